@@ -1,0 +1,1 @@
+"""The command line: it turns arguments into library calls, and results into output."""

@@ -1,0 +1,88 @@
+"""A command's surroundings: the root that it reads, and where its output goes."""
+
+import os
+from typing import TYPE_CHECKING, Self
+
+from claudefs.errors import Damage, UsageError
+from claudefs.model import keys_of
+from claudefs.output.console import Console
+from claudefs.output.printer import Printer, View
+from claudefs.root import Root
+
+if TYPE_CHECKING:
+    from claudefs.live.pulse import Pulse
+
+_MOST_JOBS = 16
+
+
+class App:
+    def __init__(
+        self,
+        *,
+        root: str | None,
+        form: str | None,
+        as_json: bool,
+        as_ndjson: bool,
+        nul: bool,
+        fields: list[str],
+        color: str,
+        no_color: bool,
+        no_pager: bool,
+        no_cache: bool,
+        strict: bool,
+        quiet: bool,
+    ) -> None:
+        forms = {form, as_json and "json", as_ndjson and "ndjson", nul and "nul"} - {None, False}
+        if len(forms - ({"table"} if nul else set())) > 1:
+            raise UsageError("choose one of --format, --json, --ndjson and -0")
+        if root == "":
+            raise UsageError("--root is empty")
+        self.console = Console("never" if no_color else color, pager=not no_pager, quiet=quiet)
+        self.out = Printer(self.console, "nul" if nul else str(next(iter(forms), "table")), fields)
+        self.root = Root(
+            root,
+            on_damage=self._warn_once,
+            on_notice=self.console.notice,
+            on_progress=self.console.progress,
+            cache=not no_cache,
+            jobs=min(_cores(), _MOST_JOBS),
+        )
+        self.strict = strict
+        self._root_was_named = bool(root or os.environ.get("CLAUDE_CONFIG_DIR"))
+        self._damaged: set[str] = set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.console.close()
+
+    def prepare(self, view: View | None, needs_root: bool) -> None:
+        if view:
+            self.out.check_fields(keys_of(view.record))
+        if needs_root:
+            self.require_root()
+
+    def require_root(self) -> None:
+        if self._root_was_named and not os.path.isdir(self.root.path):
+            raise UsageError(f"the root {self.root.path} is not a directory")
+
+    def pulse(self, poll: bool, timeout: float | None = None) -> "Pulse":
+        """For commands that wait: they page nothing, flush at rest, and end with their reader."""
+        from claudefs.live.pulse import Pulse
+
+        self.console.never_page()
+        return Pulse(poll=poll, timeout=timeout, on_idle=self.console.idle)
+
+    def final_status(self, status: int) -> int:
+        return 3 if self.strict and self._damaged and status in (0, 1) else status
+
+    def _warn_once(self, damage: Damage) -> None:
+        if damage.path not in self._damaged:
+            self._damaged.add(damage.path)
+            self.console.warn(str(damage))
+
+
+def _cores() -> int:
+    affinity = getattr(os, "sched_getaffinity", None)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1

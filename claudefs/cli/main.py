@@ -1,0 +1,78 @@
+"""The entry point, and the one place that picks the exit status."""
+
+import gc
+import os
+import signal
+import sys
+from contextlib import suppress
+from typing import NoReturn
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_FAILED = 3
+_stopped_by: list[int] = []
+
+
+def run() -> NoReturn:
+    gc.set_threshold(200_000, 50)  # we make many objects and hardly any cycles
+    for number in _STOP_SIGNALS:
+        if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGTERM:
+            signal.signal(number, _stop)
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:  # it was closed before we started
+            setattr(sys, name, open(os.devnull, "r" if name == "stdin" else "w"))  # noqa: SIM115
+    try:
+        status = main(sys.argv[1:])
+    except KeyboardInterrupt:
+        status = 128 + (_stopped_by or _STOP_SIGNALS)[0]
+    for number in _STOP_SIGNALS:
+        signal.signal(number, signal.SIG_DFL)
+    try:
+        sys.stdout.flush()
+    except OSError:  # else Python would try again, and complain
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    gc.freeze()  # spares the collection at exit
+    sys.exit(status)
+
+
+def main(arguments: list[str]) -> int:
+    import click
+
+    from claudefs.cli.tree import cli
+    from claudefs.errors import ClaudefsError, ImpossibleError, TimedOutError, UsageError
+
+    try:
+        with cli.make_context("claudefs", list(arguments)) as context:
+            return int(cli.invoke(context) or 0)
+    except click.exceptions.Exit as stop:
+        return stop.exit_code
+    except BrokenPipeError:
+        return 0
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "claudefs"
+        return _fail(2, f"{error.format_message()}\nTry `{command} --help`.")
+    except ClaudefsError as error:
+        statuses = ((UsageError, 2), (ImpossibleError, 1), (TimedOutError, 124))
+        return _fail(next((s for kind, s in statuses if isinstance(error, kind)), _FAILED), error)
+    except OSError as error:
+        place = f"{error.filename}: " if isinstance(error.filename, str) else ""
+        return _fail(_FAILED, f"{place}{error.strerror or error}")
+    except MemoryError:
+        return _fail(_FAILED, "out of memory")
+    except Exception as error:
+        if os.environ.get("CLAUDEFS_DEBUG"):
+            raise
+        return _fail(_FAILED, f"a bug in claudefs: {error!r}; CLAUDEFS_DEBUG=1 shows where")
+
+
+def _stop(number: int, _: object) -> NoReturn:
+    """Both signals unwind the same way, so that locks are released and workers ended."""
+    _stopped_by.append(number)
+    raise KeyboardInterrupt
+
+
+def _fail(status: int, message: object) -> int:
+    from claudefs.output.console import Console
+
+    with suppress(OSError):
+        Console().error(str(message))
+    return status

@@ -1,0 +1,147 @@
+"""Options that several commands share. A metavar also says what completes it."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import click
+
+from claudefs.errors import UsageError
+from claudefs.times import parse_duration, parse_time
+
+Function = Callable[..., Any]
+Decorator = Callable[[Function], Function]
+
+
+class Parsed(click.ParamType):  # type: ignore[type-arg]
+    """A value that one of the library's parsers reads."""
+
+    def __init__(self, name: str, parse: Callable[[str], Any]) -> None:
+        self.name, self._parse = name, parse
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            return self._parse(value) if isinstance(value, str) else value
+        except UsageError as error:
+            self.fail(str(error), param, ctx)
+
+
+def words(text: str) -> list[str]:
+    found = [word.strip() for word in text.split(",") if word.strip()]
+    if not found:
+        raise UsageError("it is empty")
+    return found
+
+
+TIME, DURATION = Parsed("time", parse_time), Parsed("duration", parse_duration)
+COUNT = click.IntRange(min=0)
+
+
+class Several(click.Option):
+    """An option that takes words with commas between them, and may be repeated."""
+
+    def __init__(self, *args: Any, among: tuple[str, ...] = (), **kwargs: Any) -> None:
+        super().__init__(*args, **{**kwargs, "multiple": True, "callback": self._joined})
+        self.among = among
+
+    def _joined(self, _: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[str]:
+        found = [word for value in values for word in Parsed("", words).convert(value, self, None)]
+        if wrong := [word for word in found if self.among and word not in self.among]:
+            raise click.BadParameter(f"{wrong[0]!r} is not one of {', '.join(self.among)}.")
+        return list(dict.fromkeys(found))
+
+
+def several(*names: str, **settings: Any) -> Decorator:
+    return click.option(*names, cls=Several, **settings)
+
+
+def flag(*names: str, help: str) -> Decorator:
+    return click.option(*names, is_flag=True, help=help)
+
+
+def together(*decorators: Decorator) -> Decorator:
+    def decorate(function: Function) -> Function:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+COMMON: list[click.Parameter] = [
+    click.Option(
+        ["--root"],
+        metavar="DIR",
+        help="The config directory: else $CLAUDE_CONFIG_DIR, or ~/.claude.",
+    ),
+    click.Option(
+        ["--format", "form"],
+        type=click.Choice(["table", "json", "ndjson"]),
+        metavar="FORMAT",
+        help="table (tab-separated in a pipe), json or ndjson.",
+    ),
+    click.Option(["--json", "as_json"], is_flag=True, help="Short for --format json."),
+    click.Option(["--ndjson", "as_ndjson"], is_flag=True, help="Short for --format ndjson."),
+    click.Option(["-0", "--null", "nul"], is_flag=True, help="Bare values, each ended by a NUL."),
+    Several(["--fields"], metavar="FIELD,...", help="Print these keys, in this order."),
+    click.Option(
+        ["--color"],
+        type=click.Choice(["auto", "always", "never"]),
+        default="auto",
+        metavar="WHEN",
+        help="auto, always or never.",
+    ),
+    click.Option(["--no-color"], is_flag=True, help="Short for --color never."),
+    click.Option(["--no-pager"], is_flag=True, help="Do not use $PAGER."),
+    click.Option(["--no-cache"], is_flag=True, help="Neither read nor write the cache."),
+    click.Option(["--strict"], is_flag=True, help="Exit 3 if anything read was damaged."),
+    click.Option(["-q", "--quiet"], is_flag=True, help="Print no warnings or notices."),
+]
+
+session = click.argument("session", required=False)
+project = click.option(
+    "-p",
+    "--project",
+    metavar="PROJECT",
+    help="Only this directory, what lies under it and its worktrees; or a glob, or a folder name.",
+)
+period = together(
+    click.option("--since", type=TIME, help="From this time on."),
+    click.option("--until", type=TIME, help="Before this time."),
+)
+poll = flag("--poll", help="Do without file notifications, as on a network drive.")
+timeout = click.option("--timeout", type=DURATION, help="Give up after this long, with exit 124.")
+
+
+def event_filters(*, searching: bool = False) -> Decorator:
+    """Declare the filters of `tail`, `cat` and `grep`, and pass them on as one `wanted`."""
+    from claudefs.model.events import KINDS
+    from claudefs.transcript.filters import EventFilter
+
+    def gathering(function: Function) -> Function:
+        @wraps(function)
+        def gather(*args: Any, subagents: bool | None, kinds: list[str], **rest: Any) -> Any:
+            if subagents is None:
+                subagents = searching or rest.get("everything", False)
+            if not kinds and rest["raw"] and not searching:
+                kinds = ["all"]
+            named = {name: rest.pop(name) for name in ("tools", "errors", "since", "until")}
+            wanted = EventFilter(kinds=kinds, subagents=subagents, **named)
+            return function(*args, wanted=wanted, **rest)
+
+        return gather
+
+    kinds_help = f"Only these kinds: {', '.join(KINDS)}, or all. The default is all but meta."
+    return together(
+        project,
+        several(
+            "-k", "--kind", "kinds", among=(*KINDS, "all"), metavar="KIND,...", help=kinds_help
+        ),
+        several("--tool", "tools", metavar="GLOB", help="Only calls and results of such tools."),
+        flag("--errors", help="Only what failed."),
+        period,
+        click.option("--subagents/--no-subagents", default=None, help="Include subagents, or not."),
+        flag("--raw", help="Print the original lines instead of events."),
+        flag("--full", help="On a terminal, cut nothing short."),
+        gathering,
+    )

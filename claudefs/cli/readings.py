@@ -1,0 +1,27 @@
+"""How `tail`, `cat` and `grep` print what they read."""
+
+from collections.abc import Callable, Iterable
+
+from claudefs.cli.app import App
+from claudefs.errors import UsageError
+from claudefs.model.events import Event
+from claudefs.output.conversation import EVENTS
+from claudefs.transcript.reader import Reading
+
+
+def print_readings(
+    app: App,
+    readings: Iterable[Reading],
+    draw: Callable[[Event], Iterable[str]],
+    *,
+    raw: bool,
+    endless: bool = False,
+) -> int:
+    """Return how many events or lines were printed."""
+    if not raw:
+        events = (event for reading in readings for event in reading.events)
+        return app.out.stream(events, EVENTS, draw, endless=endless)
+    if app.out.fields or app.out.form == "nul":
+        raise UsageError("--raw prints whole lines, so it goes with neither --fields nor -0")
+    lines = (reading.raw for reading in readings if reading.events)
+    return app.out.encoded(lines, endless=endless)

@@ -1,0 +1,81 @@
+"""`claudefs sessions`."""
+
+import click
+
+from claudefs.cli import options
+from claudefs.cli.app import App
+from claudefs.cli.command import Group, command
+from claudefs.output import human
+from claudefs.output.views.sessions import DETAILS, SESSIONS
+
+_ON_A_TERMINAL = 25
+
+sessions = Group(
+    "sessions",
+    """List sessions, or look into one.
+
+    $ claudefs sessions -p .  # this project's sessions, the newest first
+    $ claudefs sessions --since 2d --json | jq -r '.[].title'
+    $ claudefs sessions show latest  # tools, files, cost, and how to resume it
+    """,
+)
+
+
+@command(SESSIONS, "list", sessions)
+@options.project
+@options.period
+@click.option("--branch", metavar="GLOB", help="Only sessions that were last on this git branch.")
+@click.option("-n", "--limit", type=options.COUNT, metavar="N", help="Only the newest N.")
+@options.flag("-a", "--all", "hidden", help="Also sidechains and files without a conversation.")
+def list_(
+    app: App,
+    project: str | None,
+    since: str | None,
+    until: str | None,
+    branch: str | None,
+    limit: int | None,
+    hidden: bool,
+) -> None:
+    """List sessions, the newest first.
+
+    $ claudefs sessions -p . --since yesterday
+    $ claudefs sessions --fields id,title | grep -i migration
+
+    A session is as new as its last dated message. A terminal gets the newest 25, unless
+    --limit or --all is given; pipes and JSON get all.
+    """
+    from claudefs.store.sessions import list_sessions
+
+    abridged = limit is None and not hidden and app.console.terminal and app.out.form == "table"
+    found = list_sessions(
+        app.root,
+        project=project,
+        since=since,
+        until=until,
+        branch=branch,
+        limit=_ON_A_TERMINAL + 1 if abridged else limit,
+        include_hidden=hidden,
+    )
+    filtered = project or since or until or branch
+    empty = (
+        f"no sessions {'match these filters ' if filtered else ''}in {human.path(app.root.path)}"
+    )
+    app.out.rows(found[:_ON_A_TERMINAL] if abridged else found, SESSIONS, empty)
+    if abridged and len(found) > _ON_A_TERMINAL:
+        app.console.hint(f"these are the newest {_ON_A_TERMINAL}; --limit N or --all shows more")
+
+
+@command(DETAILS, "show", sessions)
+@options.session
+@options.project
+def show(app: App, session: str | None, project: str | None) -> None:
+    """Show one session: its models, tools, files, subagents and cost.
+
+    $ claudefs sessions show 5161f5b3
+    $ claudefs sessions show latest --fields resume  # the command that resumes it
+
+    Changed files, tokens and cost include the session's subagents. The other counts are its own.
+    """
+    from claudefs.store.details import show_session
+
+    app.out.one(show_session(app.root, session, project=project), DETAILS)

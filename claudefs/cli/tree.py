@@ -1,0 +1,76 @@
+"""The commands. Each lives in its own module, which is imported only when it is named."""
+
+from importlib import import_module
+
+import click
+
+from claudefs import __version__
+from claudefs.cli.command import Group
+
+_COMMANDS = (
+    "sessions", "projects", "tail", "cat", "encode-path",
+)  # fmt: skip
+
+
+class _Top(Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        name = cmd_name.replace("-", "_")
+        command: click.Command = getattr(import_module(f"claudefs.cli.{name}"), name)
+        return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if args[:1] == ["help"]:
+            args = [*args[1:], "--help"]
+        return super().parse_args(ctx, _with_color_value(args) or ["--help"])
+
+
+def _with_color_value(words: list[str]) -> list[str]:
+    """As in git, a bare `--color` means always, and leaves the next word alone."""
+    end = words.index("--") if "--" in words else len(words)
+    return [
+        "--color=always"
+        if word == "--color"
+        and n < end
+        and not {"auto", "always", "never"} & {*words[n + 1 : n + 2]}
+        else word
+        for n, word in enumerate(words)
+    ]
+
+
+def _print_version(context: click.Context, _: object, wanted: bool) -> None:
+    if wanted:
+        click.echo(f"claudefs {__version__}")
+        context.exit()
+
+
+cli = _Top(
+    "claudefs",
+    """ls, tail, grep and ps for the files that Claude Code keeps on disk.
+
+    $ claudefs sessions -p .  # this project's sessions
+    $ claudefs tail -f  # follow the newest of them
+    $ claudefs grep -i 'rate limit'  # search every conversation
+    $ claudefs ps  # which session is waiting for me?
+
+    A SESSION is an id or a prefix of one, a title given with /rename, a subagent's id, a path
+    to a .jsonl file, - for standard input, or `latest`. A TIME is an ISO date or time, today,
+    yesterday, or a DURATION ago: 500ms, 30s, 90m, 2h, 2d, 3w.
+
+    Options may stand before or after the command. `claudefs COMMAND --help` has each one's.
+    """,
+)
+cli.params.append(
+    click.Option(
+        ["-V", "--version"],
+        is_flag=True,
+        is_eager=True,
+        expose_value=False,
+        callback=_print_version,
+        help="Print the version.",
+    )
+)

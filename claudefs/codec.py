@@ -1,0 +1,154 @@
+"""JSON in and out: as fast as orjson, and as tolerant as JavaScript.
+
+Fields of stored files can hold anything, so they are read through the `as_*` functions,
+which give an empty value for the wrong type.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import orjson
+from stringzilla import count_byteset
+
+Json = dict[str, Any]
+
+MAX_DEPTH = 200
+TOO_DEEP = f"nested deeper than {MAX_DEPTH} levels"
+_SURROGATE = "[\ud800-\udfff]"
+
+
+class DecodeError(ValueError):
+    """The bytes are not JSON that we accept."""
+
+
+def loads(data: bytes) -> Any:
+    """Decode well-formed JSON quickly. `decode_at` takes what this refuses."""
+    try:
+        value = orjson.loads(data)
+    except orjson.JSONDecodeError as error:
+        raise DecodeError(error.msg) from None
+    if count_byteset(data, b"[{") > MAX_DEPTH:
+        _check_depth(value)
+    return value
+
+
+def loads_ours(data: bytes) -> Any:
+    """Decode what `dumps` made, which needs no checks."""
+    return orjson.loads(data)
+
+
+def decode_at(text: str, start: int = 0, *, verbatim: bool = False) -> tuple[Any, int]:
+    """Decode the value that begins at `start`; return it and where it ends.
+
+    Half of a surrogate pair becomes U+FFFD, unless the value is wanted `verbatim`
+    because it will be written back.
+    """
+    try:
+        value, end = _LENIENT.raw_decode(text, start)
+    except RecursionError:
+        raise DecodeError(TOO_DEEP) from None
+    except ValueError as error:
+        raise DecodeError(str(error)) from None
+    _check_depth(value)
+    return (value if verbatim else _mended(value)), end
+
+
+def loads_text(text: str, *, verbatim: bool = False) -> Any:
+    """Decode text that must be exactly one value."""
+    text = text.rstrip()
+    value, end = decode_at(text, len(text) - len(text.lstrip()), verbatim=verbatim)
+    if end != len(text):
+        raise DecodeError(f"extra text after character {end}")
+    return value
+
+
+def dumps(value: Any, *, indent: bool = False) -> bytes:
+    """Encode for output. The result is always valid UTF-8 and valid JSON."""
+    option = orjson.OPT_INDENT_2 if indent else 0
+    try:
+        return orjson.dumps(value, option=option)
+    except TypeError:  # a file name that is not UTF-8, or an integer beyond 64 bits
+        return orjson.dumps(_mended(value), option=option)
+
+
+def dumps_verbatim(value: Any) -> bytes:
+    """Encode a file that others own: laid out as the client does, and losing nothing."""
+    return json.dumps(value, indent=2, ensure_ascii=False).encode("utf-8", "backslashreplace")
+
+
+def as_object(value: Any) -> Json:
+    return value if type(value) is dict else {}
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if type(value) is list else []
+
+
+def as_objects(value: Any) -> list[Json]:
+    return [item for item in as_list(value) if type(item) is dict]
+
+
+def as_text(value: Any) -> str | None:
+    return value if type(value) is str and value else None
+
+
+def as_id(value: Any) -> str | None:
+    """An id is text, but people who edit files by hand write numbers."""
+    return str(value) if type(value) is int else as_text(value)
+
+
+def as_count(value: Any) -> int:
+    return value if type(value) is int and 0 <= value < 1 << 40 else 0
+
+
+def strings_in(value: Any) -> Iterator[str]:
+    """Every string value within `value`, in document order. Keys are not values."""
+    stack = [value]
+    while stack:
+        item = stack.pop()
+        if type(item) is str:
+            yield item
+        elif type(item) is dict:
+            stack.extend(reversed(item.values()))
+        elif type(item) is list:
+            stack.extend(reversed(item))
+
+
+_LENIENT = json.JSONDecoder(strict=False)
+
+
+def _check_depth(value: Any) -> None:
+    level = [value] if type(value) in (dict, list) else []
+    for _ in range(MAX_DEPTH):
+        if not level:
+            return
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if type(parent) is dict else parent)
+            if type(child) is dict or type(child) is list
+        ]
+    if level:
+        raise DecodeError(TOO_DEEP)
+
+
+def _mended(value: Any) -> Any:
+    """A copy that orjson can encode."""
+    top = [value]
+    stack: list[tuple[Any, Any]] = [(top, 0)]
+    while stack:
+        parent, key = stack.pop()
+        item = parent[key]
+        if isinstance(item, str):
+            parent[key] = re.sub(_SURROGATE, "\ufffd", item)
+        elif isinstance(item, dict):
+            parent[key] = {re.sub(_SURROGATE, "\ufffd", k): v for k, v in item.items()}
+            stack.extend((parent[key], k) for k in parent[key])
+        elif isinstance(item, list | tuple):
+            parent[key] = list(item)
+            stack.extend((parent[key], index) for index in range(len(item)))
+        elif type(item) is int and item.bit_length() > 63:
+            parent[key] = float(item) if item.bit_length() < 1024 else None
+    return top[0]

@@ -1,0 +1,1 @@
+"""Files, lines, locks and notifications. Nothing here knows what the files mean."""

@@ -1,0 +1,151 @@
+"""Opening and listing things that may be missing, special, half-written or not ours to read."""
+
+import codecs
+import errno
+import io
+import os
+import stat
+import time
+from typing import Any
+
+from claudefs import codec
+from claudefs.errors import Damage, OnDamage, unreadable
+
+MAX_DOCUMENT = 64 << 20
+_RETRY_PAUSES = (0.005, 0.01, 0.02, 0.04, 0.08, 0.16)
+_BEING_WRITTEN_SECONDS = 2
+
+
+def is_secret(path: str) -> bool:
+    name = os.path.basename(path).lower()
+    return name.endswith(".key") or name in (".credentials.json", ".claude.json")
+
+
+def open_regular(path: str) -> io.FileIO:
+    """Open a plain file, unbuffered. A FIFO, a device or a link to a secret is an OSError."""
+    flags = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+    if is_secret(os.path.realpath(path) if os.path.islink(path) else path):
+        raise PermissionError(errno.EACCES, "it is a credential file", path)
+    descriptor = os.open(path, flags)
+    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+        os.close(descriptor)
+        raise OSError(errno.EINVAL, "not a regular file", path)
+    return io.FileIO(descriptor)
+
+
+def entries(folder: str, on_damage: OnDamage) -> list[os.DirEntry[str]]:
+    """A folder's entries by name. A folder that is not there has none."""
+    try:
+        with os.scandir(folder) as found:
+            return sorted(found, key=lambda entry: entry.name)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError as error:
+        on_damage(unreadable(folder, error))
+        return []
+
+
+def subfolders(folder: str, on_damage: OnDamage) -> list[os.DirEntry[str]]:
+    return [entry for entry in entries(folder, on_damage) if os.path.isdir(entry.path)]
+
+
+def files_in(folder: str, suffix: str, on_damage: OnDamage) -> list[str]:
+    """Paths in `folder` that end in `suffix`, leaving out hidden files."""
+    return [
+        entry.path
+        for entry in entries(folder, on_damage)
+        if entry.name.endswith(suffix) and not entry.name.startswith(".")
+    ]
+
+
+def walk_files(folder: str, on_damage: OnDamage) -> list[os.DirEntry[str]]:
+    """Everything under `folder` but folders. Links to folders are listed, not entered."""
+    found, pending = [], [folder]
+    while pending:
+        for entry in entries(pending.pop(), on_damage):
+            if entry.is_dir(follow_symlinks=False):
+                pending.append(entry.path)
+            else:
+                found.append(entry)
+    return found
+
+
+def signature(path: str) -> tuple[int, int, int, int] | None:
+    """Something that changes when the file does; None where there is no file."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def read_bytes(path: str) -> bytes:
+    with open_regular(path) as file:
+        if os.fstat(file.fileno()).st_size > MAX_DOCUMENT:
+            raise OSError(errno.EFBIG, f"larger than {MAX_DOCUMENT >> 20} MiB", path)
+        return file.readall()
+
+
+def decode_text(data: bytes, errors: str = "replace") -> str:
+    """Text as editors and PowerShell save it: UTF-8 or UTF-16, with or without a mark."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", errors)
+    if data[1:2] == b"\0" != data[:1]:
+        return data.decode("utf-16-le", errors)
+    return data.decode("utf-8-sig", errors)
+
+
+def load_json(path: str, *, verbatim: bool = False) -> Any:
+    """Read a JSON file, trying again while it looks half-written.
+
+    Raises OSError or DecodeError. See `codec.decode_at` for `verbatim`.
+    """
+    for pause in _RETRY_PAUSES:
+        try:
+            return _decode_document(read_bytes(path), verbatim)
+        except codec.DecodeError as error:
+            age = time.time() - os.stat(path).st_mtime
+            if abs(age) > _BEING_WRITTEN_SECONDS or str(error) == codec.TOO_DEEP:
+                raise
+            time.sleep(pause)
+    return _decode_document(read_bytes(path), verbatim)
+
+
+def read_object(path: str, on_damage: OnDamage) -> codec.Json | None:
+    """The object in a file. None if there is no file, or, with a warning, no object."""
+    value: codec.Json | None = _read(path, dict, "an object", on_damage)
+    return value
+
+
+def read_array(path: str, on_damage: OnDamage) -> list[Any] | None:
+    """The array in a file. None if there is no file, or, with a warning, no array."""
+    value: list[Any] | None = _read(path, list, "an array", on_damage)
+    return value
+
+
+def _read(path: str, expected: type, description: str, on_damage: OnDamage) -> Any:
+    try:
+        value = load_json(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        on_damage(unreadable(path, error))
+    except codec.DecodeError as error:
+        on_damage(Damage(path, None, f"not valid JSON: {error}"))
+    else:
+        if type(value) is expected:
+            return value
+        on_damage(Damage(path, None, f"the JSON is not {description}"))
+    return None
+
+
+def _decode_document(data: bytes, verbatim: bool) -> Any:
+    try:
+        text = decode_text(data, "strict")
+        if not text or text.isspace():
+            raise codec.DecodeError("the file is empty")
+        return codec.loads_text(text, verbatim=verbatim)
+    except UnicodeDecodeError as error:
+        raise codec.DecodeError(f"byte {error.start} is not UTF-8; save it as UTF-8") from None
+    except MemoryError:
+        raise codec.DecodeError("too large for the memory at hand") from None

@@ -1,0 +1,125 @@
+"""A file of JSON objects, one a line, read so that no whole object is lost."""
+
+import io
+import os
+from collections.abc import Iterator
+from typing import Self
+
+from claudefs import codec
+from claudefs.codec import Json
+from claudefs.disk import lines
+from claudefs.disk.files import open_regular
+from claudefs.errors import Damage, OnDamage, ignore
+
+STDIN = "-"
+
+# Where an object's line starts, the object's own bytes, and the object.
+Entry = tuple[int, bytes, Json]
+
+
+class JsonLines:
+    """An open file. Subclasses say what a record looks like, and tidy each one."""
+
+    def __init__(self, path: str, on_damage: OnDamage = ignore) -> None:
+        self.path = path
+        self.on_damage = on_damage
+        self.file = _open(path)
+        self._counted = (0, 1)  # an offset, and the number of the line there
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.file.close()
+
+    @property
+    def size(self) -> int:
+        return os.fstat(self.file.fileno()).st_size
+
+    def is_record(self, value: Json) -> bool:
+        raise NotImplementedError
+
+    def tidy(self, record: Json) -> str | None:
+        """Put a record into the form that readers expect; say what was wrong with it."""
+        raise NotImplementedError
+
+    def forward(self, start: int = 0, end: int | None = None) -> Iterator[Entry]:
+        if self.file.seekable():
+            for offset, _, line in lines.forward(self.file, start, end):
+                yield from self.decode(offset, line, self.on_damage)
+        else:
+            for number, (offset, _, line) in enumerate(lines.forward(self.file), 1):
+                self._counted = (offset, number)
+                yield from self.decode(offset, line, self.on_damage)
+
+    def skim(self, start: int = 0) -> Iterator[Entry]:
+        """Like `forward`, for a look that leaves reporting damage to the real reading."""
+        for offset, _, line in lines.forward(self.file, start):
+            yield from self.decode(offset, line, ignore)
+
+    def skim_back(self, end: int) -> Iterator[Entry]:
+        for offset, _, line in lines.backward(self.file, end):
+            yield from reversed(self.decode(offset, line, ignore))
+
+    def mentioning(self, needle: bytes, end: int, reach: int | None = None) -> Iterator[Json]:
+        """Records on the lines before `end` that hold `needle`, nearest first."""
+        floor = 0 if reach is None else max(end - reach, 0)
+        while (found := lines.find_back(self.file, needle, end, floor)) >= 0:
+            end = lines.line_start(self.file, found)
+            for _, _, record in reversed(self.decode(end, self.line_at(end), ignore)):
+                yield record
+
+    def line_at(self, offset: int) -> bytes | None:
+        return next(lines.forward(self.file, offset), (0, 0, b""))[2]
+
+    def decode(self, offset: int, line: bytes | None, on_damage: OnDamage) -> list[Entry]:
+        """The records on one line: one, nearly always."""
+        if line is None:
+            self._report(offset, f"the line is longer than {lines.MAX_LINE >> 20} MiB", on_damage)
+            return []
+        try:
+            record = codec.loads(line)
+        except (codec.DecodeError, MemoryError):
+            record = None
+        if type(record) is not dict:
+            return self._salvage(offset, line, on_damage)
+        if fault := self.tidy(record):
+            self._report(offset, fault, on_damage)
+        return [(offset, line, record)]
+
+    def line_number(self, offset: int) -> int:
+        known, number = self._counted
+        if offset > known:
+            number += lines.count_newlines(self.file, known, offset)
+        elif offset < known:
+            number -= lines.count_newlines(self.file, offset, known)
+        self._counted = (offset, number)
+        return number
+
+    def _salvage(self, offset: int, line: bytes, on_damage: OnDamage) -> list[Entry]:
+        from claudefs.disk.salvage import salvage
+
+        try:
+            found, fault = salvage(line, self.is_record)
+        except MemoryError:
+            found, fault = [], "the line is too large for the memory at hand"
+        for _, record in found:
+            fault = self.tidy(record) or fault
+        if fault:
+            self._report(offset, fault, on_damage)
+        return [(offset, raw, record) for raw, record in found]
+
+    def _report(self, offset: int, reason: str, on_damage: OnDamage) -> None:
+        if on_damage is not ignore:  # numbering a line means counting all before it
+            on_damage(Damage(self.path, self.line_number(offset), reason))
+
+
+def is_stream(path: str) -> bool:
+    """Whether the path is standard input, or a pipe that the shell made with `<(...)`."""
+    return path in (STDIN, "/dev/stdin") or path.startswith(("/dev/fd/", "/proc/self/fd/"))
+
+
+def _open(path: str) -> io.FileIO:
+    if path == STDIN:
+        return io.FileIO(0, closefd=False)
+    return io.FileIO(path) if is_stream(path) else open_regular(path)

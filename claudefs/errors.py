@@ -1,0 +1,63 @@
+"""What can go wrong: exceptions that end a call, and damage that does not."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+
+class ClaudefsError(Exception):
+    """The operation failed."""
+
+
+class UsageError(ClaudefsError):
+    """An argument makes no sense, or a name matches nothing or several things."""
+
+
+class ImpossibleError(ClaudefsError):
+    """What was awaited can no longer happen."""
+
+
+class TimedOutError(ClaudefsError):
+    """The time allowed ran out."""
+
+
+@dataclass(frozen=True)
+class Damage:
+    """A line, entry or file that could not be read as it stands. Reading goes on."""
+
+    path: str
+    line: int | None
+    reason: str
+
+    def __str__(self) -> str:
+        place = self.path if self.line is None else f"{self.path}:{self.line}"
+        return f"{place}: {self.reason}"
+
+
+OnDamage = Callable[[Damage], None]
+
+
+def ignore(_: object) -> None:
+    """The callback of a caller who does not want to know."""
+
+
+def unreadable(path: str, error: OSError) -> Damage:
+    return Damage(path, None, f"cannot be read: {error.strerror or error}")
+
+
+def unknown_name(what: str, name: str, known: Iterable[str], advice: str = "") -> UsageError:
+    """An error that offers the nearest names, or else the first few."""
+    import difflib
+
+    names = sorted(set(known))
+    message = f"no {what} matches {name!r}"
+    if near := difflib.get_close_matches(name, names, n=3):
+        message += f"; did you mean {' or '.join(near)}?"
+    elif names:
+        message += f"; known: {', '.join(names[:8])}{', ...' * (len(names) > 8)}"
+    return UsageError(f"{message} ({advice})" if advice else message)
+
+
+def ambiguous_name(what: str, name: str, candidates: list[str]) -> UsageError:
+    shown = "".join(f"\n  {candidate}" for candidate in candidates[:10])
+    more = f"\n  and {len(candidates) - 10} more" if len(candidates) > 10 else ""
+    return UsageError(f"{name!r} matches {len(candidates)} {what}:{shown}{more}")

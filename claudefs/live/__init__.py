@@ -1,0 +1,1 @@
+"""Following files as they change: `tail --follow`, `watch` and `wait`."""

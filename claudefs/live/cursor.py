@@ -1,0 +1,114 @@
+"""A place in a growing transcript, from which each new record is read once."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from zlib import crc32
+
+from claudefs.codec import Json
+from claudefs.disk import lines
+from claudefs.disk.files import signature
+from claudefs.errors import unreadable
+from claudefs.root import Root
+from claudefs.times import from_epoch
+from claudefs.transcript.filters import EventFilter
+from claudefs.transcript.reader import EventReader, Reading
+from claudefs.transcript.records import RecordFile, identity
+from claudefs.transcript.source import Transcript
+
+_SEAM = 4096
+_REMEMBERED = 500
+_LOOK_BACK = 1 << 18
+
+
+class Cursor:
+    """It holds no file open, and never passes a line that lacks its newline.
+
+    After a rewrite it starts again and skips what it has passed. It remembers the latest
+    records themselves; of earlier ones, only where and when they ended.
+    """
+
+    def __init__(self, root: Root, transcript: Transcript, wanted: EventFilter) -> None:
+        self.transcript, self.offset = transcript, 0
+        self._root, self._wanted = root, wanted
+        self._signature: object = None
+        self._seam: int | None = None
+        self._passed: dict[int, tuple[int, str]] = {}
+        self._forgotten = (0, "")
+        self._opening: int | None = None
+        self._replaying = False
+
+    def skip_unread(self) -> None:
+        """Start at the size that the file was listed with, without opening it."""
+        file = self.transcript
+        self._signature = file.inode, file.size, file.mtime_ns, file.ctime_ns
+        self.offset, self._forgotten = file.size, (file.size, from_epoch(file.mtime_ns / 1e9))
+
+    def skip_to_end(self) -> None:
+        """Start after the last whole line, and get to know the records before it."""
+        with suppress(OSError), RecordFile(self.transcript.path) as file:
+            self.offset = lines.line_start(file.file, file.size)
+            self._seam = self._seam_of(file)
+            start = lines.line_start(file.file, max(self.offset - _LOOK_BACK, 0))
+            self._opening = next((_key(raw, record) for _, raw, record in file.skim()), None)
+            self._forgotten = start, self.transcript.last_dated or ""
+            for offset, raw, record in file.skim(start):
+                if offset < self.offset:
+                    self._remember(offset, raw, record)
+
+    def has_news(self) -> bool:
+        return signature(self.transcript.path) not in (None, self._signature)
+
+    def read(self) -> Iterator[Reading]:
+        """The records that are new since last time, also those with no wanted event."""
+        if not self.has_news():
+            return
+        self._signature = signature(self.transcript.path)
+        if not self.transcript.head.has_conversation:
+            del self.transcript.head  # it was read when there was too little to go by
+        try:
+            with EventReader(self.transcript, self._wanted, self._root.on_damage) as reader:
+                yield from self._read(reader)
+        except FileNotFoundError:
+            self._signature = None
+        except OSError as error:
+            self._root.on_damage(unreadable(self.transcript.path, error))
+
+    def _read(self, reader: EventReader) -> Iterator[Reading]:
+        file, size = reader.file, reader.file.size
+        if size < self.offset or self._seam not in (None, self._seam_of(file)):
+            name = os.path.basename(file.path)
+            self._root.on_notice(f"{name} was rewritten; following what is new in it")
+            self.offset, self._replaying = 0, True
+        elif self._seam is None and self.offset:
+            self.offset = lines.line_start(file.file, self.offset)
+        start, self.offset = self.offset, max(lines.line_start(file.file, size), self.offset)
+        self._seam = self._seam_of(file)
+        for reading in reader.between(start, self.offset):
+            _, raw, record, offset = reading
+            if offset == 0:
+                if self._opening not in (None, _key(raw, record)):
+                    self._forgotten = (0, "")  # another conversation altogether
+                self._opening = _key(raw, record)
+            if not (self._replaying and self._was_passed(offset, raw, record)):
+                self._remember(offset, raw, record)
+                yield reading
+
+    def _was_passed(self, offset: int, raw: bytes, record: Json) -> bool:
+        end, time = self._forgotten
+        is_early = offset < end and (record.get("timestamp") or "") <= time
+        return is_early or _key(raw, record) in self._passed
+
+    def _remember(self, offset: int, raw: bytes, record: Json) -> None:
+        self._passed[_key(raw, record)] = offset + len(raw), record.get("timestamp") or ""
+        if len(self._passed) > _REMEMBERED:
+            end, time = self._passed.pop(next(iter(self._passed)))
+            self._forgotten = max(end, self._forgotten[0]), max(time, self._forgotten[1])
+
+    def _seam_of(self, file: RecordFile) -> int:
+        size = min(self.offset, _SEAM)
+        return crc32(lines.read_at(file.file, self.offset - size, size))
+
+
+def _key(raw: bytes, record: Json) -> int:
+    return hash(identity(record) or raw)

@@ -1,0 +1,133 @@
+"""Following one session: its file as it grows and moves, and its subagents as they start."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+
+from claudefs.disk.jsonl import is_stream
+from claudefs.errors import UsageError, ignore
+from claudefs.live.cursor import Cursor
+from claudefs.live.pulse import Pulse
+from claudefs.model.events import Event
+from claudefs.root import Root
+from claudefs.store import layout
+from claudefs.store.events import read_last, read_named
+from claudefs.store.naming import find_session, session_file
+from claudefs.store.scope import ProjectName
+from claudefs.transcript.copies import Claims
+from claudefs.transcript.filters import EventFilter
+from claudefs.transcript.reader import Reading
+from claudefs.transcript.source import SUFFIX, Transcript
+
+
+def follow_events(
+    root: Root,
+    session: str,
+    *,
+    wanted: EventFilter | None = None,
+    last: int | None = 0,
+    poll: bool = False,
+) -> Iterator[Event]:
+    """The `last` so many events of a session (all, for None), then each new one, without end."""
+    for reading in follow(root, session, None, wanted or EventFilter(), last, Pulse(poll=poll)):
+        yield from reading.events
+
+
+def follow(
+    root: Root,
+    session: str | None,
+    project: ProjectName,
+    wanted: EventFilter,
+    last: int | None,
+    pulse: Pulse,
+) -> Iterator[Reading]:
+    with closing(pulse):
+        if session is not None and _is_to_come(root, session):
+            root.on_notice(f"waiting for {session} to appear")
+            while _is_to_come(root, session):
+                pulse.wait()
+            last = None
+        file = find_session(root, session, project)
+        if is_stream(file.path):  # its reads block by themselves
+            yield from read_named(root, [[file]], wanted)
+            return
+        follower = SessionFollower(root, file, wanted)
+        yield from follower.start(last)
+        while True:
+            pulse.watch(follower.folders())
+            yield from follower.read()
+            pulse.wait()
+
+
+def _is_to_come(root: Root, session: str) -> bool:
+    """Only a path or a whole id can name what is not there yet."""
+    if session.endswith(SUFFIX):
+        if "\0" in session:
+            raise UsageError("a path cannot hold a NUL")
+        return not os.path.lexists(os.path.expanduser(session))
+    return layout.is_uuid(session) and session_file(root, session.lower()) is None
+
+
+class SessionFollower:
+    def __init__(self, root: Root, session: Transcript, wanted: EventFilter) -> None:
+        self._root, self._wanted = root, wanted
+        self._main = Cursor(root, session, wanted)
+        self._agents: dict[str, Cursor] = {}
+        self._claims = Claims(())  # some teammates' files repeat their earlier ones
+
+    def start(self, last: int | None) -> Iterable[Reading]:
+        """Pass over all that is there, and give its last events. None passes over nothing."""
+        if last is None:
+            return ()
+        cursors = self._cursors()
+        for cursor in cursors:
+            cursor.skip_to_end()
+        family = [cursor.transcript for cursor in cursors]
+        ends = {cursor.transcript.path: cursor.offset for cursor in cursors}
+        return read_last(self._root, family, self._wanted, last, ends)
+
+    def folders(self) -> set[str]:
+        cursors = [self._main, *self._agents.values()]
+        found = {os.path.dirname(os.path.realpath(c.transcript.path)) for c in cursors}
+        home = self._main.transcript.path.removesuffix(SUFFIX)
+        return found | (
+            {home, os.path.join(home, "subagents")} if self._wanted.subagents else set()
+        )
+
+    def read(self) -> Iterator[Reading]:
+        self._keep_up_with_moves()
+        streams = [self._own(cursor) for cursor in self._cursors() if cursor.has_news()]
+        if len(streams) > 1:
+            import heapq
+
+            return heapq.merge(*streams, key=lambda reading: reading.record.get("timestamp") or "")
+        return streams[0] if streams else iter(())
+
+    def _own(self, cursor: Cursor) -> Iterator[Reading]:
+        for reading in cursor.read():
+            name = cursor.transcript.name
+            is_copy = cursor is not self._main and self._claims.is_copy(reading.record, name)
+            if reading.events and not is_copy:
+                yield reading
+
+    def _cursors(self) -> list[Cursor]:
+        if self._wanted.subagents:
+            known = {cursor.transcript.path for cursor in self._agents.values()}
+            for agent in layout.agents_of(self._main.transcript, ignore):
+                if agent.path not in known:
+                    fresh = Cursor(self._root, agent, self._wanted)
+                    self._agents.setdefault(agent.name, fresh).transcript = agent
+        return [self._main, *self._agents.values()]
+
+    def _keep_up_with_moves(self) -> None:
+        file = self._main.transcript
+        if os.path.exists(file.path) or not file.folder or not file.owner:
+            return
+        # The file may have been named by its path, in another root than ours.
+        above = file.path.rpartition(f"{os.sep}projects{os.sep}{file.folder}{os.sep}")[0]
+        moved = session_file(Root(above), file.owner)
+        if moved and file.agent_id:
+            moved = next((a for a in layout.agents_of(moved, ignore) if a.name == file.name), None)
+        if moved:
+            self._root.on_notice(f"the session moved to {moved.path}")
+            self._main.transcript = moved

@@ -1,0 +1,31 @@
+"""The records that the library yields and the commands print.
+
+A record's attributes are its JSON keys, except that `from_` is written `from`. The
+modules are apart so that a command pays at start-up only for the records that it uses.
+"""
+
+import dataclasses
+from functools import cache
+from typing import Annotated, Any
+
+Timestamp = Annotated[str, "date-time"]
+
+
+@cache
+def _attributes(record_type: type) -> dict[str, str]:
+    return {field.name.rstrip("_"): field.name for field in dataclasses.fields(record_type)}
+
+
+def keys_of(record_type: type) -> list[str]:
+    return list(_attributes(record_type))
+
+
+def to_json(record: Any) -> dict[str, Any]:
+    """A record as the object that `--json` prints."""
+    result = {}
+    for key, attribute in _attributes(type(record)).items():  # type: ignore[arg-type]
+        value = getattr(record, attribute)
+        if type(value) is list and value and dataclasses.is_dataclass(value[0]):
+            value = [to_json(item) for item in value]
+        result[key] = value
+    return result

@@ -1,0 +1,30 @@
+"""One session in full, as `sessions show` prints it."""
+
+from dataclasses import dataclass, field
+
+from claudefs.model.sessions import Session
+
+
+@dataclass(kw_only=True)
+class Subagent:
+    """An agent that a session started."""
+
+    id: str
+    type: str | None = None
+    name: str | None = None
+    description: str | None = None
+    path: str | None = None
+
+
+@dataclass(kw_only=True)
+class SessionDetails(Session):
+    """One conversation, with what happened in it."""
+
+    version: str | None = None
+    models: list[str] = field(default_factory=list)
+    tools: dict[str, int] = field(default_factory=dict)
+    errors: int = 0
+    compactions: int = 0
+    files_changed: list[str] = field(default_factory=list)
+    agents: list[Subagent] = field(default_factory=list)
+    resume: str | None = None

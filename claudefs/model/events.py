@@ -1,0 +1,33 @@
+"""The event: what every transcript is read as."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+from claudefs.model import Timestamp
+
+Kind = Literal[
+    "prompt", "reply", "thinking", "tool_call", "tool_result", "command", "command_output",
+    "message", "notification", "interrupt", "compaction", "hook", "error", "system", "meta",
+]  # fmt: skip
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+
+@dataclass(kw_only=True)
+class Event:
+    """One content block, or one happening, of a transcript."""
+
+    kind: Kind
+    session_id: str | None = None
+    agent_id: str | None = None
+    project: str | None = None
+    uuid: str | None = None
+    parent_uuid: str | None = None
+    timestamp: Timestamp | None = None
+    text: str = ""
+    from_: str | None = None
+    tool: str | None = None
+    tool_use_id: str | None = None
+    input: Any = None
+    is_error: bool = False
+    model: str | None = None
+    subtype: str | None = None

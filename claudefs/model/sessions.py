@@ -1,0 +1,49 @@
+"""Sessions and projects, as they are listed."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from claudefs.model import Timestamp
+
+TitleSource = Literal["custom", "generated", "summary", "prompt", "command", "id"]
+
+
+@dataclass(kw_only=True)
+class Session:
+    """One conversation."""
+
+    id: str
+    title: str
+    title_source: TitleSource
+    first_prompt: str | None
+    project: str | None
+    branch: str | None
+    created: Timestamp | None
+    modified: Timestamp | None
+    messages: int
+    subagents: int
+    size: int
+    running: bool
+    path: str | None
+    folder: str
+    sidechain: bool
+    gone: bool
+
+
+@dataclass(kw_only=True)
+class Project:
+    """A directory in which sessions were held."""
+
+    project: str | None
+    folder: str
+    sessions: int
+    size: int
+    modified: Timestamp | None
+
+
+@dataclass(kw_only=True)
+class Encoding:
+    """A path and the name of its folder under projects/."""
+
+    path: str
+    folder: str

@@ -1,0 +1,87 @@
+"""Stored text made safe for a terminal, and cut or wrapped to its cells."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+_ESCAPE_SEQUENCE = r"\x1b\[[0-9;:?<=>]{0,40}[ -/]?[@-~]"
+_UNSEEN = r"\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069"  # C1, line and bidi controls
+_NAMED = {"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"}
+
+
+@cache
+def _pattern(source: str) -> re.Pattern[str]:
+    return re.compile(source)
+
+
+def _spelt(match: re.Match[str]) -> str:
+    code = ord(match[0])
+    return _NAMED.get(match[0]) or (f"\\x{code:02x}" if code < 0x100 else f"\\u{code:04x}")
+
+
+def safe(text: str) -> str:
+    """Keep newlines and tabs, drop colour codes, and spell out every other control."""
+    if text.isprintable():
+        return text
+    text = _pattern(_ESCAPE_SEQUENCE).sub("", text).replace("\r\n", "\n")
+    return _pattern(rf"[\x00-\x08\x0b-\x1f{_UNSEEN}\ud800-\udfff]").sub(_spelt, text)
+
+
+def safe_line(text: str) -> str:
+    return text if text.isprintable() else " ".join(safe(text).split())
+
+
+def safe_json(text: str) -> str:
+    """Escape what JSON allows raw and a terminal would obey. The value stays the same."""
+    pattern = _pattern(rf"[\x00-\x08\x0b-\x1f{_UNSEEN}]")
+    return pattern.sub(lambda match: f"\\u{ord(match[0]):04x}", text.replace("\r\n", "\n"))
+
+
+def escaped(text: str) -> str:
+    """A value for a tab-separated line."""
+    if text.isprintable() and "\\" not in text:
+        return text
+    return _pattern(rf"[\x00-\x1f\\{_UNSEEN}]").sub(_spelt, text)
+
+
+def width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def fit(text: str, cells: int, *, keep_end: bool = False) -> str:
+    """Cut a line that is too wide, and mark the cut."""
+    if len(text) <= cells * 8 and width(text) <= cells:
+        return text
+    if keep_end:
+        return "…" + _start(text[: -cells * 2 - 1 : -1], cells - 1)[::-1]
+    return _start(text, cells - 1).rstrip() + "…"
+
+
+def wrap(line: str, cells: int) -> Iterator[str]:
+    """Break one line at spaces, or within a word that is too long."""
+    position = 0
+    while True:
+        piece = (
+            _start(line[position : position + cells * 4], cells) or line[position : position + 1]
+        )
+        if position + len(piece) >= len(line):
+            yield piece
+            return
+        space = line.rfind(" ", position + len(piece) // 3, position + len(piece) + 1)
+        end = space if space > position else position + len(piece)
+        yield line[position:end]
+        position = end + (space > position)
+
+
+def _start(text: str, cells: int) -> str:
+    """The longest beginning that fits."""
+    if text[: cells + 1].isascii():
+        return text[: max(cells, 0)]
+    from rich.cells import chop_cells
+
+    first = chop_cells(text[: cells * 8], max(cells, 2))[0]
+    return first if width(first) <= cells else ""

@@ -1,0 +1,82 @@
+"""Project paths of any system, and the folder names that are made from them."""
+
+import ntpath
+import os
+import re
+import sys
+
+_LONGEST_NAME = 200
+
+
+def is_windows_path(path: str) -> bool:
+    return path.startswith("\\\\") or (path[1:2] == ":" and path[2:3] in ("", "\\", "/"))
+
+
+def real_path(path: str) -> str:
+    """The path as a client started there would see it: absolute, with links resolved."""
+    if is_windows_path(path) and sys.platform != "win32":
+        return ntpath.normpath(path)
+    if path.startswith("/") and sys.platform == "win32":
+        return path.rstrip("/") or "/"
+    return os.path.realpath(os.path.expanduser(path))
+
+
+def comparable(path: str) -> str:
+    """A form in which two spellings of one directory are equal."""
+    if not path.isascii():
+        import unicodedata
+
+        path = unicodedata.normalize("NFC", path)
+    if is_windows_path(path):
+        path = path.replace("\\", "/").lower()
+    return path.rstrip("/")
+
+
+def is_within(path: str, directory: str) -> bool:
+    """Whether `path` is `directory` or lies under it."""
+    return f"{comparable(path)}/".startswith(f"{comparable(directory)}/")
+
+
+def encode_path(path: str, rule: str = "client") -> str:
+    """The name of the folder under `projects/` for an absolute path.
+
+    `associate` and `claudeteam` are the rules of two other tools, which differ from the
+    client's on some paths.
+    """
+    if rule == "associate":
+        return path.replace("/", "\\").replace(":\\", "--").replace("\\", "-")
+    if rule == "claudeteam":
+        return re.sub(r"[\\/:.]", "-", path)
+    if rule != "client":
+        raise ValueError(f"unknown rule {rule!r}")
+    name = dashed(path)
+    return name if len(name) <= _LONGEST_NAME else f"{name[:_LONGEST_NAME]}-{_js_hash(path)}"
+
+
+def dashed(text: str, keep: str = "") -> str:
+    """Replace all but letters, digits and `keep` with a dash for each UTF-16 code unit."""
+    return re.sub(f"[^A-Za-z0-9{keep}]", lambda m: "--" if m[0] > "\uffff" else "-", text)
+
+
+def _js_hash(text: str) -> str:
+    number = 0
+    for unit in memoryview(text.encode("utf-16", "surrogatepass")[2:]).cast("H"):
+        number = (number * 31 + unit) % 2**32
+    number = min(number, 2**32 - number)  # the absolute value of the signed result
+    digits = ""
+    while number:
+        number, digit = divmod(number, 36)
+        digits = "0123456789abcdefghijklmnopqrstuvwxyz"[digit] + digits
+    return digits or "0"
+
+
+def user_folder(purpose: str) -> str:
+    """Where this platform keeps claudefs's `cache` or `config`."""
+    base = os.environ.get(f"XDG_{purpose.upper()}_HOME", "")
+    if not os.path.isabs(base):
+        base = os.path.expanduser(f"~/.{purpose}")
+        if sys.platform == "win32":
+            base = os.environ.get("LOCALAPPDATA" if purpose == "cache" else "APPDATA") or base
+        elif sys.platform == "darwin" and purpose == "cache":
+            base = os.path.expanduser("~/Library/Caches")
+    return os.path.join(base, "claudefs")

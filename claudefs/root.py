@@ -1,0 +1,36 @@
+"""The config directory, and how the library talks back while it works there."""
+
+import os
+from collections.abc import Callable
+
+from claudefs.errors import OnDamage, ignore
+
+
+class Root:
+    """A Claude Code config directory: `path`, else `$CLAUDE_CONFIG_DIR`, else `~/.claude`.
+
+    The library never prints. It calls `on_damage` for what it had to work round,
+    `on_notice` with remarks for a person, and `on_progress` with the share done of a long
+    scan. `jobs` is the most processes that a scan may use.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        on_damage: OnDamage = ignore,
+        on_notice: Callable[[str], None] = ignore,
+        on_progress: Callable[[float], None] = ignore,
+        cache: bool = True,
+        jobs: int = 1,
+    ) -> None:
+        named = path or os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"
+        self.path = os.path.abspath(os.path.expanduser(named))
+        self.on_damage, self.on_notice, self.on_progress = on_damage, on_notice, on_progress
+        self.cache, self.jobs = cache, jobs
+
+    def __repr__(self) -> str:
+        return f"Root({self.path!r})"
+
+    def join(self, *names: str) -> str:
+        return os.path.join(self.path, *names)

@@ -1,0 +1,1 @@
+"""Reading many transcripts quickly: a cache of what was read, and worker processes."""

@@ -1,0 +1,134 @@
+"""Blobs about files, kept between runs in SQLite.
+
+Nothing here can fail or mislead: a cache that is corrupt, locked, read-only or of another
+version behaves as an empty one, and every blob is checked against its checksum.
+"""
+
+import os
+import sqlite3
+import sys
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from typing import Literal, get_args
+from zlib import crc32
+
+from claudefs import __version__
+from claudefs.paths import is_within, user_folder
+
+# One table each, so that a listing does not page through the bulky ones.
+Part = Literal["summary", "uuids", "totals", "responses"]
+PARTS: tuple[Part, ...] = get_args(Part)
+
+_FORMAT = 1  # raise this when what a part holds changes
+VERSION = crc32(f"{__version__} {_FORMAT} {sys.byteorder}".encode()) >> 1
+_PATIENCE_SECONDS = 0.5
+_MOST_LOOKUPS = 200  # beyond this, reading a root's whole table is quicker
+
+
+def cache_file() -> str:
+    return os.path.join(user_folder("cache"), "cache.sqlite")
+
+
+class Cache:
+    """A stamp says which state of its file a blob describes."""
+
+    def __init__(self, root: str, enabled: bool = True) -> None:
+        self._root = os.fsencode(root)
+        self._db: sqlite3.Connection | None = None
+        self._writable = True
+        if enabled and not is_within(os.path.realpath(cache_file()), os.path.realpath(root)):
+            for _ in range(2):  # the first try removes a corrupt file
+                with self._forgiving():
+                    self._db = self._db or _connect(cache_file())
+
+    def close(self) -> None:
+        db, self._db = self._db, None
+        if db:
+            with suppress(sqlite3.Error):
+                db.close()
+
+    def load(self, part: Part, paths: Collection[str]) -> dict[str, tuple[str, bytes]]:
+        """The stamp and blob of those paths that have one, and perhaps of others."""
+        found = {}
+        query = f"SELECT path, stamp, data, checksum FROM {part} WHERE root = ?"
+        keys = [os.fsencode(path) for path in paths] if len(paths) <= _MOST_LOOKUPS else []
+        if keys:
+            query += f" AND path IN ({','.join('?' * len(keys))})"
+        with self._forgiving():
+            rows = self._db.execute(query, [self._root, *keys]) if self._db and paths else ()
+            for path, stamp, data, checksum in rows:
+                if crc32(data, crc32(stamp + path, VERSION)) == checksum:
+                    found[os.fsdecode(path)] = stamp.decode(), data
+        return found
+
+    def store(self, entries: list[tuple[str, str, dict[Part, bytes]]]) -> None:
+        """Keep the parts of each path under a stamp."""
+        with self._writing() as db:
+            for name, stamp, parts in entries if db else ():
+                path, mark = os.fsencode(name), stamp.encode()
+                for part, data in parts.items():
+                    row = self._root, path, mark, data, crc32(data, crc32(mark + path, VERSION))
+                    assert db
+                    db.execute(f"REPLACE INTO {part} VALUES (?, ?, ?, ?, ?)", row)
+
+    def forget_deleted(self, present: Collection[str]) -> None:
+        """Drop this root's other files, and roots that are gone."""
+        with self._forgiving():
+            if not self._db:
+                return
+            known = self._db.execute("SELECT root, path FROM summary").fetchall()
+            lost = {root for root in {root for root, _ in known} if not os.path.isdir(root)}
+            gone = [
+                (root, path)
+                for root, path in known
+                if root in lost or (root == self._root and os.fsdecode(path) not in present)
+            ]
+            with self._writing() as db:
+                for part in PARTS if db and gone else ():
+                    self._db.executemany(f"DELETE FROM {part} WHERE root = ? AND path = ?", gone)
+
+    @contextmanager
+    def _writing(self) -> Iterator[sqlite3.Connection | None]:
+        if not (self._db and self._writable):
+            yield None
+            return
+        self._writable = False  # stays so if this fails, so that we wait for a lock only once
+        with self._forgiving(), self._db:
+            yield self._db
+            self._db.commit()
+            self._writable = True
+
+    @contextmanager
+    def _forgiving(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError, TypeError, ValueError, MemoryError) as error:
+            name = getattr(error, "sqlite_errorname", "")
+            if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
+                self.close()
+                for suffix in ("", "-journal"):
+                    with suppress(OSError):
+                        os.unlink(cache_file() + suffix)
+
+
+def _connect(path: str) -> sqlite3.Connection:
+    os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+    if not os.path.exists(path):
+        os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+    if not os.path.isfile(path):
+        raise OSError(f"{path} is no file")
+    db = sqlite3.connect(path, timeout=_PATIENCE_SECONDS, isolation_level="IMMEDIATE")
+    try:
+        # Checksums catch what a power cut tears; what was deleted must not linger in free pages.
+        db.executescript("PRAGMA synchronous = OFF; PRAGMA secure_delete = ON")
+        if db.execute("PRAGMA user_version").fetchone()[0] != VERSION:
+            tables = "".join(
+                f"DROP TABLE IF EXISTS {part};"
+                f"CREATE TABLE {part} (root, path, stamp, data, checksum, UNIQUE (root, path));"
+                for part in PARTS
+            )
+            db.executescript(f"BEGIN IMMEDIATE; {tables} PRAGMA user_version = {VERSION}; COMMIT")
+    except sqlite3.Error:
+        db.close()
+        raise
+    return db

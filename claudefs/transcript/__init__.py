@@ -1,0 +1,1 @@
+"""Transcripts: the only code that knows the shape of their records."""

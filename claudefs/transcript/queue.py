@@ -1,0 +1,72 @@
+"""Input typed while the model was busy, which must show once.
+
+By version it is stored as queue rows, as a `queued_command` attachment, or as both, and
+the row that removes it from the queue may or may not repeat its text. It shows at the
+first record which proves that the model got it. The state lasts for one turn, so an entry
+that a killed client left in the queue misleads nothing later.
+"""
+
+from typing import Any
+
+from claudefs.codec import Json, as_object
+from claudefs.model.events import Event
+from claudefs.transcript.classify import classify, is_result, queued_events
+from claudefs.transcript.records import blocks_of, is_sidechain
+
+
+def concerns_queue(record: Json) -> bool:
+    kind = record["type"]
+    return kind == "queue-operation" or (
+        kind == "attachment" and as_object(record.get("attachment")).get("type") == "queued_command"
+    )
+
+
+def opens_turn(record: Json) -> bool:
+    return (
+        record["type"] == "user"
+        and not is_sidechain(record)
+        and record.get("isMeta") is not True
+        and not any(map(is_result, blocks_of(record["message"].get("content"))))
+    )
+
+
+class Queue:
+    def __init__(self, state: list[list[Any]] | None = None) -> None:
+        state = state or [[], [], []]
+        self.waiting, self._from_rows, self._from_attachments = state
+
+    def state(self) -> list[list[Any]]:
+        return [self.waiting, self._from_rows, self._from_attachments]
+
+    def feed(self, record: Json) -> list[Event]:
+        """The events of a record that `concerns_queue`."""
+        if record["type"] == "attachment":
+            events = _once(classify(record), self._from_attachments, self._from_rows)
+            return events or [Event(kind="meta", subtype="queued_command")]
+        events = []
+        operation, content = record.get("operation"), record.get("content")
+        if operation == "enqueue":
+            self.waiting.append(content)
+        elif operation in ("dequeue", "remove"):
+            content = self._take(content)
+            if operation == "remove" and record.get("reason") in (None, "absorbed_mid_turn"):
+                events = _once(queued_events(content), self._from_rows, self._from_attachments)
+        elif operation == "popAll":
+            self.waiting.clear()
+        return events or [Event(kind="meta", subtype="queue-operation")]
+
+    def _take(self, content: Any) -> Any:
+        if not content:
+            return self.waiting.pop(0) if self.waiting else None
+        if content in self.waiting:
+            self.waiting.remove(content)
+        return content
+
+
+def _once(events: list[Event], shown: list[str], shown_the_other_way: list[str]) -> list[Event]:
+    text = "\n".join(event.text for event in events if event.kind != "meta")
+    if text in shown_the_other_way:
+        shown_the_other_way.remove(text)
+        return []
+    shown.append(text)
+    return events

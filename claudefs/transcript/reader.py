@@ -1,0 +1,115 @@
+"""Reading one transcript as events: all of it, or its end."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from claudefs.codec import Json
+from claudefs.disk import lines
+from claudefs.disk.jsonl import Entry
+from claudefs.errors import OnDamage
+from claudefs.model.events import Event
+from claudefs.transcript.filters import EventFilter
+from claudefs.transcript.parser import EventParser
+from claudefs.transcript.records import RecordFile
+from claudefs.transcript.source import Transcript, reporting
+
+_FIRST_WINDOW = 1 << 16
+_LARGEST_WINDOW = 2 << 20
+
+
+class Reading(NamedTuple):
+    """A record, and those of its events that passed the filter."""
+
+    events: list[Event]
+    raw: bytes
+    record: Json
+    offset: int
+
+
+class EventReader:
+    """An open transcript, and a parser that knows whose it is."""
+
+    def __init__(self, transcript: Transcript, wanted: EventFilter, on_damage: OnDamage) -> None:
+        self.file = RecordFile(transcript.path, on_damage)
+        session_id = transcript.owner or transcript.head.session_id
+        self.parser = EventParser(self.file, session_id, transcript.agent_id, transcript.project)
+        self._wanted = wanted
+        self._speaker = transcript.inline_agent
+        self._everyone = not transcript.inline_agent and bool(
+            wanted.subagents or transcript.agent_id or transcript.head.sidechain
+        )
+
+    def __enter__(self) -> "EventReader":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.file.__exit__()
+
+    def read(self, entries: Iterable[Entry]) -> Iterator[Reading]:
+        feed, wanted, everyone = self.parser.feed, self._wanted, self._everyone
+        for offset, raw, record in entries:
+            events = [
+                event
+                for event in feed(offset, record)
+                if wanted(event) and (everyone or event.agent_id == self._speaker)
+            ]
+            yield Reading(events, raw, record, offset)
+
+    def between(self, start: int = 0, end: int | None = None) -> Iterator[Reading]:
+        self.parser.jump()
+        return self.read(self.file.forward(start, end))
+
+    def start_of_last(self, count: int, end: int) -> int:
+        """An offset from which at least `count` wanted events lie before `end`, if so many do."""
+        window = _FIRST_WINDOW
+        while count > 0 and end > 0:
+            start = lines.line_start(self.file.file, max(end - window, 0))
+            found = [(r.offset, len(r.events)) for r in self.between(start, end) if r.events]
+            for offset, events in reversed(found):
+                count -= events
+                if count <= 0:
+                    return offset
+            end, window = start, min(window * 2, _LARGEST_WINDOW)
+        return end
+
+    def last(self, count: int, end: int) -> Iterable[Reading]:
+        if not self.file.file.seekable():
+            return keep_last(count, self.between())
+        return keep_last(count, self.between(self.start_of_last(count, end), end))
+
+
+def read_transcript(
+    transcript: Transcript, wanted: EventFilter, on_damage: OnDamage
+) -> Iterator[Reading]:
+    """Every record of a file, also those with no wanted event."""
+    with (
+        reporting(transcript.path, on_damage),
+        EventReader(transcript, wanted, on_damage) as reader,
+    ):
+        yield from reader.between()
+
+
+def keep_last(count: int, readings: Iterable[Reading]) -> deque[Reading]:
+    """The readings that hold the last `count` events."""
+    kept: deque[Reading] = deque()
+    surplus = -count
+    for reading in readings:
+        if reading.events:
+            kept.append(reading)
+            surplus += len(reading.events)
+            while kept and surplus >= len(kept[0].events):
+                surplus -= len(kept.popleft().events)
+    if surplus > 0:
+        del kept[0].events[:surplus]
+    return kept
+
+
+def drop_first(count: int, readings: Iterable[Reading]) -> Iterator[Reading]:
+    """The readings without their first `count` events."""
+    for reading in readings:
+        dropped = min(count, len(reading.events))
+        del reading.events[:dropped]
+        count -= dropped
+        if reading.events:
+            yield reading

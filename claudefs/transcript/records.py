@@ -1,0 +1,112 @@
+"""Transcript records as every other module may assume them.
+
+After `RecordFile.tidy`, `type` is a string, `timestamp` is in the one form or absent,
+and a `user` or `assistant` record has a `message` object.
+"""
+
+from typing import Any
+
+from claudefs.codec import Json, as_object, as_text
+from claudefs.disk.jsonl import JsonLines
+from claudefs.times import as_timestamp
+
+# Types that the spec describes and no client was seen to write.
+SPEC_TYPES = frozenset({"message", "tool-use", "tool_use", "tool-result", "tool_result"})
+KNOWN_TYPES = SPEC_TYPES | {
+    "user", "assistant", "system", "attachment", "progress", "summary", "queue-operation",
+    "file-history-snapshot", "file-history-delta", "custom-title", "ai-title", "last-prompt",
+    "agent-name", "agent-setting", "permission-mode", "mode", "cost-state", "relocated",
+    "tools-used", "call-started", "declined-call", "atis-latch", "api-request",
+    "api-request-blob", "api-request-shape", "api-request-route", "worktree-state", "pr-link",
+    "frame-link", "bridge-session", "tag", "content-replacement",
+}  # fmt: skip
+NEWEST_CLIENT = (2, 1, 358)
+SYNTHETIC_MODEL = "<synthetic>"
+
+
+class RecordFile(JsonLines):
+    def is_record(self, value: Json) -> bool:
+        names = ("uuid", "sessionId", "leafUuid", "messageId")
+        kind = as_text(value.get("type"))
+        return kind is not None and (
+            kind in ("user", "assistant") or any(name in value for name in names)
+        )
+
+    def tidy(self, record: Json) -> str | None:
+        kind = record.get("type")
+        if kind == "assistant" or kind == "user":
+            if type(record.get("message")) is not dict:
+                record["message"] = {"content": record.get("message", record.get("content"))}
+        elif type(kind) is not str:
+            record["type"] = ""
+        elif kind in SPEC_TYPES:
+            _modernise(record)
+        written = record.get("timestamp")
+        if written is not None:
+            record["timestamp"] = timestamp = as_timestamp(written)
+            # Text without a digit is a placeholder that someone put there on purpose.
+            if timestamp is None and type(written) is str and any(map(str.isdigit, written)):
+                return f"the timestamp {written[:40]!r} is not an ISO 8601 time"
+        return None
+
+
+def is_message(record: Json) -> bool:
+    return record["type"] in ("user", "assistant")
+
+
+def is_sidechain(record: Json) -> bool:
+    return record.get("isSidechain") is True
+
+
+def blocks_of(content: Any) -> list[Json]:
+    """Message content, which is a string or a list, as a list of blocks."""
+    if type(content) is not list:
+        content = [content]
+    return [
+        block if type(block) is dict else {"type": "text", "text": block}
+        for block in content
+        if type(block) is dict or type(block) is str
+    ]
+
+
+def forked_from(record: Json) -> str | None:
+    """The session that this record says it was copied from."""
+    return as_text(as_object(record.get("forkedFrom")).get("sessionId"))
+
+
+def identity(record: Json) -> str | None:
+    """What a record and its copies in other files have in common."""
+    uuid = as_text(as_object(record.get("forkedFrom")).get("messageUuid") or record.get("uuid"))
+    if uuid is None or len(uuid) >= 32:
+        return uuid
+    # Short ids come from other writers, and recur in unrelated files.
+    timestamp = record.get("timestamp")
+    return f"{uuid} {timestamp}" if timestamp else None
+
+
+def _modernise(record: Json) -> None:
+    """Turn a record in the spec's shape into the `user` or `assistant` record it stands for."""
+    data = as_object(record.get("data"))
+    fields = {**record, **data, **as_object(data.get("message") or record.get("message"))}
+
+    def first(*names: str) -> Any:
+        return next((fields[name] for name in names if fields.get(name) is not None), None)
+
+    call = first("toolUseID", "tool_use_id", "id")
+    if record["type"] == "message":
+        role = "user" if first("role", "type") in ("user", "human") else "assistant"
+        content = first("content", "text", "message")
+    elif record["type"].endswith("use"):
+        name, arguments = first("name", "toolName", "tool"), first("input", "toolInput", "args")
+        role = "assistant"
+        content = [{"type": "tool_use", "id": call, "name": name, "input": arguments}]
+    else:
+        result = {"type": "tool_result", "tool_use_id": call, "is_error": first("is_error")}
+        role, content = "user", [{**result, "content": first("content", "output", "result")}]
+    record["type"] = role
+    record["message"] = {
+        "content": content,
+        "model": first("model"),
+        "usage": first("usage"),
+        "id": first("id") if "usage" in fields else None,
+    }

@@ -1,0 +1,65 @@
+"""What a listing needs to know of a transcript. `fold` works it out."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from stringzilla import hash as hash_bytes
+
+from claudefs.errors import Damage
+
+LONGEST_PROMPT = 200
+
+
+@dataclass
+class Summary:
+    """All of it is JSON, so that it can be stored, and the fold resumed at `offset`."""
+
+    offset: int = 0
+    edges: int | None = None  # a checksum of both ends of what was read, where it can be resumed
+    session_id: str | None = None
+    cwd: str | None = None
+    relocated: str | None = None
+    branch: str | None = None
+    version: str | None = None
+    first_dated: str | None = None
+    created: str | None = None
+    modified: str | None = None
+    custom_title: str | None = None
+    generated_title: str | None = None
+    first_prompt: str | None = None
+    first_command: str | None = None
+    forked_from: str | None = None
+    messages: int = 0
+    has_conversation: bool = False
+    has_sidechain: bool = False
+    inline_agents: list[str] = field(default_factory=list)
+    plans: list[str] = field(default_factory=list)
+    # Old clients describe a session in another's file: the uuid of its last record, and the text.
+    leaf_summaries: dict[str, str] = field(default_factory=dict)
+    queue: list[list[Any]] | None = None
+    faults: list[tuple[int | None, str]] = field(default_factory=list)
+    unfinished: tuple[int | None, str] | None = None  # the fault of a last line without its end
+
+    @property
+    def project(self) -> str | None:
+        return self.relocated or self.cwd
+
+    def damage(self, path: str) -> list[Damage]:
+        faults = [*self.faults, self.unfinished] if self.unfinished else self.faults
+        return [Damage(path, line, reason) for line, reason in faults]
+
+
+def digest(name: str) -> int:
+    """64 bits that stand for an id, the same in every process."""
+    return int(hash_bytes(name.encode()))
+
+
+def pack_digests(names: Iterable[str]) -> bytes:
+    from array import array
+
+    return array("Q", map(digest, names)).tobytes()
+
+
+def unpack_digests(packed: bytes) -> "memoryview[int]":
+    return memoryview(packed).cast("Q")
