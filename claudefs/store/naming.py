@@ -147,9 +147,10 @@ def _default(root: Root, project: ProjectName, strictly_here: bool) -> Transcrip
     found = _newest_here(root) if project is None else None
     if found is None and project is None and strictly_here:
         raise UsageError("no session was held in this directory; name one, or say `latest`")
-    why = "of all: none was held here" if found is None and project is None else "of its project"
+    of_all = found is None and project is None
     found = found or _newest_within(root, project)
-    root.on_notice(f"session {found.name[:8]} in {found.project or found.folder}, the newest {why}")
+    which = "of all projects (none was held here), in" if of_all else "in"
+    root.on_notice(f"session {found.name[:8]}, the newest {which} {found.project or found.folder}")
     return found
 
 

@@ -59,9 +59,11 @@ def reply_kind(record: Json) -> Kind:
     return "system" if record["message"].get("model") == SYNTHETIC_MODEL else "reply"
 
 
-def queued_events(content: Any, origin: Any = None) -> list[Event]:
+def queued_events(content: Any) -> list[Event]:
     """The events of input that waited in the queue while the model was busy."""
-    return _user({"message": {"content": content}, "origin": origin})
+    if type(content) is str and content.startswith('{"task_id":'):  # the client's note to itself
+        return []
+    return _user({"message": {"content": content}})
 
 
 def _joined(*parts: Any, separator: str = " ") -> str:

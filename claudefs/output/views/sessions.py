@@ -54,7 +54,7 @@ SESSIONS = View(
         Column("ID", key("id", human.short_id), "yellow", least=12),
         Column("STATE", _state, _state_style),
         Column("MODIFIED", key("modified", human.ago), "dim"),
-        Column("PROJECT", _place, "blue", least=14, spare=1, keep_end=True),
+        Column("PROJECT", _place, "blue", least=12, spare=1, keep_end=True),
         Column("BRANCH", key("branch"), "green", least=10, spare=3),
         Column("MSGS", key("messages", _count), spare=2, right=True),
         Column("SIZE", lambda s: "" if s["gone"] else human.size(s["size"]), "dim", 0, 4, True),

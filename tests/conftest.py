@@ -1,0 +1,64 @@
+import os
+import sys
+
+import pytest
+from build import Home
+from drive import REPO, Background
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+_FOREIGN = ("CLAUDE", "ANTHROPIC", "XDG_", "NO_COLOR", "COLUMNS", "LESS", "PYTHONUNBUFFERED")
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    """No test can reach the Claude state, the cache or the settings of whoever runs it."""
+    for name in list(os.environ):
+        if name.startswith(_FOREIGN) and not name.startswith("CLAUDEFS_TESTS"):
+            monkeypatch.delenv(name)
+    home = tmp_path / "home"
+    home.mkdir()
+    for name in ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"):
+        monkeypatch.setenv(name, str(home))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(home / ".cache"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(home / ".config"))
+    monkeypatch.setenv("PYTHONPATH", str(REPO))
+    monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
+    monkeypatch.setenv("CLAUDEFS_DEBUG", "1")
+    monkeypatch.setenv("TZ", "UTC")
+    monkeypatch.chdir(home)
+    assert os.path.expanduser("~") == str(home)
+    return home
+
+
+@pytest.fixture
+def home(scratch):
+    """The default root."""
+    return Home(scratch / ".claude")
+
+
+@pytest.fixture
+def start():
+    started = []
+
+    def start(*args, root=None):
+        started.append(Background([*args, "--ndjson"], root))
+        return started[-1]
+
+    yield start
+    for each in started:
+        each.process.kill()
+        each.process.wait()
+
+
+@pytest.fixture(params=[(), ("--poll",)], ids=["notified", "polling"])
+def mode(request):
+    return request.param

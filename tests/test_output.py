@@ -1,0 +1,154 @@
+"""The conventions that every command shares."""
+
+import json
+import os
+import subprocess
+import sys
+
+import click
+import pytest
+from build import assistant, call, result, sid, user
+from drive import FIXTURES, command, get, need, on_terminal, run, screen
+from rich.cells import cell_len
+
+from claudefs.cli.command import manual_of
+from claudefs.cli.tree import cli
+
+HOSTILE = "a\x1b]0;title\x07b\x1b[2Jc\x9bd\u202ee\rf [red]g[/red] :smile:"
+
+
+def leaves(group=cli, path=()):
+    for name in group.list_commands(None):
+        found = group.get_command(None, name)
+        yield (*path, name), found
+        if isinstance(found, click.Group):
+            yield from leaves(found, (*path, name))
+
+
+def test_a_pipe_gets_one_escaped_line_a_record(home):
+    path = home.session(1, user("a\tb\nc\\d\x1b"))
+    assert run("cat", path, "--fields", "text,tool").out == "a\\tb\\nc\\\\d\\x1b\t-\n"
+    assert run("cat", path, "--fields", "text,kind", "-0").out == "a\tb\nc\\d\x1b\0prompt\0"
+
+
+def test_fields_pick_and_order_and_teach(home):
+    home.session(1, user("hi"))
+    assert list(get("sessions", "--fields", "title,id")[0]) == ["title", "id"]
+    assert "first_prompt" in run("sessions", "--fields", "titel", status=2).err
+
+
+def test_options_go_anywhere(home):
+    home.session(1, user("hi"))
+    expected = get("sessions", "show", sid(1))
+    for words in ("--json sessions show latest", "sessions --format json show -p /w latest"):
+        assert json.loads(run(*words.split()).out) == expected
+
+
+def test_the_root_is_the_flag_then_the_variable(tmp_path):
+    variable = {"CLAUDE_CONFIG_DIR": str(FIXTURES / "spec")}
+    assert len(get("sessions", env=variable)) == 2
+    assert len(get("sessions", env=variable, root=FIXTURES / "1.0-2.0")) == 3
+    run("sessions", root=tmp_path / "missing", status=2)
+    run("sessions", env={"CLAUDE_CONFIG_DIR": str(tmp_path / "missing")}, status=2)
+    assert get("sessions") == []
+    assert "no sessions" in screen("sessions")
+
+
+@pytest.mark.parametrize(
+    "words", ["sesions", "sessions --since soon", "tail -n x", "cat -k promt", "projects --json -0"]
+)
+def test_bad_usage_is_exit_2(words):
+    assert run(*words.split(), status=2).out == ""
+
+
+@pytest.mark.parametrize("columns", [60, 80, 200])
+def test_wide_characters_fit_the_terminal(home, columns):
+    wide = "表の幅 👩‍👩‍👧 🇯🇵 é " * 30
+    home.session(
+        1, user(wide, cwd="/w/" + "店" * 40), call("Bash", {"command": wide}), result(wide)
+    )
+    home.session(2, user("plain"))
+    for args in (["sessions"], ["projects"], ["cat", sid(1)], ["cat", sid(1), "--full"]):
+        assert max(map(cell_len, screen(*args, columns=columns).splitlines())) <= columns
+    header, *rows = screen("sessions", columns=columns).splitlines()
+    starts = [row[: row.index(word)] for row, word in zip(rows, ("plain", "表"), strict=True)]
+    assert set(map(cell_len, starts)) == {header.index("TITLE")}
+
+
+@pytest.mark.parametrize(
+    "extra", [[], ["--json"], ["--raw"], ["-0"], ["--fields", "text"], ["--full"]]
+)
+def test_stored_text_never_steers_a_terminal(home, extra):
+    home.session(1, user(HOSTILE, cwd=HOSTILE), call(HOSTILE, {HOSTILE: HOSTILE}), result(HOSTILE))
+    shown = on_terminal("cat", "--all", "--no-color", *extra) + on_terminal(
+        "sessions", "show", "--no-color", columns=200
+    )
+    assert not set(shown) & set("\x1b\x07\x9b\u202e\r")
+    assert "[red]g[/red] :smile:" in shown
+
+
+def test_colour_is_as_in_git(home):
+    home.session(1, user("hi"))
+    assert "\x1b[" in on_terminal("sessions")
+    assert "\x1b[" not in on_terminal("sessions", env={"NO_COLOR": "1"})
+    assert "\x1b[" in on_terminal("--color", "sessions", env={"NO_COLOR": "1"})
+    assert "\x1b[" not in on_terminal("sessions", "--color=never")
+
+
+def test_a_terminal_gets_the_pager(home):
+    home.session(1, user("hi"))
+    pager = {"PAGER": "sed s/^/paged:/"}
+    assert screen("sessions", env=pager).startswith("paged:ID")
+    assert screen("sessions", "--no-pager", env=pager).startswith("ID")
+    assert "paged" not in run("sessions", env=pager).out
+
+
+def test_results_are_cut_short_unless_full(home):
+    home.session(1, call("Bash", {"command": "seq 50"}), result("\n".join(map(str, range(50)))))
+    assert "47 more lines" in screen("cat", sid(1))
+    assert " 49\n" in screen("cat", sid(1), "--full")
+
+
+def test_a_closed_pipe_is_a_quiet_success(home):
+    home.session(1, *(assistant("x" * 1000) for _ in range(1000)))
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command(["cat", sid(1)]), **pipes) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="there is no /dev/full")
+def test_a_full_disk_is_a_failure(home):
+    home.session(1, user("hi"))
+    with open("/dev/full", "wb") as full:
+        done = subprocess.run(command(["sessions"]), stdout=full, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (3, b"claudefs: error: No space left on device\n")
+
+
+def test_jq_reads_the_stream():
+    events = run(
+        "cat", "--all", "--tool", "Bash", "-k", "tool_call", "--ndjson", root=FIXTURES / "2.1.358"
+    )
+    found = subprocess.run(
+        [need("jq"), "-r", ".input.command"], input=events.stdout, capture_output=True
+    )
+    assert found.stdout.splitlines().count(b"seq 1 20000") == 1
+
+
+@pytest.mark.parametrize(
+    ("path", "found"), list(leaves()), ids=lambda p: " ".join(p) if type(p) is tuple else ""
+)
+def test_help_opens_with_examples(path, found):
+    assert run(*path, "--help").out.split("\n\n")[1].startswith("Examples:")
+    assert any(f"claudefs {path[0]}" in line for line, _ in manual_of(found).examples)
+
+
+def test_heavy_libraries_load_only_when_used(home):
+    home.session(1, user("hi"))
+    for args in (["sessions"], ["tail", sid(1)]):
+        traced = [sys.executable, "-X", "importtime", *command(args)[1:]]
+        imported = subprocess.run(traced, capture_output=True, text=True).stderr
+        assert " click" in imported
+        assert not [
+            name for name in (" rich", " watchfiles", " multiprocessing") if name in imported
+        ]

@@ -1,0 +1,186 @@
+"""`sessions`, `projects`, SESSION names, `-p` and `encode-path`."""
+
+import os
+import shlex
+import subprocess
+import unicodedata
+
+import pytest
+from build import assistant, at, call, result, sid, user
+from drive import FIXTURES, TRUTH, get, need, pluck, run, screen
+
+from claudefs.paths import encode_path
+
+
+def test_titles_come_from_the_best_source_however_deep_it_lies(home):
+    filler = assistant("x" * 70_000)
+    custom, generated = (
+        {"type": "custom-title", "customTitle": "mine"},
+        {"type": "ai-title", "aiTitle": "its"},
+    )
+    described = user("asked")
+    home.session(1, user("a"), filler, custom, filler, generated)
+    home.session(2, user("a"), {**generated, "aiTitle": "early"}, generated)
+    home.session(3, described)
+    summary = {"type": "summary", "summary": "about three", "leafUuid": described["uuid"]}
+    home.session(4, summary, user("<command-name>/init</command-name>"), user("long\n" * 30_000))
+    home.session(5, user("<command-name>/init</command-name>"))
+    home.session(6, assistant("alone"))
+    found = {s["id"]: (s["title_source"], s["title"][:11]) for s in get("sessions")}
+    assert [found[sid(number)] for number in range(1, 7)] == [
+        ("custom", "mine"),
+        ("generated", "its"),
+        ("summary", "about three"),
+        ("prompt", "long long l"),
+        ("command", "/init"),
+        ("id", "00000006"),
+    ]
+
+
+def test_the_last_dated_message_sets_the_order_and_the_period(home):
+    home.session(2, user("new", timestamp=at(100)))
+    home.session(1, user("old", timestamp=at(0)), {"type": "ai-title", "aiTitle": "touched"})
+    assert pluck("id", get("sessions")) == [sid(2), sid(1)]
+    assert pluck("id", get("sessions", "--limit", 1)) == [sid(2)]
+    assert pluck("id", get("sessions", "--since", at(100))) == [sid(2)]
+    assert pluck("id", get("sessions", "--until", at(100))) == [sid(1)]
+    assert get("sessions", "show", "latest")["id"] == sid(2)
+
+
+def test_the_index_only_adds():
+    root = FIXTURES / "spec"
+    present, gone = get("sessions", root=root)
+    assert (present["title"], present["branch"], present["messages"]) == (
+        "Editor pane sketch",
+        None,
+        2,
+    )
+    assert (gone["title"], gone["path"], gone["gone"]) == ("Pick a toolkit", None, True)
+    assert len(get("sessions", "--all", root=root)) == 3
+    assert pluck("id", get("sessions", "--branch", "tool*", root=root)) == [gone["id"]]
+    assert get("sessions", "show", gone["id"], root=root)["gone"]
+    assert "is gone" in run("cat", gone["id"], root=root, status=2).err
+
+
+def test_sidechains_and_empty_files_show_only_with_all(home):
+    home.session(1, user("real"))
+    home.session(2)
+    home.session(3, user("aside", isSidechain=True))
+    home.session(4, user("caveat", isMeta=True))
+    assert pluck("id", get("sessions")) == [sid(1)]
+    assert len(get("sessions", "--all")) == 4
+
+
+def test_a_terminal_gets_25_and_a_hint(home):
+    for number in range(30):
+        home.session(number, user(f"prompt {number}"))
+    shown = screen("sessions")
+    assert shown.count("prompt ") == 25
+    assert "--limit" in shown
+    assert len(run("sessions").out.splitlines()) == 30
+
+
+def test_an_unreadable_file_is_a_warning(home):
+    home.session(1, user("fine"))
+    (home.path / f"projects/-w-shop/{sid(2)}.jsonl").symlink_to("nowhere")
+    done = run("sessions", "--fields", "title")
+    assert (done.out, done.err.count("cannot be read")) == ("fine\n", 1)
+
+
+def test_show_counts_and_quotes(home):
+    cwd = "/w/it's $(here)"
+    home.session(
+        1,
+        user("go", cwd=cwd),
+        call("Edit", {"file_path": "/w/a.py"}, "t1"),
+        result("ok", "t1"),
+        call("Write", {"file_path": "/w/denied.py"}, "t2"),
+        result("no", "t2", is_error=True),
+        {"type": "system", "subtype": "compact_boundary"},
+        user("so far", isCompactSummary=True),
+    )
+    shown = get("sessions", "show", sid(1))
+    assert shown["tools"] == {"Edit": 1, "Write": 1}
+    assert (shown["errors"], shown["compactions"], shown["files_changed"]) == (1, 1, ["/w/a.py"])
+    assert shown["models"] == ["claude-sonnet-4-6"]
+    assert shlex.split(shown["resume"]) == ["cd", cwd, "&&", "claude", "--resume", sid(1)]
+
+
+def test_two_paths_in_one_folder_are_two_projects(home):
+    home.session(1, user("a", cwd="/w/a-b"), folder="-w-a-b")
+    home.session(2, user("b", cwd="/w/a/b"), assistant("moved", cwd="/w/a/b/c"), folder="-w-a-b")
+    assert pluck("project", get("projects")) == ["/w/a/b", "/w/a-b"]
+    assert pluck("id", get("sessions", "-p", "/w/a")) == [sid(2)]
+    assert run("encode-path", "--decode", "-w-a-b").out == "/w/a-b\n/w/a/b\n"
+    run("encode-path", "--decode", "-w-nothing", status=2)
+
+
+def test_a_relocated_session_belongs_where_it_went():
+    sessions = get("sessions", "-p", "/home/dev/other", root=FIXTURES / "2.1.358-faults")
+    assert pluck("project", sessions) == ["/home/dev/other"]
+
+
+@pytest.mark.parametrize(
+    ("scope", "found"),
+    [("/w/shop", 2), ("/w/sho", 0), ("/w/sho*", 3), ("shop", 2), ("-w-shop", 1), ("c:/DEV", 1)],
+)
+def test_what_a_project_can_be(home, scope, found):
+    for number, cwd in enumerate(["/w/shop", "/w/shop/api", "/w/shopping", "C:\\dev\\ide"]):
+        home.session(number, user("hi", cwd=cwd), folder=encode_path(cwd))
+    assert len(get("sessions", "-p", scope)) == found
+    assert len(get("cat", "--all", "-p", scope)) == found
+
+
+def test_a_project_takes_in_its_worktrees(home, scratch):
+    git = [need("git"), "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for words in ("init repo", "-C repo commit --allow-empty -m x", "-C repo worktree add ../tree"):
+        subprocess.run([*git, *words.split()], check=True, capture_output=True)
+    home.session(1, user("in the worktree", cwd=str((scratch / "tree").resolve())))
+    assert len(get("sessions", "-p", ".", cwd=scratch / "repo")) == 1
+
+
+def test_names_of_sessions(home):
+    home.session(0x11, user("first"), {"type": "custom-title", "customTitle": "cart review"})
+    home.session(0x12, user("second"))
+    for name in (sid(0x11), "00000011", "cart review", "Cart Review"):
+        assert get("cat", name)[0]["text"] == "first"
+    ambiguous = run("cat", "0000001", status=2).err
+    assert sid(0x11) in ambiguous
+    assert sid(0x12) in ambiguous
+    assert "did you mean cart review" in run("cat", "cart reveiw", status=2).err
+    for name in ("", "missing.jsonl"):
+        run("cat", name, status=2)
+
+
+def test_no_name_means_the_newest_of_this_directory(home, scratch):
+    inner = scratch.resolve() / "repo/src"
+    inner.mkdir(parents=True)
+    home.session(1, user("here", cwd=str(inner.parent)), folder=encode_path(str(inner.parent)))
+    home.session(2, user("elsewhere"))
+    done = run("tail", "--fields", "text", cwd=inner)
+    assert (done.out, "00000001" in done.err) == ("here\n", True)
+    assert run("tail", "--fields", "text").out == "elsewhere\n"
+
+
+@pytest.mark.parametrize("version", TRUTH["path_encoding"])
+def test_paths_are_encoded_as_the_client_does(version):
+    rows = TRUTH["path_encoding"][version]
+    paths = [row["cwd_in_transcript"] for row in rows]
+    if version == "2.1.49":
+        paths = [unicodedata.normalize("NFC", path) for path in paths]
+    assert list(map(encode_path, paths)) == pluck("folder", rows)
+
+
+def test_encode_path(scratch):
+    assert run(
+        "encode-path", "/w/my_app.v2/", "C:\\dev\\a b", "\\\\host\\share\\x"
+    ).out.split() == [
+        "-w-my-app-v2",
+        "C--dev-a-b",
+        "--host-share-x",
+    ]
+    assert run("encode-path", "-", input="/a\r\n/b\n").out == "-a\n-b\n"
+    assert run("encode-path", "C:\\a\\.b_c", "--rule", "associate").out == "C--a-.b_c\n"
+    assert run("encode-path", "C:\\a\\.b_c", "--rule", "claudeteam").out == "C--a--b_c\n"
+    os.symlink(scratch, "link")
+    assert run("encode-path", "link").out == run("encode-path").out
