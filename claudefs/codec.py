@@ -75,7 +75,8 @@ def dumps(value: Any, *, indent: bool = False) -> bytes:
 
 def dumps_verbatim(value: Any) -> bytes:
     """Encode a file that others own: laid out as the client does, and losing nothing."""
-    return json.dumps(value, indent=2, ensure_ascii=False).encode("utf-8", "backslashreplace")
+    text = json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False)
+    return text.encode("utf-8", "backslashreplace")
 
 
 def as_object(value: Any) -> Json:

@@ -132,3 +132,21 @@ class Home:
 def mail(sender, text, second=0, **fields):
     text = text if isinstance(text, str) else json.dumps(text)
     return {"from": sender, "text": text, "timestamp": at(second), "read": False, **fields}
+
+
+def letter(sender, text, **fields):
+    """Mail as it stands in its recipient's transcript."""
+    text = text if isinstance(text, str) else json.dumps(text)
+    return user(f'<teammate-message teammate_id="{sender}">\n{text}\n</teammate-message>', **fields)
+
+
+def now():
+    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def register(home, pid, number=1, **fields):
+    """A record in sessions/ for a process that the test owns."""
+    stamp = int(datetime.now(UTC).timestamp() * 1000)
+    known = {"pid": pid, "sessionId": sid(number), "cwd": "/w/shop", "status": "idle"}
+    times = {"startedAt": stamp, "updatedAt": stamp}
+    return home.write(f"sessions/{pid}.json", {**known, **times, **fields})

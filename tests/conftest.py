@@ -1,4 +1,5 @@
 import os
+import subprocess
 import sys
 
 import pytest
@@ -62,3 +63,12 @@ def start():
 @pytest.fixture(params=[(), ("--poll",)], ids=["notified", "polling"])
 def mode(request):
     return request.param
+
+
+@pytest.fixture
+def client():
+    """A process that stands in for a running client."""
+    waiting = [sys.executable, "-c", "input()"]
+    with subprocess.Popen(waiting, stdin=subprocess.PIPE) as process:
+        yield process
+        process.kill()

@@ -109,6 +109,14 @@ period = together(
     click.option("--since", type=TIME, help="From this time on."),
     click.option("--until", type=TIME, help="Before this time."),
 )
+history = flag("--history", help="Also rebuild, from the transcripts, what the files have lost.")
+sender = click.option(
+    "--from", "sender", default="claudefs", metavar="NAME", help="The sender; claudefs by default."
+)
+mail_filters = together(
+    several("--from", "senders", metavar="AGENT,...", help="Only from these senders."),
+    several("--type", "types", metavar="TYPE,...", help="Only of these types."),
+)
 poll = flag("--poll", help="Do without file notifications, as on a network drive.")
 timeout = click.option("--timeout", type=DURATION, help="Give up after this long, with exit 124.")
 

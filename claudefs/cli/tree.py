@@ -8,7 +8,8 @@ from claudefs import __version__
 from claudefs.cli.command import Group
 
 _COMMANDS = (
-    "sessions", "projects", "tail", "cat", "encode-path",
+    "sessions", "projects", "tail", "cat", "teams", "tasks", "inbox", "todos", "plans",
+    "encode-path",
 )  # fmt: skip
 
 

@@ -6,9 +6,10 @@ modules are apart so that a command pays at start-up only for the records that i
 
 import dataclasses
 from functools import cache
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 Timestamp = Annotated[str, "date-time"]
+Source = Literal["file", "transcript"]  # the latter for what was rebuilt from history
 
 
 @cache

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from claudefs import codec
+from claudefs import codec, payloads
 from claudefs.model.events import Event
 from claudefs.output import human
 from claudefs.output.console import Console
@@ -120,6 +120,8 @@ class Conversation:
                 for name, value in event.input.items()
             }
             return "\n".join(f"{name}: {value}" for name, value in values.items())
+        if event.kind == "message" and not self._full:
+            return payloads.readable(event.text)
         if event.kind == "tool_result" and not event.text.strip():
             return "(no output)"
         if event.kind == "tool_call" and event.project:

@@ -27,9 +27,13 @@ class Printer:
         self.console, self.form, self.fields = console, form, fields
 
     @property
+    def takes_drawings(self) -> bool:
+        """Whether a command's own layout will do, or the bare records were asked for."""
+        return self.form == "table" and not self.fields
+
+    @property
     def for_people(self) -> bool:
-        """Whether a command's own layout is wanted, rather than the bare records."""
-        return self.form == "table" and self.console.terminal and not self.fields
+        return self.takes_drawings and self.console.terminal
 
     def check_fields(self, keys: list[str]) -> None:
         if wrong := [name for name in self.fields or () if name not in keys]:

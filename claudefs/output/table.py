@@ -32,13 +32,15 @@ class Column(NamedTuple):
 
 
 def as_cell(value: Any) -> str:
-    """Any JSON value as text: a list of words joined by commas, and other structures as JSON."""
+    """Any JSON value as text: words, or members, joined by commas; other structures as JSON."""
     if type(value) is str:
         return value
     if value is None:
         return ""
     if type(value) is list and all(type(item) is str for item in value):
         return ",".join(value)
+    if type(value) is list and all(type(item) is dict and "agent_id" in item for item in value):
+        return ",".join(str(member.get("name")) for member in value)
     return codec.dumps(value).decode()
 
 

@@ -2,11 +2,14 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from claudefs.codec import Json
 from claudefs.disk import lines
 from claudefs.disk.jsonl import Entry
+from claudefs.disk.search import Needles, lines_holding
 from claudefs.errors import OnDamage
 from claudefs.model.events import Event
 from claudefs.transcript.filters import EventFilter
@@ -32,13 +35,14 @@ class EventReader:
 
     def __init__(self, transcript: Transcript, wanted: EventFilter, on_damage: OnDamage) -> None:
         self.file = RecordFile(transcript.path, on_damage)
-        session_id = transcript.owner or transcript.head.session_id
-        self.parser = EventParser(self.file, session_id, transcript.agent_id, transcript.project)
-        self._wanted = wanted
-        self._speaker = transcript.inline_agent
-        self._everyone = not transcript.inline_agent and bool(
-            wanted.subagents or transcript.agent_id or transcript.head.sidechain
-        )
+        self._transcript, self._wanted = transcript, wanted
+
+    @cached_property
+    def parser(self) -> EventParser:
+        """Made on first use, since most files of a search hold no hit."""
+        file = self._transcript
+        session_id = file.owner or file.head.session_id
+        return EventParser(self.file, session_id, file.agent_id, file.project)
 
     def __enter__(self) -> "EventReader":
         return self
@@ -47,18 +51,39 @@ class EventReader:
         self.file.__exit__()
 
     def read(self, entries: Iterable[Entry]) -> Iterator[Reading]:
-        feed, wanted, everyone = self.parser.feed, self._wanted, self._everyone
+        feed, wanted, file = self.parser.feed, self._wanted, self._transcript
+        speaker = file.inline_agent
+        everyone = not speaker and (wanted.subagents or file.agent_id or file.head.sidechain)
         for offset, raw, record in entries:
             events = [
                 event
                 for event in feed(offset, record)
-                if wanted(event) and (everyone or event.agent_id == self._speaker)
+                if wanted(event) and (everyone or event.agent_id == speaker)
             ]
             yield Reading(events, raw, record, offset)
 
     def between(self, start: int = 0, end: int | None = None) -> Iterator[Reading]:
         self.parser.jump()
         return self.read(self.file.forward(start, end))
+
+    def holding(
+        self, needles: Needles, start: int = 0, end: int | None = None
+    ) -> Iterator[Reading]:
+        """The records whose lines hold a needle, and those that give out queued input.
+
+        Queued text is stored on one line, and becomes an event on a later one.
+        """
+        file, position = self.file, -1
+        for found in lines_holding(file.file, needles, start, end):
+            if found[0] < position:
+                continue
+            if found[0] > position:
+                self.parser.jump()
+            for offset, stop, line in chain([found], lines.forward(file.file, found[1])):
+                position = stop
+                yield from self.read(file.decode(offset, line, file.on_damage))
+                if not self.parser.has_queued_input:
+                    break
 
     def start_of_last(self, count: int, end: int) -> int:
         """An offset from which at least `count` wanted events lie before `end`, if so many do."""
@@ -88,6 +113,17 @@ def read_transcript(
         EventReader(transcript, wanted, on_damage) as reader,
     ):
         yield from reader.between()
+
+
+def sift_transcript(
+    transcript: Transcript, wanted: EventFilter, needles: Needles, on_damage: OnDamage
+) -> Iterator[Reading]:
+    """The records with wanted events, among the lines that hold a needle."""
+    with (
+        reporting(transcript.path, on_damage),
+        EventReader(transcript, wanted, on_damage) as reader,
+    ):
+        yield from (reading for reading in reader.holding(needles) if reading.events)
 
 
 def keep_last(count: int, readings: Iterable[Reading]) -> deque[Reading]:

@@ -1,0 +1,53 @@
+"""`claudefs plans`."""
+
+import click
+
+from claudefs.cli import options
+from claudefs.cli.app import App
+from claudefs.cli.command import Group, command
+from claudefs.output.views.work import PLAN, PLANS
+
+plans = Group(
+    "plans",
+    """List the plans that plan mode wrote, or read one.
+
+    $ claudefs plans -p .
+    $ claudefs plans show  # the newest
+    """,
+)
+
+
+@command(PLANS, "list", plans)
+@options.project
+def list_(app: App, project: str | None) -> None:
+    """List plans, the newest first, with the sessions that they belong to.
+
+    $ claudefs plans list -p . --fields name,title
+    """
+    from claudefs.store.plans import list_plans
+
+    why = "no plan belongs to a session of that project" if project else "no plans"
+    app.out.rows(list_plans(app.root, project=project), PLANS, why)
+
+
+@command(PLAN, "show", plans)
+@click.argument("plan", metavar="[NAME]", required=False)
+@options.project
+def show(app: App, plan: str | None, project: str | None) -> None:
+    """Show a plan: rendered on a terminal, and as the file itself in a pipe.
+
+    $ claudefs plans show vast-sparking > PLAN.md
+
+    NAME is a plan's name, a prefix of one, or its SESSION. The default is the newest plan.
+    """
+    from claudefs.disk.files import read_bytes
+    from claudefs.output.markdown_view import rendered
+    from claudefs.store.plans import show_plan
+
+    found = show_plan(app.root, plan, project)
+    if app.out.for_people:
+        app.console.write(rendered(found.content, app.console))
+    elif app.out.takes_drawings:
+        app.console.write_bytes(read_bytes(found.path))
+    else:
+        app.out.one(found, PLAN)

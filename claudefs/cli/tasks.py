@@ -1,0 +1,179 @@
+"""`claudefs tasks`."""
+
+from itertools import groupby
+from typing import Any
+
+import click
+
+from claudefs.cli import options
+from claudefs.cli.app import App
+from claudefs.cli.command import Group, command
+from claudefs.errors import UsageError
+from claudefs.model.work import STATUSES
+from claudefs.output.views.work import TASK, TASKS
+
+_WIPED = "the client wipes a list once it is finished, and --history rebuilds it"
+
+tasks = Group(
+    "tasks",
+    """List, draw, add and change tasks.
+
+    $ claudefs tasks shop-crew --ready  # what can be started now?
+    $ claudefs tasks add shop-crew 'Fix the build' --owner builder
+    $ claudefs tasks graph shop-crew
+
+    LIST is a list's name, a team, or a SESSION that owns the list. In scripts, write out
+    `tasks list`, since a list may be called `show`.
+    """,
+)
+
+_any_list = click.argument("task_list", metavar="[LIST]", required=False)
+_one_list = click.argument("task_list", metavar="LIST")
+_task_id = click.argument("task_id", metavar="ID")
+_edits = options.together(
+    click.option("-d", "--description", metavar="TEXT", help="What is to be done, in full."),
+    click.option("--active-form", metavar="TEXT", help="What the spinner says meanwhile."),
+    click.option("--owner", metavar="AGENT", help="Assign it, and send the assignment."),
+    options.several("--blocked-by", metavar="ID,...", help="Make it wait for these tasks."),
+    options.sender,
+    options.project,
+)
+
+
+@command(TASKS, "list", tasks)
+@_any_list
+@options.project
+@options.several(
+    "--status", among=STATUSES, metavar="STATUS,...", help=f"Only {', '.join(STATUSES)}."
+)
+@click.option("--owner", metavar="AGENT", help="Only this agent's; '' for nobody's.")
+@options.flag("--ready", help="Only pending tasks with no open blocker.")
+@options.flag("-a", "--all", "hidden", help="Also deleted and internal tasks.")
+@options.history
+def list_(
+    app: App,
+    task_list: str | None,
+    project: str | None,
+    status: list[str],
+    owner: str | None,
+    ready: bool,
+    hidden: bool,
+    history: bool,
+) -> None:
+    """List the tasks of one list, or of all.
+
+    $ claudefs tasks list shop-crew --status pending,in_progress
+    $ claudefs tasks list latest --history  # also after the client wiped them
+
+    The icons are [ ] pending, [=] in progress, [X] completed and [-] deleted.
+    """
+    from claudefs.store.tasks import list_tasks
+
+    hidden = hidden or "deleted" in status
+    found = list_tasks(app.root, task_list, project=project, history=history, include_hidden=hidden)
+    shown = [
+        task
+        for task in found
+        if task.status in (status or [task.status])
+        and owner in (None, task.owner or "")
+        and (task.ready or not ready)
+    ]
+    why = (
+        "no task passes the filters" if found else "no tasks" if history else f"no tasks; {_WIPED}"
+    )
+    app.out.rows(shown, TASKS, why)
+
+
+@command(TASK, "show", tasks)
+@_one_list
+@_task_id
+@options.project
+@options.history
+def show(app: App, task_list: str, task_id: str, project: str | None, history: bool) -> None:
+    """Show one task.
+
+    $ claudefs tasks show shop-crew 2
+    """
+    from claudefs.store.tasks import show_task
+
+    app.out.one(show_task(app.root, task_list, task_id, project, history), TASK)
+
+
+@command(TASK, "add", tasks)
+@_one_list
+@click.argument("subject")
+@_edits
+@options.flag("--create", help="Make the list if there is none of that name.")
+def add(app: App, description: str | None, **given: Any) -> None:
+    """Add a task, and print it.
+
+    $ claudefs tasks add shop-crew 'Write the docs' --blocked-by 1,2
+    $ id=$(claudefs tasks add shop-crew 'Fix the build' --owner builder --fields id)
+
+    A new task wakes nobody; the assignment that --owner sends does.
+    """
+    from claudefs.store.task_edits import add_task
+
+    app.console.never_page()
+    app.out.one(add_task(app.root, description=description or "", **given), TASK)
+
+
+@command(TASK, "update", tasks)
+@_one_list
+@_task_id
+@click.option("--status", type=click.Choice(STATUSES), help="`deleted` removes the task.")
+@click.option("--subject", metavar="TEXT", help="A new title.")
+@options.several("--unblock", metavar="ID,...", help="Stop it waiting for these tasks.")
+@_edits
+def update(
+    app: App, task_list: str, task_id: str, sender: str, project: str | None, **changes: Any
+) -> None:
+    """Change or delete a task, and print it.
+
+    $ claudefs tasks update shop-crew 3 --status completed
+    $ claudefs tasks update shop-crew 4 --owner ''  # take it from its owner
+
+    Both sides of a dependency are kept in step, and a cycle is refused.
+    """
+    from claudefs.store.task_edits import update_task
+
+    if all(value in (None, []) for value in changes.values()):
+        raise UsageError("say what to change: --status, --owner, --subject, ...")
+    app.console.never_page()
+    task = update_task(app.root, task_list, task_id, sender=sender, project=project, **changes)
+    app.out.one(task, TASK)
+
+
+@command(TASKS, "graph", tasks)
+@_any_list
+@click.option(
+    "--as",
+    "drawing",
+    type=click.Choice(["tree", "mermaid", "dot"]),
+    default="tree",
+    help="The kind of drawing.",
+)
+@options.project
+@options.history
+def graph(
+    app: App, task_list: str | None, drawing: str, project: str | None, history: bool
+) -> None:
+    """Draw which task blocks which, and name cycles and missing blockers.
+
+    $ claudefs tasks graph shop-crew
+    $ claudefs tasks graph shop-crew --as dot | dot -Tsvg > tasks.svg
+
+    A pipe gets the drawing too. With --json, --ndjson or --fields it prints the tasks.
+    """
+    from claudefs.model.dependencies import Dependencies
+    from claudefs.output import task_graph
+    from claudefs.store.tasks import list_tasks
+
+    found = list_tasks(app.root, task_list, project=project, history=history)
+    graphs = {name: Dependencies(group) for name, group in groupby(found, lambda task: task.list)}
+    if not app.out.takes_drawings or (drawing == "tree" and not found):
+        app.out.rows(found, TASKS, f"no tasks; {_WIPED}")
+    elif drawing == "tree":
+        app.out.lines(task_graph.as_tree(graphs, app.console))
+    else:
+        app.out.lines((task_graph.as_dot if drawing == "dot" else task_graph.as_mermaid)(graphs))

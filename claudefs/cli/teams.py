@@ -1,0 +1,52 @@
+"""`claudefs teams`."""
+
+import click
+
+from claudefs.cli import options
+from claudefs.cli.app import App
+from claudefs.cli.command import Group, command
+from claudefs.output.views.teams import MEMBERS, TEAM, TEAMS
+
+teams = Group(
+    "teams",
+    """List teams of agents, or look into one.
+
+    $ claudefs teams
+    $ claudefs teams show latest  # the team that the newest session leads
+    """,
+)
+
+
+@command(TEAMS, "list", teams)
+@options.project
+def list_(app: App, project: str | None) -> None:
+    """List teams, the newest first.
+
+    $ claudefs teams -p . --json | jq '.[].members[] | select(.status == "idle") | .agent_id'
+
+    -p takes the teams with a member who works in, under or above that directory.
+    """
+    from claudefs.store.teams import list_teams
+
+    empty = "no teams here; a client removes its team when it exits"
+    app.out.rows(list_teams(app.root, project=project), TEAMS, empty)
+
+
+@command(TEAM, "show", teams)
+@click.argument("team", required=False)
+@options.project
+def show(app: App, team: str | None, project: str | None) -> None:
+    """Show a team, and what each member is doing.
+
+    $ claudefs teams show shop-crew
+
+    TEAM is a name, or the SESSION that leads it. A member's status (starting, working, idle or
+    shut_down) is derived from its mail and its tasks.
+    """
+    from claudefs.store.teams import show_team
+
+    found = show_team(app.root, team, project)
+    app.out.one(found, TEAM)
+    if app.out.for_people and found.members:
+        app.out.lines([""])
+        app.out.rows(found.members, MEMBERS)

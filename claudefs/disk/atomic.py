@@ -1,0 +1,74 @@
+"""Replacing a file so that readers, and a power cut, find the old one or the new."""
+
+import os
+import stat
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import IO
+
+from claudefs.errors import ClaudefsError
+from claudefs.paths import is_within
+
+TEMPORARY = ".tmp.claudefs-"
+
+
+@contextmanager
+def replacing(path: str, confirm: Callable[[], None] = lambda: None) -> Iterator[IO[bytes]]:
+    """A file that takes the place, mode and owner of `path`, unless `confirm` raises first."""
+    path = os.path.realpath(path)
+    temporary = f"{path}{TEMPORARY}{os.urandom(4).hex()}"
+    try:
+        with open(temporary, "xb") as file:
+            with suppress(FileNotFoundError):
+                os.chmod(temporary, stat.S_IMODE(os.stat(path).st_mode))
+            hand_over(temporary, path if os.path.exists(path) else os.path.dirname(path))
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        confirm()
+        os.replace(temporary, path)
+    except BaseException:
+        with suppress(OSError):
+            os.unlink(temporary)
+        raise
+    sync_folder(os.path.dirname(path))
+
+
+def remove_leftovers(path: str) -> None:
+    """Delete what killed writers left beside `path`. Only the holder of its lock may."""
+    folder, name = os.path.split(path)
+    for other in os.listdir(folder):
+        if other.startswith(name + TEMPORARY):
+            with suppress(OSError):
+                os.unlink(os.path.join(folder, other))
+
+
+def sync_folder(folder: str) -> None:
+    with suppress(OSError):  # Windows, and some file systems, cannot
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def hand_over(path: str, model: str) -> None:
+    """What a superuser makes among a user's files must stay the user's to change."""
+    if sys.platform != "win32" and os.geteuid() == 0:
+        with suppress(OSError):
+            status = os.stat(model)
+            os.chown(path, status.st_uid, status.st_gid)
+
+
+def prepare(path: str, boundary: str) -> None:
+    """Make the folders for `path`, having checked that no link leads it out of `boundary`."""
+    if not is_within(os.path.realpath(path), os.path.realpath(boundary)):
+        raise ClaudefsError(f"{path} leads out of {boundary}")
+    missing, folder = [], os.path.dirname(path)
+    while not os.path.lexists(folder):
+        missing.append(folder)
+        folder = os.path.dirname(folder)
+    for new in reversed(missing):
+        os.makedirs(new, exist_ok=True)
+        hand_over(new, folder)

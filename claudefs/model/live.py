@@ -1,0 +1,39 @@
+"""Running sessions, and changes as they happen."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+from claudefs.model import Timestamp
+
+Resource = Literal["session", "event", "team", "message", "task", "todo", "plan", "process"]
+RESOURCES: tuple[Resource, ...] = get_args(Resource)
+Action = Literal["created", "updated", "deleted"]
+
+
+@dataclass(kw_only=True)
+class Process:
+    """A client that registered itself as running."""
+
+    pid: int
+    session_id: str | None
+    name: str | None
+    title: str | None = None
+    cwd: str | None
+    status: str
+    status_since: Timestamp | None
+    waiting_for: str | None
+    tool: str | None = None
+    tool_call: str | None = None
+    started: Timestamp | None
+
+
+@dataclass(kw_only=True)
+class Change:
+    """One thing that happened under the root."""
+
+    resource: Resource
+    action: Action
+    timestamp: Timestamp
+    path: str | None
+    record: dict[str, Any]
+    previous: dict[str, Any] | None = None

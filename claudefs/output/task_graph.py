@@ -1,0 +1,92 @@
+"""Task dependencies as a tree, as Mermaid, or as DOT. An arrow means "blocks"."""
+
+from collections.abc import Iterator
+
+from claudefs.model.dependencies import Dependencies, spell_chain
+from claudefs.model.work import Task
+from claudefs.output.console import Console
+from claudefs.output.text import fit, safe_line, width
+from claudefs.output.tree import branches
+from claudefs.output.views.work import icon, status_style
+
+Graphs = dict[str, Dependencies]
+
+
+def faults(graph: Dependencies) -> list[str]:
+    found = [f"cycle: {spell_chain(cycle)}" for cycle in graph.cycles()]
+    found += [f"missing blocker: #{task} waits for #{blocker}" for task, blocker in graph.missing]
+    return list(map(safe_line, found))
+
+
+def as_tree(graphs: Graphs, console: Console) -> Iterator[str]:
+    for number, (name, graph) in enumerate(graphs.items()):
+        if len(graphs) > 1:
+            yield "\n" * bool(number) + console.paint(safe_line(name), "bold")
+        yield from _tree(graph, console)
+        yield from (console.paint(fault, "red") for fault in faults(graph))
+
+
+def _tree(graph: Dependencies, console: Console) -> Iterator[str]:
+    drawn: set[str] = set()
+
+    def children(name: str) -> list[str]:
+        is_new = name not in drawn
+        drawn.add(name)
+        return graph.blocks[name] if is_new else []
+
+    # Tasks on a cycle have no root above them, so every task gets its chance to be one.
+    for root in sorted(graph.tasks, key=lambda name: bool(graph.blockers[name])):
+        for prefix, name in branches([] if root in drawn else [root], children):
+            task = graph.tasks[name]
+            text = safe_line(f"#{name} (see above)" if name in drawn else _label(task))
+            text = (
+                fit(text, max(console.width - width(prefix) - 4, 20)) if console.terminal else text
+            )
+            mark = console.paint(icon(task.status), status_style(task.status))
+            text = console.paint(text, "dim" if name in drawn else "")
+            yield f"{console.paint(prefix, 'dim')}{mark} {text}"
+
+
+def as_mermaid(graphs: Graphs) -> Iterator[str]:
+    def quoted(text: str) -> str:
+        return "".join(f"#{ord(c)};" if c in '"#<>&`%\\' else c for c in text)
+
+    yield "flowchart TD"
+    for number, (name, graph) in enumerate(graphs.items()):
+        nodes, edges = _parts(number, graph)
+        yield f'  subgraph list{number}["{quoted(safe_line(name))}"]'
+        yield from (f'    {node}["{quoted(label)}"]' for node, label in nodes)
+        yield from (f"    {start} {'-->' if real else '-.->'} {end}" for start, end, real in edges)
+        yield "  end"
+        yield from (f"  %% {fault}" for fault in faults(graph))
+
+
+def as_dot(graphs: Graphs) -> Iterator[str]:
+    def quoted(text: str) -> str:
+        return text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
+
+    yield "digraph tasks {\n  node [shape=box, style=rounded];"
+    for number, (name, graph) in enumerate(graphs.items()):
+        nodes, edges = _parts(number, graph)
+        yield f'  subgraph cluster_{number} {{\n    label="{quoted(safe_line(name))}";'
+        yield from (f'    {node} [label="{quoted(label)}"];' for node, label in nodes)
+        yield from (f"    {a} -> {b}{'' if real else ' [style=dashed]'};" for a, b, real in edges)
+        yield "  }"
+        yield from (f"  // {fault}." for fault in faults(graph))
+    yield "}"
+
+
+def _parts(
+    number: int, graph: Dependencies
+) -> tuple[list[tuple[str, str]], list[tuple[str, str, bool]]]:
+    """Nodes with their labels, and edges, under names that need no quoting."""
+    labels = {name: f"{icon(task.status)} {_label(task)}" for name, task in graph.tasks.items()}
+    labels |= {blocker: f"#{blocker} (missing)" for _, blocker in graph.missing}
+    node = {name: f"t{number}_{place}" for place, name in enumerate(labels, 1)}
+    edges = [(node[a], node[b], True) for a, blocked in graph.blocks.items() for b in blocked]
+    edges += [(node[blocker], node[task], False) for task, blocker in graph.missing]
+    return [(node[name], safe_line(label)) for name, label in labels.items()], edges
+
+
+def _label(task: Task) -> str:
+    return f"#{task.id} {task.subject}" + (f" ({task.owner})" if task.owner else "")

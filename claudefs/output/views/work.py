@@ -1,0 +1,88 @@
+"""Tasks, todos and plans."""
+
+from claudefs.codec import Json
+from claudefs.model.work import Plan, PlanText, Task, Todo
+from claudefs.output import human
+from claudefs.output.printer import View
+from claudefs.output.table import Column, key
+
+_ICONS = {"in_progress": "[=]", "completed": "[X]", "deleted": "[-]"}
+_STYLES = {"in_progress": "yellow", "completed": "green", "deleted": "dim"}
+
+
+def icon(status: str) -> str:
+    return _ICONS.get(status, "[ ]")
+
+
+def status_style(status: str) -> str:
+    return _STYLES.get(status, "")
+
+
+def _style(row: Json) -> str:
+    return status_style(row["status"])
+
+
+def _numbers(ids: list[str]) -> str:
+    return " ".join(f"#{name}" for name in ids)
+
+
+def _blockers(task: Json) -> str:
+    return "" if task["ready"] or task["status"] != "pending" else _numbers(task["blocked_by"])
+
+
+def _status(task: Json) -> str:
+    return f"{icon(task['status'])} {task['status']}{', ready' * task['ready']}"
+
+
+TASKS = View(
+    Task,
+    ("list", "id", "status", "owner", "blocked_by", "subject"),
+    (
+        Column("LIST", key("list", human.short_id), "dim", least=12),
+        Column("ID", key("id"), "yellow", right=True),
+        Column("", key("status", icon), _style),
+        Column("SUBJECT", key("subject"), least=24),
+        Column("OWNER", key("owner"), "magenta", least=10),
+        Column("WAITS FOR", _blockers, "red", least=9, spare=1),
+    ),
+)
+TASK = TASKS._replace(
+    columns=(
+        Column("Task", lambda task: f"#{task['id']} {task['subject']}", "bold", least=1),
+        Column("List", key("list"), "yellow"),
+        Column("Status", _status, _style),
+        Column("Owner", key("owner"), "magenta"),
+        Column("Doing", key("active_form"), least=1),
+        Column("Blocked by", key("blocked_by", _numbers), least=1),
+        Column("Blocks", key("blocks", _numbers), least=1),
+        Column("Metadata", lambda task: key("metadata")(task) if task["metadata"] else "", least=1),
+        Column("Description", key("description"), least=1),
+    )
+)
+TODOS = View(
+    Todo,
+    ("session_id", "agent_id", "status", "content"),
+    (
+        Column("SESSION", key("session_id", human.short_id), "yellow", least=8),
+        Column("AGENT", key("agent_id", human.short_id), "dim", least=8, spare=1),
+        Column("", key("status", icon), _style),
+        Column("TODO", key("content"), least=30),
+    ),
+)
+PLANS = View(
+    Plan,
+    ("name", "modified", "session_ids", "title"),
+    (
+        Column("NAME", key("name"), "yellow", least=16),
+        Column("MODIFIED", key("modified", human.ago), "dim"),
+        Column(
+            "SESSIONS",
+            key("session_ids", lambda ids: " ".join(map(human.short_id, ids))),
+            "dim",
+            8,
+            1,
+        ),
+        Column("TITLE", key("title"), least=26),
+    ),
+)
+PLAN = View(PlanText, ("content",))

@@ -1,0 +1,72 @@
+"""Task lists rebuilt from the calls of the task tools."""
+
+from claudefs.model.work import Task
+from claudefs.root import Root
+from claudefs.store.events import Family, families_within
+from claudefs.store.layout import is_uuid
+from claudefs.store.mail_history import Mailroom
+from claudefs.store.roster import file_name, rosters
+from claudefs.store.scope import ProjectName
+from claudefs.store.task_lists import list_names, list_of_session, list_of_team, team_of_list
+from claudefs.store.tasks import absorb, read_list, with_ids
+from claudefs.transcript.copies import Claims
+from claudefs.transcript.teamwork import TaskStep, task_steps
+
+
+def remembered_tasks(root: Root, project: ProjectName = None) -> dict[str, dict[str, Task]]:
+    """By list and id, each task as the last call left it."""
+    lists: dict[str, dict[str, Task]] = {}
+    for name, step in task_history(root, project):
+        _apply(lists.setdefault(name, {}), name, step)
+    return lists
+
+
+def task_history(root: Root, project: ProjectName = None) -> list[tuple[str, TaskStep]]:
+    """Every step, the oldest first, with its list."""
+    found = []
+    for family in families_within(root, project, subagents=True):
+        if steps := [(f.path, step) for f in family for step in task_steps(f, root.on_damage)]:
+            found.append((family, steps))
+    claims, teams, history = Claims(()), rosters(root), []
+    for family, steps in sorted(found, key=lambda entry: entry[0][0].rank):
+        own = [step for path, step in steps if not claims.is_copy(step.record, path)]
+        name = _list_of(root, family, own)
+        for step in sorted(own, key=lambda step: step.timestamp):
+            if step.team:  # subagents' records do not repeat it, so it holds from here on
+                team = team_of_list(teams, step.team)
+                name = list_of_team(root, team) if team else file_name(step.team)
+            history.append((name, step._replace(record={})))
+    return sorted(history, key=lambda entry: entry[1].timestamp)
+
+
+def _list_of(root: Root, family: Family, steps: list[TaskStep]) -> str:
+    known, teams = list_names(root), rosters(root)
+    name = list_of_session(root, family[0].session_id, teams, known)
+    if name in known:
+        return name
+    if team := Mailroom(root).team_led_by(family[0]):
+        return file_name(team)
+    # No record says that a session used a named list, but a task that is still in it does.
+    made = {(step.task_id, str(step.fields.get("subject"))) for step in steps if step.creates}
+    named = [
+        n for n in known if not (is_uuid(n) or n.startswith("session-") or team_of_list(teams, n))
+    ]
+    holders = [n for n in named if made & {(task.id, task.subject) for task in read_list(root, n)}]
+    return holders[0] if len(holders) == 1 else name
+
+
+def _apply(tasks: dict[str, Task], name: str, step: TaskStep) -> None:
+    if step.creates or step.task_id not in tasks:
+        tasks[step.task_id] = Task(list=name, id=step.task_id, source="transcript")
+    task = tasks[step.task_id]
+    absorb(task, step.fields)
+    absorb(
+        task, {"blocks": step.fields.get("addBlocks"), "blockedBy": step.fields.get("addBlockedBy")}
+    )
+    for other in filter(None, map(tasks.get, task.blocks)):
+        other.blocked_by = with_ids(other.blocked_by, [task.id])
+    for other in filter(None, map(tasks.get, task.blocked_by)):
+        other.blocks = with_ids(other.blocks, [task.id])
+    for other in tasks.values() if task.status == "deleted" else ():
+        other.blocks = [n for n in other.blocks if n != task.id]
+        other.blocked_by = [n for n in other.blocked_by if n != task.id]

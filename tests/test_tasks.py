@@ -1,0 +1,149 @@
+"""`tasks`: reading, drawing, history, and edits that the client accepts."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+from build import sid, user
+from drive import FIXTURES, get, need, pluck, run, screen
+
+SPEC = FIXTURES / "spec"
+
+
+def stored(home, number):
+    return json.loads((home.path / f"tasks/crew/{number}.json").read_bytes())
+
+
+def test_order_icons_and_filters():
+    assert pluck("id", get("tasks", root=SPEC)) == ["1", "2", "10"]
+    assert pluck("id", get("tasks", "ide", "--all", root=SPEC)) == ["1", "2", "3", "10"]
+    assert pluck("id", get("tasks", "--status", "completed,deleted", root=SPEC)) == ["1", "3"]
+    assert pluck("id", get("tasks", "--owner", "designer", root=SPEC)) == ["2"]
+    assert get("tasks", "show", "ide", 2, root=SPEC)["active_form"] == "Drawing the pane"
+    shown = screen("tasks", "--all", root=SPEC)
+    assert all(icon in shown for icon in ("[ ]", "[=]", "[X]", "[-]"))
+
+
+def test_ready_means_pending_with_no_open_blocker(home):
+    home.task("crew", 1, status="completed")
+    home.task("crew", 2, blockedBy=["1", "99"])
+    home.task("crew", 3, blockedBy=["2"])
+    home.task("crew", 4, metadata={"_internal": True})
+    assert pluck("id", get("tasks", "--ready")) == ["2"]
+
+
+@pytest.mark.parametrize(
+    ("name", "folder"),
+    [
+        ("5161f5b3", "session-5161f5b3"),
+        ("My List.v1", "My-List-v1"),
+        ("ce0b", "ce0b0177-7ddf-481f-8e76-76993e7ab281"),
+    ],
+)
+def test_names_of_lists(name, folder):
+    assert set(pluck("list", get("tasks", name, root=FIXTURES / "2.1.358"))) == {folder}
+
+
+def test_a_wiped_list_is_explained_and_rebuilt(home):
+    shutil.copytree(FIXTURES / "2.1.358/projects", home.path / "projects")
+    home.write("tasks/session-5161f5b3/.highwatermark", "11")
+    assert "--history" in screen("tasks", "5161f5b3")
+    for _ in range(2):
+        found = {t["id"]: t for t in get("tasks", "5161f5b3", "--history", "--all")}
+        assert pluck("status", found.values()) == ["completed"] * 2 + ["deleted"] + [
+            "completed"
+        ] * 3 + ["pending"]
+        assert (found["2"]["blocked_by"], found["2"]["owner"]) == (["1"], "researcher")
+        shutil.rmtree(home.path / "tasks", ignore_errors=True)
+
+
+def test_graphs_name_cycles_and_missing_blockers(home):
+    home.task("crew", 1, blockedBy=["2"], subject='say "hi" <b> \\')
+    home.task("crew", 2, blockedBy=["1", "9"])
+    for drawing in ("tree", "mermaid", "dot"):
+        text = run("tasks", "graph", "crew", "--as", drawing).out
+        assert "cycle: #1 → #2 → #1" in text
+        assert "#2 waits for #9" in text
+    svg = subprocess.run(
+        [need("dot"), "-Tsvg"], input=text, capture_output=True, text=True, check=True
+    )
+    assert "say &quot;hi&quot; &lt;b&gt; \\" in svg.stdout
+
+
+def test_a_long_chain_needs_no_recursion(home):
+    for number in range(1, 1501):
+        home.task("crew", number, blockedBy=[str(number - 1)] * (number > 1))
+    assert len(run("tasks", "graph", "crew").out.splitlines()) == 1500
+
+
+def test_add_follows_the_clients_ids_and_schema(home):
+    home.team("crew", "qa")
+    home.task("crew", 2)
+    home.write("tasks/crew/.highwatermark", "7")
+    assert get("tasks", "add", "crew", "New", "--blocked-by", 2, "--owner", "qa")["id"] == "8"
+    fields = {"subject": "New", "description": "", "status": "pending", "owner": "qa"}
+    assert stored(home, 8) == {"id": "8", **fields, "blocks": [], "blockedBy": ["2"]}
+    assert stored(home, 2)["blocks"] == ["8"]
+    names = sorted(path.name for path in (home.path / "tasks/crew").iterdir())
+    assert names == [".highwatermark", ".lock", "2.json", "8.json"]
+    (assignment,) = get("inbox", "qa")
+    assert (assignment["type"], assignment["payload"]["taskId"]) == ("task_assignment", "8")
+
+
+def test_a_session_without_a_team_has_its_own_list(home):
+    home.session(1, user("hi"))
+    assert get("tasks", "add", "latest", "Solo")["list"] == sid(1)
+
+
+def test_wrong_names_change_nothing(home):
+    home.team("crew", "qa")
+    home.task("crew", 1)
+    for words in (
+        "add crw x",
+        "add ../x y --create",
+        "add crew x --owner q",
+        "add crew x --blocked-by 5",
+        "update crew 5 --subject x",
+        "update crew ../1 --subject x",
+        "update crew 1",
+    ):
+        run("tasks", *words.split(), status=2)
+    assert [path.name for path in home.path.glob("tasks/**/*.json")] == ["1.json"]
+    assert get("tasks", "add", "My List", "x", "--create")["list"] == "My-List"
+
+
+def test_update_keeps_unknown_keys_and_mends_the_rest(home):
+    home.task("crew", 1, id=1, description=None, owner="qa", extra=[1])
+    assert (
+        get("tasks", "update", "crew", 1, "--status", "completed", "--owner", "")["owner"] is None
+    )
+    fields = {"subject": "Task 1", "description": "", "status": "completed", "extra": [1]}
+    assert stored(home, 1) == {"id": "1", **fields, "blocks": [], "blockedBy": []}
+
+
+def test_dependencies_stay_in_step_and_never_loop(home):
+    for number in (1, 2, 3):
+        home.task("crew", number)
+    run("tasks", "update", "crew", 2, "--blocked-by", 1)
+    run("tasks", "update", "crew", 3, "--blocked-by", "1,2")
+    assert "#1 → #3 → #1" in run("tasks", "update", "crew", 1, "--blocked-by", 3, status=2).err
+    run("tasks", "update", "crew", 1, "--blocked-by", 1, status=2)
+    run("tasks", "update", "crew", 2, "--unblock", 1)
+    assert (stored(home, 1)["blocks"], stored(home, 2)["blockedBy"]) == (["3"], [])
+    assert get("tasks", "update", "crew", 3, "--status", "deleted")["status"] == "deleted"
+    assert stored(home, 1)["blocks"] == stored(home, 2)["blocks"] == []
+    assert get("tasks", "add", "crew", "next")["id"] == "4"
+
+
+@pytest.mark.parametrize(
+    ("lock", "words"), [(".lock.lock", "add crew x"), ("1.json.lock", "update crew 1 --subject x")]
+)
+def test_the_clients_locks_are_waited_for(home, start, lock, words):
+    held = home.task("crew", 1).with_name(lock)
+    held.mkdir()
+    editor = start("tasks", *words.split())
+    with pytest.raises(subprocess.TimeoutExpired):
+        editor.process.wait(1)
+    held.rmdir()
+    assert pluck("subject", editor.finish()[1]) == ["x"]
