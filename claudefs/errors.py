@@ -12,6 +12,10 @@ class UsageError(ClaudefsError):
     """An argument makes no sense, or a name matches nothing or several things."""
 
 
+class AmbiguousError(UsageError):
+    """A name matches several things."""
+
+
 class ImpossibleError(ClaudefsError):
     """What was awaited can no longer happen."""
 
@@ -60,4 +64,4 @@ def unknown_name(what: str, name: str, known: Iterable[str], advice: str = "") -
 def ambiguous_name(what: str, name: str, candidates: list[str]) -> UsageError:
     shown = "".join(f"\n  {candidate}" for candidate in candidates[:10])
     more = f"\n  and {len(candidates) - 10} more" if len(candidates) > 10 else ""
-    return UsageError(f"{name!r} matches {len(candidates)} {what}:{shown}{more}")
+    return AmbiguousError(f"{name!r} matches {len(candidates)} {what}:{shown}{more}")

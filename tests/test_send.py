@@ -182,7 +182,8 @@ NODE_PEER = """
 const fs = require('fs'), lockfile = require('proper-lockfile');
 const [inbox, name, count] = process.argv.slice(1);
 async function edit(change) {
-  const release = await lockfile.lock(inbox, {retries: {retries: 5000, minTimeout: 2, maxTimeout: 20}});
+  const retries = {retries: 5000, minTimeout: 2, maxTimeout: 20};
+  const release = await lockfile.lock(inbox, {retries});
   fs.writeFileSync(inbox, JSON.stringify(change(JSON.parse(fs.readFileSync(inbox)))));
   await release();
 }

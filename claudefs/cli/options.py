@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from claudefs.errors import UsageError
+from claudefs.patterns import compile_pattern
 from claudefs.times import parse_duration, parse_time
 
 Function = Callable[..., Any]
@@ -34,6 +35,7 @@ def words(text: str) -> list[str]:
 
 
 TIME, DURATION = Parsed("time", parse_time), Parsed("duration", parse_duration)
+REGEX = Parsed("regex", compile_pattern)
 COUNT = click.IntRange(min=0)
 
 

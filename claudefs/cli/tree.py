@@ -9,7 +9,7 @@ from claudefs.cli.command import Group
 
 _COMMANDS = (
     "sessions", "projects", "tail", "cat", "teams", "tasks", "inbox", "todos", "plans",
-    "encode-path",
+    "ps", "watch", "wait", "encode-path",
 )  # fmt: skip
 
 

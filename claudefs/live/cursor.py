@@ -25,10 +25,11 @@ class Cursor:
     """It holds no file open, and never passes a line that lacks its newline.
 
     After a rewrite it starts again and skips what it has passed. It remembers the latest
-    records themselves; of earlier ones, only where and when they ended.
+    records themselves; of earlier ones, only where and when they ended. With nothing
+    `wanted`, it only notes that the file has changed.
     """
 
-    def __init__(self, root: Root, transcript: Transcript, wanted: EventFilter) -> None:
+    def __init__(self, root: Root, transcript: Transcript, wanted: EventFilter | None) -> None:
         self.transcript, self.offset = transcript, 0
         self._root, self._wanted = root, wanted
         self._signature: object = None
@@ -64,6 +65,8 @@ class Cursor:
         if not self.has_news():
             return
         self._signature = signature(self.transcript.path)
+        if self._wanted is None:
+            return
         if not self.transcript.head.has_conversation:
             del self.transcript.head  # it was read when there was too little to go by
         try:

@@ -12,6 +12,7 @@ from typing import Any
 from claudefs.errors import TimedOutError
 
 _STEP_MS = 25
+_DELETED = 3
 _SLICE_SECONDS = 0.25  # how often `on_idle` gets its turn
 _SWEEP_SECONDS = {True: 0.05, False: 0.5}  # at the least, when polling and when not
 _REST_PER_WORK = {True: 130, False: 300}  # which keeps sweeps under 1% of a core
@@ -31,7 +32,7 @@ class Pulse:
         self._timeout, self._on_idle = timeout, on_idle
         self._deadline = float("inf") if timeout is None else time.monotonic() + timeout
         self._notifier: Any = None
-        self._watched: object = None
+        self._watched: tuple[dict[str, int], bool] | None = None
         self._sweep_at = 0.0
         self._sweep_began: float | None = None
         self._cheapest: list[float] = []
@@ -42,8 +43,8 @@ class Pulse:
             self._notifier.close()
         self._notifier = self._watched = None
 
-    def watch(self, folders: Iterable[str], *, recursive: bool = False) -> None:
-        """Listen to these folders, of those that exist. Call it again to pick up the others."""
+    def watch(self, folders: Iterable[str], *, recursive: bool = False) -> bool:
+        """Listen to those of these folders that exist. Say whether they are others than before."""
         present = {}
         for folder in folders:
             try:
@@ -51,7 +52,7 @@ class Pulse:
             except (OSError, ValueError):
                 continue
         if self.polling or (present, recursive) == self._watched:
-            return
+            return False
         self.close()
         self._watched = present, recursive
         self._sweep_at, self._sweep_began = 0, None  # at once, for what happened meanwhile
@@ -64,6 +65,7 @@ class Pulse:
                 self._watched = None
             except (ImportError, OSError, RuntimeError, ValueError):
                 self.polling = True
+        return True
 
     def wait(self, at_most: float = float("inf")) -> set[str] | None:
         """Rest, then give the paths worth a look, or None to say: look at everything."""
@@ -105,4 +107,8 @@ class Pulse:
             return set()
         if changes == "signal":
             raise KeyboardInterrupt
-        return set() if isinstance(changes, str) else {path for _, path in changes}
+        if isinstance(changes, str):
+            return set()
+        if self._watched and any(c == _DELETED and path in self._watched[0] for c, path in changes):
+            self.close()  # a folder that is made again can have the same inode
+        return {path for _, path in changes}

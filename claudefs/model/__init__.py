@@ -6,10 +6,11 @@ modules are apart so that a command pays at start-up only for the records that i
 
 import dataclasses
 from functools import cache
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 Timestamp = Annotated[str, "date-time"]
 Source = Literal["file", "transcript"]  # the latter for what was rebuilt from history
+_Record = TypeVar("_Record")
 
 
 @cache
@@ -30,3 +31,8 @@ def to_json(record: Any) -> dict[str, Any]:
             value = [to_json(item) for item in value]
         result[key] = value
     return result
+
+
+def from_json(record_type: type[_Record], row: dict[str, Any]) -> _Record:
+    """The reverse of `to_json`, for a record that holds no other."""
+    return record_type(**{name: row[key] for key, name in _attributes(record_type).items()})  # type: ignore[arg-type]

@@ -14,7 +14,7 @@ Action = Literal["created", "updated", "deleted"]
 class Process:
     """A client that registered itself as running."""
 
-    pid: int
+    pid: int | None
     session_id: str | None
     name: str | None
     title: str | None = None

@@ -32,14 +32,16 @@ def cache_file() -> str:
 class Cache:
     """A stamp says which state of its file a blob describes."""
 
-    def __init__(self, root: str, enabled: bool = True) -> None:
+    def __init__(self, root: str, enabled: bool = True, *, or_in_memory: bool = False) -> None:
         self._root = os.fsencode(root)
         self._db: sqlite3.Connection | None = None
         self._writable = True
         if enabled and not is_within(os.path.realpath(cache_file()), os.path.realpath(root)):
             for _ in range(2):  # the first try removes a corrupt file
                 with self._forgiving():
-                    self._db = self._db or _connect(cache_file())
+                    self._db = self._db or _connect(_private_file())
+        if or_in_memory:
+            self._db = self._db or _connect(":memory:")
 
     def close(self) -> None:
         db, self._db = self._db, None
@@ -111,12 +113,17 @@ class Cache:
                         os.unlink(cache_file() + suffix)
 
 
-def _connect(path: str) -> sqlite3.Connection:
+def _private_file() -> str:
+    path = cache_file()
     os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
     if not os.path.exists(path):
         os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
     if not os.path.isfile(path):
         raise OSError(f"{path} is no file")
+    return path
+
+
+def _connect(path: str) -> sqlite3.Connection:
     db = sqlite3.connect(path, timeout=_PATIENCE_SECONDS, isolation_level="IMMEDIATE")
     try:
         # Checksums catch what a power cut tears; what was deleted must not linger in free pages.

@@ -1,6 +1,5 @@
 """Folding one transcript into the blobs that the cache keeps. Workers run this."""
 
-import os
 import time
 from typing import NamedTuple
 from zlib import crc32
@@ -9,7 +8,6 @@ from claudefs import codec
 from claudefs.disk import lines
 from claudefs.errors import Damage, unreadable
 from claudefs.scan.cache import Part
-from claudefs.scan.scanner import UNSETTLED, stamp_of
 from claudefs.transcript.fold import Fold
 from claudefs.transcript.records import RecordFile
 from claudefs.transcript.responses import pack_totals
@@ -22,34 +20,34 @@ _TICK_NS, _COARSE_TICK_NS = 20_000_000, 2_000_000_000
 
 
 class Job(NamedTuple):
+    """A file as it was listed. What was appended since is left for next time."""
+
     path: str
+    size: int
+    ctime_ns: int
     earlier: dict[Part, bytes] | None  # of the same file when it was shorter
 
 
-def digest_file(job: Job) -> tuple[str, dict[Part, bytes]] | Damage:
-    """The file's stamp and parts, or why it has none."""
+def digest_file(job: Job) -> tuple[bool, dict[Part, bytes]] | Damage:
+    """Whether the file's times can be trusted to show the next change, and its parts."""
+    tick = _TICK_NS if job.ctime_ns % 10**9 else _COARSE_TICK_NS
+    is_settled = abs(time.time_ns() - job.ctime_ns) > tick
     try:
         with RecordFile(job.path) as file:
-            now, status = time.time_ns(), os.fstat(file.file.fileno())
-            transcript = Transcript(job.path, status=status)
-            parts = _fold(file, transcript, job.earlier)
+            return is_settled, _fold(file, min(job.size, file.size), job.earlier)
     except OSError as error:
         return unreadable(job.path, error)
-    tick = _TICK_NS if status.st_ctime_ns % 10**9 else _COARSE_TICK_NS
-    settled = abs(now - status.st_ctime_ns) > tick
-    return stamp_of(transcript) + ("" if settled else UNSETTLED), parts
 
 
-def _fold(
-    file: RecordFile, transcript: Transcript, earlier: dict[Part, bytes] | None
-) -> dict[Part, bytes]:
-    fold, uuids = Fold(Summary(), {}, transcript.agent_id), b""
+def _fold(file: RecordFile, size: int, earlier: dict[Part, bytes] | None) -> dict[Part, bytes]:
+    agent_id = Transcript(file.path).agent_id
+    fold, uuids = Fold(Summary(), {}, agent_id), b""
     if earlier:
         summary = Summary(**codec.loads_ours(earlier["summary"]))
-        if summary.edges == _edges(file, summary.offset):
+        if summary.offset <= size and summary.edges == _edges(file, summary.offset):
             responses = {row[0]: row for row in codec.loads_ours(earlier["responses"])}
-            fold, uuids = Fold(summary, responses, transcript.agent_id), earlier["uuids"]
-    if fold.run(file, transcript.size):
+            fold, uuids = Fold(summary, responses, agent_id), earlier["uuids"]
+    if fold.run(file, size):
         fold.summary.edges = _edges(file, fold.summary.offset)
     else:
         fold.summary.edges = None

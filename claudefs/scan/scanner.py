@@ -11,21 +11,20 @@ from claudefs.scan.cache import PARTS, Cache, Part
 from claudefs.transcript.source import Transcript
 from claudefs.transcript.summary import Summary
 
-UNSETTLED = " unsettled"
 _STORE_EVERY = 2 << 20
 _Kept = dict[str, tuple[str, bytes]]
 
 
-def stamp_of(transcript: Transcript) -> str:
+def _stamp(transcript: Transcript) -> str:
     return f"{transcript.inode} {transcript.size} {transcript.mtime_ns} {transcript.ctime_ns}"
 
 
 class Scanner:
     """One look at a root. Results are keyed by path, and leave out unreadable files."""
 
-    def __init__(self, root: Root) -> None:
+    def __init__(self, root: Root, cache: Cache | None = None) -> None:
         self.root = root
-        self.cache = Cache(root.path, root.cache)
+        self.cache = cache or Cache(root.path, root.cache)
         self._at_hand: dict[Part, dict[str, bytes]] = {part: {} for part in PARTS}
         self._summaries: dict[str, Summary] = {}
         self._unreadable: dict[str, Damage] = {}
@@ -63,7 +62,7 @@ class Scanner:
         kept, stale = self.cache.load(part, [t.path for t in rest]), []
         for transcript in rest:
             stamp, blob = kept.get(transcript.path, ("", b""))
-            if stamp == stamp_of(transcript):
+            if stamp == _stamp(transcript):
                 found[transcript.path] = blob
             else:
                 stale.append(transcript)
@@ -77,11 +76,16 @@ class Scanner:
         from claudefs.scan.digest import Job, digest_file
         from claudefs.scan.workers import work_through
 
-        jobs = []
+        jobs, stamps = [], {transcript.path: _stamp(transcript) for transcript in stale}
         for transcript in stale:
             stamp = kept.get(transcript.path, ("", b""))[0]
             earlier, read = self._shorter_self(transcript, stamp) if stamp else (None, 0)
-            jobs.append((Job(transcript.path, earlier), transcript.size - read))
+            jobs.append(
+                (
+                    Job(transcript.path, transcript.size, transcript.ctime_ns, earlier),
+                    transcript.size - read,
+                )
+            )
         jobs.sort(key=lambda job: -job[1])  # the largest first, so that workers finish together
         unstored, unstored_size = [], 0
         results = work_through(digest_file, jobs, self.root.jobs, self.root.on_progress)
@@ -91,7 +95,8 @@ class Scanner:
                     if isinstance(result, Damage):
                         self._unreadable[job.path] = result
                         continue
-                    stamp, parts = result
+                    is_settled, parts = result
+                    stamp = stamps[job.path] + ("" if is_settled else " unsettled")
                     unstored.append((job.path, stamp, parts))
                     unstored_size += sum(map(len, parts.values()))
                     if unstored_size > _STORE_EVERY:

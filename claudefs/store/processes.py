@@ -28,7 +28,9 @@ def list_processes(
         for found in registrations(root, root.on_damage)
         if (include_exited or found.liveness != "dead") and works_within(scope, found.cwd)
     ]
-    return sorted(processes, key=lambda p: (_ORDER.get(p.status, 3), p.status_since or "", p.pid))
+    return sorted(
+        processes, key=lambda p: (_ORDER.get(p.status, 3), p.status_since or "", p.pid or 0)
+    )
 
 
 def works_within(scope: Scope, cwd: str | None) -> bool:

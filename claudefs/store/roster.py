@@ -50,10 +50,19 @@ class Roster:
     @property
     def mail_folder(self) -> str:
         """The folder under teams/ in which the client looks for mail."""
-        return file_name(self.name) if _plain(self.name) == _plain(self.folder) else self.folder
+        return (
+            file_name(self.name)
+            if plain_name(self.name) == plain_name(self.folder)
+            else self.folder
+        )
 
     def is_called(self, name: str) -> bool:
-        return _plain(name) in (_plain(self.name), _plain(self.folder))
+        return plain_name(name) in (plain_name(self.name), plain_name(self.folder))
+
+    def is_within(self, scope: Scope) -> bool:
+        return not scope or any(
+            seat.cwd and scope.touches(seat.cwd) for seat in self.seats.values()
+        )
 
     def agent_called(self, name: str, *, former: bool = False) -> str | None:
         known = [*self.seats, *(agent for agent, _ in self.inboxes if former)]
@@ -86,7 +95,8 @@ def file_name(name: str) -> str:
     return dashed(name, keep="_-")
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
+    """What all the spellings of a team's name have in common."""
     return dashed(name).lower()
 
 
@@ -106,11 +116,7 @@ def rosters(root: Root, project: ProjectName = None) -> list[Roster]:
             team.seats = {agent: Seat(agent) for agent, _ in team.inboxes}
             teams.append(team)
     scope = Scope(project)
-    return [
-        team
-        for team in teams
-        if not scope or any(seat.cwd and scope.touches(seat.cwd) for seat in team.seats.values())
-    ]
+    return [team for team in teams if team.is_within(scope)]
 
 
 def _read(root: Root, folder: str) -> Roster:

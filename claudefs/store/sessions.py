@@ -35,7 +35,7 @@ def list_sessions(
 
     def is_wanted(session: Session, facts: Summary) -> bool:
         return (
-            (include_hidden or (facts.has_conversation and not session.sidechain))
+            (include_hidden or is_listed(session, facts))
             and scope.holds(session.project, session.folder)
             and session.modified in period
             and (branch is None or _on_branch(session, branch))
@@ -59,6 +59,10 @@ def list_sessions(
         sessions += [s for s, facts in catalogue.gone() if is_wanted(s, facts)]
     sessions.sort(key=lambda session: (session.modified or "", session.id), reverse=True)
     return sessions[:limit]
+
+
+def is_listed(session: Session, facts: Summary) -> bool:
+    return facts.has_conversation and not session.sidechain
 
 
 def _on_branch(session: Session, branch: str) -> bool:
@@ -113,6 +117,12 @@ class Catalogue:
             session.sidechain |= bool(file.agent_id or (indexed and indexed.facts.has_sidechain))
             session.size, session.path, session.gone = file.size, file.path, False
             yield file, session, facts
+
+    def bare(self, file: Transcript) -> Session:
+        """What can be said of a file that can no longer be read."""
+        session = self._session(file.name, file.folder, Summary(), None)
+        session.size, session.path, session.gone = file.size, file.path, False
+        return session
 
     def gone(self) -> Iterator[tuple[Session, Summary]]:
         """Sessions that only an index remembers."""

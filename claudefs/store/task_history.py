@@ -13,15 +13,21 @@ from claudefs.transcript.copies import Claims
 from claudefs.transcript.teamwork import TaskStep, task_steps
 
 
-def remembered_tasks(root: Root, project: ProjectName = None) -> dict[str, dict[str, Task]]:
-    """By list and id, each task as the last call left it."""
+def remembered_tasks(
+    root: Root, project: ProjectName = None, changed: dict[tuple[str, str], str] | None = None
+) -> dict[str, dict[str, Task]]:
+    """By list and id, each task as the last call left it; in `changed`, when its status was set."""
     lists: dict[str, dict[str, Task]] = {}
-    for name, step in task_history(root, project):
-        _apply(lists.setdefault(name, {}), name, step)
+    for name, step in _steps(root, project):
+        tasks = lists.setdefault(name, {})
+        before = tasks[step.task_id].status if step.task_id in tasks else None
+        _apply(tasks, name, step)
+        if changed is not None and tasks[step.task_id].status != before:
+            changed[name, step.task_id] = step.timestamp
     return lists
 
 
-def task_history(root: Root, project: ProjectName = None) -> list[tuple[str, TaskStep]]:
+def _steps(root: Root, project: ProjectName) -> list[tuple[str, TaskStep]]:
     """Every step, the oldest first, with its list."""
     found = []
     for family in families_within(root, project, subagents=True):

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from claudefs.disk.files import decode_text, entries, read_bytes, subfolders
-from claudefs.errors import UsageError, ambiguous_name, ignore, unknown_name
+from claudefs.errors import AmbiguousError, UsageError, ambiguous_name, ignore, unknown_name
 from claudefs.root import Root
 from claudefs.store.roster import Roster, file_name, generated_name, led_by, rosters
 from claudefs.store.scope import ProjectName
@@ -40,6 +40,8 @@ def find_list(
     matches |= {list_of_team(root, t) for t in teams if (t.lead_session_id or "").startswith(name)}
     try:
         return list_of_session(root, find_session(root, name, project).session_id, teams, known)
+    except AmbiguousError:
+        raise
     except UsageError:
         if name and len(matches) == 1:
             return matches.pop()

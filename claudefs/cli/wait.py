@@ -1,0 +1,128 @@
+"""`claudefs wait`."""
+
+import re
+
+import click
+
+from claudefs.cli import options
+from claudefs.cli.app import App
+from claudefs.cli.command import Group, command
+from claudefs.model.teams import Message
+from claudefs.output.views.live import PROCESSES
+from claudefs.output.views.teams import MESSAGES
+from claudefs.output.views.work import TASKS
+
+wait = Group(
+    "wait",
+    """Block until a session, a task or a message is where you want it.
+
+    $ claudefs wait session --status waiting && notify-send 'Claude needs you'
+    $ claudefs wait tasks shop-crew 3 4 --timeout 20m
+    $ claudefs wait message team-lead --from builder --type idle_notification
+
+    Each prints the record that ended the wait. Exit 1 means that it can no longer happen, and
+    124 that the time ran out.
+    """,
+)
+
+_waiting = options.together(
+    click.option("--since", type=options.TIME, help="It must have happened after this time."),
+    options.timeout,
+    options.poll,
+    options.project,
+)
+
+
+@command(PROCESSES, "session", wait, needs_root=False)
+@options.session
+@options.several(
+    "--status",
+    "statuses",
+    among=("idle", "waiting", "busy", "exited"),
+    metavar="STATUS,...",
+    help="Any of idle, waiting, busy and exited. The default is all but busy.",
+)
+@_waiting
+def session_(
+    app: App,
+    session: str | None,
+    statuses: list[str],
+    since: str | None,
+    timeout: float | None,
+    poll: bool,
+    project: str | None,
+) -> None:
+    """Wait until a session is idle, waits for someone, or has exited.
+
+    $ sent=$(claudefs inbox send session:latest 'Run the tests' --fields timestamp)
+    $ claudefs wait session latest --status idle --since "$sent" --timeout 10m
+
+    A status that already holds returns at once, unless --since asks for a later one. A session
+    that no process has registered counts as exited.
+    """
+    from claudefs.live.wait_session import wait_for_session
+
+    statuses, pulse = statuses or ["idle", "waiting", "exited"], app.pulse(poll, timeout)
+    app.out.one(wait_for_session(app.root, session, project, statuses, since, pulse), PROCESSES)
+
+
+@command(TASKS, "tasks", wait, needs_root=False)
+@click.argument("task_list", metavar="LIST")
+@click.argument("ids", metavar="[ID]...", nargs=-1)
+@_waiting
+def tasks(
+    app: App,
+    task_list: str,
+    ids: tuple[str, ...],
+    since: str | None,
+    timeout: float | None,
+    poll: bool,
+    project: str | None,
+) -> None:
+    """Wait until these tasks, or all of a list, are completed.
+
+    $ claudefs wait tasks shop-crew 3 --timeout 20m
+
+    The client wipes a finished list, so a task that is gone is judged by what was last seen of
+    it, or else by the transcripts: exit 1 unless it was completed. An id that is higher than any
+    so far, or a list that never had a task, is waited for.
+    """
+    from claudefs.live.wait_tasks import wait_for_tasks
+
+    pulse = app.pulse(poll, timeout)
+    app.out.rows(wait_for_tasks(app.root, task_list, ids, project, since, pulse), TASKS)
+
+
+@command(MESSAGES, "message", wait, needs_root=False)
+@click.argument("address", required=False)
+@options.mail_filters
+@click.option("--match", type=options.REGEX, help="Only if its text matches this.")
+@_waiting
+def message(
+    app: App,
+    address: str | None,
+    senders: list[str],
+    types: list[str],
+    match: re.Pattern[str] | None,
+    since: str | None,
+    timeout: float | None,
+    poll: bool,
+    project: str | None,
+) -> None:
+    """Wait for a message.
+
+    $ sent=$(claudefs inbox send builder 'Build it' --fields timestamp)
+    $ claudefs wait message team-lead --from builder --match 'built|failed' --since "$sent"
+
+    Without --since, only a message that arrives from now on counts. One that the client removes
+    before it can be read is found in the recipient's transcript.
+    """
+    from claudefs.live.wait_message import wait_for_message
+    from claudefs.store.inbox import MailFilter
+
+    passes, pulse = MailFilter(senders, types, None), app.pulse(poll, timeout)
+
+    def is_wanted(found: Message) -> bool:
+        return passes(found) and (match is None or match.search(found.text) is not None)
+
+    app.out.one(wait_for_message(app.root, address, project, is_wanted, since, pulse), MESSAGES)

@@ -1,0 +1,63 @@
+"""`claudefs watch`."""
+
+from functools import partial
+
+import click
+
+from claudefs.cli import options
+from claudefs.cli.app import App
+from claudefs.cli.command import command
+from claudefs.model.live import RESOURCES
+from claudefs.output import human
+from claudefs.output.views.live import CHANGES, draw_change
+
+
+@command(CHANGES, needs_root=False)
+@options.several(
+    "-r",
+    "--resource",
+    "resources",
+    among=RESOURCES,
+    metavar="RESOURCE,...",
+    help=f"Only {', '.join(RESOURCES)}.",
+)
+@options.project
+@click.option("--team", metavar="TEAM", help="Only this team: its mail, its tasks and its lead.")
+@click.option("--session", metavar="SESSION", help="Only this session, and the team that it leads.")
+@options.flag("--initial", help="First print the present state, except past events.")
+@click.option(
+    "--debounce",
+    type=options.DURATION,
+    default="500ms",
+    help="How long a rewritten file must rest; 500ms by default.",
+)
+@options.poll
+def watch(
+    app: App,
+    resources: list[str],
+    project: str | None,
+    team: str | None,
+    session: str | None,
+    initial: bool,
+    debounce: float,
+    poll: bool,
+) -> None:
+    """Print a record for each thing that happens, until stopped.
+
+    $ claudefs watch -p .
+    $ claudefs watch -r task --ndjson | jq 'select(.record.status == "completed")'
+
+    An action is created, updated or deleted. `record` is what the matching listing would print,
+    and `previous` has the old values of what an update changed. Nothing is missed after the line
+    on standard error that says "ready". Events and mail are not held back by --debounce.
+    """
+    from claudefs.live.focus import Focus
+    from claudefs.live.watch import Watcher, focused
+
+    def say_ready() -> None:
+        app.console.notice(f"ready, watching {human.path(app.root.path)}")
+
+    focus = Focus(app.root, project, team, session)
+    watcher = Watcher(app.root, resources or RESOURCES, debounce, app.pulse(poll))
+    changes = focused(watcher, focus, initial, say_ready)
+    app.out.stream(changes, CHANGES, partial(draw_change, app.console), endless=True)

@@ -1,0 +1,51 @@
+"""Waiting for mail."""
+
+import os
+from collections.abc import Callable
+from contextlib import closing
+
+from claudefs import times
+from claudefs.live.focus import Focus
+from claudefs.live.pulse import Pulse
+from claudefs.live.settling import make_change
+from claudefs.live.watch import Watcher
+from claudefs.model import from_json, to_json
+from claudefs.model.teams import Message
+from claudefs.root import Root
+from claudefs.store.address import Address, parse_address
+from claudefs.store.inbox import list_messages, spelt_out
+from claudefs.store.mail_history import Mailroom
+from claudefs.store.scope import ProjectName
+
+
+def wait_for_message(
+    root: Root,
+    address: str | None,
+    project: ProjectName,
+    is_wanted: Callable[[Message], bool],
+    since: str | None,
+    pulse: Pulse,
+) -> Message:
+    """The first wanted message that is dated after `since`, or else that arrives from now on.
+
+    One that is dated `since` exactly does not count: given a receipt's time, it is our own.
+    """
+    after = since or times.now()
+    to = Address() if address is None else parse_address(address)
+    if address is not None and os.path.isdir(root.path):
+        to = spelt_out(root, to, project, [])
+    focus = Focus(root, None if address else project, None, None)
+
+    def counts(message: Message, is_fresh: bool) -> bool:
+        is_late = (is_fresh and since is None) or (message.timestamp or "") > after
+        change = make_change("message", "created", None, to_json(message))
+        return is_late and to.takes(message) and is_wanted(message) and focus.takes(change)
+
+    with closing(Watcher(root, ["message"], 0, pulse)) as watcher:
+        watcher.start(initial=False)
+        earlier = [*list_messages(root), *Mailroom(root).everywhere(since=after)]
+        if found := [message for message in earlier if counts(message, is_fresh=False)]:
+            return min(found, key=lambda message: message.timestamp or "")
+        root.on_notice(f"waiting for a message{f' to {address}' if address else ''}")
+        arrivals = (change.record for change in watcher.changes() if change.action == "created")
+        return next(m for m in (from_json(Message, row) for row in arrivals) if counts(m, True))

@@ -1,0 +1,81 @@
+"""Waiting for a session to reach a status."""
+
+import os
+from collections.abc import Collection
+from contextlib import closing
+from dataclasses import replace
+
+from claudefs import times
+from claudefs.errors import Damage, ImpossibleError, UsageError
+from claudefs.live.pulse import Pulse
+from claudefs.model.live import Process
+from claudefs.root import Root
+from claudefs.store import layout
+from claudefs.store.processes import EXITED, describe_process, session_id_of
+from claudefs.store.registry import Registration, registrations
+from claudefs.store.scope import ProjectName
+
+
+def wait_for_session(
+    root: Root,
+    session: str | None,
+    project: ProjectName,
+    statuses: Collection[str],
+    since: str | None,
+    pulse: Pulse,
+) -> Process:
+    """Raises ImpossibleError if the session exits and that was not awaited."""
+    with closing(pulse):
+        session_id = _await_start(root, session, project, pulse)
+        last: Registration | None = None
+        has_changed = False
+        while True:
+            pulse.watch([root.join("sessions")])
+            found = _registration(root, session_id, last)
+            if found is None or found.liveness == "dead":
+                if EXITED not in statuses:
+                    raise ImpossibleError(f"session {session_id[:8]} is not running")
+                return _exited(root, session_id, found or last)
+            if last and (found.status, found.status_since) != (last.status, last.status_since):
+                has_changed = since is None or times.now() > since
+            # Of a process that we cannot see, only a change shows that its record is not stale.
+            is_recent = found.liveness == "alive" and (found.status_since or "") >= (since or "")
+            if found.status in statuses and (has_changed or is_recent):
+                return describe_process(root, found._replace(liveness="alive"))
+            if last is None:
+                root.on_notice(
+                    f"waiting for session {session_id[:8]} to be {' or '.join(statuses)}"
+                )
+            last = found
+            pulse.wait()
+
+
+def _await_start(root: Root, session: str | None, project: ProjectName, pulse: Pulse) -> str:
+    """A whole id, or any name under a root that is not there, can mean a session to come."""
+    may_come = not os.path.isdir(root.path) or layout.is_uuid(session or "")
+    has_told = False
+    while True:
+        try:
+            return session_id_of(root, session, project)
+        except UsageError:
+            if not (may_come and session):
+                raise
+        if not has_told:
+            root.on_notice(f"waiting for session {session} to start")
+            has_told = True
+        pulse.watch([root.join("sessions")])
+        pulse.wait()
+
+
+def _registration(root: Root, session_id: str, last: Registration | None) -> Registration | None:
+    broken: list[Damage] = []
+    found = [r for r in registrations(root, broken.append) if r.session_id == session_id]
+    if last and not found and any(damage.path == last.path for damage in broken):
+        return last  # half-written, not gone
+    return min(found, key=lambda r: ("alive", "unknown", "dead").index(r.liveness), default=None)
+
+
+def _exited(root: Root, session_id: str, last: Registration | None) -> Process:
+    nobody = Registration("", 0, "dead", session_id, *[None] * 7)
+    process = describe_process(root, (last or nobody)._replace(liveness="dead"))
+    return process if last else replace(process, pid=None)

@@ -1,0 +1,152 @@
+"""`ps` and `wait`."""
+
+import json
+import shutil
+import signal
+import sys
+
+import pytest
+from build import append, at, call, letter, mail, now, register, result, sid, user
+from drive import FIXTURES, get, pluck, run, screen
+
+BRIEFLY = "--timeout", "100ms"
+
+
+def test_ps_says_who_waits_for_what(home, client):
+    import os
+
+    home.session(
+        2,
+        user("clean up"),
+        call("Read", {}, "a"),
+        result("", "a"),
+        call("Bash", {"command": "rm x"}),
+    )
+    register(home, os.getpid(), 1)
+    register(home, client.pid, 2, status="waiting", waitingFor="permission prompt")
+    first, second = get("ps")
+    assert (first["title"], first["tool"], first["tool_call"]) == ("clean up", "Bash", "rm x")
+    assert second["status"] == "idle"
+    assert "permission prompt: Bash rm x" in screen("ps", columns=100)
+    assert pluck("running", get("sessions")) == [True]
+
+
+def test_ps_on_a_captured_permission_prompt(home, client):
+    moment = FIXTURES / "moments/2.1.358-pending-permission"
+    (transcript,) = moment.glob("*.jsonl")
+    home.write(f"projects/-home-dev-shop/{transcript.name}", transcript.read_bytes())
+    register(home, client.pid, sessionId=transcript.stem, status="waiting")
+    assert get("ps")[0]["tool"] == "Bash"
+
+
+@pytest.mark.parametrize(
+    ("fields", "status"),
+    [
+        ({"startedAt": 1000}, "exited"),
+        ({"procStart": "1"}, "exited" if sys.platform == "linux" else "idle"),
+        ({"pidDomain": "linux::pid:[1]"}, "unknown"),
+        ({"updatedAt": 1000, "status": "busy"}, "busy"),
+    ],
+)
+def test_liveness_is_the_pid_and_its_start(home, client, fields, status):
+    register(home, client.pid, **fields)
+    assert pluck("status", get("ps", "--all")) == [status]
+    assert len(get("ps")) == (status != "exited")
+
+
+def test_wait_session(home, client, start, mode):
+    register(home, client.pid, status="busy")
+    waiter = start("wait", "session", sid(1), "--status", "idle", *mode).says("waiting")
+    register(home, client.pid, status="idle")
+    status, (process,) = waiter.finish()
+    assert (status, process["status"]) == (0, "idle")
+    assert get("wait", "session", sid(1))["pid"] == client.pid
+    run("wait", "session", sid(1), "--since", now(), *BRIEFLY, *mode, status=124)
+
+
+@pytest.mark.parametrize(("wanted", "status"), [("exited", 0), ("idle", 1)])
+def test_a_session_that_dies(home, client, start, mode, wanted, status):
+    register(home, client.pid, status="busy")
+    waiter = start("wait", "session", sid(1), "--status", wanted, *mode).says("waiting")
+    client.kill()
+    assert waiter.finish()[0] == status
+
+
+def test_wait_session_refuses_to_guess(home):
+    home.session(1, user("elsewhere"))
+    run("wait", "session", status=2)
+    run("wait", "session", "ffff", status=2)
+    assert get("wait", "session", "latest")["status"] == "exited"
+
+
+@pytest.mark.parametrize("form", [["session", sid(1)], ["tasks", "crew"], ["message"]])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_killed_wait_is_no_success(scratch, start, form, number):
+    waiter = start("wait", *form, root=scratch / "missing").says("waiting")
+    assert waiter.finish(number) == (128 + number, [])
+
+
+def test_wait_tasks(home, start, mode):
+    waiter = start("wait", "tasks", "crew", *mode).says("waiting")
+    home.task("crew", 2)
+    home.task("crew", 1, status="completed")
+    run("wait", "tasks", "crew", *BRIEFLY, status=124)
+    assert pluck("id", get("wait", "tasks", "crew", 1)) == ["1"]
+    run("wait", "tasks", "crew", 1, "--since", now(), *BRIEFLY, status=124)
+    home.task("crew", 2, status="completed")
+    status, tasks = waiter.finish()
+    assert (status, pluck("id", tasks)) == (0, ["1", "2"])
+
+
+@pytest.mark.parametrize(("last", "status"), [("completed", 0), ("in_progress", 1)])
+def test_a_task_that_vanishes_is_judged_by_what_was_seen(home, start, mode, last, status):
+    path = home.task("crew", 1, status=last)
+    waiter = start("wait", "tasks", "crew", 1, 2, *mode).says("waiting")
+    home.write("tasks/crew/.highwatermark", "1")
+    path.unlink()
+    home.task("crew", 2, status="completed")
+    assert waiter.finish()[0] == status
+
+
+@pytest.mark.parametrize(("ids", "status"), [([1, 10], 0), ([3], 1), ([5], 1), ([11], 124)])
+def test_a_wiped_task_is_judged_by_the_transcripts(home, ids, status):
+    shutil.copytree(FIXTURES / "2.1.358/projects", home.path / "projects")
+    home.write("tasks/session-5161f5b3/.highwatermark", "10")
+    run("wait", "tasks", "5161f5b3", *ids, *BRIEFLY, status=status)
+
+
+def test_a_wiped_list(home):
+    home.write(f"tasks/{sid(1)}/.highwatermark", "1")
+    run("wait", "tasks", sid(1), *BRIEFLY, status=1)
+    done = call("TaskUpdate", {"taskId": "1", "status": "completed"})
+    home.session(1, user("go"), done, result("Updated task #1 status"))
+    assert pluck("status", get("wait", "tasks", sid(1))) == ["completed"]
+    run("wait", "tasks", sid(1), "--since", now(), *BRIEFLY, status=124)
+    run("wait", "tasks", sid(1), 1, "--since", now(), *BRIEFLY, status=1)
+
+
+@pytest.mark.parametrize("place", ["file", "transcript"])
+def test_wait_message(home, start, mode, place):
+    home.team("crew", "qa")
+    lead, old = home.session(1, user("go")), mail("qa", "done before")
+    home.inbox("crew", "team-lead", old)
+    waiter = start("wait", "message", "team-lead", "--from", "qa", "--match", "^done", *mode).says(
+        "waiting"
+    )
+    sent = [("other", "done"), ("qa", "not done"), ("qa", "done now")]
+    if place == "file":
+        home.inbox("crew", "team-lead", old, *(mail(*each, timestamp=now()) for each in sent))
+    else:
+        append(lead, *(letter(*each, timestamp=now()) for each in sent))
+    status, (message,) = waiter.finish()
+    assert (status, message["text"], message["source"]) == (0, "done now", place)
+    assert get("wait", "message", "--since", at(-1))["text"] == "done before"
+
+
+def test_send_then_wait_does_not_find_its_own_message(home):
+    home.team("crew", "qa")
+    (receipt,) = get("inbox", "send", "qa", "ping")
+    waiting = "wait", "message", "@crew", "--since", receipt["timestamp"], *BRIEFLY
+    run(*waiting, status=124)
+    home.inbox("crew", "team-lead", mail("qa", "pong", timestamp=now()))
+    assert json.loads(run(*waiting, "--json").out)["text"] == "pong"
