@@ -1,0 +1,1 @@
+"""Programs for developing claudefs. They are not part of the package."""

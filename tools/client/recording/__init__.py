@@ -1,0 +1,1 @@
+"""From a scripted run of the client to fixtures: play, collect, scrub, normalise, compare."""

@@ -1,0 +1,128 @@
+"""A private copy of the client, and namespaces that nothing gets out of or outlives."""
+
+import argparse
+import os
+import pickle
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+REPO = Path(__file__).resolve().parents[2]
+SETUP_FAILED = 2
+
+# A read-only root with only the home writable, and no capabilities. The client keeps the caller's
+# uid, and the home keeps its path, so that claudefs can follow the paths that the client writes.
+_JAIL = r"""set -e
+work=$1 client=$2 node=$3; shift 3
+mount -t tmpfs none "$work/root"; cd "$work/root"
+mkdir -p proc dev tmp etc opt/client ".$work/home"
+for d in usr bin sbin lib lib64; do
+  if [ -L /$d ]; then cp -P /$d .; elif [ -d /$d ]; then mkdir $d; mount --bind -o ro /$d $d; fi
+done
+for d in null zero random urandom tty; do touch dev/$d; mount --bind /dev/$d dev/$d; done
+touch opt/node; mount --bind -o ro "$node" opt/node
+mount --bind -o ro "$client" opt/client; mount --bind "$work/home" ".$work/home"
+mount -t proc proc proc
+echo "dev:x:0:0::$work/home:/bin/sh" > etc/passwd
+exec chroot . setpriv --no-new-privs --bounding-set -all --inh-caps -all \
+  env -C "$work/home/shop" "$@"
+"""
+
+
+class SetupError(Exception):
+    """The client could not be brought to where it was needed, so there is no verdict."""
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    """One version of the client, and a temporary home for it."""
+
+    version: str
+    npm_prefix: Path
+    work: Path
+
+    @property
+    def home(self) -> Path:
+        return self.work / "home"
+
+    @property
+    def project(self) -> Path:
+        return self.home / "shop"
+
+    @property
+    def config(self) -> Path:
+        return self.home / ".claude"
+
+    def run(self, job: Callable[["Sandbox"], int]) -> int:
+        """Call `job` as PID 1 of new network and PID namespaces; return its exit status.
+
+        It is pickled, so it must come from a module other than `__main__`.
+        """
+        unshare = ["unshare", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
+        if os.geteuid() != 0:
+            unshare.append("--map-root-user")
+        env = {"PATH": os.environ["PATH"], "HOME": str(self.home), "LANG": "C.UTF-8"}
+        if subprocess.run([*unshare, "true"], env=env).returncode:
+            raise SetupError("cannot make namespaces; this needs root or user namespaces")
+        command = [*unshare, sys.executable, "-m", "tools.client.inside"]
+        return subprocess.run(
+            command, input=pickle.dumps((job, self)), env=env, cwd=REPO
+        ).returncode
+
+    def client_command(self) -> list[str]:
+        """The command line that starts the client in its jail."""
+        node = shutil.which("node")
+        if node is None:
+            raise SetupError("node is not on PATH")
+        client = ["/opt/node", "/opt/client/node_modules/@anthropic-ai/claude-code/cli.js"]
+        natives = self.npm_prefix.glob("node_modules/@anthropic-ai/claude-code-linux-*/claude")
+        if native := min(natives, default=None):
+            client = [f"/opt/client/{native.relative_to(self.npm_prefix)}"]
+        jail = ["setsid", "-c", "unshare", "-m", "sh", "-c", _JAIL, "jail"]
+        return [*jail, str(self.work), str(self.npm_prefix), node, *client]
+
+
+@contextmanager
+def new_sandbox(version: str, cache: Path) -> Iterator[Sandbox]:
+    if sys.platform != "linux":
+        raise SetupError("the sandbox needs Linux")
+    npm_prefix = _install(version, cache)
+    with tempfile.TemporaryDirectory(prefix="claudefs-client-") as work:
+        sandbox = Sandbox(version, npm_prefix, Path(work).resolve())
+        for folder in (sandbox.work / "root", sandbox.project, sandbox.config):
+            folder.mkdir(parents=True)
+        yield sandbox
+
+
+def _install(version: str, cache: Path) -> Path:
+    prefix = cache.resolve() / f"v{version}"
+    if not (prefix / "package-lock.json").exists():
+        npm = ["npm", "install", "--ignore-scripts", "--no-audit", "--no-fund", "--prefix"]
+        package = f"@anthropic-ai/claude-code@{version}"
+        if subprocess.run([*npm, str(prefix), package], stdout=sys.stderr).returncode:
+            raise SetupError(f"npm could not install {package}")
+    return prefix
+
+
+def add_cache_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--cache",
+        type=Path,
+        default=REPO / ".cache/clients",
+        metavar="DIR",
+        help="where the clients are installed (default: .cache/clients)",
+    )
+
+
+def exit_status(job: Callable[[], int]) -> int:
+    """What `job` returns, or SETUP_FAILED with the reason on standard error."""
+    try:
+        return job()
+    except (SetupError, OSError) as error:
+        print(f"set-up error: {error}", file=sys.stderr)
+        return SETUP_FAILED

@@ -1,0 +1,133 @@
+"""The interactive client on a pseudo-terminal, and the person at its keyboard."""
+
+import fcntl
+import json
+import os
+import pty
+import re
+import struct
+import subprocess
+import termios
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+
+from tools.client.mock_api import MockApi, Script
+from tools.client.sandbox import Sandbox, SetupError
+from tools.client.waiting import eventually
+
+_API_KEY = "sk-ant-made-up-key-for-a-local-mock"
+_PATIENCE_SECONDS = 40
+_STILL_SECONDS = 0.7
+_ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-9;?<>]*[A-Za-z]")
+
+
+class Client:
+    """Starts with `prompt`, whose script must already be in the mock."""
+
+    def __init__(
+        self,
+        sandbox: Sandbox,
+        api: MockApi,
+        prompt: str,
+        *,
+        permission_mode: str = "default",
+        allowed_tools: Sequence[str] = (),
+        env: Mapping[str, str] | None = None,
+    ) -> None:
+        self._api, self._version = api, sandbox.version
+        self._output = bytearray()
+        self._last_output = time.monotonic()
+        _skip_first_run_questions(sandbox)
+        command = sandbox.client_command()
+        if allowed_tools:
+            command += ["--allowedTools", *allowed_tools]
+        command += ["--teammate-mode", "in-process", "--permission-mode", permission_mode, prompt]
+        self._keyboard, terminal = pty.openpty()
+        fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 40, 120, 0, 0))
+        self._process = subprocess.Popen(
+            command,
+            env={**_environment(sandbox, api), **(env or {})},
+            stdin=terminal,
+            stdout=terminal,
+            stderr=terminal,
+        )
+        os.close(terminal)
+        threading.Thread(target=self._read_output, daemon=True).start()
+
+    @property
+    def pid(self) -> int:
+        return self._process.pid  # each wrapper of the jail execs the next
+
+    def enter(self, line: str = "") -> None:
+        """Type a line, and press Enter."""
+        os.write(self._keyboard, line.encode())
+        self._last_output = time.monotonic()
+        self.settle()  # an Enter that comes with the text counts as part of a paste
+        os.write(self._keyboard, b"\r")
+        self._last_output = time.monotonic()
+
+    def ask(self, prompt: str, script: Script) -> None:
+        """Type a prompt, and wait until the model has answered it with the whole script."""
+        self._api.scripts[prompt] = script
+        self.enter(prompt)
+        self.await_answer(prompt)
+
+    def await_answer(self, cue: str) -> None:
+        self.await_that(f"answer to {cue!r}", lambda: cue in self._api.finished)
+        self.settle()
+
+    def await_that(self, what: str, condition: Callable[[], object]) -> None:
+        eventually(lambda: condition() or self._has_exited(), _PATIENCE_SECONDS)
+        if not condition():
+            shown = _ESCAPE_SEQUENCE.sub(" ", self._output.decode(errors="replace")).split()
+            raise SetupError(f"no {what}; client {self._version} showed: {' '.join(shown)[-900:]}")
+
+    def settle(self) -> None:
+        """Let the screen come to rest. A spinner may keep it moving, so this never fails."""
+        eventually(lambda: time.monotonic() > self._last_output + _STILL_SECONDS, 3)
+
+    def exit(self) -> None:
+        self.enter("/exit")
+        if not eventually(self._has_exited, 3):
+            self.enter()  # it asks first while a teammate is running
+        self.await_that("exit", self._has_exited)
+
+    def _has_exited(self) -> bool:
+        return self._process.poll() is not None
+
+    def _read_output(self) -> None:
+        with suppress(OSError):  # EIO, once the client is gone
+            while chunk := os.read(self._keyboard, 65536):
+                self._output.extend(chunk)
+                self._last_output = time.monotonic()
+
+
+def _skip_first_run_questions(sandbox: Sandbox) -> None:
+    answers = {
+        "hasCompletedOnboarding": True,
+        "customApiKeyResponses": {"approved": [_API_KEY[-20:]], "rejected": []},
+        "projects": {str(sandbox.project): {"hasTrustDialogAccepted": True}},
+    }
+    (sandbox.config / ".claude.json").write_text(json.dumps(answers))
+
+
+def _environment(sandbox: Sandbox, api: MockApi) -> dict[str, str]:
+    sockets = sandbox.home / "run"  # in the home, where claudefs can reach them
+    sockets.mkdir(mode=0o700, exist_ok=True)
+    return {
+        "PATH": "/usr/sbin:/usr/bin:/sbin:/bin",
+        "HOME": str(sandbox.home),
+        "TMPDIR": "/tmp",
+        "XDG_RUNTIME_DIR": str(sockets),
+        "TERM": "xterm-256color",
+        "CLAUDE_CONFIG_DIR": str(sandbox.config),
+        "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{api.server_port}",
+        "ANTHROPIC_API_KEY": _API_KEY,
+        "CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS": "1",
+        "CLAUDE_CODE_ENABLE_TODO_TOOLS": "1",  # newer models get no task tools without it
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        "DISABLE_AUTOUPDATER": "1",
+        "ENABLE_TOOL_SEARCH": "false",
+    }
