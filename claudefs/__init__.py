@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from claudefs.model.teams import Message as Message
     from claudefs.model.teams import Receipt as Receipt
     from claudefs.model.teams import Team as Team
+    from claudefs.model.usage import Usage as Usage
     from claudefs.model.work import Plan as Plan
     from claudefs.model.work import Task as Task
     from claudefs.model.work import Todo as Todo
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from claudefs.root import Root as Root
     from claudefs.store.details import show_session as show_session
     from claudefs.store.events import read_events as read_events
+    from claudefs.store.grep import grep as grep
     from claudefs.store.inbox import list_messages as list_messages
     from claudefs.store.plans import list_plans as list_plans
     from claudefs.store.processes import list_processes as list_processes
@@ -45,6 +47,7 @@ if TYPE_CHECKING:
     from claudefs.store.tasks import list_tasks as list_tasks
     from claudefs.store.teams import list_teams as list_teams
     from claudefs.store.todos import list_todos as list_todos
+    from claudefs.store.usage import token_usage as token_usage
     from claudefs.transcript.filters import EventFilter as EventFilter
 
 _EXPORTS = {
@@ -57,11 +60,13 @@ _EXPORTS = {
     "model.live": "Change Process",
     "model.sessions": "Project Session",
     "model.teams": "Member Message Receipt Team",
+    "model.usage": "Usage",
     "model.work": "Plan Task Todo",
     "paths": "encode_path",
     "root": "Root",
     "store.details": "show_session",
     "store.events": "read_events",
+    "store.grep": "grep",
     "store.inbox": "list_messages",
     "store.plans": "list_plans",
     "store.processes": "list_processes",
@@ -72,6 +77,7 @@ _EXPORTS = {
     "store.tasks": "list_tasks",
     "store.teams": "list_teams",
     "store.todos": "list_todos",
+    "store.usage": "token_usage",
     "transcript.filters": "EventFilter",
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}

@@ -7,6 +7,7 @@ which give an empty value for the wrong type.
 import json
 import re
 from collections.abc import Iterator
+from itertools import repeat
 from typing import Any
 
 import orjson
@@ -16,6 +17,11 @@ Json = dict[str, Any]
 
 MAX_DEPTH = 200
 TOO_DEEP = f"nested deeper than {MAX_DEPTH} levels"
+_ROUNDED, _NO_BRACKETS = (
+    bytes.maketrans(b"[{]}", b"(())"),
+    bytes(range(256)).translate(None, b"[{]}"),
+)
+_PEELS = 6
 _SURROGATE = "[\ud800-\udfff]"
 
 
@@ -32,6 +38,19 @@ def loads(data: bytes) -> Any:
     if count_byteset(data, b"[{") > MAX_DEPTH:
         _check_depth(value)
     return value
+
+
+def look_too_deep(texts: list[bytes]) -> bool:
+    """A quick look, for readers that do not decode. Brackets within strings count too."""
+    counts = list(map(count_byteset, texts, repeat(b"[{")))
+    for text, count in zip(texts, counts, strict=True) if max(counts) > MAX_DEPTH else ():
+        if count > MAX_DEPTH:
+            brackets = text.translate(_ROUNDED, _NO_BRACKETS)
+            for _ in range(_PEELS):
+                brackets = brackets.replace(b"()", b"")
+            if brackets.count(b"(") > MAX_DEPTH - _PEELS:
+                return True
+    return False
 
 
 def loads_ours(data: bytes) -> Any:

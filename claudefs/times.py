@@ -6,7 +6,7 @@ two of them as strings compares them as times.
 
 import re
 import time
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any
 
 from claudefs.errors import UsageError
@@ -51,6 +51,17 @@ def as_timestamp(value: Any) -> str | None:
     return None
 
 
+def are_timestamps(texts: list[str]) -> bool:
+    """Whether `as_timestamp` would leave each as it is; for many at once, and much faster."""
+    digits = bytes.maketrans(b"123456789", b"0" * 9)
+    try:
+        form = "\n".join([*texts, ""]).encode().translate(digits)
+        years = {moment.year for moment in map(datetime.fromisoformat, texts)}
+    except ValueError:
+        return False
+    return form == b"0000-00-00T00:00:00.000Z\n" * len(texts) and all(y in _YEARS for y in years)
+
+
 def parse_duration(text: str) -> float:
     """Seconds in `500ms`, `30s`, `90m`, `2h`, `2d`, `3w` or a bare number."""
     if match := re.fullmatch(_DURATION, text.strip().lower()):
@@ -58,38 +69,65 @@ def parse_duration(text: str) -> float:
     raise UsageError(f"{text!r} is no duration; try 500ms, 30s, 90m, 2h, 2d or 3w")
 
 
-def parse_time(value: str | datetime) -> str:
-    """The timestamp of a time that a person gave: see `claudefs --help`."""
-    if isinstance(value, datetime):
-        return stamp(value)
-    text = value.strip().lower()
-    days_back = {"today": 0, "yesterday": 1}.get(text)
-    if days_back is not None:
-        return stamp(datetime.combine(date.today() - timedelta(days_back), datetime.min.time()))
-    if text == "now":
-        return now()
+def parse_time(value: str | datetime, zone: tzinfo | None = None) -> str:
+    """The timestamp of a time that a person gave. Without a zone of its own it is in `zone`."""
     try:
-        if re.fullmatch(r"[0-9]{1,2}:[0-9]{2}(:[0-9]{2})?", text):
-            text = f"{date.today()}T{text.zfill(5 if text.count(':') == 1 else 8)}"
-        moment = datetime.fromisoformat(text.upper())
+        moment = value if isinstance(value, datetime) else _moment(value.strip().lower(), zone)
         if moment.year in _YEARS:
-            return stamp(moment)
+            return stamp(moment.replace(tzinfo=moment.tzinfo or zone))
     except (ValueError, OverflowError, OSError):
         pass
     try:
-        return from_epoch(time.time() - parse_duration(text.removesuffix(" ago")))
+        return from_epoch(time.time() - parse_duration(str(value).removesuffix(" ago")))
     except UsageError:
         raise UsageError(
             f"{value!r} is no time; try 2026-12-01, 2026-12-01T09:30, today, yesterday or 2d"
         ) from None
 
 
+def _moment(text: str, zone: tzinfo | None) -> datetime:
+    if text == "now":
+        return datetime.now(UTC)
+    today = datetime.now(zone).date()
+    if text in ("today", "yesterday"):
+        text = str(today - timedelta(days=text == "yesterday"))
+    elif re.fullmatch(r"[0-9]{1,2}:[0-9]{2}(:[0-9]{2})?", text):
+        text = f"{today}T{text.zfill(5 if text.count(':') == 1 else 8)}"
+    return datetime.fromisoformat(text.upper())
+
+
+def parse_zone(name: str) -> tzinfo | None:
+    """A zone by its IANA name or its offset. None is the local one."""
+    try:
+        if name.upper() in ("LOCAL", "UTC", "Z"):
+            return None if name.upper() == "LOCAL" else UTC
+        if name.startswith(("+", "-")):
+            return datetime.fromisoformat(f"2000-01-01T00:00{name}").tzinfo
+        from zoneinfo import ZoneInfo
+
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise UsageError(f"{name!r} is no time zone; try UTC, Europe/Paris or +05:30") from None
+
+
+def local_date(timestamp: str, zone: tzinfo | None) -> str:
+    try:
+        return str(datetime.fromisoformat(timestamp).astimezone(zone).date())
+    except (OSError, OverflowError):  # Windows knows no zones before 1970
+        return timestamp[:10]
+
+
 class Period:
     """From `since`, inclusive, to `until`, exclusive. Either end may be open."""
 
-    def __init__(self, since: str | datetime | None = None, until: str | datetime | None = None):
-        self.since = None if since is None else parse_time(since)
-        self.until = None if until is None else parse_time(until)
+    def __init__(
+        self,
+        since: str | datetime | None = None,
+        until: str | datetime | None = None,
+        zone: tzinfo | None = None,
+    ) -> None:
+        self.since = None if since is None else parse_time(since, zone)
+        self.until = None if until is None else parse_time(until, zone)
 
     def __contains__(self, timestamp: str | None) -> bool:
         if timestamp is None:

@@ -4,9 +4,8 @@ import os
 from typing import TYPE_CHECKING, Self
 
 from claudefs.errors import Damage, UsageError
-from claudefs.model import keys_of
 from claudefs.output.console import Console
-from claudefs.output.printer import Printer, View
+from claudefs.output.printer import Printer
 from claudefs.root import Root
 
 if TYPE_CHECKING:
@@ -56,12 +55,6 @@ class App:
 
     def __exit__(self, *_: object) -> None:
         self.console.close()
-
-    def prepare(self, view: View | None, needs_root: bool) -> None:
-        if view:
-            self.out.check_fields(keys_of(view.record))
-        if needs_root:
-            self.require_root()
 
     def require_root(self) -> None:
         if self._root_was_named and not os.path.isdir(self.root.path):

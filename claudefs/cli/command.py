@@ -12,6 +12,7 @@ import click
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.errors import unknown_name
+from claudefs.model import keys_of
 from claudefs.output.printer import View
 
 _SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
@@ -37,9 +38,11 @@ def manual_of(command: click.Command) -> Manual:
 class Command(click.Command):
     """It takes the common options, and calls back with an App made from them."""
 
-    def __init__(self, *args: Any, view: View | None, needs_root: bool, **kwargs: Any) -> None:
+    def __init__(
+        self, *args: Any, view: View | None, needs_root: bool, checks_fields: bool, **kwargs: Any
+    ) -> None:
         super().__init__(*args, **{**kwargs, "context_settings": _SETTINGS})
-        self.view, self.needs_root = view, needs_root
+        self.view, self._needs_root, self._checks_fields = view, needs_root, checks_fields
         self.own_params = list(self.params)
         self.params += options.COMMON
 
@@ -47,7 +50,10 @@ class Command(click.Command):
         assert self.callback
         common = {str(option.name): ctx.params.pop(str(option.name)) for option in options.COMMON}
         with App(**common) as app:
-            app.prepare(self.view, self.needs_root)
+            if self.view and self._checks_fields:
+                app.out.check_fields(keys_of(self.view.record))
+            if self._needs_root:
+                app.require_root()
             status = self.callback(app, **ctx.params)
         return app.final_status(status or 0)
 
@@ -112,12 +118,15 @@ def command(
     group: Group | None = None,
     *,
     needs_root: bool = True,
+    checks_fields: bool = True,
 ) -> Callable[[Callback], Command]:
     """Make a command that prints records in the manner of `view`."""
 
     def make(callback: Callback) -> Command:
         named = name or callback.__name__.replace("_", "-")
-        made = click.command(named, cls=Command, view=view, needs_root=needs_root)(callback)
+        made = click.command(
+            named, cls=Command, view=view, needs_root=needs_root, checks_fields=checks_fields
+        )(callback)
         if group:
             group.add_command(made)
         return made

@@ -1,6 +1,7 @@
 """How `tail`, `cat` and `grep` print what they read."""
 
 from collections.abc import Callable, Iterable
+from itertools import groupby
 
 from claudefs.cli.app import App
 from claudefs.errors import UsageError
@@ -23,5 +24,9 @@ def print_readings(
         return app.out.stream(events, EVENTS, draw, endless=endless)
     if app.out.fields or app.out.form == "nul":
         raise UsageError("--raw prints whole lines, so it goes with neither --fields nor -0")
-    lines = (reading.raw for reading in readings if reading.events)
+    # A search gives each event of a line apart.
+    by_line = groupby(
+        (r for r in readings if r.events), lambda reading: (reading.offset, reading.raw)
+    )
+    lines = (line for (_, line), _ in by_line)
     return app.out.encoded(lines, endless=endless)

@@ -8,7 +8,8 @@ from claudefs import __version__
 from claudefs.cli.command import Group
 
 _COMMANDS = (
-    "sessions", "projects", "tail", "cat", "teams", "tasks", "inbox", "todos", "plans",
+    "sessions", "projects", "tail", "cat", "grep", "usage",
+    "teams", "tasks", "inbox", "todos", "plans",
     "ps", "watch", "wait", "encode-path",
 )  # fmt: skip
 

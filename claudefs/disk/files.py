@@ -12,25 +12,34 @@ from claudefs import codec
 from claudefs.errors import Damage, OnDamage, unreadable
 
 MAX_DOCUMENT = 64 << 20
+_READ = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+_NO_FOLLOW = getattr(os, "O_NOFOLLOW", 0)
 _RETRY_PAUSES = (0.005, 0.01, 0.02, 0.04, 0.08, 0.16)
 _BEING_WRITTEN_SECONDS = 2
 
 
 def is_secret(path: str) -> bool:
-    name = os.path.basename(path).lower()
-    return name.endswith(".key") or name in (".credentials.json", ".claude.json")
+    return path.lower().endswith((".key", ".credentials.json", ".claude.json"))
 
 
 def open_regular(path: str) -> io.FileIO:
     """Open a plain file, unbuffered. A FIFO, a device or a link to a secret is an OSError."""
-    flags = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
-    if is_secret(os.path.realpath(path) if os.path.islink(path) else path):
-        raise PermissionError(errno.EACCES, "it is a credential file", path)
-    descriptor = os.open(path, flags)
+    try:
+        descriptor = _open_unless_secret(path if _NO_FOLLOW else os.path.realpath(path), _NO_FOLLOW)
+    except OSError:
+        if not os.path.islink(path):
+            raise
+        descriptor = _open_unless_secret(os.path.realpath(path), 0)
     if not stat.S_ISREG(os.fstat(descriptor).st_mode):
         os.close(descriptor)
         raise OSError(errno.EINVAL, "not a regular file", path)
     return io.FileIO(descriptor)
+
+
+def _open_unless_secret(path: str, flags: int) -> int:
+    if is_secret(path):
+        raise PermissionError(errno.EACCES, "it is a credential file", path)
+    return os.open(path, _READ | flags)
 
 
 def entries(folder: str, on_damage: OnDamage) -> list[os.DirEntry[str]]:

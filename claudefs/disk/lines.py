@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 MAX_LINE = 128 << 20
 BLOCK = 1 << 18
+_BATCH = 4 << 20
 _FIRST_BLOCK = 1 << 14  # most readers of an end of a file want only a few lines
 
 # Where a line starts and ends, and its bytes with the newline; None for a line past the limit.
@@ -43,6 +44,21 @@ def forward(file: io.RawIOBase, start: int = 0, end: int | None = None) -> Itera
             held.append(block[begin:])
     if start < position:
         yield start, position, _joined(held, position - start)
+
+
+def batches(file: io.RawIOBase, start: int, end: int) -> Iterator[tuple[int, list[bytes] | None]]:
+    """The same lines as `forward`, many at a time, with where the first starts."""
+    while start < end:
+        found = io.BytesIO(read_at(file, start, min(_BATCH, end - start))).readlines()
+        if found and not found[-1].endswith(b"\n"):
+            found.pop()
+        if found:
+            yield start, found
+            start += sum(map(len, found))
+        else:
+            _, stop, line = next(forward(file, start, end), (start, end, b""))
+            yield start, None if line is None else [line]
+            start = stop
 
 
 def _joined(pieces: list[bytes], length: int) -> bytes | None:

@@ -30,7 +30,7 @@ def salvage(
         faults.append("bytes that are not UTF-8 were replaced")
     if "\0" in text:
         faults.append(f"{text.count(chr(0))} NUL bytes were dropped")
-        text = text.replace("\0", "")
+        text = re.sub("\0+", " ", text)
     text = text.strip(_PADDING)
     if text in ("{", "["):
         return [], "the JSON is spread over several lines; `jq -c` puts a record on each"

@@ -155,7 +155,7 @@ class Projects:
         return sorted(older, key=lambda other: -other.mtime_ns)[:_LIKELY_ORIGINALS]
 
     def _claims_of(self, neighbours: Iterable[Transcript], first: str) -> Claims:
-        claims, needles = Claims(()), Needles((first.encode(),))
+        claims, needles = Claims(()), Needles((first.encode()[:100],))
         for other in neighbours:
             with suppress(OSError), RecordFile(other.path) as opened:
                 if next(lines_holding(opened.file, needles), None):

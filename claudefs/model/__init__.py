@@ -18,12 +18,21 @@ def _attributes(record_type: type) -> dict[str, str]:
     return {field.name.rstrip("_"): field.name for field in dataclasses.fields(record_type)}
 
 
+@cache
+def _is_flat(record_type: type) -> bool:
+    """Whether its attributes can be printed as they stand."""
+    fields = dataclasses.fields(record_type)
+    return not any(field.name.endswith("_") or "claudefs." in str(field.type) for field in fields)
+
+
 def keys_of(record_type: type) -> list[str]:
     return list(_attributes(record_type))
 
 
 def to_json(record: Any) -> dict[str, Any]:
     """A record as the object that `--json` prints."""
+    if _is_flat(type(record)):  # type: ignore[arg-type]
+        return dict(vars(record))
     result = {}
     for key, attribute in _attributes(type(record)).items():  # type: ignore[arg-type]
         value = getattr(record, attribute)

@@ -27,4 +27,10 @@ class SessionDetails(Session):
     compactions: int = 0
     files_changed: list[str] = field(default_factory=list)
     agents: list[Subagent] = field(default_factory=list)
+    responses: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_creation_tokens: int = 0
+    cache_read_tokens: int = 0
+    cost_usd: float | None = None
     resume: str | None = None

@@ -31,3 +31,11 @@ class Event:
     is_error: bool = False
     model: str | None = None
     subtype: str | None = None
+
+
+@dataclass(kw_only=True)
+class MatchCount:
+    """How many events of a session match. `grep -l` leaves the count out."""
+
+    session_id: str
+    count: int

@@ -21,6 +21,7 @@ PARTS: tuple[Part, ...] = get_args(Part)
 
 _FORMAT = 1  # raise this when what a part holds changes
 VERSION = crc32(f"{__version__} {_FORMAT} {sys.byteorder}".encode()) >> 1
+_FILE_NAMES = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
 _PATIENCE_SECONDS = 0.5
 _MOST_LOOKUPS = 200  # beyond this, reading a root's whole table is quicker
 
@@ -60,7 +61,7 @@ class Cache:
             rows = self._db.execute(query, [self._root, *keys]) if self._db and paths else ()
             for path, stamp, data, checksum in rows:
                 if crc32(data, crc32(stamp + path, VERSION)) == checksum:
-                    found[os.fsdecode(path)] = stamp.decode(), data
+                    found[path.decode(*_FILE_NAMES)] = stamp.decode(), data
         return found
 
     def store(self, entries: list[tuple[str, str, dict[Part, bytes]]]) -> None:
@@ -83,7 +84,7 @@ class Cache:
             gone = [
                 (root, path)
                 for root, path in known
-                if root in lost or (root == self._root and os.fsdecode(path) not in present)
+                if root in lost or (root == self._root and path.decode(*_FILE_NAMES) not in present)
             ]
             with self._writing() as db:
                 for part in PARTS if db and gone else ():
@@ -104,7 +105,14 @@ class Cache:
     def _forgiving(self) -> Iterator[None]:
         try:
             yield
-        except (sqlite3.Error, OSError, TypeError, ValueError, MemoryError) as error:
+        except (
+            sqlite3.Error,
+            OSError,
+            AttributeError,
+            TypeError,
+            ValueError,
+            MemoryError,
+        ) as error:
             name = getattr(error, "sqlite_errorname", "")
             if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
                 self.close()

@@ -14,6 +14,7 @@ from claudefs.transcript.responses import pack_totals
 from claudefs.transcript.source import Transcript
 from claudefs.transcript.summary import Summary, pack_digests
 
+_BLANK = vars(Summary())
 _EDGE = 4096
 # A file can change again within one tick of the clock that stamps it, and keep its times.
 _TICK_NS, _COARSE_TICK_NS = 20_000_000, 2_000_000_000
@@ -52,9 +53,8 @@ def _fold(file: RecordFile, size: int, earlier: dict[Part, bytes] | None) -> dic
     else:
         fold.summary.edges = None
     rows = list(fold.responses.values())
-    blank = vars(Summary())
     return {
-        "summary": codec.dumps({k: v for k, v in vars(fold.summary).items() if v != blank[k]}),
+        "summary": codec.dumps({k: v for k, v in vars(fold.summary).items() if v != _BLANK[k]}),
         "uuids": uuids + pack_digests(fold.uuids),
         "totals": pack_totals(rows),
         "responses": codec.dumps(rows),

@@ -17,6 +17,7 @@ from typing import IO, Any, NamedTuple, TypeVar
 
 _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
+_Work = list[tuple[Callable[[Any], Any], list[Any]]]
 _BATCH_BYTES = 8 << 20
 _LEAST_BYTES_EACH = 16 << 20  # below this, a worker costs more than it saves
 
@@ -25,6 +26,7 @@ class _Worker(NamedTuple):
     requests: IO[bytes]
     answers: IO[bytes]
     end: Callable[[], None]
+    has_the_work: bool  # a forked one has, and needs only a batch's number
 
 
 def work_through(
@@ -67,6 +69,7 @@ def _in_workers(
     finished: SimpleQueue[tuple[int, Any] | None] = SimpleQueue()
     room = threading.Semaphore(count * 4)  # a slow reader must not make results pile up
     workers: list[_Worker] = []
+    work = [(function, batch) for batch in batches]
 
     def feed(worker: _Worker) -> None:
         with suppress(OSError, EOFError, ValueError, pickle.UnpicklingError):
@@ -74,7 +77,8 @@ def _in_workers(
                 results = None
                 try:
                     room.acquire()
-                    pickle.dump((function, batches[number]), worker.requests)
+                    request = number if worker.has_the_work else work[number]
+                    pickle.dump(request, worker.requests)
                     worker.requests.flush()
                     results = pickle.load(worker.answers)
                 finally:
@@ -84,7 +88,7 @@ def _in_workers(
     try:
         with suppress(OSError):
             for _ in range(count):
-                workers.append(_fork(workers) if _can_fork() else _spawn())
+                workers.append(_fork(work, workers) if _can_fork() else _spawn())
         for worker in workers:
             threading.Thread(target=feed, args=(worker,), daemon=True).start()
         for _ in workers:
@@ -105,14 +109,14 @@ def _can_fork() -> bool:
     return sys.platform == "linux" and threading.active_count() == 1
 
 
-def _fork(others: list[_Worker]) -> _Worker:
+def _fork(work: _Work, others: list[_Worker]) -> _Worker:
     assert sys.platform == "linux"
     (their_in, our_out), (our_in, their_out) = os.pipe(), os.pipe()
     if not (pid := os.fork()):
         try:
             for descriptor in (our_in, our_out, *(other.requests.fileno() for other in others)):
                 os.close(descriptor)
-            _serve(os.fdopen(their_in, "rb"), os.fdopen(their_out, "wb"))
+            _serve(os.fdopen(their_in, "rb"), os.fdopen(their_out, "wb"), work)
         finally:
             os._exit(0)
     os.close(their_in)
@@ -123,7 +127,7 @@ def _fork(others: list[_Worker]) -> _Worker:
             os.kill(pid, signal.SIGKILL)
             os.waitpid(pid, 0)
 
-    return _Worker(os.fdopen(our_out, "wb"), os.fdopen(our_in, "rb"), end)
+    return _Worker(os.fdopen(our_out, "wb"), os.fdopen(our_in, "rb"), end, True)
 
 
 def _spawn() -> _Worker:
@@ -138,17 +142,19 @@ def _spawn() -> _Worker:
         process.kill()
         process.wait()
 
-    return _Worker(process.stdin, process.stdout, end)
+    return _Worker(process.stdin, process.stdout, end, False)
 
 
-def _serve(requests: IO[bytes], answers: IO[bytes]) -> None:
+def _serve(requests: IO[bytes], answers: IO[bytes], work: _Work) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    bytes(16 << 20)  # once glibc has freed so much at a time, it stops returning each block's pages
     with suppress(EOFError, OSError):
         while True:
-            function, batch = pickle.load(requests)
+            request = pickle.load(requests)
+            function, batch = work[request] if work else request
             pickle.dump([function(job) for job in batch], answers)
             answers.flush()
 
 
 if __name__ == "__main__":
-    _serve(sys.stdin.buffer, sys.stdout.buffer)
+    _serve(sys.stdin.buffer, sys.stdout.buffer, [])

@@ -9,14 +9,19 @@ from claudefs.codec import as_object, as_text
 from claudefs.errors import ClaudefsError
 from claudefs.model.details import SessionDetails, Subagent
 from claudefs.model.sessions import Session
+from claudefs.model.usage import Usage
 from claudefs.root import Root
 from claudefs.scan.scanner import Scanner
 from claudefs.store import layout
 from claudefs.store.events import read_named
+from claudefs.store.layout import Folder
 from claudefs.store.naming import GoneError, find_session, rereadable
+from claudefs.store.prices import Prices
 from claudefs.store.scope import ProjectName
 from claudefs.store.sessions import Catalogue, list_sessions
 from claudefs.store.sidecar import read_sidecar
+from claudefs.store.usage import Tally, usage_of
+from claudefs.times import Period
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.records import SYNTHETIC_MODEL
 from claudefs.transcript.source import Transcript
@@ -39,7 +44,7 @@ def show_session(
     elsewhere = not file.path.startswith(root.join("projects"))
     with Scanner(Root(root.path, cache=False) if elsewhere else root) as scanner:
         home = os.path.dirname(file.path)
-        has_neighbours = file.folder and not file.agent_id
+        has_neighbours = file.folder and not file.agent_id and not elsewhere
         found = [layout.read_folder(home, root.on_damage)] if has_neighbours else []
         described = next(Catalogue(scanner, found).describe([file]), None)
     if described is None:
@@ -50,6 +55,7 @@ def show_session(
     details.agents += [_subagent(root, agent) for agent in agents]
     details.subagents = len(details.agents)
     _count(root, [file, *agents], details)
+    _price(root, file, found, details)
     if file is not named:
         details.path = None
     return details
@@ -91,6 +97,13 @@ def _count(root: Root, family: list[Transcript], details: SessionDetails) -> Non
     details.tools = dict(tools.most_common())
     details.files_changed = sorted(set(edits.values()))
     details.compactions = max(compactions.values(), default=0)  # a boundary, a summary, or both
+
+
+def _price(root: Root, file: Transcript, neighbours: list[Folder], details: SessionDetails) -> None:
+    (usage,) = usage_of(root, file, neighbours, Tally([], Prices(), Period(), None)) or [Usage()]
+    vars(details).update(
+        (k, v) for k, v in vars(usage).items() if k in vars(details) and k != "project"
+    )
 
 
 def _resume(session: Session) -> str | None:

@@ -1,7 +1,7 @@
 """The events of sessions, across their files."""
 
 import heapq
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import count
 
 from claudefs.model.events import Event
@@ -82,52 +82,55 @@ def read_last(
     root: Root, family: Family, wanted: EventFilter, last: int, ends: dict[str, int] | None = None
 ) -> Iterable[Reading]:
     """The last events of a session, of each file up to its offset in `ends` if that is given."""
-    claims, tails = Claims(()), []
-    for file in family:
+    claims, spare = (Claims(()), _SPARE) if len(family) > 1 else (None, 0)
+
+    def read_end(file: Transcript) -> Iterator[Reading]:
         with (
             reporting(file.path, root.on_damage),
             EventReader(file, wanted, root.on_damage) as reader,
         ):
             end = reader.file.size if ends is None else ends.get(file.path, 0)
-            if len(family) == 1:
-                return reader.last(last, end)
-            tail = reader.last(last + _SPARE, end)
-            tails.append(list(_timed(tail, file, claims)))
-    merged = heapq.merge(*tails, key=lambda timed: timed[0])
-    return keep_last(last, (reading for _, reading in merged))
+            yield from _own(reader.last(last + spare, end), file, claims)
+
+    return keep_last(last, (reading for _, reading in interleaved(family, read_end)))
 
 
 def _merged(
     root: Root, family: Family, wanted: EventFilter, claims: Claims | None
 ) -> Iterator[Reading]:
-    """Each file in its own order, interleaved by time. A file is opened when its time comes."""
-    waiting = sorted(family[1:], key=lambda agent: agent.rank[1:], reverse=True)
-    heap: list[tuple[str, int, Reading, Iterator[tuple[str, Reading]]]] = []
+    def read(file: Transcript) -> Iterator[Reading]:
+        return _own(read_transcript(file, wanted, root.on_damage), file, claims)
+
+    return (reading for _, reading in interleaved(family, read))
+
+
+def interleaved(
+    files: list[Transcript], read: Callable[[Transcript], Iterable[Reading]]
+) -> Iterator[tuple[Transcript, Reading]]:
+    """Each file in its own order, merged by time. A file is opened when its time comes."""
+    waiting = sorted(files[1:], key=lambda agent: agent.rank[1:], reverse=True)
+    heap: list[tuple[str, int, Reading, Transcript, Iterator[Reading]]] = []
     tickets = count()
 
-    def advance(stream: Iterator[tuple[str, Reading]]) -> None:
-        if timed := next(stream, None):
-            heapq.heappush(heap, (timed[0], next(tickets), timed[1], stream))
+    def advance(file: Transcript, stream: Iterator[Reading], time: str = "") -> None:
+        if reading := next(stream, None):
+            time = reading.record.get("timestamp") or time
+            heapq.heappush(heap, (time, next(tickets), reading, file, stream))
 
-    def start(file: Transcript) -> None:
-        advance(_timed(read_transcript(file, wanted, root.on_damage), file, claims))
-
-    start(family[0])
+    for file in files[:1]:
+        advance(file, iter(read(file)))
     while heap or waiting:
         if waiting and (not heap or waiting[-1].rank[1] <= heap[0][0]):
-            start(waiting.pop())
+            file = waiting.pop()
+            advance(file, iter(read(file)))
         else:
-            _, _, reading, stream = heapq.heappop(heap)
-            yield reading
-            advance(stream)
+            time, _, reading, file, stream = heapq.heappop(heap)
+            yield file, reading
+            advance(file, stream, time)
 
 
-def _timed(
-    readings: Iterable[Reading], file: Transcript, claims: Claims | None
-) -> Iterator[tuple[str, Reading]]:
-    """The file's own readings that have events, each with the last time that was stated."""
-    timestamp = ""
+def _own(readings: Iterable[Reading], file: Transcript, claims: Claims | None) -> Iterator[Reading]:
+    """The readings that have events, and are no copies."""
     for reading in readings:
-        timestamp = reading.record.get("timestamp") or timestamp
         if not (claims and claims.is_copy(reading.record, file.path)) and reading.events:
-            yield timestamp, reading
+            yield reading

@@ -55,7 +55,9 @@ def describe_process(root: Root, found: Registration) -> Process:
         started=found.started,
     )
     if file := session_file(root, found.session_id or ""):
-        process.title = _title(root, file) or process.title
+        from claudefs.store.sessions import quick_title
+
+        process.title = quick_title(root, file) or process.title
         if status in ("waiting", "busy") and (call := _pending_call(file, status == "waiting")):
             process.tool, process.tool_call = call.tool, call.text
     return process
@@ -79,16 +81,6 @@ def session_id_of(root: Root, name: str | None, project: ProjectName) -> str:
         if not ids:
             raise
         return ids.pop()
-
-
-def _title(root: Root, file: Transcript) -> str | None:
-    from claudefs.scan.scanner import Scanner
-    from claudefs.store.sessions import title_of
-
-    with Scanner(root) as scanner:
-        summary = scanner.summaries([file]).get(file.path)
-    source, title = title_of("", summary) if summary else ("id", None)
-    return None if source == "id" else title
 
 
 def _pending_call(session: Transcript, in_agents_too: bool) -> Event | None:

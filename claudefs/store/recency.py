@@ -10,8 +10,8 @@ from heapq import nlargest
 from claudefs.times import to_epoch
 from claudefs.transcript.source import Transcript
 
-SLACK_SECONDS = 5  # for file systems with coarse times
-_TRUSTED_FROM = 4 << 20  # a root this small is read whole, whatever copying did to its times
+_SLACK_SECONDS = 5  # for file systems with coarse times
+TRUSTED_FROM = 4 << 20  # a root this small is read whole, whatever copying did to its times
 
 Dated = Iterable[tuple[Transcript, str | None]]
 
@@ -21,7 +21,7 @@ def newest(
 ) -> list[Transcript]:
     """At least the `count` newest of those that `date` accepts, the newest first."""
     pending = sorted(transcripts, key=lambda transcript: transcript.mtime_ns)
-    bounded = sum(transcript.size for transcript in pending) >= _TRUSTED_FROM
+    bounded = sum(transcript.size for transcript in pending) >= TRUSTED_FROM
     found: list[tuple[str, str, int, Transcript]] = []
     tried = 0
     while pending and count:
@@ -39,4 +39,4 @@ def newest(
 
 def could_be_from(transcript: Transcript, timestamp: str | None) -> bool:
     """Whether the file was written late enough to hold something of that time."""
-    return not timestamp or to_epoch(timestamp) <= transcript.mtime_ns / 1e9 + SLACK_SECONDS
+    return not timestamp or to_epoch(timestamp) <= transcript.mtime_ns / 1e9 + _SLACK_SECONDS

@@ -205,3 +205,10 @@ def title_of(name: str, facts: Summary, description: str | None = None) -> tuple
         if title:
             return source, title
     return "id", name[:8]
+
+
+def quick_title(root: Root, file: Transcript) -> str | None:
+    """The best title that the session's own file has."""
+    with Scanner(root if file.folder else Root(root.path, cache=False)) as scanner:
+        summary = scanner.summaries([file]).get(file.path)
+    return (title_of("", summary)[1] or None) if summary else None

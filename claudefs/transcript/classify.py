@@ -1,7 +1,7 @@
 """What one record says, taken alone. `parser` adds what needs the records before it.
 
 An event's text is made of slices of the record's strings, joined by white space, and of
-`ADDED_TEXT`. The search prefilter relies on that.
+`IMAGE` and `SHELL_ESCAPE`. The search prefilter relies on that.
 """
 
 import re
@@ -16,7 +16,6 @@ from claudefs.transcript.records import SYNTHETIC_MODEL, blocks_of, is_sidechain
 
 IMAGE = "[image]"
 SHELL_ESCAPE = "!"
-ADDED_TEXT = (IMAGE, SHELL_ESCAPE)
 
 _CONTEXT_TAGS = ("system-reminder", "ide_opened_file", "ide_selection", "ide_diagnostics")
 _OUTPUT_TAGS = ("local-command-stdout", "local-command-stderr", "bash-stdout", "bash-stderr")
@@ -48,11 +47,11 @@ def is_result(block: Json) -> bool:
     return (as_text(block.get("type")) or "").endswith("tool_result")
 
 
-def is_call(block: Json) -> bool:
+def _is_call(block: Json) -> bool:
     return block.get("type") in ("tool_use", "server_tool_use", "mcp_tool_use")
 
 
-def reply_kind(record: Json) -> Kind:
+def _reply_kind(record: Json) -> Kind:
     """The client writes errors and remarks of its own in the model's place."""
     if record.get("isApiErrorMessage") is True:
         return "error"
@@ -71,13 +70,13 @@ def _joined(*parts: Any, separator: str = " ") -> str:
 
 
 def _assistant(record: Json) -> list[Event]:
-    kind, events = reply_kind(record), []
+    kind, events = _reply_kind(record), []
     for block in blocks_of(record["message"].get("content")) or [{"type": "text"}]:
         if block.get("type") == "text":
             event = Event(kind=kind, text=_joined(block.get("text")), is_error=kind == "error")
         elif block.get("type") in ("thinking", "redacted_thinking"):
             event = Event(kind="thinking", text=_joined(block.get("thinking")))
-        elif is_call(block):
+        elif _is_call(block):
             tool, arguments = as_text(block.get("name")), block.get("input")
             event = Event(kind="tool_call", text=gist(tool, arguments), tool=tool, input=arguments)
             event.tool_use_id = as_text(block.get("id"))

@@ -1,24 +1,31 @@
 """Summarising a transcript in one pass that can stop at any line and resume there.
 
 This loop sees every line of every transcript, so it counts the bulk (replies and tool
-results) directly, and leaves the rest to the classifier.
+results) from outlines, and decodes and classifies only the rest.
 """
 
-from typing import Any
+from collections.abc import Callable
+from itertools import accumulate
+from operator import attrgetter
 
-from claudefs.codec import Json, as_object, as_text
+from claudefs.codec import Json, as_text
 from claudefs.disk import lines
 from claudefs.errors import Damage
 from claudefs.model.events import Event
-from claudefs.transcript.classify import classify, is_result, reply_kind
+from claudefs.transcript.classify import classify
 from claudefs.transcript.gist import one_line
+from claudefs.transcript.outline import Block, Outline, ToolOutcome, as_record, outline_of, skim
 from claudefs.transcript.parser import EventParser, opens_sidechain
 from claudefs.transcript.queue import Queue, concerns_queue, opens_turn
-from claudefs.transcript.records import RecordFile, blocks_of, forked_from
-from claudefs.transcript.responses import Row, note_response
+from claudefs.transcript.records import SYNTHETIC_MODEL, RecordFile, forked_from
+from claudefs.transcript.responses import Row, note_responses
 from claudefs.transcript.summary import LONGEST_PROMPT, Summary
 
 _MOST_FAULTS = 20
+_FEW_LINES = 8
+_JUST_TEXT = [Block("text")]
+_Decoder = Callable[[int], tuple[int, Json]]  # from a record's number, its offset and all of it
+_TELLING = frozenset({"queue-operation", "custom-title", "ai-title", "relocated", "summary"})
 
 
 class Fold:
@@ -32,6 +39,7 @@ class Fold:
     def run(self, file: RecordFile, size: int) -> bool:
         """Read on to `size`. Say whether the result can be resumed when the file has grown."""
         file.on_damage, self.summary.unfinished = self._note_damage, None
+        self._parser = EventParser(file, None, self._agent_id, None)
         end = lines.line_start(file.file, size)
         self._read(file, end)
         for _, _, line in lines.forward(file.file, end, size):
@@ -42,39 +50,103 @@ class Fold:
         return True
 
     def _read(self, file: RecordFile, end: int) -> None:
-        summary, uuids = self.summary, self.uuids
-        parser = EventParser(file, None, self._agent_id, None)
-        branch: Any = None
-        slug: Any = None
-        for offset, _, record in file.forward(summary.offset, end):
-            kind, timestamp, uuid = record["type"], record.get("timestamp"), record.get("uuid")
-            if summary.created is None or summary.cwd is None:
-                self._note_opening(record)
-            if type(uuid) is str:
-                uuids.append(uuid)
-            if record.get("slug", slug) != slug:
-                self._note_plan(slug := record["slug"])
-            aside = record.get("isSidechain") is True
-            if not aside and record.get("gitBranch", branch) != branch:
-                self._note_branch(branch := record["gitBranch"])
-            if kind != "assistant" and kind != "user":
-                self._note_other(kind, record)
-                continue
-            if timestamp and (summary.modified is None or timestamp > summary.modified):
-                summary.modified, summary.version = timestamp, as_text(record.get("version"))
-            agent_id = self._agent_id
-            if aside:
-                summary.has_sidechain = True
-                agent_id = agent_id or self._note_inline(record, parser.feed(offset, record)[0])
-            elif kind == "assistant":
-                self._note_reply(record)
+        for offset, batch in lines.batches(file.file, self.summary.offset, end):
+            if batch is None:
+                file.decode(offset, None, file.on_damage)
             else:
-                self._note_user(record)
-            if kind == "assistant":
-                fallback_id = uuid if type(uuid) is str else f"{timestamp} {offset}"
-                note_response(self.responses, record, fallback_id, agent_id)
+                self._read_batch(file, offset, batch)
         queue = self._queue.state()
-        summary.offset, summary.queue = end, queue if any(queue) else None
+        self.summary.offset, self.summary.queue = end, queue if any(queue) else None
+
+    def _read_batch(self, file: RecordFile, start: int, batch: list[bytes]) -> None:
+        offsets = list(accumulate(map(len, batch), initial=start))
+
+        def decoded(number: int) -> tuple[int, Json]:
+            found = file.decode(offsets[number], batch[number], file.on_damage)
+            return offsets[number], found[0][2] if found else {"type": ""}
+
+        if outlines := skim(batch):
+            self._note(outlines, decoded)
+        elif len(batch) > _FEW_LINES:  # one odd line must not slow all the others
+            for part in range(0, len(batch), step := len(batch) // 4):
+                self._read_batch(file, offsets[part], batch[part : part + step])
+        else:
+            found = [
+                e
+                for at, line in zip(offsets, batch, strict=False)
+                for e in file.decode(at, line, file.on_damage)
+            ]
+            self._note(
+                [outline_of(record) for _, _, record in found], lambda n: found[n][::2], whole=True
+            )
+
+    def _note(self, outlines: list[Outline], decoded: _Decoder, whole: bool = False) -> None:
+        """Take in some records. Unless they were decoded `whole`, doing so is a last resort."""
+        summary = self.summary
+
+        def record_of(number: int) -> Json:
+            return decoded(number)[1] if whole else as_record(outlines[number])
+
+        for number in range(len(outlines)):
+            if summary.created and summary.cwd:
+                break
+            self._note_opening(record_of(number))
+        replies = []
+        for number, line in enumerate(outlines):
+            kind, body = line.type, line.message
+            if body is None or (kind != "assistant" and kind != "user"):
+                if kind in _TELLING or _is_input(line):
+                    self._note_other(kind, decoded(number)[1])
+                elif kind == "attachment" and line.attachment:
+                    self._note_plan(line.attachment.plan_file_path)
+            elif line.is_sidechain:
+                summary.has_sidechain = True
+                agent_id = self._agent_id or self._note_inline(*decoded(number))
+                if kind == "assistant":
+                    note_responses(self.responses, [line], agent_id)
+            elif kind == "assistant":
+                replies.append(line)
+            elif (
+                type(blocks := body.content) is list
+                and blocks
+                and blocks[0].type.endswith("tool_result")
+            ):
+                summary.has_conversation, outcome = True, line.tool_use_result
+                if type(outcome) is ToolOutcome and outcome.plan:
+                    self._note_plan(outcome.file_path)
+            else:
+                self._note_user(record_of(number))
+        self._note_replies(replies)
+        self._note_envelopes(outlines)
+
+    def _note_replies(self, replies: list[Outline]) -> None:
+        note_responses(self.responses, replies, self._agent_id)
+        self.summary.has_conversation |= bool(replies)
+        kinds = [
+            block.type
+            for line in replies
+            if (body := line.message)
+            and body.model != SYNTHETIC_MODEL
+            and not line.is_api_error_message
+            for block in (
+                body.content if type(body.content) is list and body.content else _JUST_TEXT
+            )
+        ]
+        self.summary.messages += kinds.count("text")
+
+    def _note_envelopes(self, outlines: list[Outline]) -> None:
+        summary = self.summary
+        self.uuids += filter(None, map(attrgetter("uuid"), outlines))
+        for slug in dict.fromkeys(map(attrgetter("slug"), outlines)):
+            self._note_plan(slug)
+        branches = (line.git_branch for line in reversed(outlines) if not line.is_sidechain)
+        if branch := next(filter(None, branches), None):
+            summary.branch = None if branch == "HEAD" else branch
+        dated = [line for line in outlines if line.timestamp and line.type in ("user", "assistant")]
+        if dated and str((last := max(dated, key=attrgetter("timestamp"))).timestamp) > (
+            summary.modified or ""
+        ):
+            summary.modified, summary.version = last.timestamp, last.version or None
 
     def _note_unfinished(self, damage: Damage) -> None:
         self.summary.unfinished = damage.line, damage.reason
@@ -92,43 +164,20 @@ class Fold:
         if record["type"] in ("user", "assistant"):
             summary.created = summary.created or record.get("timestamp")
 
-    def _note_branch(self, branch: Any) -> None:
-        if as_text(branch):
-            self.summary.branch = None if branch == "HEAD" else branch
-
-    def _note_plan(self, slug_or_path: Any) -> None:
-        if as_text(slug_or_path):
+    def _note_plan(self, slug_or_path: str | None) -> None:
+        if slug_or_path:
             name = slug_or_path.replace("\\", "/").rpartition("/")[2].removesuffix(".md")
             if name not in self.summary.plans:
-                self.summary.plans.append(name)
+                self.summary.plans = sorted([*self.summary.plans, name])
 
-    def _note_inline(self, record: Json, event: Event) -> str | None:
-        agents = self.summary.inline_agents
+    def _note_inline(self, offset: int, record: Json) -> str | None:
+        event, agents = self._parser.feed(offset, record)[0], self.summary.inline_agents
         is_first = record.get("agentId") or opens_sidechain(record)
         if is_first and event.agent_id and event.agent_id not in agents:
             agents.append(event.agent_id)
         return event.agent_id
 
-    def _note_reply(self, record: Json) -> None:
-        self.summary.has_conversation = True
-        content = record["message"].get("content")
-        if type(content) is list and len(content) == 1 and type(content[0]) is dict:
-            texts = int(content[0].get("type") == "text")
-        else:
-            blocks = blocks_of(content)
-            texts = sum(block.get("type") == "text" for block in blocks) if blocks else 1
-        if texts and reply_kind(record) == "reply":
-            self.summary.messages += texts
-
     def _note_user(self, record: Json) -> None:
-        content = record["message"].get("content")
-        first = content[0] if type(content) is list and content else None
-        if type(first) is dict and (first.get("type") == "tool_result" or is_result(first)):
-            self.summary.has_conversation = True
-            result = record.get("toolUseResult")
-            if type(result) is dict and "plan" in result:
-                self._note_plan(result.get("filePath"))
-            return
         if opens_turn(record):
             self._queue = Queue()
         events = classify(record)
@@ -151,9 +200,7 @@ class Fold:
         summary = self.summary
         if concerns_queue(record):
             self._note_input(self._queue.feed(record))
-        elif kind == "attachment":
-            self._note_plan(as_object(record.get("attachment")).get("planFilePath"))
-        elif kind == "system" and record.get("subtype") == "local_command":
+        elif kind == "system":
             self._note_input(classify(record))
         elif kind == "custom-title":
             summary.custom_title = as_text(record.get("customTitle"))
@@ -163,3 +210,9 @@ class Fold:
             summary.relocated = as_text(record.get("relocatedCwd")) or summary.relocated
         elif kind == "summary" and (text := as_text(record.get("summary"))):
             summary.leaf_summaries[as_text(record.get("leafUuid")) or ""] = text
+
+
+def _is_input(line: Outline) -> bool:
+    if line.type == "attachment":
+        return line.attachment is not None and line.attachment.type == "queued_command"
+    return line.type == "system" and line.subtype == "local_command"

@@ -10,7 +10,7 @@ from claudefs.codec import Json
 from claudefs.disk import lines
 from claudefs.disk.jsonl import Entry
 from claudefs.disk.search import Needles, lines_holding
-from claudefs.errors import OnDamage
+from claudefs.errors import OnDamage, ignore
 from claudefs.model.events import Event
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.parser import EventParser
@@ -65,6 +65,11 @@ class EventReader:
     def between(self, start: int = 0, end: int | None = None) -> Iterator[Reading]:
         self.parser.jump()
         return self.read(self.file.forward(start, end))
+
+    def at(self, offsets: Iterable[int]) -> Iterator[Reading]:
+        for offset in offsets:
+            self.parser.jump()
+            yield from self.read(self.file.decode(offset, self.file.line_at(offset), ignore))
 
     def holding(
         self, needles: Needles, start: int = 0, end: int | None = None

@@ -4,13 +4,14 @@ A response is written as one line for each content block, and every line repeats
 with an output count that may still be a placeholder. The largest count is the truth.
 """
 
-from operator import add
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from claudefs import codec
-from claudefs.codec import Json, as_count, as_object, as_objects, as_text
 from claudefs.transcript.records import SYNTHETIC_MODEL
 from claudefs.transcript.summary import pack_digests, unpack_digests
+
+if TYPE_CHECKING:  # a report from the cache does without msgspec
+    from claudefs.transcript.outline import Outline, Tokens
 
 PROMPT_STEP = 100_000  # prices change only at multiples of this
 
@@ -39,55 +40,54 @@ OUTPUT = Response._fields.index("output")
 Row = list[Any]  # a Response as it is stored
 
 
-def note_response(rows: dict[str, Row], record: Json, fallback_id: str, agent: str | None) -> None:
-    """Add an `assistant` record's usage to `rows`, which are keyed by response id."""
-    message = record["message"]
-    usage, model = message.get("usage"), as_text(message.get("model"))
-    if type(usage) is not dict or model == SYNTHETIC_MODEL:
-        return
-    name = as_text(message.get("id")) or as_text(record.get("requestId")) or fallback_id
-    _keep_largest(rows, name, record, agent, model, usage, 1)
-    if usage.get("iterations"):
+def note_responses(rows: dict[str, Row], lines: list["Outline"], agent: str | None) -> None:
+    """Add the usage of `assistant` records to `rows`, which are keyed by response id."""
+    for line in lines:
+        body = line.message
+        if body is None or (usage := body.usage) is None or body.model == SYNTHETIC_MODEL:
+            continue
+        name = body.id or line.request_id or line.uuid or f"{line.timestamp} {usage}"
+        known = rows.get(name)
+        if known is None or usage.output_tokens > known[OUTPUT]:
+            timestamp = (known and known[1]) or line.timestamp
+            rows[name] = _row(name, timestamp, agent, body.model, usage, 1)
         # Other iterations restate the totals; an advisor's tokens lie outside them.
-        advice = (i for i in as_objects(usage["iterations"]) if i.get("type") == "advisor_message")
-        for number, part in enumerate(advice):
-            advisor = as_text(part.get("model"))
-            _keep_largest(rows, f"{name} advisor {number}", record, agent, advisor, part, 0)
+        for number, part in enumerate(usage.iterations) if usage.iterations else ():
+            if part.type == "advisor_message":
+                known = rows.get(advice := f"{name} advisor {number}")
+                if known is None or part.output_tokens > known[OUTPUT]:
+                    rows[advice] = _row(advice, rows[name][1], agent, part.model, part, 0)
 
 
-def _keep_largest(
-    rows: dict[str, Row],
+def _row(
     name: str,
-    record: Json,
+    timestamp: str | None,
     agent: str | None,
     model: str | None,
-    usage: Json,
-    responses: int,
-) -> None:
-    output, known = as_count(usage.get("output_tokens")), rows.get(name)
-    if known is not None and output <= known[OUTPUT]:
-        return
-    written = as_count(usage.get("cache_creation_input_tokens"))
-    for_an_hour = as_count(as_object(usage.get("cache_creation")).get("ephemeral_1h_input_tokens"))
-    fresh, read = (
-        as_count(usage.get("input_tokens")),
-        as_count(usage.get("cache_read_input_tokens")),
+    usage: "Tokens",
+    calls: int,
+) -> Row:
+    written, split, tools = (
+        usage.cache_creation_input_tokens,
+        usage.cache_creation,
+        usage.server_tool_use,
     )
-    rows[name] = [
+    prompt = usage.input_tokens + written + usage.cache_read_input_tokens
+    return [
         name,
-        (known and known[1]) or record.get("timestamp"),
+        timestamp,
         agent,
-        model,
-        usage.get("speed") == "fast",
-        usage.get("inference_geo") == "us",
-        max(fresh + written + read - 1, 0) // PROMPT_STEP * PROMPT_STEP,
-        responses,
-        fresh,
-        output,
+        model or None,
+        usage.speed == "fast",
+        usage.inference_geo == "us",
+        prompt and (prompt - 1) // PROMPT_STEP * PROMPT_STEP,
+        calls,
+        usage.input_tokens,
+        usage.output_tokens,
         written,
-        min(for_an_hour, written),
-        read,
-        as_count(as_object(usage.get("server_tool_use")).get("web_search_requests")),
+        min(split.ephemeral_1h_input_tokens, written) if split else 0,
+        usage.cache_read_input_tokens,
+        tools.web_search_requests if tools else 0,
     ]
 
 
@@ -97,18 +97,15 @@ def pack_totals(rows: list[Row]) -> bytes:
     A sum has the shape of a row, with its last timestamp in place of an id. It covers calls
     of one hour that are alike in all that a report or a price can depend on.
     """
-    sums: dict[tuple[Any, ...], Row] = {}
+    groups: dict[tuple[Any, ...], list[Row]] = {}
     for row in rows:
-        _, timestamp, agent, model, fast, us_only, prompt_over = row[:FIRST_SUM]
-        key = timestamp and timestamp[:13], agent, model, fast, us_only, prompt_over
-        total = sums.get(key)
-        if total is None:
-            sums[key] = [timestamp, *row[1:]]
-            continue
-        if timestamp:
-            total[0], total[1] = max(total[0], timestamp), min(total[1], timestamp)
-        total[FIRST_SUM:] = map(add, total[FIRST_SUM:], row[FIRST_SUM:])
-    return codec.dumps(list(sums.values())) + b"\n" + pack_digests(row[0] for row in rows)
+        groups.setdefault((row[1] and row[1][:13], *row[2:FIRST_SUM]), []).append(row)
+    sums = []
+    for key, group in groups.items():
+        columns = list(zip(*group, strict=True))
+        span = (max(columns[1]), min(columns[1])) if key[0] else (None, None)
+        sums.append([*span, *key[1:], *map(sum, columns[FIRST_SUM:])])
+    return codec.dumps(sums) + b"\n" + pack_digests([row[0] for row in rows])
 
 
 def unpack_totals(packed: bytes) -> tuple[list[Row], "memoryview[int]"]:

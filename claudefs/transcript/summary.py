@@ -1,10 +1,11 @@
 """What a listing needs to know of a transcript. `fold` works it out."""
 
+from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from stringzilla import hash as hash_bytes
+from stringzilla import hash as hash_text
 
 from claudefs.errors import Damage
 
@@ -52,13 +53,11 @@ class Summary:
 
 def digest(name: str) -> int:
     """64 bits that stand for an id, the same in every process."""
-    return int(hash_bytes(name.encode()))
+    return int(hash_text(name))
 
 
 def pack_digests(names: Iterable[str]) -> bytes:
-    from array import array
-
-    return array("Q", map(digest, names)).tobytes()
+    return array("Q", map(hash_text, names)).tobytes()
 
 
 def unpack_digests(packed: bytes) -> "memoryview[int]":

@@ -42,6 +42,17 @@ def _tools(counts: dict[str, int]) -> str:
     return ", ".join(f"{tool}×{count:,}" for tool, count in counts.items())
 
 
+def _tokens(session: Json) -> str:
+    names = {
+        "input": "in",
+        "output": "out",
+        "cache_creation": "cached",
+        "cache_read": "read from cache",
+    }
+    counts = (f"{human.number(session[f'{kind}_tokens'])} {name}" for kind, name in names.items())
+    return ", ".join(counts) if session["responses"] else ""
+
+
 def _agents(agents: list[Json]) -> str:
     parts = ((a["id"], a["name"] or a["type"], a["description"]) for a in agents)
     return "\n".join("  ".join(filter(None, part)) for part in parts)
@@ -80,6 +91,8 @@ DETAILS = View(
         Column("Tools", key("tools", _tools), least=1),
         Column("Errors", key("errors", _count), "red"),
         Column("Compactions", key("compactions", _count)),
+        Column("Tokens", _tokens, least=1),
+        Column("Cost", lambda s: human.dollars(s["cost_usd"]) if s["responses"] else ""),
         Column("Changed", lambda s: "\n".join(map(human.path, s["files_changed"]))),
         Column("Subagents", key("agents", _agents), least=1),
         Column("File", _file, "dim"),

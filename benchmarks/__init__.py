@@ -1,0 +1,1 @@
+"""Timing claudefs beside its peers. `make bench` runs it."""

@@ -1,0 +1,118 @@
+"""`claudefs grep`."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from claudefs.cli import options
+from claudefs.cli.app import App
+from claudefs.cli.command import command
+from claudefs.cli.readings import print_readings
+from claudefs.errors import UsageError
+from claudefs.model import keys_of
+from claudefs.model.events import MatchCount
+from claudefs.output.conversation import EVENTS
+from claudefs.output.printer import View
+from claudefs.output.text import safe_line
+from claudefs.transcript.filters import EventFilter
+from claudefs.transcript.query import Query
+from claudefs.transcript.reader import Reading
+
+if TYPE_CHECKING:
+    from claudefs.store.grep import Matches
+
+_COUNTS = View(MatchCount, ("session_id", "count"))
+
+
+@command(EVENTS, checks_fields=False)
+@click.argument("pattern")
+@click.argument("sessions", nargs=-1, metavar="[SESSION]...")
+@options.flag("-F", "--fixed-strings", "fixed", help="Take the pattern as plain text.")
+@options.flag("-i", "--ignore-case", help="Ignore case.")
+@options.flag("-S", "--smart-case", help="Ignore case unless the pattern has a capital.")
+@options.flag("-w", "--word-regexp", "word", help="Match only whole words.")
+@options.flag("-l", "--files-with-matches", "names_only", help="Print only the sessions' ids.")
+@options.flag("-c", "--count", "counts", help="Print each session's number of matching events.")
+@click.option(
+    "-m", "--max-count", "most", type=options.COUNT, metavar="N", help="At most N a session."
+)
+@click.option(
+    "-C", "--context", type=options.COUNT, default=0, metavar="N", help="With N events around."
+)
+@options.event_filters(searching=True)
+def grep(
+    app: App,
+    sessions: tuple[str, ...],
+    names_only: bool,
+    counts: bool,
+    most: int | None,
+    context: int,
+    project: str | None,
+    wanted: EventFilter,
+    raw: bool,
+    full: bool,
+    **matching: Any,
+) -> int:
+    """Search what was said and done, the newest session first.
+
+    $ claudefs grep -i 'rate limit' -p .
+    $ claudefs grep -l -F src/cart.py --tool Edit,Write  # which sessions edited this file?
+    $ claudefs grep 'git push.*--force' --kind tool_call --ndjson | jq -r .input.command
+
+    PATTERN is a Python regular expression. It is tried on each event's text, and on each string
+    in a tool call's input, and never on the JSON around them. Subagents are included, and what a
+    fork copied is found once. Exit 1 means that nothing matched.
+    """
+    from claudefs.store.grep import families_to_search, search
+
+    view = _COUNTS if counts else View(MatchCount, ("session_id",)) if names_only else EVENTS
+    app.out.check_fields(keys_of(view.record))
+    if raw and view is not EVENTS:
+        raise UsageError("--raw goes with neither -l nor -c")
+    query = Query(**matching)
+    families = families_to_search(app.root, list(sessions), project, wanted) if most != 0 else []
+    found = search(app.root, families, query, wanted, False if app.strict else None)
+    if view is not EVENTS:
+        rows = (
+            {"session_id": m.session.session_id, "count": min(m.count, most or m.count)}
+            for m in found
+        )
+        picked = ({name: row[name] for name in app.out.fields or view.piped} for row in rows)
+        printed = app.out.stream(
+            picked, view, lambda row: ["  ".join(safe_line(str(v)) for v in row.values())]
+        )
+    else:
+        printed = _print_matches(app, found, query, most, context, raw, full)
+    if not printed:
+        app.console.hint("nothing matches")
+    return 0 if printed else 1
+
+
+def _print_matches(
+    app: App,
+    found: Iterator["Matches"],
+    query: Query,
+    most: int | None,
+    context: int,
+    raw: bool,
+    full: bool,
+) -> int:
+    from claudefs.output.excerpts import Excerpts
+
+    current: list[Matches] = []
+
+    def readings() -> Iterator[Reading]:
+        for matches in found:
+            current[:] = [matches]
+            yield from matches.readings(most, context)
+            app.console.idle()
+
+    def title() -> str:
+        from claudefs.store.sessions import quick_title
+
+        return quick_title(app.root, current[0].session) or ""
+
+    return print_readings(
+        app, readings(), Excerpts(app.console, query.pattern, title, full=full).draw, raw=raw
+    )

@@ -1,0 +1,50 @@
+"""`claudefs usage`."""
+
+from typing import Any
+
+import click
+
+from claudefs.cli import options
+from claudefs.cli.app import App
+from claudefs.cli.command import command
+from claudefs.model import to_json
+from claudefs.model.usage import USAGE_KEYS, Usage
+from claudefs.output import human
+from claudefs.output.views.usage import USAGE, row_of, total_of, view_by
+
+
+@command(USAGE, checks_fields=False)
+@options.several(
+    "--by",
+    among=USAGE_KEYS,
+    metavar="KEY,...",
+    help=f"Any of {', '.join(USAGE_KEYS)}; day by default.",
+)
+@options.project
+@click.option("--session", metavar="SESSION", help="Only this session, with its subagents.")
+@click.option("--since", metavar="TIME", help="From this time on.")
+@click.option("--until", metavar="TIME", help="Before this time.")
+@click.option("--tz", metavar="ZONE", help="Days in this zone, such as UTC, Asia/Tokyo or +05:30.")
+@click.option("--prices", metavar="FILE", help="Prices that override the built-in ones.")
+def usage(app: App, by: list[str], **filters: Any) -> None:
+    """Add up tokens, and estimate their cost.
+
+    $ claudefs usage --since 2w
+    $ claudefs usage --by month,model
+    $ claudefs usage --by session -p . --json | jq 'max_by(.output_tokens)'
+
+    Each response counts once, for the session that made it. Totals are lower bounds: clients log
+    neither their side calls nor, in older versions, every final count. A row with a model of
+    unknown price has a null cost_usd. Prices are read from prices.json in claudefs's config
+    folder, where there is one. In a pipe, the --by keys take the place of `day`.
+    """
+    from claudefs.store.prices import default_file
+    from claudefs.store.usage import token_usage
+
+    by = by or ["day"]
+    app.out.check_fields(list(row_of(to_json(Usage()), by)))
+    rows = [row_of(vars(found), by) for found in token_usage(app.root, by, **filters)]
+    shown = [*rows, total_of(rows, by)] if rows and app.out.for_people else rows
+    app.out.rows(shown, view_by(by, rows), "no responses were logged that pass the filters")
+    if unpriced := sorted({model for row in rows for model in row["unpriced_models"]}):
+        app.console.warn(f"no price for {', '.join(unpriced)}; see {human.path(default_file())}")

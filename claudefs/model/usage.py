@@ -1,0 +1,27 @@
+"""Tokens and their cost."""
+
+from dataclasses import dataclass, field
+
+TIME_KEYS = ("day", "week", "month")
+USAGE_KEYS = (*TIME_KEYS, "project", "session", "agent", "model")
+
+
+@dataclass(kw_only=True)
+class Usage:
+    """The tokens of a group of responses. Only the keys that it is grouped by are printed."""
+
+    day: str | None = None
+    week: str | None = None
+    month: str | None = None
+    project: str | None = None
+    session: str | None = None
+    agent: str | None = None
+    model: str | None = None
+    responses: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_creation_tokens: int = 0
+    cache_read_tokens: int = 0
+    cost_usd: float | None = 0.0
+    known_cost_usd: float = 0.0
+    unpriced_models: list[str] = field(default_factory=list)

@@ -1,0 +1,74 @@
+"""Usage rows, with a total and a bar on a terminal."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from claudefs.codec import Json
+from claudefs.model.usage import USAGE_KEYS, Usage
+from claudefs.output import human
+from claudefs.output.printer import View
+from claudefs.output.table import Column, key
+
+COUNTS = (
+    "responses",
+    "input_tokens",
+    "output_tokens",
+    "cache_creation_tokens",
+    "cache_read_tokens",
+)
+USAGE = View(Usage, ("day", *COUNTS, "cost_usd"))
+_TITLES = ("CALLS", "INPUT", "OUTPUT", "CACHE WR", "CACHE RD")
+_SPARE = (4, 5, 0, 3, 2)
+_BAR = 14
+
+
+def row_of(usage: Json, by: Sequence[str]) -> Json:
+    return {name: usage[name] for name in by} | {
+        k: v for k, v in usage.items() if k not in USAGE_KEYS
+    }
+
+
+def total_of(rows: list[Json], by: Sequence[str]) -> Json:
+    total = {name: sum(row[name] for row in rows) for name in (*COUNTS, "known_cost_usd")}
+    unpriced = any(row["unpriced_models"] for row in rows)
+    return {
+        **dict.fromkeys(by, ""),
+        by[0]: "total",
+        **total,
+        "unpriced_models": unpriced,
+        "total": True,
+    }
+
+
+def view_by(by: Sequence[str], rows: list[Json]) -> View:
+    def style(row: Json) -> str:
+        return "bold" if "total" in row else ""
+
+    # Where nothing has a price, the bars compare output.
+    measure = "known_cost_usd" if any(row["known_cost_usd"] for row in rows) else "output_tokens"
+    largest = max((row[measure] for row in rows), default=0) or 1
+
+    def bar(row: Json) -> str:
+        return "" if "total" in row else "█" * round(row[measure] / largest * _BAR)
+
+    keys = [
+        Column(name.upper(), partial(_label, name), style, least=12, keep_end=name == "project")
+        for name in by
+    ]
+    counts = [
+        Column(title, key(name, human.number), style, spare=spare, right=True)
+        for title, name, spare in zip(_TITLES, COUNTS, _SPARE, strict=True)
+    ]
+    columns = *keys, *counts, Column("COST", cost, style, right=True), Column("", bar, "blue")
+    return View(Usage, (*by, *COUNTS, "cost_usd"), columns)
+
+
+def cost(row: Json) -> str:
+    known = human.dollars(row["known_cost_usd"])
+    return known if not row["unpriced_models"] else f"{known}+?" if row["known_cost_usd"] else "?"
+
+
+def _label(name: str, row: Json) -> str:
+    if row[name] is None:
+        return "(main)" if name == "agent" else "(unknown)"
+    return human.path(row[name]) if name == "project" else human.short_id(row[name])

@@ -1,0 +1,49 @@
+"""Searching one stretch of one transcript. Workers run this."""
+
+from typing import NamedTuple
+from zlib import crc32
+
+from claudefs.disk import lines
+from claudefs.disk.search import may_hold
+from claudefs.errors import Damage
+from claudefs.transcript.filters import EventFilter
+from claudefs.transcript.query import Query
+from claudefs.transcript.reader import EventReader
+from claudefs.transcript.records import forked_from, identity
+from claudefs.transcript.source import Transcript, reporting
+
+
+class Search(NamedTuple):
+    query: Query
+    wanted: EventFilter
+    prefilter: bool
+
+
+class Hit(NamedTuple):
+    """A record with matching events: enough to tell whose it is, and to find it again."""
+
+    offset: int
+    digest: int
+    identity: str | None
+    forked_from: str | None
+    timestamp: str | None
+    events: int
+
+
+def sift(search: Search, job: tuple[Transcript, int, int]) -> tuple[list[Hit], list[Damage]]:
+    """Search the lines that end after `start`, up to `end`."""
+    (file, start, end), (query, wanted, prefilter) = job, search
+    needles = query.needles if prefilter else None
+    if needles and file.size == end - start and not may_hold(file.path, needles):
+        return [], []
+    hits: list[Hit] = []
+    damage: list[Damage] = []
+    with reporting(file.path, damage.append), EventReader(file, wanted, damage.append) as reader:
+        start = start and lines.line_start(reader.file.file, start)
+        end = end if end >= file.size else lines.line_start(reader.file.file, end)
+        for found in reader.holding(needles, start, end) if needles else reader.between(start, end):
+            if count := sum(map(query.matches, found.events)):
+                record = found.record
+                known = identity(record), forked_from(record), record.get("timestamp")
+                hits.append(Hit(found.offset, crc32(found.raw), *known, count))
+    return hits, damage[:1]

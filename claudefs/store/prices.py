@@ -1,0 +1,133 @@
+"""What models cost, in US dollars for a million tokens, as of `AS_OF`."""
+
+import os
+import re
+from typing import NamedTuple
+
+from claudefs.codec import DecodeError, Json
+from claudefs.disk.files import load_json
+from claudefs.errors import UsageError, unknown_name
+from claudefs.paths import user_folder
+from claudefs.transcript.responses import PROMPT_STEP, Response
+
+AS_OF = "2026-12-25"
+_WEB_SEARCH = 0.01
+
+
+class Price(NamedTuple):
+    """The rest are multipliers. The `long_` ones apply to a prompt of over `long_over` tokens."""
+
+    input: float
+    output: float
+    cache_write_5m: float
+    cache_write_1h: float
+    cache_read: float
+    fast: float = 1
+    us_only: float = 1.1
+    long_over: float = 0
+    long_input: float = 1
+    long_output: float = 1
+    long_until: str = "9999"
+
+    def cost(self, used: Response) -> float:
+        is_long = (
+            0 < self.long_over <= used.prompt_over and (used.timestamp or "") < self.long_until
+        )
+        prompt = (
+            used.input * self.input
+            + (used.cache_write - used.cache_write_1h) * self.cache_write_5m
+            + used.cache_write_1h * self.cache_write_1h
+            + used.cache_read * self.cache_read
+        ) * (self.long_input if is_long else 1)
+        answer = used.output * self.output * (self.long_output if is_long else 1)
+        tier = (self.fast if used.fast else 1) * (self.us_only if used.us_only else 1)
+        return (prompt + answer) * tier / 1e6 + used.web_searches * _WEB_SEARCH
+
+
+def _surcharged(price: Price, until: str = "9999") -> Price:
+    return price._replace(long_over=200_000, long_input=2, long_output=1.5, long_until=until)
+
+
+_OPUS, _SONNET = Price(5, 25, 6.25, 10, 0.5), Price(3, 15, 3.75, 6, 0.3)
+_TABLE = {
+    "fable-5.2 mythos-5.2": Price(8, 40, 10, 16, 0.2, fast=2),
+    "fable-5.1 mythos-5.1": Price(10, 50, 12.5, 20, 0.25),
+    "fable-5 mythos-5": Price(10, 50, 12.5, 20, 1),
+    "opus-5.6": Price(4, 20, 5, 8, 0.2),  # fitted to the costs that the client reports
+    "opus-5.5": Price(4, 20, 5, 8, 0.2, fast=2),
+    "opus-5 opus-4.8": _OPUS._replace(fast=2),
+    "opus-4.7": _OPUS._replace(fast=6),
+    "opus-4.6": _surcharged(_OPUS._replace(fast=6), "2026-03-13"),
+    "opus-4.5": _OPUS._replace(us_only=1),
+    "opus-4 opus-4.1": Price(15, 75, 18.75, 30, 1.5, us_only=1),
+    "sonnet-5.5": Price(2, 10, 2.5, 4, 0.1),
+    "sonnet-5": Price(2, 10, 2.5, 4, 0.2),
+    "sonnet-4.6": _surcharged(_SONNET, "2026-03-13"),
+    "sonnet-4.5": _surcharged(_SONNET._replace(us_only=1)),
+    "sonnet-4 sonnet-3.7 sonnet-3.5": _SONNET._replace(us_only=1),
+    "haiku-5.5": Price(0.1, 0.5, 0.125, 0.2, 0.01, long_over=100_000, long_input=5, long_output=5),
+    "haiku-4.5": Price(1, 5, 1.25, 2, 0.1, us_only=1),
+    "haiku-3.5": Price(0.8, 4, 1, 1.6, 0.08, us_only=1),
+}
+BUILT_IN = {name: price for names, price in _TABLE.items() for name in names.split()}
+
+
+class Prices:
+    """The table, under a user's `file`, or else under prices.json in the config folder."""
+
+    def __init__(self, file: str | os.PathLike[str] | None = None) -> None:
+        self._table = dict(BUILT_IN)
+        self._known: dict[str | None, Price | None] = {None: None}
+        path = os.fspath(file or default_file())
+        if file or os.path.lexists(path):
+            self._table |= _read_overrides(path)
+
+    def of(self, model: str | None) -> Price | None:
+        if model not in self._known:
+            self._known[model] = self._table.get(short_name(str(model)))
+        return self._known[model]
+
+
+def default_file() -> str:
+    return os.path.join(user_folder("config"), "prices.json")
+
+
+def short_name(model: str) -> str:
+    """`sonnet-4.5` for any provider's id of that model, with or without a date."""
+    family, version = (
+        "(?P<family>opus|sonnet|haiku|fable|mythos)",
+        r"(?P<major>\d)(?:[-.](?P<minor>\d))?",
+    )
+    suffix = r"(?:$|[@\[:]|-(?:\d{8}|v\d|latest))"
+    for form in (f"{family}-{version}", f"{version}-{family}"):
+        if found := re.search(f"(?:^|claude-){form}{suffix}", model.lower()):
+            return f"{found['family']}-{found['major']}.{found['minor'] or 0}".removesuffix(".0")
+    return model
+
+
+def _read_overrides(path: str) -> dict[str, Price]:
+    try:
+        stored = load_json(path)
+        if type(stored) is not dict or not all(type(entry) is dict for entry in stored.values()):
+            raise UsageError("it must map each model to an object of prices")
+        return {short_name(model): _price(model, given) for model, given in stored.items()}
+    except (OSError, DecodeError, UsageError) as error:
+        raise UsageError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def _price(model: str, given: Json) -> Price:
+    names = Price._fields[:-1]
+    for name, value in given.items():
+        if name not in names:
+            raise unknown_name("price", name, names)
+        if type(value) not in (int, float) or not 0 <= value < 1e9:
+            raise UsageError(f"{name} of {model} is no amount")
+    if given.get("long_over", 0) % PROMPT_STEP:
+        raise UsageError(f"long_over of {model} must be a multiple of {PROMPT_STEP}")
+    base = BUILT_IN.get(short_name(model))
+    if base is None:
+        if not {"input", "output"} <= given.keys():
+            raise UsageError(f"{model} needs at least an input and an output price")
+        rate = given["input"]
+        base = Price(rate, given["output"], rate * 1.25, rate * 2, rate / 10)
+    return base._replace(**given)

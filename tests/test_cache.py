@@ -1,0 +1,232 @@
+"""The cache and the workers are never the cause of another answer."""
+
+import json
+import os
+import signal
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing
+
+import psutil
+import pytest
+from build import append, assistant, at, lines, record, sid, user
+from drive import FIXTURE_ROOTS, FIXTURES, command, get, need_corpus, run, until
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import claudefs
+from claudefs.scan import digest, workers
+from claudefs.scan.cache import cache_file
+
+SAMPLES = [path.read_bytes() for path in sorted(FIXTURES.glob("*/projects/*/[1-4]*.jsonl"))]
+SAMPLES += [path.read_bytes() for path in sorted(FIXTURES.glob("damaged/*"))]
+
+
+def answers(path, **options):
+    damage = []
+    root = claudefs.Root(path, on_damage=damage.append, **options)
+    usage = claudefs.token_usage(root, ["day", "session", "agent", "model"])
+    return (
+        claudefs.list_sessions(root, include_hidden=True),
+        usage,
+        claudefs.list_plans(root),
+        damage,
+    )
+
+
+@pytest.fixture
+def read_from(monkeypatch):
+    """The offset at which each reading of a transcript began."""
+    offsets, real = [], digest.Fold.run
+    monkeypatch.setattr(digest, "_TICK_NS", -1)
+    monkeypatch.setattr(
+        digest.Fold, "run", lambda f, *a: offsets.append(f.summary.offset) or real(f, *a)
+    )
+    return offsets
+
+
+@settings(max_examples=60)
+@given(
+    st.lists(
+        st.tuples(
+            st.integers(1, 2),
+            st.sampled_from("+++r=xd"),
+            st.floats(0, 1),
+            st.integers(0, len(SAMPLES) - 1),
+        ),
+        max_size=7,
+    )
+)
+def test_random_appends_and_rewrites(home, steps):
+    sources = {}
+    (home.path / "projects/p").mkdir(parents=True, exist_ok=True)
+    for number, step, share, sample in steps:
+        path = home.path / f"projects/p/{sid(number)}.jsonl"
+        old = path.read_bytes() if number in sources else b""
+        if step == "+" and number in sources:
+            rest = sources[number][len(old) :] or SAMPLES[sample]
+            append(path, rest[: int(len(rest) * share)])
+        elif step == "=":
+            home.write(path, old.replace(b'"output_tokens":1', b'"output_tokens":9'))
+        elif step == "d":
+            path.unlink(missing_ok=True)
+            sources.pop(number, None)
+        else:
+            sources[number] = SAMPLES[sample]
+            home.write(
+                path if step == "r" else "new", SAMPLES[sample][: int(len(SAMPLES[sample]) * share)]
+            ).replace(path)
+        assert answers(home) == answers(home, cache=False)
+
+
+@pytest.mark.parametrize("roots", [lambda: FIXTURE_ROOTS, need_corpus], ids=["fixtures", "corpus"])
+def test_skimming_gives_what_decoding_gives(roots, monkeypatch):
+    skimmed = [answers(root, cache=False) for root in roots()]
+    monkeypatch.setattr("claudefs.transcript.fold.skim", lambda lines: None)
+    assert [answers(root, cache=False) for root in roots()] == skimmed
+
+
+def test_only_appended_bytes_are_read(home, read_from):
+    path = home.session(1, user("a"), assistant("x" * 20_000), assistant("b"))
+    size, line = path.stat().st_size, lines(user("c"))
+    for addition in (b"", b"", line[:9], line[9:]):
+        if addition:
+            append(path, addition)
+        claudefs.list_sessions(claudefs.Root(home))
+    assert read_from == [0, size, size]
+    path.write_bytes(path.read_bytes().replace(b'"a"', b'"z"') + line)
+    assert claudefs.list_sessions(claudefs.Root(home))[0].title == "z"
+
+
+def test_a_limit_reads_only_what_it_must(home, read_from):
+    for number in range(60):
+        path = home.session(number, user("x" * 100_000, timestamp=at(number * 100)))
+        os.utime(path, (0, 1772366400 + number * 100))
+        append(path, {"type": "ai-title", "aiTitle": "t"})
+        os.utime(path, (0, 1772366400 + number * 100 + 9999 * (number == 0)))
+    found = claudefs.list_sessions(claudefs.Root(home), limit=5)
+    assert [session.id for session in found] == [sid(number) for number in range(59, 54, -1)]
+    assert len(read_from) < 10
+
+
+def test_it_is_private_forgetful_and_never_in_the_root(home):
+    path = home.session(1, user("a secret prompt"))
+    home.session(2, user("stays"))
+    run("sessions", env={"XDG_CACHE_HOME": str(home.path / "c")})
+    run("sessions", "--no-cache")
+    assert not (home.path / "c").exists()
+    assert not os.path.exists(cache_file())
+    run("sessions")
+    with open(cache_file(), "rb") as file:
+        assert (b"a secret" in file.read(), os.stat(file.name).st_mode & 0o077) == (True, 0)
+        path.unlink()
+        run("sessions")
+        file.seek(0)
+        assert b"a secret" not in file.read()
+
+
+def overwrite(old, new):
+    with open(cache_file(), "r+b") as file:
+        data = file.read()
+        assert old in data
+        file.seek(0)
+        file.write(data.replace(old, new))
+
+
+def sql(statement):
+    with closing(sqlite3.connect(cache_file())) as db:
+        db.executescript(statement)
+
+
+HARMS = {
+    "garbage": lambda: overwrite(b"SQLite format", b"Nothing of it"),
+    "flipped": lambda: overwrite(b"cart review", b"cart rEview"),
+    "cut": lambda: os.truncate(cache_file(), 30_000),
+    "version": lambda: sql("PRAGMA user_version = 7"),
+    "table": lambda: sql("DROP TABLE totals"),
+    "types": lambda: sql("UPDATE summary SET data = 5, path = 'x' || rowid"),
+    "read-only": lambda: os.chmod(cache_file(), 0o400),
+    "folder": lambda: (os.unlink(cache_file()), os.mkdir(cache_file())),
+}
+
+
+@pytest.mark.parametrize("harm", HARMS)
+def test_a_harmed_cache_changes_nothing(harm):
+    root = FIXTURES / "2.1.358"
+    expected = answers(root)
+    HARMS[harm]()
+    assert answers(root) == expected == answers(root)
+
+
+def test_a_locked_or_crowded_cache_changes_nothing():
+    root = FIXTURES / "2.1.49-faults"
+    expected = run("usage", "--no-cache", root=root)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    crowd = [subprocess.Popen(command(["usage"], root), **pipes) for _ in range(10)]
+    assert {process.communicate() for process in crowd} == {(expected.stdout, expected.stderr)}
+    with closing(sqlite3.connect(cache_file())) as db:
+        db.execute("BEGIN EXCLUSIVE")
+        done = run("usage", root=root)
+    assert (done.out, done.err) == (expected.out, expected.err)
+
+
+def fragile(number):
+    if number == 3 and os.getpid() != int(os.environ["TEST_PID"]):
+        os._exit(1)
+    return os.getpid()
+
+
+@pytest.mark.parametrize("forks", [True, False] if sys.platform == "linux" else [False])
+def test_workers_share_the_work_and_may_die(monkeypatch, forks):
+    monkeypatch.setenv("TEST_PID", str(os.getpid()))
+    monkeypatch.setattr(workers, "_can_fork", lambda: forks)
+    done = dict(workers.work_through(fragile, [(n, 10 << 20) for n in range(8)], 2, print))
+    assert (sorted(done), done[3], os.getpid() in (done[0], done[1])) == (
+        list(range(8)),
+        os.getpid(),
+        False,
+    )
+    small = dict(workers.work_through(fragile, [(n, 1000) for n in range(8)], 2, print))
+    assert set(small.values()) == {os.getpid()}
+    assert not [child for child in psutil.Process().children() if child.pid in done.values()]
+
+
+SLOW_SCAN = """
+import time
+from claudefs.cli import app, main
+from claudefs.scan import digest
+app._cores, real = lambda: 2, digest._fold
+digest._fold = lambda file, *rest: time.sleep(600 * (file.size < 9e6)) or real(file, *rest)
+app.Console.progress = lambda self, share: print(share, flush=True)
+main.run()
+"""
+
+
+def test_ctrl_c_leaves_no_worker_and_keeps_the_work(home, read_from):
+    for number in range(5):
+        home.session(
+            number, user("hi"), *[record("progress", data="x" * 10**6)] * (8 + (number == 0) * 2)
+        )
+    time.sleep(0.05)  # a file that has just changed is never taken as cached
+    with subprocess.Popen(
+        [sys.executable, "-c", SLOW_SCAN, "sessions"], stdout=subprocess.PIPE
+    ) as scan:
+        scan.stdout.readline()
+        children = psutil.Process(scan.pid).children()
+        scan.send_signal(signal.SIGINT)
+        assert (scan.wait(30), len(children)) == (130, 2)
+    until(lambda: not any(child.is_running() for child in children))
+    assert len(claudefs.list_sessions(claudefs.Root(home))) == 5
+    assert len(read_from) == 4
+
+
+def test_the_benchmarks_root_has_the_answers_of_its_manifest(tmp_path):
+    from benchmarks.grow import NEEDLE, grow
+
+    manifest = json.loads(json.dumps(grow(FIXTURES / "2.1.358", tmp_path / "big", 3_000_000)))
+    rows = get("usage", root=tmp_path / "big")
+    assert {key: sum(row[key] for row in rows) for key in manifest["usage"]} == manifest["usage"]
+    assert len(get("sessions", root=tmp_path / "big")) == manifest["sessions"]
+    assert run("grep", "-l", NEEDLE, root=tmp_path / "big").out.split() == manifest["planted"]
