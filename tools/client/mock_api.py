@@ -47,8 +47,9 @@ class Request:
         return "Agent" if "Agent" in self.tools else "Task"
 
     def parameters_of(self, tool_name: str) -> set[str]:
-        tool = next(tool for tool in self.body["tools"] if tool["name"] == tool_name)
-        return set(tool["input_schema"]["properties"])
+        """Empty where the tool is not on offer, as in an old client's request for a summary."""
+        tools = (tool for tool in self.body["tools"] if tool["name"] == tool_name)
+        return {name for tool in tools for name in tool["input_schema"]["properties"]}
 
     @property
     def told(self) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tools.client.mock_api import FALLBACK, TITLE, MockApi, Request, Response, call, say, think
 from tools.client.recording.files import read_files, write_files
-from tools.client.sandbox import Sandbox, SetupError
+from tools.client.sandbox import Sandbox
 from tools.client.team import LEAD, TEAMMATE, create_team, send_message, spawn_teammate
 from tools.client.terminal import Client
 
@@ -146,7 +146,7 @@ def _report(request: Request, text: str) -> list[Response]:
 def _plan(request: Request) -> list[Response]:
     plan_file = re.search(r"/\S+/plans/[\w-]+\.md", request.told)
     if plan_file is None:
-        raise SetupError("the client named no plan file")
+        return [[say("No plan file was named.")]]
     todos = [
         {"content": "Add the rate", "status": "in_progress", "activeForm": "Adding the rate"},
         {"content": "Test the rate", "status": "pending", "activeForm": "Testing the rate"},
