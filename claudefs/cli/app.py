@@ -1,15 +1,18 @@
 """A command's surroundings: the root that it reads, and where its output goes."""
 
 import os
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Self
 
 from claudefs.errors import Damage, UsageError
 from claudefs.output.console import Console
+from claudefs.output.human import counted
 from claudefs.output.printer import Printer
 from claudefs.root import Root
 
 if TYPE_CHECKING:
     from claudefs.live.pulse import Pulse
+    from claudefs.redaction import Redactor
 
 _MOST_JOBS = 16
 
@@ -47,18 +50,26 @@ class App:
             jobs=min(_cores(), _MOST_JOBS),
         )
         self.strict = strict
+        self.redactor: Redactor | None = None
         self._root_was_named = bool(root or os.environ.get("CLAUDE_CONFIG_DIR"))
         self._damaged: set[str] = set()
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        if self.redactor and error in (None, KeyboardInterrupt):
+            self.console.notice(f"redacted {counted(self.redactor.count, 'place')}")
         self.console.close()
 
     def require_root(self) -> None:
         if self._root_was_named and not os.path.isdir(self.root.path):
             raise UsageError(f"the root {self.root.path} is not a directory")
+
+    def redact_with(self, patterns: Iterable[str]) -> None:
+        from claudefs.redaction import Redactor
+
+        self.redactor = Redactor(patterns)
 
     def pulse(self, poll: bool, timeout: float | None = None) -> "Pulse":
         """For commands that wait: they page nothing, flush at rest, and end with their reader."""

@@ -14,11 +14,13 @@ from claudefs.transcript.filters import EventFilter
 @command(EVENTS)
 @click.argument("sessions", nargs=-1, metavar="[SESSION]...")
 @options.flag("-a", "--all", "everything", help="Every session, with its subagents.")
+@options.flag("--active", help="Leave out what a rewind abandoned.")
 @options.event_filters()
 def cat(
     app: App,
     sessions: tuple[str, ...],
     everything: bool,
+    active: bool,
     project: str | None,
     wanted: EventFilter,
     raw: bool,
@@ -30,7 +32,8 @@ def cat(
     $ claudefs cat --all --tool Bash --kind tool_call --ndjson | jq -r .input.command
     $ claudefs cat --all --errors --since today
 
-    Events come in file order. What a fork copied is printed once, for the original.
+    Events come in file order. What a fork copied is printed once, for the original. --active keeps
+    what came before compactions, and both of two parallel tool calls.
     """
     from claudefs.store.events import family_of, read_all, read_named
     from claudefs.store.naming import find_session
@@ -38,10 +41,12 @@ def cat(
     if everything and sessions:
         raise UsageError("name sessions or give --all, not both")
     if everything:
-        readings = read_all(app.root, project, wanted)
+        readings = read_all(app.root, project, wanted, active)
     else:
         files = [find_session(app.root, name, project) for name in sessions or (None,)]
-        readings = read_named(app.root, [family_of(app.root, f, wanted) for f in files], wanted)
+        readings = read_named(
+            app.root, [family_of(app.root, f, wanted) for f in files], wanted, active
+        )
     draw = Conversation(app.console, full=full, headings=everything or len(sessions) > 1).draw
     if not print_readings(app, readings, draw, raw=raw):
         app.console.hint("no events pass the filters; `--kind all` shows bookkeeping too")

@@ -111,7 +111,8 @@ def _print_matches(
     def title() -> str:
         from claudefs.store.sessions import quick_title
 
-        return quick_title(app.root, current[0].session) or ""
+        text = quick_title(app.root, current[0].session) or ""
+        return app.redactor.text(text) if app.redactor else text
 
     return print_readings(
         app, readings(), Excerpts(app.console, query.pattern, title, full=full).draw, raw=raw

@@ -119,6 +119,9 @@ mail_filters = together(
     several("--from", "senders", metavar="AGENT,...", help="Only from these senders."),
     several("--type", "types", metavar="TYPE,...", help="Only of these types."),
 )
+redact_pattern = click.option(
+    "--redact-pattern", "patterns", multiple=True, metavar="REGEX", help="Redact this too."
+)
 poll = flag("--poll", help="Do without file notifications, as on a network drive.")
 timeout = click.option("--timeout", type=DURATION, help="Give up after this long, with exit 124.")
 
@@ -130,14 +133,17 @@ def event_filters(*, searching: bool = False) -> Decorator:
 
     def gathering(function: Function) -> Function:
         @wraps(function)
-        def gather(*args: Any, subagents: bool | None, kinds: list[str], **rest: Any) -> Any:
+        def gather(app: Any, *, subagents: bool | None, kinds: list[str], **rest: Any) -> Any:
             if subagents is None:
                 subagents = searching or rest.get("everything", False)
             if not kinds and rest["raw"] and not searching:
                 kinds = ["all"]
             named = {name: rest.pop(name) for name in ("tools", "errors", "since", "until")}
             wanted = EventFilter(kinds=kinds, subagents=subagents, **named)
-            return function(*args, wanted=wanted, **rest)
+            patterns = rest.pop("patterns")
+            if rest.pop("redact") or patterns:
+                app.redact_with(patterns)
+            return function(app, wanted=wanted, **rest)
 
         return gather
 
@@ -153,5 +159,7 @@ def event_filters(*, searching: bool = False) -> Decorator:
         click.option("--subagents/--no-subagents", default=None, help="Include subagents, or not."),
         flag("--raw", help="Print the original lines instead of events."),
         flag("--full", help="On a terminal, cut nothing short."),
+        flag("--redact", help="Replace keys, passwords and the home directory."),
+        redact_pattern,
         gathering,
     )

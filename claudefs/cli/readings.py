@@ -7,6 +7,7 @@ from claudefs.cli.app import App
 from claudefs.errors import UsageError
 from claudefs.model.events import Event
 from claudefs.output.conversation import EVENTS
+from claudefs.output.redacted import redact_event, redact_line
 from claudefs.transcript.reader import Reading
 
 
@@ -21,6 +22,8 @@ def print_readings(
     """Return how many events or lines were printed."""
     if not raw:
         events = (event for reading in readings for event in reading.events)
+        if app.redactor:
+            events = (redact_event(event, app.redactor) for event in events)
         return app.out.stream(events, EVENTS, draw, endless=endless)
     if app.out.fields or app.out.form == "nul":
         raise UsageError("--raw prints whole lines, so it goes with neither --fields nor -0")
@@ -29,4 +32,6 @@ def print_readings(
         (r for r in readings if r.events), lambda reading: (reading.offset, reading.raw)
     )
     lines = (line for (_, line), _ in by_line)
+    if app.redactor:
+        lines = (redact_line(line, app.redactor) for line in lines)
     return app.out.encoded(lines, endless=endless)

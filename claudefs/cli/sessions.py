@@ -6,6 +6,7 @@ from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
 from claudefs.output import human
+from claudefs.output.session_tree import NODES, draw_tree
 from claudefs.output.views.sessions import DETAILS, SESSIONS
 
 _ON_A_TERMINAL = 25
@@ -79,3 +80,25 @@ def show(app: App, session: str | None, project: str | None) -> None:
     from claudefs.store.details import show_session
 
     app.out.one(show_session(app.root, session, project=project), DETAILS)
+
+
+@command(NODES, "tree", sessions)
+@options.session
+@options.project
+def tree(app: App, session: str | None, project: str | None) -> None:
+    """Draw a session's prompts, rewinds, compactions and subagents, and related sessions.
+
+    $ claudefs sessions tree latest
+    $ claudefs sessions tree 5161f5b3 --json | jq '.[] | select(.active | not)'
+
+    A related session is a `branch` (made with /branch), a `fork` (--fork-session), or a likely
+    `continuation` (it opens with a summary of the other). A pipe gets the drawing too, unless
+    --fields asks for columns.
+    """
+    from claudefs.store.tree import session_tree
+
+    nodes = session_tree(app.root, session, project)
+    if app.out.takes_drawings:
+        app.out.lines(draw_tree(nodes, app.console))
+    else:
+        app.out.rows(nodes, NODES)

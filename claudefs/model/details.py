@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from claudefs.model import Timestamp
 from claudefs.model.sessions import Session
 
 
@@ -33,4 +34,19 @@ class SessionDetails(Session):
     cache_creation_tokens: int = 0
     cache_read_tokens: int = 0
     cost_usd: float | None = None
+    continues: str | None = None
+    continued_by: list[str] = field(default_factory=list)
     resume: str | None = None
+
+
+@dataclass(kw_only=True)
+class TreeNode:
+    """A landmark of a conversation: a prompt, command, compaction or subagent, or a session."""
+
+    id: str
+    parent: str | None
+    kind: str
+    session_id: str
+    timestamp: Timestamp | None
+    text: str
+    active: bool

@@ -15,6 +15,7 @@ from claudefs.scan.scanner import Scanner
 from claudefs.store import layout
 from claudefs.store.events import read_named
 from claudefs.store.layout import Folder
+from claudefs.store.lineage import Lineage
 from claudefs.store.naming import GoneError, find_session, rereadable
 from claudefs.store.prices import Prices
 from claudefs.store.scope import ProjectName
@@ -47,6 +48,7 @@ def show_session(
         has_neighbours = file.folder and not file.agent_id and not elsewhere
         found = [layout.read_folder(home, root.on_damage)] if has_neighbours else []
         described = next(Catalogue(scanner, found).describe([file]), None)
+        lineage = Lineage(scanner, found[0].sessions if found else [file])
     if described is None:
         raise ClaudefsError(f"{file.path} cannot be read")
     _, listed, facts = described
@@ -54,6 +56,10 @@ def show_session(
     details.agents = [Subagent(id=name, path=file.path) for name in facts.inline_agents]
     details.agents += [_subagent(root, agent) for agent in agents]
     details.subagents = len(details.agents)
+    if not file.agent_id:
+        origin = lineage.origin(file.session_id)
+        details.continues = origin.earlier if origin else None
+        details.continued_by = [link.later for link in lineage.offshoots(file.session_id)]
     _count(root, [file, *agents], details)
     _price(root, file, found, details)
     if file is not named:

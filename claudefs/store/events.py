@@ -4,10 +4,11 @@ import heapq
 from collections.abc import Callable, Iterable, Iterator
 from itertools import count
 
+from claudefs.errors import ignore
 from claudefs.model.events import Event
 from claudefs.root import Root
 from claudefs.store import layout
-from claudefs.store.naming import find_session
+from claudefs.store.naming import find_session, rereadable
 from claudefs.store.scope import ProjectName, Scope
 from claudefs.transcript.copies import Claims
 from claudefs.transcript.filters import EventFilter
@@ -56,7 +57,9 @@ def families_within(root: Root, project: ProjectName, subagents: bool) -> list[F
     return [family for family in found if scope.holds_file(family[0])]
 
 
-def read_all(root: Root, project: ProjectName, wanted: EventFilter) -> Iterator[Reading]:
+def read_all(
+    root: Root, project: ProjectName, wanted: EventFilter, active: bool = False
+) -> Iterator[Reading]:
     """Every session, the oldest first, so that a record is met in its original."""
     found = families_within(root, project, wanted.subagents)
     if not wanted.subagents:
@@ -64,10 +67,12 @@ def read_all(root: Root, project: ProjectName, wanted: EventFilter) -> Iterator[
     found.sort(key=lambda family: family[0].rank)
     claims = Claims({family[0].session_id for family in found})
     for family in found:
-        yield from _merged(root, family, wanted, claims)
+        yield from _merged(root, family, wanted, claims, active)
 
 
-def read_named(root: Root, found: list[Family], wanted: EventFilter) -> Iterator[Reading]:
+def read_named(
+    root: Root, found: list[Family], wanted: EventFilter, active: bool = False
+) -> Iterator[Reading]:
     """These sessions in the order given. A record that several hold goes to the original."""
     found = list({family[0].path: family for family in found}.values())
     claims = Claims({family[0].session_id for family in found} if len(found) > 1 else ())
@@ -75,14 +80,16 @@ def read_named(root: Root, found: list[Family], wanted: EventFilter) -> Iterator
         for session in sorted((family[0] for family in found), key=lambda file: file.rank):
             claims.claim_file(session.path)
     for family in found:
-        yield from _merged(root, family, wanted, claims if len(found) + len(family) > 2 else None)
+        yield from _merged(
+            root, family, wanted, claims if len(found) + len(family) > 2 else None, active
+        )
 
 
 def read_last(
     root: Root, family: Family, wanted: EventFilter, last: int, ends: dict[str, int] | None = None
 ) -> Iterable[Reading]:
     """The last events of a session, of each file up to its offset in `ends` if that is given."""
-    claims, spare = (Claims(()), _SPARE) if len(family) > 1 else (None, 0)
+    claims, spare = Claims(()), _SPARE if len(family) > 1 else 0
 
     def read_end(file: Transcript) -> Iterator[Reading]:
         with (
@@ -90,18 +97,28 @@ def read_last(
             EventReader(file, wanted, root.on_damage) as reader,
         ):
             end = reader.file.size if ends is None else ends.get(file.path, 0)
-            yield from _own(reader.last(last + spare, end), file, claims)
+            yield from (r for _, r in _numbered_own(reader.last(last + spare, end), file, claims))
 
     return keep_last(last, (reading for _, reading in interleaved(family, read_end)))
 
 
 def _merged(
-    root: Root, family: Family, wanted: EventFilter, claims: Claims | None
+    root: Root, family: Family, wanted: EventFilter, claims: Claims | None, active: bool
 ) -> Iterator[Reading]:
-    def read(file: Transcript) -> Iterator[Reading]:
-        return _own(read_transcript(file, wanted, root.on_damage), file, claims)
+    branches = {}
+    if active:
+        from claudefs.store.threads import active_family
 
-    return (reading for _, reading in interleaved(family, read))
+        branches = active_family(root, rereadable(family[0]), wanted)
+
+    def read(file: Transcript) -> Iterator[Reading]:
+        readings = read_transcript(file, wanted, ignore if active else root.on_damage)
+        own = enumerate(readings) if claims is None else _numbered_own(readings, file, claims)
+        return (
+            r for n, r in own if r.events and (not active or branches[file].thread.is_active(n))
+        )
+
+    return (reading for _, reading in interleaved([*branches] or family, read))
 
 
 def interleaved(
@@ -129,8 +146,7 @@ def interleaved(
             advance(file, stream, time)
 
 
-def _own(readings: Iterable[Reading], file: Transcript, claims: Claims | None) -> Iterator[Reading]:
-    """The readings that have events, and are no copies."""
-    for reading in readings:
-        if not (claims and claims.is_copy(reading.record, file.path)) and reading.events:
-            yield reading
+def _numbered_own(
+    readings: Iterable[Reading], file: Transcript, claims: Claims
+) -> Iterator[tuple[int, Reading]]:
+    return ((n, r) for n, r in enumerate(readings) if not claims.is_copy(r.record, file.path))

@@ -56,6 +56,11 @@ class Transcript:
         self.parent: Transcript | None = None
         self.inline_agent: str | None = None  # set where only this subagent's records are meant
 
+    def of_inline_agent(self, name: str) -> "Transcript":
+        part = Transcript(self.path)
+        vars(part).update(vars(self), inline_agent=name)
+        return part
+
     @property
     def session_id(self) -> str:
         return self.owner or self.head.session_id or self.name

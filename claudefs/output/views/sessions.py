@@ -95,6 +95,8 @@ DETAILS = View(
         Column("Cost", lambda s: human.dollars(s["cost_usd"]) if s["responses"] else ""),
         Column("Changed", lambda s: "\n".join(map(human.path, s["files_changed"]))),
         Column("Subagents", key("agents", _agents), least=1),
+        Column("Continues", key("continues"), "yellow"),
+        Column("Continued by", key("continued_by", "\n".join), "yellow"),
         Column("File", _file, "dim"),
         Column("Resume", key("resume"), "cyan"),
     ),

@@ -1,0 +1,170 @@
+"""Replacing secrets in text, as far as their looks give them away.
+
+Every built-in pattern is bounded or possessive, and starts only at the start of a word, so
+the work is linear. A pattern is tried only where one of its cues is in the text.
+"""
+
+import os
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from claudefs.disk.files import decode_text, read_bytes
+from claudefs.errors import UsageError
+from claudefs.paths import encode_path, user_folder
+from claudefs.patterns import compile_pattern
+
+REDACTED = "[redacted]"
+
+_TOKENS = {
+    "sk-": r"(?:ant|proj|svcacct|admin|or)-[\w-]{16,}+|[A-Za-z0-9]{32,}+",
+    "k_live_": r"\w{16,}+",
+    "k_test_": r"\w{16,}+",
+    "whsec_": r"\w{24,}+",
+    **dict.fromkeys(("ghp_", "gho_", "ghu_", "ghs_", "ghr_"), r"\w{30,}+"),
+    "github_pat_": r"\w{30,}+",
+    "glpat-": r"[\w.-]{20,}+",
+    "xox": r"[a-z]-[\w-]{10,}+",
+    "xapp-": r"[0-9]-[\w-]{10,}+",
+    "hooks.slack.com/services/": r"[\w/]{20,}+",
+    "AKIA": r"[A-Z0-9]{16}\b",
+    "ASIA": r"[A-Z0-9]{16}\b",
+    "AIza": r"[\w-]{35,}+",
+    "ya29.": r"[\w.-]{20,}+",
+    "GOCSPX-": r"[\w-]{20,}+",
+    "npm_": r"[A-Za-z0-9]{36,}+",
+    "pypi-Ag": r"[\w-]{30,}+",
+    "hf_": r"[A-Za-z0-9]{30,}+",
+    "gsk_": r"[A-Za-z0-9]{30,}+",
+    "xai-": r"[A-Za-z0-9]{30,}+",
+    "dop_v1_": r"[0-9a-f]{40,}+",
+    "SG.": r"[\w-]{16,64}+\.[\w-]{16,}+",
+    "eyJ": r"[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+",  # a JWT
+}
+_PRIVATE_KEY = (
+    r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,8}-----"
+    r"(?:(?:[^-]++|-(?!----))*+-----END [A-Z0-9 ]{0,50}-----"
+    r"|(?:(?:\\n|[\s→]|[0-9]{1,6}[→\t])*+[A-Za-z0-9+/=]{20,}+)++)"  # one that was cut short
+)
+_URL_PASSWORD = r"://[^\s:/@]{0,200}+:(?P<secret>[^\s/]{1,200})@"
+_AUTHORIZATION = r"(?i)(?:bearer|authorization\W{1,4}(?:basic|token)) +(?P<secret>[\w.~+/=-]{12,}+)"
+_NAME = (
+    r"pass(?:word|wd|phrase)|[_-]p(?:ass|wd)|secret|token"
+    r"|(?:api|access|secret|private|account)[_-]?key"
+)
+_ASSIGNMENT = (
+    rf"(?i)(?:{_NAME})\\?[\"']?(?P<sign>[ \t]{{0,8}}(?::=|=>|[=:])[ \t]{{0,8}}|(?<=--password) )"
+    r"(?:\\?(?P<quote>[\"'])(?P<quoted>(?:(?!\\?(?P=quote))[^\n]){3,500}+)|(?P<bare>[^\s\"'`,;&\\]{4,}+))"
+)
+_NO_SECRET = (
+    r"(?i)[$<{\[(=*%].*|none|null|true|false|undefined|string|bytes|bool(ean)?|required|await"
+)
+_HOME = (
+    r"(?:/(?:home|Users)/|[A-Za-z]:[\\/]{1,2}Users[\\/]{1,2}|-(?:home|Users)-(?=\w+-))\w[\w.]{0,63}"
+)
+
+
+class Redactor:
+    """`count` is how many places it has replaced.
+
+    A user's patterns are those given, and the lines of redact.txt in the config folder.
+    """
+
+    def __init__(self, patterns: Iterable[str] = ()) -> None:
+        self.count = 0
+        self._own = [compile_pattern(source, re.MULTILINE) for source in (*_saved(), *patterns)]
+        self._secret_name = re.compile(rf"(?i)(?:{_NAME})$")
+        home = os.path.expanduser("~").rstrip("/\\")
+        homes = [re.escape(form) + r"(?!\w)" for form in (home, encode_path(home)) if len(home) > 3]
+        self._rules: list[tuple[tuple[str, ...], str, Callable[[re.Match[str]], str]]] = [
+            (("private key",), _PRIVATE_KEY, self._hide),
+            *(((cue.lower(),), _token(cue, rest), self._hide) for cue, rest in _TOKENS.items()),
+            (("://",), _URL_PASSWORD, self._hide),
+            (("bearer", "authorization"), _AUTHORIZATION, self._hide),
+            (("pass", "pwd", "secret", "token", "key"), _ASSIGNMENT, self._hide_value),
+            (
+                ("home", "users", home.lower()),
+                rf"(?<![\w.~])(?:{'|'.join([*homes, _HOME])})",
+                self._tilde,
+            ),
+        ]
+
+    def text(self, text: str) -> str:
+        for pattern in self._own:
+            text = pattern.sub(self._hide, text)
+        lowered = text.lower()
+        for cues, source, replace in self._rules:
+            for cue in cues:
+                if cue in lowered:
+                    text = re.sub(source, replace, text)
+                    break
+        return text
+
+    def value(self, value: Any) -> Any:
+        """A copy of any JSON value. A string under a name like `password` goes whole."""
+        top = [value]
+        stack: list[tuple[Any, Any]] = [(top, 0)]
+        while stack:
+            parent, key = stack.pop()
+            item = parent[key]
+            if type(item) is str:
+                is_named = type(key) is str and item and self._secret_name.search(key[-30:])
+                parent[key] = self._counted(REDACTED) if is_named else self.text(item)
+            elif type(item) is dict:
+                parent[key] = item = {
+                    self.text(k) if len(k) > 20 or "/" in k else k: v for k, v in item.items()
+                }
+                is_picture = item.get("type") == "base64"
+                stack.extend((item, name) for name in item if not is_picture)
+            elif type(item) is list:
+                parent[key] = item = list(item)
+                stack.extend((item, place) for place in range(len(item)))
+        return top[0]
+
+    def _counted(self, replacement: str) -> str:
+        self.count += 1
+        return replacement
+
+    def _hide(self, match: re.Match[str], group: str | int | None = None) -> str:
+        group = group or ("secret" if "secret" in match.re.groupindex else 0)
+        if not match[group] or (group and re.fullmatch(_NO_SECRET, match[group])):
+            return match[0]
+        start, end = (place - match.start() for place in match.span(group))
+        return self._counted(match[0][:start] + REDACTED + match[0][end:])
+
+    def _hide_value(self, match: re.Match[str]) -> str:
+        """Code assigns to such names all the time: `token = parse(line)`, `key: self.key`."""
+        bare = match["bare"]
+        is_spaced = match["sign"] not in ("=", " ")
+        if bare and (
+            re.match(r"[A-Za-z_][\w.]*+[(\[]", bare)
+            or (is_spaced and re.fullmatch(r"[A-Za-z]*+[._][A-Za-z_.]++\W*+", bare))
+            or (
+                is_spaced
+                and re.fullmatch(r"[A-Za-z]++\W*+", bare)
+                and "pass" not in match[0][:5].lower()
+            )
+        ):
+            return match[0]
+        return self._hide(match, "bare" if bare else "quoted")
+
+    def _tilde(self, match: re.Match[str]) -> str:
+        return self._counted("~")
+
+
+def _token(cue: str, rest: str) -> str:
+    """The cue comes first, which makes the search quick; what precedes it is checked after."""
+    before = "[sr]" if cue.startswith("k_") else ""
+    word = r"[\w-]" if cue == "eyJ" else "[A-Za-z0-9]"
+    return rf"{before}{re.escape(cue)}(?<!{word}{before}{re.escape(cue)})(?a:{rest})"
+
+
+def _saved() -> list[str]:
+    path = os.path.join(user_folder("config"), "redact.txt")
+    try:
+        lines = decode_text(read_bytes(path)).splitlines()
+    except FileNotFoundError:
+        return []
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}") from None
+    return [line for line in lines if line.strip() and not line.startswith("#")]
