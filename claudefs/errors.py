@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+UNREADABLE = "cannot be read"
+
 
 class ClaudefsError(Exception):
     """The operation failed."""
@@ -45,7 +47,7 @@ def ignore(_: object) -> None:
 
 
 def unreadable(path: str, error: OSError) -> Damage:
-    return Damage(path, None, f"cannot be read: {error.strerror or error}")
+    return Damage(path, None, f"{UNREADABLE}: {error.strerror or error}")
 
 
 def unknown_name(what: str, name: str, known: Iterable[str], advice: str = "") -> UsageError:

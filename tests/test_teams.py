@@ -130,6 +130,11 @@ def test_history_has_what_the_client_removed():
     assert "PANE01 hello" in pluck("text", panes)
 
 
+def test_history_knows_recipients_on_2_1_150():
+    found = get("inbox", "--history", root=FIXTURES / "scripted/2.1.150")
+    assert set(pluck("to", found)) == {"team-lead", "researcher"}
+
+
 def test_history_repeats_nothing_that_an_inbox_holds():
     texts = pluck("text", get("inbox", "--history", root=OLD))
     assert (

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Self
 
-from claudefs.errors import Damage, UsageError
+from claudefs.errors import UNREADABLE, Damage, UsageError
 from claudefs.output.console import Console
 from claudefs.output.human import counted
 from claudefs.output.printer import Printer
@@ -53,6 +53,7 @@ class App:
         self.redactor: Redactor | None = None
         self._root_was_named = bool(root or os.environ.get("CLAUDE_CONFIG_DIR"))
         self._damaged: set[str] = set()
+        self.has_missed_files = False
 
     def __enter__(self) -> Self:
         return self
@@ -82,6 +83,7 @@ class App:
         return 3 if self.strict and self._damaged and status in (0, 1) else status
 
     def _warn_once(self, damage: Damage) -> None:
+        self.has_missed_files |= damage.reason.startswith(UNREADABLE)
         if damage.path not in self._damaged:
             self._damaged.add(damage.path)
             self.console.warn(str(damage))

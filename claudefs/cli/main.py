@@ -35,6 +35,10 @@ def run() -> NoReturn:
 
 
 def main(arguments: list[str]) -> int:
+    if arguments[:1] == ["__complete"]:
+        from claudefs.cli.completing.engine import complete
+
+        return complete(arguments[1:])
     import click
 
     from claudefs.cli.tree import cli

@@ -8,9 +8,10 @@ from claudefs import __version__
 from claudefs.cli.command import Group
 
 _COMMANDS = (
-    "sessions", "projects", "tail", "cat", "grep", "usage",
+    "sessions", "projects", "tail", "cat", "grep", "usage", "export", "archive",
     "teams", "tasks", "inbox", "todos", "plans",
     "ps", "watch", "wait", "encode-path",
+    "doctor", "schema", "completion",
 )  # fmt: skip
 
 

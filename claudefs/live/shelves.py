@@ -137,7 +137,7 @@ class Plans(Shelf):
         return contents.items()
 
     def _with_sessions(self, plan: Plan) -> Plan:
-        plan.session_ids = sorted(owners_of(plan, plan_owners(self.root)))
+        plan.session_ids = sorted(owners_of(plan.name, plan_owners(self.root)))
         return plan
 
 

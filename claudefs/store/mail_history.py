@@ -77,7 +77,7 @@ class Mailroom:
             self._stated[file.session_id] = team
         if file.agent_id:  # the oldest clients keep no sidecar, so there the agent stays unknown
             sidecar = read_sidecar(file, ignore)
-            team, agent = sidecar.team or team, sidecar.name or agent
+            team, agent = sidecar.team or team, sidecar.name or agent or sidecar.type
         if not team and file.session_id not in self._stated:
             led = self.team_led_by(file.parent or file)
             self._stated[file.session_id] = led or generated_name(file.session_id)

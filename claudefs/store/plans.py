@@ -21,11 +21,11 @@ def list_plans(root: Root, *, project: ProjectName = None) -> list[Plan]:
     plans = [plan for path in paths if (plan := read_plan(path, root.on_damage))]
     owners = plan_owners(root) if plans else {}
     for plan in plans:
-        plan.session_ids = sorted(owners_of(plan, owners))
+        plan.session_ids = sorted(owners_of(plan.name, owners))
     plans = [
         p
         for p in plans
-        if not scope or any(scope.holds(*at) for at in owners_of(p, owners).values())
+        if not scope or any(scope.holds(*at) for at in owners_of(p.name, owners).values())
     ]
     return sorted(plans, key=lambda plan: plan.modified, reverse=True)
 
@@ -71,9 +71,9 @@ def plan_owners(root: Root) -> Owners:
     return owners
 
 
-def owners_of(plan: Plan, owners: Owners) -> dict[str, tuple[str | None, str]]:
+def owners_of(name: str, owners: Owners) -> dict[str, tuple[str | None, str]]:
     """A subagent's plan is named after its session's."""
-    return owners.get(plan.name) or owners.get(plan.name.rpartition("-agent-")[0], {})
+    return owners.get(name) or owners.get(name.rpartition("-agent-")[0], {})
 
 
 def _named(root: Root, name: str, plans: list[Plan], project: ProjectName) -> list[Plan]:

@@ -29,15 +29,15 @@ def list_todos(
     paths = files_in(root.join("todos"), ".json", root.on_damage)
     families: list[Family] = []
     if session is not None:
-        session_id, families = _named(root, session, project, {_owner(p)[0] for p in paths})
+        session_id, families = _named(root, session, project, {owner_of(p)[0] for p in paths})
         agent_id = families[0][0].agent_id if families else None
         paths = [
-            p for p in paths if _owner(p)[0] == session_id and agent_id in (None, _owner(p)[1])
+            p for p in paths if owner_of(p)[0] == session_id and agent_id in (None, owner_of(p)[1])
         ]
     elif project is not None or history:
         families = families_within(root, project, subagents=history)
         inside = {family[0].session_id for family in families}
-        paths = [path for path in paths if project is None or _owner(path)[0] in inside]
+        paths = [path for path in paths if project is None or owner_of(path)[0] in inside]
     todos = [todo for path in paths for todo in read_todos(path, root.on_damage) or ()]
     if history or (session is not None and not todos):
         held = {(todo.session_id, todo.agent_id, todo.content) for todo in todos}
@@ -52,13 +52,13 @@ def read_todos(path: str, on_damage: OnDamage) -> list[Todo] | None:
     items = read_array(path, on_damage)
     if items is None:
         return None
-    todos = _todos(_owner(path), (item for item in items if type(item) is dict), "file")
+    todos = _todos(owner_of(path), (item for item in items if type(item) is dict), "file")
     if len(todos) < len(items):
         on_damage(Damage(path, None, "an entry is no todo: it has no content"))
     return todos
 
 
-def _owner(path: str) -> _Owner:
+def owner_of(path: str) -> _Owner:
     session_id, _, agent_id = os.path.basename(path).removesuffix(".json").partition("-agent-")
     return session_id, None if agent_id in ("", session_id) else agent_id
 

@@ -56,7 +56,7 @@ class Thread:
         self.spawns: dict[str | None, Spawn] = {}
         self.inline_agents: dict[str, tuple[int, str]] = {}  # where each began, and its brief
         self._numbers: dict[str, int] = {}
-        self._awaited: dict[str, list[tuple[int, int]]] = {}  # by parent: who names it, and where
+        self._awaited: dict[str, list[int]] = {}  # by parents not yet met, their children
         self._late_parents: dict[int, int] = {}
         self._repeats: list[int] = []
         self._last: int | None = None
@@ -64,8 +64,6 @@ class Thread:
         self._is_linked = False
         for reading in readings:
             self._add(reading, speaker)
-        # The offsets of the records whose parent is nowhere.
-        self.broken = sorted(offset for named in self._awaited.values() for _, offset in named)
         self._mark_abandoned()
 
     def is_active(self, number: int) -> bool:
@@ -73,7 +71,7 @@ class Thread:
         return number >= len(self.nodes) or self.nodes[number].active
 
     def _add(self, reading: Reading, speaker: str | None) -> None:
-        events, _, record, offset = reading
+        events, _, record, _ = reading
         number, first = len(self.nodes), events[0]
         node = Node(self._last, first.uuid, first.timestamp)
         self.nodes.append(node)
@@ -95,10 +93,10 @@ class Thread:
         if named in self._numbers and named != node.uuid:
             node.parent, self._is_linked = self._numbers[str(named)], True
         elif named and self._last is not None:
-            self._awaited.setdefault(named, []).append((number, offset))
+            self._awaited.setdefault(named, []).append(number)
         elif self._is_linked and "parentUuid" in record and first.kind == "prompt":
             node.parent = None  # a rewind to before the first prompt
-        self._late_parents.update((child, number) for child, _ in self._awaited.pop(node.uuid, ()))
+        self._late_parents.update((child, number) for child in self._awaited.pop(node.uuid, ()))
         self._last = number
         if is_message(record) and any(event.kind != "meta" for event in events):
             self._leaf = number

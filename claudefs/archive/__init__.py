@@ -1,0 +1,1 @@
+"""Keeping copies in a directory that is itself a root."""

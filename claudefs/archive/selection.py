@@ -1,0 +1,124 @@
+"""Which of a root's files go into an archive. They are picked by kind, so no setting or key is."""
+
+import os
+from collections.abc import Collection, Iterator
+
+from claudefs.disk.files import entries, files_in, is_secret, subfolders, walk_files
+from claudefs.errors import ignore
+from claudefs.root import Root
+from claudefs.store import layout
+from claudefs.store.events import Family
+from claudefs.store.index import read_index
+from claudefs.store.naming import find_session
+from claudefs.store.plans import owners_of, plan_owners
+from claudefs.store.roster import generated_name, plain_name, rosters
+from claudefs.store.scope import ProjectName, Scope
+from claudefs.store.task_lists import HIGH_WATER_MARK
+from claudefs.store.todos import owner_of
+from claudefs.times import Period, from_epoch
+from claudefs.transcript.source import SUFFIX
+
+
+class Selection:
+    """Tasks, todos, plans and teams go with their sessions; for `since`, by their own times."""
+
+    def __init__(
+        self, root: Root, project: ProjectName, since: str | None, exclude: Collection[str]
+    ):
+        self._root, self._scope, self._period = root, Scope(project), Period(since)
+        # A whole id stays a good name after the client has deleted its session.
+        self._excluded = {
+            n.lower() if layout.is_uuid(n) else find_session(root, n).session_id for n in exclude
+        }
+        self._folders = layout.folders(root)
+        found = (
+            family for family in layout.families(self._folders) if self._scope.holds_file(family[0])
+        )
+        self._families = [family for family in found if family[0].session_id not in self._excluded]
+        self._inside = {family[0].session_id for family in self._families}
+
+    def paths(self) -> list[str]:
+        """Relative to the root."""
+        recent = [
+            f for f in self._families if not self._period.since or f[0].last_dated in self._period
+        ]
+        found = [path for family in recent for path in self._of_session(family)]
+        found += filter(
+            self._is_recent, (*self._indexes(), *self._of_teams(), *self._todos(), *self._plans())
+        )
+        return sorted(
+            {os.path.relpath(path, self._root.path) for path in found if not _is_private(path)}
+        )
+
+    def _of_session(self, family: Family) -> Iterator[str]:
+        first = family[0]
+        yield from (file.path for file in family)
+        if first.owner:
+            home = self._root.join("projects", first.folder, first.owner)
+            yield from (entry.path for entry in walk_files(home, self._root.on_damage))
+        sidecars = (
+            file.path.removesuffix(SUFFIX) + ".meta.json" for file in family if file.agent_id
+        )
+        yield from filter(os.path.lexists, sidecars)
+
+    def _indexes(self) -> Iterator[str]:
+        """An index has its sessions' first prompts, so it goes only where they all may."""
+        for folder in (folder for folder in self._folders if folder.has_index):
+            index = read_index(folder, ignore)
+            places = [entry.facts.project for entry in index.sessions.values()] or [index.project]
+            is_inside = all(self._scope.holds(place, folder.name) for place in places)
+            if is_inside and self._excluded.isdisjoint(index.sessions):
+                yield os.path.join(folder.path, layout.INDEX)
+
+    def _of_teams(self) -> Iterator[str]:
+        root, teams = self._root, rosters(Root(self._root.path))
+        barred = {*self._excluded, *map(generated_name, self._excluded)}
+        barred |= {
+            plain_name(team.folder) for team in teams if team.lead_session_id in self._excluded
+        }
+        inside = {*self._inside, *map(generated_name, self._inside)}
+        inside |= {plain_name(team.folder) for team in teams if team.is_within(self._scope)}
+        for kind in ("teams", "tasks"):
+            for folder in subfolders(root.join(kind), root.on_damage):
+                name = plain_name(folder.name)
+                if name not in barred and (not self._scope or name in inside):
+                    marks = (
+                        e.path for e in entries(folder.path, ignore) if e.name == HIGH_WATER_MARK
+                    )
+                    yield from (*marks, *files_in(folder.path, ".json", root.on_damage))
+                    yield from files_in(
+                        os.path.join(folder.path, "inboxes"), ".json", root.on_damage
+                    )
+
+    def _todos(self) -> Iterator[str]:
+        paths = files_in(self._root.join("todos"), ".json", self._root.on_damage)
+        return (path for path in paths if self._allows({owner_of(path)[0]}))
+
+    def _plans(self) -> Iterator[str]:
+        paths = files_in(self._root.join("plans"), ".md", self._root.on_damage)
+        quiet = Root(self._root.path, cache=self._root.cache, jobs=self._root.jobs)
+        owners = plan_owners(quiet) if paths and (self._scope or self._excluded) else {}
+        return (
+            p
+            for p in paths
+            if self._allows(set(owners_of(os.path.basename(p)[: -len(".md")], owners)))
+        )
+
+    def _allows(self, owners: set[str]) -> bool:
+        return self._excluded.isdisjoint(owners) and (
+            not self._scope or bool(owners & self._inside)
+        )
+
+    def _is_recent(self, path: str) -> bool:
+        try:
+            return from_epoch(os.lstat(path).st_mtime) in self._period
+        except OSError:
+            return False
+
+
+def _is_private(path: str) -> bool:
+    name = os.path.basename(path).lower()
+    is_setting = (
+        name in ("settings.json", "settings.local.json") and f"{os.sep}inboxes{os.sep}" not in path
+    )
+    return is_secret(path) or is_setting or name.endswith((".pem", ".lock")) or name == ".env"

@@ -1,0 +1,1 @@
+"""What happens on a Tab. The shells' scripts only ask `claudefs __complete`."""

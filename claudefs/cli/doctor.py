@@ -1,0 +1,35 @@
+"""`claudefs doctor`."""
+
+from claudefs.cli import options
+from claudefs.cli.app import App
+from claudefs.cli.command import command
+from claudefs.output import human
+from claudefs.output.text import safe_line
+from claudefs.output.views.upkeep import FINDINGS, draw_findings
+
+
+@command(FINDINGS)
+@options.project
+def doctor(app: App, project: str | None) -> int:
+    """Report what is damaged, stuck or about to be deleted. It changes nothing.
+
+    $ claudefs doctor
+    $ claudefs doctor --json | jq -r '.[] | select(.check == "expiring") | .path'
+
+    Errors give exit 1: damaged-line, damaged-file, jammed-lock, dropped-entry, dropped-task and
+    dependency-cycle. The rest are notes: broken-chain, stale-index, unread-inbox, expiring,
+    unknown-record and newer-client.
+    """
+    from claudefs.doctor.run import diagnose
+
+    findings = diagnose(app.root, project)
+    errors = sum(finding.severity == "error" for finding in findings)
+    if app.out.for_people:
+        totals = (
+            f"{human.counted(errors, 'error')}, {human.counted(len(findings) - errors, 'note')}"
+        )
+        drawn = draw_findings(app.console, findings, app.root.path)
+        app.out.lines([*drawn, f"{totals} in {safe_line(human.path(app.root.path))}"])
+    else:
+        app.out.rows(findings, FINDINGS)
+    return 1 if errors else 0

@@ -1,0 +1,24 @@
+"""`claudefs schema`."""
+
+import click
+
+from claudefs import codec
+from claudefs.cli.app import App
+from claudefs.cli.command import command
+from claudefs.errors import unknown_name
+
+
+@command(None, needs_root=False)
+@click.argument("record", required=False)
+def schema(app: App, record: str | None) -> None:
+    """Print the JSON Schema of a record, or of all.
+
+    $ claudefs schema event | jq '.properties.kind.enum'
+    $ claudefs schema | jq '."$defs" | keys'  # the records' names
+    """
+    from claudefs.model.schema import RECORDS, schema_of
+
+    name = record and "-".join(record.lower().replace("_", " ").split()).removesuffix("-row")
+    if name is not None and name not in RECORDS:
+        raise unknown_name("record", str(record), (), f"choose from {', '.join(RECORDS)}")
+    app.out.json(codec.dumps(schema_of(name), indent=app.out.form != "ndjson") + b"\n")

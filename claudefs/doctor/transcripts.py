@@ -1,0 +1,109 @@
+"""Findings under projects/."""
+
+import os
+import time
+from collections.abc import Iterator
+
+from claudefs.archive.vault import MARKER
+from claudefs.disk.files import read_object
+from claudefs.doctor.findings import error, note
+from claudefs.errors import ignore
+from claudefs.model.upkeep import Finding
+from claudefs.root import Root
+from claudefs.scan.workers import work_through
+from claudefs.store import layout
+from claudefs.store.index import read_index
+from claudefs.store.layout import Folder
+from claudefs.transcript.checkup import check_transcript
+from claudefs.transcript.records import NEWEST_CLIENT
+from claudefs.transcript.source import Transcript
+
+_DAY = 86400
+_KEPT_DAYS, _WARNING_DAYS = 30, 7
+_UPDATE = "claudefs reads on, and shows what it does not know as `meta`; look for a newer claudefs"
+
+
+def check_transcripts(root: Root, files: list[Transcript]) -> Iterator[Finding]:
+    """What is new to claudefs is told once, not for each file."""
+    unknown: dict[str, tuple[str, int]] = {}
+    newest: tuple[tuple[int, ...], str] = NEWEST_CLIENT, ""
+    written = {file.path: file.mtime_ns / 1e9 for file in files}
+    jobs = [(file.path, file.size) for file in files]
+    for path, found in sorted(work_through(check_transcript, jobs, root.jobs, root.on_progress)):
+        for damage in found.damage:
+            is_being_written = "cut short" in damage.reason and _is_growing(path, written[path])
+            advice = "claudefs reads round it; to mend it, quit the session and edit the line"
+            if not is_being_written:
+                yield error(
+                    check="damaged-line",
+                    path=path,
+                    line=damage.line,
+                    text=damage.reason,
+                    advice=advice,
+                )
+        for lines, what in (
+            (found.dangling, "a parent that is not in the file"),
+            (found.looping, "parents that form a loop"),
+        ):
+            if lines:
+                text = f"a record has {what}" + (
+                    f" (and {len(lines) - 1} more)" if lines[1:] else ""
+                )
+                advice = "a resumed session may lack what came before; `claudefs cat` has it all"
+                yield note(check="broken-chain", path=path, line=lines[0], text=text, advice=advice)
+        for kind, line in found.unknown_types.items():
+            unknown.setdefault(kind, (path, line))
+        newest = (found.newest_client, path) if found.newest_client > newest[0] else newest
+    for kind, (path, line) in unknown.items():
+        text = f"the record type {kind[:80]!r} is unknown"
+        yield note(check="unknown-record", path=path, line=line, text=text, advice=_UPDATE)
+    if newest[1]:
+        text = f"client {_dotted(newest[0])} is newer than {_dotted(NEWEST_CLIENT)}, the last known"
+        yield note(check="newer-client", path=newest[1], text=text, advice=_UPDATE)
+
+
+def check_index(root: Root, folder: Folder) -> Iterator[Finding]:
+    listed, present = (
+        read_index(folder, root.on_damage).sessions.keys(),
+        {s.name for s in folder.sessions},
+    )
+    if folder.has_index and listed != present:
+        yield note(
+            check="stale-index",
+            path=os.path.join(folder.path, layout.INDEX),
+            text=f"sessions not listed: {len(present - listed)}; gone: {len(listed - present)}",
+            advice="nothing to do: clients no longer update it, and claudefs does without it",
+        )
+
+
+def check_expiry(root: Root, sessions: list[Transcript]) -> Iterator[Finding]:
+    if os.path.exists(root.join(MARKER)):
+        return
+    days = (read_object(root.join("settings.json"), ignore) or {}).get("cleanupPeriodDays")
+    days = days if type(days) is int and 0 < days < 10**6 else _KEPT_DAYS
+    for session in sessions:
+        left = days - (time.time() - session.mtime_ns / 1e9) / _DAY
+        if left <= _WARNING_DAYS and session.size:
+            when = (
+                f"in {left:.0f} days"
+                if left >= 1.5
+                else "within two days"
+                if left > 0
+                else "when it next runs"
+            )
+            yield note(
+                check="expiring",
+                path=session.path,
+                text=f"the client's clean-up will delete this session {when}",
+                advice="keep it with `claudefs archive DIR`, or raise cleanupPeriodDays",
+            )
+
+
+def _is_growing(path: str, listed_at: float) -> bool:
+    """A last line that is half there is no damage if its writer is just now at it."""
+    time.sleep(0.1 if time.time() - listed_at < 2 else 0)
+    return os.path.exists(path) and os.stat(path).st_mtime > listed_at + 1e-3
+
+
+def _dotted(version: tuple[int, ...]) -> str:
+    return ".".join(map(str, version))

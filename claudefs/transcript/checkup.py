@@ -1,0 +1,58 @@
+"""What is off in one transcript. Workers run this."""
+
+import re
+from typing import NamedTuple
+
+from claudefs.codec import as_text
+from claudefs.errors import Damage
+from claudefs.transcript.records import KNOWN_TYPES, RecordFile
+from claudefs.transcript.source import reporting
+
+_MOST_DAMAGE = 100
+_EXPECTED = KNOWN_TYPES | {""}  # no type is no new type
+
+
+class Checkup(NamedTuple):
+    damage: list[Damage]
+    dangling: list[int]  # the lines of records whose parent is not in the file
+    looping: list[int]  # a line of each loop of parents
+    unknown_types: dict[str, int]  # the first line of each
+    newest_client: tuple[int, ...]
+
+
+def check_transcript(path: str) -> Checkup:
+    damage: list[Damage] = []
+    links: dict[str, tuple[str | None, int]] = {}
+    unknown: dict[str, int] = {}
+    versions: set[str | None] = set()
+
+    def note(found: Damage) -> None:
+        if len(damage) < _MOST_DAMAGE:
+            damage.append(found)
+
+    with reporting(path, note), RecordFile(path, note) as file:
+        for offset, _, record in file.forward():
+            versions.add(as_text(record.get("version")))
+            if record["type"] not in _EXPECTED and record["type"] not in unknown:
+                unknown[record["type"]] = file.line_number(offset)
+            if uuid := as_text(record.get("uuid")):
+                links.setdefault(uuid, (as_text(record.get("parentUuid")), offset))
+        # The first record of a fork or a subagent rightly has its parent elsewhere.
+        dangling = [at for parent, at in [*links.values()][1:] if parent and parent not in links]
+        lines = [list(map(file.line_number, offsets)) for offsets in (dangling, _loops(links))]
+        numbers = (re.match(r"([0-9]{1,9})\.([0-9]{1,9})\.([0-9]{1,9})", v) for v in versions if v)
+        newest = max((tuple(map(int, found.groups())) for found in numbers if found), default=())
+        return Checkup(damage, lines[0], lines[1], unknown, newest)
+    return Checkup(damage, [], [], {}, ())
+
+
+def _loops(links: dict[str, tuple[str | None, int]]) -> list[int]:
+    walk_of: dict[str, str] = {}
+    found = []
+    for start in links:
+        uuid: str | None = start
+        while uuid is not None and uuid in links and uuid not in walk_of:
+            walk_of[uuid], uuid = start, links[uuid][0]
+        if uuid is not None and walk_of.get(uuid) == start:
+            found.append(links[uuid][1])
+    return found
