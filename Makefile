@@ -1,31 +1,67 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+DEMO := XDG_CONFIG_HOME=$(CURDIR)/.cache $(BIN)/claudefs --root fixtures/2.1.358 --no-cache --no-pager
 
-.PHONY: demo test lint clean
+SIZE ?= 1G
+SOURCE ?= fixtures/2.1.358
+FUZZ_SECONDS ?= 60
 
-demo: $(VENV)/.test
-	$(BIN)/claudefs --root fixtures/2.1.358 --no-cache --no-pager sessions --limit 8
-	$(BIN)/claudefs --root fixtures/2.1.358 --no-cache tail 52bbf015 -n 16
+.PHONY: demo test test-install lint peers manual picture bench fuzz compat capture clean
+
+demo: $(VENV)/.base
+	$(DEMO) sessions --limit 8
+	$(DEMO) tail 52bbf015 -n 16
 
 test: $(VENV)/.test
 	$(BIN)/pytest -q -n auto
+
+# Builds the package, and installs it with pip, pipx and uv.
+test-install: $(VENV)/.test $(VENV)/.peers
+	$(BIN)/pytest -q -n auto -m install
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/mypy --platform win32
-	$(BIN)/mypy --platform darwin
+	$(BIN)/mypy --platform win32 claudefs
+	$(BIN)/mypy --platform darwin claudefs
 	$(BIN)/lint-imports
 
+# What tests and benchmarks compare us with. It needs npm.
+peers: $(VENV)/.peers
+	npm install --silent --no-audit --no-fund --prefix .cache/node proper-lockfile@4.1.2 ccusage@20.0.24
+
+manual: $(VENV)/.base
+	$(BIN)/python -m tools.manual
+
+picture: $(VENV)/.base
+	$(BIN)/python -m tools.picture
+
+bench: $(VENV)/.test peers
+	$(BIN)/python -m benchmarks --size $(SIZE) --source $(SOURCE) $(ARGS)
+
+fuzz: $(VENV)/.fuzz
+	for target in lines events times addresses; do \
+		$(BIN)/python -m tools.fuzz $$target -max_total_time=$(FUZZ_SECONDS) || exit; \
+	done
+
+# These two run a sandboxed copy of the real client. They need Linux and npm.
+compat: $(VENV)/.base
+	$(BIN)/python -m tools.client.compat $(ARGS)
+
+capture: $(VENV)/.base
+	$(BIN)/python -m tools.client.capture $(VERSION) $(ARGS)
+
 clean:
-	rm -rf $(VENV) build dist
+	rm -rf $(VENV) .cache build dist
 
-$(BIN)/python:
+$(VENV)/.base: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
 
-# One stamp for each group of optional dependencies.
-$(VENV)/.%: pyproject.toml | $(BIN)/python
+# A stamp for each group of optional dependencies.
+$(VENV)/.%: $(VENV)/.base
 	$(BIN)/python -m pip install --quiet --editable '.[$*]'
 	touch $@

@@ -11,8 +11,6 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from claudefs.errors import ClaudefsError as ClaudefsError
     from claudefs.errors import Damage as Damage
-    from claudefs.errors import ImpossibleError as ImpossibleError
-    from claudefs.errors import TimedOutError as TimedOutError
     from claudefs.errors import UsageError as UsageError
     from claudefs.live.follow import follow_events as follow_events
     from claudefs.live.watch import watch as watch
@@ -51,7 +49,7 @@ if TYPE_CHECKING:
     from claudefs.transcript.filters import EventFilter as EventFilter
 
 _EXPORTS = {
-    "errors": "ClaudefsError Damage ImpossibleError TimedOutError UsageError",
+    "errors": "ClaudefsError Damage UsageError",
     "live.follow": "follow_events",
     "live.watch": "watch",
     "model": "to_json",

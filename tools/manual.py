@@ -91,8 +91,8 @@ def _own_options(command: click.Command) -> _Pairs:
 def _man_page(name: str, command: click.Command) -> Iterator[str]:
     manual, page = manual_of(command), name.replace(" ", "-")
     yield f'.TH {page.upper()} 1 {_DATE} "claudefs {__version__}" "claudefs manual"'
-    yield from (".SH NAME", f"{_roff(page)} \\- {_roff(manual.summary.rstrip('.'))}")
-    yield from (".SH SYNOPSIS", _roff(_synopsis(name, command)))
+    yield from (".SH NAME", _prose(f"{page} - {manual.summary.rstrip('.')}"))
+    yield from (".SH SYNOPSIS", _prose(_synopsis(name, command)))
     yield from (".SH DESCRIPTION", _prose(manual.summary))
     for paragraph in manual.paragraphs:
         yield from (".PP", _prose(paragraph))

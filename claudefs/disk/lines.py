@@ -7,6 +7,8 @@ so several readers can share one file.
 import io
 from collections.abc import Iterator
 
+from stringzilla import count
+
 MAX_LINE = 128 << 20
 BLOCK = 1 << 18
 _BATCH = 4 << 20
@@ -94,6 +96,6 @@ def find_back(file: io.RawIOBase, needle: bytes, end: int, floor: int = 0) -> in
 
 def count_newlines(file: io.RawIOBase, start: int, end: int) -> int:
     return sum(
-        read_at(file, position, min(BLOCK, end - position)).count(b"\n")
+        int(count(read_at(file, position, min(BLOCK, end - position)), b"\n"))
         for position in range(start, end, BLOCK)
     )

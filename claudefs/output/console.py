@@ -35,6 +35,7 @@ class Console:
         self.color = _wants_color(color, sys.stdout)
         self.paint = style.paint if self.color else style.plain
         self._paint_error = style.paint if _wants_color(color, sys.stderr) else style.plain
+        self.has_unicode = sys.stdout.encoding.lower().startswith("utf")
         self.width = _columns()
         self._quiet, self._may_page = quiet, pager and self.terminal
         self._sink: IO[bytes] = sys.stdout.buffer

@@ -102,7 +102,7 @@ class Printer:
 
     def json(self, data: bytes) -> None:
         if self.console.terminal:
-            self.console.write(safe_json(data.decode(errors="replace")))
+            self.console.write(safe_json(data.decode(errors="replace"), self.console.has_unicode))
         else:
             self.console.write_bytes(data)
 

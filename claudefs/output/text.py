@@ -31,10 +31,14 @@ def safe_line(text: str) -> str:
     return text if text.isprintable() else " ".join(safe(text).split())
 
 
-def safe_json(text: str) -> str:
-    """Escape what JSON allows raw and a terminal would obey. The value stays the same."""
-    pattern = _pattern(rf"[\x00-\x08\x0b-\x1f{_UNSEEN}]")
-    return pattern.sub(lambda match: f"\\u{ord(match[0]):04x}", text.replace("\r\n", "\n"))
+def safe_json(text: str, unicode: bool) -> str:
+    """Escape what a terminal would obey, or could not show. The value stays the same."""
+
+    def escape(match: re.Match[str]) -> str:
+        return "\\u" + match[0].encode("utf-16-be").hex(" ", 2).replace(" ", "\\u")
+
+    beyond = _UNSEEN if unicode else r"\x7f-\U0010ffff"
+    return _pattern(rf"[\x00-\x08\x0b-\x1f{beyond}]").sub(escape, text.replace("\r\n", "\n"))
 
 
 def escaped(text: str) -> str:

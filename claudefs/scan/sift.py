@@ -39,8 +39,9 @@ def sift(search: Search, job: tuple[Transcript, int, int]) -> tuple[list[Hit], l
     hits: list[Hit] = []
     damage: list[Damage] = []
     with reporting(file.path, damage.append), EventReader(file, wanted, damage.append) as reader:
-        start = start and lines.line_start(reader.file.file, start)
-        end = end if end >= file.size else lines.line_start(reader.file.file, end)
+        if end < file.size:
+            end = lines.find_back(reader.file.file, b"\n", end, start) + 1
+        start = lines.line_start(reader.file.file, start) if end else 0
         for found in reader.holding(needles, start, end) if needles else reader.between(start, end):
             if count := sum(map(query.matches, found.events)):
                 record = found.record

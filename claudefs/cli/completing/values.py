@@ -51,7 +51,7 @@ def _sessions(root: Root, typed: _Typed, prefix: str) -> Candidates:
 def _projects(root: Root, _: _Typed, prefix: str) -> Candidates:
     from claudefs.store.glance import project_paths
 
-    return [_DIRS] * bool(prefix) + _bare(*project_paths(root))
+    return _bare(*(path for path in project_paths(root) if path.startswith(prefix))) or [_DIRS]
 
 
 def _folders(root: Root, *_: object) -> Candidates:

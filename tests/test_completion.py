@@ -1,0 +1,100 @@
+"""Tab, in the three real shells."""
+
+import os
+import pty
+import select
+import shlex
+import subprocess
+import sys
+
+import pytest
+from build import register, sid, user
+from drive import PATIENCE, REPO, need, run
+
+SET_UP = {
+    "bash": ("bash --norc --noprofile -i", "source {}/claudefs.bash"),
+    "zsh": ("zsh -f -i", "fpath=({} $fpath); autoload -U compinit; compinit -u -D"),
+    "fish": ("fish --no-config -i", "source {}/claudefs.fish"),
+}
+CASES = {
+    "sess": "sessions",
+    "wait mes": "wait message",
+    "tail --fol": "tail --follow",
+    "cat --kind prompt,rep": "cat --kind prompt,reply",
+    "sessions --fields=id,first": "sessions --fields=id,first_prompt",
+    "cat 0000": f"cat {sid(1)}",
+    "sessions -p /w/sh": "sessions -p /w/shop",
+    "teams show My": "teams show 'My Crew'",
+    "inbox send qa@sh": "inbox send qa@shop-crew",
+    "inbox send buil": "inbox send builder@shop-crew",
+    "inbox send @sh": "inbox send @shop-crew",
+    "inbox send session:00": f"inbox send session:{sid(1)}",
+    "tasks update shop-crew 4": "tasks update shop-crew 42",
+    "plans show qu": "plans show quiet-heron",
+    "--root ~/other tasks list el": "--root {home}/other tasks list elsewhere",
+    "inbox send qa --file not": "inbox send qa --file notes.txt",
+}
+# The shell runs this in place of claudefs, to show what the line became.
+STAND_IN = """#!/bin/sh
+[ "$1" = __complete ] && exec {python} -m claudefs "$@"
+printf '%s\\n' "$@" >> "$HOME/ran"; echo RAN$((6 * 7))
+"""
+
+
+def read_until(terminal, mark):
+    seen = b""
+    while mark not in seen:
+        assert select.select([terminal], [], [], PATIENCE)[0], seen.decode(errors="replace")
+        seen += os.read(terminal, 65536)
+
+
+@pytest.mark.parametrize("shell", SET_UP)
+def test_tab(home, scratch, client, monkeypatch, shell):
+    need(shell)
+    home.session(1, user("a title"))
+    home.team("shop-crew", "qa", "builder")
+    home.team("My Crew", folder="my-crew")
+    home.task("shop-crew", 42)
+    for name in ("plans/quiet-heron.md", "../other/tasks/elsewhere/1.json", "../notes.txt"):
+        home.write(name, "{}")
+    register(home, client.pid)
+    home.write("../bin/claudefs", STAND_IN.format(python=shlex.quote(sys.executable))).chmod(0o755)
+    monkeypatch.setenv("PATH", str(scratch / "bin"), prepend=os.pathsep)
+    monkeypatch.setenv("TERM", "dumb" if shell == "fish" else "xterm")
+    (start, load), (ours, theirs) = SET_UP[shell], pty.openpty()
+    with subprocess.Popen(
+        [need("setsid"), "-c", *start.split()], stdin=theirs, stdout=theirs, stderr=theirs
+    ) as process:
+        try:
+            os.write(
+                ours, f"{load.format(shlex.quote(str(REPO / 'completions')))}; claudefs\n".encode()
+            )
+            read_until(ours, b"RAN42")
+            for typed, completed in CASES.items():
+                (scratch / "ran").unlink()
+                os.write(ours, f"claudefs {typed}\t\n".encode())
+                read_until(ours, b"RAN42")
+                assert (scratch / "ran").read_text().splitlines() == shlex.split(
+                    completed.format(home=scratch)
+                )
+        finally:
+            process.kill()
+            os.close(ours)
+            os.close(theirs)
+
+
+def test_sessions_come_with_their_titles_cold_and_warm(home):
+    home.session(1, user("asked"), {"type": "custom-title", "customTitle": "named\x1b[2J"})
+    home.session(2, user("asked\nthis"))
+    for _ in range(2):
+        assert run("__complete", "cat", "00000001").out == f"{sid(1)}\tnamed\n"
+        assert run("__complete", "cat", "00000002").out == f"{sid(2)}\tasked this\n"
+        run("sessions")
+
+
+@pytest.mark.parametrize(
+    "words", ["--root /nowhere cat x", "tasks show nothing 1", "nonsense --x y", "--bash"]
+)
+def test_a_tab_never_prints_an_error(words):
+    done = run("__complete", *words.split())
+    assert (done.out, done.err) == ("", "")

@@ -1,0 +1,110 @@
+"""What is promised to programs: schemas, exported names, and manuals that match the commands."""
+
+import json
+import re
+import shutil
+import subprocess
+
+import pytest
+from build import register
+from drive import FIXTURES, REPO, get, need, run
+from jsonschema import Draft202012Validator
+
+import claudefs
+from claudefs.model import keys_of
+from claudefs.model.schema import RECORDS
+from tools.manual import commands, generated
+
+PRINTS = {
+    "sessions list --all": "session", "sessions show 5161": "session-details",
+    "sessions tree b467": "tree-node", "projects": "project", "tail latest": "event",
+    "cat --all --kind all": "event", "grep cart": "event", "grep -c cart": "match-count",
+    "grep -l cart": "match-count", "usage --by week,agent": "usage", "archive vault": "archived",
+    "teams list": "team", "teams show ide": "team", "tasks list --history": "task",
+    "tasks show ide 2": "task", "tasks add ide x": "task", "tasks update ide 1 -d x": "task",
+    "tasks graph": "task", "inbox list --history": "message", "inbox send @ide hi": "receipt",
+    "todos --history": "todo", "plans list": "plan", "plans show": "plan-text",
+    "ps --all": "process", "wait session 5161": "process", "wait tasks ide 1": "task",
+    "wait message --since 2026-01-01": "message", "encode-path": "encoding", "doctor": "finding",
+}  # fmt: skip
+
+
+@pytest.fixture
+def root(home, client):
+    for name in ("2.1.358", "spec"):
+        shutil.copytree(FIXTURES / name, home.path, dirs_exist_ok=True)
+    register(home, client.pid)
+    return home
+
+
+def check(name, records):
+    schema = get("schema", name)
+    Draft202012Validator.check_schema(schema)
+    assert records
+    for record in records:
+        Draft202012Validator({**schema, "additionalProperties": False}).validate(record)
+        for key, value in record.items():
+            if value and schema["properties"][key].get("format"):
+                assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z", value)
+
+
+@pytest.mark.parametrize("words", PRINTS)
+def test_json_matches_its_schema(root, words):
+    printed = get(*words.split())
+    check(PRINTS[words], printed if isinstance(printed, list) else [printed])
+
+
+def test_changes_and_their_records_match(root, start):
+    _, changes = start("watch", "--initial").says("ready").finish(15)
+    check("change", changes)
+    for resource in {change["resource"] for change in changes}:
+        check(resource, [change["record"] for change in changes if change["resource"] == resource])
+
+
+def test_every_command_that_prints_records_is_checked():
+    names = {
+        name.removeprefix("claudefs ") for name, found in commands() if getattr(found, "view", None)
+    }
+    assert {name for name in names if not any(words.startswith(name) for words in PRINTS)} == {
+        "watch"
+    }
+    assert json.loads(run("schema").out)["$defs"].keys() == {*PRINTS.values(), "change"}
+
+
+@pytest.mark.parametrize("name", RECORDS)
+def test_every_key_is_documented(name):
+    sections = (REPO / "docs/records.md").read_text(encoding="utf-8").split("\n## ")
+    inherited = {
+        key for base in RECORDS[name].__bases__ if base is not object for key in keys_of(base)
+    }
+    (section,) = (text for text in sections if name in text.partition("\n")[0].split(", "))
+    assert [
+        key for key in keys_of(RECORDS[name]) if f"`{key}`" not in section and key not in inherited
+    ] == []
+
+
+def test_every_exported_name_is_there_and_documented():
+    page = (REPO / "docs/library.md").read_text(encoding="utf-8")
+    for name in claudefs.__all__:
+        assert getattr(claudefs, name).__name__ == name
+        assert re.search(f"`{name}[`(]", page), name
+
+
+def test_generated_files_have_not_drifted():
+    files = generated()
+    present = {
+        f"{path.parent.name}/{path.name}"
+        for f in ("man", "completions")
+        for path in (REPO / f).iterdir()
+    }
+    assert present | {"docs/commands.md"} == files.keys(), "run `make manual`"
+    for name, text in files.items():
+        assert (REPO / name).read_text(encoding="utf-8") == text, "run `make manual`"
+
+
+def test_man_pages_are_clean():
+    pages = sorted((REPO / "man").iterdir())
+    done = subprocess.run([need("mandoc"), "-Tlint", *pages], capture_output=True, text=True)
+    assert [
+        line for line in done.stdout.splitlines() if "referenced manual not found" not in line
+    ] == []

@@ -1,0 +1,184 @@
+"""Files as people save them, input past the limits, and things that are no files."""
+
+import json
+import os
+import re
+import shutil
+import sys
+
+import pytest
+from build import lines, mail, sid, user
+from drive import FIXTURES, get, on_terminal, pluck, run, screen, skip
+
+SAMPLES = {
+    "cat --all": "projects/*/*.jsonl",
+    "inbox": "teams/ide/inboxes/designer.json",
+    "tasks": "tasks/ide/2.json",
+    "todos": "todos/30000001*",
+    "teams": "teams/ide/config.json",
+}
+TIME = r'(?<!\\)"(\d{4}-\d\d-\d\d)T(\d\d:\d\d:\d\d)\.000Z"'
+SAVINGS = {
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "blank lines": lambda text: ("\n" + text.replace("\n", "\n\n") + "\n \n").encode(),
+    "no last newline": lambda text: text.rstrip().encode(),
+    "spaced": lambda text: re.sub(r'(?<!\\)": ', '"  :\t', text).encode(),
+    "numeric ids": lambda text: re.sub(r'(?<!\\)"(\d+)"', r"\1", text).encode(),
+    "offset times": lambda text: re.sub(TIME, r'"\1T\2+00:00"', text).encode(),
+    "spaced times": lambda text: re.sub(TIME, r'"\1 \2"', text).encode(),
+    "iso for epoch": lambda text: text.replace(
+        "1772366400000", '"2026-03-01T13:00:00+01:00"'
+    ).encode(),
+}
+
+
+@pytest.mark.parametrize("saving", SAVINGS)
+@pytest.mark.parametrize("words", SAMPLES)
+def test_a_resaved_file_gives_the_same_or_names_the_cause(scratch, words, saving):
+    root = shutil.copytree(FIXTURES / "spec", scratch / "root")
+    expected, (path,) = run(*words.split(), "--json", root=root), root.glob(SAMPLES[words])
+    path.write_bytes(SAVINGS[saving](path.read_text()))
+    done = run(*words.split(), "--json", root=root)
+    if (words, saving) == ("cat --all", "utf-16"):
+        assert "the file is UTF-16" in done.err
+    else:
+        assert (done.out, done.err) == (expected.out, "")
+
+
+def test_faults_that_are_named(home):
+    path = home.session(1, user("a", timestamp="03/01/2026 12:00"))
+    assert "is not an ISO 8601 time" in run("cat", path).err
+    path.write_text(json.dumps(user("a"), indent=2))
+    assert "spread over several lines" in run("cat", path).err
+    home.write("tasks/crew/1.json", '{"subject": "é"}'.encode("cp1252"))
+    assert "not UTF-8" in run("tasks").err
+
+
+@pytest.fixture
+def capped():
+    if sys.platform != "linux":
+        skip("the memory cap needs Linux")
+    import resource
+
+    return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))}
+
+
+def test_a_line_past_the_limit(home, capped):
+    path = home.session(1, user("before needle"), b'{"type": "user", "message": "needle')
+    with path.open("ab") as file:
+        file.truncate(1100 << 20)
+        file.write(b'"}\n' + lines(user("after needle")))
+    for words in ("cat latest", "tail latest", "grep needle"):
+        done = run(*words.split(), "--fields", "text", **capped)
+        assert (done.out, "longer than 128 MiB" in done.err) == (
+            "before needle\nafter needle\n",
+            True,
+        )
+    assert pluck("messages", get("sessions", **capped)) == [2]
+
+
+def test_a_file_past_the_limit(home, capped):
+    home.team("crew", "qa")
+    os.truncate(home.inbox("crew", "qa", mail("a", "b")), 2 << 30)
+    assert "larger than 64 MiB" in run("inbox", **capped).err
+    assert "larger than 64 MiB" in run("inbox", "send", "qa", "hi", status=3, **capped).err
+    assert "1 MiB" in run("inbox", "send", "qa", "--file", "/dev/zero", status=2, **capped).err
+
+
+@pytest.mark.parametrize("depth", [201, 5000, 2_000_000])
+def test_nesting_past_the_limit(home, capped, depth):
+    deep = b'{"type": "progress", "uuid": "u", "data": ' + b"[" * depth + b"]" * depth + b"}\n"
+    home.session(1, user("a"), deep, user("b"))
+    home.write("tasks/crew/1.json", deep)
+    for words, found in (("cat latest", 2), ("sessions", 1), ("tasks", 0)):
+        done = run(*words.split(), **capped)
+        assert (done.out.count("\n"), "deeper than 200" in done.err) == (found, True)
+
+
+LOOKS = (
+    "sessions --all", "projects", "cat --all", "tail latest --subagents", "grep hi", "usage",
+    "teams", "tasks", "inbox --history", "todos", "plans", "ps", "doctor", "archive vault",
+    "export latest",
+)  # fmt: skip
+PLACES = (
+    "projects/-w-shop/x.jsonl", "projects/x", f"projects/-w-shop/{sid(1)}/subagents/agent-x.jsonl",
+    "projects/-w-shop/sessions-index.json", "teams/x/config.json", "teams/crew/inboxes/qa.json",
+    "tasks/crew/2.json", "tasks/crew/.highwatermark", "todos/x.json", "plans/x.md",
+    "sessions/1.json",
+)  # fmt: skip
+
+
+def non_utf8(path):
+    path.with_name(path.name.replace("x", "x\udcff")).write_bytes(lines(user("hi")))
+
+
+def unreadable(path):
+    path.mkdir(mode=0)
+
+
+def without_privilege():
+    """A superuser reads anything, until it gives up the capabilities that let it."""
+    import ctypes
+
+    for capability in (1, 2) if os.geteuid() == 0 else ():
+        ctypes.CDLL(None).prctl(24, capability, 0, 0, 0)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="these things need Linux")
+@pytest.mark.parametrize("make", ["fifo", "loop", "parent", non_utf8, unreadable])
+def test_things_that_are_no_files(home, start, make):
+    make = {
+        "fifo": os.mkfifo,
+        "loop": lambda p: p.symlink_to(p),
+        "parent": lambda p: p.symlink_to(".."),
+    }.get(make, make)
+    home.session(1, user("hi"))
+    home.team("crew", "qa")
+    for name in PLACES:
+        (home.path / name).parent.mkdir(parents=True, exist_ok=True)
+        make(home.path / name)
+    for words in LOOKS:
+        assert run(*words.split(), status=None, preexec_fn=without_privilege).returncode in (
+            0,
+            1,
+            3,
+        )
+    assert sid(1) in pluck("id", get("sessions", preexec_fn=without_privilege))
+    assert "bug" not in on_terminal("sessions", "--all") + on_terminal("doctor")
+    if make is unreadable:
+        assert "Permission denied" in run("sessions", preexec_fn=without_privilege).err
+    watcher = start("watch", "--debounce", "0").says("ready")
+    non_utf8(home.path / "plans/xx.md")
+    home.task("marker", 1)
+    while watcher.next()["resource"] != "task":
+        pass
+
+
+def test_a_link_to_a_credential_file_is_not_opened(home):
+    secret = home.write(".credentials.json", {"subject": "SECRET"})
+    home.task("crew", 1).with_name("2.json").symlink_to(secret)
+    done = run("tasks")
+    assert ("SECRET" in done.out, "credential" in done.err) == (False, True)
+
+
+@pytest.mark.parametrize(
+    "env",
+    [
+        {"LC_ALL": "C"},
+        {"PYTHONIOENCODING": "cp1252"},
+    ],
+)
+def test_other_encodings(home, env):
+    home.session(1, user("é 表 " + "x" * 200))
+    home.team("crew", "qa")
+    assert get("sessions", env=env)[0]["title"].startswith("é 表")
+    assert run("cat", sid(1), "--fields", "text", env=env).out.startswith("é 表")
+    assert len(get("grep", "表", env=env)) == 1
+    run("inbox", "send", "qa", "表", env=env)
+    assert pluck("text", get("inbox")) == ["表"]
+    for words in (["sessions"], ["cat", sid(1)], ["usage", "--help"]):
+        assert "bug" not in on_terminal(*words, env=env)
+    assert json.loads(on_terminal("cat", sid(1), "--json", env=env))[0]["text"].startswith("é 表")
+    assert ("表 xxx" if "LC_ALL" in env else "? xxx") in screen("sessions", env=env)
