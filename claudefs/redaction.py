@@ -39,29 +39,39 @@ _TOKENS = {
     "xai-": r"[A-Za-z0-9]{30,}+",
     "dop_v1_": r"[0-9a-f]{40,}+",
     "SG.": r"[\w-]{16,64}+\.[\w-]{16,}+",
-    "eyJ": r"[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+",  # a JWT
+    "eyJ": r"[\w-]{8,400}+\.[\w-]{8,}+\.[\w-]*+",  # a JWT
 }
 _PRIVATE_KEY = (
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,8}-----"
     r"(?:(?:[^-]++|-(?!----))*+-----END [A-Z0-9 ]{0,50}-----"
     r"|(?:(?:\\n|[\s→]|[0-9]{1,6}[→\t])*+[A-Za-z0-9+/=]{20,}+)++)"  # one that was cut short
 )
-_URL_PASSWORD = r"://[^\s:/@]{0,200}+:(?P<secret>[^\s/]{1,200})@"
-_AUTHORIZATION = r"(?i)(?:bearer|authorization\W{1,4}(?:basic|token)) +(?P<secret>[\w.~+/=-]{12,}+)"
+_URL_PASSWORD = r"://[^\s:/@]{0,200}+:(?![0-9]++/)(?P<secret>[^\s/]{1,200}|[^\s@]{1,100}+)@"
+_AUTHORIZATION = (
+    r"(?i:bearer|authorization\W{1,4}(?:basic|token)) +(?![a-z]{1,19}\b)"
+    r"(?P<secret>[\w.~+/=-]{12,}+)"
+)
 _NAME = (
-    r"pass(?:word|wd|phrase)|[_-]p(?:ass|wd)|secret|token"
-    r"|(?:api|access|secret|private|account)[_-]?key"
+    r"(?i:pass(?:words?|wd|phrase)|[_-]p(?:ass|wd)|secret|token"
+    r"|(?:api|access|secret|private|account)[_-]?key(?:_base)?)|_KEY|\bPASS"
 )
 _ASSIGNMENT = (
-    rf"(?i)(?:{_NAME})\\?[\"']?(?P<sign>[ \t]{{0,8}}(?::=|=>|[=:])[ \t]{{0,8}}|(?<=--password) )"
-    r"(?:\\?(?P<quote>[\"'])(?P<quoted>(?:(?!\\?(?P=quote))[^\n]){3,500}+)|(?P<bare>[^\s\"'`,;&\\]{4,}+))"
+    rf"(?:{_NAME})(?:\\?[\"']|\*\*)?"
+    r"(?P<sign>[ \t]{0,40}+(?::=|=>|[=:])(?:\*\*)?[ \t]{0,40}+|(?<=--password) )"
+    r"""(?:(?P<quote>\\?["']|`)(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\n])){3,500}+)"""
+    r"""|(?P<bare>(?:[^\s"'`,;&\\)}]|[,;)}](?=\w)){4,}+))"""
 )
-_NO_SECRET = (
-    r"(?i)[$<{\[(=*%].*|none|null|true|false|undefined|string|bytes|bool(ean)?|required|await"
+_PLACEHOLDER = (
+    r"\$[A-Z_][A-Z0-9_]*|\$[a-z_]+|(?:\$[{(]|\{).*|<.*>?|%\(?\w*\)?s?%?|[*=.xX]+|\[redacted\].*"
+    r"|(?i:none|null|true|false|undefined|string|bytes|bool|boolean|required|await)"
 )
+_USER = r"(?![\w-]{1,40}\.[a-z]{2,4}(?![\w/\\]))\w[\w.-]{0,63}"  # /home/index.html is nobody's home
 _HOME = (
-    r"(?:/(?:home|Users)/|[A-Za-z]:[\\/]{1,2}Users[\\/]{1,2}|-(?:home|Users)-(?=\w+-))\w[\w.]{0,63}"
+    rf"(?:/(?:home|Users)/|[A-Za-z]:[\\/]{{1,2}}Users[\\/]{{1,2}}){_USER}"
+    r"|-(?:home|Users)-[A-Za-z0-9]{1,40}(?=-)"
 )
+# What ends in a letter or a digit, yet separates words: escapes, colour codes and URL encoding.
+_SEPARATORS = (r"\\[nrt]", r"[0-9\[]m", "%[0-9A-F]{2}")
 
 
 class Redactor:
@@ -73,20 +83,18 @@ class Redactor:
     def __init__(self, patterns: Iterable[str] = ()) -> None:
         self.count = 0
         self._own = [compile_pattern(source, re.MULTILINE) for source in (*_saved(), *patterns)]
-        self._secret_name = re.compile(rf"(?i)(?:{_NAME})$")
+        self._secret_name = re.compile(f"(?:{_NAME})$")
         home = os.path.expanduser("~").rstrip("/\\")
         homes = [re.escape(form) + r"(?!\w)" for form in (home, encode_path(home)) if len(home) > 3]
+        homes.append(_HOME)
+        start = "(?=[-/]|[A-Za-z]:)" + _at_word_start("", r"[\w.~]")
         self._rules: list[tuple[tuple[str, ...], str, Callable[[re.Match[str]], str]]] = [
             (("private key",), _PRIVATE_KEY, self._hide),
             *(((cue.lower(),), _token(cue, rest), self._hide) for cue, rest in _TOKENS.items()),
             (("://",), _URL_PASSWORD, self._hide),
             (("bearer", "authorization"), _AUTHORIZATION, self._hide),
             (("pass", "pwd", "secret", "token", "key"), _ASSIGNMENT, self._hide_value),
-            (
-                ("home", "users", home.lower()),
-                rf"(?<![\w.~])(?:{'|'.join([*homes, _HOME])})",
-                self._tilde,
-            ),
+            (("home", "users", home.lower()), f"{start}(?:{'|'.join(homes)})", self._tilde),
         ]
 
     def text(self, text: str) -> str:
@@ -107,9 +115,15 @@ class Redactor:
         while stack:
             parent, key = stack.pop()
             item = parent[key]
-            if type(item) is str:
-                is_named = type(key) is str and item and self._secret_name.search(key[-30:])
-                parent[key] = self._counted(REDACTED) if is_named else self.text(item)
+            if (
+                type(key) is str
+                and item
+                and self._secret_name.search(key[-30:])
+                and _is_plain(item)
+            ):
+                parent[key] = self._counted(REDACTED)
+            elif type(item) is str:
+                parent[key] = self.text(item)
             elif type(item) is dict:
                 parent[key] = item = {
                     self.text(k) if len(k) > 20 or "/" in k else k: v for k, v in item.items()
@@ -127,22 +141,28 @@ class Redactor:
 
     def _hide(self, match: re.Match[str], group: str | int | None = None) -> str:
         group = group or ("secret" if "secret" in match.re.groupindex else 0)
-        if not match[group] or (group and re.fullmatch(_NO_SECRET, match[group])):
+        if not match[group] or (group and re.fullmatch(_PLACEHOLDER, match[group])):
             return match[0]
         start, end = (place - match.start() for place in match.span(group))
         return self._counted(match[0][:start] + REDACTED + match[0][end:])
 
     def _hide_value(self, match: re.Match[str]) -> str:
         """Code assigns to such names all the time: `token = parse(line)`, `key: self.key`."""
-        bare = match["bare"]
-        is_spaced = match["sign"] not in ("=", " ")
-        if bare and (
+        bare = match["bare"] or ""
+        is_word = re.fullmatch(r"[A-Za-z_.]{1,40}+\W*+", bare) is not None
+        is_password = match[0][:4].lower() == "pass"
+        if (
             re.match(r"[A-Za-z_][\w.]*+[(\[]", bare)
-            or (is_spaced and re.fullmatch(r"[A-Za-z]*+[._][A-Za-z_.]++\W*+", bare))
             or (
-                is_spaced
-                and re.fullmatch(r"[A-Za-z]++\W*+", bare)
-                and "pass" not in match[0][:5].lower()
+                is_word
+                and self._secret_name.search(bare)
+                and len(bare) > len("secret") * is_password
+            )
+            or (
+                is_word
+                and match["sign"] != "="
+                and not is_password
+                and (len(bare) < 16 or "." in bare)
             )
         ):
             return match[0]
@@ -155,8 +175,18 @@ class Redactor:
 def _token(cue: str, rest: str) -> str:
     """The cue comes first, which makes the search quick; what precedes it is checked after."""
     before = "[sr]" if cue.startswith("k_") else ""
-    word = r"[\w-]" if cue == "eyJ" else "[A-Za-z0-9]"
-    return rf"{before}{re.escape(cue)}(?<!{word}{before}{re.escape(cue)})(?a:{rest})"
+    start = before + re.escape(cue)
+    return f"{start}{_at_word_start(start, '[A-Za-z0-9]')}(?a:{rest})"
+
+
+def _at_word_start(passed: str, letter: str) -> str:
+    after_one = "|".join(f"(?<={separator}{passed})" for separator in _SEPARATORS)
+    return f"(?:(?<!{letter}{passed})|{after_one})"
+
+
+def _is_plain(value: Any) -> bool:
+    items = value if type(value) is list else [value]
+    return all(type(item) in (str, int) for item in items)
 
 
 def _saved() -> list[str]:

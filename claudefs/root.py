@@ -34,3 +34,12 @@ class Root:
 
     def join(self, *names: str) -> str:
         return os.path.join(self.path, *names)
+
+
+def quietly(root: Root) -> Root:
+    """The same root, for a look whose warnings would only repeat others or distract."""
+    return Root(root.path, on_progress=root.on_progress, cache=root.cache, jobs=root.jobs)
+
+
+def holds_transcript(root: Root, path: str) -> bool:
+    return path.startswith(root.join("projects", ""))

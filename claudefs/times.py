@@ -91,6 +91,8 @@ def _moment(text: str, zone: tzinfo | None) -> datetime:
     today = datetime.now(zone).date()
     if text in ("today", "yesterday"):
         text = str(today - timedelta(days=text == "yesterday"))
+    elif re.fullmatch(r"[0-9]{4}-[0-9]{2}", text):
+        text += "-01"
     elif re.fullmatch(r"[0-9]{1,2}:[0-9]{2}(:[0-9]{2})?", text):
         text = f"{today}T{text.zfill(5 if text.count(':') == 1 else 8)}"
     return datetime.fromisoformat(text.upper())

@@ -137,13 +137,13 @@ def test_no_secret_and_no_link_gets_in(home, scratch):
 def test_directories_that_are_refused(home, scratch):
     home.session(1, user("hi"))
     (scratch / "full").mkdir()
-    (scratch / "full/mine").touch()
+    (scratch / "full/.mine").touch()
     for directory in (
         home.path,
         home.path / "inside",
         scratch,
         scratch / "full",
-        scratch / "full/mine",
+        scratch / "full/.mine",
     ):
         run("archive", directory, status=2)
     (scratch / "full/claudefs-archive.json").write_text('{"format": 2}')
@@ -200,3 +200,17 @@ def test_runs_at_once_copy_each_file_once():
     runs = [subprocess.Popen(words, stdout=subprocess.PIPE) for _ in range(4)]
     assert sum(process.communicate()[0].count(b"\n") for process in runs) == planned
     assert [process.returncode for process in runs] == [0] * 4
+
+
+def test_a_shorter_rewrite_does_not_hide_the_fuller_session(home, scratch):
+    home.session(1, user("a long conversation"))
+    actions()
+    stub = home.session(1, {"type": "last-prompt"}).read_bytes()
+    assert (actions(), actions()) == (["added"], [])
+    assert pluck("title", get("sessions", root=scratch / "vault")) == ["a long conversation"]
+    assert stub in contents(scratch / "vault").values()
+
+
+def test_a_linked_projects_folder_is_a_failure(home):
+    (home.path / "projects").symlink_to(FIXTURES / "spec/projects")
+    assert actions(status=3) == ["failed"]

@@ -150,3 +150,31 @@ def test_a_large_search_streams_in_order_and_waits_for_originals(home):
         os.utime(path, (0, 1772366400 + number * 1000 + 5000 * (number == 2)))
     expected = [sid(number) for number in (7, 6, 5, 4, 3, 2, 1, 1)]
     assert pluck("session_id", get("grep", "hit")) == expected
+
+
+def test_text_is_searched_as_it_is_shown(home):
+    home.session(1, user("Running \x1b[1mHook\x1b[22m a.py\r\n--force 7"), user("b"), user("c"))
+    for words in (
+        ["Running Hook"],
+        ["-w", "Hook"],
+        [r"a\.py$"],
+        ["[[:digit:]]$"],
+        ["-e", "--force", "-e", "z", sid(1)],
+    ):
+        assert len(found(*words)) == 1
+    assert found("^b$", "-A", 1) == ["b", "c"]
+
+
+def test_a_copied_session_and_a_forks_queued_prompt_are_found_once(home):
+    rows = [
+        {"type": "queue-operation", "operation": name, "content": "also"}
+        for name in ("enqueue", "remove")
+    ]
+    start, attached = (
+        user("go"),
+        record("attachment", attachment={"type": "queued_command", "prompt": "also"}),
+    )
+    home.session(1, start, *rows, attached)
+    home.session(2, start, attached, user("own"))
+    home.session(2, start, attached, user("own"), user("own more"), folder="-w-copy")
+    assert run("grep", "-c", "also|own").out == f"{sid(2)}\t3\n{sid(1)}\t1\n"

@@ -58,6 +58,7 @@ def test_passwords(form):
         "input_tokens: 12345, max_tokens=40000",
         "token = parse(line); password: string; secret = self.secret; TOKEN=$TOKEN",
         "https://example.test:8080/home/page@2",
+        "f(token=token, password=password); GET /home/index.html; bearer authentication",
     ],
 )
 def test_ids_hashes_and_code_are_left_alone(text):
@@ -71,7 +72,20 @@ def test_home_directories(scratch):
 
 @pytest.mark.parametrize(
     "unit",
-    ["eyJ", "eyJaaaaaaaa-", "://a:", "token=", "token='", "sk-", "SG.", PEM[:31], "/home/", "pass"],
+    [
+        "eyJ",
+        "eyJaaaaaaaa-",
+        "0meyJ",
+        "://a:b/",
+        "://a:",
+        "token=",
+        "token='",
+        "sk-",
+        "SG.",
+        PEM[:31],
+        "/home/",
+        "pass",
+    ],
 )
 def test_hostile_text_is_got_through(unit):
     """Quadratic work on this much text would run for hours."""
@@ -94,3 +108,29 @@ def test_the_flag_and_a_users_patterns(home, scratch):
         assert not [word for word in ("Ab3", "ACME", "P-1", '"abc"') if word in done.out]
         assert (len(json.loads(done.out)), "redacted 5 places" in done.err) == (2, True)
     assert KEY in get("cat", sid(1))[0]["text"]
+
+
+@pytest.mark.parametrize("before", ["\x1b[32m", "line\\n", "a%3D"])
+def test_a_key_after_an_escape(before):
+    assert (
+        Redactor().text(f"{before}{KEY} {before}/home/pat-o/x") == f"{before}[redacted] {before}~/x"
+    )
+
+
+@pytest.mark.parametrize(
+    ("form", "secret"),
+    [
+        ("password='{}'", "*hunter2!x"), ("DB_PASSWORD={}", "$ecr3tPa55"), ("PASSWORD={}", "abc;def"),
+        ("secret: {}", "correcthorsebatterystaple"), ("password: {}", "hunter.two"),
+        ("Password: `{}`", "hunter22"), ("**Password:** {}", "hunter22"), ("PASS={}", "hunter22"),
+        ('"password": "{}"', 'a\\"bcdefgh'), ("SECRET_KEY_BASE={}", "abcd1234"),
+        ("f(OPENAI_KEY={})", "abcd1234"), ("postgres://bob:{}@db/x", "ab/cd+EF12"),
+    ],
+)  # fmt: skip
+def test_awkward_passwords(form, secret):
+    assert Redactor().text(form.format(secret)) == form.format("[redacted]")
+
+
+def test_values_under_a_telling_name():
+    given = {"password": 12345678, "passwords": ["a"], "input_tokens": 5}
+    assert Redactor().value(given) == {**given, "password": "[redacted]", "passwords": "[redacted]"}

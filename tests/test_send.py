@@ -297,3 +297,23 @@ def test_parallel_adds_get_distinct_ids(home, inbox):
     add = command(["tasks", "add", "crew", "job", "--fields", "id"])
     started = [subprocess.Popen(add, stdout=subprocess.PIPE) for _ in range(10)]
     assert sorted(int(process.communicate()[0]) for process in started) == list(range(1, 11))
+
+
+def test_a_broadcast_that_is_cut_off_prints_its_receipts(home, inbox, start):
+    lock_of(inbox).mkdir()
+    sender = start("inbox", "send", "@crew", "hi")
+    until(
+        lambda: (
+            sorted(os.listdir(inbox.parent)) == [inbox.name, lock_of(inbox).name, "team-lead.json"]
+        )
+    )
+    time.sleep(0.2)  # nothing outside shows that the first receipt has been made
+    status, receipts = sender.finish(signal.SIGTERM)
+    assert (status, pluck("to", receipts)) == (143, ["team-lead"])
+    home.write("teams/crew/config.json", "{")
+    assert "nothing was sent" in run("inbox", "send", "@crew", "hi", status=3).err
+
+
+def test_create_knows_a_team_by_its_lead(inbox):
+    assert get("inbox", "send", f"new@{sid(1)[:8]}", "hi", "--create")[0]["team"] == "crew"
+    assert "no such team" in run("inbox", "send", "a@fresh", "hi", "--create").err

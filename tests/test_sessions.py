@@ -184,3 +184,18 @@ def test_encode_path(scratch):
     assert run("encode-path", "C:\\a\\.b_c", "--rule", "claudeteam").out == "C--a--b_c\n"
     os.symlink(scratch, "link")
     assert run("encode-path", "link").out == run("encode-path").out
+
+
+def test_a_move_within_one_folder_is_found_whatever_is_cached(home):
+    moved = {"type": "relocated", "relocatedCwd": "/w/a/b"}
+    home.session(1, user("hi", cwd="/w/a-b"), moved, folder="-w-a-b")
+    for words in ("sessions", "sessions", "cat --all"):
+        assert len(get(*words.split(), "-p", "/w/a/b")) == 1
+
+
+def test_a_fork_in_another_folder_is_still_a_fork(home):
+    shared = user("go"), assistant("a")
+    home.session(1, *shared)
+    home.session(2, *shared, assistant("own"), folder="-w-other")
+    shown = get("sessions", "show", sid(2))
+    assert (shown["continues"], shown["responses"]) == (sid(1), 1)

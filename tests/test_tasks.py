@@ -147,3 +147,11 @@ def test_the_clients_locks_are_waited_for(home, start, lock, words):
         editor.process.wait(1)
     held.rmdir()
     assert pluck("subject", editor.finish()[1]) == ["x"]
+
+
+def test_an_edit_that_cannot_finish_does_not_begin(home):
+    home.team("crew", "qa")
+    home.task("crew", 1).with_name("1.json.lock").touch()
+    run("tasks", "add", "crew", "x", "--blocked-by", 1, status=3)
+    run("tasks", "add", "crew", "x", "--owner", "qa", "--from", 'a" b="', status=2)
+    assert pluck("id", get("tasks")) == ["1"]

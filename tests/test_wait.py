@@ -150,3 +150,56 @@ def test_send_then_wait_does_not_find_its_own_message(home):
     run(*waiting, status=124)
     home.inbox("crew", "team-lead", mail("qa", "pong", timestamp=now()))
     assert json.loads(run(*waiting, "--json").out)["text"] == "pong"
+
+
+def test_mail_that_was_sent_before_and_logged_after_does_not_count(home):
+    home.team("crew", "qa")
+    home.inbox("crew", "team-lead", mail("qa", "old", read=True))
+    since = now()
+    home.session(
+        1, letter("qa", "old", timestamp=at(10**9)), letter("claudefs", "ours", timestamp=at(10**9))
+    )
+    run("wait", "message", "team-lead", "--since", since, *BRIEFLY, status=124)
+
+
+def test_a_team_that_is_removed(home, start):
+    home.team("crew", "qa")
+    waiter = start("wait", "message", "team-lead@crew").says("waiting")
+    shutil.rmtree(home.path / "teams")
+    assert waiter.finish()[0] == 1
+    home.session(1, letter("qa", "last words", timestamp=now(), teamName="crew"))
+    assert get("wait", "message", "team-lead@crew", "--since", "1m")["text"] == "last words"
+
+
+def test_a_task_that_cannot_be_read_is_not_done(home):
+    home.task("crew", 1, status="completed")
+    home.write("tasks/crew/2.json", "{")
+    run("wait", "tasks", "crew", *BRIEFLY, status=124)
+
+
+@pytest.mark.parametrize(
+    ("logged", "status"), [(lambda: at(0), 1), (now, 0)], ids=["before", "after"]
+)
+def test_only_a_completion_after_the_last_sighting_counts(home, start, logged, status):
+    path = home.task("named", 1)
+    waiter = start("wait", "tasks", "named", 1).says("waiting")
+    done = call("TaskUpdate", {"taskId": "1", "status": "completed", "subject": "Task 1"})
+    home.session(1, done, result("Updated task #1 status", timestamp=logged()))
+    path.unlink()
+    assert waiter.finish()[0] == status
+
+
+def test_a_list_whose_folder_is_gone(home):
+    shutil.copytree(FIXTURES / "2.1.358/projects", home.path / "projects")
+    assert len(get("wait", "tasks", "session-5161f5b3", "1,2")) == 2
+
+
+def test_clearing_or_rewriting_is_no_exit(home, client, start):
+    home.session(1, user("go"))
+    path = register(home, client.pid, status="busy")
+    waiter = start("wait", "session", sid(1)).says("waiting")
+    path.write_text("")
+    run("wait", "session", sid(1), *BRIEFLY, status=124)
+    register(home, client.pid, 2, status="idle")
+    assert pluck("status", waiter.finish()[1]) == ["idle"]
+    run("wait", "session", sid(1), "--since", now(), status=1)

@@ -7,7 +7,7 @@ import signal
 import subprocess
 
 import pytest
-from build import Home, append, assistant, chain, letter, mail, now, register, sid, user
+from build import Home, append, assistant, chain, letter, lines, mail, now, register, sid, user
 from drive import FIXTURES, command, get, pluck
 
 from claudefs.live.pulse import Pulse
@@ -223,3 +223,11 @@ def test_it_ends_when_its_reader_does(home):
         process.stderr.readline()
         process.stdout.close()
         assert process.wait(30) == 0
+
+
+def test_a_long_idle_transcript_that_is_replaced(home, watching):
+    path = home.session(1, user("old"), user("older"))
+    os.utime(path, (1772370000, 1772370000))
+    watcher = watching("-r", "event")
+    home.write("new", lines(*(user(str(n), timestamp=now()) for n in range(4)))).replace(path)
+    assert [change["record"]["text"] for change in watcher.take(4)] == list("0123")

@@ -34,10 +34,16 @@ def archive(
     vault = Vault(target, dry_run=dry_run)
     with vault.opened(root):
         moves = _moves(root, vault, names)
+        linked = {top for name in names if _leaves(source, top := name.partition(os.sep)[0])}
+        for top in sorted(linked):  # a whole kind is missing, which a cron job must not hide
+            yield Archived(
+                action="failed", path=top, size=0, error="it is a link, and none is followed"
+            )
+        names = [name for name in names if name.partition(os.sep)[0] not in linked]
         for number, name in enumerate(names):
             root.on_progress(number / len(names))
             path = os.path.join(source, name)
-            if os.path.realpath(path) != path:
+            if _leaves(source, name):
                 root.on_notice(f"{path} was left out: the archive follows no links")
                 continue
             try:
@@ -53,6 +59,10 @@ def archive(
                 if os.path.lexists(path):  # else the client has just removed it
                     reason = getattr(error, "strerror", None) or str(error)
                     yield Archived(action="failed", path=name, size=0, error=reason)
+
+
+def _leaves(source: str, name: str) -> bool:
+    return os.path.realpath(os.path.join(source, name)) != os.path.join(source, name)
 
 
 def _moves(root: Root, vault: Vault, names: list[str]) -> dict[str, str]:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 
 from claudefs.disk.files import entries, files_in, is_secret, subfolders, walk_files
 from claudefs.errors import ignore
-from claudefs.root import Root
+from claudefs.root import Root, quietly
 from claudefs.store import layout
 from claudefs.store.events import Family
 from claudefs.store.index import read_index
@@ -71,7 +71,7 @@ class Selection:
                 yield os.path.join(folder.path, layout.INDEX)
 
     def _of_teams(self) -> Iterator[str]:
-        root, teams = self._root, rosters(Root(self._root.path))
+        root, teams = self._root, rosters(quietly(self._root))
         barred = {*self._excluded, *map(generated_name, self._excluded)}
         barred |= {
             plain_name(team.folder) for team in teams if team.lead_session_id in self._excluded
@@ -96,7 +96,7 @@ class Selection:
 
     def _plans(self) -> Iterator[str]:
         paths = files_in(self._root.join("plans"), ".md", self._root.on_damage)
-        quiet = Root(self._root.path, cache=self._root.cache, jobs=self._root.jobs)
+        quiet = quietly(self._root)
         owners = plan_owners(quiet) if paths and (self._scope or self._excluded) else {}
         return (
             p

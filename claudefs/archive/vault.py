@@ -1,7 +1,8 @@
 """An archive's directory. No step here loses bytes that it has held, wherever it is cut off.
 
 Format 1: files lie as under a root, beside `MARKER`. A version that the source no longer
-begins with lies at the same path under superseded/<time>/, which is a root too.
+begins with lies at the same path under superseded/<time>/, which is a root too. A
+transcript that was rewritten shorter waits under superseded/shorter/ until it is the longer.
 """
 
 import os
@@ -18,10 +19,13 @@ from claudefs.disk.lock import exclusively
 from claudefs.errors import ClaudefsError, UsageError, ignore
 from claudefs.model.upkeep import Archived
 from claudefs.root import Root
+from claudefs.transcript.source import SUFFIX
 
 MARKER = "claudefs-archive.json"
 FORMAT = 1
 _INCOMING = ".incoming"
+_SHORTER = os.path.join("superseded", "shorter")
+_HARMLESS = ("lost+found", ".DS_Store", ".git")  # what an empty directory may hold
 _CHUNK = 1 << 20
 _Relation = Literal["same", "longer", "shorter", "different"]
 
@@ -63,6 +67,9 @@ class Vault:
                 os.utime(target, ns=(theirs.st_atime_ns, theirs.st_mtime_ns))
             if relation in ("same", "shorter"):
                 return None
+            is_less = relation == "different" and theirs.st_size < os.stat(target).st_size
+            if is_less and name.endswith(SUFFIX) and not name.startswith(_SHORTER):
+                return self.take(source, os.path.join(_SHORTER, name))
             if self._dry_run:
                 return self._record(name, relation, theirs.st_size)
             with self._copied(file, theirs) as copy:
@@ -97,7 +104,7 @@ class Vault:
         elif os.path.lexists(self.path):
             names = os.listdir(self.path) if os.path.isdir(self.path) else ["a file"]
             if any(
-                not name.startswith((MARKER, "lost+found", ".")) for name in names
+                not name.startswith((MARKER, *_HARMLESS)) for name in names
             ) and not os.path.exists(marker):
                 raise UsageError(f"{self.path} is neither empty nor an archive")
 
@@ -140,7 +147,7 @@ class Vault:
 
     def _record(self, name: str, relation: _Relation | None, size: int) -> Archived:
         if relation == "different":
-            earlier = os.path.join("superseded", self._run, name)
+            earlier = os.path.join("superseded", self._run, name.removeprefix(_SHORTER + os.sep))
             return Archived(action="replaced", path=name, size=size, earlier=earlier)
         return Archived(action="extended" if relation else "added", path=name, size=size)
 

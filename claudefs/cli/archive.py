@@ -20,7 +20,10 @@ from claudefs.output.views.upkeep import ARCHIVED, draw_archived
 @options.project
 @click.option("--since", type=options.TIME, help="Only what was active from this time on.")
 @click.option(
-    "--exclude", multiple=True, metavar="SESSION", help="Leave out this session and its files."
+    "--exclude",
+    multiple=True,
+    metavar="SESSION",
+    help="Leave out this session; in cron, by its whole id.",
 )
 @options.flag("-n", "--dry-run", help="Say what would be copied, and write nothing.")
 def archive(app: App, **given: Any) -> int:

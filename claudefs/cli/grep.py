@@ -26,8 +26,16 @@ _COUNTS = View(MatchCount, ("session_id", "count"))
 
 
 @command(EVENTS, checks_fields=False)
-@click.argument("pattern")
+@click.argument("pattern", required=False, metavar="PATTERN")
 @click.argument("sessions", nargs=-1, metavar="[SESSION]...")
+@click.option(
+    "-e",
+    "--regexp",
+    "regexps",
+    multiple=True,
+    metavar="PATTERN",
+    help="A pattern that may start with a dash, or one of several.",
+)
 @options.flag("-F", "--fixed-strings", "fixed", help="Take the pattern as plain text.")
 @options.flag("-i", "--ignore-case", help="Ignore case.")
 @options.flag("-S", "--smart-case", help="Ignore case unless the pattern has a capital.")
@@ -40,14 +48,20 @@ _COUNTS = View(MatchCount, ("session_id", "count"))
 @click.option(
     "-C", "--context", type=options.COUNT, default=0, metavar="N", help="With N events around."
 )
+@click.option("-B", "--before", type=options.COUNT, metavar="N", help="With N events before.")
+@click.option("-A", "--after", type=options.COUNT, metavar="N", help="With N events after.")
 @options.event_filters(searching=True)
 def grep(
     app: App,
+    pattern: str | None,
     sessions: tuple[str, ...],
+    regexps: tuple[str, ...],
     names_only: bool,
     counts: bool,
     most: int | None,
     context: int,
+    before: int | None,
+    after: int | None,
     project: str | None,
     wanted: EventFilter,
     raw: bool,
@@ -62,7 +76,8 @@ def grep(
 
     PATTERN is a Python regular expression. It is tried on each event's text, and on each string
     in a tool call's input, and never on the JSON around them. Subagents are included, and what a
-    fork copied is found once. Exit 1 means that nothing matched.
+    fork copied is found once. Exit 1 means that nothing matched. In more than 4 MB, only the
+    lines that could match are decoded, so other damage is reported only with --strict.
     """
     from claudefs.store.grep import families_to_search, search
 
@@ -70,7 +85,14 @@ def grep(
     app.out.check_fields(keys_of(view.record))
     if raw and view is not EVENTS:
         raise UsageError("--raw goes with neither -l nor -c")
-    query = Query(**matching)
+    first = () if pattern is None else (pattern,)
+    if not (regexps or first):
+        raise UsageError("give a PATTERN, or one after -e if it starts with a dash")
+    query, sessions = (
+        Query(*regexps or first, **matching),
+        first + sessions if regexps else sessions,
+    )
+    around = context if before is None else before, context if after is None else after
     families = families_to_search(app.root, list(sessions), project, wanted) if most != 0 else []
     found = search(app.root, families, query, wanted, False if app.strict else None)
     if view is not EVENTS:
@@ -83,7 +105,7 @@ def grep(
             picked, view, lambda row: ["  ".join(safe_line(str(v)) for v in row.values())]
         )
     else:
-        printed = _print_matches(app, found, query, most, context, raw, full)
+        printed = _print_matches(app, found, query, most, around, raw, full)
     if not printed:
         app.console.hint("nothing matches")
     return 0 if printed else 1
@@ -94,7 +116,7 @@ def _print_matches(
     found: Iterator["Matches"],
     query: Query,
     most: int | None,
-    context: int,
+    context: tuple[int, int],
     raw: bool,
     full: bool,
 ) -> int:

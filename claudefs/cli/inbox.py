@@ -10,6 +10,7 @@ from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
 from claudefs.errors import ClaudefsError, UsageError
+from claudefs.model.teams import Receipt
 from claudefs.output.views.teams import MESSAGES, RECEIPTS
 
 inbox = Group(
@@ -109,27 +110,33 @@ def send(
     Current clients take approvals and shutdowns only from their own lead. Their agents cannot
     answer a sender who is no member, so wait on a task or on the lead's mail instead.
     """
-    from claudefs.store.send import Draft, send_message
+    from claudefs.store.send import Draft, deliver
 
     if timeout is not None and not wait:
         raise UsageError("--timeout goes with --wait")
     if text is not None and file is not None:
         raise UsageError("give TEXT or --file, not both")
+    if parts["type"] == "message":
+        parts["type"] = None
     if text == "-" or file or (text is None and not (parts["type"] or parts["payload"])):
         text = _read_text(file or "-")
     app.console.never_page()
-    receipts = send_message(app.root, address, text or "", project=project, create=create, **parts)
-    errors = [receipt.error for receipt in receipts if receipt.error]
+    draft, receipts = Draft(text or "", **parts), list[Receipt]()
     try:
+        receipts += deliver(
+            app.root, address, draft, project, create
+        )  # keeps those before a signal
         if wait:
             from claudefs.live.delivery import await_pickup
 
-            await_pickup(app.root, receipts, Draft(text or "", **parts), app.pulse(poll, timeout))
+            await_pickup(app.root, receipts, draft, app.pulse(poll, timeout))
     except ClaudefsError:
-        if not errors:
+        if not any(receipt.error for receipt in receipts):
             raise
     finally:
-        app.out.rows(receipts, RECEIPTS)
+        if receipts:
+            app.out.rows(receipts, RECEIPTS)
+    errors = [receipt.error for receipt in receipts if receipt.error]
     for error in errors:
         app.console.error(error)
     return 3 if errors else 0

@@ -89,8 +89,8 @@ def tasks(
     """
     from claudefs.live.wait_tasks import wait_for_tasks
 
-    pulse = app.pulse(poll, timeout)
-    app.out.rows(wait_for_tasks(app.root, task_list, ids, project, since, pulse), TASKS)
+    pulse, each = app.pulse(poll, timeout), [word for text in ids for word in options.words(text)]
+    app.out.rows(wait_for_tasks(app.root, task_list, each, project, since, pulse), TASKS)
 
 
 @command(MESSAGES, "message", wait, needs_root=False)

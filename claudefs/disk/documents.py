@@ -13,21 +13,22 @@ from claudefs.errors import ClaudefsError
 _Document = TypeVar("_Document", list[Any], codec.Json)
 
 
-def rewrite(
-    path: str, kind: type[_Document], change: Callable[[_Document], object], *, create: bool = False
-) -> _Document:
-    """Let `change` alter the document in place. With `create`, missing or empty means new."""
+def rewrite(path: str, kind: type[_Document], change: Callable[[_Document], object]) -> None:
+    """Let `change` alter the document in place. A file that is missing or empty is a new one."""
     with locked(path) as lock:
-        remove_leftovers(path)
-        is_new = create and not (os.path.lexists(path) and read_bytes(path).strip())
-        try:
-            document = kind() if is_new else load_json(path, verbatim=True)
-        except codec.DecodeError as error:
-            raise ClaudefsError(f"{path} is not valid JSON ({error}); it was left alone") from None
-        if not isinstance(document, kind):
-            raise ClaudefsError(f"{path} holds the wrong kind of JSON; it was left alone")
+        is_new = not (os.path.lexists(path) and read_bytes(path).strip())
+        document = kind() if is_new else load_for_change(path, kind)
         change(document)
         save(path, document, lock)
+
+
+def load_for_change(path: str, kind: type[_Document]) -> _Document:
+    try:
+        document = load_json(path, verbatim=True)
+    except codec.DecodeError as error:
+        raise ClaudefsError(f"{path} is not valid JSON ({error}); it was left alone") from None
+    if not isinstance(document, kind):
+        raise ClaudefsError(f"{path} holds the wrong kind of JSON; it was left alone")
     return document
 
 
@@ -38,5 +39,6 @@ def save(path: str, document: Any, lock: Lock) -> None:
         raise ClaudefsError(f"{path} holds a number that JSON lacks; it was left alone") from None
     if len(data) > MAX_DOCUMENT:
         raise ClaudefsError(f"{path} would grow past {MAX_DOCUMENT >> 20} MiB; it was left alone")
+    remove_leftovers(path)
     with replacing(path, lock.confirm) as file:
         file.write(data)

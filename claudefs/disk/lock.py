@@ -38,13 +38,13 @@ class Lock:
             raise ClaudefsError(f"the lock {self.path} was lost, so nothing was written")
 
     def release(self) -> None:
-        with _uninterrupted(), suppress(OSError):
+        with uninterrupted(), suppress(OSError):
             if self._is_ours():
                 os.rmdir(self.path)
             self._mark = None
 
     def _try(self) -> bool:
-        with _uninterrupted():
+        with uninterrupted():
             try:
                 os.mkdir(self.path)
             except FileExistsError:
@@ -122,7 +122,8 @@ def exclusively(folder: str) -> Iterator[bool]:
 
 
 @contextmanager
-def _uninterrupted() -> Iterator[None]:
+def uninterrupted() -> Iterator[None]:
+    """Hold SIGINT and SIGTERM back until the end."""
     if sys.platform == "win32":
         yield
         return

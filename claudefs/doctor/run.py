@@ -43,7 +43,7 @@ def diagnose(root: Root, project: ProjectName = None) -> list[Finding]:
     for name in sorted(names & lists_within(root, project) if scope else names):
         found += check_task_list(root, name)
     list_todos(root, project=project)  # for the damage that it reports
-    advice = "mend it or delete it; the client overwrites an inbox that it cannot parse"
+    advice = "mend it or delete it; the client cannot read it either"
     found += [
         error(check="damaged-file", path=d.path, text=d.reason, advice=advice)
         for d in dict.fromkeys(broken)

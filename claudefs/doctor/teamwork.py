@@ -1,6 +1,7 @@
 """Findings under teams/ and tasks/."""
 
 import os
+import shlex
 from collections.abc import Iterator
 
 from claudefs.disk.files import entries, files_in, read_array, read_object
@@ -9,7 +10,7 @@ from claudefs.doctor.findings import error, note
 from claudefs.errors import ignore
 from claudefs.model.dependencies import Dependencies, spell_chain
 from claudefs.model.upkeep import Finding
-from claudefs.root import Root
+from claudefs.root import Root, quietly
 from claudefs.store.inbox import read_inbox
 from claudefs.store.roster import Roster
 from claudefs.store.send import inbox_path, why_unheard
@@ -68,14 +69,13 @@ def check_task_list(root: Root, name: str) -> Iterator[Finding]:
             continue
         if fault := encoding_fault(path) or task_fault(stored):
             text = f"the client does not see this task: {fault}"
-            advice = (
-                "edit it, or have `claudefs tasks update LIST ID --status pending` write it anew"
-            )
+            advice = "edit it; `claudefs tasks update` also mends nulls, ids and missing fields"
             yield error(check="dropped-task", path=path, text=text, advice=advice)
-    graph = Dependencies(task for task in read_list(Root(root.path), name) if not is_hidden(task))
+    graph = Dependencies(task for task in read_list(quietly(root), name) if not is_hidden(task))
     for cycle in graph.cycles():
         text = f"these tasks wait for each other: {spell_chain(cycle)}"
-        advice = f"cut it with `claudefs tasks update LIST {cycle[1]} --unblock {cycle[0]}`"
+        words = shlex.join(["claudefs", "tasks", "update", name, cycle[1], "--unblock", cycle[0]])
+        advice = f"cut it with `{words}`"
         yield error(check="dependency-cycle", path=folder, text=text, advice=advice)
 
 

@@ -67,7 +67,7 @@ def check_index(root: Root, folder: Folder) -> Iterator[Finding]:
         read_index(folder, root.on_damage).sessions.keys(),
         {s.name for s in folder.sessions},
     )
-    if folder.has_index and listed != present:
+    if listed != present and read_object(os.path.join(folder.path, layout.INDEX), ignore):
         yield note(
             check="stale-index",
             path=os.path.join(folder.path, layout.INDEX),

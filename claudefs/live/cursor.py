@@ -13,7 +13,7 @@ from claudefs.root import Root
 from claudefs.times import from_epoch
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.reader import EventReader, Reading
-from claudefs.transcript.records import RecordFile, identity
+from claudefs.transcript.records import RecordFile, identity, relocated_to
 from claudefs.transcript.source import Transcript
 
 _SEAM = 4096
@@ -32,7 +32,7 @@ class Cursor:
     def __init__(self, root: Root, transcript: Transcript, wanted: EventFilter | None) -> None:
         self.transcript, self.offset = transcript, 0
         self._root, self._wanted = root, wanted
-        self._signature: object = None
+        self._signature: tuple[int, int, int, int] | None = None
         self._seam: int | None = None
         self._passed: dict[int, tuple[int, str]] = {}
         self._forgotten = (0, "")
@@ -64,31 +64,40 @@ class Cursor:
         """The records that are new since last time, also those with no wanted event."""
         if not self.has_news():
             return
-        self._signature = signature(self.transcript.path)
+        before, self._signature = self._signature, signature(self.transcript.path)
+        is_replaced = bool(before and self._signature and before[0] != self._signature[0])
         if self._wanted is None:
             return
         if not self.transcript.head.has_conversation:
-            del self.transcript.head  # it was read when there was too little to go by
+            self.transcript.forget_head()  # it was read when there was too little to go by
         try:
             with EventReader(self.transcript, self._wanted, self._root.on_damage) as reader:
-                yield from self._read(reader)
+                yield from self._read(reader, is_replaced)
         except FileNotFoundError:
             self._signature = None
         except OSError as error:
             self._root.on_damage(unreadable(self.transcript.path, error))
 
-    def _read(self, reader: EventReader) -> Iterator[Reading]:
+    def _read(self, reader: EventReader, is_replaced: bool) -> Iterator[Reading]:
         file, size = reader.file, reader.file.size
-        if size < self.offset or self._seam not in (None, self._seam_of(file)):
+        if self._seam is None:  # the bytes before the offset were never read
+            continues = (
+                not is_replaced
+                and lines.line_start(file.file, min(self.offset, size)) == self.offset
+            )
+        else:
+            continues = self._seam == self._seam_of(file)
+        if self.offset and (size < self.offset or not continues):
             name = os.path.basename(file.path)
             self._root.on_notice(f"{name} was rewritten; following what is new in it")
             self.offset, self._replaying = 0, True
-        elif self._seam is None and self.offset:
-            self.offset = lines.line_start(file.file, self.offset)
         start, self.offset = self.offset, max(lines.line_start(file.file, size), self.offset)
         self._seam = self._seam_of(file)
         for reading in reader.between(start, self.offset):
             _, raw, record, offset = reading
+            if project := relocated_to(record):
+                reader.parser.project = project
+                self.transcript.forget_head()
             if offset == 0:
                 if self._opening not in (None, _key(raw, record)):
                     self._forgotten = (0, "")  # another conversation altogether
@@ -99,7 +108,7 @@ class Cursor:
 
     def _was_passed(self, offset: int, raw: bytes, record: Json) -> bool:
         end, time = self._forgotten
-        is_early = offset < end and (record.get("timestamp") or "") <= time
+        is_early = offset + len(raw) <= end and (record.get("timestamp") or "") <= time
         return is_early or _key(raw, record) in self._passed
 
     def _remember(self, offset: int, raw: bytes, record: Json) -> None:

@@ -8,7 +8,7 @@ from contextlib import closing
 from claudefs.errors import ImpossibleError, TimedOutError, ignore
 from claudefs.live.pulse import Pulse
 from claudefs.model.teams import Message, Receipt
-from claudefs.root import Root
+from claudefs.root import Root, quietly
 from claudefs.store.inbox import likeness, make_message, read_inbox
 from claudefs.store.mail_history import Mailroom
 from claudefs.store.registry import running_session_ids
@@ -25,7 +25,7 @@ def await_pickup(root: Root, receipts: list[Receipt], draft: Draft, pulse: Pulse
 
     Raises TimedOutError, or ImpossibleError where nobody is listening.
     """
-    quiet = Root(root.path)
+    quiet = quietly(root)
     tracked = [_Tracker(quiet, r, draft) for r in receipts if r.state == "written"]
     with closing(pulse):
         try:

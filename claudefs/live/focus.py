@@ -1,9 +1,11 @@
 """Which changes concern a project, a team or a session."""
 
+import time
+
 from claudefs.codec import Json
 from claudefs.errors import UsageError
 from claudefs.model.live import Change
-from claudefs.root import Root
+from claudefs.root import Root, quietly
 from claudefs.store import layout
 from claudefs.store.naming import session_file
 from claudefs.store.processes import session_id_of, works_within
@@ -11,12 +13,14 @@ from claudefs.store.registry import registrations
 from claudefs.store.roster import find_team, generated_name, plain_name, rosters
 from claudefs.store.scope import ProjectName, Scope
 
+_FRESH_SECONDS = 0.1
+
 
 class Focus:
     """A team and its lead's sessions go together. What was once known stays so when files go."""
 
     def __init__(self, root: Root, project: ProjectName, team: str | None, session: str | None):
-        self._root, self._scope = Root(root.path, cache=root.cache), Scope(project)
+        self._root, self._scope = quietly(root), Scope(project)
         self._leads: dict[str, set[str]] = {}  # by the plain names of teams
         self._inside: set[str] = set()  # teams, lists and sessions in the scope
         self._team = self._session = None
@@ -27,6 +31,7 @@ class Focus:
                 if not team:
                     raise
                 root.on_notice(f"there is no team {team} yet")
+                team = generated_name(team) if layout.is_uuid(team) else team
             self._team = plain_name(team)
         if session is not None:
             is_whole = layout.is_uuid(session)
@@ -36,11 +41,12 @@ class Focus:
     def takes(self, change: Change) -> bool:
         if not (self._scope or self._team or self._session):
             return True
-        if change.resource != "event":
-            self._learn()
         row, resource = change.record, change.resource
         group = row.get({"team": "name", "task": "list"}.get(resource, "team"))
         team = plain_name(group) if group else None
+        is_new_team = change.resource in ("team", "message") and team not in self._leads
+        if change.resource != "event" and (is_new_team or time.monotonic() > self._stale_at):
+            self._learn()
         named = [row["id"] if resource == "session" else row.get("session_id"), group]
         named += [*row.get("session_ids", ()), *self._leads.get(team or "", ())]
         ids = {str(name) for name in named if name}
@@ -62,7 +68,7 @@ class Focus:
         return not self._inside.isdisjoint({team, *ids})
 
     def _learn(self) -> None:
-        found = registrations(self._root)
+        found, self._stale_at = registrations(self._root), time.monotonic() + _FRESH_SECONDS
         self._inside.update(r.session_id or "" for r in found if works_within(self._scope, r.cwd))
         for team in rosters(self._root):
             registered = team.lead_registration(found)

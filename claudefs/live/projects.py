@@ -35,7 +35,8 @@ class Projects:
         self._root, self._wanted, self.path = root, wanted, root.join("projects")
         self.folders: dict[str, Folder] = {}
         self.touched: set[str] = set()
-        self._states: dict[str, object] = {}  # of each folder's own entry, and of all its files
+        self._entries: dict[str, object] = {}  # the signature of each folder itself
+        self._contents: dict[str, int] = {}  # a hash of the signatures of its files
         self._cursors: dict[str, Cursor] = {}
         self._claims: dict[str, Claims | None] = {}  # for new files, until they turn to new records
         self._active: dict[str, None] = {}
@@ -73,7 +74,7 @@ class Projects:
     def _sweep(self) -> set[str]:
         present = {entry.name: entry.path for entry in subfolders(self.path, ignore)}
         names = {
-            name for name, path in present.items() if signature(path) != self._states.get(path)
+            name for name, path in present.items() if signature(path) != self._entries.get(name)
         }
         names |= self.folders.keys() - present.keys()
         self._turns = self._turns or deque(self.folders)
@@ -86,16 +87,16 @@ class Projects:
 
     def _list(self, name: str) -> list[Transcript]:
         path = os.path.join(self.path, name)
-        self._states[path] = signature(path)
+        self._entries[name] = signature(path)
         folder = self.folders[name] = self.relisted(name)
         files = folder.sessions + folder.agents
         index = folder.has_index and signature(os.path.join(path, layout.INDEX))
         state = hash((index, *((file.path, file.size, file.ctime_ns) for file in files)))
-        if self._states.get(name) != state:
-            self._states[name] = state
+        if self._contents.get(name) != state:
+            self._contents[name] = state
             self.touched.add(name)
-        if self._states[path] is None:
-            del self.folders[name], self._states[path], self._states[name]
+        if self._entries[name] is None:
+            del self.folders[name], self._entries[name], self._contents[name]
         return files
 
     def _relist(self, names: set[str]) -> list[Cursor]:

@@ -7,7 +7,7 @@ from claudefs.live.projects import Projects
 from claudefs.live.settling import Settler, Sighting, Timers
 from claudefs.model.live import Change
 from claudefs.model.sessions import Session
-from claudefs.root import Root
+from claudefs.root import Root, quietly
 from claudefs.scan.cache import Cache
 from claudefs.scan.scanner import Scanner
 from claudefs.store import layout
@@ -65,7 +65,7 @@ class Sessions:
         if not names:
             return
         if unread := [self._unread.pop(name) for name in names & self._unread.keys()]:
-            before = self._sightings(Scanner(Root(self._root.path), self._cache), unread, past=True)
+            before = self._sightings(Scanner(quietly(self._root), self._cache), unread, past=True)
             self.settler.shown.update(before)
         found = [self._projects.relisted(name) for name in names]
         seen = self._sightings(Scanner(self._root, self._cache), found)

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, ClassVar
 
 from claudefs.disk.files import entries, files_in, read_bytes, signature
-from claudefs.errors import ignore
+from claudefs.errors import Damage, ignore
 from claudefs.live.settling import Settler, Sighting, sighting_of
 from claudefs.model.live import Resource
 from claudefs.model.work import Plan, Task
@@ -54,6 +54,9 @@ class Shelf:
     def sightings(self, contents: dict[str, Any]) -> Sightings:
         raise NotImplementedError
 
+    def before_reading(self) -> None:
+        """Called once when a unit has changed."""
+
     def units(self) -> list[str]:
         return files_in(self.path, self.suffix, ignore)
 
@@ -83,6 +86,7 @@ class Shelf:
         states = {path: state for path in self.files(unit) if (state := self.state(path))}
         if states == {path: state for path, (state, _) in known.items()}:
             return None
+        self.before_reading()
         files = {}
         for path, state in states.items():
             old_state, content = known.get(path, (None, None))
@@ -163,6 +167,12 @@ class _TeamShelf(Shelf):
 
     folder = "teams"
 
+    def before_reading(self) -> None:
+        damage: list[Damage] = []
+        self.teams = rosters(Root(self.root.path, on_damage=damage.append))
+        self.broken = {found.path for found in damage}
+        self.owners = {path: (t.name, agent) for t in self.teams for agent, path in t.inboxes}
+
     def units(self) -> list[str]:
         return [self.path]
 
@@ -186,18 +196,18 @@ class Teams(_TeamShelf):
     def state(self, path: str) -> object:
         return signature(path) if path.endswith(f"{os.sep}config.json") else True
 
-    def read(self, path: str) -> bool:
-        return True
+    def read(self, path: str) -> None:
+        """A team is made of several files, which `before_reading` has put together."""
 
     def sightings(self, contents: dict[str, Any]) -> Sightings:
-        broken: set[str] = set()
-        for team in rosters(Root(self.root.path, on_damage=lambda damage: broken.add(damage.path))):
+        mailroom, shown = Mailroom(self.root, self.teams), self.settler.shown
+        for team in self.teams:
             config = os.path.join(self.path, team.folder, "config.json")
-            if config not in broken:
+            if config not in self.broken:
                 essence = team.name, team.description, team.lead_session_id, team.seats
-                describe = partial(describe_team, self.root, team, Mailroom(self.root))
+                describe = partial(describe_team, self.root, team, mailroom)
                 yield config, Sighting(config if team.has_config else None, essence, describe)
-        yield from ((path, self.settler.shown[path]) for path in broken & self.settler.shown.keys())
+        yield from ((path, shown[path]) for path in self.broken & shown.keys())
 
 
 class Inboxes(_TeamShelf):
@@ -207,10 +217,8 @@ class Inboxes(_TeamShelf):
         return self.inboxes()
 
     def read(self, path: str) -> Any:
-        for team in rosters(Root(self.root.path)):
-            for agent in (agent for agent, inbox in team.inboxes if inbox == path):
-                return read_inbox(team.name, agent, path, self.root.on_damage)
-        return None
+        owner = self.owners.get(path)
+        return owner and read_inbox(*owner, path, self.root.on_damage)
 
     def sightings(self, contents: dict[str, Any]) -> Sightings:
         for path, messages in contents.items():

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import closing
 
 from claudefs import times
+from claudefs.errors import ImpossibleError
 from claudefs.live.focus import Focus
 from claudefs.live.pulse import Pulse
 from claudefs.live.settling import make_change
@@ -13,9 +14,12 @@ from claudefs.model import from_json, to_json
 from claudefs.model.teams import Message
 from claudefs.root import Root
 from claudefs.store.address import Address, parse_address
-from claudefs.store.inbox import list_messages, spelt_out
+from claudefs.store.inbox import list_messages, not_among, spelt_out
 from claudefs.store.mail_history import Mailroom
 from claudefs.store.scope import ProjectName
+from claudefs.store.send import DEFAULT_SENDER
+
+_TEAM_SETTLES_SECONDS = 0.5  # also lets a last message reach its transcript
 
 
 def wait_for_message(
@@ -30,22 +34,38 @@ def wait_for_message(
 
     One that is dated `since` exactly does not count: given a receipt's time, it is our own.
     """
-    after = since or times.now()
-    to = Address() if address is None else parse_address(address)
-    if address is not None and os.path.isdir(root.path):
-        to = spelt_out(root, to, project, [])
+    after, to = since or times.now(), Address() if address is None else parse_address(address)
     focus = Focus(root, None if address else project, None, None)
 
     def counts(message: Message, is_fresh: bool) -> bool:
         is_late = (is_fresh and since is None) or (message.timestamp or "") > after
+        # A transcript dates mail by its delivery, which for our own comes after the receipt.
+        is_ours = since and message.source == "transcript" and message.from_ == DEFAULT_SENDER
         change = make_change("message", "created", None, to_json(message))
-        return is_late and to.takes(message) and is_wanted(message) and focus.takes(change)
+        return (
+            is_late
+            and not is_ours
+            and to.takes(message)
+            and is_wanted(message)
+            and focus.takes(change)
+        )
 
-    with closing(Watcher(root, ["message"], 0, pulse)) as watcher:
+    with closing(Watcher(root, ["message", "team"], _TEAM_SETTLES_SECONDS, pulse)) as watcher:
         watcher.start(initial=False)
-        earlier = [*list_messages(root), *Mailroom(root).everywhere(since=after)]
+        earlier = list_messages(root)
+        earlier += not_among(earlier, Mailroom(root).everywhere(since=after))
+        if address is not None and os.path.isdir(root.path):
+            to = spelt_out(root, to, project, earlier)
         if found := [message for message in earlier if counts(message, is_fresh=False)]:
             return min(found, key=lambda message: message.timestamp or "")
         root.on_notice(f"waiting for a message{f' to {address}' if address else ''}")
-        arrivals = (change.record for change in watcher.changes() if change.action == "created")
-        return next(m for m in (from_json(Message, row) for row in arrivals) if counts(m, True))
+        changes = watcher.changes()
+        while True:
+            change = next(changes)
+            if (change.resource, change.action) == ("message", "created"):
+                if counts(message := from_json(Message, change.record), is_fresh=True):
+                    return message
+            elif (change.resource, change.action) == ("team", "deleted") and change.record[
+                "name"
+            ] == to.team:
+                raise ImpossibleError(f"the team {to.team} was removed")

@@ -11,6 +11,8 @@ from claudefs.live.pulse import Pulse
 from claudefs.model.live import Process
 from claudefs.root import Root
 from claudefs.store import layout
+from claudefs.store.liveness import liveness
+from claudefs.store.naming import session_file
 from claudefs.store.processes import EXITED, describe_process, session_id_of
 from claudefs.store.registry import Registration, registrations
 from claudefs.store.scope import ProjectName
@@ -31,10 +33,16 @@ def wait_for_session(
         has_changed = False
         while True:
             pulse.watch([root.join("sessions")])
-            found = _registration(root, session_id, last)
+            broken: list[Damage] = []
+            found = _ours(registrations(root, broken.append), session_id, last)
+            if found is None and any(_may_be_ours(damage.path, last) for damage in broken):
+                pulse.wait()  # half-written is not gone
+                continue
             if found is None or found.liveness == "dead":
                 if EXITED not in statuses:
                     raise ImpossibleError(f"session {session_id[:8]} is not running")
+                if since and last is None and not _was_active_after(root, session_id, since):
+                    raise ImpossibleError(f"session {session_id[:8]} has not run since {since}")
                 return _exited(root, session_id, found or last)
             if last and (found.status, found.status_since) != (last.status, last.status_since):
                 has_changed = since is None or times.now() > since
@@ -67,15 +75,30 @@ def _await_start(root: Root, session: str | None, project: ProjectName, pulse: P
         pulse.wait()
 
 
-def _registration(root: Root, session_id: str, last: Registration | None) -> Registration | None:
-    broken: list[Damage] = []
-    found = [r for r in registrations(root, broken.append) if r.session_id == session_id]
-    if last and not found and any(damage.path == last.path for damage in broken):
-        return last  # half-written, not gone
-    return min(found, key=lambda r: ("alive", "unknown", "dead").index(r.liveness), default=None)
+def _ours(
+    found: list[Registration], session_id: str, last: Registration | None
+) -> Registration | None:
+    """After /clear the same process goes on under another session id."""
+    ours = [r for r in found if r.session_id == session_id or (last and r.path == last.path)]
+    return min(ours, key=lambda r: ("alive", "unknown", "dead").index(r.liveness), default=None)
+
+
+def _may_be_ours(path: str, last: Registration | None) -> bool:
+    name = os.path.basename(path).removesuffix(".json")
+    is_alive = name.isdecimal() and liveness(int(name), None, None, None) == "alive"
+    return is_alive and (last is None or last.path == path)
+
+
+def _was_active_after(root: Root, session_id: str, since: str) -> bool:
+    file = session_file(root, session_id)
+    return file is not None and times.from_epoch(file.mtime_ns / 1e9) >= since
 
 
 def _exited(root: Root, session_id: str, last: Registration | None) -> Process:
-    nobody = Registration("", 0, "dead", session_id, *[None] * 7)
-    process = describe_process(root, (last or nobody)._replace(liveness="dead"))
-    return process if last else replace(process, pid=None)
+    if not os.path.isdir(root.join("sessions")):
+        root.on_notice(
+            "warning: no client registers itself here, so every session counts as exited"
+        )
+    if last:
+        return describe_process(root, last._replace(liveness="dead"))
+    return replace(describe_process(root, Registration("", 0, "dead", session_id)), pid=None)

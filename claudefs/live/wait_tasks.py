@@ -4,19 +4,26 @@ import os
 from collections.abc import Collection
 from contextlib import closing
 from dataclasses import replace
+from typing import NamedTuple
 
 from claudefs import times
-from claudefs.disk.files import signature
-from claudefs.errors import AmbiguousError, ImpossibleError, UsageError
+from claudefs.disk.files import files_in, signature
+from claudefs.errors import AmbiguousError, ImpossibleError, UsageError, ignore
 from claudefs.live.pulse import Pulse
 from claudefs.model.work import Task
 from claudefs.root import Root
-from claudefs.store.address import check_new_name
-from claudefs.store.roster import file_name
+from claudefs.store.roster import check_new_name, file_name
 from claudefs.store.scope import ProjectName
 from claudefs.store.task_history import remembered_tasks
 from claudefs.store.task_lists import find_list, high_water_mark, task_path
 from claudefs.store.tasks import id_order, is_hidden, is_number, read_list
+
+_LOGGING_LAG_SECONDS = 2
+
+
+class _Known(NamedTuple):
+    task: Task
+    since: str  # when it got its status, as far as we can tell
 
 
 def wait_for_tasks(
@@ -29,17 +36,18 @@ def wait_for_tasks(
 ) -> list[Task]:
     """Those tasks, or all of the list, once completed. Raises ImpossibleError if one is lost."""
     lists = signature(root.join("tasks"))
-    waiter = _Waiter(root, _list_name(root, task_list, project), ids, since)
+    waiter = _Waiter(root, _list_name(root, task_list, project), ids, since or "")
     with closing(pulse):
         if not (done := waiter.outcome()):
-            absent = "" if waiter.exists() else ", which is not there yet"
+            absent = "" if waiter.has_a_list() else ", which is not there yet"
             root.on_notice(f"waiting for the tasks of {waiter.name}{absent}")
         while not done:
             pulse.watch([root.join("tasks"), root.join("tasks", waiter.name)])
             pulse.wait()
+            before, lists = lists, signature(root.join("tasks"))
             # Until a list is there, its name may yet turn out to be a team's or a session's.
-            if not waiter.exists() and lists != (lists := signature(root.join("tasks"))):
-                waiter = _Waiter(root, _list_name(root, task_list, project), ids, since)
+            if lists != before and not waiter.has_a_list():
+                waiter = _Waiter(root, _list_name(root, task_list, project), ids, since or "")
             done = waiter.outcome()
     return done
 
@@ -55,84 +63,94 @@ def _list_name(root: Root, name: str, project: ProjectName) -> str:
 
 
 class _Waiter:
-    def __init__(self, root: Root, name: str, ids: Collection[str], since: str | None) -> None:
-        self._root, self.name, self._since = root, name, since or ""
+    def __init__(self, root: Root, name: str, ids: Collection[str], since: str) -> None:
+        self._root, self.name, self._since = root, name, since
         self._ids = [task_id.removeprefix("#") for task_id in ids]
-        self._seen: dict[str, Task] = {}
-        self._changed_at: dict[str, str] = {}
-        self._history: dict[str, Task] | None = None
-        self._is_first_look, self._mark = True, 0
+        self._known: dict[str, _Known] = {}
+        self._hidden: set[str] = set()
+        self._history: list[_Known] | None = None  # of all lists; read at most once a look
+        self._mark: int | None = None  # at the last look
 
-    def exists(self) -> bool:
-        return bool(self._seen) or os.path.isdir(self._root.join("tasks", self.name))
+    def has_a_list(self) -> bool:
+        return bool(self._known) or os.path.isdir(self._root.join("tasks", self.name))
 
     def outcome(self) -> list[Task] | None:
-        self._history = None
-        self._look()
+        self._history, is_first = None, self._mark is None
+        self._look(is_first)
+        paths = files_in(self._root.join("tasks", self.name), ".json", ignore)
+        present = {os.path.basename(path).removesuffix(".json") for path in paths}
         mark = high_water_mark(self._root, self.name)  # the client raises it before it deletes
-        ids = self._ids or sorted(self._seen, key=id_order)
-        if not ids and mark != self._mark:
+        ids = self._ids or sorted((present - self._hidden) | self._known.keys(), key=id_order)
+        if not ids and mark != (self._mark or 0):
             ids = self._wiped(mark)
-        self._is_first_look, self._mark = False, mark
-        tasks = [self._state_of(task_id, mark) for task_id in ids]
-        done = [task for task in tasks if task and task.status == "completed"]
-        if not ids or len(done) < len(ids):
+        if is_first and not self.has_a_list():  # some clients remove the folder when they exit
+            recalled = [self._recall(task_id) for task_id in ids]
+            self._known = {k.task.id: k for k in recalled if k and k.task.status == "completed"}
+        self._mark = mark
+        for task_id in ids:
+            self._settle(task_id, task_id in present, mark)
+        found = [self._known[task_id] for task_id in ids if task_id in self._known]
+        if not ids or [known.task.status for known in found] != ["completed"] * len(ids):
             return None
-        if max(self._changed_at.get(task_id, "") for task_id in ids) >= self._since:
-            return done
-        if self._ids and not any(map(self._is_there, ids)):
+        if max(known.since for known in found) >= self._since:
+            return [known.task for known in found]
+        if self._ids and present.isdisjoint(ids):
             raise ImpossibleError(f"the tasks were completed and removed before {self._since}")
         return None
 
-    def _look(self) -> None:
+    def _look(self, is_first: bool) -> None:
         for task in read_list(self._root, self.name):
-            before = self._seen.get(task.id)
+            before = self._known.get(task.id)
             if before is None and is_hidden(task) and task.id not in self._ids:
-                continue
-            self._seen[task.id] = task
-            if not self._is_first_look and (before is None or before.status != task.status):
-                self._changed_at[task.id] = times.now()
-            elif before is None and (found := signature(task_path(self._root, self.name, task.id))):
-                self._changed_at[task.id] = times.from_epoch(found[2] / 1e9)
+                self._hidden.add(task.id)
+            elif before and before.task.status == task.status:
+                self._known[task.id] = _Known(task, before.since)
+            else:
+                written = is_first and signature(task_path(self._root, self.name, task.id))
+                since = times.from_epoch(written[2] / 1e9) if written else times.now()
+                self._known[task.id] = _Known(task, since)
 
-    def _state_of(self, task_id: str, mark: int) -> Task | None:
-        """None for a task that is still to come."""
-        seen = self._seen.get(task_id)
-        if (
-            seen
-            and seen.status != "deleted"
-            and (seen.status == "completed" or self._is_there(task_id))
-        ):
-            return seen
+    def _settle(self, task_id: str, has_a_file: bool, mark: int) -> None:
+        """Find out what became of a task that is gone unfinished, as far as we saw."""
+        seen = self._known.get(task_id)
+        status = seen.task.status if seen else None
         was_made = seen or (is_number(task_id) and int(task_id) <= mark)
-        if not was_made or (seen is None and self._is_there(task_id)):  # or is half-written
-            return None
-        task = self._remembered().get(task_id)
-        if task is None or task.status != "completed":
+        if status == "completed" or not was_made or (has_a_file and status != "deleted"):
+            return
+        recalled = self._recall(task_id)
+        # It may have been finished and wiped between two looks, but not before we saw it open.
+        earliest = (
+            times.from_epoch(times.to_epoch(seen.since) - _LOGGING_LAG_SECONDS) if seen else ""
+        )
+        if not (recalled and recalled.task.status == "completed" and recalled.since >= earliest):
             fate = (
-                "was deleted unfinished" if seen or task else "is gone, and no transcript tells why"
+                "was deleted unfinished"
+                if seen or recalled
+                else "is gone, and no transcript tells why"
             )
             raise ImpossibleError(f"task {task_id} of {self.name} {fate}")
-        self._seen[task_id] = replace(seen, status=task.status, ready=False) if seen else task
-        return self._seen[task_id]
+        finished = replace(seen.task, status="completed", ready=False) if seen else recalled.task
+        self._known[task_id] = _Known(finished, recalled.since)
 
     def _wiped(self, mark: int) -> list[str]:
-        """The ids that an empty list had. One that waits for a later state does not care."""
-        kept = [task.id for task in self._remembered().values() if not is_hidden(task)]
-        if self._since and max(self._changed_at.values(), default="") < self._since:
+        """The ids that an empty list had. One who waits for a later state does not care."""
+        ours = {k.task.id: k for k in self._remembered() if k.task.list == self.name}
+        if self._since > max((known.since for known in ours.values()), default=""):
             return []
-        return sorted(kept, key=id_order) or [str(mark)]
+        kept = [task_id for task_id, known in ours.items() if not is_hidden(known.task)]
+        return sorted({*kept, *[str(mark)] * (str(mark) not in ours or not kept)}, key=id_order)
 
-    def _remembered(self) -> dict[str, Task]:
+    def _recall(self, task_id: str) -> _Known | None:
+        """No transcript names a named list, so a task that we saw is known by its subject too."""
+        seen = self._known.get(task_id)
+        namesakes = [known for known in self._remembered() if known.task.id == task_id]
+        ours = [known for known in namesakes if known.task.list == self.name]
+        ours = ours or [k for k in namesakes if seen and k.task.subject == seen.task.subject]
+        return max(ours, key=lambda known: known.since, default=None)
+
+    def _remembered(self) -> list[_Known]:
         if self._history is None:
             changed: dict[tuple[str, str], str] = {}
-            self._history = remembered_tasks(self._root, changed=changed).get(self.name, {})
-            for task_id in self._history.keys() - self._seen.keys():
-                self._changed_at[task_id] = changed.get((self.name, task_id), "")
-            for task_id in self._history.keys() & self._seen.keys():
-                if self._seen[task_id].status != "completed":
-                    self._changed_at[task_id] = times.now()
+            lists = remembered_tasks(self._root, changed=changed)
+            self._history = [_Known(lists[name][n], time) for (name, n), time in changed.items()]
         return self._history
-
-    def _is_there(self, task_id: str) -> bool:
-        return os.path.lexists(task_path(self._root, self.name, task_id))

@@ -90,7 +90,7 @@ class Watcher:
         needed = [s for s in settlers if initial or s.resource in ("team", "process", "message")]
         present = [change for settler in needed for change in settler.initial()]
         for change in present:
-            if change.resource == "message" and not change.record["read"]:
+            if change.resource == "message":
                 self._is_news(change)
         self._pulse.watch(self._folders, recursive=True)
         return present if initial else []

@@ -4,6 +4,13 @@ from dataclasses import dataclass, field
 
 TIME_KEYS = ("day", "week", "month")
 USAGE_KEYS = (*TIME_KEYS, "project", "session", "agent", "model")
+COUNTS = (
+    "responses",
+    "input_tokens",
+    "output_tokens",
+    "cache_creation_tokens",
+    "cache_read_tokens",
+)
 
 
 @dataclass(kw_only=True)

@@ -52,7 +52,7 @@ class Conversation:
         self._day = self._minute = ""
 
     def draw(self, event: Event) -> Iterator[str]:
-        if event.kind == "thinking" and not event.text:
+        if event.kind in ("thinking", "reply") and not event.text.strip():
             return
         paint = self._console.paint
         yield from self._breaks(event)

@@ -6,8 +6,10 @@ from zlib import crc32
 from claudefs.disk import lines
 from claudefs.disk.search import may_hold
 from claudefs.errors import Damage
+from claudefs.transcript.classify import classify
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.query import Query
+from claudefs.transcript.queue import concerns_queue
 from claudefs.transcript.reader import EventReader
 from claudefs.transcript.records import forked_from, identity
 from claudefs.transcript.source import Transcript, reporting
@@ -43,8 +45,9 @@ def sift(search: Search, job: tuple[Transcript, int, int]) -> tuple[list[Hit], l
             end = lines.find_back(reader.file.file, b"\n", end, start) + 1
         start = lines.line_start(reader.file.file, start) if end else 0
         for found in reader.holding(needles, start, end) if needles else reader.between(start, end):
-            if count := sum(map(query.matches, found.events)):
-                record = found.record
+            count, record = sum(map(query.matches, found.events)), found.record
+            # A queued prompt can show at another record here than it does in a fork's copy.
+            if count or (concerns_queue(record) and any(map(query.matches, classify(record)))):
                 known = identity(record), forked_from(record), record.get("timestamp")
                 hits.append(Hit(found.offset, crc32(found.raw), *known, count))
     return hits, damage[:1]

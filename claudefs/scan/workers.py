@@ -110,7 +110,8 @@ def _can_fork() -> bool:
 
 
 def _fork(work: _Work, others: list[_Worker]) -> _Worker:
-    assert sys.platform == "linux"
+    if sys.platform != "linux":
+        raise OSError("forking is safe only on Linux")
     (their_in, our_out), (our_in, their_out) = os.pipe(), os.pipe()
     if not (pid := os.fork()):
         try:

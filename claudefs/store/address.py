@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from claudefs.errors import UsageError, ambiguous_name, unknown_name
+from claudefs.errors import AmbiguousError, UsageError, ambiguous_name, unknown_name
 from claudefs.model.teams import Message
 from claudefs.root import Root
 from claudefs.store.registry import registrations
-from claudefs.store.roster import Roster, file_name, find_team, rosters
+from claudefs.store.roster import Roster, check_new_name, file_name, find_team, rosters
 from claudefs.store.scope import ProjectName
 
 SESSION_PREFIX = "session:"
@@ -77,13 +77,12 @@ def new_recipient(root: Root, address: Address) -> tuple[Roster, str]:
         raise UsageError("--create needs a whole address: AGENT@TEAM")
     for name in (address.agent, address.team):
         check_new_name(name)
-    known = (team for team in rosters(root) if team.is_called(address.team))
-    return next(known, Roster(address.team, file_name(address.team))), address.agent
-
-
-def check_new_name(name: str) -> None:
-    if not name.strip(". ") or len(file_name(name)) > 200 or set(name) & set("/\\\0"):
-        raise UsageError(f"{name!r} cannot be a name")
+    try:
+        return find_team(root, address.team, rosters(root)), address.agent
+    except AmbiguousError:
+        raise
+    except UsageError:
+        return Roster(address.team, file_name(address.team)), address.agent
 
 
 def _member(team: Roster, name: str, former: bool) -> str:

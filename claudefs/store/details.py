@@ -1,6 +1,5 @@
 """Everything that `sessions show` says of one session."""
 
-import os
 import shlex
 import sys
 from collections import Counter
@@ -9,19 +8,18 @@ from claudefs.codec import as_object, as_text
 from claudefs.errors import ClaudefsError
 from claudefs.model.details import SessionDetails, Subagent
 from claudefs.model.sessions import Session
-from claudefs.model.usage import Usage
-from claudefs.root import Root
+from claudefs.model.usage import COUNTS, Usage
+from claudefs.root import Root, quietly
 from claudefs.scan.scanner import Scanner
 from claudefs.store import layout
 from claudefs.store.events import read_named
-from claudefs.store.layout import Folder
 from claudefs.store.lineage import Lineage
 from claudefs.store.naming import GoneError, find_session, rereadable
 from claudefs.store.prices import Prices
-from claudefs.store.scope import ProjectName
+from claudefs.store.scope import ProjectName, Scope
 from claudefs.store.sessions import Catalogue, list_sessions
 from claudefs.store.sidecar import read_sidecar
-from claudefs.store.usage import Tally, usage_of
+from claudefs.store.usage import Tally
 from claudefs.times import Period
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.records import SYNTHETIC_MODEL
@@ -41,14 +39,11 @@ def show_session(
         return SessionDetails(**vars(listed))
     file = rereadable(named)
     agents = layout.agents_of(file, root.on_damage)
-    # A file from elsewhere must not leave its traces in the root's cache.
-    elsewhere = not file.path.startswith(root.join("projects"))
-    with Scanner(Root(root.path, cache=False) if elsewhere else root) as scanner:
-        home = os.path.dirname(file.path)
-        has_neighbours = file.folder and not file.agent_id and not elsewhere
-        found = [layout.read_folder(home, root.on_damage)] if has_neighbours else []
+    found = layout.surroundings(quietly(root), file)
+    with Scanner(quietly(root)) as scanner:
         described = next(Catalogue(scanner, found).describe([file]), None)
-        lineage = Lineage(scanner, found[0].sessions if found else [file])
+        lineage = Lineage(scanner, layout.distinct_sessions(found))
+        used = Tally([], Prices(), Period(), None).run(scanner, found, Scope(None), file)
     if described is None:
         raise ClaudefsError(f"{file.path} cannot be read")
     _, listed, facts = described
@@ -61,7 +56,8 @@ def show_session(
         details.continues = origin.earlier if origin else None
         details.continued_by = [link.later for link in lineage.offshoots(file.session_id)]
     _count(root, [file, *agents], details)
-    _price(root, file, found, details)
+    totals = vars(used[0] if used else Usage())
+    vars(details).update((key, totals[key]) for key in (*COUNTS, "cost_usd"))
     if file is not named:
         details.path = None
     return details
@@ -103,13 +99,6 @@ def _count(root: Root, family: list[Transcript], details: SessionDetails) -> Non
     details.tools = dict(tools.most_common())
     details.files_changed = sorted(set(edits.values()))
     details.compactions = max(compactions.values(), default=0)  # a boundary, a summary, or both
-
-
-def _price(root: Root, file: Transcript, neighbours: list[Folder], details: SessionDetails) -> None:
-    (usage,) = usage_of(root, file, neighbours, Tally([], Prices(), Period(), None)) or [Usage()]
-    vars(details).update(
-        (k, v) for k, v in vars(usage).items() if k in vars(details) and k != "project"
-    )
 
 
 def _resume(session: Session) -> str | None:

@@ -50,7 +50,12 @@ def families_to_search(
     root: Root, names: list[str], project: ProjectName, wanted: EventFilter
 ) -> list[Family]:
     if not names:
-        return families_within(root, project, wanted.subagents)
+        merged: dict[str, Family] = {}  # a session that was copied to another project is one
+        for family in families_within(root, project, wanted.subagents):
+            merged.setdefault(family[0].path if family[0].agent_id else family[0].name, []).extend(
+                family
+            )
+        return list(merged.values())
     files = (rereadable(find_session(root, name, project)) for name in names)
     return list({file.path: family_of(root, file, wanted) for file in files}.values())
 
@@ -67,19 +72,21 @@ class Matches:
     def count(self) -> int:
         return sum(hit.events for hits in self.hits.values() for hit in hits.values())
 
-    def readings(self, most: int | None = None, context: int = 0) -> Iterator[Reading]:
-        """The first `most` matching events, each with `context` events on either side."""
-        files = self.family if context else [file for file in self.family if file in self.hits]
-        before: deque[Reading] = deque(maxlen=context)
+    def readings(
+        self, most: int | None = None, context: tuple[int, int] = (0, 0)
+    ) -> Iterator[Reading]:
+        """The first `most` matching events, each with so many events before and after it."""
+        files = self.family if any(context) else [file for file in self.family if file in self.hits]
+        before: deque[Reading] = deque(maxlen=context[0])
         left, after = float("inf") if most is None else most, 0
-        for file, reading in interleaved(files, partial(self._reread, whole=bool(context))):
+        for file, reading in interleaved(files, partial(self._reread, whole=any(context))):
             is_hit = (reading.offset, crc32(reading.raw)) in self.hits.get(file, ())
             for event in reading.events:
                 single = reading._replace(events=[event])
                 if left and is_hit and self._search.query.matches(event):
                     yield from (*before, single)
                     before.clear()
-                    left, after = left - 1, context
+                    left, after = left - 1, context[1]
                 elif after:
                     yield single
                     after -= 1
@@ -180,6 +187,7 @@ class _Held:
         return {
             key: hit
             for key, hit in hits.items()
-            if hit.forked_from not in self._sessions
+            if hit.events
+            and hit.forked_from not in self._sessions
             and self._originals.get(hit.identity or "", rank) == rank
         }

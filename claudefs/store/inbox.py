@@ -121,8 +121,8 @@ def likeness(message: Message) -> tuple[Any, ...]:
     ids = [as_id(payload.get(name)) for name in ("timestamp", "taskId", "request_id")]
     if any(ids):
         return message.team, message.from_, message.type, *ids
-    words = message.text[:2000].replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
-    return message.team, message.from_, hash(" ".join(words[:400].split())), message.type
+    words = message.text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+    return message.team, message.from_, hash(" ".join(words.split())), message.type
 
 
 def not_among(held: list[Message], remembered: Iterable[Message]) -> Iterator[Message]:

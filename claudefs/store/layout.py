@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from claudefs.disk.files import entries, subfolders, walk_files
 from claudefs.errors import OnDamage, unreadable
-from claudefs.root import Root
+from claudefs.root import Root, holds_transcript
 from claudefs.transcript.source import AGENT_PREFIX, SUFFIX, Transcript
 
 INDEX = "sessions-index.json"
@@ -31,6 +31,13 @@ def folders(root: Root, *, nested: bool = True) -> list[Folder]:
     """Without `nested`, the subagents in each session's own folder are not looked for."""
     found = subfolders(root.join("projects"), root.on_damage)
     return [read_folder(entry.path, root.on_damage, nested=nested) for entry in found]
+
+
+def surroundings(root: Root, session: Transcript) -> list[Folder]:
+    """Where a session's forks and originals may lie: the whole root, if it lies there itself."""
+    if holds_transcript(root, session.path):
+        return folders(root)
+    return [Folder(session.folder, "", [session], agents_of(session, root.on_damage), False)]
 
 
 def read_folder(path: str, on_damage: OnDamage, *, nested: bool = True) -> Folder:

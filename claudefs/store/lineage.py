@@ -1,4 +1,4 @@
-"""Which session continues which, among those of one project folder."""
+"""Which session continues which."""
 
 from typing import Literal, NamedTuple
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from claudefs.errors import ignore
 from claudefs.model.teams import Message
-from claudefs.root import Root
+from claudefs.root import Root, quietly
 from claudefs.store import layout
 from claudefs.store.events import families_within
 from claudefs.store.inbox import make_message
@@ -24,8 +24,8 @@ from claudefs.transcript.teamwork import Membership, letters_in, mail_readings, 
 class Mailroom:
     """Works out to whom the mail in a transcript was addressed."""
 
-    def __init__(self, root: Root) -> None:
-        self._root, self._teams = root, rosters(Root(root.path))
+    def __init__(self, root: Root, teams: list[Roster] | None = None) -> None:
+        self._root, self._teams = root, rosters(quietly(root)) if teams is None else teams
         self._stated: dict[str, str] = {}  # the team that each session's records last named
 
     def everywhere(

@@ -7,7 +7,7 @@ from claudefs.disk.files import open_regular, subfolders
 from claudefs.disk.jsonl import is_stream
 from claudefs.errors import ClaudefsError, UsageError, ambiguous_name, ignore, unknown_name
 from claudefs.paths import comparable, encode_path, is_within
-from claudefs.root import Root
+from claudefs.root import Root, quietly
 from claudefs.store import layout
 from claudefs.store.recency import Dated, newest
 from claudefs.store.scope import ProjectName, Scope
@@ -128,7 +128,7 @@ def _ambiguous(root: Root, name: str, matches: list[Transcript]) -> UsageError:
 def _unknown(root: Root, name: str) -> UsageError:
     from claudefs.store.sessions import list_sessions
 
-    sessions = list_sessions(Root(root.path, cache=root.cache, jobs=root.jobs))
+    sessions = list_sessions(quietly(root))
     for session in sessions:
         if session.gone and session.id.startswith(name):
             return GoneError(session.id)

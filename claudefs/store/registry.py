@@ -16,13 +16,13 @@ class Registration(NamedTuple):
     pid: int
     liveness: Liveness
     session_id: str | None
-    name: str | None
-    cwd: str | None
-    status: str | None
-    status_since: str | None
-    waiting_for: str | None
-    started: str | None
-    socket: str | None
+    name: str | None = None
+    cwd: str | None = None
+    status: str | None = None
+    status_since: str | None = None
+    waiting_for: str | None = None
+    started: str | None = None
+    socket: str | None = None
 
 
 def registrations(root: Root, on_damage: OnDamage = ignore) -> list[Registration]:

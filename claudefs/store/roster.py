@@ -95,6 +95,11 @@ def file_name(name: str) -> str:
     return dashed(name, keep="_-")
 
 
+def check_new_name(name: str) -> None:
+    if not name.strip(". ") or len(file_name(name)) > 200 or set(name) & set("/\\\0"):
+        raise UsageError(f"{name!r} cannot be a name")
+
+
 def plain_name(name: str) -> str:
     """What all the spellings of a team's name have in common."""
     return dashed(name).lower()

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 from claudefs.disk.files import read_bytes, subfolders
 from claudefs.errors import UsageError, ignore
-from claudefs.paths import comparable, encode_path, is_windows_path, is_within, real_path
+from claudefs.paths import comparable, dashed, encode_path, is_windows_path, is_within, real_path
 from claudefs.transcript.source import Transcript
 
 ProjectName = str | os.PathLike[str] | None
@@ -47,7 +47,15 @@ class Scope:
         return self._verdicts[project, folder]
 
     def holds_file(self, transcript: Transcript) -> bool:
-        return not self or self.holds(transcript.project, transcript.folder)
+        if not self or self.holds(transcript.project, transcript.folder):
+            return True
+        # A move between two paths that share a folder shows only deep in the file.
+        spellings = [
+            *map(dashed, self._directories),
+            *[dashed(self._glob, "*?")] * bool(self._glob),
+        ]
+        is_near = any(fnmatchcase(transcript.folder, f"{spelling}*") for spelling in spellings)
+        return is_near and self.holds((transcript.parent or transcript).relocated or "")
 
     def touches(self, directory: str) -> bool:
         """Whether someone who works there works in, under or above the scope."""

@@ -1,6 +1,7 @@
 """Putting a message into inboxes."""
 
 import os
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from claudefs import codec, payloads, times
@@ -53,26 +54,40 @@ def send_message(
     A name that matches nothing raises, unless `create` allows it. A failure to write does
     not raise: that recipient's receipt has the state `failed`.
     """
-    draft, parsed = Draft(text, sender, summary, type, payload), parse_address(address)
+    draft = Draft(text, sender, summary, type, payload)
+    return list(deliver(root, address, draft, project, create))
+
+
+def deliver(
+    root: Root, address: str, draft: Draft, project: ProjectName, create: bool
+) -> Iterator[Receipt]:
+    """Each receipt as soon as its message is written."""
+    parsed = parse_address(address)
     _check(draft)
     if parsed.session:
         from claudefs.store.session_socket import send_to_session
 
-        if type:
-            raise UsageError("a session takes only plain text")
-        return [send_to_session(root, parsed.session, text, project)]
+        if draft.type or draft.summary:
+            raise UsageError("a session takes only plain text, with no type or summary")
+        yield send_to_session(root, parsed.session, draft.text, project)
+        return
     try:
         team, agent = find_recipient(root, parsed, project)
     except UsageError:
         if not create:
             raise
         team, agent = new_recipient(root, parsed)
-    agents = [agent] if agent else [name for name in team.seats if name != sender]
+    config = root.join("teams", team.folder, "config.json")
+    if agent is None and not team.has_config and os.path.lexists(config):
+        raise ClaudefsError(
+            f"{config} cannot be read, so the members are unknown; nothing was sent"
+        )
+    agents = [agent] if agent else [name for name in team.seats if name != draft.sender]
     if not agents:
         raise UsageError(f"{team.name} has nobody to send to")
-    if type in payloads.ONLY_FROM_THE_LEAD:
-        root.on_notice(f"warning: current clients act on a {type} only from their own lead")
-    return [post(root, team, name, draft) for name in agents]
+    if draft.type in payloads.ONLY_FROM_THE_LEAD:
+        root.on_notice(f"warning: current clients act on a {draft.type} only from their own lead")
+    yield from (post(root, team, name, draft) for name in agents)
 
 
 def post(root: Root, team: Roster, agent: str, draft: Draft) -> Receipt:
@@ -99,7 +114,7 @@ def post(root: Root, team: Roster, agent: str, draft: Draft) -> Receipt:
     path = inbox_path(root, team, agent)
     try:
         prepare(path, root.join("teams"))
-        rewrite(path, list, lambda entries: entries.append(entry), create=True)
+        rewrite(path, list, lambda entries: entries.append(entry))
     except (ClaudefsError, OSError) as error:
         reason = f"{path}: {error.strerror}" if isinstance(error, OSError) else str(error)
         receipt.state, receipt.error = "failed", reason
@@ -117,8 +132,8 @@ def why_unheard(root: Root, team: Roster, agent: str) -> str | None:
     seat = team.seats.get(agent)
     if team.is_running(registrations(root)) is False and not (seat and seat.in_pane):
         return "the lead's process is gone"
-    if team.has_config and seat is None:
-        return "it is no member of the team"
+    if seat is None:
+        return "it is no member of the team" if team.seats else "there is no such team"
     return NO_TEAMMATE if team.has_config and [*team.seats] == [team.lead] else None
 
 
@@ -131,6 +146,12 @@ def check_text(text: str) -> None:
         raise UsageError(f"the text is longer than {MAX_MESSAGE >> 20} MiB")
 
 
+def check_sender(name: str) -> None:
+    """The client puts it, unescaped, into a tag's attribute."""
+    if not name.strip() or not name.isprintable() or set(name) & set('"<>'):
+        raise UsageError(f"{name!r} cannot be a sender's name")
+
+
 def _check(draft: Draft) -> None:
     if draft.type is None and draft.payload is not None:
         raise UsageError("a payload needs a type")
@@ -138,9 +159,7 @@ def _check(draft: Draft) -> None:
         raise UsageError("a structured message has a payload, and no text")
     if draft.type is None and not draft.text.strip():
         raise UsageError("the message is empty")
-    # The client puts the sender, unescaped, into a tag's attribute.
-    if not draft.sender.strip() or not draft.sender.isprintable() or set(draft.sender) & set('"<>'):
-        raise UsageError(f"{draft.sender!r} cannot be a sender's name")
+    check_sender(draft.sender)
     check_text(draft.text)
     check_text(draft.summary or "")
 

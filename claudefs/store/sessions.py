@@ -91,11 +91,13 @@ class Catalogue:
             return files
         cached = self._scanner.summaries(files, cached_only=True)
 
-        def project_of(file: Transcript) -> str | None:
+        def is_inside(file: Transcript) -> bool:
             recorded = cached[file.path].project if file.path in cached else file.head.project
-            return recorded or self._indexed_project(file)
+            if scope.holds(recorded or self._indexed_project(file), file.folder):
+                return True
+            return file.path not in cached and scope.holds_file(file)
 
-        return [file for file in files if scope.holds(project_of(file), file.folder)]
+        return list(filter(is_inside, files))
 
     def orphans(self) -> list[Transcript]:
         """Subagents whose session's file is not there."""
@@ -209,6 +211,6 @@ def title_of(name: str, facts: Summary, description: str | None = None) -> tuple
 
 def quick_title(root: Root, file: Transcript) -> str | None:
     """The best title that the session's own file has."""
-    with Scanner(root if file.folder else Root(root.path, cache=False)) as scanner:
+    with Scanner(root) as scanner:
         summary = scanner.summaries([file]).get(file.path)
     return (title_of("", summary)[1] or None) if summary else None

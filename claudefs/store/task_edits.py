@@ -1,34 +1,21 @@
-"""Adding and changing tasks, as the client does it.
-
-The list's lock is held throughout, so that two edits cannot close a cycle between them.
-Each task's own lock is taken in turn.
-"""
+"""Adding and changing tasks, as the client does it."""
 
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from functools import partial
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import product
 
-from claudefs.codec import Json, as_id
-from claudefs.disk.atomic import hand_over, prepare, replacing
-from claudefs.disk.documents import rewrite, save
-from claudefs.disk.lock import Lock, locked
+from claudefs.codec import Json
 from claudefs.errors import ClaudefsError, UsageError, unknown_name
 from claudefs.model.dependencies import Dependencies, spell_chain
 from claudefs.model.work import STATUSES, Task
-from claudefs.root import Root
-from claudefs.store.address import check_new_name
-from claudefs.store.roster import Roster, file_name, rosters
+from claudefs.root import Root, quietly
+from claudefs.store.roster import Roster, check_new_name, file_name, rosters
 from claudefs.store.scope import ProjectName
-from claudefs.store.send import DEFAULT_SENDER, Draft, check_text, post
-from claudefs.store.task_lists import (
-    HIGH_WATER_MARK,
-    find_list,
-    high_water_mark,
-    task_path,
-    team_of_list,
-)
-from claudefs.store.tasks import is_number, read_list, with_ids
+from claudefs.store.send import DEFAULT_SENDER, Draft, check_sender, check_text, post
+from claudefs.store.task_files import editing
+from claudefs.store.task_lists import find_list, task_path, team_of_list
+from claudefs.store.tasks import read_list
 
 
 def add_task(
@@ -52,18 +39,16 @@ def add_task(
             raise
         check_new_name(task_list)
         name = file_name(task_list)
-    team = _team_with(root, name, owner)
+    team = _team_with(root, name, owner, sender)
     fields = _checked(subject=subject, description=description, activeForm=active_form, owner=owner)
     blockers = _ids(blocked_by)
-    with _editing(root, name) as lock:
-        _require(Dependencies(read_list(root, name)), name, blockers)
-        stems = (entry.removesuffix(".json") for entry in os.listdir(root.join("tasks", name)))
-        task_id = str(max([high_water_mark(root, name), *map(int, filter(is_number, stems))]) + 1)
-        stored: Json = {"id": task_id}
-        _edit(task_id, stored, fields, add=("blockedBy", blockers))
-        save(task_path(root, name, task_id), stored, lock)
+    with editing(root, name, blockers) as edit:
+        _require(root, name, blockers)
+        task_id = edit.new()
+        edit.task(task_id).update(fields)
         for blocker in blockers:
-            _rewrite(root, name, blocker, add=("blocks", [task_id]))
+            edit.link(blocker, task_id)
+        edit.commit()
         task = _reread(root, name, task_id)
     return _assigned(root, team, task, sender) if owner else task
 
@@ -87,89 +72,43 @@ def update_task(
     if status not in (None, *STATUSES):
         raise unknown_name("status", str(status), STATUSES)
     name, task_id = find_list(root, task_list, project), task_id.removeprefix("#")
-    team = _team_with(root, name, owner)
+    team = _team_with(root, name, owner, sender)
     fields = _checked(
         subject=subject, description=description, activeForm=active_form, owner=owner, status=status
     )
+    if status == "deleted":
+        return _delete(root, name, task_id)
     added, removed = _ids(blocked_by), _ids(unblock)
-    with _editing(root, name) as lock:
-        graph = Dependencies(read_list(root, name))
-        if task_id not in graph.tasks and os.path.lexists(path := task_path(root, name, task_id)):
-            raise ClaudefsError(f"{path} cannot be read as a task; it was left alone")
-        _require(graph, name, [task_id, *added])
-        if status == "deleted":
-            return _delete(root, graph, graph.tasks[task_id], lock)
+    with editing(root, name, [task_id, *added, *removed]) as edit:
+        graph = _require(root, name, [task_id, *added])
+        edit.task(task_id).update(fields)
         for blocker in added:
             if chain := [task_id] if blocker == task_id else graph.path(task_id, blocker):
                 raise UsageError(f"that would make a cycle: {spell_chain([*chain, task_id])}")
-        _rewrite(root, name, task_id, fields, add=("blockedBy", added), remove=removed)
-        for blocker in added:
-            _rewrite(root, name, blocker, add=("blocks", [task_id]))
-        for blocker in filter(graph.tasks.__contains__, removed):
-            _rewrite(root, name, blocker, remove=[task_id])
+            edit.link(blocker, task_id)
+        for blocker in removed:
+            edit.forget(task_id, "blockedBy", blocker)
+            if blocker in graph.tasks:
+                edit.forget(blocker, "blocks", task_id)
+        edit.commit()
         task = _reread(root, name, task_id)
     return _assigned(root, team, task, sender) if owner else task
 
 
-@contextmanager
-def _editing(root: Root, name: str) -> Iterator[Lock]:
-    anchor = root.join("tasks", name, ".lock")  # a permanent file; its lock is `.lock.lock`
-    prepare(anchor, root.join("tasks"))
-    with suppress(FileExistsError), open(anchor, "xb"):
-        hand_over(anchor, os.path.dirname(anchor))
-    with locked(anchor) as lock:
-        yield lock
+def _delete(root: Root, name: str, task_id: str) -> Task:
+    def neighbours(graph: Dependencies) -> set[str]:
+        return {*graph.blocks[task_id], *graph.blockers[task_id]} - {task_id}
 
-
-def _delete(root: Root, graph: Dependencies, task: Task, lock: Lock) -> Task:
-    if is_number(task.id) and int(task.id) > high_water_mark(root, task.list):
-        mark = root.join("tasks", task.list, HIGH_WATER_MARK)
-        prepare(mark, root.join("tasks"))
-        with replacing(mark, lock.confirm) as file:
-            file.write(task.id.encode())
-    path = task_path(root, task.list, task.id)
-    with locked(path) as own_lock:
-        own_lock.confirm()
-        os.unlink(path)
-    for other in {*graph.blocks[task.id], *graph.blockers[task.id]} - {task.id}:
-        _rewrite(root, task.list, other, remove=[task.id])
-    task.status, task.ready = "deleted", False
-    return task
-
-
-def _rewrite(
-    root: Root,
-    name: str,
-    task_id: str,
-    fields: Json | None = None,
-    *,
-    add: tuple[str, list[str]] = ("blocks", []),
-    remove: list[str] | None = None,
-) -> None:
-    path = task_path(root, name, task_id)
-    prepare(path, root.join("tasks"))
-    rewrite(path, dict, partial(_edit, task_id, fields=fields or {}, add=add, remove=remove))
-
-
-def _edit(
-    task_id: str,
-    stored: Json,
-    fields: Json,
-    *,
-    add: tuple[str, list[str]],
-    remove: list[str] | None = None,
-) -> None:
-    """Also mends what would make the client ignore the task."""
-    stored.update(fields, id=as_id(stored.get("id")) or task_id)
-    for key in [
-        key for key, value in stored.items() if value is None or (key, value) == ("owner", "")
-    ]:
-        del stored[key]
-    for key, default in (("subject", ""), ("description", ""), ("status", "pending")):
-        stored.setdefault(key, default)
-    for side in ("blocks", "blockedBy"):
-        ids = with_ids(stored.get(side), add[1] if side == add[0] else [])
-        stored[side] = [other for other in ids if other not in (remove or ())]
+    while True:
+        others = neighbours(_require(root, name, [task_id]))
+        with editing(root, name, [task_id, *others]) as edit:
+            graph = _require(root, name, [task_id])
+            if neighbours(graph) == others:  # else one was linked while we waited for the locks
+                edit.delete(task_id)
+                for other, side in product(others, ("blocks", "blockedBy")):
+                    edit.forget(other, side, task_id)
+                edit.commit()
+                return replace(graph.tasks[task_id], status="deleted", ready=False)
 
 
 def _checked(**fields: str | None) -> Json:
@@ -185,14 +124,18 @@ def _ids(given: Iterable[str]) -> list[str]:
     return [str(name).removeprefix("#") for name in ([given] if isinstance(given, str) else given)]
 
 
-def _require(graph: Dependencies, name: str, ids: list[str]) -> None:
-    for task_id in ids:
-        if task_id not in graph.tasks:
-            raise unknown_name(f"task of {name}", task_id, graph.tasks)
+def _require(root: Root, name: str, ids: list[str]) -> Dependencies:
+    graph = Dependencies(read_list(root, name))
+    for task_id in (task_id for task_id in ids if task_id not in graph.tasks):
+        if os.path.lexists(path := task_path(root, name, task_id)):
+            raise ClaudefsError(f"{path} cannot be read as a task; it was left alone")
+        raise unknown_name(f"task of {name}", task_id, graph.tasks)
+    return graph
 
 
-def _team_with(root: Root, name: str, owner: str | None) -> Roster | None:
-    team = team_of_list(rosters(root), name)
+def _team_with(root: Root, name: str, owner: str | None, sender: str) -> Roster | None:
+    check_sender(sender)
+    team = team_of_list(rosters(quietly(root)), name)
     if team and owner and owner not in team.seats:
         raise unknown_name(f"member of {team.name}", owner, team.seats)
     return team

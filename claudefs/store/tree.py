@@ -1,9 +1,7 @@
 """The landmarks of a session, as `sessions tree` draws them."""
 
-import os
-
 from claudefs.model.details import TreeNode
-from claudefs.root import Root
+from claudefs.root import Root, quietly
 from claudefs.scan.scanner import Scanner
 from claudefs.store import layout
 from claudefs.store.lineage import Lineage
@@ -19,14 +17,10 @@ def session_tree(root: Root, session: str | None, project: ProjectName = None) -
     """Nodes, each after its parent."""
     file = rereadable(find_session(root, session, project))
     top, name = read_branches(root, file), file.session_id
-    is_inside = file.path.startswith(root.join("projects")) and not file.agent_id
-    neighbours = (
-        layout.read_folder(os.path.dirname(file.path), root.on_damage).sessions
-        if is_inside
-        else [file]
-    )
-    with Scanner(root if is_inside else Root(root.path, cache=False)) as scanner:
-        lineage = Lineage(scanner, neighbours)
+    with Scanner(root) as scanner:
+        lineage = Lineage(
+            scanner, layout.distinct_sessions(layout.surroundings(quietly(root), file))
+        )
 
     def session_node(other: str, parent: str | None, kind: str) -> TreeNode:
         facts = lineage.facts.get(other, Summary())

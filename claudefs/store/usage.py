@@ -46,23 +46,11 @@ def token_usage(
         from claudefs.store.naming import find_session, rereadable
 
         named = rereadable(find_session(root, session, project))
-    if named and not named.path.startswith(root.join("projects") + os.sep):
-        return usage_of(root, named, [], tally)
     with Scanner(root) as scanner:
-        found = layout.folders(root)
-        scanner.cache.forget_deleted({file.path for file in layout.all_transcripts(found)})
+        found = layout.surroundings(root, named) if named else layout.folders(root)
+        if named is None:
+            scanner.cache.forget_deleted({file.path for file in layout.all_transcripts(found)})
         return tally.run(scanner, found, scope, named)
-
-
-def usage_of(
-    root: Root, session: Transcript, neighbours: list[Folder], tally: "Tally"
-) -> list[Usage]:
-    """Of one session. Only its `neighbours` are searched for the originals of what it holds."""
-    alone = Folder(session.folder, "", [session], layout.agents_of(session, root.on_damage), False)
-    with Scanner(
-        root if neighbours else Root(root.path, on_damage=root.on_damage, cache=False)
-    ) as scanner:
-        return tally.run(scanner, neighbours or [alone], Scope(None), session)
 
 
 class Tally:
@@ -78,7 +66,7 @@ class Tally:
     ) -> list[Usage]:
         files = layout.all_transcripts(found)
         summaries = scanner.summaries(files)
-        scanner.report_damage(files)
+        unreadable = [file for file in files if file.path not in summaries]
         files = [file for file in files if file.path in summaries]
         projects = {(s.folder, s.name): summaries[s.path].project for s in files if not s.agent_id}
         agent = named and (named.agent_id or named.inline_agent)
@@ -88,6 +76,7 @@ class Tally:
             project = projects.get((file.folder, file.owner)) or summaries[file.path].project
             if scope.holds(project, file.folder) and (not named or file.owner == named.session_id):
                 places[file.path] = project, file.owner
+        scanner.report_damage(unreadable + [file for file in files if file.path in places])
         for path, rows in self._own_rows(scanner, files, places.__contains__):
             for row in rows:
                 if row[1] in self._period and agent in (None, row[2]):

@@ -7,6 +7,7 @@ unless a writer spelt one of its characters as `\\uXXXX`: such lines are taken t
 
 import re
 import sys
+import warnings
 from array import array
 from collections.abc import Iterator
 from importlib import import_module
@@ -21,21 +22,26 @@ from claudefs.transcript.classify import IMAGE, SHELL_ESCAPE
 _UNRELIABLE = frozenset(f'"\\/\ufffdİı{SHELL_ESCAPE}')
 _ASCII_LOOKALIKES = {"i": "İı", "k": "\u212a", "s": "ſ"}  # what these match when case is ignored
 _TURKISH_I = b"\xc4"  # the first byte of both; `re` takes them for an i, and Unicode does not
+_COLOURS = r"(?:\x1b\[[0-9;]{0,20}m){1,8}+"
+_POSIX_CLASSES = {
+    "alpha": "a-zA-Z", "digit": "0-9", "alnum": "a-zA-Z0-9", "upper": "A-Z", "lower": "a-z",
+    "xdigit": "0-9a-fA-F", "space": r"\s", "blank": r" \t", "punct": r"!-/:-@\[-`{-~",
+}  # fmt: skip
 _LONGEST, _MOST_NEEDLES = 24, 16
 
 
 class Query:
     def __init__(
         self,
-        pattern: str,
-        *,
+        *patterns: str,
         fixed: bool = False,
         ignore_case: bool = False,
         smart_case: bool = False,
         word: bool = False,
     ) -> None:
-        source = re.escape(pattern) if fixed else pattern
-        letters = pattern if fixed else re.sub(r"\\.|\(\?P", "", pattern)
+        sources = [re.escape(p) if fixed else _with_posix_classes(p) for p in patterns]
+        source = "|".join(f"(?:{each})" for each in sources) if sources[1:] else sources[0]
+        letters = "".join(patterns) if fixed else re.sub(r"\\.|\(\?P", "", "".join(patterns))
         ignore_case = ignore_case or (smart_case and letters == letters.lower())
         flags = re.MULTILINE | (re.IGNORECASE if ignore_case else 0)
         self.pattern = compile_pattern(source, flags)
@@ -48,14 +54,26 @@ class Query:
         return any(map(self.pattern.search, searched_texts(event)))
 
 
+def _with_posix_classes(pattern: str) -> str:
+    """ripgrep knows `[[:alpha:]]`, and `re` would take it for something else."""
+    return re.sub(r"\[:([a-z]+):\]", lambda found: _POSIX_CLASSES.get(found[1], found[0]), pattern)
+
+
 def searched_texts(event: Event) -> Iterator[str]:
     """A call's text is only a gist of its input."""
-    return strings_in(event.input) if event.kind == "tool_call" else iter((event.text,))
+    return map(_as_shown, strings_in(event.input) if event.kind == "tool_call" else [event.text])
+
+
+def _as_shown(text: str) -> str:
+    """Without carriage returns and colour codes, where that joins nothing that a needle could."""
+    text = text.replace("\r\n", "\n")
+    return re.sub(rf"(?<!\S){_COLOURS}|{_COLOURS}(?!\S)", "", text) if "\x1b" in text else text
 
 
 def _needles(pattern: re.Pattern[str]) -> Needles | None:
     try:  # the parser is private to `re`; without it, searches are only slower
-        literals = _required(import_module("re._parser").parse(pattern.pattern, pattern.flags))
+        with warnings.catch_warnings(action="ignore"):
+            literals = _required(import_module("re._parser").parse(pattern.pattern, pattern.flags))
     except (ImportError, AttributeError, TypeError, ValueError, RecursionError):
         return None
     if len(literals) > _MOST_NEEDLES or min(len(literal.encode()) for literal in literals) < 2:

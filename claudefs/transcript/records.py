@@ -74,6 +74,10 @@ def forked_from(record: Json) -> str | None:
     return as_text(as_object(record.get("forkedFrom")).get("sessionId"))
 
 
+def relocated_to(record: Json) -> str | None:
+    return as_text(record.get("relocatedCwd")) if record["type"] == "relocated" else None
+
+
 def identity(record: Json) -> str | None:
     """What a record and its copies in other files have in common."""
     uuid = as_text(as_object(record.get("forkedFrom")).get("messageUuid") or record.get("uuid"))

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
@@ -11,7 +11,13 @@ from claudefs.codec import Json, as_text
 from claudefs.disk.jsonl import is_stream
 from claudefs.errors import OnDamage, unreadable
 from claudefs.paths import encode_path
-from claudefs.transcript.records import RecordFile, forked_from, is_message, is_sidechain
+from claudefs.transcript.records import (
+    RecordFile,
+    forked_from,
+    is_message,
+    is_sidechain,
+    relocated_to,
+)
 
 AGENT_PREFIX = "agent-"
 SUFFIX = ".jsonl"
@@ -112,16 +118,22 @@ class Transcript:
                 if project and first_dated and (has_main or self.agent_id):
                     break
         if not self.agent_id and (project is None or encode_path(project) != self.folder):
-            project = self._relocated_to(file) or project
+            project = self.relocated or project
         sidechain = has_sidechain and not has_main
         return Head(session_id, project, first_dated, forked, sidechain, has_main)
 
-    def _relocated_to(self, file: RecordFile) -> str | None:
-        reach = None if self.folder else _LOOSE_FILE_REACH
-        for record in file.mentioning(b'"relocatedCwd"', file.size, reach):
-            if record["type"] == "relocated" and (project := as_text(record.get("relocatedCwd"))):
-                return project
+    @cached_property
+    def relocated(self) -> str | None:
+        """Where /cd last took the session. Finding that there is no such record reads it all."""
+        with suppress(OSError), RecordFile(self.path) as file:
+            reach = None if self.folder else _LOOSE_FILE_REACH
+            records = file.mentioning(b'"relocatedCwd"', file.size, reach)
+            return next(filter(None, map(relocated_to, records)), None)
         return None
+
+    def forget_head(self) -> None:
+        for name in ("head", "relocated"):
+            vars(self).pop(name, None)
 
 
 def _says_something(record: Json) -> bool:

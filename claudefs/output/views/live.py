@@ -28,7 +28,7 @@ def _doing(process: Json) -> str:
 
 PROCESSES = View(
     Process,
-    ("pid", "session_id", "status", "status_since", "waiting_for", "cwd", "title"),
+    ("pid", "session_id", "status", "status_since", "waiting_for", "cwd", "title", "tool_call"),
     (
         Column("PID", key("pid"), "dim", spare=3, right=True),
         Column("SESSION", key("session_id", human.short_id), "yellow"),

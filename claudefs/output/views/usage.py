@@ -4,18 +4,11 @@ from collections.abc import Sequence
 from functools import partial
 
 from claudefs.codec import Json
-from claudefs.model.usage import USAGE_KEYS, Usage
+from claudefs.model.usage import COUNTS, USAGE_KEYS, Usage
 from claudefs.output import human
 from claudefs.output.printer import View
 from claudefs.output.table import Column, key
 
-COUNTS = (
-    "responses",
-    "input_tokens",
-    "output_tokens",
-    "cache_creation_tokens",
-    "cache_read_tokens",
-)
 USAGE = View(Usage, ("day", *COUNTS, "cost_usd"))
 _TITLES = ("CALLS", "INPUT", "OUTPUT", "CACHE WR", "CACHE RD")
 _SPARE = (4, 5, 0, 3, 2)
