@@ -1,0 +1,88 @@
+"""`claudefs export`."""
+
+from typing import get_args
+
+import click
+
+from claudefs.cli import options
+from claudefs.cli.app import App
+from claudefs.cli.command import command
+from claudefs.errors import UsageError
+from claudefs.export.parts import Detail
+
+_STANDARD_OUTPUT = ("-", "/dev/stdout")
+
+
+@command(None)
+@options.session
+@click.option(
+    "--as",
+    "kind",
+    type=click.Choice(["markdown", "html"]),
+    help="Markdown by default, unless FILE ends in .html.",
+)
+@click.option("-o", "--output", metavar="FILE", default="-", help="Write to this file.")
+@click.option(
+    "--detail",
+    type=click.Choice(get_args(Detail)),
+    default="tools",
+    help="How much to include; tools by default.",
+)
+@options.flag("--no-redact", help="Keep keys, passwords and the home directory.")
+@options.redact_pattern
+@options.flag("--no-subagents", help="Leave out what subagents said and did.")
+@options.project
+def export(
+    app: App,
+    session: str | None,
+    kind: str | None,
+    output: str,
+    detail: Detail,
+    no_redact: bool,
+    patterns: tuple[str, ...],
+    no_subagents: bool,
+    project: str | None,
+) -> None:
+    """Write a session as Markdown, or as one HTML page.
+
+    $ claudefs export -o review.html  # this project's newest session, to send to someone
+    $ claudefs export latest --detail conversation > notes.md  # just what was said
+    $ claudefs export latest --detail full --redact-pattern 'ACME-[0-9]+'
+
+    It holds the active branch, with subagents in place. `conversation` is prompts, replies and
+    mail. `tools` adds calls, edits as diffs, and the first lines of output. `full` cuts nothing
+    short, and adds thinking, hooks, the files that were read, and output that spilled to disk.
+
+    Secrets are redacted as far as their looks give them away, and not in images: read the result
+    before you share it.
+    """
+    from claudefs.export.document import document
+    from claudefs.export.target import check_target, save
+    from claudefs.store.naming import find_session, rereadable
+
+    if not app.out.takes_drawings:
+        raise UsageError(
+            "export writes a document, chosen with --as markdown or --as html; "
+            "for records, use `claudefs cat --active --json`"
+        )
+    if no_redact and patterns:
+        raise UsageError("give --no-redact or --redact-pattern, not both")
+    if not no_redact:
+        app.redact_with(patterns)
+    file = rereadable(find_session(app.root, session, project, strictly_here=True))
+    if kind == "html" or (kind is None and output.lower().endswith((".html", ".htm"))):
+        from claudefs.export.html import write
+
+        app.console.never_page()
+    else:
+        from claudefs.export.markdown import write
+
+    pieces = write(
+        document(app.root, file, detail=detail, subagents=not no_subagents, redactor=app.redactor)
+    )
+    if output in _STANDARD_OUTPUT:
+        for piece in pieces:
+            app.out.document(piece)
+    else:
+        check_target(output, app.root, file)
+        save(output, pieces)

@@ -1,0 +1,82 @@
+"""A tool call and its result, as one part of a document."""
+
+from collections.abc import Callable
+
+from claudefs import codec
+from claudefs.codec import Json, as_object
+from claudefs.export import diffs, shapes
+from claudefs.export.cleaning import Cleaner, abridged
+from claudefs.export.parts import Call, Code
+from claudefs.export.steps import Step
+from claudefs.output.human import counted
+from claudefs.output.text import safe
+from claudefs.transcript.classify import IMAGE
+from claudefs.transcript.gist import gist
+
+OUTPUT_LINES = 30
+_INPUT_LINES = 200
+_LONGEST_SETTING = 100
+# Their results repeat a file or the input, so they show only on failure or at full detail.
+_QUIET_TOOLS = frozenset({"Read", "TodoWrite", *shapes.EDIT_INPUTS})
+
+
+def call_of(
+    step: Step, clean: Cleaner, *, full: bool, read_spill: Callable[[str], str | None]
+) -> Call:
+    event, result = step.event, step.result
+    tool, given = event.tool or "tool", _inputs(step)
+    inputs = clean.value({k: v for k, v in given.items() if k not in _drawn_inputs(tool)})
+    summary, outcome = safe(gist(tool, inputs)), ""
+    settings, blocks = _other_inputs(tool, inputs, summary, clean)
+    if tool in shapes.EDIT_INPUTS and (lines := diffs.diff_lines(given, step.result_record, clean)):
+        blocks.append(Code("\n".join(lines), "diff"))
+        outcome = diffs.tally(lines)
+    elif tool == "TodoWrite" and (todos := shapes.checklist(given)):
+        blocks.append(Code(clean.text(todos)))
+    blocks = [abridged(block, None if full else _INPUT_LINES) for block in blocks]
+
+    images = shapes.result_images(step.result_record, event.tool_use_id)
+    text = result.text if result and not (images and result.text == IMAGE) else ""
+    failed = bool(result and result.is_error)
+    if full and (name := shapes.spilled_name(text)):
+        text = read_spill(name) or text
+    if text.strip() and (full or failed or tool not in _QUIET_TOOLS):
+        output = Code(clean.text(shapes.without_spill_tags(text)), label="output")
+        blocks.append(abridged(output, None if full else OUTPUT_LINES))
+    if failed or not result:
+        outcome = "failed" if failed else "no result"
+    elif tool == "Read" and text:
+        outcome = counted(text.rstrip().count("\n") + 1, "line")
+    return Call(clean.label(tool), summary, outcome, failed, settings, blocks, images)
+
+
+def _inputs(step: Step) -> Json:
+    """With a file's path told from the project, as its people would tell it."""
+    given, project = step.event.input, step.event.project
+    inputs = as_object(given) if type(given) is dict or given is None else {"input": given}
+    path = inputs.get("file_path")
+    if project and type(path) is str and path.startswith((f"{project}/", f"{project}\\")):
+        return {**inputs, "file_path": path[len(project) + 1 :]}
+    return inputs
+
+
+def _drawn_inputs(tool: str) -> tuple[str, ...]:
+    return ("todos",) if tool == "TodoWrite" else shapes.EDIT_INPUTS.get(tool, ())
+
+
+def _other_inputs(
+    tool: str, inputs: Json, summary: str, clean: Cleaner
+) -> tuple[dict[str, str], list[Code]]:
+    """What the summary does not already say: short values, and long ones."""
+    settings, blocks = {}, []
+    for name, value in inputs.items():
+        is_text = type(value) is str
+        text = safe(value if is_text else codec.dumps(value, indent=True).decode())
+        if not text.strip() or text == summary:
+            continue
+        if len(text) <= _LONGEST_SETTING and "\n" not in text:
+            settings[clean.label(name)] = text
+        else:
+            language = shapes.language_of(tool, name) if is_text else "json"
+            blocks.append(Code(text, language, clean.label(name)))
+    return settings, blocks

@@ -1,0 +1,44 @@
+"""Stored text on its way into a document: redacted first, and only then cut short."""
+
+import re
+from typing import Any
+
+from claudefs.export.parts import Code
+from claudefs.output.human import counted
+from claudefs.output.text import safe
+from claudefs.redaction import Redactor
+from claudefs.transcript.gist import one_line
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}[mK]")
+_LONGEST_LABEL = 120
+_CHARACTERS_A_LINE = 120
+
+
+class Cleaner:
+    def __init__(self, redactor: Redactor | None) -> None:
+        self._redactor = redactor
+
+    def text(self, text: str) -> str:
+        if self._redactor:
+            # Colour goes first, since `grep --color` puts it in the middle of a secret.
+            text = self._redactor.text(_COLOUR.sub("", text))
+        return safe(text)
+
+    def label(self, text: str) -> str:
+        return one_line(self.text(text), _LONGEST_LABEL)
+
+    def value(self, value: Any) -> Any:
+        """Redacted JSON, whose strings still need `safe`."""
+        return self._redactor.value(value) if self._redactor else value
+
+
+def abridged(code: Code, most_lines: int | None) -> Code:
+    """The first lines of text that is already clean; all of them if there is no limit."""
+    whole = code.text.strip("\n").rstrip() if code.language != "diff" else code.text
+    if most_lines is None:
+        return code._replace(text=whole)
+    kept = "\n".join(whole[: most_lines * _CHARACTERS_A_LINE].split("\n")[:most_lines])
+    rest = whole[len(kept) :]
+    if lines := rest.count("\n"):
+        return code._replace(text=kept, omitted=counted(lines, "more line"))
+    return code._replace(text=kept, omitted=counted(len(rest), "more character") if rest else "")

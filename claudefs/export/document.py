@@ -1,0 +1,171 @@
+"""A session's active branch as a stream of parts."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from claudefs import payloads
+from claudefs.errors import ignore
+from claudefs.export import shapes
+from claudefs.export.calls import OUTPUT_LINES, call_of
+from claudefs.export.cleaning import Cleaner, abridged
+from claudefs.export.header import header_of
+from claudefs.export.parts import (
+    Aside,
+    Code,
+    Compaction,
+    Detail,
+    Part,
+    Prompt,
+    Reply,
+    SubagentEnd,
+    SubagentStart,
+    Turn,
+)
+from claudefs.export.spills import read_spill
+from claudefs.export.steps import Step, steps_of
+from claudefs.model.events import Event
+from claudefs.output import human
+from claudefs.redaction import Redactor
+from claudefs.root import Root
+from claudefs.store.sidecar import read_sidecar
+from claudefs.store.threads import Branch, read_branches
+from claudefs.transcript.classify import IMAGE
+from claudefs.transcript.filters import EventFilter
+from claudefs.transcript.gist import gist
+from claudefs.transcript.source import Transcript
+from claudefs.transcript.thread import SPAWNING_TOOLS
+
+# Calls are always read, since they name the subagents; and system text may be an approved plan.
+_SAID = ("prompt", "reply", "command", "message", "interrupt", "compaction", "error")
+_ALWAYS = (*_SAID, "tool_call", "system")
+_WANTED = {
+    "conversation": EventFilter(kinds=_ALWAYS),
+    "tools": EventFilter(kinds=(*_ALWAYS, "tool_result", "command_output", "notification")),
+    "full": EventFilter(),
+}
+
+
+def document(
+    root: Root,
+    session: Transcript,
+    *,
+    detail: Detail = "tools",
+    subagents: bool = True,
+    redactor: Redactor | None = None,
+) -> Iterator[Part]:
+    top, clean = read_branches(root, session, subagents), Cleaner(redactor)
+    yield header_of(root, top, clean)
+    tellings = [_Teller(root, top, detail, clean).parts()]
+    while tellings:
+        part = next(tellings[-1], None)
+        if part is None:
+            tellings.pop()
+        elif isinstance(part, Branch):
+            tellings.append(_Teller(root, part, detail, clean, nested=True).parts())
+        else:
+            yield part
+
+
+class _Teller:
+    """Tells one branch. It yields a subagent's branch where that is to be told."""
+
+    def __init__(
+        self, root: Root, branch: Branch, detail: Detail, clean: Cleaner, *, nested: bool = False
+    ) -> None:
+        self._root, self._branch, self._detail, self._clean = root, branch, detail, clean
+        self._nested = nested
+        self._full, self._shows_calls = detail == "full", detail != "conversation"
+        self._spawn_gists: dict[str | None, str] = {}
+        self._is_answering = False
+        self._day = ""
+
+    def parts(self) -> Iterator[Part | Branch]:
+        part: Part | None = None
+        for step in steps_of(self._branch, _WANTED[self._detail], paired=self._shows_calls):
+            if isinstance(step, Branch):
+                if self._full or not _is_housekeeping(step):
+                    yield from (SubagentStart(self._name(step)), step, SubagentEnd())
+            elif step.event.kind == "compaction":
+                if not isinstance(part, Compaction) or step.event.subtype != "summary":
+                    yield (part := _compaction(step))
+                if self._full and step.event.subtype == "summary":
+                    yield Aside("folded", "Summary", self._clean.text(step.event.text))
+                self._is_answering = False
+            elif told := self._part(step):
+                yield from self._turn(step.event)
+                yield (part := told)
+
+    def _turn(self, event: Event) -> Iterator[Turn]:
+        if event.kind in ("prompt", "command", "message"):
+            self._is_answering = False
+        elif event.kind in ("reply", "thinking", "tool_call") and not self._is_answering:
+            self._is_answering = True
+            if not self._nested:
+                yield Turn("Claude", self._time(event))
+
+    def _part(self, step: Step) -> Part | None:
+        event, clean = step.event, self._clean
+        if event.kind in ("tool_call", "tool_result"):
+            if event.kind == "tool_call" and event.tool in SPAWNING_TOOLS:
+                self._spawn_gists[event.tool_use_id] = gist(event.tool, clean.value(event.input))
+            spill = partial(read_spill, self._root, self._branch.file)
+            if not self._shows_calls:
+                return None
+            return call_of(step, clean, full=self._full, read_spill=spill)
+        if event.kind in ("prompt", "command"):
+            images = shapes.pasted_images(step.record)
+            text = "" if images and event.text == IMAGE else clean.text(event.text).strip()
+            return Prompt(text, self._time(event), event.kind == "command", images)
+        if not event.text.strip():
+            return None
+        return Reply(clean.text(event.text)) if event.kind == "reply" else self._aside(event)
+
+    def _aside(self, event: Event) -> Aside | None:
+        clean = self._clean
+        match event.kind, event.subtype:
+            case "thinking", _:
+                return Aside("folded", "Thinking", clean.text(event.text))
+            case "interrupt", _:
+                return Aside("note", "Interrupted", "")
+            case "system", "plan":
+                return Aside("mail", "Approved plan", clean.text(event.text))
+            case "system", _ if not self._full:
+                return None
+            case "message", "instructions":
+                return Aside("mail", "Brief", clean.text(event.text))
+            case "message", _:
+                label = f"Message from {clean.label(event.from_)}" if event.from_ else "Message"
+                return Aside("mail", label, clean.text(payloads.readable(event.text)))
+        code = abridged(Code(clean.text(event.text)), None if self._full else OUTPUT_LINES)
+        label = event.kind.removeprefix("command_").capitalize()
+        if event.is_error:
+            return Aside("error", label, code)
+        return Aside("note" if event.kind == "command_output" else "folded", label, code)
+
+    def _name(self, child: Branch) -> str:
+        if child.spawn and (said := self._spawn_gists.get(child.spawn.call_id)):
+            return self._clean.label(said)
+        sidecar = read_sidecar(child.file, ignore)
+        return self._clean.label(sidecar.name or sidecar.description or child.agent_id or "")
+
+    def _time(self, event: Event) -> str:
+        """With the date wherever that has changed."""
+        if not event.timestamp:
+            return ""
+        moment, last_day = human.local(event.timestamp), self._day
+        self._day, _, clock = moment.partition(" ")
+        return clock if self._day == last_day else moment
+
+
+def _compaction(step: Step) -> Compaction:
+    tokens = shapes.tokens_compacted(step.record)
+    return Compaction(
+        "Context compacted" + (f" at {human.number(tokens)} tokens" if tokens else "")
+    )
+
+
+def _is_housekeeping(child: Branch) -> bool:
+    if child.spawn:
+        return False
+    briefs = (reading.events[0].text for _, reading in child.readings(EventFilter(kinds="message")))
+    return shapes.is_housekeeping(child.agent_id or "", next(briefs, ""))
