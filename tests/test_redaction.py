@@ -58,7 +58,8 @@ def test_passwords(form):
         "input_tokens: 12345, max_tokens=40000",
         "token = parse(line); password: string; secret = self.secret; TOKEN=$TOKEN",
         "https://example.test:8080/home/page@2",
-        "f(token=token, password=password); GET /home/index.html; bearer authentication",
+        "f(token=token, password=password)",
+        "GET /home/a.html; bearer authentication",
     ],
 )
 def test_ids_hashes_and_code_are_left_alone(text):
@@ -120,7 +121,8 @@ def test_a_key_after_an_escape(before):
 @pytest.mark.parametrize(
     ("form", "secret"),
     [
-        ("password='{}'", "*hunter2!x"), ("DB_PASSWORD={}", "$ecr3tPa55"), ("PASSWORD={}", "abc;def"),
+        ("password='{}'", "*hunter2!x"), ("DB_PASSWORD={}", "$ecr3tPa55"),
+        ("PASSWORD={}", "abc;def"),
         ("secret: {}", "correcthorsebatterystaple"), ("password: {}", "hunter.two"),
         ("Password: `{}`", "hunter22"), ("**Password:** {}", "hunter22"), ("PASS={}", "hunter22"),
         ('"password": "{}"', 'a\\"bcdefgh'), ("SECRET_KEY_BASE={}", "abcd1234"),

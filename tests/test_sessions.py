@@ -27,6 +27,8 @@ def test_titles_come_from_the_best_source_however_deep_it_lies(home):
     home.session(5, user("<command-name>/init</command-name>"))
     home.session(6, assistant("alone"))
     found = {s["id"]: (s["title_source"], s["title"][:11]) for s in get("sessions")}
+    home.session(3, described, assistant("the newest"))
+    assert pluck("title", get("sessions", "--limit", 1, "--no-cache")) == ["about three"]
     assert [found[sid(number)] for number in range(1, 7)] == [
         ("custom", "mine"),
         ("generated", "its"),

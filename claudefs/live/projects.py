@@ -20,7 +20,7 @@ from claudefs.transcript.records import RecordFile, forked_from, identity
 from claudefs.transcript.source import Transcript
 
 _FILES_PER_SWEEP = 150
-_ACTIVE_SECONDS = 600
+_LIVE_SECONDS = 600
 _MOST_ACTIVE = 50
 _LIKELY_ORIGINALS = 10
 
@@ -50,10 +50,9 @@ class Projects:
         self.touched.clear()
         recent = sorted(self._cursors.values(), key=lambda cursor: cursor.transcript.mtime_ns)
         for cursor in recent[-_MOST_ACTIVE:]:
-            if cursor.transcript.mtime_ns / 1e9 > time.time() - _ACTIVE_SECONDS:
-                self._active[cursor.transcript.path] = None
-                if self._wanted:
-                    cursor.skip_to_end()
+            self._active[cursor.transcript.path] = None
+            if self._wanted and cursor.transcript.mtime_ns / 1e9 > time.time() - _LIVE_SECONDS:
+                cursor.skip_to_end()
 
     def look(self, paths: set[str] | None, thorough: bool) -> Iterator[tuple[Transcript, Reading]]:
         prefix = self.path + os.sep

@@ -15,7 +15,7 @@ _STEP_MS = 25
 _DELETED = 3
 _SLICE_SECONDS = 0.25  # how often `on_idle` gets its turn
 _SWEEP_SECONDS = {True: 0.05, False: 0.5}  # at the least, when polling and when not
-_REST_PER_WORK = {True: 130, False: 300}  # which keeps sweeps under 1% of a core
+_REST_PER_WORK = {True: 200, False: 400}  # which keeps sweeps under 1% of a core
 
 
 class Pulse:

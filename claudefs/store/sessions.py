@@ -178,10 +178,11 @@ class Catalogue:
         ]
         folders = [self._folders[n] for n in {f.folder for f in untitled} if n in self._folders]
         holders = [session for folder in folders for session in folder.sessions] + untitled
-        known = self._scanner.summaries(holders)
+        known = self._scanner.summaries(holders, cached_only=True)
         leaves: dict[str, dict[int, str]] = {}
-        for holder in (holder for holder in holders if holder.path in known):
-            for uuid, text in known[holder.path].leaf_summaries.items():
+        for holder in dict.fromkeys(holders):
+            facts = known.get(holder.path)
+            for uuid, text in (facts.leaf_summaries if facts else holder.leaf_summaries()).items():
                 leaves.setdefault(holder.folder, {})[digest(uuid)] = text
         found = {}
         untitled = [file for file in untitled if file.folder in leaves]

@@ -17,7 +17,13 @@ from claudefs.transcript.gist import one_line
 from claudefs.transcript.outline import Block, Outline, ToolOutcome, as_record, outline_of, skim
 from claudefs.transcript.parser import EventParser, opens_sidechain
 from claudefs.transcript.queue import Queue, concerns_queue, opens_turn
-from claudefs.transcript.records import SYNTHETIC_MODEL, RecordFile, forked_from, relocated_to
+from claudefs.transcript.records import (
+    SYNTHETIC_MODEL,
+    RecordFile,
+    forked_from,
+    leaf_summary,
+    relocated_to,
+)
 from claudefs.transcript.responses import Row, note_responses
 from claudefs.transcript.summary import LONGEST_PROMPT, Summary
 
@@ -208,8 +214,8 @@ class Fold:
             summary.generated_title = as_text(record.get("aiTitle")) or summary.generated_title
         elif kind == "relocated":
             summary.relocated = relocated_to(record) or summary.relocated
-        elif kind == "summary" and (text := as_text(record.get("summary"))):
-            summary.leaf_summaries[as_text(record.get("leafUuid")) or ""] = text
+        elif described := leaf_summary(record):
+            summary.leaf_summaries.update([described])
 
 
 def _is_input(line: Outline) -> bool:

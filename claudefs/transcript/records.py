@@ -78,6 +78,12 @@ def relocated_to(record: Json) -> str | None:
     return as_text(record.get("relocatedCwd")) if record["type"] == "relocated" else None
 
 
+def leaf_summary(record: Json) -> tuple[str, str] | None:
+    """Of a summary record: the uuid of the record that it describes, if any, and its text."""
+    text = as_text(record.get("summary")) if record["type"] == "summary" else None
+    return (as_text(record.get("leafUuid")) or "", text) if text else None
+
+
 def identity(record: Json) -> str | None:
     """What a record and its copies in other files have in common."""
     uuid = as_text(as_object(record.get("forkedFrom")).get("messageUuid") or record.get("uuid"))

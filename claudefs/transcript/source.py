@@ -1,4 +1,4 @@
-"""A transcript file, and what can be learnt from its two ends without reading the rest."""
+"""A transcript file, and what can be learnt of it without decoding it all."""
 
 import os
 from collections.abc import Iterator
@@ -9,13 +9,15 @@ from typing import NamedTuple
 
 from claudefs.codec import Json, as_text
 from claudefs.disk.jsonl import is_stream
-from claudefs.errors import OnDamage, unreadable
+from claudefs.disk.search import Needles, lines_holding
+from claudefs.errors import OnDamage, ignore, unreadable
 from claudefs.paths import encode_path
 from claudefs.transcript.records import (
     RecordFile,
     forked_from,
     is_message,
     is_sidechain,
+    leaf_summary,
     relocated_to,
 )
 
@@ -130,6 +132,14 @@ class Transcript:
             records = file.mentioning(b'"relocatedCwd"', file.size, reach)
             return next(filter(None, map(relocated_to, records)), None)
         return None
+
+    def leaf_summaries(self) -> dict[str, str]:
+        """Its summary records, found at a fraction of the cost of reading it."""
+        with suppress(OSError), RecordFile(self.path) as file:
+            found = lines_holding(file.file, Needles((b'"summary"',)))
+            entries = (e for offset, _, line in found for e in file.decode(offset, line, ignore))
+            return dict(filter(None, (leaf_summary(record) for _, _, record in entries)))
+        return {}
 
     def forget_head(self) -> None:
         for name in ("head", "relocated"):
