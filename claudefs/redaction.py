@@ -1,7 +1,7 @@
 """Replacing secrets in text, as far as their looks give them away.
 
 Every built-in pattern is bounded or possessive, and starts only at the start of a word, so
-the work is linear. A pattern is tried only where one of its cues is in the text.
+the work is linear. A pattern is tried only on the lines that hold one of its cues.
 """
 
 import os
@@ -15,6 +15,8 @@ from claudefs.paths import encode_path, user_folder
 from claudefs.patterns import compile_pattern
 
 REDACTED = "[redacted]"
+_SHORT = 200
+_Replace = Callable[[re.Match[str]], str]
 
 _TOKENS = {
     "sk-": r"(?:ant|proj|svcacct|admin|or)-[\w-]{16,}+|[A-Za-z0-9]{32,}+",
@@ -88,23 +90,29 @@ class Redactor:
         homes = [re.escape(form) + r"(?!\w)" for form in (home, encode_path(home)) if len(home) > 3]
         homes.append(_HOME)
         start = "(?=[-/]|[A-Za-z]:)" + _at_word_start("", r"[\w.~]")
-        self._rules: list[tuple[tuple[str, ...], str, Callable[[re.Match[str]], str]]] = [
-            (("private key",), _PRIVATE_KEY, self._hide),
+        self._rules: list[tuple[tuple[str, ...], str, _Replace]] = [
             *(((cue.lower(),), _token(cue, rest), self._hide) for cue, rest in _TOKENS.items()),
             (("://",), _URL_PASSWORD, self._hide),
             (("bearer", "authorization"), _AUTHORIZATION, self._hide),
             (("pass", "pwd", "secret", "token", "key"), _ASSIGNMENT, self._hide_value),
-            (("home", "users", home.lower()), f"{start}(?:{'|'.join(homes)})", self._tilde),
+            (
+                ("home", "users", os.path.basename(home).lower() or "home"),
+                f"{start}(?:{'|'.join(homes)})",
+                self._tilde,
+            ),
         ]
 
     def text(self, text: str) -> str:
         for pattern in self._own:
             text = pattern.sub(self._hide, text)
+        if "PRIVATE KEY" in text:
+            text = re.sub(_PRIVATE_KEY, self._hide, text)
         lowered = text.lower()
         for cues, source, replace in self._rules:
             for cue in cues:
                 if cue in lowered:
-                    text = re.sub(source, replace, text)
+                    changed = _on_lines_with(cues, text, lowered, re.compile(source), replace)
+                    text, lowered = changed, lowered if changed == text else changed.lower()
                     break
         return text
 
@@ -170,6 +178,25 @@ class Redactor:
 
     def _tilde(self, match: re.Match[str]) -> str:
         return self._counted("~")
+
+
+def _on_lines_with(
+    cues: tuple[str, ...], text: str, lowered: str, pattern: re.Pattern[str], replace: _Replace
+) -> str:
+    """Substitute only in the lines that hold a cue, which are few."""
+    if len(text) < _SHORT or len(lowered) != len(text):
+        return pattern.sub(replace, text)
+    spans = set()
+    for cue in cues:
+        end = 0
+        while (found := lowered.find(cue, end)) >= 0:
+            start, end = text.rfind("\n", 0, found) + 1, text.find("\n", found) + 1 or len(text)
+            spans.add((start, end))
+    parts, done = list[str](), 0
+    for start, end in sorted(spans):
+        parts += text[done:start], pattern.sub(replace, text[start:end])
+        done = end
+    return "".join([*parts, text[done:]])
 
 
 def _token(cue: str, rest: str) -> str:

@@ -47,7 +47,9 @@ def test_keys(secret):
     ],
 )
 def test_passwords(form):
-    assert Redactor().text(form.format("hunter2hunter2")) == form.format("[redacted]")
+    for padding in ("", "a key\n" * 50, "İ\n" * 200):
+        shown = Redactor().text(padding + form.format("hunter2hunter2") + "\n" + padding)
+        assert shown == padding + form.format("[redacted]") + "\n" + padding
 
 
 @pytest.mark.parametrize(

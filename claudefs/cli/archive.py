@@ -27,7 +27,7 @@ from claudefs.output.views.upkeep import ARCHIVED, draw_archived
 )
 @options.flag("-n", "--dry-run", help="Say what would be copied, and write nothing.")
 def archive(app: App, **given: Any) -> int:
-    """Copy sessions, plans, tasks, todos and teams to where the clean-up cannot reach.
+    """Copy sessions, plans, tasks, todos and teams out of the clean-up's reach.
 
     $ claudefs archive ~/claude-archive  # run it again at will, from cron say
     $ claudefs --root ~/claude-archive grep 'that old bug'

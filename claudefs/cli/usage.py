@@ -11,6 +11,7 @@ from claudefs.model import to_json
 from claudefs.model.usage import USAGE_KEYS, Usage
 from claudefs.output import human
 from claudefs.output.views.usage import USAGE, row_of, total_of, view_by
+from claudefs.root import quietly
 
 
 @command(USAGE, checks_fields=False)
@@ -45,6 +46,11 @@ def usage(app: App, by: list[str], **filters: Any) -> None:
     app.out.check_fields(list(row_of(to_json(Usage()), by)))
     rows = [row_of(vars(found), by) for found in token_usage(app.root, by, **filters)]
     shown = [*rows, total_of(rows, by)] if rows and app.out.for_people else rows
-    app.out.rows(shown, view_by(by, rows), "no responses were logged that pass the filters")
+    titles = {}
+    if "session" in by and app.out.for_people:
+        from claudefs.store.sessions import list_sessions
+
+        titles = {session.id: session.title for session in list_sessions(quietly(app.root))}
+    app.out.rows(shown, view_by(by, rows, titles), "no responses were logged that pass the filters")
     if unpriced := sorted({model for row in rows for model in row["unpriced_models"]}):
         app.console.warn(f"no price for {', '.join(unpriced)}; see {human.path(default_file())}")

@@ -13,7 +13,7 @@ from claudefs.transcript.summary import Summary
 
 def header_of(root: Root, branch: Branch, clean: Cleaner) -> Header:
     file = branch.file
-    with Scanner(root if file.folder else Root(root.path, cache=False)) as scanner:
+    with Scanner(root) as scanner:
         summary = scanner.summaries([file]).get(file.path) or Summary()
     source, title = title_of(branch.agent_id or file.session_id, summary)
     if source in ("prompt", "command"):

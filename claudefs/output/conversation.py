@@ -49,6 +49,7 @@ class Conversation:
     def __init__(self, console: Console, *, full: bool = False, headings: bool = False) -> None:
         self._console, self._full, self._headings = console, full, headings
         self._last: Event | None = None
+        self._last_call: str | None = None
         self._day = self._minute = ""
 
     def draw(self, event: Event) -> Iterator[str]:
@@ -65,6 +66,8 @@ class Conversation:
             yield (margin + paint(bar, "magenta") + line).rstrip()
             margin = " " * _MARGIN
         self._last, self._minute = event, minute
+        if event.kind != "hook":
+            self._last_call = event.tool_use_id
 
     def _breaks(self, event: Event) -> Iterator[str]:
         last, console = self._last, self._console
@@ -105,8 +108,7 @@ class Conversation:
         if event.kind == "tool_call":
             return f"▸ {tool} ", "cyan"
         if event.kind in ("tool_result", "command_output"):
-            last = self._last
-            follows = event.tool is None or (last and last.tool_use_id == event.tool_use_id)
+            follows = event.tool is None or event.tool_use_id == self._last_call
             mark, style = ("✗", "bold red") if event.is_error else ("└", "dim")
             return f"  {mark} {'' if follows else f'{tool}: '}", style
         if event.kind == "meta":

@@ -9,6 +9,7 @@ from claudefs.output.console import Console
 from claudefs.output.text import fit, safe, safe_line, width, wrap
 
 _GAP = "  "
+_NEARLY = 6
 _LONGEST_CELL = 2000
 
 
@@ -79,6 +80,9 @@ def _allot(natural: dict[Column, int], room: int) -> dict[Column, int]:
         del widths[max(spare, key=lambda column: column.spare)]
     while left() < 0 and max(widths.values()) > 1:
         widths[max(widths, key=widths.__getitem__)] -= 1
+    for column in widths:  # a cut that saves so little is not worth its ellipsis
+        if natural[column] - widths[column] <= min(left(), _NEARLY):
+            widths[column] = natural[column]
     while left() > 0 and (short := [c for c in widths if widths[c] < natural[c]]):
         widths[min(short, key=lambda column: widths[column] / (column.least or 1))] += 1
     return widths

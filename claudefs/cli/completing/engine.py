@@ -33,7 +33,7 @@ def complete(arguments: list[str]) -> int:
 
 def candidates(words: list[str]) -> list[tuple[str, str]]:
     *before, current = words
-    command, rest, found = _descend(before)
+    command, rest, found = _descend(before, current)
     options = {
         n: p
         for p in command.params + COMMON
@@ -72,7 +72,7 @@ def candidates(words: list[str]) -> list[tuple[str, str]]:
     return list({v if v in _DIRECTIVES else lead + v: text for v, text in wanted}.items())
 
 
-def _descend(words: list[str]) -> tuple[click.Command, list[str], Candidates]:
+def _descend(words: list[str], prefix: str) -> tuple[click.Command, list[str], Candidates]:
     """The command that the words lead to, the words that are left, and subcommands to offer."""
     command: click.Command = cli
     context = click.Context(cli)
@@ -81,14 +81,19 @@ def _descend(words: list[str]) -> tuple[click.Command, list[str], Candidates]:
         place = command.first_word(words)
         named = None if place is None else command.get_command(context, words[place])
         if place is None or named is None:
-            return command.commands.get("list", command), words, _subcommands(command, context)
+            return (
+                command.commands.get("list", command),
+                words,
+                _subcommands(command, context, prefix),
+            )
         command, words = named, words[:place] + words[place + 1 :]
     assert isinstance(command, Command)
     return command, words, []
 
 
-def _subcommands(group: Group, context: click.Context) -> Candidates:
-    commands = ((name, group.get_command(context, name)) for name in group.list_commands(context))
+def _subcommands(group: Group, context: click.Context, prefix: str) -> Candidates:
+    names = (name for name in group.list_commands(context) if name.startswith(prefix))
+    commands = ((name, group.get_command(context, name)) for name in names)
     return [(name, manual_of(command).summary) for name, command in commands if command]
 
 

@@ -14,7 +14,8 @@ from claudefs.output.views.work import icon
 
 _STATUS_STYLES = {"waiting": "bold yellow", "busy": "green", "idle": ""}
 _ACTION_STYLES = {"created": "green", "updated": "yellow", "deleted": "red"}
-_TELLING_KEYS = ("status", "owner", "title", "read", "ready", "running", "project", "subject")
+_TOOL_MARKS = {"tool_call": "▸ ", "tool_result": "└ "}
+_TELLING_KEYS = ("status", "owner", "title", "read", "running", "project", "subject")
 
 
 def _status_style(process: Json) -> str:
@@ -48,7 +49,8 @@ def _gist(resource: str, row: Json) -> str:
         case "session":
             return f"{human.short_id(row['id'])} {row['title']}"
         case "event":
-            what = (row["tool"] or row["kind"]) + (" ✗" if row["is_error"] else "")
+            mark = "✗ " if row["is_error"] else _TOOL_MARKS.get(row["kind"], "")
+            what = mark + (row["tool"] or row["kind"])
             return f"{session} {what}: {row['text'][:500]}"
         case "team":
             return f"{row['name']}: {member_names(row)}"

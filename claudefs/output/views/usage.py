@@ -33,7 +33,7 @@ def total_of(rows: list[Json], by: Sequence[str]) -> Json:
     }
 
 
-def view_by(by: Sequence[str], rows: list[Json]) -> View:
+def view_by(by: Sequence[str], rows: list[Json], titles: dict[str, str]) -> View:
     def style(row: Json) -> str:
         return "bold" if "total" in row else ""
 
@@ -48,6 +48,7 @@ def view_by(by: Sequence[str], rows: list[Json]) -> View:
         Column(name.upper(), partial(_label, name), style, least=12, keep_end=name == "project")
         for name in by
     ]
+    keys.append(Column("TITLE", lambda row: titles.get(row.get("session", ""), ""), least=20))
     counts = [
         Column(title, key(name, human.number), style, spare=spare, right=True)
         for title, name, spare in zip(_TITLES, COUNTS, _SPARE, strict=True)
