@@ -101,9 +101,7 @@ def main() -> None:
     parser.add_argument("--source", type=Path, default=_REPO / "fixtures/2.1.358")
     parser.add_argument("--size", default="1G", help="such as 250M or 10G")
     parser.add_argument("--runs", type=int, default=7)
-    parser.add_argument(
-        "--only", default="", help="run the jobs with this in their name, or `live`"
-    )
+    parser.add_argument("--only", default="", help="parts of jobs' names, with commas; or `live`")
     given = parser.parse_args()
     size = int(float(given.size[:-1]) * {"M": 1e6, "G": 1e9}[given.size[-1].upper()])
     root = _REPO / f".cache/bench/{given.source.resolve().name}-{given.size}"
@@ -117,7 +115,7 @@ def main() -> None:
         shutil.copytree(_REPO / "fixtures/2.1.358/teams", team_root / "teams")
         print("| Job | Time | Memory | Peer | Its time | Ratio |\n|---|--:|--:|---|--:|--:|")
         for job in jobs(manifest, huge, team_root):
-            if given.only in job.name:
+            if any(part in job.name for part in given.only.split(",")):
                 print(compare(bench, job, peers(root, huge)[job.peer], given.runs), flush=True)
         if given.only in ("", "live"):
             print("\n| Follower | Ready | CPU at rest | Median delay | Longest | Memory |")

@@ -7,7 +7,7 @@ which give an empty value for the wrong type.
 import json
 import re
 from collections.abc import Iterator
-from itertools import repeat
+from itertools import compress, repeat
 from typing import Any
 
 import orjson
@@ -42,14 +42,13 @@ def loads(data: bytes) -> Any:
 
 def look_too_deep(texts: list[bytes]) -> bool:
     """A quick look, for readers that do not decode. Brackets within strings count too."""
-    counts = list(map(count_byteset, texts, repeat(b"[{")))
-    for text, count in zip(texts, counts, strict=True) if max(counts) > MAX_DEPTH else ():
-        if count > MAX_DEPTH:
-            brackets = text.translate(_ROUNDED, _NO_BRACKETS)
-            for _ in range(_PEELS):
-                brackets = brackets.replace(b"()", b"")
-            if brackets.count(b"(") > MAX_DEPTH - _PEELS:
-                return True
+    counts = map(count_byteset, texts, repeat(b"[{"))
+    for text in compress(texts, map(MAX_DEPTH.__lt__, counts)):
+        brackets = text.translate(_ROUNDED, _NO_BRACKETS)
+        for _ in range(_PEELS):
+            brackets = brackets.replace(b"()", b"")
+        if brackets.count(b"(") > MAX_DEPTH - _PEELS:
+            return True
     return False
 
 

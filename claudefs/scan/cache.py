@@ -19,7 +19,7 @@ from claudefs.paths import is_within, user_folder
 Part = Literal["summary", "uuids", "totals", "responses"]
 PARTS: tuple[Part, ...] = get_args(Part)
 
-_FORMAT = 2  # raise this when what a part holds changes
+_FORMAT = 1  # raise this when what a part holds changes
 VERSION = crc32(f"{__version__} {_FORMAT} {sys.byteorder}".encode()) >> 1
 _FILE_NAMES = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
 _PATIENCE_SECONDS = 0.5
@@ -60,19 +60,20 @@ class Cache:
         with self._forgiving():
             rows = self._db.execute(query, [self._root, *keys]) if self._db and paths else ()
             for path, stamp, data, checksum in rows:
-                if crc32(data, crc32(stamp + path, VERSION)) == checksum:
+                if _checksum(path, stamp, data) == checksum:
                     found[path.decode(*_FILE_NAMES)] = stamp.decode(), data
         return found
 
     def store(self, entries: list[tuple[str, str, dict[Part, bytes]]]) -> None:
         """Keep the parts of each path under a stamp."""
         with self._writing() as db:
-            for name, stamp, parts in entries if db else ():
-                path, mark = os.fsencode(name), stamp.encode()
-                for part, data in parts.items():
-                    row = self._root, path, mark, data, crc32(data, crc32(mark + path, VERSION))
-                    assert db
-                    db.execute(f"REPLACE INTO {part} VALUES (?, ?, ?, ?, ?)", row)
+            for part in PARTS if db and entries else ():
+                keyed = (
+                    (os.fsencode(n), stamp.encode(), parts[part]) for n, stamp, parts in entries
+                )
+                rows = ((self._root, *row, _checksum(*row)) for row in keyed)
+                assert db
+                db.executemany(f"REPLACE INTO {part} VALUES (?, ?, ?, ?, ?)", rows)
 
     def forget_deleted(self, present: Collection[str]) -> None:
         """Drop this root's other files, and roots that are gone."""
@@ -119,6 +120,10 @@ class Cache:
                 for suffix in ("", "-journal"):
                     with suppress(OSError):
                         os.unlink(cache_file() + suffix)
+
+
+def _checksum(path: bytes, stamp: bytes, data: bytes) -> int:
+    return crc32(data, crc32(stamp + path, VERSION))
 
 
 def _private_file() -> str:

@@ -28,7 +28,6 @@ from claudefs.transcript.responses import Row, note_responses
 from claudefs.transcript.summary import LONGEST_PROMPT, Summary
 
 _MOST_FAULTS = 20
-_FEW_LINES = 8
 _JUST_TEXT = [Block("text")]
 _Decoder = Callable[[int], tuple[int, Json]]  # from a record's number, its offset and all of it
 _TELLING = frozenset({"queue-operation", "custom-title", "ai-title", "relocated", "summary"})
@@ -73,18 +72,12 @@ class Fold:
 
         if outlines := skim(batch):
             self._note(outlines, decoded)
-        elif len(batch) > _FEW_LINES:  # one odd line must not slow all the others
-            for part in range(0, len(batch), step := len(batch) // 4):
+        elif len(batch) > 1:  # one odd line must not slow all the others
+            for part in range(0, len(batch), step := (len(batch) + 7) // 8):
                 self._read_batch(file, offsets[part], batch[part : part + step])
         else:
-            found = [
-                e
-                for at, line in zip(offsets, batch, strict=False)
-                for e in file.decode(at, line, file.on_damage)
-            ]
-            self._note(
-                [outline_of(record) for _, _, record in found], lambda n: found[n][::2], whole=True
-            )
+            found = [record for _, _, record in file.decode(start, batch[0], file.on_damage)]
+            self._note(list(map(outline_of, found)), lambda n: (start, found[n]), whole=True)
 
     def _note(self, outlines: list[Outline], decoded: _Decoder, whole: bool = False) -> None:
         """Take in some records. Unless they were decoded `whole`, doing so is a last resort."""
@@ -184,7 +177,7 @@ class Fold:
         return event.agent_id
 
     def _note_user(self, record: Json) -> None:
-        if opens_turn(record):
+        if any(self._queue.state()) and opens_turn(record):
             self._queue = Queue()
         events = classify(record)
         self.summary.has_conversation |= any(event.kind != "meta" for event in events)

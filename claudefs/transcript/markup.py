@@ -21,7 +21,7 @@ class Letter(NamedTuple):
 
 
 def opening_tag(text: str) -> str | None:
-    match = re.match(r"\s*<([a-z][a-z_-]*)[ >]", text)
+    match = re.match(r"\s*<([a-z][a-z_-]*)[ >]", text) if "<" in text[:200] else None
     return match[1] if match else None
 
 

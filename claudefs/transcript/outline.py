@@ -3,11 +3,12 @@
 Nearly all of a transcript's bytes are text that a listing never looks at. msgspec passes
 over them without building them, at twice the speed of decoding. A line that it does not
 take, or that may be damaged, is read in full, and `outline_of` gives the same outline.
+Bytes that are not UTF-8 go unnoticed in what is passed over, where they change no summary.
 """
 
 import re
 from functools import cache
-from itertools import filterfalse
+from operator import attrgetter
 from typing import Annotated, Any
 
 from msgspec import Meta, MsgspecError, Raw, Struct, to_builtins
@@ -102,12 +103,11 @@ def skim(lines: list[bytes]) -> list[Outline] | None:
     """The outlines of lines that are each one sound record in the client's own form."""
     try:
         outlines = list(map(_decode, lines))
-        for line in filterfalse(bytes.isascii, lines):
-            line.decode()  # msgspec does not check what it passes over
     except (MsgspecError, ValueError, RecursionError, MemoryError):
         return None
+    kinds = set(map(attrgetter("type"), outlines))
     bare = {outline.type for outline in outlines if outline.message is None}
-    if bare & _MESSAGES or not SPEC_TYPES.isdisjoint([outline.type for outline in outlines]):
+    if bare & _MESSAGES or kinds & SPEC_TYPES:
         return None
     times = [outline.timestamp for outline in outlines if outline.timestamp is not None]
     return outlines if are_timestamps(times) and not look_too_deep(lines) else None
