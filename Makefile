@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-DEMO := XDG_CONFIG_HOME=$(CURDIR)/.cache $(BIN)/claudefs --root fixtures/2.1.358 --no-cache --no-pager
+DEMO := $(BIN)/claudefs --root fixtures/2.1.358 --no-cache --no-pager
 
 SIZE ?= 1G
 SOURCE ?= fixtures/2.1.358
@@ -11,7 +11,7 @@ FUZZ_SECONDS ?= 60
 
 demo: $(VENV)/.base
 	$(DEMO) sessions --limit 8
-	$(DEMO) tail 52bbf015 -n 16
+	$(DEMO) tail 0bbbc83c --subagents -n 12
 
 test: $(VENV)/.test
 	$(BIN)/pytest -q -n auto

@@ -2,6 +2,7 @@
 
 Every built-in pattern is bounded or possessive, and starts only at the start of a word, so
 the work is linear. A pattern is tried only on the lines that hold one of its cues.
+Groups are atomic rather than possessive, which Python gets wrong before 3.11.5.
 """
 
 import os
@@ -45,8 +46,8 @@ _TOKENS = {
 }
 _PRIVATE_KEY = (
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,8}-----"
-    r"(?:(?:[^-]++|-(?!----))*+-----END [A-Z0-9 ]{0,50}-----"
-    r"|(?:(?:\\n|[\s→]|[0-9]{1,6}[→\t])*+[A-Za-z0-9+/=]{20,}+)++)"  # one that was cut short
+    r"(?:(?>(?:[^-]++|-(?!----))*)-----END [A-Z0-9 ]{0,50}-----"
+    r"|(?>(?:(?>(?:\\n|[\s→]|[0-9]{1,6}[→\t])*)[A-Za-z0-9+/=]{20,}+)+))"  # one that was cut short
 )
 _URL_PASSWORD = r"://[^\s:/@]{0,200}+:(?![0-9]++/)(?P<secret>[^\s/]{1,200}|[^\s@]{1,100}+)@"
 _AUTHORIZATION = (
@@ -60,8 +61,8 @@ _NAME = (
 _ASSIGNMENT = (
     rf"(?:{_NAME})(?:\\?[\"']|\*\*)?"
     r"(?P<sign>[ \t]{0,40}+(?::=|=>|[=:])(?:\*\*)?[ \t]{0,40}+|(?<=--password) )"
-    r"""(?:(?P<quote>\\?["']|`)(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\n])){3,500}+)"""
-    r"""|(?P<bare>(?:[^\s"'`,;&\\)}]|[,;)}](?=\w)){4,}+))"""
+    r"""(?:(?P<quote>\\?["']|`)(?P<quoted>(?:(?!(?P=quote))(?>\\.|[^\n])){3,500})"""
+    r"""|(?P<bare>(?:[^\s"'`,;&\\)}]|[,;)}](?=\w)){4,}))"""
 )
 _PLACEHOLDER = (
     r"\$[A-Z_][A-Z0-9_]*|\$[a-z_]+|(?:\$[{(]|\{).*|<.*>?|%\(?\w*\)?s?%?|[*=.xX]+|\[redacted\].*"
@@ -123,12 +124,8 @@ class Redactor:
         while stack:
             parent, key = stack.pop()
             item = parent[key]
-            if (
-                type(key) is str
-                and item
-                and self._secret_name.search(key[-30:])
-                and _is_plain(item)
-            ):
+            is_named = type(key) is str and self._secret_name.search(key[-30:])
+            if is_named and item and _is_plain(item):
                 parent[key] = self._counted(REDACTED)
             elif type(item) is str:
                 parent[key] = self.text(item)
@@ -155,26 +152,19 @@ class Redactor:
         return self._counted(match[0][:start] + REDACTED + match[0][end:])
 
     def _hide_value(self, match: re.Match[str]) -> str:
-        """Code assigns to such names all the time: `token = parse(line)`, `key: self.key`."""
-        bare = match["bare"] or ""
-        is_word = re.fullmatch(r"[A-Za-z_.]{1,40}+\W*+", bare) is not None
-        is_password = match[0][:4].lower() == "pass"
-        if (
-            re.match(r"[A-Za-z_][\w.]*+[(\[]", bare)
-            or (
-                is_word
-                and self._secret_name.search(bare)
-                and len(bare) > len("secret") * is_password
-            )
-            or (
-                is_word
-                and match["sign"] != "="
-                and not is_password
-                and (len(bare) < 16 or "." in bare)
-            )
-        ):
+        if match["bare"] and self._is_code(match["bare"], match["sign"], match[0][:4].lower()):
             return match[0]
-        return self._hide(match, "bare" if bare else "quoted")
+        return self._hide(match, "bare" if match["bare"] else "quoted")
+
+    def _is_code(self, value: str, sign: str, name_start: str) -> bool:
+        """Programs assign to such names all the time. A password can be any word; a key is long."""
+        if re.match(r"[A-Za-z_][\w.]*+[(\[]", value):  # token = parse(line)
+            return True
+        if not re.fullmatch(r"[A-Za-z_.]{1,40}+\W*+", value):
+            return False
+        if self._secret_name.search(value):  # token=token, but not password=secret
+            return name_start != "pass" or value != "secret"
+        return name_start != "pass" and sign != "=" and (len(value) < 16 or "." in value)
 
     def _tilde(self, match: re.Match[str]) -> str:
         return self._counted("~")

@@ -9,8 +9,9 @@ from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
 from claudefs.cli.readings import print_readings
+from claudefs.codec import Json
 from claudefs.errors import UsageError
-from claudefs.model import keys_of
+from claudefs.model import keys_of, to_json
 from claudefs.model.events import MatchCount
 from claudefs.output.conversation import EVENTS
 from claudefs.output.printer import View
@@ -85,30 +86,31 @@ def grep(
     app.out.check_fields(keys_of(view.record))
     if raw and view is not EVENTS:
         raise UsageError("--raw goes with neither -l nor -c")
-    first = () if pattern is None else (pattern,)
-    if not (regexps or first):
+    words = [*sessions] if pattern is None else [pattern, *sessions]
+    if not (regexps or words):
         raise UsageError("give a PATTERN, or one after -e if it starts with a dash")
-    query, sessions = (
-        Query(*regexps or first, **matching),
-        first + sessions if regexps else sessions,
-    )
+    query = Query(*regexps or [words.pop(0)], **matching)
     around = context if before is None else before, context if after is None else after
-    families = families_to_search(app.root, list(sessions), project, wanted) if most != 0 else []
+    families = families_to_search(app.root, words, project, wanted) if most != 0 else []
     found = search(app.root, families, query, wanted, False if app.strict else None)
-    if view is not EVENTS:
-        rows = (
-            {"session_id": m.session.session_id, "count": min(m.count, most or m.count)}
-            for m in found
-        )
-        picked = ({name: row[name] for name in app.out.fields or view.piped} for row in rows)
-        printed = app.out.stream(
-            picked, view, lambda row: ["  ".join(safe_line(str(v)) for v in row.values())]
-        )
-    else:
+    if view is EVENTS:
         printed = _print_matches(app, found, query, most, around, raw, full)
+    else:
+        printed = _print_counts(app, found, view, most)
     if not printed:
         app.console.hint("nothing matches")
     return 0 if printed else 1
+
+
+def _print_counts(app: App, found: Iterator["Matches"], view: View, most: int | None) -> int:
+    def rows() -> Iterator[Json]:
+        for matches in found:
+            count = min(matches.count, most or matches.count)
+            row = to_json(MatchCount(session_id=matches.session.session_id, count=count))
+            yield {name: row[name] for name in app.out.fields or view.piped}
+            app.console.idle()
+
+    return app.out.stream(rows(), view, lambda row: [safe_line("  ".join(map(str, row.values())))])
 
 
 def _print_matches(

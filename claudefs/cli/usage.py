@@ -39,7 +39,7 @@ def usage(app: App, by: list[str], **filters: Any) -> None:
     unknown price has a null cost_usd. Prices are read from prices.json in claudefs's config
     folder, where there is one. In a pipe, the --by keys take the place of `day`.
     """
-    from claudefs.store.prices import default_file
+    from claudefs.store.prices import AS_OF, default_file
     from claudefs.store.usage import token_usage
 
     by = by or ["day"]
@@ -52,5 +52,7 @@ def usage(app: App, by: list[str], **filters: Any) -> None:
 
         titles = {session.id: session.title for session in list_sessions(quietly(app.root))}
     app.out.rows(shown, view_by(by, rows, titles), "no responses were logged that pass the filters")
+    if rows:
+        app.console.hint(f"costs are estimates, at the list prices of {AS_OF}")
     if unpriced := sorted({model for row in rows for model in row["unpriced_models"]}):
         app.console.warn(f"no price for {', '.join(unpriced)}; see {human.path(default_file())}")

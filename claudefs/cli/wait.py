@@ -119,10 +119,14 @@ def message(
     """
     from claudefs.live.wait_message import wait_for_message
     from claudefs.store.inbox import MailFilter
+    from claudefs.store.send import DEFAULT_SENDER
 
     passes, pulse = MailFilter(senders, types, None), app.pulse(poll, timeout)
 
     def is_wanted(found: Message) -> bool:
+        # A transcript dates mail by its delivery, which for our own comes after the receipt.
+        if since and not senders and (found.source, found.from_) == ("transcript", DEFAULT_SENDER):
+            return False
         return passes(found) and (match is None or match.search(found.text) is not None)
 
     app.out.one(wait_for_message(app.root, address, project, is_wanted, since, pulse), MESSAGES)

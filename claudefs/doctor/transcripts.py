@@ -3,18 +3,21 @@
 import os
 import time
 from collections.abc import Iterator
+from dataclasses import astuple
+from math import ceil
 
 from claudefs.archive.vault import MARKER
 from claudefs.disk.files import read_object
 from claudefs.doctor.findings import error, note
 from claudefs.errors import ignore
 from claudefs.model.upkeep import Finding
+from claudefs.output.human import counted
 from claudefs.root import Root
 from claudefs.scan.workers import work_through
 from claudefs.store import layout
 from claudefs.store.index import read_index
 from claudefs.store.layout import Folder
-from claudefs.transcript.checkup import check_transcript
+from claudefs.transcript.checkup import Checkup, check_transcript
 from claudefs.transcript.records import NEWEST_CLIENT
 from claudefs.transcript.source import Transcript
 
@@ -30,27 +33,9 @@ def check_transcripts(root: Root, files: list[Transcript]) -> Iterator[Finding]:
     written = {file.path: file.mtime_ns / 1e9 for file in files}
     jobs = [(file.path, file.size) for file in files]
     for path, found in sorted(work_through(check_transcript, jobs, root.jobs, root.on_progress)):
-        for damage in found.damage:
-            is_being_written = "cut short" in damage.reason and _is_growing(path, written[path])
-            advice = "claudefs reads round it; to mend it, quit the session and edit the line"
-            if not is_being_written:
-                yield error(
-                    check="damaged-line",
-                    path=path,
-                    line=damage.line,
-                    text=damage.reason,
-                    advice=advice,
-                )
-        for lines, what in (
-            (found.dangling, "a parent that is not in the file"),
-            (found.looping, "parents that form a loop"),
-        ):
-            if lines:
-                text = f"a record has {what}" + (
-                    f" (and {len(lines) - 1} more)" if lines[1:] else ""
-                )
-                advice = "a resumed session may lack what came before; `claudefs cat` has it all"
-                yield note(check="broken-chain", path=path, line=lines[0], text=text, advice=advice)
+        yield from _damaged_lines(found, written[path])
+        yield from _broken_chains(path, found.dangling, "a parent that is not in the file")
+        yield from _broken_chains(path, found.looping, "parents that form a loop")
         for kind, line in found.unknown_types.items():
             unknown.setdefault(kind, (path, line))
         newest = (found.newest_client, path) if found.newest_client > newest[0] else newest
@@ -62,11 +47,23 @@ def check_transcripts(root: Root, files: list[Transcript]) -> Iterator[Finding]:
         yield note(check="newer-client", path=newest[1], text=text, advice=_UPDATE)
 
 
+def _damaged_lines(found: Checkup, written: float) -> Iterator[Finding]:
+    advice = "claudefs reads round it; to mend it, quit the session and edit the line"
+    for path, line, reason in map(astuple, found.damage):
+        if "cut short" not in reason or not _is_growing(path, written):
+            yield error(check="damaged-line", path=path, line=line, text=reason, advice=advice)
+
+
+def _broken_chains(path: str, lines: list[int], what: str) -> Iterator[Finding]:
+    advice = "a resumed session may lack what came before; `claudefs cat` has it all"
+    if lines:
+        text = f"a record has {what}" + (f" (and {len(lines) - 1} more)" if lines[1:] else "")
+        yield note(check="broken-chain", path=path, line=lines[0], text=text, advice=advice)
+
+
 def check_index(root: Root, folder: Folder) -> Iterator[Finding]:
-    listed, present = (
-        read_index(folder, root.on_damage).sessions.keys(),
-        {s.name for s in folder.sessions},
-    )
+    listed = read_index(folder, root.on_damage).sessions.keys()
+    present = {session.name for session in folder.sessions}
     if listed != present and read_object(os.path.join(folder.path, layout.INDEX), ignore):
         yield note(
             check="stale-index",
@@ -84,13 +81,7 @@ def check_expiry(root: Root, sessions: list[Transcript]) -> Iterator[Finding]:
     for session in sessions:
         left = days - (time.time() - session.mtime_ns / 1e9) / _DAY
         if left <= _WARNING_DAYS and session.size:
-            when = (
-                f"in {left:.0f} days"
-                if left >= 1.5
-                else "within two days"
-                if left > 0
-                else "when it next runs"
-            )
+            when = f"within {counted(ceil(left), 'day')}" if left > 0 else "when it next runs"
             yield note(
                 check="expiring",
                 path=session.path,

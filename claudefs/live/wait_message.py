@@ -17,7 +17,6 @@ from claudefs.store.address import Address, parse_address
 from claudefs.store.inbox import list_messages, not_among, spelt_out
 from claudefs.store.mail_history import Mailroom
 from claudefs.store.scope import ProjectName
-from claudefs.store.send import DEFAULT_SENDER
 
 _TEAM_SETTLES_SECONDS = 0.5  # also lets a last message reach its transcript
 
@@ -39,16 +38,8 @@ def wait_for_message(
 
     def counts(message: Message, is_fresh: bool) -> bool:
         is_late = (is_fresh and since is None) or (message.timestamp or "") > after
-        # A transcript dates mail by its delivery, which for our own comes after the receipt.
-        is_ours = since and message.source == "transcript" and message.from_ == DEFAULT_SENDER
         change = make_change("message", "created", None, to_json(message))
-        return (
-            is_late
-            and not is_ours
-            and to.takes(message)
-            and is_wanted(message)
-            and focus.takes(change)
-        )
+        return is_late and to.takes(message) and is_wanted(message) and focus.takes(change)
 
     with closing(Watcher(root, ["message", "team"], _TEAM_SETTLES_SECONDS, pulse)) as watcher:
         watcher.start(initial=False)
@@ -62,10 +53,8 @@ def wait_for_message(
         changes = watcher.changes()
         while True:
             change = next(changes)
-            if (change.resource, change.action) == ("message", "created"):
-                if counts(message := from_json(Message, change.record), is_fresh=True):
-                    return message
-            elif (change.resource, change.action) == ("team", "deleted") and change.record[
-                "name"
-            ] == to.team:
+            happening, row = (change.resource, change.action), change.record
+            if happening == ("team", "deleted") and row["name"] == to.team:
                 raise ImpossibleError(f"the team {to.team} was removed")
+            if happening == ("message", "created") and counts(from_json(Message, row), True):
+                return from_json(Message, row)

@@ -22,7 +22,7 @@ from claudefs.transcript.classify import IMAGE, SHELL_ESCAPE
 _UNRELIABLE = frozenset(f'"\\/\ufffdİı{SHELL_ESCAPE}')
 _ASCII_LOOKALIKES = {"i": "İı", "k": "\u212a", "s": "ſ"}  # what these match when case is ignored
 _TURKISH_I = b"\xc4"  # the first byte of both; `re` takes them for an i, and Unicode does not
-_COLOURS = r"(?:\x1b\[[0-9;]{0,20}m){1,8}+"
+_COLOURS = r"(?>(?:\x1b\[[0-9;]{0,20}m){1,8})"
 _POSIX_CLASSES = {
     "alpha": "a-zA-Z", "digit": "0-9", "alnum": "a-zA-Z0-9", "upper": "A-Z", "lower": "a-z",
     "xdigit": "0-9a-fA-F", "space": r"\s", "blank": r" \t", "punct": r"!-/:-@\[-`{-~",

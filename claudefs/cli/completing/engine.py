@@ -9,12 +9,10 @@ from contextlib import suppress
 import click
 
 from claudefs.cli.command import Command, Group, manual_of
-from claudefs.cli.completing.values import Candidates, values_of
+from claudefs.cli.completing.values import DIRECTIVES, Candidates, values_of
 from claudefs.cli.options import COMMON, Several
 from claudefs.cli.tree import cli
 from claudefs.output.text import fit, safe_line
-
-_DIRECTIVES = (":files", ":dirs")
 
 
 def complete(arguments: list[str]) -> int:
@@ -25,7 +23,7 @@ def complete(arguments: list[str]) -> int:
         else:
             found = candidates(arguments or [""])
             lines = [
-                v if v in _DIRECTIVES else f"{v}\t{fit(safe_line(text), 60)}" for v, text in found
+                v if v in DIRECTIVES else f"{v}\t{fit(safe_line(text), 60)}" for v, text in found
             ]
         sys.stdout.buffer.write(os.fsencode("".join(f"{line}\n" for line in lines)))
     return 0
@@ -67,9 +65,9 @@ def candidates(words: list[str]) -> list[tuple[str, str]]:
     wanted = (
         (v, text)
         for v, text in found
-        if v in _DIRECTIVES or (v.startswith(current) and v.isprintable())
+        if v in DIRECTIVES or (v.startswith(current) and v.isprintable())
     )
-    return list({v if v in _DIRECTIVES else lead + v: text for v, text in wanted}.items())
+    return list({v if v in DIRECTIVES else lead + v: text for v, text in wanted}.items())
 
 
 def _descend(words: list[str], prefix: str) -> tuple[click.Command, list[str], Candidates]:
@@ -123,7 +121,7 @@ def _for_bash(line: str, piece: str) -> list[str]:
     kept = len(words[-1]) - len(piece if is_in_quotes else _unquoted(piece))
     unsafe = r"""(["'`$!\\])""" if is_in_quotes else r"([^\w@%+=:,./-])"
     values = [value for value, _ in candidates(words)]
-    return [v if v in _DIRECTIVES else re.sub(unsafe, r"\\\1", v[kept:]) for v in values]
+    return [v if v in DIRECTIVES else re.sub(unsafe, r"\\\1", v[kept:]) for v in values]
 
 
 def _unquoted(word: str) -> str:

@@ -12,7 +12,8 @@ from claudefs.root import Root
 
 Candidates = list[tuple[str, str]]  # each value, with its description
 _Typed = dict[str, str]
-_FILES, _DIRS = (":files", ""), (":dirs", "")
+DIRECTIVES = (":files", ":dirs")
+_FILES, _DIRS = ((directive, "") for directive in DIRECTIVES)
 _TOOLS = "Bash Read Edit Write Grep Glob Agent WebFetch WebSearch TodoWrite SendMessage"
 
 
