@@ -1,5 +1,6 @@
 """The cache and the workers are never the cause of another answer."""
 
+import gc
 import json
 import os
 import signal
@@ -178,6 +179,7 @@ def fragile(number):
     return os.getpid()
 
 
+@pytest.mark.filterwarnings("ignore:.*multi-threaded")  # the test runner's own threads
 @pytest.mark.parametrize("forks", [True, False] if sys.platform == "linux" else [False])
 def test_workers_share_the_work_and_may_die(monkeypatch, forks):
     monkeypatch.setenv("TEST_PID", str(os.getpid()))
@@ -230,3 +232,14 @@ def test_the_benchmarks_root_has_the_answers_of_its_manifest(tmp_path):
     assert {key: sum(row[key] for row in rows) for key in manifest["usage"]} == manifest["usage"]
     assert len(get("sessions", root=tmp_path / "big")) == manifest["sessions"]
     assert run("grep", "-l", NEEDLE, root=tmp_path / "big").out.split() == manifest["planted"]
+
+
+def test_a_fold_is_freed_without_a_collection(home):
+    path = home.session(1, user("hi"))
+    gc.collect()
+    gc.disable()
+    try:
+        digest.digest_file(digest.Job(str(path), path.stat().st_size, 0, None))
+        assert not [each for each in gc.get_objects() if type(each) is digest.Fold]
+    finally:
+        gc.enable()

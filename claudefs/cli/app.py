@@ -1,5 +1,6 @@
 """A command's surroundings: the root that it reads, and where its output goes."""
 
+import gc
 import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Self
@@ -77,6 +78,7 @@ class App:
         from claudefs.live.pulse import Pulse
 
         self.console.never_page()
+        gc.set_threshold(2000, 10)  # `run` has set it for commands that end soon
         return Pulse(poll=poll, timeout=timeout, on_idle=self.console.idle)
 
     def final_status(self, status: int) -> int:

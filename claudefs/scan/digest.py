@@ -6,7 +6,7 @@ from zlib import crc32
 
 from claudefs import codec
 from claudefs.disk import lines
-from claudefs.errors import Damage, unreadable
+from claudefs.errors import Damage, ignore, unreadable
 from claudefs.scan.cache import Part
 from claudefs.transcript.fold import Fold
 from claudefs.transcript.records import RecordFile
@@ -52,6 +52,7 @@ def _fold(file: RecordFile, size: int, earlier: dict[Part, bytes] | None) -> dic
         fold.summary.edges = _edges(file, fold.summary.offset)
     else:
         fold.summary.edges = None
+    file.on_damage = ignore  # else the file and the fold keep each other alive
     rows = list(fold.responses.values())
     return {
         "summary": codec.dumps({k: v for k, v in vars(fold.summary).items() if v != _BLANK[k]}),
