@@ -15,6 +15,7 @@ from stringzilla import count_byteset
 
 Json = dict[str, Any]
 
+TYPE_NAMES = {bool: "true or false", dict: "an object", list: "an array", str: "a string"}
 MAX_DEPTH = 200
 TOO_DEEP = f"nested deeper than {MAX_DEPTH} levels"
 _ROUNDED, _NO_BRACKETS = (

@@ -93,7 +93,6 @@ _NOT_TEXT: dict[str, type] = {
     "approve": bool, "approved": bool, "input": dict, "response": dict, "approved_request": dict,
     "permission_suggestions": list,
 }  # fmt: skip
-_TYPE_NAMES = {bool: "true or false", dict: "an object", list: "an array", str: "a string"}
 
 
 def parse(text: str) -> Json | None:
@@ -135,7 +134,7 @@ def compose(kind: str, given: Json, sender: str, agent: str, team: str, timestam
         if name not in known:
             raise unknown_name(f"field of {kind}", name, known)
         if type(value) is not (expected := _NOT_TEXT.get(name, str)):
-            raise UsageError(f"{name} must be {_TYPE_NAMES[expected]}")
+            raise UsageError(f"{name} must be {codec.TYPE_NAMES[expected]}")
     if missing := [name for name in shape.required.split() if name not in given]:
         raise UsageError(f"the payload of {kind} needs {' and '.join(missing)}")
     moment = round(to_epoch(timestamp) * 1000)

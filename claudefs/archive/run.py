@@ -34,7 +34,8 @@ def archive(
     vault = Vault(target, dry_run=dry_run)
     with vault.opened(root):
         moves = _moves(root, vault, names)
-        linked = {top for name in names if _leaves(source, top := name.partition(os.sep)[0])}
+        tops = {name.partition(os.sep)[0] for name in names}
+        linked = {top for top in tops if _leaves(source, top)}
         for top in sorted(linked):  # a whole kind is missing, which a cron job must not hide
             yield Archived(
                 action="failed", path=top, size=0, error="it is a link, and none is followed"

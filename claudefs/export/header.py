@@ -4,8 +4,7 @@ from claudefs.export.cleaning import Cleaner
 from claudefs.export.parts import Header
 from claudefs.output import human
 from claudefs.root import Root
-from claudefs.scan.scanner import Scanner
-from claudefs.store.sessions import title_of
+from claudefs.store.sessions import summary_of, title_of
 from claudefs.store.threads import Branch
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.summary import Summary
@@ -13,8 +12,7 @@ from claudefs.transcript.summary import Summary
 
 def header_of(root: Root, branch: Branch, clean: Cleaner) -> Header:
     file = branch.file
-    with Scanner(root) as scanner:
-        summary = scanner.summaries([file]).get(file.path) or Summary()
+    summary = summary_of(root, file) or Summary()
     source, title = title_of(branch.agent_id or file.session_id, summary)
     if source in ("prompt", "command"):
         # A listing's copy is cut short, perhaps within a secret, and may have been rewound.

@@ -210,8 +210,12 @@ def title_of(name: str, facts: Summary, description: str | None = None) -> tuple
     return "id", name[:8]
 
 
+def summary_of(root: Root, file: Transcript) -> Summary | None:
+    with Scanner(root) as scanner:
+        return scanner.summaries([file]).get(file.path)
+
+
 def quick_title(root: Root, file: Transcript) -> str | None:
     """The best title that the session's own file has."""
-    with Scanner(root) as scanner:
-        summary = scanner.summaries([file]).get(file.path)
+    summary = summary_of(root, file)
     return (title_of("", summary)[1] or None) if summary else None

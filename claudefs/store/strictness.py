@@ -2,11 +2,10 @@
 
 from typing import Any
 
+from claudefs.codec import TYPE_NAMES
 from claudefs.disk.files import read_bytes
 from claudefs.model.work import STATUSES
 from claudefs.store.tasks import is_number
-
-_TYPE_NAMES = {str: "a string", bool: "true or false", list: "an array", dict: "an object"}
 
 
 def encoding_fault(path: str) -> str | None:
@@ -41,5 +40,5 @@ def _fault(value: Any, required: dict[str, type], optional: dict[str, type]) -> 
         if name in required and name not in value:
             return f"it has no `{name}`"
         if name in value and type(value[name]) is not kind:
-            return f"its `{name}` is not {_TYPE_NAMES[kind]}"
+            return f"its `{name}` is not {TYPE_NAMES[kind]}"
     return None

@@ -5,7 +5,7 @@ from claudefs.root import Root
 from claudefs.store.events import Family, families_within
 from claudefs.store.layout import is_uuid
 from claudefs.store.mail_history import Mailroom
-from claudefs.store.roster import file_name, rosters
+from claudefs.store.roster import Roster, file_name, rosters
 from claudefs.store.scope import ProjectName
 from claudefs.store.task_lists import list_names, list_of_session, list_of_team, team_of_list
 from claudefs.store.tasks import absorb, read_list, with_ids
@@ -36,7 +36,7 @@ def _steps(root: Root, project: ProjectName) -> list[tuple[str, TaskStep]]:
     claims, teams, history = Claims(()), rosters(root), []
     for family, steps in sorted(found, key=lambda entry: entry[0][0].rank):
         own = [step for path, step in steps if not claims.is_copy(step.record, path)]
-        name = _list_of(root, family, own)
+        name = _list_of(root, family, own, teams)
         for step in sorted(own, key=lambda step: step.timestamp):
             if step.team:  # subagents' records do not repeat it, so it holds from here on
                 team = team_of_list(teams, step.team)
@@ -45,12 +45,12 @@ def _steps(root: Root, project: ProjectName) -> list[tuple[str, TaskStep]]:
     return sorted(history, key=lambda entry: entry[1].timestamp)
 
 
-def _list_of(root: Root, family: Family, steps: list[TaskStep]) -> str:
-    known, teams = list_names(root), rosters(root)
+def _list_of(root: Root, family: Family, steps: list[TaskStep], teams: list[Roster]) -> str:
+    known = list_names(root)
     name = list_of_session(root, family[0].session_id, teams, known)
     if name in known:
         return name
-    if team := Mailroom(root).team_led_by(family[0]):
+    if team := Mailroom(root, teams).team_led_by(family[0]):
         return file_name(team)
     # No record says that a session used a named list, but a task that is still in it does.
     made = {(step.task_id, str(step.fields.get("subject"))) for step in steps if step.creates}

@@ -51,9 +51,12 @@ def read_branches(root: Root, session: Transcript, subagents: bool = True) -> Br
     placed = [top]
     for file in files:
         parent, spawn = _find_spawn(file, placed, top)
-        node = (
-            spawn.node if spawn else starts.get(file.inline_agent or "", _node_at(top.thread, file))
-        )
+        if spawn:
+            node = spawn.node
+        elif file.inline_agent in starts:
+            node = starts[file.inline_agent]
+        else:
+            node = _node_at(top.thread, file)
         placed.append(Branch(file, read_thread(file, root.on_damage), [], node, spawn))
         parent.children.append(placed[-1])
     return top
