@@ -7,14 +7,19 @@ SIZE ?= 1G
 SOURCE ?= fixtures/2.1.358
 FUZZ_SECONDS ?= 60
 
-.PHONY: demo test test-install lint peers manual picture bench fuzz compat capture clean
+.PHONY: demo test test-sweep test-install lint peers manual picture bench fuzz compat capture clean
 
 demo: $(VENV)/.base
 	$(DEMO) sessions --limit 8
 	$(DEMO) tail 0bbbc83c --subagents -n 12
 
+# Many tests wait on other processes, so there are more workers than a small machine has cores.
 test: $(VENV)/.test
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n 4
+
+# The long runs: every odd value in every field, and the largest inputs.
+test-sweep: $(VENV)/.test
+	$(BIN)/pytest -q -n auto -m sweep
 
 # Builds the package, and installs it with pip, pipx and uv.
 test-install: $(VENV)/.test $(VENV)/.peers

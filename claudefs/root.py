@@ -2,8 +2,11 @@
 
 import os
 from collections.abc import Callable
+from typing import BinaryIO
 
 from claudefs.errors import OnDamage, ignore
+
+DEFAULT_ROOT = "~/.claude"
 
 
 class Root:
@@ -11,7 +14,8 @@ class Root:
 
     The library never prints. It calls `on_damage` for what it had to work round,
     `on_notice` with remarks for a person, and `on_progress` with the share done of a long
-    scan. `jobs` is the most processes that a scan may use.
+    scan. `jobs` is the most processes that a scan may use. The session `-` is read
+    from `stdin`, or else from the process's standard input.
     """
 
     def __init__(
@@ -23,11 +27,12 @@ class Root:
         on_progress: Callable[[float], None] = ignore,
         cache: bool = True,
         jobs: int = 1,
+        stdin: BinaryIO | None = None,
     ) -> None:
-        named = path or os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"
+        named = path or os.environ.get("CLAUDE_CONFIG_DIR") or DEFAULT_ROOT
         self.path = os.path.abspath(os.path.expanduser(named))
         self.on_damage, self.on_notice, self.on_progress = on_damage, on_notice, on_progress
-        self.cache, self.jobs = cache, jobs
+        self.cache, self.jobs, self.stdin = cache, jobs, stdin
 
     def __repr__(self) -> str:
         return f"Root({self.path!r})"

@@ -6,6 +6,9 @@ two of them as strings compares them as times.
 
 import re
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any
 
@@ -14,6 +17,21 @@ from claudefs.errors import UsageError
 _SECONDS = {"ms": 0.001, "": 1, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _DURATION = r"([0-9]{1,12}(?:\.[0-9]+)?|\.[0-9]+) ?(ms|[smhdw]?)"
 _YEARS = range(1000, 9999)  # four digits, with room to change zones
+_clock: ContextVar[Callable[[], float]] = ContextVar("clock", default=time.time)
+
+
+@contextmanager
+def using_clock(clock: Callable[[], float]) -> Iterator[None]:
+    """Tell the time by `clock`. The ages of files and locks still go by the system's own."""
+    token = _clock.set(clock)
+    try:
+        yield
+    finally:
+        _clock.reset(token)
+
+
+def epoch_now() -> float:
+    return _clock.get()()
 
 
 def stamp(moment: datetime) -> str:
@@ -30,7 +48,7 @@ def to_epoch(timestamp: str) -> float:
 
 
 def now() -> str:
-    return from_epoch(time.time())
+    return from_epoch(epoch_now())
 
 
 def as_timestamp(value: Any) -> str | None:
@@ -78,7 +96,7 @@ def parse_time(value: str | datetime, zone: tzinfo | None = None) -> str:
     except (ValueError, OverflowError, OSError):
         pass
     try:
-        return from_epoch(time.time() - parse_duration(str(value).removesuffix(" ago")))
+        return from_epoch(epoch_now() - parse_duration(str(value).removesuffix(" ago")))
     except UsageError:
         raise UsageError(
             f"{value!r} is no time; try 2026-12-01, 2026-12-01T09:30, today, yesterday or 2d"
@@ -87,8 +105,8 @@ def parse_time(value: str | datetime, zone: tzinfo | None = None) -> str:
 
 def _moment(text: str, zone: tzinfo | None) -> datetime:
     if text == "now":
-        return datetime.now(UTC)
-    today = datetime.now(zone).date()
+        return datetime.fromtimestamp(epoch_now(), UTC)
+    today = datetime.fromtimestamp(epoch_now(), zone).date()
     if text in ("today", "yesterday"):
         text = str(today - timedelta(days=text == "yesterday"))
     elif re.fullmatch(r"[0-9]{4}-[0-9]{2}", text):

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import time
 
 import pytest
 from build import Home
@@ -35,6 +36,7 @@ def scratch(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
     monkeypatch.setenv("CLAUDEFS_DEBUG", "1")
     monkeypatch.setenv("TZ", "UTC")
+    time.tzset()
     monkeypatch.chdir(home)
     assert os.path.expanduser("~") == str(home)
     return home

@@ -1,5 +1,6 @@
 """Running claudefs as its users do: in a pipe, on a terminal, and in the background."""
 
+import io
 import json
 import os
 import queue
@@ -10,9 +11,14 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import chdir
+from datetime import datetime
 from pathlib import Path
 
 import pytest
+
+from claudefs.cli.main import main
+from claudefs.cli.surroundings import Surroundings
 
 REPO = Path(__file__).parent.parent
 FIXTURES = REPO / "fixtures"
@@ -21,6 +27,9 @@ CLAUDEFS = [sys.executable, "-m", "claudefs"]
 PATIENCE = 30
 TRUTH = json.loads((FIXTURES / "truth.json").read_bytes())
 FIXTURE_ROOTS = sorted(path.parent for path in FIXTURES.glob("**/projects"))
+FIXTURE_TRANSCRIPTS = sorted(
+    [*FIXTURES.glob("[12s]*/projects/*/*.jsonl"), *FIXTURES.glob("damaged/*")]
+)
 CORPUS = sorted(path for path in SHARED.glob("corpus/*") if path.is_dir())
 
 
@@ -44,26 +53,69 @@ def need_corpus():
     return CORPUS or skip("../shared/corpus is absent")
 
 
+def arguments(args, root):
+    return [*(["--root", os.fspath(root)] if root else []), *map(str, args)]
+
+
 def command(args, root=None):
-    return [*CLAUDEFS, *(["--root", os.fspath(root)] if root else []), *map(str, args)]
+    return [*CLAUDEFS, *arguments(args, root)]
 
 
-def run(*args, root=None, status=0, input=None, env=None, **options):
+class Done:
+    """What a command left behind: its exit status, and both streams as bytes and as text."""
+
+    def __init__(self, returncode, stdout, stderr):
+        self.returncode, self.stdout, self.stderr = returncode, stdout, stderr
+        self.out, self.err = stdout.decode(errors="surrogateescape"), stderr.decode()
+
+    def expecting(self, status):
+        assert "Traceback" not in self.err, self.err
+        assert status is None or self.returncode == status, self.err
+        return self
+
+
+class Stream(io.TextIOWrapper):
+    """A standard stream in memory, which can pass for a terminal."""
+
+    def __init__(self, data=b"", is_terminal=False):
+        super().__init__(io.BytesIO(data), encoding="utf-8", write_through=True)
+        self._is_terminal = is_terminal
+
+    def isatty(self):
+        return self._is_terminal
+
+
+def as_bytes(text):
+    return text.encode() if isinstance(text, str) else text or b""
+
+
+def run(*args, root=None, status=0, input=None, env=None, cwd=".", now=None, terminal=False):
+    """Run a command in this process. `now` is a timestamp at which its clock stands still."""
+    stdout = Stream(is_terminal=terminal)
+    stderr = stdout if terminal else Stream()
+    clock = time.time if now is None else datetime.fromisoformat(now).timestamp
+    environ = {**os.environ, **(env or {})}
+    surroundings = Surroundings(Stream(as_bytes(input)), stdout, stderr, environ, clock)
+    with chdir(cwd):
+        returncode = main(arguments(args, root), surroundings)
+    return Done(returncode, stdout.buffer.getvalue(), stderr.buffer.getvalue()).expecting(status)
+
+
+def spawn(*args, root=None, status=0, input=None, env=None, **options):
+    """Run a command as a process of its own, for what depends on limits, locale or imports."""
     done = subprocess.run(
         command(args, root),
-        input=input.encode() if isinstance(input, str) else input or b"",
+        input=as_bytes(input),
         capture_output=True,
         timeout=PATIENCE * 2,
         env={**os.environ, **(env or {})},
         **options,
     )
-    done.out, done.err = done.stdout.decode(errors="surrogateescape"), done.stderr.decode()
-    assert "Traceback" not in done.err, done.err
-    assert status is None or done.returncode == status, done.err
-    return done
+    return Done(done.returncode, done.stdout, done.stderr).expecting(status)
 
 
 def get(*args, **options):
+    """The JSON that a command prints."""
     return json.loads(run(*args, "--json", **options).stdout)
 
 
@@ -72,7 +124,7 @@ def pluck(key, records):
 
 
 def on_terminal(*args, root=None, columns=80, env=None):
-    """What a terminal of that width is sent, on both streams."""
+    """What a real pseudo-terminal of that width is sent, on both streams."""
     if sys.platform == "win32":
         skip("there is no pseudo-terminal here")
     import fcntl
@@ -95,8 +147,14 @@ def on_terminal(*args, root=None, columns=80, env=None):
     return shown.decode(errors="replace").replace("\r\n", "\n")
 
 
-def screen(*args, **options):
-    return re.sub(r"\x1b\[[0-9;]*m", "", on_terminal(*args, **options))
+def screen(*args, columns=80, env=None, **options):
+    """The text that a terminal of that width would show, without colour, made in this process."""
+    env = {"TERM": "xterm", "PAGER": "cat", "COLUMNS": str(columns), **(env or {})}
+    return without_colour(run(*args, env=env, terminal=True, status=None, **options).out)
+
+
+def without_colour(text):
+    return re.sub(r"\x1b\[[0-9;]*m", "", text)
 
 
 def until(condition):

@@ -13,7 +13,7 @@ from contextlib import closing
 import psutil
 import pytest
 from build import append, assistant, at, lines, record, sid, user
-from drive import FIXTURE_ROOTS, FIXTURES, command, get, need_corpus, run, until
+from drive import FIXTURE_ROOTS, FIXTURES, command, get, need_corpus, run, spawn, until
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -115,7 +115,7 @@ def test_a_limit_reads_only_what_it_must(home, read_from):
 def test_it_is_private_forgetful_and_never_in_the_root(home):
     path = home.session(1, user("a secret prompt"))
     home.session(2, user("stays"))
-    run("sessions", env={"XDG_CACHE_HOME": str(home.path / "c")})
+    spawn("sessions", env={"XDG_CACHE_HOME": str(home.path / "c")})
     run("sessions", "--no-cache")
     assert not (home.path / "c").exists()
     assert not os.path.exists(cache_file())

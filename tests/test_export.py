@@ -5,7 +5,7 @@ import sys
 
 import pytest
 from build import assistant, call, chain, letter, record, result, sid, user
-from drive import FIXTURE_ROOTS, get, on_terminal, run
+from drive import FIXTURE_ROOTS, get, on_terminal, run, spawn
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -244,6 +244,6 @@ def test_refusals(home, scratch, args, words):
 
 def test_markdown_loads_no_renderer(home):
     home.session(1, user("hello"))
-    imports = run("export", sid(1), env={"PYTHONPROFILEIMPORTTIME": "1"}).err
+    imports = spawn("export", sid(1), env={"PYTHONPROFILEIMPORTTIME": "1"}).err
     assert "claudefs.export.markdown" in imports
     assert "pygments" not in imports and "markdown_it" not in imports

@@ -1,14 +1,16 @@
 """Files as people save them, input past the limits, and things that are no files."""
 
+import ctypes
 import json
 import os
 import re
 import shutil
 import sys
+from contextlib import contextmanager
 
 import pytest
 from build import lines, mail, sid, user
-from drive import FIXTURES, get, on_terminal, pluck, run, screen, skip
+from drive import FIXTURES, get, on_terminal, pluck, run, skip, spawn
 
 SAMPLES = {
     "cat --all": "projects/*/*.jsonl",
@@ -71,20 +73,20 @@ def test_a_line_past_the_limit(home, capped):
         file.truncate(1100 << 20)
         file.write(b'"}\n' + lines(user("after needle")))
     for words in ("cat latest", "tail latest", "grep needle"):
-        done = run(*words.split(), "--fields", "text", **capped)
+        done = spawn(*words.split(), "--fields", "text", **capped)
         assert (done.out, "longer than 128 MiB" in done.err) == (
             "before needle\nafter needle\n",
             True,
         )
-    assert pluck("messages", get("sessions", **capped)) == [2]
+    assert spawn("sessions", "--fields", "messages", **capped).out == "2\n"
 
 
 def test_a_file_past_the_limit(home, capped):
     home.team("crew", "qa")
     os.truncate(home.inbox("crew", "qa", mail("a", "b")), 2 << 30)
-    assert "larger than 64 MiB" in run("inbox", **capped).err
-    assert "larger than 64 MiB" in run("inbox", "send", "qa", "hi", status=3, **capped).err
-    assert "1 MiB" in run("inbox", "send", "qa", "--file", "/dev/zero", status=2, **capped).err
+    assert "larger than 64 MiB" in spawn("inbox", **capped).err
+    assert "larger than 64 MiB" in spawn("inbox", "send", "qa", "hi", status=3, **capped).err
+    assert "1 MiB" in spawn("inbox", "send", "qa", "--file", "/dev/zero", status=2, **capped).err
 
 
 @pytest.mark.parametrize("depth", [201, 5000, 2_000_000])
@@ -93,7 +95,7 @@ def test_nesting_past_the_limit(home, capped, depth):
     home.session(1, user("a"), deep, user("b"))
     home.write("tasks/crew/1.json", deep)
     for words, found in (("cat latest", 2), ("sessions", 1), ("tasks", 0)):
-        done = run(*words.split(), **capped)
+        done = spawn(*words.split(), **capped)
         assert (done.out.count("\n"), "deeper than 200" in done.err) == (found, True)
 
 
@@ -118,12 +120,19 @@ def unreadable(path):
     path.mkdir(mode=0)
 
 
+@contextmanager
 def without_privilege():
-    """A superuser reads anything, until it gives up the capabilities that let it."""
-    import ctypes
-
-    for capability in (1, 2) if os.geteuid() == 0 else ():
-        ctypes.CDLL(None).prctl(24, capability, 0, 0, 0)
+    """A superuser reads anything, so this thread gives up the capabilities that let it."""
+    libc = ctypes.CDLL(None)
+    header, before = (ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)()
+    assert libc.capget(header, before) == 0
+    lowered = (ctypes.c_uint32 * 6)(*before)
+    lowered[0] &= ~0b110  # the effective CAP_DAC_OVERRIDE and CAP_DAC_READ_SEARCH
+    assert libc.capset(header, lowered) == 0
+    try:
+        yield
+    finally:
+        libc.capset(header, before)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="these things need Linux")
@@ -139,16 +148,13 @@ def test_things_that_are_no_files(home, start, make):
     for name in PLACES:
         (home.path / name).parent.mkdir(parents=True, exist_ok=True)
         make(home.path / name)
-    for words in LOOKS:
-        assert run(*words.split(), status=None, preexec_fn=without_privilege).returncode in (
-            0,
-            1,
-            3,
-        )
-    assert sid(1) in pluck("id", get("sessions", preexec_fn=without_privilege))
+    with without_privilege():
+        for words in LOOKS:
+            assert run(*words.split(), status=None).returncode in (0, 1, 3), words
+        listed = run("sessions")
+    assert sid(1) in listed.out
+    assert make is not unreadable or "Permission denied" in listed.err
     assert "bug" not in on_terminal("sessions", "--all") + on_terminal("doctor")
-    if make is unreadable:
-        assert "Permission denied" in run("sessions", preexec_fn=without_privilege).err
     watcher = start("watch", "--debounce", "0").says("ready")
     non_utf8(home.path / "plans/xx.md")
     home.task("marker", 1)
@@ -173,12 +179,12 @@ def test_a_link_to_a_credential_file_is_not_opened(home):
 def test_other_encodings(home, env):
     home.session(1, user("é 表 " + "x" * 200))
     home.team("crew", "qa")
-    assert get("sessions", env=env)[0]["title"].startswith("é 表")
-    assert run("cat", sid(1), "--fields", "text", env=env).out.startswith("é 表")
-    assert len(get("grep", "表", env=env)) == 1
-    run("inbox", "send", "qa", "表", env=env)
+    assert json.loads(spawn("sessions", "--json", env=env).out)[0]["title"].startswith("é 表")
+    assert spawn("cat", sid(1), "--fields", "text", env=env).out.startswith("é 表")
+    assert spawn("grep", "表", env=env).out.count("\n") == 1
+    spawn("inbox", "send", "qa", "表", env=env)
     assert pluck("text", get("inbox")) == ["表"]
     for words in (["sessions"], ["cat", sid(1)], ["usage", "--help"]):
         assert "bug" not in on_terminal(*words, env=env)
     assert json.loads(on_terminal("cat", sid(1), "--json", env=env))[0]["text"].startswith("é 表")
-    assert ("表 xxx" if "LC_ALL" in env else "? xxx") in screen("sessions", env=env)
+    assert ("表 xxx" if "LC_ALL" in env else "? xxx") in on_terminal("sessions", env=env)

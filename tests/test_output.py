@@ -7,8 +7,8 @@ import sys
 
 import click
 import pytest
-from build import assistant, call, result, sid, user
-from drive import FIXTURES, command, get, need, on_terminal, run, screen
+from build import assistant, at, call, result, sid, user
+from drive import FIXTURES, command, get, need, on_terminal, run, screen, without_colour
 from rich.cells import cell_len
 
 from claudefs.cli.command import manual_of
@@ -98,7 +98,7 @@ def test_colour_is_as_in_git(home):
 def test_a_terminal_gets_the_pager(home):
     home.session(1, user("hi"))
     pager = {"PAGER": "sed s/^/paged:/"}
-    assert screen("sessions", env=pager).startswith("paged:ID")
+    assert without_colour(on_terminal("sessions", env=pager)).startswith("paged:ID")
     assert screen("sessions", "--no-pager", env=pager).startswith("ID")
     assert "paged" not in run("sessions", env=pager).out
 
@@ -152,3 +152,10 @@ def test_heavy_libraries_load_only_when_used(home):
         assert not [
             name for name in (" rich", " watchfiles", " multiprocessing") if name in imported
         ]
+
+
+def test_relative_times_go_by_the_clock_that_is_passed_in(home):
+    home.session(1, user("hi", timestamp=at(0)))
+    assert "3h ago" in screen("sessions", now=at(3 * 3600))
+    assert len(get("sessions", "--since", "2h", now=at(3600))) == 1
+    assert get("sessions", "--since", "2h", now=at(3 * 3600)) == []

@@ -201,8 +201,9 @@ async function edit(change) {
 WRITER = """
 import sys
 from claudefs.cli.main import main
+from claudefs.cli.surroundings import of_this_process
 for n in range(25):
-    assert main(["inbox", "send", "engineer", f"{sys.argv[1]} {n}"]) == 0
+    assert main(["inbox", "send", "engineer", f"{sys.argv[1]} {n}"], of_this_process()) == 0
 """
 
 

@@ -66,10 +66,11 @@ def test_missing_late_and_looping_parents_lose_nothing(home):
     assert sorted(active(sid(1))) == list("12345678")
 
 
-def test_100_000_records(home):
-    home.session(1, *chain(*(user("p") if n % 2 else assistant("r") for n in range(100_000))))
-    assert run("cat", "--active", sid(1)).out.count("\n") == 100_000
-    assert run("sessions", "tree", sid(1)).out.count("\n") == 50_001
+@pytest.mark.parametrize("count", [10_000, pytest.param(100_000, marks=pytest.mark.sweep)])
+def test_a_long_chain_needs_no_recursion(home, count):
+    home.session(1, *chain(*(user("p") if n % 2 else assistant("r") for n in range(count))))
+    assert run("cat", "--active", sid(1)).out.count("\n") == count
+    assert run("sessions", "tree", sid(1)).out.count("\n") == count // 2 + 1
 
 
 @pytest.mark.parametrize(

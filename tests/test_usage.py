@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 from build import assistant, sid, user
-from drive import FIXTURES, TRUTH, get, need_module, pluck, run, screen
+from drive import FIXTURES, TRUTH, get, need_module, pluck, run, screen, spawn
 
 from claudefs.store.prices import BUILT_IN, Prices, short_name
 from claudefs.transcript.responses import PROMPT_STEP, Response
@@ -71,7 +71,7 @@ def test_days_weeks_and_periods_cut_within_an_hour(home):
     times = ("2026-03-01T18:20:00.000Z", "2026-03-01T18:40:00.000Z")
     home.session(1, *(assistant("x", timestamp=time) for time in times))
     assert pluck("day", get("usage")) == ["2026-03-01"]
-    assert pluck("day", get("usage", env={"TZ": "Asia/Tokyo"})) == ["2026-03-02"]
+    assert spawn("usage", "--fields", "day", env={"TZ": "Asia/Tokyo"}).out == "2026-03-02\n"
     assert pluck("week", get("usage", "--by", "week", "--tz", "Asia/Kolkata")) == [
         "2026-W09",
         "2026-W10",

@@ -1,15 +1,16 @@
-"""A command's surroundings: the root that it reads, and where its output goes."""
+"""What every command works with: the root that it reads, and where its output goes."""
 
 import gc
 import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Self
 
+from claudefs.cli.surroundings import Surroundings
 from claudefs.errors import UNREADABLE, Damage, UsageError
 from claudefs.output.console import Console
 from claudefs.output.human import counted
 from claudefs.output.printer import Printer
-from claudefs.root import Root
+from claudefs.root import DEFAULT_ROOT, Root
 
 if TYPE_CHECKING:
     from claudefs.live.pulse import Pulse
@@ -21,6 +22,7 @@ _MOST_JOBS = 16
 class App:
     def __init__(
         self,
+        surroundings: Surroundings,
         *,
         root: str | None,
         form: str | None,
@@ -40,19 +42,29 @@ class App:
             raise UsageError("choose one of --format, --json, --ndjson and -0")
         if root == "":
             raise UsageError("--root is empty")
-        self.console = Console("never" if no_color else color, pager=not no_pager, quiet=quiet)
+        self.stdin = surroundings.stdin
+        root = root or surroundings.environ.get("CLAUDE_CONFIG_DIR")
+        self.console = Console(
+            surroundings.stdout,
+            surroundings.stderr,
+            surroundings.environ,
+            color="never" if no_color else color,
+            pager=not no_pager,
+            quiet=quiet,
+        )
         self.out = Printer(self.console, "nul" if nul else str(next(iter(forms), "table")), fields)
         self.root = Root(
-            root,
+            root or DEFAULT_ROOT,
             on_damage=self._warn_once,
             on_notice=self.console.notice,
             on_progress=self.console.progress,
             cache=not no_cache,
             jobs=min(_cores(), _MOST_JOBS),
+            stdin=surroundings.stdin.buffer,
         )
         self.strict = strict
         self.redactor: Redactor | None = None
-        self._root_was_named = bool(root or os.environ.get("CLAUDE_CONFIG_DIR"))
+        self._root_was_named = bool(root)
         self._damaged: set[str] = set()
         self.has_missed_files = False
 

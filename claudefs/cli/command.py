@@ -35,7 +35,23 @@ def manual_of(command: click.Command) -> Manual:
     return Manual(summary, examples, paragraphs)
 
 
-class Command(click.Command):
+class _Documented(click.Command):
+    """Sends the help to the standard output that was passed in, not to the process's."""
+
+    def get_help_option(self, ctx: click.Context) -> click.Option | None:
+        option = super().get_help_option(ctx)
+        assert option
+        option.callback = _print_help
+        return option
+
+
+def _print_help(context: click.Context, _: object, wanted: bool) -> None:
+    if wanted:
+        click.echo(context.get_help(), context.obj.stdout)
+        context.exit()
+
+
+class Command(_Documented):
     """It takes the common options, and calls back with an App made from them."""
 
     def __init__(
@@ -49,7 +65,7 @@ class Command(click.Command):
     def invoke(self, ctx: click.Context) -> int:
         assert self.callback
         common = {str(option.name): ctx.params.pop(str(option.name)) for option in options.COMMON}
-        with App(**common) as app:
+        with App(ctx.obj, **common) as app:
             if self.view and self._checks_fields:
                 app.out.check_fields(keys_of(self.view.record))
             if self._needs_root:
@@ -63,7 +79,7 @@ class Command(click.Command):
         _write_options("Common options", options.COMMON, ctx, formatter)
 
 
-class Group(click.Group):
+class Group(_Documented, click.Group):
     """Its subcommand may stand anywhere among the options, or be left out if there is a `list`."""
 
     def __init__(self, name: str, manual: str) -> None:

@@ -1,8 +1,8 @@
 """`claudefs encode-path`."""
 
 import os
-import sys
 from collections.abc import Iterator
+from typing import BinaryIO
 
 import click
 
@@ -39,7 +39,7 @@ def encode_path(app: App, names: tuple[str, ...], rule: str, decode: str | None)
     """
     app.console.never_page()
     if decode is None:
-        real = map(paths.real_path, _paths(names or (".",)))
+        real = map(paths.real_path, _paths(names or (".",), app.stdin.buffer))
         found = (Encoding(path=path, folder=paths.encode_path(path, rule)) for path in real)
         app.out.stream(found, ENCODINGS, lambda encoding: [safe_line(encoding.folder)])
         return
@@ -53,13 +53,13 @@ def encode_path(app: App, names: tuple[str, ...], rule: str, decode: str | None)
         raise ImpossibleError(f"nothing in {decode} records a path")
 
 
-def _paths(names: tuple[str, ...]) -> Iterator[str]:
+def _paths(names: tuple[str, ...], stdin: BinaryIO) -> Iterator[str]:
     for name in names:
         if not name:
             raise UsageError("a path is empty")
         if name != "-":
             yield name
             continue
-        for line in sys.stdin.buffer:
+        for line in stdin:
             text = os.fsdecode(line).rstrip("\r\n").removeprefix("\ufeff")
             yield from filter(None, text.split("\0"))

@@ -1,7 +1,7 @@
 """`claudefs inbox`."""
 
-import sys
-from typing import Any
+from contextlib import nullcontext
+from typing import Any, TextIO
 
 import click
 
@@ -119,7 +119,7 @@ def send(
     if parts["type"] == "message":
         parts["type"] = None
     if text == "-" or file or (text is None and not (parts["type"] or parts["payload"])):
-        text = _read_text(file or "-")
+        text = _read_text(file or "-", app.stdin)
     app.console.never_page()
     draft, receipts = Draft(text or "", **parts), list[Receipt]()
     try:
@@ -142,17 +142,17 @@ def send(
     return 3 if errors else 0
 
 
-def _read_text(name: str) -> str:
+def _read_text(name: str, stdin: TextIO) -> str:
     from claudefs.disk.files import decode_text, is_secret
     from claudefs.store.send import MAX_MESSAGE
 
     most = 2 * MAX_MESSAGE + 4  # UTF-16 takes twice the room
-    if name == "-" and sys.stdin.isatty():
+    if name == "-" and stdin.isatty():
         raise UsageError("give the text as an argument, with --file, or on standard input")
     if is_secret(name):
         raise UsageError(f"{name} is a credential file")
     try:
-        with click.open_file(name, "rb") as source:
+        with nullcontext(stdin.buffer) if name == "-" else open(name, "rb") as source:
             data = source.read(most + 1)
         if len(data) > most:
             raise UsageError(f"the text is longer than {MAX_MESSAGE >> 20} MiB")

@@ -7,6 +7,9 @@ import sys
 from contextlib import suppress
 from typing import NoReturn
 
+from claudefs.cli.surroundings import Surroundings, of_this_process
+from claudefs.times import using_clock
+
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _FAILED = 3
 _stopped_by: list[int] = []
@@ -21,7 +24,7 @@ def run() -> NoReturn:
         if getattr(sys, name) is None:  # it was closed before we started
             setattr(sys, name, open(os.devnull, "r" if name == "stdin" else "w"))  # noqa: SIM115
     try:
-        status = main(sys.argv[1:])
+        status = main(sys.argv[1:], of_this_process())
     except KeyboardInterrupt:
         status = 128 + (_stopped_by or _STOP_SIGNALS)[0]
     for number in _STOP_SIGNALS:
@@ -34,18 +37,22 @@ def run() -> NoReturn:
     sys.exit(status)
 
 
-def main(arguments: list[str]) -> int:
+def main(arguments: list[str], surroundings: Surroundings) -> int:
+    """Run one command line, and return its exit status."""
     if arguments[:1] == ["__complete"]:
         from claudefs.cli.completing.engine import complete
 
-        return complete(arguments[1:])
+        return complete(arguments[1:], surroundings)
     import click
 
     from claudefs.cli.tree import cli
     from claudefs.errors import ClaudefsError, ImpossibleError, TimedOutError, UsageError
 
     try:
-        with cli.make_context("claudefs", list(arguments)) as context:
+        with (
+            using_clock(surroundings.clock),
+            cli.make_context("claudefs", list(arguments), obj=surroundings) as context,
+        ):
             return int(cli.invoke(context) or 0)
     except click.exceptions.Exit as stop:
         return stop.exit_code
@@ -53,19 +60,25 @@ def main(arguments: list[str]) -> int:
         return 0
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "claudefs"
-        return _fail(2, f"{error.format_message()}\nTry `{command} --help`.")
+        return _fail(surroundings, 2, f"{error.format_message()}\nTry `{command} --help`.")
     except ClaudefsError as error:
         statuses = ((UsageError, 2), (ImpossibleError, 1), (TimedOutError, 124))
-        return _fail(next((s for kind, s in statuses if isinstance(error, kind)), _FAILED), error)
+        return _fail(
+            surroundings,
+            next((s for kind, s in statuses if isinstance(error, kind)), _FAILED),
+            error,
+        )
     except OSError as error:
         place = f"{error.filename}: " if isinstance(error.filename, str) else ""
-        return _fail(_FAILED, f"{place}{error.strerror or error}")
+        return _fail(surroundings, _FAILED, f"{place}{error.strerror or error}")
     except MemoryError:
-        return _fail(_FAILED, "out of memory")
+        return _fail(surroundings, _FAILED, "out of memory")
     except Exception as error:
-        if os.environ.get("CLAUDEFS_DEBUG"):
+        if surroundings.environ.get("CLAUDEFS_DEBUG"):
             raise
-        return _fail(_FAILED, f"a bug in claudefs: {error!r}; CLAUDEFS_DEBUG=1 shows where")
+        return _fail(
+            surroundings, _FAILED, f"a bug in claudefs: {error!r}; CLAUDEFS_DEBUG=1 shows where"
+        )
 
 
 def _stop(number: int, _: object) -> NoReturn:
@@ -74,9 +87,9 @@ def _stop(number: int, _: object) -> NoReturn:
     raise KeyboardInterrupt
 
 
-def _fail(status: int, message: object) -> int:
+def _fail(surroundings: Surroundings, status: int, message: object) -> int:
     from claudefs.output.console import Console
 
     with suppress(OSError):
-        Console().error(str(message))
+        Console(surroundings.stdout, surroundings.stderr, surroundings.environ).error(str(message))
     return status

@@ -47,7 +47,7 @@ def _with_color_value(words: list[str]) -> list[str]:
 
 def _print_version(context: click.Context, _: object, wanted: bool) -> None:
     if wanted:
-        click.echo(f"claudefs {__version__}")
+        click.echo(f"claudefs {__version__}", context.obj.stdout)
         context.exit()
 
 

@@ -11,8 +11,6 @@ from claudefs.disk import lines
 from claudefs.disk.files import open_regular
 from claudefs.errors import Damage, OnDamage, ignore
 
-STDIN = "-"
-
 # Where an object's line starts, the object's own bytes, and the object.
 Entry = tuple[int, bytes, Json]
 
@@ -20,10 +18,12 @@ Entry = tuple[int, bytes, Json]
 class JsonLines:
     """An open file. Subclasses say what a record looks like, and tidy each one."""
 
-    def __init__(self, path: str, on_damage: OnDamage = ignore) -> None:
+    def __init__(
+        self, path: str, on_damage: OnDamage = ignore, stream: io.RawIOBase | None = None
+    ) -> None:
         self.path = path
         self.on_damage = on_damage
-        self.file = _open(path)
+        self.file = stream or open_regular(path)
         self._counted = (0, 1)  # an offset, and the number of the line there
 
     def __enter__(self) -> Self:
@@ -34,7 +34,7 @@ class JsonLines:
 
     @property
     def size(self) -> int:
-        return os.fstat(self.file.fileno()).st_size
+        return os.fstat(self.file.fileno()).st_size if self.file.seekable() else 0
 
     def is_record(self, value: Json) -> bool:
         raise NotImplementedError
@@ -112,14 +112,3 @@ class JsonLines:
     def _report(self, offset: int, reason: str, on_damage: OnDamage) -> None:
         if on_damage is not ignore:  # numbering a line means counting all before it
             on_damage(Damage(self.path, self.line_number(offset), reason))
-
-
-def is_stream(path: str) -> bool:
-    """Whether the path is standard input, or a pipe that the shell made with `<(...)`."""
-    return path in (STDIN, "/dev/stdin") or path.startswith(("/dev/fd/", "/proc/self/fd/"))
-
-
-def _open(path: str) -> io.FileIO:
-    if path == STDIN:
-        return io.FileIO(0, closefd=False)
-    return io.FileIO(path) if is_stream(path) else open_regular(path)

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 
-from claudefs.disk.jsonl import is_stream
 from claudefs.errors import UsageError, ignore
 from claudefs.live.cursor import Cursor
 from claudefs.live.pulse import Pulse
@@ -48,7 +47,7 @@ def follow(
                 pulse.wait()
             last = None
         file = find_session(root, session, project)
-        if is_stream(file.path):  # its reads block by themselves
+        if file.stream:  # its reads block by themselves
             yield from read_named(root, [[file]], wanted)
             return
         follower = SessionFollower(root, file, wanted)

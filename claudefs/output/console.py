@@ -2,9 +2,12 @@
 
 import codecs
 import errno
+import io
 import os
+import select
 import sys
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import IO, TYPE_CHECKING, TextIO
 
@@ -30,15 +33,25 @@ codecs.register_error("claudefs", _stand_in)
 class Console:
     """Pipes always get UTF-8; a terminal its own encoding, with stand-ins for what that lacks."""
 
-    def __init__(self, color: str = "auto", *, pager: bool = True, quiet: bool = False) -> None:
-        self.terminal = sys.stdout.isatty()
-        self.color = _wants_color(color, sys.stdout)
+    def __init__(
+        self,
+        stdout: TextIO,
+        stderr: TextIO,
+        environ: Mapping[str, str],
+        *,
+        color: str = "auto",
+        pager: bool = True,
+        quiet: bool = False,
+    ) -> None:
+        self._stdout, self._stderr, self._environ = stdout, stderr, environ
+        self.terminal = self._stdout.isatty()
+        self.color = self._wants_color(color, self._stdout)
         self.paint = style.paint if self.color else style.plain
-        self._paint_error = style.paint if _wants_color(color, sys.stderr) else style.plain
-        self.has_unicode = sys.stdout.encoding.lower().startswith("utf")
-        self.width = _columns()
+        self._paint_error = style.paint if self._wants_color(color, self._stderr) else style.plain
+        self.has_unicode = self._stdout.encoding.lower().startswith("utf")
+        self.width = self._columns()
         self._quiet, self._may_page = quiet, pager and self.terminal
-        self._sink: IO[bytes] = sys.stdout.buffer
+        self._sink: IO[bytes] = self._stdout.buffer
         self._pager: Popen[bytes] | None = None
         self._held: list[str] = []
         self._began, self._drawn_at = time.monotonic(), 0.0
@@ -47,7 +60,7 @@ class Console:
 
     def write(self, text: str) -> None:
         if self.terminal:
-            self.write_bytes(text.encode(sys.stdout.encoding, "claudefs"))
+            self.write_bytes(text.encode(self._stdout.encoding, "claudefs"))
         else:
             self.write_bytes(text.encode("utf-8", "surrogateescape"))
 
@@ -67,10 +80,9 @@ class Console:
         """Flush, and raise BrokenPipeError if the reader has left: silence would never tell."""
         self._sink.flush()
         if sys.platform != "win32" and not self.terminal:
-            import select
-
             poller = select.poll()
-            poller.register(self._sink, 0)
+            with suppress(io.UnsupportedOperation):  # a stream in memory has no reader to lose
+                poller.register(self._sink, 0)
             if any(flags & (select.POLLERR | select.POLLHUP) for _, flags in poller.poll(0)):
                 raise BrokenPipeError(errno.EPIPE, "the reader has left")
 
@@ -94,12 +106,12 @@ class Console:
         now = time.monotonic()
         if share >= 1 and self._drawn_at:
             self._drawn_at = 0
-            _to_stderr("\r\x1b[K")
+            self._to_stderr("\r\x1b[K")
         elif share < 1 and now > max(self._began + _PROGRESS_AFTER_SECONDS, self._drawn_at + 0.1):
-            shown = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+            shown = self._stderr.isatty() and self._environ.get("TERM") != "dumb"
             if shown and not self._quiet and not self._pager:
                 self._drawn_at, filled = now, int(share * 20)
-                _to_stderr(
+                self._to_stderr(
                     f"\rreading transcripts {'█' * filled}{'░' * (20 - filled)} {share:4.0%}"
                 )
 
@@ -111,13 +123,13 @@ class Console:
             return
         with suppress(OSError):
             self._sink.close()
-        self._sink = sys.stdout.buffer
+        self._sink = self._stdout.buffer
         while pager.returncode is None:
             with suppress(
                 KeyboardInterrupt
             ):  # the pager has the keyboard, and its own idea of Ctrl-C
                 pager.wait()
-        _to_stderr("".join(self._held))
+        self._to_stderr("".join(self._held))
 
     def _remark(self, line: str) -> None:
         if self._pager:  # it would be drawn over
@@ -126,39 +138,37 @@ class Console:
         self.progress(1)
         with suppress(OSError):
             self._sink.flush()
-        _to_stderr(line + "\n")
+        self._to_stderr(line + "\n")
 
     def _start_pager(self) -> None:
         import shutil
         import subprocess
 
         self._may_page = False
-        command = os.environ.get("CLAUDEFS_PAGER", os.environ.get("PAGER", "less")).strip()
+        command = self._environ.get("CLAUDEFS_PAGER", self._environ.get("PAGER", "less")).strip()
         program = command.partition(" ")[0]
         is_missing = not set(program) & set("\"'=$~") and not shutil.which(program)
-        if command in ("", "cat") or is_missing or os.environ.get("TERM") == "dumb":
+        if command in ("", "cat") or is_missing or self._environ.get("TERM") == "dumb":
             return
-        environment = {"LESS": "FRX", "LV": "-c", **os.environ}
+        environment = {"LESS": "FRX", "LV": "-c", **self._environ}
         self._pager = subprocess.Popen(command, shell=True, stdin=subprocess.PIPE, env=environment)
         assert self._pager.stdin
         self._sink = self._pager.stdin
 
+    def _to_stderr(self, text: str) -> None:
+        with suppress(OSError):
+            self._stderr.buffer.write(text.encode(self._stderr.encoding, "claudefs"))
+            self._stderr.buffer.flush()
 
-def _to_stderr(text: str) -> None:
-    with suppress(OSError):
-        sys.stderr.buffer.write(text.encode(sys.stderr.encoding, "claudefs"))
-        sys.stderr.buffer.flush()
+    def _wants_color(self, when: str, stream: TextIO) -> bool:
+        if when != "auto":
+            return when == "always"
+        is_unwanted = self._environ.get("NO_COLOR") or self._environ.get("TERM") == "dumb"
+        return stream.isatty() and not is_unwanted
 
-
-def _wants_color(when: str, stream: TextIO) -> bool:
-    if when != "auto":
-        return when == "always"
-    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-
-
-def _columns() -> int:
-    with suppress(ValueError, KeyError):
-        return max(int(os.environ["COLUMNS"]), 20)
-    with suppress(OSError, ValueError):
-        return max(os.get_terminal_size(sys.stdout.fileno()).columns or 80, 20)
-    return 80
+    def _columns(self) -> int:
+        with suppress(ValueError, KeyError):
+            return max(int(self._environ["COLUMNS"]), 20)
+        with suppress(OSError, ValueError):
+            return max(os.get_terminal_size(self._stdout.fileno()).columns or 80, 20)
+        return 80

@@ -1,10 +1,9 @@
 """Numbers, times and paths as people say them."""
 
 import os
-import time
 from datetime import datetime
 
-from claudefs.times import to_epoch
+from claudefs.times import epoch_now, to_epoch
 
 _UNITS = ((86400, "d"), (3600, "h"), (60, "m"))
 
@@ -15,13 +14,13 @@ def span(seconds: float) -> str:
 
 
 def since(timestamp: str | None) -> str:
-    return span(time.time() - to_epoch(timestamp)) if timestamp else ""
+    return span(epoch_now() - to_epoch(timestamp)) if timestamp else ""
 
 
 def ago(timestamp: str | None) -> str:
     if not timestamp:
         return ""
-    seconds = time.time() - to_epoch(timestamp)
+    seconds = epoch_now() - to_epoch(timestamp)
     if not -60 < seconds < 60 * 86400:
         return local(timestamp, "%Y-%m-%d")
     return "just now" if seconds < 10 else f"{span(seconds)} ago"

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 
 from claudefs.disk.files import open_regular, subfolders
-from claudefs.disk.jsonl import is_stream
+from claudefs.disk.streams import is_stream, open_stream
 from claudefs.errors import ClaudefsError, UsageError, ambiguous_name, ignore, unknown_name
 from claudefs.paths import comparable, encode_path, is_within
 from claudefs.root import Root, quietly
@@ -29,7 +29,9 @@ def find_session(
     if not name.strip() or "\0" in name:
         raise UsageError("the session's name is empty; `claudefs sessions` lists them")
     if is_stream(name):
-        return Transcript(name)
+        piped = Transcript(name)
+        piped.stream = open_stream(name, root.stdin)
+        return piped
     if name == LATEST:
         return _newest_within(root, project)
     if name.endswith(SUFFIX) or (os.sep in name and os.path.isfile(name)):
@@ -57,19 +59,17 @@ def session_file(root: Root, session_id: str) -> Transcript | None:
 
 def rereadable(transcript: Transcript) -> Transcript:
     """The transcript itself or, of a stream, a copy that lasts until the program ends."""
-    if not is_stream(transcript.path):
+    if not transcript.stream:
         return transcript
     import atexit
     import shutil
     import tempfile
 
-    from claudefs.transcript.records import RecordFile
-
     folder = tempfile.mkdtemp(prefix="claudefs-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     path = os.path.join(folder, "stdin")
-    with RecordFile(transcript.path) as source, open(path, "wb") as copy:
-        shutil.copyfileobj(source.file, copy)
+    with open(path, "wb") as copy:
+        shutil.copyfileobj(transcript.stream, copy)
     return Transcript(path, status=os.stat(path))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from claudefs.codec import Json
-from claudefs.disk.jsonl import is_stream
+from claudefs.disk.streams import is_stream
 from claudefs.transcript.records import RecordFile, forked_from, identity
 
 

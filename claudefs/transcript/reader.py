@@ -34,7 +34,7 @@ class EventReader:
     """An open transcript, and a parser that knows whose it is."""
 
     def __init__(self, transcript: Transcript, wanted: EventFilter, on_damage: OnDamage) -> None:
-        self.file = RecordFile(transcript.path, on_damage)
+        self.file = RecordFile(transcript.path, on_damage, transcript.stream)
         self._transcript, self._wanted = transcript, wanted
 
     @cached_property

@@ -8,8 +8,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from claudefs.codec import Json, as_text
-from claudefs.disk.jsonl import is_stream
 from claudefs.disk.search import Needles, lines_holding
+from claudefs.disk.streams import Stream
 from claudefs.errors import OnDamage, ignore, unreadable
 from claudefs.paths import encode_path
 from claudefs.transcript.records import (
@@ -62,6 +62,7 @@ class Transcript:
         self.ctime_ns = status.st_ctime_ns if status else 0
         self.inode = status.st_ino if status else 0
         self.parent: Transcript | None = None
+        self.stream: Stream | None = None  # set where it comes through a pipe
         self.inline_agent: str | None = None  # set where only this subagent's records are meant
 
     def of_inline_agent(self, name: str) -> "Transcript":
@@ -87,7 +88,7 @@ class Transcript:
 
     @cached_property
     def head(self) -> Head:
-        if is_stream(self.path):  # it can be read only once
+        if self.stream:  # it can be read only once
             return Head()
         try:
             with RecordFile(self.path) as file:

@@ -2,8 +2,7 @@
 
 import os
 import re
-import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 import click
@@ -11,25 +10,27 @@ import click
 from claudefs.cli.command import Command, Group, manual_of
 from claudefs.cli.completing.values import DIRECTIVES, Candidates, values_of
 from claudefs.cli.options import COMMON, Several
+from claudefs.cli.surroundings import Surroundings
 from claudefs.cli.tree import cli
 from claudefs.output.text import fit, safe_line
+from claudefs.root import DEFAULT_ROOT
 
 
-def complete(arguments: list[str]) -> int:
+def complete(arguments: list[str], surroundings: Surroundings) -> int:
     """A Tab must never print an error, so whatever goes wrong only means no candidates."""
     with suppress(Exception):
         if arguments[:1] == ["--bash"]:
-            lines = _for_bash(*arguments[1:3])
+            lines = _for_bash(arguments[1], arguments[2], surroundings.environ)
         else:
-            found = candidates(arguments or [""])
+            found = candidates(arguments or [""], surroundings.environ)
             lines = [
                 v if v in DIRECTIVES else f"{v}\t{fit(safe_line(text), 60)}" for v, text in found
             ]
-        sys.stdout.buffer.write(os.fsencode("".join(f"{line}\n" for line in lines)))
+        surroundings.stdout.buffer.write(os.fsencode("".join(f"{line}\n" for line in lines)))
     return 0
 
 
-def candidates(words: list[str]) -> list[tuple[str, str]]:
+def candidates(words: list[str], environ: Mapping[str, str]) -> list[tuple[str, str]]:
     *before, current = words
     command, rest, found = _descend(before, current)
     options = {
@@ -39,6 +40,7 @@ def candidates(words: list[str]) -> list[tuple[str, str]]:
         for n in (*p.opts, *p.secondary_opts)
     }
     typed, positionals, awaiting = _parse(rest, options)
+    typed.setdefault("root", environ.get("CLAUDE_CONFIG_DIR") or DEFAULT_ROOT)
     lead = ""
     if awaiting is None and current.startswith("-") and "--" not in rest:
         name, sign, value = current.partition("=")
@@ -113,14 +115,14 @@ def _parse(
     return typed, positionals, awaiting
 
 
-def _for_bash(line: str, piece: str) -> list[str]:
+def _for_bash(line: str, piece: str, environ: Mapping[str, str]) -> list[str]:
     """Only `piece`, the end of the last word, gets replaced, and bash quotes nothing for us."""
     words = re.findall(r"""(?:\\.?|"(?:\\.|[^"])*"?|'[^']*'?|[^\s\\"'])+|(?<=\s)$""", line)
     is_in_quotes = words[-1].count("'") % 2 or words[-1].count('"') % 2
     words = [_unquoted(word) for word in words[1:]] or [""]
     kept = len(words[-1]) - len(piece if is_in_quotes else _unquoted(piece))
     unsafe = r"""(["'`$!\\])""" if is_in_quotes else r"([^\w@%+=:,./-])"
-    values = [value for value, _ in candidates(words)]
+    values = [value for value, _ in candidates(words, environ)]
     return [v if v in DIRECTIVES else re.sub(unsafe, r"\\\1", v[kept:]) for v in values]
 
 
