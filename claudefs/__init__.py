@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from claudefs.errors import UsageError as UsageError
     from claudefs.live.follow import follow_events as follow_events
     from claudefs.live.watch import watch as watch
+    from claudefs.mail.listing import list_messages as list_messages
+    from claudefs.mail.send import send_message as send_message
     from claudefs.model import to_json as to_json
     from claudefs.model.details import SessionDetails as SessionDetails
     from claudefs.model.events import Event as Event
@@ -30,55 +32,63 @@ if TYPE_CHECKING:
     from claudefs.model.work import Task as Task
     from claudefs.model.work import Todo as Todo
     from claudefs.paths import encode_path as encode_path
+    from claudefs.plans import list_plans as list_plans
+    from claudefs.processes import list_processes as list_processes
     from claudefs.root import Root as Root
-    from claudefs.store.details import show_session as show_session
-    from claudefs.store.events import read_events as read_events
-    from claudefs.store.grep import grep as grep
-    from claudefs.store.inbox import list_messages as list_messages
-    from claudefs.store.plans import list_plans as list_plans
-    from claudefs.store.processes import list_processes as list_processes
-    from claudefs.store.projects import list_projects as list_projects
-    from claudefs.store.send import send_message as send_message
-    from claudefs.store.sessions import list_sessions as list_sessions
-    from claudefs.store.task_edits import add_task as add_task
-    from claudefs.store.task_edits import update_task as update_task
-    from claudefs.store.tasks import list_tasks as list_tasks
-    from claudefs.store.teams import list_teams as list_teams
-    from claudefs.store.todos import list_todos as list_todos
-    from claudefs.store.usage import token_usage as token_usage
+    from claudefs.search.grep import grep as grep
+    from claudefs.sessions.events import read_events as read_events
+    from claudefs.sessions.listing import list_sessions as list_sessions
+    from claudefs.sessions.projects import list_projects as list_projects
+    from claudefs.stats.session import show_session as show_session
+    from claudefs.stats.usage import token_usage as token_usage
+    from claudefs.tasks.edit import add_task as add_task
+    from claudefs.tasks.edit import update_task as update_task
+    from claudefs.tasks.listing import list_tasks as list_tasks
+    from claudefs.teams import list_teams as list_teams
+    from claudefs.todos import list_todos as list_todos
     from claudefs.transcript.filters import EventFilter as EventFilter
 
-_EXPORTS = {
-    "errors": "ClaudefsError Damage UsageError",
-    "live.follow": "follow_events",
-    "live.watch": "watch",
-    "model": "to_json",
-    "model.details": "SessionDetails",
-    "model.events": "Event",
-    "model.live": "Change Process",
-    "model.sessions": "Project Session",
-    "model.teams": "Member Message Receipt Team",
-    "model.usage": "Usage",
-    "model.work": "Plan Task Todo",
-    "paths": "encode_path",
-    "root": "Root",
-    "store.details": "show_session",
-    "store.events": "read_events",
-    "store.grep": "grep",
-    "store.inbox": "list_messages",
-    "store.plans": "list_plans",
-    "store.processes": "list_processes",
-    "store.projects": "list_projects",
-    "store.send": "send_message",
-    "store.sessions": "list_sessions",
-    "store.task_edits": "add_task update_task",
-    "store.tasks": "list_tasks",
-    "store.teams": "list_teams",
-    "store.todos": "list_todos",
-    "store.usage": "token_usage",
-    "transcript.filters": "EventFilter",
+# The module of each public name.
+_HOMES = {
+    "ClaudefsError": "errors",
+    "Damage": "errors",
+    "UsageError": "errors",
+    "follow_events": "live.follow",
+    "watch": "live.watch",
+    "list_messages": "mail.listing",
+    "send_message": "mail.send",
+    "to_json": "model",
+    "SessionDetails": "model.details",
+    "Event": "model.events",
+    "Change": "model.live",
+    "Process": "model.live",
+    "Project": "model.sessions",
+    "Session": "model.sessions",
+    "Member": "model.teams",
+    "Message": "model.teams",
+    "Receipt": "model.teams",
+    "Team": "model.teams",
+    "Usage": "model.usage",
+    "Plan": "model.work",
+    "Task": "model.work",
+    "Todo": "model.work",
+    "encode_path": "paths",
+    "list_plans": "plans",
+    "list_processes": "processes",
+    "Root": "root",
+    "grep": "search.grep",
+    "read_events": "sessions.events",
+    "list_sessions": "sessions.listing",
+    "list_projects": "sessions.projects",
+    "show_session": "stats.session",
+    "token_usage": "stats.usage",
+    "add_task": "tasks.edit",
+    "update_task": "tasks.edit",
+    "list_tasks": "tasks.listing",
+    "list_teams": "teams",
+    "list_todos": "todos",
+    "EventFilter": "transcript.filters",
 }
-_HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 __all__ = sorted(_HOMES)
 
 

@@ -13,7 +13,7 @@ from typing import Any
 from claudefs.disk.files import decode_text, read_bytes
 from claudefs.errors import UsageError
 from claudefs.paths import encode_path, user_folder
-from claudefs.patterns import compile_pattern
+from claudefs.text import compile_pattern
 
 REDACTED = "[redacted]"
 _SHORT = 200

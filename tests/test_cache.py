@@ -18,7 +18,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import claudefs
-from claudefs.scan import digest, workers
+from claudefs.scan import summarise as digest
+from claudefs.scan import workers
 from claudefs.scan.cache import cache_file
 
 SAMPLES = [path.read_bytes() for path in sorted(FIXTURES.glob("*/projects/*/[1-4]*.jsonl"))]
@@ -198,7 +199,7 @@ def test_workers_share_the_work_and_may_die(monkeypatch, forks):
 SLOW_SCAN = """
 import time
 from claudefs.cli import app, main
-from claudefs.scan import digest
+from claudefs.scan import summarise as digest
 app._cores, real = lambda: 2, digest._fold
 digest._fold = lambda file, *rest: time.sleep(600 * (file.size < 9e6)) or real(file, *rest)
 app.Console.progress = lambda self, share: print(share, flush=True)

@@ -11,8 +11,8 @@ from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 import claudefs
-from claudefs.store.grep import families_to_search, search
-from claudefs.transcript.query import Query
+from claudefs.search.grep import families_to_search, search
+from claudefs.search.query import Query
 
 
 def found(*args, **options):
@@ -125,9 +125,9 @@ FORMS = ["{0}", "{0}|{1}", "(?:{0})+{1}?", "{0}.*{1}", "(?i:{0}){1}", "(?!{1}){0
 def test_the_prefilter_changes_no_answer(
     home, monkeypatch, said, cut, other, form, ignore_case, block
 ):
-    monkeypatch.setattr("claudefs.disk.search._BLOCK", block)
-    monkeypatch.setattr("claudefs.disk.search._spare", [])
-    monkeypatch.setattr("claudefs.store.grep._STRETCH", block * 20)
+    monkeypatch.setattr("claudefs.disk.needles._BLOCK", block)
+    monkeypatch.setattr("claudefs.disk.needles._spare", [])
+    monkeypatch.setattr("claudefs.search.grep._STRETCH", block * 20)
     home.session(1, *(spell(lines(each)) for text, shape, spell in said for each in shape(text)))
     word = cut[2](said[0][0][cut[0] : cut[0] + cut[1]]) or "image"
     query = Query(form.format(re.escape(word), f"(?:{re.escape(other)})"), ignore_case=ignore_case)

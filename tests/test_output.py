@@ -12,7 +12,7 @@ from drive import FIXTURES, command, get, need, on_terminal, run, screen, withou
 from rich.cells import cell_len
 
 from claudefs.cli.command import manual_of
-from claudefs.cli.tree import cli
+from claudefs.cli.top import cli
 
 HOSTILE = "a\x1b]0;title\x07b\x1b[2Jc\x9bd\u202ee\rf [red]g[/red] :smile:"
 

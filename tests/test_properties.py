@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import claudefs
 from claudefs.live.cursor import Cursor
-from claudefs.store.naming import find_session
+from claudefs.sessions.resolve import find_session
 
 FILTERS = st.builds(
     claudefs.EventFilter,

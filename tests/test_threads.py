@@ -107,8 +107,8 @@ def test_a_subagent_hangs_on_the_prompt_of_its_call(root, session, prompt):
 
 @pytest.mark.parametrize("roots", [lambda: FIXTURE_ROOTS, need_corpus], ids=["fixtures", "corpus"])
 def test_we_have_all_that_the_sdk_has(roots, monkeypatch):
-    from claudefs.store.naming import find_session
-    from claudefs.store.threads import read_branches
+    from claudefs.sessions.resolve import find_session
+    from claudefs.sessions.subagents import read_branches
 
     sdk, compared = need_module("claude_agent_sdk"), 0
     for path in roots():

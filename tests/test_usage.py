@@ -6,7 +6,7 @@ import pytest
 from build import assistant, sid, user
 from drive import FIXTURES, TRUTH, get, need_module, pluck, run, screen, spawn
 
-from claudefs.store.prices import BUILT_IN, Prices, short_name
+from claudefs.stats.prices import BUILT_IN, Prices, short_name
 from claudefs.transcript.responses import PROMPT_STEP, Response
 
 NAMES = {

@@ -10,7 +10,7 @@ import pytest
 from build import Home, append, assistant, chain, letter, lines, mail, now, register, sid, user
 from drive import FIXTURES, command, get, pluck
 
-from claudefs.live.pulse import Pulse
+from claudefs.live.wakeups import Pulse
 
 
 @pytest.fixture
@@ -119,7 +119,7 @@ def test_sessions_and_events(home, watching):
 def test_a_session_that_was_not_read_at_the_start(home, monkeypatch):
     import claudefs
 
-    monkeypatch.setattr("claudefs.live.sessions._READ_AHEAD", 0)
+    monkeypatch.setattr("claudefs.live.watch_sessions._READ_AHEAD", 0)
     path, gone = home.session(1, user("old")), home.session(2, user("doomed"))
 
     def act():

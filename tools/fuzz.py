@@ -12,8 +12,8 @@ with atheris.instrument_imports(include=["claudefs"]):
     from claudefs import codec, times
     from claudefs.disk import lines
     from claudefs.errors import Damage, UsageError
+    from claudefs.mail.address import parse_address
     from claudefs.model import to_json
-    from claudefs.store.address import parse_address
     from claudefs.transcript.fold import Fold
     from claudefs.transcript.parser import EventParser
     from claudefs.transcript.records import RecordFile

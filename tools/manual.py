@@ -10,7 +10,7 @@ from claudefs import __version__
 from claudefs.cli.command import Command, manual_of
 from claudefs.cli.completing.scripts import SCRIPTS
 from claudefs.cli.options import COMMON
-from claudefs.cli.tree import cli
+from claudefs.cli.top import cli
 
 REPO = Path(__file__).parent.parent
 _DATE = "2026-12-25"  # of the release, so that the pages do not change by themselves

@@ -4,15 +4,15 @@ import errno
 import os
 from collections.abc import Collection, Iterator
 
+from claudefs.archive.directory import Vault
 from claudefs.archive.selection import Selection
-from claudefs.archive.vault import Vault
 from claudefs.disk.files import walk_files
 from claudefs.errors import ClaudefsError, UsageError, ignore
 from claudefs.model.upkeep import Archived
 from claudefs.paths import is_within
 from claudefs.root import Root
-from claudefs.store.scope import ProjectName
-from claudefs.transcript.source import AGENT_PREFIX
+from claudefs.sessions.scope import ProjectName
+from claudefs.transcript.file import AGENT_PREFIX
 
 
 def archive(

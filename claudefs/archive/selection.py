@@ -5,18 +5,18 @@ from collections.abc import Collection, Iterator
 
 from claudefs.disk.files import entries, files_in, is_secret, subfolders, walk_files
 from claudefs.errors import ignore
+from claudefs.plans import owners_of, plan_owners
 from claudefs.root import Root, quietly
-from claudefs.store import layout
-from claudefs.store.events import Family
-from claudefs.store.index import read_index
-from claudefs.store.naming import find_session
-from claudefs.store.plans import owners_of, plan_owners
-from claudefs.store.roster import generated_name, plain_name, rosters
-from claudefs.store.scope import ProjectName, Scope
-from claudefs.store.task_lists import HIGH_WATER_MARK
-from claudefs.store.todos import owner_of
+from claudefs.roster import generated_name, plain_name, rosters
+from claudefs.sessions.events import Family
+from claudefs.sessions.files import INDEX, group_by_session, is_uuid, project_folders
+from claudefs.sessions.index import read_index
+from claudefs.sessions.resolve import find_session
+from claudefs.sessions.scope import ProjectName, Scope
+from claudefs.tasks.lists import HIGH_WATER_MARK
 from claudefs.times import Period, from_epoch
-from claudefs.transcript.source import SUFFIX
+from claudefs.todos import owner_of
+from claudefs.transcript.file import SUFFIX
 
 
 class Selection:
@@ -28,11 +28,13 @@ class Selection:
         self._root, self._scope, self._period = root, Scope(project), Period(since)
         # A whole id stays a good name after the client has deleted its session.
         self._excluded = {
-            n.lower() if layout.is_uuid(n) else find_session(root, n).session_id for n in exclude
+            n.lower() if is_uuid(n) else find_session(root, n).session_id for n in exclude
         }
-        self._folders = layout.folders(root)
+        self._folders = project_folders(root)
         found = (
-            family for family in layout.families(self._folders) if self._scope.holds_file(family[0])
+            family
+            for family in group_by_session(self._folders)
+            if self._scope.holds_file(family[0])
         )
         self._families = [family for family in found if family[0].session_id not in self._excluded]
         self._inside = {family[0].session_id for family in self._families}
@@ -68,7 +70,7 @@ class Selection:
             places = [entry.facts.project for entry in index.sessions.values()] or [index.project]
             is_inside = all(self._scope.holds(place, folder.name) for place in places)
             if is_inside and self._excluded.isdisjoint(index.sessions):
-                yield os.path.join(folder.path, layout.INDEX)
+                yield os.path.join(folder.path, INDEX)
 
     def _of_teams(self) -> Iterator[str]:
         root, teams = self._root, rosters(quietly(self._root))

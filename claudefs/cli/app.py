@@ -13,7 +13,7 @@ from claudefs.output.printer import Printer
 from claudefs.root import DEFAULT_ROOT, Root
 
 if TYPE_CHECKING:
-    from claudefs.live.pulse import Pulse
+    from claudefs.live.wakeups import Pulse
     from claudefs.redaction import Redactor
 
 _MOST_JOBS = 16
@@ -87,7 +87,7 @@ class App:
 
     def pulse(self, poll: bool, timeout: float | None = None) -> "Pulse":
         """For commands that wait: they page nothing, flush at rest, and end with their reader."""
-        from claudefs.live.pulse import Pulse
+        from claudefs.live.wakeups import Pulse
 
         self.console.never_page()
         gc.set_threshold(2000, 10)  # `run` has set it for commands that end soon

@@ -5,7 +5,7 @@ import click
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
-from claudefs.cli.readings import print_readings
+from claudefs.cli.events import print_readings
 from claudefs.errors import UsageError
 from claudefs.output.conversation import EVENTS, Conversation
 from claudefs.transcript.filters import EventFilter
@@ -35,8 +35,8 @@ def cat(
     Events come in file order. What a fork copied is printed once, for the original. --active keeps
     what came before compactions, and both of two parallel tool calls.
     """
-    from claudefs.store.events import family_of, read_all, read_named
-    from claudefs.store.naming import find_session
+    from claudefs.sessions.events import family_of, read_all, read_named
+    from claudefs.sessions.resolve import find_session
 
     if everything and sessions:
         raise UsageError("name sessions or give --all, not both")

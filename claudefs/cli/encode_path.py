@@ -43,7 +43,7 @@ def encode_path(app: App, names: tuple[str, ...], rule: str, decode: str | None)
         found = (Encoding(path=path, folder=paths.encode_path(path, rule)) for path in real)
         app.out.stream(found, ENCODINGS, lambda encoding: [safe_line(encoding.folder)])
         return
-    from claudefs.store.projects import decode_folder
+    from claudefs.sessions.projects import decode_folder
 
     if names:
         raise UsageError("--decode takes one folder, and no paths")

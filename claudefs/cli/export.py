@@ -57,8 +57,8 @@ def export(
     before you share it.
     """
     from claudefs.export.document import document
-    from claudefs.export.target import check_target, save
-    from claudefs.store.naming import find_session, rereadable
+    from claudefs.export.run import check_target, save
+    from claudefs.sessions.resolve import find_session, rereadable
 
     if not app.out.takes_drawings:
         raise UsageError(

@@ -8,7 +8,7 @@ import click
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
-from claudefs.cli.readings import print_readings
+from claudefs.cli.events import print_readings
 from claudefs.codec import Json
 from claudefs.errors import UsageError
 from claudefs.model import keys_of, to_json
@@ -16,12 +16,12 @@ from claudefs.model.events import MatchCount
 from claudefs.output.conversation import EVENTS
 from claudefs.output.printer import View
 from claudefs.output.text import safe_line
+from claudefs.search.query import Query
 from claudefs.transcript.filters import EventFilter
-from claudefs.transcript.query import Query
 from claudefs.transcript.reader import Reading
 
 if TYPE_CHECKING:
-    from claudefs.store.grep import Matches
+    from claudefs.search.grep import Matches
 
 _COUNTS = View(MatchCount, ("session_id", "count"))
 
@@ -80,7 +80,7 @@ def grep(
     fork copied is found once. Exit 1 means that nothing matched. In more than 4 MB, only the
     lines that could match are decoded, so other damage is reported only with --strict.
     """
-    from claudefs.store.grep import families_to_search, search
+    from claudefs.search.grep import families_to_search, search
 
     view = _COUNTS if counts else View(MatchCount, ("session_id",)) if names_only else EVENTS
     app.out.check_fields(keys_of(view.record))
@@ -133,7 +133,7 @@ def _print_matches(
             app.console.idle()
 
     def title() -> str:
-        from claudefs.store.sessions import quick_title
+        from claudefs.sessions.listing import quick_title
 
         text = quick_title(app.root, current[0].session) or ""
         return app.redactor.text(text) if app.redactor else text

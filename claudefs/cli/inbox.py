@@ -61,7 +61,7 @@ def list_(
 
     Plain text has the type `message`. On a terminal, a star marks unread mail.
     """
-    from claudefs.store.inbox import MailFilter, list_messages
+    from claudefs.mail.listing import MailFilter, list_messages
 
     found = list_messages(app.root, address, project=project, history=history)
     wanted = MailFilter(senders, types, since, until)
@@ -110,7 +110,7 @@ def send(
     Current clients take approvals and shutdowns only from their own lead. Their agents cannot
     answer a sender who is no member, so wait on a task or on the lead's mail instead.
     """
-    from claudefs.store.send import Draft, deliver
+    from claudefs.mail.send import Draft, deliver
 
     if timeout is not None and not wait:
         raise UsageError("--timeout goes with --wait")
@@ -127,7 +127,7 @@ def send(
             app.root, address, draft, project, create
         )  # keeps those before a signal
         if wait:
-            from claudefs.live.delivery import await_pickup
+            from claudefs.live.wait_delivery import await_pickup
 
             await_pickup(app.root, receipts, draft, app.pulse(poll, timeout))
     except ClaudefsError:
@@ -144,7 +144,7 @@ def send(
 
 def _read_text(name: str, stdin: TextIO) -> str:
     from claudefs.disk.files import decode_text, is_secret
-    from claudefs.store.send import MAX_MESSAGE
+    from claudefs.mail.send import MAX_MESSAGE
 
     most = 2 * MAX_MESSAGE + 4  # UTF-16 takes twice the room
     if name == "-" and stdin.isatty():

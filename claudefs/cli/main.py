@@ -45,7 +45,7 @@ def main(arguments: list[str], surroundings: Surroundings) -> int:
         return complete(arguments[1:], surroundings)
     import click
 
-    from claudefs.cli.tree import cli
+    from claudefs.cli.top import cli
     from claudefs.errors import ClaudefsError, ImpossibleError, TimedOutError, UsageError
 
     try:

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from claudefs.errors import UsageError
-from claudefs.patterns import compile_pattern
+from claudefs.text import compile_pattern
 from claudefs.times import parse_duration, parse_time
 
 Function = Callable[..., Any]

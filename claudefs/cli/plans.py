@@ -24,7 +24,7 @@ def list_(app: App, project: str | None) -> None:
 
     $ claudefs plans list -p . --fields name,title
     """
-    from claudefs.store.plans import list_plans
+    from claudefs.plans import list_plans
 
     why = "no plan belongs to a session of that project" if project else "no plans"
     app.out.rows(list_plans(app.root, project=project), PLANS, why)
@@ -42,7 +42,7 @@ def show(app: App, plan: str | None, project: str | None) -> None:
     """
     from claudefs.disk.files import read_bytes
     from claudefs.output.markdown_view import rendered
-    from claudefs.store.plans import show_plan
+    from claudefs.plans import show_plan
 
     found = show_plan(app.root, plan, project)
     if app.out.for_people:

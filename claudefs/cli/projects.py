@@ -17,7 +17,7 @@ def projects(app: App, project: str | None) -> None:
 
     A project is the real path in the records, so two paths that share a folder are two projects.
     """
-    from claudefs.store.projects import list_projects
+    from claudefs.sessions.projects import list_projects
 
     empty = f"no sessions in {project or human.path(app.root.path)}"
     app.out.rows(list_projects(app.root, project=project), PROJECTS, empty)

@@ -18,7 +18,7 @@ def ps(app: App, project: str | None, exited: bool) -> None:
     A status is waiting, busy or idle; `unknown` for a process in another pid namespace, such as
     a container; or, with --all, `exited`. Clients as old as 2.1.49 do not register themselves.
     """
-    from claudefs.store.processes import list_processes
+    from claudefs.processes import list_processes
 
     found = list_processes(app.root, project=project, include_exited=exited)
     app.out.rows(found, PROCESSES, "no session is running")

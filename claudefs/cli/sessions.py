@@ -45,7 +45,7 @@ def list_(
     A session is as new as its last dated message. A terminal gets the newest 25, unless
     --limit or --all is given; pipes and JSON get all.
     """
-    from claudefs.store.sessions import list_sessions
+    from claudefs.sessions.listing import list_sessions
 
     abridged = limit is None and not hidden and app.console.terminal and app.out.form == "table"
     found = list_sessions(
@@ -77,7 +77,7 @@ def show(app: App, session: str | None, project: str | None) -> None:
 
     Changed files, tokens and cost include the session's subagents. The other counts are its own.
     """
-    from claudefs.store.details import show_session
+    from claudefs.stats.session import show_session
 
     app.out.one(show_session(app.root, session, project=project), DETAILS)
 
@@ -95,7 +95,7 @@ def tree(app: App, session: str | None, project: str | None) -> None:
     `continuation` (it opens with a summary of the other). A pipe gets the drawing too, unless
     --fields asks for columns.
     """
-    from claudefs.store.tree import session_tree
+    from claudefs.sessions.tree import session_tree
 
     nodes = session_tree(app.root, session, project)
     if app.out.takes_drawings:

@@ -8,7 +8,7 @@ import click
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
-from claudefs.cli.readings import print_readings
+from claudefs.cli.events import print_readings
 from claudefs.errors import UsageError
 from claudefs.output.conversation import EVENTS, Conversation
 from claudefs.transcript.filters import EventFilter
@@ -55,8 +55,8 @@ def tail(
     Following survives a file that is cut, rewritten or moved to another project. Given a path
     or a whole id, it waits for a file that is not there yet.
     """
-    from claudefs.store.events import family_of, read_last, read_named
-    from claudefs.store.naming import find_session
+    from claudefs.sessions.events import family_of, read_last, read_named
+    from claudefs.sessions.resolve import find_session
 
     last, skipped = count
     readings: Iterable[Reading]

@@ -67,7 +67,7 @@ def list_(
 
     The icons are [ ] pending, [=] in progress, [X] completed and [-] deleted.
     """
-    from claudefs.store.tasks import list_tasks
+    from claudefs.tasks.listing import list_tasks
 
     hidden = hidden or "deleted" in status
     found = list_tasks(app.root, task_list, project=project, history=history, include_hidden=hidden)
@@ -94,7 +94,7 @@ def show(app: App, task_list: str, task_id: str, project: str | None, history: b
 
     $ claudefs tasks show shop-crew 2
     """
-    from claudefs.store.tasks import show_task
+    from claudefs.tasks.listing import show_task
 
     app.out.one(show_task(app.root, task_list, task_id, project, history), TASK)
 
@@ -112,7 +112,7 @@ def add(app: App, description: str | None, **given: Any) -> None:
 
     A new task wakes nobody; the assignment that --owner sends does.
     """
-    from claudefs.store.task_edits import add_task
+    from claudefs.tasks.edit import add_task
 
     app.console.never_page()
     app.out.one(add_task(app.root, description=description or "", **given), TASK)
@@ -135,7 +135,7 @@ def update(
 
     Both sides of a dependency are kept in step, and a cycle is refused.
     """
-    from claudefs.store.task_edits import update_task
+    from claudefs.tasks.edit import update_task
 
     if all(value in (None, []) for value in changes.values()):
         raise UsageError("say what to change: --status, --owner, --subject, ...")
@@ -167,7 +167,7 @@ def graph(
     """
     from claudefs.model.dependencies import Dependencies
     from claudefs.output import task_graph
-    from claudefs.store.tasks import list_tasks
+    from claudefs.tasks.listing import list_tasks
 
     found = list_tasks(app.root, task_list, project=project, history=history)
     graphs = {name: Dependencies(group) for name, group in groupby(found, lambda task: task.list)}

@@ -26,7 +26,7 @@ def list_(app: App, project: str | None) -> None:
 
     -p takes the teams with a member who works in, under or above that directory.
     """
-    from claudefs.store.teams import list_teams
+    from claudefs.teams import list_teams
 
     empty = "no teams here; a client removes its team when it exits"
     app.out.rows(list_teams(app.root, project=project), TEAMS, empty)
@@ -43,7 +43,7 @@ def show(app: App, team: str | None, project: str | None) -> None:
     TEAM is a name, or the SESSION that leads it. A member's status (starting, working, idle or
     shut_down) is derived from its mail and its tasks.
     """
-    from claudefs.store.teams import show_team
+    from claudefs.teams import show_team
 
     found = show_team(app.root, team, project)
     app.out.one(found, TEAM)

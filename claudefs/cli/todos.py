@@ -19,7 +19,7 @@ def todos(app: App, session: str | None, project: str | None, history: bool) -> 
     Current clients write no todo files, so one SESSION falls back on its last TodoWrite call,
     and --history gives every item that any call ever listed.
     """
-    from claudefs.store.todos import list_todos
+    from claudefs.todos import list_todos
 
     looked = history or session is not None
     why = "no todos" if looked else "no todo files; name a session, or give --history"

@@ -39,8 +39,8 @@ def usage(app: App, by: list[str], **filters: Any) -> None:
     unknown price has a null cost_usd. Prices are read from prices.json in claudefs's config
     folder, where there is one. In a pipe, the --by keys take the place of `day`.
     """
-    from claudefs.store.prices import AS_OF, default_file
-    from claudefs.store.usage import token_usage
+    from claudefs.stats.prices import AS_OF, default_file
+    from claudefs.stats.usage import token_usage
 
     by = by or ["day"]
     app.out.check_fields(list(row_of(to_json(Usage()), by)))
@@ -48,7 +48,7 @@ def usage(app: App, by: list[str], **filters: Any) -> None:
     shown = [*rows, total_of(rows, by)] if rows and app.out.for_people else rows
     titles = {}
     if "session" in by and app.out.for_people:
-        from claudefs.store.sessions import list_sessions
+        from claudefs.sessions.listing import list_sessions
 
         titles = {session.id: session.title for session in list_sessions(quietly(app.root))}
     app.out.rows(shown, view_by(by, rows, titles), "no responses were logged that pass the filters")

@@ -118,8 +118,8 @@ def message(
     before it can be read is found in the recipient's transcript.
     """
     from claudefs.live.wait_message import wait_for_message
-    from claudefs.store.inbox import MailFilter
-    from claudefs.store.send import DEFAULT_SENDER
+    from claudefs.mail.listing import MailFilter
+    from claudefs.mail.send import DEFAULT_SENDER
 
     passes, pulse = MailFilter(senders, types, None), app.pulse(poll, timeout)
 

@@ -51,8 +51,8 @@ def watch(
     and `previous` has the old values of what an update changed. Nothing is missed after the line
     on standard error that says "ready". Events and mail are not held back by --debounce.
     """
-    from claudefs.live.focus import Focus
     from claudefs.live.watch import Watcher, focused
+    from claudefs.live.watch_filter import Focus
 
     def say_ready() -> None:
         app.console.notice(f"ready, watching {human.path(app.root.path)}")

@@ -1,16 +1,16 @@
 """One run of `doctor`."""
 
 from claudefs.doctor.findings import error
-from claudefs.doctor.teamwork import check_task_list, check_team
+from claudefs.doctor.teams import check_task_list, check_team
 from claudefs.doctor.transcripts import check_expiry, check_index, check_transcripts
 from claudefs.errors import Damage
 from claudefs.model.upkeep import Finding
 from claudefs.root import Root
-from claudefs.store import layout
-from claudefs.store.roster import rosters
-from claudefs.store.scope import ProjectName, Scope
-from claudefs.store.task_lists import list_names, lists_within
-from claudefs.store.todos import list_todos
+from claudefs.roster import rosters
+from claudefs.sessions.files import group_by_session, project_folders
+from claudefs.sessions.scope import ProjectName, Scope
+from claudefs.tasks.lists import list_names, lists_within
+from claudefs.todos import list_todos
 
 
 def diagnose(root: Root, project: ProjectName = None) -> list[Finding]:
@@ -23,10 +23,10 @@ def diagnose(root: Root, project: ProjectName = None) -> list[Finding]:
         cache=False,
         jobs=root.jobs,
     )
-    scope, folders = Scope(project), layout.folders(root)
+    scope, folders = Scope(project), project_folders(root)
     files = [
         file
-        for family in layout.families(folders)
+        for family in group_by_session(folders)
         if scope.holds_file(family[0])
         for file in family
     ]

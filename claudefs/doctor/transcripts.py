@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import astuple
 from math import ceil
 
-from claudefs.archive.vault import MARKER
+from claudefs.archive.directory import MARKER
 from claudefs.disk.files import read_object
 from claudefs.doctor.findings import error, note
 from claudefs.errors import ignore
@@ -14,12 +14,11 @@ from claudefs.model.upkeep import Finding
 from claudefs.output.human import counted
 from claudefs.root import Root
 from claudefs.scan.workers import work_through
-from claudefs.store import layout
-from claudefs.store.index import read_index
-from claudefs.store.layout import Folder
+from claudefs.sessions.files import INDEX, Folder
+from claudefs.sessions.index import read_index
 from claudefs.transcript.checkup import Checkup, check_transcript
+from claudefs.transcript.file import Transcript
 from claudefs.transcript.records import NEWEST_CLIENT
-from claudefs.transcript.source import Transcript
 
 _DAY = 86400
 _KEPT_DAYS, _WARNING_DAYS = 30, 7
@@ -64,10 +63,10 @@ def _broken_chains(path: str, lines: list[int], what: str) -> Iterator[Finding]:
 def check_index(root: Root, folder: Folder) -> Iterator[Finding]:
     listed = read_index(folder, root.on_damage).sessions.keys()
     present = {session.name for session in folder.sessions}
-    if listed != present and read_object(os.path.join(folder.path, layout.INDEX), ignore):
+    if listed != present and read_object(os.path.join(folder.path, INDEX), ignore):
         yield note(
             check="stale-index",
-            path=os.path.join(folder.path, layout.INDEX),
+            path=os.path.join(folder.path, INDEX),
             text=f"sessions not listed: {len(present - listed)}; gone: {len(listed - present)}",
             advice="nothing to do: clients no longer update it, and claudefs does without it",
         )

@@ -4,20 +4,22 @@ from collections.abc import Callable
 
 from claudefs import codec
 from claudefs.codec import Json, as_object
-from claudefs.export import diffs, shapes
+from claudefs.export import diffs
 from claudefs.export.cleaning import Cleaner, abridged
+from claudefs.export.images import result_images
 from claudefs.export.parts import Call, Code
-from claudefs.export.steps import Step
 from claudefs.output.human import counted
 from claudefs.output.text import safe
+from claudefs.sessions.steps import Step
+from claudefs.transcript import tools
 from claudefs.transcript.classify import IMAGE
-from claudefs.transcript.gist import gist
+from claudefs.transcript.tools import gist
 
 OUTPUT_LINES = 30
 _INPUT_LINES = 200
 _LONGEST_SETTING = 100
 # Their results repeat a file or the input, so they show only on failure or at full detail.
-_QUIET_TOOLS = frozenset({"Read", "TodoWrite", *shapes.EDIT_INPUTS})
+_QUIET_TOOLS = frozenset({"Read", "TodoWrite", *tools.EDIT_INPUTS})
 
 
 def call_of(
@@ -28,20 +30,20 @@ def call_of(
     inputs = clean.value({k: v for k, v in given.items() if k not in _drawn_inputs(tool)})
     summary, outcome = safe(gist(tool, inputs)), ""
     settings, blocks = _other_inputs(tool, inputs, summary, clean)
-    if tool in shapes.EDIT_INPUTS and (lines := diffs.diff_lines(given, step.result_record, clean)):
+    if tool in tools.EDIT_INPUTS and (lines := diffs.diff_lines(given, step.result_record, clean)):
         blocks.append(Code("\n".join(lines), "diff"))
         outcome = diffs.tally(lines)
-    elif tool == "TodoWrite" and (todos := shapes.checklist(given)):
+    elif tool == "TodoWrite" and (todos := tools.checklist(given)):
         blocks.append(Code(clean.text(todos)))
     blocks = [abridged(block, None if full else _INPUT_LINES) for block in blocks]
 
-    images = shapes.result_images(step.result_record, event.tool_use_id)
+    images = result_images(step.result_record, event.tool_use_id)
     text = result.text if result and not (images and result.text == IMAGE) else ""
     failed = bool(result and result.is_error)
-    if full and (name := shapes.spilled_name(text)):
+    if full and (name := tools.spilled_name(text)):
         text = read_spill(name) or text
     if text.strip() and (full or failed or tool not in _QUIET_TOOLS):
-        output = Code(clean.text(shapes.without_spill_tags(text)), label="output")
+        output = Code(clean.text(tools.without_spill_tags(text)), label="output")
         blocks.append(abridged(output, None if full else OUTPUT_LINES))
     if failed or not result:
         outcome = "failed" if failed else "no result"
@@ -61,7 +63,7 @@ def _inputs(step: Step) -> Json:
 
 
 def _drawn_inputs(tool: str) -> tuple[str, ...]:
-    return ("todos",) if tool == "TodoWrite" else shapes.EDIT_INPUTS.get(tool, ())
+    return ("todos",) if tool == "TodoWrite" else tools.EDIT_INPUTS.get(tool, ())
 
 
 def _other_inputs(
@@ -77,6 +79,6 @@ def _other_inputs(
         if len(text) <= _LONGEST_SETTING and "\n" not in text:
             settings[clean.label(name)] = text
         else:
-            language = shapes.language_of(tool, name) if is_text else "json"
+            language = tools.language_of(tool, name) if is_text else "json"
             blocks.append(Code(text, language, clean.label(name)))
     return settings, blocks

@@ -7,7 +7,7 @@ from claudefs.export.parts import Code
 from claudefs.output.human import counted
 from claudefs.output.text import safe
 from claudefs.redaction import Redactor
-from claudefs.transcript.gist import one_line
+from claudefs.text import one_line
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}[mK]")
 _LONGEST_LABEL = 120

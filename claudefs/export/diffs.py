@@ -7,8 +7,8 @@ from difflib import unified_diff
 from itertools import islice
 
 from claudefs.codec import Json
-from claudefs.export import shapes
 from claudefs.export.cleaning import Cleaner
+from claudefs.transcript import tools
 
 _MOST_LINES_COMPARED = 2000  # the comparison is quadratic at worst
 _CONTEXT = 3
@@ -17,11 +17,11 @@ _CONTEXT = 3
 def diff_lines(inputs: Json, result: Json, clean: Cleaner) -> list[str]:
     """The patch that was applied, which has line numbers; else the change that was asked for."""
     lines = []
-    if hunks := shapes.applied_hunks(result):
+    if hunks := tools.applied_hunks(result):
         for hunk in hunks:
             lines += [hunk.heading, *_cleaned(hunk.lines, clean)]
         return lines
-    for old, new in shapes.requested_changes(inputs):
+    for old, new in tools.requested_changes(inputs):
         lines += ["@@", *_compared(clean.text(old), clean.text(new))]
     return lines[1:]
 

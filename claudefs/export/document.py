@@ -5,15 +5,15 @@ from functools import partial
 
 from claudefs import payloads
 from claudefs.errors import ignore
-from claudefs.export import shapes
 from claudefs.export.calls import OUTPUT_LINES, call_of
 from claudefs.export.cleaning import Cleaner, abridged
-from claudefs.export.header import header_of
+from claudefs.export.images import pasted_images
 from claudefs.export.parts import (
     Aside,
     Code,
     Compaction,
     Detail,
+    Header,
     Part,
     Prompt,
     Reply,
@@ -21,19 +21,22 @@ from claudefs.export.parts import (
     SubagentStart,
     Turn,
 )
-from claudefs.export.spills import read_spill
-from claudefs.export.steps import Step, steps_of
 from claudefs.model.events import Event
 from claudefs.output import human
 from claudefs.redaction import Redactor
 from claudefs.root import Root
-from claudefs.store.sidecar import read_sidecar
-from claudefs.store.threads import Branch, read_branches
+from claudefs.sessions.files import read_sidecar
+from claudefs.sessions.listing import summary_of, title_of
+from claudefs.sessions.steps import Step, steps_of
+from claudefs.sessions.subagents import Branch, read_branches
+from claudefs.sessions.tool_output import read_spill
+from claudefs.transcript import tools
 from claudefs.transcript.classify import IMAGE
+from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
-from claudefs.transcript.gist import gist
-from claudefs.transcript.source import Transcript
+from claudefs.transcript.summary import Summary
 from claudefs.transcript.thread import SPAWNING_TOOLS
+from claudefs.transcript.tools import gist
 
 # Calls are always read, since they name the subagents; and system text may be an approved plan.
 _SAID = ("prompt", "reply", "command", "message", "interrupt", "compaction", "error")
@@ -113,7 +116,7 @@ class _Teller:
                 return None
             return call_of(step, clean, full=self._full, read_spill=spill)
         if event.kind in ("prompt", "command"):
-            images = shapes.pasted_images(step.record)
+            images = pasted_images(step.record)
             text = "" if images and event.text == IMAGE else clean.text(event.text).strip()
             return Prompt(text, self._time(event), event.kind == "command", images)
         if not event.text.strip():
@@ -158,7 +161,7 @@ class _Teller:
 
 
 def _compaction(step: Step) -> Compaction:
-    tokens = shapes.tokens_compacted(step.record)
+    tokens = tools.tokens_compacted(step.record)
     return Compaction(
         "Context compacted" + (f" at {human.number(tokens)} tokens" if tokens else "")
     )
@@ -168,4 +171,22 @@ def _is_housekeeping(child: Branch) -> bool:
     if child.spawn:
         return False
     briefs = (reading.events[0].text for _, reading in child.readings(EventFilter(kinds="message")))
-    return shapes.is_housekeeping(child.agent_id or "", next(briefs, ""))
+    return tools.is_housekeeping(child.agent_id or "", next(briefs, ""))
+
+
+def header_of(root: Root, branch: Branch, clean: Cleaner) -> Header:
+    file = branch.file
+    summary = summary_of(root, file) or Summary()
+    source, title = title_of(branch.agent_id or file.session_id, summary)
+    if source in ("prompt", "command"):
+        # A listing's copy is cut short, perhaps within a secret, and may have been rewound.
+        openings = branch.readings(EventFilter(kinds=[source]))
+        title = next((reading.events[0].text for _, reading in openings), file.session_id)
+    facts = {
+        "Project": file.project,
+        "Branch": summary.branch,
+        "Started": summary.created and human.local(summary.created, "%Y-%m-%d %H:%M %Z"),
+        "Session": file.session_id,
+        "Subagent": branch.agent_id,
+    }
+    return Header(clean.label(title), {k: clean.label(v) for k, v in facts.items() if v})

@@ -21,7 +21,7 @@ from claudefs.export.parts import (
     SubagentStart,
     Turn,
 )
-from claudefs.transcript.gist import one_line
+from claudefs.text import one_line
 
 _LONGEST_ENTRY = 100
 _OPENING = """\

@@ -11,10 +11,10 @@ from claudefs.disk.files import signature
 from claudefs.errors import unreadable
 from claudefs.root import Root
 from claudefs.times import from_epoch
+from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.reader import EventReader, Reading
 from claudefs.transcript.records import RecordFile, identity, relocated_to
-from claudefs.transcript.source import Transcript
 
 _SEAM = 4096
 _REMEMBERED = 500

@@ -6,17 +6,17 @@ from contextlib import closing
 
 from claudefs.errors import UsageError, ignore
 from claudefs.live.cursor import Cursor
-from claudefs.live.pulse import Pulse
+from claudefs.live.wakeups import Pulse
 from claudefs.model.events import Event
 from claudefs.root import Root
-from claudefs.store import layout
-from claudefs.store.events import read_last, read_named
-from claudefs.store.naming import find_session, session_file
-from claudefs.store.scope import ProjectName
-from claudefs.transcript.copies import Claims
+from claudefs.sessions.events import read_last, read_named
+from claudefs.sessions.files import agents_of, is_uuid
+from claudefs.sessions.resolve import find_session, session_file
+from claudefs.sessions.scope import ProjectName
+from claudefs.transcript.file import SUFFIX, Transcript
 from claudefs.transcript.filters import EventFilter
+from claudefs.transcript.ownership import Claims
 from claudefs.transcript.reader import Reading
-from claudefs.transcript.source import SUFFIX, Transcript
 
 
 def follow_events(
@@ -64,7 +64,7 @@ def _is_to_come(root: Root, session: str) -> bool:
         if "\0" in session:
             raise UsageError("a path cannot hold a NUL")
         return not os.path.lexists(os.path.expanduser(session))
-    return layout.is_uuid(session) and session_file(root, session.lower()) is None
+    return is_uuid(session) and session_file(root, session.lower()) is None
 
 
 class SessionFollower:
@@ -112,7 +112,7 @@ class SessionFollower:
     def _cursors(self) -> list[Cursor]:
         if self._wanted.subagents:
             known = {cursor.transcript.path for cursor in self._agents.values()}
-            for agent in layout.agents_of(self._main.transcript, ignore):
+            for agent in agents_of(self._main.transcript, ignore):
                 if agent.path not in known:
                     fresh = Cursor(self._root, agent, self._wanted)
                     self._agents.setdefault(agent.name, fresh).transcript = agent
@@ -126,7 +126,7 @@ class SessionFollower:
         above = file.path.rpartition(f"{os.sep}projects{os.sep}{file.folder}{os.sep}")[0]
         moved = session_file(Root(above), file.owner)
         if moved and file.agent_id:
-            moved = next((a for a in layout.agents_of(moved, ignore) if a.name == file.name), None)
+            moved = next((a for a in agents_of(moved, ignore) if a.name == file.name), None)
         if moved:
             self._root.on_notice(f"the session moved to {moved.path}")
             self._main.transcript = moved

@@ -6,17 +6,18 @@ from contextlib import closing
 
 from claudefs import times
 from claudefs.errors import ImpossibleError
-from claudefs.live.focus import Focus
-from claudefs.live.pulse import Pulse
-from claudefs.live.settling import make_change
+from claudefs.live.wakeups import Pulse
 from claudefs.live.watch import Watcher
+from claudefs.live.watch_debounce import make_change
+from claudefs.live.watch_filter import Focus
+from claudefs.mail.address import Address, parse_address
+from claudefs.mail.history import Mailroom
+from claudefs.mail.identity import not_among
+from claudefs.mail.listing import list_messages, spelt_out
 from claudefs.model import from_json, to_json
 from claudefs.model.teams import Message
 from claudefs.root import Root
-from claudefs.store.address import Address, parse_address
-from claudefs.store.inbox import list_messages, not_among, spelt_out
-from claudefs.store.mail_history import Mailroom
-from claudefs.store.scope import ProjectName
+from claudefs.sessions.scope import ProjectName
 
 _TEAM_SETTLES_SECONDS = 0.5  # also lets a last message reach its transcript
 

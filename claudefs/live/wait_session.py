@@ -7,15 +7,14 @@ from dataclasses import replace
 
 from claudefs import times
 from claudefs.errors import Damage, ImpossibleError, UsageError
-from claudefs.live.pulse import Pulse
+from claudefs.live.wakeups import Pulse
 from claudefs.model.live import Process
+from claudefs.processes import EXITED, describe_process
 from claudefs.root import Root
-from claudefs.store import layout
-from claudefs.store.liveness import liveness
-from claudefs.store.naming import session_file
-from claudefs.store.processes import EXITED, describe_process, session_id_of
-from claudefs.store.registry import Registration, registrations
-from claudefs.store.scope import ProjectName
+from claudefs.sessions.files import is_uuid
+from claudefs.sessions.resolve import session_file, session_id_of
+from claudefs.sessions.running import Registration, liveness, registrations
+from claudefs.sessions.scope import ProjectName
 
 
 def wait_for_session(
@@ -60,7 +59,7 @@ def wait_for_session(
 
 def _await_start(root: Root, session: str | None, project: ProjectName, pulse: Pulse) -> str:
     """A whole id, or any name under a root that is not there, can mean a session to come."""
-    may_come = not os.path.isdir(root.path) or layout.is_uuid(session or "")
+    may_come = not os.path.isdir(root.path) or is_uuid(session or "")
     has_told = False
     while True:
         try:

@@ -9,14 +9,14 @@ from typing import NamedTuple
 from claudefs import times
 from claudefs.disk.files import files_in, signature
 from claudefs.errors import AmbiguousError, ImpossibleError, UsageError, ignore
-from claudefs.live.pulse import Pulse
+from claudefs.live.wakeups import Pulse
 from claudefs.model.work import Task
 from claudefs.root import Root
-from claudefs.store.roster import check_new_name, file_name
-from claudefs.store.scope import ProjectName
-from claudefs.store.task_history import remembered_tasks
-from claudefs.store.task_lists import find_list, high_water_mark, task_path
-from claudefs.store.tasks import id_order, is_hidden, is_number, read_list
+from claudefs.roster import check_new_name, file_name
+from claudefs.sessions.scope import ProjectName
+from claudefs.tasks.files import id_order, is_hidden, is_number, read_list
+from claudefs.tasks.history import remembered_tasks
+from claudefs.tasks.lists import find_list, high_water_mark, task_path
 
 _LOGGING_LAG_SECONDS = 2
 

@@ -5,21 +5,21 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import closing
 
 from claudefs.errors import unknown_name
-from claudefs.live.focus import Focus
-from claudefs.live.ledger import Ledger
-from claudefs.live.projects import Projects
-from claudefs.live.pulse import Pulse
-from claudefs.live.sessions import Sessions
-from claudefs.live.settling import make_change
-from claudefs.live.shelves import SHELVES
+from claudefs.live.wakeups import Pulse
+from claudefs.live.watch_debounce import make_change
+from claudefs.live.watch_filter import Focus
+from claudefs.live.watch_sessions import Sessions
+from claudefs.live.watch_small_files import SHELVES
+from claudefs.live.watch_transcripts import Projects
+from claudefs.mail.history import Mailroom
+from claudefs.mail.identity import Ledger
 from claudefs.model import from_json, to_json
 from claudefs.model.live import RESOURCES, Change
 from claudefs.model.teams import Message
 from claudefs.root import Root
-from claudefs.store.mail_history import Mailroom
-from claudefs.store.scope import ProjectName
+from claudefs.sessions.scope import ProjectName
 from claudefs.transcript.filters import EventFilter
-from claudefs.transcript.teamwork import MAIL
+from claudefs.transcript.team_history import MAIL
 
 _FLOOD = 200
 

@@ -9,7 +9,7 @@ from claudefs.output import human
 from claudefs.output.console import Console
 from claudefs.output.conversation import label_of
 from claudefs.output.text import fit, safe, safe_line, width
-from claudefs.transcript.query import searched_texts
+from claudefs.transcript.filters import searched_texts
 
 _MOST_LINES = 3
 _LABEL = 8

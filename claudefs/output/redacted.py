@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from claudefs import codec
 from claudefs.model.events import Event
-from claudefs.transcript.gist import gist
+from claudefs.transcript.tools import gist
 
 if TYPE_CHECKING:
     from claudefs.redaction import Redactor

@@ -8,7 +8,7 @@ from claudefs import codec
 from claudefs.errors import Damage
 from claudefs.root import Root, holds_transcript
 from claudefs.scan.cache import PARTS, Cache, Part
-from claudefs.transcript.source import Transcript
+from claudefs.transcript.file import Transcript
 from claudefs.transcript.summary import Summary
 
 _STORE_EVERY = 2 << 20
@@ -73,7 +73,7 @@ class Scanner:
     def _read(
         self, stale: list[Transcript], kept: _Kept
     ) -> Iterator[tuple[str, dict[Part, bytes]]]:
-        from claudefs.scan.digest import Job, digest_file
+        from claudefs.scan.summarise import Job, digest_file
         from claudefs.scan.workers import work_through
 
         jobs, stamps = [], {transcript.path: _stamp(transcript) for transcript in stale}

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from claudefs.codec import as_text
 from claudefs.errors import Damage
+from claudefs.transcript.file import reporting
 from claudefs.transcript.records import KNOWN_TYPES, RecordFile
-from claudefs.transcript.source import reporting
 
 _MOST_DAMAGE = 100
 _EXPECTED = KNOWN_TYPES | {""}  # no type is no new type

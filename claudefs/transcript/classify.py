@@ -11,8 +11,8 @@ from typing import Any
 from claudefs.codec import Json, as_list, as_object, as_objects, as_text
 from claudefs.model.events import Event, Kind
 from claudefs.transcript import markup
-from claudefs.transcript.gist import gist
-from claudefs.transcript.records import SYNTHETIC_MODEL, blocks_of, is_sidechain
+from claudefs.transcript.records import SYNTHETIC_MODEL, blocks_of, is_result, is_sidechain
+from claudefs.transcript.tools import gist
 
 IMAGE = "[image]"
 SHELL_ESCAPE = "!"
@@ -42,10 +42,6 @@ def content_text(content: Any) -> str:
     texts = (as_text(block.get("text") or block.get("tool_name")) for block in blocks)
     has_image = any(block.get("type") == "image" for block in blocks)
     return "\n".join(filter(None, texts)) or (IMAGE if has_image else "")
-
-
-def is_result(block: Json) -> bool:
-    return (as_text(block.get("type")) or "").endswith("tool_result")
 
 
 def _is_call(block: Json) -> bool:

@@ -1,8 +1,10 @@
 """Which events are wanted."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 
+from claudefs.codec import strings_in
 from claudefs.errors import unknown_name
 from claudefs.model.events import KINDS, Event
 from claudefs.times import Period
@@ -45,3 +47,17 @@ class EventFilter:
 
         tool = event.tool
         return tool is not None and any(fnmatchcase(tool.lower(), glob) for glob in self._tools)
+
+
+_COLOURS = r"(?>(?:\x1b\[[0-9;]{0,20}m){1,8})"
+
+
+def searched_texts(event: Event) -> Iterator[str]:
+    """A call's text is only a gist of its input."""
+    return map(_as_shown, strings_in(event.input) if event.kind == "tool_call" else [event.text])
+
+
+def _as_shown(text: str) -> str:
+    """Without carriage returns and colour codes, where that joins nothing that a needle could."""
+    text = text.replace("\r\n", "\n")
+    return re.sub(rf"(?<!\S){_COLOURS}|{_COLOURS}(?!\S)", "", text) if "\x1b" in text else text

@@ -12,8 +12,8 @@ from claudefs.codec import Json, as_text
 from claudefs.disk import lines
 from claudefs.errors import Damage
 from claudefs.model.events import Event
+from claudefs.text import one_line
 from claudefs.transcript.classify import classify
-from claudefs.transcript.gist import one_line
 from claudefs.transcript.outline import Block, Outline, ToolOutcome, as_record, outline_of, skim
 from claudefs.transcript.parser import EventParser, opens_sidechain
 from claudefs.transcript.queue import Queue, concerns_queue, opens_turn

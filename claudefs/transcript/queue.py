@@ -10,8 +10,8 @@ from typing import Any
 
 from claudefs.codec import Json, as_object
 from claudefs.model.events import Event
-from claudefs.transcript.classify import classify, is_result, queued_events
-from claudefs.transcript.records import blocks_of, is_sidechain
+from claudefs.transcript.classify import classify, queued_events
+from claudefs.transcript.records import blocks_of, is_result, is_sidechain
 
 
 def concerns_queue(record: Json) -> bool:

@@ -9,13 +9,13 @@ from typing import NamedTuple
 from claudefs.codec import Json
 from claudefs.disk import lines
 from claudefs.disk.jsonl import Entry
-from claudefs.disk.search import Needles, lines_holding
+from claudefs.disk.needles import Needles, lines_holding
 from claudefs.errors import OnDamage, ignore
 from claudefs.model.events import Event
+from claudefs.transcript.file import Transcript, reporting
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.parser import EventParser
 from claudefs.transcript.records import RecordFile
-from claudefs.transcript.source import Transcript, reporting
 
 _FIRST_WINDOW = 1 << 16
 _LARGEST_WINDOW = 2 << 20

@@ -120,3 +120,7 @@ def _modernise(record: Json) -> None:
         "usage": first("usage"),
         "id": first("id") if "usage" in fields else None,
     }
+
+
+def is_result(block: Json) -> bool:
+    return (as_text(block.get("type")) or "").endswith("tool_result")

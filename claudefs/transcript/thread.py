@@ -12,11 +12,11 @@ from dataclasses import dataclass
 from claudefs.codec import as_object, as_text
 from claudefs.errors import OnDamage
 from claudefs.model.events import Event
+from claudefs.text import one_line
+from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
-from claudefs.transcript.gist import one_line
 from claudefs.transcript.reader import Reading, read_transcript
 from claudefs.transcript.records import identity, is_message
-from claudefs.transcript.source import Transcript
 from claudefs.transcript.summary import LONGEST_PROMPT
 
 SPAWNING_TOOLS = ("Agent", "Task")

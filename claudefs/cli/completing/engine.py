@@ -11,7 +11,7 @@ from claudefs.cli.command import Command, Group, manual_of
 from claudefs.cli.completing.values import DIRECTIVES, Candidates, values_of
 from claudefs.cli.options import COMMON, Several
 from claudefs.cli.surroundings import Surroundings
-from claudefs.cli.tree import cli
+from claudefs.cli.top import cli
 from claudefs.output.text import fit, safe_line
 from claudefs.root import DEFAULT_ROOT
 

@@ -42,7 +42,7 @@ def _bare(*values: str) -> Candidates:
 
 
 def _sessions(root: Root, typed: _Typed, prefix: str) -> Candidates:
-    from claudefs.store.glance import recent_sessions
+    from claudefs.cli.completing.names import recent_sessions
 
     if "/" in prefix or prefix.startswith((".", "~")):
         return [_FILES]
@@ -50,7 +50,7 @@ def _sessions(root: Root, typed: _Typed, prefix: str) -> Candidates:
 
 
 def _projects(root: Root, _: _Typed, prefix: str) -> Candidates:
-    from claudefs.store.glance import project_paths
+    from claudefs.cli.completing.names import project_paths
 
     return _bare(*(path for path in project_paths(root) if path.startswith(prefix))) or [_DIRS]
 
@@ -60,20 +60,20 @@ def _folders(root: Root, *_: object) -> Candidates:
 
 
 def _teams(root: Root, *_: object) -> Candidates:
-    from claudefs.store.roster import rosters
+    from claudefs.roster import rosters
 
     return [(team.name, team.description or ", ".join(team.seats)) for team in rosters(root)]
 
 
 def _agents(root: Root, *_: object) -> Candidates:
-    from claudefs.store.roster import rosters
+    from claudefs.roster import rosters
 
     return [(agent, team.name) for team in rosters(root) for agent in team.seats]
 
 
 def _addresses(root: Root, *_: object) -> Candidates:
-    from claudefs.store.registry import registrations
-    from claudefs.store.roster import rosters
+    from claudefs.roster import rosters
+    from claudefs.sessions.running import registrations
 
     teams, running = rosters(root), (r for r in registrations(root) if r.liveness == "alive")
     return [
@@ -88,15 +88,15 @@ def _addresses(root: Root, *_: object) -> Candidates:
 
 
 def _lists(root: Root, *_: object) -> Candidates:
-    from claudefs.store.task_lists import list_names
+    from claudefs.tasks.lists import list_names
 
     return _bare(*list_names(root)) + _teams(root)
 
 
 def _tasks(root: Root, typed: _Typed, _: str) -> Candidates:
-    from claudefs.store.roster import rosters
-    from claudefs.store.task_lists import list_names, list_of_team, team_of_list
-    from claudefs.store.tasks import is_hidden, read_list
+    from claudefs.roster import rosters
+    from claudefs.tasks.files import is_hidden, read_list
+    from claudefs.tasks.lists import list_names, list_of_team, team_of_list
 
     name = typed["task_list"]
     team = team_of_list(rosters(root), name)
@@ -108,7 +108,7 @@ def _tasks(root: Root, typed: _Typed, _: str) -> Candidates:
 
 
 def _plans(root: Root, *_: object) -> Candidates:
-    from claudefs.store.glance import plan_titles
+    from claudefs.cli.completing.names import plan_titles
 
     return plan_titles(root)
 

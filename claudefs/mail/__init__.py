@@ -1,0 +1,1 @@
+"""Mail between agents: addresses, inboxes, history and sending."""

@@ -1,0 +1,86 @@
+"""Mail that reached a model, as its transcript has it."""
+
+from collections.abc import Iterable, Iterator
+
+from claudefs.errors import ignore
+from claudefs.mail.inbox import make_message
+from claudefs.model.teams import Message
+from claudefs.root import Root, quietly
+from claudefs.roster import LEAD, Roster, generated_name, led_by, rosters
+from claudefs.sessions.events import families_within
+from claudefs.sessions.files import agents_of, read_sidecar
+from claudefs.sessions.newest import could_be_from
+from claudefs.sessions.resolve import session_file
+from claudefs.sessions.running import registrations
+from claudefs.sessions.scope import ProjectName
+from claudefs.times import as_timestamp
+from claudefs.transcript.file import Transcript
+from claudefs.transcript.ownership import Claims
+from claudefs.transcript.reader import Reading
+from claudefs.transcript.team_history import Membership, letters_in, mail_readings, membership
+
+
+class Mailroom:
+    """Works out to whom the mail in a transcript was addressed."""
+
+    def __init__(self, root: Root, teams: list[Roster] | None = None) -> None:
+        self._root, self._teams = root, rosters(quietly(root)) if teams is None else teams
+        self._stated: dict[str, str] = {}  # the team that each session's records last named
+
+    def everywhere(
+        self, project: ProjectName = None, since: str | None = None
+    ) -> Iterator[Message]:
+        """With `since`, files that were last written before it are passed over."""
+        found = families_within(self._root, project, subagents=True)
+        return self._read(file for family in found for file in family if could_be_from(file, since))
+
+    def of_team(self, team: Roster) -> Iterator[Message]:
+        """What the lead, and teammates in its process, were told."""
+        registered = team.lead_registration(registrations(self._root))
+        return self.of_sessions(
+            {team.lead_session_id, registered.session_id if registered else None}
+        )
+
+    def of_sessions(self, ids: set[str | None]) -> Iterator[Message]:
+        files = [file for name in ids if name and (file := session_file(self._root, name))]
+        return self._read(f for file in files for f in (file, *agents_of(file, ignore)))
+
+    def messages_in(self, file: Transcript, reading: Reading) -> Iterator[Message]:
+        for event, letter in letters_in(reading):
+            team, agent = self._recipient(file, reading) if letter.from_teammate else (None, None)
+            message = make_message(team, agent, letter.sender, letter.text)
+            sent = as_timestamp((message.payload or {}).get("timestamp"))
+            message.timestamp, message.read = sent or event.timestamp, True
+            message.summary, message.color = letter.summary, letter.color
+            message.session_id, message.source = event.session_id, "transcript"
+            yield message
+
+    def team_led_by(self, session: Transcript) -> str | None:
+        if led := led_by(self._root, session.session_id, self._teams):
+            return led[0].name
+        sidecars = (read_sidecar(agent, ignore) for agent in agents_of(session, ignore))
+        return next((sidecar.team for sidecar in sidecars if sidecar.team), None)
+
+    def _read(self, files: Iterable[Transcript]) -> Iterator[Message]:
+        found = [(file, list(mail_readings(file, self._root.on_damage))) for file in files]
+        found = [entry for entry in found if entry[1]]
+        claims = Claims(())
+        for file, readings in sorted(found, key=lambda entry: entry[0].rank):
+            for reading in readings:
+                if not claims.is_copy(reading.record, file.path):
+                    yield from self.messages_in(file, reading)
+
+    def _recipient(self, file: Transcript, reading: Reading) -> Membership:
+        team, agent = membership(reading.record)
+        if team:
+            self._stated[file.session_id] = team
+        if file.agent_id:  # the oldest clients keep no sidecar, so there the agent stays unknown
+            sidecar = read_sidecar(file, ignore)
+            team, agent = sidecar.team or team, sidecar.name or agent or sidecar.type
+        if not team and file.session_id not in self._stated:
+            led = self.team_led_by(file.parent or file)
+            self._stated[file.session_id] = led or generated_name(file.session_id)
+        team = team or self._stated[file.session_id]
+        roster = next((known for known in self._teams if known.is_called(team)), None)
+        lead = None if file.agent_id else roster.lead if roster else LEAD
+        return Membership(roster.name if roster else team, agent or lead)

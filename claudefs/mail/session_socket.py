@@ -1,0 +1,64 @@
+"""A running session's Unix socket.
+
+The socket is documented, but the line that it takes is no published contract: it was
+observed with client 2.1.358. No key or token is sent, and nothing is acknowledged.
+"""
+
+import os
+import socket
+import stat
+import struct
+import sys
+
+from claudefs import codec, times
+from claudefs.errors import ClaudefsError
+from claudefs.model.teams import Receipt
+from claudefs.root import Root
+from claudefs.sessions.resolve import session_id_of
+from claudefs.sessions.running import registrations
+from claudefs.sessions.scope import ProjectName
+
+_PATIENCE_SECONDS = 5
+
+
+def send_to_session(root: Root, session: str, text: str, project: ProjectName) -> Receipt:
+    session_id = session_id_of(root, session, project)
+    receipt = Receipt(
+        team=None, to=None, session_id=session_id, timestamp=times.now(), state="written"
+    )
+    line = codec.dumps({"type": "user", "message": {"role": "user", "content": text}}) + b"\n"
+    try:
+        _deliver(_socket_of(root, session_id), line)
+    except (ClaudefsError, OSError, ValueError) as error:
+        reason = f"its socket: {error.strerror or error}" if isinstance(error, OSError) else error
+        receipt.state, receipt.error = "failed", f"session {session_id[:8]}: {reason}"
+    return receipt
+
+
+def _socket_of(root: Root, session_id: str) -> str:
+    found = [r for r in registrations(root, root.on_damage) if r.session_id == session_id]
+    alive = [r for r in found if r.liveness == "alive"]
+    if not alive:
+        elsewhere = any(r.liveness == "unknown" for r in found)
+        raise ClaudefsError(
+            "it runs in another pid namespace" if elsewhere else "it is not running"
+        )
+    if not alive[-1].socket:
+        raise ClaudefsError("it has no socket; clients have one from 2.1.224 on")
+    return alive[-1].socket
+
+
+def _deliver(path: str, line: bytes) -> None:
+    if sys.platform == "win32":
+        raise ClaudefsError("its socket cannot be reached on Windows")
+    status = os.lstat(path)
+    if not stat.S_ISSOCK(status.st_mode) or status.st_uid != os.geteuid():
+        raise ClaudefsError(f"{path} is not a socket of your own")
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.settimeout(_PATIENCE_SECONDS)
+        connection.connect(path)
+        if sys.platform == "linux":  # the path could have been swapped since we looked
+            peer = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
+            if struct.unpack("iII", peer)[1] != os.geteuid():
+                raise ClaudefsError(f"another user listens at {path}")
+        connection.sendall(line)

@@ -1,0 +1,112 @@
+"""A search of events, and bytes that any line with a match must hold.
+
+The bytes are a literal that the pattern cannot match without. It avoids all characters that
+JSON must escape or that `classify` joins texts with, so it stands in the line as it is,
+unless a writer spelt one of its characters as `\\uXXXX`: such lines are taken too.
+"""
+
+import re
+import sys
+import warnings
+from array import array
+from importlib import import_module
+from typing import Any
+
+from claudefs.disk.needles import Needles
+from claudefs.model.events import Event
+from claudefs.text import compile_pattern
+from claudefs.transcript.classify import IMAGE, SHELL_ESCAPE
+from claudefs.transcript.filters import searched_texts
+
+_UNRELIABLE = frozenset(f'"\\/\ufffdİı{SHELL_ESCAPE}')
+_ASCII_LOOKALIKES = {"i": "İı", "k": "\u212a", "s": "ſ"}  # what these match when case is ignored
+_TURKISH_I = b"\xc4"  # the first byte of both; `re` takes them for an i, and Unicode does not
+_POSIX_CLASSES = {
+    "alpha": "a-zA-Z", "digit": "0-9", "alnum": "a-zA-Z0-9", "upper": "A-Z", "lower": "a-z",
+    "xdigit": "0-9a-fA-F", "space": r"\s", "blank": r" \t", "punct": r"!-/:-@\[-`{-~",
+}  # fmt: skip
+_LONGEST, _MOST_NEEDLES = 24, 16
+
+
+class Query:
+    def __init__(
+        self,
+        *patterns: str,
+        fixed: bool = False,
+        ignore_case: bool = False,
+        smart_case: bool = False,
+        word: bool = False,
+    ) -> None:
+        sources = [re.escape(p) if fixed else _with_posix_classes(p) for p in patterns]
+        source = "|".join(f"(?:{each})" for each in sources) if sources[1:] else sources[0]
+        letters = "".join(patterns) if fixed else re.sub(r"\\.|\(\?P", "", "".join(patterns))
+        ignore_case = ignore_case or (smart_case and letters == letters.lower())
+        flags = re.MULTILINE | (re.IGNORECASE if ignore_case else 0)
+        self.pattern = compile_pattern(source, flags)
+        if word:
+            bare = re.sub(r"^(\(\?[a-zA-Z]+\))+", "", source)  # its flags are in the pattern's now
+            self.pattern = compile_pattern(rf"(?<!\w)(?:{bare})(?!\w)", self.pattern.flags)
+        self.needles = _needles(self.pattern)
+
+    def matches(self, event: Event) -> bool:
+        return any(map(self.pattern.search, searched_texts(event)))
+
+
+def _with_posix_classes(pattern: str) -> str:
+    """ripgrep knows `[[:alpha:]]`, and `re` would take it for something else."""
+    return re.sub(r"\[:([a-z]+):\]", lambda found: _POSIX_CLASSES.get(found[1], found[0]), pattern)
+
+
+def _needles(pattern: re.Pattern[str]) -> Needles | None:
+    try:  # the parser is private to `re`; without it, searches are only slower
+        with warnings.catch_warnings(action="ignore"):
+            literals = _required(import_module("re._parser").parse(pattern.pattern, pattern.flags))
+    except (ImportError, AttributeError, TypeError, ValueError, RecursionError):
+        return None
+    if len(literals) > _MOST_NEEDLES or min(len(literal.encode()) for literal in literals) < 2:
+        return None
+    folded = bool(pattern.flags & re.IGNORECASE or re.search(r"\(\?[a-zA-Z]*i", pattern.pattern))
+    if any(literal.casefold() in IMAGE for literal in literals):
+        literals = [*literals, IMAGE.strip("[]")]  # the block's type, for which the text stands
+    needles, characters = {literal.encode() for literal in literals}, set("".join(literals))
+    if folded:
+        characters = {other for character in characters for other in _equivalents(character)}
+        needles |= {_TURKISH_I} if "i" in characters else set()
+    escapes = frozenset(c.encode("utf-16-be")[:2].hex().encode() for c in characters)
+    return Needles(tuple(sorted(needles)), folded, escapes)
+
+
+def _required(sequence: Any) -> list[str]:
+    """Literals of which every match of a parsed pattern holds one; the most telling such set."""
+    choices, run = [], ""
+    for operation, value in sequence:
+        name = str(operation)
+        if name == "LITERAL" and _is_reliable(chr(value)):
+            run += chr(value)
+            continue
+        choices.append([run[:_LONGEST]])
+        run = ""
+        if name == "SUBPATTERN":
+            choices.append(_required(value[-1]))
+        elif name == "ATOMIC_GROUP":
+            choices.append(_required(value))
+        elif name.endswith("_REPEAT") and value[0] >= 1:
+            choices.append(_required(value[2]))
+        elif name == "BRANCH":
+            choices.append([literal for branch in value[1] for literal in _required(branch)])
+    choices.append([run[:_LONGEST]])
+    return max(choices, key=lambda found: (min(len(one.encode()) for one in found), -len(found)))
+
+
+def _is_reliable(character: str) -> bool:
+    return character.isprintable() and character != " " and character not in _UNRELIABLE
+
+
+def _equivalents(character: str) -> set[str]:
+    """What it matches when case is ignored. Beyond ASCII, `re` itself is asked."""
+    lower = character.lower()
+    if character.isascii():
+        return {lower, character.upper(), *_ASCII_LOOKALIKES.get(lower, "")}
+    codes = array("I", range(0x1F000)).tobytes()
+    everything = codes.decode(f"utf-32-{sys.byteorder[0]}e", "surrogatepass")
+    return {character, *re.findall(re.escape(character), everything, re.IGNORECASE)}

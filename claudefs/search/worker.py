@@ -1,0 +1,53 @@
+"""Searching one stretch of one transcript. Workers run this."""
+
+from typing import NamedTuple
+from zlib import crc32
+
+from claudefs.disk import lines
+from claudefs.disk.needles import may_hold
+from claudefs.errors import Damage
+from claudefs.search.query import Query
+from claudefs.transcript.classify import classify
+from claudefs.transcript.file import Transcript, reporting
+from claudefs.transcript.filters import EventFilter
+from claudefs.transcript.queue import concerns_queue
+from claudefs.transcript.reader import EventReader
+from claudefs.transcript.records import forked_from, identity
+
+
+class Search(NamedTuple):
+    query: Query
+    wanted: EventFilter
+    prefilter: bool
+
+
+class Hit(NamedTuple):
+    """A record with matching events: enough to tell whose it is, and to find it again."""
+
+    offset: int
+    digest: int
+    identity: str | None
+    forked_from: str | None
+    timestamp: str | None
+    events: int
+
+
+def sift(search: Search, job: tuple[Transcript, int, int]) -> tuple[list[Hit], list[Damage]]:
+    """Search the lines that end after `start`, up to `end`."""
+    (file, start, end), (query, wanted, prefilter) = job, search
+    needles = query.needles if prefilter else None
+    if needles and file.size == end - start and not may_hold(file.path, needles):
+        return [], []
+    hits: list[Hit] = []
+    damage: list[Damage] = []
+    with reporting(file.path, damage.append), EventReader(file, wanted, damage.append) as reader:
+        if end < file.size:
+            end = lines.find_back(reader.file.file, b"\n", end, start) + 1
+        start = lines.line_start(reader.file.file, start) if end else 0
+        for found in reader.holding(needles, start, end) if needles else reader.between(start, end):
+            count, record = sum(map(query.matches, found.events)), found.record
+            # A queued prompt can show at another record here than it does in a fork's copy.
+            if count or (concerns_queue(record) and any(map(query.matches, classify(record)))):
+                known = identity(record), forked_from(record), record.get("timestamp")
+                hits.append(Hit(found.offset, crc32(found.raw), *known, count))
+    return hits, damage[:1]

@@ -1,0 +1,98 @@
+"""What `-p` takes in."""
+
+import os
+from contextlib import suppress
+from fnmatch import fnmatchcase
+
+from claudefs.disk.files import read_bytes, subfolders
+from claudefs.errors import UsageError, ignore
+from claudefs.paths import comparable, dashed, encode_path, is_windows_path, is_within, real_path
+from claudefs.transcript.file import Transcript
+
+ProjectName = str | os.PathLike[str] | None
+
+
+class Scope:
+    """A directory with what lies under it and its git worktrees; a glob; or a folder's name.
+
+    A bare name that is no directory here matches any directory of that name. None is
+    everything, and is false.
+    """
+
+    def __init__(self, project: ProjectName) -> None:
+        self._name = name = None if project is None else os.fspath(project)
+        self._directories: list[str] = []
+        self._glob = ""
+        self._verdicts: dict[tuple[str | None, str], bool] = {}
+        if name is None:
+            return
+        if not name or "\0" in name:
+            raise UsageError("the project is empty or no path; `-p .` means this directory")
+        here = real_path(name)
+        self._directories = [here, *_worktrees(here)]
+        if not is_windows_path(name):
+            self._directories.append(os.path.abspath(os.path.expanduser(name)))
+        if not os.path.isdir(here):
+            anchored = name.startswith(("/", "~", "./", "../")) or is_windows_path(name)
+            self._glob = comparable(here) if anchored else f"*/{comparable(name)}"
+
+    def __bool__(self) -> bool:
+        return self._name is not None
+
+    def holds(self, project: str | None, folder: str = "") -> bool:
+        if self._name is None:
+            return True
+        if (project, folder) not in self._verdicts:
+            self._verdicts[project, folder] = self._judge(self._name, project, folder)
+        return self._verdicts[project, folder]
+
+    def holds_file(self, transcript: Transcript) -> bool:
+        if not self or self.holds(transcript.project, transcript.folder):
+            return True
+        # A move between two paths that share a folder shows only deep in the file.
+        spellings = [
+            *map(dashed, self._directories),
+            *[dashed(self._glob, "*?")] * bool(self._glob),
+        ]
+        is_near = any(fnmatchcase(transcript.folder, f"{spelling}*") for spelling in spellings)
+        return is_near and self.holds((transcript.parent or transcript).relocated or "")
+
+    def touches(self, directory: str) -> bool:
+        """Whether someone who works there works in, under or above the scope."""
+        above = any(is_within(ours, directory) for ours in self._directories)
+        return (above and not self._glob.startswith("*")) or self.holds(
+            directory, encode_path(directory)
+        )
+
+    def _judge(self, name: str, project: str | None, folder: str) -> bool:
+        if folder and (folder == name or (name[0] == "-" and fnmatchcase(folder, name))):
+            return True
+        if project is None:
+            return any(folder == encode_path(directory) for directory in self._directories)
+        if any(is_within(project, directory) for directory in self._directories):
+            return True
+        glob = self._glob.lower() if is_windows_path(project) else self._glob
+        return bool(glob) and fnmatchcase(f"{comparable(project)}/", f"{glob}/*")
+
+
+def _worktrees(directory: str) -> list[str]:
+    """The other checkouts of the repository at `directory`, read without running git."""
+    git, found = os.path.join(directory, ".git"), []
+    if link := _pointer(git):  # this is itself a linked worktree
+        git = _pointer(os.path.join(link, "commondir")) or link
+        found += [os.path.dirname(git)] if os.path.basename(git) == ".git" else []
+    for entry in subfolders(os.path.join(git, "worktrees"), ignore):
+        if link := _pointer(os.path.join(entry.path, "gitdir")):
+            found.append(os.path.dirname(link))
+    return found
+
+
+def _pointer(file: str) -> str | None:
+    with suppress(OSError, ValueError):
+        target = os.fsdecode(read_bytes(file)).removeprefix("gitdir:").strip()
+        return os.path.realpath(os.path.join(os.path.dirname(file), target))
+    return None
+
+
+def works_within(scope: Scope, cwd: str | None) -> bool:
+    return scope.holds(cwd, encode_path(cwd or ""))

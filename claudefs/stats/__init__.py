@@ -1,0 +1,1 @@
+"""Figures about sessions: tokens, cost, and what was done."""

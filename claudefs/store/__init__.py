@@ -1,1 +1,0 @@
-"""What lies under a root, as records. Each function takes a Root, and none prints."""

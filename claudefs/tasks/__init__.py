@@ -1,0 +1,1 @@
+"""Task lists: reading them, rebuilding them from transcripts, and editing them."""
