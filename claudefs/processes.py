@@ -73,8 +73,8 @@ def _unanswered(file: Transcript) -> Event | None:
     wanted = EventFilter(kinds=["tool_call", "tool_result", "reply", "interrupt"])
     calls: dict[str | None, Event] = {}
     with suppress(OSError), EventReader(file, wanted, ignore) as reader:
-        for reading in reader.last(_RECENT_EVENTS, reader.file.size):
-            for event in reading.events:
+        for parsed in reader.last(_RECENT_EVENTS, reader.file.size):
+            for event in parsed.events:
                 if event.kind == "tool_call":
                     calls[event.tool_use_id] = event
                 elif event.kind == "tool_result":

@@ -17,7 +17,7 @@ from claudefs.times import as_timestamp
 LEAD = "team-lead"
 
 
-class Seat(NamedTuple):
+class MemberConfig(NamedTuple):
     """A member as the config has it."""
 
     name: str
@@ -43,7 +43,7 @@ class Roster:
     lead: str = LEAD
     lead_session_id: str | None = None
     lead_process: Json = field(default_factory=dict)
-    seats: dict[str, Seat] = field(default_factory=dict)
+    members: dict[str, MemberConfig] = field(default_factory=dict)
     inboxes: list[tuple[str, str]] = field(default_factory=list)  # each one's agent and path
 
     @property
@@ -60,11 +60,11 @@ class Roster:
 
     def is_within(self, scope: Scope) -> bool:
         return not scope or any(
-            seat.cwd and scope.touches(seat.cwd) for seat in self.seats.values()
+            member.cwd and scope.touches(member.cwd) for member in self.members.values()
         )
 
     def agent_called(self, name: str, *, former: bool = False) -> str | None:
-        known = [*self.seats, *(agent for agent, _ in self.inboxes if former)]
+        known = [*self.members, *(agent for agent, _ in self.inboxes if former)]
         return next((n for n in known if n == name), None) or next(
             (n for n in known if file_name(n) == name), None
         )
@@ -112,12 +112,12 @@ def rosters(root: Root, project: ProjectName = None) -> list[Roster]:
             bare if bare.has_config else next((t for t in teams if t.is_called(bare.folder)), bare)
         )
         inboxes = root.join("teams", bare.folder, "inboxes")
-        agents = {file_name(name): name for name in team.seats}
+        agents = {file_name(name): name for name in team.members}
         for path in files_in(inboxes, ".json", root.on_damage):
             stem = os.path.basename(path).removesuffix(".json")
             team.inboxes.append((agents.get(stem, stem), path))
         if not team.has_config and os.path.isdir(inboxes):
-            team.seats = {agent: Seat(agent) for agent, _ in team.inboxes}
+            team.members = {agent: MemberConfig(agent) for agent, _ in team.inboxes}
             teams.append(team)
     scope = Scope(project)
     return [team for team in teams if team.is_within(scope)]
@@ -127,7 +127,7 @@ def _read(root: Root, folder: str) -> Roster:
     config = read_object(root.join("teams", folder, "config.json"), root.on_damage)
     if config is None:
         return Roster(folder, folder)
-    seats = (_seat(member) for member in as_objects(config.get("members")))
+    members = (_member_config(member) for member in as_objects(config.get("members")))
     return Roster(
         name=as_id(config.get("name")) or folder,
         folder=folder,
@@ -137,13 +137,13 @@ def _read(root: Root, folder: str) -> Roster:
         lead=(as_text(config.get("leadAgentId")) or LEAD).partition("@")[0],
         lead_session_id=as_id(config.get("leadSessionId")),
         lead_process=as_object(config.get("leadProcess")),
-        seats={seat.name: seat for seat in seats if seat.name},
+        members={member.name: member for member in members if member.name},
     )
 
 
-def _seat(member: Json) -> Seat:
+def _member_config(member: Json) -> MemberConfig:
     agent_id = as_text(member.get("agentId"))
-    return Seat(
+    return MemberConfig(
         name=as_id(member.get("name")) or (agent_id or "").partition("@")[0],
         agent_id=agent_id,
         type=as_text(member.get("agentType")),

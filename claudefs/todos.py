@@ -80,9 +80,9 @@ def _remembered(root: Root, families: list[Family], everything: bool) -> list[To
     found = [(f, list(todo_writes(f, root.on_damage))) for family in families for f in family]
     claims, lists = Claims(()), dict[_Owner, dict[str, Todo]]()
     for file, writes in sorted((e for e in found if e[1]), key=lambda entry: entry[0].rank):
-        for reading, items in writes:
-            if not claims.is_copy(reading.record, file.path):
-                owner = file.session_id, reading.events[0].agent_id
+        for parsed, items in writes:
+            if not claims.is_copy(parsed.record, file.path):
+                owner = file.session_id, parsed.events[0].agent_id
                 earlier = lists.get(owner, {}) if everything else {}
                 lists[owner] = earlier | {t.content: t for t in _todos(owner, items, "transcript")}
     return [todo for todos in lists.values() for todo in todos.values()]

@@ -18,8 +18,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import claudefs
-from claudefs.scan import summarise as digest
-from claudefs.scan import workers
+from claudefs.scan import summarise, workers
 from claudefs.scan.cache import cache_file
 
 SAMPLES = [path.read_bytes() for path in sorted(FIXTURES.glob("*/projects/*/[1-4]*.jsonl"))]
@@ -41,10 +40,10 @@ def answers(path, **options):
 @pytest.fixture
 def read_from(monkeypatch):
     """The offset at which each reading of a transcript began."""
-    offsets, real = [], digest.Fold.run
-    monkeypatch.setattr(digest, "_TICK_NS", -1)
+    offsets, real = [], summarise.Fold.run
+    monkeypatch.setattr(summarise, "_TICK_NS", -1)
     monkeypatch.setattr(
-        digest.Fold, "run", lambda f, *a: offsets.append(f.summary.offset) or real(f, *a)
+        summarise.Fold, "run", lambda f, *a: offsets.append(f.summary.offset) or real(f, *a)
     )
     return offsets
 
@@ -86,7 +85,7 @@ def test_random_appends_and_rewrites(home, steps):
 @pytest.mark.parametrize("roots", [lambda: FIXTURE_ROOTS, need_corpus], ids=["fixtures", "corpus"])
 def test_skimming_gives_what_decoding_gives(roots, monkeypatch):
     skimmed = [answers(root, cache=False) for root in roots()]
-    monkeypatch.setattr("claudefs.transcript.fold.skim", lambda lines: None)
+    monkeypatch.setattr("claudefs.transcript.fold.read_outlines", lambda lines: None)
     assert [answers(root, cache=False) for root in roots()] == skimmed
 
 
@@ -199,9 +198,9 @@ def test_workers_share_the_work_and_may_die(monkeypatch, forks):
 SLOW_SCAN = """
 import time
 from claudefs.cli import app, main
-from claudefs.scan import summarise as digest
-app._cores, real = lambda: 2, digest._fold
-digest._fold = lambda file, *rest: time.sleep(600 * (file.size < 9e6)) or real(file, *rest)
+from claudefs.scan import summarise
+app._cores, real = lambda: 2, summarise._fold
+summarise._fold = lambda file, *rest: time.sleep(600 * (file.size < 9e6)) or real(file, *rest)
 app.Console.progress = lambda self, share: print(share, flush=True)
 main.run()
 """
@@ -240,7 +239,7 @@ def test_a_fold_is_freed_without_a_collection(home):
     gc.collect()
     gc.disable()
     try:
-        digest.digest_file(digest.Job(str(path), path.stat().st_size, 0, None))
-        assert not [each for each in gc.get_objects() if type(each) is digest.Fold]
+        summarise.summarise_file(summarise.Job(str(path), path.stat().st_size, 0, None))
+        assert not [each for each in gc.get_objects() if type(each) is summarise.Fold]
     finally:
         gc.enable()

@@ -23,7 +23,10 @@ def answers(root, query, prefilter):
     root, wanted = claudefs.Root(root), claudefs.EventFilter(subagents=True)
     sessions = search(root, families_to_search(root, [], None, wanted), query, wanted, prefilter)
     return [
-        event for matches in sessions for reading in matches.readings() for event in reading.events
+        event
+        for matches in sessions
+        for parsed in matches.parsed_records()
+        for event in parsed.events
     ]
 
 

@@ -109,7 +109,7 @@ def test_any_value_in_any_field_of_a_transcript_crashes_nothing(home, monkeypatc
     survives(home, READING | dict.fromkeys(WRITING, OK))
     root = claudefs.Root(home, cache=False)
     skimmed = claudefs.list_sessions(root), claudefs.token_usage(root)
-    monkeypatch.setattr("claudefs.transcript.fold.skim", lambda lines: None)
+    monkeypatch.setattr("claudefs.transcript.fold.read_outlines", lambda lines: None)
     assert (claudefs.list_sessions(root), claudefs.token_usage(root)) == skimmed
 
 

@@ -25,7 +25,7 @@ def test_a_transcript_cut_into_appends_follows_as_cat_reads_it(home, source, sha
     cuts = [0, *sorted(int(share * len(data)) for share in shares), len(data)]
     for start, end in zip(cuts, cuts[1:], strict=False):  # noqa: RUF007
         append(path, data[start:end])
-        followed += [event for reading in cursor.read() for event in reading.events]
+        followed += [event for parsed in cursor.read() for event in parsed.events]
     read = list(claudefs.read_events(root, sid(1), wanted=wanted))
     for event in followed + read:
         event.project = None  # the lines that tell it may not have been written yet

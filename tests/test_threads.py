@@ -108,16 +108,16 @@ def test_a_subagent_hangs_on_the_prompt_of_its_call(root, session, prompt):
 @pytest.mark.parametrize("roots", [lambda: FIXTURE_ROOTS, need_corpus], ids=["fixtures", "corpus"])
 def test_we_have_all_that_the_sdk_has(roots, monkeypatch):
     from claudefs.sessions.resolve import find_session
-    from claudefs.sessions.subagents import read_branches
+    from claudefs.sessions.subagents import read_agent_threads
 
     sdk, compared = need_module("claude_agent_sdk"), 0
     for path in roots():
         monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(path))
         root = claudefs.Root(path)
         for session in (s for s in claudefs.list_sessions(root) if s.path):
-            branch = read_branches(root, find_session(root, session.id), subagents=False)
-            readings = branch.readings(claudefs.EventFilter(kinds=["all"]))
+            branch = read_agent_threads(root, find_session(root, session.id), subagents=False)
+            parsed_records = branch.parsed_records(claudefs.EventFilter(kinds=["all"]))
             theirs = {message.uuid for message in sdk.get_session_messages(session.id)}
-            assert theirs <= {reading.events[0].uuid for _, reading in readings}, session.path
+            assert theirs <= {parsed.events[0].uuid for _, parsed in parsed_records}, session.path
             compared += len(theirs)
     assert compared > 300

@@ -10,7 +10,7 @@ import pytest
 from build import Home, append, assistant, chain, letter, lines, mail, now, register, sid, user
 from drive import FIXTURES, command, get, pluck
 
-from claudefs.live.wakeups import Pulse
+from claudefs.live.wakeups import Wakeups
 
 
 @pytest.fixture
@@ -212,9 +212,9 @@ def test_polling_takes_over_where_notifications_fail(home, monkeypatch):
         raise OSError("OS file watch limit reached")
 
     monkeypatch.setattr("watchfiles._rust_notify.RustNotify", exhausted)
-    pulse = Pulse()
-    pulse.watch([str(home.path)])
-    assert (pulse.polling, pulse.wait(), pulse.wait()) == (True, None, None)
+    wakeups = Wakeups()
+    wakeups.watch([str(home.path)])
+    assert (wakeups.polling, wakeups.wait(), wakeups.wait()) == (True, None, None)
 
 
 def test_it_ends_when_its_reader_does(home):

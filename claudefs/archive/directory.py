@@ -30,7 +30,7 @@ _CHUNK = 1 << 20
 _Relation = Literal["same", "longer", "shorter", "different"]
 
 
-class Vault:
+class ArchiveDirectory:
     def __init__(self, path: str, *, dry_run: bool) -> None:
         self.path, self._dry_run = path, dry_run
         self._run = f"{times.now().replace(':', '')}-{os.getpid()}"

@@ -4,7 +4,7 @@ import errno
 import os
 from collections.abc import Collection, Iterator
 
-from claudefs.archive.directory import Vault
+from claudefs.archive.directory import ArchiveDirectory
 from claudefs.archive.selection import Selection
 from claudefs.disk.files import walk_files
 from claudefs.errors import ClaudefsError, UsageError, ignore
@@ -31,9 +31,9 @@ def archive(
     if is_within(target, source) or is_within(source, target):
         raise UsageError("the archive and the root must not lie within each other")
     names = Selection(root, project, since, exclude).paths()
-    vault = Vault(target, dry_run=dry_run)
-    with vault.opened(root):
-        moves = _moves(root, vault, names)
+    kept = ArchiveDirectory(target, dry_run=dry_run)
+    with kept.opened(root):
+        moves = _moves(root, kept, names)
         tops = {name.partition(os.sep)[0] for name in names}
         linked = {top for top in tops if _leaves(source, top)}
         for top in sorted(linked):  # a whole kind is missing, which a cron job must not hide
@@ -49,8 +49,8 @@ def archive(
                 continue
             try:
                 if name in moves:
-                    yield vault.move(moves[name], name)
-                if not (dry_run and name in moves) and (done := vault.take(path, name)):
+                    yield kept.move(moves[name], name)
+                if not (dry_run and name in moves) and (done := kept.take(path, name)):
                     yield done
             except (OSError, ClaudefsError) as error:
                 if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
@@ -66,11 +66,11 @@ def _leaves(source: str, name: str) -> bool:
     return os.path.realpath(os.path.join(source, name)) != os.path.join(source, name)
 
 
-def _moves(root: Root, vault: Vault, names: list[str]) -> dict[str, str]:
+def _moves(root: Root, directory: ArchiveDirectory, names: list[str]) -> dict[str, str]:
     """For files of sessions that went to another project: where the archive has them now."""
     held: dict[str, str] = {}
-    for entry in walk_files(os.path.join(vault.path, "projects"), ignore):
-        name = os.path.relpath(entry.path, vault.path)
+    for entry in walk_files(os.path.join(directory.path, "projects"), ignore):
+        name = os.path.relpath(entry.path, directory.path)
         if not os.path.lexists(root.join(name)):
             held[_within_folder(name)] = name
     return {
@@ -79,7 +79,7 @@ def _moves(root: Root, vault: Vault, names: list[str]) -> dict[str, str]:
         if name.startswith("projects")
         and _within_folder(name) in held
         and not _within_folder(name).startswith((AGENT_PREFIX, "sessions-index"))
-        and not os.path.lexists(os.path.join(vault.path, name))
+        and not os.path.lexists(os.path.join(directory.path, name))
     }
 
 

@@ -13,7 +13,7 @@ from claudefs.output.printer import Printer
 from claudefs.root import DEFAULT_ROOT, Root
 
 if TYPE_CHECKING:
-    from claudefs.live.wakeups import Pulse
+    from claudefs.live.wakeups import Wakeups
     from claudefs.redaction import Redactor
 
 _MOST_JOBS = 16
@@ -85,13 +85,13 @@ class App:
 
         self.redactor = Redactor(patterns)
 
-    def pulse(self, poll: bool, timeout: float | None = None) -> "Pulse":
+    def wakeups(self, poll: bool, timeout: float | None = None) -> "Wakeups":
         """For commands that wait: they page nothing, flush at rest, and end with their reader."""
-        from claudefs.live.wakeups import Pulse
+        from claudefs.live.wakeups import Wakeups
 
         self.console.never_page()
         gc.set_threshold(2000, 10)  # `run` has set it for commands that end soon
-        return Pulse(poll=poll, timeout=timeout, on_idle=self.console.idle)
+        return Wakeups(poll=poll, timeout=timeout, on_idle=self.console.idle)
 
     def final_status(self, status: int) -> int:
         return 3 if self.strict and self._damaged and status in (0, 1) else status

@@ -5,7 +5,7 @@ import click
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
-from claudefs.cli.events import print_readings
+from claudefs.cli.events import print_records
 from claudefs.errors import UsageError
 from claudefs.output.conversation import EVENTS, Conversation
 from claudefs.transcript.filters import EventFilter
@@ -41,12 +41,12 @@ def cat(
     if everything and sessions:
         raise UsageError("name sessions or give --all, not both")
     if everything:
-        readings = read_all(app.root, project, wanted, active)
+        parsed_records = read_all(app.root, project, wanted, active)
     else:
         files = [find_session(app.root, name, project) for name in sessions or (None,)]
-        readings = read_named(
+        parsed_records = read_named(
             app.root, [family_of(app.root, f, wanted) for f in files], wanted, active
         )
     draw = Conversation(app.console, full=full, headings=everything or len(sessions) > 1).draw
-    if not print_readings(app, readings, draw, raw=raw):
+    if not print_records(app, parsed_records, draw, raw=raw):
         app.console.hint("no events pass the filters; `--kind all` shows bookkeeping too")

@@ -8,12 +8,12 @@ from claudefs.errors import UsageError
 from claudefs.model.events import Event
 from claudefs.output.conversation import EVENTS
 from claudefs.output.redacted import redact_event, redact_line
-from claudefs.transcript.reader import Reading
+from claudefs.transcript.reader import ParsedRecord
 
 
-def print_readings(
+def print_records(
     app: App,
-    readings: Iterable[Reading],
+    parsed_records: Iterable[ParsedRecord],
     draw: Callable[[Event], Iterable[str]],
     *,
     raw: bool,
@@ -21,7 +21,7 @@ def print_readings(
 ) -> int:
     """Return how many events or lines were printed."""
     if not raw:
-        events = (event for reading in readings for event in reading.events)
+        events = (event for parsed in parsed_records for event in parsed.events)
         if app.redactor:
             events = (redact_event(event, app.redactor) for event in events)
         return app.out.stream(events, EVENTS, draw, endless=endless)
@@ -29,7 +29,7 @@ def print_readings(
         raise UsageError("--raw prints whole lines, so it goes with neither --fields nor -0")
     # A search gives each event of a line apart.
     by_line = groupby(
-        (r for r in readings if r.events), lambda reading: (reading.offset, reading.raw)
+        (r for r in parsed_records if r.events), lambda parsed: (parsed.offset, parsed.raw)
     )
     lines = (line for (_, line), _ in by_line)
     if app.redactor:

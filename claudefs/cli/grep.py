@@ -8,7 +8,7 @@ import click
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
-from claudefs.cli.events import print_readings
+from claudefs.cli.events import print_records
 from claudefs.codec import Json
 from claudefs.errors import UsageError
 from claudefs.model import keys_of, to_json
@@ -18,7 +18,7 @@ from claudefs.output.printer import View
 from claudefs.output.text import safe_line
 from claudefs.search.query import Query
 from claudefs.transcript.filters import EventFilter
-from claudefs.transcript.reader import Reading
+from claudefs.transcript.reader import ParsedRecord
 
 if TYPE_CHECKING:
     from claudefs.search.grep import Matches
@@ -126,10 +126,10 @@ def _print_matches(
 
     current: list[Matches] = []
 
-    def readings() -> Iterator[Reading]:
+    def parsed_records() -> Iterator[ParsedRecord]:
         for matches in found:
             current[:] = [matches]
-            yield from matches.readings(most, context)
+            yield from matches.parsed_records(most, context)
             app.console.idle()
 
     def title() -> str:
@@ -138,6 +138,6 @@ def _print_matches(
         text = quick_title(app.root, current[0].session) or ""
         return app.redactor.text(text) if app.redactor else text
 
-    return print_readings(
-        app, readings(), Excerpts(app.console, query.pattern, title, full=full).draw, raw=raw
+    return print_records(
+        app, parsed_records(), Excerpts(app.console, query.pattern, title, full=full).draw, raw=raw
     )

@@ -129,7 +129,7 @@ def send(
         if wait:
             from claudefs.live.wait_delivery import await_pickup
 
-            await_pickup(app.root, receipts, draft, app.pulse(poll, timeout))
+            await_pickup(app.root, receipts, draft, app.wakeups(poll, timeout))
     except ClaudefsError:
         if not any(receipt.error for receipt in receipts):
             raise

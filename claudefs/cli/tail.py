@@ -8,11 +8,11 @@ import click
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
-from claudefs.cli.events import print_readings
+from claudefs.cli.events import print_records
 from claudefs.errors import UsageError
 from claudefs.output.conversation import EVENTS, Conversation
 from claudefs.transcript.filters import EventFilter
-from claudefs.transcript.reader import Reading, drop_first
+from claudefs.transcript.reader import ParsedRecord, drop_first
 
 
 def _parse_count(text: str) -> tuple[int | None, int]:
@@ -59,18 +59,18 @@ def tail(
     from claudefs.sessions.resolve import find_session
 
     last, skipped = count
-    readings: Iterable[Reading]
+    parsed_records: Iterable[ParsedRecord]
     app.console.never_page()
     if follow:
         from claudefs.live.follow import follow as follow_session
 
-        readings = follow_session(app.root, session, project, wanted, last, app.pulse(poll))
+        parsed_records = follow_session(app.root, session, project, wanted, last, app.wakeups(poll))
     else:
         family = family_of(app.root, find_session(app.root, session, project), wanted)
         if last is None:
-            readings = read_named(app.root, [family], wanted)
+            parsed_records = read_named(app.root, [family], wanted)
         else:
-            readings = read_last(app.root, family, wanted, last)
+            parsed_records = read_last(app.root, family, wanted, last)
     draw = Conversation(app.console, full=full).draw
-    if not print_readings(app, drop_first(skipped, readings), draw, raw=raw, endless=follow):
+    if not print_records(app, drop_first(skipped, parsed_records), draw, raw=raw, endless=follow):
         app.console.hint("no events pass the filters; `--kind all` shows bookkeeping too")

@@ -62,8 +62,8 @@ def session_(
     """
     from claudefs.live.wait_session import wait_for_session
 
-    statuses, pulse = statuses or ["idle", "waiting", "exited"], app.pulse(poll, timeout)
-    app.out.one(wait_for_session(app.root, session, project, statuses, since, pulse), PROCESSES)
+    statuses, wakeups = statuses or ["idle", "waiting", "exited"], app.wakeups(poll, timeout)
+    app.out.one(wait_for_session(app.root, session, project, statuses, since, wakeups), PROCESSES)
 
 
 @command(TASKS, "tasks", wait, needs_root=False)
@@ -89,8 +89,11 @@ def tasks(
     """
     from claudefs.live.wait_tasks import wait_for_tasks
 
-    pulse, each = app.pulse(poll, timeout), [word for text in ids for word in options.words(text)]
-    app.out.rows(wait_for_tasks(app.root, task_list, each, project, since, pulse), TASKS)
+    wakeups, each = (
+        app.wakeups(poll, timeout),
+        [word for text in ids for word in options.words(text)],
+    )
+    app.out.rows(wait_for_tasks(app.root, task_list, each, project, since, wakeups), TASKS)
 
 
 @command(MESSAGES, "message", wait, needs_root=False)
@@ -121,7 +124,7 @@ def message(
     from claudefs.mail.listing import MailFilter
     from claudefs.mail.send import DEFAULT_SENDER
 
-    passes, pulse = MailFilter(senders, types, None), app.pulse(poll, timeout)
+    passes, wakeups = MailFilter(senders, types, None), app.wakeups(poll, timeout)
 
     def is_wanted(found: Message) -> bool:
         # A transcript dates mail by its delivery, which for our own comes after the receipt.
@@ -129,4 +132,4 @@ def message(
             return False
         return passes(found) and (match is None or match.search(found.text) is not None)
 
-    app.out.one(wait_for_message(app.root, address, project, is_wanted, since, pulse), MESSAGES)
+    app.out.one(wait_for_message(app.root, address, project, is_wanted, since, wakeups), MESSAGES)

@@ -52,12 +52,12 @@ def watch(
     on standard error that says "ready". Events and mail are not held back by --debounce.
     """
     from claudefs.live.watch import Watcher, focused
-    from claudefs.live.watch_filter import Focus
+    from claudefs.live.watch_filter import WatchFilter
 
     def say_ready() -> None:
         app.console.notice(f"ready, watching {human.path(app.root.path)}")
 
-    focus = Focus(app.root, project, team, session)
-    watcher = Watcher(app.root, resources or RESOURCES, debounce, app.pulse(poll))
-    changes = focused(watcher, focus, initial, say_ready)
+    watch_filter = WatchFilter(app.root, project, team, session)
+    watcher = Watcher(app.root, resources or RESOURCES, debounce, app.wakeups(poll))
+    changes = focused(watcher, watch_filter, initial, say_ready)
     app.out.stream(changes, CHANGES, partial(draw_change, app.console), endless=True)

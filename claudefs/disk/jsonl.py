@@ -52,12 +52,12 @@ class JsonLines:
                 self._counted = (offset, number)
                 yield from self.decode(offset, line, self.on_damage)
 
-    def skim(self, start: int = 0) -> Iterator[Entry]:
+    def peek(self, start: int = 0) -> Iterator[Entry]:
         """Like `forward`, for a look that leaves reporting damage to the real reading."""
         for offset, _, line in lines.forward(self.file, start):
             yield from self.decode(offset, line, ignore)
 
-    def skim_back(self, end: int) -> Iterator[Entry]:
+    def peek_back(self, end: int) -> Iterator[Entry]:
         for offset, _, line in lines.backward(self.file, end):
             yield from reversed(self.decode(offset, line, ignore))
 

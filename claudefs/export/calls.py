@@ -13,7 +13,7 @@ from claudefs.output.text import safe
 from claudefs.sessions.steps import Step
 from claudefs.transcript import tools
 from claudefs.transcript.classify import IMAGE
-from claudefs.transcript.tools import gist
+from claudefs.transcript.tools import call_summary
 
 OUTPUT_LINES = 30
 _INPUT_LINES = 200
@@ -28,7 +28,7 @@ def call_of(
     event, result = step.event, step.result
     tool, given = event.tool or "tool", _inputs(step)
     inputs = clean.value({k: v for k, v in given.items() if k not in _drawn_inputs(tool)})
-    summary, outcome = safe(gist(tool, inputs)), ""
+    summary, outcome = safe(call_summary(tool, inputs)), ""
     settings, blocks = _other_inputs(tool, inputs, summary, clean)
     if tool in tools.EDIT_INPUTS and (lines := diffs.diff_lines(given, step.result_record, clean)):
         blocks.append(Code("\n".join(lines), "diff"))

@@ -28,7 +28,7 @@ from claudefs.root import Root
 from claudefs.sessions.files import read_sidecar
 from claudefs.sessions.listing import summary_of, title_of
 from claudefs.sessions.steps import Step, steps_of
-from claudefs.sessions.subagents import Branch, read_branches
+from claudefs.sessions.subagents import AgentThread, read_agent_threads
 from claudefs.sessions.tool_output import read_spill
 from claudefs.transcript import tools
 from claudefs.transcript.classify import IMAGE
@@ -36,7 +36,7 @@ from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.summary import Summary
 from claudefs.transcript.thread import SPAWNING_TOOLS
-from claudefs.transcript.tools import gist
+from claudefs.transcript.tools import call_summary
 
 # Calls are always read, since they name the subagents; and system text may be an approved plan.
 _SAID = ("prompt", "reply", "command", "message", "interrupt", "compaction", "error")
@@ -56,24 +56,30 @@ def document(
     subagents: bool = True,
     redactor: Redactor | None = None,
 ) -> Iterator[Part]:
-    top, clean = read_branches(root, session, subagents), Cleaner(redactor)
+    top, clean = read_agent_threads(root, session, subagents), Cleaner(redactor)
     yield header_of(root, top, clean)
-    tellings = [_Teller(root, top, detail, clean).parts()]
-    while tellings:
-        part = next(tellings[-1], None)
+    builders = [_PartBuilder(root, top, detail, clean).parts()]
+    while builders:
+        part = next(builders[-1], None)
         if part is None:
-            tellings.pop()
-        elif isinstance(part, Branch):
-            tellings.append(_Teller(root, part, detail, clean, nested=True).parts())
+            builders.pop()
+        elif isinstance(part, AgentThread):
+            builders.append(_PartBuilder(root, part, detail, clean, nested=True).parts())
         else:
             yield part
 
 
-class _Teller:
+class _PartBuilder:
     """Tells one branch. It yields a subagent's branch where that is to be told."""
 
     def __init__(
-        self, root: Root, branch: Branch, detail: Detail, clean: Cleaner, *, nested: bool = False
+        self,
+        root: Root,
+        branch: AgentThread,
+        detail: Detail,
+        clean: Cleaner,
+        *,
+        nested: bool = False,
     ) -> None:
         self._root, self._branch, self._detail, self._clean = root, branch, detail, clean
         self._nested = nested
@@ -82,10 +88,10 @@ class _Teller:
         self._is_answering = False
         self._day = ""
 
-    def parts(self) -> Iterator[Part | Branch]:
+    def parts(self) -> Iterator[Part | AgentThread]:
         part: Part | None = None
         for step in steps_of(self._branch, _WANTED[self._detail], paired=self._shows_calls):
-            if isinstance(step, Branch):
+            if isinstance(step, AgentThread):
                 if self._full or not _is_housekeeping(step):
                     yield from (SubagentStart(self._name(step)), step, SubagentEnd())
             elif step.event.kind == "compaction":
@@ -110,7 +116,9 @@ class _Teller:
         event, clean = step.event, self._clean
         if event.kind in ("tool_call", "tool_result"):
             if event.kind == "tool_call" and event.tool in SPAWNING_TOOLS:
-                self._spawn_gists[event.tool_use_id] = gist(event.tool, clean.value(event.input))
+                self._spawn_gists[event.tool_use_id] = call_summary(
+                    event.tool, clean.value(event.input)
+                )
             spill = partial(read_spill, self._root, self._branch.file)
             if not self._shows_calls:
                 return None
@@ -145,7 +153,7 @@ class _Teller:
             return Aside("error", label, code)
         return Aside("note" if event.kind == "command_output" else "folded", label, code)
 
-    def _name(self, child: Branch) -> str:
+    def _name(self, child: AgentThread) -> str:
         if child.spawn and (said := self._spawn_gists.get(child.spawn.call_id)):
             return self._clean.label(said)
         sidecar = read_sidecar(child.file, ignore)
@@ -167,24 +175,26 @@ def _compaction(step: Step) -> Compaction:
     )
 
 
-def _is_housekeeping(child: Branch) -> bool:
+def _is_housekeeping(child: AgentThread) -> bool:
     if child.spawn:
         return False
-    briefs = (reading.events[0].text for _, reading in child.readings(EventFilter(kinds="message")))
+    briefs = (
+        parsed.events[0].text for _, parsed in child.parsed_records(EventFilter(kinds="message"))
+    )
     return tools.is_housekeeping(child.agent_id or "", next(briefs, ""))
 
 
-def header_of(root: Root, branch: Branch, clean: Cleaner) -> Header:
+def header_of(root: Root, branch: AgentThread, clean: Cleaner) -> Header:
     file = branch.file
     summary = summary_of(root, file) or Summary()
     source, title = title_of(branch.agent_id or file.session_id, summary)
     if source in ("prompt", "command"):
         # A listing's copy is cut short, perhaps within a secret, and may have been rewound.
-        openings = branch.readings(EventFilter(kinds=[source]))
-        title = next((reading.events[0].text for _, reading in openings), file.session_id)
+        openings = branch.parsed_records(EventFilter(kinds=[source]))
+        title = next((parsed.events[0].text for _, parsed in openings), file.session_id)
     facts = {
         "Project": file.project,
-        "Branch": summary.branch,
+        "AgentThread": summary.branch,
         "Started": summary.created and human.local(summary.created, "%Y-%m-%d %H:%M %Z"),
         "Session": file.session_id,
         "Subagent": branch.agent_id,

@@ -101,7 +101,7 @@ def _prompt(prompt: Prompt, anchor: str) -> str:
 
 
 def _call(call: Call) -> str:
-    row = _row(call.tool, call.gist, call.outcome)
+    row = _row(call.tool, call.summary, call.outcome)
     settings = f"<dl>{_terms(call.settings)}</dl>" if call.settings else ""
     body = "".join([settings, *map(_code, call.blocks), *map(_image, call.images)])
     classes = "call failed" if call.failed else "call"
@@ -120,8 +120,8 @@ def _aside(aside: Aside) -> str:
     return f'<details class="folded">{summary}<div>{shown}</div></details>'
 
 
-def _row(name: str, gist: str, outcome: str = "") -> str:
-    return f"<b>{escape(name)}</b> <span>{escape(gist)}</span> <small>{outcome}</small>"
+def _row(name: str, summary: str, outcome: str = "") -> str:
+    return f"<b>{escape(name)}</b> <span>{escape(summary)}</span> <small>{outcome}</small>"
 
 
 def _terms(terms: dict[str, str]) -> str:

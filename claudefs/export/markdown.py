@@ -61,7 +61,7 @@ def _heading(who: str, time: str) -> str:
 
 
 def _call(call: Call) -> Iterator[str]:
-    words = (call.gist and code_span(call.gist), call.outcome and f"({call.outcome})")
+    words = (call.summary and code_span(call.summary), call.outcome and f"({call.outcome})")
     yield " ".join(filter(None, (f"▸ **{literal(call.tool)}**", *words)))
     yield "\n".join(f"- *{literal(k)}:* {code_span(v)}" for k, v in call.settings.items())
     yield from map(_code, call.blocks)

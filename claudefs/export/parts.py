@@ -48,7 +48,7 @@ class Call(NamedTuple):
     """A tool call with its result. `settings` are the inputs that fit on a line."""
 
     tool: str
-    gist: str
+    summary: str
     outcome: str
     failed: bool
     settings: dict[str, str]

@@ -13,7 +13,7 @@ from claudefs.root import Root
 from claudefs.times import from_epoch
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
-from claudefs.transcript.reader import EventReader, Reading
+from claudefs.transcript.reader import EventReader, ParsedRecord
 from claudefs.transcript.records import RecordFile, identity, relocated_to
 
 _SEAM = 4096
@@ -51,16 +51,16 @@ class Cursor:
             self.offset = lines.line_start(file.file, file.size)
             self._seam = self._seam_of(file)
             start = lines.line_start(file.file, max(self.offset - _LOOK_BACK, 0))
-            self._opening = next((_key(raw, record) for _, raw, record in file.skim()), None)
+            self._opening = next((_key(raw, record) for _, raw, record in file.peek()), None)
             self._forgotten = start, self.transcript.last_dated or ""
-            for offset, raw, record in file.skim(start):
+            for offset, raw, record in file.peek(start):
                 if offset < self.offset:
                     self._remember(offset, raw, record)
 
     def has_news(self) -> bool:
         return signature(self.transcript.path) not in (None, self._signature)
 
-    def read(self) -> Iterator[Reading]:
+    def read(self) -> Iterator[ParsedRecord]:
         """The records that are new since last time, also those with no wanted event."""
         if not self.has_news():
             return
@@ -78,7 +78,7 @@ class Cursor:
         except OSError as error:
             self._root.on_damage(unreadable(self.transcript.path, error))
 
-    def _read(self, reader: EventReader, is_replaced: bool) -> Iterator[Reading]:
+    def _read(self, reader: EventReader, is_replaced: bool) -> Iterator[ParsedRecord]:
         file, size = reader.file, reader.file.size
         if self._seam is None:  # the bytes before the offset were never read
             continues = (
@@ -93,8 +93,8 @@ class Cursor:
             self.offset, self._replaying = 0, True
         start, self.offset = self.offset, max(lines.line_start(file.file, size), self.offset)
         self._seam = self._seam_of(file)
-        for reading in reader.between(start, self.offset):
-            _, raw, record, offset = reading
+        for parsed in reader.between(start, self.offset):
+            _, raw, record, offset = parsed
             if project := relocated_to(record):
                 reader.parser.project = project
                 self.transcript.forget_head()
@@ -104,7 +104,7 @@ class Cursor:
                 self._opening = _key(raw, record)
             if not (self._replaying and self._was_passed(offset, raw, record)):
                 self._remember(offset, raw, record)
-                yield reading
+                yield parsed
 
     def _was_passed(self, offset: int, raw: bytes, record: Json) -> bool:
         end, time = self._forgotten

@@ -6,7 +6,7 @@ from contextlib import closing
 
 from claudefs.errors import UsageError, ignore
 from claudefs.live.cursor import Cursor
-from claudefs.live.wakeups import Pulse
+from claudefs.live.wakeups import Wakeups
 from claudefs.model.events import Event
 from claudefs.root import Root
 from claudefs.sessions.events import read_last, read_named
@@ -16,7 +16,7 @@ from claudefs.sessions.scope import ProjectName
 from claudefs.transcript.file import SUFFIX, Transcript
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.ownership import Claims
-from claudefs.transcript.reader import Reading
+from claudefs.transcript.reader import ParsedRecord
 
 
 def follow_events(
@@ -28,8 +28,8 @@ def follow_events(
     poll: bool = False,
 ) -> Iterator[Event]:
     """The `last` so many events of a session (all, for None), then each new one, without end."""
-    for reading in follow(root, session, None, wanted or EventFilter(), last, Pulse(poll=poll)):
-        yield from reading.events
+    for parsed in follow(root, session, None, wanted or EventFilter(), last, Wakeups(poll=poll)):
+        yield from parsed.events
 
 
 def follow(
@@ -38,13 +38,13 @@ def follow(
     project: ProjectName,
     wanted: EventFilter,
     last: int | None,
-    pulse: Pulse,
-) -> Iterator[Reading]:
-    with closing(pulse):
+    wakeups: Wakeups,
+) -> Iterator[ParsedRecord]:
+    with closing(wakeups):
         if session is not None and _is_to_come(root, session):
             root.on_notice(f"waiting for {session} to appear")
             while _is_to_come(root, session):
-                pulse.wait()
+                wakeups.wait()
             last = None
         file = find_session(root, session, project)
         if file.stream:  # its reads block by themselves
@@ -53,9 +53,9 @@ def follow(
         follower = SessionFollower(root, file, wanted)
         yield from follower.start(last)
         while True:
-            pulse.watch(follower.folders())
+            wakeups.watch(follower.folders())
             yield from follower.read()
-            pulse.wait()
+            wakeups.wait()
 
 
 def _is_to_come(root: Root, session: str) -> bool:
@@ -74,7 +74,7 @@ class SessionFollower:
         self._agents: dict[str, Cursor] = {}
         self._claims = Claims(())  # some teammates' files repeat their earlier ones
 
-    def start(self, last: int | None) -> Iterable[Reading]:
+    def start(self, last: int | None) -> Iterable[ParsedRecord]:
         """Pass over all that is there, and give its last events. None passes over nothing."""
         if last is None:
             return ()
@@ -93,21 +93,21 @@ class SessionFollower:
             {home, os.path.join(home, "subagents")} if self._wanted.subagents else set()
         )
 
-    def read(self) -> Iterator[Reading]:
+    def read(self) -> Iterator[ParsedRecord]:
         self._keep_up_with_moves()
         streams = [self._own(cursor) for cursor in self._cursors() if cursor.has_news()]
         if len(streams) > 1:
             import heapq
 
-            return heapq.merge(*streams, key=lambda reading: reading.record.get("timestamp") or "")
+            return heapq.merge(*streams, key=lambda parsed: parsed.record.get("timestamp") or "")
         return streams[0] if streams else iter(())
 
-    def _own(self, cursor: Cursor) -> Iterator[Reading]:
-        for reading in cursor.read():
+    def _own(self, cursor: Cursor) -> Iterator[ParsedRecord]:
+        for parsed in cursor.read():
             name = cursor.transcript.name
-            is_copy = cursor is not self._main and self._claims.is_copy(reading.record, name)
-            if reading.events and not is_copy:
-                yield reading
+            is_copy = cursor is not self._main and self._claims.is_copy(parsed.record, name)
+            if parsed.events and not is_copy:
+                yield parsed
 
     def _cursors(self) -> list[Cursor]:
         if self._wanted.subagents:

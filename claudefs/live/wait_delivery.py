@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from claudefs.errors import ImpossibleError, TimedOutError, ignore
-from claudefs.live.wakeups import Pulse
-from claudefs.mail.history import Mailroom
-from claudefs.mail.identity import likeness
+from claudefs.live.wakeups import Wakeups
+from claudefs.mail.history import MailHistory
+from claudefs.mail.identity import message_key
 from claudefs.mail.inbox import make_message, read_inbox
 from claudefs.mail.send import NO_TEAMMATE, Draft, inbox_path, why_unheard
 from claudefs.model.teams import Message, Receipt
@@ -21,21 +21,21 @@ _POLL_GRACE_SECONDS = 2.5  # old leads do poll when they are alone, once a secon
 _LOOK_SECONDS = 0.1
 
 
-def await_pickup(root: Root, receipts: list[Receipt], draft: Draft, pulse: Pulse) -> None:
+def await_pickup(root: Root, receipts: list[Receipt], draft: Draft, wakeups: Wakeups) -> None:
     """Bring the receipts' states up to date until none is merely `written`.
 
     Raises TimedOutError, or ImpossibleError where nobody is listening.
     """
     quiet = quietly(root)
     tracked = [_Tracker(quiet, r, draft) for r in receipts if r.state == "written"]
-    with closing(pulse):
+    with closing(wakeups):
         try:
             while True:
-                pulse.watch(folder for tracker in tracked for folder in tracker.folders)
+                wakeups.watch(folder for tracker in tracked for folder in tracker.folders)
                 if all([tracker.is_settled() for tracker in tracked]):  # noqa: C419 (each must look)
                     break
                 is_soon = any(tracker.looks_at_transcripts for tracker in tracked)
-                pulse.wait(_LOOK_SECONDS if is_soon else float("inf"))
+                wakeups.wait(_LOOK_SECONDS if is_soon else float("inf"))
         except TimedOutError as error:
             for tracker in tracked:
                 if tracker.receipt.state == "written" and not tracker.unheard:
@@ -61,7 +61,7 @@ class _Tracker:
             self._text = draft.text_for(team, receipt.to, receipt.timestamp)
             self._inbox = inbox_path(root, team, receipt.to)
             self.folders = [os.path.dirname(self._inbox)]
-        self._likeness = likeness(make_message(receipt.team, None, draft.sender, self._text))
+        self._key = message_key(make_message(receipt.team, None, draft.sender, self._text))
 
     @property
     def looks_at_transcripts(self) -> bool:
@@ -74,7 +74,7 @@ class _Tracker:
             return False
         if receipt.team is None:
             return message.session_id == receipt.session_id and self._text.strip() in message.text
-        return message.to in (None, receipt.to) and likeness(message) == self._likeness
+        return message.to in (None, receipt.to) and message_key(message) == self._key
 
     def is_settled(self) -> bool:
         receipt, now = self.receipt, time.monotonic()
@@ -91,13 +91,13 @@ class _Tracker:
         return self.unheard is not None and is_final
 
     def _logged(self) -> Iterator[Message]:
-        mailroom, team = Mailroom(self._root), self._team()
+        mail_history, team = MailHistory(self._root), self._team()
         if self.receipt.to is None:
-            return mailroom.of_sessions({self.receipt.session_id})
-        seat = team.seats.get(self.receipt.to) if team else None
-        if team and seat and not seat.in_pane and team.lead_process:
-            return mailroom.of_team(team)
-        return mailroom.everywhere(since=self.receipt.timestamp)  # nothing names its session
+            return mail_history.of_sessions({self.receipt.session_id})
+        member = team.members.get(self.receipt.to) if team else None
+        if team and member and not member.in_pane and team.lead_process:
+            return mail_history.of_team(team)
+        return mail_history.everywhere(since=self.receipt.timestamp)  # nothing names its session
 
     def _has_left_the_inbox(self) -> bool:
         held = read_inbox("", "", self._inbox, ignore) if self._inbox else None

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from claudefs import times
 from claudefs.errors import Damage, ImpossibleError, UsageError
-from claudefs.live.wakeups import Pulse
+from claudefs.live.wakeups import Wakeups
 from claudefs.model.live import Process
 from claudefs.processes import EXITED, describe_process
 from claudefs.root import Root
@@ -23,19 +23,19 @@ def wait_for_session(
     project: ProjectName,
     statuses: Collection[str],
     since: str | None,
-    pulse: Pulse,
+    wakeups: Wakeups,
 ) -> Process:
     """Raises ImpossibleError if the session exits and that was not awaited."""
-    with closing(pulse):
-        session_id = _await_start(root, session, project, pulse)
+    with closing(wakeups):
+        session_id = _await_start(root, session, project, wakeups)
         last: Registration | None = None
         has_changed = False
         while True:
-            pulse.watch([root.join("sessions")])
+            wakeups.watch([root.join("sessions")])
             broken: list[Damage] = []
             found = _ours(registrations(root, broken.append), session_id, last)
             if found is None and any(_may_be_ours(damage.path, last) for damage in broken):
-                pulse.wait()  # half-written is not gone
+                wakeups.wait()  # half-written is not gone
                 continue
             if found is None or found.liveness == "dead":
                 if EXITED not in statuses:
@@ -54,10 +54,10 @@ def wait_for_session(
                     f"waiting for session {session_id[:8]} to be {' or '.join(statuses)}"
                 )
             last = found
-            pulse.wait()
+            wakeups.wait()
 
 
-def _await_start(root: Root, session: str | None, project: ProjectName, pulse: Pulse) -> str:
+def _await_start(root: Root, session: str | None, project: ProjectName, wakeups: Wakeups) -> str:
     """A whole id, or any name under a root that is not there, can mean a session to come."""
     may_come = not os.path.isdir(root.path) or is_uuid(session or "")
     has_told = False
@@ -70,8 +70,8 @@ def _await_start(root: Root, session: str | None, project: ProjectName, pulse: P
         if not has_told:
             root.on_notice(f"waiting for session {session} to start")
             has_told = True
-        pulse.watch([root.join("sessions")])
-        pulse.wait()
+        wakeups.watch([root.join("sessions")])
+        wakeups.wait()
 
 
 def _ours(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from claudefs import times
 from claudefs.disk.files import files_in, signature
 from claudefs.errors import AmbiguousError, ImpossibleError, UsageError, ignore
-from claudefs.live.wakeups import Pulse
+from claudefs.live.wakeups import Wakeups
 from claudefs.model.work import Task
 from claudefs.root import Root
 from claudefs.roster import check_new_name, file_name
@@ -32,18 +32,18 @@ def wait_for_tasks(
     ids: Collection[str],
     project: ProjectName,
     since: str | None,
-    pulse: Pulse,
+    wakeups: Wakeups,
 ) -> list[Task]:
     """Those tasks, or all of the list, once completed. Raises ImpossibleError if one is lost."""
     lists = signature(root.join("tasks"))
     waiter = _Waiter(root, _list_name(root, task_list, project), ids, since or "")
-    with closing(pulse):
+    with closing(wakeups):
         if not (done := waiter.outcome()):
             absent = "" if waiter.has_a_list() else ", which is not there yet"
             root.on_notice(f"waiting for the tasks of {waiter.name}{absent}")
         while not done:
-            pulse.watch([root.join("tasks"), root.join("tasks", waiter.name)])
-            pulse.wait()
+            wakeups.watch([root.join("tasks"), root.join("tasks", waiter.name)])
+            wakeups.wait()
             before, lists = lists, signature(root.join("tasks"))
             # Until a list is there, its name may yet turn out to be a team's or a session's.
             if lists != before and not waiter.has_a_list():

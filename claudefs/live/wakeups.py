@@ -18,7 +18,7 @@ _SWEEP_SECONDS = {True: 0.05, False: 0.5}  # at the least, when polling and when
 _REST_PER_WORK = {True: 200, False: 400}  # which keeps sweeps under 1% of a core
 
 
-class Pulse:
+class Wakeups:
     """`on_idle` is called before each rest, and now and then during it, and may raise."""
 
     def __init__(

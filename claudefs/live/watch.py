@@ -5,13 +5,13 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import closing
 
 from claudefs.errors import unknown_name
-from claudefs.live.wakeups import Pulse
+from claudefs.live.wakeups import Wakeups
 from claudefs.live.watch_debounce import make_change
-from claudefs.live.watch_filter import Focus
+from claudefs.live.watch_filter import WatchFilter
 from claudefs.live.watch_sessions import Sessions
-from claudefs.live.watch_small_files import SHELVES
+from claudefs.live.watch_small_files import FOLDER_WATCHERS
 from claudefs.live.watch_transcripts import Projects
-from claudefs.mail.history import Mailroom
+from claudefs.mail.history import MailHistory
 from claudefs.mail.identity import Ledger
 from claudefs.model import from_json, to_json
 from claudefs.model.live import RESOURCES, Change
@@ -37,28 +37,32 @@ def watch(
     on_ready: Callable[[], None] = lambda: None,
 ) -> Iterator[Change]:
     """Changes, without end. Nothing that happens after `on_ready` is called is missed."""
-    focus = Focus(root, project, team, session)
-    return focused(Watcher(root, resources, debounce, Pulse(poll=poll)), focus, initial, on_ready)
+    watch_filter = WatchFilter(root, project, team, session)
+    return focused(
+        Watcher(root, resources, debounce, Wakeups(poll=poll)), watch_filter, initial, on_ready
+    )
 
 
 def focused(
-    watcher: "Watcher", focus: Focus, initial: bool, on_ready: Callable[[], None]
+    watcher: "Watcher", watch_filter: WatchFilter, initial: bool, on_ready: Callable[[], None]
 ) -> Iterator[Change]:
     with closing(watcher):
-        yield from filter(focus.takes, watcher.start(initial))
+        yield from filter(watch_filter.takes, watcher.start(initial))
         on_ready()
-        yield from filter(focus.takes, watcher.changes())
+        yield from filter(watch_filter.takes, watcher.changes())
 
 
 class Watcher:
     def __init__(
-        self, root: Root, resources: Collection[str], debounce: float, pulse: Pulse
+        self, root: Root, resources: Collection[str], debounce: float, wakeups: Wakeups
     ) -> None:
         resources = {resources} if isinstance(resources, str) else set(resources)
         for name in sorted(resources.difference(RESOURCES)):
             raise unknown_name("resource", name, RESOURCES)
         self._root, self._resources, self._ledger = root, resources, Ledger()
-        self._shelves = [kind(root, debounce) for kind in SHELVES if kind.resource in resources]
+        self._folder_watchers = [
+            kind(root, debounce) for kind in FOLDER_WATCHERS if kind.resource in resources
+        ]
         self._projects = self._sessions = None
         if resources & {"session", "event", "message"}:
             mail_only = MAIL if "message" in resources else None
@@ -67,7 +71,10 @@ class Watcher:
             if "session" in resources:
                 self._sessions = Sessions(root, self._projects, debounce)
 
-        self._pulse, self._folders = pulse, {shelf.path for shelf in self._shelves}
+        self._pulse, self._folders = (
+            wakeups,
+            {folder_watcher.path for folder_watcher in self._folder_watchers},
+        )
         self._folders |= {self._projects.path} if self._projects else set()
         self._folders |= {root.join("sessions")} if self._sessions else set()
 
@@ -82,13 +89,13 @@ class Watcher:
             self._projects.start()
         if self._sessions:
             self._sessions.start(everything=initial)
-        for shelf in self._shelves:
-            shelf.start()
-        settlers = [self._sessions.settler] if self._sessions else []
-        settlers += [shelf.settler for shelf in self._shelves]
+        for folder_watcher in self._folder_watchers:
+            folder_watcher.start()
+        debouncers = [self._sessions.debouncer] if self._sessions else []
+        debouncers += [folder_watcher.debouncer for folder_watcher in self._folder_watchers]
         # Teams and processes are described from other files, which will not be the same later.
-        needed = [s for s in settlers if initial or s.resource in ("team", "process", "message")]
-        present = [change for settler in needed for change in settler.initial()]
+        needed = [s for s in debouncers if initial or s.resource in ("team", "process", "message")]
+        present = [change for debouncer in needed for change in debouncer.initial()]
         for change in present:
             if change.resource == "message":
                 self._is_news(change)
@@ -96,7 +103,7 @@ class Watcher:
         return present if initial else []
 
     def changes(self) -> Iterator[Change]:
-        timers = [shelf.settler.timers for shelf in self._shelves]
+        timers = [folder_watcher.debouncer.timers for folder_watcher in self._folder_watchers]
         timers += [self._sessions.timers] if self._sessions else []
         yield from self._look(None, thorough=True)
         while True:
@@ -109,9 +116,9 @@ class Watcher:
             yield from self._look(None if is_unsure else paths, thorough=is_unsure)
 
     def _look(self, paths: set[str] | None, thorough: bool) -> Iterator[Change]:
-        for shelf in self._shelves:
-            shelf.look(paths)
-            yield from filter(self._is_news, shelf.settler.settled())
+        for folder_watcher in self._folder_watchers:
+            folder_watcher.look(paths)
+            yield from filter(self._is_news, folder_watcher.debouncer.settled())
         if self._projects:
             yield from filter(self._is_news, self._appended(self._projects, paths, thorough))
         if self._sessions:
@@ -122,11 +129,11 @@ class Watcher:
     def _appended(
         self, projects: Projects, paths: set[str] | None, thorough: bool
     ) -> Iterator[Change]:
-        for file, reading in projects.look(paths, thorough):
-            for event in reading.events if "event" in self._resources else ():
+        for file, parsed in projects.look(paths, thorough):
+            for event in parsed.events if "event" in self._resources else ():
                 yield make_change("event", "created", file.path, to_json(event))
-            if "message" in self._resources and any(map(MAIL, reading.events)):
-                for message in Mailroom(self._root).messages_in(file, reading):
+            if "message" in self._resources and any(map(MAIL, parsed.events)):
+                for message in MailHistory(self._root).messages_in(file, parsed):
                     yield make_change("message", "created", file.path, to_json(message))
 
     def _is_news(self, change: Change) -> bool:

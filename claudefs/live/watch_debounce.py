@@ -13,7 +13,7 @@ from claudefs.model.live import Action, Change, Resource
 _LONGEST_HOLD = 4  # in debounce times, for a file that never comes to rest
 
 
-class Sighting:
+class Snapshot:
     """A record as it was seen. Only another `essence` is a change; the rest is made on demand."""
 
     def __init__(self, path: str | None, essence: object, make: Callable[[], object]) -> None:
@@ -24,8 +24,8 @@ class Sighting:
         return to_json(self._make())
 
 
-def sighting_of(path: str | None, record: object) -> Sighting:
-    return Sighting(path, record, lambda: record)
+def snapshot_of(path: str | None, record: object) -> Snapshot:
+    return Snapshot(path, record, lambda: record)
 
 
 class Timers:
@@ -53,28 +53,28 @@ class Timers:
 
 @dataclass
 class _Pending:
-    last: Sighting
+    last: Snapshot
     is_gone: bool
 
 
-class Settler:
+class Debouncer:
     """What was last reported of one resource, and what has been seen since."""
 
     def __init__(self, resource: Resource, debounce: float) -> None:
         self.resource, self.timers = resource, Timers(debounce)
-        self.shown: dict[Hashable, Sighting] = {}
+        self.shown: dict[Hashable, Snapshot] = {}
         self._pending: dict[Hashable, _Pending] = {}
 
-    def see(self, key: Hashable, sighting: Sighting | None) -> None:
+    def see(self, key: Hashable, snapshot: Snapshot | None) -> None:
         pending = self._pending.get(key)
         last = pending.last if pending else self.shown.get(key)
         before = None if last is None or (pending and pending.is_gone) else last.essence
-        if before != (sighting and sighting.essence) and (newest := sighting or last):
-            self._pending[key] = _Pending(newest, sighting is None)
+        if before != (snapshot and snapshot.essence) and (newest := snapshot or last):
+            self._pending[key] = _Pending(newest, snapshot is None)
             self.timers.touch(key)
 
     def initial(self) -> Iterator[Change]:
-        return (self._change("created", sighting) for sighting in list(self.shown.values()))
+        return (self._change("created", snapshot) for snapshot in list(self.shown.values()))
 
     def settled(self) -> Iterator[Change]:
         """A record that came and went in one rest still gets both its changes."""
@@ -90,7 +90,7 @@ class Settler:
             if pending.is_gone:
                 yield self._change("deleted", self.shown.pop(key))
 
-    def _change(self, action: Action, seen: Sighting, previous: Json | None = None) -> Change:
+    def _change(self, action: Action, seen: Snapshot, previous: Json | None = None) -> Change:
         return make_change(self.resource, action, seen.path, seen.row, previous)
 
 

@@ -15,7 +15,7 @@ from claudefs.sessions.scope import ProjectName, Scope, works_within
 _FRESH_SECONDS = 0.1
 
 
-class Focus:
+class WatchFilter:
     """A team and its lead's sessions go together. What was once known stays so when files go."""
 
     def __init__(self, root: Root, project: ProjectName, team: str | None, session: str | None):

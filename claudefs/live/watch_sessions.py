@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from claudefs.live.watch_debounce import Settler, Sighting, Timers
+from claudefs.live.watch_debounce import Debouncer, Snapshot, Timers
 from claudefs.live.watch_transcripts import Projects
 from claudefs.model.live import Change
 from claudefs.model.sessions import Session
@@ -28,7 +28,7 @@ class Sessions:
     def __init__(self, root: Root, projects: Projects, debounce: float) -> None:
         self._root, self._projects = root, projects
         self._cache = Cache(root.path, root.cache, or_in_memory=True)
-        self.settler, self.timers = Settler("session", 0), Timers(debounce)
+        self.debouncer, self.timers = Debouncer("session", 0), Timers(debounce)
         self._unread: dict[str, Folder] = {}
         self._running: set[str | None] = set()
 
@@ -49,7 +49,7 @@ class Sessions:
             else:
                 self._unread[folder.name] = folder
         self._running = running_session_ids(self._root)
-        self.settler.shown.update(self._sightings(scanner, chosen))
+        self.debouncer.shown.update(self._snapshots(scanner, chosen))
 
     def look(self, at_processes: bool) -> None:
         if at_processes and (running := running_session_ids(self._root)) != self._running:
@@ -64,22 +64,22 @@ class Sessions:
         if not names:
             return
         if unread := [self._unread.pop(name) for name in names & self._unread.keys()]:
-            before = self._sightings(Scanner(quietly(self._root), self._cache), unread, past=True)
-            self.settler.shown.update(before)
+            before = self._snapshots(Scanner(quietly(self._root), self._cache), unread, past=True)
+            self.debouncer.shown.update(before)
         found = [self._projects.relisted(name) for name in names]
-        seen = self._sightings(Scanner(self._root, self._cache), found)
-        for key, old in self.settler.shown.items():
+        seen = self._snapshots(Scanner(self._root, self._cache), found)
+        for key, old in self.debouncer.shown.items():
             if key not in seen and isinstance(old.essence, Session) and old.essence.folder in names:
                 moved = session_file(self._root, old.essence.id)
                 if moved is None or moved.folder in names:
-                    self.settler.see(key, None)
-        for key, sighting in seen.items():
-            self.settler.see(key, sighting)
-        yield from self.settler.settled()
+                    self.debouncer.see(key, None)
+        for key, snapshot in seen.items():
+            self.debouncer.see(key, snapshot)
+        yield from self.debouncer.settled()
 
-    def _sightings(
+    def _snapshots(
         self, scanner: Scanner, found: list[Folder], past: bool = False
-    ) -> dict[str, Sighting]:
+    ) -> dict[str, Snapshot]:
         catalogue, files = Catalogue(scanner, found), distinct_sessions(found)
         described = [(session, facts) for _, session, facts in catalogue.describe(files)]
         sessions = [s for s, facts in [*described, *catalogue.gone()] if is_listed(s, facts)]
@@ -87,9 +87,9 @@ class Sessions:
             read = {session.id for session, _ in described}
             sessions += [catalogue.bare(file) for file in files if file.name not in read]
         sessions.sort(key=lambda session: session.modified or "")
-        return {session.id: _sighting(session) for session in sessions}
+        return {session.id: _snapshot(session) for session in sessions}
 
 
-def _sighting(session: Session) -> Sighting:
+def _snapshot(session: Session) -> Snapshot:
     """Bookkeeping rows change a file's size, and nothing that anyone waits for."""
-    return Sighting(session.path, replace(session, size=0), lambda: session)
+    return Snapshot(session.path, replace(session, size=0), lambda: session)

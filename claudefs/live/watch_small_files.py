@@ -9,8 +9,8 @@ from typing import Any, ClassVar
 
 from claudefs.disk.files import entries, files_in, read_bytes, signature
 from claudefs.errors import Damage, ignore
-from claudefs.live.watch_debounce import Settler, Sighting, sighting_of
-from claudefs.mail.history import Mailroom
+from claudefs.live.watch_debounce import Debouncer, Snapshot, snapshot_of
+from claudefs.mail.history import MailHistory
 from claudefs.mail.inbox import read_inbox
 from claudefs.model.live import Resource
 from claudefs.model.work import Plan, Task
@@ -24,10 +24,10 @@ from claudefs.teams import describe_team
 from claudefs.todos import read_todos
 from claudefs.transcript.file import reporting
 
-Sightings = Iterable[tuple[Hashable, Sighting]]
+Snapshots = Iterable[tuple[Hashable, Snapshot]]
 
 
-class Shelf:
+class FolderWatcher:
     """One folder of the root. Each entry in it is a unit, which is read again when it changes."""
 
     resource: ClassVar[Resource]
@@ -37,7 +37,7 @@ class Shelf:
 
     def __init__(self, root: Root, debounce: float) -> None:
         self.root, self.path = root, root.join(self.folder)
-        self.settler = Settler(self.resource, debounce if self.settles else 0)
+        self.debouncer = Debouncer(self.resource, debounce if self.settles else 0)
         self._files: dict[str, dict[str, tuple[object, Any]]] = {}  # a signature, and what was read
         self._keys: dict[str, list[Hashable]] = {}
 
@@ -51,7 +51,7 @@ class Shelf:
         """None for a file that does not parse: what it last held then stands."""
         raise NotImplementedError
 
-    def sightings(self, contents: dict[str, Any]) -> Sightings:
+    def snapshots(self, contents: dict[str, Any]) -> Snapshots:
         raise NotImplementedError
 
     def before_reading(self) -> None:
@@ -62,7 +62,7 @@ class Shelf:
 
     def start(self) -> None:
         for unit in self.units():
-            self.settler.shown.update(self._reread(unit) or {})
+            self.debouncer.shown.update(self._reread(unit) or {})
 
     def look(self, paths: Iterable[str] | None) -> None:
         """Look at the units that these paths lie in, or at all."""
@@ -72,7 +72,7 @@ class Shelf:
             before = self._keys.get(unit, [])
             if (found := self._reread(unit)) is not None:
                 for key in [*(key for key in before if key not in found), *found]:
-                    self.settler.see(key, found.get(key))
+                    self.debouncer.see(key, found.get(key))
 
     def _units_of(self, paths: Iterable[str]) -> set[str]:
         prefix = self.path + os.sep
@@ -81,7 +81,7 @@ class Shelf:
         }
         return {prefix + n for n in names if n.endswith(self.suffix) and not n.startswith(".")}
 
-    def _reread(self, unit: str) -> dict[Hashable, Sighting] | None:
+    def _reread(self, unit: str) -> dict[Hashable, Snapshot] | None:
         known = self._files.get(unit, {})
         states = {path: state for path in self.files(unit) if (state := self.state(path))}
         if states == {path: state for path, (state, _) in known.items()}:
@@ -92,14 +92,14 @@ class Shelf:
             old_state, content = known.get(path, (None, None))
             fresh = self.read(path) if state != old_state else None
             files[path] = state, content if fresh is None else fresh
-        found = dict(self.sightings({p: c for p, (_, c) in files.items() if c is not None}))
+        found = dict(self.snapshots({p: c for p, (_, c) in files.items() if c is not None}))
         self._files[unit], self._keys[unit] = files, list(found)
         if not files:
             del self._files[unit], self._keys[unit]
         return found
 
 
-class Tasks(Shelf):
+class Tasks(FolderWatcher):
     resource, folder = "task", "tasks"
 
     def files(self, unit: str) -> list[str]:
@@ -108,36 +108,36 @@ class Tasks(Shelf):
     def read(self, path: str) -> Task | None:
         return read_task(os.path.basename(os.path.dirname(path)), path, self.root.on_damage)
 
-    def sightings(self, contents: dict[str, Task]) -> Sightings:
+    def snapshots(self, contents: dict[str, Task]) -> Snapshots:
         paths = {task.id: path for path, task in contents.items()}
         for task in settled(map(copy, contents.values())):
             if not is_hidden(task):
-                yield (task.list, task.id), sighting_of(paths[task.id], task)
+                yield (task.list, task.id), snapshot_of(paths[task.id], task)
 
 
-class Todos(Shelf):
+class Todos(FolderWatcher):
     resource, folder, suffix = "todo", "todos", ".json"
 
     def read(self, path: str) -> Any:
         return read_todos(path, self.root.on_damage)
 
-    def sightings(self, contents: dict[str, Any]) -> Sightings:
+    def snapshots(self, contents: dict[str, Any]) -> Snapshots:
         for path, todos in contents.items():
             for key, todo in zip(_numbered(todo.content for todo in todos), todos, strict=True):
-                yield (path, key), sighting_of(path, todo)
+                yield (path, key), snapshot_of(path, todo)
 
 
-class Plans(Shelf):
+class Plans(FolderWatcher):
     resource, folder, suffix = "plan", "plans", ".md"
 
-    def read(self, path: str) -> Sighting | None:
+    def read(self, path: str) -> Snapshot | None:
         with reporting(path, ignore):
             content, plan = read_bytes(path), read_plan(path, self.root.on_damage)
             if content and plan:  # an empty file is one that is about to be written
-                return Sighting(path, hash(content), partial(self._with_sessions, plan))
+                return Snapshot(path, hash(content), partial(self._with_sessions, plan))
         return None
 
-    def sightings(self, contents: dict[str, Sighting]) -> Sightings:
+    def snapshots(self, contents: dict[str, Snapshot]) -> Snapshots:
         return contents.items()
 
     def _with_sessions(self, plan: Plan) -> Plan:
@@ -145,7 +145,7 @@ class Plans(Shelf):
         return plan
 
 
-class Processes(Shelf):
+class Processes(FolderWatcher):
     resource, folder, suffix = "process", "sessions", ".json"
 
     def state(self, path: str) -> object:
@@ -156,13 +156,13 @@ class Processes(Shelf):
     def read(self, path: str) -> Any:
         return read_registration(path, self.root.on_damage)
 
-    def sightings(self, contents: dict[str, Any]) -> Sightings:
+    def snapshots(self, contents: dict[str, Any]) -> Snapshots:
         for path, found in contents.items():
             essence = found._replace(status_since=None)
-            yield path, Sighting(path, essence, partial(describe_process, self.root, found))
+            yield path, Snapshot(path, essence, partial(describe_process, self.root, found))
 
 
-class _TeamShelf(Shelf):
+class _TeamsWatcher(FolderWatcher):
     """A team can span two folders, so all of teams/ is one unit."""
 
     folder = "teams"
@@ -184,7 +184,7 @@ class _TeamShelf(Shelf):
         return [path for folder in folders for path in files_in(folder, ".json", ignore)]
 
 
-class Teams(_TeamShelf):
+class Teams(_TeamsWatcher):
     """Statuses and unread counts follow from mail and tasks, which have their own changes."""
 
     resource = "team"
@@ -199,18 +199,18 @@ class Teams(_TeamShelf):
     def read(self, path: str) -> None:
         """A team is made of several files, which `before_reading` has put together."""
 
-    def sightings(self, contents: dict[str, Any]) -> Sightings:
-        mailroom, shown = Mailroom(self.root, self.teams), self.settler.shown
+    def snapshots(self, contents: dict[str, Any]) -> Snapshots:
+        mail_history, shown = MailHistory(self.root, self.teams), self.debouncer.shown
         for team in self.teams:
             config = os.path.join(self.path, team.folder, "config.json")
             if config not in self.broken:
-                essence = team.name, team.description, team.lead_session_id, team.seats
-                describe = partial(describe_team, self.root, team, mailroom)
-                yield config, Sighting(config if team.has_config else None, essence, describe)
+                essence = team.name, team.description, team.lead_session_id, team.members
+                describe = partial(describe_team, self.root, team, mail_history)
+                yield config, Snapshot(config if team.has_config else None, essence, describe)
         yield from ((path, shown[path]) for path in self.broken & shown.keys())
 
 
-class Inboxes(_TeamShelf):
+class Inboxes(_TeamsWatcher):
     resource, settles = "message", False
 
     def files(self, unit: str) -> list[str]:
@@ -220,11 +220,11 @@ class Inboxes(_TeamShelf):
         owner = self.owners.get(path)
         return owner and read_inbox(*owner, path, self.root.on_damage)
 
-    def sightings(self, contents: dict[str, Any]) -> Sightings:
+    def snapshots(self, contents: dict[str, Any]) -> Snapshots:
         for path, messages in contents.items():
             keys = _numbered((m.from_, m.timestamp, m.text) for m in messages)
             for key, message in zip(keys, messages, strict=True):
-                yield (path, key), sighting_of(path, message)
+                yield (path, key), snapshot_of(path, message)
 
 
 def _numbered(keys: Iterable[Hashable]) -> Iterator[Hashable]:
@@ -235,4 +235,4 @@ def _numbered(keys: Iterable[Hashable]) -> Iterator[Hashable]:
         yield key, counts[key]
 
 
-SHELVES: tuple[type[Shelf], ...] = (Teams, Inboxes, Tasks, Todos, Plans, Processes)
+FOLDER_WATCHERS: tuple[type[FolderWatcher], ...] = (Teams, Inboxes, Tasks, Todos, Plans, Processes)

@@ -15,7 +15,7 @@ from claudefs.sessions.files import INDEX, Folder, all_transcripts, read_folder
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.ownership import Claims
-from claudefs.transcript.reader import Reading
+from claudefs.transcript.reader import ParsedRecord
 from claudefs.transcript.records import RecordFile, forked_from, identity
 
 _FILES_PER_SWEEP = 150
@@ -53,7 +53,9 @@ class Projects:
             if self._wanted and cursor.transcript.mtime_ns / 1e9 > time.time() - _LIVE_SECONDS:
                 cursor.skip_to_end()
 
-    def look(self, paths: set[str] | None, thorough: bool) -> Iterator[tuple[Transcript, Reading]]:
+    def look(
+        self, paths: set[str] | None, thorough: bool
+    ) -> Iterator[tuple[Transcript, ParsedRecord]]:
         prefix = self.path + os.sep
         if paths is None:
             names, known = self._sweep() | {*(self.folders if thorough else ())}, list(self._active)
@@ -122,28 +124,28 @@ class Projects:
         within = file.path[len(os.path.join(self.path, file.folder)) :]
         return any(os.path.exists(entry.path + within) for entry in subfolders(self.path, ignore))
 
-    def _read(self, cursor: Cursor) -> Iterator[tuple[Transcript, Reading]]:
+    def _read(self, cursor: Cursor) -> Iterator[tuple[Transcript, ParsedRecord]]:
         file = cursor.transcript
         self.touched.add(file.folder)
         self._active.pop(file.path, None)
         self._active[file.path] = None
         if len(self._active) > _MOST_ACTIVE:
             del self._active[next(iter(self._active))]
-        for reading in cursor.read():
-            if not self._is_copy(file, reading) and reading.events:
-                yield file, reading
+        for parsed in cursor.read():
+            if not self._is_copy(file, parsed) and parsed.events:
+                yield file, parsed
 
-    def _is_copy(self, file: Transcript, reading: Reading) -> bool:
+    def _is_copy(self, file: Transcript, parsed: ParsedRecord) -> bool:
         """A fork's file opens with its original's records, which did not happen again."""
-        if forked_from(reading.record):
+        if forked_from(parsed.record):
             return True
-        name = identity(reading.record)
+        name = identity(parsed.record)
         if name is None or file.path not in self._claims:
             return False
         claims = self._claims[file.path] or self._claims_of(self._neighbours(file), name)
         self._claims[file.path] = claims
-        is_copy = claims.is_copy(reading.record, file.path)
-        if not is_copy and reading.events:
+        is_copy = claims.is_copy(parsed.record, file.path)
+        if not is_copy and parsed.events:
             del self._claims[file.path]
         return is_copy
 

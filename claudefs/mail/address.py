@@ -42,14 +42,14 @@ def find_recipient(
     project: ProjectName = None,
     *,
     former: bool = False,
-    bygone: list[Roster] | None = None,
+    removed: list[Roster] | None = None,
 ) -> tuple[Roster, str | None]:
     """The team, and the agent unless all are meant.
 
     For reading, `former` members count too, as do `bygone` teams and a team's bare name.
     """
     name = address.agent
-    known = rosters(root, None if address.team else project) + (bygone or [])
+    known = rosters(root, None if address.team else project) + (removed or [])
     if address.team:
         team = find_team(root, address.team, known, project)
         return team, name and _member(team, name, former)
@@ -67,7 +67,7 @@ def find_recipient(
         return teams[0], teams[0].agent_called(name, former=former)
     if former and any(team.is_called(name) for team in known):
         return find_team(root, name, known), None
-    names = [agent for team in known for agent in team.seats] + [f"@{t.name}" for t in known]
+    names = [agent for team in known for agent in team.members] + [f"@{t.name}" for t in known]
     raise unknown_name("agent", name, names)
 
 
@@ -90,4 +90,4 @@ def _member(team: Roster, name: str, former: bool) -> str:
         return found
     if team.agent_called(name, former=True):
         raise UsageError(f"{name} is no longer a member of {team.name} (--create writes anyway)")
-    raise unknown_name(f"member of {team.name}", name, team.seats)
+    raise unknown_name(f"member of {team.name}", name, team.members)

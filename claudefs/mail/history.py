@@ -16,11 +16,11 @@ from claudefs.sessions.scope import ProjectName
 from claudefs.times import as_timestamp
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.ownership import Claims
-from claudefs.transcript.reader import Reading
-from claudefs.transcript.team_history import Membership, letters_in, mail_readings, membership
+from claudefs.transcript.reader import ParsedRecord
+from claudefs.transcript.team_history import Membership, letters_in, mail_records, membership
 
 
-class Mailroom:
+class MailHistory:
     """Works out to whom the mail in a transcript was addressed."""
 
     def __init__(self, root: Root, teams: list[Roster] | None = None) -> None:
@@ -45,9 +45,9 @@ class Mailroom:
         files = [file for name in ids if name and (file := session_file(self._root, name))]
         return self._read(f for file in files for f in (file, *agents_of(file, ignore)))
 
-    def messages_in(self, file: Transcript, reading: Reading) -> Iterator[Message]:
-        for event, letter in letters_in(reading):
-            team, agent = self._recipient(file, reading) if letter.from_teammate else (None, None)
+    def messages_in(self, file: Transcript, parsed: ParsedRecord) -> Iterator[Message]:
+        for event, letter in letters_in(parsed):
+            team, agent = self._recipient(file, parsed) if letter.from_teammate else (None, None)
             message = make_message(team, agent, letter.sender, letter.text)
             sent = as_timestamp((message.payload or {}).get("timestamp"))
             message.timestamp, message.read = sent or event.timestamp, True
@@ -62,16 +62,16 @@ class Mailroom:
         return next((sidecar.team for sidecar in sidecars if sidecar.team), None)
 
     def _read(self, files: Iterable[Transcript]) -> Iterator[Message]:
-        found = [(file, list(mail_readings(file, self._root.on_damage))) for file in files]
+        found = [(file, list(mail_records(file, self._root.on_damage))) for file in files]
         found = [entry for entry in found if entry[1]]
         claims = Claims(())
-        for file, readings in sorted(found, key=lambda entry: entry[0].rank):
-            for reading in readings:
-                if not claims.is_copy(reading.record, file.path):
-                    yield from self.messages_in(file, reading)
+        for file, parsed_records in sorted(found, key=lambda entry: entry[0].rank):
+            for parsed in parsed_records:
+                if not claims.is_copy(parsed.record, file.path):
+                    yield from self.messages_in(file, parsed)
 
-    def _recipient(self, file: Transcript, reading: Reading) -> Membership:
-        team, agent = membership(reading.record)
+    def _recipient(self, file: Transcript, parsed: ParsedRecord) -> Membership:
+        team, agent = membership(parsed.record)
         if team:
             self._stated[file.session_id] = team
         if file.agent_id:  # the oldest clients keep no sidecar, so there the agent stays unknown

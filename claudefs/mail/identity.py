@@ -16,7 +16,7 @@ class Ledger:
 
     def is_new(self, message: Message) -> bool:
         """Whether this is the first sight of it. Each sight is matched by at most one other."""
-        key, when = likeness(message), message.timestamp or ""
+        key, when = message_key(message), message.timestamp or ""
         waiting = self._unmatched.setdefault(key, [])
         for other in waiting:
             source, to, other_when = other
@@ -36,7 +36,7 @@ class Ledger:
         return True
 
 
-def likeness(message: Message) -> tuple[Any, ...]:
+def message_key(message: Message) -> tuple[Any, ...]:
     """What a message in an inbox shares with itself in a transcript, recipient aside.
 
     On delivery the client edits payloads, and may drop or escape markup.
@@ -55,11 +55,11 @@ def not_among(held: list[Message], remembered: Iterable[Message]) -> Iterator[Me
     for message in held:
         # An unread one that is later than a delivery is another message with the same words.
         if message.read or message.payload:
-            waiting.setdefault(likeness(message), Counter())[message.to] += 1
+            waiting.setdefault(message_key(message), Counter())[message.to] += 1
     for message in remembered:
-        recipients = +waiting.get(likeness(message), Counter())
+        recipients = +waiting.get(message_key(message), Counter())
         recipient = message.to or next(iter(recipients), None)
         if recipient in recipients:
-            waiting[likeness(message)][recipient] -= 1
+            waiting[message_key(message)][recipient] -= 1
         else:
             yield message

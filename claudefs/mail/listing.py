@@ -5,7 +5,7 @@ from claudefs.mail.identity import not_among
 from claudefs.mail.inbox import mail_of
 from claudefs.model.teams import Message
 from claudefs.root import Root
-from claudefs.roster import Roster, Seat, rosters
+from claudefs.roster import MemberConfig, Roster, rosters
 from claudefs.sessions.scope import ProjectName
 from claudefs.times import Period
 
@@ -34,26 +34,28 @@ def list_messages(
     teams = rosters(root, None if parsed else project)
     messages = [message for team in teams for message in mail_of(team, root.on_damage)]
     if history or (parsed and parsed.session):
-        from claudefs.mail.history import Mailroom
+        from claudefs.mail.history import MailHistory
 
-        messages += not_among(messages, Mailroom(root).everywhere(None if parsed else project))
+        messages += not_among(messages, MailHistory(root).everywhere(None if parsed else project))
     if parsed:
-        whole = spelt_out(root, parsed, project, messages)
+        whole = resolve_address(root, parsed, project, messages)
         messages = [message for message in messages if whole.takes(message)]
     return sorted(messages, key=lambda message: message.timestamp or "")[::-1]
 
 
-def spelt_out(root: Root, address: Address, project: ProjectName, seen: list[Message]) -> Address:
+def resolve_address(
+    root: Root, address: Address, project: ProjectName, seen: list[Message]
+) -> Address:
     """The address with whole names. Teams that are gone are known from the mail `seen`."""
     if address.session:
         from claudefs.sessions.resolve import session_id_of
 
         return Address(session=session_id_of(root, address.session, project))
-    present, bygone = {team.name for team in rosters(root)}, dict[str, Roster]()
+    present, removed = {team.name for team in rosters(root)}, dict[str, Roster]()
     for message in seen:
         if message.team and message.team not in present:
-            team = bygone.setdefault(message.team, Roster(message.team, message.team))
+            team = removed.setdefault(message.team, Roster(message.team, message.team))
             team.lead_session_id = team.lead_session_id or message.session_id
-            team.seats.update({message.to: Seat(message.to)} if message.to else {})
-    team, agent = find_recipient(root, address, project, former=True, bygone=[*bygone.values()])
+            team.members.update({message.to: MemberConfig(message.to)} if message.to else {})
+    team, agent = find_recipient(root, address, project, former=True, removed=[*removed.values()])
     return Address(agent, team.name)

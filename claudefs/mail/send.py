@@ -82,7 +82,7 @@ def deliver(
         raise ClaudefsError(
             f"{config} cannot be read, so the members are unknown; nothing was sent"
         )
-    agents = [agent] if agent else [name for name in team.seats if name != draft.sender]
+    agents = [agent] if agent else [name for name in team.members if name != draft.sender]
     if not agents:
         raise UsageError(f"{team.name} has nobody to send to")
     if draft.type in payloads.ONLY_FROM_THE_LEAD:
@@ -94,13 +94,13 @@ def post(root: Root, team: Roster, agent: str, draft: Draft) -> Receipt:
     timestamp = times.now()
     text = draft.text_for(team, agent, timestamp)
     check_text(text)
-    seat = team.seats.get(draft.sender)
+    member = team.members.get(draft.sender)
     entry = {
         "from": draft.sender,
         "text": text,
         "summary": draft.summary,
         "timestamp": timestamp,
-        "color": seat and seat.color,
+        "color": member and member.color,
         "msgV": 1,
         "msg_id": _uuid4(),
         "type": "message",
@@ -129,12 +129,12 @@ def inbox_path(root: Root, team: Roster, agent: str) -> str:
 
 
 def why_unheard(root: Root, team: Roster, agent: str) -> str | None:
-    seat = team.seats.get(agent)
-    if team.is_running(registrations(root)) is False and not (seat and seat.in_pane):
+    member = team.members.get(agent)
+    if team.is_running(registrations(root)) is False and not (member and member.in_pane):
         return "the lead's process is gone"
-    if seat is None:
-        return "it is no member of the team" if team.seats else "there is no such team"
-    return NO_TEAMMATE if team.has_config and [*team.seats] == [team.lead] else None
+    if member is None:
+        return "it is no member of the team" if team.members else "there is no such team"
+    return NO_TEAMMATE if team.has_config and [*team.members] == [team.lead] else None
 
 
 def check_text(text: str) -> None:

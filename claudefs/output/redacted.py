@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from claudefs import codec
 from claudefs.model.events import Event
-from claudefs.transcript.tools import gist
+from claudefs.transcript.tools import call_summary
 
 if TYPE_CHECKING:
     from claudefs.redaction import Redactor
@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 def redact_event(event: Event, redactor: "Redactor") -> Event:
     inputs = redactor.value(event.input)
     # A gist is made anew, since cutting it short may have left half a secret.
-    text = gist(event.tool, inputs) if event.kind == "tool_call" else redactor.text(event.text)
+    text = (
+        call_summary(event.tool, inputs) if event.kind == "tool_call" else redactor.text(event.text)
+    )
     project = event.project and redactor.text(event.project)
     return replace(event, text=text, input=inputs, project=project)
 

@@ -73,7 +73,7 @@ class Scanner:
     def _read(
         self, stale: list[Transcript], kept: _Kept
     ) -> Iterator[tuple[str, dict[Part, bytes]]]:
-        from claudefs.scan.summarise import Job, digest_file
+        from claudefs.scan.summarise import Job, summarise_file
         from claudefs.scan.workers import work_through
 
         jobs, stamps = [], {transcript.path: _stamp(transcript) for transcript in stale}
@@ -88,7 +88,7 @@ class Scanner:
             )
         jobs.sort(key=lambda job: -job[1])  # the largest first, so that workers finish together
         unstored, unstored_size = [], 0
-        results = work_through(digest_file, jobs, self.root.jobs, self.root.on_progress)
+        results = work_through(summarise_file, jobs, self.root.jobs, self.root.on_progress)
         try:
             with closing(results):
                 for job, result in results:

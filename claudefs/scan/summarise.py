@@ -12,7 +12,7 @@ from claudefs.transcript.file import Transcript
 from claudefs.transcript.fold import Fold
 from claudefs.transcript.records import RecordFile
 from claudefs.transcript.responses import pack_totals
-from claudefs.transcript.summary import Summary, pack_digests
+from claudefs.transcript.summary import Summary, pack_hashes
 
 _BLANK = vars(Summary())
 _EDGE = 4096
@@ -29,7 +29,7 @@ class Job(NamedTuple):
     earlier: dict[Part, bytes] | None  # of the same file when it was shorter
 
 
-def digest_file(job: Job) -> tuple[bool, dict[Part, bytes]] | Damage:
+def summarise_file(job: Job) -> tuple[bool, dict[Part, bytes]] | Damage:
     """Whether the file's times can be trusted to show the next change, and its parts."""
     tick = _TICK_NS if job.ctime_ns % 10**9 else _COARSE_TICK_NS
     is_settled = abs(time.time_ns() - job.ctime_ns) > tick
@@ -56,7 +56,7 @@ def _fold(file: RecordFile, size: int, earlier: dict[Part, bytes] | None) -> dic
     rows = list(fold.responses.values())
     return {
         "summary": codec.dumps({k: v for k, v in vars(fold.summary).items() if v != _BLANK[k]}),
-        "uuids": uuids + pack_digests(fold.uuids),
+        "uuids": uuids + pack_hashes(fold.uuids),
         "totals": pack_totals(rows),
         "responses": codec.dumps(rows),
     }

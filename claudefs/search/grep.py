@@ -12,14 +12,14 @@ from claudefs.model.events import Event
 from claudefs.root import Root
 from claudefs.scan.workers import work_through
 from claudefs.search.query import Query
-from claudefs.search.worker import Hit, Search, sift
+from claudefs.search.worker import Hit, Search, search_stretch
 from claudefs.sessions.events import Family, families_within, family_of, interleaved
 from claudefs.sessions.newest import TRUSTED_FROM, could_be_from
 from claudefs.sessions.resolve import find_session, rereadable
 from claudefs.sessions.scope import ProjectName
 from claudefs.transcript.file import Rank, Transcript, reporting
 from claudefs.transcript.filters import EventFilter
-from claudefs.transcript.reader import EventReader, Reading
+from claudefs.transcript.reader import EventReader, ParsedRecord
 
 _STRETCH = 8 << 20
 _Hits = dict[tuple[int, int], Hit]  # by offset and digest, since a line can hold two records
@@ -42,7 +42,7 @@ def grep(
     names = [sessions] if isinstance(sessions, str) else list(sessions)
     found = search(root, families_to_search(root, names, project, wanted), query, wanted)
     return (
-        event for session in found for reading in session.readings() for event in reading.events
+        event for session in found for parsed in session.parsed_records() for event in parsed.events
     )
 
 
@@ -72,17 +72,17 @@ class Matches:
     def count(self) -> int:
         return sum(hit.events for hits in self.hits.values() for hit in hits.values())
 
-    def readings(
+    def parsed_records(
         self, most: int | None = None, context: tuple[int, int] = (0, 0)
-    ) -> Iterator[Reading]:
+    ) -> Iterator[ParsedRecord]:
         """The first `most` matching events, each with so many events before and after it."""
         files = self.family if any(context) else [file for file in self.family if file in self.hits]
-        before: deque[Reading] = deque(maxlen=context[0])
+        before: deque[ParsedRecord] = deque(maxlen=context[0])
         left, after = float("inf") if most is None else most, 0
-        for file, reading in interleaved(files, partial(self._reread, whole=any(context))):
-            is_hit = (reading.offset, crc32(reading.raw)) in self.hits.get(file, ())
-            for event in reading.events:
-                single = reading._replace(events=[event])
+        for file, parsed in interleaved(files, partial(self._reread, whole=any(context))):
+            is_hit = (parsed.offset, crc32(parsed.raw)) in self.hits.get(file, ())
+            for event in parsed.events:
+                single = parsed._replace(events=[event])
                 if left and is_hit and self._search.query.matches(event):
                     yield from (*before, single)
                     before.clear()
@@ -95,7 +95,7 @@ class Matches:
             if not left and not after:
                 return
 
-    def _reread(self, file: Transcript, whole: bool) -> Iterator[Reading]:
+    def _reread(self, file: Transcript, whole: bool) -> Iterator[ParsedRecord]:
         with reporting(file.path, ignore), EventReader(file, self._search.wanted, ignore) as reader:
             offsets = sorted({offset for offset, _ in self.hits.get(file, ())})
             yield from reader.between() if whole else reader.at(offsets)
@@ -128,7 +128,9 @@ def search(
     held = _Held({family[0].owner or "" for family in families} if len(families) > 1 else set())
     found: dict[int, Matches] = {}
     frontier = 0
-    with closing(work_through(partial(sift, plan), jobs, root.jobs, root.on_progress)) as results:
+    with closing(
+        work_through(partial(search_stretch, plan), jobs, root.jobs, root.on_progress)
+    ) as results:
         for (file, _, _), (hits, damage) in results:
             for fault in damage:
                 root.on_damage(fault)

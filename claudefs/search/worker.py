@@ -32,7 +32,9 @@ class Hit(NamedTuple):
     events: int
 
 
-def sift(search: Search, job: tuple[Transcript, int, int]) -> tuple[list[Hit], list[Damage]]:
+def search_stretch(
+    search: Search, job: tuple[Transcript, int, int]
+) -> tuple[list[Hit], list[Damage]]:
     """Search the lines that end after `start`, up to `end`."""
     (file, start, end), (query, wanted, prefilter) = job, search
     needles = query.needles if prefilter else None

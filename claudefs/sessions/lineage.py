@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from claudefs.scan.scanner import Scanner
 from claudefs.transcript.file import Transcript
-from claudefs.transcript.summary import digest, unpack_digests
+from claudefs.transcript.summary import id_hash, unpack_hashes
 
 
 class Link(NamedTuple):
@@ -23,7 +23,7 @@ class Lineage:
         summaries, blobs = scanner.summaries(sessions), scanner.blobs("uuids", sessions)
         self._files = {file.session_id: file for file in sessions if file.path in summaries}
         self.facts = {name: summaries[file.path] for name, file in self._files.items()}
-        self._uuids = {n: unpack_digests(blobs.get(f.path, b"")) for n, f in self._files.items()}
+        self._uuids = {n: unpack_hashes(blobs.get(f.path, b"")) for n, f in self._files.items()}
 
     def origin(self, name: str) -> Link | None:
         facts = self.facts.get(name)
@@ -37,7 +37,7 @@ class Lineage:
         shared = {other: len(ours.intersection(self._uuids[other])) for other in overlapping}
         if any(shared.values()):
             return Link("fork", max(shared, key=shared.__getitem__), name)
-        leaves = set(map(digest, facts.leaf_summaries))
+        leaves = set(map(id_hash, facts.leaf_summaries))
         summarised = [
             other for other in older if leaves and not leaves.isdisjoint(self._uuids[other])
         ]
@@ -51,7 +51,7 @@ class Lineage:
             for other, facts in self.facts.items()
             if facts.forked_from == name
             or not ours.isdisjoint(self._uuids[other])
-            or not ours.isdisjoint(map(digest, facts.leaf_summaries))
+            or not ours.isdisjoint(map(id_hash, facts.leaf_summaries))
         ]
         links = (self.origin(other) for other in sorted(related, key=self._rank) if other != name)
         return [link for link in links if link and link.earlier == name]
@@ -59,7 +59,7 @@ class Lineage:
     def knows(self, name: str) -> set[int]:
         """The digests of the uuids that a session holds, or that its summaries name."""
         facts = self.facts.get(name)
-        return {*self._uuids.get(name, ()), *map(digest, facts.leaf_summaries if facts else ())}
+        return {*self._uuids.get(name, ()), *map(id_hash, facts.leaf_summaries if facts else ())}
 
     def _rank(self, name: str) -> tuple[object, ...]:
         facts = self.facts[name]

@@ -16,7 +16,7 @@ from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.text import one_line
 from claudefs.times import Period
 from claudefs.transcript.file import Transcript
-from claudefs.transcript.summary import LONGEST_PROMPT, Summary, digest, unpack_digests
+from claudefs.transcript.summary import LONGEST_PROMPT, Summary, id_hash, unpack_hashes
 
 
 def list_sessions(
@@ -182,12 +182,12 @@ class Catalogue:
         for holder in dict.fromkeys(holders):
             facts = known.get(holder.path)
             for uuid, text in (facts.leaf_summaries if facts else holder.leaf_summaries()).items():
-                leaves.setdefault(holder.folder, {})[digest(uuid)] = text
+                leaves.setdefault(holder.folder, {})[id_hash(uuid)] = text
         found = {}
         untitled = [file for file in untitled if file.folder in leaves]
         uuids = self._scanner.blobs("uuids", untitled)
         for file in untitled:
-            texts, held = leaves[file.folder], unpack_digests(uuids.get(file.path, b""))
+            texts, held = leaves[file.folder], unpack_hashes(uuids.get(file.path, b""))
             if not texts.keys().isdisjoint(held):
                 found[file.path] = next(texts[uuid] for uuid in reversed(held) if uuid in texts)
             elif own := summaries[file.path].leaf_summaries.get(""):  # it names no record

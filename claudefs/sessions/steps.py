@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from claudefs.codec import Json
 from claudefs.model.events import Event
-from claudefs.sessions.subagents import Branch
+from claudefs.sessions.subagents import AgentThread
 from claudefs.transcript.filters import EventFilter
 
 _RESULT_REACH = 8 << 20  # how far past a call its result is awaited, which bounds what is held
@@ -23,11 +23,13 @@ class Step:
     result_record: Json = field(default_factory=dict)
 
 
-def steps_of(branch: Branch, wanted: EventFilter, *, paired: bool) -> Iterator[Step | Branch]:
+def steps_of(
+    branch: AgentThread, wanted: EventFilter, *, paired: bool
+) -> Iterator[Step | AgentThread]:
     children = deque(sorted(branch.active_children(), key=lambda child: child.node))
-    held: deque[Step | Branch] = deque()
+    held: deque[Step | AgentThread] = deque()
     unanswered: dict[str, Step] = {}
-    for number, (events, _, record, offset) in branch.readings(wanted):
+    for number, (events, _, record, offset) in branch.parsed_records(wanted):
         while children and children[0].node < number:
             held.append(children.popleft())
         for event in events:

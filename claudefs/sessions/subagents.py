@@ -8,18 +8,18 @@ from claudefs.root import Root
 from claudefs.sessions.files import agents_of, read_sidecar
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
-from claudefs.transcript.reader import Reading, read_transcript
+from claudefs.transcript.reader import ParsedRecord, read_transcript
 from claudefs.transcript.thread import Spawn, Thread, read_thread
 
 _BRIEFS = EventFilter(kinds=["message"], subagents=True)
 
 
-class Branch(NamedTuple):
+class AgentThread(NamedTuple):
     """A session or a subagent. `node` is its place in its parent's thread, and `spawn` the call."""
 
     file: Transcript
     thread: Thread
-    children: list["Branch"]
+    children: list["AgentThread"]
     node: int = 0
     spawn: Spawn | None = None
 
@@ -27,19 +27,19 @@ class Branch(NamedTuple):
     def agent_id(self) -> str | None:
         return self.file.inline_agent or self.file.agent_id
 
-    def active_children(self) -> list["Branch"]:
+    def active_children(self) -> list["AgentThread"]:
         return [child for child in self.children if self.thread.is_active(child.node)]
 
-    def readings(self, wanted: EventFilter) -> Iterator[tuple[int, Reading]]:
+    def parsed_records(self, wanted: EventFilter) -> Iterator[tuple[int, ParsedRecord]]:
         """The active records that have wanted events, with their numbers in the thread."""
-        for number, reading in enumerate(read_transcript(self.file, wanted, ignore)):
-            if reading.events and self.thread.is_active(number):
-                yield number, reading
+        for number, parsed in enumerate(read_transcript(self.file, wanted, ignore)):
+            if parsed.events and self.thread.is_active(number):
+                yield number, parsed
 
 
-def read_branches(root: Root, session: Transcript, subagents: bool = True) -> Branch:
+def read_agent_threads(root: Root, session: Transcript, subagents: bool = True) -> AgentThread:
     """A subagent that no call names is hung where its session stood when it began."""
-    top = Branch(session, read_thread(session, root.on_damage), [])
+    top = AgentThread(session, read_thread(session, root.on_damage), [])
     if not subagents or session.inline_agent or session.head.sidechain:
         return top
     files = sorted(agents_of(session, root.on_damage), key=lambda file: file.rank[1:])
@@ -56,20 +56,24 @@ def read_branches(root: Root, session: Transcript, subagents: bool = True) -> Br
             node = starts[file.inline_agent]
         else:
             node = _node_at(top.thread, file)
-        placed.append(Branch(file, read_thread(file, root.on_damage), [], node, spawn))
+        placed.append(AgentThread(file, read_thread(file, root.on_damage), [], node, spawn))
         parent.children.append(placed[-1])
     return top
 
 
-def active_family(root: Root, session: Transcript, wanted: EventFilter) -> dict[Transcript, Branch]:
+def active_family(
+    root: Root, session: Transcript, wanted: EventFilter
+) -> dict[Transcript, AgentThread]:
     """The files of the session and of the subagents that its active branch started."""
-    found = [read_branches(root, session, wanted.subagents)]
+    found = [read_agent_threads(root, session, wanted.subagents)]
     for branch in found:
         found += branch.active_children()
     return {b.file: b for b in found if b.file is session or not b.file.inline_agent}
 
 
-def _find_spawn(file: Transcript, placed: list[Branch], top: Branch) -> tuple[Branch, Spawn | None]:
+def _find_spawn(
+    file: Transcript, placed: list[AgentThread], top: AgentThread
+) -> tuple[AgentThread, Spawn | None]:
     """By the surest sign there is: ids, then a teammate's name, then the words of the brief."""
     calls = [(branch, spawn) for branch in placed for spawn in branch.thread.spawns.values()]
     if file.inline_agent:
@@ -90,8 +94,8 @@ def _find_spawn(file: Transcript, placed: list[Branch], top: Branch) -> tuple[Br
 
 
 def _brief(file: Transcript) -> str:
-    readings = read_transcript(file, _BRIEFS, ignore)
-    return next((event.text for reading in readings for event in reading.events), "")
+    parsed_records = read_transcript(file, _BRIEFS, ignore)
+    return next((event.text for parsed in parsed_records for event in parsed.events), "")
 
 
 def _node_at(thread: Thread, agent: Transcript) -> int:

@@ -8,14 +8,14 @@ from claudefs.sessions.lineage import Lineage
 from claudefs.sessions.listing import title_of
 from claudefs.sessions.resolve import find_session, rereadable
 from claudefs.sessions.scope import ProjectName
-from claudefs.sessions.subagents import Branch, read_branches
-from claudefs.transcript.summary import Summary, digest
+from claudefs.sessions.subagents import AgentThread, read_agent_threads
+from claudefs.transcript.summary import Summary, id_hash
 
 
 def session_tree(root: Root, session: str | None, project: ProjectName = None) -> list[TreeNode]:
     """Nodes, each after its parent."""
     file = rereadable(find_session(root, session, project))
-    top, name = read_branches(root, file), file.session_id
+    top, name = read_agent_threads(root, file), file.session_id
     with Scanner(root) as scanner:
         lineage = Lineage(scanner, distinct_sessions(surroundings(quietly(root), file)))
 
@@ -42,13 +42,15 @@ def session_tree(root: Root, session: str | None, project: ProjectName = None) -
     for link in lineage.offshoots(name):
         known = lineage.knows(link.later)
         shared = [
-            n for n, node in enumerate(top.thread.nodes) if node.uuid and digest(node.uuid) in known
+            n
+            for n, node in enumerate(top.thread.nodes)
+            if node.uuid and id_hash(node.uuid) in known
         ]
         nodes.append(session_node(link.later, anchors[shared[-1]] if shared else name, link.kind))
     return nodes
 
 
-def _add_landmarks(top: Branch, session_id: str, nodes: list[TreeNode]) -> list[str]:
+def _add_landmarks(top: AgentThread, session_id: str, nodes: list[TreeNode]) -> list[str]:
     """Return, for each record, the id of the nearest landmark at or above it."""
     anchors: list[str] = []
     kinds = {session_id: "session"}
@@ -74,7 +76,7 @@ def _add_landmarks(top: Branch, session_id: str, nodes: list[TreeNode]) -> list[
     return anchors
 
 
-def _add_subagents(root: Root, top: Branch, anchors: list[str], nodes: list[TreeNode]) -> None:
+def _add_subagents(root: Root, top: AgentThread, anchors: list[str], nodes: list[TreeNode]) -> None:
     session_id = top.file.session_id
     pending = [
         (c, anchors[c.node] if anchors else session_id, top.thread.is_active(c.node))

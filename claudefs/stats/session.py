@@ -77,8 +77,8 @@ def _count(root: Root, family: list[Transcript], details: SessionDetails) -> Non
     models, tools, compactions = Counter[str](), Counter[str](), Counter[str | None]()
     edits: dict[object, str] = {}
     speaker = family[0].agent_id or family[0].inline_agent
-    for reading in read_named(root, [family], EventFilter(subagents=True)):
-        for event in reading.events:
+    for parsed in read_named(root, [family], EventFilter(subagents=True)):
+        for event in parsed.events:
             if event.kind == "tool_call" and event.tool in _EDITING_TOOLS:
                 inputs = as_object(event.input)
                 if path := as_text(inputs.get("file_path") or inputs.get("notebook_path")):

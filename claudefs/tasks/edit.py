@@ -136,8 +136,8 @@ def _require(root: Root, name: str, ids: list[str]) -> Dependencies:
 def _team_with(root: Root, name: str, owner: str | None, sender: str) -> Roster | None:
     check_sender(sender)
     team = team_of_list(rosters(quietly(root)), name)
-    if team and owner and owner not in team.seats:
-        raise unknown_name(f"member of {team.name}", owner, team.seats)
+    if team and owner and owner not in team.members:
+        raise unknown_name(f"member of {team.name}", owner, team.members)
     return team
 
 

@@ -1,6 +1,6 @@
 """Task lists rebuilt from the calls of the task tools."""
 
-from claudefs.mail.history import Mailroom
+from claudefs.mail.history import MailHistory
 from claudefs.model.work import Task
 from claudefs.root import Root
 from claudefs.roster import Roster, file_name, rosters
@@ -50,7 +50,7 @@ def _list_of(root: Root, family: Family, steps: list[TaskStep], teams: list[Rost
     name = list_of_session(root, family[0].session_id, teams, known)
     if name in known:
         return name
-    if team := Mailroom(root, teams).team_led_by(family[0]):
+    if team := MailHistory(root, teams).team_led_by(family[0]):
         return file_name(team)
     # No record says that a session used a named list, but a task that is still in it does.
     made = {(step.task_id, str(step.fields.get("subject"))) for step in steps if step.creates}

@@ -18,13 +18,13 @@ def list_names(root: Root) -> list[str]:
 
 
 def find_list(
-    root: Root, name: str, project: ProjectName = None, bygone: Collection[str] = ()
+    root: Root, name: str, project: ProjectName = None, removed: Collection[str] = ()
 ) -> str:
     """The folder of the list with this name, or of this team's or this SESSION's.
 
     The folder of a known team or session need not exist yet.
     """
-    known = {*list_names(root), *bygone}
+    known = {*list_names(root), *removed}
     if name in known:
         return name
     teams = rosters(root)

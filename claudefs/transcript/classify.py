@@ -12,7 +12,7 @@ from claudefs.codec import Json, as_list, as_object, as_objects, as_text
 from claudefs.model.events import Event, Kind
 from claudefs.transcript import markup
 from claudefs.transcript.records import SYNTHETIC_MODEL, blocks_of, is_result, is_sidechain
-from claudefs.transcript.tools import gist
+from claudefs.transcript.tools import call_summary
 
 IMAGE = "[image]"
 SHELL_ESCAPE = "!"
@@ -75,7 +75,9 @@ def _assistant(record: Json) -> list[Event]:
             event = Event(kind="thinking", text=_joined(block.get("thinking")))
         elif _is_call(block):
             tool, arguments = as_text(block.get("name")), block.get("input")
-            event = Event(kind="tool_call", text=gist(tool, arguments), tool=tool, input=arguments)
+            event = Event(
+                kind="tool_call", text=call_summary(tool, arguments), tool=tool, input=arguments
+            )
             event.tool_use_id = as_text(block.get("id"))
         else:
             event = _result(block) if is_result(block) else _unknown(block)

@@ -101,7 +101,7 @@ class Transcript:
         """The time of the last message."""
         try:
             with RecordFile(self.path) as file:
-                records = (record for _, _, record in file.skim_back(file.size))
+                records = (record for _, _, record in file.peek_back(file.size))
                 dated = (r["timestamp"] for r in records if is_message(r) and r.get("timestamp"))
                 return max(islice(dated, _LAST_MESSAGES), default=None)
         except OSError:
@@ -110,7 +110,7 @@ class Transcript:
     def _read_head(self, file: RecordFile) -> Head:
         session_id = project = first_dated = forked = None
         has_sidechain = has_main = False
-        for _, _, record in file.skim():
+        for _, _, record in file.peek():
             session_id = session_id or as_text(record.get("sessionId"))
             project = project or as_text(record.get("cwd"))
             first_dated = first_dated or record.get("timestamp")

@@ -14,7 +14,14 @@ from claudefs.errors import Damage
 from claudefs.model.events import Event
 from claudefs.text import one_line
 from claudefs.transcript.classify import classify
-from claudefs.transcript.outline import Block, Outline, ToolOutcome, as_record, outline_of, skim
+from claudefs.transcript.outline import (
+    Block,
+    Outline,
+    ToolOutcome,
+    as_record,
+    outline_of,
+    read_outlines,
+)
 from claudefs.transcript.parser import EventParser, opens_sidechain
 from claudefs.transcript.queue import Queue, concerns_queue, opens_turn
 from claudefs.transcript.records import (
@@ -70,7 +77,7 @@ class Fold:
             found = file.decode(offsets[number], batch[number], file.on_damage)
             return offsets[number], found[0][2] if found else {"type": ""}
 
-        if outlines := skim(batch):
+        if outlines := read_outlines(batch):
             self._note(outlines, decoded)
         elif len(batch) > 1:  # one odd line must not slow all the others
             for part in range(0, len(batch), step := (len(batch) + 7) // 8):

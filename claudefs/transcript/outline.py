@@ -99,7 +99,7 @@ _MESSAGES = {"user", "assistant"}
 _decode = Decoder(Outline).decode
 
 
-def skim(lines: list[bytes]) -> list[Outline] | None:
+def read_outlines(lines: list[bytes]) -> list[Outline] | None:
     """The outlines of lines that are each one sound record in the client's own form."""
     try:
         outlines = list(map(_decode, lines))

@@ -32,7 +32,7 @@ class Claims:
         with suppress(OSError):  # reported by whoever reads the file in earnest
             if not is_stream(path):
                 with RecordFile(path) as file:
-                    for _, _, record in file.skim():
+                    for _, _, record in file.peek():
                         self.is_copy(record, path)
 
     def claim(self, name: str, path: str) -> bool:

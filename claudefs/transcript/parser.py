@@ -86,7 +86,7 @@ class EventParser:
 
     def _recall_queue(self, offset: int) -> Queue:
         earlier = []
-        for _, _, record in self._file.skim_back(offset if self._file.file.seekable() else 0):
+        for _, _, record in self._file.peek_back(offset if self._file.file.seekable() else 0):
             if opens_turn(record):
                 break
             if concerns_queue(record):
@@ -99,7 +99,7 @@ class EventParser:
     def _inline_agent(self, offset: int, record: Json) -> str:
         """Inline subagents have no id, so each is named after its first record."""
         uuid = as_text(record.get("uuid")) or "sidechain"
-        earlier = self._file.skim_back(offset if self._file.file.seekable() else 0)
+        earlier = self._file.peek_back(offset if self._file.file.seekable() else 0)
         agent_id, first = None, record
         while not opens_sidechain(first) and (parent := as_text(first.get("parentUuid"))):
             if agent_id := self._inline_agents.get(parent):

@@ -21,7 +21,7 @@ _FIRST_WINDOW = 1 << 16
 _LARGEST_WINDOW = 2 << 20
 
 
-class Reading(NamedTuple):
+class ParsedRecord(NamedTuple):
     """A record, and those of its events that passed the filter."""
 
     events: list[Event]
@@ -50,7 +50,7 @@ class EventReader:
     def __exit__(self, *_: object) -> None:
         self.file.__exit__()
 
-    def read(self, entries: Iterable[Entry]) -> Iterator[Reading]:
+    def read(self, entries: Iterable[Entry]) -> Iterator[ParsedRecord]:
         feed, wanted, file = self.parser.feed, self._wanted, self._transcript
         speaker = file.inline_agent
         everyone = not speaker and (wanted.subagents or file.agent_id or file.head.sidechain)
@@ -60,20 +60,20 @@ class EventReader:
                 for event in feed(offset, record)
                 if wanted(event) and (everyone or event.agent_id == speaker)
             ]
-            yield Reading(events, raw, record, offset)
+            yield ParsedRecord(events, raw, record, offset)
 
-    def between(self, start: int = 0, end: int | None = None) -> Iterator[Reading]:
+    def between(self, start: int = 0, end: int | None = None) -> Iterator[ParsedRecord]:
         self.parser.jump()
         return self.read(self.file.forward(start, end))
 
-    def at(self, offsets: Iterable[int]) -> Iterator[Reading]:
+    def at(self, offsets: Iterable[int]) -> Iterator[ParsedRecord]:
         for offset in offsets:
             self.parser.jump()
             yield from self.read(self.file.decode(offset, self.file.line_at(offset), ignore))
 
     def holding(
         self, needles: Needles, start: int = 0, end: int | None = None
-    ) -> Iterator[Reading]:
+    ) -> Iterator[ParsedRecord]:
         """The records whose lines hold a needle, and those that give out queued input.
 
         Queued text is stored on one line, and becomes an event on a later one.
@@ -103,7 +103,7 @@ class EventReader:
             end, window = start, min(window * 2, _LARGEST_WINDOW)
         return end
 
-    def last(self, count: int, end: int) -> Iterable[Reading]:
+    def last(self, count: int, end: int) -> Iterable[ParsedRecord]:
         if not self.file.file.seekable():
             return keep_last(count, self.between())
         return keep_last(count, self.between(self.start_of_last(count, end), end))
@@ -111,7 +111,7 @@ class EventReader:
 
 def read_transcript(
     transcript: Transcript, wanted: EventFilter, on_damage: OnDamage
-) -> Iterator[Reading]:
+) -> Iterator[ParsedRecord]:
     """Every record of a file, also those with no wanted event."""
     with (
         reporting(transcript.path, on_damage),
@@ -120,25 +120,25 @@ def read_transcript(
         yield from reader.between()
 
 
-def sift_transcript(
+def read_matching(
     transcript: Transcript, wanted: EventFilter, needles: Needles, on_damage: OnDamage
-) -> Iterator[Reading]:
+) -> Iterator[ParsedRecord]:
     """The records with wanted events, among the lines that hold a needle."""
     with (
         reporting(transcript.path, on_damage),
         EventReader(transcript, wanted, on_damage) as reader,
     ):
-        yield from (reading for reading in reader.holding(needles) if reading.events)
+        yield from (parsed for parsed in reader.holding(needles) if parsed.events)
 
 
-def keep_last(count: int, readings: Iterable[Reading]) -> deque[Reading]:
+def keep_last(count: int, parsed_records: Iterable[ParsedRecord]) -> deque[ParsedRecord]:
     """The readings that hold the last `count` events."""
-    kept: deque[Reading] = deque()
+    kept: deque[ParsedRecord] = deque()
     surplus = -count
-    for reading in readings:
-        if reading.events:
-            kept.append(reading)
-            surplus += len(reading.events)
+    for parsed in parsed_records:
+        if parsed.events:
+            kept.append(parsed)
+            surplus += len(parsed.events)
             while kept and surplus >= len(kept[0].events):
                 surplus -= len(kept.popleft().events)
     if surplus > 0:
@@ -146,11 +146,11 @@ def keep_last(count: int, readings: Iterable[Reading]) -> deque[Reading]:
     return kept
 
 
-def drop_first(count: int, readings: Iterable[Reading]) -> Iterator[Reading]:
+def drop_first(count: int, parsed_records: Iterable[ParsedRecord]) -> Iterator[ParsedRecord]:
     """The readings without their first `count` events."""
-    for reading in readings:
-        dropped = min(count, len(reading.events))
-        del reading.events[:dropped]
+    for parsed in parsed_records:
+        dropped = min(count, len(parsed.events))
+        del parsed.events[:dropped]
         count -= dropped
-        if reading.events:
-            yield reading
+        if parsed.events:
+            yield parsed

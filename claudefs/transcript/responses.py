@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from claudefs import codec
 from claudefs.transcript.records import SYNTHETIC_MODEL
-from claudefs.transcript.summary import pack_digests, unpack_digests
+from claudefs.transcript.summary import pack_hashes, unpack_hashes
 
 if TYPE_CHECKING:  # a report from the cache does without msgspec
     from claudefs.transcript.outline import Outline, Tokens
@@ -105,9 +105,9 @@ def pack_totals(rows: list[Row]) -> bytes:
         columns = list(zip(*group, strict=True))
         span = (max(columns[1]), min(columns[1])) if key[0] else (None, None)
         sums.append([*span, *key[1:], *map(sum, columns[FIRST_SUM:])])
-    return codec.dumps(sums) + b"\n" + pack_digests([row[0] for row in rows])
+    return codec.dumps(sums) + b"\n" + pack_hashes([row[0] for row in rows])
 
 
 def unpack_totals(packed: bytes) -> tuple[list[Row], "memoryview[int]"]:
     sums, _, digests = packed.partition(b"\n")
-    return codec.loads_ours(sums), unpack_digests(digests)
+    return codec.loads_ours(sums), unpack_hashes(digests)

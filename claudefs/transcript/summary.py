@@ -51,14 +51,14 @@ class Summary:
         return [Damage(path, line, reason) for line, reason in faults]
 
 
-def digest(name: str) -> int:
+def id_hash(name: str) -> int:
     """64 bits that stand for an id, the same in every process."""
     return int(hash_text(name))
 
 
-def pack_digests(names: Iterable[str]) -> bytes:
+def pack_hashes(names: Iterable[str]) -> bytes:
     return array("Q", map(hash_text, names)).tobytes()
 
 
-def unpack_digests(packed: bytes) -> "memoryview[int]":
+def unpack_hashes(packed: bytes) -> "memoryview[int]":
     return memoryview(packed).cast("Q")

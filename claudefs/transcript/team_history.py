@@ -12,7 +12,7 @@ from claudefs.transcript import markup
 from claudefs.transcript.classify import content_text
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
-from claudefs.transcript.reader import Reading, sift_transcript
+from claudefs.transcript.reader import ParsedRecord, read_matching
 
 MAIL = EventFilter(kinds=["message"], subagents=True)
 _MAIL_NEEDLES = Needles((*(tag.encode() for tag in markup.MAIL_TAGS), b'"peer"', b'"channel"'))
@@ -41,15 +41,15 @@ def membership(record: Json) -> Membership:
     return Membership(as_text(record.get("teamName")), as_text(record.get("agentName")))
 
 
-def mail_readings(file: Transcript, on_damage: OnDamage) -> Iterator[Reading]:
-    return sift_transcript(file, MAIL, _MAIL_NEEDLES, on_damage)
+def mail_records(file: Transcript, on_damage: OnDamage) -> Iterator[ParsedRecord]:
+    return read_matching(file, MAIL, _MAIL_NEEDLES, on_damage)
 
 
-def letters_in(reading: Reading) -> Iterator[tuple[Event, markup.Letter]]:
+def letters_in(parsed: ParsedRecord) -> Iterator[tuple[Event, markup.Letter]]:
     """Each piece of mail, with the summary and colour that its event leaves out."""
-    events = [e for e in reading.events if e.kind == "message" and e.subtype != "instructions"]
+    events = [e for e in parsed.events if e.kind == "message" and e.subtype != "instructions"]
     if events:
-        text = content_text(as_object(reading.record.get("message")).get("content"))
+        text = content_text(as_object(parsed.record.get("message")).get("content"))
         shown = {(letter.sender, letter.text): letter for letter in markup.letters(text)}
         for event in events:
             bare = markup.Letter(event.from_, event.text, None, None, event.subtype == "teammate")
@@ -58,7 +58,7 @@ def letters_in(reading: Reading) -> Iterator[tuple[Event, markup.Letter]]:
 
 def task_steps(file: Transcript, on_damage: OnDamage) -> Iterator[TaskStep]:
     calls: dict[str | None, Json] = {}
-    for events, _, record, _ in sift_transcript(file, _TASK_CALLS, _TASK_NEEDLES, on_damage):
+    for events, _, record, _ in read_matching(file, _TASK_CALLS, _TASK_NEEDLES, on_damage):
         for event in events:
             if event.kind == "tool_call":
                 calls[event.tool_use_id] = as_object(event.input)
@@ -82,8 +82,8 @@ def _outcome(result: Event, inputs: Json, record: Json) -> list[tuple[Any, Json]
     return [(inputs.get("taskId"), inputs)] if updated else []
 
 
-def todo_writes(file: Transcript, on_damage: OnDamage) -> Iterator[tuple[Reading, list[Json]]]:
-    for reading in sift_transcript(file, _TODO_CALLS, Needles((b'"TodoWrite"',)), on_damage):
-        for event in reading.events:
+def todo_writes(file: Transcript, on_damage: OnDamage) -> Iterator[tuple[ParsedRecord, list[Json]]]:
+    for parsed in read_matching(file, _TODO_CALLS, Needles((b'"TodoWrite"',)), on_damage):
+        for event in parsed.events:
             if type(todos := as_object(event.input).get("todos")) is list:
-                yield reading, as_objects(todos)
+                yield parsed, as_objects(todos)

@@ -15,7 +15,7 @@ from claudefs.model.events import Event
 from claudefs.text import one_line
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
-from claudefs.transcript.reader import Reading, read_transcript
+from claudefs.transcript.reader import ParsedRecord, read_transcript
 from claudefs.transcript.records import identity, is_message
 from claudefs.transcript.summary import LONGEST_PROMPT
 
@@ -50,7 +50,7 @@ class Spawn:
 
 
 class Thread:
-    def __init__(self, readings: Iterable[Reading], speaker: str | None = None) -> None:
+    def __init__(self, parsed_records: Iterable[ParsedRecord], speaker: str | None = None) -> None:
         """`readings` are all the file's records. Other speakers' share their neighbours' fate."""
         self.nodes: list[Node] = []
         self.spawns: dict[str | None, Spawn] = {}
@@ -62,16 +62,16 @@ class Thread:
         self._last: int | None = None
         self._leaf: int | None = None
         self._is_linked = False
-        for reading in readings:
-            self._add(reading, speaker)
+        for parsed in parsed_records:
+            self._add(parsed, speaker)
         self._mark_abandoned()
 
     def is_active(self, number: int) -> bool:
         """Of a record's place in the file. One that was appended since is."""
         return number >= len(self.nodes) or self.nodes[number].active
 
-    def _add(self, reading: Reading, speaker: str | None) -> None:
-        events, _, record, _ = reading
+    def _add(self, parsed: ParsedRecord, speaker: str | None) -> None:
+        events, _, record, _ = parsed
         number, first = len(self.nodes), events[0]
         node = Node(self._last, first.uuid, first.timestamp)
         self.nodes.append(node)
@@ -79,7 +79,7 @@ class Thread:
             brief = next((e.text for e in events if e.subtype == "instructions"), "")
             self.inline_agents.setdefault(str(first.agent_id), (number, brief))
             return
-        self._note_events(number, reading)
+        self._note_events(number, parsed)
         if node.uuid is None or identity(record) is None:
             return
         if self._numbers.setdefault(node.uuid, number) != number:
@@ -101,8 +101,8 @@ class Thread:
         if is_message(record) and any(event.kind != "meta" for event in events):
             self._leaf = number
 
-    def _note_events(self, number: int, reading: Reading) -> None:
-        for event in reading.events:
+    def _note_events(self, number: int, parsed: ParsedRecord) -> None:
+        for event in parsed.events:
             if event.kind in _LANDMARKS:
                 self.nodes[number].landmark = event.kind, _caption(event)
             elif event.kind == "tool_call" and event.tool in SPAWNING_TOOLS:
@@ -111,7 +111,7 @@ class Thread:
                 spawn = Spawn(number, event.tool_use_id, name, prompt, event.text)
                 self.spawns[event.tool_use_id] = spawn
             elif event.kind == "tool_result" and event.tool_use_id in self.spawns:
-                outcome = as_object(reading.record.get("toolUseResult"))
+                outcome = as_object(parsed.record.get("toolUseResult"))
                 self.spawns[event.tool_use_id].agent_id = as_text(outcome.get("agentId"))
 
     def _mark_abandoned(self) -> None:
@@ -137,8 +137,8 @@ class Thread:
 
 def read_thread(file: Transcript, on_damage: OnDamage) -> Thread:
     """An inline subagent's is empty, so that all its records count as active."""
-    readings = read_transcript(file, _EVERYTHING, on_damage)
-    return Thread(() if file.inline_agent else readings, file.agent_id)
+    parsed_records = read_transcript(file, _EVERYTHING, on_damage)
+    return Thread(() if file.inline_agent else parsed_records, file.agent_id)
 
 
 def _caption(event: Event) -> str:

@@ -35,7 +35,7 @@ _TELLING = (
 _LISTS = {"TodoWrite": ("todos", "content"), "AskUserQuestion": ("questions", "question")}
 
 
-def gist(tool: str | None, arguments: Any) -> str:
+def call_summary(tool: str | None, arguments: Any) -> str:
     inputs = as_object(arguments)
     if tool in _LISTS:
         items, name = _LISTS[tool]

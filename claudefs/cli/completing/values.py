@@ -62,13 +62,13 @@ def _folders(root: Root, *_: object) -> Candidates:
 def _teams(root: Root, *_: object) -> Candidates:
     from claudefs.roster import rosters
 
-    return [(team.name, team.description or ", ".join(team.seats)) for team in rosters(root)]
+    return [(team.name, team.description or ", ".join(team.members)) for team in rosters(root)]
 
 
 def _agents(root: Root, *_: object) -> Candidates:
     from claudefs.roster import rosters
 
-    return [(agent, team.name) for team in rosters(root) for agent in team.seats]
+    return [(agent, team.name) for team in rosters(root) for agent in team.members]
 
 
 def _addresses(root: Root, *_: object) -> Candidates:
@@ -78,9 +78,9 @@ def _addresses(root: Root, *_: object) -> Candidates:
     teams, running = rosters(root), (r for r in registrations(root) if r.liveness == "alive")
     return [
         *(
-            (f"{seat.name}@{team.name}", seat.type or "")
+            (f"{member.name}@{team.name}", member.type or "")
             for team in teams
-            for seat in team.seats.values()
+            for member in team.members.values()
         ),
         *((f"@{team.name}", "all its members") for team in teams),
         *((f"session:{r.session_id}", r.name or r.cwd or "") for r in running if r.session_id),

@@ -81,7 +81,7 @@ DETAILS = View(
         Column("Session", key("id"), "yellow"),
         Column("State", _state, _state_style),
         Column("Project", _place, "blue"),
-        Column("Branch", key("branch"), "green"),
+        Column("AgentThread", key("branch"), "green"),
         Column("Created", key("created", human.when)),
         Column("Modified", key("modified", human.when)),
         Column("Prompt", _prompt, least=1),
