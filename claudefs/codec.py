@@ -17,7 +17,6 @@ Json = dict[str, Any]
 
 TYPE_NAMES = {bool: "true or false", dict: "an object", list: "an array", str: "a string"}
 MAX_DEPTH = 200
-TOO_DEEP = f"nested deeper than {MAX_DEPTH} levels"
 _ROUNDED, _NO_BRACKETS = (
     bytes.maketrans(b"[{]}", b"(())"),
     bytes(range(256)).translate(None, b"[{]}"),
@@ -28,6 +27,13 @@ _SURROGATE = "[\ud800-\udfff]"
 
 class DecodeError(ValueError):
     """The bytes are not JSON that we accept."""
+
+
+class TooDeepError(DecodeError):
+    """The JSON is nested past our limit."""
+
+    def __init__(self) -> None:
+        super().__init__(f"nested deeper than {MAX_DEPTH} levels")
 
 
 def loads(data: bytes) -> Any:
@@ -67,7 +73,7 @@ def decode_at(text: str, start: int = 0, *, verbatim: bool = False) -> tuple[Any
     try:
         value, end = _LENIENT.raw_decode(text, start)
     except RecursionError:
-        raise DecodeError(TOO_DEEP) from None
+        raise TooDeepError() from None
     except ValueError as error:
         raise DecodeError(str(error)) from None
     _check_depth(value)
@@ -151,7 +157,7 @@ def _check_depth(value: Any) -> None:
             if type(child) is dict or type(child) is list
         ]
     if level:
-        raise DecodeError(TOO_DEEP)
+        raise TooDeepError()
 
 
 def _mended(value: Any) -> Any:

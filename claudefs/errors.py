@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-
-UNREADABLE = "cannot be read"
+from typing import Literal
 
 
 class ClaudefsError(Exception):
@@ -26,13 +25,22 @@ class TimedOutError(ClaudefsError):
     """The time allowed ran out."""
 
 
+DamageKind = Literal["unreadable", "invalid", "cut_short", "too_large", "encoding", "recovered"]
+
+
 @dataclass(frozen=True)
 class Damage:
-    """A line, entry or file that could not be read as it stands. Reading goes on."""
+    """A line, entry or file that could not be read as it stands. Reading goes on.
+
+    `reason` is for people, and `kind` for programs: the file is `unreadable`; something in it is
+    `invalid`, `too_large` or in another `encoding`; its last line is `cut_short`; or it is out
+    of form, but everything was `recovered`.
+    """
 
     path: str
     line: int | None
     reason: str
+    kind: DamageKind = "invalid"
 
     def __str__(self) -> str:
         place = self.path if self.line is None else f"{self.path}:{self.line}"
@@ -47,7 +55,7 @@ def ignore(_: object) -> None:
 
 
 def unreadable(path: str, error: OSError) -> Damage:
-    return Damage(path, None, f"{UNREADABLE}: {error.strerror or error}")
+    return Damage(path, None, f"cannot be read: {error.strerror or error}", "unreadable")
 
 
 def unknown_name(what: str, name: str, known: Iterable[str], advice: str = "") -> UsageError:

@@ -17,7 +17,7 @@ from claudefs.times import from_epoch
 
 def list_plans(root: Root, *, project: ProjectName = None) -> list[Plan]:
     """Plans, the newest first."""
-    paths, scope = files_in(root.join("plans"), ".md", root.on_damage), Scope(project)
+    paths, scope = files_in(root.layout.plans, ".md", root.on_damage), Scope(project)
     plans = [plan for path in paths if (plan := read_plan(path, root.on_damage))]
     owners = plan_owners(root) if plans else {}
     for plan in plans:

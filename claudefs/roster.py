@@ -105,13 +105,13 @@ def plain_name(name: str) -> str:
 
 
 def rosters(root: Root, project: ProjectName = None) -> list[Roster]:
-    found = [_read(root, entry.name) for entry in subfolders(root.join("teams"), root.on_damage)]
+    found = [_read(root, entry.name) for entry in subfolders(root.layout.teams, root.on_damage)]
     teams = [roster for roster in found if roster.has_config]
     for bare in found:
         team = (
             bare if bare.has_config else next((t for t in teams if t.is_called(bare.folder)), bare)
         )
-        inboxes = root.join("teams", bare.folder, "inboxes")
+        inboxes = root.layout.inboxes(bare.folder)
         agents = {file_name(name): name for name in team.members}
         for path in files_in(inboxes, ".json", root.on_damage):
             stem = os.path.basename(path).removesuffix(".json")
@@ -124,7 +124,7 @@ def rosters(root: Root, project: ProjectName = None) -> list[Roster]:
 
 
 def _read(root: Root, folder: str) -> Roster:
-    config = read_object(root.join("teams", folder, "config.json"), root.on_damage)
+    config = read_object(root.layout.team_config(folder), root.on_damage)
     if config is None:
         return Roster(folder, folder)
     members = (_member_config(member) for member in as_objects(config.get("members")))

@@ -26,7 +26,7 @@ def list_todos(
 
     With `history`, every item that any call ever listed is there, as it was last seen.
     """
-    paths = files_in(root.join("todos"), ".json", root.on_damage)
+    paths = files_in(root.layout.todos, ".json", root.on_damage)
     families: list[Family] = []
     if session is not None:
         session_id, families = _named(root, session, project, {owner_of(p)[0] for p in paths})

@@ -39,7 +39,7 @@ def line_reader(data: bytes) -> None:
         damage: list[Damage] = []
         file.on_damage = damage.append
         uuids = [record.get("uuid") for _, _, record in file.forward()]
-        assert "whole" in uuids or any("UTF-16" in fault.reason for fault in damage)
+        assert "whole" in uuids or any(fault.kind == "encoding" for fault in damage)
 
 
 def classifier(data: bytes) -> None:

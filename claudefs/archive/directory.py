@@ -17,9 +17,9 @@ from claudefs.disk.atomic import TEMPORARY, prepare, replacing, sync_folder
 from claudefs.disk.files import open_regular, read_object
 from claudefs.disk.lock import exclusively
 from claudefs.errors import ClaudefsError, UsageError, ignore
+from claudefs.layout import TRANSCRIPT_SUFFIX
 from claudefs.model.upkeep import Archived
 from claudefs.root import Root
-from claudefs.transcript.file import SUFFIX
 
 MARKER = "claudefs-archive.json"
 FORMAT = 1
@@ -68,7 +68,7 @@ class ArchiveDirectory:
             if relation in ("same", "shorter"):
                 return None
             is_less = relation == "different" and theirs.st_size < os.stat(target).st_size
-            if is_less and name.endswith(SUFFIX) and not name.startswith(_SHORTER):
+            if is_less and name.endswith(TRANSCRIPT_SUFFIX) and not name.startswith(_SHORTER):
                 return self.take(source, os.path.join(_SHORTER, name))
             if self._dry_run:
                 return self._record(name, relation, theirs.st_size)

@@ -8,11 +8,11 @@ from claudefs.archive.directory import ArchiveDirectory
 from claudefs.archive.selection import Selection
 from claudefs.disk.files import walk_files
 from claudefs.errors import ClaudefsError, UsageError, ignore
+from claudefs.layout import AGENT_PREFIX, PROJECTS, Layout
 from claudefs.model.upkeep import Archived
 from claudefs.paths import is_within
 from claudefs.root import Root
 from claudefs.sessions.scope import ProjectName
-from claudefs.transcript.file import AGENT_PREFIX
 
 
 def archive(
@@ -69,14 +69,14 @@ def _leaves(source: str, name: str) -> bool:
 def _moves(root: Root, directory: ArchiveDirectory, names: list[str]) -> dict[str, str]:
     """For files of sessions that went to another project: where the archive has them now."""
     held: dict[str, str] = {}
-    for entry in walk_files(os.path.join(directory.path, "projects"), ignore):
+    for entry in walk_files(Layout(directory.path).projects, ignore):
         name = os.path.relpath(entry.path, directory.path)
-        if not os.path.lexists(root.join(name)):
+        if not os.path.lexists(os.path.join(root.path, name)):
             held[_within_folder(name)] = name
     return {
         name: held.pop(_within_folder(name))
         for name in names
-        if name.startswith("projects")
+        if name.startswith(PROJECTS)
         and _within_folder(name) in held
         and not _within_folder(name).startswith((AGENT_PREFIX, "sessions-index"))
         and not os.path.lexists(os.path.join(directory.path, name))

@@ -3,20 +3,19 @@
 import os
 from collections.abc import Collection, Iterator
 
-from claudefs.disk.files import entries, files_in, is_secret, subfolders, walk_files
+from claudefs.disk.files import files_in, is_secret, subfolders, walk_files
 from claudefs.errors import ignore
+from claudefs.layout import INDEX, TRANSCRIPT_SUFFIX
 from claudefs.plans import owners_of, plan_owners
 from claudefs.root import Root, quietly
 from claudefs.roster import generated_name, plain_name, rosters
 from claudefs.sessions.events import Family
-from claudefs.sessions.files import INDEX, group_by_session, is_uuid, project_folders
+from claudefs.sessions.files import group_by_session, is_uuid, project_folders
 from claudefs.sessions.index import read_index
 from claudefs.sessions.resolve import find_session
 from claudefs.sessions.scope import ProjectName, Scope
-from claudefs.tasks.lists import HIGH_WATER_MARK
 from claudefs.times import Period, from_epoch
 from claudefs.todos import owner_of
-from claudefs.transcript.file import SUFFIX
 
 
 class Selection:
@@ -56,10 +55,12 @@ class Selection:
         first = family[0]
         yield from (file.path for file in family)
         if first.owner:
-            home = self._root.join("projects", first.folder, first.owner)
+            home = os.path.join(self._root.layout.project_folder(first.folder), first.owner)
             yield from (entry.path for entry in walk_files(home, self._root.on_damage))
         sidecars = (
-            file.path.removesuffix(SUFFIX) + ".meta.json" for file in family if file.agent_id
+            file.path.removesuffix(TRANSCRIPT_SUFFIX) + ".meta.json"
+            for file in family
+            if file.agent_id
         )
         yield from filter(os.path.lexists, sidecars)
 
@@ -80,24 +81,29 @@ class Selection:
         }
         inside = {*self._inside, *map(generated_name, self._inside)}
         inside |= {plain_name(team.folder) for team in teams if team.is_within(self._scope)}
-        for kind in ("teams", "tasks"):
-            for folder in subfolders(root.join(kind), root.on_damage):
-                name = plain_name(folder.name)
-                if name not in barred and (not self._scope or name in inside):
-                    marks = (
-                        e.path for e in entries(folder.path, ignore) if e.name == HIGH_WATER_MARK
-                    )
-                    yield from (*marks, *files_in(folder.path, ".json", root.on_damage))
-                    yield from files_in(
-                        os.path.join(folder.path, "inboxes"), ".json", root.on_damage
-                    )
+
+        def chosen(parent: str) -> list[str]:
+            names = (folder.name for folder in subfolders(parent, root.on_damage))
+            return [
+                name
+                for name in names
+                if plain_name(name) not in barred
+                and (not self._scope or plain_name(name) in inside)
+            ]
+
+        for name in chosen(root.layout.teams):
+            yield from files_in(root.layout.team_folder(name), ".json", root.on_damage)
+            yield from files_in(root.layout.inboxes(name), ".json", root.on_damage)
+        for name in chosen(root.layout.tasks):
+            yield root.layout.high_water_mark(name)
+            yield from files_in(root.layout.task_list(name), ".json", root.on_damage)
 
     def _todos(self) -> Iterator[str]:
-        paths = files_in(self._root.join("todos"), ".json", self._root.on_damage)
+        paths = files_in(self._root.layout.todos, ".json", self._root.on_damage)
         return (path for path in paths if self._allows({owner_of(path)[0]}))
 
     def _plans(self) -> Iterator[str]:
-        paths = files_in(self._root.join("plans"), ".md", self._root.on_damage)
+        paths = files_in(self._root.layout.plans, ".md", self._root.on_damage)
         quiet = quietly(self._root)
         owners = plan_owners(quiet) if paths and (self._scope or self._excluded) else {}
         return (

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Self
 
 from claudefs.cli.surroundings import Surroundings
-from claudefs.errors import UNREADABLE, Damage, UsageError
+from claudefs.errors import Damage, UsageError
 from claudefs.output.console import Console
 from claudefs.output.human import counted
 from claudefs.output.printer import Printer
@@ -24,6 +24,7 @@ class App:
         self,
         surroundings: Surroundings,
         *,
+        needs_root: bool,
         root: str | None,
         form: str | None,
         as_json: bool,
@@ -58,6 +59,8 @@ class App:
             on_damage=self._warn_once,
             on_notice=self.console.notice,
             on_progress=self.console.progress,
+            on_idle=self.console.idle,
+            must_exist=needs_root and bool(root),
             cache=not no_cache,
             jobs=min(_cores(), _MOST_JOBS),
             stdin=surroundings.stdin.buffer,
@@ -77,8 +80,8 @@ class App:
         self.console.close()
 
     def require_root(self) -> None:
-        if self._root_was_named and not os.path.isdir(self.root.path):
-            raise UsageError(f"the root {self.root.path} is not a directory")
+        """For a command that reads the root only with some of its options."""
+        Root(self.root.path, must_exist=self._root_was_named)
 
     def redact_with(self, patterns: Iterable[str]) -> None:
         from claudefs.redaction import Redactor
@@ -97,7 +100,7 @@ class App:
         return 3 if self.strict and self._damaged and status in (0, 1) else status
 
     def _warn_once(self, damage: Damage) -> None:
-        self.has_missed_files |= damage.reason.startswith(UNREADABLE)
+        self.has_missed_files |= damage.kind == "unreadable"
         if damage.path not in self._damaged:
             self._damaged.add(damage.path)
             self.console.warn(str(damage))

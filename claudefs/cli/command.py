@@ -65,11 +65,9 @@ class Command(_Documented):
     def invoke(self, ctx: click.Context) -> int:
         assert self.callback
         common = {str(option.name): ctx.params.pop(str(option.name)) for option in options.COMMON}
-        with App(ctx.obj, **common) as app:
+        with App(ctx.obj, needs_root=self._needs_root, **common) as app:
             if self.view and self._checks_fields:
                 app.out.check_fields(keys_of(self.view.record))
-            if self._needs_root:
-                app.require_root()
             status = self.callback(app, **ctx.params)
         return app.final_status(status or 0)
 

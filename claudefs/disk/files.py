@@ -114,7 +114,7 @@ def load_json(path: str, *, verbatim: bool = False) -> Any:
             return _decode_document(read_bytes(path), verbatim)
         except codec.DecodeError as error:
             age = time.time() - os.stat(path).st_mtime
-            if abs(age) > _BEING_WRITTEN_SECONDS or str(error) == codec.TOO_DEEP:
+            if abs(age) > _BEING_WRITTEN_SECONDS or isinstance(error, codec.TooDeepError):
                 raise
             time.sleep(pause)
     return _decode_document(read_bytes(path), verbatim)
@@ -139,6 +139,8 @@ def _read(path: str, expected: type, description: str, on_damage: OnDamage) -> A
         return None
     except OSError as error:
         on_damage(unreadable(path, error))
+    except codec.TooDeepError as error:
+        on_damage(Damage(path, None, str(error), "too_large"))
     except codec.DecodeError as error:
         on_damage(Damage(path, None, f"not valid JSON: {error}"))
     else:

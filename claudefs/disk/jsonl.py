@@ -9,6 +9,7 @@ from claudefs import codec
 from claudefs.codec import Json
 from claudefs.disk import lines
 from claudefs.disk.files import open_regular
+from claudefs.disk.salvage import Fault, salvage
 from claudefs.errors import Damage, OnDamage, ignore
 
 # Where an object's line starts, the object's own bytes, and the object.
@@ -39,7 +40,7 @@ class JsonLines:
     def is_record(self, value: Json) -> bool:
         raise NotImplementedError
 
-    def tidy(self, record: Json) -> str | None:
+    def tidy(self, record: Json) -> Fault | None:
         """Put a record into the form that readers expect; say what was wrong with it."""
         raise NotImplementedError
 
@@ -75,7 +76,8 @@ class JsonLines:
     def decode(self, offset: int, line: bytes | None, on_damage: OnDamage) -> list[Entry]:
         """The records on one line: one, nearly always."""
         if line is None:
-            self._report(offset, f"the line is longer than {lines.MAX_LINE >> 20} MiB", on_damage)
+            reason = f"the line is longer than {lines.MAX_LINE >> 20} MiB"
+            self._report(offset, Fault("too_large", reason), on_damage)
             return []
         try:
             record = codec.loads(line)
@@ -97,18 +99,16 @@ class JsonLines:
         return number
 
     def _salvage(self, offset: int, line: bytes, on_damage: OnDamage) -> list[Entry]:
-        from claudefs.disk.salvage import salvage
-
         try:
             found, fault = salvage(line, self.is_record)
         except MemoryError:
-            found, fault = [], "the line is too large for the memory at hand"
+            found, fault = [], Fault("too_large", "the line is too large for the memory at hand")
         for _, record in found:
             fault = self.tidy(record) or fault
         if fault:
             self._report(offset, fault, on_damage)
         return [(offset, raw, record) for raw, record in found]
 
-    def _report(self, offset: int, reason: str, on_damage: OnDamage) -> None:
+    def _report(self, offset: int, fault: Fault, on_damage: OnDamage) -> None:
         if on_damage is not ignore:  # numbering a line means counting all before it
-            on_damage(Damage(self.path, self.line_number(offset), reason))
+            on_damage(Damage(self.path, self.line_number(offset), fault.reason, fault.kind))

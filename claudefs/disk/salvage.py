@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Callable
+from typing import NamedTuple
 
 from claudefs import codec
 from claudefs.codec import Json
+from claudefs.errors import DamageKind
 
 _PADDING = " \t\r\n\0\ufeff"
 # Each failed attempt can read to the end of the line, so they are counted to stay linear.
@@ -12,28 +14,37 @@ _FAILURE_BUDGET = 512 << 20
 _MOST_FAILURES = 500
 
 
+class Fault(NamedTuple):
+    """What is wrong with a line."""
+
+    kind: DamageKind
+    reason: str
+
+
 def salvage(
     line: bytes, is_record: Callable[[Json], bool]
-) -> tuple[list[tuple[bytes, Json]], str | None]:
+) -> tuple[list[tuple[bytes, Json]], Fault | None]:
     """The records on a line, each with its own bytes, and what was wrong, if anything.
 
     After a broken stretch, an object counts only if `is_record` vouches for it and it does
     not run on into a comma or bracket: the rest are parts of the record that was cut.
     """
     if _is_utf16(line):
-        return [], "the file is UTF-16; save it as UTF-8"
-    faults = []
+        return [], Fault("encoding", "the file is UTF-16; save it as UTF-8")
+    faults: list[Fault] = []
     try:
         text = line.decode()
     except UnicodeDecodeError:
         text = line.decode(errors="replace")
-        faults.append("bytes that are not UTF-8 were replaced")
+        faults.append(Fault("encoding", "bytes that are not UTF-8 were replaced"))
     if "\0" in text:
-        faults.append(f"{text.count(chr(0))} NUL bytes were dropped")
+        faults.append(Fault("recovered", f"{text.count(chr(0))} NUL bytes were dropped"))
         text = re.sub("\0+", " ", text)
     text = text.strip(_PADDING)
     if text in ("{", "["):
-        return [], "the JSON is spread over several lines; `jq -c` puts a record on each"
+        return [], Fault(
+            "invalid", "the JSON is spread over several lines; `jq -c` puts a record on each"
+        )
 
     records: list[tuple[bytes, Json]] = []
     position = kept_to = skipped = 0
@@ -44,8 +55,8 @@ def salvage(
         try:
             value, position = codec.decode_at(text, start)
         except codec.DecodeError as error:
-            if str(error) == codec.TOO_DEEP and codec.TOO_DEEP not in faults:
-                faults.append(codec.TOO_DEEP)
+            if isinstance(error, codec.TooDeepError):
+                faults.append(Fault("too_large", str(error)))
             position, attempts = start + 1, attempts - 1
             continue
         adjoins = start - kept_to < 16 and not text[kept_to:start].strip(_PADDING)
@@ -55,12 +66,20 @@ def salvage(
             kept_to = position
     skipped += len(text[kept_to:].encode())
 
-    if skipped:
-        what = "not a JSON record" if line.endswith(b"\n") else "the last line is cut short"
-        faults.append(f"{what}; {skipped} bytes skipped")
+    if skipped and line.endswith(b"\n"):
+        faults.append(Fault("invalid", f"not a JSON record; {skipped} bytes skipped"))
+    elif skipped:
+        faults.append(Fault("cut_short", f"the last line is cut short; {skipped} bytes skipped"))
     elif len(records) > 1:
-        faults.append(f"{len(records)} records share the line")
-    return records, "; ".join(faults) or None
+        faults.append(Fault("recovered", f"{len(records)} records share the line"))
+    return records, _combined(faults) if faults else None
+
+
+def _combined(faults: list[Fault]) -> Fault:
+    """One fault with all the reasons, and the kind that best explains the line."""
+    order = ("too_large", "cut_short", "invalid", "encoding", "recovered")
+    kind = min((fault.kind for fault in faults), key=order.index)
+    return Fault(kind, "; ".join(dict.fromkeys(fault.reason for fault in faults)))
 
 
 def _is_utf16(line: bytes) -> bool:

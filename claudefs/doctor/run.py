@@ -5,7 +5,7 @@ from claudefs.doctor.teams import check_task_list, check_team
 from claudefs.doctor.transcripts import check_expiry, check_index, check_transcripts
 from claudefs.errors import Damage
 from claudefs.model.upkeep import Finding
-from claudefs.root import Root
+from claudefs.root import Root, quietly
 from claudefs.roster import rosters
 from claudefs.sessions.files import group_by_session, project_folders
 from claudefs.sessions.scope import ProjectName, Scope
@@ -16,13 +16,8 @@ from claudefs.todos import list_todos
 def diagnose(root: Root, project: ProjectName = None) -> list[Finding]:
     """Errors first."""
     broken: list[Damage] = []
-    root = Root(
-        root.path,
-        on_damage=broken.append,
-        on_progress=root.on_progress,
-        cache=False,
-        jobs=root.jobs,
-    )
+    root = quietly(root, broken.append)
+    root.cache = False
     scope, folders = Scope(project), project_folders(root)
     files = [
         file

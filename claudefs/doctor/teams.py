@@ -24,8 +24,8 @@ _RESAVE = "save it as UTF-8 without a mark"
 
 def check_team(root: Root, team: Roster) -> Iterator[Finding]:
     for folder in {team.folder, team.mail_folder}:
-        yield from _check_locks(root.join("teams", folder))
-        yield from _check_locks(root.join("teams", folder, "inboxes"))
+        yield from _check_locks(root.layout.team_folder(folder))
+        yield from _check_locks(root.layout.inboxes(folder))
     for agent, path in team.inboxes:
         stored = read_array(path, root.on_damage)
         if stored is not None and (fault := encoding_fault(path)):
@@ -63,7 +63,7 @@ def check_team(root: Root, team: Roster) -> Iterator[Finding]:
 
 
 def check_task_list(root: Root, name: str) -> Iterator[Finding]:
-    folder = root.join("tasks", name)
+    folder = root.layout.task_list(name)
     yield from _check_locks(folder)
     for path in files_in(folder, ".json", root.on_damage):
         stored = read_object(path, root.on_damage)

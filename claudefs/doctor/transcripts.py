@@ -10,11 +10,12 @@ from claudefs.archive.directory import MARKER
 from claudefs.disk.files import read_object
 from claudefs.doctor.findings import error, note
 from claudefs.errors import ignore
+from claudefs.layout import INDEX
 from claudefs.model.upkeep import Finding
 from claudefs.output.human import counted
 from claudefs.root import Root
 from claudefs.scan.workers import work_through
-from claudefs.sessions.files import INDEX, Folder
+from claudefs.sessions.files import Folder
 from claudefs.sessions.index import read_index
 from claudefs.transcript.checkup import Checkup, check_transcript
 from claudefs.transcript.file import Transcript
@@ -48,8 +49,8 @@ def check_transcripts(root: Root, files: list[Transcript]) -> Iterator[Finding]:
 
 def _damaged_lines(found: Checkup, written: float) -> Iterator[Finding]:
     advice = "claudefs reads round it; to mend it, quit the session and edit the line"
-    for path, line, reason in map(astuple, found.damage):
-        if "cut short" not in reason or not _is_growing(path, written):
+    for path, line, reason, kind in map(astuple, found.damage):
+        if kind != "cut_short" or not _is_growing(path, written):
             yield error(check="damaged-line", path=path, line=line, text=reason, advice=advice)
 
 
@@ -73,9 +74,9 @@ def check_index(root: Root, folder: Folder) -> Iterator[Finding]:
 
 
 def check_expiry(root: Root, sessions: list[Transcript]) -> Iterator[Finding]:
-    if os.path.exists(root.join(MARKER)):
+    if os.path.exists(os.path.join(root.path, MARKER)):
         return
-    days = (read_object(root.join("settings.json"), ignore) or {}).get("cleanupPeriodDays")
+    days = (read_object(root.layout.settings, ignore) or {}).get("cleanupPeriodDays")
     days = days if type(days) is int and 0 < days < 10**6 else _KEPT_DAYS
     for session in sessions:
         left = days - (time.time() - session.mtime_ns / 1e9) / _DAY

@@ -5,15 +5,16 @@ from collections.abc import Iterable
 
 from claudefs.disk.atomic import replacing
 from claudefs.errors import UsageError
+from claudefs.layout import TRANSCRIPT_SUFFIX
 from claudefs.paths import is_within
 from claudefs.root import Root
-from claudefs.transcript.file import SUFFIX, Transcript
+from claudefs.transcript.file import Transcript
 
 
 def check_target(path: str, root: Root, session: Transcript) -> None:
     """Raise a UsageError unless the file at `path` may be made or replaced."""
     real = os.path.realpath(path)
-    if real.endswith(SUFFIX) or real == os.path.realpath(session.path):
+    if real.endswith(TRANSCRIPT_SUFFIX) or real == os.path.realpath(session.path):
         raise UsageError(f"{path} is named like a transcript, and export overwrites none")
     if is_within(real, os.path.realpath(root.path)):
         raise UsageError(f"{path} lies inside the root, where export writes nothing")

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 
 from claudefs.errors import UsageError, ignore
+from claudefs.layout import TRANSCRIPT_SUFFIX
 from claudefs.live.cursor import Cursor
 from claudefs.live.wakeups import Wakeups
 from claudefs.model.events import Event
@@ -13,7 +14,7 @@ from claudefs.sessions.events import read_last, read_named
 from claudefs.sessions.files import agents_of, is_uuid
 from claudefs.sessions.resolve import find_session, session_file
 from claudefs.sessions.scope import ProjectName
-from claudefs.transcript.file import SUFFIX, Transcript
+from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.ownership import Claims
 from claudefs.transcript.reader import ParsedRecord
@@ -60,7 +61,7 @@ def follow(
 
 def _is_to_come(root: Root, session: str) -> bool:
     """Only a path or a whole id can name what is not there yet."""
-    if session.endswith(SUFFIX):
+    if session.endswith(TRANSCRIPT_SUFFIX):
         if "\0" in session:
             raise UsageError("a path cannot hold a NUL")
         return not os.path.lexists(os.path.expanduser(session))
@@ -88,7 +89,7 @@ class SessionFollower:
     def folders(self) -> set[str]:
         cursors = [self._main, *self._agents.values()]
         found = {os.path.dirname(os.path.realpath(c.transcript.path)) for c in cursors}
-        home = self._main.transcript.path.removesuffix(SUFFIX)
+        home = self._main.transcript.path.removesuffix(TRANSCRIPT_SUFFIX)
         return found | (
             {home, os.path.join(home, "subagents")} if self._wanted.subagents else set()
         )

@@ -31,7 +31,7 @@ def wait_for_session(
         last: Registration | None = None
         has_changed = False
         while True:
-            wakeups.watch([root.join("sessions")])
+            wakeups.watch([root.layout.registrations])
             broken: list[Damage] = []
             found = _ours(registrations(root, broken.append), session_id, last)
             if found is None and any(_may_be_ours(damage.path, last) for damage in broken):
@@ -70,7 +70,7 @@ def _await_start(root: Root, session: str | None, project: ProjectName, wakeups:
         if not has_told:
             root.on_notice(f"waiting for session {session} to start")
             has_told = True
-        wakeups.watch([root.join("sessions")])
+        wakeups.watch([root.layout.registrations])
         wakeups.wait()
 
 
@@ -94,7 +94,7 @@ def _was_active_after(root: Root, session_id: str, since: str) -> bool:
 
 
 def _exited(root: Root, session_id: str, last: Registration | None) -> Process:
-    if not os.path.isdir(root.join("sessions")):
+    if not os.path.isdir(root.layout.registrations):
         root.on_notice(
             "warning: no client registers itself here, so every session counts as exited"
         )

@@ -35,16 +35,16 @@ def wait_for_tasks(
     wakeups: Wakeups,
 ) -> list[Task]:
     """Those tasks, or all of the list, once completed. Raises ImpossibleError if one is lost."""
-    lists = signature(root.join("tasks"))
+    lists = signature(root.layout.tasks)
     waiter = _Waiter(root, _list_name(root, task_list, project), ids, since or "")
     with closing(wakeups):
         if not (done := waiter.outcome()):
             absent = "" if waiter.has_a_list() else ", which is not there yet"
             root.on_notice(f"waiting for the tasks of {waiter.name}{absent}")
         while not done:
-            wakeups.watch([root.join("tasks"), root.join("tasks", waiter.name)])
+            wakeups.watch([root.layout.tasks, root.layout.task_list(waiter.name)])
             wakeups.wait()
-            before, lists = lists, signature(root.join("tasks"))
+            before, lists = lists, signature(root.layout.tasks)
             # Until a list is there, its name may yet turn out to be a team's or a session's.
             if lists != before and not waiter.has_a_list():
                 waiter = _Waiter(root, _list_name(root, task_list, project), ids, since or "")
@@ -72,12 +72,12 @@ class _Waiter:
         self._mark: int | None = None  # at the last look
 
     def has_a_list(self) -> bool:
-        return bool(self._known) or os.path.isdir(self._root.join("tasks", self.name))
+        return bool(self._known) or os.path.isdir(self._root.layout.task_list(self.name))
 
     def outcome(self) -> list[Task] | None:
         self._history, is_first = None, self._mark is None
         self._look(is_first)
-        paths = files_in(self._root.join("tasks", self.name), ".json", ignore)
+        paths = files_in(self._root.layout.task_list(self.name), ".json", ignore)
         present = {os.path.basename(path).removesuffix(".json") for path in paths}
         mark = high_water_mark(self._root, self.name)  # the client raises it before it deletes
         ids = self._ids or sorted((present - self._hidden) | self._known.keys(), key=id_order)

@@ -76,7 +76,7 @@ class Watcher:
             {folder_watcher.path for folder_watcher in self._folder_watchers},
         )
         self._folders |= {self._projects.path} if self._projects else set()
-        self._folders |= {root.join("sessions")} if self._sessions else set()
+        self._folders |= {root.layout.registrations} if self._sessions else set()
 
     def close(self) -> None:
         self._pulse.close()
@@ -122,7 +122,7 @@ class Watcher:
         if self._projects:
             yield from filter(self._is_news, self._appended(self._projects, paths, thorough))
         if self._sessions:
-            registry = self._root.join("sessions") + os.sep
+            registry = self._root.layout.registrations + os.sep
             self._sessions.look(paths is None or any(path.startswith(registry) for path in paths))
             yield from self._sessions.settled()
 

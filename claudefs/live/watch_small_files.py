@@ -16,7 +16,7 @@ from claudefs.model.live import Resource
 from claudefs.model.work import Plan, Task
 from claudefs.plans import owners_of, plan_owners, read_plan
 from claudefs.processes import describe_process
-from claudefs.root import Root
+from claudefs.root import Root, quietly
 from claudefs.roster import rosters
 from claudefs.sessions.running import read_registration
 from claudefs.tasks.files import is_hidden, read_task, settled
@@ -36,7 +36,7 @@ class FolderWatcher:
     settles: ClassVar[bool] = True
 
     def __init__(self, root: Root, debounce: float) -> None:
-        self.root, self.path = root, root.join(self.folder)
+        self.root, self.path = root, getattr(root.layout, self.folder)
         self.debouncer = Debouncer(self.resource, debounce if self.settles else 0)
         self._files: dict[str, dict[str, tuple[object, Any]]] = {}  # a signature, and what was read
         self._keys: dict[str, list[Hashable]] = {}
@@ -146,7 +146,7 @@ class Plans(FolderWatcher):
 
 
 class Processes(FolderWatcher):
-    resource, folder, suffix = "process", "sessions", ".json"
+    resource, folder, suffix = "process", "registrations", ".json"
 
     def state(self, path: str) -> object:
         """A process can die and leave its file as it was."""
@@ -169,7 +169,7 @@ class _TeamsWatcher(FolderWatcher):
 
     def before_reading(self) -> None:
         damage: list[Damage] = []
-        self.teams = rosters(Root(self.root.path, on_damage=damage.append))
+        self.teams = rosters(quietly(self.root, damage.append))
         self.broken = {found.path for found in damage}
         self.owners = {path: (t.name, agent) for t in self.teams for agent, path in t.inboxes}
 
@@ -180,7 +180,7 @@ class _TeamsWatcher(FolderWatcher):
         return {self.path for path in paths if path.startswith(self.path)}
 
     def inboxes(self) -> list[str]:
-        folders = (os.path.join(entry.path, "inboxes") for entry in entries(self.path, ignore))
+        folders = (self.root.layout.inboxes(entry.name) for entry in entries(self.path, ignore))
         return [path for folder in folders for path in files_in(folder, ".json", ignore)]
 
 
@@ -190,11 +190,11 @@ class Teams(_TeamsWatcher):
     resource = "team"
 
     def files(self, unit: str) -> list[str]:
-        configs = (os.path.join(entry.path, "config.json") for entry in entries(unit, ignore))
+        configs = (self.root.layout.team_config(entry.name) for entry in entries(unit, ignore))
         return [*configs, *self.inboxes()]
 
     def state(self, path: str) -> object:
-        return signature(path) if path.endswith(f"{os.sep}config.json") else True
+        return signature(path) if os.path.dirname(os.path.dirname(path)) == self.path else True
 
     def read(self, path: str) -> None:
         """A team is made of several files, which `before_reading` has put together."""
@@ -202,7 +202,7 @@ class Teams(_TeamsWatcher):
     def snapshots(self, contents: dict[str, Any]) -> Snapshots:
         mail_history, shown = MailHistory(self.root, self.teams), self.debouncer.shown
         for team in self.teams:
-            config = os.path.join(self.path, team.folder, "config.json")
+            config = self.root.layout.team_config(team.folder)
             if config not in self.broken:
                 essence = team.name, team.description, team.lead_session_id, team.members
                 describe = partial(describe_team, self.root, team, mail_history)

@@ -9,9 +9,10 @@ from contextlib import suppress
 from claudefs.disk.files import signature, subfolders
 from claudefs.disk.needles import Needles, lines_holding
 from claudefs.errors import ignore
+from claudefs.layout import INDEX
 from claudefs.live.cursor import Cursor
 from claudefs.root import Root
-from claudefs.sessions.files import INDEX, Folder, all_transcripts, read_folder
+from claudefs.sessions.files import Folder, all_transcripts, read_folder
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.ownership import Claims
@@ -31,7 +32,7 @@ class Projects:
     """
 
     def __init__(self, root: Root, wanted: EventFilter | None) -> None:
-        self._root, self._wanted, self.path = root, wanted, root.join("projects")
+        self._root, self._wanted, self.path = root, wanted, root.layout.projects
         self.folders: dict[str, Folder] = {}
         self.touched: set[str] = set()
         self._entries: dict[str, object] = {}  # the signature of each folder itself

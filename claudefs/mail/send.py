@@ -77,7 +77,7 @@ def deliver(
         if not create:
             raise
         team, agent = new_recipient(root, parsed)
-    config = root.join("teams", team.folder, "config.json")
+    config = root.layout.team_config(team.folder)
     if agent is None and not team.has_config and os.path.lexists(config):
         raise ClaudefsError(
             f"{config} cannot be read, so the members are unknown; nothing was sent"
@@ -113,7 +113,7 @@ def post(root: Root, team: Roster, agent: str, draft: Draft) -> Receipt:
     )
     path = inbox_path(root, team, agent)
     try:
-        prepare(path, root.join("teams"))
+        prepare(path, root.layout.teams)
         rewrite(path, list, lambda entries: entries.append(entry))
     except (ClaudefsError, OSError) as error:
         reason = f"{path}: {error.strerror}" if isinstance(error, OSError) else str(error)
@@ -125,7 +125,7 @@ def post(root: Root, team: Roster, agent: str, draft: Draft) -> Receipt:
 
 
 def inbox_path(root: Root, team: Roster, agent: str) -> str:
-    return root.join("teams", team.mail_folder, "inboxes", f"{file_name(agent)}.json")
+    return root.layout.inbox(team.mail_folder, file_name(agent))
 
 
 def why_unheard(root: Root, team: Roster, agent: str) -> str | None:

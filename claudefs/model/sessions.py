@@ -30,6 +30,14 @@ class Session:
     gone: bool
 
 
+# What a function takes where a command takes a SESSION.
+SessionName = str | Session
+
+
+def name_of(session: SessionName) -> str:
+    return session.id if isinstance(session, Session) else session
+
+
 @dataclass(kw_only=True)
 class Project:
     """A directory in which sessions were held."""

@@ -19,7 +19,7 @@ from claudefs.paths import is_within, user_folder
 Part = Literal["summary", "uuids", "totals", "responses"]
 PARTS: tuple[Part, ...] = get_args(Part)
 
-_FORMAT = 1  # raise this when what a part holds changes
+_FORMAT = 2  # raise this when what a part holds changes
 VERSION = crc32(f"{__version__} {_FORMAT} {sys.byteorder}".encode()) >> 1
 _FILE_NAMES = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
 _PATIENCE_SECONDS = 0.5

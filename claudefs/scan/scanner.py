@@ -6,7 +6,7 @@ from typing import Self
 
 from claudefs import codec
 from claudefs.errors import Damage
-from claudefs.root import Root, holds_transcript
+from claudefs.root import Root
 from claudefs.scan.cache import PARTS, Cache, Part
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.summary import Summary
@@ -97,7 +97,9 @@ class Scanner:
                         continue
                     is_settled, parts = result
                     stamp = stamps[job.path] + ("" if is_settled else " unsettled")
-                    if holds_transcript(self.root, job.path):  # nothing would ever forget others
+                    if self.root.layout.holds_transcript(
+                        job.path
+                    ):  # nothing would ever forget others
                         unstored.append((job.path, stamp, parts))
                     unstored_size += sum(map(len, parts.values()))
                     if unstored_size > _STORE_EVERY:

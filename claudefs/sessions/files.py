@@ -7,10 +7,10 @@ from typing import NamedTuple
 from claudefs.codec import as_text
 from claudefs.disk.files import entries, read_object, subfolders, walk_files
 from claudefs.errors import OnDamage, unreadable
-from claudefs.root import Root, holds_transcript
-from claudefs.transcript.file import AGENT_PREFIX, SUFFIX, Transcript
+from claudefs.layout import AGENT_PREFIX, INDEX, TRANSCRIPT_SUFFIX
+from claudefs.root import Root
+from claudefs.transcript.file import Transcript
 
-INDEX = "sessions-index.json"
 _UUID = "[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 
 
@@ -30,13 +30,13 @@ def is_uuid(text: str) -> bool:
 
 def project_folders(root: Root, *, nested: bool = True) -> list[Folder]:
     """Without `nested`, the subagents in each session's own folder are not looked for."""
-    found = subfolders(root.join("projects"), root.on_damage)
+    found = subfolders(root.layout.projects, root.on_damage)
     return [read_folder(entry.path, root.on_damage, nested=nested) for entry in found]
 
 
 def surroundings(root: Root, session: Transcript) -> list[Folder]:
     """Where a session's forks and originals may lie: the whole root, if it lies there itself."""
-    if holds_transcript(root, session.path):
+    if root.layout.holds_transcript(session.path):
         return project_folders(root)
     return [Folder(session.folder, "", [session], agents_of(session, root.on_damage), False)]
 
@@ -46,14 +46,16 @@ def read_folder(path: str, on_damage: OnDamage, *, nested: bool = True) -> Folde
     for entry in entries(path, on_damage):
         if entry.name.startswith("."):
             continue
-        if not entry.name.endswith(SUFFIX):
+        if not entry.name.endswith(TRANSCRIPT_SUFFIX):
             has_index |= entry.name == INDEX
             if nested:
                 agents += _nested(entry.path, entry.name, name, on_damage)
         elif entry.name.startswith(AGENT_PREFIX):
             agents += _stated(entry.path, None, name, on_damage)
         else:
-            sessions += _stated(entry.path, entry.name.removesuffix(SUFFIX), name, on_damage)
+            sessions += _stated(
+                entry.path, entry.name.removesuffix(TRANSCRIPT_SUFFIX), name, on_damage
+            )
     by_id = {session.name: session for session in sessions}
     for agent in agents:
         agent.parent = by_id.get(agent.owner or "")
@@ -92,12 +94,12 @@ def group_by_session(found: list[Folder]) -> list[list[Transcript]]:
 
 def agents_of(session: Transcript, on_damage: OnDamage) -> list[Transcript]:
     """The subagent files of one session, wherever the session's file lies."""
-    if session.agent_id or session.inline_agent or not session.path.endswith(SUFFIX):
+    if session.agent_id or session.inline_agent or not session.path.endswith(TRANSCRIPT_SUFFIX):
         return []
-    home = session.path.removesuffix(SUFFIX)
+    home = session.path.removesuffix(TRANSCRIPT_SUFFIX)
     agents = _nested(home, session.session_id, session.folder, on_damage)
     for entry in entries(os.path.dirname(session.path), on_damage):
-        if entry.name.startswith(AGENT_PREFIX) and entry.name.endswith(SUFFIX):
+        if entry.name.startswith(AGENT_PREFIX) and entry.name.endswith(TRANSCRIPT_SUFFIX):
             flat = _stated(entry.path, None, session.folder, on_damage)
             agents += [agent for agent in flat if agent.session_id == session.session_id]
     for agent in agents:
@@ -108,7 +110,7 @@ def agents_of(session: Transcript, on_damage: OnDamage) -> list[Transcript]:
 def transcript_at(path: str, status: os.stat_result | None = None) -> Transcript:
     """The transcript at an absolute path, with what its place says about it."""
     parts = path.split(os.sep)
-    name, owner, home = parts[-1].removesuffix(SUFFIX), None, len(parts) - 1
+    name, owner, home = parts[-1].removesuffix(TRANSCRIPT_SUFFIX), None, len(parts) - 1
     if name.startswith(AGENT_PREFIX) and "subagents" in parts[2:-1]:
         home = len(parts) - parts[::-1].index("subagents") - 2
         owner = parts[home]
@@ -117,7 +119,7 @@ def transcript_at(path: str, status: os.stat_result | None = None) -> Transcript
         owner = name
     transcript = Transcript(path, owner, folder, status)
     if transcript.agent_id and (owner or folder):
-        main = os.sep.join([*parts[:home], transcript.session_id + SUFFIX])
+        main = os.sep.join([*parts[:home], transcript.session_id + TRANSCRIPT_SUFFIX])
         transcript.parent = Transcript(main, transcript.session_id, folder)
     return transcript
 
@@ -126,7 +128,7 @@ def _nested(home: str, owner: str, folder: str, on_damage: OnDamage) -> list[Tra
     return [
         agent
         for entry in walk_files(f"{home}{os.sep}subagents", on_damage)
-        if entry.name.startswith(AGENT_PREFIX) and entry.name.endswith(SUFFIX)
+        if entry.name.startswith(AGENT_PREFIX) and entry.name.endswith(TRANSCRIPT_SUFFIX)
         for agent in _stated(entry.path, owner, folder, on_damage)
     ]
 
@@ -148,6 +150,6 @@ class Sidecar(NamedTuple):
 
 
 def read_sidecar(agent: Transcript, on_damage: OnDamage) -> Sidecar:
-    stored = read_object(agent.path.removesuffix(SUFFIX) + ".meta.json", on_damage) or {}
+    stored = read_object(agent.path.removesuffix(TRANSCRIPT_SUFFIX) + ".meta.json", on_damage) or {}
     keys = ("agentType", "description", "name", "teamName", "toolUseId")
     return Sidecar(*(as_text(stored.get(key)) for key in keys))

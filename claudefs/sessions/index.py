@@ -6,7 +6,8 @@ from typing import NamedTuple
 from claudefs.codec import as_count, as_id, as_objects, as_text
 from claudefs.disk.files import read_object
 from claudefs.errors import OnDamage
-from claudefs.sessions.files import INDEX, Folder
+from claudefs.layout import INDEX
+from claudefs.sessions.files import Folder
 from claudefs.text import one_line
 from claudefs.times import as_timestamp
 from claudefs.transcript.summary import LONGEST_PROMPT, Summary

@@ -6,13 +6,14 @@ from contextlib import suppress
 from claudefs.disk.files import open_regular, subfolders
 from claudefs.disk.streams import is_stream, open_stream
 from claudefs.errors import ClaudefsError, UsageError, ambiguous_name, ignore, unknown_name
+from claudefs.layout import AGENT_PREFIX, TRANSCRIPT_SUFFIX
 from claudefs.paths import comparable, encode_path, is_within
 from claudefs.root import Root, quietly
 from claudefs.sessions.files import distinct_sessions, project_folders, transcript_at
 from claudefs.sessions.newest import Dated, newest
 from claudefs.sessions.running import registrations
 from claudefs.sessions.scope import ProjectName, Scope
-from claudefs.transcript.file import AGENT_PREFIX, SUFFIX, Transcript
+from claudefs.transcript.file import Transcript
 
 LATEST = "latest"
 
@@ -35,7 +36,7 @@ def find_session(
         return piped
     if name == LATEST:
         return _newest_within(root, project)
-    if name.endswith(SUFFIX) or (os.sep in name and os.path.isfile(name)):
+    if name.endswith(TRANSCRIPT_SUFFIX) or (os.sep in name and os.path.isfile(name)):
         return _at_path(name)
     matches = _by_id(root, name)
     if not matches or (name.isalpha() and matches[0].name != name):  # "add" may be a title
@@ -51,8 +52,8 @@ def session_file(root: Root, session_id: str) -> Transcript | None:
     """The transcript with exactly this id, found without listing any project's files."""
     found = []
     if os.path.basename(session_id) == session_id:
-        for folder in subfolders(root.join("projects"), ignore):
-            path = os.path.join(folder.path, session_id + SUFFIX)
+        for folder in subfolders(root.layout.projects, ignore):
+            path = os.path.join(folder.path, session_id + TRANSCRIPT_SUFFIX)
             with suppress(OSError, ValueError):
                 found.append(Transcript(path, session_id, folder.name, os.stat(path)))
     return max(found, key=lambda file: (file.mtime_ns, file.size), default=None)

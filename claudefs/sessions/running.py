@@ -31,7 +31,7 @@ class Registration(NamedTuple):
 
 def registrations(root: Root, on_damage: OnDamage = ignore) -> list[Registration]:
     """All of them: a client that is killed leaves its file behind."""
-    paths = files_in(root.join("sessions"), ".json", on_damage)
+    paths = files_in(root.layout.registrations, ".json", on_damage)
     return [found for path in paths if (found := read_registration(path, on_damage))]
 
 

@@ -18,7 +18,7 @@ def is_hidden(task: Task) -> bool:
 
 
 def read_list(root: Root, name: str) -> list[Task]:
-    paths = files_in(root.join("tasks", name), ".json", root.on_damage)
+    paths = files_in(root.layout.task_list(name), ".json", root.on_damage)
     return settled(task for path in paths if (task := read_task(name, path, root.on_damage)))
 
 

@@ -10,11 +10,9 @@ from claudefs.root import Root
 from claudefs.roster import Roster, file_name, generated_name, led_by, rosters
 from claudefs.sessions.scope import ProjectName
 
-HIGH_WATER_MARK = ".highwatermark"
-
 
 def list_names(root: Root) -> list[str]:
-    return [entry.name for entry in subfolders(root.join("tasks"), root.on_damage)]
+    return [entry.name for entry in subfolders(root.layout.tasks, root.on_damage)]
 
 
 def find_list(
@@ -53,7 +51,7 @@ def find_list(
 def list_of_team(root: Root, team: Roster) -> str:
     """Old clients spell a mixed-case name in two ways; the folder that has been used counts."""
     spellings = (team.folder, team.mail_folder)
-    return max(spellings, key=lambda folder: len(entries(root.join("tasks", folder), ignore)))
+    return max(spellings, key=lambda folder: len(entries(root.layout.task_list(folder), ignore)))
 
 
 def list_of_session(
@@ -81,11 +79,11 @@ def lists_within(root: Root, project: ProjectName) -> set[str]:
 def high_water_mark(root: Root, name: str) -> int:
     """The highest id that was ever deleted from the list."""
     with suppress(OSError, ValueError):
-        return max(int(decode_text(read_bytes(root.join("tasks", name, HIGH_WATER_MARK)))), 0)
+        return max(int(decode_text(read_bytes(root.layout.high_water_mark(name)))), 0)
     return 0
 
 
 def task_path(root: Root, name: str, task_id: str) -> str:
     if os.path.basename(task_id) != task_id or task_id[:1] in ("", ".") or "\0" in task_id:
         raise UsageError(f"{task_id!r} is no task id")
-    return root.join("tasks", name, f"{task_id}.json")
+    return root.layout.task(name, task_id)

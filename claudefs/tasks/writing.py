@@ -10,7 +10,7 @@ from claudefs.disk.documents import load_for_change, save
 from claudefs.disk.lock import Lock, locked, uninterrupted
 from claudefs.root import Root
 from claudefs.tasks.files import is_number, with_ids
-from claudefs.tasks.lists import HIGH_WATER_MARK, high_water_mark, task_path
+from claudefs.tasks.lists import high_water_mark, task_path
 
 
 class Edit:
@@ -22,7 +22,7 @@ class Edit:
         self._deleted: str | None = None
 
     def new(self) -> str:
-        names = os.listdir(self._root.join("tasks", self._name))
+        names = os.listdir(self._root.layout.task_list(self._name))
         used = [int(stem) for name in names if is_number(stem := name.removesuffix(".json"))]
         task_id = str(max([high_water_mark(self._root, self._name), *used]) + 1)
         self._stored[task_id] = {"id": task_id}
@@ -56,15 +56,15 @@ class Edit:
 
     def _remove(self, task_id: str) -> None:
         if is_number(task_id) and int(task_id) > high_water_mark(self._root, self._name):
-            mark = self._root.join("tasks", self._name, HIGH_WATER_MARK)
-            prepare(mark, self._root.join("tasks"))
+            mark = self._root.layout.high_water_mark(self._name)
+            prepare(mark, self._root.layout.tasks)
             with replacing(mark, self._list_lock.confirm) as file:
                 file.write(task_id.encode())
         os.unlink(self._path(task_id))
 
     def _path(self, task_id: str) -> str:
         path = task_path(self._root, self._name, task_id)
-        prepare(path, self._root.join("tasks"))
+        prepare(path, self._root.layout.tasks)
         return path
 
 
@@ -75,8 +75,8 @@ def editing(root: Root, name: str, ids: Iterable[str]) -> Iterator[Edit]:
     The list's lock keeps two edits from closing a cycle between them. It comes last, since
     the client gives up on it after three seconds.
     """
-    anchor = root.join("tasks", name, ".lock")  # a permanent file; its lock is `.lock.lock`
-    prepare(anchor, root.join("tasks"))
+    anchor = root.layout.task_list_anchor(name)
+    prepare(anchor, root.layout.tasks)
     with suppress(FileExistsError), open(anchor, "xb"):
         hand_over(anchor, os.path.dirname(anchor))
     with ExitStack() as stack:

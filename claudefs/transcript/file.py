@@ -11,6 +11,7 @@ from claudefs.codec import Json, as_text
 from claudefs.disk.needles import Needles, lines_holding
 from claudefs.disk.streams import Stream
 from claudefs.errors import OnDamage, ignore, unreadable
+from claudefs.layout import AGENT_PREFIX, TRANSCRIPT_SUFFIX
 from claudefs.paths import encode_path
 from claudefs.transcript.records import (
     RecordFile,
@@ -21,8 +22,6 @@ from claudefs.transcript.records import (
     relocated_to,
 )
 
-AGENT_PREFIX = "agent-"
-SUFFIX = ".jsonl"
 _LOOSE_FILE_REACH = 1 << 20
 _LAST_MESSAGES = 4  # timestamps run slightly out of order
 
@@ -54,7 +53,7 @@ class Transcript:
         status: os.stat_result | None = None,
     ) -> None:
         self.path, self.owner, self.folder = path, owner, folder
-        self.name = path[path.rfind(os.sep) + 1 :].removesuffix(SUFFIX)
+        self.name = path[path.rfind(os.sep) + 1 :].removesuffix(TRANSCRIPT_SUFFIX)
         is_agent = self.name.startswith(AGENT_PREFIX)
         self.agent_id = self.name.removeprefix(AGENT_PREFIX) if is_agent else None
         self.size = status.st_size if status else 0

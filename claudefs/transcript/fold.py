@@ -155,11 +155,11 @@ class Fold:
             summary.modified, summary.version = last.timestamp, last.version or None
 
     def _note_unfinished(self, damage: Damage) -> None:
-        self.summary.unfinished = damage.line, damage.reason
+        self.summary.unfinished = damage.line, damage.reason, damage.kind
 
     def _note_damage(self, damage: Damage) -> None:
         if len(self.summary.faults) < _MOST_FAULTS:
-            self.summary.faults.append((damage.line, damage.reason))
+            self.summary.faults.append((damage.line, damage.reason, damage.kind))
 
     def _note_opening(self, record: Json) -> None:
         summary = self.summary

@@ -8,6 +8,7 @@ from typing import Any
 
 from claudefs.codec import Json, as_object, as_text
 from claudefs.disk.jsonl import JsonLines
+from claudefs.disk.salvage import Fault
 from claudefs.times import as_timestamp
 
 # Types that the spec describes and no client was seen to write.
@@ -32,7 +33,7 @@ class RecordFile(JsonLines):
             kind in ("user", "assistant") or any(name in value for name in names)
         )
 
-    def tidy(self, record: Json) -> str | None:
+    def tidy(self, record: Json) -> Fault | None:
         kind = record.get("type")
         if kind == "assistant" or kind == "user":
             if type(record.get("message")) is not dict:
@@ -46,7 +47,7 @@ class RecordFile(JsonLines):
             record["timestamp"] = timestamp = as_timestamp(written)
             # Text without a digit is a placeholder that someone put there on purpose.
             if timestamp is None and type(written) is str and any(map(str.isdigit, written)):
-                return f"the timestamp {written[:40]!r} is not an ISO 8601 time"
+                return Fault("invalid", f"the timestamp {written[:40]!r} is not an ISO 8601 time")
         return None
 
 

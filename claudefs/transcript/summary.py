@@ -7,9 +7,10 @@ from typing import Any
 
 from stringzilla import hash as hash_text
 
-from claudefs.errors import Damage
+from claudefs.errors import Damage, DamageKind
 
 LONGEST_PROMPT = 200
+_StoredDamage = tuple[int | None, str, DamageKind]
 
 
 @dataclass
@@ -39,8 +40,8 @@ class Summary:
     # Old clients describe a session in another's file: the uuid of its last record, and the text.
     leaf_summaries: dict[str, str] = field(default_factory=dict)
     queue: list[list[Any]] | None = None
-    faults: list[tuple[int | None, str]] = field(default_factory=list)
-    unfinished: tuple[int | None, str] | None = None  # the fault of a last line without its end
+    faults: list[_StoredDamage] = field(default_factory=list)
+    unfinished: _StoredDamage | None = None  # the fault of a last line without its end
 
     @property
     def project(self) -> str | None:
@@ -48,7 +49,7 @@ class Summary:
 
     def damage(self, path: str) -> list[Damage]:
         faults = [*self.faults, self.unfinished] if self.unfinished else self.faults
-        return [Damage(path, line, reason) for line, reason in faults]
+        return [Damage(path, *fault) for fault in faults]
 
 
 def id_hash(name: str) -> int:

@@ -9,8 +9,9 @@ from itertools import islice
 from claudefs import codec
 from claudefs.disk.files import files_in, signature, subfolders
 from claudefs.errors import ignore
+from claudefs.layout import TRANSCRIPT_SUFFIX
 from claudefs.root import Root
-from claudefs.transcript.file import SUFFIX, Transcript
+from claudefs.transcript.file import Transcript
 from claudefs.transcript.records import RecordFile
 
 _SECONDS = 0.008
@@ -23,12 +24,12 @@ def recent_sessions(root: Root, prefix: str, project: str | None) -> list[tuple[
     from claudefs.scan.cache import Cache
 
     written = []
-    for folder in subfolders(root.join("projects"), ignore):
+    for folder in subfolders(root.layout.projects, ignore):
         with suppress(OSError), os.scandir(folder.path) as found:
             written += [
                 (entry.stat().st_mtime, entry.path, folder.name)
                 for entry in found
-                if entry.name.startswith(prefix) and entry.name.endswith(SUFFIX)
+                if entry.name.startswith(prefix) and entry.name.endswith(TRANSCRIPT_SUFFIX)
             ]
     files = (Transcript(path, folder=folder) for _, path, folder in sorted(written, reverse=True))
     sessions = (file for file in files if not file.agent_id)
@@ -49,9 +50,9 @@ def recent_sessions(root: Root, prefix: str, project: str | None) -> list[tuple[
 
 def project_paths(root: Root) -> list[str]:
     has_time, paths = _stopwatch(), []
-    folders = subfolders(root.join("projects"), ignore)
+    folders = subfolders(root.layout.projects, ignore)
     for folder in sorted(folders, key=lambda entry: -entry.stat().st_mtime):
-        files = files_in(folder.path, SUFFIX, ignore) if has_time() else []
+        files = files_in(folder.path, TRANSCRIPT_SUFFIX, ignore) if has_time() else []
         paths.append(next(filter(None, map(_first_cwd, files[:3])), folder.name))
     return paths
 
@@ -59,7 +60,7 @@ def project_paths(root: Root) -> list[str]:
 def plan_titles(root: Root) -> list[tuple[str, str]]:
     from claudefs.plans import read_plan
 
-    paths, has_time = files_in(root.join("plans"), ".md", ignore), _stopwatch()
+    paths, has_time = files_in(root.layout.plans, ".md", ignore), _stopwatch()
     paths.sort(key=lambda path: (signature(path) or (0, 0, 0))[2], reverse=True)
     plans = ((path, read_plan(path, ignore) if has_time() else None) for path in paths)
     return [

@@ -56,7 +56,7 @@ def _projects(root: Root, _: _Typed, prefix: str) -> Candidates:
 
 
 def _folders(root: Root, *_: object) -> Candidates:
-    return _bare(*sorted(os.listdir(root.join("projects"))))
+    return _bare(*sorted(os.listdir(root.layout.projects)))
 
 
 def _teams(root: Root, *_: object) -> Candidates:

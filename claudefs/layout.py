@@ -1,0 +1,63 @@
+"""Where each kind of file lies under a root. No other module spells these names."""
+
+import os
+
+PROJECTS = "projects"
+TRANSCRIPT_SUFFIX = ".jsonl"
+AGENT_PREFIX = "agent-"
+
+# In a project's folder.
+INDEX = "sessions-index.json"
+
+# In a session's own folder, which lies beside its transcript and is named by its id.
+SUBAGENTS = "subagents"
+TOOL_RESULTS = "tool-results"
+
+
+class Layout:
+    """The paths under one root. None of them need exist."""
+
+    def __init__(self, root: str) -> None:
+        self.projects = os.path.join(root, PROJECTS)
+        self.teams = os.path.join(root, "teams")
+        self.tasks = os.path.join(root, "tasks")
+        self.todos = os.path.join(root, "todos")
+        self.plans = os.path.join(root, "plans")
+        self.registrations = os.path.join(root, "sessions")
+        self.settings = os.path.join(root, "settings.json")
+
+    def project_folder(self, folder: str) -> str:
+        return os.path.join(self.projects, folder)
+
+    def holds_transcript(self, path: str) -> bool:
+        return path.startswith(self.projects + os.sep)
+
+    def team_folder(self, folder: str) -> str:
+        return os.path.join(self.teams, folder)
+
+    def team_config(self, folder: str) -> str:
+        return os.path.join(self.teams, folder, "config.json")
+
+    def inboxes(self, folder: str) -> str:
+        return os.path.join(self.teams, folder, "inboxes")
+
+    def inbox(self, folder: str, agent: str) -> str:
+        return os.path.join(self.inboxes(folder), f"{agent}.json")
+
+    def task_list(self, name: str) -> str:
+        return os.path.join(self.tasks, name)
+
+    def task(self, name: str, task_id: str) -> str:
+        return os.path.join(self.tasks, name, f"{task_id}.json")
+
+    def task_list_anchor(self, name: str) -> str:
+        """The permanent file whose lock, `.lock.lock`, stands for the whole list."""
+        return os.path.join(self.tasks, name, ".lock")
+
+    def high_water_mark(self, name: str) -> str:
+        return os.path.join(self.tasks, name, ".highwatermark")
+
+
+def sidecar_of(agent_transcript: str) -> str:
+    """The file that says who a subagent is."""
+    return agent_transcript.removesuffix(TRANSCRIPT_SUFFIX) + ".meta.json"
