@@ -1,1 +1,1 @@
-"""Timing claudefs beside its peers. `make bench` runs it."""
+"""Benchmarks of claudefs beside its peers. `make bench` runs them."""

@@ -1,4 +1,4 @@
-"""Grow a large root, check our answers on it, and time us beside the peers."""
+"""Grow a large root, check claudefs's answers on it, and time it beside its peers."""
 
 import argparse
 import json
@@ -11,89 +11,147 @@ from statistics import median
 from typing import Any, NamedTuple
 
 from benchmarks.grow import NEEDLE, grow
-from benchmarks.measure import Bench
+from benchmarks.measure import Runner
 
 _REPO = Path(__file__).parent.parent
 _CLAUDEFS = str(Path(sys.executable).with_name("claudefs"))
+_SIZE_UNITS = {"M": 1e6, "G": 1e9}
+_START_UP = "import click, orjson"  # The peer of the jobs whose time is mostly start-up.
+_FOLLOWERS = {
+    "tail -f": ["tail", "-f", "-n", "1", "latest"],
+    "tail -f --poll": ["tail", "-f", "-n", "1", "latest", "--poll"],
+    "watch": ["watch"],
+    "watch --poll": ["watch", "--poll"],
+}
 
 
 class Job(NamedTuple):
+    """A claudefs command to time, the name of its peer, and a check of its output."""
+
     name: str
-    ours: list[str]
+    arguments: list[str]
     peer: str
     is_right: Callable[[bytes], bool]
-    cold: bool = False
+    cold: bool = False  # whether each run starts without a cache
 
 
-def peers(root: Path, huge: str) -> dict[str, list[str]]:
-    native = sorted(_REPO.glob(".cache/node/node_modules/@ccusage/ccusage-*/bin/ccusage"))
-    for binary in native:
+def peers(root: Path, huge: Path) -> dict[str, list[str]]:
+    """Return the command line of each peer, by its name."""
+    binaries = sorted(_REPO.glob(".cache/node/node_modules/@ccusage/ccusage-*/bin/ccusage"))
+    for binary in binaries:
         binary.chmod(0o755)
-    ccusage = [str(native[0]) if native else "ccusage-native", "claude"]
+    ccusage = str(binaries[0]) if binaries else "ccusage-native"
     return {
-        "ccusage session": [*ccusage, "session", "--offline", "--json"],
-        "ccusage daily": [*ccusage, "daily", "--offline", "--json"],
+        "ccusage session": [ccusage, "claude", "session", "--offline", "--json"],
+        "ccusage daily": [ccusage, "claude", "daily", "--offline", "--json"],
         "rg -l -F": ["rg", "-l", "-F", NEEDLE, str(root / "projects")],
         "rg -l -F -i": ["rg", "-l", "-F", "-i", NEEDLE, str(root / "projects")],
-        "jq -c .": ["jq", "-c", ".", huge],
-        "import click, orjson": [sys.executable, "-c", "import click, orjson"],
+        "jq -c .": ["jq", "-c", ".", str(huge)],
+        _START_UP: [sys.executable, "-c", _START_UP],
     }
 
 
-def jobs(manifest: dict[str, Any], huge: str, team_root: Path) -> list[Job]:
-    def all_sessions(output: bytes) -> bool:
+def jobs(manifest: dict[str, Any], huge: Path, team_root: Path) -> list[Job]:
+    """Return every job, with checks that take the right answers from the manifest."""
+
+    def has_all_sessions(output: bytes) -> bool:
         return bool(len(json.loads(output)) == manifest["sessions"])
 
-    def all_tokens(output: bytes) -> bool:
+    def has_all_tokens(output: bytes) -> bool:
         rows = json.loads(output)
-        return all(
-            sum(row[key] for row in rows) == total for key, total in manifest["usage"].items()
-        )
+        totals = {key: sum(row[key] for row in rows) for key in manifest["usage"]}
+        return bool(totals == manifest["usage"])
 
-    def planted(output: bytes) -> bool:
+    def finds_needles(output: bytes) -> bool:
         return sorted(output.decode().split()) == sorted(manifest["planted"])
 
-    def lines(count: int) -> Callable[[bytes], bool]:
+    def has_lines(count: int) -> Callable[[bytes], bool]:
         return lambda output: output.count(b"\n") == count
 
-    def holds(text: str) -> Callable[[bytes], bool]:
+    def contains(text: str) -> Callable[[bytes], bool]:
         return lambda output: text.encode() in output
 
-    start, name = "import click, orjson", Path(huge).stem
-    few, tab = min(20, manifest["sessions"]), ["__complete", "cat", ""]
+    huge_id = huge.stem
+    sessions, usage = ["sessions", "--json"], ["usage", "--json"]
     send = ["--root", str(team_root), "inbox", "send", "researcher", "hello"]
+    complete = ["__complete", "cat", ""]
     return [
-        Job("sessions --json, cold", ["sessions", "--json"], "ccusage session", all_sessions, True),
-        Job("sessions --json, warm", ["sessions", "--json"], "ccusage session", all_sessions),
-        Job("usage --json, cold", ["usage", "--json"], "ccusage daily", all_tokens, True),
-        Job("usage --json, warm", ["usage", "--json"], "ccusage daily", all_tokens),
-        Job("sessions -n 20, cold", ["sessions", "-n", "20"], "ccusage session", lines(few), True),
-        Job("grep -l", ["grep", "-l", NEEDLE], "rg -l -F", planted, True),
-        Job("grep -l -i", ["grep", "-l", "-i", NEEDLE.upper()], "rg -l -F -i", planted, True),
-        Job("tail -n 20, huge file", ["tail", "-n", "20", name], start, lines(20)),
-        Job("cat --ndjson, huge file", ["cat", "--ndjson", name], "jq -c .", holds(name)),
-        Job("export, huge file", ["export", name], "jq -c .", holds(name)),
-        Job("inbox send", send, start, holds("written")),
-        Job("Tab for a session, cold", tab, start, holds(name[:8]), True),
-        Job("Tab for a session, warm", tab, start, holds(name[:8])),
-    ]  # fmt: skip
+        Job("sessions --json, cold", sessions, "ccusage session", has_all_sessions, cold=True),
+        Job("sessions --json, warm", sessions, "ccusage session", has_all_sessions),
+        Job("usage --json, cold", usage, "ccusage daily", has_all_tokens, cold=True),
+        Job("usage --json, warm", usage, "ccusage daily", has_all_tokens),
+        Job(
+            "sessions -n 20, cold",
+            ["sessions", "-n", "20"],
+            "ccusage session",
+            has_lines(min(20, manifest["sessions"])),
+            cold=True,
+        ),
+        Job("grep -l", ["grep", "-l", NEEDLE], "rg -l -F", finds_needles, cold=True),
+        Job(
+            "grep -l -i",
+            ["grep", "-l", "-i", NEEDLE.upper()],
+            "rg -l -F -i",
+            finds_needles,
+            cold=True,
+        ),
+        Job("tail -n 20, huge file", ["tail", "-n", "20", huge_id], _START_UP, has_lines(20)),
+        Job("cat --ndjson, huge file", ["cat", "--ndjson", huge_id], "jq -c .", contains(huge_id)),
+        Job("export, huge file", ["export", huge_id], "jq -c .", contains(huge_id)),
+        Job("inbox send", send, _START_UP, contains("written")),
+        Job("Tab for a session, cold", complete, _START_UP, contains(huge_id[:8]), cold=True),
+        Job("Tab for a session, warm", complete, _START_UP, contains(huge_id[:8])),
+    ]
 
 
-def compare(bench: Bench, job: Job, peer: list[str], runs: int) -> str:
-    """Runs alternate, so that both meet the same weather."""
-    ours, theirs, has_peer = [], [], shutil.which(peer[0])
+def time_job(runner: Runner, job: Job, peer: list[str], runs: int) -> list[str]:
+    """Time a job and its peer, and return the cells of their row in the table.
+
+    Their runs alternate, so that a change in the machine's load affects both alike.
+    """
+    has_peer = shutil.which(peer[0]) is not None
     if not job.cold:
-        bench.run([_CLAUDEFS, "sessions"])
+        runner.run([_CLAUDEFS, "sessions"])  # This fills the cache.
+    our_runs, peer_runs = [], []
     for _ in range(runs):
         if job.cold:
-            shutil.rmtree(bench.cache, ignore_errors=True)
-        ours.append(bench.run([_CLAUDEFS, *job.ours]))
-        if not job.is_right(bench.output.read_bytes()):
+            runner.clear_cache()
+        our_runs.append(runner.run([_CLAUDEFS, *job.arguments]))
+        if not job.is_right(runner.output.read_bytes()):
             raise SystemExit(f"{job.name}: the answer is wrong")
-        theirs += [bench.run(peer).seconds] if has_peer else []
-    time, memory = median(run.seconds for run in ours), max(run.megabytes for run in ours)
-    versus = f"{median(theirs):.3f} s | {time / median(theirs):.2f}x" if theirs else "absent | "
-    return f"| `{job.name}` | {time:.3f} s | {memory:.0f} MB | `{job.peer}` | {versus} |"
+        if has_peer:
+            peer_runs.append(runner.run(peer))
+    seconds = median(run.seconds for run in our_runs)
+    megabytes = max(run.megabytes for run in our_runs)
+    cells = [f"`{job.name}`", f"{seconds:.3f} s", f"{megabytes:.0f} MB", f"`{job.peer}`"]
+    if not has_peer:
+        return [*cells, "absent", ""]
+    peer_seconds = median(run.seconds for run in peer_runs)
+    return [*cells, f"{peer_seconds:.3f} s", f"{seconds / peer_seconds:.2f}x"]
+
+
+def time_follower(runner: Runner, name: str, transcript: Path) -> list[str]:
+    """Measure one of the followers from a cold cache, and return the cells of its row."""
+    arguments = _FOLLOWERS[name]
+    runner.clear_cache()
+    run = runner.follow([_CLAUDEFS, *arguments], transcript, ready_on_stderr="watch" in arguments)
+    return [
+        f"`{name}`",
+        f"{run.seconds_until_ready:.2f} s",
+        f"{run.idle_cpu:.2%}",
+        f"{median(run.delays) * 1000:.0f} ms",
+        f"{max(run.delays) * 1000:.0f} ms",
+        f"{run.megabytes:.0f} MB",
+    ]
+
+
+def _print_row(cells: list[str]) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def _parse_size(text: str) -> int:
+    number, unit = text[:-1], text[-1].upper()
+    return int(float(number) * _SIZE_UNITS[unit])
 
 
 def main() -> None:
@@ -102,35 +160,31 @@ def main() -> None:
     parser.add_argument("--size", default="1G", help="such as 250M or 10G")
     parser.add_argument("--runs", type=int, default=7)
     parser.add_argument("--only", default="", help="parts of jobs' names, with commas; or `live`")
-    given = parser.parse_args()
-    size = int(float(given.size[:-1]) * {"M": 1e6, "G": 1e9}[given.size[-1].upper()])
-    root = _REPO / f".cache/bench/{given.source.resolve().name}-{given.size}"
-    if not (root / "manifest.json").exists():
+    args = parser.parse_args()
+    size = _parse_size(args.size)
+
+    root = _REPO / f".cache/bench/{args.source.resolve().name}-{args.size}"
+    if not (root / "manifest.json").exists():  # An interrupted run leaves part of a root.
         shutil.rmtree(root, ignore_errors=True)
-    manifest = grow(given.source, root, size)
-    huge = str(root / manifest["huge"])
+    manifest = grow(args.source, root, size)
+    huge = root / manifest["huge"]
     print(f"{manifest['bytes'] / 1e9:.2f} GB in {manifest['sessions']:,} sessions\n")
+
     with tempfile.TemporaryDirectory() as scratch:
-        bench, team_root = Bench(Path(scratch), root), Path(scratch, "team")
+        runner = Runner(Path(scratch), root)
+        team_root = Path(scratch, "team")
         shutil.copytree(_REPO / "fixtures/2.1.358/teams", team_root / "teams")
-        print("| Job | Time | Memory | Peer | Its time | Ratio |\n|---|--:|--:|---|--:|--:|")
+        peer_commands = peers(root, huge)
+        print("| Job | Time | Memory | Peer | Its time | Ratio |")
+        print("|---|--:|--:|---|--:|--:|")
         for job in jobs(manifest, huge, team_root):
-            if any(part in job.name for part in given.only.split(",")):
-                print(compare(bench, job, peers(root, huge)[job.peer], given.runs), flush=True)
-        if given.only in ("", "live"):
+            if any(part in job.name for part in args.only.split(",")):
+                _print_row(time_job(runner, job, peer_commands[job.peer], args.runs))
+        if args.only in ("", "live"):
             print("\n| Follower | Ready | CPU at rest | Median delay | Longest | Memory |")
             print("|---|--:|--:|--:|--:|--:|")
-            for words in (
-                "tail -f -n 1 latest",
-                "tail -f -n 1 latest --poll",
-                "watch",
-                "watch --poll",
-            ):
-                shutil.rmtree(bench.cache, ignore_errors=True)
-                figures = bench.live(
-                    [_CLAUDEFS, *words.split()], Path(huge), words.startswith("watch")
-                )
-                print(f"| `{words.replace(' -n 1 latest', '')}` | {figures} |", flush=True)
+            for name in _FOLLOWERS:
+                _print_row(time_follower(runner, name, huge))
 
 
 main()

@@ -1,12 +1,12 @@
-"""Running a command for its time, its memory and its output."""
+"""Measure a command's time and memory, or the delays of one that follows a transcript."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
 from pathlib import Path
-from statistics import median
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 # A child's peak memory starts at its parent's, so a small process must do the starting.
 _LAUNCHER = """
@@ -15,66 +15,98 @@ began = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
 print(status, time.perf_counter() - began, usage.ru_maxrss, file=sys.stderr)
 """
+_MAXRSS_PER_MEGABYTE = 1e6 if sys.platform == "darwin" else 1e3
+_WARM_UP_SECONDS = 3
+_IDLE_SECONDS = 20
+_APPENDS = 20
+_SECONDS_BETWEEN_APPENDS = 0.137  # Not a round number, to stay out of step with polling.
 
 
 class Run(NamedTuple):
+    """What one run of a command cost."""
+
     seconds: float
     megabytes: float  # of the largest process
 
 
-class Bench:
-    """Every command gets a scratch home and cache, and no other variable than PATH."""
+class FollowerRun(NamedTuple):
+    """The figures of a command that keeps running, such as `tail -f` or `watch`."""
+
+    seconds_until_ready: float
+    idle_cpu: float  # as a share of one core
+    delays: list[float]  # in seconds, from each append until it was printed
+    megabytes: float
+
+
+class Runner:
+    """Runs commands on a root, with a scratch home and cache. They inherit only PATH."""
 
     def __init__(self, scratch: Path, root: Path) -> None:
-        self.scratch, self.output, self.cache = scratch, scratch / "output", scratch / "cache"
-        self.environment = {
+        self.output = scratch / "output"
+        self._cache = scratch / "cache"
+        self._environment = {
             "PATH": os.environ["PATH"],
             "HOME": str(scratch),
-            "XDG_CACHE_HOME": str(self.cache),
+            "XDG_CACHE_HOME": str(self._cache),
             "CLAUDE_CONFIG_DIR": str(root),
         }
 
+    def clear_cache(self) -> None:
+        shutil.rmtree(self._cache, ignore_errors=True)
+
     def run(self, command: list[str]) -> Run:
+        """Measure a command that must succeed. What it prints is left in the file `output`."""
+        launcher = [sys.executable, "-S", "-c", _LAUNCHER, *command]
         with self.output.open("wb") as output:
-            launcher = [sys.executable, "-S", "-c", _LAUNCHER, *command]
             done = subprocess.run(
-                launcher, stdout=output, stderr=subprocess.PIPE, env=self.environment
+                launcher, stdout=output, stderr=subprocess.PIPE, env=self._environment
             )
-        status, seconds, peak = done.stderr.split()[-3:]
+        status, seconds, maxrss = done.stderr.split()[-3:]
         if status != b"0":
             raise SystemExit(f"{' '.join(command)} failed:\n{done.stderr.decode()}")
-        return Run(float(seconds), int(peak) / (1e6 if sys.platform == "darwin" else 1e3))
+        return Run(float(seconds), int(maxrss) / _MAXRSS_PER_MEGABYTE)
 
-    def live(self, command: list[str], transcript: Path, says_ready: bool) -> str:
-        """How soon a follower is ready, what it uses at rest, and how soon it reports an append."""
+    def follow(self, command: list[str], transcript: Path, *, ready_on_stderr: bool) -> FollowerRun:
+        """Measure a follower at rest and while `transcript` grows, then restore the transcript.
+
+        It counts as ready at its first line of output.
+        """
         import psutil
 
-        size, status = transcript.stat().st_size, transcript.stat()
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        original = transcript.stat()
         began = time.perf_counter()
-        with subprocess.Popen(command, env=self.environment, **pipes) as process:  # type: ignore[call-overload]
+        with subprocess.Popen(
+            command, env=self._environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+        ) as process:
+            assert process.stdout and process.stderr
             try:
-                (process.stderr if says_ready else process.stdout).readline()
-                ready, observed = time.perf_counter() - began, psutil.Process(process.pid)
-                time.sleep(3)
-                before = sum(observed.cpu_times()[:2])
-                time.sleep(20)
-                idle = (sum(observed.cpu_times()[:2]) - before) / 20
-                delays = [self._delay(process, transcript, number) for number in range(20)]
-                memory = observed.memory_info().rss / 1e6
+                first_output = process.stderr if ready_on_stderr else process.stdout
+                first_output.readline()
+                seconds_until_ready = time.perf_counter() - began
+
+                monitor = psutil.Process(process.pid)
+                time.sleep(_WARM_UP_SECONDS)
+                before = monitor.cpu_times()
+                time.sleep(_IDLE_SECONDS)
+                after = monitor.cpu_times()
+                cpu_seconds = (after.user + after.system) - (before.user + before.system)
+
+                delays = [_time_append(transcript, n, process.stdout) for n in range(_APPENDS)]
+                megabytes = monitor.memory_info().rss / 1e6
             finally:
                 process.kill()
-                os.truncate(transcript, size)
-                os.utime(transcript, ns=(status.st_atime_ns, status.st_mtime_ns))
-        latency = f"{median(delays) * 1000:.0f} ms | {max(delays) * 1000:.0f} ms"
-        return f"{ready:.2f} s | {idle:.2%} | {latency} | {memory:.0f} MB"
+                os.truncate(transcript, original.st_size)
+                os.utime(transcript, ns=(original.st_atime_ns, original.st_mtime_ns))
+        return FollowerRun(seconds_until_ready, cpu_seconds / _IDLE_SECONDS, delays, megabytes)
 
-    def _delay(self, process: "subprocess.Popen[bytes]", transcript: Path, number: int) -> float:
-        assert process.stdout
-        time.sleep(0.137)
-        mark, began = f"benchmark {number}.".encode(), time.perf_counter()
-        with transcript.open("ab") as file:
-            file.write(b'{"type":"user","message":{"content":"%s"}}\n' % mark)
-        while mark not in (line := process.stdout.readline()):
-            assert line, "the follower ended"
-        return time.perf_counter() - began
+
+def _time_append(transcript: Path, number: int, follower_output: IO[bytes]) -> float:
+    """Append a prompt, and return the seconds until the follower prints it."""
+    time.sleep(_SECONDS_BETWEEN_APPENDS)
+    text = f"benchmark {number}.".encode()
+    began = time.perf_counter()
+    with transcript.open("ab") as file:
+        file.write(b'{"type":"user","message":{"content":"%s"}}\n' % text)
+    while text not in (line := follower_output.readline()):
+        assert line, "the follower ended"
+    return time.perf_counter() - began
