@@ -1,4 +1,4 @@
-"""What turns a run of the real client into fixtures: the allow-lists, stand-ins and shapes."""
+"""Tests of what turns a run of the client into fixtures: scrubbing, normalising and comparing."""
 
 import json
 import re
@@ -17,11 +17,12 @@ from tools.client.sandbox import SetupError
 
 SCRIPTED = sorted(FIXTURES.glob("scripted/*"))
 TRANSCRIPT = "projects/shop/session.jsonl"
-PROSE = "Always consider every one of these rules before you answer."
-OWN = "Why is the total of the cart off by one cent?"
+PROSE = "Always consider every one of these rules before you answer."  # the client's text
+PROMPT = "Why is the total of the cart off by one cent?"  # the scenario's text
 
 
 def transcript(*records, path=TRANSCRIPT):
+    """Return a set of files that holds one transcript with these records."""
     return {path: "".join(compact(record) + "\n" for record in records)}
 
 
@@ -30,23 +31,28 @@ def user(content, **fields):
 
 
 def scrubbed(record):
-    return json.loads(scrub(transcript(record), [{"text": OWN}])[TRANSCRIPT])
+    """Scrub one record, as if the scenario had written only PROMPT."""
+    return json.loads(scrub(transcript(record), [{"text": PROMPT}])[TRANSCRIPT])
 
 
-def a_run(home, year):
-    """A small recording, whose ids are fresh each time."""
+def epoch_milliseconds(timestamp):
+    return round(datetime.fromisoformat(timestamp).timestamp() * 1000)
+
+
+def recording(home, year):
+    """Return the files of a small recording, whose ids are new each time."""
     session, first, second = (str(uuid.uuid4()) for _ in range(3))
-    folder, agent = re.sub(r"\W", "-", f"{home}/shop"), f"a{uuid.uuid4().hex[:16]}"
-    slug, time = f"quiet-{year}-heron", f"{year}-03-04T05:06:07.008Z"
-    millis = round(datetime.fromisoformat(time).timestamp() * 1000)
+    folder = re.sub(r"\W", "-", f"{home}/shop")
+    agent = f"a{uuid.uuid4().hex[:16]}"
+    slug = f"quiet-{year}-heron"
+    time, later = f"{year}-03-04T05:06:07.008Z", f"{year}-03-04T05:06:59.008Z"
+    millis = epoch_milliseconds(time)
     common = {"sessionId": session, "cwd": f"{home}/shop", "slug": slug}
     mail = compact({"timestamp": time, "agent": agent})
     return {
         **transcript(
             user("one", uuid=first, timestamp=time, **common),
-            user(
-                mail, uuid=second, parentUuid=first, timestamp=time.replace(":07", ":59"), **common
-            ),
+            user(mail, uuid=second, parentUuid=first, timestamp=later, **common),
             path=f"projects/{folder}/{session}.jsonl",
         ),
         f"projects/{folder}/{session}/subagents/agent-{agent}.meta.json": "{}",
@@ -83,12 +89,12 @@ def test_only_an_earlier_capture_is_replaced(tmp_path):
 
 
 def test_two_runs_are_normalised_to_the_same_files():
-    one, other = a_run("/var/a.b/home", 2027), a_run("/srv/home", 2031)
+    one, other = recording("/var/a.b/home", 2027), recording("/srv/home", 2031)
     assert normalise(one, "/var/a.b/home") == normalise(other, "/srv/home")
 
 
-def test_stand_ins_are_valid_and_keep_their_links_and_order():
-    files = normalise(a_run("/srv/home", 2031), "/srv/home")
+def test_replacements_are_valid_and_keep_their_links_and_order():
+    files = normalise(recording("/srv/home", 2031), "/srv/home")
     [path] = [path for path in files if path.endswith(".jsonl")]
     first, second = json_values(path, files[path])
     session, mail = first["sessionId"], json.loads(second["message"]["content"])
@@ -96,14 +102,14 @@ def test_stand_ins_are_valid_and_keep_their_links_and_order():
     assert path == f"projects/-home-dev-shop/{session}.jsonl"
     assert first["cwd"] == "/home/dev/shop"
     assert second["parentUuid"] == first["uuid"] != second["uuid"]
-    assert f"{path[:-6]}/subagents/agent-{mail['agent']}.meta.json" in files
+    assert f"{path.removesuffix('.jsonl')}/subagents/agent-{mail['agent']}.meta.json" in files
     assert f"plans/{first['slug']}.md" in files
 
     [process] = [json.loads(text) for path, text in files.items() if path.startswith("sessions/")]
     assert f"sessions/{process['pid']}.json" in files
     team = json.loads(files[f"teams/session-{session[:8]}/config.json"])
-    at = [round(datetime.fromisoformat(r["timestamp"]).timestamp() * 1000) for r in (first, second)]
-    assert team["createdAt"] < process["startedAt"] == at[0] < at[1]
+    first_time, second_time = (epoch_milliseconds(each["timestamp"]) for each in (first, second))
+    assert team["createdAt"] < process["startedAt"] == first_time < second_time
     assert mail["timestamp"] == first["timestamp"]
 
 
@@ -115,21 +121,21 @@ def test_numbers_that_are_not_times_or_ids_stay():
 @pytest.mark.parametrize(
     ("text", "kept"),
     [
-        (OWN, OWN),
+        (PROMPT, PROMPT),
         (PROSE, REMOVED),
-        (f"{PROSE}\n\n{PROSE}\n{OWN}", f"{REMOVED}\n{OWN}"),
-        (f"Task #1 created successfully: {OWN}", f"Task #1 created successfully: {OWN}"),
-        (f"{OWN} {PROSE}", REMOVED),
+        (f"{PROSE}\n\n{PROSE}\n{PROMPT}", f"{REMOVED}\n{PROMPT}"),
+        (f"Task #1 created successfully: {PROMPT}", f"Task #1 created successfully: {PROMPT}"),
+        (f"{PROMPT} {PROSE}", REMOVED),
         ("<system-reminder>Be brief.</system-reminder>",
          f"<system-reminder>{REMOVED}</system-reminder>"),
-        (f'<teammate-message teammate_id="a">\n{OWN}\n</teammate-message>\n{PROSE}',
-         f'<teammate-message teammate_id="a">\n{OWN}\n</teammate-message>\n{REMOVED}'),
+        (f'<teammate-message teammate_id="a">\n{PROMPT}\n</teammate-message>\n{PROSE}',
+         f'<teammate-message teammate_id="a">\n{PROMPT}\n</teammate-message>\n{REMOVED}'),
         (compact({"type": "idle", "note": PROSE}), compact({"type": "idle", "note": REMOVED})),
         (f"This session is being continued from a previous conversation. {PROSE}",
          f"This session is being continued from a previous conversation {REMOVED}"),
     ],
 )  # fmt: skip
-def test_a_conversation_keeps_its_own_words_and_markup(text, kept):
+def test_a_conversation_keeps_the_scenarios_text_and_its_markup(text, kept):
     assert scrubbed(user(text)) == user(kept)
 
 
@@ -138,7 +144,7 @@ def test_an_unknown_record_keeps_its_shape_and_none_of_its_prose():
     assert scrubbed(record)["content"] == [REMOVED, {"id": "a-1", "n": 2, "text": REMOVED}]
 
 
-def test_tool_schemas_and_marks_of_the_machine_go():
+def test_tool_schemas_and_machine_identifiers_are_removed():
     tool = {"name": "Bash", "description": PROSE, "input_schema": {"type": "object"}}
     record = {"type": "api-request-shape", "tools": [tool], "pidDomain": "box", "blob": "x" * 999}
     assert scrubbed(record) == {
@@ -150,8 +156,8 @@ def test_tool_schemas_and_marks_of_the_machine_go():
 
 
 def test_files_that_are_not_json_are_scrubbed_too():
-    files = {"plans/a.md": f"{OWN}\n", "plans/b.md": PROSE, "tasks/a/.lock": ""}
-    assert scrub(files, [OWN]) == {**files, "plans/b.md": REMOVED}
+    files = {"plans/a.md": f"{PROMPT}\n", "plans/b.md": PROSE, "tasks/a/.lock": ""}
+    assert scrub(files, [PROMPT]) == {**files, "plans/b.md": REMOVED}
 
 
 def test_the_shape_diff_names_each_change_once():
@@ -191,17 +197,18 @@ def test_values_and_keys_that_are_data_are_no_change_of_shape():
 def test_the_baseline_is_the_newest_earlier_version(tmp_path, version, expected):
     for name in ("scripted/2.1.99", "scripted/2.1.150", "2.1.49", "2.1.50-faults", "2.1.358"):
         (tmp_path / name).mkdir(parents=True)
-    assert baseline(tmp_path, version) == (expected and tmp_path / expected)
+    assert baseline(tmp_path, version) == (tmp_path / expected if expected else None)
 
 
 @pytest.mark.parametrize("root", SCRIPTED, ids=lambda root: root.name)
 def test_a_capture_holds_the_scenario_and_only_known_files(root):
-    assert all(kind_of(p.relative_to(root).as_posix()) for p in root.rglob("*") if p.is_file())
+    paths = [path.relative_to(root).as_posix() for path in root.rglob("*") if path.is_file()]
+    assert [path for path in paths if not kind_of(path)] == []
     assert "cart review" in pluck("title", get("sessions", "--strict", root=root))
     kinds = set(pluck("kind", get("cat", "--all", "--strict", root=root)))
     assert kinds >= {"prompt", "thinking", "reply", "tool_result", "message", "compaction"}
     tasks = get("tasks", "--history", "--strict", root=root)
-    assert [(t["status"], t["blocked_by"]) for t in tasks] == [
+    assert [(task["status"], task["blocked_by"]) for task in tasks] == [
         ("completed", []),
         ("pending", ["1"]),
     ]

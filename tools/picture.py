@@ -29,30 +29,38 @@ _SVG = """<svg class="rich-terminal" viewBox="0 0 {width} {height}" xmlns="http:
 """
 
 
-def _shown(words: str, home: str) -> str:
-    ours, theirs = pty.openpty()
+def _terminal_output(command: str, home: str) -> str:
+    """Run claudefs on the fixtures with a pseudo-terminal, and return what it prints there."""
+    reader, terminal = pty.openpty()
     root = str(REPO / "fixtures/2.1.358")
     environment = {"HOME": home, "CLAUDE_CONFIG_DIR": root, "COLUMNS": str(_COLUMNS), "PAGER": ""}
     subprocess.run(
-        [sys.executable, "-m", "claudefs", *words.split()],
-        stdout=theirs,
+        [sys.executable, "-m", "claudefs", *command.split()],
+        stdout=terminal,
         env=environment,
         check=True,
     )
-    os.close(theirs)
+    os.close(terminal)
     output = b""
-    with suppress(OSError):
-        while chunk := os.read(ours, 65536):
+    with suppress(OSError):  # Linux raises EIO at the end of the output.
+        while chunk := os.read(reader, 65536):
             output += chunk
     return output.decode().replace("\r\n", "\n")
 
 
-if __name__ == "__main__":
+def _prompt_line(command: str) -> str:
+    """Return a green shell prompt, and the command in bold."""
+    return f"\x1b[32m$\x1b[0m \x1b[1mclaudefs {command}\x1b[0m\n"
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as home:
+        screens = [_prompt_line(command) + _terminal_output(command, home) for command in _COMMANDS]
     console = Console(file=io.StringIO(), record=True, width=_COLUMNS)
-    with tempfile.TemporaryDirectory() as scratch:
-        shots = (
-            f"\x1b[32m$\x1b[0m \x1b[1mclaudefs {c}\x1b[0m\n{_shown(c, scratch)}" for c in _COMMANDS
-        )
-        console.print(Text.from_ansi("\n".join(shots).rstrip()), no_wrap=True)
+    console.print(Text.from_ansi("\n".join(screens).rstrip()), no_wrap=True)
     picture = console.export_svg(title="", code_format=_SVG, unique_id="demo")
     (REPO / "docs/demo.svg").write_text(picture, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

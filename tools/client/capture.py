@@ -22,12 +22,14 @@ FIXTURES = REPO / "fixtures"
 
 
 def capture(version: str, output: Path, cache: Path) -> int:
+    """Run the scenario on one client version, and write its cleaned files to `output`."""
     check_replaceable(output)
     with new_sandbox(version, cache) as sandbox:
         if sandbox.run(scenario.record):
             raise SetupError("the scenario did not finish, so nothing is written")
         recorded = read_files(scenario.recorded_config(sandbox))
-        files = normalise(scrub(recorded, scenario.own_words(sandbox)), str(sandbox.home))
+        scrubbed = scrub(recorded, scenario.scenario_texts(sandbox))
+        files = normalise(scrubbed, str(sandbox.home))
         left_out = [path for path in paths_under(sandbox.config) if not kind_of(path)]
     if output.exists():
         shutil.rmtree(output)
@@ -35,19 +37,22 @@ def capture(version: str, output: Path, cache: Path) -> int:
     size = sum(len(text.encode()) for text in files.values())
     print(f"Wrote {len(files)} files, {size // 1000} kB, to {output}")
     # A new kind of file shows here first, since only the known kinds are compared.
-    print("Left out:", " ".join(sorted({_outline(path) for path in left_out})))
+    print("Left out:", " ".join(sorted({_path_pattern(path) for path in left_out})))
     _print_differences(files, baseline(FIXTURES, version))
     return 0
 
 
 def check_replaceable(output: Path) -> None:
-    """Only an earlier capture may be replaced: a real config directory holds other files too."""
+    """Refuse to replace anything but an earlier capture, such as a real config directory."""
     if foreign := [path for path in paths_under(output) if not kind_of(path)]:
         raise SetupError(f"{output} is not a capture, since it holds {foreign[0]}")
 
 
 def baseline(fixtures: Path, version: str) -> Path | None:
-    """The fixtures of the newest earlier version. Scripted ones come first, being comparable."""
+    """Return the fixtures of the newest earlier version, to compare a capture with.
+
+    Scripted fixtures are preferred, since they come from the same scenario.
+    """
     for parent in (fixtures / "scripted", fixtures):
         names = [folder.name for folder in parent.glob("*") if is_version(folder.name)]
         if earlier := [name for name in names if version_key(name) < version_key(version)]:
@@ -55,11 +60,15 @@ def baseline(fixtures: Path, version: str) -> Path | None:
     return None
 
 
-def _outline(path: str) -> str:
-    """A path without the parts that differ from run to run."""
+def _path_pattern(path: str) -> str:
+    """Return a glob for a path, without the parts that differ from run to run."""
     folder, _, rest = path.partition("/")
+    if not rest:
+        return folder
     extension = Path(rest).suffix
-    return f"{folder}/**/*{extension if extension[1:].isalpha() else ''}" if rest else folder
+    if not extension.removeprefix(".").isalpha():  # a random or numbered suffix
+        extension = ""
+    return f"{folder}/**/*{extension}"
 
 
 def _print_differences(files: Files, earlier: Path | None) -> None:
@@ -67,7 +76,8 @@ def _print_differences(files: Files, earlier: Path | None) -> None:
         print("There is no earlier version to compare with.")
         return
     lines = list(differences(shapes_of(read_files(earlier)), shapes_of(files)))
-    print(f"Shapes, against {earlier.relative_to(REPO)}:", *lines or ["the same"], sep="\n")
+    print(f"Shapes, against {earlier.relative_to(REPO)}:")
+    print("\n".join(lines) or "the same")
 
 
 def main() -> int:

@@ -17,6 +17,7 @@ VERSIONS = ("2.1.49", "2.1.150", "2.1.358")
 
 
 def check_version(version: str, names: list[str], cache: Path) -> int:
+    """Run the named checks against one client version, and return the exit status."""
     with new_sandbox(version, cache) as sandbox:
         return sandbox.run(partial(run_checks, names))
 

@@ -1,4 +1,4 @@
-"""PID 1 of the namespaces: runs the job that `Sandbox.run` passes on standard input."""
+"""Run, as PID 1 of the sandbox, the job that `Sandbox.run` passes on standard input."""
 
 import fcntl
 import pickle

@@ -1,4 +1,4 @@
-"""A Messages API that answers from scripts, and remembers what it was told."""
+"""A mock of the Messages API, which answers from scripts and records each request."""
 
 import json
 import threading
@@ -11,7 +11,7 @@ from typing import Any
 Json = dict[str, Any]
 
 TITLE = "Round the cart total"
-FALLBACK = "Done."
+DEFAULT_REPLY = "Done."
 _USAGE = {
     "input_tokens": 100,
     "cache_creation_input_tokens": 2000,
@@ -21,20 +21,23 @@ _USAGE = {
 
 
 def say(text: str) -> Json:
+    """Make a text block of a response."""
     return {"type": "text", "text": text}
 
 
 def think(text: str) -> Json:
+    """Make a thinking block of a response."""
     return {"type": "thinking", "thinking": text}
 
 
 def call(tool: str, **arguments: Any) -> Json:
+    """Make a tool call with a new id."""
     return {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": tool, "input": arguments}
 
 
 @dataclass(frozen=True)
 class Request:
-    """What a model was sent."""
+    """One request from the client: the conversation so far, and the tools on offer."""
 
     body: Json
 
@@ -44,73 +47,82 @@ class Request:
 
     @property
     def agent_tool(self) -> str:
+        """The name that this client gives to the tool that starts a subagent."""
         return "Agent" if "Agent" in self.tools else "Task"
 
     def parameters_of(self, tool_name: str) -> set[str]:
-        """Empty where the tool is not on offer, as in an old client's request for a summary."""
+        """Return a tool's parameter names, or none if this request does not offer the tool.
+
+        An old client's request for a summary is such a request.
+        """
         tools = (tool for tool in self.body["tools"] if tool["name"] == tool_name)
         return {name for tool in tools for name in tool["input_schema"]["properties"]}
 
     @property
-    def told(self) -> str:
-        """Prompts, mail and reminders: all but the model's own words and its tools' results."""
-        return "\n".join(_text(message["content"]) for message in self._inputs())
+    def input_text(self) -> str:
+        """The text of all prompts, mail and reminders, without replies and tool results."""
+        return "\n".join(_text(message["content"]) for message in self._input_messages())
 
     def result_of(self, tool_call: Json) -> str | None:
-        for message in self._inputs():
+        """Return the text of a tool call's result, if the conversation has it yet."""
+        for message in self._input_messages():
             for block in _blocks(message["content"]):
                 if block.get("tool_use_id") == tool_call["id"]:
                     return _text(block.get("content", ""))
         return None
 
-    def responses_since(self, cue: str) -> int | None:
-        """How often the model has answered since it was last told `cue`, if it ever was."""
+    def responses_since(self, trigger: str) -> int | None:
+        """Count the responses since `trigger` last came as input; None if it never did."""
         responses = 0
         for message in reversed(self.body["messages"]):
             if message["role"] == "assistant":
                 responses += 1
-            elif cue in _text(message["content"]):
+            elif trigger in _text(message["content"]):
                 return responses
         return None
 
-    def _inputs(self) -> Iterator[Json]:
+    def _input_messages(self) -> Iterator[Json]:
         return (message for message in self.body["messages"] if message["role"] != "assistant")
 
 
 Response = list[Json]
-# A script gives the responses to one cue, in order. It is a function of the request because
-# clients differ in their tools.
+# A script gives, in order, the responses that follow its trigger: a text in a prompt or in mail.
+# It is a function of the request because clients differ in their tools.
 Script = Callable[[Request], Sequence[Response]]
 
 
 class MockApi(ThreadingHTTPServer):
-    """Serves on a free loopback port from the moment that it is made."""
+    """An API server, which serves on a free loopback port from the moment that it is made."""
 
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.scripts: dict[str, Script] = {}
         self.requests: list[Request] = []
         self.responses: list[Response] = []
-        self.finished: set[str] = set()  # the cues whose last response has been served
+        self.finished: set[str] = set()  # the triggers whose last response has been served
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def respond(self, request: Request) -> Response:
+        """Return the response to a request, and record both unless it is a side request."""
         if not request.tools:  # a side request, such as the one for a title
             return [say(json.dumps({"title": TITLE}))]
-        response = self._scripted(request)
+        response = self._scripted_response(request)
         self.requests.append(request)
         self.responses.append(response)
         return response
 
-    def _scripted(self, request: Request) -> Response:
-        # The newest script wins: older cues stay in the conversation for good.
-        for cue, script in reversed(list(self.scripts.items())):
-            if (position := request.responses_since(cue)) is not None:
-                responses = script(request)
-                if position >= len(responses) - 1:
-                    self.finished.add(cue)
-                return responses[position] if position < len(responses) else [say(FALLBACK)]
-        return [say(FALLBACK)]
+    def _scripted_response(self, request: Request) -> Response:
+        """Return the next response of the script whose trigger the conversation holds."""
+        # The newest script wins: older triggers stay in the conversation for good.
+        for trigger, script in reversed(list(self.scripts.items())):
+            position = request.responses_since(trigger)
+            if position is None:
+                continue
+            responses = script(request)
+            if position >= len(responses) - 1:
+                self.finished.add(trigger)
+            return responses[position] if position < len(responses) else [say(DEFAULT_REPLY)]
+        return [say(DEFAULT_REPLY)]
 
 
 def _blocks(content: str | list[Json]) -> list[Json]:
@@ -122,8 +134,10 @@ def _text(content: str | list[Json]) -> str:
 
 
 def _block_events(index: int, block: Json) -> Iterator[Json]:
+    """Yield the stream events that deliver one content block."""
     if block["type"] == "text":
-        empty, deltas = say(""), [{"type": "text_delta", "text": block["text"]}]
+        empty = say("")
+        deltas = [{"type": "text_delta", "text": block["text"]}]
     elif block["type"] == "thinking":
         empty = think("")
         deltas = [
@@ -140,8 +154,16 @@ def _block_events(index: int, block: Json) -> Iterator[Json]:
 
 
 def _events(model: str, response: Response) -> Iterator[Json]:
-    message: Json = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant"}
-    message.update(model=model, content=[], stop_reason=None, usage={**_USAGE, "output_tokens": 1})
+    """Yield the stream events that deliver a whole response."""
+    message: Json = {
+        "id": f"msg_{uuid.uuid4().hex}",
+        "type": "message",
+        "role": "assistant",
+        "model": model,
+        "content": [],
+        "stop_reason": None,
+        "usage": {**_USAGE, "output_tokens": 1},
+    }
     yield {"type": "message_start", "message": message}
     for index, block in enumerate(response):
         yield from _block_events(index, block)
@@ -151,6 +173,8 @@ def _events(model: str, response: Response) -> Iterator[Json]:
 
 
 class _Handler(BaseHTTPRequestHandler):
+    """Answers `POST /v1/messages` with server-sent events."""
+
     server: MockApi
 
     def do_POST(self) -> None:
@@ -160,7 +184,8 @@ class _Handler(BaseHTTPRequestHandler):
             return
         request = Request(json.loads(body))
         events = _events(request.body["model"], self.server.respond(request))
-        stream = "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events).encode()
+        frames = [f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events]
+        stream = "".join(frames).encode()
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")
         self.send_header("content-length", str(len(stream)))

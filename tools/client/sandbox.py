@@ -1,4 +1,7 @@
-"""A private copy of the client, and namespaces that nothing gets out of or outlives."""
+"""Install a private copy of the client, and run it in namespaces with no network.
+
+Every process in the namespaces ends when the job that they were made for ends.
+"""
 
 import argparse
 import os
@@ -35,7 +38,7 @@ exec chroot . setpriv --no-new-privs --bounding-set -all --inh-caps -all \
 
 
 class SetupError(Exception):
-    """The client could not be brought to where it was needed, so there is no verdict."""
+    """The client could not be installed, started or driven, so nothing was checked."""
 
 
 @dataclass(frozen=True)
@@ -70,25 +73,26 @@ class Sandbox:
         if subprocess.run([*unshare, "true"], env=env).returncode:
             raise SetupError("cannot make namespaces; this needs root or user namespaces")
         command = [*unshare, sys.executable, "-m", "tools.client.inside"]
-        return subprocess.run(
-            command, input=pickle.dumps((job, self)), env=env, cwd=REPO
-        ).returncode
+        done = subprocess.run(command, input=pickle.dumps((job, self)), env=env, cwd=REPO)
+        return done.returncode
 
     def client_command(self) -> list[str]:
-        """The command line that starts the client in its jail."""
+        """Return the command line that starts the client in its chroot jail."""
         node = shutil.which("node")
         if node is None:
             raise SetupError("node is not on PATH")
-        client = ["/opt/node", "/opt/client/node_modules/@anthropic-ai/claude-code/cli.js"]
-        natives = self.npm_prefix.glob("node_modules/@anthropic-ai/claude-code-linux-*/claude")
-        if native := min(natives, default=None):
-            client = [f"/opt/client/{native.relative_to(self.npm_prefix)}"]
+        binaries = self.npm_prefix.glob("node_modules/@anthropic-ai/claude-code-linux-*/claude")
+        if binary := min(binaries, default=None):
+            client = [f"/opt/client/{binary.relative_to(self.npm_prefix)}"]
+        else:  # Older clients are scripts for node.
+            client = ["/opt/node", "/opt/client/node_modules/@anthropic-ai/claude-code/cli.js"]
         jail = ["setsid", "-c", "unshare", "-m", "sh", "-c", _JAIL, "jail"]
         return [*jail, str(self.work), str(self.npm_prefix), node, *client]
 
 
 @contextmanager
 def new_sandbox(version: str, cache: Path) -> Iterator[Sandbox]:
+    """Provide a sandbox for a client version, and delete its home afterwards."""
     if sys.platform != "linux":
         raise SetupError("the sandbox needs Linux")
     npm_prefix = _install(version, cache)
@@ -100,6 +104,7 @@ def new_sandbox(version: str, cache: Path) -> Iterator[Sandbox]:
 
 
 def _install(version: str, cache: Path) -> Path:
+    """Install a client version from npm unless it is in the cache, and return its prefix."""
     prefix = cache.resolve() / f"v{version}"
     if not (prefix / "package-lock.json").exists():
         npm = ["npm", "install", "--ignore-scripts", "--no-audit", "--no-fund", "--prefix"]
@@ -120,7 +125,7 @@ def add_cache_option(parser: argparse.ArgumentParser) -> None:
 
 
 def exit_status(job: Callable[[], int]) -> int:
-    """What `job` returns, or SETUP_FAILED with the reason on standard error."""
+    """Return what `job` returns. If its set-up fails, print why and return SETUP_FAILED."""
     try:
         return job()
     except (SetupError, OSError) as error:

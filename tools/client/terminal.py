@@ -1,4 +1,4 @@
-"""The interactive client on a pseudo-terminal, and the person at its keyboard."""
+"""Run the interactive client on a pseudo-terminal, and type into it."""
 
 import fcntl
 import json
@@ -18,13 +18,14 @@ from tools.client.sandbox import Sandbox, SetupError
 from tools.client.waiting import eventually
 
 _API_KEY = "sk-ant-made-up-key-for-a-local-mock"
-_PATIENCE_SECONDS = 40
-_STILL_SECONDS = 0.7
+_TIMEOUT_SECONDS = 40
+_QUIET_SECONDS = 0.7
+_ROWS, _COLUMNS = 40, 120
 _ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-9;?<>]*[A-Za-z]")
 
 
 class Client:
-    """Starts with `prompt`, whose script must already be in the mock."""
+    """A running client. It starts with `prompt`, whose script must already be in the mock."""
 
     def __init__(
         self,
@@ -36,16 +37,17 @@ class Client:
         allowed_tools: Sequence[str] = (),
         env: Mapping[str, str] | None = None,
     ) -> None:
-        self._api, self._version = api, sandbox.version
+        self._api = api
+        self._version = sandbox.version
         self._output = bytearray()
-        self._last_output = time.monotonic()
+        self._last_activity = time.monotonic()
         _skip_first_run_questions(sandbox)
         command = sandbox.client_command()
         if allowed_tools:
             command += ["--allowedTools", *allowed_tools]
         command += ["--teammate-mode", "in-process", "--permission-mode", permission_mode, prompt]
         self._keyboard, terminal = pty.openpty()
-        fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 40, 120, 0, 0))
+        fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", _ROWS, _COLUMNS, 0, 0))
         self._process = subprocess.Popen(
             command,
             env={**_environment(sandbox, api), **(env or {})},
@@ -63,10 +65,10 @@ class Client:
     def enter(self, line: str = "") -> None:
         """Type a line, and press Enter."""
         os.write(self._keyboard, line.encode())
-        self._last_output = time.monotonic()
-        self.settle()  # an Enter that comes with the text counts as part of a paste
+        self._last_activity = time.monotonic()
+        self.await_quiet_screen()  # an Enter that comes with the text counts as part of a paste
         os.write(self._keyboard, b"\r")
-        self._last_output = time.monotonic()
+        self._last_activity = time.monotonic()
 
     def ask(self, prompt: str, script: Script) -> None:
         """Type a prompt, and wait until the model has answered it with the whole script."""
@@ -74,23 +76,27 @@ class Client:
         self.enter(prompt)
         self.await_answer(prompt)
 
-    def await_answer(self, cue: str) -> None:
-        self.await_that(f"answer to {cue!r}", lambda: cue in self._api.finished)
-        self.settle()
+    def await_answer(self, trigger: str) -> None:
+        """Wait until the mock has served the whole script of `trigger`."""
+        self.await_that(f"answer to {trigger!r}", lambda: trigger in self._api.finished)
+        self.await_quiet_screen()
 
     def await_that(self, what: str, condition: Callable[[], object]) -> None:
-        eventually(lambda: condition() or self._has_exited(), _PATIENCE_SECONDS)
+        """Wait for a condition, or raise a SetupError that quotes the client's last output."""
+        eventually(lambda: condition() or self._has_exited(), _TIMEOUT_SECONDS)
         if not condition():
-            shown = _ESCAPE_SEQUENCE.sub(" ", self._output.decode(errors="replace")).split()
-            raise SetupError(f"no {what}; client {self._version} showed: {' '.join(shown)[-900:]}")
+            output = _ESCAPE_SEQUENCE.sub(" ", self._output.decode(errors="replace"))
+            last_output = " ".join(output.split())[-900:]
+            raise SetupError(f"no {what}; client {self._version} showed: {last_output}")
 
-    def settle(self) -> None:
-        """Let the screen come to rest. A spinner may keep it moving, so this never fails."""
-        eventually(lambda: time.monotonic() > self._last_output + _STILL_SECONDS, 3)
+    def await_quiet_screen(self) -> None:
+        """Wait for a pause in the output. A spinner may prevent one, so this never fails."""
+        eventually(lambda: time.monotonic() > self._last_activity + _QUIET_SECONDS, seconds=3)
 
     def exit(self) -> None:
+        """Leave with /exit, and wait until the process has ended."""
         self.enter("/exit")
-        if not eventually(self._has_exited, 3):
+        if not eventually(self._has_exited, seconds=3):
             self.enter()  # it asks first while a teammate is running
         self.await_that("exit", self._has_exited)
 
@@ -101,10 +107,11 @@ class Client:
         with suppress(OSError):  # EIO, once the client is gone
             while chunk := os.read(self._keyboard, 65536):
                 self._output.extend(chunk)
-                self._last_output = time.monotonic()
+                self._last_activity = time.monotonic()
 
 
 def _skip_first_run_questions(sandbox: Sandbox) -> None:
+    """Store the answers to the questions about onboarding, the API key and trust."""
     answers = {
         "hasCompletedOnboarding": True,
         "customApiKeyResponses": {"approved": [_API_KEY[-20:]], "rejected": []},
@@ -114,6 +121,7 @@ def _skip_first_run_questions(sandbox: Sandbox) -> None:
 
 
 def _environment(sandbox: Sandbox, api: MockApi) -> dict[str, str]:
+    """Return the client's whole environment, which points it at the sandbox and the mock."""
     sockets = sandbox.home / "run"  # in the home, where claudefs can reach them
     sockets.mkdir(mode=0o700, exist_ok=True)
     return {

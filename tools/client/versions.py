@@ -9,11 +9,12 @@ def is_version(text: str) -> bool:
 
 
 def version_key(version: str) -> list[int]:
+    """Return a key that sorts versions by their numbers."""
     return [int(part) for part in version.split(".")]
 
 
 def exact_version(text: str) -> str:
-    """An argparse type. A range or a tag would name different clients on different days."""
+    """Accept only an exact version as an argument, since a range or a tag changes over time."""
     if not is_version(text):
         raise argparse.ArgumentTypeError(f"{text!r} is not an exact version, such as 2.1.358")
     return text

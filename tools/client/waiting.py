@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 
 def eventually(condition: Callable[[], object], seconds: float) -> bool:
+    """Poll a condition, and return whether it came to hold within `seconds`."""
     deadline = time.monotonic() + seconds
     while not condition():
         if time.monotonic() > deadline:

@@ -1,4 +1,4 @@
-"""claudefs as a script sees it: a process, its records and its exit status."""
+"""Run claudefs as a script would, and check its output and exit status."""
 
 import json
 import subprocess
@@ -10,16 +10,17 @@ from tools.client.mock_api import Json
 from tools.client.sandbox import REPO, Sandbox
 from tools.client.waiting import eventually
 
-PATIENCE_SECONDS = 15
+TIMEOUT_SECONDS = 15
 
 
 class Failure(Exception):
     """claudefs did not do what a check expects."""
 
 
-def expect(condition: object, complaint: str) -> None:
+def expect(condition: object, message: str) -> None:
+    """Fail the check with `message` unless the condition holds."""
     if not condition:
-        raise Failure(complaint)
+        raise Failure(message)
 
 
 class Command:
@@ -38,8 +39,10 @@ class Command:
             stderr=subprocess.PIPE,
             encoding="utf-8",
         )
-        pipes = (self._process.stdout, self._stdout), (self._process.stderr, self._stderr)
-        self._readers = [threading.Thread(target=_collect, args=pipe) for pipe in pipes]
+        self._readers = [
+            threading.Thread(target=_collect, args=(self._process.stdout, self._stdout)),
+            threading.Thread(target=_collect, args=(self._process.stderr, self._stderr)),
+        ]
         for reader in self._readers:
             reader.start()
 
@@ -49,20 +52,23 @@ class Command:
 
     @property
     def records(self) -> list[Json]:
-        """What it has printed so far, with --ndjson."""
+        """The records that it has printed so far, if it was started with --ndjson."""
         return [json.loads(line) for line in self._stdout]
 
     def await_ready(self) -> None:
-        is_ready = eventually(lambda: "ready" in "".join(self._stderr), PATIENCE_SECONDS)
-        expect(is_ready, f"`{self._name}` never got ready: {''.join(self._stderr).strip()}")
+        """Wait until it says on standard error that it is ready, as `watch` does."""
+        is_ready = eventually(lambda: "ready" in self._error_text(), TIMEOUT_SECONDS)
+        expect(is_ready, f"`{self._name}` never got ready: {self._error_text()}")
 
     def finish(self, status: int = 0) -> str:
         """Wait for it to end with this status, and return its standard output."""
-        has_ended = eventually(lambda: not self.is_running, PATIENCE_SECONDS)
+        has_ended = eventually(lambda: not self.is_running, TIMEOUT_SECONDS)
         expect(has_ended, f"`{self._name}` did not end")
         self.stop()
-        actual, said = self._process.returncode, "".join(self._stderr).strip()
-        expect(actual == status, f"`{self._name}` exited {actual}, not {status}: {said}")
+        actual = self._process.returncode
+        expect(
+            actual == status, f"`{self._name}` exited {actual}, not {status}: {self._error_text()}"
+        )
         return "".join(self._stdout)
 
     def stop(self) -> None:
@@ -71,8 +77,12 @@ class Command:
         for reader in self._readers:
             reader.join()
 
+    def _error_text(self) -> str:
+        return "".join(self._stderr).strip()
+
 
 def _collect(pipe: IO[str], lines: list[str]) -> None:
+    """Append each line as it comes, so that another thread can read the lines so far."""
     with pipe:
         for line in pipe:
             lines.append(line)

@@ -1,4 +1,4 @@
-"""`inbox send` and `inbox list`."""
+"""Checks of `inbox send` and `inbox list`."""
 
 import json
 import time
@@ -6,71 +6,80 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from tools.client.checks.bench import Bench, unique
-from tools.client.checks.command import PATIENCE_SECONDS, expect
+from tools.client.checks.command import TIMEOUT_SECONDS, expect
+from tools.client.checks.harness import Harness, unique
 from tools.client.team import LEAD, TEAMMATE
 from tools.client.waiting import eventually
 
 _HOLD_SECONDS = 2
 
 
-def send(bench: Bench, agent: str) -> None:
+def send(harness: Harness, agent: str) -> None:
+    """A message reaches the agent's model exactly once."""
     text = unique("mail")
-    bench.run("inbox", "send", bench.address(agent), text)
-    _expect_once(bench, agent, text)
+    harness.run("inbox", "send", harness.address(agent), text)
+    _expect_once(harness, agent, text)
 
 
-def send_while_locked(bench: Bench, agent: str) -> None:
+def send_while_locked(harness: Harness, agent: str) -> None:
+    """`inbox send` waits for a lock that is in use, and then delivers once."""
     text = unique("mail")
-    inbox = bench.sandbox.config / "teams" / bench.team / "inboxes" / f"{agent}.json"
+    inbox = harness.sandbox.config / "teams" / harness.team / "inboxes" / f"{agent}.json"
     lock = inbox.with_name(f"{inbox.name}.lock")
     # Old clients deliver a message again and again while they cannot mark it as read.
-    eventually(lambda: not _has_unread(inbox), PATIENCE_SECONDS)
-    with _holding(lock):
-        command = bench.start("inbox", "send", bench.address(agent), text)
+    eventually(lambda: not _has_unread(inbox), TIMEOUT_SECONDS)
+    with _holding_lock(lock):
+        command = harness.start("inbox", "send", harness.address(agent), text)
         time.sleep(_HOLD_SECONDS)
         expect(lock.is_dir(), "it broke a lock that was in use")
         expect(text not in _contents(inbox), "it wrote without the lock")
         expect(command.is_running, "it did not wait for the lock")
     command.finish()
-    _expect_once(bench, agent, text)
+    _expect_once(harness, agent, text)
 
 
-def send_and_wait(bench: Bench, agent: str) -> str:
-    return _send_and_wait(bench, bench.address(agent), agent)
+def send_and_wait(harness: Harness, agent: str) -> str:
+    """`inbox send --wait` ends once the agent has the message."""
+    return _send_and_wait(harness, harness.address(agent), agent)
 
 
-def send_to_session(bench: Bench) -> None:
+def send_to_session(harness: Harness) -> None:
+    """A message to a session's address reaches its model exactly once."""
     text = unique("mail")
-    bench.run("inbox", "send", f"session:{bench.session_id}", text)
-    _expect_once(bench, LEAD, text)
+    harness.run("inbox", "send", f"session:{harness.session_id}", text)
+    _expect_once(harness, LEAD, text)
 
 
-def send_to_session_and_wait(bench: Bench) -> str:
-    return _send_and_wait(bench, f"session:{bench.session_id}", LEAD)
+def send_to_session_and_wait(harness: Harness) -> str:
+    """`inbox send --wait` ends once the session has the message."""
+    return _send_and_wait(harness, f"session:{harness.session_id}", LEAD)
 
 
-def history(bench: Bench) -> None:
+def history(harness: Harness) -> None:
+    """`inbox list --history` lists a delivered message once, as read."""
     for agent in (TEAMMATE, LEAD):
-        text, address = unique("mail"), bench.address(agent)
-        bench.run("inbox", "send", address, text, "--from", "ci")
-        bench.await_told(agent, text)
-        listed = bench.run("inbox", "list", address, "--history")
-        found = [(m["from"], m["to"], m["read"]) for m in listed if m["text"] == text]
+        text = unique("mail")
+        address = harness.address(agent)
+        harness.run("inbox", "send", address, text, "--from", "ci")
+        harness.await_input(agent, text)
+        listed = harness.run("inbox", "list", address, "--history")
+        matching = [message for message in listed if message["text"] == text]
+        found = [(message["from"], message["to"], message["read"]) for message in matching]
         expect(found == [("ci", agent, True)], f"the mail to {agent} is listed as {found}")
 
 
-def _send_and_wait(bench: Bench, address: str, agent: str) -> str:
+def _send_and_wait(harness: Harness, address: str, agent: str) -> str:
+    """Send with --wait, expect one delivery, and return the receipt's state."""
     text = unique("mail")
-    command = bench.start("inbox", "send", address, text, "--wait", "--json")
-    _expect_once(bench, agent, text)
+    command = harness.start("inbox", "send", address, text, "--wait", "--json")
+    _expect_once(harness, agent, text)
     states = [receipt["state"] for receipt in json.loads(command.finish())]
     expect(states in (["taken"], ["seen"]), f"the receipts say {states}")
     return str(states[0])
 
 
-def _expect_once(bench: Bench, agent: str, text: str) -> None:
-    count = bench.await_told(agent, text).count(text)
+def _expect_once(harness: Harness, agent: str, text: str) -> None:
+    count = harness.await_input(agent, text).count(text)
     expect(count == 1, f"the model of {agent} got it {count} times")
 
 
@@ -79,18 +88,22 @@ def _contents(inbox: Path) -> str:
 
 
 def _has_unread(inbox: Path) -> bool:
-    return '"read":false' in "".join(_contents(inbox).split())
+    without_spaces = "".join(_contents(inbox).split())
+    return '"read":false' in without_spaces
 
 
 @contextmanager
-def _holding(lock: Path) -> Iterator[None]:
-    def acquire() -> bool:
-        with suppress(FileExistsError):
-            lock.mkdir(parents=True)
-            return True
-        return False
+def _holding_lock(lock: Path) -> Iterator[None]:
+    """Hold a lock as the client does, by making a directory."""
 
-    expect(eventually(acquire, PATIENCE_SECONDS), f"{lock.name} was left behind")
+    def acquire() -> bool:
+        try:
+            lock.mkdir(parents=True)
+        except FileExistsError:
+            return False
+        return True
+
+    expect(eventually(acquire, TIMEOUT_SECONDS), f"{lock.name} was left behind")
     try:
         yield
     finally:

@@ -1,12 +1,12 @@
-"""Every check by name, and the run of some of them against one client."""
+"""The table of checks, and the code that runs them against one client."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 
 from tools.client.checks import live, mail, tasks, waits
-from tools.client.checks.bench import Bench
 from tools.client.checks.command import Failure
+from tools.client.checks.harness import Harness
 from tools.client.sandbox import Sandbox
 from tools.client.team import LEAD, TEAMMATE
 from tools.client.versions import version_key
@@ -14,12 +14,14 @@ from tools.client.versions import version_key
 
 @dataclass(frozen=True)
 class Check:
-    run: Callable[[Bench], str | None]
+    """A check's function, and the client versions that it applies to."""
+
+    run: Callable[[Harness], str | None]
     since: str = "0.0.0"  # the oldest client known to have what it needs
 
 
-_SOCKET = "2.1.224"  # sessions listen on a socket
-_REGISTRY = "2.1.150"  # sessions record their status in sessions/
+_SOCKET_VERSION = "2.1.224"  # sessions listen on a socket
+_REGISTRY_VERSION = "2.1.150"  # sessions record their status in sessions/
 
 CHECKS = {
     "send-teammate": Check(partial(mail.send, agent=TEAMMATE)),
@@ -28,8 +30,8 @@ CHECKS = {
     "send-lead-locked": Check(partial(mail.send_while_locked, agent=LEAD)),
     "send-teammate-wait": Check(partial(mail.send_and_wait, agent=TEAMMATE)),
     "send-lead-wait": Check(partial(mail.send_and_wait, agent=LEAD)),
-    "send-session": Check(mail.send_to_session, since=_SOCKET),
-    "send-session-wait": Check(mail.send_to_session_and_wait, since=_SOCKET),
+    "send-session": Check(mail.send_to_session, since=_SOCKET_VERSION),
+    "send-session-wait": Check(mail.send_to_session_and_wait, since=_SOCKET_VERSION),
     "inbox-history": Check(mail.history),
     "tasks-add": Check(tasks.add),
     "tasks-update": Check(tasks.update),
@@ -41,29 +43,32 @@ CHECKS = {
     "wait-message": Check(waits.message),
     "wait-tasks": Check(waits.tasks),
     "wait-tasks-wiped": Check(waits.wiped_tasks),
-    "ps": Check(live.ps, since=_REGISTRY),
-    "wait-session": Check(waits.session, since=_REGISTRY),
+    "ps": Check(live.ps, since=_REGISTRY_VERSION),
+    "wait-session": Check(waits.session, since=_REGISTRY_VERSION),
 }
 
 
 def run_checks(names: Collection[str], sandbox: Sandbox) -> int:
-    """Print a line for each check; return 1 if any failed."""
-    bench, status = Bench(sandbox), 0
+    """Run the named checks and print a line for each. Return 1 if any failed, else 0."""
+    harness = Harness(sandbox)
+    status = 0
     for name, check in CHECKS.items():
         if name in names:
-            verdict, note = _verdict(check, bench)
-            print(f"{verdict}  {sandbox.version:8} {name:21} {note}".rstrip(), flush=True)
-            status |= verdict == "FAIL"
+            result, note = _run_check(check, harness)
+            print(f"{result}  {sandbox.version:8} {name:21} {note}".rstrip(), flush=True)
+            if result == "FAIL":
+                status = 1
     return status
 
 
-def _verdict(check: Check, bench: Bench) -> tuple[str, str]:
-    if version_key(bench.sandbox.version) < version_key(check.since):
+def _run_check(check: Check, harness: Harness) -> tuple[str, str]:
+    """Return PASS, FAIL or SKIP, and a note on one line to print beside it."""
+    if version_key(harness.sandbox.version) < version_key(check.since):
         return "SKIP", f"needs {check.since}"
     try:
-        notes = check.run(bench), *bench.remarks
-        return "PASS", "; ".join(filter(None, notes))
+        own_note = check.run(harness)
+        return "PASS", "; ".join(note for note in (own_note, *harness.notes) if note)
     except Failure as failure:
         return "FAIL", " ".join(str(failure).split())
     finally:
-        bench.clear()
+        harness.clear()

@@ -1,1 +1,1 @@
-"""From a scripted run of the client to fixtures: play, collect, scrub, normalise, compare."""
+"""Make fixtures from a scripted run of the client: record, scrub, normalise and compare."""

@@ -1,4 +1,4 @@
-"""The kinds of file that may become fixtures, and config directories as plain data."""
+"""Read and write, as plain data, the files of a config directory that may become fixtures."""
 
 import json
 import re
@@ -27,16 +27,23 @@ KINDS = (
 
 
 def kind_of(path: str) -> str | None:
-    patterns = {kind: re.escape(kind).replace(r"\*", "[^/.][^/]*") for kind in KINDS}
-    return next((kind for kind in KINDS if re.fullmatch(patterns[kind], path)), None)
+    """Return the pattern in KINDS that a path matches, if any."""
+    for kind in KINDS:
+        # As in a shell, `*` matches neither a slash nor a leading dot.
+        pattern = re.escape(kind).replace(r"\*", "[^/.][^/]*")
+        if re.fullmatch(pattern, path):
+            return kind
+    return None
 
 
 def paths_under(root: Path) -> list[str]:
+    """Return the relative path of every regular file under `root`, sorted."""
     found = (path for path in root.rglob("*") if path.is_file() and not path.is_symlink())
     return sorted(path.relative_to(root).as_posix() for path in found)
 
 
 def read_files(root: Path) -> Files:
+    """Read the files of the known kinds, and no others."""
     return {path: (root / path).read_text("utf-8") for path in paths_under(root) if kind_of(path)}
 
 
@@ -47,21 +54,21 @@ def write_files(root: Path, files: Files) -> None:
 
 
 def json_values(path: str, text: str) -> list[Any]:
-    """The records of a file; none where it is not JSON."""
+    """Return the records of a JSON or JSONL file, and none for any other file."""
     if path.endswith(".jsonl"):
         return [json.loads(line) for line in text.split("\n") if line]
     return [json.loads(text)] if path.endswith(".json") else []
 
 
 def map_json(path: str, text: str, change: Callable[[Any], Any]) -> str:
-    """A JSON or JSONL file with each record changed, laid out as the client had it."""
+    """Apply `change` to each record of a JSON or JSONL file, and keep the client's layout."""
     values = [change(value) for value in json_values(path, text)]
     if path.endswith(".jsonl"):
         return "".join(compact(value) + "\n" for value in values)
     is_indented = "\n" in text.strip()
-    return (
-        json.dumps(values[0], indent=2, ensure_ascii=False) if is_indented else compact(values[0])
-    )
+    if is_indented:
+        return json.dumps(values[0], indent=2, ensure_ascii=False)
+    return compact(values[0])
 
 
 def compact(value: Any) -> str:

@@ -1,0 +1,113 @@
+"""The set-up that the checks share."""
+
+import json
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from tools.client.checks.command import TIMEOUT_SECONDS, Command, expect
+from tools.client.mock_api import Json, MockApi, Request, Response, call, say
+from tools.client.sandbox import Sandbox
+from tools.client.team import LEAD, TEAMMATE, create_team, spawn_teammate
+from tools.client.terminal import Client
+from tools.client.waiting import eventually
+
+# An agent's requests are told apart by the prompt that its conversation opens with.
+_FIRST_PROMPTS = {LEAD: "Start a team", TEAMMATE: "Wait for mail"}
+# In these, the lead sometimes stops polling its inbox, even for a teammate's mail, until a prompt.
+_STALLING_VERSIONS = ("2.1.150",)
+_STALL_SECONDS = 5
+
+
+def unique(label: str) -> str:
+    """Return a text that nothing else in the run contains."""
+    return f"{label}-{uuid.uuid4().hex[:12]}"
+
+
+def _start_team(request: Request) -> list[Response]:
+    spawn = spawn_teammate(request, _FIRST_PROMPTS[TEAMMATE])
+    return [*create_team(request), spawn, [say("Started.")]]
+
+
+class Harness:
+    """A running client with a lead and one teammate, and claudefs pointed at its files."""
+
+    def __init__(self, sandbox: Sandbox) -> None:
+        self.sandbox = sandbox
+        self.api = MockApi()
+        self.notes: list[str] = []  # printed beside the current check's result
+        self._commands: list[Command] = []
+        self.api.scripts[_FIRST_PROMPTS[LEAD]] = _start_team
+        self.client = Client(sandbox, self.api, _FIRST_PROMPTS[LEAD])
+        self.client.await_that("teammate", lambda: self._requests_of(TEAMMATE))
+        self.client.await_answer(_FIRST_PROMPTS[LEAD])
+        team_config = next(sandbox.config.glob("teams/*/config.json"))
+        self.team = team_config.parent.name
+        self.session_id: str = json.loads(team_config.read_bytes())["leadSessionId"]
+
+    def address(self, agent: str) -> str:
+        return f"{agent}@{self.team}"
+
+    def start(self, *args: str) -> Command:
+        """Start claudefs in the background. It is stopped at the end of the check."""
+        command = Command(self.sandbox, *args)
+        self._commands.append(command)
+        return command
+
+    def run(self, *args: str) -> Any:
+        """Run claudefs with --json, expect success, and return what it printed."""
+        return json.loads(self.start(*args, "--json").finish())
+
+    def clear(self) -> None:
+        """Stop this check's commands and drop its notes, ready for the next check."""
+        self.notes.clear()
+        while self._commands:
+            self._commands.pop().stop()
+
+    def await_input(self, agent: str, text: str) -> str:
+        """Wait until the agent's model is sent `text`, and return all of its input text."""
+
+        def has_arrived() -> bool:
+            return text in self._requests_of(agent)[-1].input_text
+
+        may_stall = agent == LEAD and self.sandbox.version in _STALLING_VERSIONS
+        if may_stall and not eventually(has_arrived, _STALL_SECONDS):
+            self.client.ask(unique("prompt"), lambda _: [[say("Awake.")]])
+            self.notes.append("the lead had stopped polling, and was woken with a prompt")
+        arrived = eventually(has_arrived, TIMEOUT_SECONDS)
+        expect(arrived, f"{text} never reached the model of {agent}")
+        self.client.await_quiet_screen()
+        return self._requests_of(agent)[-1].input_text
+
+    def have_lead_call(self, tool_call: Json) -> str:
+        """Have the lead's model call a tool; return the result as the model receives it."""
+        self.client.ask(unique("prompt"), lambda _: [[tool_call], [say("Called.")]])
+        return self._requests_of(LEAD)[-1].result_of(tool_call) or ""
+
+    @contextmanager
+    def permission_prompt(self) -> Iterator[None]:
+        """Have the lead ask to run a command, and allow it on leaving."""
+        prompt = unique("prompt")
+        command = call("Bash", command=f"touch {unique('file')}")
+        self.api.scripts[prompt] = lambda _: [[command], [say("Touched.")]]
+        self.client.enter(prompt)
+        self.client.await_that("tool call", lambda: [command] in self.api.responses)
+        self.client.await_quiet_screen()
+        try:
+            yield
+        finally:
+            self.client.enter()
+            self.client.await_answer(prompt)
+
+    def _requests_of(self, agent: str) -> list[Request]:
+        return [request for request in self.api.requests if _agent_of(request) == agent]
+
+
+def _agent_of(request: Request) -> str | None:
+    """Return the agent whose conversation a request belongs to."""
+    text = request.input_text
+    for agent, first_prompt in _FIRST_PROMPTS.items():
+        if first_prompt in text:
+            return agent
+    return None
