@@ -33,7 +33,9 @@ def describe_commands() -> Json:
 
 
 def _command(command: click.Command) -> Json:
-    parameters = command.get_params(click.Context(command, **command.context_settings))
+    # Not get_params(), which caches the help option of whichever context asked first.
+    context = click.Context(command, **command.context_settings)
+    parameters = [*command.params, click.Option(context.help_option_names, is_flag=True)]
     arguments: Json = {}
     options: Json = {}
     required = []
