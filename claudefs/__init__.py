@@ -11,11 +11,16 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from claudefs.errors import ClaudefsError as ClaudefsError
     from claudefs.errors import Damage as Damage
+    from claudefs.errors import ImpossibleError as ImpossibleError
+    from claudefs.errors import TimedOutError as TimedOutError
     from claudefs.errors import UsageError as UsageError
     from claudefs.live.follow import follow_events as follow_events
+    from claudefs.live.send import send_message as send_message
+    from claudefs.live.wait_message import wait_for_message as wait_for_message
+    from claudefs.live.wait_session import wait_for_session as wait_for_session
+    from claudefs.live.wait_tasks import wait_for_tasks as wait_for_tasks
     from claudefs.live.watch import watch as watch
     from claudefs.mail.listing import list_messages as list_messages
-    from claudefs.mail.send import send_message as send_message
     from claudefs.model import to_json as to_json
     from claudefs.model.details import SessionDetails as SessionDetails
     from claudefs.model.events import Event as Event
@@ -29,10 +34,12 @@ if TYPE_CHECKING:
     from claudefs.model.teams import Team as Team
     from claudefs.model.usage import Usage as Usage
     from claudefs.model.work import Plan as Plan
+    from claudefs.model.work import PlanText as PlanText
     from claudefs.model.work import Task as Task
     from claudefs.model.work import Todo as Todo
     from claudefs.paths import encode_path as encode_path
     from claudefs.plans import list_plans as list_plans
+    from claudefs.plans import show_plan as show_plan
     from claudefs.processes import list_processes as list_processes
     from claudefs.root import Root as Root
     from claudefs.search.grep import grep as grep
@@ -44,7 +51,9 @@ if TYPE_CHECKING:
     from claudefs.tasks.edit import add_task as add_task
     from claudefs.tasks.edit import update_task as update_task
     from claudefs.tasks.listing import list_tasks as list_tasks
+    from claudefs.tasks.listing import show_task as show_task
     from claudefs.teams import list_teams as list_teams
+    from claudefs.teams import show_team as show_team
     from claudefs.todos import list_todos as list_todos
     from claudefs.transcript.filters import EventFilter as EventFilter
 
@@ -52,11 +61,16 @@ if TYPE_CHECKING:
 _HOMES = {
     "ClaudefsError": "errors",
     "Damage": "errors",
+    "ImpossibleError": "errors",
+    "TimedOutError": "errors",
     "UsageError": "errors",
     "follow_events": "live.follow",
+    "send_message": "live.send",
+    "wait_for_message": "live.wait_message",
+    "wait_for_session": "live.wait_session",
+    "wait_for_tasks": "live.wait_tasks",
     "watch": "live.watch",
     "list_messages": "mail.listing",
-    "send_message": "mail.send",
     "to_json": "model",
     "SessionDetails": "model.details",
     "Event": "model.events",
@@ -70,10 +84,12 @@ _HOMES = {
     "Team": "model.teams",
     "Usage": "model.usage",
     "Plan": "model.work",
+    "PlanText": "model.work",
     "Task": "model.work",
     "Todo": "model.work",
     "encode_path": "paths",
     "list_plans": "plans",
+    "show_plan": "plans",
     "list_processes": "processes",
     "Root": "root",
     "grep": "search.grep",
@@ -85,7 +101,9 @@ _HOMES = {
     "add_task": "tasks.edit",
     "update_task": "tasks.edit",
     "list_tasks": "tasks.listing",
+    "show_task": "tasks.listing",
     "list_teams": "teams",
+    "show_team": "teams",
     "list_todos": "todos",
     "EventFilter": "transcript.filters",
 }

@@ -10,12 +10,13 @@ from claudefs.times import to_epoch
 
 
 class Shape(NamedTuple):
-    """A type's fields: those that the sender must give, may give, and that are filled in."""
+    """One type of payload: how to describe it, and which fields it has."""
 
-    required: str
-    optional: str
-    filled: str
-    line: Callable[[Json], tuple[Any, ...]]
+    # The parts of a one-line description. Those that are not text are left out.
+    describe: Callable[[Json], tuple[Any, ...]]
+    required: tuple[str, ...] = ()
+    optional: tuple[str, ...] = ()
+    defaulted: tuple[str, ...] = ()  # filled in where the sender does not give them
 
 
 def is_approved(payload: Json) -> bool:
@@ -28,75 +29,82 @@ def _verdict(what: str, approved: bool) -> str:
 
 SHAPES = {
     "task_assignment": Shape(
-        "taskId subject",
-        "",
-        "description assignedBy timestamp",
-        lambda p: (f"assigns task #{as_id(p.get('taskId')) or '?'}", p.get("subject")),
+        required=("taskId", "subject"),
+        defaulted=("description", "assignedBy", "timestamp"),
+        describe=lambda p: (f"assigns task #{as_id(p.get('taskId')) or '?'}", p.get("subject")),
     ),
     "idle_notification": Shape(
-        "",
-        "result summary agentName",
-        "from timestamp idleReason",
-        lambda p: ("is idle", p.get("result") or p.get("summary")),
+        optional=("result", "summary", "agentName"),
+        defaulted=("from", "timestamp", "idleReason"),
+        describe=lambda p: ("is idle", p.get("result") or p.get("summary")),
     ),
     "shutdown_request": Shape(
-        "", "reason", "requestId from timestamp", lambda p: ("asks for a shutdown", p.get("reason"))
+        optional=("reason",),
+        defaulted=("requestId", "from", "timestamp"),
+        describe=lambda p: ("asks for a shutdown", p.get("reason")),
     ),
     "shutdown_approved": Shape(
-        "requestId", "paneId backendType", "from timestamp", lambda _: ("approves the shutdown",)
+        required=("requestId",),
+        optional=("paneId", "backendType"),
+        defaulted=("from", "timestamp"),
+        describe=lambda _: ("approves the shutdown",),
     ),
     "shutdown_rejected": Shape(
-        "requestId reason",
-        "",
-        "from timestamp",
-        lambda p: ("rejects the shutdown", p.get("reason")),
+        required=("requestId", "reason"),
+        defaulted=("from", "timestamp"),
+        describe=lambda p: ("rejects the shutdown", p.get("reason")),
     ),
     "shutdown_response": Shape(
-        "requestId approve",
-        "reason",
-        "",
-        lambda p: (_verdict("the shutdown", is_approved(p)), p.get("reason")),
+        required=("requestId", "approve"),
+        optional=("reason",),
+        describe=lambda p: (_verdict("the shutdown", is_approved(p)), p.get("reason")),
     ),
     "plan_approval_request": Shape(
-        "",
-        "planFilePath planContent",
-        "requestId from timestamp",
-        lambda p: ("asks for approval of a plan", p.get("planFilePath")),
+        optional=("planFilePath", "planContent"),
+        defaulted=("requestId", "from", "timestamp"),
+        describe=lambda p: ("asks for approval of a plan", p.get("planFilePath")),
     ),
     "plan_approval_response": Shape(
-        "requestId approved",
-        "feedback permissionMode planDigest",
-        "timestamp",
-        lambda p: (_verdict("the plan", is_approved(p)), p.get("feedback")),
+        required=("requestId", "approved"),
+        optional=("feedback", "permissionMode", "planDigest"),
+        defaulted=("timestamp",),
+        describe=lambda p: (_verdict("the plan", is_approved(p)), p.get("feedback")),
     ),
     "permission_request": Shape(
-        "tool_name tool_use_id input",
-        "",
-        "request_id agent_id description permission_suggestions",
-        lambda p: (
+        required=("tool_name", "tool_use_id", "input"),
+        defaulted=("request_id", "agent_id", "description", "permission_suggestions"),
+        describe=lambda p: (
             f"asks for permission to use {as_text(p.get('tool_name')) or 'a tool'}",
             as_object(p.get("input")).get("command") or p.get("description"),
         ),
     ),
     "permission_response": Shape(
-        "request_id subtype",
-        "response error tool_use_id approved_request",
-        "",
-        lambda p: (_verdict("the permission", p.get("subtype") == "success"), p.get("error")),
+        required=("request_id", "subtype"),
+        optional=("response", "error", "tool_use_id", "approved_request"),
+        describe=lambda p: (
+            _verdict("the permission", p.get("subtype") == "success"),
+            p.get("error"),
+        ),
     ),
     "teammate_terminated": Shape(
-        "message", "", "", lambda p: ("a teammate has left", p.get("message"))
+        required=("message",),
+        describe=lambda p: ("a teammate has left", p.get("message")),
     ),
 }
 ONLY_FROM_THE_LEAD = ("shutdown_request", "plan_approval_response", "permission_response")
-_NOT_TEXT: dict[str, type] = {
-    "approve": bool, "approved": bool, "input": dict, "response": dict, "approved_request": dict,
+# Every other field is a string.
+_FIELD_TYPES: dict[str, type] = {
+    "approve": bool,
+    "approved": bool,
+    "input": dict,
+    "response": dict,
+    "approved_request": dict,
     "permission_suggestions": list,
-}  # fmt: skip
+}
 
 
 def parse(text: str) -> Json | None:
-    """The payload that a text opens with. In transcripts the client adds advice after it."""
+    """Return the payload that a text opens with. In transcripts the client adds advice after it."""
     text = text.lstrip()
     try:
         payload = codec.decode_at(text)[0] if text.startswith("{") else None
@@ -106,48 +114,64 @@ def parse(text: str) -> Json | None:
 
 
 def describe(payload: Json) -> str:
-    shape = SHAPES.get(payload["type"])
-    others = (value for name, value in payload.items() if name not in ("type", "from", "timestamp"))
-    parts = shape.line(payload) if shape else (payload["type"], next(filter(as_text, others), None))
-    return ": ".join(filter(as_text, parts))
+    """Say in one line what a payload means. One of an unknown type shows its first text."""
+    if shape := SHAPES.get(payload["type"]):
+        return ": ".join(part for part in shape.describe(payload) if as_text(part))
+    for name, value in payload.items():
+        if name not in ("type", "from", "timestamp") and as_text(value):
+            return f"{payload['type']}: {value}"
+    return str(payload["type"])
 
 
 def readable(text: str) -> str:
+    """Return a message's text, or, if that is a payload, its description."""
     payload = parse(text)
     return describe(payload) if payload else text
 
 
 def compose(kind: str, given: Json, sender: str, agent: str, team: str, timestamp: str) -> Json:
-    """A whole payload from the fields that were given, or a UsageError that says what is off."""
+    """Make a whole payload from the given fields, or raise a UsageError that says what is wrong."""
     if kind not in SHAPES:
         raise unknown_name("message type", kind, SHAPES)
-    shape = SHAPES[kind]
-    if given.get("type", kind) != kind:
-        raise UsageError(f"the payload's type is not {kind}")
-    given = {name: value for name, value in given.items() if value is not None and name != "type"}
-    if kind == "plan_approval_response" and "approve" in given:  # as older documents spell it
-        given["approved"] = given.pop("approve")
-    if "taskId" in given:
-        given["taskId"] = as_id(given["taskId"])
-    known = f"{shape.required} {shape.optional} {shape.filled}".split()
-    for name, value in given.items():
-        if name not in known:
-            raise unknown_name(f"field of {kind}", name, known)
-        if type(value) is not (expected := _NOT_TEXT.get(name, str)):
-            raise UsageError(f"{name} must be {codec.TYPE_NAMES[expected]}")
-    if missing := [name for name in shape.required.split() if name not in given]:
-        raise UsageError(f"the payload of {kind} needs {' and '.join(missing)}")
-    moment = round(to_epoch(timestamp) * 1000)
-    is_plan = kind == "plan_approval_request"
+    payload = {"type": kind, **_checked_fields(kind, given)}
+    milliseconds = round(to_epoch(timestamp) * 1000)
+    if kind == "plan_approval_request":
+        request_id = f"plan_approval-{milliseconds}@{sender}@{team}"
+    else:
+        request_id = f"shutdown-{milliseconds}@{agent}"
     defaults = {
-        "requestId": f"plan_approval-{moment}@{sender}@{team}"
-        if is_plan
-        else f"shutdown-{moment}@{agent}",
-        "request_id": f"perm-{moment}",
+        "requestId": request_id,
+        "request_id": f"perm-{milliseconds}",
+        "from": sender,
+        "assignedBy": sender,
+        "agent_id": sender,
         "timestamp": timestamp,
         "idleReason": "available",
         "description": "",
         "permission_suggestions": [],
     }
-    filled = {name: defaults.get(name, sender) for name in shape.filled.split()}
-    return {"type": kind, **given, **{name: filled[name] for name in filled if name not in given}}
+    for name in SHAPES[kind].defaulted:
+        payload.setdefault(name, defaults[name])
+    return payload
+
+
+def _checked_fields(kind: str, given: Json) -> Json:
+    """Return the given fields as the client spells them, without nulls and without the type."""
+    shape = SHAPES[kind]
+    if given.get("type", kind) != kind:
+        raise UsageError(f"the payload's type is not {kind}")
+    fields = {name: value for name, value in given.items() if value is not None and name != "type"}
+    if kind == "plan_approval_response" and "approve" in fields:  # as older documents spell it
+        fields["approved"] = fields.pop("approve")
+    if "taskId" in fields:
+        fields["taskId"] = as_id(fields["taskId"])
+    known = (*shape.required, *shape.optional, *shape.defaulted)
+    for name, value in fields.items():
+        if name not in known:
+            raise unknown_name(f"field of {kind}", name, known)
+        expected = _FIELD_TYPES.get(name, str)
+        if type(value) is not expected:
+            raise UsageError(f"{name} must be {codec.TYPE_NAMES[expected]}")
+    if missing := [name for name in shape.required if name not in fields]:
+        raise UsageError(f"the payload of {kind} needs {' and '.join(missing)}")
+    return fields

@@ -5,39 +5,50 @@ from contextlib import suppress
 from claudefs.errors import ignore
 from claudefs.model.events import Event
 from claudefs.model.live import Process
-from claudefs.root import Root
+from claudefs.root import Root, RootOrPath, as_root
 from claudefs.sessions.files import agents_of
 from claudefs.sessions.resolve import session_file
 from claudefs.sessions.running import Registration, registrations
 from claudefs.sessions.scope import ProjectName, Scope, works_within
 from claudefs.transcript.file import Transcript
 
-EXITED, UNKNOWN = "exited", "unknown"
+EXITED = "exited"
+UNKNOWN = "unknown"
 _ORDER = {"waiting": 0, "busy": 1, "idle": 2, UNKNOWN: 4, EXITED: 5}
+_ORDER_OF_OTHERS = 3  # for a status that a newer client brings
 _RECENT_EVENTS = 40
 
 
 def list_processes(
-    root: Root, *, project: ProjectName = None, include_exited: bool = False
+    root: RootOrPath, *, project: ProjectName = None, include_exited: bool = False
 ) -> list[Process]:
-    """Running sessions: first those that wait for someone, the longest waiting first."""
+    """List running sessions: first those that wait for someone, the longest waiting first."""
+    root = as_root(root)
     scope = Scope(project)
     processes = [
         describe_process(root, found)
         for found in registrations(root, root.on_damage)
         if (include_exited or found.liveness != "dead") and works_within(scope, found.cwd)
     ]
-    return sorted(
-        processes, key=lambda p: (_ORDER.get(p.status, 3), p.status_since or "", p.pid or 0)
-    )
+    return sorted(processes, key=_listing_order)
 
 
-def status_of(found: Registration) -> str:
-    return {"dead": EXITED, "unknown": UNKNOWN}.get(found.liveness) or found.status or UNKNOWN
+def _listing_order(process: Process) -> tuple[int, str, int]:
+    place = _ORDER.get(process.status, _ORDER_OF_OTHERS)
+    return place, process.status_since or "", process.pid or 0
+
+
+def _status_of(found: Registration) -> str:
+    if found.liveness == "dead":
+        return EXITED
+    if found.liveness == "unknown":
+        return UNKNOWN
+    return found.status or UNKNOWN
 
 
 def describe_process(root: Root, found: Registration) -> Process:
-    status = status_of(found)
+    """Make a process's record, adding the title and the pending call from its transcript."""
+    status = _status_of(found)
     process = Process(
         pid=found.pid,
         session_id=found.session_id,
@@ -50,23 +61,31 @@ def describe_process(root: Root, found: Registration) -> Process:
         started=found.started,
     )
     if file := session_file(root, found.session_id or ""):
-        from claudefs.sessions.listing import quick_title
+        from claudefs.sessions.listing import quick_title  # deferred: it costs over 5 ms
 
         process.title = quick_title(root, file) or process.title
-        if status in ("waiting", "busy") and (call := _pending_call(file, status == "waiting")):
-            process.tool, process.tool_call = call.tool, call.text
+        if status in ("waiting", "busy"):
+            # It may be a subagent that asks for permission.
+            call = _pending_call(file, in_agents_too=status == "waiting")
+            if call:
+                process.tool, process.tool_call = call.tool, call.text
     return process
 
 
 def _pending_call(session: Transcript, in_agents_too: bool) -> Event | None:
-    """The first call of the current turn that has no result. A subagent may be the one asking."""
+    """Find the call that awaits its result, looking first in the file that was written last."""
     agents = agents_of(session, ignore) if in_agents_too else []
     later = [agent for agent in agents if agent.mtime_ns >= session.mtime_ns]
     files = [*sorted(later, key=lambda agent: -agent.mtime_ns), session]
-    return next(filter(None, map(_unanswered, files)), None)
+    for file in files:
+        if call := _unanswered(file):
+            return call
+    return None
 
 
 def _unanswered(file: Transcript) -> Event | None:
+    """Return the first call since the last reply that has no result."""
+    # Deferred: they cost over 5 ms.
     from claudefs.transcript.filters import EventFilter
     from claudefs.transcript.reader import EventReader
 

@@ -10,7 +10,8 @@ from claudefs.disk.files import files_in, read_object, subfolders
 from claudefs.errors import UsageError, ambiguous_name, unknown_name
 from claudefs.paths import dashed
 from claudefs.root import Root
-from claudefs.sessions.running import Registration, liveness, registrations
+from claudefs.sessions.resolve import find_session
+from claudefs.sessions.running import Liveness, Registration, liveness, registrations
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.times import as_timestamp
 
@@ -33,7 +34,10 @@ class MemberConfig(NamedTuple):
 
 @dataclass
 class Roster:
-    """A team. Old clients put the config and the inboxes of a mixed-case name in two folders."""
+    """A team as its files describe it.
+
+    For a mixed-case name, old clients put the config in one folder and the inboxes in another.
+    """
 
     name: str
     folder: str
@@ -49,69 +53,91 @@ class Roster:
     @property
     def mail_folder(self) -> str:
         """The folder under teams/ in which the client looks for mail."""
-        return (
-            file_name(self.name)
-            if plain_name(self.name) == plain_name(self.folder)
-            else self.folder
-        )
+        if plain_name(self.name) == plain_name(self.folder):
+            return file_name(self.name)
+        return self.folder
 
     def is_called(self, name: str) -> bool:
         return plain_name(name) in (plain_name(self.name), plain_name(self.folder))
 
     def is_within(self, scope: Scope) -> bool:
+        """Whether a member works in, under or above the scope."""
         return not scope or any(
             member.cwd and scope.touches(member.cwd) for member in self.members.values()
         )
 
     def agent_called(self, name: str, *, former: bool = False) -> str | None:
-        known = [*self.members, *(agent for agent, _ in self.inboxes if former)]
-        return next((n for n in known if n == name), None) or next(
-            (n for n in known if file_name(n) == name), None
+        """Find a member by its name or its inbox's. A `former` member has only an inbox left."""
+        known = list(self.members)
+        if former:
+            known += [agent for agent, _ in self.inboxes]
+        if name in known:
+            return name
+        return next((agent for agent in known if file_name(agent) == name), None)
+
+    def lead_registration(self, registered: list[Registration]) -> Registration | None:
+        """Find the lead's registration, preferring one whose process is alive.
+
+        The pid is tried first, since after /clear the config names a session that has ended.
+        """
+        matches = []
+        if self._lead_liveness() != "dead":
+            matches += [each for each in registered if each.pid == self.lead_process.get("pid")]
+        if self.lead_session_id:
+            matches += [each for each in registered if each.session_id == self.lead_session_id]
+        return min(matches, key=lambda each: each.liveness != "alive", default=None)
+
+    def lead_session_ids(self, registered: list[Registration]) -> set[str]:
+        """Return the id of the session that made the team, and of the lead's present one."""
+        registration = self.lead_registration(registered)
+        ids = (self.lead_session_id, registration.session_id if registration else None)
+        return {session_id for session_id in ids if session_id}
+
+    def is_running(self, registered: list[Registration]) -> bool | None:
+        """Whether the lead's process is alive, or None if nothing tells, as with old clients."""
+        registration = self.lead_registration(registered)
+        verdicts = [self._lead_liveness(), registration.liveness if registration else None]
+        if "alive" in verdicts:
+            return True
+        return False if "dead" in verdicts else None
+
+    def _lead_liveness(self) -> Liveness | None:
+        stored = self.lead_process
+        if not stored:
+            return None
+        return liveness(
+            stored.get("pid"),
+            stored.get("procStart"),
+            stored.get("pidSpace"),
+            stored.get("claimedAt"),
         )
-
-    def lead_registration(self, found: list[Registration]) -> Registration | None:
-        """By process first: after /clear the lead's session is another than the config says."""
-        pid = self.lead_process.get("pid")
-        same = [r for r in found if r.pid == pid] if self._lead_liveness() != "dead" else []
-        same += [r for r in found if r.session_id and r.session_id == self.lead_session_id]
-        return min(same, key=lambda r: r.liveness != "alive", default=None)
-
-    def is_running(self, found: list[Registration]) -> bool | None:
-        """None where nothing tells: old clients record no process."""
-        registered = self.lead_registration(found)
-        verdicts = self._lead_liveness(), registered and registered.liveness
-        return True if "alive" in verdicts else False if "dead" in verdicts else None
-
-    def _lead_liveness(self) -> str | None:
-        fields = (
-            self.lead_process.get(key) for key in ("pid", "procStart", "pidSpace", "claimedAt")
-        )
-        return liveness(*fields) if self.lead_process else None
 
 
 def file_name(name: str) -> str:
-    """How the client spells a team, an agent or a task list as a file's name."""
+    """Spell the name of a team, an agent or a task list as the client does in a file's name."""
     return dashed(name, keep="_-")
 
 
 def check_new_name(name: str) -> None:
+    """Refuse a name that is blank or too long, or that could lead out of its folder."""
     if not name.strip(". ") or len(file_name(name)) > 200 or set(name) & set("/\\\0"):
         raise UsageError(f"{name!r} cannot be a name")
 
 
 def plain_name(name: str) -> str:
-    """What all the spellings of a team's name have in common."""
+    """Return what all the spellings of a team's name have in common."""
     return dashed(name).lower()
 
 
 def rosters(root: Root, project: ProjectName = None) -> list[Roster]:
-    found = [_read(root, entry.name) for entry in subfolders(root.layout.teams, root.on_damage)]
-    teams = [roster for roster in found if roster.has_config]
-    for bare in found:
-        team = (
-            bare if bare.has_config else next((t for t in teams if t.is_called(bare.folder)), bare)
-        )
-        inboxes = root.layout.inboxes(bare.folder)
+    """Read all teams, or those of a project. Inboxes with no config make a team of their own."""
+    folders = [_read(root, entry.name) for entry in subfolders(root.layout.teams, root.on_damage)]
+    teams = [roster for roster in folders if roster.has_config]
+    for roster in folders:
+        team = roster
+        if not roster.has_config:
+            team = next((known for known in teams if known.is_called(roster.folder)), roster)
+        inboxes = root.layout.inboxes(roster.folder)
         agents = {file_name(name): name for name in team.members}
         for path in files_in(inboxes, ".json", root.on_damage):
             stem = os.path.basename(path).removesuffix(".json")
@@ -119,6 +145,10 @@ def rosters(root: Root, project: ProjectName = None) -> list[Roster]:
         if not team.has_config and os.path.isdir(inboxes):
             team.members = {agent: MemberConfig(agent) for agent, _ in team.inboxes}
             teams.append(team)
+    return teams_within(teams, project)
+
+
+def teams_within(teams: list[Roster], project: ProjectName) -> list[Roster]:
     scope = Scope(project)
     return [team for team in teams if team.is_within(scope)]
 
@@ -157,13 +187,9 @@ def _member_config(member: Json) -> MemberConfig:
 
 
 def find_team(root: Root, name: str, known: list[Roster], project: ProjectName = None) -> Roster:
-    """The team with this name, or the one that this SESSION leads."""
-    matches = [team for team in known if name in (team.name, team.folder)]
-    matches = matches or [team for team in known if name and team.is_called(name)]
-    matches = matches or [t for t in known if name and (t.lead_session_id or "").startswith(name)]
+    """Return the team with this name, or the one that this SESSION leads."""
+    matches = _teams_named(name, known)
     if not matches:
-        from claudefs.sessions.resolve import find_session
-
         try:
             matches = led_by(root, find_session(root, name, project).session_id, known)
         except UsageError:
@@ -175,17 +201,29 @@ def find_team(root: Root, name: str, known: list[Roster], project: ProjectName =
     return matches[0]
 
 
+def _teams_named(name: str, known: list[Roster]) -> list[Roster]:
+    """Match a name exactly, or else in another spelling, or else as a prefix of the lead's id."""
+    if not name:
+        return []
+    return (
+        [team for team in known if name in (team.name, team.folder)]
+        or [team for team in known if team.is_called(name)]
+        or [team for team in known if (team.lead_session_id or "").startswith(name)]
+    )
+
+
 def led_by(root: Root, session_id: str, known: Iterable[Roster]) -> list[Roster]:
-    found = [r for r in registrations(root) if r.session_id == session_id]
+    """Return the teams that a session leads."""
+    registered = [each for each in registrations(root) if each.session_id == session_id]
     return [
         team
         for team in known
         if team.lead_session_id == session_id
         or team.name == generated_name(session_id)
-        or team.lead_registration(found)
+        or team.lead_registration(registered)
     ]
 
 
 def generated_name(session_id: str) -> str:
-    """What current clients call the team, and the task list, that a session leads."""
+    """Return what current clients call the team, and the task list, that a session leads."""
     return f"session-{session_id[:8]}"

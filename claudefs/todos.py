@@ -2,13 +2,15 @@
 
 import os
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from claudefs.codec import Json, as_id, as_text
 from claudefs.disk.files import files_in, read_array
 from claudefs.errors import Damage, OnDamage, UsageError
 from claudefs.model import Source
+from claudefs.model.sessions import SessionName, name_of
 from claudefs.model.work import Todo
-from claudefs.root import Root
+from claudefs.root import Root, RootOrPath, as_root
 from claudefs.sessions.events import Family, families_within
 from claudefs.sessions.files import agents_of
 from claudefs.sessions.resolve import find_session, rereadable
@@ -16,39 +18,50 @@ from claudefs.sessions.scope import ProjectName
 from claudefs.transcript.ownership import Claims
 from claudefs.transcript.team_history import todo_writes
 
-_Owner = tuple[str, str | None]  # a session, and its subagent
+
+class Owner(NamedTuple):
+    """Whose todo list it is: a session's own, or one of its subagents'."""
+
+    session_id: str
+    agent_id: str | None
 
 
 def list_todos(
-    root: Root, session: str | None = None, *, project: ProjectName = None, history: bool = False
+    root: RootOrPath,
+    session: SessionName | None = None,
+    *,
+    project: ProjectName = None,
+    history: bool = False,
 ) -> list[Todo]:
-    """Todos of all sessions, or of one, which falls back on its last TodoWrite call.
+    """List the todos of all sessions, or of one, which falls back on its last TodoWrite call.
 
     With `history`, every item that any call ever listed is there, as it was last seen.
     """
-    paths = files_in(root.layout.todos, ".json", root.on_damage)
+    root = as_root(root)
+    owners = {path: owner_of(path) for path in files_in(root.layout.todos, ".json", root.on_damage)}
+    paths = list(owners)
     families: list[Family] = []
     if session is not None:
-        session_id, families = _named(root, session, project, {owner_of(p)[0] for p in paths})
-        agent_id = families[0][0].agent_id if families else None
-        paths = [
-            p for p in paths if owner_of(p)[0] == session_id and agent_id in (None, owner_of(p)[1])
-        ]
+        wanted, families = _find_owner(root, name_of(session), project, owners.values())
+        paths = [path for path in paths if owners[path].session_id == wanted.session_id]
+        if wanted.agent_id is not None:
+            paths = [path for path in paths if owners[path].agent_id == wanted.agent_id]
     elif project is not None or history:
         families = families_within(root, project, subagents=history)
-        inside = {family[0].session_id for family in families}
-        paths = [path for path in paths if project is None or owner_of(path)[0] in inside]
+        if project is not None:
+            in_project = {family[0].session_id for family in families}
+            paths = [path for path in paths if owners[path].session_id in in_project]
     todos = [todo for path in paths for todo in read_todos(path, root.on_damage) or ()]
     if history or (session is not None and not todos):
-        held = {(todo.session_id, todo.agent_id, todo.content) for todo in todos}
-        remembered = _remembered(root, families, history)
-        todos = [t for t in remembered if (t.session_id, t.agent_id, t.content) not in held] + todos
+        on_disk = {_todo_key(todo) for todo in todos}
+        logged = _from_transcripts(root, families, keep_dropped=history)
+        todos = [todo for todo in logged if _todo_key(todo) not in on_disk] + todos
         todos.sort(key=lambda todo: (todo.session_id, todo.agent_id or ""))
     return todos
 
 
 def read_todos(path: str, on_damage: OnDamage) -> list[Todo] | None:
-    """None where the file is missing or does not parse."""
+    """Return the todos in a file, or None where it is missing or does not parse."""
     items = read_array(path, on_damage)
     if items is None:
         return None
@@ -58,41 +71,53 @@ def read_todos(path: str, on_damage: OnDamage) -> list[Todo] | None:
     return todos
 
 
-def owner_of(path: str) -> _Owner:
+def owner_of(path: str) -> Owner:
+    """Read a file's name, `<session>-agent-<agent>`. A session's own list repeats its id."""
     session_id, _, agent_id = os.path.basename(path).removesuffix(".json").partition("-agent-")
-    return session_id, None if agent_id in ("", session_id) else agent_id
+    return Owner(session_id, None if agent_id in ("", session_id) else agent_id)
 
 
-def _named(
-    root: Root, name: str, project: ProjectName, owners: set[str]
-) -> tuple[str, list[Family]]:
+def _todo_key(todo: Todo) -> tuple[str, str | None, str]:
+    return todo.session_id, todo.agent_id, todo.content
+
+
+def _find_owner(
+    root: Root, name: str, project: ProjectName, known: Iterable[Owner]
+) -> tuple[Owner, list[Family]]:
+    """Return the owner that a SESSION names, and its transcripts if they still exist."""
     try:
         file = rereadable(find_session(root, name, project))
     except UsageError:  # a todo list can outlive its transcript
-        matches = [owner for owner in owners if name and owner.startswith(name)]
-        if len(matches) != 1:
+        ids = {owner.session_id for owner in known if name and owner.session_id.startswith(name)}
+        if len(ids) != 1:
             raise
-        return matches[0], []
-    return file.session_id, [[file, *agents_of(file, root.on_damage)]]
+        return Owner(ids.pop(), None), []
+    return Owner(file.session_id, file.agent_id), [[file, *agents_of(file, root.on_damage)]]
 
 
-def _remembered(root: Root, families: list[Family], everything: bool) -> list[Todo]:
-    found = [(f, list(todo_writes(f, root.on_damage))) for family in families for f in family]
-    claims, lists = Claims(()), dict[_Owner, dict[str, Todo]]()
-    for file, writes in sorted((e for e in found if e[1]), key=lambda entry: entry[0].rank):
+def _from_transcripts(root: Root, families: list[Family], keep_dropped: bool) -> list[Todo]:
+    """Return each owner's last TodoWrite list; with `keep_dropped`, also the items before it."""
+    files = [file for family in families for file in family]
+    found = [
+        (file, writes) for file in files if (writes := list(todo_writes(file, root.on_damage)))
+    ]
+    claims = Claims(())
+    lists: dict[Owner, dict[str, Todo]] = {}
+    for file, writes in sorted(found, key=lambda entry: entry[0].rank):
         for parsed, items in writes:
             if not claims.is_copy(parsed.record, file.path):
-                owner = file.session_id, parsed.events[0].agent_id
-                earlier = lists.get(owner, {}) if everything else {}
-                lists[owner] = earlier | {t.content: t for t in _todos(owner, items, "transcript")}
+                owner = Owner(file.session_id, parsed.events[0].agent_id)
+                earlier = lists.get(owner, {}) if keep_dropped else {}
+                written = {todo.content: todo for todo in _todos(owner, items, "transcript")}
+                lists[owner] = earlier | written
     return [todo for todos in lists.values() for todo in todos.values()]
 
 
-def _todos(owner: _Owner, items: Iterable[Json], source: Source) -> list[Todo]:
+def _todos(owner: Owner, items: Iterable[Json], source: Source) -> list[Todo]:
     return [
         Todo(
-            session_id=owner[0],
-            agent_id=owner[1],
+            session_id=owner.session_id,
+            agent_id=owner.agent_id,
             content=content,
             status=as_text(item.get("status")) or "pending",
             active_form=as_text(item.get("activeForm")),

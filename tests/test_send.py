@@ -8,10 +8,11 @@ import subprocess
 import sys
 import tempfile
 import time
+import uuid
 
 import pytest
 from build import append, letter, mail, now, register, sid, user
-from drive import REPO, command, get, need, pluck, run, skip, until
+from drive import REPO, get, need, pluck, run, skip, until
 
 from claudefs.disk.documents import rewrite
 from claudefs.errors import ClaudefsError
@@ -38,7 +39,7 @@ def files_under(home):
 def test_an_entry_has_the_clients_fields_and_no_nulls(inbox):
     (receipt,) = get("inbox", "send", "engineer", "héllo")
     (entry,) = entries(inbox)
-    assert len(entry.pop("msg_id")) == 36
+    assert uuid.UUID(entry.pop("msg_id")).version == 4
     known = {"from": "claudefs", "text": "héllo", "msgV": 1, "type": "message", "read": False}
     assert entry == {**known, "timestamp": receipt["timestamp"]}
     assert (receipt["state"], os.listdir(inbox.parent)) == ("written", ["engineer.json"])
@@ -168,7 +169,7 @@ def test_a_signal_at_any_step_leaves_the_inbox_usable(inbox, step, number):
     inbox.write_text(json.dumps([mail("a", "old")]))
     words = [step, str(int(number)), "inbox", "send", "engineer", "new"]
     done = subprocess.run([sys.executable, "-c", SIGNALLED, *words], capture_output=True)
-    assert pluck("text", entries(inbox)) == ["old", "new"][: 1 + (step == "replace")]
+    assert pluck("text", entries(inbox)) == (["old", "new"] if step == "replace" else ["old"])
     if number == signal.SIGKILL:
         assert os.listdir(lock_of(inbox)) == []  # so the client can clear it
         os.utime(lock_of(inbox), (0, 0))
@@ -211,7 +212,8 @@ def test_ten_writers_and_a_consumer_lose_and_double_nothing(inbox):
     modules = REPO / ".cache/node/node_modules"
     if not (modules / "proper-lockfile").is_dir():
         skip("proper-lockfile is not installed; `make peers` does that")
-    node, names = [need("node"), "-e", NODE_PEER, str(inbox)], [f"w{n}" for n in range(10)]
+    node = [need("node"), "-e", NODE_PEER, str(inbox)]
+    names = [f"w{n}" for n in range(10)]
     options = {"env": {**os.environ, "NODE_PATH": str(modules)}, "stdout": subprocess.PIPE}
     started = [subprocess.Popen([*node, "consumer", "250"], **options)]
     started += [subprocess.Popen([*node, name, "25"], **options) for name in names[:2]]
@@ -242,14 +244,14 @@ def test_wait_tells_taken_from_seen(home, inbox, start, mode, state):
     assert (status, receipt["state"]) == (0, state)
 
 
-def test_a_timeout_means_written(inbox):
+def test_a_send_that_times_out_is_still_written(inbox):
     done = run(
         "inbox", "send", "engineer", "hi", "--wait", "--timeout", "50ms", "--json", status=124
     )
     assert (json.loads(done.out)[0]["state"], "do not resend" in done.err) == ("written", True)
 
 
-def test_nobody_listening(home, client):
+def test_a_send_says_when_nobody_is_listening(home, client):
     home.team("alone")
     assert "no teammate" in run("inbox", "send", "team-lead@alone", "hi").err
     run("inbox", "send", "team-lead@alone", "hi", "--wait", "--timeout", "100ms", status=1)
@@ -294,23 +296,17 @@ def test_no_connection_without_a_live_process_and_a_socket(home, client, listene
         listener.accept()
 
 
-def test_parallel_adds_get_distinct_ids(home, inbox):
-    add = command(["tasks", "add", "crew", "job", "--fields", "id"])
-    started = [subprocess.Popen(add, stdout=subprocess.PIPE) for _ in range(10)]
-    assert sorted(int(process.communicate()[0]) for process in started) == list(range(1, 11))
-
-
 def test_a_broadcast_that_is_cut_off_prints_its_receipts(home, inbox, start):
     lock_of(inbox).mkdir()
     sender = start("inbox", "send", "@crew", "hi")
-    until(
-        lambda: (
-            sorted(os.listdir(inbox.parent)) == [inbox.name, lock_of(inbox).name, "team-lead.json"]
-        )
-    )
+    after_the_first = [inbox.name, lock_of(inbox).name, "team-lead.json"]
+    until(lambda: sorted(os.listdir(inbox.parent)) == after_the_first)
     time.sleep(0.2)  # nothing outside shows that the first receipt has been made
     status, receipts = sender.finish(signal.SIGTERM)
     assert (status, pluck("to", receipts)) == (143, ["team-lead"])
+
+
+def test_a_broadcast_is_refused_where_the_members_are_unknown(home, inbox):
     home.write("teams/crew/config.json", "{")
     assert "nothing was sent" in run("inbox", "send", "@crew", "hi", status=3).err
 

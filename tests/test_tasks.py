@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from build import sid, user
-from drive import FIXTURES, get, need, pluck, run, screen
+from drive import FIXTURES, command, get, need, pluck, run, screen
 
 SPEC = FIXTURES / "spec"
 
@@ -15,7 +15,7 @@ def stored(home, number):
     return json.loads((home.path / f"tasks/crew/{number}.json").read_bytes())
 
 
-def test_order_icons_and_filters():
+def test_tasks_are_in_numeric_order_with_icons_and_can_be_filtered():
     assert pluck("id", get("tasks", root=SPEC)) == ["1", "2", "10"]
     assert pluck("id", get("tasks", "ide", "--all", root=SPEC)) == ["1", "2", "3", "10"]
     assert pluck("id", get("tasks", "--status", "completed,deleted", root=SPEC)) == ["1", "3"]
@@ -41,7 +41,7 @@ def test_ready_means_pending_with_no_open_blocker(home):
         ("ce0b", "ce0b0177-7ddf-481f-8e76-76993e7ab281"),
     ],
 )
-def test_names_of_lists(name, folder):
+def test_a_list_is_found_by_its_team_its_name_or_its_session(name, folder):
     assert set(pluck("list", get("tasks", name, root=FIXTURES / "2.1.358"))) == {folder}
 
 
@@ -49,11 +49,18 @@ def test_a_wiped_list_is_explained_and_rebuilt(home):
     shutil.copytree(FIXTURES / "2.1.358/projects", home.path / "projects")
     home.write("tasks/session-5161f5b3/.highwatermark", "11")
     assert "--history" in screen("tasks", "5161f5b3")
-    for _ in range(2):
+    statuses = [
+        "completed",
+        "completed",
+        "deleted",
+        "completed",
+        "completed",
+        "completed",
+        "pending",
+    ]
+    for _ in range(2):  # The second time, the list's folder is gone too.
         found = {t["id"]: t for t in get("tasks", "5161f5b3", "--history", "--all")}
-        assert pluck("status", found.values()) == ["completed"] * 2 + ["deleted"] + [
-            "completed"
-        ] * 3 + ["pending"]
+        assert pluck("status", found.values()) == statuses
         assert (found["2"]["blocked_by"], found["2"]["owner"]) == (["1"], "researcher")
         shutil.rmtree(home.path / "tasks", ignore_errors=True)
 
@@ -71,9 +78,31 @@ def test_graphs_name_cycles_and_missing_blockers(home):
     assert "say &quot;hi&quot; &lt;b&gt; \\" in svg.stdout
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "ready"),
+    [({"blocks": ["2"]}, {}, ["1", "2"]), ({}, {"blockedBy": ["1"]}, ["1"])],
+    ids=["only in blocks", "only in blockedBy"],
+)
+def test_ready_and_the_graph_agree_on_a_one_sided_dependency(home, first, second, ready):
+    home.task("crew", 1, **first)
+    home.task("crew", 2, **second)
+    assert pluck("id", get("tasks", "--ready")) == ready
+    drawn = run("tasks", "graph", "crew").out.splitlines()
+    assert [line[-1] for line in drawn if line.startswith("[ ]")] == ready
+
+
+def test_edits_allow_for_a_half_written_dependency(home):
+    home.task("crew", 1, blocks=["2"])
+    home.task("crew", 2)
+    assert "cycle" in run("tasks", "update", "crew", 1, "--blocked-by", 2, status=2).err
+    run("tasks", "update", "crew", 2, "--status", "deleted")
+    assert stored(home, 1)["blocks"] == []
+
+
 def test_a_long_chain_needs_no_recursion(home):
-    for number in range(1, 1501):
-        home.task("crew", number, blockedBy=[str(number - 1)] * (number > 1))
+    home.task("crew", 1)
+    for number in range(2, 1501):
+        home.task("crew", number, blockedBy=[str(number - 1)])
     assert len(run("tasks", "graph", "crew").out.splitlines()) == 1500
 
 
@@ -115,9 +144,8 @@ def test_wrong_names_change_nothing(home):
 
 def test_update_keeps_unknown_keys_and_mends_the_rest(home):
     home.task("crew", 1, id=1, description=None, owner="qa", extra=[1])
-    assert (
-        get("tasks", "update", "crew", 1, "--status", "completed", "--owner", "")["owner"] is None
-    )
+    updated = get("tasks", "update", "crew", 1, "--status", "completed", "--owner", "")
+    assert updated["owner"] is None
     fields = {"subject": "Task 1", "description": "", "status": "completed", "extra": [1]}
     assert stored(home, 1) == {"id": "1", **fields, "blocks": [], "blockedBy": []}
 
@@ -155,3 +183,10 @@ def test_an_edit_that_cannot_finish_does_not_begin(home):
     run("tasks", "add", "crew", "x", "--blocked-by", 1, status=3)
     run("tasks", "add", "crew", "x", "--owner", "qa", "--from", 'a" b="', status=2)
     assert pluck("id", get("tasks")) == ["1"]
+
+
+def test_parallel_adds_get_distinct_ids(home):
+    home.team("crew")
+    add = command(["tasks", "add", "crew", "job", "--fields", "id"])
+    started = [subprocess.Popen(add, stdout=subprocess.PIPE) for _ in range(10)]
+    assert sorted(int(process.communicate()[0]) for process in started) == list(range(1, 11))

@@ -1,13 +1,15 @@
 """Reading teams, mail, todos and plans."""
 
 import json
+import shutil
 import threading
 
 import pytest
-from build import at, call, mail, register, sid, user
+from build import at, call, letter, mail, register, sid, user
 from drive import FIXTURES, SHARED, get, need_corpus, on_terminal, pluck, run, screen
 
 from claudefs import payloads
+from claudefs.disk.files import load_json
 
 SPEC, NEW, OLD = (FIXTURES / name for name in ("spec", "2.1.358", "2.1.49"))
 
@@ -16,7 +18,7 @@ def statuses(*args, **options):
     return {m["name"]: m["status"] for m in get("teams", "show", *args, **options)["members"]}
 
 
-def test_teams_with_and_without_a_config():
+def test_a_team_is_listed_with_or_without_a_config():
     ide, bare = get("teams", root=SPEC)
     assert (ide["name"], ide["created"]) == ("ide", at(0))
     assert [(m["color"], m["unread"]) for m in ide["members"]] == [
@@ -46,7 +48,7 @@ def test_the_two_folders_of_a_mixed_case_name_are_one_team(home):
     assert pluck("text", json.loads(inbox.read_bytes())) == ["hi", "again"]
 
 
-def test_statuses(home):
+def test_a_members_status_follows_from_its_mail_and_its_tasks(home):
     home.team("crew", "new", "busy", "resting", "woken", "gone")
     home.task("crew", 1, owner="busy", status="in_progress")
     idle, bye = {"type": "idle_notification"}, {"type": "shutdown_approved"}
@@ -105,8 +107,6 @@ def test_one_bad_entry_or_file_hides_nothing_else(home):
 
 
 def test_a_half_written_file_is_read_again(home):
-    from claudefs.disk.files import load_json
-
     path = home.write("half.json", "[1,")
     threading.Timer(0.02, path.write_text, ["[1, 2]"]).start()
     assert load_json(str(path)) == [1, 2]
@@ -137,21 +137,42 @@ def test_history_knows_recipients_on_2_1_150():
 
 def test_history_repeats_nothing_that_an_inbox_holds():
     texts = pluck("text", get("inbox", "--history", root=OLD))
-    assert (
-        texts.count("Please check the tax rounding too")
-        == texts.count("cart.py has one function")
-        == 1
-    )
+    assert texts.count("Please check the tax rounding too") == 1
+    assert texts.count("cart.py has one function") == 1
+
+
+@pytest.mark.parametrize(
+    ("sent_at", "read", "sources"),
+    [
+        (1, False, ["file"]),
+        (2, False, ["file"]),
+        (1, True, ["file"]),
+        (3, False, ["file", "transcript"]),
+    ],
+    ids=["unread, before", "unread, at once", "read, before", "unread, sent again"],
+)
+def test_an_entry_and_a_later_delivery_are_one_message(home, sent_at, read, sources):
+    home.team("crew", "qa")
+    home.inbox("crew", "team-lead", mail("qa", "a <b>", sent_at, read=read))
+    home.session(1, letter("qa", "a &lt;b&gt;", timestamp=at(2)))
+    assert pluck("source", get("inbox", "--history")) == sources
+
+
+def test_an_entry_stands_for_only_one_delivery_to_its_own_recipient(home):
+    home.team("crew", "qa", "dev")
+    home.inbox("crew", "team-lead", mail("qa", "ok", 1))
+    home.inbox("crew", "dev", mail("qa", "ok", 1))
+    home.session(1, letter("qa", "ok", timestamp=at(2)), letter("qa", "ok", timestamp=at(3)))
+    found = [(each["to"], each["timestamp"]) for each in get("inbox", "--history")]
+    assert sorted(found) == [("dev", at(1)), ("team-lead", at(1)), ("team-lead", at(3))]
 
 
 def test_history_outlives_the_team(home):
-    import shutil
-
     shutil.copytree(NEW / "projects", home.path / "projects")
     assert len(get("inbox", "planner@session-5161f5b3", "--history")) == 2
 
 
-def test_todos(home):
+def test_todos_come_from_their_files_or_else_from_the_last_call(home):
     assert pluck("status", get("todos", root=SPEC)) == ["completed", "in_progress"]
     for root in (NEW, FIXTURES / "1.0-2.0"):
         assert get("todos", root=root) == []
@@ -162,7 +183,7 @@ def test_todos(home):
     assert pluck("content", get("todos", "--history")) == ["old", "new"]
 
 
-def test_plans():
+def test_a_plan_is_tied_to_its_sessions_and_piped_unchanged():
     plans = {plan["name"]: plan for plan in get("plans", root=NEW)}
     plan = plans["ticklish-munching-allen"]
     assert (plan["title"], "b467847d" in str(plan["session_ids"])) == ("Discount feature", True)

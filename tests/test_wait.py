@@ -1,60 +1,17 @@
-"""`ps` and `wait`."""
+"""`wait`: for a session, for tasks and for a message."""
 
 import json
 import shutil
 import signal
-import sys
 
 import pytest
 from build import append, at, call, letter, mail, now, register, result, sid, user
-from drive import FIXTURES, get, pluck, run, screen
+from drive import FIXTURES, get, pluck, run
 
 BRIEFLY = "--timeout", "100ms"
 
 
-def test_ps_says_who_waits_for_what(home, client):
-    import os
-
-    home.session(
-        2,
-        user("clean up"),
-        call("Read", {}, "a"),
-        result("", "a"),
-        call("Bash", {"command": "rm x"}),
-    )
-    register(home, os.getpid(), 1)
-    register(home, client.pid, 2, status="waiting", waitingFor="permission prompt")
-    first, second = get("ps")
-    assert (first["title"], first["tool"], first["tool_call"]) == ("clean up", "Bash", "rm x")
-    assert second["status"] == "idle"
-    assert "permission prompt: Bash rm x" in screen("ps", columns=100)
-    assert pluck("running", get("sessions")) == [True]
-
-
-def test_ps_on_a_captured_permission_prompt(home, client):
-    moment = FIXTURES / "moments/2.1.358-pending-permission"
-    (transcript,) = moment.glob("*.jsonl")
-    home.write(f"projects/-home-dev-shop/{transcript.name}", transcript.read_bytes())
-    register(home, client.pid, sessionId=transcript.stem, status="waiting")
-    assert get("ps")[0]["tool"] == "Bash"
-
-
-@pytest.mark.parametrize(
-    ("fields", "status"),
-    [
-        ({"startedAt": 1000}, "exited"),
-        ({"procStart": "1"}, "exited" if sys.platform == "linux" else "idle"),
-        ({"pidDomain": "linux::pid:[1]"}, "unknown"),
-        ({"updatedAt": 1000, "status": "busy"}, "busy"),
-    ],
-)
-def test_liveness_is_the_pid_and_its_start(home, client, fields, status):
-    register(home, client.pid, **fields)
-    assert pluck("status", get("ps", "--all")) == [status]
-    assert len(get("ps")) == (status != "exited")
-
-
-def test_wait_session(home, client, start, mode):
+def test_a_wait_ends_when_the_session_has_the_status(home, client, start, mode):
     register(home, client.pid, status="busy")
     waiter = start("wait", "session", sid(1), "--status", "idle", *mode).says("waiting")
     register(home, client.pid, status="idle")
@@ -64,8 +21,9 @@ def test_wait_session(home, client, start, mode):
     run("wait", "session", sid(1), "--since", now(), *BRIEFLY, *mode, status=124)
 
 
+@pytest.mark.usefixtures("sweeps")
 @pytest.mark.parametrize(("wanted", "status"), [("exited", 0), ("idle", 1)])
-def test_a_session_that_dies(home, client, start, mode, wanted, status):
+def test_a_session_that_dies_ends_the_wait(home, client, start, mode, wanted, status):
     register(home, client.pid, status="busy")
     waiter = start("wait", "session", sid(1), "--status", wanted, *mode).says("waiting")
     client.kill()
@@ -86,7 +44,7 @@ def test_a_killed_wait_is_no_success(scratch, start, form, number):
     assert waiter.finish(number) == (128 + number, [])
 
 
-def test_wait_tasks(home, start, mode):
+def test_a_wait_ends_when_the_tasks_are_completed(home, start, mode):
     waiter = start("wait", "tasks", "crew", *mode).says("waiting")
     home.task("crew", 2)
     home.task("crew", 1, status="completed")
@@ -115,7 +73,7 @@ def test_a_wiped_task_is_judged_by_the_transcripts(home, ids, status):
     run("wait", "tasks", "5161f5b3", *ids, *BRIEFLY, status=status)
 
 
-def test_a_wiped_list(home):
+def test_a_wiped_list_is_judged_by_the_transcripts(home):
     home.write(f"tasks/{sid(1)}/.highwatermark", "1")
     run("wait", "tasks", sid(1), *BRIEFLY, status=1)
     done = call("TaskUpdate", {"taskId": "1", "status": "completed"})
@@ -126,13 +84,12 @@ def test_a_wiped_list(home):
 
 
 @pytest.mark.parametrize("place", ["file", "transcript"])
-def test_wait_message(home, start, mode, place):
+def test_a_wait_ends_with_the_first_new_message_that_matches(home, start, mode, place):
     home.team("crew", "qa")
     lead, old = home.session(1, user("go")), mail("qa", "done before")
     home.inbox("crew", "team-lead", old)
-    waiter = start("wait", "message", "team-lead", "--from", "qa", "--match", "^done", *mode).says(
-        "waiting"
-    )
+    waiter = start("wait", "message", "team-lead", "--from", "qa", "--match", "^done", *mode)
+    waiter.says("waiting")
     sent = [("other", "done"), ("qa", "not done"), ("qa", "done now")]
     if place == "file":
         home.inbox("crew", "team-lead", old, *(mail(*each, timestamp=now()) for each in sent))
@@ -162,7 +119,7 @@ def test_mail_that_was_sent_before_and_logged_after_does_not_count(home):
     run("wait", "message", "team-lead", "--since", since, *BRIEFLY, status=124)
 
 
-def test_a_team_that_is_removed(home, start):
+def test_the_removal_of_the_team_ends_a_wait_for_its_mail(home, start):
     home.team("crew", "qa")
     waiter = start("wait", "message", "team-lead@crew").says("waiting")
     shutil.rmtree(home.path / "teams")
@@ -180,7 +137,7 @@ def test_a_task_that_cannot_be_read_is_not_done(home):
 @pytest.mark.parametrize(
     ("logged", "status"), [(lambda: at(0), 1), (now, 0)], ids=["before", "after"]
 )
-def test_only_a_completion_after_the_last_sighting_counts(home, start, logged, status):
+def test_only_a_completion_after_the_task_was_last_seen_counts(home, start, logged, status):
     path = home.task("named", 1)
     waiter = start("wait", "tasks", "named", 1).says("waiting")
     done = call("TaskUpdate", {"taskId": "1", "status": "completed", "subject": "Task 1"})
@@ -189,7 +146,7 @@ def test_only_a_completion_after_the_last_sighting_counts(home, start, logged, s
     assert waiter.finish()[0] == status
 
 
-def test_a_list_whose_folder_is_gone(home):
+def test_a_list_whose_folder_is_gone_is_judged_by_the_transcripts(home):
     shutil.copytree(FIXTURES / "2.1.358/projects", home.path / "projects")
     assert len(get("wait", "tasks", "session-5161f5b3", "1,2")) == 2
 

@@ -10,7 +10,7 @@ import pytest
 from build import Home, append, assistant, chain, letter, lines, mail, now, register, sid, user
 from drive import FIXTURES, command, get, pluck
 
-from claudefs.live.wakeups import Wakeups
+import claudefs
 
 
 @pytest.fixture
@@ -26,12 +26,12 @@ def brief(change, *keys):
 
 
 def nothing_more(home, watcher):
-    """What is reported next is a task made now."""
+    """Assert that nothing is pending: a task that is made now is the next change."""
     home.task("marker", 1)
     assert brief(watcher.next(), "list") == ("task", "created", "marker")
 
 
-def test_a_tasks_life(home, watching):
+def test_a_task_is_reported_as_created_updated_and_deleted(home, watching):
     watcher = watching()
     path = home.task("crew", 1)
     assert watcher.next()["record"] == get("tasks")[0]
@@ -43,16 +43,14 @@ def test_a_tasks_life(home, watching):
     assert watcher.finish(signal.SIGTERM) == (143, [])
 
 
-def test_what_is_no_happening_gives_no_record(home, watching):
-    task, plan, team = (
-        home.task("crew", 1),
-        home.write("plans/p.md", "# P"),
-        home.team("crew", "qa"),
-    )
+def test_locks_half_written_files_and_identical_rewrites_are_not_reported(home, watching):
+    task = home.task("crew", 1)
+    plan = home.write("plans/p.md", "# P")
+    team = home.team("crew", "qa")
     inbox = home.inbox("crew", "qa", mail("a", "b"))
     watcher = watching()
     for path in (task, plan, team, inbox):
-        path.write_bytes(path.read_bytes() + b"")
+        path.write_bytes(path.read_bytes())
     for name in ("tasks/crew/1.json.tmp.1", "tasks/crew/.lock", "tasks/crew/2.json.lock/x"):
         home.write(name, "{}")
     for path in (task, team, inbox):
@@ -68,26 +66,21 @@ def test_a_burst_of_rewrites_is_one_update(home, start):
     home.inbox("crew", "qa", mail("a", "not held back"))
     assert brief(watcher.next()) == ("message", "created")
     changes = {change["resource"]: change for change in watcher.take(2)}
-    assert (changes["task"]["previous"]["status"], changes["task"]["record"]["status"]) == (
-        "pending",
-        "completed",
-    )
+    assert changes["task"]["previous"]["status"] == "pending"
+    assert changes["task"]["record"]["status"] == "completed"
 
 
-def test_the_other_places(home, watching, client):
+@pytest.mark.usefixtures("sweeps")
+def test_teams_todos_plans_and_processes_are_reported(home, watching, client):
     watcher = watching("-r", "team,todo,plan,process")
-    for make, key, value in [
-        (lambda: home.team("crew"), "name", "crew"),
-        (
-            lambda: home.write(f"todos/{sid(1)}-agent-{sid(1)}.json", [{"content": "c"}]),
-            "content",
-            "c",
-        ),
-        (lambda: home.write("plans/p.md", "# Title"), "title", "Title"),
-        (lambda: register(home, client.pid), "status", "idle"),
-    ]:
-        make()
-        assert brief(watcher.next(), key)[1:] == ("created", value)
+    home.team("crew")
+    assert brief(watcher.next(), "name") == ("team", "created", "crew")
+    home.write(f"todos/{sid(1)}-agent-{sid(1)}.json", [{"content": "c"}])
+    assert brief(watcher.next(), "content") == ("todo", "created", "c")
+    home.write("plans/p.md", "# Title")
+    assert brief(watcher.next(), "title") == ("plan", "created", "Title")
+    register(home, client.pid)
+    assert brief(watcher.next(), "status") == ("process", "created", "idle")
     home.team("crew", "qa")
     assert len(watcher.next()["previous"]["members"]) == 1
     client.kill()
@@ -95,7 +88,7 @@ def test_the_other_places(home, watching, client):
     assert brief(watcher.next()) == ("process", "deleted")
 
 
-def test_sessions_and_events(home, watching):
+def test_a_session_is_reported_as_it_grows_is_retitled_moves_and_goes(home, watching):
     path = home.session(1, user("old"))
     watcher = watching("-r", "session,event,task")
     append(path, assistant("new"))
@@ -116,10 +109,8 @@ def test_sessions_and_events(home, watching):
     nothing_more(home, watcher)
 
 
-def test_a_session_that_was_not_read_at_the_start(home, monkeypatch):
-    import claudefs
-
-    monkeypatch.setattr("claudefs.live.watch_sessions._READ_AHEAD", 0)
+def test_a_session_that_was_not_read_at_the_start_still_has_its_old_values(home, monkeypatch):
+    monkeypatch.setattr("claudefs.live.watch_sessions._READ_AHEAD_BYTES", 0)
     path, gone = home.session(1, user("old")), home.session(2, user("doomed"))
 
     def act():
@@ -154,7 +145,7 @@ def test_a_message_is_reported_once_from_wherever_it_shows(home, watching):
     nothing_more(home, watcher)
 
 
-def test_initial_is_the_listings(watching):
+def test_initial_gives_the_records_of_the_listings(watching):
     root = FIXTURES / "spec"
     status, changes = watching("--initial", root=root).finish(signal.SIGINT)
     assert status == 130
@@ -174,7 +165,7 @@ def test_initial_is_the_listings(watching):
 @pytest.mark.parametrize(
     "narrowing", [("-p", "/w/shop"), ("--team", "crew"), ("--session", sid(1))]
 )
-def test_filters(home, watching, narrowing):
+def test_a_filter_keeps_only_its_own_events_mail_and_tasks(home, watching, narrowing):
     home.team("crew")
     ours, theirs = home.session(1, user("a")), home.session(2, user("b", cwd="/x"), folder="-x")
     watcher = watching("-r", "event,task,message", *narrowing)
@@ -187,7 +178,7 @@ def test_filters(home, watching, narrowing):
     assert "other" not in json.dumps(pluck("record", changes))
 
 
-def test_a_root_that_comes_and_goes(scratch, watching):
+def test_a_root_may_come_and_go(scratch, watching):
     watcher = watching(root=scratch / "later")
     for _ in range(2):
         Home(scratch / "later").task("crew", 1)
@@ -196,7 +187,8 @@ def test_a_root_that_comes_and_goes(scratch, watching):
         assert brief(watcher.next()) == ("task", "deleted")
 
 
-def test_a_thousand_files_in_fresh_folders(home, watching):
+@pytest.mark.usefixtures("sweeps")
+def test_none_of_a_thousand_files_in_fresh_folders_is_missed(home, watching):
     home.task("first", 1)
     home.session(0, user("first"))
     watcher = watching("-r", "task,event")
@@ -207,16 +199,6 @@ def test_a_thousand_files_in_fresh_folders(home, watching):
     nothing_more(home, watcher)
 
 
-def test_polling_takes_over_where_notifications_fail(home, monkeypatch):
-    def exhausted(*_):
-        raise OSError("OS file watch limit reached")
-
-    monkeypatch.setattr("watchfiles._rust_notify.RustNotify", exhausted)
-    wakeups = Wakeups()
-    wakeups.watch([str(home.path)])
-    assert (wakeups.polling, wakeups.wait(), wakeups.wait()) == (True, None, None)
-
-
 def test_it_ends_when_its_reader_does(home):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen(command(["watch"]), **pipes) as process:
@@ -225,7 +207,7 @@ def test_it_ends_when_its_reader_does(home):
         assert process.wait(30) == 0
 
 
-def test_a_long_idle_transcript_that_is_replaced(home, watching):
+def test_a_long_idle_transcript_that_is_replaced_is_read_from_its_start(home, watching):
     path = home.session(1, user("old"), user("older"))
     os.utime(path, (1772370000, 1772370000))
     watcher = watching("-r", "event")

@@ -88,12 +88,16 @@ class App:
 
         self.redactor = Redactor(patterns)
 
+    def prepare_to_wait(self) -> None:
+        """Set up for a command that may run for long: it pages nothing, and collects garbage."""
+        self.console.never_page()
+        gc.set_threshold(2000, 10)  # `run` has set it for commands that end soon
+
     def wakeups(self, poll: bool, timeout: float | None = None) -> "Wakeups":
         """For commands that wait: they page nothing, flush at rest, and end with their reader."""
         from claudefs.live.wakeups import Wakeups
 
-        self.console.never_page()
-        gc.set_threshold(2000, 10)  # `run` has set it for commands that end soon
+        self.prepare_to_wait()
         return Wakeups(poll=poll, timeout=timeout, on_idle=self.console.idle)
 
     def final_status(self, status: int) -> int:

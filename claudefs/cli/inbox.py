@@ -1,7 +1,10 @@
-"""`claudefs inbox`."""
+"""`claudefs inbox`.
+
+The library is imported only when a command runs, which saves help and Tab over 5 ms.
+"""
 
 from contextlib import nullcontext
-from typing import Any, TextIO
+from typing import TextIO
 
 import click
 
@@ -9,8 +12,9 @@ from claudefs import codec
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
+from claudefs.disk.files import decode_text, is_secret
 from claudefs.errors import ClaudefsError, UsageError
-from claudefs.model.teams import Receipt
+from claudefs.model.teams import PLAIN_TYPE, Receipt
 from claudefs.output.views.teams import MESSAGES, RECEIPTS
 
 inbox = Group(
@@ -61,15 +65,24 @@ def list_(
 
     Plain text has the type `message`. On a terminal, a star marks unread mail.
     """
-    from claudefs.mail.listing import MailFilter, list_messages
+    from claudefs.mail.listing import list_messages
 
-    found = list_messages(app.root, address, project=project, history=history)
-    wanted = MailFilter(senders, types, since, until)
-    shown = [message for message in found if wanted(message) and not (unread and message.read)]
-    why = (
-        "no mail" if history else "no mail; the client removes it on delivery, and --history has it"
+    found = list_messages(
+        app.root,
+        address,
+        project=project,
+        history=history,
+        unread=unread,
+        senders=senders,
+        types=types,
+        since=since,
+        until=until,
     )
-    app.out.rows(shown, MESSAGES, "no mail passes the filters" if found else why)
+    is_filtered = unread or senders or types or since or until
+    if_empty = "no mail passes the filters" if is_filtered else "no mail"
+    if not history and not unread:
+        if_empty += "; the client removes it on delivery, and --history has it"
+    app.out.rows(found, MESSAGES, if_empty)
 
 
 @command(RECEIPTS, "send", inbox)
@@ -90,12 +103,15 @@ def send(
     address: str,
     text: str | None,
     file: str | None,
+    sender: str,
+    summary: str | None,
+    type: str | None,
+    payload: codec.Json | None,
     create: bool,
     wait: bool,
     timeout: float | None,
     poll: bool,
     project: str | None,
-    **parts: Any,
 ) -> int:
     """Send a message to an agent, a team or a running session, and print the receipts.
 
@@ -110,28 +126,36 @@ def send(
     Current clients take approvals and shutdowns only from their own lead. Their agents cannot
     answer a sender who is no member, so wait on a task or on the lead's mail instead.
     """
-    from claudefs.mail.send import Draft, deliver
+    from claudefs.live.send import send_message
 
-    if timeout is not None and not wait:
-        raise UsageError("--timeout goes with --wait")
     if text is not None and file is not None:
         raise UsageError("give TEXT or --file, not both")
-    if parts["type"] == "message":
-        parts["type"] = None
-    if text == "-" or file or (text is None and not (parts["type"] or parts["payload"])):
+    is_structured = type not in (None, PLAIN_TYPE) or payload is not None
+    if text == "-" or file or (text is None and not is_structured):
         text = _read_text(file or "-", app.stdin)
-    app.console.never_page()
-    draft, receipts = Draft(text or "", **parts), list[Receipt]()
+    if wait:
+        app.prepare_to_wait()
+    else:
+        app.console.never_page()
+    receipts: list[Receipt] = []  # They are printed even after a signal or a timeout.
     try:
-        receipts += deliver(
-            app.root, address, draft, project, create
-        )  # keeps those before a signal
-        if wait:
-            from claudefs.live.wait_delivery import await_pickup
-
-            await_pickup(app.root, receipts, draft, app.wakeups(poll, timeout))
+        send_message(
+            app.root,
+            address,
+            text or "",
+            sender=sender,
+            summary=summary,
+            type=type,
+            payload=payload,
+            project=project,
+            create=create,
+            wait=wait,
+            timeout=timeout,
+            poll=poll,
+            on_receipt=receipts.append,
+        )
     except ClaudefsError:
-        if not any(receipt.error for receipt in receipts):
+        if not any(receipt.error for receipt in receipts):  # A failed write outranks the wait.
             raise
     finally:
         if receipts:
@@ -143,18 +167,18 @@ def send(
 
 
 def _read_text(name: str, stdin: TextIO) -> str:
-    from claudefs.disk.files import decode_text, is_secret
-    from claudefs.mail.send import MAX_MESSAGE
+    """Read a message's text from a file, or from standard input for `-`."""
+    from claudefs.mail.send import MAX_MESSAGE  # deferred: it costs over 5 ms
 
-    most = 2 * MAX_MESSAGE + 4  # UTF-16 takes twice the room
+    most_bytes = 2 * MAX_MESSAGE + 4  # UTF-16 takes twice the room
     if name == "-" and stdin.isatty():
         raise UsageError("give the text as an argument, with --file, or on standard input")
     if is_secret(name):
         raise UsageError(f"{name} is a credential file")
     try:
         with nullcontext(stdin.buffer) if name == "-" else open(name, "rb") as source:
-            data = source.read(most + 1)
-        if len(data) > most:
+            data = source.read(most_bytes + 1)
+        if len(data) > most_bytes:
             raise UsageError(f"the text is longer than {MAX_MESSAGE >> 20} MiB")
         return decode_text(data, "strict").rstrip("\r\n")
     except OSError as error:

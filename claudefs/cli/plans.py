@@ -1,10 +1,14 @@
-"""`claudefs plans`."""
+"""`claudefs plans`.
+
+The library is imported only when a command runs, which saves help and Tab over 5 ms.
+"""
 
 import click
 
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
+from claudefs.disk.files import read_bytes
 from claudefs.output.views.work import PLAN, PLANS
 
 plans = Group(
@@ -26,8 +30,8 @@ def list_(app: App, project: str | None) -> None:
     """
     from claudefs.plans import list_plans
 
-    why = "no plan belongs to a session of that project" if project else "no plans"
-    app.out.rows(list_plans(app.root, project=project), PLANS, why)
+    if_empty = "no plan belongs to a session of that project" if project else "no plans"
+    app.out.rows(list_plans(app.root, project=project), PLANS, if_empty)
 
 
 @command(PLAN, "show", plans)
@@ -40,12 +44,12 @@ def show(app: App, plan: str | None, project: str | None) -> None:
 
     NAME is a plan's name, a prefix of one, or its SESSION. The default is the newest plan.
     """
-    from claudefs.disk.files import read_bytes
-    from claudefs.output.markdown_view import rendered
     from claudefs.plans import show_plan
 
-    found = show_plan(app.root, plan, project)
+    found = show_plan(app.root, plan, project=project)
     if app.out.for_people:
+        from claudefs.output.markdown_view import rendered  # deferred: it costs over 5 ms
+
         app.console.write(rendered(found.content, app.console))
     elif app.out.takes_drawings:
         app.console.write_bytes(read_bytes(found.path))

@@ -1,4 +1,7 @@
-"""`claudefs teams`."""
+"""`claudefs teams`.
+
+The library is imported only when a command runs, which saves help and Tab over 5 ms.
+"""
 
 import click
 
@@ -28,8 +31,8 @@ def list_(app: App, project: str | None) -> None:
     """
     from claudefs.teams import list_teams
 
-    empty = "no teams here; a client removes its team when it exits"
-    app.out.rows(list_teams(app.root, project=project), TEAMS, empty)
+    if_empty = "no teams here; a client removes its team when it exits"
+    app.out.rows(list_teams(app.root, project=project), TEAMS, if_empty)
 
 
 @command(TEAM, "show", teams)
@@ -45,7 +48,7 @@ def show(app: App, team: str | None, project: str | None) -> None:
     """
     from claudefs.teams import show_team
 
-    found = show_team(app.root, team, project)
+    found = show_team(app.root, team, project=project)
     app.out.one(found, TEAM)
     if app.out.for_people and found.members:
         app.out.lines([""])

@@ -1,4 +1,7 @@
-"""`claudefs wait`."""
+"""`claudefs wait`.
+
+The library is imported only when a command runs, which saves help and Tab over 5 ms.
+"""
 
 import re
 
@@ -7,7 +10,7 @@ import click
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
-from claudefs.model.teams import Message
+from claudefs.model.live import AWAITABLE_STATUSES
 from claudefs.output.views.live import PROCESSES
 from claudefs.output.views.teams import MESSAGES
 from claudefs.output.views.work import TASKS
@@ -38,7 +41,7 @@ _waiting = options.together(
 @options.several(
     "--status",
     "statuses",
-    among=("idle", "waiting", "busy", "exited"),
+    among=AWAITABLE_STATUSES,
     metavar="STATUS,...",
     help="Any of idle, waiting, busy and exited. The default is all but busy.",
 )
@@ -62,8 +65,17 @@ def session_(
     """
     from claudefs.live.wait_session import wait_for_session
 
-    statuses, wakeups = statuses or ["idle", "waiting", "exited"], app.wakeups(poll, timeout)
-    app.out.one(wait_for_session(app.root, session, project, statuses, since, wakeups), PROCESSES)
+    app.prepare_to_wait()
+    process = wait_for_session(
+        app.root,
+        session,
+        statuses=statuses,
+        since=since,
+        timeout=timeout,
+        poll=poll,
+        project=project,
+    )
+    app.out.one(process, PROCESSES)
 
 
 @command(TASKS, "tasks", wait, needs_root=False)
@@ -89,11 +101,12 @@ def tasks(
     """
     from claudefs.live.wait_tasks import wait_for_tasks
 
-    wakeups, each = (
-        app.wakeups(poll, timeout),
-        [word for text in ids for word in options.words(text)],
+    app.prepare_to_wait()
+    task_ids = [word for text in ids for word in options.words(text)]
+    done = wait_for_tasks(
+        app.root, task_list, task_ids, since=since, timeout=timeout, poll=poll, project=project
     )
-    app.out.rows(wait_for_tasks(app.root, task_list, each, project, since, wakeups), TASKS)
+    app.out.rows(done, TASKS)
 
 
 @command(MESSAGES, "message", wait, needs_root=False)
@@ -121,15 +134,17 @@ def message(
     before it can be read is found in the recipient's transcript.
     """
     from claudefs.live.wait_message import wait_for_message
-    from claudefs.mail.listing import MailFilter
-    from claudefs.mail.send import DEFAULT_SENDER
 
-    passes, wakeups = MailFilter(senders, types, None), app.wakeups(poll, timeout)
-
-    def is_wanted(found: Message) -> bool:
-        # A transcript dates mail by its delivery, which for our own comes after the receipt.
-        if since and not senders and (found.source, found.from_) == ("transcript", DEFAULT_SENDER):
-            return False
-        return passes(found) and (match is None or match.search(found.text) is not None)
-
-    app.out.one(wait_for_message(app.root, address, project, is_wanted, since, wakeups), MESSAGES)
+    app.prepare_to_wait()
+    found = wait_for_message(
+        app.root,
+        address,
+        senders=senders,
+        types=types,
+        match=match,
+        since=since,
+        timeout=timeout,
+        poll=poll,
+        project=project,
+    )
+    app.out.one(found, MESSAGES)

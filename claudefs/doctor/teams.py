@@ -11,7 +11,7 @@ from claudefs.disk.lock import jam_at
 from claudefs.doctor.findings import error, note
 from claudefs.errors import ignore
 from claudefs.mail.inbox import read_inbox
-from claudefs.mail.send import inbox_path, why_unheard
+from claudefs.mail.send import inbox_path, why_no_listener
 from claudefs.model.dependencies import Dependencies, spell_chain
 from claudefs.model.upkeep import Finding
 from claudefs.model.work import STATUSES
@@ -46,7 +46,9 @@ def check_team(root: Root, team: Roster) -> Iterator[Finding]:
                 )
         is_misplaced = path != inbox_path(root, team, agent)
         why = (
-            "the client looks in another folder" if is_misplaced else why_unheard(root, team, agent)
+            "the client looks in another folder"
+            if is_misplaced
+            else why_no_listener(root, team, agent)
         )
         why = why or (None if team.has_config else "the team has no config")
         unread = sum(

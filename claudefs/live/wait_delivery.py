@@ -1,5 +1,6 @@
 """Following a sent message until it is picked up."""
 
+import math
 import os
 import time
 from collections.abc import Iterator
@@ -8,110 +9,126 @@ from contextlib import closing
 from claudefs.errors import ImpossibleError, TimedOutError, ignore
 from claudefs.live.wakeups import Wakeups
 from claudefs.mail.history import MailHistory
-from claudefs.mail.identity import message_key
+from claudefs.mail.identity import entry_key, is_delivery_of
 from claudefs.mail.inbox import make_message, read_inbox
-from claudefs.mail.send import NO_TEAMMATE, Draft, inbox_path, why_unheard
+from claudefs.mail.send import Draft, NoListener, inbox_path, why_no_listener
 from claudefs.model.teams import Message, Receipt
 from claudefs.root import Root, quietly
 from claudefs.roster import Roster, file_name, rosters
 from claudefs.sessions.running import running_session_ids
 
 _SEEN_GRACE_SECONDS = 1.5  # an idle agent logs mail just after taking it; a busy one much later
-_POLL_GRACE_SECONDS = 2.5  # old leads do poll when they are alone, once a second
-_LOOK_SECONDS = 0.1
+_ALONE_GRACE_SECONDS = 2.5  # old leads do poll when they are alone, once a second
+_TRANSCRIPT_POLL_SECONDS = 0.1
 
 
-def await_pickup(root: Root, receipts: list[Receipt], draft: Draft, wakeups: Wakeups) -> None:
+def wait_for_pickup(
+    root: Root, receipts: list[Receipt], draft: Draft, *, timeout: float | None, poll: bool
+) -> None:
     """Bring the receipts' states up to date until none is merely `written`.
 
     Raises TimedOutError, or ImpossibleError where nobody is listening.
     """
-    quiet = quietly(root)
-    tracked = [_Tracker(quiet, r, draft) for r in receipts if r.state == "written"]
-    with closing(wakeups):
-        try:
-            while True:
-                wakeups.watch(folder for tracker in tracked for folder in tracker.folders)
-                if all([tracker.is_settled() for tracker in tracked]):  # noqa: C419 (each must look)
-                    break
-                is_soon = any(tracker.looks_at_transcripts for tracker in tracked)
-                wakeups.wait(_LOOK_SECONDS if is_soon else float("inf"))
-        except TimedOutError as error:
-            for tracker in tracked:
-                if tracker.receipt.state == "written" and not tracker.unheard:
-                    raise TimedOutError(
-                        f"{error}; the message is written, so do not resend it"
-                    ) from None
-    for tracker in tracked:
-        if tracker.receipt.state == "written":
-            raise ImpossibleError(
-                f"the message is written, but nobody is listening: {tracker.unheard}"
-            )
+    written = [receipt for receipt in receipts if receipt.state == "written"]
+    trackers = [_Tracker(quietly(root), receipt, draft) for receipt in written]
+    try:
+        with closing(Wakeups(poll=poll, timeout=timeout, on_idle=root.on_idle)) as wakeups:
+            _track(trackers, wakeups)
+    except TimedOutError as error:
+        if any(each.receipt.state == "written" and not each.no_listener for each in trackers):
+            raise TimedOutError(f"{error}; the message is written, so do not resend it") from None
+    reasons = [each.no_listener for each in trackers if each.receipt.state == "written"]
+    if reasons:
+        raise ImpossibleError(f"the message is written, but nobody is listening: {reasons[0]}")
+
+
+def _track(trackers: list["_Tracker"], wakeups: Wakeups) -> None:
+    folders = [os.path.dirname(tracker.inbox) for tracker in trackers if tracker.inbox]
+    while True:
+        for tracker in trackers:
+            tracker.update()
+        if all(tracker.is_finished() for tracker in trackers):
+            return
+        wakeups.watch(folders)
+        needs_polling = any(tracker.awaits_transcript() for tracker in trackers)
+        wakeups.wait(_TRANSCRIPT_POLL_SECONDS if needs_polling else math.inf)
 
 
 class _Tracker:
+    """Moves one receipt from `written` on to `taken` and `seen`."""
+
     def __init__(self, root: Root, receipt: Receipt, draft: Draft) -> None:
-        self._root, self.receipt, self._began = root, receipt, time.monotonic()
+        self._root = root
+        self.receipt = receipt
+        self.inbox: str | None = None  # a session's socket has none
+        self.no_listener: NoListener | None = None
+        self._began = time.monotonic()
         self._taken_at = 0.0
-        self.unheard: str | None = None
-        self.folders: list[str] = []
-        self._text, self._inbox = draft.text, ""
+        text = draft.text
         if receipt.team and receipt.to:
             team = self._team() or Roster(receipt.team, file_name(receipt.team))
-            self._text = draft.text_for(team, receipt.to, receipt.timestamp)
-            self._inbox = inbox_path(root, team, receipt.to)
-            self.folders = [os.path.dirname(self._inbox)]
-        self._key = message_key(make_message(receipt.team, None, draft.sender, self._text))
+            text = draft.text_for(team, receipt.to, receipt.timestamp)
+            self.inbox = inbox_path(root, team, receipt.to)
+        self._sent = make_message(receipt.team, receipt.to, draft.sender, text)
+        self._sent.timestamp = receipt.timestamp
+        self._sent.session_id = receipt.session_id
 
-    @property
-    def looks_at_transcripts(self) -> bool:
-        state = self.receipt.state
-        return state == "taken" or (state == "written" and not os.path.exists(self._inbox))
-
-    def _is_ours(self, message: Message) -> bool:
+    def update(self) -> None:
         receipt = self.receipt
-        if (message.timestamp or "") < receipt.timestamp:
+        if receipt.state == "written" and self._was_taken():
+            receipt.state = "taken"
+            self._taken_at = time.monotonic()
+        if self.awaits_transcript():
+            for delivery in self._deliveries():
+                if is_delivery_of(delivery, self._sent):
+                    receipt.state = "seen"
+                    receipt.session_id = delivery.session_id
+                    break
+        if receipt.state == "written":
+            self.no_listener = self._why_no_listener()
+
+    def awaits_transcript(self) -> bool:
+        """Whether only the recipient's transcript can still tell anything new."""
+        if self.receipt.state == "written":
+            return self.inbox is None or not os.path.exists(self.inbox)
+        return self.receipt.state == "taken"
+
+    def is_finished(self) -> bool:
+        """Whether there is nothing more to wait for."""
+        if self.receipt.state == "seen":
+            return True
+        if self.receipt.state == "taken":
+            return time.monotonic() > self._taken_at + _SEEN_GRACE_SECONDS
+        if self.no_listener is NoListener.LEAD_ALONE:
+            return time.monotonic() > self._began + _ALONE_GRACE_SECONDS
+        return self.no_listener is not None
+
+    def _was_taken(self) -> bool:
+        """Whether the entry has been removed or, as old clients do it, marked as read."""
+        entries = read_inbox("", "", self.inbox, ignore) if self.inbox else None
+        if entries is None:
             return False
-        if receipt.team is None:
-            return message.session_id == receipt.session_id and self._text.strip() in message.text
-        return message.to in (None, receipt.to) and message_key(message) == self._key
+        return entry_key(self._sent) not in {entry_key(each) for each in entries if not each.read}
 
-    def is_settled(self) -> bool:
-        receipt, now = self.receipt, time.monotonic()
-        if receipt.state == "written" and self._has_left_the_inbox():
-            receipt.state, self._taken_at = "taken", now
-        if self.looks_at_transcripts and (
-            seen := next(filter(self._is_ours, self._logged()), None)
-        ):
-            receipt.state, receipt.session_id = "seen", seen.session_id
-        if receipt.state != "written":
-            return receipt.state == "seen" or now > self._taken_at + _SEEN_GRACE_SECONDS
-        self.unheard = self._why_unheard()
-        is_final = self.unheard != NO_TEAMMATE or now > self._began + _POLL_GRACE_SECONDS
-        return self.unheard is not None and is_final
-
-    def _logged(self) -> Iterator[Message]:
-        mail_history, team = MailHistory(self._root), self._team()
+    def _deliveries(self) -> Iterator[Message]:
+        """Read the mail of the fewest transcripts among which the recipient's must be."""
+        mail_history = MailHistory(self._root)
         if self.receipt.to is None:
             return mail_history.of_sessions({self.receipt.session_id})
+        team = self._team()
         member = team.members.get(self.receipt.to) if team else None
         if team and member and not member.in_pane and team.lead_process:
             return mail_history.of_team(team)
         return mail_history.everywhere(since=self.receipt.timestamp)  # nothing names its session
 
-    def _has_left_the_inbox(self) -> bool:
-        held = read_inbox("", "", self._inbox, ignore) if self._inbox else None
-        sent = self.receipt.timestamp, self._text, False
-        return held is not None and all((m.timestamp, m.text, m.read) != sent for m in held)
-
-    def _why_unheard(self) -> str | None:
-        if self.receipt.to is None:
+    def _why_no_listener(self) -> NoListener | None:
+        if self.receipt.to is None or self.inbox is None:
             is_running = self.receipt.session_id in running_session_ids(self._root)
-            return None if is_running else "the session has ended"
+            return None if is_running else NoListener.SESSION_ENDED
         team = self._team()
-        if team is None or not os.path.exists(self._inbox):
-            return "the inbox was removed"
-        return why_unheard(self._root, team, self.receipt.to)
+        if team is None or not os.path.exists(self.inbox):
+            return NoListener.INBOX_REMOVED
+        return why_no_listener(self._root, team, self.receipt.to)
 
     def _team(self) -> Roster | None:
         return next((team for team in rosters(self._root) if team.name == self.receipt.team), None)

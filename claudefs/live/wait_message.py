@@ -1,7 +1,7 @@
 """Waiting for mail."""
 
 import os
-from collections.abc import Callable
+import re
 from contextlib import closing
 
 from claudefs import times
@@ -12,50 +12,72 @@ from claudefs.live.watch_debounce import make_change
 from claudefs.live.watch_filter import WatchFilter
 from claudefs.mail.address import Address, parse_address
 from claudefs.mail.history import MailHistory
-from claudefs.mail.identity import not_among
-from claudefs.mail.listing import list_messages, resolve_address
+from claudefs.mail.identity import may_be_own_delivery, merge_mail
+from claudefs.mail.listing import MailFilter, list_messages, resolve_address
 from claudefs.model import from_json, to_json
+from claudefs.model.arguments import Duration, Names, Time, optional_timestamp
+from claudefs.model.sessions import SessionName
 from claudefs.model.teams import Message
-from claudefs.root import Root
+from claudefs.root import RootOrPath, as_root
 from claudefs.sessions.scope import ProjectName
 
-_TEAM_SETTLES_SECONDS = 0.5  # also lets a last message reach its transcript
+_TEAM_DEBOUNCE_SECONDS = 0.5  # also lets a removed team's last message reach its transcript
 
 
 def wait_for_message(
-    root: Root,
-    address: str | None,
-    project: ProjectName,
-    is_wanted: Callable[[Message], bool],
-    since: str | None,
-    wakeups: Wakeups,
+    root: RootOrPath,
+    address: SessionName | None = None,
+    *,
+    senders: Names = (),
+    types: Names = (),
+    match: str | re.Pattern[str] | None = None,
+    since: Time | None = None,
+    timeout: Duration | None = None,
+    poll: bool = False,
+    project: ProjectName = None,
 ) -> Message:
-    """The first wanted message that is dated after `since`, or else that arrives from now on.
+    """Return the first such message that is dated after `since`, or else that arrives from now on.
 
-    One that is dated `since` exactly does not count: given a receipt's time, it is our own.
+    With a receipt's time as `since`, the message of that receipt does not count. Raises
+    TimedOutError, or ImpossibleError if the team is removed.
     """
-    after, to = since or times.now(), Address() if address is None else parse_address(address)
-    watch_filter = WatchFilter(root, None if address else project, None, None)
+    root, since = as_root(root), optional_timestamp(since)
+    after = since or times.now()
+    wanted = MailFilter(senders=senders, types=types, match=match)
+    recipient = Address() if address is None else parse_address(address)
+    scope = WatchFilter(root, project=project if address is None else None)
+    skips_own_mail = since is not None and not wanted.senders
 
-    def counts(message: Message, is_fresh: bool) -> bool:
-        is_late = (is_fresh and since is None) or (message.timestamp or "") > after
-        change = make_change("message", "created", None, to_json(message))
-        return is_late and to.takes(message) and is_wanted(message) and watch_filter.takes(change)
+    def is_late_enough(message: Message) -> bool:
+        return (message.timestamp or "") > after
 
-    with closing(Watcher(root, ["message", "team"], _TEAM_SETTLES_SECONDS, wakeups)) as watcher:
+    def is_awaited(message: Message) -> bool:
+        if skips_own_mail and may_be_own_delivery(message):
+            return False
+        return (
+            recipient.matches(message)
+            and wanted.matches(message)
+            and scope.matches(make_change("message", "created", None, to_json(message)))
+        )
+
+    wakeups = Wakeups(poll=poll, timeout=timeout, on_idle=root.on_idle)
+    with closing(Watcher(root, ["message", "team"], _TEAM_DEBOUNCE_SECONDS, wakeups)) as watcher:
         watcher.start(initial=False)
-        earlier = list_messages(root)
-        earlier += not_among(earlier, MailHistory(root).everywhere(since=after))
+        present = merge_mail(list_messages(root), MailHistory(root).everywhere(since=after))
         if address is not None and os.path.isdir(root.path):
-            to = resolve_address(root, to, project, earlier)
-        if found := [message for message in earlier if counts(message, is_fresh=False)]:
+            recipient = resolve_address(root, recipient, project, present)
+        if found := [each for each in present if is_late_enough(each) and is_awaited(each)]:
             return min(found, key=lambda message: message.timestamp or "")
-        root.on_notice(f"waiting for a message{f' to {address}' if address else ''}")
+        root.on_notice(
+            f"waiting for a message to {recipient}" if address else "waiting for a message"
+        )
         changes = watcher.changes()
         while True:
             change = next(changes)
-            happening, row = (change.resource, change.action), change.record
-            if happening == ("team", "deleted") and row["name"] == to.team:
-                raise ImpossibleError(f"the team {to.team} was removed")
-            if happening == ("message", "created") and counts(from_json(Message, row), True):
-                return from_json(Message, row)
+            if change.resource == "message" and change.action == "created":
+                message = from_json(Message, change.record)
+                if (since is None or is_late_enough(message)) and is_awaited(message):
+                    return message
+            is_team_removal = change.resource == "team" and change.action == "deleted"
+            if is_team_removal and change.record["name"] == recipient.team:
+                raise ImpossibleError(f"the team {recipient.team} was removed")

@@ -1,8 +1,7 @@
-"""Waiting for tasks to be completed, though the client wipes them soon after."""
+"""Waiting for tasks to be completed, although the client deletes a finished list soon after."""
 
 import os
-from collections.abc import Collection
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,49 +9,77 @@ from claudefs import times
 from claudefs.disk.files import files_in, signature
 from claudefs.errors import AmbiguousError, ImpossibleError, UsageError, ignore
 from claudefs.live.wakeups import Wakeups
+from claudefs.model.arguments import Duration, Time, optional_timestamp
+from claudefs.model.sessions import SessionName, name_of
 from claudefs.model.work import Task
-from claudefs.root import Root
+from claudefs.root import Root, RootOrPath, as_root
 from claudefs.roster import check_new_name, file_name
 from claudefs.sessions.scope import ProjectName
-from claudefs.tasks.files import id_order, is_hidden, is_number, read_list
-from claudefs.tasks.history import remembered_tasks
+from claudefs.tasks.files import (
+    TaskIds,
+    as_task_ids,
+    id_of_file,
+    id_order,
+    is_hidden,
+    is_number,
+    read_list,
+)
+from claudefs.tasks.history import replay_tasks
 from claudefs.tasks.lists import find_list, high_water_mark, task_path
 
-_LOGGING_LAG_SECONDS = 2
+_LOGGING_LAG_SECONDS = 2  # by how much a transcript's time for an edit may differ from ours
 
 
-class _Known(NamedTuple):
+class _TaskState(NamedTuple):
     task: Task
-    since: str  # when it got its status, as far as we can tell
+    status_since: str  # as far as we can tell
+
+    @property
+    def is_completed(self) -> bool:
+        return self.task.status == "completed"
 
 
 def wait_for_tasks(
-    root: Root,
-    task_list: str,
-    ids: Collection[str],
-    project: ProjectName,
-    since: str | None,
-    wakeups: Wakeups,
+    root: RootOrPath,
+    task_list: SessionName,
+    ids: TaskIds = (),
+    *,
+    since: Time | None = None,
+    timeout: Duration | None = None,
+    poll: bool = False,
+    project: ProjectName = None,
 ) -> list[Task]:
-    """Those tasks, or all of the list, once completed. Raises ImpossibleError if one is lost."""
-    lists = signature(root.layout.tasks)
-    waiter = _Waiter(root, _list_name(root, task_list, project), ids, since or "")
-    with closing(wakeups):
-        if not (done := waiter.outcome()):
-            absent = "" if waiter.has_a_list() else ", which is not there yet"
-            root.on_notice(f"waiting for the tasks of {waiter.name}{absent}")
+    """Return these tasks, or all of the list, once they are completed.
+
+    With `since`, the last of them must be completed after that time. Raises TimedOutError, or
+    ImpossibleError if one is removed unfinished.
+    """
+    root, name = as_root(root), name_of(task_list)
+    awaited, earliest = as_task_ids(ids), optional_timestamp(since) or ""
+
+    def new_tracker() -> _ListTracker:
+        return _ListTracker(root, _folder_of(root, name, project), awaited, earliest)
+
+    with closing(Wakeups(poll=poll, timeout=timeout, on_idle=root.on_idle)) as wakeups:
+        lists = signature(root.layout.tasks)
+        tracker = new_tracker()
+        done = tracker.check()
+        if not done:
+            remark = "" if tracker.list_exists() else ", which is not there yet"
+            root.on_notice(f"waiting for the tasks of {tracker.name}{remark}")
         while not done:
-            wakeups.watch([root.layout.tasks, root.layout.task_list(waiter.name)])
+            wakeups.watch([root.layout.tasks, root.layout.task_list(tracker.name)])
             wakeups.wait()
-            before, lists = lists, signature(root.layout.tasks)
+            lists_before, lists = lists, signature(root.layout.tasks)
             # Until a list is there, its name may yet turn out to be a team's or a session's.
-            if lists != before and not waiter.has_a_list():
-                waiter = _Waiter(root, _list_name(root, task_list, project), ids, since or "")
-            done = waiter.outcome()
-    return done
+            if lists != lists_before and not tracker.list_exists():
+                tracker = new_tracker()
+            done = tracker.check()
+        return done
 
 
-def _list_name(root: Root, name: str, project: ProjectName) -> str:
+def _folder_of(root: Root, name: str, project: ProjectName) -> str:
+    """Return the folder that a LIST names, or that a list of this name would get."""
     try:
         return find_list(root, name, project)
     except AmbiguousError:
@@ -62,95 +89,130 @@ def _list_name(root: Root, name: str, project: ProjectName) -> str:
         return file_name(name)
 
 
-class _Waiter:
-    def __init__(self, root: Root, name: str, ids: Collection[str], since: str) -> None:
-        self._root, self.name, self._since = root, name, since
-        self._ids = [task_id.removeprefix("#") for task_id in ids]
-        self._known: dict[str, _Known] = {}
+class _ListTracker:
+    """Keeps the last state of each task of one list, so as to judge those whose files go.
+
+    Where that state is not `completed`, it asks the transcripts what became of the task.
+    """
+
+    def __init__(self, root: Root, name: str, ids: list[str], since: str) -> None:
+        self._root = root
+        self.name = name
+        self._ids = ids  # none means the whole list
+        self._since = since
+        self._states: dict[str, _TaskState] = {}
         self._hidden: set[str] = set()
-        self._history: list[_Known] | None = None  # of all lists; read at most once a look
-        self._mark: int | None = None  # at the last look
+        self._logged: list[_TaskState] | None = None  # of all lists; read at most once a check
+        self._last_mark = 0
+        self._is_first_check = True
 
-    def has_a_list(self) -> bool:
-        return bool(self._known) or os.path.isdir(self._root.layout.task_list(self.name))
+    def list_exists(self) -> bool:
+        """Whether the list is there, or has been."""
+        return bool(self._states) or os.path.isdir(self._root.layout.task_list(self.name))
 
-    def outcome(self) -> list[Task] | None:
-        self._history, is_first = None, self._mark is None
-        self._look(is_first)
+    def check(self) -> list[Task] | None:
+        """Look at the list, and return the awaited tasks if the wait is over."""
+        self._logged = None
+        self._read_files()
         paths = files_in(self._root.layout.task_list(self.name), ".json", ignore)
-        present = {os.path.basename(path).removesuffix(".json") for path in paths}
+        on_disk = {id_of_file(path) for path in paths}
         mark = high_water_mark(self._root, self.name)  # the client raises it before it deletes
-        ids = self._ids or sorted((present - self._hidden) | self._known.keys(), key=id_order)
-        if not ids and mark != (self._mark or 0):
-            ids = self._wiped(mark)
-        if is_first and not self.has_a_list():  # some clients remove the folder when they exit
-            recalled = [self._recall(task_id) for task_id in ids]
-            self._known = {k.task.id: k for k in recalled if k and k.task.status == "completed"}
-        self._mark = mark
+        ids = self._ids or sorted((on_disk - self._hidden) | self._states.keys(), key=id_order)
+        if not ids and mark != self._last_mark:
+            ids = self._ids_before_emptying(mark)
+        if self._is_first_check and not self.list_exists():
+            self._adopt_logged_completions(ids)
+        self._last_mark, self._is_first_check = mark, False
         for task_id in ids:
-            self._settle(task_id, task_id in present, mark)
-        found = [self._known[task_id] for task_id in ids if task_id in self._known]
-        if not ids or [known.task.status for known in found] != ["completed"] * len(ids):
+            if self._is_gone_unfinished(task_id, task_id in on_disk, mark):
+                self._states[task_id] = self._logged_completion(task_id)
+
+        states = [self._states[task_id] for task_id in ids if task_id in self._states]
+        if not ids or len(states) < len(ids) or not all(state.is_completed for state in states):
             return None
-        if max(known.since for known in found) >= self._since:
-            return [known.task for known in found]
-        if self._ids and present.isdisjoint(ids):
+        if max(state.status_since for state in states) >= self._since:
+            return [state.task for state in states]
+        if self._ids and on_disk.isdisjoint(ids):
             raise ImpossibleError(f"the tasks were completed and removed before {self._since}")
         return None
 
-    def _look(self, is_first: bool) -> None:
+    def _read_files(self) -> None:
         for task in read_list(self._root, self.name):
-            before = self._known.get(task.id)
+            before = self._states.get(task.id)
             if before is None and is_hidden(task) and task.id not in self._ids:
                 self._hidden.add(task.id)
             elif before and before.task.status == task.status:
-                self._known[task.id] = _Known(task, before.since)
+                self._states[task.id] = _TaskState(task, before.status_since)
             else:
-                written = is_first and signature(task_path(self._root, self.name, task.id))
-                since = times.from_epoch(written[2] / 1e9) if written else times.now()
-                self._known[task.id] = _Known(task, since)
+                self._states[task.id] = _TaskState(task, self._time_of_new_status(task))
 
-    def _settle(self, task_id: str, has_a_file: bool, mark: int) -> None:
-        """Find out what became of a task that is gone unfinished, as far as we saw."""
-        seen = self._known.get(task_id)
-        status = seen.task.status if seen else None
-        was_made = seen or (is_number(task_id) and int(task_id) <= mark)
-        if status == "completed" or not was_made or (has_a_file and status != "deleted"):
-            return
-        recalled = self._recall(task_id)
-        # It may have been finished and wiped between two looks, but not before we saw it open.
-        earliest = (
-            times.from_epoch(times.to_epoch(seen.since) - _LOGGING_LAG_SECONDS) if seen else ""
-        )
-        if not (recalled and recalled.task.status == "completed" and recalled.since >= earliest):
-            fate = (
-                "was deleted unfinished"
-                if seen or recalled
-                else "is gone, and no transcript tells why"
-            )
-            raise ImpossibleError(f"task {task_id} of {self.name} {fate}")
-        finished = replace(seen.task, status="completed", ready=False) if seen else recalled.task
-        self._known[task_id] = _Known(finished, recalled.since)
+    def _time_of_new_status(self, task: Task) -> str:
+        """Date a status by its file if it held before the wait, and otherwise by the clock."""
+        if self._is_first_check:
+            with suppress(OSError):
+                written = os.stat(task_path(self._root, self.name, task.id)).st_mtime
+                return times.from_epoch(written)
+        return times.now()
 
-    def _wiped(self, mark: int) -> list[str]:
-        """The ids that an empty list had. One who waits for a later state does not care."""
-        ours = {k.task.id: k for k in self._remembered() if k.task.list == self.name}
-        if self._since > max((known.since for known in ours.values()), default=""):
+    def _adopt_logged_completions(self, ids: list[str]) -> None:
+        """Learn from the transcripts alone, since some clients remove the folder as they exit."""
+        for task_id in ids:
+            logged = self._logged_state(task_id)
+            if logged and logged.is_completed:
+                self._states[task_id] = logged
+
+    def _is_gone_unfinished(self, task_id: str, has_a_file: bool, mark: int) -> bool:
+        """Whether a task that once existed has gone, without our seeing it completed."""
+        seen = self._states.get(task_id)
+        if seen is None:
+            return not has_a_file and is_number(task_id) and int(task_id) <= mark
+        return not seen.is_completed and (not has_a_file or seen.task.status == "deleted")
+
+    def _logged_completion(self, task_id: str) -> _TaskState:
+        """Return a vanished task as completed if a transcript says so, or raise ImpossibleError."""
+        seen, logged = self._states.get(task_id), self._logged_state(task_id)
+        if logged and logged.is_completed:
+            if seen is None:
+                return logged
+            # It may have been finished and removed between two checks, but not before it was open.
+            earliest = times.to_epoch(seen.status_since) - _LOGGING_LAG_SECONDS
+            if logged.status_since >= times.from_epoch(earliest):
+                finished = replace(seen.task, status="completed", ready=False)
+                return _TaskState(finished, logged.status_since)
+        if seen or logged:
+            raise ImpossibleError(f"task {task_id} of {self.name} was deleted unfinished")
+        raise ImpossibleError(f"task {task_id} of {self.name} is gone, and no transcript tells why")
+
+    def _ids_before_emptying(self, mark: int) -> list[str]:
+        """Return the ids that the list had before the client emptied it, up to `mark`.
+
+        They are of no interest if all that happened before `since`.
+        """
+        states = [state for state in self._logged_states() if state.task.list == self.name]
+        if self._since > max((state.status_since for state in states), default=""):
             return []
-        kept = [task_id for task_id, known in ours.items() if not is_hidden(known.task)]
-        return sorted({*kept, *[str(mark)] * (str(mark) not in ours or not kept)}, key=id_order)
+        ids = {state.task.id for state in states if not is_hidden(state.task)}
+        # The mark proves that this task existed, even if no transcript knows it.
+        if not ids or all(state.task.id != str(mark) for state in states):
+            ids.add(str(mark))
+        return sorted(ids, key=id_order)
 
-    def _recall(self, task_id: str) -> _Known | None:
-        """No transcript names a named list, so a task that we saw is known by its subject too."""
-        seen = self._known.get(task_id)
-        namesakes = [known for known in self._remembered() if known.task.id == task_id]
-        ours = [known for known in namesakes if known.task.list == self.name]
-        ours = ours or [k for k in namesakes if seen and k.task.subject == seen.task.subject]
-        return max(ours, key=lambda known: known.since, default=None)
+    def _logged_state(self, task_id: str) -> _TaskState | None:
+        """Find a task in the transcripts.
 
-    def _remembered(self) -> list[_Known]:
-        if self._history is None:
-            changed: dict[tuple[str, str], str] = {}
-            lists = remembered_tasks(self._root, changed=changed)
-            self._history = [_Known(lists[name][n], time) for (name, n), time in changed.items()]
-        return self._history
+        They do not name a list that the user named, so a task is also known by its subject.
+        """
+        same_id = [state for state in self._logged_states() if state.task.id == task_id]
+        matches = [state for state in same_id if state.task.list == self.name]
+        if not matches and (seen := self._states.get(task_id)):
+            matches = [state for state in same_id if state.task.subject == seen.task.subject]
+        return max(matches, key=lambda state: state.status_since, default=None)
+
+    def _logged_states(self) -> list[_TaskState]:
+        if self._logged is None:
+            history = replay_tasks(self._root)
+            self._logged = [
+                _TaskState(history.lists[name][task_id], time)
+                for (name, task_id), time in history.status_times.items()
+            ]
+        return self._logged

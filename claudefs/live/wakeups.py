@@ -1,114 +1,180 @@
 """Knowing when to look again: the one mechanism under everything that follows or waits.
 
 Notifications get lost (in new folders, in bursts, on network drives), so they are only
-hints, backed by a periodic sweep. The sweep is paced by what it costs.
+hints. They are backed by a periodic *sweep*, in which the caller looks at everything. The more
+a sweep costs, the longer the rest before the next.
 """
 
+import math
 import os
 import time
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from typing import TYPE_CHECKING, NamedTuple
 
 from claudefs.errors import TimedOutError
+from claudefs.model.arguments import Duration, as_seconds
 
-_STEP_MS = 25
-_DELETED = 3
-_SLICE_SECONDS = 0.25  # how often `on_idle` gets its turn
-_SWEEP_SECONDS = {True: 0.05, False: 0.5}  # at the least, when polling and when not
-_REST_PER_WORK = {True: 200, False: 400}  # which keeps sweeps under 1% of a core
+if TYPE_CHECKING:
+    from watchfiles import Change
+
+
+class _Pace(NamedTuple):
+    """How long to rest between two sweeps."""
+
+    least_seconds: float
+    per_cpu_second: float  # of the sweep; 200 keeps sweeps to 0.5% of a core
+
+
+_POLLING = _Pace(least_seconds=0.05, per_cpu_second=200)
+_NOTIFIED = _Pace(least_seconds=0.5, per_cpu_second=400)
+_LONGEST_FIRST_REST_SECONDS = 1  # the first sweep also pays for imports and first reads
+_COSTS_KEPT = 5
+_ON_IDLE_SECONDS = 0.25
+_STEP_MS = 25  # how often the notifier hands over what it has gathered
 
 
 class Wakeups:
-    """`on_idle` is called before each rest, and now and then during it, and may raise."""
+    """Lets a caller rest until a file may have changed, or until the `timeout` has passed.
+
+    `on_idle` is called before each rest, and now and then during it, and may raise.
+    """
 
     def __init__(
         self,
         *,
         poll: bool = False,
-        timeout: float | None = None,
+        timeout: Duration | None = None,
         on_idle: Callable[[], None] = lambda: None,
     ) -> None:
         self.polling = poll
-        self._timeout, self._on_idle = timeout, on_idle
-        self._deadline = float("inf") if timeout is None else time.monotonic() + timeout
-        self._notifier: Any = None
-        self._watched: tuple[dict[str, int], bool] | None = None
-        self._sweep_at = 0.0
-        self._sweep_began: float | None = None
-        self._cheapest: list[float] = []
-        self._expired = False
+        self._on_idle = on_idle
+        self._timeout = math.inf if timeout is None else as_seconds(timeout)
+        self._deadline = time.monotonic() + self._timeout
+        self._has_expired = False
+        self._notifier: Generator[set[tuple[Change, str]], None, None] | None = None
+        self._watched: dict[str, int] | None = None  # each folder's inode
+        self._is_recursive = False
+        self._next_sweep = 0.0
+        self._cpu_at_sweep: float | None = None  # set while the caller is sweeping
+        self._sweep_costs: deque[float] = deque(maxlen=_COSTS_KEPT)
 
     def close(self) -> None:
         if self._notifier:
             self._notifier.close()
-        self._notifier = self._watched = None
+        self._notifier = None
+        self._watched = None
 
     def watch(self, folders: Iterable[str], *, recursive: bool = False) -> bool:
-        """Listen to those of these folders that exist. Say whether they are others than before."""
-        present = {}
-        for folder in folders:
-            try:
-                present[folder] = os.stat(folder).st_ino
-            except (OSError, ValueError):
-                continue
-        if self.polling or (present, recursive) == self._watched:
+        """Listen to those of these folders that exist, and say whether that is a new set.
+
+        After a new set, the next `wait` asks for a sweep at once, so nothing falls in between.
+        """
+        present = _inodes_of(folders)
+        if self.polling or (present == self._watched and recursive == self._is_recursive):
             return False
         self.close()
-        self._watched = present, recursive
-        self._sweep_at, self._sweep_began = 0, None  # at once, for what happened meanwhile
+        self._watched, self._is_recursive = present, recursive
+        self._next_sweep, self._cpu_at_sweep = 0, None
         if present:
             try:
-                from watchfiles._rust_notify import RustNotify
-
-                self._notifier = RustNotify(list(present), False, False, 0, recursive, False)
-            except FileNotFoundError:
-                self._watched = None
+                self._start_notifier(list(present))
+            except FileNotFoundError:  # A folder has just gone, so the next call tries again.
+                self.close()
             except (ImportError, OSError, RuntimeError, ValueError):
-                self.polling = True
+                self._fall_back_to_polling()
         return True
 
-    def wait(self, at_most: float = float("inf")) -> set[str] | None:
-        """Rest, then give the paths worth a look, or None to say: look at everything."""
-        now = time.monotonic()
-        if self._sweep_began is not None:
-            self._pace(now, time.process_time() - self._sweep_began)
-        if self._expired:
+    def wait(self, at_most: float = math.inf) -> set[str] | None:
+        """Rest, and return the paths that are worth a look, or None to ask for a sweep.
+
+        When the time is up it asks for one last sweep, and the next call raises TimedOutError.
+        """
+        if self._cpu_at_sweep is not None:
+            self._schedule_sweep(time.process_time() - self._cpu_at_sweep)
+        if self._has_expired:
             raise TimedOutError(f"timed out after {self._timeout:g} s")
-        wake_at = now + at_most
+        wake_at = time.monotonic() + at_most
         while True:
             self._on_idle()
             now = time.monotonic()
-            if now >= min(self._sweep_at, self._deadline):
-                self._expired = now >= self._deadline  # one last look comes first
-                self._sweep_began = time.process_time()
+            if now >= min(self._next_sweep, self._deadline):
+                self._has_expired = now >= self._deadline
+                self._cpu_at_sweep = time.process_time()
                 return None
-            until = min(self._sweep_at, self._deadline, wake_at, now + _SLICE_SECONDS)
-            paths = self._listen(max(until - now, 0))
+            until = min(self._next_sweep, self._deadline, wake_at, now + _ON_IDLE_SECONDS)
+            paths = self._listen(until)
             if paths or time.monotonic() >= wake_at:
                 return paths
 
-    def _pace(self, now: float, cost: float) -> None:
+    def _schedule_sweep(self, last_cost: float) -> None:
         # A sweep that found work cost more than an idle one does, so the cheapest of late counts.
-        self._cheapest = [*self._cheapest[-4:], cost]
-        polling = not self._notifier
-        rest = max(_SWEEP_SECONDS[polling], min(self._cheapest) * _REST_PER_WORK[polling])
-        rest = min(rest, 1) if len(self._cheapest) == 1 else rest
-        self._sweep_at, self._sweep_began = now + rest, None
+        self._sweep_costs.append(last_cost)
+        pace = _NOTIFIED if self._notifier else _POLLING
+        rest = min(self._sweep_costs) * pace.per_cpu_second
+        if len(self._sweep_costs) == 1:
+            rest = min(rest, _LONGEST_FIRST_REST_SECONDS)
+        self._next_sweep = time.monotonic() + max(rest, pace.least_seconds)
+        self._cpu_at_sweep = None
 
-    def _listen(self, seconds: float) -> set[str]:
+    def _start_notifier(self, folders: list[str]) -> None:
+        import watchfiles  # deferred: it costs over 5 ms
+
+        # The shortest timeout makes it yield after every step, so that we keep the time ourselves.
+        self._notifier = watchfiles.watch(
+            *folders,
+            recursive=self._is_recursive,
+            watch_filter=None,
+            debounce=1,
+            step=_STEP_MS,
+            rust_timeout=1,
+            yield_on_timeout=True,
+            force_polling=False,
+            ignore_permission_denied=False,
+            debug=False,
+        )
+        self._take_notifications()  # It only starts to listen when it is first asked.
+
+    def _fall_back_to_polling(self) -> None:
+        self.close()
+        self.polling = True
+
+    def _listen(self, until: float) -> set[str]:
+        """Block until paths are notified, or until that time on the monotonic clock."""
         if not self._notifier:
-            time.sleep(seconds)
+            time.sleep(max(until - time.monotonic(), 0))
             return set()
         try:
-            changes = self._notifier.watch(1, _STEP_MS, int(seconds * 1000) + 1, None)
+            while True:
+                paths = self._take_notifications()
+                if paths or time.monotonic() >= until:
+                    return paths
         except (OSError, RuntimeError):  # such as a file name that is not UTF-8
             self.close()
-            self._sweep_at = 0
+            self._next_sweep = 0
             return set()
-        if changes == "signal":
-            raise KeyboardInterrupt
-        if isinstance(changes, str):
-            return set()
-        if self._watched and any(c == _DELETED and path in self._watched[0] for c, path in changes):
-            self.close()  # a folder that is made again can have the same inode
+
+    def _take_notifications(self) -> set[str]:
+        assert self._notifier
+        assert self._watched
+        changes = next(self._notifier)
+        if any(change.name == "deleted" and path in self._watched for change, path in changes):
+            self.close()  # A folder that is made again can have the same inode.
         return {path for _, path in changes}
+
+
+def entry_names(folder: str, paths: Iterable[str]) -> set[str]:
+    """Return the names of those entries of `folder` that these paths are, or lie within."""
+    prefix = folder + os.sep
+    below = (path.removeprefix(prefix) for path in paths if path.startswith(prefix))
+    return {path.partition(os.sep)[0] for path in below}
+
+
+def _inodes_of(folders: Iterable[str]) -> dict[str, int]:
+    inodes = {}
+    for folder in folders:
+        try:
+            inodes[folder] = os.stat(folder).st_ino
+        except (OSError, ValueError):
+            continue
+    return inodes

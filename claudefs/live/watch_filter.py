@@ -12,66 +12,98 @@ from claudefs.sessions.resolve import session_file, session_id_of
 from claudefs.sessions.running import registrations
 from claudefs.sessions.scope import ProjectName, Scope, works_within
 
-_FRESH_SECONDS = 0.1
+_REFRESH_SECONDS = 0.1
 
 
 class WatchFilter:
-    """A team and its lead's sessions go together. What was once known stays so when files go."""
+    """Selects the changes of a project, a team or a session.
 
-    def __init__(self, root: Root, project: ProjectName, team: str | None, session: str | None):
-        self._root, self._scope = quietly(root), Scope(project)
-        self._leads: dict[str, set[str]] = {}  # by the plain names of teams
-        self._inside: set[str] = set()  # teams, lists and sessions in the scope
-        self._team = self._session = None
-        if team is not None:
-            try:
-                team = find_team(self._root, team, rosters(self._root), project).name
-            except UsageError:
-                if not team:
-                    raise
-                root.on_notice(f"there is no team {team} yet")
-                team = generated_name(team) if is_uuid(team) else team
-            self._team = plain_name(team)
-        if session is not None:
-            is_whole = is_uuid(session)
-            self._session = session if is_whole else session_id_of(self._root, session, project)
-        self._learn()
+    A team and its lead's sessions count as one. What the filter has learnt of them is kept, so
+    that it can still place the changes that report their removal.
+    """
 
-    def takes(self, change: Change) -> bool:
+    def __init__(
+        self,
+        root: Root,
+        *,
+        project: ProjectName = None,
+        team: str | None = None,
+        session: str | None = None,
+    ) -> None:
+        self._root = quietly(root)
+        self._scope = Scope(project)
+        self._team = None if team is None else _plain_team_name(root, team, project)
+        self._session = session
+        if session is not None and not is_uuid(session):  # a whole id may be of a session to come
+            self._session = session_id_of(self._root, session, project)
+        self._lead_ids: dict[str, set[str]] = {}  # by the plain names of teams
+        self._in_scope: set[str] = set()  # the names of teams and lists, and the ids of sessions
+        self._refresh_at = 0.0
+        self._refresh()
+
+    def matches(self, change: Change) -> bool:
         if not (self._scope or self._team or self._session):
             return True
-        row, resource = change.record, change.resource
-        group = row.get({"team": "name", "task": "list"}.get(resource, "team"))
-        team = plain_name(group) if group else None
-        is_new_team = change.resource in ("team", "message") and team not in self._leads
-        if change.resource != "event" and (is_new_team or time.monotonic() > self._stale_at):
-            self._learn()
-        named = [row["id"] if resource == "session" else row.get("session_id"), group]
-        named += [*row.get("session_ids", ()), *self._leads.get(team or "", ())]
-        ids = {str(name) for name in named if name}
-        return (
-            (not self._team or team == self._team or bool(ids & self._leads.get(self._team, set())))
-            and (not self._session or bool(ids & {self._session, generated_name(self._session)}))
-            and (not self._scope or self._is_inside(row, team, ids))
-        )
+        team_or_list = _team_or_list_of(change)
+        team = plain_name(team_or_list) if team_or_list else None
+        is_new_team = change.resource in ("team", "message") and team not in self._lead_ids
+        if change.resource != "event" and (is_new_team or time.monotonic() > self._refresh_at):
+            self._refresh()
+        ids = _session_ids_of(change)
+        if team_or_list and team:
+            ids.add(team_or_list)  # a list may be named after its session
+            ids |= self._lead_ids.get(team, set())
+        if self._team and team != self._team and ids.isdisjoint(self._lead_ids.get(self._team, ())):
+            return False
+        if self._session and ids.isdisjoint({self._session, generated_name(self._session)}):
+            return False
+        return not self._scope or self._is_in_scope(change.record, team, ids)
 
-    def _is_inside(self, row: Json, team: str | None, ids: set[str]) -> bool:
-        if "project" in row or "cwd" in row:
-            place = row.get("project") or row.get("cwd")
-            if self._scope.holds(place, row.get("folder", "")) or works_within(self._scope, place):
-                self._inside.update(ids)
+    def _is_in_scope(self, record: Json, team: str | None, ids: set[str]) -> bool:
+        """Place a record by its own directory if it has one, else by its team or its sessions."""
+        if "project" in record or "cwd" in record:
+            directory = record.get("project") or record.get("cwd")
+            folder = record.get("folder", "")
+            if self._scope.holds(directory, folder) or works_within(self._scope, directory):
+                self._in_scope.update(ids)
                 return True
             return False
-        files = (session_file(self._root, name) for name in ids - self._inside)
-        self._inside.update(file.name for file in files if file and self._scope.holds_file(file))
-        return not self._inside.isdisjoint({team, *ids})
+        files = (session_file(self._root, name) for name in ids - self._in_scope)
+        self._in_scope.update(file.name for file in files if file and self._scope.holds_file(file))
+        return not self._in_scope.isdisjoint({team, *ids})
 
-    def _learn(self) -> None:
-        found, self._stale_at = registrations(self._root), time.monotonic() + _FRESH_SECONDS
-        self._inside.update(r.session_id or "" for r in found if works_within(self._scope, r.cwd))
+    def _refresh(self) -> None:
+        """Learn who leads each team, and which teams and running sessions are in the scope."""
+        self._refresh_at = time.monotonic() + _REFRESH_SECONDS
+        registered = registrations(self._root)
+        for each in registered:
+            if each.session_id and works_within(self._scope, each.cwd):
+                self._in_scope.add(each.session_id)
         for team in rosters(self._root):
-            registered = team.lead_registration(found)
-            ids = filter(None, (team.lead_session_id, registered and registered.session_id))
-            self._leads.setdefault(plain_name(team.name), set()).update(ids)
+            lead_ids = self._lead_ids.setdefault(plain_name(team.name), set())
+            lead_ids.update(team.lead_session_ids(registered))
             if team.is_within(self._scope):
-                self._inside.add(plain_name(team.name))
+                self._in_scope.add(plain_name(team.name))
+
+
+def _plain_team_name(root: Root, name: str, project: ProjectName) -> str:
+    """Return the plain name of the team that a TEAM names, although it need not exist yet."""
+    quiet = quietly(root)
+    try:
+        return plain_name(find_team(quiet, name, rosters(quiet), project).name)
+    except UsageError:
+        if not name:
+            raise
+        root.on_notice(f"there is no team {name} yet")
+        return plain_name(generated_name(name) if is_uuid(name) else name)
+
+
+def _team_or_list_of(change: Change) -> str | None:
+    key = {"team": "name", "task": "list"}.get(change.resource, "team")
+    return change.record.get(key)
+
+
+def _session_ids_of(change: Change) -> set[str]:
+    key = "id" if change.resource == "session" else "session_id"
+    named = [change.record.get(key), *change.record.get("session_ids", ())]
+    return {session_id for session_id in named if session_id}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from claudefs.live.watch_debounce import Debouncer, Snapshot, Timers
-from claudefs.live.watch_transcripts import Projects
+from claudefs.live.watch_transcripts import TranscriptWatcher
 from claudefs.model.live import Change
 from claudefs.model.sessions import Session
 from claudefs.root import Root, quietly
@@ -15,33 +15,38 @@ from claudefs.sessions.listing import Catalogue, is_listed
 from claudefs.sessions.resolve import session_file
 from claudefs.sessions.running import running_session_ids
 
-_READ_AHEAD = 96 << 20
+_READ_AHEAD_BYTES = 96 << 20
 
 
-class Sessions:
-    """To be ready at once on a cold cache, it reads most folders only when they first change.
+class SessionWatcher:
+    """Reports the changes to session records, a project folder at a time.
 
+    To be ready at once on a cold cache, it reads most folders only when they first change.
     Transcripts grow at the end, so what a folder held at the start can still be worked out
     then. Of a file that was deleted unread, only the name and the size are known.
     """
 
-    def __init__(self, root: Root, projects: Projects, debounce: float) -> None:
-        self._root, self._projects = root, projects
+    def __init__(self, root: Root, transcripts: TranscriptWatcher, debounce: float) -> None:
+        self._root = root
+        self._transcripts = transcripts
         self._cache = Cache(root.path, root.cache, or_in_memory=True)
-        self.debouncer, self.timers = Debouncer("session", 0), Timers(debounce)
-        self._unread: dict[str, Folder] = {}
+        # It is the folders that are debounced, so that one is not scanned for every append.
+        self.timers = Timers(debounce)
+        self.debouncer = Debouncer("session", 0)
+        self._unread: dict[str, Folder] = {}  # as they were listed at the start
         self._running: set[str | None] = set()
 
     def close(self) -> None:
         self._cache.close()
 
     def start(self, everything: bool) -> None:
-        found, scanner = list(self._projects.folders.values()), Scanner(self._root, self._cache)
-        cached = scanner.summaries(all_transcripts(found), cached_only=True)
-        chosen, budget = [], _READ_AHEAD
-        for folder in sorted(
-            found, key=lambda f: -max((s.mtime_ns for s in f.sessions), default=0)
-        ):
+        """Read `everything`, or else the newest folders and those that are cached."""
+        folders = list(self._transcripts.folders.values())
+        scanner = Scanner(self._root, self._cache)
+        cached = scanner.summaries(all_transcripts(folders), cached_only=True)
+        chosen = []
+        budget = _READ_AHEAD_BYTES
+        for folder in sorted(folders, key=_last_written, reverse=True):
             cost = sum(file.size for file in folder.sessions if file.path not in cached)
             if everything or cost <= budget:
                 chosen.append(folder)
@@ -49,38 +54,50 @@ class Sessions:
             else:
                 self._unread[folder.name] = folder
         self._running = running_session_ids(self._root)
-        self.debouncer.shown.update(self._snapshots(scanner, chosen))
+        self.debouncer.reported.update(self._snapshots(scanner, chosen))
 
     def look(self, at_processes: bool) -> None:
-        if at_processes and (running := running_session_ids(self._root)) != self._running:
+        """Start the timers of the folders in which a file changed, or a session began or ended."""
+        changed = self._transcripts.take_changed_folders()
+        if at_processes:
+            running = running_session_ids(self._root)
             files = (session_file(self._root, name or "") for name in running ^ self._running)
-            self._projects.touched.update(file.folder for file in files if file)
+            changed.update(file.folder for file in files if file)
             self._running = running
-        while self._projects.touched:
-            self.timers.touch(self._projects.touched.pop())
+        for name in changed:
+            self.timers.touch(name)
 
-    def settled(self) -> Iterator[Change]:
-        names = set(map(str, self.timers.take_due()))
+    def due_changes(self) -> Iterator[Change]:
+        """Read again the folders that have rested, and yield what changed in them."""
+        names = {str(key) for key in self.timers.take_due()}
         if not names:
             return
         if unread := [self._unread.pop(name) for name in names & self._unread.keys()]:
             before = self._snapshots(Scanner(quietly(self._root), self._cache), unread, past=True)
-            self.debouncer.shown.update(before)
-        found = [self._projects.relisted(name) for name in names]
-        seen = self._snapshots(Scanner(self._root, self._cache), found)
-        for key, old in self.debouncer.shown.items():
-            if key not in seen and isinstance(old.essence, Session) and old.essence.folder in names:
-                moved = session_file(self._root, old.essence.id)
-                if moved is None or moved.folder in names:
-                    self.debouncer.see(key, None)
-        for key, snapshot in seen.items():
+            self.debouncer.reported.update(before)
+        folders = [self._transcripts.list_folder(name) for name in names]
+        present = self._snapshots(Scanner(self._root, self._cache), folders)
+        for key, old in self.debouncer.reported.items():
+            if key not in present and self._was_deleted(old.state, names):
+                self.debouncer.see(key, None)
+        for key, snapshot in present.items():
             self.debouncer.see(key, snapshot)
-        yield from self.debouncer.settled()
+        yield from self.debouncer.due_changes()
+
+    def _was_deleted(self, session: object, folders: set[str]) -> bool:
+        """Whether a session that these folders do not list was in one, and has not just moved."""
+        assert isinstance(session, Session)
+        if session.folder not in folders:
+            return False
+        file = session_file(self._root, session.id)
+        return file is None or file.folder in folders
 
     def _snapshots(
         self, scanner: Scanner, found: list[Folder], past: bool = False
     ) -> dict[str, Snapshot]:
-        catalogue, files = Catalogue(scanner, found), distinct_sessions(found)
+        """Describe the sessions of these folders. A `past` listing may name deleted files."""
+        catalogue = Catalogue(scanner, found)
+        files = distinct_sessions(found)
         described = [(session, facts) for _, session, facts in catalogue.describe(files)]
         sessions = [s for s, facts in [*described, *catalogue.gone()] if is_listed(s, facts)]
         if past:
@@ -90,6 +107,10 @@ class Sessions:
         return {session.id: _snapshot(session) for session in sessions}
 
 
+def _last_written(folder: Folder) -> int:
+    return max((file.mtime_ns for file in folder.sessions), default=0)
+
+
 def _snapshot(session: Session) -> Snapshot:
-    """Bookkeeping rows change a file's size, and nothing that anyone waits for."""
+    # The size does not count: bookkeeping records change it, and nobody waits for those.
     return Snapshot(session.path, replace(session, size=0), lambda: session)

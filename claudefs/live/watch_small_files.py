@@ -5,21 +5,24 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
 from copy import copy
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from claudefs.disk.files import entries, files_in, read_bytes, signature
 from claudefs.errors import Damage, ignore
+from claudefs.live.wakeups import entry_names
 from claudefs.live.watch_debounce import Debouncer, Snapshot, snapshot_of
 from claudefs.mail.history import MailHistory
+from claudefs.mail.identity import entry_key
 from claudefs.mail.inbox import read_inbox
 from claudefs.model.live import Resource
-from claudefs.model.work import Plan, Task
+from claudefs.model.teams import Message
+from claudefs.model.work import Plan, Task, Todo
 from claudefs.plans import owners_of, plan_owners, read_plan
 from claudefs.processes import describe_process
 from claudefs.root import Root, quietly
 from claudefs.roster import rosters
-from claudefs.sessions.running import read_registration
-from claudefs.tasks.files import is_hidden, read_task, settled
+from claudefs.sessions.running import Registration, read_registration
+from claudefs.tasks.files import is_hidden, read_task, sort_and_mark_ready
 from claudefs.teams import describe_team
 from claudefs.todos import read_todos
 from claudefs.transcript.file import reporting
@@ -27,108 +30,135 @@ from claudefs.transcript.file import reporting
 Snapshots = Iterable[tuple[Hashable, Snapshot]]
 
 
+class _CachedFile(NamedTuple):
+    version: object
+    content: Any  # what it held when it last parsed, or None
+
+
 class FolderWatcher:
-    """One folder of the root. Each entry in it is a unit, which is read again when it changes."""
+    """Watches one folder of the root, and hands the records in it to a debouncer.
+
+    The folder's files fall into *groups*, whose records are made together: a group is a task
+    list's folder, or all of teams/, or else a single file. Each is named by its path.
+    """
 
     resource: ClassVar[Resource]
-    folder: ClassVar[str]
+    folder: ClassVar[str]  # the attribute of `Layout` that has its path
     suffix: ClassVar[str] = ""
-    settles: ClassVar[bool] = True
+    is_debounced: ClassVar[bool] = True
 
     def __init__(self, root: Root, debounce: float) -> None:
-        self.root, self.path = root, getattr(root.layout, self.folder)
-        self.debouncer = Debouncer(self.resource, debounce if self.settles else 0)
-        self._files: dict[str, dict[str, tuple[object, Any]]] = {}  # a signature, and what was read
-        self._keys: dict[str, list[Hashable]] = {}
+        self.root = root
+        self.path: str = getattr(root.layout, self.folder)
+        self.debouncer = Debouncer(self.resource, debounce if self.is_debounced else 0)
+        self._files: dict[str, dict[str, _CachedFile]] = {}  # by group and path
+        self._keys: dict[str, list[Hashable]] = {}  # of each group's records
 
-    def files(self, unit: str) -> list[str]:
-        return [unit]
+    def groups(self) -> list[str]:
+        return files_in(self.path, self.suffix, ignore)
 
-    def state(self, path: str) -> object:
+    def groups_at(self, paths: Iterable[str]) -> set[str]:
+        """Return the groups that these notified paths belong to."""
+        return {
+            os.path.join(self.path, name)
+            for name in entry_names(self.path, paths)
+            if name.endswith(self.suffix) and not name.startswith(".")
+        }
+
+    def files(self, group: str) -> list[str]:
+        return [group]
+
+    def version(self, path: str) -> object:
+        """Return something that changes when the file must be read again, or None if it is gone."""
         return signature(path)
 
+    def before_reading(self) -> None:
+        """Prepare for the reading of a group that has changed."""
+
     def read(self, path: str) -> Any:
-        """None for a file that does not parse: what it last held then stands."""
+        """Return a file's content, or None if it does not parse; its last content then stands."""
         raise NotImplementedError
 
     def snapshots(self, contents: dict[str, Any]) -> Snapshots:
+        """Make one group's records, each with a lasting key, from its files' contents."""
         raise NotImplementedError
 
-    def before_reading(self) -> None:
-        """Called once when a unit has changed."""
-
-    def units(self) -> list[str]:
-        return files_in(self.path, self.suffix, ignore)
-
     def start(self) -> None:
-        for unit in self.units():
-            self.debouncer.shown.update(self._reread(unit) or {})
+        for group in self.groups():
+            self.debouncer.reported.update(self._reread(group) or {})
 
     def look(self, paths: Iterable[str] | None) -> None:
-        """Look at the units that these paths lie in, or at all."""
-        for unit in sorted(
-            {*self.units(), *self._files} if paths is None else self._units_of(paths)
-        ):
-            before = self._keys.get(unit, [])
-            if (found := self._reread(unit)) is not None:
-                for key in [*(key for key in before if key not in found), *found]:
-                    self.debouncer.see(key, found.get(key))
+        """Look at the groups that these paths belong to, or at all."""
+        groups = {*self.groups(), *self._files} if paths is None else self.groups_at(paths)
+        for group in sorted(groups):
+            keys_before = self._keys.get(group, [])
+            snapshots = self._reread(group)
+            if snapshots is None:
+                continue
+            for key in keys_before:
+                if key not in snapshots:
+                    self.debouncer.see(key, None)
+            for key, snapshot in snapshots.items():
+                self.debouncer.see(key, snapshot)
 
-    def _units_of(self, paths: Iterable[str]) -> set[str]:
-        prefix = self.path + os.sep
-        names = {
-            path[len(prefix) :].partition(os.sep)[0] for path in paths if path.startswith(prefix)
-        }
-        return {prefix + n for n in names if n.endswith(self.suffix) and not n.startswith(".")}
-
-    def _reread(self, unit: str) -> dict[Hashable, Snapshot] | None:
-        known = self._files.get(unit, {})
-        states = {path: state for path in self.files(unit) if (state := self.state(path))}
-        if states == {path: state for path, (state, _) in known.items()}:
+    def _reread(self, group: str) -> dict[Hashable, Snapshot] | None:
+        """Return a group's snapshots, or None if none of its files has changed."""
+        cached = self._files.get(group, {})
+        versions = {path: version for path in self.files(group) if (version := self.version(path))}
+        if versions == {path: file.version for path, file in cached.items()}:
             return None
         self.before_reading()
         files = {}
-        for path, state in states.items():
-            old_state, content = known.get(path, (None, None))
-            fresh = self.read(path) if state != old_state else None
-            files[path] = state, content if fresh is None else fresh
-        found = dict(self.snapshots({p: c for p, (_, c) in files.items() if c is not None}))
-        self._files[unit], self._keys[unit] = files, list(found)
-        if not files:
-            del self._files[unit], self._keys[unit]
-        return found
+        for path, version in versions.items():
+            old = cached.get(path, _CachedFile(None, None))
+            content = None if version == old.version else self.read(path)
+            files[path] = _CachedFile(version, old.content if content is None else content)
+        contents = {path: file.content for path, file in files.items() if file.content is not None}
+        snapshots = dict(self.snapshots(contents))
+        if files:
+            self._files[group] = files
+            self._keys[group] = list(snapshots)
+        else:
+            del self._files[group], self._keys[group]
+        return snapshots
 
 
-class Tasks(FolderWatcher):
-    resource, folder = "task", "tasks"
+class TaskWatcher(FolderWatcher):
+    resource = "task"
+    folder = "tasks"
 
-    def files(self, unit: str) -> list[str]:
-        return files_in(unit, ".json", ignore)
+    def files(self, group: str) -> list[str]:
+        return files_in(group, ".json", ignore)
 
     def read(self, path: str) -> Task | None:
         return read_task(os.path.basename(os.path.dirname(path)), path, self.root.on_damage)
 
     def snapshots(self, contents: dict[str, Task]) -> Snapshots:
         paths = {task.id: path for path, task in contents.items()}
-        for task in settled(map(copy, contents.values())):
+        # `ready` is set on copies, or the snapshots that were already taken would change too.
+        for task in sort_and_mark_ready(copy(task) for task in contents.values()):
             if not is_hidden(task):
                 yield (task.list, task.id), snapshot_of(paths[task.id], task)
 
 
-class Todos(FolderWatcher):
-    resource, folder, suffix = "todo", "todos", ".json"
+class TodoWatcher(FolderWatcher):
+    resource = "todo"
+    folder = "todos"
+    suffix = ".json"
 
-    def read(self, path: str) -> Any:
+    def read(self, path: str) -> list[Todo] | None:
         return read_todos(path, self.root.on_damage)
 
-    def snapshots(self, contents: dict[str, Any]) -> Snapshots:
+    def snapshots(self, contents: dict[str, list[Todo]]) -> Snapshots:
         for path, todos in contents.items():
             for key, todo in zip(_numbered(todo.content for todo in todos), todos, strict=True):
                 yield (path, key), snapshot_of(path, todo)
 
 
-class Plans(FolderWatcher):
-    resource, folder, suffix = "plan", "plans", ".md"
+class PlanWatcher(FolderWatcher):
+    resource = "plan"
+    folder = "plans"
+    suffix = ".md"
 
     def read(self, path: str) -> Snapshot | None:
         with reporting(path, ignore):
@@ -145,94 +175,111 @@ class Plans(FolderWatcher):
         return plan
 
 
-class Processes(FolderWatcher):
-    resource, folder, suffix = "process", "registrations", ".json"
+class ProcessWatcher(FolderWatcher):
+    resource = "process"
+    folder = "registrations"
+    suffix = ".json"
 
-    def state(self, path: str) -> object:
-        """A process can die and leave its file as it was."""
+    def version(self, path: str) -> object:
+        # A process can die and leave its file as it was, so the file's signature is not enough.
         found = read_registration(path, ignore)
-        return (found or signature(path)) if not found or found.liveness != "dead" else None
+        if found is None:
+            return signature(path)
+        return None if found.liveness == "dead" else found
 
-    def read(self, path: str) -> Any:
+    def read(self, path: str) -> Registration | None:
         return read_registration(path, self.root.on_damage)
 
-    def snapshots(self, contents: dict[str, Any]) -> Snapshots:
+    def snapshots(self, contents: dict[str, Registration]) -> Snapshots:
         for path, found in contents.items():
-            essence = found._replace(status_since=None)
-            yield path, Snapshot(path, essence, partial(describe_process, self.root, found))
+            state = found._replace(status_since=None)
+            yield path, Snapshot(path, state, partial(describe_process, self.root, found))
 
 
-class _TeamsWatcher(FolderWatcher):
-    """A team can span two folders, so all of teams/ is one unit."""
+class _TeamsFolderWatcher(FolderWatcher):
+    """Treats all of teams/ as one group, since a team can span two folders."""
 
     folder = "teams"
 
-    def before_reading(self) -> None:
-        damage: list[Damage] = []
-        self.teams = rosters(quietly(self.root, damage.append))
-        self.broken = {found.path for found in damage}
-        self.owners = {path: (t.name, agent) for t in self.teams for agent, path in t.inboxes}
-
-    def units(self) -> list[str]:
+    def groups(self) -> list[str]:
         return [self.path]
 
-    def _units_of(self, paths: Iterable[str]) -> set[str]:
+    def groups_at(self, paths: Iterable[str]) -> set[str]:
         return {self.path for path in paths if path.startswith(self.path)}
+
+    def before_reading(self) -> None:
+        damaged: list[Damage] = []
+        self.teams = rosters(quietly(self.root, damaged.append))
+        self.damaged_paths = {damage.path for damage in damaged}
+        self.inbox_owners = {
+            path: (team.name, agent) for team in self.teams for agent, path in team.inboxes
+        }
 
     def inboxes(self) -> list[str]:
         folders = (self.root.layout.inboxes(entry.name) for entry in entries(self.path, ignore))
         return [path for folder in folders for path in files_in(folder, ".json", ignore)]
 
 
-class Teams(_TeamsWatcher):
-    """Statuses and unread counts follow from mail and tasks, which have their own changes."""
+class TeamWatcher(_TeamsFolderWatcher):
+    """Reports who is in a team. Statuses and unread counts show as changes of mail and tasks."""
 
     resource = "team"
 
-    def files(self, unit: str) -> list[str]:
-        configs = (self.root.layout.team_config(entry.name) for entry in entries(unit, ignore))
+    def files(self, group: str) -> list[str]:
+        configs = (self.root.layout.team_config(entry.name) for entry in entries(group, ignore))
         return [*configs, *self.inboxes()]
 
-    def state(self, path: str) -> object:
-        return signature(path) if os.path.dirname(os.path.dirname(path)) == self.path else True
+    def version(self, path: str) -> object:
+        is_config = os.path.dirname(os.path.dirname(path)) == self.path
+        return signature(path) if is_config else "present"  # An inbox's content does not count.
 
     def read(self, path: str) -> None:
-        """A team is made of several files, which `before_reading` has put together."""
+        """Do nothing: a team is made of several files, which `before_reading` has read."""
 
     def snapshots(self, contents: dict[str, Any]) -> Snapshots:
-        mail_history, shown = MailHistory(self.root, self.teams), self.debouncer.shown
+        mail_history = MailHistory(self.root, self.teams)
         for team in self.teams:
             config = self.root.layout.team_config(team.folder)
-            if config not in self.broken:
-                essence = team.name, team.description, team.lead_session_id, team.members
+            if config not in self.damaged_paths:
+                state = team.name, team.description, team.lead_session_id, team.members
                 describe = partial(describe_team, self.root, team, mail_history)
-                yield config, Snapshot(config if team.has_config else None, essence, describe)
-        yield from ((path, shown[path]) for path in self.broken & shown.keys())
+                yield config, Snapshot(config if team.has_config else None, state, describe)
+        for config in self.damaged_paths & self.debouncer.reported.keys():
+            yield config, self.debouncer.reported[config]
 
 
-class Inboxes(_TeamsWatcher):
-    resource, settles = "message", False
+class InboxWatcher(_TeamsFolderWatcher):
+    resource = "message"
+    is_debounced = False
 
-    def files(self, unit: str) -> list[str]:
+    def files(self, group: str) -> list[str]:
         return self.inboxes()
 
-    def read(self, path: str) -> Any:
-        owner = self.owners.get(path)
-        return owner and read_inbox(*owner, path, self.root.on_damage)
+    def read(self, path: str) -> list[Message] | None:
+        if path not in self.inbox_owners:
+            return None
+        team, agent = self.inbox_owners[path]
+        return read_inbox(team, agent, path, self.root.on_damage)
 
-    def snapshots(self, contents: dict[str, Any]) -> Snapshots:
+    def snapshots(self, contents: dict[str, list[Message]]) -> Snapshots:
         for path, messages in contents.items():
-            keys = _numbered((m.from_, m.timestamp, m.text) for m in messages)
-            for key, message in zip(keys, messages, strict=True):
+            for key, message in zip(_numbered(map(entry_key, messages)), messages, strict=True):
                 yield (path, key), snapshot_of(path, message)
 
 
 def _numbered(keys: Iterable[Hashable]) -> Iterator[Hashable]:
-    """Make equal keys distinct."""
+    """Make equal keys distinct, by pairing each with the count of its kind so far."""
     counts = Counter[Hashable]()
     for key in keys:
         counts[key] += 1
         yield key, counts[key]
 
 
-FOLDER_WATCHERS: tuple[type[FolderWatcher], ...] = (Teams, Inboxes, Tasks, Todos, Plans, Processes)
+FOLDER_WATCHERS: tuple[type[FolderWatcher], ...] = (
+    TeamWatcher,
+    InboxWatcher,
+    TaskWatcher,
+    TodoWatcher,
+    PlanWatcher,
+    ProcessWatcher,
+)

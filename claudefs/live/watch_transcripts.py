@@ -11,6 +11,7 @@ from claudefs.disk.needles import Needles, lines_holding
 from claudefs.errors import ignore
 from claudefs.layout import INDEX
 from claudefs.live.cursor import Cursor
+from claudefs.live.wakeups import entry_names
 from claudefs.root import Root
 from claudefs.sessions.files import Folder, all_transcripts, read_folder
 from claudefs.transcript.file import Transcript
@@ -25,92 +26,103 @@ _MOST_ACTIVE = 50
 _LIKELY_ORIGINALS = 10
 
 
-class Projects:
-    """A sweep looks at the active files, at folders with new entries, and at a few others in turn.
+class TranscriptWatcher:
+    """Keeps a cursor in every transcript, and reads what is appended.
 
-    `touched` gathers the names of the folders in which anything changed.
+    A sweep does not look at every file. It looks at the *active* ones, which were written last,
+    at the folders that have gained or lost an entry, and at a few other folders in turn.
     """
 
     def __init__(self, root: Root, wanted: EventFilter | None) -> None:
-        self._root, self._wanted, self.path = root, wanted, root.layout.projects
+        self._root = root
+        self._wanted = wanted
+        self.path = root.layout.projects
         self.folders: dict[str, Folder] = {}
-        self.touched: set[str] = set()
-        self._entries: dict[str, object] = {}  # the signature of each folder itself
-        self._contents: dict[str, int] = {}  # a hash of the signatures of its files
+        self._changed_folders: set[str] = set()
+        self._folder_signatures: dict[str, object] = {}  # of each folder itself
+        self._file_signatures: dict[str, int] = {}  # for each folder, one hash of its files'
         self._cursors: dict[str, Cursor] = {}
         self._claims: dict[str, Claims | None] = {}  # for new files, until they turn to new records
-        self._active: dict[str, None] = {}
-        self._turns: deque[str] = deque()
+        self._active: dict[str, None] = {}  # an ordered set of paths, the last written last
+        self._rotation: deque[str] = deque()  # the folders whose turn is still to come
 
     def start(self) -> None:
+        """Put a cursor at the end of each transcript, opening only those that are in use."""
         for entry in subfolders(self.path, self._root.on_damage):
-            for file in self._list(entry.name):
-                self._cursors[file.path] = cursor = Cursor(self._root, file, self._wanted)
+            for file in self._refresh_folder(entry.name):
+                cursor = Cursor(self._root, file, self._wanted)
                 cursor.skip_unread()
-        self.touched.clear()
+                self._cursors[file.path] = cursor
+        self._changed_folders.clear()
         recent = sorted(self._cursors.values(), key=lambda cursor: cursor.transcript.mtime_ns)
         for cursor in recent[-_MOST_ACTIVE:]:
-            self._active[cursor.transcript.path] = None
+            self._mark_active(cursor.transcript.path)
             if self._wanted and cursor.transcript.mtime_ns / 1e9 > time.time() - _LIVE_SECONDS:
                 cursor.skip_to_end()
 
     def look(
         self, paths: set[str] | None, thorough: bool
     ) -> Iterator[tuple[Transcript, ParsedRecord]]:
-        prefix = self.path + os.sep
+        """Yield the new records at these paths, or in a sweep, which may be `thorough`."""
         if paths is None:
-            names, known = self._sweep() | {*(self.folders if thorough else ())}, list(self._active)
+            files = set(self._active)
+            folders = self._folders_to_sweep()
+            if thorough:
+                folders.update(self.folders)
         else:
-            known = [path for path in paths if path in self._cursors and os.path.exists(path)]
-            others = (path for path in paths.difference(known) if path.startswith(prefix))
-            names = {path[len(prefix) :].partition(os.sep)[0] for path in others}
-        cursors = [self._cursors[path] for path in known if path in self._cursors]
-        for cursor in sorted({*cursors, *self._relist(names)}, key=lambda c: c.transcript.path):
+            files = {path for path in paths if path in self._cursors and os.path.exists(path)}
+            folders = entry_names(self.path, paths - files)
+        cursors = {self._cursors[path] for path in files if path in self._cursors}
+        cursors.update(self._update_cursors(folders))
+        for cursor in sorted(cursors, key=lambda cursor: cursor.transcript.path):
             if cursor.has_news():
                 yield from self._read(cursor)
 
-    def relisted(self, name: str) -> Folder:
-        return read_folder(os.path.join(self.path, name), ignore)
+    def take_changed_folders(self) -> set[str]:
+        """Return the names of the folders in which anything has changed since the last call."""
+        changed, self._changed_folders = self._changed_folders, set()
+        return changed
 
-    def _sweep(self) -> set[str]:
+    def list_folder(self, name: str) -> Folder:
+        return read_folder(self._root.layout.project_folder(name), ignore)
+
+    def _folders_to_sweep(self) -> set[str]:
         present = {entry.name: entry.path for entry in subfolders(self.path, ignore)}
-        names = {
-            name for name, path in present.items() if signature(path) != self._entries.get(name)
-        }
-        names |= self.folders.keys() - present.keys()
-        self._turns = self._turns or deque(self.folders)
+        names = self.folders.keys() - present.keys()
+        for name, path in present.items():
+            if signature(path) != self._folder_signatures.get(name):
+                names.add(name)
+        if not self._rotation:
+            self._rotation.extend(self.folders)
         budget = _FILES_PER_SWEEP
-        while self._turns and budget > 0:
-            if folder := self.folders.get(self._turns.popleft()):
+        while self._rotation and budget > 0:
+            if folder := self.folders.get(self._rotation.popleft()):
                 names.add(folder.name)
                 budget -= len(folder.sessions) + len(folder.agents) + 1
         return names
 
-    def _list(self, name: str) -> list[Transcript]:
-        path = os.path.join(self.path, name)
-        self._entries[name] = signature(path)
-        folder = self.folders[name] = self.relisted(name)
+    def _refresh_folder(self, name: str) -> list[Transcript]:
+        """List a folder again, note whether it has changed, and return its transcripts."""
+        path = self._root.layout.project_folder(name)
+        self._folder_signatures[name] = signature(path)
+        folder = self.folders[name] = self.list_folder(name)
         files = folder.sessions + folder.agents
-        index = folder.has_index and signature(os.path.join(path, INDEX))
-        state = hash((index, *((file.path, file.size, file.ctime_ns) for file in files)))
-        if self._contents.get(name) != state:
-            self._contents[name] = state
-            self.touched.add(name)
-        if self._entries[name] is None:
-            del self.folders[name], self._entries[name], self._contents[name]
+        index = signature(os.path.join(path, INDEX)) if folder.has_index else None
+        combined = hash((index, *((file.path, file.size, file.ctime_ns) for file in files)))
+        if self._file_signatures.get(name) != combined:
+            self._file_signatures[name] = combined
+            self._changed_folders.add(name)
+        if self._folder_signatures[name] is None:  # The folder is gone.
+            del self.folders[name], self._folder_signatures[name], self._file_signatures[name]
         return files
 
-    def _relist(self, names: set[str]) -> list[Cursor]:
-        before = all_transcripts([self.folders[n] for n in names if n in self.folders])
-        files = {file.path: file for name in names for file in self._list(name)}
+    def _update_cursors(self, names: set[str]) -> list[Cursor]:
+        """Give the transcripts of these folders a cursor each, and return those cursors."""
+        before = all_transcripts([self.folders[name] for name in names if name in self.folders])
+        files = {file.path: file for name in names for file in self._refresh_folder(name)}
         new = [file for path, file in files.items() if path not in self._cursors]
-        # A session that moved is new in one folder, and gone from one that we may not have listed.
-        namesakes = {(file.owner, file.name): file for file in new}
-        for path, cursor in list(self._cursors.items()) if new else ():
-            moved = namesakes.get((cursor.transcript.owner, cursor.transcript.name))
-            if moved and moved.path not in self._cursors and not os.path.exists(path):
-                self.touched.add(cursor.transcript.folder)
-                cursor.transcript, self._cursors[moved.path] = moved, self._cursors.pop(path)
+        if new:
+            self._follow_moves(new)
         for file in new:
             if file.path not in self._cursors:
                 self._cursors[file.path] = Cursor(self._root, file, self._wanted)
@@ -121,23 +133,36 @@ class Projects:
                 self._claims.pop(file.path, None)
         return [self._cursors[path] for path in files]
 
+    def _follow_moves(self, new: list[Transcript]) -> None:
+        """Hand a vanished file's cursor to a new file of the same name, in whatever folder."""
+        by_name = {(file.owner, file.name): file for file in new}
+        for path, cursor in list(self._cursors.items()):
+            moved = by_name.get((cursor.transcript.owner, cursor.transcript.name))
+            if moved and moved.path not in self._cursors and not os.path.exists(path):
+                self._changed_folders.add(cursor.transcript.folder)
+                cursor.transcript = moved
+                self._cursors[moved.path] = self._cursors.pop(path)
+
     def _has_moved(self, file: Transcript) -> bool:
-        within = file.path[len(os.path.join(self.path, file.folder)) :]
+        within = file.path.removeprefix(self._root.layout.project_folder(file.folder))
         return any(os.path.exists(entry.path + within) for entry in subfolders(self.path, ignore))
+
+    def _mark_active(self, path: str) -> None:
+        self._active.pop(path, None)
+        self._active[path] = None
+        if len(self._active) > _MOST_ACTIVE:
+            del self._active[next(iter(self._active))]
 
     def _read(self, cursor: Cursor) -> Iterator[tuple[Transcript, ParsedRecord]]:
         file = cursor.transcript
-        self.touched.add(file.folder)
-        self._active.pop(file.path, None)
-        self._active[file.path] = None
-        if len(self._active) > _MOST_ACTIVE:
-            del self._active[next(iter(self._active))]
+        self._changed_folders.add(file.folder)
+        self._mark_active(file.path)
         for parsed in cursor.read():
             if not self._is_copy(file, parsed) and parsed.events:
                 yield file, parsed
 
     def _is_copy(self, file: Transcript, parsed: ParsedRecord) -> bool:
-        """A fork's file opens with its original's records, which did not happen again."""
+        """Whether a record is one of those that a fork copied from its original as it began."""
         if forked_from(parsed.record):
             return True
         name = identity(parsed.record)

@@ -1,6 +1,7 @@
 """What an ADDRESS means."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from claudefs.errors import AmbiguousError, UsageError, ambiguous_name, unknown_name
 from claudefs.model.teams import Message
@@ -9,29 +10,45 @@ from claudefs.roster import Roster, check_new_name, file_name, find_team, roster
 from claudefs.sessions.running import registrations
 from claudefs.sessions.scope import ProjectName
 
+if TYPE_CHECKING:
+    from claudefs.model.sessions import SessionName
+
 SESSION_PREFIX = "session:"
 
 
 class Address(NamedTuple):
-    """As it was written. A part that was left out is None."""
+    """The parts of an address. A part that was left out is None."""
 
     agent: str | None = None
     team: str | None = None
     session: str | None = None
 
-    def takes(self, message: Message) -> bool:
-        """For an address whose parts are spelt out in full."""
-        ours = zip(self, (message.to, message.team, message.session_id), strict=True)
-        return all(part in (None, theirs) for part, theirs in ours)
+    def __str__(self) -> str:
+        if self.session:
+            return SESSION_PREFIX + self.session
+        return f"{self.agent or ''}@{self.team}" if self.team else self.agent or ""
+
+    def matches(self, message: Message) -> bool:
+        """Whether the message went to this address, which `resolve_address` has completed."""
+        return (
+            self.agent in (None, message.to)
+            and self.team in (None, message.team)
+            and self.session in (None, message.session_id)
+        )
 
 
-def parse_address(text: str) -> Address:
+def parse_address(text: "SessionName") -> Address:
+    """Split an ADDRESS into its parts. A `Session` stands for `session:` and its id."""
+    if not isinstance(text, str):
+        return Address(session=text.id)
     if text.startswith(SESSION_PREFIX):
         address = Address(session=text.removeprefix(SESSION_PREFIX) or None)
+        is_valid = address.session is not None
     else:
-        agent, at, team = text.partition("@")
-        address = Address(agent or None, team or None) if team or not at else Address()
-    if not any(address) or not text.isprintable():
+        agent, at_sign, team = text.partition("@")
+        address = Address(agent or None, team or None)
+        is_valid = bool(team if at_sign else agent)
+    if not is_valid or not text.isprintable():
         raise UsageError(f"{text!r} is no address; try AGENT@TEAM, @TEAM or session:SESSION")
     return address
 
@@ -41,42 +58,41 @@ def find_recipient(
     address: Address,
     project: ProjectName = None,
     *,
-    former: bool = False,
-    removed: list[Roster] | None = None,
+    for_reading: bool = False,
+    removed: Sequence[Roster] = (),
 ) -> tuple[Roster, str | None]:
-    """The team, and the agent unless all are meant.
+    """Return the team that an address names, and its agent, or None where all are meant.
 
-    For reading, `former` members count too, as do `bygone` teams and a team's bare name.
+    An address `for_reading` may also name a former member, or be a team's bare name. The
+    `removed` teams are searched along with those on disk.
     """
-    name = address.agent
-    known = rosters(root, None if address.team else project) + (removed or [])
+    known = [*rosters(root, None if address.team else project), *removed]
     if address.team:
         team = find_team(root, address.team, known, project)
-        return team, name and _member(team, name, former)
+        if address.agent is None:
+            return team, None
+        return team, _find_member(team, address.agent, former=for_reading)
+    name = address.agent
     assert name
-    teams = [team for team in known if team.agent_called(name, former=former)]
+    teams = [team for team in known if team.agent_called(name, former=for_reading)]
     if len(teams) > 1:
-        found = registrations(root)
-        for verdict in (True, None, False):
-            if alike := [team for team in teams if team.is_running(found) is verdict]:
-                teams = alike
-                break
+        teams = _likeliest_to_run(root, teams)
     if len(teams) > 1:
         raise ambiguous_name("agents", name, [f"{name}@{team.name}" for team in teams])
     if teams:
-        return teams[0], teams[0].agent_called(name, former=former)
-    if former and any(team.is_called(name) for team in known):
+        return teams[0], teams[0].agent_called(name, former=for_reading)
+    if for_reading and any(team.is_called(name) for team in known):
         return find_team(root, name, known), None
-    names = [agent for team in known for agent in team.members] + [f"@{t.name}" for t in known]
-    raise unknown_name("agent", name, names)
+    agents = [agent for team in known for agent in team.members]
+    raise unknown_name("agent", name, agents + [f"@{team.name}" for team in known])
 
 
 def new_recipient(root: Root, address: Address) -> tuple[Roster, str]:
-    """An agent, and perhaps a team, that need not exist."""
+    """Return the team and the agent that an address names, although neither need exist."""
     if not (address.agent and address.team):
         raise UsageError("--create needs a whole address: AGENT@TEAM")
-    for name in (address.agent, address.team):
-        check_new_name(name)
+    check_new_name(address.agent)
+    check_new_name(address.team)
     try:
         return find_team(root, address.team, rosters(root)), address.agent
     except AmbiguousError:
@@ -85,7 +101,15 @@ def new_recipient(root: Root, address: Address) -> tuple[Roster, str]:
         return Roster(address.team, file_name(address.team)), address.agent
 
 
-def _member(team: Roster, name: str, former: bool) -> str:
+def _likeliest_to_run(root: Root, teams: list[Roster]) -> list[Roster]:
+    """Return the running teams, or else those that may be running, or else all."""
+    registered = registrations(root)
+    running = [team for team in teams if team.is_running(registered)]
+    undecided = [team for team in teams if team.is_running(registered) is None]
+    return running or undecided or teams
+
+
+def _find_member(team: Roster, name: str, former: bool) -> str:
     if found := team.agent_called(name, former=former):
         return found
     if team.agent_called(name, former=True):

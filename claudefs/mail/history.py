@@ -21,41 +21,48 @@ from claudefs.transcript.team_history import Membership, letters_in, mail_record
 
 
 class MailHistory:
-    """Works out to whom the mail in a transcript was addressed."""
+    """Reads the mail in transcripts, and works out to whom each message was addressed."""
 
     def __init__(self, root: Root, teams: list[Roster] | None = None) -> None:
-        self._root, self._teams = root, rosters(quietly(root)) if teams is None else teams
-        self._stated: dict[str, str] = {}  # the team that each session's records last named
+        self._root = root
+        self._teams = rosters(quietly(root)) if teams is None else teams
+        self._team_of_session: dict[str, str] = {}  # as its records last named it
 
     def everywhere(
         self, project: ProjectName = None, since: str | None = None
     ) -> Iterator[Message]:
-        """With `since`, files that were last written before it are passed over."""
+        """Yield the mail of all sessions, skipping files that were last written before `since`."""
         found = families_within(self._root, project, subagents=True)
         return self._read(file for family in found for file in family if could_be_from(file, since))
 
     def of_team(self, team: Roster) -> Iterator[Message]:
-        """What the lead, and teammates in its process, were told."""
-        registered = team.lead_registration(registrations(self._root))
-        return self.of_sessions(
-            {team.lead_session_id, registered.session_id if registered else None}
-        )
+        """Yield the mail of a team's lead, and of the teammates that run in its process."""
+        return self.of_sessions(team.lead_session_ids(registrations(self._root)))
 
-    def of_sessions(self, ids: set[str | None]) -> Iterator[Message]:
-        files = [file for name in ids if name and (file := session_file(self._root, name))]
-        return self._read(f for file in files for f in (file, *agents_of(file, ignore)))
+    def of_sessions(self, ids: Iterable[str | None]) -> Iterator[Message]:
+        """Yield the mail of these sessions and of their subagents."""
+        files = []
+        for session_id in ids:
+            if session_id and (file := session_file(self._root, session_id)):
+                files += [file, *agents_of(file, ignore)]
+        return self._read(files)
 
     def messages_in(self, file: Transcript, parsed: ParsedRecord) -> Iterator[Message]:
+        """Yield the messages that one record delivered."""
         for event, letter in letters_in(parsed):
             team, agent = self._recipient(file, parsed) if letter.from_teammate else (None, None)
             message = make_message(team, agent, letter.sender, letter.text)
             sent = as_timestamp((message.payload or {}).get("timestamp"))
-            message.timestamp, message.read = sent or event.timestamp, True
-            message.summary, message.color = letter.summary, letter.color
-            message.session_id, message.source = event.session_id, "transcript"
+            message.timestamp = sent or event.timestamp
+            message.read = True
+            message.summary = letter.summary
+            message.color = letter.color
+            message.session_id = event.session_id
+            message.source = "transcript"
             yield message
 
     def team_led_by(self, session: Transcript) -> str | None:
+        """Return the name of a session's team: by the configs, or else by its subagents."""
         if led := led_by(self._root, session.session_id, self._teams):
             return led[0].name
         sidecars = (read_sidecar(agent, ignore) for agent in agents_of(session, ignore))
@@ -73,14 +80,16 @@ class MailHistory:
     def _recipient(self, file: Transcript, parsed: ParsedRecord) -> Membership:
         team, agent = membership(parsed.record)
         if team:
-            self._stated[file.session_id] = team
+            self._team_of_session[file.session_id] = team
         if file.agent_id:  # the oldest clients keep no sidecar, so there the agent stays unknown
             sidecar = read_sidecar(file, ignore)
-            team, agent = sidecar.team or team, sidecar.name or agent or sidecar.type
-        if not team and file.session_id not in self._stated:
+            team = sidecar.team or team
+            agent = sidecar.name or agent or sidecar.type
+        if not team and file.session_id not in self._team_of_session:
             led = self.team_led_by(file.parent or file)
-            self._stated[file.session_id] = led or generated_name(file.session_id)
-        team = team or self._stated[file.session_id]
+            self._team_of_session[file.session_id] = led or generated_name(file.session_id)
+        team = team or self._team_of_session[file.session_id]
         roster = next((known for known in self._teams if known.is_called(team)), None)
-        lead = None if file.agent_id else roster.lead if roster else LEAD
-        return Membership(roster.name if roster else team, agent or lead)
+        if not agent and not file.agent_id:
+            agent = roster.lead if roster else LEAD
+        return Membership(roster.name if roster else team, agent)

@@ -1,65 +1,110 @@
-"""Reporting a message once, though it shows first in an inbox and then in a transcript."""
+"""When two messages are the same message.
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from typing import Any
+A message shows in up to two places. Its *entry* lies in an inbox, dated when it was sent. Its
+*delivery* stands in the recipient's transcript, dated when it was read, or by its payload. No
+id joins the two, so they are matched by what they say, to whom, and when.
+"""
+
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple
 
 from claudefs.codec import as_id
-from claudefs.model.teams import Message
+from claudefs.model import Source
+from claudefs.model.teams import DEFAULT_SENDER, Message
 
-_REMEMBERED = 5000
+
+class _Fingerprint(NamedTuple):
+    """As much of a message as matching needs, so that its text need not be kept."""
+
+    content: Hashable
+    recipient: str | None  # old clients' transcripts do not always say
+    timestamp: str
+    order_matters: bool
 
 
-class Ledger:
-    def __init__(self) -> None:
-        self._unmatched: dict[tuple[Any, ...], list[tuple[str, str | None, str]]] = {}
+def entry_key(entry: Message) -> Hashable:
+    """Return what tells an entry from the others of its inbox, each time that it is read."""
+    return entry.from_, entry.timestamp, entry.text
+
+
+def is_delivery_of(delivery: Message, sent: Message) -> bool:
+    """Whether a message in a transcript is the one that was sent, to an inbox or to a socket."""
+    if sent.team is None:  # What a socket gets is logged under another sender, and may be wrapped.
+        return (
+            delivery.session_id == sent.session_id
+            and sent.text.strip() in delivery.text
+            and (sent.timestamp or "") <= (delivery.timestamp or "")
+        )
+    return _are_one(_fingerprint(sent), _fingerprint(delivery))
+
+
+def may_be_own_delivery(message: Message) -> bool:
+    """Whether this may be the delivery of what claudefs sent, which is dated after its receipt."""
+    return message.source == "transcript" and message.from_ == DEFAULT_SENDER
+
+
+def merge_mail(entries: list[Message], deliveries: Iterable[Message]) -> list[Message]:
+    """Return the entries, and the deliveries of those messages that no inbox holds any more."""
+    deduplicator = Deduplicator()
+    return [message for message in (*entries, *deliveries) if deduplicator.is_new(message)]
+
+
+class Deduplicator:
+    """Pairs each entry with at most one delivery, whichever of the two it is shown first.
+
+    With a `limit`, it forgets the oldest messages that have found no partner.
+    """
+
+    def __init__(self, limit: int | None = None) -> None:
+        self._limit = limit
+        self._unpaired: dict[tuple[Source, Hashable], list[_Fingerprint]] = {}
 
     def is_new(self, message: Message) -> bool:
-        """Whether this is the first sight of it. Each sight is matched by at most one other."""
-        key, when = message_key(message), message.timestamp or ""
-        waiting = self._unmatched.setdefault(key, [])
-        for other in waiting:
-            source, to, other_when = other
-            # An inbox entry that is later than a delivery is another message with the same words.
-            in_order = source == "file" or message.payload or when <= other_when
-            if (
-                source != message.source
-                and in_order
-                and (None in (to, message.to) or to == message.to)
-            ):
-                waiting.remove(other)
+        """Take note of a message, and return False if it has shown in the other place before."""
+        this = _fingerprint(message)
+        is_entry = message.source == "file"
+        candidates = self._unpaired.get(("transcript" if is_entry else "file", this.content), [])
+        for place, other in enumerate(candidates):
+            entry, delivery = (this, other) if is_entry else (other, this)
+            if _are_one(entry, delivery):
+                del candidates[place]
                 return False
-        waiting.append((message.source, message.to, when))
-        del waiting[:-_REMEMBERED]
-        if len(self._unmatched) > _REMEMBERED:
-            del self._unmatched[next(iter(self._unmatched))]
+        self._remember(message.source, this)
         return True
 
+    def _remember(self, source: Source, fingerprint: _Fingerprint) -> None:
+        alike = self._unpaired.setdefault((source, fingerprint.content), [])
+        alike.append(fingerprint)
+        if self._limit is None:
+            return
+        if len(alike) > self._limit:
+            del alike[0]
+        if len(self._unpaired) > self._limit:
+            oldest = next(iter(self._unpaired))
+            del self._unpaired[oldest]
 
-def message_key(message: Message) -> tuple[Any, ...]:
-    """What a message in an inbox shares with itself in a transcript, recipient aside.
 
-    On delivery the client edits payloads, and may drop or escape markup.
-    """
+def _are_one(entry: _Fingerprint, delivery: _Fingerprint) -> bool:
+    if entry.order_matters and entry.timestamp > delivery.timestamp:
+        return False  # The same words were sent again.
+    return entry.content == delivery.content and delivery.recipient in (None, entry.recipient)
+
+
+def _fingerprint(message: Message) -> _Fingerprint:
     payload = message.payload or {}
-    ids = [as_id(payload.get(name)) for name in ("timestamp", "taskId", "request_id")]
-    if any(ids):
-        return message.team, message.from_, message.type, *ids
-    words = message.text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
-    return message.team, message.from_, hash(" ".join(words.split())), message.type
+    # The client edits a payload on delivery, so only its ids can be compared.
+    ids = tuple(as_id(payload.get(name)) for name in ("timestamp", "taskId", "request_id"))
+    words = ids if any(ids) else hash(_normalised(message.text))
+    return _Fingerprint(
+        content=(message.team, message.from_, message.type, words),
+        recipient=message.to,
+        timestamp=message.timestamp or "",
+        # An entry that is marked read was delivered, and a payload's own time already names it.
+        order_matters=not (message.read or payload.get("timestamp")),
+    )
 
 
-def not_among(held: list[Message], remembered: Iterable[Message]) -> Iterator[Message]:
-    """Those of the remembered messages that the inboxes do not hold."""
-    waiting: dict[tuple[Any, ...], Counter[str | None]] = {}
-    for message in held:
-        # An unread one that is later than a delivery is another message with the same words.
-        if message.read or message.payload:
-            waiting.setdefault(message_key(message), Counter())[message.to] += 1
-    for message in remembered:
-        recipients = +waiting.get(message_key(message), Counter())
-        recipient = message.to or next(iter(recipients), None)
-        if recipient in recipients:
-            waiting[message_key(message)][recipient] -= 1
-        else:
-            yield message
+def _normalised(text: str) -> str:
+    """Undo what delivery may do to a text: it escapes markup, and changes white space."""
+    unescaped = text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+    return " ".join(unescaped.split())

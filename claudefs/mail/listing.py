@@ -1,61 +1,105 @@
 """Listing mail, from the inboxes and from the transcripts."""
 
+import re
+
 from claudefs.mail.address import Address, find_recipient, parse_address
-from claudefs.mail.identity import not_among
+from claudefs.mail.identity import merge_mail
 from claudefs.mail.inbox import mail_of
+from claudefs.model.arguments import Names, Time, as_names
+from claudefs.model.sessions import SessionName
 from claudefs.model.teams import Message
-from claudefs.root import Root
+from claudefs.root import Root, RootOrPath, as_root
 from claudefs.roster import MemberConfig, Roster, rosters
+from claudefs.sessions.resolve import session_id_of
 from claudefs.sessions.scope import ProjectName
+from claudefs.text import compile_pattern
 from claudefs.times import Period
 
 
 class MailFilter:
-    """An empty list of senders or types lets all pass."""
+    """Selects messages by their fields. A condition that is left out lets every message pass."""
 
     def __init__(
-        self, senders: list[str], types: list[str], since: str | None, until: str | None = None
+        self,
+        *,
+        senders: Names = (),
+        types: Names = (),
+        match: str | re.Pattern[str] | None = None,
+        unread: bool = False,
+        since: Time | None = None,
+        until: Time | None = None,
     ) -> None:
-        self._senders, self._types, self._period = senders, types, Period(since, until)
+        self.senders = as_names(senders)
+        self._types = as_names(types)
+        self._pattern = compile_pattern(match) if isinstance(match, str) else match
+        self._unread_only = unread
+        self._period = Period(since, until)
 
-    def __call__(self, message: Message) -> bool:
-        return (
-            (not self._senders or message.from_ in self._senders)
-            and (not self._types or message.type in self._types)
-            and message.timestamp in self._period
-        )
+    def matches(self, message: Message) -> bool:
+        if self.senders and message.from_ not in self.senders:
+            return False
+        if self._types and message.type not in self._types:
+            return False
+        if self._pattern and not self._pattern.search(message.text):
+            return False
+        if self._unread_only and message.read:
+            return False
+        return message.timestamp in self._period
 
 
 def list_messages(
-    root: Root, address: str | None = None, *, project: ProjectName = None, history: bool = False
+    root: RootOrPath,
+    address: SessionName | None = None,
+    *,
+    project: ProjectName = None,
+    history: bool = False,
+    unread: bool = False,
+    senders: Names = (),
+    types: Names = (),
+    since: Time | None = None,
+    until: Time | None = None,
 ) -> list[Message]:
-    """Mail, the newest first. With `history`, also what was delivered and then removed."""
-    parsed = None if address is None else parse_address(address)
-    teams = rosters(root, None if parsed else project)
-    messages = [message for team in teams for message in mail_of(team, root.on_damage)]
-    if history or (parsed and parsed.session):
-        from claudefs.mail.history import MailHistory
+    """List the mail to one address or to all, the newest first.
 
-        messages += not_among(messages, MailHistory(root).everywhere(None if parsed else project))
-    if parsed:
-        whole = resolve_address(root, parsed, project, messages)
-        messages = [message for message in messages if whole.takes(message)]
-    return sorted(messages, key=lambda message: message.timestamp or "")[::-1]
+    With `history`, mail that was delivered and then removed is read from the transcripts.
+    """
+    root = as_root(root)
+    wanted = MailFilter(senders=senders, types=types, unread=unread, since=since, until=until)
+    recipient = None if address is None else parse_address(address)
+    scope = None if recipient else project  # With an address, the project only helps to resolve it.
+    messages = [entry for team in rosters(root, scope) for entry in mail_of(team, root.on_damage)]
+    if history or (recipient and recipient.session):
+        from claudefs.mail.history import MailHistory  # deferred: it costs over 5 ms
+
+        messages = merge_mail(messages, MailHistory(root).everywhere(scope))
+    if recipient:
+        recipient = resolve_address(root, recipient, project, messages)
+        messages = [message for message in messages if recipient.matches(message)]
+    messages = [message for message in messages if wanted.matches(message)]
+    messages.sort(key=lambda message: message.timestamp or "")
+    messages.reverse()  # Of two with the same time, the one written later comes first.
+    return messages
 
 
 def resolve_address(
-    root: Root, address: Address, project: ProjectName, seen: list[Message]
+    root: Root, address: Address, project: ProjectName, mail: list[Message]
 ) -> Address:
-    """The address with whole names. Teams that are gone are known from the mail `seen`."""
+    """Return the address with its names in full. A team that is gone is known from its `mail`."""
     if address.session:
-        from claudefs.sessions.resolve import session_id_of
-
         return Address(session=session_id_of(root, address.session, project))
-    present, removed = {team.name for team in rosters(root)}, dict[str, Roster]()
-    for message in seen:
+    removed = _removed_teams(root, mail)
+    team, agent = find_recipient(root, address, project, for_reading=True, removed=removed)
+    return Address(agent, team.name)
+
+
+def _removed_teams(root: Root, mail: list[Message]) -> list[Roster]:
+    """Rebuild the rosters of the teams that only their mail still names."""
+    present = {team.name for team in rosters(root)}
+    removed: dict[str, Roster] = {}
+    for message in mail:
         if message.team and message.team not in present:
             team = removed.setdefault(message.team, Roster(message.team, message.team))
             team.lead_session_id = team.lead_session_id or message.session_id
-            team.members.update({message.to: MemberConfig(message.to)} if message.to else {})
-    team, agent = find_recipient(root, address, project, former=True, removed=[*removed.values()])
-    return Address(agent, team.name)
+            if message.to:
+                team.members[message.to] = MemberConfig(message.to)
+    return list(removed.values())

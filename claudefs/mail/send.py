@@ -1,7 +1,9 @@
-"""Putting a message into inboxes."""
+"""Putting a message into inboxes, or handing it to a session."""
 
 import os
+import uuid
 from collections.abc import Iterator
+from enum import StrEnum
 from typing import NamedTuple
 
 from claudefs import codec, payloads, times
@@ -9,26 +11,38 @@ from claudefs.codec import Json
 from claudefs.disk.atomic import prepare
 from claudefs.disk.documents import rewrite
 from claudefs.errors import ClaudefsError, UsageError
-from claudefs.mail.address import find_recipient, new_recipient, parse_address
-from claudefs.model.teams import Receipt
+from claudefs.mail.address import Address, find_recipient, new_recipient
+from claudefs.model.teams import DEFAULT_SENDER, Receipt
 from claudefs.root import Root
 from claudefs.roster import Roster, file_name
 from claudefs.sessions.running import registrations
 from claudefs.sessions.scope import ProjectName
 
-DEFAULT_SENDER = "claudefs"
 MAX_MESSAGE = 1 << 20
-NO_TEAMMATE = "the lead has no teammate, and reads no mail until it has one"
+
+
+class NoListener(StrEnum):
+    """Why nobody will pick up a message. Each value is the wording for people."""
+
+    LEAD_EXITED = "the lead's process is gone"
+    LEAD_ALONE = "the lead has no teammate, and reads no mail until it has one"
+    NO_MEMBER = "it is no member of the team"
+    NO_TEAM = "there is no such team"
+    INBOX_REMOVED = "the inbox was removed"
+    SESSION_ENDED = "the session has ended"
 
 
 class Draft(NamedTuple):
-    text: str
+    """A message to be sent: either a text, or a type with its payload."""
+
+    text: str = ""
     sender: str = DEFAULT_SENDER
     summary: str | None = None
     type: str | None = None
     payload: Json | None = None
 
     def text_for(self, team: Roster, agent: str, timestamp: str) -> str:
+        """Return the text that goes into one agent's inbox."""
         if self.type is None:
             return self.text
         whole = payloads.compose(
@@ -37,76 +51,35 @@ class Draft(NamedTuple):
         return codec.dumps(whole).decode()
 
 
-def send_message(
-    root: Root,
-    address: str,
-    text: str = "",
-    *,
-    sender: str = DEFAULT_SENDER,
-    summary: str | None = None,
-    type: str | None = None,
-    payload: Json | None = None,
-    project: ProjectName = None,
-    create: bool = False,
-) -> list[Receipt]:
-    """Send text, or a structured message of some `type`, and get a receipt for each recipient.
-
-    A name that matches nothing raises, unless `create` allows it. A failure to write does
-    not raise: that recipient's receipt has the state `failed`.
-    """
-    draft = Draft(text, sender, summary, type, payload)
-    return list(deliver(root, address, draft, project, create))
-
-
-def deliver(
-    root: Root, address: str, draft: Draft, project: ProjectName, create: bool
+def send_draft(
+    root: Root, address: Address, draft: Draft, project: ProjectName, create: bool
 ) -> Iterator[Receipt]:
-    """Each receipt as soon as its message is written."""
-    parsed = parse_address(address)
+    """Send a draft to everyone at an address, and yield each receipt as soon as it is made."""
     _check(draft)
-    if parsed.session:
-        from claudefs.mail.session_socket import send_to_session
+    if address.session:
+        from claudefs.mail.session_socket import send_to_session  # deferred: it costs over 5 ms
 
         if draft.type or draft.summary:
             raise UsageError("a session takes only plain text, with no type or summary")
-        yield send_to_session(root, parsed.session, draft.text, project)
+        yield send_to_session(root, address.session, draft.text, project)
         return
     try:
-        team, agent = find_recipient(root, parsed, project)
+        team, agent = find_recipient(root, address, project)
     except UsageError:
         if not create:
             raise
-        team, agent = new_recipient(root, parsed)
-    config = root.layout.team_config(team.folder)
-    if agent is None and not team.has_config and os.path.lexists(config):
-        raise ClaudefsError(
-            f"{config} cannot be read, so the members are unknown; nothing was sent"
-        )
-    agents = [agent] if agent else [name for name in team.members if name != draft.sender]
-    if not agents:
-        raise UsageError(f"{team.name} has nobody to send to")
+        team, agent = new_recipient(root, address)
+    recipients = [agent] if agent else _all_but_the_sender(root, team, draft.sender)
     if draft.type in payloads.ONLY_FROM_THE_LEAD:
         root.on_notice(f"warning: current clients act on a {draft.type} only from their own lead")
-    yield from (post(root, team, name, draft) for name in agents)
+    for recipient in recipients:
+        yield send_to_inbox(root, team, recipient, draft)
 
 
-def post(root: Root, team: Roster, agent: str, draft: Draft) -> Receipt:
+def send_to_inbox(root: Root, team: Roster, agent: str, draft: Draft) -> Receipt:
+    """Append a message to one inbox. A failure to write is told in the receipt."""
     timestamp = times.now()
-    text = draft.text_for(team, agent, timestamp)
-    check_text(text)
-    member = team.members.get(draft.sender)
-    entry = {
-        "from": draft.sender,
-        "text": text,
-        "summary": draft.summary,
-        "timestamp": timestamp,
-        "color": member and member.color,
-        "msgV": 1,
-        "msg_id": _uuid4(),
-        "type": "message",
-        "read": False,
-    }
-    entry = {key: value for key, value in entry.items() if value is not None}  # a null voids it
+    entry = _make_entry(team, agent, draft, timestamp)
     session_id = team.lead_session_id if agent == team.lead else None
     receipt = Receipt(
         team=team.name, to=agent, session_id=session_id, timestamp=timestamp, state="written"
@@ -116,11 +89,11 @@ def post(root: Root, team: Roster, agent: str, draft: Draft) -> Receipt:
         prepare(path, root.layout.teams)
         rewrite(path, list, lambda entries: entries.append(entry))
     except (ClaudefsError, OSError) as error:
-        reason = f"{path}: {error.strerror}" if isinstance(error, OSError) else str(error)
-        receipt.state, receipt.error = "failed", reason
+        receipt.state = "failed"
+        receipt.error = f"{path}: {error.strerror}" if isinstance(error, OSError) else str(error)
     else:
-        if why := why_unheard(root, team, agent):
-            root.on_notice(f"warning: nobody is listening at {agent}@{team.name}: {why}")
+        if reason := why_no_listener(root, team, agent):
+            root.on_notice(f"warning: nobody is listening at {agent}@{team.name}: {reason}")
     return receipt
 
 
@@ -128,16 +101,21 @@ def inbox_path(root: Root, team: Roster, agent: str) -> str:
     return root.layout.inbox(team.mail_folder, file_name(agent))
 
 
-def why_unheard(root: Root, team: Roster, agent: str) -> str | None:
+def why_no_listener(root: Root, team: Roster, agent: str) -> NoListener | None:
+    """Say why nobody reads an agent's inbox, or return None where somebody may."""
     member = team.members.get(agent)
-    if team.is_running(registrations(root)) is False and not (member and member.in_pane):
-        return "the lead's process is gone"
+    has_own_process = member is not None and member.in_pane
+    if team.is_running(registrations(root)) is False and not has_own_process:
+        return NoListener.LEAD_EXITED
     if member is None:
-        return "it is no member of the team" if team.members else "there is no such team"
-    return NO_TEAMMATE if team.has_config and [*team.members] == [team.lead] else None
+        return NoListener.NO_MEMBER if team.members else NoListener.NO_TEAM
+    if team.has_config and list(team.members) == [team.lead]:
+        return NoListener.LEAD_ALONE
+    return None
 
 
 def check_text(text: str) -> None:
+    """Refuse a text that cannot be written as UTF-8, or is too long."""
     try:
         size = len(text.encode())
     except UnicodeEncodeError:
@@ -147,7 +125,7 @@ def check_text(text: str) -> None:
 
 
 def check_sender(name: str) -> None:
-    """The client puts it, unescaped, into a tag's attribute."""
+    """Refuse a name that would break the tag into which the client puts it, unescaped."""
     if not name.strip() or not name.isprintable() or set(name) & set('"<>'):
         raise UsageError(f"{name!r} cannot be a sender's name")
 
@@ -164,7 +142,32 @@ def _check(draft: Draft) -> None:
     check_text(draft.summary or "")
 
 
-def _uuid4() -> str:
-    """The uuid module takes longer to import than a send does."""
-    digits = os.urandom(16).hex()
-    return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-a{digits[17:20]}-{digits[20:]}"
+def _all_but_the_sender(root: Root, team: Roster, sender: str) -> list[str]:
+    config = root.layout.team_config(team.folder)
+    if not team.has_config and os.path.lexists(config):
+        raise ClaudefsError(
+            f"{config} cannot be read, so the members are unknown; nothing was sent"
+        )
+    agents = [name for name in team.members if name != sender]
+    if not agents:
+        raise UsageError(f"{team.name} has nobody to send to")
+    return agents
+
+
+def _make_entry(team: Roster, agent: str, draft: Draft, timestamp: str) -> Json:
+    text = draft.text_for(team, agent, timestamp)
+    check_text(text)
+    sender = team.members.get(draft.sender)
+    entry = {
+        "from": draft.sender,
+        "text": text,
+        "summary": draft.summary,
+        "timestamp": timestamp,
+        "color": sender.color if sender else None,
+        "msgV": 1,
+        "msg_id": str(uuid.uuid4()),
+        "type": "message",
+        "read": False,
+    }
+    # The client drops an entry in which any field is null.
+    return {key: value for key, value in entry.items() if value is not None}

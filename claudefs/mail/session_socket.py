@@ -22,33 +22,34 @@ _PATIENCE_SECONDS = 5
 
 
 def send_to_session(root: Root, session: str, text: str, project: ProjectName) -> Receipt:
+    """Hand a text to a running session. A failure to reach it is told in the receipt."""
     session_id = session_id_of(root, session, project)
     receipt = Receipt(
         team=None, to=None, session_id=session_id, timestamp=times.now(), state="written"
     )
     line = codec.dumps({"type": "user", "message": {"role": "user", "content": text}}) + b"\n"
     try:
-        _deliver(_socket_of(root, session_id), line)
+        _write_line(_socket_of(root, session_id), line)
     except (ClaudefsError, OSError, ValueError) as error:
         reason = f"its socket: {error.strerror or error}" if isinstance(error, OSError) else error
-        receipt.state, receipt.error = "failed", f"session {session_id[:8]}: {reason}"
+        receipt.state = "failed"
+        receipt.error = f"session {session_id[:8]}: {reason}"
     return receipt
 
 
 def _socket_of(root: Root, session_id: str) -> str:
-    found = [r for r in registrations(root, root.on_damage) if r.session_id == session_id]
-    alive = [r for r in found if r.liveness == "alive"]
+    found = [each for each in registrations(root, root.on_damage) if each.session_id == session_id]
+    alive = [each for each in found if each.liveness == "alive"]
     if not alive:
-        elsewhere = any(r.liveness == "unknown" for r in found)
-        raise ClaudefsError(
-            "it runs in another pid namespace" if elsewhere else "it is not running"
-        )
+        if any(each.liveness == "unknown" for each in found):
+            raise ClaudefsError("it runs in another pid namespace")
+        raise ClaudefsError("it is not running")
     if not alive[-1].socket:
         raise ClaudefsError("it has no socket; clients have one from 2.1.224 on")
     return alive[-1].socket
 
 
-def _deliver(path: str, line: bytes) -> None:
+def _write_line(path: str, line: bytes) -> None:
     if sys.platform == "win32":
         raise ClaudefsError("its socket cannot be reached on Windows")
     status = os.lstat(path)
@@ -59,6 +60,7 @@ def _deliver(path: str, line: bytes) -> None:
         connection.connect(path)
         if sys.platform == "linux":  # the path could have been swapped since we looked
             peer = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
-            if struct.unpack("iII", peer)[1] != os.geteuid():
+            _pid, uid, _gid = struct.unpack("iII", peer)
+            if uid != os.geteuid():
                 raise ClaudefsError(f"another user listens at {path}")
         connection.sendall(line)

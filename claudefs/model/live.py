@@ -8,6 +8,7 @@ from claudefs.model import Timestamp
 Resource = Literal["session", "event", "team", "message", "task", "todo", "plan", "process"]
 RESOURCES: tuple[Resource, ...] = get_args(Resource)
 Action = Literal["created", "updated", "deleted"]
+AWAITABLE_STATUSES = ("idle", "waiting", "busy", "exited")
 
 
 @dataclass(kw_only=True)

@@ -7,6 +7,9 @@ from claudefs.model import Source, Timestamp
 
 MemberStatus = Literal["starting", "working", "idle", "shut_down"]
 
+DEFAULT_SENDER = "claudefs"
+PLAIN_TYPE = "message"  # the type of a message that has no payload
+
 
 @dataclass(kw_only=True)
 class Member:

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+import time
 from typing import Any, Literal, NamedTuple
 
 from claudefs.codec import as_id, as_text
@@ -12,10 +13,16 @@ from claudefs.root import Root
 from claudefs.times import as_timestamp
 
 Liveness = Literal["alive", "dead", "unknown"]
-_START_FIELD = 22
+# Places in /proc/<pid>/stat, counted from the field after the command's name.
+_STATE_FIELD = 0
+_START_FIELD = 19
+_CLOCK_SLACK_SECONDS = 5
+_LATEST_MS = 1e15  # a larger integer may not fit in a float
 
 
 class Registration(NamedTuple):
+    """What a client's file says, and whether its process is still alive."""
+
     path: str
     pid: int
     liveness: Liveness
@@ -30,7 +37,7 @@ class Registration(NamedTuple):
 
 
 def registrations(root: Root, on_damage: OnDamage = ignore) -> list[Registration]:
-    """All of them: a client that is killed leaves its file behind."""
+    """Read all registrations, also the stale ones that killed clients have left behind."""
     paths = files_in(root.layout.registrations, ".json", on_damage)
     return [found for path in paths if (found := read_registration(path, on_damage))]
 
@@ -73,12 +80,15 @@ def liveness(pid: Any, start: Any, domain: Any, started_ms: Any) -> Liveness:
     tick, began = process
     if tick is not None and (as_id(start) or "").isdecimal():
         return "alive" if as_id(start) == tick else "dead"
-    # A process that began after the file's author did has only inherited its pid.
-    reused = type(started_ms) in (int, float) and began > min(started_ms, 1e15) / 1000 + 5
-    return "dead" if reused else "alive"
+    if type(started_ms) in (int, float):
+        registered = min(started_ms, _LATEST_MS) / 1000
+        if began > registered + _CLOCK_SLACK_SECONDS:  # The pid has been reused.
+            return "dead"
+    return "alive"
 
 
 def _is_elsewhere(domain: str) -> bool:
+    """Whether a pid belongs to another system or pid namespace, where we cannot look it up."""
     system = domain.partition(":")[0]
     if system in ("linux", "darwin", "win32") and system != sys.platform:
         return True
@@ -90,27 +100,25 @@ def _is_elsewhere(domain: str) -> bool:
 
 
 def _inspect(pid: int) -> tuple[str | None, float] | None:
-    """A live process's start, in clock ticks where the system has them, and in epoch seconds."""
+    """Return a live process's start, in clock ticks (on Linux) and in epoch seconds."""
     if sys.platform == "linux":
-        import time
-
         try:
             with open(f"/proc/{pid}/stat", "rb") as file:
                 fields = file.read().rpartition(b")")[2].decode().split()
         except OSError:
             return None
-        if len(fields) < _START_FIELD or fields[0] in "ZX":
+        if len(fields) <= _START_FIELD or fields[_STATE_FIELD] in ("Z", "X"):  # zombie, or dead
             return None
-        tick = fields[_START_FIELD - 3]
+        tick = fields[_START_FIELD]
         booted = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
         return tick, booted + int(tick) / os.sysconf("SC_CLK_TCK")
     else:  # noqa: RET505 (mypy checks each branch on its own platform)
-        import psutil
+        import psutil  # not installed on Linux
 
         try:
             process = psutil.Process(pid)
-            return (
-                None if process.status() == psutil.STATUS_ZOMBIE else (None, process.create_time())
-            )
+            if process.status() == psutil.STATUS_ZOMBIE:
+                return None
+            return None, process.create_time()
         except psutil.Error:
             return None

@@ -1,37 +1,38 @@
 """Adding and changing tasks, as the client does it."""
 
 import os
-from collections.abc import Iterable
 from dataclasses import replace
-from itertools import product
 
 from claudefs.codec import Json
 from claudefs.errors import ClaudefsError, UsageError, unknown_name
-from claudefs.mail.send import DEFAULT_SENDER, Draft, check_sender, check_text, post
+from claudefs.mail.send import Draft, check_sender, check_text, send_to_inbox
 from claudefs.model.dependencies import Dependencies, spell_chain
+from claudefs.model.sessions import SessionName, name_of
+from claudefs.model.teams import DEFAULT_SENDER
 from claudefs.model.work import STATUSES, Task
-from claudefs.root import Root, quietly
+from claudefs.root import Root, RootOrPath, as_root, quietly
 from claudefs.roster import Roster, check_new_name, file_name, rosters
 from claudefs.sessions.scope import ProjectName
-from claudefs.tasks.files import read_list
+from claudefs.tasks.files import TaskId, TaskIds, as_task_id, as_task_ids, read_list
 from claudefs.tasks.lists import find_list, task_path, team_of_list
 from claudefs.tasks.writing import editing
 
 
 def add_task(
-    root: Root,
-    task_list: str,
+    root: RootOrPath,
+    task_list: SessionName,
     subject: str,
     *,
     description: str = "",
     active_form: str | None = None,
     owner: str | None = None,
-    blocked_by: Iterable[str] = (),
+    blocked_by: TaskIds = (),
     sender: str = DEFAULT_SENDER,
     project: ProjectName = None,
     create: bool = False,
 ) -> Task:
     """Add a task, and tell its owner. With `create`, the list need not exist."""
+    root, task_list = as_root(root), name_of(task_list)
     try:
         name = find_list(root, task_list, project)
     except UsageError:
@@ -39,101 +40,116 @@ def add_task(
             raise
         check_new_name(task_list)
         name = file_name(task_list)
-    team = _team_with(root, name, owner, sender)
-    fields = _checked(subject=subject, description=description, activeForm=active_form, owner=owner)
-    blockers = _ids(blocked_by)
+    team = _checked_team(root, name, owner, sender)
+    fields = _checked_fields(
+        subject=subject, description=description, activeForm=active_form, owner=owner
+    )
+    blockers = as_task_ids(blocked_by)
     with editing(root, name, blockers) as edit:
-        _require(root, name, blockers)
+        _graph_with(root, name, blockers)
         task_id = edit.new()
         edit.task(task_id).update(fields)
         for blocker in blockers:
             edit.link(blocker, task_id)
         edit.commit()
         task = _reread(root, name, task_id)
-    return _assigned(root, team, task, sender) if owner else task
+    if owner:
+        _tell_owner(root, team, task, sender)
+    return task
 
 
 def update_task(
-    root: Root,
-    task_list: str,
-    task_id: str,
+    root: RootOrPath,
+    task_list: SessionName,
+    task_id: TaskId,
     *,
     status: str | None = None,
     subject: str | None = None,
     description: str | None = None,
     active_form: str | None = None,
     owner: str | None = None,
-    blocked_by: Iterable[str] = (),
-    unblock: Iterable[str] = (),
+    blocked_by: TaskIds = (),
+    unblock: TaskIds = (),
     sender: str = DEFAULT_SENDER,
     project: ProjectName = None,
 ) -> Task:
     """Change what is given. An empty `owner` clears it; the status `deleted` removes the task."""
     if status not in (None, *STATUSES):
         raise unknown_name("status", str(status), STATUSES)
-    name, task_id = find_list(root, task_list, project), task_id.removeprefix("#")
-    team = _team_with(root, name, owner, sender)
-    fields = _checked(
+    root, task_id = as_root(root), as_task_id(task_id)
+    name = find_list(root, name_of(task_list), project)
+    team = _checked_team(root, name, owner, sender)
+    fields = _checked_fields(
         subject=subject, description=description, activeForm=active_form, owner=owner, status=status
     )
     if status == "deleted":
         return _delete(root, name, task_id)
-    added, removed = _ids(blocked_by), _ids(unblock)
+    added, removed = as_task_ids(blocked_by), as_task_ids(unblock)
     with editing(root, name, [task_id, *added, *removed]) as edit:
-        graph = _require(root, name, [task_id, *added])
+        graph = _graph_with(root, name, [task_id, *added])
         edit.task(task_id).update(fields)
         for blocker in added:
-            if chain := [task_id] if blocker == task_id else graph.path(task_id, blocker):
-                raise UsageError(f"that would make a cycle: {spell_chain([*chain, task_id])}")
+            _refuse_cycle(graph, task_id, blocker)
             edit.link(blocker, task_id)
         for blocker in removed:
-            edit.forget(task_id, "blockedBy", blocker)
+            edit.unlink(task_id, "blockedBy", blocker)
             if blocker in graph.tasks:
-                edit.forget(blocker, "blocks", task_id)
+                edit.unlink(blocker, "blocks", task_id)
         edit.commit()
         task = _reread(root, name, task_id)
-    return _assigned(root, team, task, sender) if owner else task
+    if owner:
+        _tell_owner(root, team, task, sender)
+    return task
+
+
+def _refuse_cycle(graph: Dependencies, task_id: str, blocker: str) -> None:
+    chain = [task_id] if blocker == task_id else graph.path(task_id, blocker)
+    if chain:
+        raise UsageError(f"that would make a cycle: {spell_chain([*chain, task_id])}")
 
 
 def _delete(root: Root, name: str, task_id: str) -> Task:
+    """Remove a task's file, and its id from the tasks that depend on it or that it depends on."""
+
     def neighbours(graph: Dependencies) -> set[str]:
         return {*graph.blocks[task_id], *graph.blockers[task_id]} - {task_id}
 
     while True:
-        others = neighbours(_require(root, name, [task_id]))
+        others = neighbours(_graph_with(root, name, [task_id]))
         with editing(root, name, [task_id, *others]) as edit:
-            graph = _require(root, name, [task_id])
+            graph = _graph_with(root, name, [task_id])
             if neighbours(graph) == others:  # else one was linked while we waited for the locks
                 edit.delete(task_id)
-                for other, side in product(others, ("blocks", "blockedBy")):
-                    edit.forget(other, side, task_id)
+                for other in others:
+                    edit.unlink(other, "blocks", task_id)
+                    edit.unlink(other, "blockedBy", task_id)
                 edit.commit()
                 return replace(graph.tasks[task_id], status="deleted", ready=False)
 
 
-def _checked(**fields: str | None) -> Json:
+def _checked_fields(**fields: str | None) -> Json:
     given = {key: value for key, value in fields.items() if value is not None}
     for value in given.values():
         check_text(value)
-    if not given.get("subject", "-").strip():
+    if "subject" in given and not given["subject"].strip():
         raise UsageError("the subject is empty")
     return given
 
 
-def _ids(given: Iterable[str]) -> list[str]:
-    return [str(name).removeprefix("#") for name in ([given] if isinstance(given, str) else given)]
-
-
-def _require(root: Root, name: str, ids: list[str]) -> Dependencies:
-    graph = Dependencies(read_list(root, name))
-    for task_id in (task_id for task_id in ids if task_id not in graph.tasks):
+def _graph_with(root: Root, name: str, ids: list[str]) -> Dependencies:
+    """Read a list's graph, and raise unless all of these tasks are in it."""
+    graph = Dependencies(read_list(root, name), either_side=True)
+    for task_id in ids:
+        if task_id in graph.tasks:
+            continue
         if os.path.lexists(path := task_path(root, name, task_id)):
             raise ClaudefsError(f"{path} cannot be read as a task; it was left alone")
         raise unknown_name(f"task of {name}", task_id, graph.tasks)
     return graph
 
 
-def _team_with(root: Root, name: str, owner: str | None, sender: str) -> Roster | None:
+def _checked_team(root: Root, name: str, owner: str | None, sender: str) -> Roster | None:
+    """Return the list's team, if it has one, having checked the sender and the owner."""
     check_sender(sender)
     team = team_of_list(rosters(quietly(root)), name)
     if team and owner and owner not in team.members:
@@ -148,14 +164,14 @@ def _reread(root: Root, name: str, task_id: str) -> Task:
     raise ClaudefsError(f"task {task_id} was saved, and then removed by someone else")
 
 
-def _assigned(root: Root, team: Roster | None, task: Task, sender: str) -> Task:
+def _tell_owner(root: Root, team: Roster | None, task: Task, sender: str) -> None:
     if team is None or task.owner is None:
         root.on_notice(f"{task.list} is no team's list, so nobody was told of the assignment")
-        return task
+        return
     payload = {"taskId": task.id, "subject": task.subject, "description": task.description}
-    receipt = post(root, team, task.owner, Draft("", sender, None, "task_assignment", payload))
+    draft = Draft(sender=sender, type="task_assignment", payload=payload)
+    receipt = send_to_inbox(root, team, task.owner, draft)
     if receipt.error:
         raise ClaudefsError(
             f"task {task.id} was saved, but its owner was not told: {receipt.error}"
         )
-    return task

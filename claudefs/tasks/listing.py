@@ -1,48 +1,81 @@
 """Listing tasks, from their files and from the transcripts."""
 
 from claudefs.errors import unknown_name
-from claudefs.model.work import Task
-from claudefs.root import Root
+from claudefs.model.arguments import Names, as_choices
+from claudefs.model.sessions import SessionName, name_of
+from claudefs.model.work import STATUSES, Task
+from claudefs.root import Root, RootOrPath, as_root
 from claudefs.sessions.scope import ProjectName
-from claudefs.tasks.files import is_hidden, read_list, settled
+from claudefs.tasks.files import TaskId, as_task_id, is_hidden, read_list, sort_and_mark_ready
 from claudefs.tasks.lists import find_list, list_names, lists_within
 
 
 def list_tasks(
-    root: Root,
-    task_list: str | None = None,
+    root: RootOrPath,
+    task_list: SessionName | None = None,
     *,
     project: ProjectName = None,
     history: bool = False,
     include_hidden: bool = False,
+    statuses: Names = (),
+    owner: str | None = None,
+    ready: bool = False,
 ) -> list[Task]:
-    """The tasks of one list or of all, in order. Hidden are deleted and internal ones.
+    """List the tasks of one list or of all, in order.
 
-    With `history`, tasks whose files are gone are rebuilt from the transcripts.
+    With `history`, tasks whose files are gone are rebuilt from the transcripts. Deleted and
+    internal tasks are hidden, unless `include_hidden` is set or `statuses` has `deleted`. An
+    empty `owner` selects the tasks that have none.
     """
-    remembered: dict[str, dict[str, Task]] = {}
-    if history:
-        from claudefs.tasks.history import remembered_tasks
-
-        remembered = remembered_tasks(root, project if task_list is None else None)
-    if task_list is not None:
-        names = {find_list(root, task_list, project, remembered)}
-    else:
-        names = set(list_names(root))
-        names = (names if project is None else names & lists_within(root, project)) | {*remembered}
-    tasks: list[Task] = []
-    for name in sorted(names):
-        held = {task.id: task for task in read_list(root, name)}
-        tasks += settled({**remembered.get(name, {}), **held}.values())
-    return [task for task in tasks if include_hidden or not is_hidden(task)]
+    statuses = as_choices("status", statuses, STATUSES)
+    name = None if task_list is None else name_of(task_list)
+    tasks = _read_tasks(as_root(root), name, project, history)
+    if not include_hidden and "deleted" not in statuses:
+        tasks = [task for task in tasks if not is_hidden(task)]
+    if statuses:
+        tasks = [task for task in tasks if task.status in statuses]
+    if owner is not None:
+        tasks = [task for task in tasks if (task.owner or "") == owner]
+    if ready:
+        tasks = [task for task in tasks if task.ready]
+    return tasks
 
 
 def show_task(
-    root: Root, task_list: str, task_id: str, project: ProjectName, history: bool
+    root: RootOrPath,
+    task_list: SessionName,
+    task_id: TaskId,
+    *,
+    project: ProjectName = None,
+    history: bool = False,
 ) -> Task:
-    tasks = list_tasks(root, task_list, project=project, history=history, include_hidden=True)
+    """Return one task, also a hidden one. With `history`, its file may be gone."""
+    name = name_of(task_list)
+    tasks = _read_tasks(as_root(root), name, project, history)
     for task in tasks:
-        if task.id == task_id.removeprefix("#"):
+        if task.id == as_task_id(task_id):
             return task
     advice = "" if history else "--history also knows finished ones"
-    raise unknown_name(f"task of {task_list}", task_id, (task.id for task in tasks), advice)
+    raise unknown_name(f"task of {name}", str(task_id), (task.id for task in tasks), advice)
+
+
+def _read_tasks(
+    root: Root, task_list: str | None, project: ProjectName, history: bool
+) -> list[Task]:
+    rebuilt: dict[str, dict[str, Task]] = {}
+    if history:
+        from claudefs.tasks.history import replay_tasks  # deferred: it costs over 5 ms
+
+        rebuilt = replay_tasks(root, project if task_list is None else None).lists
+    if task_list is not None:
+        names = {find_list(root, task_list, project, removed=rebuilt)}
+    else:
+        names = set(list_names(root))
+        if project is not None:
+            names &= lists_within(root, project)
+        names.update(rebuilt)
+    tasks: list[Task] = []
+    for name in sorted(names):
+        on_disk = {task.id: task for task in read_list(root, name)}
+        tasks += sort_and_mark_ready((rebuilt.get(name, {}) | on_disk).values())
+    return tasks

@@ -8,6 +8,8 @@ from claudefs.disk.files import decode_text, entries, read_bytes, subfolders
 from claudefs.errors import AmbiguousError, UsageError, ambiguous_name, ignore, unknown_name
 from claudefs.root import Root
 from claudefs.roster import Roster, file_name, generated_name, led_by, rosters
+from claudefs.sessions.files import is_uuid
+from claudefs.sessions.resolve import find_session
 from claudefs.sessions.scope import ProjectName
 
 
@@ -18,9 +20,9 @@ def list_names(root: Root) -> list[str]:
 def find_list(
     root: Root, name: str, project: ProjectName = None, removed: Collection[str] = ()
 ) -> str:
-    """The folder of the list with this name, or of this team's or this SESSION's.
+    """Return the folder of the list with this name, or of this team's or this SESSION's list.
 
-    The folder of a known team or session need not exist yet.
+    The folder of a known team or session need not exist yet, nor that of a `removed` list.
     """
     known = {*list_names(root), *removed}
     if name in known:
@@ -30,26 +32,28 @@ def find_list(
         return list_of_team(root, team)
     if file_name(name) in known and not set(name) & set("/\\"):
         return file_name(name)
-    from claudefs.sessions.files import is_uuid
-    from claudefs.sessions.resolve import find_session
-
-    # A list can outlive its session's transcript.
-    matches = {n for n in known if is_uuid(n) and n.startswith(name)}
-    matches |= {list_of_team(root, t) for t in teams if (t.lead_session_id or "").startswith(name)}
     try:
         return list_of_session(root, find_session(root, name, project).session_id, teams, known)
     except AmbiguousError:
         raise
     except UsageError:
-        if name and len(matches) == 1:
+        matches = _lists_by_id_prefix(root, name, teams, known) if name else set()
+        if len(matches) == 1:
             return matches.pop()
-        if name and matches:
+        if matches:
             raise ambiguous_name("task lists", name, sorted(matches)) from None
         raise unknown_name("task list", name, known | {team.name for team in teams}) from None
 
 
+def _lists_by_id_prefix(root: Root, prefix: str, teams: list[Roster], known: set[str]) -> set[str]:
+    """Find the lists of sessions whose transcripts are gone, by the start of the session's id."""
+    own = {name for name in known if is_uuid(name) and name.startswith(prefix)}
+    led = [team for team in teams if (team.lead_session_id or "").startswith(prefix)]
+    return own | {list_of_team(root, team) for team in led}
+
+
 def list_of_team(root: Root, team: Roster) -> str:
-    """Old clients spell a mixed-case name in two ways; the folder that has been used counts."""
+    """Return a team's list. Of old clients' two spellings of a name, the one in use counts."""
     spellings = (team.folder, team.mail_folder)
     return max(spellings, key=lambda folder: len(entries(root.layout.task_list(folder), ignore)))
 
@@ -59,9 +63,9 @@ def list_of_session(
 ) -> str:
     if led := led_by(root, session_id, teams):
         return list_of_team(root, led[0])
-    return (
-        generated_name(session_id) if generated_name(session_id) in known else file_name(session_id)
-    )
+    if generated_name(session_id) in known:
+        return generated_name(session_id)
+    return file_name(session_id)
 
 
 def team_of_list(teams: list[Roster], name: str) -> Roster | None:
@@ -69,7 +73,8 @@ def team_of_list(teams: list[Roster], name: str) -> Roster | None:
 
 
 def lists_within(root: Root, project: ProjectName) -> set[str]:
-    from claudefs.sessions.events import families_within
+    """Return every name that a list of the project's sessions and teams may have."""
+    from claudefs.sessions.events import families_within  # deferred: it costs over 5 ms
 
     ids = [family[0].session_id for family in families_within(root, project, subagents=False)]
     of_teams = (name for team in rosters(root, project) for name in (team.folder, team.mail_folder))
@@ -77,7 +82,7 @@ def lists_within(root: Root, project: ProjectName) -> set[str]:
 
 
 def high_water_mark(root: Root, name: str) -> int:
-    """The highest id that was ever deleted from the list."""
+    """Return the highest id that was ever deleted from the list."""
     with suppress(OSError, ValueError):
         return max(int(decode_text(read_bytes(root.layout.high_water_mark(name)))), 0)
     return 0

@@ -9,7 +9,7 @@ from claudefs.disk.atomic import hand_over, prepare, replacing
 from claudefs.disk.documents import load_for_change, save
 from claudefs.disk.lock import Lock, locked, uninterrupted
 from claudefs.root import Root
-from claudefs.tasks.files import is_number, with_ids
+from claudefs.tasks.files import id_of_file, is_number, merge_ids
 from claudefs.tasks.lists import high_water_mark, task_path
 
 
@@ -17,28 +17,34 @@ class Edit:
     """Changes to tasks, held in memory until all of them can be written."""
 
     def __init__(self, root: Root, name: str, list_lock: Lock, locks: dict[str, Lock]) -> None:
-        self._root, self._name, self._list_lock, self._locks = root, name, list_lock, locks
+        self._root = root
+        self._name = name
+        self._list_lock = list_lock
+        self._locks = locks
         self._stored: dict[str, Json] = {}
         self._deleted: str | None = None
 
     def new(self) -> str:
-        names = os.listdir(self._root.layout.task_list(self._name))
-        used = [int(stem) for name in names if is_number(stem := name.removesuffix(".json"))]
+        """Add an empty task under the next id that has never been used, and return the id."""
+        ids = map(id_of_file, os.listdir(self._root.layout.task_list(self._name)))
+        used = [int(task_id) for task_id in ids if is_number(task_id)]
         task_id = str(max([high_water_mark(self._root, self._name), *used]) + 1)
         self._stored[task_id] = {"id": task_id}
         return task_id
 
     def task(self, task_id: str) -> Json:
+        """Return a task's stored object. What is changed in it is written by `commit`."""
         if task_id not in self._stored:
             self._stored[task_id] = load_for_change(self._path(task_id), dict)
         return self._stored[task_id]
 
     def link(self, blocker: str, blocked: str) -> None:
         for task_id, side, other in ((blocker, "blocks", blocked), (blocked, "blockedBy", blocker)):
-            self.task(task_id)[side] = with_ids(self.task(task_id).get(side), [other])
+            self.task(task_id)[side] = merge_ids(self.task(task_id).get(side), [other])
 
-    def forget(self, task_id: str, side: str, other: str) -> None:
-        ids = with_ids(self.task(task_id).get(side), [])
+    def unlink(self, task_id: str, side: str, other: str) -> None:
+        """Remove `other` from one side, `blocks` or `blockedBy`, of one task."""
+        ids = merge_ids(self.task(task_id).get(side))
         self.task(task_id)[side] = [name for name in ids if name != other]
 
     def delete(self, task_id: str) -> None:
@@ -52,7 +58,7 @@ class Edit:
                 self._remove(self._deleted)
             for task_id, stored in self._stored.items():
                 lock = self._locks.get(task_id, self._list_lock)
-                save(self._path(task_id), _acceptable(task_id, stored), lock)
+                save(self._path(task_id), _valid_for_client(task_id, stored), lock)
 
     def _remove(self, task_id: str) -> None:
         if is_number(task_id) and int(task_id) > high_water_mark(self._root, self._name):
@@ -85,10 +91,12 @@ def editing(root: Root, name: str, ids: Iterable[str]) -> Iterator[Edit]:
         yield Edit(root, name, stack.enter_context(locked(anchor)), locks)
 
 
-def _acceptable(task_id: str, stored: Json) -> Json:
-    """Without what would make the client ignore the task."""
-    task = {k: v for k, v in stored.items() if v is not None and (k, v) != ("owner", "")}
+def _valid_for_client(task_id: str, stored: Json) -> Json:
+    """Mend what would make the client ignore a task: nulls, missing fields and a numeric id."""
+    task = {key: value for key, value in stored.items() if value is not None}
+    if task.get("owner") == "":
+        del task["owner"]
     task["id"] = as_id(task.get("id")) or task_id
     for key, default in (("subject", ""), ("description", ""), ("status", "pending")):
         task.setdefault(key, default)
-    return task | {side: with_ids(task.get(side), []) for side in ("blocks", "blockedBy")}
+    return task | {side: merge_ids(task.get(side)) for side in ("blocks", "blockedBy")}

@@ -1,0 +1,40 @@
+"""Arguments that the public functions take in more than one form."""
+
+from collections.abc import Collection, Iterable
+from datetime import datetime, timedelta
+
+from claudefs.errors import UsageError, unknown_name
+from claudefs.times import parse_duration, parse_time
+
+# One name, or several.
+Names = str | Iterable[str]
+# A datetime, or the command line's words, such as `yesterday`.
+Time = str | datetime
+# Seconds, a timedelta, or the command line's words, such as `30s`.
+Duration = float | str | timedelta
+
+
+def as_names(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def as_choices(what: str, names: Names, allowed: Collection[str]) -> list[str]:
+    """Return the names as a list. Raise UsageError for one that is not allowed."""
+    chosen = as_names(names)
+    for name in chosen:
+        if name not in allowed:
+            raise unknown_name(what, name, allowed)
+    return chosen
+
+
+def optional_timestamp(time: Time | None) -> str | None:
+    return None if time is None else parse_time(time)
+
+
+def as_seconds(duration: Duration) -> float:
+    if isinstance(duration, str):
+        return parse_duration(duration)
+    seconds = duration.total_seconds() if isinstance(duration, timedelta) else duration
+    if not seconds >= 0:  # written so as to refuse NaN too
+        raise UsageError(f"{duration!r} is no duration; it must be zero or more")
+    return seconds
