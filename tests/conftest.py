@@ -62,9 +62,22 @@ def start():
         each.process.wait()
 
 
-@pytest.fixture(params=[(), ("--poll",)], ids=["notified", "polling"])
-def mode(request):
-    return request.param
+@pytest.fixture(params=["notified", "polling"])
+def mode(request, home, monkeypatch):
+    """The options of a command that waits: it has only polling, or only notifications."""
+    if request.param == "polling":
+        return ("--poll",)
+    # Only a folder that exists can be listened to.
+    for folder in ("projects", "teams", "tasks", "todos", "plans", "sessions"):
+        (home.path / folder).mkdir(exist_ok=True)
+    monkeypatch.setattr("drive.CLAUDEFS", [sys.executable, str(REPO / "tests/notified.py")])
+    return ()
+
+
+@pytest.fixture
+def sweeps(monkeypatch):
+    """Give the notified `mode` its periodic sweep back, for what no notification announces."""
+    monkeypatch.setenv("CLAUDEFS_TESTS_SWEEPS", "1")
 
 
 @pytest.fixture

@@ -34,7 +34,7 @@ def test_a_half_written_line_is_held_back(home, following):
     ends_cleanly(path, follower)
 
 
-def test_truncation(following):
+def test_a_truncated_file_is_followed_from_its_start(following):
     path, follower = following
     path.write_bytes(lines(user("anew")))
     assert follower.next()["text"] == "anew"
@@ -49,7 +49,7 @@ def test_a_larger_replacement_repeats_nothing(home, following):
     ends_cleanly(path, follower)
 
 
-def test_deletion_and_return(following):
+def test_a_file_that_is_deleted_and_put_back_repeats_nothing(following):
     path, follower = following
     content = path.read_bytes()
     path.unlink()
@@ -57,14 +57,15 @@ def test_deletion_and_return(following):
     ends_cleanly(path, follower)
 
 
-def test_a_move_to_another_project(home, following):
+def test_a_session_is_followed_into_another_project(home, following):
     path, follower = following
     moved = home.path / "projects/-w-other" / path.name
     os.renames(path, moved)
     ends_cleanly(moved, follower)
 
 
-def test_a_subagent_that_starts_later(home, following):
+@pytest.mark.usefixtures("sweeps")
+def test_a_subagent_that_starts_later_is_followed(home, following):
     path, follower = following
     home.agent(1, "late", assistant("from the agent"), under="subagents/workflows/x")
     assert follower.next()["agent_id"] == "late"
@@ -72,7 +73,7 @@ def test_a_subagent_that_starts_later(home, following):
 
 
 @pytest.mark.parametrize("by_path", [False, True])
-def test_a_file_that_is_not_there_yet(home, start, mode, by_path):
+def test_a_file_that_is_not_there_yet_is_awaited_and_read_whole(home, start, mode, by_path):
     name = home.path / f"projects/-w-shop/{sid(1)}.jsonl" if by_path else sid(1)
     follower = start("tail", "-f", name, *mode).says("waiting")
     home.session(1, *(user(str(number)) for number in range(15)))
@@ -92,7 +93,9 @@ def test_it_ends_when_its_reader_does(home, mode):
 
 @pytest.mark.parametrize("roots", [lambda: FIXTURE_ROOTS, need_corpus], ids=["fixtures", "corpus"])
 def test_it_starts_as_tail_does_on_real_files(start, roots):
-    for root in (root for root in roots() if (root / "projects").is_dir()):
+    with_sessions = [root for root in roots() if (root / "projects").is_dir()]
+    assert with_sessions
+    for root in with_sessions:
         expected = get("tail", "latest", "-n", 2, root=root)
         follower = start("tail", "-f", "latest", "-n", 2, root=root)
         assert follower.take(len(expected)) == expected
