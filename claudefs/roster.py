@@ -10,7 +10,6 @@ from claudefs.disk.files import files_in, read_object, subfolders
 from claudefs.errors import UsageError, ambiguous_name, unknown_name
 from claudefs.paths import dashed
 from claudefs.root import Root
-from claudefs.sessions.resolve import find_session
 from claudefs.sessions.running import Liveness, Registration, liveness, registrations
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.times import as_timestamp
@@ -190,6 +189,8 @@ def find_team(root: Root, name: str, known: list[Roster], project: ProjectName =
     """Return the team with this name, or the one that this SESSION leads."""
     matches = _teams_named(name, known)
     if not matches:
+        from claudefs.sessions.resolve import find_session  # deferred: it costs a send over 5 ms
+
         try:
             matches = led_by(root, find_session(root, name, project).session_id, known)
         except UsageError:

@@ -133,7 +133,7 @@ class Wakeups:
             ignore_permission_denied=False,
             debug=False,
         )
-        self._take_notifications()  # It only starts to listen when it is first asked.
+        self._paths_of(next(self._notifier))  # It only starts to listen when it is first asked.
 
     def _fall_back_to_polling(self) -> None:
         self.close()
@@ -145,19 +145,19 @@ class Wakeups:
             time.sleep(max(until - time.monotonic(), 0))
             return set()
         try:
-            while True:
-                paths = self._take_notifications()
-                if paths or time.monotonic() >= until:
-                    return paths
+            for changes in self._notifier:
+                if changes:
+                    return self._paths_of(changes)
+                if time.monotonic() >= until:
+                    break
         except (OSError, RuntimeError):  # such as a file name that is not UTF-8
             self.close()
             self._next_sweep = 0
-            return set()
+        return set()
 
-    def _take_notifications(self) -> set[str]:
-        assert self._notifier
+    def _paths_of(self, changes: set[tuple["Change", str]]) -> set[str]:
+        """Return the paths that changed, and stop listening if a watched folder was deleted."""
         assert self._watched
-        changes = next(self._notifier)
         if any(change.name == "deleted" and path in self._watched for change, path in changes):
             self.close()  # A folder that is made again can have the same inode.
         return {path for _, path in changes}
