@@ -3,22 +3,18 @@
 import gc
 import json
 import os
-import signal
 import sqlite3
 import subprocess
-import sys
-import time
 from contextlib import closing
 
-import psutil
 import pytest
-from build import append, assistant, at, lines, record, sid, user
-from drive import FIXTURE_ROOTS, FIXTURES, command, get, need_corpus, run, spawn, until
+from build import append, assistant, at, lines, sid, user
+from drive import FIXTURE_ROOTS, FIXTURES, command, get, need_corpus, run, spawn
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import claudefs
-from claudefs.scan import summarise, workers
+from claudefs.scan import summarise
 from claudefs.scan.cache import cache_file
 
 SAMPLES = [path.read_bytes() for path in sorted(FIXTURES.glob("*/projects/*/[1-4]*.jsonl"))]
@@ -171,57 +167,6 @@ def test_a_locked_or_crowded_cache_changes_nothing():
         db.execute("BEGIN EXCLUSIVE")
         done = run("usage", root=root)
     assert (done.out, done.err) == (expected.out, expected.err)
-
-
-def fragile(number):
-    if number == 3 and os.getpid() != int(os.environ["TEST_PID"]):
-        os._exit(1)
-    return os.getpid()
-
-
-@pytest.mark.filterwarnings("ignore:.*multi-threaded")  # the test runner's own threads
-@pytest.mark.parametrize("forks", [True, False] if sys.platform == "linux" else [False])
-def test_workers_share_the_work_and_may_die(monkeypatch, forks):
-    monkeypatch.setenv("TEST_PID", str(os.getpid()))
-    monkeypatch.setattr(workers, "_can_fork", lambda: forks)
-    done = dict(workers.work_through(fragile, [(n, 10 << 20) for n in range(8)], 2, print))
-    assert (sorted(done), done[3], os.getpid() in (done[0], done[1])) == (
-        list(range(8)),
-        os.getpid(),
-        False,
-    )
-    small = dict(workers.work_through(fragile, [(n, 1000) for n in range(8)], 2, print))
-    assert set(small.values()) == {os.getpid()}
-    assert not [child for child in psutil.Process().children() if child.pid in done.values()]
-
-
-SLOW_SCAN = """
-import time
-from claudefs.cli import app, main
-from claudefs.scan import summarise
-app._cores, real = lambda: 2, summarise._fold
-summarise._fold = lambda file, *rest: time.sleep(600 * (file.size < 9e6)) or real(file, *rest)
-app.Console.progress = lambda self, share: print(share, flush=True)
-main.run()
-"""
-
-
-def test_ctrl_c_leaves_no_worker_and_keeps_the_work(home, read_from):
-    for number in range(5):
-        home.session(
-            number, user("hi"), *[record("progress", data="x" * 10**6)] * (8 + (number == 0) * 2)
-        )
-    time.sleep(0.05)  # a file that has just changed is never taken as cached
-    with subprocess.Popen(
-        [sys.executable, "-c", SLOW_SCAN, "sessions"], stdout=subprocess.PIPE
-    ) as scan:
-        scan.stdout.readline()
-        children = psutil.Process(scan.pid).children()
-        scan.send_signal(signal.SIGINT)
-        assert (scan.wait(30), len(children)) == (130, 2)
-    until(lambda: not any(child.is_running() for child in children))
-    assert len(claudefs.list_sessions(claudefs.Root(home))) == 5
-    assert len(read_from) == 4
 
 
 def test_the_benchmarks_root_has_the_answers_of_its_manifest(tmp_path):

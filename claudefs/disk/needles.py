@@ -1,6 +1,7 @@
 """Finding the lines that hold certain bytes, at the speed of memory."""
 
 import io
+import mmap
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from claudefs.disk.files import open_regular
 _BLOCK = 1 << 18  # small enough to stay in the processor's cache between passes
 _OVERLAP = 256  # longer than any needle
 _ESCAPE = b"\\u"
-_spare: list[bytearray] = []  # a fresh buffer costs more than searching a small file does
+_spare_buffers: list[mmap.mmap] = []  # making one costs more than searching a small file does
 
 
 class Needles(NamedTuple):
@@ -27,7 +28,7 @@ class Needles(NamedTuple):
 
 
 def may_hold(path: str, needles: Needles) -> bool:
-    """The quickest way to pass over a file. Whoever reads it next reports why it cannot be."""
+    """Whether a file is worth decoding. An unreadable one is, so that its reader reports it."""
     try:
         with open_regular(path) as file:
             return any(lines_holding(file, needles))
@@ -38,9 +39,10 @@ def may_hold(path: str, needles: Needles) -> bool:
 def lines_holding(
     file: io.RawIOBase, needles: Needles, start: int = 0, end: int | None = None
 ) -> Iterator[lines.Line]:
-    """In order and each once, the lines in which a needle begins between `start` and `end`."""
-    buffer = _spare.pop() if _spare else bytearray(_BLOCK + _OVERLAP)
-    view, done = memoryview(buffer), start
+    """Yield, in order and once each, the lines in which a needle begins in `start:end`."""
+    buffer = _spare_buffers.pop() if _spare_buffers else _new_buffer()
+    view = memoryview(buffer)
+    done = start  # the end of the last line that was yielded
     wanted = (*needles.any_of, _ESCAPE) if needles.escapes else needles.any_of
     while end is None or start < end:
         file.seek(start)
@@ -53,18 +55,27 @@ def lines_holding(
         while (hit := min(found.values())) < stop:
             line = _line_around(file, buffer, start, size, hit)
             yield line
-            done = line[1]
+            _, done, _ = line
             for needle, place in found.items():
                 if place < done - start:
                     found[needle] = _find(block, needle, needles, done - start)
         if size == stop:
             break
         start = max(start + stop, done)
-    _spare.append(buffer)
+    _spare_buffers.append(buffer)
+
+
+def _new_buffer() -> mmap.mmap:
+    """Allocate a private buffer that starts on a page boundary.
+
+    A large bytearray starts 16 bytes past one, and on some processors the system then takes
+    several times as long to copy a file's pages into it.
+    """
+    return mmap.mmap(-1, _BLOCK + _OVERLAP, access=mmap.ACCESS_COPY)
 
 
 def _find(block: memoryview, needle: bytes, needles: Needles, start: int) -> int:
-    """Where the needle next stands; the block's length if nowhere."""
+    """Find the needle from `start` on. Return the block's length if it is not there."""
     if needles.folded and needle is not _ESCAPE and len(needle) > 1 and start < len(block):
         place = utf8_uncased_search(block[start:], needle)
         return len(block) if place < 0 else start + int(place)
@@ -75,8 +86,10 @@ def _find(block: memoryview, needle: bytes, needles: Needles, start: int) -> int
     return len(block)
 
 
-def _line_around(file: io.RawIOBase, block: bytearray, at: int, size: int, hit: int) -> lines.Line:
-    first, last = block.rfind(b"\n", 0, hit) + 1, block.find(b"\n", hit, size) + 1
+def _line_around(file: io.RawIOBase, block: mmap.mmap, at: int, size: int, hit: int) -> lines.Line:
+    """Read the line around `block[hit]`. The block holds `size` bytes of the file from `at`."""
+    first = block.rfind(b"\n", 0, hit) + 1  # 0 if the line began before the block
+    last = block.find(b"\n", hit, size) + 1  # 0 if it ends after the block
     start = at + first if first else lines.line_start(file, at)
     if last and at + last - start <= lines.MAX_LINE:
         return start, at + last, lines.read_at(file, start, at + last - start)

@@ -1,8 +1,10 @@
-"""Spreading work over processes.
+"""Spreading work over processes: forked on Linux, and fresh interpreters elsewhere.
 
-multiprocessing takes longer to import than some whole searches take to run, so this is a
-small pool of our own: forked on Linux, and fresh interpreters elsewhere. A worker ends when
-its pipe does, so none outlives us, and the batch of one that dies is done here instead.
+This is a small pool of our own because `concurrent.futures` is slow to import and to start. On
+two cores it made `grep -l` 35 to 80 ms slower, which is 15 to 25% of a search of 0.3 to 1 GB.
+Before Python 3.14 it also has no way to end a busy worker on Ctrl-C.
+
+A worker ends when its pipe does, so none outlives us. If one dies, its batch is done here.
 """
 
 import os
@@ -10,23 +12,49 @@ import pickle
 import signal
 import sys
 import threading
-from collections.abc import Callable, Generator, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, suppress
 from queue import SimpleQueue
 from typing import IO, Any, NamedTuple, TypeVar
 
 _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
-_Work = list[tuple[Callable[[Any], Any], list[Any]]]
 _BATCH_BYTES = 8 << 20
 _LEAST_BYTES_EACH = 16 << 20  # below this, a worker costs more than it saves
+_BATCHES_AHEAD_EACH = 4  # so that results do not pile up behind a slow reader
+
+
+class _Batch(NamedTuple):
+    """Jobs that go to a worker together, and their size in bytes."""
+
+    function: Callable[[Any], Any]
+    jobs: list[Any]
+    size: int
+
+
+# A batch with its results, or with None if no worker did it.
+_Outcome = tuple[_Batch, list[Any] | None]
 
 
 class _Worker(NamedTuple):
+    """The pipes to a worker. A forked one has all the batches, and is sent only their numbers."""
+
     requests: IO[bytes]
     answers: IO[bytes]
-    end: Callable[[], None]
-    has_the_work: bool  # a forked one has, and needs only a batch's number
+    kill: Callable[[], None]
+    is_forked: bool
+
+    def do(self, number: int, batch: _Batch) -> list[Any]:
+        pickle.dump(number if self.is_forked else batch, self.requests)
+        self.requests.flush()
+        results: list[Any] = pickle.load(self.answers)
+        return results
+
+    def end(self) -> None:
+        self.kill()
+        for pipe in (self.requests, self.answers):
+            with suppress(OSError):
+                pipe.close()
 
 
 def work_through(
@@ -37,123 +65,124 @@ def work_through(
 ) -> Generator[tuple[_Job, _Result]]:
     """Run `function` on jobs, each given with its size in bytes.
 
-    Jobs start in order, and are yielded as they finish.
+    Jobs start in order, and are yielded with their results as they finish. Closing the generator
+    ends the workers.
     """
-    batches: list[list[_Job]] = []
-    sizes: list[int] = []
-    for job, size in jobs:
-        if not sizes or sizes[-1] >= _BATCH_BYTES:
-            batches.append([])
-            sizes.append(0)
-        batches[-1].append(job)
-        sizes[-1] += size
-    total, done = sum(sizes), 0
+    batches = list(_batches(function, jobs))
+    total = sum(batch.size for batch in batches)
     count = min(most_workers, len(batches), total // _LEAST_BYTES_EACH)
-    finished = _in_workers(function, batches, count) if count > 1 else None
-    try:
-        for number, results in finished or ((n, None) for n in range(len(batches))):
-            batch = batches[number]
-            yield from zip(batch, results or map(function, batch), strict=True)
-            done += sizes[number]
+    done = 0
+    with closing(_in_workers(batches, count if count > 1 else 0)) as outcomes:
+        for batch, results in outcomes:
+            yield from zip(batch.jobs, results or map(function, batch.jobs), strict=True)
+            done += batch.size
             on_progress(done / total if total else 1)
-    finally:
-        if finished:
-            finished.close()
 
 
-def _in_workers(
-    function: Callable[[Any], Any], batches: list[list[Any]], count: int
-) -> Generator[tuple[int, list[Any] | None]]:
-    """Yield each batch's number and results, or None for one that no worker could do."""
-    numbers = iter(range(len(batches)))
-    finished: SimpleQueue[tuple[int, Any] | None] = SimpleQueue()
-    room = threading.Semaphore(count * 4)  # a slow reader must not make results pile up
+def _batches(function: Callable[[Any], Any], jobs: Iterable[tuple[Any, int]]) -> Iterator[_Batch]:
+    gathered, gathered_size = [], 0
+    for job, size in jobs:
+        gathered.append(job)
+        gathered_size += size
+        if gathered_size >= _BATCH_BYTES:
+            yield _Batch(function, gathered, gathered_size)
+            gathered, gathered_size = [], 0
+    if gathered:
+        yield _Batch(function, gathered, gathered_size)
+
+
+def _in_workers(batches: list[_Batch], count: int) -> Generator[_Outcome]:
+    """Hand the batches to `count` workers, each fed by a thread, and yield every outcome."""
+    waiting = enumerate(batches)  # shared by the threads
+    outcomes: SimpleQueue[_Outcome | None] = SimpleQueue()  # None says that a thread has ended
+    room = threading.Semaphore(count * _BATCHES_AHEAD_EACH)
     workers: list[_Worker] = []
-    work = [(function, batch) for batch in batches]
 
     def feed(worker: _Worker) -> None:
-        with suppress(OSError, EOFError, ValueError, pickle.UnpicklingError):
-            for number in numbers:
+        with suppress(OSError, EOFError, ValueError, pickle.UnpicklingError):  # the worker died
+            for number, batch in waiting:
                 results = None
                 try:
                     room.acquire()
-                    request = number if worker.has_the_work else work[number]
-                    pickle.dump(request, worker.requests)
-                    worker.requests.flush()
-                    results = pickle.load(worker.answers)
+                    results = worker.do(number, batch)
                 finally:
-                    finished.put((number, results))
-        finished.put(None)
+                    outcomes.put((batch, results))
+        outcomes.put(None)
 
     try:
-        with suppress(OSError):
+        with suppress(OSError):  # if the system allows fewer processes, fewer will do
             for _ in range(count):
-                workers.append(_fork(work, workers) if _can_fork() else _spawn())
+                workers.append(_fork(batches, workers) if _can_fork() else _spawn())
         for worker in workers:
             threading.Thread(target=feed, args=(worker,), daemon=True).start()
         for _ in workers:
-            while result := finished.get():
+            while outcome := outcomes.get():
                 room.release()
-                yield result
-        yield from ((number, None) for number in numbers)
+                yield outcome
+        for _, batch in waiting:
+            yield batch, None
     finally:
-        room.release(count)
         for worker in workers:
+            room.release()  # its thread may be waiting
             worker.end()
-            for pipe in (worker.requests, worker.answers):
-                with suppress(OSError):
-                    pipe.close()
 
 
 def _can_fork() -> bool:
     return sys.platform == "linux" and threading.active_count() == 1
 
 
-def _fork(work: _Work, others: list[_Worker]) -> _Worker:
+def _fork(batches: list[_Batch], others: list[_Worker]) -> _Worker:
     if sys.platform != "linux":
         raise OSError("forking is safe only on Linux")
-    (their_in, our_out), (our_in, their_out) = os.pipe(), os.pipe()
-    if not (pid := os.fork()):
+    their_in, our_out = os.pipe()
+    our_in, their_out = os.pipe()
+    pid = os.fork()
+    if pid == 0:
         try:
+            # A worker sees the end of its requests only if no other worker holds that pipe open.
             for descriptor in (our_in, our_out, *(other.requests.fileno() for other in others)):
                 os.close(descriptor)
-            _serve(os.fdopen(their_in, "rb"), os.fdopen(their_out, "wb"), work)
+            _serve(os.fdopen(their_in, "rb"), os.fdopen(their_out, "wb"), batches)
         finally:
             os._exit(0)
     os.close(their_in)
     os.close(their_out)
 
-    def end() -> None:
+    def kill() -> None:
         with suppress(OSError):
             os.kill(pid, signal.SIGKILL)
             os.waitpid(pid, 0)
 
-    return _Worker(os.fdopen(our_out, "wb"), os.fdopen(our_in, "rb"), end, True)
+    return _Worker(os.fdopen(our_out, "wb"), os.fdopen(our_in, "rb"), kill, is_forked=True)
 
 
 def _spawn() -> _Worker:
-    from subprocess import DEVNULL, PIPE, Popen
+    import subprocess  # it takes 5 ms, and a search that forks does not need it
 
-    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
-    command = [sys.executable, "-P", "-m", "claudefs.scan.workers"]
-    process = Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=environment)
+    process = subprocess.Popen(
+        [sys.executable, "-P", "-m", "claudefs.scan.workers"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+    )
     assert process.stdin and process.stdout
 
-    def end() -> None:
+    def kill() -> None:
         process.kill()
         process.wait()
 
-    return _Worker(process.stdin, process.stdout, end, False)
+    return _Worker(process.stdin, process.stdout, kill, is_forked=False)
 
 
-def _serve(requests: IO[bytes], answers: IO[bytes], work: _Work) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    bytes(16 << 20)  # once glibc has freed so much at a time, it stops returning each block's pages
+def _serve(requests: IO[bytes], answers: IO[bytes], batches: list[_Batch]) -> None:
+    """Be a worker: answer each request, which is a batch or its number, until the pipe ends."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
     with suppress(EOFError, OSError):
         while True:
             request = pickle.load(requests)
-            function, batch = work[request] if work else request
-            pickle.dump([function(job) for job in batch], answers)
+            batch = batches[request] if isinstance(request, int) else request
+            pickle.dump([batch.function(job) for job in batch.jobs], answers)
             answers.flush()
 
 
