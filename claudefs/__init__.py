@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from claudefs.archive.run import archive_sessions as archive_sessions
+    from claudefs.doctor.run import diagnose as diagnose
     from claudefs.errors import ClaudefsError as ClaudefsError
     from claudefs.errors import Damage as Damage
     from claudefs.errors import ImpossibleError as ImpossibleError
@@ -32,6 +34,8 @@ if TYPE_CHECKING:
     from claudefs.model.teams import Message as Message
     from claudefs.model.teams import Receipt as Receipt
     from claudefs.model.teams import Team as Team
+    from claudefs.model.upkeep import Archived as Archived
+    from claudefs.model.upkeep import Finding as Finding
     from claudefs.model.usage import Usage as Usage
     from claudefs.model.work import Plan as Plan
     from claudefs.model.work import PlanText as PlanText
@@ -59,6 +63,8 @@ if TYPE_CHECKING:
 
 # The module of each public name.
 _HOMES = {
+    "archive_sessions": "archive.run",
+    "diagnose": "doctor.run",
     "ClaudefsError": "errors",
     "Damage": "errors",
     "ImpossibleError": "errors",
@@ -82,6 +88,8 @@ _HOMES = {
     "Message": "model.teams",
     "Receipt": "model.teams",
     "Team": "model.teams",
+    "Archived": "model.upkeep",
+    "Finding": "model.upkeep",
     "Usage": "model.usage",
     "Plan": "model.work",
     "PlanText": "model.work",

@@ -1,17 +1,18 @@
-"""`archive`: it never loses what it has."""
+"""`archive` and `archive_sessions` copy what is asked for, and never lose what they have."""
 
 import errno
 import os
 import shutil
 import subprocess
 import sys
+from datetime import datetime
+from pathlib import Path
 
 import pytest
 from build import append, at, sid, user
 from drive import FIXTURES, command, get, pluck, run
 
-from claudefs import ClaudefsError, Root
-from claudefs.archive.run import archive
+from claudefs import Archived, ClaudefsError, Root, UsageError, archive_sessions, list_sessions
 
 READING = (
     "sessions --all",
@@ -26,56 +27,59 @@ READING = (
 
 
 def contents(folder):
-    return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
 
 
 def actions(*args, **options):
-    return pluck("action", get("archive", "vault", *args, **options))
+    return pluck("action", get("archive", "kept", *args, **options))
 
 
 @pytest.mark.parametrize("name", ["2.1.358", "2.1.49", "1.0-2.0", "spec"])
 def test_an_archive_is_a_root_with_the_same_answers(scratch, name):
-    root, vault = FIXTURES / name, scratch / "vault"
+    root, kept = FIXTURES / name, scratch / "kept"
     planned = actions("--dry-run", root=root)
-    assert not vault.exists()
-    assert (actions(root=root), actions(root=root)) == (planned, [])
-    copied = contents(vault)
+    assert not kept.exists()
+    assert actions(root=root) == planned
+    assert actions(root=root) == []
+    copied = contents(kept)
     assert copied.pop("claudefs-archive.json") == b'{"format":1}\n'
     assert copied.items() <= contents(root).items()
-    assert not [path for path in (vault, *vault.rglob("*")) if path.stat().st_mode & 0o077]
+    assert not [path for path in (kept, *kept.rglob("*")) if path.stat().st_mode & 0o077]
     for words in READING:
-        theirs, ours = (
-            run(*words.split(), "--json", root=r).out.replace(str(r), "") for r in (root, vault)
-        )
-        assert ours == theirs
+        original = run(*words.split(), "--json", root=root).out
+        archived = run(*words.split(), "--json", root=kept).out
+        assert archived.replace(str(kept), str(root)) == original
 
 
 def test_an_archive_of_format_1_still_opens_and_grows(home, scratch):
-    shutil.copytree(FIXTURES / "archive-format-1", scratch / "vault")
-    before = contents(scratch / "vault")
+    shutil.copytree(FIXTURES / "archive-format-1", scratch / "kept")
+    before = contents(scratch / "kept")
     home.session(1, user("new"))
     assert actions() == ["added"]
-    assert before.items() <= contents(scratch / "vault").items()
-    assert len(get("sessions", root=scratch / "vault")) == 3
-    (earlier,) = (scratch / "vault/superseded").iterdir()
+    assert before.items() <= contents(scratch / "kept").items()
+    assert len(get("sessions", root=scratch / "kept")) == 3
+    (earlier,) = (scratch / "kept/superseded").iterdir()
     assert pluck("status", get("tasks", root=earlier)) == ["pending"]
 
 
-def test_growth_shrinking_rewriting_and_deletion(home, scratch):
+def test_no_bytes_are_lost_when_a_file_grows_shrinks_is_rewritten_or_goes(home, scratch):
     path = home.session(1, user("one"))
-    copy = scratch / "vault" / path.relative_to(home.path)
+    copy = scratch / "kept" / path.relative_to(home.path)
     actions()
     append(path, user("two"))
     grown = path.read_bytes()
     assert actions() == ["extended"]
     os.truncate(path, 10)
-    assert (actions(), copy.read_bytes()) == ([], grown)
+    assert actions() == []
+    assert copy.read_bytes() == grown
     path.write_bytes(grown.replace(b"one", b"uno"))
     os.utime(path, ns=(0, copy.stat().st_mtime_ns))
-    (done,) = get("archive", "vault")
-    assert (scratch / "vault" / done["earlier"]).read_bytes() == grown
+    (done,) = get("archive", "kept")
+    assert (scratch / "kept" / done["earlier"]).read_bytes() == grown
     path.unlink()
-    assert (actions(), b"uno" in copy.read_bytes()) == ([], True)
+    assert actions() == []
+    assert b"uno" in copy.read_bytes()
 
 
 def test_a_session_that_moved_lists_once(home, scratch):
@@ -84,14 +88,14 @@ def test_a_session_that_moved_lists_once(home, scratch):
     actions()
     (home.path / "projects/-w-shop").rename(home.path / "projects/-w-other")
     assert actions() == ["moved", "moved"]
-    (session,) = get("sessions", "--all", root=scratch / "vault")
+    (session,) = get("sessions", "--all", root=scratch / "kept")
     assert (session["folder"], session["subagents"]) == ("-w-other", 1)
 
 
 @pytest.mark.parametrize(
     "narrowing", [("-p", "/w/shop"), ("--exclude", sid(2)[:8]), ("--exclude", sid(2))]
 )
-def test_what_belongs_to_a_session_that_is_left_out_is_too(home, scratch, narrowing):
+def test_a_session_is_left_out_with_all_that_belongs_to_it(home, scratch, narrowing):
     for number, cwd in ((1, "/w/shop"), (2, "/x")):
         home.session(number, user(f"said{number}", cwd=cwd, slug=f"plan{number}"))
         home.write(f"plans/plan{number}.md", f"said{number}")
@@ -103,16 +107,50 @@ def test_what_belongs_to_a_session_that_is_left_out_is_too(home, scratch, narrow
         {"entries": [{"sessionId": sid(2), "projectPath": "/x", "summary": "said2"}]},
     )
     actions(*narrowing)
-    everything = b"".join(contents(scratch / "vault").values())
+    everything = b"".join(contents(scratch / "kept").values())
     assert (everything.count(b"said1"), everything.count(b"said2")) == (5, 0)
 
 
-def test_since(home):
+def test_since_leaves_out_older_sessions(home):
     home.session(1, user("old", timestamp=at(0)))
     home.session(2, user("new", timestamp=at(9)))
-    assert [
-        sid(2) in path for path in pluck("path", get("archive", "vault", "--since", at(5)))
-    ] == [True]
+    (copied,) = get("archive", "kept", "--since", at(5))
+    assert sid(2) in copied["path"]
+
+
+def test_the_library_has_archived_when_it_returns(home, scratch):
+    path = home.session(1, user("hi"))
+    name, told = str(path.relative_to(home.path)), []
+    planned = archive_sessions(str(home.path), "kept", dry_run=True)
+    assert not (scratch / "kept").exists()
+    done = archive_sessions(home.path, scratch / "kept", on_file=told.append)
+    assert (scratch / "kept" / name).read_bytes() == path.read_bytes()
+    assert (
+        done == told == planned == [Archived(action="added", path=name, size=path.stat().st_size)]
+    )
+
+
+def test_the_library_takes_sessions_datetimes_and_paths(home):
+    def archived(**options):
+        files = archive_sessions(Root(home), "kept", dry_run=True, **options)
+        return [Path(file.path).stem for file in files]
+
+    home.session(1, user("old", timestamp=at(0)))
+    home.session(2, user("new", timestamp=at(9), cwd="/x"), folder="-x")
+    newest, _ = list_sessions(Root(home))
+    for exclude in (newest, [newest], sid(2), iter([sid(2)[:8]])):
+        assert archived(exclude=exclude) == [sid(1)]
+    assert archived(since=datetime.fromisoformat(at(5))) == [sid(2)]
+    assert archived(project=Path("/x")) == [sid(2)]
+    with pytest.raises(UsageError, match="within each other"):
+        archive_sessions(home, home.path / "inside")
+
+
+def test_archiving_leaves_the_callers_own_files_their_modes(home, scratch):
+    home.session(1, user("hi"))
+    (scratch / "before").touch()
+    archive_sessions(home, "kept", on_file=lambda _: (scratch / "during").touch())
+    assert (scratch / "during").stat().st_mode == (scratch / "before").stat().st_mode
 
 
 def test_no_secret_and_no_link_gets_in(home, scratch):
@@ -131,10 +169,10 @@ def test_no_secret_and_no_link_gets_in(home, scratch):
     (own / "folder").symlink_to(scratch / "out")
     home.task("crew", 1).parent.with_name("linked").symlink_to(scratch / "out")
     assert actions() == ["added", "added"]
-    assert b"SECRET" not in b"".join(contents(scratch / "vault").values())
+    assert b"SECRET" not in b"".join(contents(scratch / "kept").values())
 
 
-def test_directories_that_are_refused(home, scratch):
+def test_a_directory_that_overlaps_the_root_or_holds_other_things_is_refused(home, scratch):
     home.session(1, user("hi"))
     (scratch / "full").mkdir()
     (scratch / "full/.mine").touch()
@@ -150,17 +188,21 @@ def test_directories_that_are_refused(home, scratch):
     assert "format 2" in run("archive", "full", status=3).err
 
 
+# Runs claudefs, and dies at the Nth call that changes the disk. N is the first argument.
 KILLED = """
 import os, sys
 from claudefs.cli.main import run
-left = [int(sys.argv.pop(1))]
-def counting(real):
-    def step(*args, **options):
-        left[0] -= 1
-        return real(*args, **options) if left[0] else os._exit(9)
-    return step
+calls_left = int(sys.argv.pop(1))
+def counted(real):
+    def call(*args, **options):
+        global calls_left
+        calls_left -= 1
+        if calls_left == 0:
+            os._exit(9)
+        return real(*args, **options)
+    return call
 for name in ("fsync", "replace", "link", "utime"):
-    setattr(os, name, counting(getattr(os, name)))
+    setattr(os, name, counted(getattr(os, name)))
 run()
 """
 
@@ -170,13 +212,11 @@ def test_a_killed_run_loses_nothing(home, scratch, step):
     old = home.session(1, user("old")).read_bytes()
     actions()
     new = home.session(1, user("new")).read_bytes()
-    assert (
-        subprocess.run([sys.executable, "-c", KILLED, str(step), "archive", "vault"]).returncode
-        == 9
-    )
-    assert get("sessions", "--strict", root=scratch / "vault")[0]["title"] in ("old", "new")
+    killed = subprocess.run([sys.executable, "-c", KILLED, str(step), "archive", "kept"])
+    assert killed.returncode == 9
+    assert get("sessions", "--strict", root=scratch / "kept")[0]["title"] in ("old", "new")
     actions()
-    assert set(contents(scratch / "vault").values()) == {old, new, b'{"format":1}\n'}
+    assert set(contents(scratch / "kept").values()) == {old, new, b'{"format":1}\n'}
 
 
 def test_a_full_disk_loses_nothing(home, scratch, monkeypatch):
@@ -186,16 +226,16 @@ def test_a_full_disk_loses_nothing(home, scratch, monkeypatch):
 
     path = home.session(1, user("old"))
     actions()
-    before = contents(scratch / "vault")
+    before = contents(scratch / "kept")
     append(path, user("more"))
     monkeypatch.setattr("shutil.copyfileobj", fill)
     with pytest.raises(ClaudefsError, match="disk is full"):
-        list(archive(Root(home), "vault"))
-    assert contents(scratch / "vault") == before
+        archive_sessions(home, "kept")
+    assert contents(scratch / "kept") == before
 
 
 def test_runs_at_once_copy_each_file_once():
-    words = command(["archive", "vault"], FIXTURES / "2.1.358")
+    words = command(["archive", "kept"], FIXTURES / "2.1.358")
     planned = len(actions("--dry-run", root=FIXTURES / "2.1.358"))
     runs = [subprocess.Popen(words, stdout=subprocess.PIPE) for _ in range(4)]
     assert sum(process.communicate()[0].count(b"\n") for process in runs) == planned
@@ -206,11 +246,25 @@ def test_a_shorter_rewrite_does_not_hide_the_fuller_session(home, scratch):
     home.session(1, user("a long conversation"))
     actions()
     stub = home.session(1, {"type": "last-prompt"}).read_bytes()
-    assert (actions(), actions()) == (["added"], [])
-    assert pluck("title", get("sessions", root=scratch / "vault")) == ["a long conversation"]
-    assert stub in contents(scratch / "vault").values()
+    assert actions() == ["added"]
+    assert actions() == []
+    assert pluck("title", get("sessions", root=scratch / "kept")) == ["a long conversation"]
+    assert stub in contents(scratch / "kept").values()
 
 
 def test_a_linked_projects_folder_is_a_failure(home):
     (home.path / "projects").symlink_to(FIXTURES / "spec/projects")
     assert actions(status=3) == ["failed"]
+
+
+@pytest.mark.parametrize("form", [[], ["--json"]])
+def test_a_closed_pipe_neither_stops_the_copying_nor_hides_a_failure(home, scratch, form):
+    (home.path / "projects").symlink_to(FIXTURES / "spec/projects")
+    for number in range(80):  # their report overflows the output buffer
+        home.write(f"plans/{number:0200}.md", "a plan")
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run(command(["archive", "kept", *form]), stdout=writer)
+    os.close(writer)
+    assert done.returncode == 3
+    assert len(contents(scratch / "kept/plans")) == 80

@@ -1,19 +1,27 @@
-"""`doctor`."""
+"""`doctor` and `diagnose` find each kind of fault, and change nothing."""
 
 import os
 import time
+from pathlib import Path
 
 import pytest
 from build import mail, record, sid, user
 from drive import FIXTURES, TRUTH, get, pluck, screen
 
+from claudefs import Finding, Root, diagnose, to_json
+
 
 def aged(path, days):
-    os.utime(path, (time.time() - days * 86400,) * 2)
+    then = time.time() - days * 86400
+    os.utime(path, (then, then))
 
 
 def looped(home):
     home.session(1, user("a", uuid="a", parentUuid="b"), user("b", uuid="b", parentUuid="a"))
+
+
+def stale_index(home):
+    home.write("projects/p/sessions-index.json", {"entries": [{"sessionId": "x"}]})
 
 
 def cycle(home):
@@ -30,6 +38,7 @@ ERRORS = [
     ("dropped-entry", lambda home: home.inbox("crew", "qa", mail("a", "b", summary=None))),
     ("dropped-entry", lambda home: home.inbox("crew", "qa", {"text": "no sender"})),
     ("dropped-entry", lambda home: home.write("teams/crew/inboxes/qa.json", "\ufeff[]")),
+    ("dropped-entry", lambda home: home.write("teams/crew/inboxes/qa.json", b"\0[\0]")),
     ("dropped-task", lambda home: home.task("crew", 1, id=1)),
     ("dropped-task", lambda home: home.task("crew", 1, owner=None)),
     ("dropped-task", lambda home: home.task("crew", 1, status="blocked")),
@@ -38,35 +47,45 @@ ERRORS = [
 NOTES = [
     ("broken-chain", lambda home: home.session(1, user("a"), user("b", parentUuid=sid(9)))),
     ("broken-chain", looped),
-    (
-        "stale-index",
-        lambda home: home.write(
-            "projects/p/sessions-index.json", {"entries": [{"sessionId": "x"}]}
-        ),
-    ),
+    ("stale-index", stale_index),
     ("unread-inbox", lambda home: home.inbox("crew", "typo", mail("a", "b"))),
     ("expiring", lambda home: aged(home.session(1, user("a")), 24)),
     ("unknown-record", lambda home: home.session(1, record("invented"), record("invented"))),
     ("newer-client", lambda home: home.session(1, user("a", version="2.10.0"))),
 ]
+FAULTS = [("error", *fault) for fault in ERRORS] + [("note", *fault) for fault in NOTES]
 
 
-@pytest.mark.parametrize(("check", "harm"), ERRORS + NOTES)
-def test_each_fault_is_found_and_nothing_changes(home, scratch, check, harm):
+@pytest.mark.parametrize(("severity", "check", "harm"), FAULTS)
+def test_each_fault_is_found_and_nothing_changes(home, scratch, severity, check, harm):
     def state():
         return {path: path.lstat().st_mtime_ns for path in scratch.rglob("*")}
 
     home.team("crew", "qa")
     harm(home)
-    before, is_error = state(), (check, harm) in ERRORS
-    (finding,) = get("doctor", status=int(is_error))
-    assert (finding["check"], finding["severity"]) == (check, "error" if is_error else "note")
+    before = state()
+    (finding,) = get("doctor", status=1 if severity == "error" else 0)
+    assert (finding["check"], finding["severity"]) == (check, severity)
+    assert [to_json(found) for found in diagnose(home.path)] == [finding]
     assert os.path.exists(finding["path"])
     assert finding["advice"][:20] in screen("doctor")
     assert state() == before
 
 
-def test_the_clean_up_period_is_the_users(home):
+def test_the_library_lists_errors_first_and_leaves_its_root_alone(home):
+    aged(home.session(1, user("a")), 24)
+    home.session(2, user("a", cwd="/x"), b"oops\n", folder="-x")
+    damage = []
+    root = Root(home, on_damage=damage.append)
+    error, note = diagnose(root)
+    assert isinstance(error, Finding)
+    assert (error.check, error.line, note.check) == ("damaged-line", 2, "expiring")
+    assert diagnose(root, project=Path("/w/shop")) == [note]
+    assert root.cache
+    assert damage == []
+
+
+def test_expiry_goes_by_the_users_clean_up_period(home):
     aged(home.session(1, user("a")), 24)
     home.write("settings.json", {"cleanupPeriodDays": 365})
     assert get("doctor") == []
@@ -74,7 +93,8 @@ def test_the_clean_up_period_is_the_users(home):
 
 @pytest.mark.parametrize("capture", TRUTH["homes"])
 def test_captures_are_healthy_but_for_the_one_corrupt_line(capture):
-    is_corrupt = capture == "2.1.49-faults"
-    findings = get("doctor", root=FIXTURES / capture, status=int(is_corrupt))
-    assert [f["line"] for f in findings if f["severity"] == "error"] == [7] * is_corrupt
+    corrupt_lines = [7] if capture == "2.1.49-faults" else []
+    findings = get("doctor", root=FIXTURES / capture, status=1 if corrupt_lines else 0)
+    errors = [finding for finding in findings if finding["severity"] == "error"]
+    assert pluck("line", errors) == corrupt_lines
     assert not {"unknown-record", "newer-client"} & set(pluck("check", findings))

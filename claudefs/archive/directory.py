@@ -1,14 +1,14 @@
 """An archive's directory. No step here loses bytes that it has held, wherever it is cut off.
 
-Format 1: files lie as under a root, beside `MARKER`. A version that the source no longer
-begins with lies at the same path under superseded/<time>/, which is a root too. A
-transcript that was rewritten shorter waits under superseded/shorter/ until it is the longer.
+Format 1: files lie as under a root, beside `MARKER`. When a file is rewritten, its old version
+moves to the same path under superseded/<time>/, which is a root too. A transcript that is
+rewritten shorter does not replace the fuller one: it is kept under superseded/shorter/.
 """
 
 import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, Literal
 
@@ -19,30 +19,36 @@ from claudefs.disk.lock import exclusively
 from claudefs.errors import ClaudefsError, UsageError, ignore
 from claudefs.layout import TRANSCRIPT_SUFFIX
 from claudefs.model.upkeep import Archived
-from claudefs.root import Root
 
 MARKER = "claudefs-archive.json"
 FORMAT = 1
-_INCOMING = ".incoming"
-_SHORTER = os.path.join("superseded", "shorter")
+_INCOMING = ".incoming"  # holds a copy until it is whole
+_SUPERSEDED = "superseded"
+_SHORTER = os.path.join(_SUPERSEDED, "shorter")
 _HARMLESS = ("lost+found", ".DS_Store", ".git")  # what an empty directory may hold
+_PRIVATE_FOLDER, _PRIVATE_FILE = 0o700, 0o600
 _CHUNK = 1 << 20
-_Relation = Literal["same", "longer", "shorter", "different"]
+
+# How a file compares with its archived version. Of `longer` and `shorter`, one begins the other.
+_Relation = Literal["new", "same", "longer", "shorter", "different"]
 
 
 class ArchiveDirectory:
+    """One run's access to an archive. A `name` is a path relative to the archive."""
+
     def __init__(self, path: str, *, dry_run: bool) -> None:
-        self.path, self._dry_run = path, dry_run
-        self._run = f"{times.now().replace(':', '')}-{os.getpid()}"
+        self.path = path
+        self.dry_run = dry_run
+        self._run_name = f"{times.now().replace(':', '')}-{os.getpid()}"
 
     @contextmanager
-    def opened(self, root: Root) -> Iterator[None]:
+    def opened(self, on_notice: Callable[[str], None]) -> Iterator[None]:
         """Wait until no other run is at work here, and make the archive if it is new."""
-        self._check()
-        if self._dry_run:
+        self._check_is_archive_or_empty()
+        if self.dry_run:
             yield
             return
-        os.makedirs(self.path, mode=0o700, exist_ok=True)
+        os.makedirs(self.path, mode=_PRIVATE_FOLDER, exist_ok=True)
         has_told = False
         while True:
             with exclusively(self.path) as alone:
@@ -51,132 +57,149 @@ class ArchiveDirectory:
                         yield
                     return
             if not has_told:
-                root.on_notice("waiting for another run on this archive to end")
+                on_notice("waiting for another run on this archive to end")
             has_told = True
             time.sleep(0.1)
 
-    def take(self, source: str, name: str) -> Archived | None:
-        """Bring one file up to date. None if there was nothing to do."""
+    def update(self, source: str, name: str) -> Archived | None:
+        """Bring one file up to date. Return None if there was nothing to do."""
         target = os.path.join(self.path, name)
         with open_regular(source) as file:
-            theirs = os.fstat(file.fileno())
-            if _looks_current(theirs, target):
+            status = os.fstat(file.fileno())
+            if _looks_current(status, target):
                 return None
             relation = _relation(file, target)
-            if relation == "same" and not self._dry_run:
-                os.utime(target, ns=(theirs.st_atime_ns, theirs.st_mtime_ns))
+            if relation == "same" and not self.dry_run:  # so that the next run need not compare
+                os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
             if relation in ("same", "shorter"):
                 return None
-            is_less = relation == "different" and theirs.st_size < os.stat(target).st_size
-            if is_less and name.endswith(TRANSCRIPT_SUFFIX) and not name.startswith(_SHORTER):
-                return self.take(source, os.path.join(_SHORTER, name))
-            if self._dry_run:
-                return self._record(name, relation, theirs.st_size)
-            with self._copied(file, theirs) as copy:
-                # The source may have changed meanwhile, so it is the copy that must pass.
-                relation = _relation(copy, target)
-                if relation in ("same", "shorter"):
-                    return None
-                done = self._record(name, relation, os.fstat(copy.fileno()).st_size)
+            is_smaller = relation == "different" and status.st_size < os.stat(target).st_size
+            if is_smaller and name.endswith(TRANSCRIPT_SUFFIX) and not name.startswith(_SHORTER):
+                return self.update(source, os.path.join(_SHORTER, name))
+            if self.dry_run:
+                return self._record(name, relation, status.st_size)
+            copy_path = self._copy_in(file, status)
+        # The source may have changed meanwhile, so it is the copy that must pass.
+        with open(copy_path, "rb") as copy:
+            relation = _relation(copy, target)
+        if relation in ("same", "shorter"):
+            return None
+        done = self._record(name, relation, os.stat(copy_path).st_size)
         if done.earlier:
-            self._keep(target, os.path.join(self.path, done.earlier))
-        prepare(target, self.path)
-        os.replace(copy.name, target)
+            self._set_aside(target, os.path.join(self.path, done.earlier))
+        prepare(target, self.path, _PRIVATE_FOLDER)
+        os.replace(copy_path, target)
         sync_folder(os.path.dirname(target))
         return done
 
-    def move(self, old: str, new: str) -> Archived:
-        source, target = os.path.join(self.path, old), os.path.join(self.path, new)
+    def move(self, old_name: str, name: str) -> Archived:
+        """Rename an archived file whose session went to another project."""
+        source, target = os.path.join(self.path, old_name), os.path.join(self.path, name)
         size = os.stat(source).st_size
-        if not self._dry_run:
-            prepare(target, self.path)
+        if not self.dry_run:
+            prepare(target, self.path, _PRIVATE_FOLDER)
             os.renames(source, target)
-        return Archived(action="moved", path=new, size=size, earlier=old)
+        return Archived(action="moved", path=name, size=size, earlier=old_name)
 
-    def _check(self) -> None:
+    def _check_is_archive_or_empty(self) -> None:
         marker = os.path.join(self.path, MARKER)
+        # Emptiness is judged first: a run that starts meanwhile writes the marker before all else.
+        is_empty = self._is_empty()
         if os.path.lexists(marker):
             found = (read_object(marker, ignore) or {}).get("format")
             if found != FORMAT:
                 raise ClaudefsError(
                     f"{marker} says format {found}, and this claudefs writes {FORMAT}"
                 )
-        elif os.path.lexists(self.path):
-            names = os.listdir(self.path) if os.path.isdir(self.path) else ["a file"]
-            if any(
-                not name.startswith((MARKER, *_HARMLESS)) for name in names
-            ) and not os.path.exists(marker):
-                raise UsageError(f"{self.path} is neither empty nor an archive")
+        elif not is_empty:
+            raise UsageError(f"{self.path} is neither empty nor an archive")
+
+    def _is_empty(self) -> bool:
+        if not os.path.lexists(self.path):
+            return True
+        if not os.path.isdir(self.path):
+            return False
+        return all(name.startswith((MARKER, *_HARMLESS)) for name in os.listdir(self.path))
 
     @contextmanager
     def _prepared(self) -> Iterator[None]:
-        incoming, before = os.path.join(self.path, _INCOMING), os.umask(0o077)
+        """Mark the directory as an archive, and clear away what a killed run left in it."""
+        _set_mode(self.path, _PRIVATE_FOLDER)
+        marker = os.path.join(self.path, MARKER)
+        if not os.path.exists(marker):
+            with replacing(marker) as file:
+                _set_mode(file.name, _PRIVATE_FILE)
+                file.write(codec.dumps({"format": FORMAT}) + b"\n")
+        for name in os.listdir(self.path):
+            if TEMPORARY in name:
+                os.unlink(os.path.join(self.path, name))
+        incoming = os.path.join(self.path, _INCOMING)
+        shutil.rmtree(incoming, ignore_errors=True)
         try:
-            with suppress(OSError):  # some file systems have no modes
-                os.chmod(self.path, 0o700)
-            if not os.path.exists(marker := os.path.join(self.path, MARKER)):
-                with replacing(marker) as file:
-                    file.write(codec.dumps({"format": FORMAT}) + b"\n")
-            for name in os.listdir(self.path):
-                if TEMPORARY in name:
-                    os.unlink(os.path.join(self.path, name))
-            shutil.rmtree(incoming, ignore_errors=True)
-            os.makedirs(incoming, exist_ok=True)
+            os.makedirs(incoming, _PRIVATE_FOLDER, exist_ok=True)
             yield
         finally:
             shutil.rmtree(incoming, ignore_errors=True)
-            os.umask(before)
 
-    @contextmanager
-    def _copied(self, source: IO[bytes], status: os.stat_result) -> Iterator[IO[bytes]]:
-        with open(os.path.join(self.path, _INCOMING, self._run), "w+b") as copy:
+    def _copy_in(self, source: IO[bytes], status: os.stat_result) -> str:
+        """Copy a file, with its times, to the incoming folder. Return the copy's path."""
+        path = os.path.join(self.path, _INCOMING, self._run_name)
+        with open(path, "wb") as copy:
+            _set_mode(path, _PRIVATE_FILE)
             source.seek(0)
             shutil.copyfileobj(source, copy, _CHUNK)
             copy.flush()
             os.fsync(copy.fileno())
-            yield copy
-        os.utime(copy.name, ns=(status.st_atime_ns, status.st_mtime_ns))
+        os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+        return path
 
-    def _keep(self, target: str, earlier: str) -> None:
-        prepare(earlier, self.path)
+    def _set_aside(self, target: str, earlier: str) -> None:
+        """Keep the present version of `target` at the path `earlier`."""
+        prepare(earlier, self.path, _PRIVATE_FOLDER)
         try:
             os.link(target, earlier)
-        except OSError:  # where there are no hard links, the file is briefly only there
+        except OSError:  # without hard links, `target` is missing until its new version arrives
             os.rename(target, earlier)
         sync_folder(os.path.dirname(earlier))
 
-    def _record(self, name: str, relation: _Relation | None, size: int) -> Archived:
-        if relation == "different":
-            earlier = os.path.join("superseded", self._run, name.removeprefix(_SHORTER + os.sep))
-            return Archived(action="replaced", path=name, size=size, earlier=earlier)
-        return Archived(action="extended" if relation else "added", path=name, size=size)
+    def _record(self, name: str, relation: _Relation, size: int) -> Archived:
+        if relation == "new":
+            return Archived(action="added", path=name, size=size)
+        if relation == "longer":
+            return Archived(action="extended", path=name, size=size)
+        earlier = os.path.join(_SUPERSEDED, self._run_name, name.removeprefix(_SHORTER + os.sep))
+        return Archived(action="replaced", path=name, size=size, earlier=earlier)
+
+
+def _set_mode(path: str, mode: int) -> None:
+    with suppress(OSError):  # some file systems have no modes
+        os.chmod(path, mode)
 
 
 def _looks_current(source: os.stat_result, target: str) -> bool:
-    """A rewrite that puts the old time back still moves the time of the inode's change."""
+    """Whether sizes and times show, without any reading, that the archived file is up to date."""
     try:
-        ours = os.stat(target)
+        archived = os.stat(target)
     except FileNotFoundError:
         return False
-    is_alike = (ours.st_size, ours.st_mtime_ns) == (source.st_size, source.st_mtime_ns)
-    return is_alike and source.st_ctime_ns < ours.st_ctime_ns
+    is_alike = (archived.st_size, archived.st_mtime_ns) == (source.st_size, source.st_mtime_ns)
+    # A rewrite that puts the old modification time back still moves the inode's change time.
+    return is_alike and source.st_ctime_ns < archived.st_ctime_ns
 
 
-def _relation(source: IO[bytes], target: str) -> _Relation | None:
-    """How the source compares with the archived file; None where there is none."""
+def _relation(source: IO[bytes], target: str) -> _Relation:
     if not os.path.lexists(target):
-        return None
+        return "new"
     source.seek(0)
     with open_regular(target) as archived:
         while True:
-            theirs, ours = source.read(_CHUNK), archived.read(_CHUNK) or b""
-            if theirs != ours:
-                return (
-                    "longer"
-                    if theirs.startswith(ours)
-                    else "shorter"
-                    if ours.startswith(theirs)
-                    else "different"
-                )
-            if not theirs:
+            new, old = source.read(_CHUNK), archived.read(_CHUNK) or b""
+            if new != old:
+                break
+            if not new:
                 return "same"
+    if new.startswith(old):
+        return "longer"
+    if old.startswith(new):
+        return "shorter"
+    return "different"

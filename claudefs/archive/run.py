@@ -1,87 +1,126 @@
-"""One run of `archive`."""
+"""Bringing an archive up to date with a root."""
 
 import errno
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
 
 from claudefs.archive.directory import ArchiveDirectory
 from claudefs.archive.selection import Selection
 from claudefs.disk.files import walk_files
 from claudefs.errors import ClaudefsError, UsageError, ignore
-from claudefs.layout import AGENT_PREFIX, PROJECTS, Layout
+from claudefs.layout import AGENT_PREFIX, INDEX, PROJECTS, Layout
+from claudefs.model.sessions import SessionName, name_of
 from claudefs.model.upkeep import Archived
 from claudefs.paths import is_within
-from claudefs.root import Root
+from claudefs.root import Root, RootOrPath, as_root
 from claudefs.sessions.scope import ProjectName
 
 
-def archive(
-    root: Root,
-    directory: str,
+def archive_sessions(
+    root: RootOrPath,
+    directory: str | os.PathLike[str],
     *,
     project: ProjectName = None,
-    since: str | None = None,
-    exclude: Collection[str] = (),
+    since: str | datetime | None = None,
+    exclude: SessionName | Iterable[SessionName] = (),
     dry_run: bool = False,
-) -> Iterator[Archived]:
-    """Copy what is new or changed, and tell of each file. A full disk ends the run."""
+    on_file: Callable[[Archived], None] = ignore,
+) -> list[Archived]:
+    """Copy the new and changed sessions, plans, tasks, todos and teams into `directory`.
+
+    Return what was done with each such file, which `on_file` is also told as it happens. A file
+    that cannot be copied is `failed`, and the run goes on. A full disk raises ClaudefsError.
+    """
+    root = as_root(root)
+    archive = ArchiveDirectory(_checked_directory(root, os.fspath(directory)), dry_run=dry_run)
+    excluded = [exclude] if isinstance(exclude, SessionName) else exclude
+    names = Selection(root, project, since, map(name_of, excluded)).paths()
+    files = []
+    with archive.opened(root.on_notice):
+        for file in _copy_all(root, archive, names):
+            files.append(file)
+            on_file(file)
+    return files
+
+
+def _checked_directory(root: Root, directory: str) -> str:
     if not directory or "\0" in directory:
         raise UsageError("the archive's directory is empty or no path")
-    target, source = os.path.realpath(os.path.expanduser(directory)), os.path.realpath(root.path)
+    target = os.path.realpath(os.path.expanduser(directory))
+    source = os.path.realpath(root.path)
     if is_within(target, source) or is_within(source, target):
         raise UsageError("the archive and the root must not lie within each other")
-    names = Selection(root, project, since, exclude).paths()
-    kept = ArchiveDirectory(target, dry_run=dry_run)
-    with kept.opened(root):
-        moves = _moves(root, kept, names)
-        tops = {name.partition(os.sep)[0] for name in names}
-        linked = {top for top in tops if _leaves(source, top)}
-        for top in sorted(linked):  # a whole kind is missing, which a cron job must not hide
-            yield Archived(
-                action="failed", path=top, size=0, error="it is a link, and none is followed"
-            )
-        names = [name for name in names if name.partition(os.sep)[0] not in linked]
-        for number, name in enumerate(names):
-            root.on_progress(number / len(names))
-            path = os.path.join(source, name)
-            if _leaves(source, name):
-                root.on_notice(f"{path} was left out: the archive follows no links")
-                continue
-            try:
-                if name in moves:
-                    yield kept.move(moves[name], name)
-                if not (dry_run and name in moves) and (done := kept.take(path, name)):
-                    yield done
-            except (OSError, ClaudefsError) as error:
-                if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
-                    raise ClaudefsError(
-                        f"the disk is full at {name}; what is archived is whole"
-                    ) from None
-                if os.path.lexists(path):  # else the client has just removed it
-                    reason = getattr(error, "strerror", None) or str(error)
-                    yield Archived(action="failed", path=name, size=0, error=reason)
+    return target
 
 
-def _leaves(source: str, name: str) -> bool:
-    return os.path.realpath(os.path.join(source, name)) != os.path.join(source, name)
+def _copy_all(root: Root, archive: ArchiveDirectory, names: list[str]) -> Iterator[Archived]:
+    source = os.path.realpath(root.path)
+    old_names = _old_names(root, archive, names)
+    # A linked top folder leaves out a whole kind of file, so it is a failure and not a notice.
+    linked = {top for top in set(map(_top_folder, names)) if _is_behind_link(source, top)}
+    for top in sorted(linked):
+        yield _failed(top, "it is a link, and none is followed")
+    names = [name for name in names if _top_folder(name) not in linked]
+    for number, name in enumerate(names):
+        root.on_progress(number / len(names))
+        path = os.path.join(source, name)
+        if _is_behind_link(source, name):
+            root.on_notice(f"{path} was left out: the archive follows no links")
+        else:
+            yield from _copy_one(archive, path, name, old_names.get(name))
 
 
-def _moves(root: Root, directory: ArchiveDirectory, names: list[str]) -> dict[str, str]:
-    """For files of sessions that went to another project: where the archive has them now."""
-    held: dict[str, str] = {}
-    for entry in walk_files(Layout(directory.path).projects, ignore):
-        name = os.path.relpath(entry.path, directory.path)
+def _copy_one(
+    archive: ArchiveDirectory, path: str, name: str, old_name: str | None
+) -> Iterator[Archived]:
+    try:
+        if old_name:
+            yield archive.move(old_name, name)
+            if archive.dry_run:  # nothing has moved, so the file would look new
+                return
+        if done := archive.update(path, name):
+            yield done
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise ClaudefsError(f"the disk is full at {name}; what is archived is whole") from None
+        if os.path.lexists(path):  # else the client has just removed it
+            yield _failed(name, error.strerror or str(error))
+    except ClaudefsError as error:
+        yield _failed(name, str(error))
+
+
+def _failed(name: str, reason: str) -> Archived:
+    return Archived(action="failed", path=name, size=0, error=reason)
+
+
+def _is_behind_link(source: str, name: str) -> bool:
+    path = os.path.join(source, name)
+    return os.path.realpath(path) != path
+
+
+def _old_names(root: Root, archive: ArchiveDirectory, names: list[str]) -> dict[str, str]:
+    """Map each file that has moved to another project's folder to its name in the archive."""
+    gone_from_root: dict[str, str] = {}
+    for entry in walk_files(Layout(archive.path).projects, ignore):
+        name = os.path.relpath(entry.path, archive.path)
         if not os.path.lexists(os.path.join(root.path, name)):
-            held[_within_folder(name)] = name
-    return {
-        name: held.pop(_within_folder(name))
-        for name in names
-        if name.startswith(PROJECTS)
-        and _within_folder(name) in held
-        and not _within_folder(name).startswith((AGENT_PREFIX, "sessions-index"))
-        and not os.path.lexists(os.path.join(directory.path, name))
-    }
+            gone_from_root[_name_within_project(name)] = name
+    old_names = {}
+    for name in names:
+        within = _name_within_project(name)
+        if _top_folder(name) != PROJECTS or within not in gone_from_root:
+            continue
+        if within.startswith((AGENT_PREFIX, INDEX)):  # such names recur in unrelated projects
+            continue
+        if not os.path.lexists(os.path.join(archive.path, name)):
+            old_names[name] = gone_from_root.pop(within)
+    return old_names
 
 
-def _within_folder(name: str) -> str:
+def _top_folder(name: str) -> str:
+    return name.partition(os.sep)[0]
+
+
+def _name_within_project(name: str) -> str:
     return name.split(os.sep, 2)[-1]

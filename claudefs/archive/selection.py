@@ -1,7 +1,8 @@
 """Which of a root's files go into an archive. They are picked by kind, so no setting or key is."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator
+from datetime import datetime
 
 from claudefs.disk.files import files_in, is_secret, subfolders, walk_files
 from claudefs.errors import ignore
@@ -17,17 +18,30 @@ from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.times import Period, from_epoch
 from claudefs.todos import owner_of
 
+_SETTINGS = ("settings.json", "settings.local.json")
+
 
 class Selection:
-    """Tasks, todos, plans and teams go with their sessions; for `since`, by their own times."""
+    """The files that one run archives.
+
+    Tasks, todos, plans and teams are kept or left out with their sessions, except that `since`
+    goes by their own modification times.
+    """
 
     def __init__(
-        self, root: Root, project: ProjectName, since: str | None, exclude: Collection[str]
-    ):
-        self._root, self._scope, self._period = root, Scope(project), Period(since)
+        self,
+        root: Root,
+        project: ProjectName,
+        since: str | datetime | None,
+        exclude: Iterable[str],
+    ) -> None:
+        self._root = root
+        self._scope = Scope(project)
+        self._period = Period(since)
         # A whole id stays a good name after the client has deleted its session.
         self._excluded = {
-            n.lower() if is_uuid(n) else find_session(root, n).session_id for n in exclude
+            name.lower() if is_uuid(name) else find_session(root, name).session_id
+            for name in exclude
         }
         self._folders = project_folders(root)
         found = (
@@ -39,14 +53,13 @@ class Selection:
         self._inside = {family[0].session_id for family in self._families}
 
     def paths(self) -> list[str]:
-        """Relative to the root."""
+        """List the chosen files, relative to the root."""
         recent = [
             f for f in self._families if not self._period.since or f[0].last_dated in self._period
         ]
         found = [path for family in recent for path in self._of_session(family)]
-        found += filter(
-            self._is_recent, (*self._indexes(), *self._of_teams(), *self._todos(), *self._plans())
-        )
+        others = [*self._indexes(), *self._of_teams(), *self._todos(), *self._plans()]
+        found += filter(self._is_recent, others)
         return sorted(
             {os.path.relpath(path, self._root.path) for path in found if not _is_private(path)}
         )
@@ -65,8 +78,10 @@ class Selection:
         yield from filter(os.path.lexists, sidecars)
 
     def _indexes(self) -> Iterator[str]:
-        """An index has its sessions' first prompts, so it goes only where they all may."""
-        for folder in (folder for folder in self._folders if folder.has_index):
+        """Yield each index whose sessions are all chosen, as it holds their first prompts."""
+        for folder in self._folders:
+            if not folder.has_index:
+                continue
             index = read_index(folder, ignore)
             places = [entry.facts.project for entry in index.sessions.values()] or [index.project]
             is_inside = all(self._scope.holds(place, folder.name) for place in places)
@@ -74,22 +89,21 @@ class Selection:
                 yield os.path.join(folder.path, INDEX)
 
     def _of_teams(self) -> Iterator[str]:
-        root, teams = self._root, rosters(quietly(self._root))
-        barred = {*self._excluded, *map(generated_name, self._excluded)}
-        barred |= {
-            plain_name(team.folder) for team in teams if team.lead_session_id in self._excluded
-        }
+        """Yield the files of teams and task lists, whose folders are named by team or session."""
+        root = self._root
+        excluded = {*self._excluded, *map(generated_name, self._excluded)}
         inside = {*self._inside, *map(generated_name, self._inside)}
-        inside |= {plain_name(team.folder) for team in teams if team.is_within(self._scope)}
+        for team in rosters(quietly(root)):
+            if team.lead_session_id in self._excluded:
+                excluded.add(plain_name(team.folder))
+            if team.is_within(self._scope):
+                inside.add(plain_name(team.folder))
 
-        def chosen(parent: str) -> list[str]:
-            names = (folder.name for folder in subfolders(parent, root.on_damage))
-            return [
-                name
-                for name in names
-                if plain_name(name) not in barred
-                and (not self._scope or plain_name(name) in inside)
-            ]
+        def chosen(parent: str) -> Iterator[str]:
+            for folder in subfolders(parent, root.on_damage):
+                name = plain_name(folder.name)
+                if name not in excluded and (not self._scope or name in inside):
+                    yield folder.name
 
         for name in chosen(root.layout.teams):
             yield from files_in(root.layout.team_folder(name), ".json", root.on_damage)
@@ -104,18 +118,18 @@ class Selection:
 
     def _plans(self) -> Iterator[str]:
         paths = files_in(self._root.layout.plans, ".md", self._root.on_damage)
-        quiet = quietly(self._root)
-        owners = plan_owners(quiet) if paths and (self._scope or self._excluded) else {}
-        return (
-            p
-            for p in paths
-            if self._allows(set(owners_of(os.path.basename(p)[: -len(".md")], owners)))
-        )
+        is_narrowed = self._scope or self._excluded
+        owners = plan_owners(quietly(self._root)) if paths and is_narrowed else {}
+        for path in paths:
+            name = os.path.basename(path).removesuffix(".md")
+            if self._allows(set(owners_of(name, owners))):
+                yield path
 
     def _allows(self, owners: set[str]) -> bool:
-        return self._excluded.isdisjoint(owners) and (
-            not self._scope or bool(owners & self._inside)
-        )
+        """Whether a file that belongs to these sessions is chosen."""
+        if owners & self._excluded:
+            return False
+        return not self._scope or bool(owners & self._inside)
 
     def _is_recent(self, path: str) -> bool:
         try:
@@ -125,8 +139,8 @@ class Selection:
 
 
 def _is_private(path: str) -> bool:
+    """Whether a file looks like a setting or a key, wherever a session has left it."""
     name = os.path.basename(path).lower()
-    is_setting = (
-        name in ("settings.json", "settings.local.json") and f"{os.sep}inboxes{os.sep}" not in path
-    )
+    is_inbox = f"{os.sep}inboxes{os.sep}" in path  # an agent may be called "settings"
+    is_setting = name in _SETTINGS and not is_inbox
     return is_secret(path) or is_setting or name.endswith((".pem", ".lock")) or name == ".env"

@@ -1,9 +1,7 @@
 """`claudefs archive`."""
 
-from collections import Counter
-from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
-from typing import Any
 
 import click
 
@@ -26,7 +24,14 @@ from claudefs.output.views.upkeep import ARCHIVED, draw_archived
     help="Leave out this session; in cron, by its whole id.",
 )
 @options.flag("-n", "--dry-run", help="Say what would be copied, and write nothing.")
-def archive(app: App, **given: Any) -> int:
+def archive(
+    app: App,
+    directory: str,
+    project: str | None,
+    since: str | None,
+    exclude: tuple[str, ...],
+    dry_run: bool,
+) -> int:
     """Copy sessions, plans, tasks, todos and teams out of the clean-up's reach.
 
     $ claudefs archive ~/claude-archive  # run it again at will, from cron say
@@ -37,27 +42,33 @@ def archive(app: App, **given: Any) -> int:
     stays, and the old version of a rewritten one moves under superseded/. Settings, credentials
     and links are left out. Nothing is redacted, so DIR is made private to you.
     """
-    from claudefs.archive.run import archive as run
+    from claudefs.archive.run import archive_sessions
 
-    totals = Counter[str]()
+    is_one_array = app.out.form == "json"  # which is printed at the end
 
-    def counted() -> Iterator[Archived]:
-        for done in run(app.root, **given):
-            totals.update(files=not done.error, size=done.size, failed=bool(done.error))
-            if done.error:
-                app.console.error(f"{done.path}: {done.error}")
-            yield done
+    def report(file: Archived) -> None:
+        if file.error:
+            app.console.error(f"{file.path}: {file.error}")
+        if not is_one_array:
+            with suppress(BrokenPipeError):  # the copying matters more than its report
+                app.out.stream([file], ARCHIVED, partial(draw_archived, app.console))
 
     app.console.never_page()
-    files = counted()
-    try:
-        app.out.stream(files, ARCHIVED, partial(draw_archived, app.console))
-    except BrokenPipeError:  # the copying matters more than its report
-        list(files)
-        if not totals["failed"]:
-            raise
-    verb = "would copy" if given["dry_run"] else "copied"
-    app.console.hint(
-        f"{verb} {human.counted(totals['files'], 'file')}, {human.size(totals['size'])}"
+    files = archive_sessions(
+        app.root,
+        directory,
+        project=project,
+        since=since,
+        exclude=exclude,
+        dry_run=dry_run,
+        on_file=report,
     )
-    return 3 if totals["failed"] or app.has_missed_files else 0
+    if is_one_array:
+        with suppress(BrokenPipeError):
+            app.out.rows(files, ARCHIVED)
+    copied = [file for file in files if not file.error]
+    verb = "would copy" if dry_run else "copied"
+    size = human.size(sum(file.size for file in copied))
+    app.console.hint(f"{verb} {human.counted(len(copied), 'file')}, {size}")
+    has_failed = len(copied) < len(files) or app.has_missed_files
+    return 3 if has_failed else 0

@@ -22,12 +22,11 @@ def doctor(app: App, project: str | None) -> int:
     """
     from claudefs.doctor.run import diagnose
 
-    findings = diagnose(app.root, project)
-    errors = sum(finding.severity == "error" for finding in findings)
+    findings = diagnose(app.root, project=project)
+    errors = sum(1 for finding in findings if finding.severity == "error")
+    notes = len(findings) - errors
     if app.out.for_people:
-        totals = (
-            f"{human.counted(errors, 'error')}, {human.counted(len(findings) - errors, 'note')}"
-        )
+        totals = f"{human.counted(errors, 'error')}, {human.counted(notes, 'note')}"
         drawn = draw_findings(app.console, findings, app.root.path)
         app.out.lines([*drawn, f"{totals} in {safe_line(human.path(app.root.path))}"])
     else:

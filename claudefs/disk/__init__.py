@@ -1,1 +1,1 @@
-"""Files, lines, locks and notifications. Nothing here knows what the files mean."""
+"""Reading, searching, locking and replacing files. Nothing here knows what the files mean."""

@@ -15,7 +15,10 @@ TEMPORARY = ".tmp.claudefs-"
 
 @contextmanager
 def replacing(path: str, confirm: Callable[[], None] = lambda: None) -> Iterator[IO[bytes]]:
-    """A file that takes the place, mode and owner of `path`, unless `confirm` raises first."""
+    """Open a new file that takes the place, mode and owner of `path` when the block ends.
+
+    `confirm` is called just before that, and calls the replacement off by raising.
+    """
     path = os.path.realpath(path)
     temporary = f"{path}{TEMPORARY}{os.urandom(4).hex()}"
     try:
@@ -45,6 +48,7 @@ def remove_leftovers(path: str) -> None:
 
 
 def sync_folder(folder: str) -> None:
+    """Make a rename in `folder` survive a power cut."""
     with suppress(OSError):  # Windows, and some file systems, cannot
         descriptor = os.open(folder, os.O_RDONLY)
         try:
@@ -54,14 +58,14 @@ def sync_folder(folder: str) -> None:
 
 
 def hand_over(path: str, model: str) -> None:
-    """What a superuser makes among a user's files must stay the user's to change."""
+    """Give `path` the owner of `model`, so that a superuser does not lock the user out."""
     if sys.platform != "win32" and os.geteuid() == 0:
         with suppress(OSError):
             status = os.stat(model)
             os.chown(path, status.st_uid, status.st_gid)
 
 
-def prepare(path: str, boundary: str) -> None:
+def prepare(path: str, boundary: str, mode: int = 0o777) -> None:
     """Make the folders for `path`, having checked that no link leads it out of `boundary`."""
     if not is_within(os.path.realpath(path), os.path.realpath(boundary)):
         raise ClaudefsError(f"{path} leads out of {boundary}")
@@ -70,5 +74,5 @@ def prepare(path: str, boundary: str) -> None:
         missing.append(folder)
         folder = os.path.dirname(folder)
     for new in reversed(missing):
-        os.makedirs(new, exist_ok=True)
+        os.makedirs(new, mode, exist_ok=True)
         hand_over(new, folder)

@@ -16,13 +16,14 @@ _Document = TypeVar("_Document", list[Any], codec.Json)
 def rewrite(path: str, kind: type[_Document], change: Callable[[_Document], object]) -> None:
     """Let `change` alter the document in place. A file that is missing or empty is a new one."""
     with locked(path) as lock:
-        is_new = not (os.path.lexists(path) and read_bytes(path).strip())
+        is_new = not os.path.lexists(path) or not read_bytes(path).strip()
         document = kind() if is_new else load_for_change(path, kind)
         change(document)
         save(path, document, lock)
 
 
 def load_for_change(path: str, kind: type[_Document]) -> _Document:
+    """Read a document that will be written back. One that is damaged is an error."""
     try:
         document = load_json(path, verbatim=True)
     except codec.DecodeError as error:
@@ -33,6 +34,7 @@ def load_for_change(path: str, kind: type[_Document]) -> _Document:
 
 
 def save(path: str, document: Any, lock: Lock) -> None:
+    """Replace the file, provided that `lock` is still held."""
     try:
         data = codec.dumps_verbatim(document)
     except ValueError:

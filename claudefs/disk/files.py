@@ -1,8 +1,8 @@
 """Opening and listing things that may be missing, special, half-written or not ours to read."""
 
-import codecs
 import errno
 import io
+import json
 import os
 import stat
 import time
@@ -19,6 +19,7 @@ _BEING_WRITTEN_SECONDS = 2
 
 
 def is_secret(path: str) -> bool:
+    """Whether the name is that of a file in which the client keeps credentials."""
     return path.lower().endswith((".key", ".credentials.json", ".claude.json"))
 
 
@@ -80,7 +81,7 @@ def walk_files(folder: str, on_damage: OnDamage) -> list[os.DirEntry[str]]:
 
 
 def signature(path: str) -> tuple[int, int, int, int] | None:
-    """Something that changes when the file does; None where there is no file."""
+    """Return a value that changes whenever the file does, or None if there is no file."""
     try:
         status = os.stat(path)
     except OSError:
@@ -89,6 +90,7 @@ def signature(path: str) -> tuple[int, int, int, int] | None:
 
 
 def read_bytes(path: str) -> bytes:
+    """Read a whole plain file. One larger than `MAX_DOCUMENT` is an OSError."""
     with open_regular(path) as file:
         if os.fstat(file.fileno()).st_size > MAX_DOCUMENT:
             raise OSError(errno.EFBIG, f"larger than {MAX_DOCUMENT >> 20} MiB", path)
@@ -96,12 +98,8 @@ def read_bytes(path: str) -> bytes:
 
 
 def decode_text(data: bytes, errors: str = "replace") -> str:
-    """Text as editors and PowerShell save it: UTF-8 or UTF-16, with or without a mark."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", errors)
-    if data[1:2] == b"\0" != data[:1]:
-        return data.decode("utf-16-le", errors)
-    return data.decode("utf-8-sig", errors)
+    """Decode text as editors and PowerShell save it: UTF-8, -16 or -32, marked or not."""
+    return data.decode(json.detect_encoding(data), errors)
 
 
 def load_json(path: str, *, verbatim: bool = False) -> Any:
@@ -121,13 +119,13 @@ def load_json(path: str, *, verbatim: bool = False) -> Any:
 
 
 def read_object(path: str, on_damage: OnDamage) -> codec.Json | None:
-    """The object in a file. None if there is no file, or, with a warning, no object."""
+    """Read a JSON object. A missing file gives None; so does a bad one, which is reported."""
     value: codec.Json | None = _read(path, dict, "an object", on_damage)
     return value
 
 
 def read_array(path: str, on_damage: OnDamage) -> list[Any] | None:
-    """The array in a file. None if there is no file, or, with a warning, no array."""
+    """Read a JSON array. A missing file gives None; so does a bad one, which is reported."""
     value: list[Any] | None = _read(path, list, "an array", on_damage)
     return value
 

@@ -38,6 +38,7 @@ class JsonLines:
         return os.fstat(self.file.fileno()).st_size if self.file.seekable() else 0
 
     def is_record(self, value: Json) -> bool:
+        """Whether an object on a damaged line is a record, and not a part of one."""
         raise NotImplementedError
 
     def tidy(self, record: Json) -> Fault | None:
@@ -45,6 +46,7 @@ class JsonLines:
         raise NotImplementedError
 
     def forward(self, start: int = 0, end: int | None = None) -> Iterator[Entry]:
+        """Yield the records between two offsets, and report damage."""
         if self.file.seekable():
             for offset, _, line in lines.forward(self.file, start, end):
                 yield from self.decode(offset, line, self.on_damage)
@@ -54,16 +56,17 @@ class JsonLines:
                 yield from self.decode(offset, line, self.on_damage)
 
     def peek(self, start: int = 0) -> Iterator[Entry]:
-        """Like `forward`, for a look that leaves reporting damage to the real reading."""
+        """Yield the records from `start` on, without reporting damage."""
         for offset, _, line in lines.forward(self.file, start):
             yield from self.decode(offset, line, ignore)
 
     def peek_back(self, end: int) -> Iterator[Entry]:
+        """Yield the records before `end`, last first, without reporting damage."""
         for offset, _, line in lines.backward(self.file, end):
             yield from reversed(self.decode(offset, line, ignore))
 
     def mentioning(self, needle: bytes, end: int, reach: int | None = None) -> Iterator[Json]:
-        """Records on the lines before `end` that hold `needle`, nearest first."""
+        """Yield the records that hold `needle` within `reach` bytes before `end`, last first."""
         floor = 0 if reach is None else max(end - reach, 0)
         while (found := lines.find_back(self.file, needle, end, floor)) >= 0:
             end = lines.line_start(self.file, found)
@@ -71,10 +74,12 @@ class JsonLines:
                 yield record
 
     def line_at(self, offset: int) -> bytes | None:
-        return next(lines.forward(self.file, offset), (0, 0, b""))[2]
+        """Read the line that starts at `offset`. It is None if it is too long."""
+        _, _, line = next(lines.forward(self.file, offset), (offset, offset, b""))
+        return line
 
     def decode(self, offset: int, line: bytes | None, on_damage: OnDamage) -> list[Entry]:
-        """The records on one line: one, nearly always."""
+        """Decode a line. Only a damaged line gives more or less than one record."""
         if line is None:
             reason = f"the line is longer than {lines.MAX_LINE >> 20} MiB"
             self._report(offset, Fault("too_large", reason), on_damage)
@@ -90,6 +95,7 @@ class JsonLines:
         return [(offset, line, record)]
 
     def line_number(self, offset: int) -> int:
+        """Number the line at `offset`, counting from the last one that was numbered."""
         known, number = self._counted
         if offset > known:
             number += lines.count_newlines(self.file, known, offset)

@@ -25,7 +25,7 @@ def read_at(file: io.RawIOBase, start: int, size: int) -> bytes:
 
 def forward(file: io.RawIOBase, start: int = 0, end: int | None = None) -> Iterator[Line]:
     """The lines from `start` to `end`. The last may lack its newline."""
-    held: list[bytes] = []
+    held: list[bytes] = []  # the pieces of a line that began in an earlier block
     position, size, seekable = start, _FIRST_BLOCK, file.seekable()
     while end is None or position < end:
         size = size if end is None else min(size, end - position)
@@ -49,7 +49,10 @@ def forward(file: io.RawIOBase, start: int = 0, end: int | None = None) -> Itera
 
 
 def batches(file: io.RawIOBase, start: int, end: int) -> Iterator[tuple[int, list[bytes] | None]]:
-    """The same lines as `forward`, many at a time, with where the first starts."""
+    """Yield the same lines as `forward`, many at a time, with the offset of the first.
+
+    None stands for one line that is too long.
+    """
     while start < end:
         found = io.BytesIO(read_at(file, start, min(_BATCH, end - start))).readlines()
         if found and not found[-1].endswith(b"\n"):
@@ -57,13 +60,14 @@ def batches(file: io.RawIOBase, start: int, end: int) -> Iterator[tuple[int, lis
         if found:
             yield start, found
             start += sum(map(len, found))
-        else:
+        else:  # the next line is longer than a batch, or has no newline
             _, stop, line = next(forward(file, start, end), (start, end, b""))
             yield start, None if line is None else [line]
             start = stop
 
 
 def _joined(pieces: list[bytes], length: int) -> bytes | None:
+    """Empty `pieces` into one line, so that a long line is not held in memory twice."""
     line = b"".join(pieces) if length <= MAX_LINE else None
     pieces.clear()
     return line

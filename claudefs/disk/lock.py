@@ -10,30 +10,43 @@ from contextlib import contextmanager, suppress
 
 from claudefs.errors import ClaudefsError
 
+if sys.platform != "win32":
+    import fcntl
+
 STALE_SECONDS = 10
 _PATIENCE_SECONDS = 13  # a new lock can be dated a second ahead, and must get to go stale
 _JAM_PATIENCE_SECONDS = 1.5  # some tools pass a file through the lock's path
 
 
 class Lock:
+    """The lock on one file, taken in the way that the client takes it."""
+
     def __init__(self, target: str) -> None:
         self.path = f"{target}.lock"
         self._mark: tuple[int, int] | None = None
 
     def acquire(self) -> None:
-        began, pause, jammed_at = time.monotonic(), 0.002, float("inf")
+        """Wait for the lock. Raise if it stays taken, or if it can never be had."""
+        began = time.monotonic()
+        jammed_since: float | None = None
+        pause = 0.002
         while not self._try():
-            now, jam = time.monotonic(), self._break_if_stale()
-            jammed_at = min(jammed_at, now) if jam else float("inf")
-            if now > jammed_at + _JAM_PATIENCE_SECONDS:
-                raise ClaudefsError(f"{self.path} {jam}, which jams the client too; delete it")
+            now = time.monotonic()
+            if jam := jam_at(self.path):
+                jammed_since = jammed_since or now
+                if now > jammed_since + _JAM_PATIENCE_SECONDS:
+                    raise ClaudefsError(f"{self.path} {jam}, which jams the client too; delete it")
+            else:
+                jammed_since = None
+                self._break_if_stale()
             if now > began + _PATIENCE_SECONDS:
                 raise ClaudefsError(f"{self.path} stayed locked for {_PATIENCE_SECONDS} s")
-            time.sleep(pause * (0.5 + os.urandom(1)[0] / 256))
+            jitter = 0.5 + os.urandom(1)[0] / 256  # so that waiters do not all wake at once
+            time.sleep(pause * jitter)
             pause = min(pause * 2, 0.04)
 
     def confirm(self) -> None:
-        """Call this just before a write takes effect."""
+        """Raise unless the lock is still ours. Call this just before a write takes effect."""
         if not self._is_ours() or time.time() - os.stat(self.path).st_mtime > STALE_SECONDS - 1:
             raise ClaudefsError(f"the lock {self.path} was lost, so nothing was written")
 
@@ -64,20 +77,18 @@ class Lock:
     def _is_ours(self) -> bool:
         return self._mark is not None and self._identity() == self._mark
 
-    def _break_if_stale(self) -> str | None:
-        """Remove a stale lock. Where what lies there can never be removed, say why."""
-        if jam := jam_at(self.path):
-            return jam
+    def _break_if_stale(self) -> None:
         if self._is_stale():
             # Taking turns keeps one of us from breaking the fresh lock that another just made.
             with exclusively(os.path.dirname(self.path)) as alone, suppress(OSError):
                 if alone and self._is_stale():
                     os.rmdir(self.path)
-        return None
 
     def _is_stale(self) -> bool:
-        found = self._identity()
-        return found is not None and time.time() - found[1] / 1e9 > STALE_SECONDS
+        try:
+            return time.time() - os.lstat(self.path).st_mtime > STALE_SECONDS
+        except OSError:
+            return False
 
 
 @contextmanager
@@ -91,7 +102,7 @@ def locked(target: str) -> Iterator[Lock]:
 
 
 def jam_at(path: str) -> str | None:
-    """Why the client could never clear this lock, if that is so."""
+    """Say why the client could never clear the lock at `path`, or return None if it could."""
     with suppress(OSError):
         status = os.lstat(path)
         if not stat.S_ISDIR(status.st_mode):
@@ -103,12 +114,13 @@ def jam_at(path: str) -> str | None:
 
 @contextmanager
 def exclusively(folder: str) -> Iterator[bool]:
-    """Try for a lock among claudefs processes that the system frees when its holder dies."""
+    """Try to lock a folder against other claudefs processes, and yield whether that worked.
+
+    It does not wait, and the system frees the lock when its holder dies.
+    """
     if sys.platform == "win32":
         yield True
         return
-    import fcntl
-
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         try:

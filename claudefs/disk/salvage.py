@@ -1,17 +1,20 @@
 """Recovering whole JSON objects from a line that is not just one of them."""
 
+import json
 import re
 from collections.abc import Callable
 from typing import NamedTuple
 
 from claudefs import codec
 from claudefs.codec import Json
+from claudefs.disk.files import decode_text
 from claudefs.errors import DamageKind
 
 _PADDING = " \t\r\n\0\ufeff"
 # Each failed attempt can read to the end of the line, so they are counted to stay linear.
 _FAILURE_BUDGET = 512 << 20
 _MOST_FAILURES = 500
+_MOST_PADDING = 16  # between two records that still count as neighbours
 
 
 class Fault(NamedTuple):
@@ -24,13 +27,16 @@ class Fault(NamedTuple):
 def salvage(
     line: bytes, is_record: Callable[[Json], bool]
 ) -> tuple[list[tuple[bytes, Json]], Fault | None]:
-    """The records on a line, each with its own bytes, and what was wrong, if anything.
+    """Return the records on a line, each with its own bytes, and what was wrong, if anything.
 
     After a broken stretch, an object counts only if `is_record` vouches for it and it does
     not run on into a comma or bracket: the rest are parts of the record that was cut.
     """
-    if _is_utf16(line):
-        return [], Fault("encoding", "the file is UTF-16; save it as UTF-8")
+    # NULs that a crash left before a record look like UTF-16 too, but do not decode to `{"`.
+    encoding = json.detect_encoding(line)
+    if not encoding.startswith("utf-8") and decode_text(line[:16]).startswith('{"'):
+        name = encoding.removesuffix("-le").removesuffix("-be").upper()
+        return [], Fault("encoding", f"the file is {name}; save it as UTF-8")
     faults: list[Fault] = []
     try:
         text = line.decode()
@@ -59,9 +65,11 @@ def salvage(
                 faults.append(Fault("too_large", str(error)))
             position, attempts = start + 1, attempts - 1
             continue
-        adjoins = start - kept_to < 16 and not text[kept_to:start].strip(_PADDING)
-        if adjoins or (is_record(value) and text[position : position + 1] not in (",", "]", "}")):
-            skipped += 0 if adjoins else len(text[kept_to:start].encode())
+        adjoins = start - kept_to < _MOST_PADDING and not text[kept_to:start].strip(_PADDING)
+        is_nested = text.startswith((",", "]", "}"), position)
+        if adjoins or (is_record(value) and not is_nested):
+            if not adjoins:
+                skipped += len(text[kept_to:start].encode())
             records.append((text[start:position].encode() + b"\n", value))
             kept_to = position
     skipped += len(text[kept_to:].encode())
@@ -76,11 +84,7 @@ def salvage(
 
 
 def _combined(faults: list[Fault]) -> Fault:
-    """One fault with all the reasons, and the kind that best explains the line."""
+    """Make one fault with all the reasons, and the kind that best explains the line."""
     order = ("too_large", "cut_short", "invalid", "encoding", "recovered")
     kind = min((fault.kind for fault in faults), key=order.index)
     return Fault(kind, "; ".join(dict.fromkeys(fault.reason for fault in faults)))
-
-
-def _is_utf16(line: bytes) -> bool:
-    return line.startswith((b"\xff\xfe", b"\xfe\xff", b'{\0"\0', b'\0{\0"'))

@@ -1,6 +1,6 @@
-"""Findings under teams/ and tasks/."""
+"""The checks on teams, inboxes and task lists: what the client would drop, or stall on."""
 
-import os
+import json
 import shlex
 from collections.abc import Iterator
 from typing import Any
@@ -8,7 +8,6 @@ from typing import Any
 from claudefs.codec import TYPE_NAMES
 from claudefs.disk.files import entries, files_in, read_array, read_bytes, read_object
 from claudefs.disk.lock import jam_at
-from claudefs.doctor.findings import error, note
 from claudefs.errors import ignore
 from claudefs.mail.inbox import read_inbox
 from claudefs.mail.send import inbox_path, why_no_listener
@@ -19,94 +18,122 @@ from claudefs.root import Root, quietly
 from claudefs.roster import Roster
 from claudefs.tasks.files import is_hidden, is_number, read_list
 
-_RESAVE = "save it as UTF-8 without a mark"
+# The fields that the client insists on, and those that it checks only if they are there.
+_ENTRY_REQUIRED: dict[str, type] = {"from": str, "text": str, "timestamp": str}
+_ENTRY_OPTIONAL: dict[str, type] = {"summary": str, "color": str, "read": bool}
+_TASK_REQUIRED: dict[str, type] = {
+    "id": str,
+    "subject": str,
+    "description": str,
+    "status": str,
+    "blocks": list,
+    "blockedBy": list,
+}
+_TASK_OPTIONAL: dict[str, type] = {"activeForm": str, "owner": str, "metadata": dict}
 
 
 def check_team(root: Root, team: Roster) -> Iterator[Finding]:
+    """Check a team's locks and inboxes."""
     for folder in {team.folder, team.mail_folder}:
         yield from _check_locks(root.layout.team_folder(folder))
         yield from _check_locks(root.layout.inboxes(folder))
     for agent, path in team.inboxes:
-        stored = read_array(path, root.on_damage)
-        if stored is not None and (fault := encoding_fault(path)):
-            yield error(
-                check="dropped-entry",
-                path=path,
-                text=f"the client cannot parse it: {fault}",
-                advice=_RESAVE,
-            )
-        for number, entry in enumerate(stored or (), 1):
-            if fault := entry_fault(entry):
-                text = f"the client would drop entry {number}: {fault}"
-                yield error(
-                    check="dropped-entry",
-                    path=path,
-                    text=text,
-                    advice="remove it, and send it again with `claudefs inbox send`",
-                )
-        is_misplaced = path != inbox_path(root, team, agent)
-        why = (
-            "the client looks in another folder"
-            if is_misplaced
-            else why_no_listener(root, team, agent)
-        )
-        why = why or (None if team.has_config else "the team has no config")
-        unread = sum(
-            not message.read for message in read_inbox(team.name, agent, path, ignore) or ()
-        )
-        if why and unread:
-            text = f"nobody reads this inbox ({why}); unread: {unread}"
-            yield note(
-                check="unread-inbox",
-                path=path,
-                text=text,
-                advice="send the mail to a member of a running team",
-            )
+        yield from _check_entries(root, path)
+        yield from _check_unread(root, team, agent, path)
 
 
 def check_task_list(root: Root, name: str) -> Iterator[Finding]:
+    """Check a task list's locks, files and dependencies."""
     folder = root.layout.task_list(name)
     yield from _check_locks(folder)
     for path in files_in(folder, ".json", root.on_damage):
         stored = read_object(path, root.on_damage)
         if stored is None or stored.get("status") == "deleted":
             continue
-        if fault := encoding_fault(path) or task_fault(stored):
-            text = f"the client does not see this task: {fault}"
-            advice = "edit it; `claudefs tasks update` also mends nulls, ids and missing fields"
-            yield error(check="dropped-task", path=path, text=text, advice=advice)
+        if fault := _encoding_fault(path) or _task_fault(stored):
+            yield Finding(
+                severity="error",
+                check="dropped-task",
+                path=path,
+                text=f"the client does not see this task: {fault}",
+                advice="edit it; `claudefs tasks update` also mends nulls, ids and missing fields",
+            )
     graph = Dependencies(task for task in read_list(quietly(root), name) if not is_hidden(task))
     for cycle in graph.cycles():
-        text = f"these tasks wait for each other: {spell_chain(cycle)}"
         words = shlex.join(["claudefs", "tasks", "update", name, cycle[1], "--unblock", cycle[0]])
-        advice = f"cut it with `{words}`"
-        yield error(check="dependency-cycle", path=folder, text=text, advice=advice)
+        yield Finding(
+            severity="error",
+            check="dependency-cycle",
+            path=folder,
+            text=f"these tasks wait for each other: {spell_chain(cycle)}",
+            advice=f"cut it with `{words}`",
+        )
+
+
+def _check_entries(root: Root, path: str) -> Iterator[Finding]:
+    stored = read_array(path, root.on_damage)
+    if stored is None:
+        return
+    if fault := _encoding_fault(path):
+        yield Finding(
+            severity="error",
+            check="dropped-entry",
+            path=path,
+            text=f"the client cannot parse it: {fault}",
+            advice="save it as UTF-8 without a mark",
+        )
+    for number, entry in enumerate(stored, 1):
+        if fault := _field_fault(entry, _ENTRY_REQUIRED, _ENTRY_OPTIONAL):
+            yield Finding(
+                severity="error",
+                check="dropped-entry",
+                path=path,
+                text=f"the client would drop entry {number}: {fault}",
+                advice="remove it, and send it again with `claudefs inbox send`",
+            )
+
+
+def _check_unread(root: Root, team: Roster, agent: str, path: str) -> Iterator[Finding]:
+    messages = read_inbox(team.name, agent, path, ignore) or []
+    unread = [message for message in messages if not message.read]
+    if unread and (why := _why_nobody_reads(root, team, agent, path)):
+        yield Finding(
+            severity="note",
+            check="unread-inbox",
+            path=path,
+            text=f"nobody reads this inbox ({why}); unread: {len(unread)}",
+            advice="send the mail to a member of a running team",
+        )
+
+
+def _why_nobody_reads(root: Root, team: Roster, agent: str, path: str) -> str | None:
+    if path != inbox_path(root, team, agent):
+        return "the client looks in another folder"
+    if why := why_no_listener(root, team, agent):
+        return why
+    return None if team.has_config else "the team has no config"
 
 
 def _check_locks(folder: str) -> Iterator[Finding]:
     for entry in entries(folder, ignore):
         if entry.name.endswith((".json.lock", ".lock.lock")) and (jam := jam_at(entry.path)):
-            text = f"this {jam}, so every write to {os.path.basename(entry.path)[:-5]} fails"
-            yield error(check="jammed-lock", path=entry.path, text=text, advice="delete it")
+            yield Finding(
+                severity="error",
+                check="jammed-lock",
+                path=entry.path,
+                text=f"this {jam}, so every write to {entry.name.removesuffix('.lock')} fails",
+                advice="delete it",
+            )
 
 
-def encoding_fault(path: str) -> str | None:
-    data = read_bytes(path)
-    is_plain = (
-        not data.startswith((b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")) and b"\0" not in data[:2]
-    )
-    return None if is_plain else "it has a byte-order mark, or is UTF-16"
+def _encoding_fault(path: str) -> str | None:
+    if json.detect_encoding(read_bytes(path)) == "utf-8":
+        return None
+    return "it has a byte-order mark, or is not UTF-8"
 
 
-def entry_fault(entry: Any) -> str | None:
-    required: dict[str, type] = dict.fromkeys(("from", "text", "timestamp"), str)
-    return _fault(entry, required, {"summary": str, "color": str, "read": bool})
-
-
-def task_fault(task: Any) -> str | None:
-    required: dict[str, type] = dict.fromkeys(("id", "subject", "description", "status"), str)
-    required |= {"blocks": list, "blockedBy": list}
-    if fault := _fault(task, required, {"activeForm": str, "owner": str, "metadata": dict}):
+def _task_fault(task: Any) -> str | None:
+    if fault := _field_fault(task, _TASK_REQUIRED, _TASK_OPTIONAL):
         return fault
     if task["status"] not in STATUSES:
         return f"its status is {task['status'][:40]!r}"
@@ -115,7 +142,7 @@ def task_fault(task: Any) -> str | None:
     return None if is_number(task["id"]) else "its `id` is not made of digits"
 
 
-def _fault(value: Any, required: dict[str, type], optional: dict[str, type]) -> str | None:
+def _field_fault(value: Any, required: dict[str, type], optional: dict[str, type]) -> str | None:
     if type(value) is not dict:
         return "it is not an object"
     for name, kind in (required | optional).items():

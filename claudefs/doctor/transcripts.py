@@ -1,14 +1,12 @@
-"""Findings under projects/."""
+"""The checks on transcripts and their indexes."""
 
 import os
 import time
 from collections.abc import Iterator
-from dataclasses import astuple
 from math import ceil
 
 from claudefs.archive.directory import MARKER
 from claudefs.disk.files import read_object
-from claudefs.doctor.findings import error, note
 from claudefs.errors import ignore
 from claudefs.layout import INDEX
 from claudefs.model.upkeep import Finding
@@ -27,9 +25,10 @@ _UPDATE = "claudefs reads on, and shows what it does not know as `meta`; look fo
 
 
 def check_transcripts(root: Root, files: list[Transcript]) -> Iterator[Finding]:
-    """What is new to claudefs is told once, not for each file."""
-    unknown: dict[str, tuple[str, int]] = {}
-    newest: tuple[tuple[int, ...], str] = NEWEST_CLIENT, ""
+    """Read each file whole. An unknown record type or client is reported once for all files."""
+    first_unknown: dict[str, tuple[str, int]] = {}  # the path and line, by record type
+    newest_client: tuple[int, ...] = NEWEST_CLIENT
+    newest_path = None
     written = {file.path: file.mtime_ns / 1e9 for file in files}
     jobs = [(file.path, file.size) for file in files]
     for path, found in sorted(work_through(check_transcript, jobs, root.jobs, root.on_progress)):
@@ -37,35 +36,57 @@ def check_transcripts(root: Root, files: list[Transcript]) -> Iterator[Finding]:
         yield from _broken_chains(path, found.dangling, "a parent that is not in the file")
         yield from _broken_chains(path, found.looping, "parents that form a loop")
         for kind, line in found.unknown_types.items():
-            unknown.setdefault(kind, (path, line))
-        newest = (found.newest_client, path) if found.newest_client > newest[0] else newest
-    for kind, (path, line) in unknown.items():
+            first_unknown.setdefault(kind, (path, line))
+        if found.newest_client > newest_client:
+            newest_client, newest_path = found.newest_client, path
+    for kind, (path, line) in first_unknown.items():
         text = f"the record type {kind[:80]!r} is unknown"
-        yield note(check="unknown-record", path=path, line=line, text=text, advice=_UPDATE)
-    if newest[1]:
-        text = f"client {_dotted(newest[0])} is newer than {_dotted(NEWEST_CLIENT)}, the last known"
-        yield note(check="newer-client", path=newest[1], text=text, advice=_UPDATE)
+        yield Finding(
+            severity="note", check="unknown-record", path=path, line=line, text=text, advice=_UPDATE
+        )
+    if newest_path:
+        seen, known = _dotted(newest_client), _dotted(NEWEST_CLIENT)
+        text = f"client {seen} is newer than {known}, the last known"
+        yield Finding(
+            severity="note", check="newer-client", path=newest_path, text=text, advice=_UPDATE
+        )
 
 
 def _damaged_lines(found: Checkup, written: float) -> Iterator[Finding]:
-    advice = "claudefs reads round it; to mend it, quit the session and edit the line"
-    for path, line, reason, kind in map(astuple, found.damage):
-        if kind != "cut_short" or not _is_growing(path, written):
-            yield error(check="damaged-line", path=path, line=line, text=reason, advice=advice)
+    for damage in found.damage:
+        if damage.kind == "cut_short" and _is_growing(damage.path, written):
+            continue  # its writer is in the middle of the line
+        yield Finding(
+            severity="error",
+            check="damaged-line",
+            path=damage.path,
+            line=damage.line,
+            text=damage.reason,
+            advice="claudefs reads round it; to mend it, quit the session and edit the line",
+        )
 
 
 def _broken_chains(path: str, lines: list[int], what: str) -> Iterator[Finding]:
-    advice = "a resumed session may lack what came before; `claudefs cat` has it all"
-    if lines:
-        text = f"a record has {what}" + (f" (and {len(lines) - 1} more)" if lines[1:] else "")
-        yield note(check="broken-chain", path=path, line=lines[0], text=text, advice=advice)
+    if not lines:
+        return
+    more = f" (and {len(lines) - 1} more)" if len(lines) > 1 else ""
+    yield Finding(
+        severity="note",
+        check="broken-chain",
+        path=path,
+        line=lines[0],
+        text=f"a record has {what}{more}",
+        advice="a resumed session may lack what came before; `claudefs cat` has it all",
+    )
 
 
 def check_index(root: Root, folder: Folder) -> Iterator[Finding]:
+    """Report an index that lists other sessions than its folder holds."""
     listed = read_index(folder, root.on_damage).sessions.keys()
     present = {session.name for session in folder.sessions}
     if listed != present and read_object(os.path.join(folder.path, INDEX), ignore):
-        yield note(
+        yield Finding(
+            severity="note",
             check="stale-index",
             path=os.path.join(folder.path, INDEX),
             text=f"sessions not listed: {len(present - listed)}; gone: {len(listed - present)}",
@@ -74,7 +95,8 @@ def check_index(root: Root, folder: Folder) -> Iterator[Finding]:
 
 
 def check_expiry(root: Root, sessions: list[Transcript]) -> Iterator[Finding]:
-    if os.path.exists(os.path.join(root.path, MARKER)):
+    """Report the sessions that the client's clean-up will soon delete."""
+    if os.path.exists(os.path.join(root.path, MARKER)):  # no client cleans an archive
         return
     days = (read_object(root.layout.settings, ignore) or {}).get("cleanupPeriodDays")
     days = days if type(days) is int and 0 < days < 10**6 else _KEPT_DAYS
@@ -82,7 +104,8 @@ def check_expiry(root: Root, sessions: list[Transcript]) -> Iterator[Finding]:
         left = days - (time.time() - session.mtime_ns / 1e9) / _DAY
         if left <= _WARNING_DAYS and session.size:
             when = f"within {counted(ceil(left), 'day')}" if left > 0 else "when it next runs"
-            yield note(
+            yield Finding(
+                severity="note",
                 check="expiring",
                 path=session.path,
                 text=f"the client's clean-up will delete this session {when}",
@@ -91,8 +114,9 @@ def check_expiry(root: Root, sessions: list[Transcript]) -> Iterator[Finding]:
 
 
 def _is_growing(path: str, listed_at: float) -> bool:
-    """A last line that is half there is no damage if its writer is just now at it."""
-    time.sleep(0.1 if time.time() - listed_at < 2 else 0)
+    """Whether the file has been written since it was listed. A recent one gets a moment more."""
+    if time.time() - listed_at < 2:
+        time.sleep(0.1)
     return os.path.exists(path) and os.stat(path).st_mtime > listed_at + 1e-3
 
 

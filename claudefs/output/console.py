@@ -11,14 +11,36 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import IO, TYPE_CHECKING, TextIO
 
-from claudefs.output import style
 from claudefs.output.text import safe
 
 if TYPE_CHECKING:
     from subprocess import Popen
 
 _PROGRESS_AFTER_SECONDS = 0.5
-_STAND_INS = dict(zip("…─│├└▸·×█░→←✗", ".-|+`>-x#.><x", strict=True))
+_PROGRESS_EVERY_SECONDS = 0.1
+_BAR_WIDTH = 20
+# The colours are the terminal's own sixteen, so that its theme decides how they look.
+_STYLE_CODES = {
+    "bold": "1", "dim": "2", "italic": "3", "red": "31", "green": "32", "yellow": "33",
+    "blue": "34", "magenta": "35", "cyan": "36",
+    # Teammates' colours, as the client names them.
+    "purple": "35", "pink": "95", "orange": "91",
+}  # fmt: skip
+# What a terminal gets whose encoding lacks the characters that we draw with.
+_STAND_INS = {
+    "…": ".", "─": "-", "│": "|", "├": "+", "└": "`", "▸": ">", "·": "-", "×": "x",
+    "█": "#", "░": ".", "→": ">", "←": "<", "✗": "x",
+}  # fmt: skip
+
+
+def _painted(text: str, style: str) -> str:
+    """Colour text in a style such as "bold red". Unknown names are ignored."""
+    codes = ";".join(_STYLE_CODES[name] for name in style.split() if name in _STYLE_CODES)
+    return f"\x1b[{codes}m{text}\x1b[0m" if codes and text else text
+
+
+def _unpainted(text: str, style: str) -> str:
+    return text
 
 
 def _stand_in(error: UnicodeError) -> tuple[str, int]:
@@ -31,7 +53,10 @@ codecs.register_error("claudefs", _stand_in)
 
 
 class Console:
-    """Pipes always get UTF-8; a terminal its own encoding, with stand-ins for what that lacks."""
+    """Writes results and remarks to the standard streams.
+
+    A pipe always gets UTF-8. A terminal gets its own encoding, and a pager unless `pager` is off.
+    """
 
     def __init__(
         self,
@@ -46,15 +71,17 @@ class Console:
         self._stdout, self._stderr, self._environ = stdout, stderr, environ
         self.terminal = self._stdout.isatty()
         self.color = self._wants_color(color, self._stdout)
-        self.paint = style.paint if self.color else style.plain
-        self._paint_error = style.paint if self._wants_color(color, self._stderr) else style.plain
+        self.paint = _painted if self.color else _unpainted
+        self._paint_error = _painted if self._wants_color(color, self._stderr) else _unpainted
         self.has_unicode = self._stdout.encoding.lower().startswith("utf")
         self.width = self._columns()
-        self._quiet, self._may_page = quiet, pager and self.terminal
+        self._quiet = quiet
+        self._may_page = pager and self.terminal
         self._sink: IO[bytes] = self._stdout.buffer
         self._pager: Popen[bytes] | None = None
-        self._held: list[str] = []
-        self._began, self._drawn_at = time.monotonic(), 0.0
+        self._held_remarks: list[str] = []
+        self._next_bar_at = time.monotonic() + _PROGRESS_AFTER_SECONDS
+        self._bar_is_shown = False
         if self.color and sys.platform == "win32":
             os.system("")  # makes an old console obey escape sequences
 
@@ -65,8 +92,8 @@ class Console:
             self.write_bytes(text.encode("utf-8", "surrogateescape"))
 
     def write_bytes(self, data: bytes) -> None:
-        if self._drawn_at:
-            self.progress(1)
+        if self._bar_is_shown:
+            self._erase_bar()
         if self._may_page:
             self._start_pager()
         self._sink.write(data)
@@ -77,7 +104,7 @@ class Console:
         self._may_page = False
 
     def idle(self) -> None:
-        """Flush, and raise BrokenPipeError if the reader has left: silence would never tell."""
+        """Flush, and raise BrokenPipeError if the reader has left, without waiting for a write."""
         self._sink.flush()
         if sys.platform != "win32" and not self.terminal:
             poller = select.poll()
@@ -91,7 +118,7 @@ class Console:
             self._remark(self._paint_error(f"claudefs: {safe(text)}", "dim"))
 
     def hint(self, text: str) -> None:
-        """A notice that only a person at a terminal needs."""
+        """Give a notice that only a person at a terminal needs."""
         if self.terminal:
             self.notice(text)
 
@@ -103,51 +130,60 @@ class Console:
         self._remark(f"claudefs: {self._paint_error('error:', 'bold red')} {safe(text)}")
 
     def progress(self, share: float) -> None:
-        now = time.monotonic()
-        if share >= 1 and self._drawn_at:
-            self._drawn_at = 0
-            self._to_stderr("\r\x1b[K")
-        elif share < 1 and now > max(self._began + _PROGRESS_AFTER_SECONDS, self._drawn_at + 0.1):
-            shown = self._stderr.isatty() and self._environ.get("TERM") != "dumb"
-            if shown and not self._quiet and not self._pager:
-                self._drawn_at, filled = now, int(share * 20)
-                self._to_stderr(
-                    f"\rreading transcripts {'█' * filled}{'░' * (20 - filled)} {share:4.0%}"
-                )
+        """Show on a terminal how much of a long scan is done. A share of 1 erases the bar."""
+        if share >= 1:
+            self._erase_bar()
+        elif time.monotonic() > self._next_bar_at and self._may_show_bar():
+            self._next_bar_at = time.monotonic() + _PROGRESS_EVERY_SECONDS
+            self._bar_is_shown = True
+            bar = ("█" * int(share * _BAR_WIDTH)).ljust(_BAR_WIDTH, "░")
+            self._to_stderr(f"\rreading transcripts {bar} {share:4.0%}")
 
     def close(self) -> None:
-        self.progress(1)
+        """Flush, wait until the user leaves the pager, and print the remarks held back for it."""
+        self._erase_bar()
         pager, self._pager = self._pager, None
         if pager is None:
-            self._sink.flush()
+            with suppress(BrokenPipeError):  # it must not replace the command's own outcome
+                self._sink.flush()
             return
         with suppress(OSError):
             self._sink.close()
         self._sink = self._stdout.buffer
         while pager.returncode is None:
-            with suppress(
-                KeyboardInterrupt
-            ):  # the pager has the keyboard, and its own idea of Ctrl-C
+            with suppress(KeyboardInterrupt):  # Ctrl-C is for the pager to handle
                 pager.wait()
-        self._to_stderr("".join(self._held))
+        self._to_stderr("".join(self._held_remarks))
+
+    def _may_show_bar(self) -> bool:
+        if self._quiet or self._pager:
+            return False
+        return self._stderr.isatty() and self._environ.get("TERM") != "dumb"
+
+    def _erase_bar(self) -> None:
+        if self._bar_is_shown:
+            self._bar_is_shown = False
+            self._to_stderr("\r\x1b[K")
 
     def _remark(self, line: str) -> None:
-        if self._pager:  # it would be drawn over
-            self._held.append(line + "\n")
+        if self._pager:  # the pager would draw over it
+            self._held_remarks.append(line + "\n")
             return
-        self.progress(1)
+        self._erase_bar()
         with suppress(OSError):
             self._sink.flush()
         self._to_stderr(line + "\n")
 
     def _start_pager(self) -> None:
+        # Together these take 9 ms to import, and output to a pipe needs neither.
         import shutil
         import subprocess
 
         self._may_page = False
         command = self._environ.get("CLAUDEFS_PAGER", self._environ.get("PAGER", "less")).strip()
         program = command.partition(" ")[0]
-        is_missing = not set(program) & set("\"'=$~") and not shutil.which(program)
+        needs_shell = any(character in program for character in "\"'=$~")
+        is_missing = not needs_shell and not shutil.which(program)
         if command in ("", "cat") or is_missing or self._environ.get("TERM") == "dumb":
             return
         environment = {"LESS": "FRX", "LV": "-c", **self._environ}
