@@ -5,6 +5,7 @@ which give an empty value for the wrong type.
 """
 
 import json
+import operator
 import re
 from collections.abc import Iterator
 from itertools import compress, repeat
@@ -17,11 +18,10 @@ Json = dict[str, Any]
 
 TYPE_NAMES = {bool: "true or false", dict: "an object", list: "an array", str: "a string"}
 MAX_DEPTH = 200
-_ROUNDED, _NO_BRACKETS = (
-    bytes.maketrans(b"[{]}", b"(())"),
-    bytes(range(256)).translate(None, b"[{]}"),
-)
-_PEELS = 6
+_TO_PARENTHESES = bytes.maketrans(b"[{]}", b"(())")
+_ALL_BUT_BRACKETS = bytes(range(256)).translate(None, b"[{]}")
+_LEVELS_REMOVED = 6
+_LENIENT = json.JSONDecoder(strict=False)
 _SURROGATE = "[\ud800-\udfff]"
 
 
@@ -48,13 +48,19 @@ def loads(data: bytes) -> Any:
 
 
 def look_too_deep(texts: list[bytes]) -> bool:
-    """A quick look, for readers that do not decode. Brackets within strings count too."""
+    """Whether any of the texts may be nested past the limit, judged without decoding it.
+
+    It may say yes wrongly, because brackets within strings count too. Removing the innermost
+    pairs a few times leaves few brackets of a shallow text, and nearly all of a deep one.
+    """
+    # `map` and `compress` keep the loop over every line of a scan out of the interpreter.
     counts = map(count_byteset, texts, repeat(b"[{"))
-    for text in compress(texts, map(MAX_DEPTH.__lt__, counts)):
-        brackets = text.translate(_ROUNDED, _NO_BRACKETS)
-        for _ in range(_PEELS):
+    has_many_brackets = map(operator.gt, counts, repeat(MAX_DEPTH))
+    for text in compress(texts, has_many_brackets):
+        brackets = text.translate(_TO_PARENTHESES, _ALL_BUT_BRACKETS)
+        for _ in range(_LEVELS_REMOVED):
             brackets = brackets.replace(b"()", b"")
-        if brackets.count(b"(") > MAX_DEPTH - _PEELS:
+        if brackets.count(b"(") > MAX_DEPTH - _LEVELS_REMOVED:
             return True
     return False
 
@@ -121,11 +127,12 @@ def as_text(value: Any) -> str | None:
 
 
 def as_id(value: Any) -> str | None:
-    """An id is text, but people who edit files by hand write numbers."""
+    """Read an id as text, also where someone who edited the file wrote a number."""
     return str(value) if type(value) is int else as_text(value)
 
 
 def as_count(value: Any) -> int:
+    """Read a count. A negative or absurdly large one is 0."""
     return value if type(value) is int and 0 <= value < 1 << 40 else 0
 
 
@@ -140,9 +147,6 @@ def strings_in(value: Any) -> Iterator[str]:
             stack.extend(reversed(item.values()))
         elif type(item) is list:
             stack.extend(reversed(item))
-
-
-_LENIENT = json.JSONDecoder(strict=False)
 
 
 def _check_depth(value: Any) -> None:
@@ -161,7 +165,7 @@ def _check_depth(value: Any) -> None:
 
 
 def _mended(value: Any) -> Any:
-    """A copy that orjson can encode."""
+    """Copy a value without the lone surrogates and huge integers that orjson cannot encode."""
     top = [value]
     stack: list[tuple[Any, Any]] = [(top, 0)]
     while stack:

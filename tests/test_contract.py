@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import signal
 import subprocess
 
 import pytest
@@ -19,7 +20,7 @@ PRINTS = {
     "sessions list --all": "session", "sessions show 5161": "session-details",
     "sessions tree b467": "tree-node", "projects": "project", "tail latest": "event",
     "cat --all --kind all": "event", "grep cart": "event", "grep -c cart": "match-count",
-    "grep -l cart": "match-count", "usage --by week,agent": "usage", "archive vault": "archived",
+    "grep -l cart": "match-count", "usage --by week,agent": "usage", "archive kept": "archived",
     "teams list": "team", "teams show ide": "team", "tasks list --history": "task",
     "tasks show ide 2": "task", "tasks add ide x": "task", "tasks update ide 1 -d x": "task",
     "tasks graph": "task", "inbox list --history": "message", "inbox send @ide hi": "receipt",
@@ -37,7 +38,7 @@ def root(home, client):
     return home
 
 
-def check(name, records):
+def assert_match_schema(name, records):
     schema = get("schema", name)
     Draft202012Validator.check_schema(schema)
     assert records
@@ -51,36 +52,36 @@ def check(name, records):
 @pytest.mark.parametrize("words", PRINTS)
 def test_json_matches_its_schema(root, words):
     printed = get(*words.split())
-    check(PRINTS[words], printed if isinstance(printed, list) else [printed])
+    assert_match_schema(PRINTS[words], printed if isinstance(printed, list) else [printed])
 
 
-def test_changes_and_their_records_match(root, start):
-    _, changes = start("watch", "--initial").says("ready").finish(15)
-    check("change", changes)
+def test_changes_and_their_records_match_their_schemas(root, start):
+    _, changes = start("watch", "--initial").says("ready").finish(signal.SIGTERM)
+    assert_match_schema("change", changes)
     for resource in {change["resource"] for change in changes}:
-        check(resource, [change["record"] for change in changes if change["resource"] == resource])
+        assert_match_schema(
+            resource, [change["record"] for change in changes if change["resource"] == resource]
+        )
 
 
 def test_every_command_that_prints_records_is_checked():
-    names = {
+    printing = [
         name.removeprefix("claudefs ") for name, found in commands() if getattr(found, "view", None)
-    }
-    assert {name for name in names if not any(words.startswith(name) for words in PRINTS)} == {
-        "watch"
-    }
+    ]
+    unchecked = {name for name in printing if not any(words.startswith(name) for words in PRINTS)}
+    assert unchecked == {"watch"}  # which never ends, and has its own test
     assert json.loads(run("schema").out)["$defs"].keys() == {*PRINTS.values(), "change"}
 
 
 @pytest.mark.parametrize("name", RECORDS)
 def test_every_key_is_documented(name):
     sections = (REPO / "docs/records.md").read_text(encoding="utf-8").split("\n## ")
-    inherited = {
-        key for base in RECORDS[name].__bases__ if base is not object for key in keys_of(base)
-    }
     (section,) = (text for text in sections if name in text.partition("\n")[0].split(", "))
-    assert [
-        key for key in keys_of(RECORDS[name]) if f"`{key}`" not in section and key not in inherited
-    ] == []
+    keys = set(keys_of(RECORDS[name]))
+    for base in RECORDS[name].__bases__:
+        if base is not object:  # its keys are in its own section
+            keys -= set(keys_of(base))
+    assert {key for key in keys if f"`{key}`" not in section} == set()
 
 
 def test_every_exported_name_is_there_and_documented():
@@ -92,11 +93,8 @@ def test_every_exported_name_is_there_and_documented():
 
 def test_generated_files_have_not_drifted():
     files = generated()
-    present = {
-        f"{path.parent.name}/{path.name}"
-        for f in ("man", "completions")
-        for path in (REPO / f).iterdir()
-    }
+    paths = [*REPO.glob("man/*"), *REPO.glob("completions/*")]
+    present = {path.relative_to(REPO).as_posix() for path in paths}
     assert present | {"docs/commands.md"} == files.keys(), "run `make manual`"
     for name, text in files.items():
         assert (REPO / name).read_text(encoding="utf-8") == text, "run `make manual`"
@@ -105,6 +103,5 @@ def test_generated_files_have_not_drifted():
 def test_man_pages_are_clean():
     pages = sorted((REPO / "man").iterdir())
     done = subprocess.run([need("mandoc"), "-Tlint", *pages], capture_output=True, text=True)
-    assert [
-        line for line in done.stdout.splitlines() if "referenced manual not found" not in line
-    ] == []
+    complaints = done.stdout.splitlines()
+    assert [line for line in complaints if "referenced manual not found" not in line] == []

@@ -1,4 +1,4 @@
-"""Installed in each way, it does its main job outside the checkout."""
+"""However it is installed, claudefs does its main job outside the checkout."""
 
 import os
 import shutil
@@ -19,21 +19,16 @@ def call(*words, **options):
 
 @pytest.fixture
 def source(request, tmp_path, monkeypatch):
+    """A wheel, an sdist or a git URL, made from a copy of the checkout."""
     monkeypatch.delenv("PYTHONPATH")
     copy = tmp_path / "copy"
     shutil.copytree(REPO, copy, ignore=shutil.ignore_patterns(".*", "__pycache__", "fixtures"))
     if request.param == "git":
-        git = (
-            need("git"),
-            "-C",
-            copy,
-            "-c",
-            "user.name=test",
-            "-c",
-            "user.email=test@example.invalid",
-        )
-        for words in ("init", "add .", "commit -m test"):
-            call(*git, *words.split())
+        git = [need("git"), "-C", copy]
+        author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+        call(*git, "init")
+        call(*git, "add", ".")
+        call(*git, *author, "commit", "-m", "test")
         return f"git+{copy.as_uri()}"
     need_module("build")
     call(sys.executable, "-m", "build", f"--{request.param}", "--outdir", tmp_path / "dist", copy)
@@ -42,18 +37,14 @@ def source(request, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("source", ["wheel", "sdist", "git"], indirect=True)
 @pytest.mark.parametrize("installer", ["pip", "pipx", "uv"])
-def test_installing(scratch, source, installer):
+def test_an_installation_reads_sessions_and_has_its_data_files(scratch, source, installer):
     prefix = scratch / ".local"
     if installer == "pip":
         call(sys.executable, "-m", "venv", prefix)
         call(prefix / "bin/python", "-m", "pip", "install", source)
     elif installer == "pipx":
-        call(
-            need("pipx"),
-            "install",
-            source,
-            env={k: v for k, v in os.environ.items() if not k.startswith("PIPX")},
-        )
+        env = {name: value for name, value in os.environ.items() if not name.startswith("PIPX")}
+        call(need("pipx"), "install", source, env=env)
     else:
         call(need("uv"), "tool", "install", "--python", sys.executable, source)
     claudefs = prefix / "bin/claudefs", "--root", FIXTURES / "2.1.358"

@@ -15,29 +15,33 @@ _PAGE = (REPO / "docs/recipes.md").read_text(encoding="utf-8")
 RECIPES = dict(re.findall(r"^## ([^\n]+)\n.*?```sh\n(.*?)```", _PAGE, re.DOTALL | re.MULTILINE))
 
 
+def fake_program(home, name, script):
+    home.write(f"../bin/{name}", f"#!/bin/sh\n{script}\n").chmod(0o755)
+
+
 @pytest.fixture
-def cook(home, scratch, monkeypatch):
-    """Programs with effects beyond the test are replaced by ones that note how they were called."""
+def start_recipe(home, scratch, monkeypatch):
+    """Start a recipe by its title. Programs with effects beyond the test only log their calls."""
     for name in ("claude", "notify-send"):
-        home.write(f"../bin/{name}", '#!/bin/sh\necho "$PWD $*" >> "$HOME/called"\n').chmod(0o755)
+        fake_program(home, name, 'echo "$PWD $*" >> "$HOME/called"')
     monkeypatch.setenv("PATH", str(scratch / "bin"), prepend=os.pathsep)
     started = []
 
-    def cook(title):
+    def start_recipe(title):
         need("jq")
         words = [need("bash"), "-euo", "pipefail", "-c", RECIPES[title]]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         started.append(subprocess.Popen(words, text=True, start_new_session=True, **pipes))
         return started[-1]
 
-    yield cook
+    yield start_recipe
     for process in started:
         if process.poll() is None:
             os.killpg(process.pid, signal.SIGKILL)
             process.communicate()
 
 
-def served(process):
+def output_of(process):
     out, err = process.communicate(timeout=PATIENCE)
     assert process.returncode == 0, err
     return out
@@ -45,29 +49,30 @@ def served(process):
 
 def test_each_recipe_has_a_test():
     with open(__file__, encoding="utf-8") as source:
-        assert set(re.findall(r'cook\("(.*?)"\)', source.read())) - {"(.*?)"} == RECIPES.keys()
+        assert set(re.findall(r'start_recipe\("(.*?)"\)', source.read())) == RECIPES.keys()
 
 
-def test_resume(home, scratch, cook, monkeypatch):
+def test_the_picked_session_resumes_in_its_directory(home, scratch, start_recipe, monkeypatch):
     need("fzf")
     (scratch / "it's here").mkdir()
     home.session(1, user("fix the cart", cwd=str(scratch / "it's here")))
     home.session(2, user("something else"))
     monkeypatch.setenv("FZF_DEFAULT_OPTS", "--filter='fix the cart'")
-    served(cook("Pick a session and resume it"))
+    output_of(start_recipe("Pick a session and resume it"))
     assert (scratch / "called").read_text() == f"{scratch}/it's here --resume {sid(1)}\n"
 
 
-def test_who_changed_a_file(home, scratch, cook):
+def test_only_the_session_that_edited_a_file_is_named(home, scratch, start_recipe):
     path = str(scratch / "src/cart.py")
     home.session(1, call("Edit", {"file_path": path}))
     home.session(
         2, call("Read", {"file_path": path}), call("Write", {"file_path": "b", "content": path})
     )
-    assert served(cook("Which session changed this file?")).split()[1::3] == [sid(1)]
+    (line,) = output_of(start_recipe("Which session changed this file?")).splitlines()
+    assert sid(1) in line
 
 
-def test_failed_commands(home, cook):
+def test_only_todays_failed_commands_are_listed(home, start_recipe):
     def failing(command, **fields):
         return call("Bash", {"command": command}, command), result("no", command, True, **fields)
 
@@ -78,32 +83,30 @@ def test_failed_commands(home, cook):
         call("Bash", {}),
         result("", timestamp=now()),
     )
-    assert served(cook("Every failed command today")) == "/w/shop\tmake\n"
+    assert output_of(start_recipe("Every failed command today")) == "/w/shop\tmake\n"
 
 
-def test_notify(home, scratch, client, cook):
+def test_a_waiting_session_sends_a_notification(home, scratch, client, start_recipe):
     register(home, client.pid, name="cart review", status="busy")
-    assert "ready" in cook("Notify me when a session waits").stderr.readline()
+    assert "ready" in start_recipe("Notify me when a session waits").stderr.readline()
     register(home, client.pid, name="cart review", status="waiting", waitingFor="permission prompt")
     until(lambda: (scratch / "called").exists() and (scratch / "called").read_text())
     assert (scratch / "called").read_text().endswith("cart review: permission prompt\n")
 
 
-def test_ci_step(home, cook):
+def test_the_ci_step_ends_when_its_task_is_completed(home, start_recipe):
     home.team("shop-crew", "builder")
-    step = cook("A CI step that hands out work and waits for it")
+    step = start_recipe("A CI step that hands out work and waits for it")
     until(lambda: len(get("inbox")) == 2)
     home.inbox("shop-crew", "builder")
     run("tasks", "update", "shop-crew", 1, "--status", "completed")
-    assert "\tcompleted\t" in served(step)
+    assert "\tcompleted\t" in output_of(step)
 
 
-def test_nightly_archive(home, scratch, cook):
-    home.write("../bin/crontab", '#!/bin/sh\n[ "$1" = -l ] && exit 1\ncat > "$HOME/table"\n').chmod(
-        0o755
-    )
+def test_the_nightly_archive_runs_in_crons_bare_environment(home, scratch, start_recipe):
+    fake_program(home, "crontab", '[ "$1" = -l ] && exit 1; cat > "$HOME/table"')
     home.session(1, user("keep me"))
-    served(cook("A nightly archive"))
+    output_of(start_recipe("A nightly archive"))
     job = (scratch / "table").read_text().split(maxsplit=5)[5]
     subprocess.run(
         ["/bin/sh", "-c", job], env={"HOME": str(scratch), "PYTHONPATH": str(REPO)}, check=True
@@ -111,11 +114,11 @@ def test_nightly_archive(home, scratch, cook):
     assert pluck("title", get("sessions", root=scratch / "claude-archive")) == ["keep me"]
 
 
-def test_duckdb(home, scratch, cook):
+def test_duckdb_counts_each_machines_tool_calls(home, scratch, start_recipe):
     need_module("duckdb")
     shutil.copytree(FIXTURES / "2.1.358/projects", home.path / "projects")
     other = {"kind": "tool_result", "tool": "Bash", "is_error": True, "machine": "other"}
     home.write("../events/other.ndjson", json.dumps(other))
-    rows = served(cook("Many machines, queried with DuckDB")).splitlines()
+    rows = output_of(start_recipe("Many machines, queried with DuckDB")).splitlines()
     assert "other,Bash,1,1" in rows
     assert len([row for row in rows if ",Bash," in row]) == 2

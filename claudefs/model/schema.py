@@ -27,7 +27,10 @@ _ONLY_ON_REQUEST: dict[type, tuple[str, ...]] = {Usage: USAGE_KEYS, MatchCount: 
 
 
 def schema_of(name: str | None) -> dict[str, Any]:
-    """Of one record, or of all under `$defs`. Other keys are allowed: releases may add some."""
+    """Make the schema of one record, or of all of them under `$defs`.
+
+    A schema allows keys that it does not list, because a later release may add some.
+    """
     if name is None:
         return {**_DIALECT, "$defs": {name: _object(record) for name, record in RECORDS.items()}}
     return {**_DIALECT, "title": name, **_object(RECORDS[name])}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice
+from typing import NamedTuple
 
 from claudefs import codec, payloads
 from claudefs.model.events import Event
@@ -12,45 +13,58 @@ from claudefs.output.text import fit, safe, safe_line, width, wrap
 
 EVENTS = View(Event, ("timestamp", "session_id", "agent_id", "kind", "tool", "text"))
 
-# For each kind: its label, the label's style, the text's style, and how many lines show.
-_ALL = 0
+
+class _Look(NamedTuple):
+    """How one kind of event is drawn. `most_lines` is None for a kind that is never cut short."""
+
+    label: str = ""
+    label_style: str = ""
+    text_style: str = ""
+    most_lines: int | None = None
+
+
 _LOOKS = {
-    "prompt": ("you", "bold green", "bold", _ALL),
-    "reply": ("claude", "bold blue", "", _ALL),
-    "thinking": ("thinks", "dim", "dim italic", 2),
-    "tool_call": ("", "", "", 2),
-    "tool_result": ("", "", "dim", 3),
-    "command": ("you", "bold green", "green", 3),
-    "command_output": ("", "", "dim", 3),
-    "message": ("mail", "bold magenta", "", 8),
-    "notification": ("note", "yellow", "", 3),
-    "interrupt": ("stop", "yellow", "yellow", 1),
-    "compaction": ("compact", "yellow", "dim", 2),
-    "hook": ("hook", "dim", "dim", 2),
-    "error": ("error", "bold red", "red", 4),
-    "system": ("system", "dim", "dim", 2),
-    "meta": ("meta", "dim", "dim", 1),
+    "prompt": _Look("you", "bold green", text_style="bold"),
+    "reply": _Look("claude", "bold blue"),
+    "thinking": _Look("thinks", "dim", text_style="dim italic", most_lines=2),
+    "tool_call": _Look(most_lines=2),
+    "tool_result": _Look(text_style="dim", most_lines=3),
+    "command": _Look("you", "bold green", text_style="green", most_lines=3),
+    "command_output": _Look(text_style="dim", most_lines=3),
+    "message": _Look("mail", "bold magenta", most_lines=8),
+    "notification": _Look("note", "yellow", most_lines=3),
+    "interrupt": _Look("stop", "yellow", text_style="yellow", most_lines=1),
+    "compaction": _Look("compact", "yellow", text_style="dim", most_lines=2),
+    "hook": _Look("hook", "dim", text_style="dim", most_lines=2),
+    "error": _Look("error", "bold red", text_style="red", most_lines=4),
+    "system": _Look("system", "dim", text_style="dim", most_lines=2),
+    "meta": _Look("meta", "dim", text_style="dim", most_lines=1),
 }
-_LABEL = 7
-_MARGIN = len("12:34 ") + _LABEL + 1
+_LABEL_WIDTH = 7
+_MARGIN = len("12:34 ") + _LABEL_WIDTH + 1
 
 
 def label_of(event: Event) -> tuple[str, str]:
-    """Who or what speaks in an event, and in which style."""
-    label, style = _LOOKS[event.kind][:2]
+    """Return the label that says who or what speaks in an event, and its style."""
+    look = _LOOKS[event.kind]
     if event.kind == "reply" and event.agent_id:
         return "agent", "blue"
     if event.subtype == "instructions":
-        return "brief", style
-    return label, style
+        return "brief", look.label_style
+    return look.label, look.label_style
 
 
 class Conversation:
+    """Draws events one after another. `full` cuts nothing short; `headings` names each session."""
+
     def __init__(self, console: Console, *, full: bool = False, headings: bool = False) -> None:
-        self._console, self._full, self._headings = console, full, headings
+        self._console = console
+        self._full = full
+        self._headings = headings
         self._last: Event | None = None
         self._last_call: str | None = None
-        self._day = self._minute = ""
+        self._day = ""
+        self._minute = ""
 
     def draw(self, event: Event) -> Iterator[str]:
         if event.kind in ("thinking", "reply") and not event.text.strip():
@@ -60,7 +74,7 @@ class Conversation:
         minute = human.local(event.timestamp, "%H:%M") if event.timestamp else ""
         label, label_style = label_of(event)
         clock = minute if label or minute != self._minute else ""
-        margin = f"{paint(clock.ljust(5), 'dim')} {paint(label.ljust(_LABEL), label_style)} "
+        margin = f"{paint(clock.ljust(5), 'dim')} {paint(label.ljust(_LABEL_WIDTH), label_style)} "
         bar = "│ " if event.agent_id else ""
         for line in self._body(event, max(self._console.width - _MARGIN - len(bar), 10)):
             yield (margin + paint(bar, "magenta") + line).rstrip()
@@ -70,18 +84,20 @@ class Conversation:
             self._last_call = event.tool_use_id
 
     def _breaks(self, event: Event) -> Iterator[str]:
+        """Draw what marks a new turn, day, session or subagent before the event."""
         last, console = self._last, self._console
         day = human.local(event.timestamp, "%a %d %b %Y") if event.timestamp else self._day
-        is_other = self._headings and (last is None or last.session_id != event.session_id)
-        if last and (is_other or day != self._day or event.kind in ("prompt", "command")):
+        is_new_session = self._headings and (last is None or last.session_id != event.session_id)
+        if last and (is_new_session or day != self._day or event.kind in ("prompt", "command")):
             yield ""
-        if is_other:
+        if is_new_session:
             place = f"{human.short_id(event.session_id)}  {human.path(event.project)}  {day}"
             yield self._rule(place.strip(), "bold yellow")
         elif day != self._day:
             yield self._rule(day, "dim")
         self._day = day
-        if event.agent_id and event.agent_id != (last and last.agent_id):
+        last_agent = last.agent_id if last else None
+        if event.agent_id and event.agent_id != last_agent:
             name = fit(f"│ subagent {safe_line(event.agent_id)}", console.width - _MARGIN)
             yield " " * _MARGIN + console.paint(name, "magenta")
 
@@ -91,29 +107,36 @@ class Conversation:
 
     def _body(self, event: Event, room: int) -> Iterator[str]:
         paint = self._console.paint
-        style, most = _LOOKS[event.kind][2:]
-        lead, lead_style = self._lead(event)
-        lead = fit(lead, room // 2)
-        style = "red" if event.is_error else style
+        look = _LOOKS[event.kind]
+        prefix, prefix_style = self._prefix(event)
+        prefix = fit(prefix, room // 2)
+        room -= width(prefix)
         text = self._text(event)
-        if self._full or most == _ALL:
-            lines = list(self._wrapped(text, room - width(lead)))
+        if self._full or look.most_lines is None:
+            lines = list(self._wrapped(text, room))
         else:
-            lines = self._abridged(text, room - width(lead), most)
-        for number, line in enumerate(lines):
-            yield (" " * width(lead) if number else paint(lead, lead_style)) + paint(line, style)
+            lines = self._abridged(text, room, look.most_lines)
+        style = "red" if event.is_error else look.text_style
+        start = paint(prefix, prefix_style)
+        for line in lines:
+            yield start + paint(line, style)
+            start = " " * width(prefix)
 
-    def _lead(self, event: Event) -> tuple[str, str]:
+    def _prefix(self, event: Event) -> tuple[str, str]:
+        """Return what stands before the first line of the text, and its style."""
         tool = safe_line(event.tool or "tool")
         if event.kind == "tool_call":
             return f"▸ {tool} ", "cyan"
         if event.kind in ("tool_result", "command_output"):
-            follows = event.tool is None or event.tool_use_id == self._last_call
             mark, style = ("✗", "bold red") if event.is_error else ("└", "dim")
-            return f"  {mark} {'' if follows else f'{tool}: '}", style
+            if event.tool is None or event.tool_use_id == self._last_call:
+                return f"  {mark} ", style
+            return f"  {mark} {tool}: ", style  # its call is not the line above
         if event.kind == "meta":
             return safe_line(f"{event.subtype or 'unknown'} "), "dim"
-        return (f"{safe_line(event.from_)}: " if event.from_ else ""), "magenta"
+        if event.from_:
+            return f"{safe_line(event.from_)}: ", "magenta"
+        return "", ""
 
     def _text(self, event: Event) -> str:
         if event.kind == "tool_call" and self._full and isinstance(event.input, dict):
@@ -127,11 +150,9 @@ class Conversation:
         if event.kind == "tool_result" and not event.text.strip():
             return "(no output)"
         if event.kind == "tool_call" and event.project:
-            return (
-                event.text.replace(f"{event.project}/", "")
-                if len(event.project) > 1
-                else event.text
-            )
+            if event.project == "/":
+                return event.text
+            return event.text.replace(f"{event.project}/", "")
         return event.text.strip("\n").rstrip()
 
     def _wrapped(self, text: str, room: int) -> Iterator[str]:
@@ -139,16 +160,23 @@ class Conversation:
             yield from wrap(line, room)
 
     def _abridged(self, text: str, room: int, most: int) -> list[str]:
-        """The first lines, cut to the width; of a single long line, its first few folds."""
+        """Keep the first `most` lines, each cut to the width. A single line is folded instead."""
         total = text.count("\n") + 1
         if total == 1:
-            folds = list(islice(self._wrapped(text[: room * (most + 1) * 4], room), most + 1))
-            if len(folds) > most:
-                folds[most - 1 :] = [fit(" ".join(folds[most - 1 :]) + " " * room, room)]
-            return folds
-        shown = total if total <= most + 1 else most
+            return self._folded(text, room, most)
+        shown = total if total <= most + 1 else most  # one more line is no longer than its notice
         lines = [
-            fit(safe(n[: room * 8].rstrip()).expandtabs(4), room)
-            for n in text.split("\n", shown)[:shown]
+            fit(safe(line[: room * 8].rstrip()).expandtabs(4), room)
+            for line in text.split("\n", shown)[:shown]
         ]
-        return lines + ([f"… {total - shown:,} more lines"] if total > shown else [])
+        if total > shown:
+            lines.append(f"… {total - shown:,} more lines")
+        return lines
+
+    def _folded(self, line: str, room: int, most: int) -> list[str]:
+        folds = list(islice(self._wrapped(line[: room * (most + 1) * 4], room), most + 1))
+        if len(folds) <= most:
+            return folds
+        # The padding makes the rest too wide in any case, so that it ends in an ellipsis.
+        rest = " ".join(folds[most - 1 :]) + " " * room
+        return [*folds[: most - 1], fit(rest, room)]

@@ -11,32 +11,41 @@ from claudefs.output.conversation import label_of
 from claudefs.output.text import fit, safe, safe_line, width
 from claudefs.transcript.filters import searched_texts
 
+_Spans = list[tuple[int, int]]  # where each match starts and ends within a line
 _MOST_LINES = 3
-_LABEL = 8
-_MARGIN = len("Dec 25 12:34 ") + _LABEL + 1
+_UNLIMITED = 10**9
+_LABEL_WIDTH = 8
+_MARGIN = len("Dec 25 12:34 ") + _LABEL_WIDTH + 1
 
 
 class Excerpts:
+    """Draws events that a search found. `title_of` gives the title of the session being drawn."""
+
     def __init__(
         self, console: Console, pattern: re.Pattern[str], title_of: Callable[[], str], *, full: bool
     ) -> None:
-        self._console, self._pattern, self._title_of, self._full = console, pattern, title_of, full
-        self._session: str | None = ""
+        self._console = console
+        self._pattern = pattern
+        self._title_of = title_of
+        self._full = full
+        self._last: Event | None = None
 
     def draw(self, event: Event) -> Iterator[str]:
         paint = self._console.paint
-        if event.session_id != self._session:
-            yield from [""] * (self._session != "")
-            self._session = event.session_id
+        if self._last is None:
             yield self._heading(event)
+        elif event.session_id != self._last.session_id:
+            yield ""
+            yield self._heading(event)
+        self._last = event
         label, style = label_of(event)
         if event.kind in ("tool_call", "tool_result", "command_output"):
-            label, style = safe_line(event.tool or "output"), "cyan" if event.input else "dim"
+            label = safe_line(event.tool or "output")
+            style = "cyan" if event.input else "dim"
         clock = human.local(event.timestamp, "%b %d %H:%M") if event.timestamp else ""
-        label = fit(label, _LABEL)
-        margin = (
-            f"{paint(clock.ljust(12), 'dim')} {paint(label, style)}{' ' * (_LABEL - width(label))} "
-        )
+        label = fit(label, _LABEL_WIDTH)
+        padding = " " * (_LABEL_WIDTH - width(label))
+        margin = f"{paint(clock.ljust(12), 'dim')} {paint(label, style)}{padding} "
         for line in self._lines(event, max(self._console.width - _MARGIN, 20)):
             yield margin + line
             margin = " " * _MARGIN
@@ -51,42 +60,52 @@ class Excerpts:
     def _lines(self, event: Event, room: int) -> list[str]:
         found = (line for text in searched_texts(event) for line in self._matching(text))
         lines = list(islice(found, None if self._full else _MOST_LINES))
-        if not lines:  # it is context
+        if not lines:  # the event is only context for a match
             return [self._console.paint(fit(safe_line(event.text[: room * 8]), room), "dim")]
-        more = sum(1 for _ in found)
-        shown = [
-            self._highlighted(line, spans, 10**9 if self._full else room) for line, spans in lines
-        ]
-        return shown + [self._console.paint(f"… {human.counted(more, 'more line')}", "dim")] * bool(
-            more
-        )
+        if self._full:
+            room = _UNLIMITED
+        shown = [self._highlighted(line, spans, room) for line, spans in lines]
+        if more := sum(1 for _ in found):
+            shown.append(self._console.paint(f"… {human.counted(more, 'more line')}", "dim"))
+        return shown
 
-    def _matching(self, text: str) -> Iterator[tuple[str, list[tuple[int, int]]]]:
-        """Each line in which a match starts, with the matches' places in it."""
-        start, end, spans = 0, -1, list[tuple[int, int]]()
+    def _matching(self, text: str) -> Iterator[tuple[str, _Spans]]:
+        """Yield each line in which a match starts, with the matches' places in it."""
+        start, end = 0, -1  # of the current line
+        spans: _Spans = []
         for match in self._pattern.finditer(text):
             if match.start() > end:
                 if spans:
                     yield text[start:end], spans
-                start, end = text.rfind("\n", 0, match.start()) + 1, text.find("\n", match.start())
-                end, spans = len(text) if end < 0 else end, []
+                spans = []
+                start = text.rfind("\n", 0, match.start()) + 1
+                end = text.find("\n", match.start())
+                if end < 0:
+                    end = len(text)
             spans.append((match.start() - start, min(match.end(), end) - start))
         if spans:
             yield text[start:end], spans
 
-    def _highlighted(self, line: str, spans: list[tuple[int, int]], room: int) -> str:
+    def _highlighted(self, line: str, spans: _Spans, room: int) -> str:
+        """Cut a line to the part around its first match, and colour the matches."""
+
         def clean(text: str) -> str:
             return re.sub(r"\s+", " ", safe(text[: room * 8]))
 
-        first, last = spans[0]
-        lead = clean(line[max(first - room * 2, 0) : first]).lstrip()
-        lead = fit(lead, max(room // 3, room - (len(line) - first), 1), keep_end=True)
-        parts, last = [(lead, "")], first
+        position, _ = spans[0]
+        # What precedes the first match gets a third of the room, or all that the rest leaves.
+        room_before = max(room // 3, room - (len(line) - position), 1)
+        before = clean(line[max(position - room * 2, 0) : position]).lstrip()
+        parts = [(fit(before, room_before, keep_end=True), "")]
         for start, end in spans[:room]:
-            parts += [(clean(line[last:start]), ""), (clean(line[start:end]), "bold red")]
-            last = end
+            parts.append((clean(line[position:start]), ""))
+            parts.append((clean(line[start:end]), "bold red"))
+            position = end
+        parts.append((clean(line[position:]), ""))
         shown = ""
-        for text, style in [*parts, (clean(line[last:]), "")]:
-            shown += self._console.paint(fit(text, room) if room > 0 else "", style)
+        for text, style in parts:
+            if room <= 0:
+                break
+            shown += self._console.paint(fit(text, room), style)
             room -= width(text)
         return shown

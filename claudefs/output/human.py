@@ -9,8 +9,11 @@ _UNITS = ((86400, "d"), (3600, "h"), (60, "m"))
 
 
 def span(seconds: float) -> str:
-    size, unit = next(((s, u) for s, u in _UNITS if seconds >= s), (1, "s"))
-    return f"{int(max(seconds, 0) // size)}{unit}"
+    """Give a length of time in its largest whole unit, such as "3h"."""
+    for length, unit in _UNITS:
+        if seconds >= length:
+            return f"{int(seconds // length)}{unit}"
+    return f"{int(max(seconds, 0))}s"
 
 
 def since(timestamp: str | None) -> str:
@@ -18,11 +21,12 @@ def since(timestamp: str | None) -> str:
 
 
 def ago(timestamp: str | None) -> str:
+    """Give a recent time as "3h ago", and any other as its date."""
     if not timestamp:
         return ""
-    seconds = epoch_now() - to_epoch(timestamp)
-    if not -60 < seconds < 60 * 86400:
+    if not _is_recent(timestamp):
         return local(timestamp, "%Y-%m-%d")
+    seconds = epoch_now() - to_epoch(timestamp)
     return "just now" if seconds < 10 else f"{span(seconds)} ago"
 
 
@@ -35,10 +39,12 @@ def local(timestamp: str, form: str = "%Y-%m-%d %H:%M") -> str:
 
 
 def when(timestamp: str | None) -> str:
+    """Give the local date and time, and how long ago that is if it is recent."""
     if not timestamp:
         return ""
-    relative = ago(timestamp)
-    return local(timestamp) + ("" if "-" in relative else f" ({relative})")
+    if _is_recent(timestamp):
+        return f"{local(timestamp)} ({ago(timestamp)})"
+    return local(timestamp)
 
 
 def size(count: int) -> str:
@@ -56,10 +62,11 @@ def dollars(amount: float | None) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def path(full: str | None) -> str:
+    """Shorten the home directory to `~`."""
     home = os.path.expanduser("~")
     if full and len(home) > 1 and f"{full}{os.sep}".startswith(home + os.sep):
         return "~" + full[len(home) :]
@@ -67,12 +74,20 @@ def path(full: str | None) -> str:
 
 
 def short_id(name: str | None) -> str:
-    """A prefix of a UUID is enough to name a session; other names stay whole."""
-    return (name[:8] if len(name) == 36 and name[8] == "-" else name) if name else ""
+    """Cut a UUID to a prefix that is enough to name a session. Other names stay whole."""
+    if name and len(name) == 36 and name[8] == "-":
+        return name[:8]
+    return name or ""
+
+
+def _is_recent(timestamp: str) -> bool:
+    """Whether it lies in the last 60 days. Another machine's clock may be a minute ahead."""
+    return -60 < epoch_now() - to_epoch(timestamp) < 60 * 86400
 
 
 def _scaled(count: int, units: tuple[str, ...]) -> str:
     value, power = float(count), 0
     while value >= 999.5 and power < len(units) - 1:
         value, power = value / 1000, power + 1
-    return f"{value:.{int(power > 0 and value < 9.95)}f}{units[power]}"
+    decimals = 1 if power > 0 and value < 9.95 else 0
+    return f"{value:.{decimals}f}{units[power]}"

@@ -9,6 +9,7 @@ _WIDEST = 100
 
 
 def rendered(text: str, console: Console) -> str:
+    # These take over 50 ms to import, and output to a pipe is not rendered.
     from rich.console import Console as RichConsole
     from rich.markdown import Markdown
 
@@ -18,6 +19,9 @@ def rendered(text: str, console: Console) -> str:
         for part in token.children or ():
             part.content = safe(part.content)  # character references are decoded by now
     sink = io.StringIO()
-    system = "standard" if console.color else None
-    RichConsole(file=sink, width=min(console.width, _WIDEST), color_system=system).print(document)  # type: ignore[arg-type]
+    RichConsole(
+        file=sink,
+        width=min(console.width, _WIDEST),
+        color_system="standard" if console.color else None,
+    ).print(document)
     return "".join(f"{line.rstrip()}\n" for line in sink.getvalue().splitlines())

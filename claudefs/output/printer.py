@@ -1,6 +1,6 @@
 """The one way out for records: a table, tab-separated lines, JSON or NDJSON."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from claudefs import codec
@@ -8,36 +8,50 @@ from claudefs.codec import Json
 from claudefs.errors import UsageError
 from claudefs.model import to_json
 from claudefs.output.console import Console
-from claudefs.output.table import Column, as_cell, card, key, table
+from claudefs.output.table import Column, as_cell, card, table
 from claudefs.output.text import escaped, safe, safe_json
+
+_UUID_WIDTH = 36
 
 
 class View(NamedTuple):
-    """How a kind of record is shown: its stable columns in a pipe, and those on a terminal."""
+    """How a kind of record is shown.
+
+    `piped` names the keys that a pipe gets, which stay the same between releases, and `columns`
+    are for a terminal. `cell_values` simplifies the values of some keys wherever they are printed
+    as cells and not as JSON.
+    """
 
     record: type
     piped: tuple[str, ...]
     columns: tuple[Column, ...] = ()
+    cell_values: Mapping[str, Callable[[Any], Any]] = {}
+
+    def cell_value(self, name: str, row: Json) -> Any:
+        simplify = self.cell_values.get(name)
+        return simplify(row[name]) if simplify else row[name]
 
 
 class Printer:
-    """`form` is table, json, ndjson or nul."""
+    """Prints records in the `form` table, json, ndjson or nul, narrowed to `fields` if given."""
 
     def __init__(self, console: Console, form: str, fields: list[str] | None) -> None:
         self.console, self.form, self.fields = console, form, fields
 
     @property
     def takes_drawings(self) -> bool:
-        """Whether a command's own layout will do, or the bare records were asked for."""
+        """Whether a command may print its own layout, as no format or fields were asked for."""
         return self.form == "table" and not self.fields
 
     @property
     def for_people(self) -> bool:
+        """Whether a command's own layout would go to a terminal."""
         return self.takes_drawings and self.console.terminal
 
     def check_fields(self, keys: list[str]) -> None:
-        if wrong := [name for name in self.fields or () if name not in keys]:
-            raise UsageError(f"there is no field {wrong[0]!r}; choose from {', '.join(keys)}")
+        for name in self.fields or ():
+            if name not in keys:
+                raise UsageError(f"there is no field {name!r}; choose from {', '.join(keys)}")
 
     def rows(self, records: Iterable[Any], view: View, empty: str = "") -> int:
         """Print a listing, and return its length. `empty` says why there may be nothing."""
@@ -54,6 +68,7 @@ class Printer:
         return count
 
     def one(self, record: Any, view: View) -> None:
+        """Print a single record: a card on a terminal, and an object in JSON."""
         row = _as_row(record)
         if self.form == "json":
             self.json(codec.dumps(self._picked(row), indent=True) + b"\n")
@@ -101,6 +116,7 @@ class Printer:
         self.console.write(safe(text) if self.console.terminal else text)
 
     def json(self, data: bytes) -> None:
+        """Print encoded JSON, escaping on a terminal what that would obey or could not show."""
         if self.console.terminal:
             self.console.write(safe_json(data.decode(errors="replace"), self.console.has_unicode))
         else:
@@ -108,8 +124,7 @@ class Printer:
 
     def _columns(self, view: View) -> tuple[Column, ...]:
         if self.fields or not view.columns:
-            names = self.fields or view.piped
-            return tuple(Column(name.upper(), key(name), least=36) for name in names)
+            return tuple(_plain_column(view, name) for name in self.fields or view.piped)
         return view.columns
 
     def _picked(self, row: Json) -> Json:
@@ -118,14 +133,20 @@ class Printer:
     def _each(self, rows: Iterable[Json], view: View, endless: bool = False) -> int:
         if self.form in ("json", "ndjson"):
             return self.encoded((codec.dumps(self._picked(row)) for row in rows), endless=endless)
-        names, count = self.fields or view.piped, 0
+        names = self.fields or view.piped
+        count = 0
         for row in rows:
             count += 1
+            values = [view.cell_value(name, row) for name in names]
             if self.form == "nul":
-                self.document("".join(as_cell(row[n]).replace("\0", "") + "\0" for n in names))
+                self.document("".join(as_cell(value).replace("\0", "") + "\0" for value in values))
             else:
-                self.console.write("\t".join(_piped(row[name]) for name in names) + "\n")
+                self.console.write("\t".join(map(_piped, values)) + "\n")
         return count
+
+
+def _plain_column(view: View, name: str) -> Column:
+    return Column(name.upper(), lambda row: as_cell(view.cell_value(name, row)), least=_UUID_WIDTH)
 
 
 def _as_row(record: Any) -> Json:

@@ -1,4 +1,7 @@
-"""A session's landmarks as a tree. A run of turns stays on one level; only side roads indent."""
+"""A session's turns, subagents and forks as a tree.
+
+Turns that follow each other stay on one level. Only what branches off them is indented.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -16,6 +19,7 @@ _STYLES = {"prompt": "", "command": "green", "compaction": "yellow", "subagent":
 
 
 def draw_tree(nodes: list[TreeNode], console: Console) -> Iterator[str]:
+    """Draw one line for each node. Each must come after its parent."""
     below, rewound = _levels(nodes)
     for prefix, node in branches(below[None], lambda node: below[node.id]):
         clock = human.local(node.timestamp, "%H:%M ") if node.timestamp else ""
@@ -26,21 +30,24 @@ def draw_tree(nodes: list[TreeNode], console: Console) -> Iterator[str]:
         text = safe_line(text).rstrip()
         if console.terminal:
             text = fit(text, max(console.width - width(prefix + clock), 20))
-        style = _STYLES.get(node.kind, "bold" if node.active else "cyan")
-        is_abandoned = node.kind in _STYLES and not node.active
-        yield console.paint(prefix + clock, "dim") + console.paint(
-            text, "dim" if is_abandoned else style
-        )
+        yield console.paint(prefix + clock, "dim") + console.paint(text, _style(node))
+
+
+def _style(node: TreeNode) -> str:
+    if node.kind in _STYLES:
+        return _STYLES[node.kind] if node.active else "dim"
+    return "bold" if node.active else "cyan"
 
 
 def _levels(nodes: list[TreeNode]) -> tuple[dict[str | None, list[TreeNode]], set[str]]:
-    """What is drawn under each node, and the turns at which abandoned branches begin."""
+    """Return the nodes to draw under each id, and the ids of turns that begin a rewound branch."""
     by_id = {node.id: node for node in nodes}
     below: dict[str | None, list[TreeNode]] = defaultdict(list)
     level_of: dict[str, str | None] = {}
     rewound = set()
     for node in nodes:
-        parent, level = by_id.get(node.parent or ""), node.parent
+        parent = by_id.get(node.parent or "")
+        level = node.parent
         if parent and node.kind in _TURNS:
             if parent.active and not node.active:
                 rewound.add(node.id)

@@ -1,6 +1,7 @@
 """Task dependencies as a tree, as Mermaid, or as DOT. An arrow means "blocks"."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from claudefs.model.dependencies import Dependencies, spell_chain
 from claudefs.model.work import Task
@@ -9,10 +10,17 @@ from claudefs.output.text import fit, safe_line, width
 from claudefs.output.tree import branches
 from claudefs.output.views.work import icon, status_style
 
-Graphs = dict[str, Dependencies]
+Graphs = dict[str, Dependencies]  # by the name of the task list
+
+
+class _Edge(NamedTuple):
+    blocker: str
+    task: str
+    blocker_exists: bool
 
 
 def faults(graph: Dependencies) -> list[str]:
+    """Describe the graph's cycles and missing blockers, one a line."""
     found = [f"cycle: {spell_chain(cycle)}" for cycle in graph.cycles()]
     found += [f"missing blocker: #{task} waits for #{blocker}" for task, blocker in graph.missing]
     return list(map(safe_line, found))
@@ -20,8 +28,10 @@ def faults(graph: Dependencies) -> list[str]:
 
 def as_tree(graphs: Graphs, console: Console) -> Iterator[str]:
     for number, (name, graph) in enumerate(graphs.items()):
+        if number > 0:
+            yield ""
         if len(graphs) > 1:
-            yield "\n" * bool(number) + console.paint(safe_line(name), "bold")
+            yield console.paint(safe_line(name), "bold")
         yield from _tree(graph, console)
         yield from (console.paint(fault, "red") for fault in faults(graph))
 
@@ -36,12 +46,13 @@ def _tree(graph: Dependencies, console: Console) -> Iterator[str]:
 
     # Tasks on a cycle have no root above them, so every task gets its chance to be one.
     for root in sorted(graph.tasks, key=lambda name: bool(graph.blockers[name])):
-        for prefix, name in branches([] if root in drawn else [root], children):
+        if root in drawn:
+            continue
+        for prefix, name in branches([root], children):
             task = graph.tasks[name]
             text = safe_line(f"#{name} (see above)" if name in drawn else _label(task))
-            text = (
-                fit(text, max(console.width - width(prefix) - 4, 20)) if console.terminal else text
-            )
+            if console.terminal:
+                text = fit(text, max(console.width - width(prefix) - len("[ ] "), 20))
             mark = console.paint(icon(task.status), status_style(task.status))
             text = console.paint(text, "dim" if name in drawn else "")
             yield f"{console.paint(prefix, 'dim')}{mark} {text}"
@@ -56,7 +67,9 @@ def as_mermaid(graphs: Graphs) -> Iterator[str]:
         nodes, edges = _parts(number, graph)
         yield f'  subgraph list{number}["{quoted(safe_line(name))}"]'
         yield from (f'    {node}["{quoted(label)}"]' for node, label in nodes)
-        yield from (f"    {start} {'-->' if real else '-.->'} {end}" for start, end, real in edges)
+        for edge in edges:
+            arrow = "-->" if edge.blocker_exists else "-.->"
+            yield f"    {edge.blocker} {arrow} {edge.task}"
         yield "  end"
         yield from (f"  %% {fault}" for fault in faults(graph))
 
@@ -70,21 +83,27 @@ def as_dot(graphs: Graphs) -> Iterator[str]:
         nodes, edges = _parts(number, graph)
         yield f'  subgraph cluster_{number} {{\n    label="{quoted(safe_line(name))}";'
         yield from (f'    {node} [label="{quoted(label)}"];' for node, label in nodes)
-        yield from (f"    {a} -> {b}{'' if real else ' [style=dashed]'};" for a, b, real in edges)
+        for edge in edges:
+            attributes = "" if edge.blocker_exists else " [style=dashed]"
+            yield f"    {edge.blocker} -> {edge.task}{attributes};"
         yield "  }"
         yield from (f"  // {fault}." for fault in faults(graph))
     yield "}"
 
 
-def _parts(
-    number: int, graph: Dependencies
-) -> tuple[list[tuple[str, str]], list[tuple[str, str, bool]]]:
-    """Nodes with their labels, and edges, under names that need no quoting."""
+def _parts(number: int, graph: Dependencies) -> tuple[list[tuple[str, str]], list[_Edge]]:
+    """List the nodes with their labels, and the edges, under names that need no quoting."""
     labels = {name: f"{icon(task.status)} {_label(task)}" for name, task in graph.tasks.items()}
     labels |= {blocker: f"#{blocker} (missing)" for _, blocker in graph.missing}
     node = {name: f"t{number}_{place}" for place, name in enumerate(labels, 1)}
-    edges = [(node[a], node[b], True) for a, blocked in graph.blocks.items() for b in blocked]
-    edges += [(node[blocker], node[task], False) for task, blocker in graph.missing]
+    edges = [
+        _Edge(node[blocker], node[task], blocker_exists=True)
+        for blocker, blocked in graph.blocks.items()
+        for task in blocked
+    ]
+    edges += [
+        _Edge(node[blocker], node[task], blocker_exists=False) for task, blocker in graph.missing
+    ]
     return [(node[name], safe_line(label)) for name, label in labels.items()], edges
 
 

@@ -15,7 +15,7 @@ from claudefs.output.views.work import icon
 _STATUS_STYLES = {"waiting": "bold yellow", "busy": "green", "idle": ""}
 _ACTION_STYLES = {"created": "green", "updated": "yellow", "deleted": "red"}
 _TOOL_MARKS = {"tool_call": "▸ ", "tool_result": "└ "}
-_TELLING_KEYS = ("status", "owner", "title", "read", "running", "project", "subject")
+_KEYS_WORTH_SHOWING = ("status", "owner", "title", "read", "running", "project", "subject")
 
 
 def _status_style(process: Json) -> str:
@@ -43,7 +43,8 @@ PROCESSES = View(
 CHANGES = View(Change, ("timestamp", "resource", "action", "path", "record"))
 
 
-def _gist(resource: str, row: Json) -> str:
+def _summary(resource: str, row: Json) -> str:
+    """Describe a record of any kind in one line."""
     session = human.short_id(row.get("session_id"))
     match resource:
         case "session":
@@ -68,12 +69,15 @@ def _gist(resource: str, row: Json) -> str:
 
 
 def draw_change(console: Console, change: Change) -> Iterator[str]:
-    was = [
-        f"{k} was {as_cell(v) or 'empty'}"
-        for k, v in (change.previous or {}).items()
-        if k in _TELLING_KEYS
+    """Draw a change as one line: when, what, and the values that it replaced."""
+    text = _summary(change.resource, change.record)
+    replaced = [
+        f"{name} was {as_cell(value) or 'empty'}"
+        for name, value in (change.previous or {}).items()
+        if name in _KEYS_WORTH_SHOWING
     ]
-    text = _gist(change.resource, change.record) + (f" ({', '.join(was)})" if was else "")
+    if replaced:
+        text += f" ({', '.join(replaced)})"
     clock = console.paint(human.local(change.timestamp, "%H:%M:%S"), "dim")
     action = console.paint(change.action, _ACTION_STYLES[change.action])
     text = fit(safe_line(text), max(console.width - len("12:34:56 message created "), 10))

@@ -17,21 +17,27 @@ def _state_style(session: Json) -> str:
 
 
 def _prompt(session: Json) -> str:
-    return "" if session["first_prompt"] == session["title"] else session["first_prompt"] or ""
+    if session["first_prompt"] == session["title"]:
+        return ""
+    return session["first_prompt"] or ""
 
 
 def _file(session: Json) -> str:
-    path = human.path(session["path"])
-    return path and f"{path} ({human.size(session['size'])})"
+    if not session["path"]:
+        return ""
+    return f"{human.path(session['path'])} ({human.size(session['size'])})"
+
+
+def _size(session: Json) -> str:
+    return "" if session["gone"] else human.size(session["size"])
 
 
 def _title_style(session: Json) -> str:
-    source = session["title_source"]
-    return "bold" if source == "custom" else "dim" if source == "id" else ""
+    return {"custom": "bold", "id": "dim"}.get(session["title_source"], "")
 
 
 def _place(row: Json) -> str:
-    return human.path(row["project"]) or f"{row['folder']}"
+    return human.path(row["project"]) or str(row["folder"])
 
 
 def _count(number: int) -> str:
@@ -53,9 +59,24 @@ def _tokens(session: Json) -> str:
     return ", ".join(counts) if session["responses"] else ""
 
 
+def _cost(session: Json) -> str:
+    return human.dollars(session["cost_usd"]) if session["responses"] else ""
+
+
+def _paths(paths: list[str]) -> str:
+    return "\n".join(map(human.path, paths))
+
+
 def _agents(agents: list[Json]) -> str:
-    parts = ((a["id"], a["name"] or a["type"], a["description"]) for a in agents)
-    return "\n".join("  ".join(filter(None, part)) for part in parts)
+    lines = []
+    for agent in agents:
+        parts = (agent["id"], agent["name"] or agent["type"], agent["description"])
+        lines.append("  ".join(filter(None, parts)))
+    return "\n".join(lines)
+
+
+def _project(project: Json) -> str:
+    return human.path(project["project"]) or "?"
 
 
 SESSIONS = View(
@@ -68,7 +89,7 @@ SESSIONS = View(
         Column("PROJECT", _place, "blue", least=12, spare=1, keep_end=True),
         Column("BRANCH", key("branch"), "green", least=10, spare=3),
         Column("MSGS", key("messages", _count), spare=2, right=True),
-        Column("SIZE", lambda s: "" if s["gone"] else human.size(s["size"]), "dim", 0, 4, True),
+        Column("SIZE", _size, "dim", spare=4, right=True),
         Column("TITLE", key("title"), _title_style, least=24),
     ),
 )
@@ -81,7 +102,7 @@ DETAILS = View(
         Column("Session", key("id"), "yellow"),
         Column("State", _state, _state_style),
         Column("Project", _place, "blue"),
-        Column("AgentThread", key("branch"), "green"),
+        Column("Branch", key("branch"), "green"),
         Column("Created", key("created", human.when)),
         Column("Modified", key("modified", human.when)),
         Column("Prompt", _prompt, least=1),
@@ -92,8 +113,8 @@ DETAILS = View(
         Column("Errors", key("errors", _count), "red"),
         Column("Compactions", key("compactions", _count)),
         Column("Tokens", _tokens, least=1),
-        Column("Cost", lambda s: human.dollars(s["cost_usd"]) if s["responses"] else ""),
-        Column("Changed", lambda s: "\n".join(map(human.path, s["files_changed"]))),
+        Column("Cost", _cost),
+        Column("Changed", key("files_changed", _paths)),
         Column("Subagents", key("agents", _agents), least=1),
         Column("Continues", key("continues"), "yellow"),
         Column("Continued by", key("continued_by", "\n".join), "yellow"),
@@ -106,9 +127,7 @@ PROJECTS = View(
     Project,
     ("project", "folder", "sessions", "size", "modified"),
     (
-        Column(
-            "PROJECT", key("project", lambda p: human.path(p) or "?"), "blue", 24, keep_end=True
-        ),
+        Column("PROJECT", _project, "blue", least=24, keep_end=True),
         Column("SESSIONS", key("sessions", _count), right=True),
         Column("SIZE", key("size", human.size), right=True),
         Column("ACTIVE", key("modified", human.ago), "dim"),

@@ -22,11 +22,19 @@ def recipient(row: Json) -> str:
 
 
 def member_names(team: Json) -> str:
-    return ", ".join(m["name"] for m in team["members"] if m["status"] != "shut_down")
+    """List the members that have not shut down."""
+    present = [member for member in team["members"] if member["status"] != "shut_down"]
+    return ", ".join(_names(present))
+
+
+def _names(members: list[Json]) -> list[str]:
+    return [member["name"] for member in members]
 
 
 def _running(team: Json) -> str:
-    return {True: "running", False: "ended", None: ""}[team["running"]]
+    if team["running"] is None:
+        return ""
+    return "running" if team["running"] else "ended"
 
 
 def _running_style(team: Json) -> str:
@@ -35,6 +43,10 @@ def _running_style(team: Json) -> str:
 
 def _unread(team: Json) -> str:
     return str(sum(member["unread"] for member in team["members"]) or "")
+
+
+def _message_style(message: Json) -> str:
+    return "italic" if message["payload"] else ""
 
 
 def _own_color(row: Json) -> str:
@@ -53,6 +65,7 @@ TEAMS = View(
         Column("MEMBERS", member_names, least=22),
         Column("DESCRIPTION", key("description"), "dim", least=16, spare=2),
     ),
+    cell_values={"members": _names},
 )
 TEAM = TEAMS._replace(
     columns=(
@@ -87,7 +100,7 @@ MESSAGES = View(
         Column("SENT", key("timestamp", human.ago), "dim", spare=1),
         Column("FROM", key("from"), _own_color, least=10),
         Column("TO", recipient, "yellow", least=12),
-        Column("MESSAGE", message_line, lambda m: "italic" if m["payload"] else "", least=30),
+        Column("MESSAGE", message_line, _message_style, least=30),
     ),
 )
 RECEIPTS = View(

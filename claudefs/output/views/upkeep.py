@@ -1,5 +1,6 @@
 """Findings, and what an archive run did."""
 
+import os
 from collections.abc import Iterator
 from itertools import groupby
 
@@ -11,7 +12,7 @@ from claudefs.output.text import fit, safe_line, wrap
 
 ARCHIVED = View(Archived, ("action", "size", "path"))
 FINDINGS = View(Finding, ("severity", "check", "path", "line", "text", "advice"))
-_MOST_ALIKE = 10
+_MOST_NOTES_OF_A_KIND = 10
 
 
 def draw_archived(console: Console, done: Archived) -> Iterator[str]:
@@ -21,25 +22,24 @@ def draw_archived(console: Console, done: Archived) -> Iterator[str]:
 
 
 def draw_findings(console: Console, findings: list[Finding], root: str) -> Iterator[str]:
-    """Those of a kind stand together, with their advice once."""
-    for (severity, check, advice), group in groupby(
-        findings, lambda f: (f.severity, f.check, f.advice)
-    ):
+    """Draw findings in groups of one kind, each with its advice once. Paths are from `root`."""
+    groups = groupby(findings, lambda finding: (finding.severity, finding.check, finding.advice))
+    for (severity, check, advice), group in groups:
         alike = list(group)
-        yield console.paint(
-            f"{severity}: {check}", "bold red" if severity == "error" else "bold yellow"
-        )
-        shown = alike if severity == "error" else alike[:_MOST_ALIKE]
+        is_error = severity == "error"
+        yield console.paint(f"{severity}: {check}", "bold red" if is_error else "bold yellow")
+        shown = alike if is_error else alike[:_MOST_NOTES_OF_A_KIND]
         for finding in shown:
-            place = finding.path.removeprefix(root)[1:] + (
-                f":{finding.line}" if finding.line else ""
-            )
-            yield "  " + console.paint(safe_line(place), "blue")
-            yield from (f"    {line}" for line in wrap(safe_line(finding.text), console.width - 4))
+            yield "  " + console.paint(safe_line(_place(finding, root)), "blue")
+            for line in wrap(safe_line(finding.text), console.width - 4):
+                yield f"    {line}"
         if len(alike) > len(shown):
             yield f"  and {len(alike) - len(shown):,} more; --json lists all"
-        yield from (
-            console.paint(f"  {line}", "dim")
-            for line in wrap(f"→ {safe_line(advice)}", console.width - 2)
-        )
+        for line in wrap(f"→ {safe_line(advice)}", console.width - 2):
+            yield console.paint(f"  {line}", "dim")
         yield ""
+
+
+def _place(finding: Finding, root: str) -> str:
+    path = os.path.relpath(finding.path, root)
+    return f"{path}:{finding.line}" if finding.line else path

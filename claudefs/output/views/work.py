@@ -4,7 +4,7 @@ from claudefs.codec import Json
 from claudefs.model.work import Plan, PlanText, Task, Todo
 from claudefs.output import human
 from claudefs.output.printer import View
-from claudefs.output.table import Column, key
+from claudefs.output.table import Column, as_cell, key
 
 _ICONS = {"in_progress": "[=]", "completed": "[X]", "deleted": "[-]"}
 _STYLES = {"in_progress": "yellow", "completed": "green", "deleted": "dim"}
@@ -27,11 +27,21 @@ def _numbers(ids: list[str]) -> str:
 
 
 def _blockers(task: Json) -> str:
-    return "" if task["ready"] or task["status"] != "pending" else _numbers(task["blocked_by"])
+    is_waiting = task["status"] == "pending" and not task["ready"]
+    return _numbers(task["blocked_by"]) if is_waiting else ""
 
 
 def _status(task: Json) -> str:
-    return f"{icon(task['status'])} {task['status']}{', ready' * task['ready']}"
+    status = f"{icon(task['status'])} {task['status']}"
+    return f"{status}, ready" if task["ready"] else status
+
+
+def _metadata(task: Json) -> str:
+    return as_cell(task["metadata"]) if task["metadata"] else ""
+
+
+def _short_ids(ids: list[str]) -> str:
+    return " ".join(map(human.short_id, ids))
 
 
 TASKS = View(
@@ -55,7 +65,7 @@ TASK = TASKS._replace(
         Column("Doing", key("active_form"), least=1),
         Column("Blocked by", key("blocked_by", _numbers), least=1),
         Column("Blocks", key("blocks", _numbers), least=1),
-        Column("Metadata", lambda task: key("metadata")(task) if task["metadata"] else "", least=1),
+        Column("Metadata", _metadata, least=1),
         Column("Description", key("description"), least=1),
     )
 )
@@ -75,13 +85,7 @@ PLANS = View(
     (
         Column("NAME", key("name"), "yellow", least=16),
         Column("MODIFIED", key("modified", human.ago), "dim"),
-        Column(
-            "SESSIONS",
-            key("session_ids", lambda ids: " ".join(map(human.short_id, ids))),
-            "dim",
-            8,
-            1,
-        ),
+        Column("SESSIONS", key("session_ids", _short_ids), "dim", least=8, spare=1),
         Column("TITLE", key("title"), least=26),
     ),
 )
