@@ -1,5 +1,6 @@
 """What can go wrong: exceptions that end a call, and damage that does not."""
 
+import difflib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
@@ -11,6 +12,10 @@ class ClaudefsError(Exception):
 
 class UsageError(ClaudefsError):
     """An argument makes no sense, or a name matches nothing or several things."""
+
+
+class BadValueError(UsageError, ValueError):
+    """An argument has a value that the function does not know."""
 
 
 class AmbiguousError(UsageError):
@@ -51,27 +56,29 @@ OnDamage = Callable[[Damage], None]
 
 
 def ignore(_: object) -> None:
-    """The callback of a caller who does not want to know."""
+    """Do nothing. This is the default for every callback."""
 
 
 def unreadable(path: str, error: OSError) -> Damage:
+    """Describe a file or folder that could not be opened or read."""
     return Damage(path, None, f"cannot be read: {error.strerror or error}", "unreadable")
 
 
 def unknown_name(what: str, name: str, known: Iterable[str], advice: str = "") -> UsageError:
-    """An error that offers the nearest names, or else the first few."""
-    import difflib
-
+    """Make the error for a name that matches nothing. It offers the nearest known names."""
     names = sorted(set(known))
     message = f"no {what} matches {name!r}"
     if near := difflib.get_close_matches(name, names, n=3):
         message += f"; did you mean {' or '.join(near)}?"
     elif names:
-        message += f"; known: {', '.join(names[:8])}{', ...' * (len(names) > 8)}"
+        message += f"; known: {', '.join(names[:8])}"
+        if len(names) > 8:
+            message += ", ..."
     return UsageError(f"{message} ({advice})" if advice else message)
 
 
 def ambiguous_name(what: str, name: str, candidates: list[str]) -> UsageError:
+    """Make the error for a name that matches several things. It lists the first of them."""
     shown = "".join(f"\n  {candidate}" for candidate in candidates[:10])
     more = f"\n  and {len(candidates) - 10} more" if len(candidates) > 10 else ""
     return AmbiguousError(f"{name!r} matches {len(candidates)} {what}:{shown}{more}")

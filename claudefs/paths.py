@@ -3,12 +3,17 @@
 import ntpath
 import os
 import re
+import struct
 import sys
+import unicodedata
+
+from claudefs.errors import BadValueError
 
 _LONGEST_NAME = 200
 
 
 def is_windows_path(path: str) -> bool:
+    """Whether the path begins with a drive or names a network share."""
     return path.startswith("\\\\") or (path[1:2] == ":" and path[2:3] in ("", "\\", "/"))
 
 
@@ -24,8 +29,6 @@ def real_path(path: str) -> str:
 def comparable(path: str) -> str:
     """A form in which two spellings of one directory are equal."""
     if not path.isascii():
-        import unicodedata
-
         path = unicodedata.normalize("NFC", path)
     if is_windows_path(path):
         path = path.replace("\\", "/").lower()
@@ -48,7 +51,7 @@ def encode_path(path: str, rule: str = "client") -> str:
     if rule == "claudeteam":
         return re.sub(r"[\\/:.]", "-", path)
     if rule != "client":
-        raise ValueError(f"unknown rule {rule!r}")
+        raise BadValueError(f"unknown rule {rule!r}; choose from client, associate, claudeteam")
     name = dashed(path)
     return name if len(name) <= _LONGEST_NAME else f"{name[:_LONGEST_NAME]}-{_js_hash(path)}"
 
@@ -59,8 +62,9 @@ def dashed(text: str, keep: str = "") -> str:
 
 
 def _js_hash(text: str) -> str:
+    """Compute the client's suffix for a long name: a 32-bit hash of UTF-16 units, in base 36."""
     number = 0
-    for unit in memoryview(text.encode("utf-16", "surrogatepass")[2:]).cast("H"):
+    for (unit,) in struct.iter_unpack("<H", text.encode("utf-16-le", "surrogatepass")):
         number = (number * 31 + unit) % 2**32
     number = min(number, 2**32 - number)  # the absolute value of the signed result
     digits = ""

@@ -1,28 +1,21 @@
 """The conventions that every command shares."""
 
-import json
 import os
 import subprocess
 import sys
 
-import click
 import pytest
 from build import assistant, at, call, result, sid, user
 from drive import FIXTURES, command, get, need, on_terminal, run, screen, without_colour
 from rich.cells import cell_len
 
+from claudefs import UsageError, encode_path
 from claudefs.cli.command import manual_of
-from claudefs.cli.top import cli
+from tools.manual import commands
 
 HOSTILE = "a\x1b]0;title\x07b\x1b[2Jc\x9bd\u202ee\rf [red]g[/red] :smile:"
-
-
-def leaves(group=cli, path=()):
-    for name in group.list_commands(None):
-        found = group.get_command(None, name)
-        yield (*path, name), found
-        if isinstance(found, click.Group):
-            yield from leaves(found, (*path, name))
+COMMANDS = {name.removeprefix("claudefs "): found for name, found in commands() if " " in name}
+HUGE = "9" * 20
 
 
 def test_a_pipe_gets_one_escaped_line_a_record(home):
@@ -31,17 +24,95 @@ def test_a_pipe_gets_one_escaped_line_a_record(home):
     assert run("cat", path, "--fields", "text,kind", "-0").out == "a\tb\nc\\d\x1b\0prompt\0"
 
 
-def test_fields_pick_and_order_and_teach(home):
+def test_fields_pick_keys_in_order_and_a_wrong_one_lists_them(home):
     home.session(1, user("hi"))
     assert list(get("sessions", "--fields", "title,id")[0]) == ["title", "id"]
     assert "first_prompt" in run("sessions", "--fields", "titel", status=2).err
 
 
-def test_options_go_anywhere(home):
+@pytest.mark.parametrize(
+    ("words", "usual"),
+    [
+        ("--json sessions show latest", "sessions show latest --json"),
+        ("sessions --format json show -p /w latest", "sessions show latest --json"),
+        ("--since 2026-03-01 sessions", "sessions --since 2026-03-01"),
+        ("-n 1 tail latest", "tail latest -n 1"),
+        ("-qn1 tail latest", "tail latest -n 1"),
+        ("-qp /w/shop sessions", "sessions -p /w/shop"),
+        ("-e tail grep", "grep -e tail"),
+        ("--branch show sessions", "sessions list --branch show"),
+        ("sessions --branch show", "sessions list --branch show"),
+        ("-n archive tail", "archive tail --dry-run"),
+        ("--color grep never", "grep never"),
+    ],
+)
+def test_options_go_before_or_after_the_command(home, words, usual):
+    home.session(1, user("tail", gitBranch="show"), assistant("never", gitBranch="show"))
+    assert run(*words.split()).out == run(*usual.split()).out != ""
+
+
+def test_finding_the_command_loads_no_other(home):
     home.session(1, user("hi"))
-    expected = get("sessions", "show", sid(1))
-    for words in ("--json sessions show latest", "sessions --format json show -p /w latest"):
-        assert json.loads(run(*words.split()).out) == expected
+    script = (
+        "import atexit, sys; from claudefs.cli.main import run;"
+        "atexit.register(lambda: print(*sys.modules)); run()"
+    )
+    words = [sys.executable, "-c", script, "-n", "1", "tail", "latest"]
+    loaded = subprocess.run(words, capture_output=True, text=True, check=True).stdout.split()
+    modules = {f"claudefs.cli.{name.replace('-', '_')}" for name in COMMANDS}
+    assert modules.intersection(loaded) == {"claudefs.cli.tail"}
+
+
+@pytest.mark.parametrize(
+    ("words", "complaint"),
+    [
+        ("--since 2d sesions", "did you mean sessions"),
+        ("-n 1 projects", "-n"),
+        ("--sinse 2d sessions", "--sinse"),
+        ("tasks --ready show crew 1", "--ready"),
+        ("--json", "name one of"),
+    ],
+)
+def test_a_misplaced_or_mistyped_word_is_the_one_named(words, complaint):
+    assert complaint in run(*words.split(), status=2).err
+
+
+@pytest.mark.parametrize("value", ["--color", "--no-color", "--help", "-h", "-V", "--", "list"])
+def test_no_value_is_taken_for_an_option_or_a_command(home, value):
+    home.team("crew", "qa")
+    home.task("crew", 1, owner=value)
+    home.session(1, user(f"try {value} here"))
+    assert get("tasks", "add", "crew", "x", "-d", value)["description"] == value
+    assert get("-qd", value, "tasks", "add", "crew", "x")["description"] == value
+    assert get("tasks", "--owner", value)[0]["id"] == "1"
+    assert len(get("grep", "-Fe", value)) == 1
+    assert value in run("grep", "-F", "--", value).out
+
+
+@pytest.mark.parametrize(
+    "words", ["grep b -B", "grep b -A", "grep b -C", "grep b -m", "sessions -n"]
+)
+def test_a_huge_count_means_all(home, words):
+    home.session(1, user("a"), assistant("b"), user("c"))
+    assert run(*words.split(), HUGE).out == run(*words.split(), 100).out != ""
+
+
+def test_an_unknown_encoding_rule_is_a_usage_error_and_a_value_error():
+    with pytest.raises(UsageError, match="claudeteam") as raised:
+        encode_path("/w", rule="bad")
+    assert isinstance(raised.value, ValueError)
+
+
+def test_members_are_named_in_every_kind_of_cell(home):
+    home.team("crew", "qa")
+    assert run("teams").out.split("\t")[3] == "team-lead,qa"
+    assert run("teams", "show", "crew", "--fields", "members", "-0").out == "team-lead,qa\0"
+    assert screen("teams", "--fields", "members").split() == ["MEMBERS", "team-lead,qa"]
+
+
+def test_a_sessions_card_labels_its_git_branch(home):
+    home.session(1, user("hi", gitBranch="main"))
+    assert ["Branch", "main"] in map(str.split, screen("sessions", "show", sid(1)).splitlines())
 
 
 def test_the_root_is_the_flag_then_the_variable(tmp_path):
@@ -95,6 +166,22 @@ def test_colour_is_as_in_git(home):
     assert "\x1b[" not in on_terminal("sessions", "--color=never")
 
 
+@pytest.mark.parametrize(
+    "words", ["cat nothing", "sessions --since soon", "sessions --nonsense", "sesions", "wait"]
+)
+def test_errors_obey_the_colour_options(words):
+    def is_coloured(*args, terminal):
+        return "\x1b[" in run(*args, status=2, terminal=terminal, env={"TERM": "xterm"}).err
+
+    words = words.split()
+    assert is_coloured(*words, terminal=True)
+    assert not is_coloured(*words, terminal=False)
+    assert not is_coloured("--no-color", *words, terminal=True)
+    assert not is_coloured(*words, "--color", "never", terminal=True)
+    assert is_coloured("--color", *words, terminal=False)
+    assert is_coloured(*words, "--color=always", terminal=False)
+
+
 def test_a_terminal_gets_the_pager(home):
     home.session(1, user("hi"))
     pager = {"PAGER": "sed s/^/paged:/"}
@@ -135,12 +222,13 @@ def test_jq_reads_the_stream():
     assert found.stdout.splitlines().count(b"seq 1 20000") == 1
 
 
-@pytest.mark.parametrize(
-    ("path", "found"), list(leaves()), ids=lambda p: " ".join(p) if type(p) is tuple else ""
-)
-def test_help_opens_with_examples(path, found):
-    assert run(*path, "--help").out.split("\n\n")[1].startswith("Examples:")
-    assert any(f"claudefs {path[0]}" in line for line, _ in manual_of(found).examples)
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help_opens_with_examples(name):
+    words = name.split()
+    shown = run(*words, "--help").out
+    assert shown.split("\n\n")[1].startswith("Examples:")
+    assert run("help", *words).out == shown
+    assert any(f"claudefs {words[0]}" in line for line, _ in manual_of(COMMANDS[name]).examples)
 
 
 def test_heavy_libraries_load_only_when_used(home):
@@ -149,9 +237,8 @@ def test_heavy_libraries_load_only_when_used(home):
         traced = [sys.executable, "-X", "importtime", *command(args)[1:]]
         imported = subprocess.run(traced, capture_output=True, text=True).stderr
         assert " click" in imported
-        assert not [
-            name for name in (" rich", " watchfiles", " multiprocessing") if name in imported
-        ]
+        for library in ("rich", "watchfiles", "multiprocessing"):
+            assert f" {library}" not in imported
 
 
 def test_relative_times_go_by_the_clock_that_is_passed_in(home):

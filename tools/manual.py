@@ -1,13 +1,13 @@
 """Generate man/, completions/ and docs/commands.md from the command tree."""
 
-import re
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
 from claudefs import __version__
-from claudefs.cli.command import Command, manual_of
+from claudefs.cli.command import Command, help_records, manual_of
 from claudefs.cli.completing.scripts import SCRIPTS
 from claudefs.cli.options import COMMON
 from claudefs.cli.top import cli
@@ -15,6 +15,7 @@ from claudefs.cli.top import cli
 REPO = Path(__file__).parent.parent
 _DATE = "2026-12-25"  # of the release, so that the pages do not change by themselves
 _SCRIPT_NAMES = {"bash": "claudefs.bash", "zsh": "_claudefs", "fish": "claudefs.fish"}
+_ROFF_ESCAPES = str.maketrans({"\\": r"\e", "-": r"\-", "'": r"\(aq", "`": r"\(ga", "~": r"\(ti"})
 _Pairs = list[tuple[str, str]]
 _SHARED: dict[str, _Pairs] = {
     "Exit status": [
@@ -50,7 +51,7 @@ _SHARED: dict[str, _Pairs] = {
 
 
 def generated() -> dict[str, str]:
-    """Each file's text, by its path in the repository."""
+    """Return each generated file's text, by its path in the repository."""
     files = {f"completions/{_SCRIPT_NAMES[shell]}": script for shell, script in SCRIPTS.items()}
     for name, command in commands():
         files[f"man/{name.replace(' ', '-')}.1"] = "\n".join(_man_page(name, command)) + "\n"
@@ -60,6 +61,7 @@ def generated() -> dict[str, str]:
 def commands(
     name: str = "claudefs", command: click.Command = cli
 ) -> Iterator[tuple[str, click.Command]]:
+    """Yield a command and all those below it, each with its full name."""
     yield name, command
     for child, found in _children(command):
         yield from commands(f"{name} {child}", found)
@@ -78,10 +80,7 @@ def _synopsis(name: str, command: click.Command) -> str:
 
 
 def _options(parameters: list[click.Parameter]) -> _Pairs:
-    records = (
-        p.get_help_record(click.Context(cli)) for p in parameters if isinstance(p, click.Option)
-    )
-    return [record for record in records if record]
+    return help_records(parameters, click.Context(cli))
 
 
 def _own_options(command: click.Command) -> _Pairs:
@@ -96,46 +95,46 @@ def _man_page(name: str, command: click.Command) -> Iterator[str]:
     yield from (".SH DESCRIPTION", _prose(manual.summary))
     for paragraph in manual.paragraphs:
         yield from (".PP", _prose(paragraph))
-    subcommands = [(f"{page}-{n}(1)", manual_of(child).summary) for n, child in _children(command)]
-    lists = {
-        "Commands": subcommands,
+    sections = {
+        "Commands": [
+            (f"{page}-{child_name}(1)", manual_of(child).summary)
+            for child_name, child in _children(command)
+        ],
         "Options": _own_options(command),
         "Common options": _options(COMMON),
+        "Environment": _SHARED["Environment"],
+        "Files": _SHARED["Files"],
+        "Exit status": _SHARED["Exit status"],
     }
-    for title, pairs in (
-        *lists.items(),
-        *((t, _SHARED[t]) for t in ("Environment", "Files", "Exit status")),
-    ):
-        yield from [f".SH {title.upper()}"] * bool(pairs)
+    for title, pairs in sections.items():
+        if pairs:
+            yield f".SH {title.upper()}"
         for term, text in pairs:
             yield from (".TP", f"\\fB{_roff(term)}\\fR", _prose(text))
     yield from (".SH EXAMPLES", ".nf")
-    for line, why in manual.examples:
-        yield from [_roff(f"# {why}")] * bool(why) + [_roff(f"$ {line}")]
+    for example, comment in manual.examples:
+        if comment:
+            yield _roff(f"# {comment}")
+        yield _roff(f"$ {example}")
     yield ".fi"
     if name != "claudefs":
         yield from (".SH SEE ALSO", ".BR claudefs (1)")
 
 
 def _roff(text: str) -> str:
-    for plain, escape in (
-        ("\\", "\\e"),
-        ("-", "\\-"),
-        ("'", "\\(aq"),
-        ("`", "\\(ga"),
-        ("~", "\\(ti"),
-    ):
-        text = text.replace(plain, escape)
-    return f"\\&{text}" if text.startswith(".") else text
+    """Escape one line of text for a man page."""
+    return _not_a_request(text.translate(_ROFF_ESCAPES))
 
 
 def _prose(text: str) -> str:
-    words, lines = _roff(text).split(), [""]
-    for word in words:
-        if len(lines[-1]) + len(word) > 76:
-            lines.append("\\&" * word.startswith("."))
-        lines[-1] += f" {word}" if lines[-1].removeprefix("\\&") else word
-    return "\n".join(lines)
+    """Escape a paragraph for a man page, in lines as short as mandoc wants them."""
+    escaped = " ".join(text.translate(_ROFF_ESCAPES).split())
+    lines = textwrap.wrap(escaped, 77, break_long_words=False, break_on_hyphens=False)
+    return "\n".join(map(_not_a_request, lines))
+
+
+def _not_a_request(line: str) -> str:
+    return f"\\&{line}" if line.startswith(".") else line
 
 
 def _reference() -> Iterator[str]:
@@ -144,27 +143,45 @@ def _reference() -> Iterator[str]:
     yield from (f"\n{paragraph}" for paragraph in manual_of(cli).paragraphs)
     for title, pairs in {"Common options": _options(COMMON), **_SHARED}.items():
         yield from (f"\n## {title}\n", *_table(pairs))
-    for name, command in list(commands())[1:]:
-        manual = manual_of(command)
-        level, title = "#" * (name.count(" ") + 1), name.removeprefix("claudefs ")
-        yield f"\n{level} {title}\n\n{manual.summary}"
-        yield from () if _children(command) else [f"\n`{_synopsis(name, command)}`"]
-        examples = (f"{line}  # {why}" if why else line for line, why in manual.examples)
-        yield from ("\n```sh", *examples, "```", *(f"\n{text}" for text in manual.paragraphs))
-        yield from ["", *_table(pairs)] if (pairs := _own_options(command)) else ()
+    for name, command in commands():
+        if command is not cli:
+            yield from _reference_section(name, command)
 
 
-def _table(pairs: _Pairs) -> list[str]:
-    rows = (
-        " | ".join(re.sub(r"\|", r"\|", cell) for cell in (f"`{term}`", text))
-        for term, text in pairs
-    )
-    return ["| | |", "|---|---|", *(f"| {row} |" for row in rows)]
+def _reference_section(name: str, command: click.Command) -> Iterator[str]:
+    manual = manual_of(command)
+    heading = "#" * len(name.split())
+    yield f"\n{heading} {name.removeprefix('claudefs ')}\n\n{manual.summary}"
+    if not _children(command):
+        yield f"\n`{_synopsis(name, command)}`"
+    yield "\n```sh"
+    for example, comment in manual.examples:
+        yield f"{example}  # {comment}" if comment else example
+    yield "```"
+    for paragraph in manual.paragraphs:
+        yield f"\n{paragraph}"
+    if options := _own_options(command):
+        yield ""
+        yield from _table(options)
+
+
+def _table(pairs: _Pairs) -> Iterator[str]:
+    yield "| | |"
+    yield "|---|---|"
+    for term, text in pairs:
+        cells = [cell.replace("|", r"\|") for cell in (f"`{term}`", text)]
+        yield f"| {' | '.join(cells)} |"
+
+
+def main() -> None:
+    """Replace the generated files, and delete those of commands that are gone."""
+    files = generated()
+    for old in (*REPO.glob("man/*"), *REPO.glob("completions/*")):
+        old.unlink()
+    for path, content in files.items():
+        (REPO / path).parent.mkdir(exist_ok=True)
+        (REPO / path).write_text(content, encoding="utf-8")
 
 
 if __name__ == "__main__":
-    for stale in (*REPO.glob("man/*"), *REPO.glob("completions/*")):
-        stale.unlink()
-    for path, content in generated().items():
-        (REPO / path).parent.mkdir(exist_ok=True)
-        (REPO / path).write_text(content, encoding="utf-8")
+    main()

@@ -20,6 +20,8 @@ _MOST_JOBS = 16
 
 
 class App:
+    """The root and the output of one run of a command, set up by the common options."""
+
     def __init__(
         self,
         surroundings: Surroundings,
@@ -38,9 +40,7 @@ class App:
         strict: bool,
         quiet: bool,
     ) -> None:
-        forms = {form, as_json and "json", as_ndjson and "ndjson", nul and "nul"} - {None, False}
-        if len(forms - ({"table"} if nul else set())) > 1:
-            raise UsageError("choose one of --format, --json, --ndjson and -0")
+        form = _output_form(form, as_json=as_json, as_ndjson=as_ndjson, nul=nul)
         if root == "":
             raise UsageError("--root is empty")
         self.stdin = surroundings.stdin
@@ -53,7 +53,7 @@ class App:
             pager=not no_pager,
             quiet=quiet,
         )
-        self.out = Printer(self.console, "nul" if nul else str(next(iter(forms), "table")), fields)
+        self.out = Printer(self.console, form, fields)
         self.root = Root(
             root or DEFAULT_ROOT,
             on_damage=self._warn_once,
@@ -80,7 +80,7 @@ class App:
         self.console.close()
 
     def require_root(self) -> None:
-        """For a command that reads the root only with some of its options."""
+        """Check that a named root exists, in a command that reads it only with some options."""
         Root(self.root.path, must_exist=self._root_was_named)
 
     def redact_with(self, patterns: Iterable[str]) -> None:
@@ -101,15 +101,33 @@ class App:
         return Wakeups(poll=poll, timeout=timeout, on_idle=self.console.idle)
 
     def final_status(self, status: int) -> int:
-        return 3 if self.strict and self._damaged and status in (0, 1) else status
+        """Turn a success or a plain "no" into a failure if `--strict` met damage."""
+        if self.strict and self._damaged and status in (0, 1):
+            return 3
+        return status
 
     def _warn_once(self, damage: Damage) -> None:
-        self.has_missed_files |= damage.kind == "unreadable"
+        if damage.kind == "unreadable":
+            self.has_missed_files = True
         if damage.path not in self._damaged:
             self._damaged.add(damage.path)
             self.console.warn(str(damage))
 
 
+def _output_form(form: str | None, *, as_json: bool, as_ndjson: bool, nul: bool) -> str:
+    """Combine `--format` with its shorthands. `-0` is a way to print the `table` format."""
+    shorthands = {"json": as_json, "ndjson": as_ndjson, "table": nul}
+    chosen = {name for name, is_given in shorthands.items() if is_given}
+    if form:
+        chosen.add(form)
+    if len(chosen) > 1:
+        raise UsageError("choose one of --format, --json, --ndjson and -0")
+    if nul:
+        return "nul"
+    return chosen.pop() if chosen else "table"
+
+
 def _cores() -> int:
-    affinity = getattr(os, "sched_getaffinity", None)
-    return len(affinity(0)) if affinity else os.cpu_count() or 1
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

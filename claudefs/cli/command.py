@@ -4,22 +4,28 @@ A command's docstring is its manual: a summary, examples as `$ command  # why`, 
 """
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import click
 
 from claudefs.cli import options
 from claudefs.cli.app import App
+from claudefs.cli.words import by_name, color_choice, first_operand, tokens, with_color_value
 from claudefs.errors import unknown_name
 from claudefs.model import keys_of
 from claudefs.output.printer import View
 
+# The key in a context's `meta` under which parsing leaves the choice of colour for `main`.
+COLOR_CHOICE = "claudefs.color"
+_DEFAULT_COMMAND = "list"
 _SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 Callback = Callable[..., int | None]
 
 
 class Manual(NamedTuple):
+    """A command's docstring in its parts. An example is a command line and its comment."""
+
     summary: str
     examples: list[tuple[str, str]]
     paragraphs: list[str]
@@ -27,15 +33,36 @@ class Manual(NamedTuple):
 
 def manual_of(command: click.Command) -> Manual:
     summary, *blocks = inspect.cleandoc(command.help or "").split("\n\n")
-    shown = [line for block in blocks if block.startswith("$ ") for line in block.split("\n")]
-    examples = [(line[2:].partition("  # ")[0], line.partition("  # ")[2]) for line in shown]
-    paragraphs = [" ".join(block.split()) for block in blocks if not block.startswith("$ ")]
+    manual = Manual(summary, [], [])
+    for block in blocks:
+        if block.startswith("$ "):
+            for line in block.split("\n"):
+                example, _, comment = line.removeprefix("$ ").partition("  # ")
+                manual.examples.append((example, comment))
+        else:
+            manual.paragraphs.append(" ".join(block.split()))
     if isinstance(command, Command) and command.view:
-        paragraphs.append(f"Columns in a pipe: {', '.join(command.view.piped)}.")
-    return Manual(summary, examples, paragraphs)
+        manual.paragraphs.append(f"Columns in a pipe: {', '.join(command.view.piped)}.")
+    return manual
 
 
-class _Documented(click.Command):
+def options_of(command: click.Command, ctx: click.Context) -> dict[str, click.Option]:
+    """Index the options that may stand around a command. A group has all of its commands'."""
+    found = by_name([*options.COMMON, *command.get_params(ctx)])
+    if isinstance(command, Group):
+        for name in command.list_commands(ctx):
+            if subcommand := command.get_command(ctx, name):
+                found = options_of(subcommand, ctx) | found
+    return found
+
+
+def _print_help(context: click.Context, _: object, wanted: bool) -> None:
+    if wanted:
+        click.echo(context.get_help(), context.obj.stdout)
+        context.exit()
+
+
+class _HelpToSurroundings(click.Command):
     """Sends the help to the standard output that was passed in, not to the process's."""
 
     def get_help_option(self, ctx: click.Context) -> click.Option | None:
@@ -45,22 +72,23 @@ class _Documented(click.Command):
         return option
 
 
-def _print_help(context: click.Context, _: object, wanted: bool) -> None:
-    if wanted:
-        click.echo(context.get_help(), context.obj.stdout)
-        context.exit()
-
-
-class Command(_Documented):
-    """It takes the common options, and calls back with an App made from them."""
+class Command(_HelpToSurroundings):
+    """A command that takes the common options, and calls back with an App made from them."""
 
     def __init__(
         self, *args: Any, view: View | None, needs_root: bool, checks_fields: bool, **kwargs: Any
     ) -> None:
         super().__init__(*args, **{**kwargs, "context_settings": _SETTINGS})
-        self.view, self._needs_root, self._checks_fields = view, needs_root, checks_fields
+        self.view = view
+        self._needs_root = needs_root
+        self._checks_fields = checks_fields
         self.own_params = list(self.params)
         self.params += options.COMMON
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        known = options_of(self, ctx)
+        ctx.meta[COLOR_CHOICE] = color_choice(args, known)
+        return super().parse_args(ctx, with_color_value(args, known))
 
     def invoke(self, ctx: click.Context) -> int:
         assert self.callback
@@ -77,53 +105,73 @@ class Command(_Documented):
         _write_options("Common options", options.COMMON, ctx, formatter)
 
 
-class Group(_Documented, click.Group):
-    """Its subcommand may stand anywhere among the options, or be left out if there is a `list`."""
+class Group(_HelpToSurroundings, click.Group):
+    """A group whose subcommand may stand anywhere among the options. `list` may be left out."""
 
     def __init__(self, name: str, manual: str) -> None:
         super().__init__(name, help=manual, context_settings=_SETTINGS, no_args_is_help=False)
 
+    @property
+    def default_command(self) -> click.Command | None:
+        return self.commands.get(_DEFAULT_COMMAND)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        place = self.first_word(args)
-        if place is not None and args[place] in self.list_commands(ctx):
-            args = [args[place], *args[:place], *args[place + 1 :]]
-        elif {"-h", "--help"} & {*args}:
-            args = ["--help"]
-        elif "list" in self.commands:
-            args = ["list", *args]
-        elif place is not None:
-            raise unknown_name("command", args[place], self.list_commands(ctx))
-        elif not {"-V", "--version"} & {*args}:
-            raise click.UsageError(f"name one of: {', '.join(self.list_commands(ctx))}.", ctx)
-        return super().parse_args(ctx, args)
+    def split_command(self, ctx: click.Context, words: list[str]) -> list[str] | None:
+        """Move the subcommand's name to the front. Return None if the words name no subcommand.
 
-    def first_word(self, args: list[str]) -> int | None:
-        """Where the first word stands that is neither an option nor an option's value."""
-        known = [*options.COMMON, *(p for c in self.commands.values() for p in c.params)]
-        valued = {"-p", "--project"} | {
-            name
-            for option in known
-            if isinstance(option, click.Option) and not option.is_flag
-            for name in option.opts
-        }
-        place = 0
-        while place < len(args) and args[place] != "--":
-            if not args[place].startswith("-") or args[place] == "-":
-                return place
-            place += 2 if args[place] in valued else 1
+        Whether a word is a name or an option's value depends on the subcommand's options, as in
+        `-n 1 tail` and `-n archive DIR`. So each name among the words is tried in turn, which
+        loads no other command.
+        """
+        for place, word in enumerate(words):
+            if subcommand := self.get_command(ctx, word):
+                known = options_of(subcommand, ctx)
+                first = first_operand(words, known)
+                if first and first.place == place:
+                    return [word, *with_color_value(words[:place], known), *words[place + 1 :]]
         return None
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, self.split_command(ctx, args) or self._unnamed(ctx, args))
+
+    def _unnamed(self, ctx: click.Context, words: list[str]) -> list[str]:
+        """Decide what to parse when the words name no subcommand that takes their options."""
+        own = by_name(self.get_params(ctx))
+        if len(words) == 1 and words[0] in own:  # `--version` need not load every command
+            return words
+        known = options_of(self, ctx)
+        ctx.meta[COLOR_CHOICE] = color_choice(words, known)
+        found = list(tokens(words, known))
+        operand = next((token for token in found if token.kind == "operand"), None)
+        name = words[operand.place] if operand else None
+        if operand and name in self.list_commands(ctx):  # it will say which option it lacks
+            return [name, *words[: operand.place], *words[operand.place + 1 :]]
+        for token in found:
+            if token.option and token.option in own.values():
+                return [token.option.opts[0]]
+        if self.default_command:
+            return [_DEFAULT_COMMAND, *words]
+        for token in found:
+            if token.kind == "unknown" and (operand is None or token.place < operand.place):
+                raise click.NoSuchOption(words[token.place], ctx=ctx)
+        if name is not None:
+            raise unknown_name("command", name, self.list_commands(ctx))
+        raise click.UsageError(f"name one of: {', '.join(self.list_commands(ctx))}.", ctx)
 
     def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         _write_manual(self, ctx, formatter)
-        commands = {name: self.get_command(ctx, name) for name in self.list_commands(ctx)}
         with formatter.section("Commands"):
-            formatter.write_dl([(n, manual_of(c).summary) for n, c in commands.items() if c])
-        if isinstance(default := commands.get("list"), Command):
+            formatter.write_dl(self.summaries(ctx, self.list_commands(ctx)))
+        if isinstance(default := self.default_command, Command):
             _write_options("Options of list, the default", default.own_params, ctx, formatter)
         _write_options("Common options", [*options.COMMON, *self.params], ctx, formatter)
+
+    def summaries(self, ctx: click.Context, names: Iterable[str]) -> list[tuple[str, str]]:
+        """Pair each of these subcommands' names with its summary."""
+        commands = ((name, self.get_command(ctx, name)) for name in names)
+        return [(name, manual_of(command).summary) for name, command in commands if command]
 
 
 def command(
@@ -134,12 +182,19 @@ def command(
     needs_root: bool = True,
     checks_fields: bool = True,
 ) -> Callable[[Callback], Command]:
-    """Make a command that prints records in the manner of `view`."""
+    """Make a command that prints records in the manner of `view`.
+
+    With `needs_root`, a root that the user names must exist. Without `checks_fields`, the
+    command checks `--fields` itself, because its keys depend on its options.
+    """
 
     def make(callback: Callback) -> Command:
-        named = name or callback.__name__.replace("_", "-")
         made = click.command(
-            named, cls=Command, view=view, needs_root=needs_root, checks_fields=checks_fields
+            name or callback.__name__.replace("_", "-"),
+            cls=Command,
+            view=view,
+            needs_root=needs_root,
+            checks_fields=checks_fields,
         )(callback)
         if group:
             group.add_command(made)
@@ -148,12 +203,22 @@ def command(
     return make
 
 
+def help_records(
+    parameters: Iterable[click.Parameter], ctx: click.Context
+) -> list[tuple[str, str]]:
+    """List each option's spellings with its help."""
+    records = (each.get_help_record(ctx) for each in parameters if isinstance(each, click.Option))
+    return [record for record in records if record]
+
+
 def _write_manual(command: click.Command, ctx: click.Context, out: click.HelpFormatter) -> None:
     manual = manual_of(command)
     out.write_text(manual.summary)
     with out.section("Examples"):
-        for line, why in manual.examples:
-            out.write(f"  # {why}\n  {line}\n" if why else f"  {line}\n")
+        for example, comment in manual.examples:
+            if comment:
+                out.write(f"  # {comment}\n")
+            out.write(f"  {example}\n")
     out.write_paragraph()
     command.format_usage(ctx, out)
     with out.indentation():
@@ -165,7 +230,6 @@ def _write_manual(command: click.Command, ctx: click.Context, out: click.HelpFor
 def _write_options(
     title: str, parameters: list[click.Parameter], ctx: click.Context, out: click.HelpFormatter
 ) -> None:
-    options_only = (p for p in parameters if isinstance(p, click.Option))
-    if records := [record for option in options_only if (record := option.get_help_record(ctx))]:
+    if records := help_records(parameters, ctx):
         with out.section(title):
             out.write_dl(records)

@@ -8,25 +8,29 @@ from contextlib import suppress
 from typing import NoReturn
 
 from claudefs.cli.surroundings import Surroundings, of_this_process
+from claudefs.errors import ClaudefsError, ImpossibleError, TimedOutError, UsageError
+from claudefs.output.console import Console
 from claudefs.times import using_clock
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
-_FAILED = 3
-_stopped_by: list[int] = []
+_NO, _BAD_USAGE, _FAILED, _TIMED_OUT = 1, 2, 3, 124
+_STOPPED = 128  # plus the signal's number, as in a shell
+_signals_received: list[int] = []
 
 
 def run() -> NoReturn:
+    """Run the command line of this process, and exit."""
     gc.set_threshold(200_000, 50)  # we make many objects and hardly any cycles
-    for number in _STOP_SIGNALS:
-        if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGTERM:
-            signal.signal(number, _stop)
-    for name in ("stdin", "stdout", "stderr"):
+    signal.signal(signal.SIGTERM, _stop)
+    if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:  # a shell's background job ignores it
+        signal.signal(signal.SIGINT, _stop)
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # it was closed before we started
-            setattr(sys, name, open(os.devnull, "r" if name == "stdin" else "w"))  # noqa: SIM115
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
     try:
         status = main(sys.argv[1:], of_this_process())
     except KeyboardInterrupt:
-        status = 128 + (_stopped_by or _STOP_SIGNALS)[0]
+        status = _STOPPED + (_signals_received[0] if _signals_received else signal.SIGINT)
     for number in _STOP_SIGNALS:
         signal.signal(number, signal.SIG_DFL)
     try:
@@ -39,20 +43,22 @@ def run() -> NoReturn:
 
 def main(arguments: list[str], surroundings: Surroundings) -> int:
     """Run one command line, and return its exit status."""
+    # These imports are most of the start-up time. They come after `run` has turned collections
+    # down and set its signal handlers, so that an early Ctrl-C prints no traceback.
+    import click
+
+    from claudefs.cli.command import COLOR_CHOICE
+    from claudefs.cli.top import cli
+
     if arguments[:1] == ["__complete"]:
         from claudefs.cli.completing.engine import complete
 
         return complete(arguments[1:], surroundings)
-    import click
 
-    from claudefs.cli.top import cli
-    from claudefs.errors import ClaudefsError, ImpossibleError, TimedOutError, UsageError
-
+    context = click.Context(cli, info_name="claudefs", obj=surroundings, **cli.context_settings)
     try:
-        with (
-            using_clock(surroundings.clock),
-            cli.make_context("claudefs", list(arguments), obj=surroundings) as context,
-        ):
+        with using_clock(surroundings.clock), context:
+            cli.parse_args(context, list(arguments))
             return int(cli.invoke(context) or 0)
     except click.exceptions.Exit as stop:
         return stop.exit_code
@@ -60,36 +66,40 @@ def main(arguments: list[str], surroundings: Surroundings) -> int:
         return 0
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "claudefs"
-        return _fail(surroundings, 2, f"{error.format_message()}\nTry `{command} --help`.")
+        status, message = _BAD_USAGE, f"{error.format_message()}\nTry `{command} --help`."
     except ClaudefsError as error:
-        statuses = ((UsageError, 2), (ImpossibleError, 1), (TimedOutError, 124))
-        return _fail(
-            surroundings,
-            next((s for kind, s in statuses if isinstance(error, kind)), _FAILED),
-            error,
-        )
+        status, message = _status_of(error), str(error)
     except OSError as error:
         place = f"{error.filename}: " if isinstance(error.filename, str) else ""
-        return _fail(surroundings, _FAILED, f"{place}{error.strerror or error}")
+        status, message = _FAILED, f"{place}{error.strerror or error}"
     except MemoryError:
-        return _fail(surroundings, _FAILED, "out of memory")
+        status, message = _FAILED, "out of memory"
     except Exception as error:
         if surroundings.environ.get("CLAUDEFS_DEBUG"):
             raise
-        return _fail(
-            surroundings, _FAILED, f"a bug in claudefs: {error!r}; CLAUDEFS_DEBUG=1 shows where"
-        )
+        status, message = _FAILED, f"a bug in claudefs: {error!r}; CLAUDEFS_DEBUG=1 shows where"
+    _print_error(message, surroundings, context.meta.get(COLOR_CHOICE, "auto"))
+    return status
 
 
 def _stop(number: int, _: object) -> NoReturn:
-    """Both signals unwind the same way, so that locks are released and workers ended."""
-    _stopped_by.append(number)
+    """Unwind for either signal as for Ctrl-C, so that locks are released and workers ended."""
+    _signals_received.append(number)
     raise KeyboardInterrupt
 
 
-def _fail(surroundings: Surroundings, status: int, message: object) -> int:
-    from claudefs.output.console import Console
+def _status_of(error: ClaudefsError) -> int:
+    match error:
+        case UsageError():
+            return _BAD_USAGE
+        case ImpossibleError():
+            return _NO
+        case TimedOutError():
+            return _TIMED_OUT
+    return _FAILED
 
+
+def _print_error(message: str, surroundings: Surroundings, color: str) -> None:
     with suppress(OSError):
-        Console(surroundings.stdout, surroundings.stderr, surroundings.environ).error(str(message))
-    return status
+        streams = surroundings.stdout, surroundings.stderr
+        Console(*streams, surroundings.environ, color=color).error(message)

@@ -1,5 +1,6 @@
-"""Options that several commands share. A metavar also says what completes it."""
+"""The kinds of option, and the options that several commands share."""
 
+import sys
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -27,29 +28,42 @@ class Parsed(click.ParamType):  # type: ignore[type-arg]
             self.fail(str(error), param, ctx)
 
 
+class _Count(click.IntRange):
+    """A number of things. One too large for Python's containers means as many as there are."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return min(super().convert(value, param, ctx), sys.maxsize // 2)
+
+
 def words(text: str) -> list[str]:
+    """Split a value at its commas."""
     found = [word.strip() for word in text.split(",") if word.strip()]
     if not found:
         raise UsageError("it is empty")
     return found
 
 
-TIME, DURATION = Parsed("time", parse_time), Parsed("duration", parse_duration)
+TIME = Parsed("time", parse_time)
+DURATION = Parsed("duration", parse_duration)
 REGEX = Parsed("regex", compile_pattern)
-COUNT = click.IntRange(min=0)
+COUNT = _Count(min=0)
 
 
 class Several(click.Option):
     """An option that takes words with commas between them, and may be repeated."""
 
     def __init__(self, *args: Any, among: tuple[str, ...] = (), **kwargs: Any) -> None:
-        super().__init__(*args, **{**kwargs, "multiple": True, "callback": self._joined})
+        super().__init__(*args, **{**kwargs, "multiple": True, "callback": self._split})
         self.among = among
 
-    def _joined(self, _: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[str]:
-        found = [word for value in values for word in Parsed("", words).convert(value, self, None)]
-        if wrong := [word for word in found if self.among and word not in self.among]:
-            raise click.BadParameter(f"{wrong[0]!r} is not one of {', '.join(self.among)}.")
+    def _split(self, _: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[str]:
+        try:
+            found = [word for value in values for word in words(value)]
+        except UsageError as error:
+            raise click.BadParameter(str(error)) from None
+        for word in found:
+            if self.among and word not in self.among:
+                raise click.BadParameter(f"{word!r} is not one of {', '.join(self.among)}.")
         return list(dict.fromkeys(found))
 
 
@@ -62,6 +76,8 @@ def flag(*names: str, help: str) -> Decorator:
 
 
 def together(*decorators: Decorator) -> Decorator:
+    """Combine several declarations into one, keeping their order in the help."""
+
     def decorate(function: Function) -> Function:
         for decorator in reversed(decorators):
             function = decorator(function)
@@ -70,6 +86,15 @@ def together(*decorators: Decorator) -> Decorator:
     return decorate
 
 
+COLOR_CHOICES = ("auto", "always", "never")
+COLOR = click.Option(
+    ["--color"],
+    type=click.Choice(COLOR_CHOICES),
+    default="auto",
+    metavar="WHEN",
+    help="auto, always or never.",
+)
+NO_COLOR = click.Option(["--no-color"], is_flag=True, help="Short for --color never.")
 COMMON: list[click.Parameter] = [
     click.Option(
         ["--root"],
@@ -86,14 +111,8 @@ COMMON: list[click.Parameter] = [
     click.Option(["--ndjson", "as_ndjson"], is_flag=True, help="Short for --format ndjson."),
     click.Option(["-0", "--null", "nul"], is_flag=True, help="Bare values, each ended by a NUL."),
     Several(["--fields"], metavar="FIELD,...", help="Print these keys, in this order."),
-    click.Option(
-        ["--color"],
-        type=click.Choice(["auto", "always", "never"]),
-        default="auto",
-        metavar="WHEN",
-        help="auto, always or never.",
-    ),
-    click.Option(["--no-color"], is_flag=True, help="Short for --color never."),
+    COLOR,
+    NO_COLOR,
     click.Option(["--no-pager"], is_flag=True, help="Do not use $PAGER."),
     click.Option(["--no-cache"], is_flag=True, help="Neither read nor write the cache."),
     click.Option(["--strict"], is_flag=True, help="Exit 3 if anything read was damaged."),

@@ -18,7 +18,10 @@ def schema(app: App, record: str | None) -> None:
     """
     from claudefs.model.schema import RECORDS, schema_of
 
-    name = record and "-".join(record.lower().replace("_", " ").split()).removesuffix("-row")
-    if name is not None and name not in RECORDS:
-        raise unknown_name("record", str(record), (), f"choose from {', '.join(RECORDS)}")
+    name = None
+    if record is not None:
+        # The docs' spellings work too, such as "Usage row".
+        name = "-".join(record.lower().replace("_", " ").split()).removesuffix("-row")
+        if name not in RECORDS:
+            raise unknown_name("record", record, (), f"choose from {', '.join(RECORDS)}")
     app.out.json(codec.dumps(schema_of(name), indent=app.out.form != "ndjson") + b"\n")

@@ -15,7 +15,9 @@ _COMMANDS = (
 )  # fmt: skip
 
 
-class _Top(Group):
+class _LazyGroup(Group):
+    """The top-level group, which imports a command's module when it is asked for the command."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 
@@ -27,22 +29,9 @@ class _Top(Group):
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if args[:1] == ["help"]:
-            args = [*args[1:], "--help"]
-        return super().parse_args(ctx, _with_color_value(args) or ["--help"])
-
-
-def _with_color_value(words: list[str]) -> list[str]:
-    """As in git, a bare `--color` means always, and leaves the next word alone."""
-    end = words.index("--") if "--" in words else len(words)
-    return [
-        "--color=always"
-        if word == "--color"
-        and n < end
-        and not {"auto", "always", "never"} & {*words[n + 1 : n + 2]}
-        else word
-        for n, word in enumerate(words)
-    ]
+        if not args or args[0] == "help":
+            args = ["--help", *args[1:]]
+        return super().parse_args(ctx, args)
 
 
 def _print_version(context: click.Context, _: object, wanted: bool) -> None:
@@ -51,7 +40,7 @@ def _print_version(context: click.Context, _: object, wanted: bool) -> None:
         context.exit()
 
 
-cli = _Top(
+cli = _LazyGroup(
     "claudefs",
     """ls, tail, grep and ps for the files that Claude Code keeps on disk.
 

@@ -75,18 +75,14 @@ def candidates(words: list[str], environ: Mapping[str, str]) -> list[tuple[str, 
 def _descend(words: list[str], prefix: str) -> tuple[click.Command, list[str], Candidates]:
     """The command that the words lead to, the words that are left, and subcommands to offer."""
     command: click.Command = cli
-    context = click.Context(cli)
+    context = click.Context(cli, **cli.context_settings)
     words = words[1:] if words[:1] == ["help"] else words
     while isinstance(command, Group):
-        place = command.first_word(words)
-        named = None if place is None else command.get_command(context, words[place])
-        if place is None or named is None:
-            return (
-                command.commands.get("list", command),
-                words,
-                _subcommands(command, context, prefix),
-            )
-        command, words = named, words[:place] + words[place + 1 :]
+        split = command.split_command(context, words)
+        named = command.get_command(context, split[0]) if split else None
+        if not split or not named:
+            return command.default_command or command, words, _subcommands(command, context, prefix)
+        command, words = named, split[1:]
     assert isinstance(command, Command)
     return command, words, []
 
