@@ -1,15 +1,22 @@
-"""Tab, in the three real shells."""
+"""Tab completes every kind of name, in the three real shells."""
 
 import os
 import pty
+import re
 import select
 import shlex
 import subprocess
 import sys
+from typing import get_args
 
+import click
 import pytest
 from build import register, sid, user
 from drive import PATIENCE, REPO, need, run
+
+from claudefs.cli.completing.values import COMPLETERS
+from claudefs.cli.options import Completion, completion_of
+from tools.manual import commands
 
 SET_UP = {
     "bash": ("bash --norc --noprofile -i", "source {}/claudefs.bash"),
@@ -49,7 +56,7 @@ def read_until(terminal, mark):
 
 
 @pytest.mark.parametrize("shell", SET_UP)
-def test_tab(home, scratch, client, monkeypatch, shell):
+def test_tab_completes_the_line_in_a_real_shell(home, scratch, client, monkeypatch, shell):
     need(shell)
     home.session(1, user("a title"))
     home.team("shop-crew", "qa", "builder")
@@ -61,26 +68,104 @@ def test_tab(home, scratch, client, monkeypatch, shell):
     home.write("../bin/claudefs", STAND_IN.format(python=shlex.quote(sys.executable))).chmod(0o755)
     monkeypatch.setenv("PATH", str(scratch / "bin"), prepend=os.pathsep)
     monkeypatch.setenv("TERM", "dumb" if shell == "fish" else "xterm")
-    (start, load), (ours, theirs) = SET_UP[shell], pty.openpty()
+    start, load = SET_UP[shell]
+    load = load.format(shlex.quote(str(REPO / "completions")))
+    ours, theirs = pty.openpty()
     with subprocess.Popen(
         [need("setsid"), "-c", *start.split()], stdin=theirs, stdout=theirs, stderr=theirs
     ) as process:
         try:
-            os.write(
-                ours, f"{load.format(shlex.quote(str(REPO / 'completions')))}; claudefs\n".encode()
-            )
+            os.write(ours, f"{load}; claudefs\n".encode())
             read_until(ours, b"RAN42")
             for typed, completed in CASES.items():
                 (scratch / "ran").unlink()
                 os.write(ours, f"claudefs {typed}\t\n".encode())
                 read_until(ours, b"RAN42")
-                assert (scratch / "ran").read_text().splitlines() == shlex.split(
-                    completed.format(home=scratch)
-                )
+                ran = (scratch / "ran").read_text().splitlines()
+                assert ran == shlex.split(completed.format(home=scratch))
         finally:
             process.kill()
             os.close(ours)
             os.close(theirs)
+
+
+# What completes a value, by the name that the help gives it. None is for free text and numbers.
+COMPLETIONS_BY_METAVAR = {
+    "ADDRESS": {"address"},
+    "AGENT": {"agent"},
+    "DIR": {"directory", "root"},
+    "DURATION": {None},
+    "FIELD": {"field"},
+    "FILE": {"file"},
+    "FOLDER": {"project_folder"},
+    "GLOB": {"tool", None},
+    "ID": {"task"},
+    "JSON": {None},
+    "LIST": {"task_list"},
+    "N": {None},
+    "NAME": {"agent", "plan"},
+    "PATH": {"directory"},
+    "PATTERN": {None},
+    "PROJECT": {"project"},
+    "RECORD": {"record"},
+    "REGEX": {None},
+    "SESSION": {"session"},
+    "SUBJECT": {None},
+    "TEAM": {"team"},
+    "TEXT": {None},
+    "TIME": {"time"},
+    "TYPE": {"message_type"},
+    "ZONE": {None},
+}
+
+
+def test_every_parameter_that_takes_a_name_declares_what_completes_it():
+    declared = set()
+    for name, command in commands():
+        for parameter in command.params:
+            has_choices = isinstance(parameter.type, click.Choice) or getattr(
+                parameter, "among", ()
+            )
+            if has_choices or getattr(parameter, "is_flag", False):
+                continue
+            metavar = re.search("[A-Z]+", parameter.make_metavar(click.Context(command)))[0]
+            completion = completion_of(parameter)
+            assert completion in COMPLETIONS_BY_METAVAR[metavar], f"{name} {parameter.opts}"
+            declared.add(completion)
+    assert declared - {None} == COMPLETERS.keys() == set(get_args(Completion))
+
+
+@pytest.mark.parametrize(
+    ("line", "offered"),
+    [
+        ("-qp /x cat 0", [sid(2)]),
+        ("-n 1 tail -p /x 0", [sid(2)]),
+        ("sessions -p/w", ["-p/w/shop"]),
+        ("cat --color 00000001", [sid(1)]),
+        ("cat --color ne", ["never"]),
+        ("cat -- --ra", []),
+        ("cat --ra", ["--raw"]),
+        ("grep -e --ra", []),
+        ("tasks --owner q", ["qa"]),
+        ("tasks sh", ["show"]),
+        ("tasks update crew 7 --blocked-by 1,", ["1,7"]),
+        ("wait tasks crew 1 ", ["7"]),
+        ("watch --team ", ["crew"]),
+        ("inbox send qa --type task_a", ["task_assignment"]),
+        ("usage --since y", ["yesterday"]),
+        ("schema fi", ["finding"]),
+        ("encode-path --decode -x", ["-x"]),
+        ("archive ", [":dirs"]),
+        ("export -o ", [":files"]),
+    ],
+)
+def test_the_earlier_words_decide_what_is_offered(home, line, offered):
+    home.session(1, user("a"))
+    home.session(2, user("b", cwd="/x"), folder="-x")
+    home.team("crew", "qa")
+    home.task("crew", 7)
+    lines = run("__complete", *line.split(" ")).out.splitlines()
+    assert [each.partition("\t")[0] for each in lines] == offered
 
 
 def test_sessions_come_with_their_titles_cold_and_warm(home):

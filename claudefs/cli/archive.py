@@ -3,8 +3,6 @@
 from contextlib import suppress
 from functools import partial
 
-import click
-
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
@@ -14,11 +12,14 @@ from claudefs.output.views.upkeep import ARCHIVED, draw_archived
 
 
 @command(ARCHIVED)
-@click.argument("directory", metavar="DIR")
+@options.argument("directory", completes="directory", metavar="DIR")
 @options.project
-@click.option("--since", type=options.TIME, help="Only what was active from this time on.")
-@click.option(
+@options.option(
+    "--since", completes="time", type=options.TIME, help="Only what was active from this time on."
+)
+@options.option(
     "--exclude",
+    completes="session",
     multiple=True,
     metavar="SESSION",
     help="Leave out this session; in cron, by its whole id.",

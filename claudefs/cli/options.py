@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, Literal
 
 import click
 
@@ -13,6 +13,12 @@ from claudefs.times import parse_duration, parse_time
 
 Function = Callable[..., Any]
 Decorator = Callable[[Function], Function]
+
+# What Tab offers for a value. Each has its function in completing/values.py.
+Completion = Literal[
+    "address", "agent", "directory", "field", "file", "message_type", "plan", "project",
+    "project_folder", "record", "root", "session", "task", "task_list", "team", "time", "tool",
+]  # fmt: skip
 
 
 class Parsed(click.ParamType):  # type: ignore[type-arg]
@@ -49,7 +55,23 @@ REGEX = Parsed("regex", compile_pattern)
 COUNT = _Count(min=0)
 
 
-class Several(click.Option):
+class Option(click.Option):
+    """An option that declares what Tab `completes` its value with."""
+
+    def __init__(self, *args: Any, completes: Completion | None = None, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.completes = completes
+
+
+class Argument(click.Argument):
+    """An argument that declares what Tab `completes` it with."""
+
+    def __init__(self, *args: Any, completes: Completion, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.completes = completes
+
+
+class Several(Option):
     """An option that takes words with commas between them, and may be repeated."""
 
     def __init__(self, *args: Any, among: tuple[str, ...] = (), **kwargs: Any) -> None:
@@ -67,8 +89,20 @@ class Several(click.Option):
         return list(dict.fromkeys(found))
 
 
-def several(*names: str, **settings: Any) -> Decorator:
-    return click.option(*names, cls=Several, **settings)
+def completion_of(parameter: click.Parameter | None) -> Completion | None:
+    return parameter.completes if isinstance(parameter, Option | Argument) else None
+
+
+def option(*names: str, completes: Completion, **settings: Any) -> Decorator:
+    return click.option(*names, cls=Option, completes=completes, **settings)
+
+
+def argument(name: str, *, completes: Completion, **settings: Any) -> Decorator:
+    return click.argument(name, cls=Argument, completes=completes, **settings)
+
+
+def several(*names: str, completes: Completion | None = None, **settings: Any) -> Decorator:
+    return click.option(*names, cls=Several, completes=completes, **settings)
 
 
 def flag(*names: str, help: str) -> Decorator:
@@ -96,8 +130,9 @@ COLOR = click.Option(
 )
 NO_COLOR = click.Option(["--no-color"], is_flag=True, help="Short for --color never.")
 COMMON: list[click.Parameter] = [
-    click.Option(
+    Option(
         ["--root"],
+        completes="root",
         metavar="DIR",
         help="The config directory: else $CLAUDE_CONFIG_DIR, or ~/.claude.",
     ),
@@ -110,7 +145,12 @@ COMMON: list[click.Parameter] = [
     click.Option(["--json", "as_json"], is_flag=True, help="Short for --format json."),
     click.Option(["--ndjson", "as_ndjson"], is_flag=True, help="Short for --format ndjson."),
     click.Option(["-0", "--null", "nul"], is_flag=True, help="Bare values, each ended by a NUL."),
-    Several(["--fields"], metavar="FIELD,...", help="Print these keys, in this order."),
+    Several(
+        ["--fields"],
+        completes="field",
+        metavar="FIELD,...",
+        help="Print these keys, in this order.",
+    ),
     COLOR,
     NO_COLOR,
     click.Option(["--no-pager"], is_flag=True, help="Do not use $PAGER."),
@@ -119,24 +159,34 @@ COMMON: list[click.Parameter] = [
     click.Option(["-q", "--quiet"], is_flag=True, help="Print no warnings or notices."),
 ]
 
-session = click.argument("session", required=False)
-project = click.option(
+session = argument("session", completes="session", required=False)
+project = option(
     "-p",
     "--project",
+    completes="project",
     metavar="PROJECT",
     help="Only this directory, what lies under it and its worktrees; or a glob, or a folder name.",
 )
 period = together(
-    click.option("--since", type=TIME, help="From this time on."),
-    click.option("--until", type=TIME, help="Before this time."),
+    option("--since", completes="time", type=TIME, help="From this time on."),
+    option("--until", completes="time", type=TIME, help="Before this time."),
 )
 history = flag("--history", help="Also rebuild, from the transcripts, what the files have lost.")
-sender = click.option(
-    "--from", "sender", default="claudefs", metavar="NAME", help="The sender; claudefs by default."
+sender = option(
+    "--from",
+    "sender",
+    completes="agent",
+    default="claudefs",
+    metavar="NAME",
+    help="The sender; claudefs by default.",
 )
 mail_filters = together(
-    several("--from", "senders", metavar="AGENT,...", help="Only from these senders."),
-    several("--type", "types", metavar="TYPE,...", help="Only of these types."),
+    several(
+        "--from", "senders", completes="agent", metavar="AGENT,...", help="Only from these senders."
+    ),
+    several(
+        "--type", "types", completes="message_type", metavar="TYPE,...", help="Only of these types."
+    ),
 )
 redact_pattern = click.option(
     "--redact-pattern", "patterns", multiple=True, metavar="REGEX", help="Redact this too."
@@ -172,7 +222,13 @@ def event_filters(*, searching: bool = False) -> Decorator:
         several(
             "-k", "--kind", "kinds", among=(*KINDS, "all"), metavar="KIND,...", help=kinds_help
         ),
-        several("--tool", "tools", metavar="GLOB", help="Only calls and results of such tools."),
+        several(
+            "--tool",
+            "tools",
+            completes="tool",
+            metavar="GLOB",
+            help="Only calls and results of such tools.",
+        ),
         flag("--errors", help="Only what failed."),
         period,
         click.option("--subagents/--no-subagents", default=None, help="Include subagents, or not."),

@@ -1,15 +1,14 @@
 """`claudefs schema`."""
 
-import click
-
 from claudefs import codec
+from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
 from claudefs.errors import unknown_name
 
 
 @command(None, needs_root=False)
-@click.argument("record", required=False)
+@options.argument("record", completes="record", required=False)
 def schema(app: App, record: str | None) -> None:
     """Print the JSON Schema of a record, or of all.
 

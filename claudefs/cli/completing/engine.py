@@ -2,125 +2,162 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 
 import click
 
-from claudefs.cli.command import Command, Group, manual_of
-from claudefs.cli.completing.values import DIRECTIVES, Candidates, values_of
-from claudefs.cli.options import COMMON, Several
+from claudefs.cli import options
+from claudefs.cli.command import Group
+from claudefs.cli.completing.values import DIRECTIVES, Candidates, Request, values_of
 from claudefs.cli.surroundings import Surroundings
 from claudefs.cli.top import cli
+from claudefs.cli.words import Token, by_name, tokens
 from claudefs.output.text import fit, safe_line
-from claudefs.root import DEFAULT_ROOT
+from claudefs.root import DEFAULT_ROOT, Root
+
+_DESCRIPTION_WIDTH = 60
+
+# The pieces of a word in bash. Its last quote may still be open.
+_ESCAPED = r"\\(.?)"
+_IN_DOUBLE_QUOTES = r'"((?:\\.|[^"])*)"?'
+_IN_SINGLE_QUOTES = r"'([^']*)'?"
+_QUOTED = f"{_ESCAPED}|{_IN_DOUBLE_QUOTES}|{_IN_SINGLE_QUOTES}"
+_WORD = rf"""(?:{_QUOTED}|[^\s\\"'])+|(?<=\s)$"""  # a space at the end begins an empty word
+_SPECIAL_IN_QUOTES = r"""["'`$!\\]"""
+_SPECIAL_OUTSIDE_QUOTES = r"[^\w@%+=:,./-]"
 
 
 def complete(arguments: list[str], surroundings: Surroundings) -> int:
-    """A Tab must never print an error, so whatever goes wrong only means no candidates."""
+    """Answer `claudefs __complete`. A Tab must never print an error, so none is reported."""
     with suppress(Exception):
         if arguments[:1] == ["--bash"]:
             lines = _for_bash(arguments[1], arguments[2], surroundings.environ)
         else:
             found = candidates(arguments or [""], surroundings.environ)
-            lines = [
-                v if v in DIRECTIVES else f"{v}\t{fit(safe_line(text), 60)}" for v, text in found
-            ]
+            lines = [_described(value, description) for value, description in found]
         surroundings.stdout.buffer.write(os.fsencode("".join(f"{line}\n" for line in lines)))
     return 0
 
 
-def candidates(words: list[str], environ: Mapping[str, str]) -> list[tuple[str, str]]:
+def candidates(words: list[str], environ: Mapping[str, str]) -> Candidates:
+    """List what the last of the words may become."""
     *before, current = words
-    command, rest, found = _descend(before, current)
-    options = {
-        n: p
-        for p in command.params + COMMON
-        if isinstance(p, click.Option)
-        for n in (*p.opts, *p.secondary_opts)
-    }
-    typed, positionals, awaiting = _parse(rest, options)
-    typed.setdefault("root", environ.get("CLAUDE_CONFIG_DIR") or DEFAULT_ROOT)
-    lead = ""
-    if awaiting is None and current.startswith("-") and "--" not in rest:
-        name, sign, value = current.partition("=")
-        if not sign or name not in options:
-            return [
-                (n, o.help or "")
-                for n, o in options.items()
-                if n.startswith(current) and n[1] == "-"
-            ]
-        awaiting, lead, current = options[name], f"{name}=", value
-    arguments = [p for p in command.params if isinstance(p, click.Argument)]
-    typed |= {
-        str(argument.name): word for argument, word in zip(arguments, positionals, strict=False)
-    }
-    if arguments and arguments[-1].nargs == -1:
-        arguments += arguments[-1:] * len(positionals)
-    parameter = awaiting or next(iter(arguments[len(positionals) :]), None)
-    if isinstance(parameter, Several):
-        chosen, comma, current = current.rpartition(",")
-        lead += chosen + comma
-    found = [] if awaiting or positionals else found
-    with suppress(Exception):  # such as a LIST that names nothing
-        found += values_of(parameter, command, typed, current) if parameter else ()
-    wanted = (
-        (v, text)
-        for v, text in found
-        if v in DIRECTIVES or (v.startswith(current) and v.isprintable())
-    )
-    return list({v if v in DIRECTIVES else lead + v: text for v, text in wanted}.items())
-
-
-def _descend(words: list[str], prefix: str) -> tuple[click.Command, list[str], Candidates]:
-    """The command that the words lead to, the words that are left, and subcommands to offer."""
-    command: click.Command = cli
     context = click.Context(cli, **cli.context_settings)
-    words = words[1:] if words[:1] == ["help"] else words
+    command, before, group = _descend(context, before)
+    known = by_name([*command.params, *options.COMMON])
+    *earlier, last = tokens([*before, current], known)
+    options_have_ended = any(token.kind == "end" for token in earlier)
+    is_own_word = last.place == len(before)  # and not the value of the option before it
+    has_attached_value = last.option is not None and last.value is not None
+    may_be_option = is_own_word and not has_attached_value and not options_have_ended
+    if current.startswith("-") and may_be_option:
+        return _long_options(known, current)
+
+    operands = [token for token in earlier if token.kind == "operand"]
+    parameter = last.option or _argument_at(command, len(operands))
+    prefix = last.value or ""
+    if isinstance(parameter, options.Several):
+        prefix = prefix.rpartition(",")[2]
+
+    found: Candidates = []
+    follows_color = earlier and earlier[-1].option is options.COLOR and earlier[-1].value is None
+    if follows_color and not last.option:
+        found += [(choice, "") for choice in options.COLOR_CHOICES]  # its value may be left out
+    if group and not last.option and not operands:
+        names = (name for name in group.list_commands(context) if name.startswith(prefix))
+        found += group.summaries(context, names)
+    if parameter:
+        with suppress(Exception):  # such as a LIST that names nothing
+            found += values_of(parameter, _request(command, earlier, prefix, environ))
+    return _narrowed(found, prefix, lead=current.removesuffix(prefix))
+
+
+def _descend(
+    context: click.Context, words: list[str]
+) -> tuple[click.Command, list[str], Group | None]:
+    """Return the command that the words lead to, and the words that are its own.
+
+    The third value is the group whose subcommand may yet be named, if there is one.
+    """
+    command: click.Command = cli
+    if words[:1] == ["help"]:
+        words = words[1:]
     while isinstance(command, Group):
         split = command.split_command(context, words)
-        named = command.get_command(context, split[0]) if split else None
-        if not split or not named:
-            return command.default_command or command, words, _subcommands(command, context, prefix)
-        command, words = named, split[1:]
-    assert isinstance(command, Command)
-    return command, words, []
+        subcommand = command.get_command(context, split[0]) if split else None
+        if not split or not subcommand:
+            return command.default_command or command, words, command
+        command, words = subcommand, split[1:]
+    return command, words, None
 
 
-def _subcommands(group: Group, context: click.Context, prefix: str) -> Candidates:
-    names = (name for name in group.list_commands(context) if name.startswith(prefix))
-    commands = ((name, group.get_command(context, name)) for name in names)
-    return [(name, manual_of(command).summary) for name, command in commands if command]
+def _long_options(known: Mapping[str, click.Option], prefix: str) -> Candidates:
+    return [
+        (name, option.help or "")
+        for name, option in known.items()
+        if name.startswith("--") and name.startswith(prefix)
+    ]
 
 
-def _parse(
-    words: Iterable[str], options: dict[str, click.Option]
-) -> tuple[dict[str, str], list[str], click.Option | None]:
-    """The options' values, the other words, and the option that still waits for its value."""
-    typed, positionals, awaiting = {}, [], None
-    for word in words:
-        name, sign, value = word.partition("=")
-        if awaiting:
-            typed[str(awaiting.name)], awaiting = word, None
-        elif name in options and sign:
-            typed[str(options[name].name)] = value
-        elif name in options:
-            awaiting = None if options[name].is_flag else options[name]
-        elif not word.startswith("-") or word == "-":
-            positionals.append(word)
-    return typed, positionals, awaiting
+def _argument_at(command: click.Command, position: int) -> click.Argument | None:
+    arguments = [each for each in command.params if isinstance(each, click.Argument)]
+    if position < len(arguments):
+        return arguments[position]
+    if arguments and arguments[-1].nargs == -1:
+        return arguments[-1]
+    return None
+
+
+def _request(
+    command: click.Command, earlier: list[Token], prefix: str, environ: Mapping[str, str]
+) -> Request:
+    """Gather from the earlier words what narrows the values: the root, a project, a task list."""
+    operands = [token for token in earlier if token.kind == "operand"]
+    given: list[tuple[click.Parameter | None, str | None]] = [
+        (_argument_at(command, position), token.value) for position, token in enumerate(operands)
+    ]
+    given += [(token.option, token.value) for token in earlier]
+    typed = {options.completion_of(parameter): value for parameter, value in given}
+    root = typed.get("root") or environ.get("CLAUDE_CONFIG_DIR") or DEFAULT_ROOT
+    return Request(
+        command=command,
+        prefix=prefix,
+        root=Root(os.path.expandvars(root)),
+        project=typed.get("project"),
+        task_list=typed.get("task_list"),
+    )
+
+
+def _narrowed(found: Candidates, prefix: str, lead: str) -> Candidates:
+    """Keep each value that begins with `prefix` once, after `lead`, the start of its word."""
+    kept = {}
+    for value, description in found:
+        if value in DIRECTIVES:
+            kept[value] = description
+        elif value.startswith(prefix) and value.isprintable():
+            kept[lead + value] = description
+    return list(kept.items())
+
+
+def _described(value: str, description: str) -> str:
+    if value in DIRECTIVES:
+        return value
+    return f"{value}\t{fit(safe_line(description), _DESCRIPTION_WIDTH)}"
 
 
 def _for_bash(line: str, piece: str, environ: Mapping[str, str]) -> list[str]:
-    """Only `piece`, the end of the last word, gets replaced, and bash quotes nothing for us."""
-    words = re.findall(r"""(?:\\.?|"(?:\\.|[^"])*"?|'[^']*'?|[^\s\\"'])+|(?<=\s)$""", line)
-    is_in_quotes = words[-1].count("'") % 2 or words[-1].count('"') % 2
-    words = [_unquoted(word) for word in words[1:]] or [""]
+    """Complete a raw line. bash replaces only `piece`, the end of its last word, unquoted."""
+    quoted_words = [match[0] for match in re.finditer(_WORD, line)]
+    is_in_quotes = any(quoted_words[-1].count(quote) % 2 for quote in "'\"")
+    words = [_unquoted(word) for word in quoted_words[1:]] or [""]
     kept = len(words[-1]) - len(piece if is_in_quotes else _unquoted(piece))
-    unsafe = r"""(["'`$!\\])""" if is_in_quotes else r"([^\w@%+=:,./-])"
-    values = [value for value, _ in candidates(words, environ)]
-    return [v if v in DIRECTIVES else re.sub(unsafe, r"\\\1", v[kept:]) for v in values]
+    special = _SPECIAL_IN_QUOTES if is_in_quotes else _SPECIAL_OUTSIDE_QUOTES
+    return [
+        value if value in DIRECTIVES else re.sub(special, r"\\\g<0>", value[kept:])
+        for value, _ in candidates(words, environ)
+    ]
 
 
 def _unquoted(word: str) -> str:
-    return re.sub(r"""\\(.?)|"([^"]*)"?|'([^']*)'?""", lambda m: m[1] or m[2] or m[3] or "", word)
+    return re.sub(_QUOTED, lambda match: match[1] or match[2] or match[3] or "", word)

@@ -1,143 +1,182 @@
-"""The values that a parameter can take, by its name. Each kind imports only what it needs."""
+"""The values that Tab offers for each kind of option or argument.
+
+Each kind imports what it needs when it is asked: together, those imports take over 40 ms.
+"""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 import click
 
 from claudefs.cli.command import Command
-from claudefs.cli.options import Several
+from claudefs.cli.options import Completion, Several, completion_of
 from claudefs.model import keys_of
 from claudefs.root import Root
 
 Candidates = list[tuple[str, str]]  # each value, with its description
-_Typed = dict[str, str]
-DIRECTIVES = (":files", ":dirs")
-_FILES, _DIRS = ((directive, "") for directive in DIRECTIVES)
-_TOOLS = "Bash Read Edit Write Grep Glob Agent WebFetch WebSearch TodoWrite SendMessage"
+_FILES, _DIRECTORIES = ":files", ":dirs"
+DIRECTIVES = (_FILES, _DIRECTORIES)  # values that ask the shell to add its own candidates
+_TOOLS = (
+    "Bash", "Read", "Edit", "Write", "Grep", "Glob", "Agent", "WebFetch", "WebSearch",
+    "TodoWrite", "SendMessage",
+)  # fmt: skip
+_TIMES = ("today", "yesterday", "1h", "1w")
 
 
-def values_of(
-    parameter: click.Parameter, command: click.Command, typed: _Typed, prefix: str
-) -> Candidates:
-    name = str(parameter.name)
+class Request(NamedTuple):
+    """The start of the value that is being typed, and what the line has said before it."""
+
+    command: click.Command
+    prefix: str
+    root: Root
+    project: str | None
+    task_list: str | None
+
+
+def values_of(parameter: click.Parameter, request: Request) -> Candidates:
+    """List a parameter's choices, or the values of the kind that it declares in `completes`."""
     if isinstance(parameter.type, click.Choice):
-        return _bare(*parameter.type.choices)
+        return _undescribed(parameter.type.choices)
     if isinstance(parameter, Several) and parameter.among:
-        return _bare(*parameter.among)
-    if name == "fields":
-        return (
-            _bare(*keys_of(command.view.record))
-            if isinstance(command, Command) and command.view
-            else []
-        )
-    if parameter.metavar in ("FILE", "DIR", "[PATH]..."):
-        return [_FILES if parameter.metavar == "FILE" else _DIRS]
-    root = Root(os.path.expandvars(typed.get("root", "")))
-    return _SOURCES[name](root, typed, prefix) if name in _SOURCES else []
+        return _undescribed(parameter.among)
+    completion = completion_of(parameter)
+    return COMPLETERS[completion](request) if completion else []
 
 
-def _bare(*values: str) -> Candidates:
+def _undescribed(values: Iterable[str]) -> Candidates:
     return [(value, "") for value in values]
 
 
-def _sessions(root: Root, typed: _Typed, prefix: str) -> Candidates:
+def _files(_: Request) -> Candidates:
+    return _undescribed([_FILES])
+
+
+def _directories(_: Request) -> Candidates:
+    return _undescribed([_DIRECTORIES])
+
+
+def _fields(request: Request) -> Candidates:
+    if isinstance(request.command, Command) and request.command.view:
+        return _undescribed(keys_of(request.command.view.record))
+    return []
+
+
+def _sessions(request: Request) -> Candidates:
     from claudefs.cli.completing.names import recent_sessions
 
-    if "/" in prefix or prefix.startswith((".", "~")):
-        return [_FILES]
-    return [*recent_sessions(root, prefix, typed.get("project")), ("latest", "the newest session")]
+    if "/" in request.prefix or request.prefix.startswith((".", "~")):
+        return _files(request)
+    recent = recent_sessions(request.root, request.prefix, request.project)
+    return [*recent, ("latest", "the newest session")]
 
 
-def _projects(root: Root, _: _Typed, prefix: str) -> Candidates:
+def _projects(request: Request) -> Candidates:
     from claudefs.cli.completing.names import project_paths
 
-    return _bare(*(path for path in project_paths(root) if path.startswith(prefix))) or [_DIRS]
+    paths = [path for path in project_paths(request.root) if path.startswith(request.prefix)]
+    return _undescribed(paths) or _directories(request)
 
 
-def _folders(root: Root, *_: object) -> Candidates:
-    return _bare(*sorted(os.listdir(root.layout.projects)))
+def _project_folders(request: Request) -> Candidates:
+    return _undescribed(sorted(os.listdir(request.root.layout.projects)))
 
 
-def _teams(root: Root, *_: object) -> Candidates:
+def _teams(request: Request) -> Candidates:
     from claudefs.roster import rosters
 
-    return [(team.name, team.description or ", ".join(team.members)) for team in rosters(root)]
+    teams = rosters(request.root)
+    return [(team.name, team.description or ", ".join(team.members)) for team in teams]
 
 
-def _agents(root: Root, *_: object) -> Candidates:
+def _agents(request: Request) -> Candidates:
     from claudefs.roster import rosters
 
-    return [(agent, team.name) for team in rosters(root) for agent in team.members]
+    return [(agent, team.name) for team in rosters(request.root) for agent in team.members]
 
 
-def _addresses(root: Root, *_: object) -> Candidates:
+def _addresses(request: Request) -> Candidates:
     from claudefs.roster import rosters
     from claudefs.sessions.running import registrations
 
-    teams, running = rosters(root), (r for r in registrations(root) if r.liveness == "alive")
-    return [
-        *(
-            (f"{member.name}@{team.name}", member.type or "")
-            for team in teams
-            for member in team.members.values()
-        ),
-        *((f"@{team.name}", "all its members") for team in teams),
-        *((f"session:{r.session_id}", r.name or r.cwd or "") for r in running if r.session_id),
+    teams = rosters(request.root)
+    found = [
+        (f"{member.name}@{team.name}", member.type or "")
+        for team in teams
+        for member in team.members.values()
     ]
+    found += [(f"@{team.name}", "all its members") for team in teams]
+    for process in registrations(request.root):
+        if process.liveness == "alive" and process.session_id:
+            found.append((f"session:{process.session_id}", process.name or process.cwd or ""))
+    return found
 
 
-def _lists(root: Root, *_: object) -> Candidates:
+def _task_lists(request: Request) -> Candidates:
     from claudefs.tasks.lists import list_names
 
-    return _bare(*list_names(root)) + _teams(root)
+    return _undescribed(list_names(request.root)) + _teams(request)
 
 
-def _tasks(root: Root, typed: _Typed, _: str) -> Candidates:
-    from claudefs.roster import rosters
+def _tasks(request: Request) -> Candidates:
     from claudefs.tasks.files import is_hidden, read_list
-    from claudefs.tasks.lists import list_names, list_of_team, team_of_list
 
-    name = typed["task_list"]
-    team = team_of_list(rosters(root), name)
-    known = (n for n in list_names(root) if n == name or n.removeprefix("session-")[:8] == name[:8])
-    tasks = read_list(
-        root, list_of_team(root, team) if team else min(known, key=lambda n: n != name)
-    )
+    folder = _list_folder(request.root, request.task_list) if request.task_list else None
+    if folder is None:
+        return []
+    tasks = read_list(request.root, folder)
     return [(task.id, task.subject) for task in tasks if not is_hidden(task)]
 
 
-def _plans(root: Root, *_: object) -> Candidates:
+def _list_folder(root: Root, name: str) -> str | None:
+    """Find a task list by name alone. `find_list` may read every transcript for a title."""
+    from claudefs.roster import rosters
+    from claudefs.tasks.lists import list_names, list_of_team, team_of_list
+
+    if team := team_of_list(rosters(root), name):
+        return list_of_team(root, team)
+    folders = list_names(root)
+    if name in folders:
+        return name
+    # A session's list is named by its id, or by "session-" and the id's first eight characters.
+    of_session = (folder for folder in folders if folder.removeprefix("session-")[:8] == name[:8])
+    return next(of_session, None)
+
+
+def _plans(request: Request) -> Candidates:
     from claudefs.cli.completing.names import plan_titles
 
-    return plan_titles(root)
+    return plan_titles(request.root)
 
 
-def _types(*_: object) -> Candidates:
+def _message_types(_: Request) -> Candidates:
     from claudefs.payloads import SHAPES
 
-    return _bare(*SHAPES)
+    return _undescribed(SHAPES)
 
 
-def _records(*_: object) -> Candidates:
+def _records(_: Request) -> Candidates:
     from claudefs.model.schema import RECORDS
 
-    return _bare(*RECORDS)
+    return _undescribed(RECORDS)
 
 
-_BY_NAMES: dict[str, Callable[[Root, _Typed, str], Candidates]] = {
-    "session sessions exclude": _sessions,
-    "project": _projects,
-    "decode": _folders,
-    "team": _teams,
-    "owner senders": _agents,
+COMPLETERS: dict[Completion, Callable[[Request], Candidates]] = {
     "address": _addresses,
-    "task_list": _lists,
-    "task_id ids blocked_by unblock": _tasks,
+    "agent": _agents,
+    "directory": _directories,
+    "field": _fields,
+    "file": _files,
+    "message_type": _message_types,
     "plan": _plans,
-    "type types": _types,
+    "project": _projects,
+    "project_folder": _project_folders,
     "record": _records,
-    "tools": lambda *_: _bare(*_TOOLS.split()),
-    "since until": lambda *_: _bare("today", "yesterday", "1h", "1w"),
+    "root": _directories,
+    "session": _sessions,
+    "task": _tasks,
+    "task_list": _task_lists,
+    "team": _teams,
+    "time": lambda _: _undescribed(_TIMES),
+    "tool": lambda _: _undescribed(_TOOLS),
 }
-_SOURCES = {name: source for names, source in _BY_NAMES.items() for name in names.split()}
