@@ -1,7 +1,5 @@
 """`claudefs cat`."""
 
-import click
-
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
@@ -12,7 +10,7 @@ from claudefs.transcript.filters import EventFilter
 
 
 @command(EVENTS)
-@click.argument("sessions", nargs=-1, metavar="[SESSION]...")
+@options.argument("sessions", completes="session", nargs=-1, metavar="[SESSION]...")
 @options.flag("-a", "--all", "everything", help="Every session, with its subagents.")
 @options.flag("--active", help="Leave out what a rewind abandoned.")
 @options.event_filters()

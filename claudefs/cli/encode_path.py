@@ -7,6 +7,7 @@ from typing import BinaryIO
 import click
 
 from claudefs import paths
+from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
 from claudefs.errors import ImpossibleError, UsageError
@@ -18,14 +19,19 @@ ENCODINGS = View(Encoding, ("folder",))
 
 
 @command(ENCODINGS, needs_root=False)
-@click.argument("names", nargs=-1, metavar="[PATH]...")
+@options.argument("names", completes="directory", nargs=-1, metavar="[PATH]...")
 @click.option(
     "--rule",
     type=click.Choice(["client", "associate", "claudeteam"]),
     default="client",
     help="Claude Code's own rule (the default), or that of one of two other tools.",
 )
-@click.option("--decode", metavar="FOLDER", help="Print the real paths behind a folder's name.")
+@options.option(
+    "--decode",
+    completes="project_folder",
+    metavar="FOLDER",
+    help="Print the real paths behind a folder's name.",
+)
 def encode_path(app: App, names: tuple[str, ...], rule: str, decode: str | None) -> None:
     """Print the name of a directory's folder under projects/.
 

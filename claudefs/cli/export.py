@@ -21,7 +21,9 @@ _STANDARD_OUTPUT = ("-", "/dev/stdout")
     type=click.Choice(["markdown", "html"]),
     help="Markdown by default, unless FILE ends in .html.",
 )
-@click.option("-o", "--output", metavar="FILE", default="-", help="Write to this file.")
+@options.option(
+    "-o", "--output", completes="file", metavar="FILE", default="-", help="Write to this file."
+)
 @click.option(
     "--detail",
     type=click.Choice(get_args(Detail)),

@@ -28,7 +28,7 @@ _COUNTS = View(MatchCount, ("session_id", "count"))
 
 @command(EVENTS, checks_fields=False)
 @click.argument("pattern", required=False, metavar="PATTERN")
-@click.argument("sessions", nargs=-1, metavar="[SESSION]...")
+@options.argument("sessions", completes="session", nargs=-1, metavar="[SESSION]...")
 @click.option(
     "-e",
     "--regexp",

@@ -41,7 +41,7 @@ def _parse_payload(text: str) -> codec.Json:
 
 
 @command(MESSAGES, "list", inbox)
-@click.argument("address", required=False)
+@options.argument("address", completes="address", required=False)
 @options.project
 @options.flag("--unread", help="Only what has not been picked up.")
 @options.mail_filters
@@ -86,12 +86,17 @@ def list_(
 
 
 @command(RECEIPTS, "send", inbox)
-@click.argument("address")
+@options.argument("address", completes="address")
 @click.argument("text", required=False)
-@click.option("--file", metavar="FILE", help="Take the text from this file.")
+@options.option("--file", completes="file", metavar="FILE", help="Take the text from this file.")
 @options.sender
 @click.option("--summary", metavar="TEXT", help="A few words that the client shows as a preview.")
-@click.option("--type", metavar="TYPE", help="Send a structured message, such as task_assignment.")
+@options.option(
+    "--type",
+    completes="message_type",
+    metavar="TYPE",
+    help="Send a structured message, such as task_assignment.",
+)
 @click.option("--payload", type=options.Parsed("json", _parse_payload), help="Its fields.")
 @options.flag("--create", help="Write even to a team or an agent that is not there.")
 @options.flag("--wait", help="Return once the message has been picked up.")

@@ -3,8 +3,6 @@
 The library is imported only when a command runs, which saves help and Tab over 5 ms.
 """
 
-import click
-
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
@@ -35,7 +33,7 @@ def list_(app: App, project: str | None) -> None:
 
 
 @command(PLAN, "show", plans)
-@click.argument("plan", metavar="[NAME]", required=False)
+@options.argument("plan", completes="plan", metavar="[NAME]", required=False)
 @options.project
 def show(app: App, plan: str | None, project: str | None) -> None:
     """Show a plan: rendered on a terminal, and as the file itself in a pipe.

@@ -32,14 +32,18 @@ tasks = Group(
     """,
 )
 
-_any_list = click.argument("task_list", metavar="[LIST]", required=False)
-_one_list = click.argument("task_list", metavar="LIST")
-_task_id = click.argument("task_id", metavar="ID")
+_any_list = options.argument("task_list", completes="task_list", metavar="[LIST]", required=False)
+_one_list = options.argument("task_list", completes="task_list", metavar="LIST")
+_task_id = options.argument("task_id", completes="task", metavar="ID")
 _edits = options.together(
     click.option("-d", "--description", metavar="TEXT", help="What is to be done, in full."),
     click.option("--active-form", metavar="TEXT", help="What the spinner says meanwhile."),
-    click.option("--owner", metavar="AGENT", help="Assign it, and send the assignment."),
-    options.several("--blocked-by", metavar="ID,...", help="Make it wait for these tasks."),
+    options.option(
+        "--owner", completes="agent", metavar="AGENT", help="Assign it, and send the assignment."
+    ),
+    options.several(
+        "--blocked-by", completes="task", metavar="ID,...", help="Make it wait for these tasks."
+    ),
     options.sender,
     options.project,
 )
@@ -51,7 +55,9 @@ _edits = options.together(
 @options.several(
     "--status", among=STATUSES, metavar="STATUS,...", help=f"Only {', '.join(STATUSES)}."
 )
-@click.option("--owner", metavar="AGENT", help="Only this agent's; '' for nobody's.")
+@options.option(
+    "--owner", completes="agent", metavar="AGENT", help="Only this agent's; '' for nobody's."
+)
 @options.flag("--ready", help="Only pending tasks with no open blocker.")
 @options.flag("-a", "--all", "hidden", help="Also deleted and internal tasks.")
 @options.history
@@ -128,7 +134,9 @@ def add(app: App, description: str | None, **given: Any) -> None:
 @_task_id
 @click.option("--status", type=click.Choice(STATUSES), help="`deleted` removes the task.")
 @click.option("--subject", metavar="TEXT", help="A new title.")
-@options.several("--unblock", metavar="ID,...", help="Stop it waiting for these tasks.")
+@options.several(
+    "--unblock", completes="task", metavar="ID,...", help="Stop it waiting for these tasks."
+)
 @_edits
 def update(
     app: App, task_list: str, task_id: str, sender: str, project: str | None, **changes: Any

@@ -3,8 +3,6 @@
 The library is imported only when a command runs, which saves help and Tab over 5 ms.
 """
 
-import click
-
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
@@ -36,7 +34,7 @@ def list_(app: App, project: str | None) -> None:
 
 
 @command(TEAM, "show", teams)
-@click.argument("team", required=False)
+@options.argument("team", completes="team", required=False)
 @options.project
 def show(app: App, team: str | None, project: str | None) -> None:
     """Show a team, and what each member is doing.

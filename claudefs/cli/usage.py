@@ -22,11 +22,18 @@ from claudefs.root import quietly
     help=f"Any of {', '.join(USAGE_KEYS)}; day by default.",
 )
 @options.project
-@click.option("--session", metavar="SESSION", help="Only this session, with its subagents.")
-@click.option("--since", metavar="TIME", help="From this time on.")
-@click.option("--until", metavar="TIME", help="Before this time.")
+@options.option(
+    "--session",
+    completes="session",
+    metavar="SESSION",
+    help="Only this session, with its subagents.",
+)
+@options.option("--since", completes="time", metavar="TIME", help="From this time on.")
+@options.option("--until", completes="time", metavar="TIME", help="Before this time.")
 @click.option("--tz", metavar="ZONE", help="Days in this zone, such as UTC, Asia/Tokyo or +05:30.")
-@click.option("--prices", metavar="FILE", help="Prices that override the built-in ones.")
+@options.option(
+    "--prices", completes="file", metavar="FILE", help="Prices that override the built-in ones."
+)
 def usage(app: App, by: list[str], **filters: Any) -> None:
     """Add up tokens, and estimate their cost.
 

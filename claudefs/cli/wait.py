@@ -29,7 +29,12 @@ wait = Group(
 )
 
 _waiting = options.together(
-    click.option("--since", type=options.TIME, help="It must have happened after this time."),
+    options.option(
+        "--since",
+        completes="time",
+        type=options.TIME,
+        help="It must have happened after this time.",
+    ),
     options.timeout,
     options.poll,
     options.project,
@@ -79,8 +84,8 @@ def session_(
 
 
 @command(TASKS, "tasks", wait, needs_root=False)
-@click.argument("task_list", metavar="LIST")
-@click.argument("ids", metavar="[ID]...", nargs=-1)
+@options.argument("task_list", completes="task_list", metavar="LIST")
+@options.argument("ids", completes="task", metavar="[ID]...", nargs=-1)
 @_waiting
 def tasks(
     app: App,
@@ -110,7 +115,7 @@ def tasks(
 
 
 @command(MESSAGES, "message", wait, needs_root=False)
-@click.argument("address", required=False)
+@options.argument("address", completes="address", required=False)
 @options.mail_filters
 @click.option("--match", type=options.REGEX, help="Only if its text matches this.")
 @_waiting

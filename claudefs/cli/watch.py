@@ -25,8 +25,18 @@ from claudefs.output.views.live import CHANGES, draw_change
     help=f"Only {', '.join(RESOURCES)}.",
 )
 @options.project
-@click.option("--team", metavar="TEAM", help="Only this team: its mail, its tasks and its lead.")
-@click.option("--session", metavar="SESSION", help="Only this session, and the team that it leads.")
+@options.option(
+    "--team",
+    completes="team",
+    metavar="TEAM",
+    help="Only this team: its mail, its tasks and its lead.",
+)
+@options.option(
+    "--session",
+    completes="session",
+    metavar="SESSION",
+    help="Only this session, and the team that it leads.",
+)
 @options.flag("--initial", help="First print the present state, except past events.")
 @click.option(
     "--debounce",
