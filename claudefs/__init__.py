@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from claudefs.errors import ImpossibleError as ImpossibleError
     from claudefs.errors import TimedOutError as TimedOutError
     from claudefs.errors import UsageError as UsageError
+    from claudefs.export.run import export_session as export_session
     from claudefs.live.follow import follow_events as follow_events
     from claudefs.live.send import send_message as send_message
     from claudefs.live.wait_message import wait_for_message as wait_for_message
@@ -25,7 +26,10 @@ if TYPE_CHECKING:
     from claudefs.mail.listing import list_messages as list_messages
     from claudefs.model import to_json as to_json
     from claudefs.model.details import SessionDetails as SessionDetails
+    from claudefs.model.details import Subagent as Subagent
+    from claudefs.model.details import TreeNode as TreeNode
     from claudefs.model.events import Event as Event
+    from claudefs.model.events import MatchCount as MatchCount
     from claudefs.model.live import Change as Change
     from claudefs.model.live import Process as Process
     from claudefs.model.sessions import Project as Project
@@ -45,11 +49,16 @@ if TYPE_CHECKING:
     from claudefs.plans import list_plans as list_plans
     from claudefs.plans import show_plan as show_plan
     from claudefs.processes import list_processes as list_processes
+    from claudefs.redaction import Redactor as Redactor
     from claudefs.root import Root as Root
+    from claudefs.search.grep import Matches as Matches
     from claudefs.search.grep import grep as grep
+    from claudefs.sessions.events import Events as Events
     from claudefs.sessions.events import read_events as read_events
     from claudefs.sessions.listing import list_sessions as list_sessions
+    from claudefs.sessions.projects import decode_folder as decode_folder
     from claudefs.sessions.projects import list_projects as list_projects
+    from claudefs.sessions.tree import session_tree as session_tree
     from claudefs.stats.session import show_session as show_session
     from claudefs.stats.usage import token_usage as token_usage
     from claudefs.tasks.edit import add_task as add_task
@@ -70,6 +79,7 @@ _HOMES = {
     "ImpossibleError": "errors",
     "TimedOutError": "errors",
     "UsageError": "errors",
+    "export_session": "export.run",
     "follow_events": "live.follow",
     "send_message": "live.send",
     "wait_for_message": "live.wait_message",
@@ -79,7 +89,10 @@ _HOMES = {
     "list_messages": "mail.listing",
     "to_json": "model",
     "SessionDetails": "model.details",
+    "Subagent": "model.details",
+    "TreeNode": "model.details",
     "Event": "model.events",
+    "MatchCount": "model.events",
     "Change": "model.live",
     "Process": "model.live",
     "Project": "model.sessions",
@@ -99,11 +112,16 @@ _HOMES = {
     "list_plans": "plans",
     "show_plan": "plans",
     "list_processes": "processes",
+    "Redactor": "redaction",
     "Root": "root",
+    "Matches": "search.grep",
     "grep": "search.grep",
+    "Events": "sessions.events",
     "read_events": "sessions.events",
     "list_sessions": "sessions.listing",
+    "decode_folder": "sessions.projects",
     "list_projects": "sessions.projects",
+    "session_tree": "sessions.tree",
     "show_session": "stats.session",
     "token_usage": "stats.usage",
     "add_task": "tasks.edit",

@@ -10,7 +10,7 @@ from claudefs.model.sessions import SessionName, name_of
 from claudefs.model.work import Plan, PlanText
 from claudefs.root import Root, RootOrPath, as_root
 from claudefs.scan.scanner import Scanner
-from claudefs.sessions.files import distinct_sessions, project_folders
+from claudefs.sessions.files import main_files, project_folders
 from claudefs.sessions.resolve import LATEST, find_session
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.text import one_line
@@ -65,7 +65,7 @@ def read_plan(path: str, on_damage: OnDamage) -> Plan | None:
 
 def plan_owners(root: Root) -> Owners:
     """Find, for every plan's slug, the sessions that point to it."""
-    files = distinct_sessions(project_folders(root, nested=False))
+    files = main_files(project_folders(root, nested=False))
     with Scanner(root) as scanner:
         summaries = scanner.summaries(files)
         scanner.report_damage(files)
@@ -73,7 +73,7 @@ def plan_owners(root: Root) -> Owners:
     for file in files:
         if summary := summaries.get(file.path):
             for slug in summary.plans:
-                owners.setdefault(slug, {})[file.name] = summary.project, file.folder
+                owners.setdefault(slug, {})[file.name] = file.project, file.folder
     return owners
 
 

@@ -6,8 +6,7 @@ from claudefs.errors import ignore
 from claudefs.model.events import Event
 from claudefs.model.live import Process
 from claudefs.root import Root, RootOrPath, as_root
-from claudefs.sessions.files import agents_of
-from claudefs.sessions.resolve import session_file
+from claudefs.sessions.files import agents_of, session_file
 from claudefs.sessions.running import Registration, registrations
 from claudefs.sessions.scope import ProjectName, Scope, works_within
 from claudefs.transcript.file import Transcript
@@ -61,9 +60,10 @@ def describe_process(root: Root, found: Registration) -> Process:
         started=found.started,
     )
     if file := session_file(root, found.session_id or ""):
-        from claudefs.sessions.listing import quick_title  # deferred: it costs over 5 ms
+        from claudefs.sessions.titles import title_of  # deferred: it costs over 5 ms
 
-        process.title = quick_title(root, file) or process.title
+        if (title := title_of(root, file)) and title.source != "id":
+            process.title = title.text
         if status in ("waiting", "busy"):
             # It may be a subagent that asks for permission.
             call = _pending_call(file, in_agents_too=status == "waiting")
@@ -87,17 +87,15 @@ def _unanswered(file: Transcript) -> Event | None:
     """Return the first call since the last reply that has no result."""
     # Deferred: they cost over 5 ms.
     from claudefs.transcript.filters import EventFilter
+    from claudefs.transcript.pairing import steps_of
     from claudefs.transcript.reader import EventReader
 
     wanted = EventFilter(kinds=["tool_call", "tool_result", "reply", "interrupt"])
-    calls: dict[str | None, Event] = {}
+    pending = None
     with suppress(OSError), EventReader(file, wanted, ignore) as reader:
-        for parsed in reader.last(_RECENT_EVENTS, reader.file.size):
-            for event in parsed.events:
-                if event.kind == "tool_call":
-                    calls[event.tool_use_id] = event
-                elif event.kind == "tool_result":
-                    calls.pop(event.tool_use_id, None)
-                else:
-                    calls.clear()
-    return next(iter(calls.values()), None)
+        for step in steps_of(reader.last(_RECENT_EVENTS, reader.file.size)):
+            if step.event.kind in ("reply", "interrupt"):
+                pending = None
+            elif step.result is None:
+                pending = pending or step.event
+    return pending

@@ -5,15 +5,19 @@ the work is linear. A pattern is tried only on the lines that hold one of its cu
 Groups are atomic rather than possessive, which Python gets wrong before 3.11.5.
 """
 
+import dataclasses
 import os
 import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from claudefs import codec
 from claudefs.disk.files import decode_text, read_bytes
 from claudefs.errors import UsageError
+from claudefs.model.events import Event
 from claudefs.paths import encode_path, user_folder
 from claudefs.text import compile_pattern
+from claudefs.transcript.tools import call_summary
 
 REDACTED = "[redacted]"
 _SHORT = 200
@@ -78,7 +82,7 @@ _SEPARATORS = (r"\\[nrt]", r"[0-9\[]m", "%[0-9A-F]{2}")
 
 
 class Redactor:
-    """`count` is how many places it has replaced.
+    """Replaces secrets. `count` is how many places it has replaced so far.
 
     A user's patterns are those given, and the lines of redact.txt in the config folder.
     """
@@ -140,6 +144,21 @@ class Redactor:
                 stack.extend((item, place) for place in range(len(item)))
         return top[0]
 
+    def event(self, event: Event) -> Event:
+        """A copy of an event without its secrets."""
+        inputs = self.value(event.input)
+        # A call's summary is made anew, since cutting it short may have left half a secret.
+        is_call = event.kind == "tool_call"
+        text = call_summary(event.tool, inputs) if is_call else self.text(event.text)
+        project = event.project and self.text(event.project)
+        return dataclasses.replace(event, text=text, input=inputs, project=project)
+
+    def line(self, line: bytes) -> bytes:
+        """A line of JSON without its secrets. One that has none stays as it is, byte for byte."""
+        before = self.count
+        record = self.value(codec.loads_text(line.decode(errors="replace")))
+        return line if self.count == before else codec.dumps(record)
+
     def _counted(self, replacement: str) -> str:
         self.count += 1
         return replacement
@@ -168,6 +187,13 @@ class Redactor:
 
     def _tilde(self, match: re.Match[str]) -> str:
         return self._counted("~")
+
+
+def as_redactor(redact: bool | Redactor) -> Redactor | None:
+    """The redactor that a `redact` keyword asks for."""
+    if isinstance(redact, Redactor):
+        return redact
+    return Redactor() if redact else None
 
 
 def _on_lines_with(

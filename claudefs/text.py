@@ -1,19 +1,29 @@
-"""Regular expressions that users give."""
+"""Small rules about text: colour codes, one-line forms, and the patterns that users give."""
 
 import re
 import warnings
 
 from claudefs.errors import UsageError
 
+# A terminal's control sequence. In stored output nearly all of them set a colour.
+_CONTROL_SEQUENCE = r"\x1b\[[0-9;:?<=>]{0,40}[ -/]?[@-~]"
+
+
+def without_colour(text: str) -> str:
+    """The text as a terminal would show it."""
+    return re.sub(_CONTROL_SEQUENCE, "", text) if "\x1b" in text else text
+
+
+def one_line(text: str, longest: int) -> str:
+    """The start of a text on one line, with an ellipsis where it was cut."""
+    line = " ".join(text[: longest * 8].split())
+    return line if len(line) <= longest else f"{line[: longest - 1].rstrip()}…"
+
 
 def compile_pattern(source: str, flags: int = 0) -> re.Pattern[str]:
+    """Compile a user's regular expression, or raise a UsageError that says what is wrong."""
     try:
         with warnings.catch_warnings(action="ignore"):
             return re.compile(source, flags)
     except (re.error, OverflowError, RecursionError, ValueError) as error:
         raise UsageError(f"{source[:80]!r} is no regular expression: {error}") from None
-
-
-def one_line(text: str, longest: int) -> str:
-    line = " ".join(text[: longest * 8].split())
-    return line if len(line) <= longest else f"{line[: longest - 1].rstrip()}…"

@@ -11,11 +11,11 @@ from claudefs.model import Source
 from claudefs.model.sessions import SessionName, name_of
 from claudefs.model.work import Todo
 from claudefs.root import Root, RootOrPath, as_root
-from claudefs.sessions.events import Family, families_within
-from claudefs.sessions.files import agents_of
 from claudefs.sessions.resolve import find_session, rereadable
 from claudefs.sessions.scope import ProjectName
-from claudefs.transcript.ownership import Claims
+from claudefs.sessions.selection import files_of, select_all
+from claudefs.transcript.file import Transcript
+from claudefs.transcript.ownership import originals
 from claudefs.transcript.team_history import todo_writes
 
 
@@ -40,21 +40,22 @@ def list_todos(
     root = as_root(root)
     owners = {path: owner_of(path) for path in files_in(root.layout.todos, ".json", root.on_damage)}
     paths = list(owners)
-    families: list[Family] = []
+    files: list[Transcript] = []
     if session is not None:
-        wanted, families = _find_owner(root, name_of(session), project, owners.values())
+        wanted, files = _find_owner(root, session, project, owners.values())
         paths = [path for path in paths if owners[path].session_id == wanted.session_id]
         if wanted.agent_id is not None:
             paths = [path for path in paths if owners[path].agent_id == wanted.agent_id]
     elif project is not None or history:
-        families = families_within(root, project, subagents=history)
+        sessions = select_all(root, project, subagents=history).sessions
+        files = [file for each in sessions for file in each.transcripts]
         if project is not None:
-            in_project = {family[0].session_id for family in families}
+            in_project = {each.main.session_id for each in sessions}
             paths = [path for path in paths if owners[path].session_id in in_project]
     todos = [todo for path in paths for todo in read_todos(path, root.on_damage) or ()]
     if history or (session is not None and not todos):
         on_disk = {_todo_key(todo) for todo in todos}
-        logged = _from_transcripts(root, families, keep_dropped=history)
+        logged = _from_transcripts(root, files, keep_dropped=history)
         todos = [todo for todo in logged if _todo_key(todo) not in on_disk] + todos
         todos.sort(key=lambda todo: (todo.session_id, todo.agent_id or ""))
     return todos
@@ -82,34 +83,28 @@ def _todo_key(todo: Todo) -> tuple[str, str | None, str]:
 
 
 def _find_owner(
-    root: Root, name: str, project: ProjectName, known: Iterable[Owner]
-) -> tuple[Owner, list[Family]]:
+    root: Root, session: SessionName, project: ProjectName, known: Iterable[Owner]
+) -> tuple[Owner, list[Transcript]]:
     """Return the owner that a SESSION names, and its transcripts if they still exist."""
     try:
-        file = rereadable(find_session(root, name, project))
+        file = rereadable(find_session(root, session, project))
     except UsageError:  # a todo list can outlive its transcript
+        name = name_of(session)
         ids = {owner.session_id for owner in known if name and owner.session_id.startswith(name)}
         if len(ids) != 1:
             raise
         return Owner(ids.pop(), None), []
-    return Owner(file.session_id, file.agent_id), [[file, *agents_of(file, root.on_damage)]]
+    return Owner(file.session_id, file.agent_id), files_of(root, file).transcripts
 
 
-def _from_transcripts(root: Root, families: list[Family], keep_dropped: bool) -> list[Todo]:
+def _from_transcripts(root: Root, files: list[Transcript], keep_dropped: bool) -> list[Todo]:
     """Return each owner's last TodoWrite list; with `keep_dropped`, also the items before it."""
-    files = [file for family in families for file in family]
-    found = [
-        (file, writes) for file in files if (writes := list(todo_writes(file, root.on_damage)))
-    ]
-    claims = Claims(())
+    writes = originals(files, lambda f: todo_writes(f, root.on_damage), lambda w: w[0].record)
     lists: dict[Owner, dict[str, Todo]] = {}
-    for file, writes in sorted(found, key=lambda entry: entry[0].rank):
-        for parsed, items in writes:
-            if not claims.is_copy(parsed.record, file.path):
-                owner = Owner(file.session_id, parsed.events[0].agent_id)
-                earlier = lists.get(owner, {}) if keep_dropped else {}
-                written = {todo.content: todo for todo in _todos(owner, items, "transcript")}
-                lists[owner] = earlier | written
+    for file, (parsed, items) in writes:
+        owner = Owner(file.session_id, parsed.events[0].agent_id)
+        earlier = lists.get(owner, {}) if keep_dropped else {}
+        lists[owner] = earlier | {todo.content: todo for todo in _todos(owner, items, "transcript")}
     return [todo for todos in lists.values() for todo in todos.values()]
 
 

@@ -44,37 +44,34 @@ def read_from(monkeypatch):
     return offsets
 
 
-@settings(max_examples=60)
-@given(
-    st.lists(
-        st.tuples(
-            st.integers(1, 2),
-            st.sampled_from("+++r=xd"),
-            st.floats(0, 1),
-            st.integers(0, len(SAMPLES) - 1),
-        ),
-        max_size=7,
-    )
+STEPS = st.tuples(
+    st.integers(1, 2),
+    st.sampled_from(["append"] * 3 + ["rewrite", "edit", "replace", "delete"]),
+    st.floats(0, 1),
+    st.integers(0, len(SAMPLES) - 1),
 )
-def test_random_appends_and_rewrites(home, steps):
-    sources = {}
+
+
+@settings(max_examples=60)
+@given(st.lists(STEPS, max_size=7))
+def test_no_append_or_rewrite_makes_the_cache_mislead(home, steps):
+    sources = {}  # what each session's file is the start of
     (home.path / "projects/p").mkdir(parents=True, exist_ok=True)
     for number, step, share, sample in steps:
         path = home.path / f"projects/p/{sid(number)}.jsonl"
         old = path.read_bytes() if number in sources else b""
-        if step == "+" and number in sources:
+        if step == "append" and number in sources:
             rest = sources[number][len(old) :] or SAMPLES[sample]
             append(path, rest[: int(len(rest) * share)])
-        elif step == "=":
+        elif step == "edit":
             home.write(path, old.replace(b'"output_tokens":1', b'"output_tokens":9'))
-        elif step == "d":
+        elif step == "delete":
             path.unlink(missing_ok=True)
             sources.pop(number, None)
         else:
             sources[number] = SAMPLES[sample]
-            home.write(
-                path if step == "r" else "new", SAMPLES[sample][: int(len(SAMPLES[sample]) * share)]
-            ).replace(path)
+            start = SAMPLES[sample][: int(len(SAMPLES[sample]) * share)]
+            home.write(path if step == "rewrite" else "new", start).replace(path)
         assert answers(home) == answers(home, cache=False)
 
 

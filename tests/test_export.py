@@ -55,7 +55,7 @@ def test_the_longest_session_of_each_capture(root):
 @pytest.mark.parametrize(
     ("detail", "count"), [("conversation", 3), ("tools", 5), ("full", 7)], ids=str
 )
-def test_detail(home, detail, count):
+def test_each_level_of_detail_adds_to_the_last(home, detail, count):
     text = export(
         home,
         user("the question"),
@@ -212,7 +212,7 @@ def test_a_terminal_gets_no_escapes_and_a_pager(home):
     assert "paged:> a\\x1b]0;title\\x07b" in shown and "\x1b" not in shown
 
 
-def test_output_files(home, scratch):
+def test_the_format_follows_the_files_name_unless_it_is_given(home, scratch):
     source = home.session(1, user("hello")).read_bytes()
     (scratch / "a.html").write_text("old")
     assert run("export", sid(1), "-o", "a.html").out == ""
@@ -235,7 +235,7 @@ def test_output_files(home, scratch):
         ((), "no session was held in this directory"),
     ],
 )
-def test_refusals(home, scratch, args, words):
+def test_a_refused_export_says_why_and_writes_nothing(home, scratch, args, words):
     source = home.session(1, user("hello")).read_bytes()
     (scratch / "loose.jsonl").write_bytes(source)
     assert words in run("export", *args, status=2).err

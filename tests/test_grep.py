@@ -11,8 +11,10 @@ from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 import claudefs
-from claudefs.search.grep import families_to_search, search
+from claudefs.search.grep import search_sessions
 from claudefs.search.query import Query
+from claudefs.search.worker import Search
+from claudefs.sessions.selection import select_all
 
 
 def found(*args, **options):
@@ -21,13 +23,8 @@ def found(*args, **options):
 
 def answers(root, query, prefilter):
     root, wanted = claudefs.Root(root), claudefs.EventFilter(subagents=True)
-    sessions = search(root, families_to_search(root, [], None, wanted), query, wanted, prefilter)
-    return [
-        event
-        for matches in sessions
-        for parsed in matches.parsed_records()
-        for event in parsed.events
-    ]
+    sessions = search_sessions(root, select_all(root), Search(query, wanted, prefilter))
+    return [e for hits in sessions for parsed in hits.records(None, 0, 0) for e in parsed.events]
 
 
 def test_only_what_was_said_and_done_is_searched(home):
@@ -53,14 +50,16 @@ def test_only_what_was_said_and_done_is_searched(home):
         ("-w abc", 1),
         ("^b$", 1),
         ("-m 2 c", 2),
+        (r"-e (x)a\w+\1 -e (a)\W\1?c", 2),
+        ("-e (?i)XABC -e zz", 1),
     ],
 )
-def test_ripgreps_flags(home, words, hits):
+def test_flags_mean_what_they_do_in_ripgrep(home, words, hits):
     home.session(1, *map(user, ["a.c", "abc", "xabcx", "Äbc", "a\nb"]))
     assert len(found(*words.split())) == hits
 
 
-def test_order_counts_context_and_forks(home):
+def test_hits_come_newest_session_first_and_once_for_their_original(home):
     shared = chain(
         user("one hit", timestamp=at(1)),
         assistant("two", timestamp=at(2)),

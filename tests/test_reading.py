@@ -95,7 +95,7 @@ def test_looping_and_missing_parents_leave_file_order_alone(home):
         ),
     ],
 )
-def test_who_wrote_a_user_record(home, content, fields, kind, text):
+def test_a_user_record_is_told_by_its_author(home, content, fields, kind, text):
     event = get("cat", home.session(1, user(content, **fields)), "--kind", "all")[-1]
     assert (event["kind"], event["text"]) == (kind, text)
 
@@ -185,7 +185,7 @@ def test_what_a_fork_copied_is_printed_once_for_the_original(home):
     assert len(get("cat", sid(1))) == 2
 
 
-def test_filters_and_counts(home):
+def test_filters_and_counts_choose_the_events(home):
     said = [user("a"), call("mcp__x__y", {}), result("bad", is_error=True), assistant("b")]
     path = home.session(1, *said)
     assert pluck("kind", get("cat", path, "--tool", "mcp__*")) == ["tool_call", "tool_result"]

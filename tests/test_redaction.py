@@ -27,7 +27,7 @@ PEM = "-----BEGIN RSA " + "PRIVATE KEY-----\n" + f"{TAIL}\n" * 3
         PEM.strip(),
     ],
 )
-def test_keys(secret):
+def test_a_key_is_known_by_its_prefix(secret):
     redactor = Redactor()
     assert (redactor.text(f"use ({secret}) now"), redactor.count) == ("use ([redacted]) now", 1)
 
@@ -46,7 +46,7 @@ def test_keys(secret):
         "Authorization: Bearer {}",
     ],
 )
-def test_passwords(form):
+def test_a_password_is_known_by_what_stands_before_it(form):
     for padding in ("", "a key\n" * 50, "İ\n" * 200):
         shown = Redactor().text(padding + form.format("hunter2hunter2") + "\n" + padding)
         assert shown == padding + form.format("[redacted]") + "\n" + padding
@@ -68,7 +68,7 @@ def test_ids_hashes_and_code_are_left_alone(text):
     assert Redactor().text(text) == text
 
 
-def test_home_directories(scratch):
+def test_a_home_directory_becomes_a_tilde(scratch):
     text = f"{scratch}/a /Users/pat/b C:\\Users\\pat\\c projects/-home-pat-shop"
     assert Redactor().text(text) == "~/a ~/b ~\\c projects/~-shop"
 
@@ -131,7 +131,7 @@ def test_a_key_after_an_escape(before):
         ("f(OPENAI_KEY={})", "abcd1234"), ("postgres://bob:{}@db/x", "ab/cd+EF12"),
     ],
 )  # fmt: skip
-def test_awkward_passwords(form, secret):
+def test_a_password_may_hold_punctuation(form, secret):
     assert Redactor().text(form.format(secret)) == form.format("[redacted]")
 
 

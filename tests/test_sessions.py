@@ -89,7 +89,7 @@ def test_an_unreadable_file_is_a_warning(home):
     assert (done.out, done.err.count("cannot be read")) == ("fine\n", 1)
 
 
-def test_show_counts_and_quotes(home):
+def test_show_counts_what_happened_and_quotes_the_resume_command(home):
     cwd = "/w/it's $(here)"
     home.session(
         1,
@@ -126,7 +126,7 @@ def test_a_relocated_session_belongs_where_it_went():
     ("scope", "found"),
     [("/w/shop", 2), ("/w/sho", 0), ("/w/sho*", 3), ("shop", 2), ("-w-shop", 1), ("c:/DEV", 1)],
 )
-def test_what_a_project_can_be(home, scope, found):
+def test_a_project_is_a_directory_a_glob_or_a_folder(home, scope, found):
     for number, cwd in enumerate(["/w/shop", "/w/shop/api", "/w/shopping", "C:\\dev\\ide"]):
         home.session(number, user("hi", cwd=cwd), folder=encode_path(cwd))
     assert len(get("sessions", "-p", scope)) == found
@@ -141,7 +141,7 @@ def test_a_project_takes_in_its_worktrees(home, scratch):
     assert len(get("sessions", "-p", ".", cwd=scratch / "repo")) == 1
 
 
-def test_names_of_sessions(home):
+def test_a_session_is_named_by_id_prefix_or_title(home):
     home.session(0x11, user("first"), {"type": "custom-title", "customTitle": "cart review"})
     home.session(0x12, user("second"))
     for name in (sid(0x11), "00000011", "cart review", "Cart Review"):
@@ -173,7 +173,7 @@ def test_paths_are_encoded_as_the_client_does(version):
     assert list(map(encode_path, paths)) == pluck("folder", rows)
 
 
-def test_encode_path(scratch):
+def test_encode_path_takes_paths_of_any_system_and_rule(scratch):
     assert run(
         "encode-path", "/w/my_app.v2/", "C:\\dev\\a b", "\\\\host\\share\\x"
     ).out.split() == [

@@ -116,8 +116,10 @@ def test_we_have_all_that_the_sdk_has(roots, monkeypatch):
         root = claudefs.Root(path)
         for session in (s for s in claudefs.list_sessions(root) if s.path):
             branch = read_agent_threads(root, find_session(root, session.id), subagents=False)
-            parsed_records = branch.parsed_records(claudefs.EventFilter(kinds=["all"]))
+            parsed_records = branch.active_records(claudefs.EventFilter(kinds=["all"]))
             theirs = {message.uuid for message in sdk.get_session_messages(session.id)}
-            assert theirs <= {parsed.events[0].uuid for _, parsed in parsed_records}, session.path
+            assert theirs <= {e.uuid for parsed in parsed_records for e in parsed.events}, (
+                session.path
+            )
             compared += len(theirs)
     assert compared > 300

@@ -108,7 +108,7 @@ def test_days_weeks_and_periods_cut_within_an_hour(home):
         ),
     ],
 )
-def test_prices(home, model, usage, dollars):
+def test_each_tier_has_its_price(home, model, usage, dollars):
     home.session(1, user("go"), assistant("x", model=model, usage=usage))
     assert get("usage")[0]["cost_usd"] == pytest.approx(dollars)
 
@@ -128,7 +128,7 @@ def test_an_unknown_model_is_named_and_can_be_priced(home, scratch):
     assert "did you mean input" in run("usage", status=2).err
 
 
-def test_model_names():
+def test_any_providers_name_for_a_model_finds_its_price():
     names = (
         "claude-3-5-haiku-20241022",
         "claude-opus-4-20250514",

@@ -17,6 +17,7 @@ with atheris.instrument_imports(include=["claudefs"]):
     from claudefs.transcript.fold import Fold
     from claudefs.transcript.parser import EventParser
     from claudefs.transcript.records import RecordFile
+    from claudefs.transcript.responses import ResponseLog
     from claudefs.transcript.summary import Summary
 
 REPO = Path(__file__).parent.parent
@@ -53,7 +54,7 @@ def classifier(data: bytes) -> None:
         for event in events:
             assert type(event.text) is str
             codec.loads_ours(codec.dumps(to_json(event)))
-        fold = Fold(Summary(), {}, None)
+        fold = Fold(Summary(), ResponseLog(), None)
         fold.run(file, len(data))
         said = [e for e in events if e.kind in ("prompt", "reply") and e.agent_id is None]
         assert fold.summary.messages == len(said)

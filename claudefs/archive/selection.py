@@ -4,19 +4,19 @@ import os
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
-from claudefs.disk.files import files_in, is_secret, subfolders, walk_files
+from claudefs.disk.files import files_in, is_secret, subfolders
 from claudefs.errors import ignore
-from claudefs.layout import INDEX, TRANSCRIPT_SUFFIX
+from claudefs.layout import INDEX
 from claudefs.plans import owners_of, plan_owners
 from claudefs.root import Root, quietly
 from claudefs.roster import generated_name, plain_name, rosters
-from claudefs.sessions.events import Family
-from claudefs.sessions.files import group_by_session, is_uuid, project_folders
-from claudefs.sessions.index import read_index
+from claudefs.sessions.files import belongings, is_uuid, project_folders
 from claudefs.sessions.resolve import find_session
 from claudefs.sessions.scope import ProjectName, Scope
+from claudefs.sessions.selection import select_all
 from claudefs.times import Period, from_epoch
 from claudefs.todos import owner_of
+from claudefs.transcript.index import read_index
 
 _SETTINGS = ("settings.json", "settings.local.json")
 
@@ -43,47 +43,32 @@ class Selection:
             name.lower() if is_uuid(name) else find_session(root, name).session_id
             for name in exclude
         }
-        self._folders = project_folders(root)
-        found = (
-            family
-            for family in group_by_session(self._folders)
-            if self._scope.holds_file(family[0])
-        )
-        self._families = [family for family in found if family[0].session_id not in self._excluded]
-        self._inside = {family[0].session_id for family in self._families}
+        self._sessions = [
+            session
+            for session in select_all(root, project).sessions
+            if session.main.session_id not in self._excluded
+        ]
+        self._inside = {session.main.session_id for session in self._sessions}
 
     def paths(self) -> list[str]:
         """List the chosen files, relative to the root."""
-        recent = [
-            f for f in self._families if not self._period.since or f[0].last_dated in self._period
-        ]
-        found = [path for family in recent for path in self._of_session(family)]
+        recent = self._sessions
+        if self._period.since:
+            recent = [session for session in recent if session.main.last_dated() in self._period]
+        found = [path for session in recent for path in belongings(session, self._root.on_damage)]
         others = [*self._indexes(), *self._of_teams(), *self._todos(), *self._plans()]
         found += filter(self._is_recent, others)
         return sorted(
             {os.path.relpath(path, self._root.path) for path in found if not _is_private(path)}
         )
 
-    def _of_session(self, family: Family) -> Iterator[str]:
-        first = family[0]
-        yield from (file.path for file in family)
-        if first.owner:
-            home = os.path.join(self._root.layout.project_folder(first.folder), first.owner)
-            yield from (entry.path for entry in walk_files(home, self._root.on_damage))
-        sidecars = (
-            file.path.removesuffix(TRANSCRIPT_SUFFIX) + ".meta.json"
-            for file in family
-            if file.agent_id
-        )
-        yield from filter(os.path.lexists, sidecars)
-
     def _indexes(self) -> Iterator[str]:
         """Yield each index whose sessions are all chosen, as it holds their first prompts."""
-        for folder in self._folders:
+        for folder in project_folders(self._root, nested=False):
             if not folder.has_index:
                 continue
-            index = read_index(folder, ignore)
-            places = [entry.facts.project for entry in index.sessions.values()] or [index.project]
+            index = read_index(folder.path, ignore)
+            places = [index.project_of(name) for name in index.sessions] or [index.project]
             is_inside = all(self._scope.holds(place, folder.name) for place in places)
             if is_inside and self._excluded.isdisjoint(index.sessions):
                 yield os.path.join(folder.path, INDEX)

@@ -13,7 +13,6 @@ from claudefs.output.printer import Printer
 from claudefs.root import DEFAULT_ROOT, Root
 
 if TYPE_CHECKING:
-    from claudefs.live.wakeups import Wakeups
     from claudefs.redaction import Redactor
 
 _MOST_JOBS = 16
@@ -92,13 +91,6 @@ class App:
         """Set up for a command that may run for long: it pages nothing, and collects garbage."""
         self.console.never_page()
         gc.set_threshold(2000, 10)  # `run` has set it for commands that end soon
-
-    def wakeups(self, poll: bool, timeout: float | None = None) -> "Wakeups":
-        """For commands that wait: they page nothing, flush at rest, and end with their reader."""
-        from claudefs.live.wakeups import Wakeups
-
-        self.prepare_to_wait()
-        return Wakeups(poll=poll, timeout=timeout, on_idle=self.console.idle)
 
     def final_status(self, status: int) -> int:
         """Turn a success or a plain "no" into a failure if `--strict` met damage."""

@@ -3,7 +3,7 @@
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
-from claudefs.cli.events import print_records
+from claudefs.cli.events import NOTHING_PASSES, print_events
 from claudefs.errors import UsageError
 from claudefs.output.conversation import EVENTS, Conversation
 from claudefs.transcript.filters import EventFilter
@@ -33,18 +33,19 @@ def cat(
     Events come in file order. What a fork copied is printed once, for the original. --active keeps
     what came before compactions, and both of two parallel tool calls.
     """
-    from claudefs.sessions.events import family_of, read_all, read_named
-    from claudefs.sessions.resolve import find_session
+    from claudefs.sessions.events import read_events
 
     if everything and sessions:
         raise UsageError("name sessions or give --all, not both")
-    if everything:
-        parsed_records = read_all(app.root, project, wanted, active)
-    else:
-        files = [find_session(app.root, name, project) for name in sessions or (None,)]
-        parsed_records = read_named(
-            app.root, [family_of(app.root, f, wanted) for f in files], wanted, active
-        )
+    events = read_events(
+        app.root,
+        sessions or None,
+        project=project,
+        wanted=wanted,
+        active=active,
+        here=not everything,
+        redact=app.redactor or False,
+    )
     draw = Conversation(app.console, full=full, headings=everything or len(sessions) > 1).draw
-    if not print_records(app, parsed_records, draw, raw=raw):
-        app.console.hint("no events pass the filters; `--kind all` shows bookkeeping too")
+    if not print_events(app, events, draw, raw=raw):
+        app.console.hint(NOTHING_PASSES)

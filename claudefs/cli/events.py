@@ -1,37 +1,30 @@
 """How `tail`, `cat` and `grep` print what they read."""
 
 from collections.abc import Callable, Iterable
-from itertools import groupby
+from typing import TYPE_CHECKING
 
 from claudefs.cli.app import App
 from claudefs.errors import UsageError
 from claudefs.model.events import Event
 from claudefs.output.conversation import EVENTS
-from claudefs.output.redacted import redact_event, redact_line
-from claudefs.transcript.reader import ParsedRecord
+
+if TYPE_CHECKING:
+    from claudefs.sessions.events import Events
+
+NOTHING_PASSES = "no events pass the filters; `--kind all` shows bookkeeping too"
 
 
-def print_records(
+def print_events(
     app: App,
-    parsed_records: Iterable[ParsedRecord],
+    events: "Events",
     draw: Callable[[Event], Iterable[str]],
     *,
     raw: bool,
     endless: bool = False,
 ) -> int:
-    """Return how many events or lines were printed."""
+    """Print the events, or with `raw` their lines, and return how many there were."""
     if not raw:
-        events = (event for parsed in parsed_records for event in parsed.events)
-        if app.redactor:
-            events = (redact_event(event, app.redactor) for event in events)
         return app.out.stream(events, EVENTS, draw, endless=endless)
     if app.out.fields or app.out.form == "nul":
         raise UsageError("--raw prints whole lines, so it goes with neither --fields nor -0")
-    # A search gives each event of a line apart.
-    by_line = groupby(
-        (r for r in parsed_records if r.events), lambda parsed: (parsed.offset, parsed.raw)
-    )
-    lines = (line for (_, line), _ in by_line)
-    if app.redactor:
-        lines = (redact_line(line, app.redactor) for line in lines)
-    return app.out.encoded(lines, endless=endless)
+    return app.out.encoded(events.lines(), endless=endless)

@@ -1,5 +1,6 @@
 """`claudefs export`."""
 
+from types import SimpleNamespace
 from typing import get_args
 
 import click
@@ -8,7 +9,7 @@ from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
 from claudefs.errors import UsageError
-from claudefs.export.parts import Detail
+from claudefs.export.parts import Detail, Format
 
 _STANDARD_OUTPUT = ("-", "/dev/stdout")
 
@@ -18,7 +19,7 @@ _STANDARD_OUTPUT = ("-", "/dev/stdout")
 @click.option(
     "--as",
     "kind",
-    type=click.Choice(["markdown", "html"]),
+    type=click.Choice(get_args(Format)),
     help="Markdown by default, unless FILE ends in .html.",
 )
 @options.option(
@@ -37,7 +38,7 @@ _STANDARD_OUTPUT = ("-", "/dev/stdout")
 def export(
     app: App,
     session: str | None,
-    kind: str | None,
+    kind: Format | None,
     output: str,
     detail: Detail,
     no_redact: bool,
@@ -58,9 +59,7 @@ def export(
     Secrets are redacted as far as their looks give them away, and not in images: read the result
     before you share it.
     """
-    from claudefs.export.document import document
-    from claudefs.export.run import check_target, save
-    from claudefs.sessions.resolve import find_session, rereadable
+    from claudefs.export.run import export_session
 
     if not app.out.takes_drawings:
         raise UsageError(
@@ -71,20 +70,15 @@ def export(
         raise UsageError("give --no-redact or --redact-pattern, not both")
     if not no_redact:
         app.redact_with(patterns)
-    file = rereadable(find_session(app.root, session, project, strictly_here=True))
-    if kind == "html" or (kind is None and output.lower().endswith((".html", ".htm"))):
-        from claudefs.export.html import write
-
+    if kind == "html":
         app.console.never_page()
-    else:
-        from claudefs.export.markdown import write
-
-    pieces = write(
-        document(app.root, file, detail=detail, subagents=not no_subagents, redactor=app.redactor)
+    export_session(
+        app.root,
+        session,
+        output=SimpleNamespace(write=app.out.document) if output in _STANDARD_OUTPUT else output,
+        format=kind,
+        detail=detail,
+        subagents=not no_subagents,
+        redact=app.redactor or False,
+        project=project,
     )
-    if output in _STANDARD_OUTPUT:
-        for piece in pieces:
-            app.out.document(piece)
-    else:
-        check_target(output, app.root, file)
-        save(output, pieces)

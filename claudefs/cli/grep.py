@@ -1,14 +1,13 @@
 """`claudefs grep`."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
-from claudefs.cli.events import print_records
+from claudefs.cli.events import print_events
 from claudefs.codec import Json
 from claudefs.errors import UsageError
 from claudefs.model import keys_of, to_json
@@ -16,13 +15,9 @@ from claudefs.model.events import MatchCount
 from claudefs.output.conversation import EVENTS
 from claudefs.output.printer import View
 from claudefs.output.text import safe_line
-from claudefs.search.query import Query
 from claudefs.transcript.filters import EventFilter
-from claudefs.transcript.reader import ParsedRecord
 
-if TYPE_CHECKING:
-    from claudefs.search.grep import Matches
-
+_NAMES = View(MatchCount, ("session_id",))
 _COUNTS = View(MatchCount, ("session_id", "count"))
 
 
@@ -80,64 +75,41 @@ def grep(
     fork copied is found once. Exit 1 means that nothing matched. In more than 4 MB, only the
     lines that could match are decoded, so other damage is reported only with --strict.
     """
-    from claudefs.search.grep import families_to_search, search
+    from claudefs.output.excerpts import Excerpts
+    from claudefs.search.grep import grep as search
 
-    view = _COUNTS if counts else View(MatchCount, ("session_id",)) if names_only else EVENTS
+    view = _COUNTS if counts else _NAMES if names_only else EVENTS
     app.out.check_fields(keys_of(view.record))
     if raw and view is not EVENTS:
         raise UsageError("--raw goes with neither -l nor -c")
     words = [*sessions] if pattern is None else [pattern, *sessions]
     if not (regexps or words):
         raise UsageError("give a PATTERN, or one after -e if it starts with a dash")
-    query = Query(*regexps or [words.pop(0)], **matching)
-    around = context if before is None else before, context if after is None else after
-    families = families_to_search(app.root, words, project, wanted) if most != 0 else []
-    found = search(app.root, families, query, wanted, False if app.strict else None)
+    patterns, names = (regexps, words) if regexps else (words[:1], words[1:])
+    matches = search(
+        app.root,
+        patterns,
+        names,
+        project=project,
+        wanted=wanted,
+        max_count=most,
+        before=context if before is None else before,
+        after=context if after is None else after,
+        redact=app.redactor or False,
+        thorough=app.strict,
+        **matching,
+    )
     if view is EVENTS:
-        printed = _print_matches(app, found, query, most, around, raw, full)
+        draw = Excerpts(app.console, matches.query, matches.title, full=full).draw
+        printed = print_events(app, matches, draw, raw=raw)
     else:
-        printed = _print_counts(app, found, view, most)
+        keys = app.out.fields or view.piped
+        rows = ({key: to_json(found)[key] for key in keys} for found in matches.counts())
+        printed = app.out.stream(rows, view, _draw_count)
     if not printed:
         app.console.hint("nothing matches")
     return 0 if printed else 1
 
 
-def _print_counts(app: App, found: Iterator["Matches"], view: View, most: int | None) -> int:
-    def rows() -> Iterator[Json]:
-        for matches in found:
-            count = min(matches.count, most or matches.count)
-            row = to_json(MatchCount(session_id=matches.session.session_id, count=count))
-            yield {name: row[name] for name in app.out.fields or view.piped}
-            app.console.idle()
-
-    return app.out.stream(rows(), view, lambda row: [safe_line("  ".join(map(str, row.values())))])
-
-
-def _print_matches(
-    app: App,
-    found: Iterator["Matches"],
-    query: Query,
-    most: int | None,
-    context: tuple[int, int],
-    raw: bool,
-    full: bool,
-) -> int:
-    from claudefs.output.excerpts import Excerpts
-
-    current: list[Matches] = []
-
-    def parsed_records() -> Iterator[ParsedRecord]:
-        for matches in found:
-            current[:] = [matches]
-            yield from matches.parsed_records(most, context)
-            app.console.idle()
-
-    def title() -> str:
-        from claudefs.sessions.listing import quick_title
-
-        text = quick_title(app.root, current[0].session) or ""
-        return app.redactor.text(text) if app.redactor else text
-
-    return print_records(
-        app, parsed_records(), Excerpts(app.console, query.pattern, title, full=full).draw, raw=raw
-    )
+def _draw_count(row: Json) -> list[str]:
+    return [safe_line("  ".join(map(str, row.values())))]

@@ -97,7 +97,7 @@ def tree(app: App, session: str | None, project: str | None) -> None:
     """
     from claudefs.sessions.tree import session_tree
 
-    nodes = session_tree(app.root, session, project)
+    nodes = session_tree(app.root, session, project=project)
     if app.out.takes_drawings:
         app.out.lines(draw_tree(nodes, app.console))
     else:

@@ -1,18 +1,17 @@
 """`claudefs tail`."""
 
 import re
-from collections.abc import Iterable
+from typing import Any
 
 import click
 
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
-from claudefs.cli.events import print_records
+from claudefs.cli.events import NOTHING_PASSES, print_events
 from claudefs.errors import UsageError
 from claudefs.output.conversation import EVENTS, Conversation
 from claudefs.transcript.filters import EventFilter
-from claudefs.transcript.reader import ParsedRecord, drop_first
 
 
 def _parse_count(text: str) -> tuple[int | None, int]:
@@ -55,22 +54,24 @@ def tail(
     Following survives a file that is cut, rewritten or moved to another project. Given a path
     or a whole id, it waits for a file that is not there yet.
     """
-    from claudefs.sessions.events import family_of, read_last, read_named
-    from claudefs.sessions.resolve import find_session
-
-    last, skipped = count
-    parsed_records: Iterable[ParsedRecord]
+    last, skip = count
+    shared: dict[str, Any] = {
+        "project": project,
+        "wanted": wanted,
+        "last": last,
+        "skip": skip,
+        "redact": app.redactor or False,
+    }
     app.console.never_page()
     if follow:
-        from claudefs.live.follow import follow as follow_session
+        from claudefs.live.follow import follow_events
 
-        parsed_records = follow_session(app.root, session, project, wanted, last, app.wakeups(poll))
+        app.prepare_to_wait()
+        events = follow_events(app.root, session, poll=poll, **shared)
     else:
-        family = family_of(app.root, find_session(app.root, session, project), wanted)
-        if last is None:
-            parsed_records = read_named(app.root, [family], wanted)
-        else:
-            parsed_records = read_last(app.root, family, wanted, last)
+        from claudefs.sessions.events import read_events
+
+        events = read_events(app.root, session, here=True, **shared)
     draw = Conversation(app.console, full=full).draw
-    if not print_records(app, drop_first(skipped, parsed_records), draw, raw=raw, endless=follow):
-        app.console.hint("no events pass the filters; `--kind all` shows bookkeeping too")
+    if not print_events(app, events, draw, raw=raw, endless=follow):
+        app.console.hint(NOTHING_PASSES)

@@ -10,7 +10,7 @@ from claudefs.cli.command import command
 from claudefs.model import to_json
 from claudefs.model.usage import USAGE_KEYS, Usage
 from claudefs.output import human
-from claudefs.output.views.usage import USAGE, row_of, total_of, view_by
+from claudefs.output.views.usage import USAGE, total_of, view_by
 from claudefs.root import quietly
 
 
@@ -50,8 +50,8 @@ def usage(app: App, by: list[str], **filters: Any) -> None:
     from claudefs.stats.usage import token_usage
 
     by = by or ["day"]
-    app.out.check_fields(list(row_of(to_json(Usage()), by)))
-    rows = [row_of(vars(found), by) for found in token_usage(app.root, by, **filters)]
+    app.out.check_fields(Usage.of_group(dict.fromkeys(by)).json_keys())
+    rows = list(map(to_json, token_usage(app.root, by, **filters)))
     shown = [*rows, total_of(rows, by)] if rows and app.out.for_people else rows
     titles = {}
     if "session" in by and app.out.for_people:

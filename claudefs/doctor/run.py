@@ -6,8 +6,9 @@ from claudefs.errors import Damage
 from claudefs.model.upkeep import Finding
 from claudefs.root import RootOrPath, as_root, quietly
 from claudefs.roster import rosters
-from claudefs.sessions.files import group_by_session, project_folders
+from claudefs.sessions.files import project_folders
 from claudefs.sessions.scope import ProjectName, Scope
+from claudefs.sessions.selection import select_all
 from claudefs.tasks.lists import list_names, lists_within
 from claudefs.todos import list_todos
 
@@ -22,17 +23,11 @@ def diagnose(root: RootOrPath, *, project: ProjectName = None) -> list[Finding]:
     root = quietly(as_root(root), damaged_files.append)
     root.cache = False
     scope = Scope(project)
-    folders = project_folders(root)
-    files = [
-        file
-        for family in group_by_session(folders)
-        if scope.holds_file(family[0])
-        for file in family
-    ]
+    files = [file for session in select_all(root, project).sessions for file in session.transcripts]
     found = list(check_transcripts(root, files))
     found += check_expiry(root, [file for file in files if not file.agent_id])
     folders_in_scope = {file.folder for file in files}
-    for folder in folders:
+    for folder in project_folders(root, nested=False):
         if not scope or folder.name in folders_in_scope:
             found += check_index(root, folder)
     for team in rosters(root, project):

@@ -14,9 +14,9 @@ from claudefs.output.human import counted
 from claudefs.root import Root
 from claudefs.scan.workers import work_through
 from claudefs.sessions.files import Folder
-from claudefs.sessions.index import read_index
 from claudefs.transcript.checkup import Checkup, check_transcript
 from claudefs.transcript.file import Transcript
+from claudefs.transcript.index import read_index
 from claudefs.transcript.records import NEWEST_CLIENT
 
 _DAY = 86400
@@ -82,7 +82,7 @@ def _broken_chains(path: str, lines: list[int], what: str) -> Iterator[Finding]:
 
 def check_index(root: Root, folder: Folder) -> Iterator[Finding]:
     """Report an index that lists other sessions than its folder holds."""
-    listed = read_index(folder, root.on_damage).sessions.keys()
+    listed = read_index(folder.path, root.on_damage).sessions.keys()
     present = {session.name for session in folder.sessions}
     if listed != present and read_object(os.path.join(folder.path, INDEX), ignore):
         yield Finding(

@@ -1,1 +1,1 @@
-"""A session as a document for people: `document` yields its parts, and a writer sets them."""
+"""A session as a document for people: `document` yields its parts, which a writer formats."""

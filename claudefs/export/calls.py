@@ -3,37 +3,41 @@
 from collections.abc import Callable
 
 from claudefs import codec
-from claudefs.codec import Json, as_object
+from claudefs.codec import Json, as_object, as_text
 from claudefs.export import diffs
 from claudefs.export.cleaning import Cleaner, abridged
 from claudefs.export.images import result_images
 from claudefs.export.parts import Call, Code
 from claudefs.output.human import counted
 from claudefs.output.text import safe
-from claudefs.sessions.steps import Step
 from claudefs.transcript import tools
 from claudefs.transcript.classify import IMAGE
+from claudefs.transcript.pairing import Step
 from claudefs.transcript.tools import call_summary
 
 OUTPUT_LINES = 30
 _INPUT_LINES = 200
 _LONGEST_SETTING = 100
+_TODO_MARKS = {"completed": "x", "in_progress": ">"}
 # Their results repeat a file or the input, so they show only on failure or at full detail.
-_QUIET_TOOLS = frozenset({"Read", "TodoWrite", *tools.EDIT_INPUTS})
+_QUIET_TOOLS = frozenset({tools.READ_TOOL, tools.TODO_TOOL, *tools.EDITING_TOOLS})
 
 
 def call_of(
     step: Step, clean: Cleaner, *, full: bool, read_spill: Callable[[str], str | None]
 ) -> Call:
+    """The part for a call. At `full` detail nothing is cut, and spilled output is read in."""
     event, result = step.event, step.result
     tool, given = event.tool or "tool", _inputs(step)
     inputs = clean.value({k: v for k, v in given.items() if k not in _drawn_inputs(tool)})
     summary, outcome = safe(call_summary(tool, inputs)), ""
     settings, blocks = _other_inputs(tool, inputs, summary, clean)
-    if tool in tools.EDIT_INPUTS and (lines := diffs.diff_lines(given, step.result_record, clean)):
+    if tool in tools.EDITING_TOOLS and (
+        lines := diffs.diff_lines(given, step.result_record, clean)
+    ):
         blocks.append(Code("\n".join(lines), "diff"))
         outcome = diffs.tally(lines)
-    elif tool == "TodoWrite" and (todos := tools.checklist(given)):
+    elif tool == tools.TODO_TOOL and (todos := _checklist(given)):
         blocks.append(Code(clean.text(todos)))
     blocks = [abridged(block, None if full else _INPUT_LINES) for block in blocks]
 
@@ -47,29 +51,33 @@ def call_of(
         blocks.append(abridged(output, None if full else OUTPUT_LINES))
     if failed or not result:
         outcome = "failed" if failed else "no result"
-    elif tool == "Read" and text:
+    elif tool == tools.READ_TOOL and text:
         outcome = counted(text.rstrip().count("\n") + 1, "line")
     return Call(clean.label(tool), summary, outcome, failed, settings, blocks, images)
 
 
 def _inputs(step: Step) -> Json:
-    """With a file's path told from the project, as its people would tell it."""
-    given, project = step.event.input, step.event.project
+    given = step.event.input
     inputs = as_object(given) if type(given) is dict or given is None else {"input": given}
-    path = inputs.get("file_path")
-    if project and type(path) is str and path.startswith((f"{project}/", f"{project}\\")):
-        return {**inputs, "file_path": path[len(project) + 1 :]}
-    return inputs
+    return tools.with_relative_path(inputs, step.event.project)
+
+
+def _checklist(inputs: Json) -> str:
+    return "\n".join(
+        f"[{_TODO_MARKS.get(str(todo.get('status')), ' ')}] {as_text(todo.get('content')) or ''}"
+        for todo in tools.listed_todos(inputs) or ()
+    )
 
 
 def _drawn_inputs(tool: str) -> tuple[str, ...]:
-    return ("todos",) if tool == "TodoWrite" else tools.EDIT_INPUTS.get(tool, ())
+    """The inputs that a diff or a checklist stands for."""
+    return ("todos",) if tool == tools.TODO_TOOL else tools.EDITING_TOOLS.get(tool, ())
 
 
 def _other_inputs(
     tool: str, inputs: Json, summary: str, clean: Cleaner
 ) -> tuple[dict[str, str], list[Code]]:
-    """What the summary does not already say: short values, and long ones."""
+    """The inputs that the summary leaves out: short ones as settings, and long ones as blocks."""
     settings, blocks = {}, []
     for name, value in inputs.items():
         is_text = type(value) is str

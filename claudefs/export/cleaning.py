@@ -1,27 +1,27 @@
 """Stored text on its way into a document: redacted first, and only then cut short."""
 
-import re
 from typing import Any
 
 from claudefs.export.parts import Code
 from claudefs.output.human import counted
 from claudefs.output.text import safe
 from claudefs.redaction import Redactor
-from claudefs.text import one_line
+from claudefs.text import one_line, without_colour
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}[mK]")
 _LONGEST_LABEL = 120
 _CHARACTERS_A_LINE = 120
 
 
 class Cleaner:
+    """Makes stored text fit for a document: redacted, and without control characters."""
+
     def __init__(self, redactor: Redactor | None) -> None:
         self._redactor = redactor
 
     def text(self, text: str) -> str:
         if self._redactor:
             # Colour goes first, since `grep --color` puts it in the middle of a secret.
-            text = self._redactor.text(_COLOUR.sub("", text))
+            text = self._redactor.text(without_colour(text))
         return safe(text)
 
     def label(self, text: str) -> str:

@@ -27,11 +27,13 @@ def diff_lines(inputs: Json, result: Json, clean: Cleaner) -> list[str]:
 
 
 def tally(lines: list[str]) -> str:
+    """How many lines a diff adds and removes."""
     marks = [line[0] for line in lines]
     return f"+{marks.count('+')} −{marks.count('-')}"
 
 
 def _cleaned(lines: list[str], clean: Cleaner) -> list[str]:
+    """The lines of a hunk, redacted. Where that joins lines, the diff is made anew."""
     lines = [line.removesuffix("\r") for line in lines if line[0] in " +-"]
     texts = clean.text("\n".join(line[1:] for line in lines)).split("\n")
     if len(texts) == len(lines):

@@ -1,5 +1,6 @@
 """A session's active branch as a stream of parts."""
 
+from collections import deque
 from collections.abc import Iterator
 from functools import partial
 
@@ -26,17 +27,17 @@ from claudefs.output import human
 from claudefs.redaction import Redactor
 from claudefs.root import Root
 from claudefs.sessions.files import read_sidecar
-from claudefs.sessions.listing import summary_of, title_of
-from claudefs.sessions.steps import Step, steps_of
 from claudefs.sessions.subagents import AgentThread, read_agent_threads
+from claudefs.sessions.titles import title_of
 from claudefs.sessions.tool_output import read_spill
-from claudefs.transcript import tools
 from claudefs.transcript.classify import IMAGE
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
+from claudefs.transcript.pairing import Step, steps_of
+from claudefs.transcript.records import tokens_compacted
 from claudefs.transcript.summary import Summary
-from claudefs.transcript.thread import SPAWNING_TOOLS
-from claudefs.transcript.tools import call_summary
+from claudefs.transcript.tools import SPAWNING_TOOLS, call_summary
+from claudefs.transcript.turns import is_input
 
 # Calls are always read, since they name the subagents; and system text may be an approved plan.
 _SAID = ("prompt", "reply", "command", "message", "interrupt", "compaction", "error")
@@ -56,8 +57,9 @@ def document(
     subagents: bool = True,
     redactor: Redactor | None = None,
 ) -> Iterator[Part]:
+    """The header, and then the conversation with each subagent's in its place."""
     top, clean = read_agent_threads(root, session, subagents), Cleaner(redactor)
-    yield header_of(root, top, clean)
+    yield _header(root, top, clean)
     builders = [_PartBuilder(root, top, detail, clean).parts()]
     while builders:
         part = next(builders[-1], None)
@@ -70,42 +72,56 @@ def document(
 
 
 class _PartBuilder:
-    """Tells one branch. It yields a subagent's branch where that is to be told."""
+    """Makes the parts of one thread. In a subagent's place it yields that one's thread."""
 
     def __init__(
         self,
         root: Root,
-        branch: AgentThread,
+        agent: AgentThread,
         detail: Detail,
         clean: Cleaner,
         *,
         nested: bool = False,
     ) -> None:
-        self._root, self._branch, self._detail, self._clean = root, branch, detail, clean
+        self._root, self._agent, self._detail, self._clean = root, agent, detail, clean
         self._nested = nested
         self._full, self._shows_calls = detail == "full", detail != "conversation"
-        self._spawn_gists: dict[str | None, str] = {}
+        self._spawn_summaries: dict[str | None, str] = {}
         self._is_answering = False
         self._day = ""
 
     def parts(self) -> Iterator[Part | AgentThread]:
         part: Part | None = None
-        for step in steps_of(self._branch, _WANTED[self._detail], paired=self._shows_calls):
+        for step in self._steps_and_subagents():
             if isinstance(step, AgentThread):
-                if self._full or not _is_housekeeping(step):
+                if self._full or not step.is_housekeeping():
                     yield from (SubagentStart(self._name(step)), step, SubagentEnd())
             elif step.event.kind == "compaction":
+                # A boundary and the summary that follows it are one compaction.
                 if not isinstance(part, Compaction) or step.event.subtype != "summary":
-                    yield (part := _compaction(step))
+                    part = _compaction(step)
+                    yield part
                 if self._full and step.event.subtype == "summary":
                     yield Aside("folded", "Summary", self._clean.text(step.event.text))
                 self._is_answering = False
-            elif told := self._part(step):
+            elif made := self._part(step):
                 yield from self._turn(step.event)
-                yield (part := told)
+                part = made
+                yield part
+
+    def _steps_and_subagents(self) -> Iterator[Step | AgentThread]:
+        """The thread in reading order: each result with its call, and each subagent after its."""
+        nodes = self._agent.thread.nodes
+        children = deque(sorted(self._agent.active_children(), key=lambda child: child.node))
+        for step in steps_of(self._agent.active_records(_WANTED[self._detail])):
+            while children and nodes and nodes[children[0].node].offset < step.offset:
+                yield children.popleft()
+            yield step
+        yield from children
 
     def _turn(self, event: Event) -> Iterator[Turn]:
-        if event.kind in ("prompt", "command", "message"):
+        """A heading, if this event is the model's first in answer to some input."""
+        if is_input(event):
             self._is_answering = False
         elif event.kind in ("reply", "thinking", "tool_call") and not self._is_answering:
             self._is_answering = True
@@ -116,10 +132,10 @@ class _PartBuilder:
         event, clean = step.event, self._clean
         if event.kind in ("tool_call", "tool_result"):
             if event.kind == "tool_call" and event.tool in SPAWNING_TOOLS:
-                self._spawn_gists[event.tool_use_id] = call_summary(
+                self._spawn_summaries[event.tool_use_id] = call_summary(
                     event.tool, clean.value(event.input)
                 )
-            spill = partial(read_spill, self._root, self._branch.file)
+            spill = partial(read_spill, self._root, self._agent.file)
             if not self._shows_calls:
                 return None
             return call_of(step, clean, full=self._full, read_spill=spill)
@@ -154,13 +170,14 @@ class _PartBuilder:
         return Aside("note" if event.kind == "command_output" else "folded", label, code)
 
     def _name(self, child: AgentThread) -> str:
-        if child.spawn and (said := self._spawn_gists.get(child.spawn.call_id)):
+        """What to call a subagent."""
+        if child.spawn and (said := self._spawn_summaries.get(child.spawn.call_id)):
             return self._clean.label(said)
         sidecar = read_sidecar(child.file, ignore)
         return self._clean.label(sidecar.name or sidecar.description or child.agent_id or "")
 
     def _time(self, event: Event) -> str:
-        """With the date wherever that has changed."""
+        """An event's local time, with the date wherever that has changed."""
         if not event.timestamp:
             return ""
         moment, last_day = human.local(event.timestamp), self._day
@@ -169,34 +186,26 @@ class _PartBuilder:
 
 
 def _compaction(step: Step) -> Compaction:
-    tokens = tools.tokens_compacted(step.record)
+    tokens = tokens_compacted(step.record)
     return Compaction(
         "Context compacted" + (f" at {human.number(tokens)} tokens" if tokens else "")
     )
 
 
-def _is_housekeeping(child: AgentThread) -> bool:
-    if child.spawn:
-        return False
-    briefs = (
-        parsed.events[0].text for _, parsed in child.parsed_records(EventFilter(kinds="message"))
-    )
-    return tools.is_housekeeping(child.agent_id or "", next(briefs, ""))
-
-
-def header_of(root: Root, branch: AgentThread, clean: Cleaner) -> Header:
-    file = branch.file
-    summary = summary_of(root, file) or Summary()
-    source, title = title_of(branch.agent_id or file.session_id, summary)
+def _header(root: Root, agent: AgentThread, clean: Cleaner) -> Header:
+    """The document's title, and the facts under it."""
+    file = agent.file
+    source, title = title_of(root, file) or Summary().title(file.session_id)
     if source in ("prompt", "command"):
         # A listing's copy is cut short, perhaps within a secret, and may have been rewound.
-        openings = branch.parsed_records(EventFilter(kinds=[source]))
-        title = next((parsed.events[0].text for _, parsed in openings), file.session_id)
+        records = agent.active_records(EventFilter(kinds=[source]))
+        title = next((event.text for parsed in records for event in parsed.events), file.session_id)
+    summary = file.summary or Summary()
     facts = {
         "Project": file.project,
-        "AgentThread": summary.branch,
+        "Branch": summary.branch,
         "Started": summary.created and human.local(summary.created, "%Y-%m-%d %H:%M %Z"),
         "Session": file.session_id,
-        "Subagent": branch.agent_id,
+        "Subagent": agent.agent_id,
     }
     return Header(clean.label(title), {k: clean.label(v) for k, v in facts.items() if v})

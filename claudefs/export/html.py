@@ -48,7 +48,10 @@ style-src 'sha256-{digest}'; base-uri 'none'; form-action 'none'">
 
 
 def write(parts: Iterable[Part]) -> Iterator[str]:
-    """The list of prompts comes last, when it is known. The style sheet moves it up."""
+    """The text of a page, piece by piece.
+
+    The list of prompts comes last, when it is known, and the style sheet moves it to the top.
+    """
     entries: list[str] = []
     for part in parts:
         if isinstance(part, Prompt):

@@ -51,7 +51,7 @@ def _lexer(language: str) -> Lexer | None:
 
 
 class _Renderer(RendererHTML):
-    """Its methods are named after the tokens that they render."""
+    """Renders Markdown for our page. Each method is named after the token that it renders."""
 
     def fence(self, tokens: Sequence[Token], idx: int, *_: object) -> str:
         language = "".join(tokens[idx].info.lower().split()[:1])
@@ -73,7 +73,7 @@ class _Renderer(RendererHTML):
 
 
 def _anchor(address: str) -> str:
-    """Only a web address is a link. A path means nothing on the reader's machine."""
+    """The tag that opens a link. Only a web address is followed; a path means nothing elsewhere."""
     if _WEB_ADDRESS.match(address):
         return f'<a href="{escape(address)}" rel="noopener noreferrer">'
     return f'<a title="{escape(address)}">'

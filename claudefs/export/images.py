@@ -2,13 +2,11 @@
 
 import base64
 import re
-from typing import Any
 
-from claudefs.codec import Json, as_object, as_text
+from claudefs.codec import Json
 from claudefs.export.parts import Image
 from claudefs.output import human
-from claudefs.transcript.records import blocks_of
-from claudefs.transcript.tools import result_blocks
+from claudefs.transcript.records import image_data, prompt_content, result_blocks
 
 _SIGNATURES = {
     "png": rb"\x89PNG\r\n\x1a\n",
@@ -19,22 +17,16 @@ _SIGNATURES = {
 
 
 def pasted_images(record: Json) -> list[Image]:
-    content = as_object(record.get("message")).get("content")
-    return _images(content or as_object(record.get("attachment")).get("prompt"))
+    return list(map(_image, image_data(prompt_content(record))))
 
 
 def result_images(record: Json, call_id: str | None) -> list[Image]:
     own = (block for block in result_blocks(record) if block.get("tool_use_id") == call_id)
-    return [image for block in own for image in _images(block.get("content"))]
+    return [_image(data) for block in own for data in image_data(block.get("content"))]
 
 
-def _images(content: Any) -> list[Image]:
-    return [_image(block) for block in blocks_of(content) if block.get("type") == "image"]
-
-
-def _image(block: Json) -> Image:
-    """The bytes say what type it is: the recorded type is stored text like any other."""
-    encoded = as_text(as_object(block.get("source")).get("data")) or ""
+def _image(encoded: str) -> Image:
+    """An image of the type that its bytes show: the recorded type is stored text like any other."""
     try:
         data = base64.b64decode(encoded, validate=True)
     except ValueError:

@@ -22,10 +22,13 @@ _DEEPEST_QUOTE = 8
 
 
 def write(parts: Iterable[Part]) -> Iterator[str]:
-    """Subagents are block quotes."""
+    """The text of a document, piece by piece. A subagent's parts stand in a block quote."""
     depth, gap = 0, ""
     for part in parts:
-        depth += isinstance(part, SubagentStart) - isinstance(part, SubagentEnd)
+        if isinstance(part, SubagentStart):
+            depth += 1
+        elif isinstance(part, SubagentEnd):
+            depth -= 1
         shown = min(depth, _DEEPEST_QUOTE)
         if text := "\n\n".join(filter(None, _blocks(part))):
             yield f"{gap}{quoted(text, shown)}\n"

@@ -45,7 +45,7 @@ def quoted(text: str, depth: int = 1) -> str:
 
 
 def contained(markdown: str) -> str:
-    """It keeps its formatting, with fences closed, HTML as text, and images as links."""
+    """Stored Markdown made safe to embed: fences closed, HTML as text, and images as links."""
     return "".join(_pieces(markdown)).strip("\n")
 
 

@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 Detail = Literal["conversation", "tools", "full"]
+Format = Literal["markdown", "html"]
 
 
 class Header(NamedTuple):

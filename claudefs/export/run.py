@@ -1,17 +1,70 @@
-"""The file that a document is written to."""
+"""Exporting a session, to a file or as text."""
 
 import os
-from collections.abc import Iterable
+from typing import Protocol, get_args
 
 from claudefs.disk.atomic import replacing
-from claudefs.errors import UsageError
+from claudefs.errors import UsageError, unknown_name
+from claudefs.export import markdown
+from claudefs.export.document import document
+from claudefs.export.parts import Detail, Format
 from claudefs.layout import TRANSCRIPT_SUFFIX
+from claudefs.model.sessions import SessionName
 from claudefs.paths import is_within
-from claudefs.root import Root
+from claudefs.redaction import Redactor, as_redactor
+from claudefs.root import Root, RootOrPath, as_root
+from claudefs.sessions.resolve import find_session, rereadable
+from claudefs.sessions.scope import ProjectName
 from claudefs.transcript.file import Transcript
 
 
-def check_target(path: str, root: Root, session: Transcript) -> None:
+class Writable(Protocol):
+    def write(self, text: str, /) -> object: ...
+
+
+def export_session(
+    root: RootOrPath,
+    session: SessionName | None = None,
+    *,
+    output: str | os.PathLike[str] | Writable | None = None,
+    format: Format | None = None,
+    detail: Detail = "tools",
+    subagents: bool = True,
+    redact: bool | Redactor = True,
+    project: ProjectName = None,
+) -> str | None:
+    """Write a session's active branch as Markdown or HTML to `output`, or else return it.
+
+    `output` is a path or an open text file. The format is Markdown, unless it is given or the
+    path ends in `.html`.
+    """
+    root = as_root(root)
+    path = os.path.expanduser(output) if isinstance(output, str | os.PathLike) else ""
+    format = format or ("html" if path.lower().endswith((".html", ".htm")) else "markdown")
+    for what, value, choices in (("format", format, Format), ("detail", detail, Detail)):
+        if value not in get_args(choices):
+            raise unknown_name(what, value, get_args(choices))
+    file = rereadable(find_session(root, session, project, strictly_here=True))
+    parts = document(root, file, detail=detail, subagents=subagents, redactor=as_redactor(redact))
+    if format == "html":
+        from claudefs.export import html  # its Markdown parser and highlighter take 60 ms
+
+        pieces = html.write(parts)
+    else:
+        pieces = markdown.write(parts)
+    if output is None:
+        return "".join(pieces)
+    if isinstance(output, str | os.PathLike):
+        _check_target(path, root, file)
+        with replacing(path) as target:
+            target.writelines(piece.encode() for piece in pieces)
+    else:
+        for piece in pieces:
+            output.write(piece)
+    return None
+
+
+def _check_target(path: str, root: Root, session: Transcript) -> None:
     """Raise a UsageError unless the file at `path` may be made or replaced."""
     real = os.path.realpath(path)
     if real.endswith(TRANSCRIPT_SUFFIX) or real == os.path.realpath(session.path):
@@ -22,8 +75,3 @@ def check_target(path: str, root: Root, session: Transcript) -> None:
         raise UsageError(f"{path} is not a regular file; without -o, output can be redirected")
     if not os.path.isdir(os.path.dirname(real)):
         raise UsageError(f"{path}: its directory does not exist")
-
-
-def save(path: str, pieces: Iterable[str]) -> None:
-    with replacing(path) as file:
-        file.writelines(piece.encode() for piece in pieces)

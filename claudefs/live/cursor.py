@@ -13,16 +13,17 @@ from claudefs.root import Root
 from claudefs.times import from_epoch
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
-from claudefs.transcript.reader import EventReader, ParsedRecord
+from claudefs.transcript.pairing import ParsedRecord
+from claudefs.transcript.reader import EventReader
 from claudefs.transcript.records import RecordFile, identity, relocated_to
 
-_SEAM = 4096
+_CHECKED_BYTES = 4096
 _REMEMBERED = 500
 _LOOK_BACK = 1 << 18
 
 
 class Cursor:
-    """It holds no file open, and never passes a line that lacks its newline.
+    """Reads what is appended to a transcript. It holds no file open, and waits for whole lines.
 
     After a rewrite it starts again and skips what it has passed. It remembers the latest
     records themselves; of earlier ones, only where and when they ended. With nothing
@@ -33,7 +34,7 @@ class Cursor:
         self.transcript, self.offset = transcript, 0
         self._root, self._wanted = root, wanted
         self._signature: tuple[int, int, int, int] | None = None
-        self._seam: int | None = None
+        self._checksum: int | None = None
         self._passed: dict[int, tuple[int, str]] = {}
         self._forgotten = (0, "")
         self._opening: int | None = None
@@ -49,10 +50,10 @@ class Cursor:
         """Start after the last whole line, and get to know the records before it."""
         with suppress(OSError), RecordFile(self.transcript.path) as file:
             self.offset = lines.line_start(file.file, file.size)
-            self._seam = self._seam_of(file)
+            self._checksum = self._checksum_of(file)
             start = lines.line_start(file.file, max(self.offset - _LOOK_BACK, 0))
             self._opening = next((_key(raw, record) for _, raw, record in file.peek()), None)
-            self._forgotten = start, self.transcript.last_dated or ""
+            self._forgotten = start, self.transcript.last_dated() or ""
             for offset, raw, record in file.peek(start):
                 if offset < self.offset:
                     self._remember(offset, raw, record)
@@ -68,8 +69,8 @@ class Cursor:
         is_replaced = bool(before and self._signature and before[0] != self._signature[0])
         if self._wanted is None:
             return
-        if not self.transcript.head.has_conversation:
-            self.transcript.forget_head()  # it was read when there was too little to go by
+        if not self.transcript.opening.has_conversation:
+            self.transcript.forget_contents()  # it was read when there was too little to go by
         try:
             with EventReader(self.transcript, self._wanted, self._root.on_damage) as reader:
                 yield from self._read(reader, is_replaced)
@@ -80,24 +81,24 @@ class Cursor:
 
     def _read(self, reader: EventReader, is_replaced: bool) -> Iterator[ParsedRecord]:
         file, size = reader.file, reader.file.size
-        if self._seam is None:  # the bytes before the offset were never read
+        if self._checksum is None:  # the bytes before the offset were never read
             continues = (
                 not is_replaced
                 and lines.line_start(file.file, min(self.offset, size)) == self.offset
             )
         else:
-            continues = self._seam == self._seam_of(file)
+            continues = self._checksum == self._checksum_of(file)
         if self.offset and (size < self.offset or not continues):
             name = os.path.basename(file.path)
             self._root.on_notice(f"{name} was rewritten; following what is new in it")
             self.offset, self._replaying = 0, True
         start, self.offset = self.offset, max(lines.line_start(file.file, size), self.offset)
-        self._seam = self._seam_of(file)
+        self._checksum = self._checksum_of(file)
         for parsed in reader.between(start, self.offset):
             _, raw, record, offset = parsed
             if project := relocated_to(record):
                 reader.parser.project = project
-                self.transcript.forget_head()
+                self.transcript.forget_contents()
             if offset == 0:
                 if self._opening not in (None, _key(raw, record)):
                     self._forgotten = (0, "")  # another conversation altogether
@@ -117,8 +118,9 @@ class Cursor:
             end, time = self._passed.pop(next(iter(self._passed)))
             self._forgotten = max(end, self._forgotten[0]), max(time, self._forgotten[1])
 
-    def _seam_of(self, file: RecordFile) -> int:
-        size = min(self.offset, _SEAM)
+    def _checksum_of(self, file: RecordFile) -> int:
+        """A checksum of the bytes just before the offset, which a rewrite would change."""
+        size = min(self.offset, _CHECKED_BYTES)
         return crc32(lines.read_at(file.file, self.offset - size, size))
 
 

@@ -1,56 +1,77 @@
 """Following one session: its file as it grows and moves, and its subagents as they start."""
 
+import heapq
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 
 from claudefs.errors import UsageError, ignore
-from claudefs.layout import TRANSCRIPT_SUFFIX
+from claudefs.layout import SUBAGENTS, TRANSCRIPT_SUFFIX
 from claudefs.live.cursor import Cursor
 from claudefs.live.wakeups import Wakeups
-from claudefs.model.events import Event
-from claudefs.root import Root
-from claudefs.sessions.events import read_last, read_named
-from claudefs.sessions.files import agents_of, is_uuid
-from claudefs.sessions.resolve import find_session, session_file
+from claudefs.model.sessions import SessionName
+from claudefs.redaction import Redactor
+from claudefs.root import Root, RootOrPath, as_root
+from claudefs.scan.recall import recall
+from claudefs.sessions.events import Events, read_last
+from claudefs.sessions.files import (
+    SessionFiles,
+    agents_of,
+    current_place,
+    is_uuid,
+    own_folder,
+    session_file,
+)
+from claudefs.sessions.resolve import find_session
 from claudefs.sessions.scope import ProjectName
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.ownership import Claims
-from claudefs.transcript.reader import ParsedRecord
+from claudefs.transcript.pairing import ParsedRecord
+from claudefs.transcript.reader import drop_first, read_transcript
 
 
 def follow_events(
-    root: Root,
-    session: str,
+    root: RootOrPath,
+    session: SessionName | None = None,
     *,
+    project: ProjectName = None,
     wanted: EventFilter | None = None,
     last: int | None = 0,
+    skip: int = 0,
     poll: bool = False,
-) -> Iterator[Event]:
-    """The `last` so many events of a session (all, for None), then each new one, without end."""
-    for parsed in follow(root, session, None, wanted or EventFilter(), last, Wakeups(poll=poll)):
-        yield from parsed.events
+    redact: bool | Redactor = False,
+) -> Events:
+    """The `last` so many events of a session (all, for None), then each new one, without end.
+
+    With no session it follows the newest of the current directory's project.
+    """
+    root, wanted = as_root(root), (wanted or EventFilter()).with_default(subagents=False)
+    records = _follow(
+        root, session, project, wanted, last, Wakeups(poll=poll, on_idle=root.on_idle)
+    )
+    return Events(drop_first(skip, records), redact)
 
 
-def follow(
+def _follow(
     root: Root,
-    session: str | None,
+    session: SessionName | None,
     project: ProjectName,
     wanted: EventFilter,
     last: int | None,
     wakeups: Wakeups,
 ) -> Iterator[ParsedRecord]:
     with closing(wakeups):
-        if session is not None and _is_to_come(root, session):
+        if isinstance(session, str) and _is_to_come(root, session):
             root.on_notice(f"waiting for {session} to appear")
             while _is_to_come(root, session):
                 wakeups.wait()
             last = None
         file = find_session(root, session, project)
         if file.stream:  # its reads block by themselves
-            yield from read_named(root, [[file]], wanted)
+            yield from read_transcript(file, wanted, root.on_damage)
             return
+        recall(root, [file.main])
         follower = SessionFollower(root, file, wanted)
         yield from follower.start(last)
         while True:
@@ -60,7 +81,7 @@ def follow(
 
 
 def _is_to_come(root: Root, session: str) -> bool:
-    """Only a path or a whole id can name what is not there yet."""
+    """Whether this is a path or a whole id that is not there yet. No other name can be awaited."""
     if session.endswith(TRANSCRIPT_SUFFIX):
         if "\0" in session:
             raise UsageError("a path cannot hold a NUL")
@@ -69,11 +90,13 @@ def _is_to_come(root: Root, session: str) -> bool:
 
 
 class SessionFollower:
+    """A cursor in a session's transcript, and one in each of its subagents'."""
+
     def __init__(self, root: Root, session: Transcript, wanted: EventFilter) -> None:
         self._root, self._wanted = root, wanted
         self._main = Cursor(root, session, wanted)
         self._agents: dict[str, Cursor] = {}
-        self._claims = Claims(())  # some teammates' files repeat their earlier ones
+        self._claims = Claims()  # some teammates' files repeat their earlier ones
 
     def start(self, last: int | None) -> Iterable[ParsedRecord]:
         """Pass over all that is there, and give its last events. None passes over nothing."""
@@ -82,24 +105,21 @@ class SessionFollower:
         cursors = self._cursors()
         for cursor in cursors:
             cursor.skip_to_end()
-        family = [cursor.transcript for cursor in cursors]
+        main, *agents = (cursor.transcript for cursor in cursors)
         ends = {cursor.transcript.path: cursor.offset for cursor in cursors}
-        return read_last(self._root, family, self._wanted, last, ends)
+        return read_last(self._root, SessionFiles(main, [], agents), self._wanted, last, ends)
 
     def folders(self) -> set[str]:
+        """The folders in which a change may mean news."""
         cursors = [self._main, *self._agents.values()]
         found = {os.path.dirname(os.path.realpath(c.transcript.path)) for c in cursors}
-        home = self._main.transcript.path.removesuffix(TRANSCRIPT_SUFFIX)
-        return found | (
-            {home, os.path.join(home, "subagents")} if self._wanted.subagents else set()
-        )
+        home = own_folder(self._main.transcript)
+        return found | ({home, os.path.join(home, SUBAGENTS)} if self._wanted.subagents else set())
 
     def read(self) -> Iterator[ParsedRecord]:
         self._keep_up_with_moves()
         streams = [self._own(cursor) for cursor in self._cursors() if cursor.has_news()]
         if len(streams) > 1:
-            import heapq
-
             return heapq.merge(*streams, key=lambda parsed: parsed.record.get("timestamp") or "")
         return streams[0] if streams else iter(())
 
@@ -121,13 +141,6 @@ class SessionFollower:
 
     def _keep_up_with_moves(self) -> None:
         file = self._main.transcript
-        if os.path.exists(file.path) or not file.folder or not file.owner:
-            return
-        # The file may have been named by its path, in another root than ours.
-        above = file.path.rpartition(f"{os.sep}projects{os.sep}{file.folder}{os.sep}")[0]
-        moved = session_file(Root(above), file.owner)
-        if moved and file.agent_id:
-            moved = next((a for a in agents_of(moved, ignore) if a.name == file.name), None)
-        if moved:
+        if not os.path.exists(file.path) and (moved := current_place(file)):
             self._root.on_notice(f"the session moved to {moved.path}")
             self._main.transcript = moved

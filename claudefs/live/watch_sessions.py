@@ -10,9 +10,8 @@ from claudefs.model.sessions import Session
 from claudefs.root import Root, quietly
 from claudefs.scan.cache import Cache
 from claudefs.scan.scanner import Scanner
-from claudefs.sessions.files import Folder, all_transcripts, distinct_sessions
-from claudefs.sessions.listing import Catalogue, is_listed
-from claudefs.sessions.resolve import session_file
+from claudefs.sessions.files import Folder, all_transcripts, session_file
+from claudefs.sessions.listing import Listing
 from claudefs.sessions.running import running_session_ids
 
 _READ_AHEAD_BYTES = 96 << 20
@@ -96,15 +95,24 @@ class SessionWatcher:
         self, scanner: Scanner, found: list[Folder], past: bool = False
     ) -> dict[str, Snapshot]:
         """Describe the sessions of these folders. A `past` listing may name deleted files."""
-        catalogue = Catalogue(scanner, found)
-        files = distinct_sessions(found)
-        described = [(session, facts) for _, session, facts in catalogue.describe(files)]
-        sessions = [s for s, facts in [*described, *catalogue.gone()] if is_listed(s, facts)]
+        listing = Listing(scanner, [*found, *self._subagents_elsewhere(found)])
+        files = [file for file in listing.files if not file.agent_id]
+        described = dict(listing.describe(files))
+        sessions = [
+            each.session for each in (*described.values(), *listing.gone()) if not each.is_hidden
+        ]
         if past:
-            read = {session.id for session, _ in described}
-            sessions += [catalogue.bare(file) for file in files if file.name not in read]
+            sessions += [listing.unread(file) for file in files if file not in described]
         sessions.sort(key=lambda session: session.modified or "")
         return {session.id: _snapshot(session) for session in sessions}
+
+    def _subagents_elsewhere(self, found: list[Folder]) -> Iterator[Folder]:
+        """The other folders that hold subagents of these folders' sessions, with only those."""
+        names = {folder.name for folder in found}
+        ids = {file.owner for folder in found for file in folder.sessions}
+        for name, folder in self._transcripts.folders.items():
+            if name not in names and (agents := [a for a in folder.agents if a.owner in ids]):
+                yield Folder(name, folder.path, [], agents, has_index=False)
 
 
 def _last_written(folder: Folder) -> int:

@@ -13,11 +13,11 @@ from claudefs.layout import INDEX
 from claudefs.live.cursor import Cursor
 from claudefs.live.wakeups import entry_names
 from claudefs.root import Root
-from claudefs.sessions.files import Folder, all_transcripts, read_folder
+from claudefs.sessions.files import Folder, all_transcripts, join_its_session, read_folder
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.ownership import Claims
-from claudefs.transcript.reader import ParsedRecord
+from claudefs.transcript.pairing import ParsedRecord
 from claudefs.transcript.records import RecordFile, forked_from, identity
 
 _FILES_PER_SWEEP = 150
@@ -155,6 +155,8 @@ class TranscriptWatcher:
 
     def _read(self, cursor: Cursor) -> Iterator[tuple[Transcript, ParsedRecord]]:
         file = cursor.transcript
+        if file.agent_id and file.main is file:
+            join_its_session(file)
         self._changed_folders.add(file.folder)
         self._mark_active(file.path)
         for parsed in cursor.read():
@@ -182,10 +184,10 @@ class TranscriptWatcher:
         return sorted(older, key=lambda other: -other.mtime_ns)[:_LIKELY_ORIGINALS]
 
     def _claims_of(self, neighbours: Iterable[Transcript], first: str) -> Claims:
-        claims, needles = Claims(()), Needles((first.encode()[:100],))
+        claims, needles = Claims(), Needles((first.encode()[:100],))
         for other in neighbours:
             with suppress(OSError), RecordFile(other.path) as opened:
                 if next(lines_holding(opened.file, needles), None):
-                    claims.claim_file(other.path)
+                    claims.claim_file(other)
                     break
         return claims

@@ -1,23 +1,29 @@
 """Mail that reached a model, as its transcript has it."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
+from operator import attrgetter
 
 from claudefs.errors import ignore
 from claudefs.mail.inbox import make_message
 from claudefs.model.teams import Message
 from claudefs.root import Root, quietly
 from claudefs.roster import LEAD, Roster, generated_name, led_by, rosters
-from claudefs.sessions.events import families_within
-from claudefs.sessions.files import agents_of, read_sidecar
+from claudefs.sessions.files import agents_of, read_sidecar, session_file
 from claudefs.sessions.newest import could_be_from
-from claudefs.sessions.resolve import session_file
 from claudefs.sessions.running import registrations
 from claudefs.sessions.scope import ProjectName
+from claudefs.sessions.selection import select_all
 from claudefs.times import as_timestamp
 from claudefs.transcript.file import Transcript
-from claudefs.transcript.ownership import Claims
-from claudefs.transcript.reader import ParsedRecord
-from claudefs.transcript.team_history import Membership, letters_in, mail_records, membership
+from claudefs.transcript.ownership import originals
+from claudefs.transcript.pairing import ParsedRecord
+from claudefs.transcript.team_history import (
+    Membership,
+    mail_records,
+    membership,
+    messages_in_record,
+)
 
 
 class MailHistory:
@@ -32,8 +38,9 @@ class MailHistory:
         self, project: ProjectName = None, since: str | None = None
     ) -> Iterator[Message]:
         """Yield the mail of all sessions, skipping files that were last written before `since`."""
-        found = families_within(self._root, project, subagents=True)
-        return self._read(file for family in found for file in family if could_be_from(file, since))
+        sessions = select_all(self._root, project).sessions
+        files = (file for session in sessions for file in session.transcripts)
+        return self._read(file for file in files if could_be_from(file, since))
 
     def of_team(self, team: Roster) -> Iterator[Message]:
         """Yield the mail of a team's lead, and of the teammates that run in its process."""
@@ -49,14 +56,14 @@ class MailHistory:
 
     def messages_in(self, file: Transcript, parsed: ParsedRecord) -> Iterator[Message]:
         """Yield the messages that one record delivered."""
-        for event, letter in letters_in(parsed):
-            team, agent = self._recipient(file, parsed) if letter.from_teammate else (None, None)
-            message = make_message(team, agent, letter.sender, letter.text)
+        for event, wrapped in messages_in_record(parsed):
+            team, agent = self._recipient(file, parsed) if wrapped.from_teammate else (None, None)
+            message = make_message(team, agent, wrapped.sender, wrapped.text)
             sent = as_timestamp((message.payload or {}).get("timestamp"))
             message.timestamp = sent or event.timestamp
             message.read = True
-            message.summary = letter.summary
-            message.color = letter.color
+            message.summary = wrapped.summary
+            message.color = wrapped.color
             message.session_id = event.session_id
             message.source = "transcript"
             yield message
@@ -69,13 +76,9 @@ class MailHistory:
         return next((sidecar.team for sidecar in sidecars if sidecar.team), None)
 
     def _read(self, files: Iterable[Transcript]) -> Iterator[Message]:
-        found = [(file, list(mail_records(file, self._root.on_damage))) for file in files]
-        found = [entry for entry in found if entry[1]]
-        claims = Claims(())
-        for file, parsed_records in sorted(found, key=lambda entry: entry[0].rank):
-            for parsed in parsed_records:
-                if not claims.is_copy(parsed.record, file.path):
-                    yield from self.messages_in(file, parsed)
+        read = partial(mail_records, on_damage=self._root.on_damage)
+        for file, parsed in originals(files, read, attrgetter("record")):
+            yield from self.messages_in(file, parsed)
 
     def _recipient(self, file: Transcript, parsed: ParsedRecord) -> Membership:
         team, agent = membership(parsed.record)
@@ -86,7 +89,7 @@ class MailHistory:
             team = sidecar.team or team
             agent = sidecar.name or agent or sidecar.type
         if not team and file.session_id not in self._team_of_session:
-            led = self.team_led_by(file.parent or file)
+            led = self.team_led_by(file.main)
             self._team_of_session[file.session_id] = led or generated_name(file.session_id)
         team = team or self._team_of_session[file.session_id]
         roster = next((known for known in self._teams if known.is_called(team)), None)

@@ -1,6 +1,7 @@
 """Tokens and their cost."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from typing import Any
 
 TIME_KEYS = ("day", "week", "month")
 USAGE_KEYS = (*TIME_KEYS, "project", "session", "agent", "model")
@@ -32,3 +33,17 @@ class Usage:
     cost_usd: float | None = 0.0
     known_cost_usd: float = 0.0
     unpriced_models: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._by: tuple[str, ...] = USAGE_KEYS
+
+    @classmethod
+    def of_group(cls, keys: dict[str, Any]) -> "Usage":
+        """An empty row for the group with these keys and values."""
+        usage = cls(**keys)
+        usage._by = tuple(keys)
+        return usage
+
+    def json_keys(self) -> list[str]:
+        """The keys that `to_json` gives: those that it is grouped by, and then the figures."""
+        return [*self._by, *(f.name for f in fields(self) if f.name not in USAGE_KEYS)]

@@ -9,6 +9,7 @@ from claudefs.output import human
 from claudefs.output.console import Console
 from claudefs.output.conversation import label_of
 from claudefs.output.text import fit, safe, safe_line, width
+from claudefs.search.query import Query
 from claudefs.transcript.filters import searched_texts
 
 _Spans = list[tuple[int, int]]  # where each match starts and ends within a line
@@ -22,10 +23,10 @@ class Excerpts:
     """Draws events that a search found. `title_of` gives the title of the session being drawn."""
 
     def __init__(
-        self, console: Console, pattern: re.Pattern[str], title_of: Callable[[], str], *, full: bool
+        self, console: Console, query: Query, title_of: Callable[[], str], *, full: bool
     ) -> None:
         self._console = console
-        self._pattern = pattern
+        self._query = query
         self._title_of = title_of
         self._full = full
         self._last: Event | None = None
@@ -73,7 +74,7 @@ class Excerpts:
         """Yield each line in which a match starts, with the matches' places in it."""
         start, end = 0, -1  # of the current line
         spans: _Spans = []
-        for match in self._pattern.finditer(text):
+        for match in self._query.finditer(text):
             if match.start() > end:
                 if spans:
                     yield text[start:end], spans

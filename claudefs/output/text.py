@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-_ESCAPE_SEQUENCE = r"\x1b\[[0-9;:?<=>]{0,40}[ -/]?[@-~]"
+from claudefs.text import without_colour
+
 _UNSEEN = r"\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069"  # C1, line and bidi controls
 _MOST_CHARACTERS_A_CELL = 8  # with combining marks; it bounds the work on a huge line
 _NAMED = {"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"}
@@ -25,7 +26,7 @@ def safe(text: str) -> str:
     """Keep newlines and tabs, drop colour codes, and spell out every other control."""
     if text.isprintable():
         return text
-    text = _pattern(_ESCAPE_SEQUENCE).sub("", text).replace("\r\n", "\n")
+    text = without_colour(text).replace("\r\n", "\n")
     return _pattern(rf"[\x00-\x08\x0b-\x1f{_UNSEEN}\ud800-\udfff]").sub(_spelt, text)
 
 

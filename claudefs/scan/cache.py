@@ -19,8 +19,8 @@ from claudefs.paths import is_within, user_folder
 Part = Literal["summary", "uuids", "totals", "responses"]
 PARTS: tuple[Part, ...] = get_args(Part)
 
-_FORMAT = 2  # raise this when what a part holds changes
-VERSION = crc32(f"{__version__} {_FORMAT} {sys.byteorder}".encode()) >> 1
+FORMAT = 3  # raise this when what a part holds changes; tests/test_fold.py fails until it is
+VERSION = crc32(f"{__version__} {FORMAT} {sys.byteorder}".encode()) >> 1
 _FILE_NAMES = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
 _PATIENCE_SECONDS = 0.5
 _MOST_LOOKUPS = 200  # beyond this, reading a root's whole table is quicker
@@ -31,7 +31,7 @@ def cache_file() -> str:
 
 
 class Cache:
-    """A stamp says which state of its file a blob describes."""
+    """The blobs of one root. Each has a stamp, which says what state of its file it describes."""
 
     def __init__(self, root: str, enabled: bool = True, *, or_in_memory: bool = False) -> None:
         self._root = os.fsencode(root)
@@ -53,7 +53,7 @@ class Cache:
     def load(self, part: Part, paths: Collection[str]) -> dict[str, tuple[str, bytes]]:
         """The stamp and blob of those paths that have one, and perhaps of others."""
         found = {}
-        query = f"SELECT path, stamp, data, checksum FROM {part} WHERE root = ?"
+        query = f"SELECT {_as_blobs('path', 'stamp', 'data')}, checksum FROM {part} WHERE root = ?"
         keys = [os.fsencode(path) for path in paths] if len(paths) <= _MOST_LOOKUPS else []
         if keys:
             query += f" AND path IN ({','.join('?' * len(keys))})"
@@ -67,12 +67,13 @@ class Cache:
     def store(self, entries: list[tuple[str, str, dict[Part, bytes]]]) -> None:
         """Keep the parts of each path under a stamp."""
         with self._writing() as db:
-            for part in PARTS if db and entries else ():
+            if not (db and entries):
+                return
+            for part in PARTS:
                 keyed = (
                     (os.fsencode(n), stamp.encode(), parts[part]) for n, stamp, parts in entries
                 )
                 rows = ((self._root, *row, _checksum(*row)) for row in keyed)
-                assert db
                 db.executemany(f"REPLACE INTO {part} VALUES (?, ?, ?, ?, ?)", rows)
 
     def forget_deleted(self, present: Collection[str]) -> None:
@@ -80,7 +81,7 @@ class Cache:
         with self._forgiving():
             if not self._db:
                 return
-            known = self._db.execute("SELECT root, path FROM summary").fetchall()
+            known = self._db.execute(f"SELECT {_as_blobs('root', 'path')} FROM summary").fetchall()
             lost = {root for root in {root for root, _ in known} if not os.path.isdir(root)}
             gone = [
                 (root, path)
@@ -88,8 +89,9 @@ class Cache:
                 if root in lost or (root == self._root and path.decode(*_FILE_NAMES) not in present)
             ]
             with self._writing() as db:
-                for part in PARTS if db and gone else ():
-                    self._db.executemany(f"DELETE FROM {part} WHERE root = ? AND path = ?", gone)
+                if db and gone:
+                    for part in PARTS:
+                        db.executemany(f"DELETE FROM {part} WHERE root = ? AND path = ?", gone)
 
     @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection | None]:
@@ -104,22 +106,21 @@ class Cache:
 
     @contextmanager
     def _forgiving(self) -> Iterator[None]:
+        """Ignore a failure of the cache, and delete its file if that is corrupt."""
         try:
             yield
-        except (
-            sqlite3.Error,
-            OSError,
-            AttributeError,
-            TypeError,
-            ValueError,
-            MemoryError,
-        ) as error:
+        except (sqlite3.Error, OSError, MemoryError) as error:
             name = getattr(error, "sqlite_errorname", "")
             if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
                 self.close()
                 for suffix in ("", "-journal"):
                     with suppress(OSError):
                         os.unlink(cache_file() + suffix)
+
+
+def _as_blobs(*columns: str) -> str:
+    """SQL that gives bytes for these columns, whatever a damaged file holds in them."""
+    return ", ".join(f"CAST(ifnull({column}, '') AS BLOB)" for column in columns)
 
 
 def _checksum(path: bytes, stamp: bytes, data: bytes) -> int:

@@ -1,22 +1,30 @@
 """What is known of transcripts: from the cache where it is fresh, else by reading them."""
 
 from collections.abc import Collection, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Self
 
 from claudefs import codec
 from claudefs.errors import Damage
 from claudefs.root import Root
 from claudefs.scan.cache import PARTS, Cache, Part
-from claudefs.transcript.file import Transcript
+from claudefs.transcript.file import WORTH_RECALLING, Transcript
 from claudefs.transcript.summary import Summary
 
 _STORE_EVERY = 2 << 20
+_SMALL_PARTS: tuple[Part, ...] = ("summary", "uuids", "totals")  # these stay in memory
 _Kept = dict[str, tuple[str, bytes]]
 
 
 def _stamp(transcript: Transcript) -> str:
     return f"{transcript.inode} {transcript.size} {transcript.mtime_ns} {transcript.ctime_ns}"
+
+
+def _has_grown_from(file: Transcript, stamp: str) -> bool:
+    if not stamp:
+        return False
+    inode, size = map(int, stamp.split()[:2])
+    return inode == file.inode and size < file.size
 
 
 class Scanner:
@@ -38,13 +46,31 @@ class Scanner:
     def summaries(
         self, transcripts: Collection[Transcript], *, cached_only: bool = False
     ) -> dict[str, Summary]:
-        new = [t for t in transcripts if t.path not in self._summaries]
+        """The summary of each file. The transcripts are given theirs, to answer from."""
+        new = [file for file in transcripts if file.path not in self._summaries]
         for path, blob in self.blobs("summary", new, cached_only=cached_only).items():
             self._summaries[path] = Summary(**codec.loads_ours(blob))
-        return {t.path: self._summaries[t.path] for t in transcripts if t.path in self._summaries}
+        found = {}
+        for file in transcripts:
+            if summary := self._summaries.get(file.path):
+                file.use_summary(summary, is_whole=True)
+                found[file.path] = summary
+        return found
+
+    def recall(self, transcripts: Collection[Transcript]) -> None:
+        """Give the transcripts what the cache knows of them, also of a large one that has grown."""
+        fresh = self.summaries(transcripts, cached_only=True)
+        grown = [f for f in transcripts if f.path not in fresh and f.size > WORTH_RECALLING]
+        kept = self.cache.load("summary", [file.path for file in grown])
+        for file in grown:
+            if file.path in kept and _has_grown_from(file, kept[file.path][0]):
+                summary = Summary(**codec.loads_ours(kept[file.path][1]))
+                with suppress(OSError), file.open() as opened:
+                    if summary.is_start_of(opened):
+                        file.use_summary(summary, is_whole=False)
 
     def report_damage(self, transcripts: Collection[Transcript]) -> None:
-        """Apart from reading, so that what is reported does not depend on what was cached."""
+        """Report the damage in these files, the same whether they were read or cached."""
         summaries = self.summaries(transcripts)
         for transcript in transcripts:
             if summary := summaries.get(transcript.path):
@@ -56,6 +82,7 @@ class Scanner:
     def blobs(
         self, part: Part, transcripts: Collection[Transcript], *, cached_only: bool = False
     ) -> dict[str, bytes]:
+        """One stored part of each file. Files that changed are read, unless `cached_only`."""
         at_hand = self._at_hand[part]
         found = {t.path: at_hand[t.path] for t in transcripts if t.path in at_hand}
         rest = [t for t in transcripts if t.path not in found and t.path not in self._unreadable]
@@ -73,18 +100,16 @@ class Scanner:
     def _read(
         self, stale: list[Transcript], kept: _Kept
     ) -> Iterator[tuple[str, dict[Part, bytes]]]:
+        """Fold these files, and keep the results in the cache."""
+        # These take 25 ms to import, which a listing from the cache saves.
         from claudefs.scan.summarise import Job, summarise_file
         from claudefs.scan.workers import work_through
 
-        jobs, stamps = [], {transcript.path: _stamp(transcript) for transcript in stale}
-        for transcript in stale:
-            stamp = kept.get(transcript.path, ("", b""))[0]
-            earlier, read = self._shorter_self(transcript, stamp) if stamp else (None, 0)
+        jobs, stamps = [], {file.path: _stamp(file) for file in stale}
+        for file in stale:
+            earlier, already_read = self._parts_to_resume(file, kept.get(file.path, ("", b""))[0])
             jobs.append(
-                (
-                    Job(transcript.path, transcript.size, transcript.ctime_ns, earlier),
-                    transcript.size - read,
-                )
+                (Job(file.path, file.size, file.ctime_ns, earlier), file.size - already_read)
             )
         jobs.sort(key=lambda job: -job[1])  # the largest first, so that workers finish together
         unstored, unstored_size = [], 0
@@ -95,33 +120,27 @@ class Scanner:
                     if isinstance(result, Damage):
                         self._unreadable[job.path] = result
                         continue
-                    is_settled, parts = result
-                    stamp = stamps[job.path] + ("" if is_settled else " unsettled")
-                    if self.root.layout.holds_transcript(
-                        job.path
-                    ):  # nothing would ever forget others
+                    has_sure_times, parts = result
+                    stamp = stamps[job.path] + ("" if has_sure_times else " unsure")
+                    # Files outside the root are not kept, since nothing would ever forget them.
+                    if self.root.layout.holds_transcript(job.path):
                         unstored.append((job.path, stamp, parts))
                     unstored_size += sum(map(len, parts.values()))
                     if unstored_size > _STORE_EVERY:
                         self.cache.store(unstored)
                         unstored, unstored_size = [], 0
-                    for part in (
-                        "summary",
-                        "uuids",
-                        "totals",
-                    ):  # the rest is bulky, and seldom read
+                    for part in _SMALL_PARTS:
                         self._at_hand[part][job.path] = parts[part]
                     yield job.path, parts
         finally:  # also on Ctrl-C
             self.cache.store(unstored)
 
-    def _shorter_self(
-        self, transcript: Transcript, stamp: str
+    def _parts_to_resume(
+        self, file: Transcript, stamp: str
     ) -> tuple[dict[Part, bytes] | None, int]:
-        """The parts to resume from, and the bytes that they cover, if the file only grew."""
-        inode, size = map(int, stamp.split()[:2])
-        if inode != transcript.inode or size >= transcript.size:
+        """The cached parts and the bytes that they cover, if the file has only grown since."""
+        if not _has_grown_from(file, stamp):
             return None, 0
-        kept = {p: self.cache.load(p, [transcript.path]).get(transcript.path) for p in PARTS}
+        kept = {part: self.cache.load(part, [file.path]).get(file.path) for part in PARTS}
         parts = {part: entry[1] for part, entry in kept.items() if entry and entry[0] == stamp}
-        return (parts, size) if len(parts) == len(PARTS) else (None, 0)
+        return (parts, int(stamp.split()[1])) if len(parts) == len(PARTS) else (None, 0)

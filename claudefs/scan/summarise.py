@@ -2,20 +2,17 @@
 
 import time
 from typing import NamedTuple
-from zlib import crc32
 
 from claudefs import codec
-from claudefs.disk import lines
 from claudefs.errors import Damage, ignore, unreadable
 from claudefs.scan.cache import Part
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.fold import Fold
 from claudefs.transcript.records import RecordFile
-from claudefs.transcript.responses import pack_totals
-from claudefs.transcript.summary import Summary, pack_hashes
+from claudefs.transcript.responses import ResponseLog, pack_responses, pack_totals, unpack_responses
+from claudefs.transcript.summary import Summary, checksum_edges, pack_hashes
 
 _BLANK = vars(Summary())
-_EDGE = 4096
 # A file can change again within one tick of the clock that stamps it, and keep its times.
 _TICK_NS, _COARSE_TICK_NS = 20_000_000, 2_000_000_000
 
@@ -30,38 +27,33 @@ class Job(NamedTuple):
 
 
 def summarise_file(job: Job) -> tuple[bool, dict[Part, bytes]] | Damage:
-    """Whether the file's times can be trusted to show the next change, and its parts."""
+    """Fold a file into its parts. Also say whether its times are sure to show the next change."""
     tick = _TICK_NS if job.ctime_ns % 10**9 else _COARSE_TICK_NS
-    is_settled = abs(time.time_ns() - job.ctime_ns) > tick
+    has_sure_times = abs(time.time_ns() - job.ctime_ns) > tick
     try:
         with RecordFile(job.path) as file:
-            return is_settled, _fold(file, min(job.size, file.size), job.earlier)
+            return has_sure_times, _fold(file, min(job.size, file.size), job.earlier)
     except OSError as error:
         return unreadable(job.path, error)
 
 
 def _fold(file: RecordFile, size: int, earlier: dict[Part, bytes] | None) -> dict[Part, bytes]:
     agent_id = Transcript(file.path).agent_id
-    fold, uuids = Fold(Summary(), {}, agent_id), b""
+    fold, uuids = Fold(Summary(), ResponseLog(), agent_id), b""
     if earlier:
         summary = Summary(**codec.loads_ours(earlier["summary"]))
-        if summary.offset <= size and summary.edges == _edges(file, summary.offset):
-            responses = {row[0]: row for row in codec.loads_ours(earlier["responses"])}
+        if summary.offset <= size and summary.is_start_of(file):
+            responses = ResponseLog(unpack_responses(earlier["responses"]))
             fold, uuids = Fold(summary, responses, agent_id), earlier["uuids"]
     if fold.run(file, size):
-        fold.summary.edges = _edges(file, fold.summary.offset)
+        fold.summary.edges = checksum_edges(file, fold.summary.offset)
     else:
         fold.summary.edges = None
     file.on_damage = ignore  # else the file and the fold keep each other alive
-    rows = list(fold.responses.values())
+    rows = fold.responses.responses
     return {
         "summary": codec.dumps({k: v for k, v in vars(fold.summary).items() if v != _BLANK[k]}),
         "uuids": uuids + pack_hashes(fold.uuids),
         "totals": pack_totals(rows),
-        "responses": codec.dumps(rows),
+        "responses": pack_responses(rows),
     }
-
-
-def _edges(file: RecordFile, end: int) -> int:
-    size = min(_EDGE, end)
-    return crc32(lines.read_at(file.file, 0, size) + lines.read_at(file.file, end - size, size))

@@ -5,10 +5,12 @@ JSON must escape or that `classify` joins texts with, so it stands in the line a
 unless a writer spelt one of its characters as `\\uXXXX`: such lines are taken too.
 """
 
+import heapq
 import re
 import sys
 import warnings
 from array import array
+from collections.abc import Iterator
 from importlib import import_module
 from typing import Any
 
@@ -29,6 +31,8 @@ _LONGEST, _MOST_NEEDLES = 24, 16
 
 
 class Query:
+    """Regular expressions, any of which may match. `needles` is None where no bytes are sure."""
+
     def __init__(
         self,
         *patterns: str,
@@ -37,19 +41,31 @@ class Query:
         smart_case: bool = False,
         word: bool = False,
     ) -> None:
-        sources = [re.escape(p) if fixed else _with_posix_classes(p) for p in patterns]
-        source = "|".join(f"(?:{each})" for each in sources) if sources[1:] else sources[0]
         letters = "".join(patterns) if fixed else re.sub(r"\\.|\(\?P", "", "".join(patterns))
         ignore_case = ignore_case or (smart_case and letters == letters.lower())
         flags = re.MULTILINE | (re.IGNORECASE if ignore_case else 0)
-        self.pattern = compile_pattern(source, flags)
+        sources = [re.escape(p) if fixed else _with_posix_classes(p) for p in patterns]
+        # Each is compiled alone, since its groups' numbers and its flags are its own.
+        self._patterns = [compile_pattern(source, flags) for source in sources]
         if word:
-            bare = re.sub(r"^(\(\?[a-zA-Z]+\))+", "", source)  # its flags are in the pattern's now
-            self.pattern = compile_pattern(rf"(?<!\w)(?:{bare})(?!\w)", self.pattern.flags)
-        self.needles = _needles(self.pattern)
+            self._patterns = list(map(_as_whole_word, self._patterns))
+        self.needles = _needles(self._patterns)
 
     def matches(self, event: Event) -> bool:
-        return any(map(self.pattern.search, searched_texts(event)))
+        return any(p.search(text) for text in searched_texts(event) for p in self._patterns)
+
+    def finditer(self, text: str) -> Iterator[re.Match[str]]:
+        """The matches of all the patterns from left to right, without those that overlap."""
+        end = 0
+        for match in heapq.merge(*(p.finditer(text) for p in self._patterns), key=re.Match.start):
+            if match.start() >= end:
+                yield match
+                end = match.end()
+
+
+def _as_whole_word(pattern: re.Pattern[str]) -> re.Pattern[str]:
+    without_flags = re.sub(r"^(\(\?[a-zA-Z]+\))+", "", pattern.pattern)
+    return compile_pattern(rf"(?<!\w)(?:{without_flags})(?!\w)", pattern.flags)
 
 
 def _with_posix_classes(pattern: str) -> str:
@@ -57,15 +73,19 @@ def _with_posix_classes(pattern: str) -> str:
     return re.sub(r"\[:([a-z]+):\]", lambda found: _POSIX_CLASSES.get(found[1], found[0]), pattern)
 
 
-def _needles(pattern: re.Pattern[str]) -> Needles | None:
+def _needles(patterns: list[re.Pattern[str]]) -> Needles | None:
+    """Bytes of which every line with a match holds some; None where there are none that tell."""
     try:  # the parser is private to `re`; without it, searches are only slower
         with warnings.catch_warnings(action="ignore"):
-            literals = _required(import_module("re._parser").parse(pattern.pattern, pattern.flags))
+            parse = import_module("re._parser").parse
+            literals = [each for p in patterns for each in _required(parse(p.pattern, p.flags))]
     except (ImportError, AttributeError, TypeError, ValueError, RecursionError):
         return None
     if len(literals) > _MOST_NEEDLES or min(len(literal.encode()) for literal in literals) < 2:
         return None
-    folded = bool(pattern.flags & re.IGNORECASE or re.search(r"\(\?[a-zA-Z]*i", pattern.pattern))
+    folded = any(
+        p.flags & re.IGNORECASE or re.search(r"\(\?[a-zA-Z]*i", p.pattern) for p in patterns
+    )
     if any(literal.casefold() in IMAGE for literal in literals):
         literals = [*literals, IMAGE.strip("[]")]  # the block's type, for which the text stands
     needles, characters = {literal.encode() for literal in literals}, set("".join(literals))

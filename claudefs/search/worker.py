@@ -16,27 +16,35 @@ from claudefs.transcript.records import forked_from, identity
 
 
 class Search(NamedTuple):
+    """What is looked for. With `prefilter`, only the lines that could match are decoded."""
+
     query: Query
     wanted: EventFilter
     prefilter: bool
+
+
+class Stretch(NamedTuple):
+    """The lines of a file that end after `start`, up to `end`."""
+
+    file: Transcript
+    start: int
+    end: int
 
 
 class Hit(NamedTuple):
     """A record with matching events: enough to tell whose it is, and to find it again."""
 
     offset: int
-    digest: int
+    checksum: int
     identity: str | None
     forked_from: str | None
     timestamp: str | None
     events: int
 
 
-def search_stretch(
-    search: Search, job: tuple[Transcript, int, int]
-) -> tuple[list[Hit], list[Damage]]:
-    """Search the lines that end after `start`, up to `end`."""
-    (file, start, end), (query, wanted, prefilter) = job, search
+def search_stretch(search: Search, stretch: Stretch) -> tuple[list[Hit], list[Damage]]:
+    """The hits in a stretch, and the first damage that was met there."""
+    (file, start, end), (query, wanted, prefilter) = stretch, search
     needles = query.needles if prefilter else None
     if needles and file.size == end - start and not may_hold(file.path, needles):
         return [], []

@@ -1,95 +1,121 @@
 """The events of sessions, across their files."""
 
 import heapq
-from collections.abc import Callable, Iterable, Iterator
-from itertools import count
+from collections.abc import Callable, Generator, Iterable, Iterator
+from itertools import groupby
 
-from claudefs.errors import ignore
 from claudefs.model.events import Event
-from claudefs.root import Root
-from claudefs.sessions.files import agents_of, group_by_session, project_folders
-from claudefs.sessions.resolve import find_session, rereadable
-from claudefs.sessions.scope import ProjectName, Scope
+from claudefs.model.sessions import Session, SessionName
+from claudefs.redaction import Redactor, as_redactor
+from claudefs.root import Root, RootOrPath, as_root
+from claudefs.sessions.files import SessionFiles
+from claudefs.sessions.resolve import rereadable
+from claudefs.sessions.scope import ProjectName
+from claudefs.sessions.selection import Selection, originals_outside, select_all, select_named
 from claudefs.transcript.file import Transcript, reporting
 from claudefs.transcript.filters import EventFilter
-from claudefs.transcript.ownership import Claims
-from claudefs.transcript.reader import EventReader, ParsedRecord, keep_last, read_transcript
+from claudefs.transcript.ownership import UNDATED, Claims, rank_of
+from claudefs.transcript.pairing import ParsedRecord
+from claudefs.transcript.reader import EventReader, drop_first, keep_last, read_transcript
 
 _SPARE = 50  # timestamps run out of order, and some files repeat others
 
-# A session's own file, and then its subagents'.
-Family = list[Transcript]
+
+class Events(Iterator[Event]):
+    """An iterator of events, which can give the transcripts' own lines instead."""
+
+    def __init__(self, records: Iterable[ParsedRecord], redact: bool | Redactor = False) -> None:
+        self._records, self._redactor = iter(records), as_redactor(redact)
+        self._events: Iterator[Event] = (e for parsed in self._records for e in parsed.events)
+        if self._redactor:
+            self._events = map(self._redactor.event, self._events)
+
+    def __iter__(self) -> Iterator[Event]:
+        return self._events
+
+    def __next__(self) -> Event:
+        return next(self._events)
+
+    def lines(self) -> Iterator[bytes]:
+        """The line of JSON behind each event, once for all the events that it holds."""
+        places = ((parsed.offset, parsed.raw) for parsed in self._records if parsed.events)
+        lines = (raw for (_, raw), _ in groupby(places))
+        return map(self._redactor.line, lines) if self._redactor else lines
+
+    def close(self) -> None:
+        """Stop reading, and release the files that are open."""
+        self._events = iter(())
+        if isinstance(self._records, Generator):
+            self._records.close()
 
 
 def read_events(
-    root: Root,
-    session: str | None = None,
+    root: RootOrPath,
+    session: SessionName | Iterable[SessionName] | None = None,
     *,
     project: ProjectName = None,
     wanted: EventFilter | None = None,
     last: int | None = None,
-) -> Iterator[Event]:
-    """The events of one session, or the `last` so many; with no session, of all, each once."""
-    wanted = wanted or EventFilter(subagents=session is None)
-    parsed_records: Iterable[ParsedRecord]
-    if session is None:
-        parsed_records = read_all(root, project, wanted)
-        parsed_records = parsed_records if last is None else keep_last(last, parsed_records)
+    skip: int = 0,
+    active: bool = False,
+    here: bool = False,
+    redact: bool | Redactor = False,
+) -> Events:
+    """The events of a session, or of several, in which what a fork copied comes once.
+
+    With no session it reads all of them, or with `here` the newest of the current directory's
+    project. `last` keeps so many from the end, `skip` drops so many from the start, and `active`
+    leaves out what a rewind abandoned.
+    """
+    root, is_all = as_root(root), session is None and not here
+    wanted = (wanted or EventFilter()).with_default(subagents=is_all)
+    subagents = bool(wanted.subagents)
+    if is_all:
+        selection = select_all(root, project, subagents=subagents)
+        selection.sessions.sort(key=lambda files: rank_of(files.main))
     else:
-        family = family_of(root, find_session(root, session, project), wanted)
-        parsed_records = (
-            read_named(root, [family], wanted)
-            if last is None
-            else read_last(root, family, wanted, last)
-        )
-    return (event for parsed in parsed_records for event in parsed.events)
+        names = [None] if session is None else as_names(session)
+        selection = select_named(root, names, project, subagents=subagents)
+    records: Iterable[ParsedRecord]
+    if last is not None and len(selection.sessions) == 1 and not (is_all or active):
+        records = read_last(root, selection.sessions[0], wanted, last)
+    else:
+        records = read_selection(root, selection, wanted, active=active)
+        records = records if last is None else keep_last(last, records)
+    return Events(drop_first(skip, records) if skip else records, redact)
 
 
-def family_of(root: Root, session: Transcript, wanted: EventFilter) -> Family:
-    return [session, *(agents_of(session, root.on_damage) if wanted.subagents else ())]
+def as_names(sessions: SessionName | Iterable[SessionName]) -> list[SessionName]:
+    return [sessions] if isinstance(sessions, str | Session) else list(sessions)
 
 
-def families_within(root: Root, project: ProjectName, subagents: bool) -> list[Family]:
-    scope = Scope(project)
-    found = group_by_session(project_folders(root, nested=subagents))
-    if not subagents:
-        found = [family[:1] for family in found if not family[0].agent_id]
-    return [family for family in found if scope.holds_file(family[0])]
-
-
-def read_all(
-    root: Root, project: ProjectName, wanted: EventFilter, active: bool = False
+def read_selection(
+    root: Root, selection: Selection, wanted: EventFilter, *, active: bool = False
 ) -> Iterator[ParsedRecord]:
-    """Every session, the oldest first, so that a record is met in its original."""
-    found = families_within(root, project, wanted.subagents)
-    if not wanted.subagents:
-        found = [family for family in found if not family[0].head.sidechain]
-    found.sort(key=lambda family: family[0].rank)
-    claims = Claims({family[0].session_id for family in found})
-    for family in found:
-        yield from _merged(root, family, wanted, claims, active)
-
-
-def read_named(
-    root: Root, found: list[Family], wanted: EventFilter, active: bool = False
-) -> Iterator[ParsedRecord]:
-    """These sessions in the order given. A record that several hold goes to the original."""
-    found = list({family[0].path: family for family in found}.values())
-    claims = Claims({family[0].session_id for family in found} if len(found) > 1 else ())
-    if len(found) > 1:
-        for session in sorted((family[0] for family in found), key=lambda file: file.rank):
-            claims.claim_file(session.path)
-    for family in found:
-        yield from _merged(
-            root, family, wanted, claims if len(found) + len(family) > 2 else None, active
-        )
+    """The sessions in the order given. A record that several hold comes from its original."""
+    claims, sessions = Claims(selection.ids), selection.sessions
+    if len(sessions) == 1 and len(sessions[0].transcripts) == 1 and not selection.others:
+        yield from _read_session(root, sessions[0], wanted, None, active)
+        return
+    # An original that is printed later than its fork, or not at all, must claim its records first.
+    ranked = [files.main for files in (*sessions, *originals_outside(root, selection))]
+    unclaimed = dict.fromkeys(sorted(ranked, key=rank_of, reverse=True))
+    for files in sessions:
+        while files.main in unclaimed:
+            if (lowest := unclaimed.popitem()[0]) is not files.main:
+                claims.claim_file(lowest)
+        yield from _read_session(root, files, wanted, claims, active)
 
 
 def read_last(
-    root: Root, family: Family, wanted: EventFilter, last: int, ends: dict[str, int] | None = None
+    root: Root,
+    files: SessionFiles,
+    wanted: EventFilter,
+    last: int,
+    ends: dict[str, int] | None = None,
 ) -> Iterable[ParsedRecord]:
     """The last events of a session, of each file up to its offset in `ends` if that is given."""
-    claims, spare = Claims(()), _SPARE if len(family) > 1 else 0
+    claims, spare = Claims(), _SPARE if files.agents else 0
 
     def read_end(file: Transcript) -> Iterator[ParsedRecord]:
         with (
@@ -97,60 +123,54 @@ def read_last(
             EventReader(file, wanted, root.on_damage) as reader,
         ):
             end = reader.file.size if ends is None else ends.get(file.path, 0)
-            yield from (r for _, r in _numbered_own(reader.last(last + spare, end), file, claims))
+            yield from reader.last(last + spare, end)
 
-    return keep_last(last, (parsed for _, parsed in interleaved(family, read_end)))
+    merged = interleaved(files.transcripts, read_end)
+    return keep_last(last, (p for file, p in merged if not claims.is_copy(p.record, file.path)))
 
 
-def _merged(
-    root: Root, family: Family, wanted: EventFilter, claims: Claims | None, active: bool
+def _read_session(
+    root: Root, files: SessionFiles, wanted: EventFilter, claims: Claims | None, active: bool
 ) -> Iterator[ParsedRecord]:
-    branches = {}
-    if active:
-        from claudefs.sessions.subagents import active_family
-
-        branches = active_family(root, rereadable(family[0]), wanted)
-
     def read(file: Transcript) -> Iterator[ParsedRecord]:
-        parsed_records = read_transcript(file, wanted, ignore if active else root.on_damage)
-        own = (
-            enumerate(parsed_records)
-            if claims is None
-            else _numbered_own(parsed_records, file, claims)
-        )
-        return (
-            r for n, r in own if r.events and (not active or branches[file].thread.is_active(n))
-        )
+        if not active:
+            return read_transcript(file, wanted, root.on_damage)
+        return threads[file].active_records(wanted)
 
-    return (parsed for _, parsed in interleaved([*branches] or family, read))
+    transcripts = files.transcripts
+    if active:
+        from claudefs.sessions.subagents import active_threads  # 6 ms
+
+        threads = active_threads(root, rereadable(files.main), subagents=bool(wanted.subagents))
+        transcripts = list(threads)
+    for file, parsed in interleaved(transcripts, read):
+        if not (claims and claims.is_copy(parsed.record, file.path)) and parsed.events:
+            yield parsed
 
 
 def interleaved(
     files: list[Transcript], read: Callable[[Transcript], Iterable[ParsedRecord]]
 ) -> Iterator[tuple[Transcript, ParsedRecord]]:
-    """Each file in its own order, merged by time. A file is opened when its time comes."""
-    waiting = sorted(files[1:], key=lambda agent: agent.rank[1:], reverse=True)
-    heap: list[tuple[str, int, ParsedRecord, Transcript, Iterator[ParsedRecord]]] = []
-    tickets = count()
+    """The records of a session's files, merged by time, and each file's in their own order.
 
-    def advance(file: Transcript, stream: Iterator[ParsedRecord], time: str = "") -> None:
-        if parsed := next(stream, None):
-            time = parsed.record.get("timestamp") or time
-            heapq.heappush(heap, (time, next(tickets), parsed, file, stream))
-
-    for file in files[:1]:
-        advance(file, iter(read(file)))
-    while heap or waiting:
-        if waiting and (not heap or waiting[-1].rank[1] <= heap[0][0]):
-            file = waiting.pop()
-            advance(file, iter(read(file)))
+    A file is opened when its time comes. Of records with one time, an original's comes first.
+    """
+    if len(files) == 1:
+        yield from ((files[0], parsed) for parsed in read(files[0]))
+        return
+    ranked = [*files[:1], *sorted(files[1:], key=rank_of)]
+    starts = ["", *(file.opening.first_dated or UNDATED for file in ranked[1:])]
+    # Each file has one entry: its next record, or None while it has not been opened.
+    heap: list[tuple[str, int, ParsedRecord | None]] = [
+        (start, number, None) for number, start in enumerate(starts[: len(ranked)])
+    ]
+    heapq.heapify(heap)
+    streams: dict[int, Iterator[ParsedRecord]] = {}
+    while heap:
+        time, number, parsed = heapq.heappop(heap)
+        if parsed is None:
+            streams[number] = iter(read(ranked[number]))
         else:
-            time, _, parsed, file, stream = heapq.heappop(heap)
-            yield file, parsed
-            advance(file, stream, time)
-
-
-def _numbered_own(
-    parsed_records: Iterable[ParsedRecord], file: Transcript, claims: Claims
-) -> Iterator[tuple[int, ParsedRecord]]:
-    return ((n, r) for n, r in enumerate(parsed_records) if not claims.is_copy(r.record, file.path))
+            yield ranked[number], parsed
+        if following := next(streams[number], None):
+            heapq.heappush(heap, (following.record.get("timestamp") or time, number, following))

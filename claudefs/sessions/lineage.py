@@ -4,13 +4,15 @@ from typing import Literal, NamedTuple
 
 from claudefs.scan.scanner import Scanner
 from claudefs.transcript.file import Transcript
+from claudefs.transcript.ownership import UNDATED, rank_of
 from claudefs.transcript.summary import id_hash, unpack_hashes
 
 
 class Link(NamedTuple):
-    """A `branch` says so itself, and a `fork` holds copies of records.
+    """How the `later` session comes from the `earlier`.
 
-    A `continuation` only opens with a summary of the other, which makes it likely.
+    A `branch` says so itself, and a `fork` holds copies of records. A `continuation` only opens
+    with a summary of the other, which makes it likely.
     """
 
     kind: Literal["branch", "fork", "continuation"]
@@ -19,48 +21,62 @@ class Link(NamedTuple):
 
 
 class Lineage:
+    """The links between some sessions, which are named by their ids."""
+
     def __init__(self, scanner: Scanner, sessions: list[Transcript]) -> None:
         summaries, blobs = scanner.summaries(sessions), scanner.blobs("uuids", sessions)
-        self._files = {file.session_id: file for file in sessions if file.path in summaries}
-        self.facts = {name: summaries[file.path] for name, file in self._files.items()}
-        self._uuids = {n: unpack_hashes(blobs.get(f.path, b"")) for n, f in self._files.items()}
+        readable = sorted((file for file in sessions if file.path in summaries), key=rank_of)
+        self.files = {file.session_id: file for file in readable}  # originals before their forks
+        self._summaries = {name: summaries[file.path] for name, file in self.files.items()}
+        self._uuids = {
+            n: unpack_hashes(blobs.get(file.path, b"")) for n, file in self.files.items()
+        }
 
     def origin(self, name: str) -> Link | None:
-        facts = self.facts.get(name)
-        if facts is None or not facts.has_conversation:
-            return None
-        if facts.forked_from:
-            return Link("branch", facts.forked_from, name)
-        older = sorted((n for n in self.facts if self._rank(n) < self._rank(name)), key=self._rank)
-        ours, began = set(self._uuids[name]), facts.created or "~"
-        overlapping = [other for other in older if began <= (self.facts[other].modified or "")]
-        shared = {other: len(ours.intersection(self._uuids[other])) for other in overlapping}
-        if any(shared.values()):
-            return Link("fork", max(shared, key=shared.__getitem__), name)
-        leaves = set(map(id_hash, facts.leaf_summaries))
-        summarised = [
-            other for other in older if leaves and not leaves.isdisjoint(self._uuids[other])
-        ]
-        latest = max(summarised, key=lambda other: self.facts[other].modified or "", default=None)
-        return Link("continuation", latest, name) if latest else None
+        """The link to the session that this one comes from."""
+        return self._origins([name]).get(name) if name in self.files else None
 
     def offshoots(self, name: str) -> list[Link]:
+        """The links to the sessions that come straight from this one."""
         ours = set(self._uuids.get(name, ()))
         related = [
             other
-            for other, facts in self.facts.items()
-            if facts.forked_from == name
+            for other, summary in self._summaries.items()
+            if summary.forked_from == name
             or not ours.isdisjoint(self._uuids[other])
-            or not ours.isdisjoint(map(id_hash, facts.leaf_summaries))
+            or not ours.isdisjoint(map(id_hash, summary.leaf_summaries))
         ]
-        links = (self.origin(other) for other in sorted(related, key=self._rank) if other != name)
-        return [link for link in links if link and link.earlier == name]
+        links = self._origins(related).values()
+        return [link for link in links if link.earlier == name and link.later != name]
 
     def knows(self, name: str) -> set[int]:
-        """The digests of the uuids that a session holds, or that its summaries name."""
-        facts = self.facts.get(name)
-        return {*self._uuids.get(name, ()), *map(id_hash, facts.leaf_summaries if facts else ())}
+        """The hashes of the uuids that a session holds, or that its summaries name."""
+        return {*self._uuids[name], *map(id_hash, self._summaries[name].leaf_summaries)}
 
-    def _rank(self, name: str) -> tuple[object, ...]:
-        facts = self.facts[name]
-        return self._files[name].rank_given(facts.forked_from, facts.first_dated, name)
+    def _origins(self, names: list[str]) -> dict[str, Link]:
+        """The origin of each of these sessions that has one, in one pass over all sessions."""
+        wanted = {name for name in names if self._summaries[name].has_conversation}
+        sought = set[int]().union(*map(self.knows, wanted))
+        first_holder: dict[int, str] = {}
+        links = {}
+        for name, uuids in self._uuids.items():
+            if name in wanted and (link := self._link(name, first_holder)):
+                links[name] = link
+            for uuid in sought.intersection(uuids):
+                first_holder.setdefault(uuid, name)
+        return links
+
+    def _link(self, name: str, first_holder: dict[int, str]) -> Link | None:
+        """Link a session to an earlier one, given which of those first held each record."""
+        summary = self._summaries[name]
+        if summary.forked_from:
+            return Link("branch", summary.forked_from, name)
+        # Each fork adds records of its own, so the last copied record is the nearest parent's.
+        holders = (first_holder.get(uuid) for uuid in reversed(self._uuids[name]))
+        began = summary.created or UNDATED
+        for earlier in filter(None, holders):
+            if began <= (self._summaries[earlier].modified or ""):
+                return Link("fork", earlier, name)
+        described = filter(None, map(first_holder.get, map(id_hash, summary.leaf_summaries)))
+        latest = max(described, key=lambda n: self._summaries[n].modified or "", default=None)
+        return Link("continuation", latest, name) if latest else None

@@ -2,17 +2,18 @@
 
 import os
 
+from claudefs.disk.files import subfolders
 from claudefs.errors import unknown_name
 from claudefs.model.sessions import Project
 from claudefs.paths import comparable
-from claudefs.root import Root
-from claudefs.sessions.files import project_folders
-from claudefs.sessions.index import read_index
+from claudefs.root import RootOrPath, as_root
+from claudefs.sessions.files import read_folder
 from claudefs.sessions.listing import list_sessions
 from claudefs.sessions.scope import ProjectName
+from claudefs.transcript.index import read_index
 
 
-def list_projects(root: Root, *, project: ProjectName = None) -> list[Project]:
+def list_projects(root: RootOrPath, *, project: ProjectName = None) -> list[Project]:
     """Projects, the most recently active first. Two paths that share a folder are two."""
     projects: dict[tuple[str, str], Project] = {}
     for session in list_sessions(root, project=project):
@@ -26,13 +27,14 @@ def list_projects(root: Root, *, project: ProjectName = None) -> list[Project]:
     return list(projects.values())
 
 
-def decode_folder(root: Root, name: str) -> list[str]:
+def decode_folder(root: RootOrPath, folder: str) -> list[str]:
     """The real paths that the records or the index give for a folder under projects/."""
-    name = os.path.basename(name.rstrip("/" + os.sep))
-    found = {folder.name: folder for folder in project_folders(root, nested=False)}
-    if name not in found:
-        raise unknown_name("folder", name, found)
-    index = read_index(found[name], root.on_damage)
-    paths = [session.project for session in found[name].sessions]
-    paths += [index.project, *(entry.facts.project for entry in index.sessions.values())]
+    root, name = as_root(root), os.path.basename(folder.rstrip("/" + os.sep))
+    known = {entry.name: entry.path for entry in subfolders(root.layout.projects, root.on_damage)}
+    if name not in known:
+        raise unknown_name("folder", name, known)
+    index = read_index(known[name], root.on_damage)
+    sessions = read_folder(known[name], root.on_damage, nested=False).sessions
+    paths = [session.project for session in sessions]
+    paths += [index.project, *map(index.project_of, index.sessions)]
     return sorted({comparable(path): path for path in reversed(paths) if path}.values())

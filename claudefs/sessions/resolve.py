@@ -1,16 +1,28 @@
-"""What a SESSION argument means."""
+"""What a SESSION argument means.
 
+The cache and the listing take 12 ms and more to import, so only the names that need them do that.
+"""
+
+import atexit
 import os
-from contextlib import suppress
 
-from claudefs.disk.files import open_regular, subfolders
+from claudefs.disk.files import open_regular
 from claudefs.disk.streams import is_stream, open_stream
-from claudefs.errors import ClaudefsError, UsageError, ambiguous_name, ignore, unknown_name
+from claudefs.errors import ClaudefsError, UsageError, ambiguous_name, unknown_name
 from claudefs.layout import AGENT_PREFIX, TRANSCRIPT_SUFFIX
+from claudefs.model.sessions import Session, SessionName
 from claudefs.paths import comparable, encode_path, is_within
 from claudefs.root import Root, quietly
-from claudefs.sessions.files import distinct_sessions, project_folders, transcript_at
-from claudefs.sessions.newest import Dated, newest
+from claudefs.scan.recall import recall
+from claudefs.sessions.files import (
+    Folder,
+    group_by_session,
+    main_files,
+    project_folders,
+    session_file,
+    transcript_at,
+)
+from claudefs.sessions.newest import latest_of
 from claudefs.sessions.running import registrations
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.transcript.file import Transcript
@@ -18,8 +30,20 @@ from claudefs.transcript.file import Transcript
 LATEST = "latest"
 
 
+class GoneError(UsageError):
+    """The session is known, but its transcript is not there."""
+
+    def __init__(self, session_id: str) -> None:
+        super().__init__(f"the transcript of {session_id} is gone; only an index remembers it")
+        self.session_id = session_id
+
+
 def find_session(
-    root: Root, name: str | None, project: ProjectName = None, *, strictly_here: bool = False
+    root: Root,
+    name: SessionName | None,
+    project: ProjectName = None,
+    *,
+    strictly_here: bool = False,
 ) -> Transcript:
     """The transcript that an id, prefix, title, path, `-` or `latest` names.
 
@@ -28,12 +52,12 @@ def find_session(
     """
     if name is None:
         return _default(root, project, strictly_here)
+    if isinstance(name, Session):  # by its id once its file has moved
+        name = name.path if name.path and os.path.exists(name.path) else name.id
     if not name.strip() or "\0" in name:
         raise UsageError("the session's name is empty; `claudefs sessions` lists them")
     if is_stream(name):
-        piped = Transcript(name)
-        piped.stream = open_stream(name, root.stdin)
-        return piped
+        return Transcript(name, stream=open_stream(name, root.stdin))
     if name == LATEST:
         return _newest_within(root, project)
     if name.endswith(TRANSCRIPT_SUFFIX) or (os.sep in name and os.path.isfile(name)):
@@ -48,30 +72,41 @@ def find_session(
     raise _ambiguous(root, name, matches) if matches else _unknown(root, name)
 
 
-def session_file(root: Root, session_id: str) -> Transcript | None:
-    """The transcript with exactly this id, found without listing any project's files."""
-    found = []
-    if os.path.basename(session_id) == session_id:
-        for folder in subfolders(root.layout.projects, ignore):
-            path = os.path.join(folder.path, session_id + TRANSCRIPT_SUFFIX)
-            with suppress(OSError, ValueError):
-                found.append(Transcript(path, session_id, folder.name, os.stat(path)))
-    return max(found, key=lambda file: (file.mtime_ns, file.size), default=None)
+def session_id_of(root: Root, name: SessionName | None, project: ProjectName) -> str:
+    """The id that a SESSION names. One that has just started is registered, but has no file."""
+    if isinstance(name, Session):
+        return name.id
+    registered = registrations(root) if name else []
+    if name and any(found.session_id == name for found in registered):
+        return name
+    try:
+        return find_session(root, name, project, strictly_here=True).session_id
+    except UsageError:
+        ids = {
+            found.session_id
+            for found in registered
+            if name and found.session_id and found.liveness != "dead"
+            if found.name == name or found.session_id.startswith(name)
+        }
+        if len(ids) > 1:
+            raise ambiguous_name("sessions", str(name), sorted(ids)) from None
+        if not ids:
+            raise
+        return ids.pop()
 
 
-def rereadable(transcript: Transcript) -> Transcript:
+def rereadable(file: Transcript) -> Transcript:
     """The transcript itself or, of a stream, a copy that lasts until the program ends."""
-    if not transcript.stream:
-        return transcript
-    import atexit
-    import shutil
+    if not file.stream:
+        return file
+    import shutil  # with tempfile, 7 ms
     import tempfile
 
     folder = tempfile.mkdtemp(prefix="claudefs-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     path = os.path.join(folder, "stdin")
     with open(path, "wb") as copy:
-        shutil.copyfileobj(transcript.stream, copy)
+        shutil.copyfileobj(file.stream, copy)
     return Transcript(path, status=os.stat(path))
 
 
@@ -87,43 +122,51 @@ def _at_path(name: str) -> Transcript:
 
 
 def _by_id(root: Root, name: str) -> list[Transcript]:
+    """Sessions, or else subagents, whose id is `name` or begins with it."""
     if exact := session_file(root, name):
         return [exact]
-    sessions = distinct_sessions(project_folders(root, nested=False))
-    matches = [session for session in sessions if session.name.lower().startswith(name.lower())]
-    if matches:
+    sessions = main_files(project_folders(root, nested=False))
+    if matches := [file for file in sessions if file.name.lower().startswith(name.lower())]:
         return matches
-    agents = [agent for folder in project_folders(root) for agent in folder.agents]
     stem = AGENT_PREFIX + name.removeprefix(AGENT_PREFIX)
-    matches = [agent for agent in agents if agent.name == stem]
-    return matches or [agent for agent in agents if agent.name.startswith(stem)]
+    matches = [
+        file
+        for session in group_by_session(project_folders(root))
+        for file in (session.main, *session.agents)
+        if file.name.startswith(stem)
+    ]
+    return [file for file in matches if file.name == stem] or matches
 
 
 def _by_contents(root: Root, name: str) -> list[Transcript]:
-    """Sessions with that custom title, or that hold an inline subagent of that id."""
+    """Sessions with that custom title, or inline subagents of that id."""
     from claudefs.scan.scanner import Scanner
 
-    sessions = distinct_sessions(project_folders(root, nested=False))
+    sessions = main_files(project_folders(root, nested=False))
     with Scanner(root) as scanner:
         summaries = scanner.summaries(sessions)
     known = [(file, summaries[file.path]) for file in sessions if file.path in summaries]
     for spelling in (str, str.casefold):
         if titled := [f for f, s in known if spelling(s.custom_title or "") == spelling(name)]:
             return titled
-    for file, summary in known:
-        inline = (agent for agent in summary.inline_agents if name in (agent, agent[:8]))
-        file.inline_agent = next(inline, None)
-    return [file for file in sessions if file.inline_agent]
+    return [
+        file.of_inline_agent(agent)
+        for file, summary in known
+        for agent in summary.inline_agents
+        if name in (agent, agent[:8])
+    ]
 
 
 def _ambiguous(root: Root, name: str, matches: list[Transcript]) -> UsageError:
     from claudefs.scan.scanner import Scanner
-    from claudefs.sessions.listing import title_of
+    from claudefs.sessions.titles import Titles
 
     with Scanner(root) as scanner:
-        summaries = scanner.summaries(matches[:10])
-    titles = {path: title_of("", summary)[1][:60] for path, summary in summaries.items()}
-    candidates = [f"{m.agent_id or m.name}  {titles.get(m.path, '')}".rstrip() for m in matches]
+        titles = Titles(scanner).of(matches[:10])
+    candidates = []
+    for file in matches:
+        title = titles[file.path].text[:60] if file.path in titles else ""
+        candidates.append(f"{file.inline_agent or file.agent_id or file.name}  {title}".rstrip())
     return ambiguous_name("sessions", name, candidates)
 
 
@@ -139,73 +182,61 @@ def _unknown(root: Root, name: str) -> UsageError:
     return unknown_name("session", name, names, "`claudefs sessions` lists them")
 
 
-class GoneError(UsageError):
-    def __init__(self, session_id: str) -> None:
-        super().__init__(f"the transcript of {session_id} is gone; only an index remembers it")
-        self.session_id = session_id
-
-
 def _default(root: Root, project: ProjectName, strictly_here: bool) -> Transcript:
-    found = _newest_here(root) if project is None else None
-    if found is None and project is None and strictly_here:
+    if project is not None:
+        found, which = _newest_within(root, project), "in"
+    elif here := _newest_here(root, folders := project_folders(root, nested=False)):
+        found, which = here, "in"
+    elif strictly_here:
         raise UsageError("no session was held in this directory; name one, or say `latest`")
-    of_all = found is None and project is None
-    found = found or _newest_within(root, project)
-    which = "of all projects (none was held here), in" if of_all else "in"
+    else:
+        found, which = (
+            _newest_within(root, None, folders),
+            "of all projects (none was held here), in",
+        )
+    recall(root, [found])
     root.on_notice(f"session {found.name[:8]}, the newest {which} {found.project or found.folder}")
     return found
 
 
-def _newest_within(root: Root, project: ProjectName) -> Transcript:
-    scope = Scope(project)
-    sessions = distinct_sessions(project_folders(root, nested=False))
-    found = newest(sessions, 1, lambda batch: _dated(list(filter(scope.holds_file, batch))))
-    if not found:
+def _newest_within(
+    root: Root, project: ProjectName, folders: list[Folder] | None = None
+) -> Transcript:
+    scope, sessions = Scope(project), main_files(folders or project_folders(root, nested=False))
+    if scope:
+        recall(root, sessions)
+    found = latest_of(root, sessions, lambda f: scope.holds_file(f) and f.is_listed(f.index))
+    if found is None:
         raise UsageError(f"there is no session in {project if scope else root.path}")
-    return found[0]
+    return found
 
 
-def _newest_here(root: Root) -> Transcript | None:
+def _newest_here(root: Root, folders: list[Folder]) -> Transcript | None:
+    """The newest session of the innermost project that holds the current directory.
+
+    As in the client, only the folders of this directory and of those above it are looked in.
+    """
     try:
         here = os.getcwd()
     except OSError:
         return None
-    found = project_folders(root, nested=False)
-    spelt = encode_path(comparable(here)).lower()
-    # The first session of each folder is asked too, for folders that were named another way.
-    near = [
-        session
-        for folder in found
-        if spelt.startswith(folder.name.lower()[:200])
-        or any(is_within(here, s.project or "\0") for s in folder.sessions[:1])
-        for session in folder.sessions
-        if is_within(here, session.project or "\0")
-    ]
-    for depth in sorted({len(session.project or "") for session in near}, reverse=True):
-        if chosen := newest([s for s in near if len(s.project or "") == depth], 1, _dated):
-            return chosen[0]
+    encoded = encode_path(comparable(here)).lower()
+
+    def is_near(folder: Folder) -> bool:
+        if encoded.startswith(folder.name.lower()[:200]):
+            return True
+        # Other tools name folders in other ways, so the first session is asked too.
+        cwd = folder.sessions[0].opening.cwd if folder.sessions else None
+        return cwd is not None and is_within(here, cwd)
+
+    near = {folder.name for folder in folders if is_near(folder)}
+    sessions = [file for file in main_files(folders) if file.folder in near]
+    recall(root, sessions)
+    by_depth: dict[int, list[Transcript]] = {}
+    for file in sessions:
+        if (project := file.project) and is_within(here, project):
+            by_depth.setdefault(len(comparable(project)), []).append(file)
+    for depth in sorted(by_depth, reverse=True):
+        if found := latest_of(root, by_depth[depth], lambda file: file.is_listed(file.index)):
+            return found
     return None
-
-
-def _dated(batch: list[Transcript]) -> Dated:
-    return [(file, file.last_dated) for file in batch if file.head.has_conversation]
-
-
-def session_id_of(root: Root, name: str | None, project: ProjectName) -> str:
-    """The id that a SESSION names. One that has just started is registered, but has no file."""
-    found = [r for r in registrations(root) if r.session_id and name]
-    if any(r.session_id == name for r in found):
-        return str(name)
-    try:
-        return find_session(root, name, project, strictly_here=True).session_id
-    except UsageError:
-        ids = {
-            str(r.session_id)
-            for r in found
-            if r.liveness != "dead" and (r.name == name or str(r.session_id).startswith(str(name)))
-        }
-        if len(ids) > 1:
-            raise ambiguous_name("sessions", str(name), sorted(ids)) from None
-        if not ids:
-            raise
-        return ids.pop()

@@ -1,4 +1,4 @@
-"""What `-p` takes in."""
+"""Which projects `-p` takes in."""
 
 import os
 from contextlib import suppress
@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 from claudefs.disk.files import read_bytes, subfolders
 from claudefs.errors import UsageError, ignore
-from claudefs.paths import comparable, dashed, encode_path, is_windows_path, is_within, real_path
+from claudefs.paths import comparable, encode_path, is_windows_path, is_within, real_path
 from claudefs.transcript.file import Transcript
 
 ProjectName = str | os.PathLike[str] | None
@@ -40,22 +40,16 @@ class Scope:
         return self._name is not None
 
     def holds(self, project: str | None, folder: str = "") -> bool:
+        """Whether a project is inside, given its path if that is known, and its folder's name."""
         if self._name is None:
             return True
         if (project, folder) not in self._verdicts:
             self._verdicts[project, folder] = self._judge(self._name, project, folder)
         return self._verdicts[project, folder]
 
-    def holds_file(self, transcript: Transcript) -> bool:
-        if not self or self.holds(transcript.project, transcript.folder):
-            return True
-        # A move between two paths that share a folder shows only deep in the file.
-        spellings = [
-            *map(dashed, self._directories),
-            *[dashed(self._glob, "*?")] * bool(self._glob),
-        ]
-        is_near = any(fnmatchcase(transcript.folder, f"{spelling}*") for spelling in spellings)
-        return is_near and self.holds((transcript.parent or transcript).relocated or "")
+    def holds_file(self, file: Transcript) -> bool:
+        """Whether the session that this file belongs to is inside."""
+        return not self or self.holds(file.project, file.main.folder)
 
     def touches(self, directory: str) -> bool:
         """Whether someone who works there works in, under or above the scope."""
@@ -88,6 +82,7 @@ def _worktrees(directory: str) -> list[str]:
 
 
 def _pointer(file: str) -> str | None:
+    """The path that one of git's pointer files names."""
     with suppress(OSError, ValueError):
         target = os.fsdecode(read_bytes(file)).removeprefix("gitdir:").strip()
         return os.path.realpath(os.path.join(os.path.dirname(file), target))
@@ -95,4 +90,5 @@ def _pointer(file: str) -> str | None:
 
 
 def works_within(scope: Scope, cwd: str | None) -> bool:
+    """Whether a process with this working directory is inside the scope."""
     return scope.holds(cwd, encode_path(cwd or ""))

@@ -1,6 +1,9 @@
-"""A session's active branch, with its subagents hung on the calls that started them."""
+"""A session's thread, with its subagents' threads hung on the calls that started them."""
 
+from bisect import bisect_right
+from collections import defaultdict, deque
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import NamedTuple
 
 from claudefs.errors import ignore
@@ -8,7 +11,9 @@ from claudefs.root import Root
 from claudefs.sessions.files import agents_of, read_sidecar
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
-from claudefs.transcript.reader import ParsedRecord, read_transcript
+from claudefs.transcript.ownership import UNDATED, rank_of
+from claudefs.transcript.pairing import ParsedRecord
+from claudefs.transcript.reader import read_transcript
 from claudefs.transcript.thread import Spawn, Thread, read_thread
 
 _BRIEFS = EventFilter(kinds=["message"], subagents=True)
@@ -30,79 +35,101 @@ class AgentThread(NamedTuple):
     def active_children(self) -> list["AgentThread"]:
         return [child for child in self.children if self.thread.is_active(child.node)]
 
-    def parsed_records(self, wanted: EventFilter) -> Iterator[tuple[int, ParsedRecord]]:
-        """The active records that have wanted events, with their numbers in the thread."""
+    def active_records(self, wanted: EventFilter) -> Iterator[ParsedRecord]:
+        """The records that no rewind abandoned, with their wanted events."""
         for number, parsed in enumerate(read_transcript(self.file, wanted, ignore)):
-            if parsed.events and self.thread.is_active(number):
-                yield number, parsed
+            if self.thread.is_active(number):
+                yield parsed
+
+    def is_housekeeping(self) -> bool:
+        """Whether the client ran this subagent for its own ends."""
+        if self.spawn:
+            return False
+        is_named_so = (self.agent_id or "").startswith(("acompact-", "aprompt_suggestion-"))
+        return is_named_so or _brief(self.file) == "Warmup"
 
 
 def read_agent_threads(root: Root, session: Transcript, subagents: bool = True) -> AgentThread:
-    """A subagent that no call names is hung where its session stood when it began."""
+    """A session's thread. A subagent that no call names is hung where it stood at that time."""
     top = AgentThread(session, read_thread(session, root.on_damage), [])
-    if not subagents or session.inline_agent or session.head.sidechain:
+    if not subagents or session.inline_agent or session.opening.is_sidechain:
         return top
-    files = sorted(agents_of(session, root.on_damage), key=lambda file: file.rank[1:])
-    starts = {}
-    for name, (number, _) in top.thread.inline_agents.items():
-        files.append(session.of_inline_agent(name))
-        starts[name] = number
-    placed = [top]
-    for file in files:
-        parent, spawn = _find_spawn(file, placed, top)
-        if spawn:
-            node = spawn.node
-        elif file.inline_agent in starts:
-            node = starts[file.inline_agent]
-        else:
-            node = _node_at(top.thread, file)
-        placed.append(AgentThread(file, read_thread(file, root.on_damage), [], node, spawn))
-        parent.children.append(placed[-1])
+    calls = _SpawningCalls()
+    calls.add(top)
+    # For each node, the earliest time from there on. These never fall, so they can be bisected.
+    times = (node.timestamp or UNDATED * 2 for node in reversed(top.thread.nodes))
+    earliest = list(accumulate(times, min))[::-1]
+    for file in sorted(agents_of(session, root.on_damage), key=rank_of):
+        parent, spawn = calls.take_for_file(file) or (top, None)
+        began = file.opening.first_dated or UNDATED
+        node = spawn.node if spawn else max(bisect_right(earliest, began) - 1, 0)
+        parent.children.append(
+            AgentThread(file, read_thread(file, root.on_damage), [], node, spawn)
+        )
+        calls.add(parent.children[-1])
+    for name, (start, brief) in top.thread.inline_agents.items():
+        spawn = calls.take_for_inline(brief, top, start)
+        node, file = spawn.node if spawn else start, session.of_inline_agent(name)
+        top.children.append(AgentThread(file, read_thread(file, root.on_damage), [], node, spawn))
     return top
 
 
-def active_family(
-    root: Root, session: Transcript, wanted: EventFilter
+def active_threads(
+    root: Root, session: Transcript, subagents: bool
 ) -> dict[Transcript, AgentThread]:
-    """The files of the session and of the subagents that its active branch started."""
-    found = [read_agent_threads(root, session, wanted.subagents)]
-    for branch in found:
-        found += branch.active_children()
-    return {b.file: b for b in found if b.file is session or not b.file.inline_agent}
+    """By file, the threads of the session and of the subagents that its active branch started."""
+    found = [read_agent_threads(root, session, subagents)]
+    for each in found:
+        found += each.active_children()
+    return {each.file: each for each in found if each.file is session or not each.file.inline_agent}
 
 
-def _find_spawn(
-    file: Transcript, placed: list[AgentThread], top: AgentThread
-) -> tuple[AgentThread, Spawn | None]:
-    """By the surest sign there is: ids, then a teammate's name, then the words of the brief."""
-    calls = [(branch, spawn) for branch in placed for spawn in branch.thread.spawns.values()]
-    if file.inline_agent:
-        named, (start, brief) = calls[:0], top.thread.inline_agents[file.inline_agent]
-        calls = [(branch, spawn) for branch, spawn in calls if branch is top and spawn.node < start]
-    else:
+_Call = tuple[AgentThread, Spawn]
+
+
+class _SpawningCalls:
+    """The calls that started subagents, found by each sign that a subagent may bear."""
+
+    def __init__(self) -> None:
+        self._by_sign: defaultdict[tuple[str, str | None], deque[_Call]] = defaultdict(deque)
+        self._first: dict[tuple[str, str | None], _Call] = {}
+        self._taken: set[int] = set()
+
+    def add(self, caller: AgentThread) -> None:
+        for spawn in caller.thread.spawns:
+            name, prompt, agent_id = spawn.request
+            signs = {"agent": agent_id, "call": spawn.call_id, "name": name}
+            signs["brief"] = None if agent_id else prompt
+            for sign in signs.items():
+                if sign[1]:
+                    self._by_sign[sign].append((caller, spawn))
+                    self._first.setdefault(sign, (caller, spawn))
+
+    def take_for_file(self, file: Transcript) -> _Call | None:
+        """The call with the surest sign: an id, then a teammate's name, then the brief's words."""
         sidecar = read_sidecar(file, ignore)
-        named = [
-            c
-            for c in calls
-            if c[1].agent_id == file.agent_id or c[1].call_id == (sidecar.tool_use_id or "")
-        ]
-        named = named or [c for c in calls if sidecar.name and c[1].name == sidecar.name]
-        brief = "" if named else _brief(file)
-    named = named or [c for c in calls if brief and c[1].prompt == brief and not c[1].agent_id]
-    taken = {id(child.spawn) for branch in placed for child in branch.children}
-    return min(named, key=lambda call: id(call[1]) in taken, default=(top, None))
+        signs = (("agent", file.agent_id), ("call", sidecar.tool_use_id), ("name", sidecar.name))
+        return next(filter(None, map(self._take, signs)), None) or self._take(
+            ("brief", _brief(file))
+        )
+
+    def take_for_inline(self, brief: str, session: AgentThread, start: int) -> Spawn | None:
+        """The session's own call, before the node `start`, that gave this brief."""
+        caller, spawn = self._take(("brief", brief)) or (None, None)
+        return spawn if caller is session and spawn and spawn.node < start else None
+
+    def _take(self, sign: tuple[str, str | None]) -> _Call | None:
+        """The first call with this sign that has no subagent yet, or else the first of all."""
+        calls = self._by_sign.get(sign, deque())
+        while calls:
+            call = calls.popleft()
+            if id(call[1]) not in self._taken:
+                self._taken.add(id(call[1]))
+                return call
+        return self._first.get(sign)
 
 
 def _brief(file: Transcript) -> str:
-    parsed_records = read_transcript(file, _BRIEFS, ignore)
-    return next((event.text for parsed in parsed_records for event in parsed.events), "")
-
-
-def _node_at(thread: Thread, agent: Transcript) -> int:
-    began = agent.head.first_dated or "~"
-    earlier = (
-        n
-        for n in reversed(range(len(thread.nodes)))
-        if (thread.nodes[n].timestamp or "~~") <= began
-    )
-    return next(earlier, 0)
+    """The instructions that a subagent was started with."""
+    records = read_transcript(file, _BRIEFS, ignore)
+    return next((event.text for parsed in records for event in parsed.events), "")

@@ -3,9 +3,10 @@
 import os
 
 from claudefs.disk.files import decode_text, open_regular
-from claudefs.layout import TOOL_RESULTS, TRANSCRIPT_SUFFIX
+from claudefs.layout import TOOL_RESULTS
 from claudefs.paths import is_within
 from claudefs.root import Root
+from claudefs.sessions.files import own_folder
 from claudefs.transcript.file import Transcript
 
 _LARGEST = 8 << 20
@@ -13,9 +14,8 @@ _LARGEST = 8 << 20
 
 def read_spill(root: Root, file: Transcript, name: str) -> str | None:
     """The whole output, or None with a notice that says why not."""
-    session = (file.parent or file).path.removesuffix(TRANSCRIPT_SUFFIX)
     try:
-        return _read(root, os.path.realpath(os.path.join(session, TOOL_RESULTS, name)))
+        return _read(root, os.path.realpath(os.path.join(own_folder(file), TOOL_RESULTS, name)))
     except (OSError, ValueError) as error:
         reason = error.strerror if isinstance(error, OSError) else error
         root.on_notice(f"only a preview of {TOOL_RESULTS}/{name} is included: {reason}")

@@ -1,57 +1,63 @@
 """The landmarks of a session, as `sessions tree` draws them."""
 
 from claudefs.model.details import TreeNode
-from claudefs.root import Root, quietly
+from claudefs.model.sessions import SessionName
+from claudefs.root import Root, RootOrPath, as_root, quietly
 from claudefs.scan.scanner import Scanner
-from claudefs.sessions.files import distinct_sessions, read_sidecar, surroundings
+from claudefs.sessions.files import read_sidecar
 from claudefs.sessions.lineage import Lineage
-from claudefs.sessions.listing import title_of
 from claudefs.sessions.resolve import find_session, rereadable
 from claudefs.sessions.scope import ProjectName
+from claudefs.sessions.selection import surroundings
 from claudefs.sessions.subagents import AgentThread, read_agent_threads
+from claudefs.sessions.titles import Titles
 from claudefs.transcript.summary import Summary, id_hash
 
 
-def session_tree(root: Root, session: str | None, project: ProjectName = None) -> list[TreeNode]:
-    """Nodes, each after its parent."""
+def session_tree(
+    root: RootOrPath, session: SessionName | None = None, *, project: ProjectName = None
+) -> list[TreeNode]:
+    """A session's prompts, compactions, subagents and related sessions, each after its parent."""
+    root = as_root(root)
     file = rereadable(find_session(root, session, project))
     top, name = read_agent_threads(root, file), file.session_id
     with Scanner(root) as scanner:
-        lineage = Lineage(scanner, distinct_sessions(surroundings(quietly(root), file)))
+        mains = [each.main for each in surroundings(quietly(root), file) if not each.main.agent_id]
+        lineage = Lineage(scanner, mains)
+        origin, offshoots = lineage.origin(name), lineage.offshoots(name)
+        shown = [name, origin and origin.earlier, *(link.later for link in offshoots)]
+        titles = Titles(scanner).of([lineage.files[n] for n in shown if n and n in lineage.files])
 
     def session_node(other: str, parent: str | None, kind: str) -> TreeNode:
-        facts = lineage.facts.get(other, Summary())
-        title, time = title_of(other, facts)[1], facts.modified
+        known = lineage.files.get(other)
+        summary = (known and known.summary) or Summary()
         return TreeNode(
             id=other,
             parent=parent,
             kind=kind,
             session_id=other,
-            timestamp=time,
-            text=title,
+            timestamp=summary.modified,
+            text=(titles[known.path] if known else summary.title(other)).text,
             active=other == name,
         )
 
-    origin = lineage.origin(name)
-    nodes = [session_node(origin.earlier, None, "session")] if origin else []
-    nodes.append(
-        session_node(name, origin.earlier if origin else None, origin.kind if origin else "session")
-    )
+    if origin:
+        nodes = [session_node(origin.earlier, None, "session")]
+        nodes.append(session_node(name, origin.earlier, origin.kind))
+    else:
+        nodes = [session_node(name, None, "session")]
     anchors = _add_landmarks(top, name, nodes)
     _add_subagents(root, top, anchors, nodes)
-    for link in lineage.offshoots(name):
-        known = lineage.knows(link.later)
-        shared = [
-            n
-            for n, node in enumerate(top.thread.nodes)
-            if node.uuid and id_hash(node.uuid) in known
-        ]
-        nodes.append(session_node(link.later, anchors[shared[-1]] if shared else name, link.kind))
+    uuids = [node.uuid for node in top.thread.nodes] if offshoots else []
+    numbers = {id_hash(uuid): number for number, uuid in enumerate(uuids) if uuid}
+    for link in offshoots:
+        shared = [numbers[uuid] for uuid in lineage.knows(link.later) if uuid in numbers]
+        nodes.append(session_node(link.later, anchors[max(shared)] if shared else name, link.kind))
     return nodes
 
 
 def _add_landmarks(top: AgentThread, session_id: str, nodes: list[TreeNode]) -> list[str]:
-    """Return, for each record, the id of the nearest landmark at or above it."""
+    """Add a node for each landmark. Return, for each record, the nearest one at or above it."""
     anchors: list[str] = []
     kinds = {session_id: "session"}
     for number, node in enumerate(top.thread.nodes):
@@ -79,17 +85,16 @@ def _add_landmarks(top: AgentThread, session_id: str, nodes: list[TreeNode]) -> 
 def _add_subagents(root: Root, top: AgentThread, anchors: list[str], nodes: list[TreeNode]) -> None:
     session_id = top.file.session_id
     pending = [
-        (c, anchors[c.node] if anchors else session_id, top.thread.is_active(c.node))
-        for c in top.children
+        (child, anchors[child.node] if anchors else session_id, top.thread.is_active(child.node))
+        for child in top.children
     ]
-    for branch, parent, active in pending:
-        name, spawn = branch.agent_id or branch.file.name, branch.spawn
-        text = spawn.description if spawn else read_sidecar(branch.file, root.on_damage).description
-        began = (
-            top.thread.nodes[branch.node].timestamp
-            if branch.file.inline_agent
-            else branch.file.head.first_dated
-        )
+    for agent, parent, active in pending:
+        name, spawn = agent.agent_id or agent.file.name, agent.spawn
+        text = spawn.description if spawn else read_sidecar(agent.file, root.on_damage).description
+        if agent.file.inline_agent:
+            began = top.thread.nodes[agent.node].timestamp
+        else:
+            began = agent.file.opening.first_dated
         nodes.append(
             TreeNode(
                 id=name,
@@ -101,4 +106,4 @@ def _add_subagents(root: Root, top: AgentThread, anchors: list[str], nodes: list
                 active=active,
             )
         )
-        pending += [(c, name, active and branch.thread.is_active(c.node)) for c in branch.children]
+        pending += [(c, name, active and agent.thread.is_active(c.node)) for c in agent.children]

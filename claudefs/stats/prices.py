@@ -15,7 +15,10 @@ _WEB_SEARCH = 0.01
 
 
 class Price(NamedTuple):
-    """The rest are multipliers. The `long_` ones apply to a prompt of over `long_over` tokens."""
+    """A model's five rates, and the multipliers of its tiers.
+
+    The `long_` ones apply to a prompt of over `long_over` tokens that was sent before `long_until`.
+    """
 
     input: float
     output: float
@@ -50,30 +53,32 @@ def _surcharged(price: Price, until: str = "9999") -> Price:
 
 _OPUS, _SONNET = Price(5, 25, 6.25, 10, 0.5), Price(3, 15, 3.75, 6, 0.3)
 _TABLE = {
-    "fable-5.2 mythos-5.2": Price(8, 40, 10, 16, 0.2, fast=2),
-    "fable-5.1 mythos-5.1": Price(10, 50, 12.5, 20, 0.25),
-    "fable-5 mythos-5": Price(10, 50, 12.5, 20, 1),
-    "opus-5.6": Price(4, 20, 5, 8, 0.2),  # fitted to the costs that the client reports
-    "opus-5.5": Price(4, 20, 5, 8, 0.2, fast=2),
-    "opus-5 opus-4.8": _OPUS._replace(fast=2),
-    "opus-4.7": _OPUS._replace(fast=6),
-    "opus-4.6": _surcharged(_OPUS._replace(fast=6), "2026-03-13"),
-    "opus-4.5": _OPUS._replace(us_only=1),
-    "opus-4 opus-4.1": Price(15, 75, 18.75, 30, 1.5, us_only=1),
-    "sonnet-5.5": Price(2, 10, 2.5, 4, 0.1),
-    "sonnet-5": Price(2, 10, 2.5, 4, 0.2),
-    "sonnet-4.6": _surcharged(_SONNET, "2026-03-13"),
-    "sonnet-4.5": _surcharged(_SONNET._replace(us_only=1)),
-    "sonnet-4 sonnet-3.7 sonnet-3.5": _SONNET._replace(us_only=1),
-    "haiku-5.5": Price(0.1, 0.5, 0.125, 0.2, 0.01, long_over=100_000, long_input=5, long_output=5),
-    "haiku-4.5": Price(1, 5, 1.25, 2, 0.1, us_only=1),
-    "haiku-3.5": Price(0.8, 4, 1, 1.6, 0.08, us_only=1),
+    ("fable-5.2", "mythos-5.2"): Price(8, 40, 10, 16, 0.2, fast=2),
+    ("fable-5.1", "mythos-5.1"): Price(10, 50, 12.5, 20, 0.25),
+    ("fable-5", "mythos-5"): Price(10, 50, 12.5, 20, 1),
+    ("opus-5.6",): Price(4, 20, 5, 8, 0.2),  # fitted to the costs that the client reports
+    ("opus-5.5",): Price(4, 20, 5, 8, 0.2, fast=2),
+    ("opus-5", "opus-4.8"): _OPUS._replace(fast=2),
+    ("opus-4.7",): _OPUS._replace(fast=6),
+    ("opus-4.6",): _surcharged(_OPUS._replace(fast=6), "2026-03-13"),
+    ("opus-4.5",): _OPUS._replace(us_only=1),
+    ("opus-4", "opus-4.1"): Price(15, 75, 18.75, 30, 1.5, us_only=1),
+    ("sonnet-5.5",): Price(2, 10, 2.5, 4, 0.1),
+    ("sonnet-5",): Price(2, 10, 2.5, 4, 0.2),
+    ("sonnet-4.6",): _surcharged(_SONNET, "2026-03-13"),
+    ("sonnet-4.5",): _surcharged(_SONNET._replace(us_only=1)),
+    ("sonnet-4", "sonnet-3.7", "sonnet-3.5"): _SONNET._replace(us_only=1),
+    ("haiku-5.5",): Price(
+        0.1, 0.5, 0.125, 0.2, 0.01, long_over=100_000, long_input=5, long_output=5
+    ),
+    ("haiku-4.5",): Price(1, 5, 1.25, 2, 0.1, us_only=1),
+    ("haiku-3.5",): Price(0.8, 4, 1, 1.6, 0.08, us_only=1),
 }
-BUILT_IN = {name: price for names, price in _TABLE.items() for name in names.split()}
+BUILT_IN = {name: price for names, price in _TABLE.items() for name in names}
 
 
 class Prices:
-    """The table, under a user's `file`, or else under prices.json in the config folder."""
+    """The built-in prices, overridden by `file` or else by prices.json in the config folder."""
 
     def __init__(self, file: str | os.PathLike[str] | None = None) -> None:
         self._table = dict(BUILT_IN)
@@ -94,10 +99,8 @@ def default_file() -> str:
 
 def short_name(model: str) -> str:
     """`sonnet-4.5` for any provider's id of that model, with or without a date."""
-    family, version = (
-        "(?P<family>opus|sonnet|haiku|fable|mythos)",
-        r"(?P<major>\d)(?:[-.](?P<minor>\d))?",
-    )
+    family = "(?P<family>opus|sonnet|haiku|fable|mythos)"
+    version = r"(?P<major>\d)(?:[-.](?P<minor>\d))?"
     suffix = r"(?:$|[@\[:]|-(?:\d{8}|v\d|latest))"
     for form in (f"{family}-{version}", f"{version}-{family}"):
         if found := re.search(f"(?:^|claude-){form}{suffix}", model.lower()):
@@ -116,7 +119,7 @@ def _read_overrides(path: str) -> dict[str, Price]:
 
 
 def _price(model: str, given: Json) -> Price:
-    names = Price._fields[:-1]
+    names = [name for name in Price._fields if name != "long_until"]
     for name, value in given.items():
         if name not in names:
             raise unknown_name("price", name, names)

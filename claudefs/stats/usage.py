@@ -3,29 +3,38 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, tzinfo
-from operator import add
 
-from claudefs import codec
 from claudefs.errors import unknown_name
+from claudefs.model.sessions import SessionName
 from claudefs.model.usage import TIME_KEYS, USAGE_KEYS, Usage
-from claudefs.root import Root
+from claudefs.root import RootOrPath, as_root
 from claudefs.scan.scanner import Scanner
-from claudefs.sessions.files import Folder, all_transcripts, project_folders, surroundings
+from claudefs.sessions.files import SessionFiles, all_transcripts, group_by_session, project_folders
+from claudefs.sessions.resolve import find_session, rereadable
 from claudefs.sessions.scope import ProjectName, Scope
+from claudefs.sessions.selection import surroundings
 from claudefs.stats.prices import Price, Prices
 from claudefs.times import Period, local_date, parse_zone
 from claudefs.transcript.file import Transcript
-from claudefs.transcript.responses import FIRST_SUM, OUTPUT, Response, Row, unpack_totals
+from claudefs.transcript.ownership import rank_of
+from claudefs.transcript.responses import (
+    HourTotal,
+    Response,
+    total_of,
+    unpack_responses,
+    unpack_totals,
+)
 
 _UNNAMED = "(no model named)"
+_MOST_UNSUMMED = 1000  # responses of a group that are held before they are summed
 
 
 def token_usage(
-    root: Root,
+    root: RootOrPath,
     by: Sequence[str] = ("day",),
     *,
     project: ProjectName = None,
-    session: str | None = None,
+    session: SessionName | None = None,
     since: str | datetime | None = None,
     until: str | datetime | None = None,
     tz: str | None = None,
@@ -35,86 +44,91 @@ def token_usage(
 
     Rows run forward in time, and otherwise from the dearest. Days are local unless `tz` is given.
     """
-    by = [by] if isinstance(by, str) else list(by)
-    for key in set(by).difference(USAGE_KEYS):
-        raise unknown_name("key", key, USAGE_KEYS)
+    root, by = as_root(root), [by] if isinstance(by, str) else list(by)
+    if unknown := set(by).difference(USAGE_KEYS):
+        raise unknown_name("key", min(unknown), USAGE_KEYS)
     zone = None if tz is None else parse_zone(tz)
-    tally = Tally(by, Prices(prices), Period(since, until, zone), zone)
-    scope, named = Scope(project), None
-    if session is not None:
-        from claudefs.sessions.resolve import find_session, rereadable
-
-        named = rereadable(find_session(root, session, project))
+    report = Report(by, Prices(prices), Period(since, until, zone), zone)
+    scope = Scope(project)
+    named = None if session is None else rereadable(find_session(root, session, project))
     with Scanner(root) as scanner:
-        found = surroundings(root, named) if named else project_folders(root)
-        if named is None:
-            scanner.cache.forget_deleted({file.path for file in all_transcripts(found)})
-        return tally.run(scanner, found, scope, named)
+        if named:
+            return report.of(scanner, surroundings(root, named), scope, named)
+        folders = project_folders(root)
+        files = all_transcripts(folders)
+        scanner.cache.forget_deleted({file.path for file in files})
+        scanner.summaries(files)  # which say whose the oldest subagent files are
+        return report.of(scanner, group_by_session(folders), scope)
 
 
-class Tally:
+class Report:
+    """Adds responses up by some keys, within a period."""
+
     def __init__(self, by: list[str], prices: Prices, period: Period, zone: tzinfo | None) -> None:
         self._by, self._prices, self._period, self._zone = by, prices, period, zone
         self._needs_days = not set(by).isdisjoint(TIME_KEYS)
         self._days: dict[str, str | None] = {}  # by hour; None where a day ends within it
-        # Calls that are alike in what is reported and in their price are summed, then priced.
-        self._sums: dict[tuple[str | None, ...], dict[tuple[object, ...], Row]] = {}
+        # By the values of the keys, and then by all that the price depends on.
+        self._groups: dict[tuple[str | None, ...], dict[object, list[Response]]] = {}
 
-    def run(
-        self, scanner: Scanner, found: list[Folder], scope: Scope, named: Transcript | None
+    def of(
+        self,
+        scanner: Scanner,
+        sessions: list[SessionFiles],
+        scope: Scope,
+        named: Transcript | None = None,
     ) -> list[Usage]:
-        files = all_transcripts(found)
+        """The rows for those sessions that are in scope, or for the one that was named.
+
+        The other sessions are read too, since they may own responses that these have copied.
+        """
+        files = [file for session in sessions for file in session.transcripts]
         summaries = scanner.summaries(files)
         unreadable = [file for file in files if file.path not in summaries]
         files = [file for file in files if file.path in summaries]
-        projects = {(s.folder, s.name): summaries[s.path].project for s in files if not s.agent_id}
-        agent = named and (named.agent_id or named.inline_agent)
-        places = {}
-        for file in files:
-            file.owner = file.owner or summaries[file.path].session_id or file.name
-            project = projects.get((file.folder, file.owner)) or summaries[file.path].project
-            if scope.holds(project, file.folder) and (not named or file.owner == named.session_id):
-                places[file.path] = project, file.owner
-        scanner.report_damage(unreadable + [file for file in files if file.path in places])
-        for path, rows in self._own_rows(scanner, files, places.__contains__):
-            for row in rows:
-                if row[1] in self._period and agent in (None, row[2]):
-                    self._add(row, *places[path])
-        return self._priced()
-
-    def _own_rows(
-        self, scanner: Scanner, files: list[Transcript], is_wanted: Callable[[str], bool]
-    ) -> Iterator[tuple[str, list[Row]]]:
-        """Each file's hourly sums; or its single responses, where the sums would mislead."""
-        totals = {
-            path: unpack_totals(blob) for path, blob in scanner.blobs("totals", files).items()
+        wanted = {
+            file: None
+            for file in files
+            if scope.holds_file(file) and (not named or file.session_id == named.session_id)
         }
+        scanner.report_damage([*unreadable, *wanted])
+        agent = named and (named.agent_id or named.inline_agent)
+        for file, responses in self._own_responses(scanner, files, wanted.__contains__):
+            project, session = file.project, file.session_id
+            for response in responses:
+                if response.timestamp in self._period and agent in (None, response.agent_id):
+                    self._add(response, project, session)
+        return self._rows()
+
+    def _own_responses(
+        self, scanner: Scanner, files: list[Transcript], is_wanted: Callable[[Transcript], bool]
+    ) -> Iterator[tuple[Transcript, list[Response]]]:
+        """Each wanted file's hourly totals; or its single responses, where totals would mislead."""
+        blobs = scanner.blobs("totals", files)
+        totals = {file: unpack_totals(blobs[file.path]) for file in files if file.path in blobs}
         seen, shared = set[int](), set[int]()
         for _, ids in totals.values():
             if not seen.isdisjoint(ids):
                 shared.update(seen.intersection(ids))
             seen.update(ids)
-        del seen
+        del seen  # it is large, and what follows needs room
         in_detail = []
-        for file in (file for file in files if file.path in totals):
-            sums, ids = totals[file.path]
-            if shared and not shared.isdisjoint(ids):
+        for file, (hours, ids) in totals.items():
+            has_shared = shared and not shared.isdisjoint(ids)
+            if has_shared or (is_wanted(file) and any(map(self._is_split, hours))):
                 in_detail.append(file)
-            elif is_wanted(file.path):
-                if any(map(self._straddles, sums)):
-                    in_detail.append(file)
-                else:
-                    yield file.path, sums
-        yield from (
-            (path, rows) for path, rows in _deduplicated(scanner, in_detail) if is_wanted(path)
-        )
+            elif is_wanted(file):
+                yield file, [hour.total for hour in hours]
+        for file, responses in _without_copies(scanner, in_detail).items():
+            if is_wanted(file):
+                yield file, responses
 
-    def _straddles(self, total: Row) -> bool:
-        last, first = total[:2]
-        if first == last:
+    def _is_split(self, hour: HourTotal) -> bool:
+        """Whether the period, or a day, begins or ends among the calls of this total."""
+        first, last = hour.total.timestamp, hour.last
+        if first is None or last is None or first == last:
             return False
-        period = self._period
-        if any(edge and first < edge <= last for edge in (period.since, period.until)):
+        if any(edge and first < edge <= last for edge in (self._period.since, self._period.until)):
             return True
         return self._needs_days and self._day(first) != self._day(last)
 
@@ -125,68 +139,64 @@ class Tally:
             self._days[hour] = first if first == last else None
         return self._days[hour] or local_date(timestamp, self._zone)
 
-    def _add(self, row: Row, project: str | None, session: str) -> None:
-        timestamp, agent, model = row[1:4]
+    def _add(self, response: Response, project: str | None, session: str) -> None:
+        timestamp = response.timestamp
         day = self._day(timestamp) if timestamp and self._needs_days else None
         values = {
             "day": day,
             "project": project,
             "session": session,
-            "agent": agent,
-            "model": model,
+            "agent": response.agent_id,
+            "model": response.model,
         }
         if day and ("week" in self._by or "month" in self._by):
             year, week, _ = datetime.fromisoformat(day).isocalendar()
             values |= {"week": f"{year}-W{week:02}", "month": day[:7]}
-        price = self._prices.of(model)
-        alike = *row[3:FIRST_SUM], price and (timestamp or "") < price.long_until
-        sums = self._sums.setdefault(tuple(map(values.get, self._by)), {})
-        if total := sums.get(alike):
-            total[FIRST_SUM:] = map(add, total[FIRST_SUM:], row[FIRST_SUM:])
-        else:
-            sums[alike] = row[:]
+        price = self._prices.of(response.model)
+        tier = response.tier, price and (timestamp or "") < price.long_until
+        alike = self._groups.setdefault(tuple(map(values.get, self._by)), {}).setdefault(tier, [])
+        alike.append(response)
+        if len(alike) > _MOST_UNSUMMED:
+            alike[:] = [total_of(alike)]
 
-    def _priced(self) -> list[Usage]:
-        result = []
-        for values, sums in self._sums.items():
-            usage = Usage()
-            vars(usage).update(zip(self._by, values, strict=True))
-            for used in map(Response._make, sums.values()):
-                _count(usage, used, self._prices.of(used.model))
+    def _rows(self) -> list[Usage]:
+        rows = []
+        for values, tiers in self._groups.items():
+            usage = Usage.of_group(dict(zip(self._by, values, strict=True)))
+            for total in map(total_of, tiers.values()):
+                _count(usage, total, self._prices.of(total.model))
             usage.known_cost_usd = round(usage.known_cost_usd, 8)
             usage.cost_usd = None if usage.unpriced_models else usage.known_cost_usd
-            result.append(usage)
-        result.sort(key=lambda u: [getattr(u, key) or "" for key in self._by])
-        return sorted(result, key=lambda u: (u.day or u.week or u.month or "", -u.known_cost_usd))
+            rows.append(usage)
+        rows.sort(key=lambda row: [getattr(row, key) or "" for key in self._by])
+        return sorted(rows, key=lambda u: (u.day or u.week or u.month or "", -u.known_cost_usd))
 
 
-def _count(usage: Usage, used: Response, price: Price | None) -> None:
-    usage.responses += used.responses
-    usage.input_tokens += used.input
-    usage.output_tokens += used.output
-    usage.cache_creation_tokens += used.cache_write
-    usage.cache_read_tokens += used.cache_read
+def _count(usage: Usage, total: Response, price: Price | None) -> None:
+    usage.responses += total.responses
+    usage.input_tokens += total.input
+    usage.output_tokens += total.output
+    usage.cache_creation_tokens += total.cache_write
+    usage.cache_read_tokens += total.cache_read
     if price:
-        usage.known_cost_usd += price.cost(used)
+        usage.known_cost_usd += price.cost(total)
     else:
-        usage.unpriced_models = sorted({*usage.unpriced_models, used.model or _UNNAMED})
+        usage.unpriced_models = sorted({*usage.unpriced_models, total.model or _UNNAMED})
 
 
-def _deduplicated(scanner: Scanner, files: list[Transcript]) -> Iterator[tuple[str, list[Row]]]:
-    """A response goes to the original of the files that hold it, with its largest count."""
-    summaries = scanner.summaries(files)
-
-    def rank(file: Transcript) -> tuple[object, ...]:
-        facts = summaries[file.path]
-        return file.rank_given(facts.forked_from, facts.first_dated, file.session_id)
-
-    blobs, first = scanner.blobs("responses", files), dict[str, Row]()
-    owned: dict[str, list[Row]] = {}
-    for file in sorted(files, key=rank):
-        for row in codec.loads_ours(blobs.pop(file.path, b"[]")):
-            original = first.setdefault(row[0], row)
-            if original is row:
-                owned.setdefault(file.path, []).append(row)
-            elif row[OUTPUT] > original[OUTPUT]:
-                original[3:] = row[3:]
-    return iter(owned.items())
+def _without_copies(scanner: Scanner, files: list[Transcript]) -> dict[Transcript, list[Response]]:
+    """Give each response to the original of the files that hold it, with its largest count."""
+    blobs = scanner.blobs("responses", files)
+    owned: dict[Transcript, list[Response]] = {}
+    places: dict[str, tuple[list[Response], int]] = {}
+    for file in sorted(files, key=rank_of):
+        own = owned[file] = []
+        for response in unpack_responses(blobs.pop(file.path, b"[]")):
+            if response.id not in places:
+                places[response.id] = own, len(own)
+                own.append(response)
+                continue
+            responses, place = places[response.id]
+            if response.output > responses[place].output:
+                responses[place] = responses[place].with_counts_of(response)
+    return owned

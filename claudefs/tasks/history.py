@@ -1,17 +1,20 @@
 """Task lists rebuilt from the calls of the task tools."""
 
+from functools import partial
+from operator import attrgetter
 from typing import NamedTuple
 
 from claudefs.mail.history import MailHistory
 from claudefs.model.work import Task
 from claudefs.root import Root
 from claudefs.roster import Roster, file_name, rosters
-from claudefs.sessions.events import Family, families_within
 from claudefs.sessions.files import is_uuid
 from claudefs.sessions.scope import ProjectName
+from claudefs.sessions.selection import select_all
 from claudefs.tasks.files import apply_fields, merge_ids, read_list
 from claudefs.tasks.lists import list_names, list_of_session, list_of_team, team_of_list
-from claudefs.transcript.ownership import Claims
+from claudefs.transcript.file import Transcript
+from claudefs.transcript.ownership import originals
 from claudefs.transcript.team_history import TaskStep, task_steps
 
 
@@ -34,17 +37,15 @@ def replay_tasks(root: Root, project: ProjectName = None) -> TaskHistory:
 
 def _steps(root: Root, project: ProjectName) -> list[tuple[str, TaskStep]]:
     """Return every step, the oldest first, with the name of its list."""
-    found = []
-    for family in families_within(root, project, subagents=True):
-        steps = [(file.path, step) for file in family for step in task_steps(file, root.on_damage)]
-        if steps:
-            found.append((family, steps))
-    claims = Claims(())
+    files = (file for each in select_all(root, project).sessions for file in each.transcripts)
+    read = partial(task_steps, on_damage=root.on_damage)
+    by_session: dict[Transcript, list[TaskStep]] = {}
+    for file, step in originals(files, read, attrgetter("record")):
+        by_session.setdefault(file.main, []).append(step)
     teams = rosters(root)
     history = []
-    for family, steps in sorted(found, key=lambda entry: entry[0][0].rank):
-        own = [step for path, step in steps if not claims.is_copy(step.record, path)]
-        name = _list_of(root, family, own, teams)
+    for session, own in by_session.items():
+        name = _list_of(root, session, own, teams)
         for step in sorted(own, key=lambda step: step.timestamp):
             if step.team:  # subagents' records do not repeat it, so it holds from here on
                 team = team_of_list(teams, step.team)
@@ -53,13 +54,13 @@ def _steps(root: Root, project: ProjectName) -> list[tuple[str, TaskStep]]:
     return sorted(history, key=lambda entry: entry[1].timestamp)
 
 
-def _list_of(root: Root, family: Family, steps: list[TaskStep], teams: list[Roster]) -> str:
+def _list_of(root: Root, session: Transcript, steps: list[TaskStep], teams: list[Roster]) -> str:
     """Work out which list a session used, until one of its records names a team."""
     known = list_names(root)
-    name = list_of_session(root, family[0].session_id, teams, known)
+    name = list_of_session(root, session.session_id, teams, known)
     if name in known:
         return name
-    if team := MailHistory(root, teams).team_led_by(family[0]):
+    if team := MailHistory(root, teams).team_led_by(session):
         return file_name(team)
     # No record says that a session used a named list, but a task that is still in it does.
     created = {(step.task_id, str(step.fields.get("subject"))) for step in steps if step.creates}

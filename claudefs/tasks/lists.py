@@ -74,9 +74,9 @@ def team_of_list(teams: list[Roster], name: str) -> Roster | None:
 
 def lists_within(root: Root, project: ProjectName) -> set[str]:
     """Return every name that a list of the project's sessions and teams may have."""
-    from claudefs.sessions.events import families_within  # deferred: it costs over 5 ms
+    from claudefs.sessions.selection import select_all  # deferred: it costs over 5 ms
 
-    ids = [family[0].session_id for family in families_within(root, project, subagents=False)]
+    ids = [each.main.session_id for each in select_all(root, project, subagents=False).sessions]
     of_teams = (name for team in rosters(root, project) for name in (team.folder, team.mail_folder))
     return {*ids, *map(generated_name, ids), *of_teams}
 

@@ -1,1 +1,1 @@
-"""Transcripts: the only code that knows the shape of their records."""
+"""Transcripts: what their records look like and what they mean. No other package knows that."""

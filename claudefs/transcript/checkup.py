@@ -1,4 +1,4 @@
-"""What is off in one transcript. Workers run this."""
+"""Checking one transcript for damage, broken chains and unknown records. Workers run this."""
 
 import re
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from claudefs.transcript.file import reporting
 from claudefs.transcript.records import KNOWN_TYPES, RecordFile
 
 _MOST_DAMAGE = 100
-_EXPECTED = KNOWN_TYPES | {""}  # no type is no new type
+_EXPECTED = KNOWN_TYPES | {""}  # a record without a type is not of a new one
 
 
 class Checkup(NamedTuple):
@@ -21,6 +21,7 @@ class Checkup(NamedTuple):
 
 
 def check_transcript(path: str) -> Checkup:
+    """Read a whole transcript, and note all that `doctor` reports of it."""
     damage: list[Damage] = []
     links: dict[str, tuple[str | None, int]] = {}
     unknown: dict[str, int] = {}
@@ -47,6 +48,7 @@ def check_transcript(path: str) -> Checkup:
 
 
 def _loops(links: dict[str, tuple[str | None, int]]) -> list[int]:
+    """The offset of one record in each loop of parents."""
     walk_of: dict[str, str] = {}
     found = []
     for start in links:

@@ -1,7 +1,8 @@
 """What one record says, taken alone. `parser` adds what needs the records before it.
 
 An event's text is made of slices of the record's strings, joined by white space, and of
-`IMAGE` and `SHELL_ESCAPE`. The search prefilter relies on that.
+`IMAGE` and `SHELL_ESCAPE`. The search prefilter relies on that. Listings classify `user` records
+from their outlines, so a field of one that is read here must be in `outline.Outline` too.
 """
 
 import re
@@ -10,6 +11,7 @@ from typing import Any
 
 from claudefs.codec import Json, as_list, as_object, as_objects, as_text
 from claudefs.model.events import Event, Kind
+from claudefs.text import without_colour
 from claudefs.transcript import markup
 from claudefs.transcript.records import SYNTHETIC_MODEL, blocks_of, is_result, is_sidechain
 from claudefs.transcript.tools import call_summary
@@ -195,11 +197,11 @@ def _mail(text: str) -> list[Event]:
     return [
         Event(
             kind="message",
-            text=letter.text,
-            from_=letter.sender,
-            subtype="teammate" if letter.from_teammate else "peer",
+            text=wrapped.text,
+            from_=wrapped.sender,
+            subtype="teammate" if wrapped.from_teammate else "peer",
         )
-        for letter in markup.letters(text)
+        for wrapped in markup.wrapped_messages(text)
     ]
 
 
@@ -216,7 +218,7 @@ def _system(record: Json) -> list[Event]:
         errors = as_list(record.get("hookErrors"))
         event.kind, event.is_error = "hook", bool(errors)
         event.text = _joined(*commands, *errors, record.get("stopReason"), separator="\n")
-    elif subtype is None and re.search(_HOOK_NAME, re.sub(r"\x1b\[[0-9;]*m", "", text[:200])):
+    elif subtype is None and re.search(_HOOK_NAME, without_colour(text[:200])):
         event.kind, event.is_error = "hook", record.get("level") == "error"
     elif subtype in ("api_error", "error") or record.get("level") == "error":
         event.kind, event.is_error = "error", True

@@ -1,48 +1,31 @@
 """A transcript file, and what can be learnt of it without decoding it all."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from copy import copy
 from itertools import islice
-from typing import NamedTuple
 
-from claudefs.codec import Json, as_text
+from claudefs.codec import Json
+from claudefs.disk.jsonl import Entry
 from claudefs.disk.needles import Needles, lines_holding
 from claudefs.disk.streams import Stream
 from claudefs.errors import OnDamage, ignore, unreadable
 from claudefs.layout import AGENT_PREFIX, TRANSCRIPT_SUFFIX
-from claudefs.paths import encode_path
-from claudefs.transcript.records import (
-    RecordFile,
-    forked_from,
-    is_message,
-    is_sidechain,
-    leaf_summary,
-    relocated_to,
-)
+from claudefs.transcript.index import Index, index_beside
+from claudefs.transcript.records import RecordFile, is_message, leaf_summary, relocated_to
+from claudefs.transcript.summary import Opening, Summary
 
-_LOOSE_FILE_REACH = 1 << 20
+WORTH_RECALLING = 32 << 20  # searching less than this is quicker than opening the cache
+_NEAR = 1 << 15
 _LAST_MESSAGES = 4  # timestamps run slightly out of order
-
-# Among files that hold the same record, the lowest rank is the original.
-Rank = tuple[bool, str, str, bool, str]
-
-
-class Head(NamedTuple):
-    session_id: str | None = None
-    project: str | None = None
-    first_dated: str | None = None
-    forked_from: str | None = None
-    sidechain: bool = False
-    has_conversation: bool = False
 
 
 class Transcript:
     """A session's own file, or one of its subagents'.
 
-    `owner` is the session id where the file's place tells it, and `folder` is the file's
-    folder under projects/, if it lies in one.
+    `owner` is the session's id where the file's place tells it, and `folder` is the file's
+    folder under projects/, if it lies in one. Sizes and times are those of `status`.
     """
 
     def __init__(
@@ -51,8 +34,9 @@ class Transcript:
         owner: str | None = None,
         folder: str = "",
         status: os.stat_result | None = None,
+        stream: Stream | None = None,
     ) -> None:
-        self.path, self.owner, self.folder = path, owner, folder
+        self.path, self.owner, self.folder, self.stream = path, owner, folder, stream
         self.name = path[path.rfind(os.sep) + 1 :].removesuffix(TRANSCRIPT_SUFFIX)
         is_agent = self.name.startswith(AGENT_PREFIX)
         self.agent_id = self.name.removeprefix(AGENT_PREFIX) if is_agent else None
@@ -60,96 +44,127 @@ class Transcript:
         self.mtime_ns = status.st_mtime_ns if status else 0
         self.ctime_ns = status.st_ctime_ns if status else 0
         self.inode = status.st_ino if status else 0
-        self.parent: Transcript | None = None
-        self.stream: Stream | None = None  # set where it comes through a pipe
         self.inline_agent: str | None = None  # set where only this subagent's records are meant
+        self.summary: Summary | None = None  # of as much of the file as was once read
+        self._main: Transcript | None = None
+        self._opening: Opening | None = None
+        self._relocated: tuple[str | None] | None = None  # in a tuple once it is known
+
+    def open(self, on_damage: OnDamage = ignore) -> RecordFile:
+        return RecordFile(self.path, on_damage, self.stream)
+
+    def belongs_to(self, main: "Transcript") -> None:
+        """Say which file is the main one of this file's session."""
+        self._main = main
+
+    def use_summary(self, summary: Summary, *, is_whole: bool) -> None:
+        """Spare reading the file for what a summary of it, or of its start, already says."""
+        self.summary = summary
+        if is_whole or summary.is_complete(of_agent=bool(self.agent_id)):
+            self._opening = summary
+        if is_whole:
+            self._relocated = (summary.relocated,)
+
+    def forget_contents(self) -> None:
+        """Drop what was learnt from the file, which has changed."""
+        self.summary = self._opening = self._relocated = None
 
     def of_inline_agent(self, name: str) -> "Transcript":
-        part = Transcript(self.path)
-        vars(part).update(vars(self), inline_agent=name)
+        part = copy(self)
+        part.inline_agent = name
         return part
 
     @property
+    def main(self) -> "Transcript":
+        """The main file of its session: itself, unless it is a subagent's or a copy."""
+        return self._main or self
+
+    @property
     def session_id(self) -> str:
-        return self.owner or self.head.session_id or self.name
+        return self.owner or self.opening.session_id or self.name
 
     @property
     def project(self) -> str | None:
-        """A subagent works for its session's project, wherever it runs."""
-        return (self.parent and self.parent.head.project) or self.head.project
+        """Where the session was last moved to, else where it began, else what the index says.
+
+        A subagent works for its session's project, wherever it runs.
+        """
+        if self._main and (project := self._main.project):
+            return project
+        recorded = (not self.agent_id and self.relocated) or self.opening.cwd
+        return recorded or self.index.project_of(self.name)
 
     @property
-    def rank(self) -> Rank:
-        return self.rank_given(self.head.forked_from, self.head.first_dated, self.session_id)
+    def index(self) -> Index:
+        """The index of its folder, which is empty where there is none."""
+        return index_beside(self.path if self.folder else None)
 
-    def rank_given(self, forked: str | None, first_dated: str | None, session_id: str) -> Rank:
-        return forked is not None, first_dated or "~", session_id, bool(self.agent_id), self.path
-
-    @cached_property
-    def head(self) -> Head:
-        if self.stream:  # it can be read only once
-            return Head()
-        try:
-            with RecordFile(self.path) as file:
-                return self._read_head(file)
-        except OSError:  # reported by whoever reads the file in earnest
-            return Head()
-
-    @cached_property
-    def last_dated(self) -> str | None:
-        """The time of the last message."""
-        try:
-            with RecordFile(self.path) as file:
-                records = (record for _, _, record in file.peek_back(file.size))
-                dated = (r["timestamp"] for r in records if is_message(r) and r.get("timestamp"))
-                return max(islice(dated, _LAST_MESSAGES), default=None)
-        except OSError:
-            return None
-
-    def _read_head(self, file: RecordFile) -> Head:
-        session_id = project = first_dated = forked = None
-        has_sidechain = has_main = False
-        for _, _, record in file.peek():
-            session_id = session_id or as_text(record.get("sessionId"))
-            project = project or as_text(record.get("cwd"))
-            first_dated = first_dated or record.get("timestamp")
-            forked = forked or forked_from(record)
-            if is_message(record):
-                has_sidechain |= is_sidechain(record)
-                has_main = has_main or (not is_sidechain(record) and _says_something(record))
-                if project and first_dated and (has_main or self.agent_id):
+    @property
+    def opening(self) -> Opening:
+        if self._opening is None:
+            self._opening = opening = Opening()
+            for record in self._peek(RecordFile.peek):
+                opening.feed(record)
+                if opening.is_complete(of_agent=bool(self.agent_id)):
                     break
-        if not self.agent_id and (project is None or encode_path(project) != self.folder):
-            project = self.relocated or project
-        sidechain = has_sidechain and not has_main
-        return Head(session_id, project, first_dated, forked, sidechain, has_main)
+        return self._opening
 
-    @cached_property
+    @property
     def relocated(self) -> str | None:
-        """Where /cd last took the session. Finding that there is no such record reads it all."""
-        with suppress(OSError), RecordFile(self.path) as file:
-            reach = None if self.folder else _LOOSE_FILE_REACH
-            records = file.mentioning(b'"relocatedCwd"', file.size, reach)
-            return next(filter(None, map(relocated_to, records)), None)
-        return None
+        """Where its last `relocated` record took the session."""
+        if self._relocated is None:
+            known = self.summary or Summary()
+            self._relocated = (known.relocated,)
+            for record in self._records_holding(b'"relocatedCwd"', known.offset):
+                self._relocated = (relocated_to(record) or self._relocated[0],)
+        return self._relocated[0]
+
+    def is_sidechain(self, index: Index) -> bool:
+        """Whether it holds only a subagent's records, by its own word or its folder's index."""
+        entry = index.sessions.get(self.name)
+        is_indexed_so = entry is not None and entry.summary.is_sidechain
+        return bool(self.agent_id) or self.opening.is_sidechain or is_indexed_so
+
+    def is_listed(self, index: Index) -> bool:
+        """Whether `sessions` shows it without `--all`."""
+        return self.opening.has_conversation and not self.is_sidechain(index)
+
+    def last_dated(self) -> str | None:
+        """The latest time among its last few messages. The session is at least that new."""
+        records = self._peek(lambda file: file.peek_back(file.size))
+        dated = (r["timestamp"] for r in records if is_message(r) and r.get("timestamp"))
+        return max(islice(dated, _LAST_MESSAGES), default=None)
+
+    def rough_summary(self) -> Summary:
+        """The titles that lie near the file's two ends, for when there is no time to read it."""
+        from claudefs.transcript.classify import classify  # 6 ms
+
+        summary = Summary()
+        for record in self._records_holding(b'Title":', max(self.size - _NEAR, 0)):
+            summary.note_title(record)
+        if not summary.has_own_title:
+            for record in self._peek(lambda file: file.forward(0, _NEAR)):
+                summary.note_input(classify(record))
+                if summary.first_prompt:
+                    break
+        return summary
 
     def leaf_summaries(self) -> dict[str, str]:
-        """Its summary records, found at a fraction of the cost of reading it."""
-        with suppress(OSError), RecordFile(self.path) as file:
-            found = lines_holding(file.file, Needles((b'"summary"',)))
-            entries = (e for offset, _, line in found for e in file.decode(offset, line, ignore))
-            return dict(filter(None, (leaf_summary(record) for _, _, record in entries)))
-        return {}
+        """What `Summary.leaf_summaries` would hold, at a fraction of the cost of reading it all."""
+        return dict(filter(None, map(leaf_summary, self._records_holding(b'"summary"'))))
 
-    def forget_head(self) -> None:
-        for name in ("head", "relocated"):
-            vars(self).pop(name, None)
+    def _records_holding(self, needle: bytes, start: int = 0) -> Iterator[Json]:
+        def read(file: RecordFile) -> Iterator[Entry]:
+            for offset, _, line in lines_holding(file.file, Needles((needle,)), start):
+                yield from file.decode(offset, line, ignore)
 
+        return self._peek(read)
 
-def _says_something(record: Json) -> bool:
-    from claudefs.transcript.classify import classify  # a listing from the cache does without it
-
-    return record["type"] == "assistant" or any(e.kind != "meta" for e in classify(record))
+    def _peek(self, read: Callable[[RecordFile], Iterable[Entry]]) -> Iterator[Json]:
+        """Records for a quick look. Whoever reads the file in earnest reports its failures."""
+        if not self.stream:  # which can be read only once
+            with suppress(OSError), self.open() as file:
+                yield from (record for _, _, record in read(file))
 
 
 @contextmanager

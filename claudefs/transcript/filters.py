@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from copy import copy
 from datetime import datetime
+from fnmatch import fnmatchcase
 
 from claudefs.codec import strings_in
 from claudefs.errors import unknown_name
@@ -14,7 +16,8 @@ class EventFilter:
     """The filters that `tail`, `cat` and `grep` share.
 
     Without `kinds`, every kind but `meta` passes; `"all"` stands for every kind. `tools`
-    are glob patterns, and ignore case.
+    are glob patterns, and ignore case. Unless `subagents` says otherwise, they are included in
+    a search and when all sessions are read, and left out of a session that was named.
     """
 
     def __init__(
@@ -25,16 +28,22 @@ class EventFilter:
         errors: bool = False,
         since: str | datetime | None = None,
         until: str | datetime | None = None,
-        subagents: bool = False,
+        subagents: bool | None = None,
     ) -> None:
         named = {kinds} if isinstance(kinds, str) else set(kinds)
-        for kind in sorted(named - {*KINDS, "all"}):
-            raise unknown_name("kind", kind, (), f"choose from {', '.join(KINDS)}, all")
+        if unknown := named - {*KINDS, "all"}:
+            raise unknown_name("kind", min(unknown), (), f"choose from {', '.join(KINDS)}, all")
         self._kinds = set(KINDS) if "all" in named else named or set(KINDS) - {"meta"}
         self._tools = [glob.lower() for glob in ([tools] if isinstance(tools, str) else tools)]
         self._errors = errors
         self._period = Period(since, until) if since or until else None
         self.subagents = subagents
+
+    def with_default(self, *, subagents: bool) -> "EventFilter":
+        """The same filter, with `subagents` decided if it was left open."""
+        decided = copy(self)
+        decided.subagents = subagents if self.subagents is None else self.subagents
+        return decided
 
     def __call__(self, event: Event) -> bool:
         if event.kind not in self._kinds or (self._errors and not event.is_error):
@@ -43,8 +52,6 @@ class EventFilter:
             return False
         if not self._tools:
             return True
-        from fnmatch import fnmatchcase
-
         tool = event.tool
         return tool is not None and any(fnmatchcase(tool.lower(), glob) for glob in self._tools)
 
@@ -53,7 +60,7 @@ _COLOURS = r"(?>(?:\x1b\[[0-9;]{0,20}m){1,8})"
 
 
 def searched_texts(event: Event) -> Iterator[str]:
-    """A call's text is only a gist of its input."""
+    """The texts that a search looks at. Of a call, they are all the strings in its input."""
     return map(_as_shown, strings_in(event.input) if event.kind == "tool_call" else [event.text])
 
 

@@ -8,11 +8,9 @@ from collections.abc import Callable
 from itertools import accumulate
 from operator import attrgetter
 
-from claudefs.codec import Json, as_text
+from claudefs.codec import Json
 from claudefs.disk import lines
 from claudefs.errors import Damage
-from claudefs.model.events import Event
-from claudefs.text import one_line
 from claudefs.transcript.classify import classify
 from claudefs.transcript.outline import (
     Block,
@@ -23,16 +21,16 @@ from claudefs.transcript.outline import (
     read_outlines,
 )
 from claudefs.transcript.parser import EventParser, opens_sidechain
-from claudefs.transcript.queue import Queue, concerns_queue, opens_turn
+from claudefs.transcript.queue import Queue, concerns_queue, empties_queue
 from claudefs.transcript.records import (
     SYNTHETIC_MODEL,
     RecordFile,
-    forked_from,
+    branch_name,
     leaf_summary,
     relocated_to,
 )
-from claudefs.transcript.responses import Row, note_responses
-from claudefs.transcript.summary import LONGEST_PROMPT, Summary
+from claudefs.transcript.responses import ResponseLog
+from claudefs.transcript.summary import Summary
 
 _MOST_FAULTS = 20
 _JUST_TEXT = [Block("text")]
@@ -43,7 +41,7 @@ _TELLING = frozenset({"queue-operation", "custom-title", "ai-title", "relocated"
 class Fold:
     """Adds to a summary, to the rows of its responses, and to the uuids of its records."""
 
-    def __init__(self, summary: Summary, responses: dict[str, Row], agent_id: str | None) -> None:
+    def __init__(self, summary: Summary, responses: ResponseLog, agent_id: str | None) -> None:
         self.summary, self.responses, self.uuids = summary, responses, list[str]()
         self._agent_id = agent_id
         self._queue = Queue(summary.queue)
@@ -94,9 +92,9 @@ class Fold:
             return decoded(number)[1] if whole else as_record(outlines[number])
 
         for number in range(len(outlines)):
-            if summary.created and summary.cwd:
+            if summary.is_complete(of_agent=bool(self._agent_id)):
                 break
-            self._note_opening(record_of(number))
+            summary.feed(record_of(number))
         replies = []
         for number, line in enumerate(outlines):
             kind, body = line.type, line.message
@@ -106,18 +104,18 @@ class Fold:
                 elif kind == "attachment" and line.attachment:
                     self._note_plan(line.attachment.plan_file_path)
             elif line.is_sidechain:
-                summary.has_sidechain = True
                 agent_id = self._agent_id or self._note_inline(*decoded(number))
                 if kind == "assistant":
-                    note_responses(self.responses, [line], agent_id)
+                    self.responses.note(line, agent_id)
             elif kind == "assistant":
                 replies.append(line)
+                self.responses.note(line, self._agent_id)
             elif (
                 type(blocks := body.content) is list
                 and blocks
                 and blocks[0].type.endswith("tool_result")
             ):
-                summary.has_conversation, outcome = True, line.tool_use_result
+                outcome = line.tool_use_result
                 if type(outcome) is ToolOutcome and outcome.plan:
                     self._note_plan(outcome.file_path)
             else:
@@ -126,8 +124,6 @@ class Fold:
         self._note_envelopes(outlines)
 
     def _note_replies(self, replies: list[Outline]) -> None:
-        note_responses(self.responses, replies, self._agent_id)
-        self.summary.has_conversation |= bool(replies)
         kinds = [
             block.type
             for line in replies
@@ -147,7 +143,7 @@ class Fold:
             self._note_plan(slug)
         branches = (line.git_branch for line in reversed(outlines) if not line.is_sidechain)
         if branch := next(filter(None, branches), None):
-            summary.branch = None if branch == "HEAD" else branch
+            summary.branch = branch_name(branch)
         dated = [line for line in outlines if line.timestamp and line.type in ("user", "assistant")]
         if dated and str((last := max(dated, key=attrgetter("timestamp"))).timestamp) > (
             summary.modified or ""
@@ -160,15 +156,6 @@ class Fold:
     def _note_damage(self, damage: Damage) -> None:
         if len(self.summary.faults) < _MOST_FAULTS:
             self.summary.faults.append((damage.line, damage.reason, damage.kind))
-
-    def _note_opening(self, record: Json) -> None:
-        summary = self.summary
-        summary.cwd = summary.cwd or as_text(record.get("cwd"))
-        summary.session_id = summary.session_id or as_text(record.get("sessionId"))
-        summary.first_dated = summary.first_dated or record.get("timestamp")
-        summary.forked_from = summary.forked_from or forked_from(record)
-        if record["type"] in ("user", "assistant"):
-            summary.created = summary.created or record.get("timestamp")
 
     def _note_plan(self, slug_or_path: str | None) -> None:
         if slug_or_path:
@@ -184,34 +171,19 @@ class Fold:
         return event.agent_id
 
     def _note_user(self, record: Json) -> None:
-        if any(self._queue.state()) and opens_turn(record):
-            self._queue = Queue()
         events = classify(record)
-        self.summary.has_conversation |= any(event.kind != "meta" for event in events)
-        self._note_input(events)
-
-    def _note_input(self, events: list[Event]) -> None:
-        summary = self.summary
-        for event in events:
-            if event.kind == "prompt":
-                summary.messages += 1
-                summary.has_conversation = True
-                summary.first_prompt = summary.first_prompt or one_line(event.text, LONGEST_PROMPT)
-            elif event.kind == "command":
-                summary.first_command = summary.first_command or one_line(
-                    event.text, LONGEST_PROMPT
-                )
+        if empties_queue(record, events):
+            self._queue = Queue()
+        self.summary.note_input(events)
 
     def _note_other(self, kind: str, record: Json) -> None:
         summary = self.summary
         if concerns_queue(record):
-            self._note_input(self._queue.feed(record))
+            summary.note_input(self._queue.feed(record))
         elif kind == "system":
-            self._note_input(classify(record))
-        elif kind == "custom-title":
-            summary.custom_title = as_text(record.get("customTitle"))
-        elif kind == "ai-title":
-            summary.generated_title = as_text(record.get("aiTitle")) or summary.generated_title
+            summary.note_input(classify(record))
+        elif kind in ("custom-title", "ai-title"):
+            summary.note_title(record)
         elif kind == "relocated":
             summary.relocated = relocated_to(record) or summary.relocated
         elif described := leaf_summary(record):

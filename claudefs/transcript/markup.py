@@ -10,7 +10,7 @@ MAIL_PREAMBLE = "Another Claude session sent a message"
 MAIL_TAGS = ("teammate-message", "cross-session-message")
 
 
-class Letter(NamedTuple):
+class WrappedMessage(NamedTuple):
     """Mail as the model was shown it."""
 
     sender: str | None
@@ -31,7 +31,7 @@ def inside(tag: str, text: str) -> str:
     return rest.rsplit(f"</{tag}>", 1)[0].strip()
 
 
-def letters(text: str) -> list[Letter]:
+def wrapped_messages(text: str) -> list[WrappedMessage]:
     opening = re.compile(rf'<({"|".join(MAIL_TAGS)})((?: [\w-]+="[^"]*")*)>')
     found, position = [], 0
     while match := opening.search(text, position):
@@ -41,5 +41,5 @@ def letters(text: str) -> list[Letter]:
         sender = attributes.get("teammate_id") or attributes.get("from")
         body = text[match.end() : position].removeprefix("\n").removesuffix("\n")
         summary, color = attributes.get("summary"), attributes.get("color")
-        found.append(Letter(sender, body, summary, color, match[1] == MAIL_TAGS[0]))
+        found.append(WrappedMessage(sender, body, summary, color, match[1] == MAIL_TAGS[0]))
     return found

@@ -6,8 +6,6 @@ take, or that may be damaged, is read in full, and `outline_of` gives the same o
 Bytes that are not UTF-8 go unnoticed in what is passed over, where they change no summary.
 """
 
-import re
-from functools import cache
 from operator import attrgetter
 from typing import Annotated, Any
 
@@ -17,7 +15,7 @@ from msgspec.structs import replace
 
 from claudefs.codec import Json, as_count, as_object, as_objects, as_text, look_too_deep
 from claudefs.times import are_timestamps
-from claudefs.transcript.records import SPEC_TYPES, blocks_of
+from claudefs.transcript.records import SPEC_TYPES, blocks_of, is_sidechain
 
 _Count = Annotated[int, Meta(ge=0, lt=1 << 40)]
 
@@ -84,7 +82,7 @@ class Outline(_Part, rename="camel"):
     message: Body | None = None
     tool_use_result: ToolOutcome | str | list[Raw] | None = None
     attachment: Attachment | None = None
-    # Only for `as_record`.
+    # For `as_record`: all else that is read of a user's record. A test holds this list complete.
     session_id: Any = None
     cwd: Any = None
     forked_from: Any = None
@@ -123,45 +121,50 @@ def as_record(outline: Outline) -> Json:
 
 
 def outline_of(record: Json) -> Outline:
-    """From a tidied record, in which any field may be of the wrong type."""
+    """The outline of a record that was decoded in full, in which any field may be of any type."""
     message = as_object(record.get("message"))
     usage, blocks = message.get("usage"), blocks_of(message.get("content"))
+    outcome, attachment = (
+        as_object(record.get("toolUseResult")),
+        as_object(record.get("attachment")),
+    )
     return Outline(
         type=record["type"],
-        **_texts(record, "subtype uuid timestamp slug gitBranch version requestId"),
-        is_sidechain=record.get("isSidechain") is True,
+        subtype=as_text(record.get("subtype")),
+        uuid=as_text(record.get("uuid")),
+        timestamp=record.get("timestamp"),
+        slug=as_text(record.get("slug")),
+        git_branch=as_text(record.get("gitBranch")),
+        version=as_text(record.get("version")),
+        request_id=as_text(record.get("requestId")),
+        is_sidechain=is_sidechain(record),
         is_api_error_message=record.get("isApiErrorMessage") is True,
         message=Body(
-            **_texts(message, "id model"),
+            id=as_text(message.get("id")),
+            model=as_text(message.get("model")),
             content=[Block(as_text(block.get("type")) or "") for block in blocks],
             usage=_tokens(usage, usage.get("iterations")) if type(usage) is dict else None,
         ),
-        tool_use_result=ToolOutcome(**_texts(record.get("toolUseResult"), "plan filePath")),
-        attachment=Attachment(**_texts(record.get("attachment"), "type planFilePath")),
+        tool_use_result=ToolOutcome(as_text(outcome.get("plan")), as_text(outcome.get("filePath"))),
+        attachment=Attachment(
+            as_text(attachment.get("type")), as_text(attachment.get("planFilePath"))
+        ),
+        forked_from=record.get("forkedFrom"),
     )
 
 
 def _tokens(usage: Json, iterations: Any) -> Tokens:
+    written, tools = as_object(usage.get("cache_creation")), as_object(usage.get("server_tool_use"))
     return Tokens(
-        **_counts(usage, "input_tokens output_tokens"),
-        **_counts(usage, "cache_creation_input_tokens cache_read_input_tokens"),
-        **_texts(usage, "speed inference_geo type model"),
-        cache_creation=CacheCreation(
-            **_counts(usage.get("cache_creation"), "ephemeral_1h_input_tokens")
-        ),
-        server_tool_use=ServerTools(**_counts(usage.get("server_tool_use"), "web_search_requests")),
+        input_tokens=as_count(usage.get("input_tokens")),
+        output_tokens=as_count(usage.get("output_tokens")),
+        cache_creation_input_tokens=as_count(usage.get("cache_creation_input_tokens")),
+        cache_read_input_tokens=as_count(usage.get("cache_read_input_tokens")),
+        cache_creation=CacheCreation(as_count(written.get("ephemeral_1h_input_tokens"))),
+        server_tool_use=ServerTools(as_count(tools.get("web_search_requests"))),
+        speed=as_text(usage.get("speed")),
+        inference_geo=as_text(usage.get("inference_geo")),
+        type=as_text(usage.get("type")),
+        model=as_text(usage.get("model")),
         iterations=[_tokens(iteration, None) for iteration in as_objects(iterations)],
     )
-
-
-def _texts(fields: Any, names: str) -> Json:
-    return {attribute: as_text(as_object(fields).get(key)) for key, attribute in _spellings(names)}
-
-
-def _counts(fields: Any, names: str) -> Json:
-    return {name: as_count(as_object(fields).get(name)) for name in names.split()}
-
-
-@cache
-def _spellings(names: str) -> list[tuple[str, str]]:
-    return [(name, re.sub("([A-Z])", r"_\1", name).lower()) for name in names.split()]

@@ -11,7 +11,8 @@ from typing import Any
 from claudefs.codec import Json, as_object
 from claudefs.model.events import Event
 from claudefs.transcript.classify import classify, queued_events
-from claudefs.transcript.records import blocks_of, is_result, is_sidechain
+from claudefs.transcript.records import is_sidechain
+from claudefs.transcript.turns import opens_turn
 
 
 def concerns_queue(record: Json) -> bool:
@@ -21,16 +22,14 @@ def concerns_queue(record: Json) -> bool:
     )
 
 
-def opens_turn(record: Json) -> bool:
-    return (
-        record["type"] == "user"
-        and not is_sidechain(record)
-        and record.get("isMeta") is not True
-        and not any(map(is_result, blocks_of(record["message"].get("content"))))
-    )
+def empties_queue(record: Json, events: list[Event]) -> bool:
+    """Whether the queue starts afresh here, as it does with each turn of the main conversation."""
+    return opens_turn(record, events) and not is_sidechain(record)
 
 
 class Queue:
+    """The input that waits, and the texts that were shown from rows and from attachments."""
+
     def __init__(self, state: list[list[Any]] | None = None) -> None:
         state = state or [[], [], []]
         self.waiting, self._from_rows, self._from_attachments = state
@@ -64,6 +63,7 @@ class Queue:
 
 
 def _once(events: list[Event], shown: list[str], shown_the_other_way: list[str]) -> list[Event]:
+    """The events, unless the same input was already shown from its other kind of record."""
     text = "\n".join(event.text for event in events if event.kind != "meta")
     if text in shown_the_other_way:
         shown_the_other_way.remove(text)

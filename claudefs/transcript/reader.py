@@ -4,44 +4,32 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import chain
-from typing import NamedTuple
 
-from claudefs.codec import Json
 from claudefs.disk import lines
 from claudefs.disk.jsonl import Entry
 from claudefs.disk.needles import Needles, lines_holding
 from claudefs.errors import OnDamage, ignore
-from claudefs.model.events import Event
 from claudefs.transcript.file import Transcript, reporting
 from claudefs.transcript.filters import EventFilter
+from claudefs.transcript.pairing import ParsedRecord
 from claudefs.transcript.parser import EventParser
-from claudefs.transcript.records import RecordFile
 
 _FIRST_WINDOW = 1 << 16
 _LARGEST_WINDOW = 2 << 20
-
-
-class ParsedRecord(NamedTuple):
-    """A record, and those of its events that passed the filter."""
-
-    events: list[Event]
-    raw: bytes
-    record: Json
-    offset: int
 
 
 class EventReader:
     """An open transcript, and a parser that knows whose it is."""
 
     def __init__(self, transcript: Transcript, wanted: EventFilter, on_damage: OnDamage) -> None:
-        self.file = RecordFile(transcript.path, on_damage, transcript.stream)
+        self.file = transcript.open(on_damage)
         self._transcript, self._wanted = transcript, wanted
 
     @cached_property
     def parser(self) -> EventParser:
         """Made on first use, since most files of a search hold no hit."""
         file = self._transcript
-        session_id = file.owner or file.head.session_id
+        session_id = file.owner or file.opening.session_id
         return EventParser(self.file, session_id, file.agent_id, file.project)
 
     def __enter__(self) -> "EventReader":
@@ -51,9 +39,11 @@ class EventReader:
         self.file.__exit__()
 
     def read(self, entries: Iterable[Entry]) -> Iterator[ParsedRecord]:
+        """Each of these records, with those of its events that are wanted."""
         feed, wanted, file = self.parser.feed, self._wanted, self._transcript
         speaker = file.inline_agent
-        everyone = not speaker and (wanted.subagents or file.agent_id or file.head.sidechain)
+        is_a_subagents = file.agent_id or file.opening.is_sidechain
+        everyone = not speaker and (wanted.subagents or is_a_subagents)
         for offset, raw, record in entries:
             events = [
                 event
@@ -104,6 +94,7 @@ class EventReader:
         return end
 
     def last(self, count: int, end: int) -> Iterable[ParsedRecord]:
+        """The records that hold the last `count` wanted events before `end`."""
         if not self.file.file.seekable():
             return keep_last(count, self.between())
         return keep_last(count, self.between(self.start_of_last(count, end), end))
@@ -131,11 +122,11 @@ def read_matching(
         yield from (parsed for parsed in reader.holding(needles) if parsed.events)
 
 
-def keep_last(count: int, parsed_records: Iterable[ParsedRecord]) -> deque[ParsedRecord]:
-    """The readings that hold the last `count` events."""
+def keep_last(count: int, records: Iterable[ParsedRecord]) -> deque[ParsedRecord]:
+    """The records that hold the last `count` events."""
     kept: deque[ParsedRecord] = deque()
     surplus = -count
-    for parsed in parsed_records:
+    for parsed in records:
         if parsed.events:
             kept.append(parsed)
             surplus += len(parsed.events)
@@ -146,9 +137,9 @@ def keep_last(count: int, parsed_records: Iterable[ParsedRecord]) -> deque[Parse
     return kept
 
 
-def drop_first(count: int, parsed_records: Iterable[ParsedRecord]) -> Iterator[ParsedRecord]:
-    """The readings without their first `count` events."""
-    for parsed in parsed_records:
+def drop_first(count: int, records: Iterable[ParsedRecord]) -> Iterator[ParsedRecord]:
+    """The records without their first `count` events."""
+    for parsed in records:
         dropped = min(count, len(parsed.events))
         del parsed.events[:dropped]
         count -= dropped

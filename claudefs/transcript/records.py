@@ -6,7 +6,7 @@ and a `user` or `assistant` record has a `message` object.
 
 from typing import Any
 
-from claudefs.codec import Json, as_object, as_text
+from claudefs.codec import Json, as_count, as_object, as_text
 from claudefs.disk.jsonl import JsonLines
 from claudefs.disk.salvage import Fault
 from claudefs.times import as_timestamp
@@ -26,6 +26,8 @@ SYNTHETIC_MODEL = "<synthetic>"
 
 
 class RecordFile(JsonLines):
+    """An open transcript."""
+
     def is_record(self, value: Json) -> bool:
         names = ("uuid", "sessionId", "leafUuid", "messageId")
         kind = as_text(value.get("type"))
@@ -70,6 +72,27 @@ def blocks_of(content: Any) -> list[Json]:
     ]
 
 
+def result_blocks(record: Json) -> list[Json]:
+    return list(filter(is_result, blocks_of(as_object(record.get("message")).get("content"))))
+
+
+def prompt_content(record: Json) -> Any:
+    """The content of a prompt, whether it was sent at once or queued."""
+    content = as_object(record.get("message")).get("content")
+    return content or as_object(record.get("attachment")).get("prompt")
+
+
+def image_data(content: Any) -> list[str]:
+    """The base64 text of each image in a message's or a result's content."""
+    images = (block for block in blocks_of(content) if block.get("type") == "image")
+    return [as_text(as_object(image.get("source")).get("data")) or "" for image in images]
+
+
+def tokens_compacted(record: Json) -> int:
+    """How large the context was before a compaction; 0 where the record does not say."""
+    return as_count(as_object(record.get("compactMetadata")).get("preTokens"))
+
+
 def forked_from(record: Json) -> str | None:
     """The session that this record says it was copied from."""
     return as_text(as_object(record.get("forkedFrom")).get("sessionId"))
@@ -77,6 +100,11 @@ def forked_from(record: Json) -> str | None:
 
 def relocated_to(record: Json) -> str | None:
     return as_text(record.get("relocatedCwd")) if record["type"] == "relocated" else None
+
+
+def branch_name(recorded: str | None) -> str | None:
+    """A recorded git branch. The client writes `HEAD` where there is none."""
+    return None if recorded == "HEAD" else recorded
 
 
 def leaf_summary(record: Json) -> tuple[str, str] | None:

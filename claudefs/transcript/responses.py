@@ -4,7 +4,8 @@ A response is written as one line for each content block, and every line repeats
 with an output count that may still be a placeholder. The largest count is the truth.
 """
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
 
 from claudefs import codec
 from claudefs.transcript.records import SYNTHETIC_MODEL
@@ -17,15 +18,17 @@ PROMPT_STEP = 100_000  # prices change only at multiples of this
 
 
 class Response(NamedTuple):
-    """One billed call. Everything from `responses` on can be summed."""
+    """One billed call, or the sum of several that are alike."""
 
     id: str
     timestamp: str | None
     agent_id: str | None
+    # What its price depends on.
     model: str | None
     fast: bool
     us_only: bool
     prompt_over: int  # the largest multiple of PROMPT_STEP that its prompt exceeded
+    # What can be summed.
     responses: int
     input: int
     output: int
@@ -34,80 +37,108 @@ class Response(NamedTuple):
     cache_read: int
     web_searches: int
 
+    @property
+    def tier(self) -> tuple[object, ...]:
+        return self[_TIER:_COUNTS]
 
-FIRST_SUM = Response._fields.index("responses")
-OUTPUT = Response._fields.index("output")
-Row = list[Any]  # a Response as it is stored
+    def with_counts_of(self, other: "Response") -> "Response":
+        return Response._make(self[:_TIER] + other[_TIER:])
 
 
-def note_responses(rows: dict[str, Row], lines: list["Outline"], agent: str | None) -> None:
-    """Add the usage of `assistant` records to `rows`, which are keyed by response id."""
-    for line in lines:
+_TIER, _COUNTS = Response._fields.index("model"), Response._fields.index("responses")
+
+
+def total_of(responses: list[Response]) -> Response:
+    """The first of these responses, with the counts of them all."""
+    counts = list(zip(*responses, strict=True))[_COUNTS:]
+    return Response._make((*responses[0][:_COUNTS], *map(sum, counts)))
+
+
+class ResponseLog:
+    """The responses of one file, gathered from its `assistant` lines."""
+
+    def __init__(self, responses: Iterable[Response] = ()) -> None:
+        self._by_id = {response.id: response for response in responses}
+
+    @property
+    def responses(self) -> list[Response]:
+        return list(self._by_id.values())
+
+    def note(self, line: "Outline", agent: str | None) -> None:
         body = line.message
         if body is None or (usage := body.usage) is None or body.model == SYNTHETIC_MODEL:
-            continue
+            return
         name = body.id or line.request_id or line.uuid or f"{line.timestamp} {usage}"
-        known = rows.get(name)
-        if known is None or usage.output_tokens > known[OUTPUT]:
-            timestamp = (known and known[1]) or line.timestamp
-            rows[name] = _row(name, timestamp, agent, body.model, usage, 1)
+        known = self._by_id.get(name)
+        timestamp = (known and known.timestamp) or line.timestamp
+        if known is None or usage.output_tokens > known.output:
+            self._by_id[name] = _response(name, timestamp, agent, body.model, usage, 1)
         # Other iterations restate the totals; an advisor's tokens lie outside them.
-        for number, part in enumerate(usage.iterations) if usage.iterations else ():
+        for number, part in enumerate(usage.iterations or ()):
             if part.type == "advisor_message":
-                known = rows.get(advice := f"{name} advisor {number}")
-                if known is None or part.output_tokens > known[OUTPUT]:
-                    rows[advice] = _row(advice, rows[name][1], agent, part.model, part, 0)
+                known = self._by_id.get(advice := f"{name} advisor {number}")
+                if known is None or part.output_tokens > known.output:
+                    self._by_id[advice] = _response(advice, timestamp, agent, part.model, part, 0)
 
 
-def _row(
+def _response(
     name: str,
     timestamp: str | None,
     agent: str | None,
     model: str | None,
     usage: "Tokens",
     calls: int,
-) -> Row:
-    written, split, tools = (
-        usage.cache_creation_input_tokens,
-        usage.cache_creation,
-        usage.server_tool_use,
-    )
+) -> Response:
+    written, by_duration = usage.cache_creation_input_tokens, usage.cache_creation
     prompt = usage.input_tokens + written + usage.cache_read_input_tokens
-    return [
+    return Response(
         name,
         timestamp,
         agent,
         model or None,
         usage.speed == "fast",
         usage.inference_geo == "us",
-        prompt and (prompt - 1) // PROMPT_STEP * PROMPT_STEP,
+        max(prompt - 1, 0) // PROMPT_STEP * PROMPT_STEP,
         calls,
         usage.input_tokens,
         usage.output_tokens,
         written,
-        min(split.ephemeral_1h_input_tokens, written) if split else 0,
+        min(by_duration.ephemeral_1h_input_tokens, written) if by_duration else 0,
         usage.cache_read_input_tokens,
-        tools.web_search_requests if tools else 0,
-    ]
+        usage.server_tool_use.web_search_requests if usage.server_tool_use else 0,
+    )
 
 
-def pack_totals(rows: list[Row]) -> bytes:
-    """What most reports need of a file's rows: their sums, and the digests of their ids.
-
-    A sum has the shape of a row, with its last timestamp in place of an id. It covers calls
-    of one hour that are alike in all that a report or a price can depend on.
-    """
-    groups: dict[tuple[Any, ...], list[Row]] = {}
-    for row in rows:
-        groups.setdefault((row[1] and row[1][:13], *row[2:FIRST_SUM]), []).append(row)
-    sums = []
-    for key, group in groups.items():
-        columns = list(zip(*group, strict=True))
-        span = (max(columns[1]), min(columns[1])) if key[0] else (None, None)
-        sums.append([*span, *key[1:], *map(sum, columns[FIRST_SUM:])])
-    return codec.dumps(sums) + b"\n" + pack_hashes([row[0] for row in rows])
+def pack_responses(responses: list[Response]) -> bytes:
+    return codec.dumps(list(map(tuple, responses)))
 
 
-def unpack_totals(packed: bytes) -> tuple[list[Row], "memoryview[int]"]:
-    sums, _, digests = packed.partition(b"\n")
-    return codec.loads_ours(sums), unpack_hashes(digests)
+def unpack_responses(packed: bytes) -> list[Response]:
+    return list(map(Response._make, codec.loads_ours(packed)))
+
+
+class HourTotal(NamedTuple):
+    """The sum of one hour's calls by one agent in one tier. It is dated by the first of them."""
+
+    total: Response
+    last: str | None
+
+
+def pack_totals(responses: list[Response]) -> bytes:
+    """What most reports need of a file: its hourly totals, and the hashes of its responses' ids."""
+    groups: dict[tuple[object, ...], list[Response]] = {}
+    for response in responses:
+        hour = response.timestamp and response.timestamp[:13]
+        groups.setdefault((hour, response.agent_id, response.tier), []).append(response)
+    totals = []
+    for group in groups.values():
+        times = [response.timestamp for response in group if response.timestamp]
+        total = total_of(group)._replace(id="", timestamp=min(times, default=None))
+        totals.append((tuple(total), max(times, default=None)))
+    return codec.dumps(totals) + b"\n" + pack_hashes([response.id for response in responses])
+
+
+def unpack_totals(packed: bytes) -> tuple[list[HourTotal], "memoryview[int]"]:
+    stored, _, hashes = packed.partition(b"\n")
+    totals = [HourTotal(Response._make(total), last) for total, last in codec.loads_ours(stored)]
+    return totals, unpack_hashes(hashes)

@@ -3,38 +3,81 @@
 from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
+from zlib import crc32
 
 from stringzilla import hash as hash_text
 
+from claudefs.codec import Json, as_text
+from claudefs.disk import lines
 from claudefs.errors import Damage, DamageKind
+from claudefs.model.events import Event
+from claudefs.model.sessions import TitleSource
+from claudefs.text import one_line
+from claudefs.transcript.records import RecordFile, forked_from, is_message, is_sidechain
 
 LONGEST_PROMPT = 200
+_EDGE = 4096
 _StoredDamage = tuple[int | None, str, DamageKind]
 
 
-@dataclass
-class Summary:
-    """All of it is JSON, so that it can be stored, and the fold resumed at `offset`."""
+class Title(NamedTuple):
+    source: TitleSource
+    text: str
 
-    offset: int = 0
-    edges: int | None = None  # a checksum of both ends of what was read, where it can be resumed
+
+@dataclass
+class Opening:
+    """What the first records of a transcript say: whose it is, and where and when it began."""
+
     session_id: str | None = None
     cwd: str | None = None
+    first_dated: str | None = None  # the time of its first record of any type
+    created: str | None = None  # the time of its first message
+    first_uuid: str | None = None  # of its first message
+    forked_from: str | None = None
+    has_conversation: bool = False
+    has_sidechain: bool = False
+
+    def feed(self, record: Json) -> None:
+        """Take in the next record. Call it until the opening `is_complete`."""
+        self.session_id = self.session_id or as_text(record.get("sessionId"))
+        self.cwd = self.cwd or as_text(record.get("cwd"))
+        self.first_dated = self.first_dated or record.get("timestamp")
+        self.forked_from = self.forked_from or forked_from(record)
+        if is_message(record):
+            self.created = self.created or record.get("timestamp")
+            self.first_uuid = self.first_uuid or as_text(record.get("uuid"))
+            if is_sidechain(record):
+                self.has_sidechain = True
+            elif not self.has_conversation:
+                self.has_conversation = _says_something(record)
+
+    def is_complete(self, *, of_agent: bool) -> bool:
+        """Whether no later record can change it."""
+        return bool(self.created and self.cwd and (of_agent or self.has_conversation))
+
+    @property
+    def is_sidechain(self) -> bool:
+        """Whether the file holds only a subagent's records."""
+        return self.has_sidechain and not self.has_conversation
+
+
+@dataclass
+class Summary(Opening):
+    """What the whole transcript says, up to `offset`. It is stored as JSON, and resumed there."""
+
+    offset: int = 0
+    edges: int | None = None  # `checksum_edges` at the offset; None where it cannot be resumed
     relocated: str | None = None
     branch: str | None = None
     version: str | None = None
-    first_dated: str | None = None
-    created: str | None = None
     modified: str | None = None
     custom_title: str | None = None
     generated_title: str | None = None
     first_prompt: str | None = None
     first_command: str | None = None
-    forked_from: str | None = None
     messages: int = 0
-    has_conversation: bool = False
-    has_sidechain: bool = False
     inline_agents: list[str] = field(default_factory=list)
     plans: list[str] = field(default_factory=list)
     # Old clients describe a session in another's file: the uuid of its last record, and the text.
@@ -43,13 +86,52 @@ class Summary:
     faults: list[_StoredDamage] = field(default_factory=list)
     unfinished: _StoredDamage | None = None  # the fault of a last line without its end
 
+    def note_input(self, events: list[Event]) -> None:
+        """Take in what a person gave the main conversation."""
+        for event in events:
+            if event.kind == "prompt":
+                self.messages += 1
+                self.first_prompt = self.first_prompt or one_line(event.text, LONGEST_PROMPT)
+            elif event.kind == "command":
+                self.first_command = self.first_command or one_line(event.text, LONGEST_PROMPT)
+
+    def note_title(self, record: Json) -> None:
+        if record["type"] == "custom-title":
+            self.custom_title = as_text(record.get("customTitle"))
+        elif record["type"] == "ai-title":
+            self.generated_title = as_text(record.get("aiTitle")) or self.generated_title
+
     @property
-    def project(self) -> str | None:
-        return self.relocated or self.cwd
+    def has_own_title(self) -> bool:
+        return bool(self.custom_title or self.generated_title)
+
+    def title(self, name: str, description: str | None = None) -> Title:
+        """The best title for the session or subagent `name`, given what others say of it."""
+        candidates: tuple[tuple[TitleSource, str | None], ...] = (
+            ("custom", self.custom_title),
+            ("generated", self.generated_title),
+            ("summary", description and one_line(description, LONGEST_PROMPT)),
+            ("prompt", self.first_prompt),
+            ("command", self.first_command),
+        )
+        for source, text in candidates:
+            if text:
+                return Title(source, text)
+        return Title("id", name[:8])
 
     def damage(self, path: str) -> list[Damage]:
         faults = [*self.faults, self.unfinished] if self.unfinished else self.faults
         return [Damage(path, *fault) for fault in faults]
+
+    def is_start_of(self, file: RecordFile) -> bool:
+        """Whether the file still begins with what was summarised, as far as its edges tell."""
+        return self.offset <= file.size and self.edges == checksum_edges(file, self.offset)
+
+
+def checksum_edges(file: RecordFile, end: int) -> int:
+    """A checksum of the first and the last bytes before `end`."""
+    size = min(_EDGE, end)
+    return crc32(lines.read_at(file.file, 0, size) + lines.read_at(file.file, end - size, size))
 
 
 def id_hash(name: str) -> int:
@@ -63,3 +145,9 @@ def pack_hashes(names: Iterable[str]) -> bytes:
 
 def unpack_hashes(packed: bytes) -> "memoryview[int]":
     return memoryview(packed).cast("Q")
+
+
+def _says_something(record: Json) -> bool:
+    from claudefs.transcript.classify import classify  # a listing from the cache saves its 6 ms
+
+    return record["type"] == "assistant" or any(e.kind != "meta" for e in classify(record))

@@ -6,20 +6,25 @@ walk passes by. A parent that is missing, or later in the file, is replaced by t
 before; that loses nothing, and leaves no cycles.
 """
 
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from operator import attrgetter
+from typing import NamedTuple
 
-from claudefs.codec import as_object, as_text
+from claudefs.codec import as_text
 from claudefs.errors import OnDamage
 from claudefs.model.events import Event
 from claudefs.text import one_line
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
-from claudefs.transcript.reader import ParsedRecord, read_transcript
+from claudefs.transcript.pairing import ParsedRecord, steps_of
+from claudefs.transcript.reader import read_transcript
 from claudefs.transcript.records import identity, is_message
 from claudefs.transcript.summary import LONGEST_PROMPT
+from claudefs.transcript.tools import SPAWNING_TOOLS, SpawnRequest, spawn_request
+from claudefs.transcript.turns import opens_turn
 
-SPAWNING_TOOLS = ("Agent", "Task")
 _EVERYTHING = EventFilter(kinds=["all"], subagents=True)
 _LANDMARKS = ("prompt", "command", "compaction")
 
@@ -29,6 +34,7 @@ class Node:
     """A record. Nodes are numbered in file order, and a parent's number is the lower."""
 
     parent: int | None
+    offset: int
     uuid: str | None = None
     timestamp: str | None = None
     landmark: tuple[str, str] | None = None  # the kind and text of a prompt, command or compaction
@@ -37,23 +43,24 @@ class Node:
     active: bool = True
 
 
-@dataclass
-class Spawn:
-    """A call that started a subagent, with all that can tell which."""
+class Spawn(NamedTuple):
+    """A call that started a subagent."""
 
     node: int
     call_id: str | None
-    name: str | None
-    prompt: str | None
     description: str
-    agent_id: str | None = None
+    request: SpawnRequest
 
 
 class Thread:
-    def __init__(self, parsed_records: Iterable[ParsedRecord], speaker: str | None = None) -> None:
-        """`readings` are all the file's records. Other speakers' share their neighbours' fate."""
+    """The graph of one speaker's records: the session's own, or those of the subagent `speaker`.
+
+    Records of inline subagents are nodes too, and are active if the record before them is.
+    """
+
+    def __init__(self, records: Iterable[ParsedRecord], speaker: str | None = None) -> None:
         self.nodes: list[Node] = []
-        self.spawns: dict[str | None, Spawn] = {}
+        self.spawns: list[Spawn] = []
         self.inline_agents: dict[str, tuple[int, str]] = {}  # where each began, and its brief
         self._numbers: dict[str, int] = {}
         self._awaited: dict[str, list[int]] = {}  # by parents not yet met, their children
@@ -62,33 +69,44 @@ class Thread:
         self._last: int | None = None
         self._leaf: int | None = None
         self._is_linked = False
-        for parsed in parsed_records:
-            self._add(parsed, speaker)
+        for step in steps_of(self._add_each(records, speaker)):
+            if (call := step.event).kind == "tool_call":
+                node = bisect_left(self.nodes, step.offset, key=attrgetter("offset"))
+                request = spawn_request(call, step.result_record)
+                self.spawns.append(Spawn(node, call.tool_use_id, call.text, request))
         self._mark_abandoned()
 
     def is_active(self, number: int) -> bool:
-        """Of a record's place in the file. One that was appended since is."""
+        """Whether the record with this number counts. One appended after the reading does."""
         return number >= len(self.nodes) or self.nodes[number].active
 
-    def _add(self, parsed: ParsedRecord, speaker: str | None) -> None:
+    def _add_each(
+        self, records: Iterable[ParsedRecord], speaker: str | None
+    ) -> Iterator[ParsedRecord]:
+        """Add the records, and pass on their calls and results of the spawning tools."""
+        for parsed in records:
+            first, number = parsed.events[0], len(self.nodes)
+            self.nodes.append(Node(self._last, parsed.offset, first.uuid, first.timestamp))
+            if first.agent_id is None or first.agent_id == speaker:
+                self._link(number, parsed)
+                if spawning := [event for event in parsed.events if event.tool in SPAWNING_TOOLS]:
+                    yield parsed._replace(events=spawning)
+            else:
+                brief = next((e.text for e in parsed.events if e.subtype == "instructions"), "")
+                self.inline_agents.setdefault(first.agent_id, (number, brief))
+
+    def _link(self, number: int, parsed: ParsedRecord) -> None:
         events, _, record, _ = parsed
-        number, first = len(self.nodes), events[0]
-        node = Node(self._last, first.uuid, first.timestamp)
-        self.nodes.append(node)
-        if first.agent_id not in (None, speaker):
-            brief = next((e.text for e in events if e.subtype == "instructions"), "")
-            self.inline_agents.setdefault(str(first.agent_id), (number, brief))
-            return
-        self._note_events(number, parsed)
+        node, first = self.nodes[number], events[0]
+        for event in events:
+            if event.kind in _LANDMARKS:
+                node.landmark = event.kind, _caption(event)
         if node.uuid is None or identity(record) is None:
             return
         if self._numbers.setdefault(node.uuid, number) != number:
             self._repeats += [number] if len(node.uuid) >= 32 else []
             return
-        node.is_reply = record["type"] == "assistant"
-        node.opens_turn = record["type"] == "user" and any(
-            event.kind in ("prompt", "command", "message") for event in events
-        )
+        node.is_reply, node.opens_turn = record["type"] == "assistant", opens_turn(record, events)
         named = first.parent_uuid or as_text(record.get("logicalParentUuid"))
         if named in self._numbers and named != node.uuid:
             node.parent, self._is_linked = self._numbers[str(named)], True
@@ -101,31 +119,18 @@ class Thread:
         if is_message(record) and any(event.kind != "meta" for event in events):
             self._leaf = number
 
-    def _note_events(self, number: int, parsed: ParsedRecord) -> None:
-        for event in parsed.events:
-            if event.kind in _LANDMARKS:
-                self.nodes[number].landmark = event.kind, _caption(event)
-            elif event.kind == "tool_call" and event.tool in SPAWNING_TOOLS:
-                inputs = as_object(event.input)
-                name, prompt = as_text(inputs.get("name")), as_text(inputs.get("prompt"))
-                spawn = Spawn(number, event.tool_use_id, name, prompt, event.text)
-                self.spawns[event.tool_use_id] = spawn
-            elif event.kind == "tool_result" and event.tool_use_id in self.spawns:
-                outcome = as_object(parsed.record.get("toolUseResult"))
-                self.spawns[event.tool_use_id].agent_id = as_text(outcome.get("agentId"))
-
     def _mark_abandoned(self) -> None:
-        nodes, spine, pending = self.nodes, set[int](), [self._leaf]
+        nodes, main_line, pending = self.nodes, set[int](), [self._leaf]
         while pending:
-            if (number := pending.pop()) is not None and number not in spine:
-                spine.add(number)
+            if (number := pending.pop()) is not None and number not in main_line:
+                main_line.add(number)
                 pending += [nodes[number].parent, self._late_parents.get(number)]
         answered = {number for number, node in enumerate(nodes) if node.is_reply}
         for number in reversed(range(len(nodes))):
             if number in answered and (parent := nodes[number].parent) is not None:
                 answered.add(parent)
         for number, node in enumerate(nodes):
-            if number not in spine:
+            if number not in main_line:
                 is_prompt = node.landmark is not None and node.landmark[0] == "prompt"
                 is_passed_by = node.opens_turn and (is_prompt or number in answered)
                 node.active = not is_passed_by and (
@@ -136,9 +141,9 @@ class Thread:
 
 
 def read_thread(file: Transcript, on_damage: OnDamage) -> Thread:
-    """An inline subagent's is empty, so that all its records count as active."""
-    parsed_records = read_transcript(file, _EVERYTHING, on_damage)
-    return Thread(() if file.inline_agent else parsed_records, file.agent_id)
+    """The thread of a file. That of an inline subagent is empty, so all its records are active."""
+    records = read_transcript(file, _EVERYTHING, on_damage)
+    return Thread(() if file.inline_agent else records, file.agent_id)
 
 
 def _caption(event: Event) -> str:

@@ -1,4 +1,4 @@
-"""A tool call in one line: the command, the path, the pattern."""
+"""What the inputs and results of the client's built-in tools mean."""
 
 import re
 from typing import Any, NamedTuple
@@ -13,17 +13,32 @@ from claudefs.codec import (
     as_text,
     strings_in,
 )
+from claudefs.model.events import Event
 from claudefs.text import one_line
-from claudefs.transcript.records import blocks_of, is_result
+from claudefs.transcript.records import result_blocks
 
-_LONGEST = 300
+SPAWNING_TOOLS = ("Agent", "Task")
+TASK_TOOLS = ("TaskCreate", "TaskUpdate", "TaskList")
+TODO_TOOL = "TodoWrite"
+READ_TOOL = "Read"
+# The tools that change a file, each with the inputs that hold the change.
+EDITING_TOOLS = {
+    "Edit": ("old_string", "new_string", "replace_all"),
+    "MultiEdit": ("edits",),
+    "Write": ("content",),
+    "NotebookEdit": ("new_source",),
+}
+COMMON_TOOLS = (
+    "Bash", READ_TOOL, *EDITING_TOOLS, "Grep", "Glob", "Agent", "WebFetch", "WebSearch", TODO_TOOL,
+    "SendMessage",
+)  # fmt: skip
 
-# For each tool, the inputs that say most. Others give the first of `_TELLING` that they have.
-_INPUTS = {
+_LONGEST_SUMMARY = 300
+# For each tool, the inputs that say most. Other tools give the first of `_TELLING` that they have.
+_SUMMARY_INPUTS = {
     "Grep": ("pattern", "path"),
     "Glob": ("pattern", "path"),
-    "Agent": ("name", "description"),
-    "Task": ("name", "description"),
+    **dict.fromkeys(SPAWNING_TOOLS, ("name", "description")),
     "TaskUpdate": ("taskId", "status", "owner", "subject"),
     "SendMessage": ("recipient", "summary"),
     "Skill": ("skill", "args"),
@@ -32,75 +47,110 @@ _TELLING = (
     "command", "file_path", "notebook_path", "url", "query", "pattern", "path", "subject",
     "team_name", "description", "plan", "prompt",
 )  # fmt: skip
-_LISTS = {"TodoWrite": ("todos", "content"), "AskUserQuestion": ("questions", "question")}
-
-
-def call_summary(tool: str | None, arguments: Any) -> str:
-    inputs = as_object(arguments)
-    if tool in _LISTS:
-        items, name = _LISTS[tool]
-        said = "; ".join(
-            filter(None, (as_text(i.get(name)) for i in as_objects(inputs.get(items))))
-        )
-    else:
-        said = " ".join(filter(None, (as_id(inputs.get(n)) for n in _INPUTS.get(tool or "", ()))))
-    telling = (as_text(inputs.get(name)) for name in _TELLING)
-    said = said or next(filter(None, telling), "") or next(strings_in(arguments), "")
-    return one_line(said, _LONGEST)
-
-
-# By tool, the inputs that its diff stands for.
-EDIT_INPUTS = {
-    "Edit": ("old_string", "new_string", "replace_all"),
-    "MultiEdit": ("edits",),
-    "Write": ("content",),
-}
+_SUMMARY_LISTS = {TODO_TOOL: ("todos", "content"), "AskUserQuestion": ("questions", "question")}
 _LANGUAGES = {("Bash", "command"): "bash", ("ExitPlanMode", "plan"): "markdown"}
-_TODO_MARKS = {"completed": "x", "in_progress": ">"}
 _SPILL_OPENS, _SPILL_CLOSES = "<persisted-output>", "</persisted-output>"
 
 
+def call_summary(tool: str | None, arguments: Any) -> str:
+    """A call in one line: the command, the path, the pattern."""
+    inputs = as_object(arguments)
+    if tool in _SUMMARY_LISTS:
+        items, name = _SUMMARY_LISTS[tool]
+        texts = (as_text(item.get(name)) for item in as_objects(inputs.get(items)))
+        said = "; ".join(filter(None, texts))
+    else:
+        texts = (as_id(inputs.get(name)) for name in _SUMMARY_INPUTS.get(tool or "", ()))
+        said = " ".join(filter(None, texts))
+    telling = (as_text(inputs.get(name)) for name in _TELLING)
+    said = said or next(filter(None, telling), "") or next(strings_in(arguments), "")
+    return one_line(said, _LONGEST_SUMMARY)
+
+
+def language_of(tool: str, input_name: str) -> str:
+    """The language that an input is written in, if it is known."""
+    return _LANGUAGES.get((tool, input_name), "")
+
+
+def edited_path(call: Event) -> str | None:
+    """The file that a call changes, as the model spelt it."""
+    inputs = as_object(call.input) if call.tool in EDITING_TOOLS else {}
+    return as_text(inputs.get("file_path") or inputs.get("notebook_path"))
+
+
+def with_relative_path(inputs: Json, project: str | None) -> Json:
+    """The inputs of a call, with a file inside the project named from there."""
+    path = inputs.get("file_path")
+    if project and type(path) is str and path.startswith((f"{project}/", f"{project}\\")):
+        return {**inputs, "file_path": path[len(project) + 1 :]}
+    return inputs
+
+
+def requested_changes(inputs: Json) -> list[tuple[str, str]]:
+    """The old and the new text of each change that an edit asks for."""
+    changes = []
+    for edit in as_objects(inputs.get("edits")) or [inputs]:
+        new = edit.get("new_string") or edit.get("content") or edit.get("new_source")
+        changes.append((as_text(edit.get("old_string")) or "", as_text(new) or ""))
+    return changes
+
+
 class Hunk(NamedTuple):
-    """Each of `lines` opens with a space, `+`, `-` or a backslash."""
+    """A part of a patch. Each of `lines` opens with a space, `+`, `-` or a backslash."""
 
     heading: str
     lines: list[str]
 
 
-def applied_hunks(record: Json) -> list[Hunk]:
-    """The patch in an edit's result. Of several results in a record, none can claim it."""
-    if len(result_blocks(record)) != 1:
+def applied_hunks(result_record: Json) -> list[Hunk]:
+    """The patch that an edit applied. A record with several results does not say whose it is."""
+    if len(result_blocks(result_record)) != 1:
         return []
     return [
         Hunk(
-            f"@@ -{_range(hunk, 'old')} +{_range(hunk, 'new')} @@",
+            f"@@ -{_line_range(hunk, 'old')} +{_line_range(hunk, 'new')} @@",
             [line or " " for line in as_list(hunk.get("lines")) if type(line) is str],
         )
-        for hunk in as_objects(as_object(record.get("toolUseResult")).get("structuredPatch"))
+        for hunk in as_objects(_outcome(result_record).get("structuredPatch"))
     ]
 
 
-def requested_changes(inputs: Json) -> list[tuple[str, str]]:
-    """The old and the new text of each change that an edit asks for."""
-    return [
-        (
-            as_text(edit.get("old_string")) or "",
-            as_text(edit.get("new_string") or edit.get("content")) or "",
-        )
-        for edit in as_objects(inputs.get("edits")) or [inputs]
-    ]
+def _line_range(hunk: Json, side: str) -> str:
+    return f"{as_count(hunk.get(f'{side}Start'))},{as_count(hunk.get(f'{side}Lines'))}"
 
 
-def checklist(inputs: Json) -> str:
-    """The list in a call of TodoWrite."""
-    return "\n".join(
-        f"[{_TODO_MARKS.get(str(todo.get('status')), ' ')}] {as_text(todo.get('content')) or ''}"
-        for todo in as_objects(inputs.get("todos"))
-    )
+class SpawnRequest(NamedTuple):
+    """What a call of a spawning tool says of the subagent that it starts."""
+
+    name: str | None
+    prompt: str | None
+    agent_id: str | None
 
 
-def language_of(tool: str, input_name: str) -> str:
-    return _LANGUAGES.get((tool, input_name), "")
+def spawn_request(call: Event, result_record: Json) -> SpawnRequest:
+    inputs, agent_id = as_object(call.input), _outcome(result_record).get("agentId")
+    return SpawnRequest(*map(as_text, (inputs.get("name"), inputs.get("prompt"), agent_id)))
+
+
+def listed_todos(inputs: Any) -> list[Json] | None:
+    """The items in the input of a TodoWrite call; None where it holds no list."""
+    todos = as_object(inputs).get("todos")
+    return as_objects(todos) if type(todos) is list else None
+
+
+def task_changes(inputs: Any, result: Event, result_record: Json) -> list[tuple[str, Json]]:
+    """The tasks that a successful call of a task tool speaks of: each id, with its fields."""
+    inputs, outcome = as_object(inputs), _outcome(result_record)
+    if result.tool == "TaskList":
+        tasks = [(task.get("id"), task) for task in as_objects(outcome.get("tasks"))]
+    elif result.tool == "TaskCreate":
+        said = re.match(r"Task #([0-9]+) created", result.text)
+        tasks = [(as_object(outcome.get("task")).get("id") or (said and said[1]), inputs)]
+    elif outcome.get("success", result.text.startswith("Updated")) is True:
+        tasks = [(inputs.get("taskId"), inputs)]
+    else:
+        tasks = []
+    return [(task_id, fields) for named, fields in tasks if (task_id := as_id(named))]
 
 
 def spilled_name(result: str) -> str | None:
@@ -115,18 +165,6 @@ def without_spill_tags(result: str) -> str:
     return result.removeprefix(_SPILL_OPENS).rstrip().removesuffix(_SPILL_CLOSES)
 
 
-def tokens_compacted(record: Json) -> int:
-    return as_count(as_object(record.get("compactMetadata")).get("preTokens"))
-
-
-def is_housekeeping(agent_id: str, brief: str) -> bool:
-    """Whether the client ran this subagent for its own ends."""
-    return brief == "Warmup" or agent_id.startswith(("acompact-", "aprompt_suggestion-"))
-
-
-def result_blocks(record: Json) -> list[Json]:
-    return list(filter(is_result, blocks_of(as_object(record.get("message")).get("content"))))
-
-
-def _range(hunk: Json, side: str) -> str:
-    return f"{as_count(hunk.get(f'{side}Start'))},{as_count(hunk.get(f'{side}Lines'))}"
+def _outcome(result_record: Json) -> Json:
+    """The client's own, structured account of a result."""
+    return as_object(result_record.get("toolUseResult"))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from claudefs.codec import Json
-from claudefs.model.usage import COUNTS, USAGE_KEYS, Usage
+from claudefs.model.usage import COUNTS, Usage
 from claudefs.output import human
 from claudefs.output.printer import View
 from claudefs.output.table import Column, key
@@ -15,13 +15,8 @@ _SPARE = (4, 5, 0, 3, 2)
 _BAR = 14
 
 
-def row_of(usage: Json, by: Sequence[str]) -> Json:
-    return {name: usage[name] for name in by} | {
-        k: v for k, v in usage.items() if k not in USAGE_KEYS
-    }
-
-
 def total_of(rows: list[Json], by: Sequence[str]) -> Json:
+    """The last row of a terminal's table, which adds up the others."""
     total = {name: sum(row[name] for row in rows) for name in (*COUNTS, "known_cost_usd")}
     unpriced = any(row["unpriced_models"] for row in rows)
     return {
@@ -34,6 +29,8 @@ def total_of(rows: list[Json], by: Sequence[str]) -> Json:
 
 
 def view_by(by: Sequence[str], rows: list[Json], titles: dict[str, str]) -> View:
+    """The columns for rows with these keys. `titles` are those of sessions, by their ids."""
+
     def style(row: Json) -> str:
         return "bold" if "total" in row else ""
 
@@ -53,13 +50,15 @@ def view_by(by: Sequence[str], rows: list[Json], titles: dict[str, str]) -> View
         Column(title, key(name, human.number), style, spare=spare, right=True)
         for title, name, spare in zip(_TITLES, COUNTS, _SPARE, strict=True)
     ]
-    columns = *keys, *counts, Column("COST", cost, style, right=True), Column("", bar, "blue")
+    columns = *keys, *counts, Column("COST", _cost, style, right=True), Column("", bar, "blue")
     return View(Usage, (*by, *COUNTS, "cost_usd"), columns)
 
 
-def cost(row: Json) -> str:
+def _cost(row: Json) -> str:
     known = human.dollars(row["known_cost_usd"])
-    return known if not row["unpriced_models"] else f"{known}+?" if row["known_cost_usd"] else "?"
+    if not row["unpriced_models"]:
+        return known
+    return f"{known}+?" if row["known_cost_usd"] else "?"
 
 
 def _label(name: str, row: Json) -> str:

@@ -1,0 +1,85 @@
+"""A session's title, wherever it is shown."""
+
+import os
+from collections.abc import Iterable
+
+from claudefs.errors import ignore
+from claudefs.root import Root, quietly
+from claudefs.scan.scanner import Scanner
+from claudefs.sessions.files import Folder, read_folder
+from claudefs.transcript.file import Transcript
+from claudefs.transcript.index import Index
+from claudefs.transcript.summary import Summary, Title, id_hash, unpack_hashes
+
+
+class Titles:
+    """Finds titles. An old client's description of a session lies in any file of its folder."""
+
+    def __init__(self, scanner: Scanner, folders: Iterable[Folder] = ()) -> None:
+        self._scanner = scanner
+        self._sessions_in = {folder.path: folder.sessions for folder in folders}
+        self._indexes: dict[str, Index] = {}
+        self._descriptions_in: dict[str, dict[int, str]] = {}
+
+    def of(self, files: list[Transcript]) -> dict[str, Title]:
+        """The title of each file that can be read, by its path."""
+        summaries = self._scanner.summaries(files)
+        files = [file for file in files if file.path in summaries]
+        untitled = [file for file in files if not summaries[file.path].has_own_title]
+        described = self._described(untitled, summaries)
+        return {
+            file.path: summaries[file.path].title(
+                file.agent_id or file.session_id, described.get(file.path)
+            )
+            for file in files
+        }
+
+    def _described(self, files: list[Transcript], summaries: dict[str, Summary]) -> dict[str, str]:
+        """By path, the text of the last `summary` record, or else index entry, about each file."""
+        texts_for = {
+            file.path: self._descriptions_near(file, summaries[file.path]) for file in files
+        }
+        uuids = self._scanner.blobs("uuids", [file for file in files if texts_for[file.path]])
+        found = {}
+        for file in files:
+            texts, held = texts_for[file.path], unpack_hashes(uuids.get(file.path, b""))
+            if not texts.keys().isdisjoint(held):
+                found[file.path] = next(texts[uuid] for uuid in reversed(held) if uuid in texts)
+            elif own := summaries[file.path].leaf_summaries.get(""):  # one that names no record
+                found[file.path] = own
+            elif (entry := self._index_of(file).sessions.get(file.name)) and entry.description:
+                found[file.path] = entry.description
+        return found
+
+    def _index_of(self, file: Transcript) -> Index:
+        if file.folder not in self._indexes:
+            self._indexes[file.folder] = file.index
+        return self._indexes[file.folder]
+
+    def _descriptions_near(self, file: Transcript, summary: Summary) -> dict[int, str]:
+        """The descriptions that may be about this file, by the hash of the uuid that each names."""
+        if file.agent_id or not file.folder:
+            return _by_hash([summary.leaf_summaries])
+        folder = os.path.dirname(file.path)
+        if folder not in self._descriptions_in:
+            files = (
+                self._sessions_in.get(folder) or read_folder(folder, ignore, nested=False).sessions
+            )
+            cached = self._scanner.summaries(files, cached_only=True)
+            self._descriptions_in[folder] = _by_hash(
+                cached[other.path].leaf_summaries
+                if other.path in cached
+                else other.leaf_summaries()
+                for other in files
+            )
+        return self._descriptions_in[folder]
+
+
+def title_of(root: Root, file: Transcript) -> Title | None:
+    """The title that `sessions` gives this file; None if it cannot be read."""
+    with Scanner(quietly(root)) as scanner:
+        return Titles(scanner).of([file]).get(file.path)
+
+
+def _by_hash(descriptions: Iterable[dict[str, str]]) -> dict[int, str]:
+    return {id_hash(uuid): text for each in descriptions for uuid, text in each.items()}

@@ -1,0 +1,71 @@
+"""sessions-index.json, which clients stopped updating: it adds to transcripts, never overrules."""
+
+import os
+from functools import lru_cache
+from typing import NamedTuple
+
+from claudefs.codec import as_count, as_id, as_objects, as_text
+from claudefs.disk.files import read_object, signature
+from claudefs.errors import OnDamage, ignore
+from claudefs.layout import INDEX
+from claudefs.text import one_line
+from claudefs.times import as_timestamp
+from claudefs.transcript.records import branch_name
+from claudefs.transcript.summary import LONGEST_PROMPT, Summary
+
+_NO_PROMPT = "No prompt"
+
+
+class IndexEntry(NamedTuple):
+    summary: Summary
+    description: str | None
+
+
+class Index(NamedTuple):
+    """The project that a folder stands for, and its sessions by id."""
+
+    project: str | None
+    sessions: dict[str, IndexEntry]
+
+    def project_of(self, session_id: str) -> str | None:
+        entry = self.sessions.get(session_id)
+        return entry.summary.cwd if entry else self.project
+
+
+NO_INDEX = Index(None, {})
+
+
+def read_index(folder: str, on_damage: OnDamage) -> Index:
+    """The index in the project folder at this path."""
+    index = read_object(os.path.join(folder, INDEX), on_damage)
+    if not index:
+        return NO_INDEX
+    project, sessions = as_text(index.get("originalPath")), {}
+    for entry in as_objects(index.get("entries")):
+        prompt = as_text(entry.get("firstPrompt")) or _NO_PROMPT
+        summary = Summary(
+            cwd=as_text(entry.get("projectPath")) or project,
+            branch=branch_name(as_text(entry.get("gitBranch"))),
+            created=as_timestamp(entry.get("created")),
+            modified=as_timestamp(entry.get("modified") or entry.get("fileMtime")),
+            custom_title=as_text(entry.get("customTitle")),
+            first_prompt=None if prompt == _NO_PROMPT else one_line(prompt, LONGEST_PROMPT),
+            messages=as_count(entry.get("messageCount")),
+            has_conversation=entry.get("isSidechain") is not True,
+            has_sidechain=entry.get("isSidechain") is True,
+        )
+        if session_id := as_id(entry.get("sessionId")):
+            sessions[session_id] = IndexEntry(summary, as_text(entry.get("summary")))
+    return Index(project, sessions)
+
+
+def index_beside(transcript: str | None) -> Index:
+    """The index of a transcript's folder. It is read again only when it has changed."""
+    folder = os.path.dirname(transcript or "")
+    state = signature(os.path.join(folder, INDEX)) if transcript else None
+    return _remembered_index(folder, state) if state else NO_INDEX
+
+
+@lru_cache(maxsize=256)
+def _remembered_index(folder: str, _state: object) -> Index:
+    return read_index(folder, ignore)

@@ -1,0 +1,16 @@
+"""What a turn is: something said to the model, and all that it does in answer."""
+
+from collections.abc import Iterable
+
+from claudefs.codec import Json
+from claudefs.model.events import Event
+
+
+def is_input(event: Event) -> bool:
+    """Whether the event is something that the model is to answer."""
+    return event.kind in ("prompt", "command", "message")
+
+
+def opens_turn(record: Json, events: Iterable[Event]) -> bool:
+    """Whether a record with these events begins a turn. Input that was queued joins one."""
+    return record["type"] == "user" and any(map(is_input, events))

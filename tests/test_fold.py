@@ -1,0 +1,73 @@
+"""The fold's fast path says what the classifier says, and the cache knows when that changes."""
+
+import hashlib
+
+import pytest
+from drive import FIXTURE_ROOTS, FIXTURE_TRANSCRIPTS, FIXTURES, need_corpus
+from msgspec.structs import fields
+
+import claudefs
+from claudefs.scan import cache
+from claudefs.scan.summarise import Job, summarise_file
+from claudefs.transcript.classify import classify
+from claudefs.transcript.outline import Outline
+from claudefs.transcript.queue import empties_queue
+from claudefs.transcript.records import RecordFile
+from claudefs.transcript.summary import Opening
+
+# A checksum of what the cache holds of the fixtures, for the format that it holds it in.
+FORMAT_CHECKSUM = {3: "a3399e49a1526b6c"}
+
+
+class Watched(dict):
+    """A record that notes which of its keys are read."""
+
+    def __init__(self, record, read):
+        super().__init__(record)
+        self.read = read
+
+    def __getitem__(self, key):
+        self.read.add(key)
+        return super().__getitem__(key)
+
+    def __contains__(self, key):
+        self.read.add(key)
+        return super().__contains__(key)
+
+    def get(self, key, default=None):
+        self.read.add(key)
+        return super().get(key, default)
+
+
+def test_the_outline_has_every_field_that_is_read_of_a_users_record():
+    read = set()
+    for path in FIXTURE_TRANSCRIPTS:
+        with RecordFile(str(path)) as file:
+            for record in (Watched(r, read) for _, _, r in file.peek() if r["type"] == "user"):
+                empties_queue(record, classify(record))
+                Opening().feed(record)
+    assert "isMeta" in read
+    assert read <= {field.encode_name for field in fields(Outline)}, "add it to Outline"
+
+
+def test_the_caches_format_changes_when_what_it_holds_does():
+    checksum = hashlib.sha256()
+    paths = [
+        path for path in sorted(FIXTURES.rglob("*.jsonl")) if "inbox-entries" not in path.parts
+    ]
+    for path in paths:
+        _, parts = summarise_file(Job(str(path), path.stat().st_size, 0, None))
+        checksum.update(b"".join(parts.values()))
+    advice = "raise FORMAT in scan/cache.py (unless only the fixtures changed), and note it here"
+    assert {cache.FORMAT: checksum.hexdigest()[:16]} == FORMAT_CHECKSUM, advice
+
+
+@pytest.mark.parametrize("roots", [lambda: FIXTURE_ROOTS, need_corpus], ids=["fixtures", "corpus"])
+def test_a_listing_counts_what_reading_gives(roots):
+    said = claudefs.EventFilter(kinds=["prompt", "reply"])
+    for root in roots():
+        for session in claudefs.list_sessions(root):
+            if session.path:
+                events = list(claudefs.read_events(root, session, wanted=said))
+                assert len(events) == session.messages, session.path
+                assert {event.project for event in events} <= {session.project}, session.path
