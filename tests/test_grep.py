@@ -128,7 +128,7 @@ def test_the_prefilter_changes_no_answer(
     home, monkeypatch, said, cut, other, form, ignore_case, block
 ):
     monkeypatch.setattr("claudefs.disk.needles._BLOCK", block)
-    monkeypatch.setattr("claudefs.disk.needles._spare", [])
+    monkeypatch.setattr("claudefs.disk.needles._spare_buffers", [])
     monkeypatch.setattr("claudefs.search.grep._STRETCH", block * 20)
     home.session(1, *(spell(lines(each)) for text, shape, spell in said for each in shape(text)))
     word = cut[2](said[0][0][cut[0] : cut[0] + cut[1]]) or "image"
