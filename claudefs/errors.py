@@ -1,6 +1,5 @@
 """What can go wrong: exceptions that end a call, and damage that does not."""
 
-import difflib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
@@ -66,6 +65,8 @@ def unreadable(path: str, error: OSError) -> Damage:
 
 def unknown_name(what: str, name: str, known: Iterable[str], advice: str = "") -> UsageError:
     """Make the error for a name that matches nothing. It offers the nearest known names."""
+    import difflib  # only a mistyped name needs it, and every command and Tab loads this module
+
     names = sorted(set(known))
     message = f"no {what} matches {name!r}"
     if near := difflib.get_close_matches(name, names, n=3):

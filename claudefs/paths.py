@@ -3,7 +3,6 @@
 import ntpath
 import os
 import re
-import struct
 import sys
 import unicodedata
 
@@ -64,7 +63,9 @@ def dashed(text: str, keep: str = "") -> str:
 def _js_hash(text: str) -> str:
     """Compute the client's suffix for a long name: a 32-bit hash of UTF-16 units, in base 36."""
     number = 0
-    for (unit,) in struct.iter_unpack("<H", text.encode("utf-16-le", "surrogatepass")):
+    data = text.encode("utf-16-le", "surrogatepass")
+    for start in range(0, len(data), 2):
+        unit = int.from_bytes(data[start : start + 2], "little")
         number = (number * 31 + unit) % 2**32
     number = min(number, 2**32 - number)  # the absolute value of the signed result
     digits = ""

@@ -19,7 +19,8 @@ from claudefs.output.printer import View
 # The key in a context's `meta` under which parsing leaves the choice of colour for `main`.
 COLOR_CHOICE = "claudefs.color"
 _DEFAULT_COMMAND = "list"
-_SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+_HELP_NAMES = ["-h", "--help"]
+_SETTINGS = {"help_option_names": _HELP_NAMES, "max_content_width": 100}
 Callback = Callable[..., int | None]
 
 
@@ -62,14 +63,21 @@ def _print_help(context: click.Context, _: object, wanted: bool) -> None:
         context.exit()
 
 
+_HELP = click.Option(
+    _HELP_NAMES,
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_print_help,
+    help="Print the help.",
+)
+
+
 class _HelpToSurroundings(click.Command):
     """Sends the help to the standard output that was passed in, not to the process's."""
 
-    def get_help_option(self, ctx: click.Context) -> click.Option | None:
-        option = super().get_help_option(ctx)
-        assert option
-        option.callback = _print_help
-        return option
+    def get_help_option(self, ctx: click.Context) -> click.Option:
+        return _HELP
 
 
 class Command(_HelpToSurroundings):
