@@ -98,3 +98,12 @@ def test_captures_are_healthy_but_for_the_one_corrupt_line(capture):
     errors = [finding for finding in findings if finding["severity"] == "error"]
     assert pluck("line", errors) == corrupt_lines
     assert not {"unknown-record", "newer-client"} & set(pluck("check", findings))
+
+
+def test_the_record_types_of_todays_client_are_known(home):
+    kinds = [
+        "continued-in", "agent-color", "fork-context-ref", "isolation-latch", "ended-by-model",
+        "memory-mode", "attribution-snapshot", "tag", "from-the-future",
+    ]  # fmt: skip
+    home.session(1, user("hi"), *({"type": kind} for kind in kinds))
+    assert pluck("text", get("doctor")) == ["the record type 'from-the-future' is unknown"]

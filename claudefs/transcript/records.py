@@ -19,7 +19,8 @@ KNOWN_TYPES = SPEC_TYPES | {
     "agent-name", "agent-setting", "permission-mode", "mode", "cost-state", "relocated",
     "tools-used", "call-started", "declined-call", "atis-latch", "api-request",
     "api-request-blob", "api-request-shape", "api-request-route", "worktree-state", "pr-link",
-    "frame-link", "bridge-session", "tag", "content-replacement",
+    "frame-link", "bridge-session", "tag", "content-replacement", "continued-in", "agent-color",
+    "fork-context-ref", "isolation-latch", "ended-by-model", "memory-mode", "attribution-snapshot",
 }  # fmt: skip
 NEWEST_CLIENT = (2, 1, 358)
 SYNTHETIC_MODEL = "<synthetic>"
