@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import sys
 
 import pytest
 from build import assistant, at, call, chain, lines, record, result, sid, user
@@ -11,19 +12,38 @@ from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 import claudefs
-from claudefs.search.grep import search_sessions
+from claudefs.search.grep import prefilter, search_sessions
 from claudefs.search.query import Query
 from claudefs.search.worker import Search
 from claudefs.sessions.selection import select_all
+from claudefs.text import without_colour
+
+SPILLS = f"projects/-w-shop/{sid(1)}/tool-results"
+
+
+def spilled(name, place=f"/far/.claude/{SPILLS}", **fields):
+    said = f"Output too large. Full output saved to: {place}/{name}\n\nPreview:\nfirst"
+    return result(f"<persisted-output>\n{said}\n</persisted-output>", **fields)
+
+
+def spilled_by_mcp(name):
+    said = "Error: result (128,000 characters) exceeds maximum allowed tokens."
+    return result(f"{said} Output has been saved to C:\\A. N. Other\\{name}.\nFormat: text")
+
+
+@pytest.fixture(params=["plain", "prefiltered"])
+def either_path(request, monkeypatch):
+    monkeypatch.setattr("claudefs.search.grep.is_large", lambda _: request.param == "prefiltered")
 
 
 def found(*args, **options):
     return pluck("text", get("grep", *args, status=None, **options))
 
 
-def answers(root, query, prefilter):
+def answers(root, query, prefiltered):
     root, wanted = claudefs.Root(root), claudefs.EventFilter(subagents=True)
-    sessions = search_sessions(root, select_all(root), Search(query, wanted, prefilter))
+    needles = prefilter(root, query, is_narrow=False) if prefiltered else None
+    sessions = search_sessions(root, select_all(root), Search(root.path, query, wanted, needles))
     return [e for hits in sessions for parsed in hits.records(None, 0, 0) for e in parsed.events]
 
 
@@ -86,7 +106,8 @@ def test_a_terminal_gets_headings_and_highlights(home):
 
 
 LETTERS = st.sampled_from([*'aAsSkKiIgme/\\"\n ![]ßẞſ\u212aİıσςΣéÉǅ😀\ufffd', "image", "ss"])
-TEXTS = st.lists(LETTERS, max_size=8).map("".join)
+COLOURS = st.sampled_from(["\x1b[1m", "\x1b[0m\x1b[31m", "\x1b[K", "\x1b[?25l", "\x1b[2 q", "\x1b"])
+TEXTS = st.lists(st.one_of(LETTERS, LETTERS, LETTERS, COLOURS), max_size=8).map("".join)
 SHAPES = [
     lambda text: [user(text)],
     lambda text: [assistant(text)],
@@ -94,6 +115,8 @@ SHAPES = [
     lambda text: [result([{"type": "text", "text": text}, {"type": "text", "text": text}])],
     lambda text: [user(f"<bash-input>{text}</bash-input>")],
     lambda text: [user([{"type": "image"}])],
+    lambda text: [spilled("out.txt")],
+    lambda text: [spilled_by_mcp("out.txt")],
     lambda text: [
         {"type": "queue-operation", "operation": "enqueue", "content": text},
         assistant("."),
@@ -106,6 +129,8 @@ SPELLINGS = [
     lambda line: line.replace(b"/", b"\\/").replace(b"K", b"\\u004B").replace(b"g", b"\\u0067"),
     lambda line: line.replace(b"S", b"\xe2S").replace(b"A", b"A\0"),
     lambda line: line.rstrip(),
+    lambda line: line.replace(b"\\u001b", b"\x1b"),
+    lambda line: line.replace(b"\\u001b[", b"\\u001B\\u005b").replace(b"v", b"\\u0076"),
 ]
 FORMS = ["{0}", "{0}|{1}", "(?:{0})+{1}?", "{0}.*{1}", "(?i:{0}){1}", "(?!{1}){0}", "({0})?{1}"]
 
@@ -131,9 +156,10 @@ def test_the_prefilter_changes_no_answer(
     monkeypatch.setattr("claudefs.disk.needles._spare_buffers", [])
     monkeypatch.setattr("claudefs.search.grep._STRETCH", block * 20)
     home.session(1, *(spell(lines(each)) for text, shape, spell in said for each in shape(text)))
-    word = cut[2](said[0][0][cut[0] : cut[0] + cut[1]]) or "image"
+    home.write(f"{SPILLS}/out.txt", said[0][0])
+    word = cut[2](without_colour(said[0][0])[cut[0] : cut[0] + cut[1]]) or "image"
     query = Query(form.format(re.escape(word), f"(?:{re.escape(other)})"), ignore_case=ignore_case)
-    assume(query.needles)
+    assume(query.needles())
     assert answers(home, query, True) == answers(home, query, False)
 
 
@@ -180,3 +206,69 @@ def test_a_copied_session_and_a_forks_queued_prompt_are_found_once(home):
     home.session(2, start, attached, user("own"))
     home.session(2, start, attached, user("own"), user("own more"), folder="-w-copy")
     assert run("grep", "-c", "also|own").out == f"{sid(2)}\t3\n{sid(1)}\t1\n"
+
+
+@pytest.mark.parametrize("code", ["\x1b[0m", "\x1b[1m\x1b[38;5;9m", "\x1b[m\x1b[K", "\x1b[4:3m"])
+@pytest.mark.parametrize("block", [4, 5, 7, 1 << 18])
+def test_a_colour_code_hides_nothing_wherever_it_stands(
+    home, monkeypatch, either_path, code, block
+):
+    monkeypatch.setattr("claudefs.disk.needles._BLOCK", block)
+    monkeypatch.setattr("claudefs.disk.needles._spare_buffers", [])
+    text = "érror: no"
+    home.session(1, *(result(text[:place] + code + text[place:]) for place in range(len(text))))
+    assert len(found("érror: no")) == len(found("-i", "ÉRROR")) == len(text)
+    assert found("-F", code[1:]) == []
+
+
+@pytest.mark.parametrize("form", [spilled, spilled_by_mcp])
+def test_spilled_output_is_searched(home, either_path, form):
+    key = "sk-ant-api03-" + "x7Qp" * 12
+    whole = f"first\nbed 9 water\x1b[1mlogged {key}\nlast"
+    home.write(f"{SPILLS}/out.txt", whole)
+    home.session(1, call("Bash", {"command": "make"}), form("out.txt"), assistant("done"))
+    assert found("waterlogged") == found("waterlogged", sid(1)) == [whole]
+    assert found("waterlogged", "-C", 1) == ["make", whole, "done"]
+    assert found("waterlogged", "--kind", "reply") == []
+    assert run("grep", "-l", "waterlogged").out == f"{sid(1)}\n"
+    assert run("grep", "-c", "first").out == f"{sid(1)}\t1\n"
+    assert key not in run("grep", "--redact", "waterlogged").out
+    assert "bed 9 waterlogged" in screen("grep", "waterlogged").splitlines()[1]
+    assert "bed 9 waterlogged" in run("export", sid(1), "--detail", "full").out
+
+
+def test_a_spill_is_found_from_a_subagent_a_fork_and_a_moved_session(home, either_path):
+    home.write(f"{SPILLS}/agent.txt", "in the agent")
+    home.write(f"{SPILLS}/shared.txt", "in both")
+    home.write(f"projects/-w-new/{sid(3)}/tool-results/moved.txt", "in the moved")
+    shared = spilled("shared.txt")
+    home.session(1, shared)
+    home.agent(1, "a", spilled("agent.txt"))
+    home.session(2, shared, user("own"))
+    home.session(3, spilled("moved.txt"), folder="-w-new")
+    assert run("grep", "-c", "agent$|both|moved$").out == f"{sid(3)}\t1\n{sid(1)}\t2\n"
+    assert found("both", sid(2)) == ["in both"]
+
+
+def test_a_preview_is_searched_when_its_spill_is_gone(home, either_path):
+    home.session(1, spilled("gone.txt"), spilled("nul\0.txt"))
+    done = run("grep", "-c", "first")
+    assert (done.out, done.err) == (f"{sid(1)}\t2\n", "")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="links")
+def test_no_spill_is_opened_outside_the_root(home, scratch, monkeypatch, either_path):
+    (scratch / "tool-results").mkdir()
+    (scratch / "tool-results/private").write_text("secret")
+    folder = home.write(f"{SPILLS}/other.txt", "").parent
+    (folder / "link").symlink_to(scratch / "tool-results/private")
+    (folder / "settings").symlink_to(home.write("private", "secret"))
+    (folder.parents[1] / sid(2)).symlink_to(scratch)
+    above = spilled("private", "../../tool-results")
+    home.session(1, spilled("link"), spilled("settings"), above)
+    home.session(2, spilled("private", scratch / "tool-results"))
+    opened, os_open = [], os.open
+    monkeypatch.setattr(os, "open", lambda path, *a: opened.append(path) or os_open(path, *a))
+    assert found("secret") == found("secret", sid(1), sid(2)) == []
+    assert opened and not [path for path in opened if str(path).endswith("private")]
+    assert "only its preview is searched" in run("grep", "secret", sid(1), status=1).err

@@ -71,9 +71,12 @@ def grep(
     $ claudefs grep 'git push.*--force' --kind tool_call --ndjson | jq -r .input.command
 
     PATTERN is a Python regular expression. It is tried on each event's text, and on each string
-    in a tool call's input, and never on the JSON around them. Subagents are included, and what a
-    fork copied is found once. Exit 1 means that nothing matched. In more than 4 MB, only the
-    lines that could match are decoded, so other damage is reported only with --strict.
+    in a tool call's input, and never on the JSON around them or on colour codes. Subagents are
+    included, and what a fork copied is found once. Exit 1 means that nothing matched.
+
+    Tool output that spilled to a file inside the root is searched too, and where it matches it is
+    the result's text. In more than 4 MB, only the lines that could match are decoded, so other
+    damage is reported only with --strict.
     """
     from claudefs.output.excerpts import Excerpts
     from claudefs.search.grep import grep as search

@@ -2,6 +2,7 @@
 
 import io
 import mmap
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -12,19 +13,20 @@ from claudefs.disk.files import open_regular
 
 _BLOCK = 1 << 18  # small enough to stay in the processor's cache between passes
 _OVERLAP = 256  # longer than any needle
-_ESCAPE = b"\\u"
+_ESCAPES = (b"\\u", b"\x1b")  # JSON's, and a terminal's
 _spare_buffers: list[mmap.mmap] = []  # making one costs more than searching a small file does
 
 
 class Needles(NamedTuple):
-    """A line is wanted if it holds any of these, or `\\u` and the hex digits of an escape.
+    """A line is wanted if it holds any of these, or an escape that may disguise one.
 
-    With `folded`, case is ignored as Unicode defines it.
+    With `folded`, case is ignored as Unicode defines it. `disguise` is tried at each `\\u` and
+    at each ESC.
     """
 
     any_of: tuple[bytes, ...]
     folded: bool = False
-    escapes: frozenset[bytes] = frozenset()
+    disguise: re.Pattern[bytes] | None = None
 
 
 def may_hold(path: str, needles: Needles) -> bool:
@@ -43,7 +45,7 @@ def lines_holding(
     buffer = _spare_buffers.pop() if _spare_buffers else _new_buffer()
     view = memoryview(buffer)
     done = start  # the end of the last line that was yielded
-    wanted = (*needles.any_of, _ESCAPE) if needles.escapes else needles.any_of
+    wanted = (*needles.any_of, *_ESCAPES) if needles.disguise else needles.any_of
     while end is None or start < end:
         file.seek(start)
         size = file.readinto(view) or 0
@@ -76,13 +78,14 @@ def _new_buffer() -> mmap.mmap:
 
 def _find(block: memoryview, needle: bytes, needles: Needles, start: int) -> int:
     """Find the needle from `start` on. Return the block's length if it is not there."""
-    if needles.folded and needle is not _ESCAPE and len(needle) > 1 and start < len(block):
+    disguise = needles.disguise if needle in _ESCAPES else None
+    if needles.folded and not disguise and len(needle) > 1 and start < len(block):
         place = utf8_uncased_search(block[start:], needle)
         return len(block) if place < 0 else start + int(place)
     while start < len(block) and (place := find(block, needle, start)) >= 0:
-        if needle is not _ESCAPE or bytes(block[place + 2 : place + 6]).lower() in needles.escapes:
+        if not disguise or disguise.match(block, place):
             return int(place)
-        start = place + 2
+        start = place + 1
     return len(block)
 
 

@@ -24,7 +24,7 @@ _QUIET_TOOLS = frozenset({tools.READ_TOOL, tools.TODO_TOOL, *tools.EDITING_TOOLS
 
 
 def call_of(
-    step: Step, clean: Cleaner, *, full: bool, read_spill: Callable[[str], str | None]
+    step: Step, clean: Cleaner, *, full: bool, read_spill: Callable[[tools.Spill], str | None]
 ) -> Call:
     """The part for a call. At `full` detail nothing is cut, and spilled output is read in."""
     event, result = step.event, step.result
@@ -44,8 +44,8 @@ def call_of(
     images = result_images(step.result_record, event.tool_use_id)
     text = result.text if result and not (images and result.text == IMAGE) else ""
     failed = bool(result and result.is_error)
-    if full and (name := tools.spilled_name(text)):
-        text = read_spill(name) or text
+    if full and (spill := tools.spill_of(text)):
+        text = read_spill(spill) or text
     if text.strip() and (full or failed or tool not in _QUIET_TOOLS):
         output = Code(clean.text(tools.without_spill_tags(text)), label="output")
         blocks.append(abridged(output, None if full else OUTPUT_LINES))

@@ -7,6 +7,7 @@ from contextlib import closing
 from functools import partial
 from zlib import crc32
 
+from claudefs.disk.needles import Needles
 from claudefs.errors import UsageError, ignore
 from claudefs.model.events import MatchCount
 from claudefs.model.sessions import SessionName
@@ -14,6 +15,7 @@ from claudefs.redaction import Redactor
 from claudefs.root import Root, RootOrPath, as_root
 from claudefs.scan.workers import work_through
 from claudefs.search.query import Query
+from claudefs.search.spills import any_spill_holds
 from claudefs.search.worker import Hit, Search, Stretch, search_stretch
 from claudefs.sessions.events import Events, as_names, interleaved
 from claudefs.sessions.files import SessionFiles
@@ -64,9 +66,24 @@ def grep(
     else:
         selection = select_all(root, project, subagents=bool(wanted.subagents))
     files = (file for session in selection.sessions for file in session.transcripts)
-    search = Search(query, wanted, prefilter=not thorough and is_large(files))
+    needles = None
+    if not thorough and is_large(files):
+        needles = prefilter(root, query, is_narrow=bool(names or project))
+    search = Search(root.path, query, wanted, needles)
     found = search_sessions(root, selection, search) if max_count != 0 else iter(())
     return Matches(root, query, found, max_count, (before, after), redact)
+
+
+def prefilter(root: Root, query: Query, *, is_narrow: bool) -> Needles | None:
+    """The needles for a search.
+
+    Finding the results that spilled costs one more pass over each transcript. A search of a whole
+    root saves it where no spill holds a needle.
+    """
+    needles = query.needles()
+    if needles and (is_narrow or any_spill_holds(root, needles)):
+        return query.needles(or_spills=True)
+    return needles
 
 
 class Matches(Events):
@@ -128,8 +145,9 @@ class SessionHits:
         for file, parsed in interleaved(files, partial(self._reread, whole=has_context)):
             is_hit = (parsed.offset, crc32(parsed.raw)) in self.by_file.get(file, ())
             for event in parsed.events:
-                single = parsed._replace(events=[event])
-                if left and is_hit and self._search.query.matches(event):
+                match = self._search.matching(file, event, ignore) if left and is_hit else None
+                single = parsed._replace(events=[match or event])
+                if match:
                     yield from (*leading, single)
                     leading.clear()
                     left, trailing = left - 1, after

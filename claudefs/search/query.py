@@ -2,7 +2,8 @@
 
 The bytes are a literal that the pattern cannot match without. It avoids all characters that
 JSON must escape or that `classify` joins texts with, so it stands in the line as it is,
-unless a writer spelt one of its characters as `\\uXXXX`: such lines are taken too.
+unless a writer spelt one of its characters as `\\uXXXX`, or a colour code splits it: such lines
+are taken too.
 """
 
 import heapq
@@ -19,6 +20,7 @@ from claudefs.model.events import Event
 from claudefs.text import compile_pattern
 from claudefs.transcript.classify import IMAGE, SHELL_ESCAPE
 from claudefs.transcript.filters import searched_texts
+from claudefs.transcript.tools import SPILL_MARK
 
 _UNRELIABLE = frozenset(f'"\\/\ufffdİı{SHELL_ESCAPE}')
 _ASCII_LOOKALIKES = {"i": "İı", "k": "\u212a", "s": "ſ"}  # what these match when case is ignored
@@ -31,7 +33,7 @@ _LONGEST, _MOST_NEEDLES = 24, 16
 
 
 class Query:
-    """Regular expressions, any of which may match. `needles` is None where no bytes are sure."""
+    """Regular expressions, any of which may match."""
 
     def __init__(
         self,
@@ -49,7 +51,20 @@ class Query:
         self._patterns = [compile_pattern(source, flags) for source in sources]
         if word:
             self._patterns = list(map(_as_whole_word, self._patterns))
-        self.needles = _needles(self._patterns)
+        self._literals = _literals(self._patterns)
+        self._folded = any(
+            p.flags & re.IGNORECASE or re.search(r"\(\?[a-zA-Z]*i", p.pattern)
+            for p in self._patterns
+        )
+
+    def needles(self, *, or_spills: bool = False) -> Needles | None:
+        """What a line with a match holds, or with `or_spills` a line that names a spill too.
+
+        It is None where no bytes are sure.
+        """
+        if not self._literals:
+            return None
+        return _needles(self._literals, [SPILL_MARK] if or_spills else [], folded=self._folded)
 
     def matches(self, event: Event) -> bool:
         return any(p.search(text) for text in searched_texts(event) for p in self._patterns)
@@ -73,27 +88,45 @@ def _with_posix_classes(pattern: str) -> str:
     return re.sub(r"\[:([a-z]+):\]", lambda found: _POSIX_CLASSES.get(found[1], found[0]), pattern)
 
 
-def _needles(patterns: list[re.Pattern[str]]) -> Needles | None:
-    """Bytes of which every line with a match holds some; None where there are none that tell."""
+def _literals(patterns: list[re.Pattern[str]]) -> list[str]:
+    """Texts of which every match holds one; empty where there are none that tell."""
     try:  # the parser is private to `re`; without it, searches are only slower
         with warnings.catch_warnings(action="ignore"):
             parse = import_module("re._parser").parse
             literals = [each for p in patterns for each in _required(parse(p.pattern, p.flags))]
     except (ImportError, AttributeError, TypeError, ValueError, RecursionError):
-        return None
+        return []
     if len(literals) > _MOST_NEEDLES or min(len(literal.encode()) for literal in literals) < 2:
-        return None
-    folded = any(
-        p.flags & re.IGNORECASE or re.search(r"\(\?[a-zA-Z]*i", p.pattern) for p in patterns
-    )
+        return []
     if any(literal.casefold() in IMAGE for literal in literals):
         literals = [*literals, IMAGE.strip("[]")]  # the block's type, for which the text stands
-    needles, characters = {literal.encode() for literal in literals}, set("".join(literals))
+    return literals
+
+
+def _needles(literals: list[str], marks: list[str], *, folded: bool) -> Needles:
+    """The needles for some literals, and for `marks`, which no colour code splits."""
+    needles, characters = {text.encode() for text in literals + marks}, set("".join(literals))
     if folded:
         characters = {other for character in characters for other in _equivalents(character)}
         needles |= {_TURKISH_I} if "i" in characters else set()
-    escapes = frozenset(c.encode("utf-16-be")[:2].hex().encode() for c in characters)
-    return Needles(tuple(sorted(needles)), folded, escapes)
+    spelt_out = _spelt_out(characters.union(*marks))
+    disguise = re.compile(spelt_out + b"|" + _colour_between(characters))
+    return Needles(tuple(sorted(needles)), folded, disguise)
+
+
+def _spelt_out(characters: set[str]) -> bytes:
+    """A pattern for any of the characters as JSON may escape it."""
+    codes = sorted({character.encode("utf-16-be")[:2].hex().encode() for character in characters})
+    return rb"\\u(?i:%b)" % b"|".join(codes)
+
+
+def _colour_between(characters: set[str]) -> bytes:
+    """A pattern for an ESC after one of the characters, unless plain colours lead to another."""
+    held = re.escape(bytes(sorted(set("".join(characters).encode()))))
+    escape, colour = rb"(?:\\u001[bB]|\x1b)", rb"\[[0-9;]*m"
+    something_else = rb"[^%b\\\x1b]|\\n" % held
+    harmless = rb"%b(?:%b%b)*(?:%b)" % (colour, escape, colour, something_else)
+    return rb"(?<![^%b])%b(?!%b)" % (held, escape, harmless)
 
 
 def _required(sequence: Any) -> list[str]:

@@ -4,9 +4,11 @@ from typing import NamedTuple
 from zlib import crc32
 
 from claudefs.disk import lines
-from claudefs.disk.needles import may_hold
-from claudefs.errors import Damage
+from claudefs.disk.needles import Needles, may_hold
+from claudefs.errors import Damage, OnDamage
+from claudefs.model.events import Event
 from claudefs.search.query import Query
+from claudefs.search.spills import with_whole_output
 from claudefs.transcript.classify import classify
 from claudefs.transcript.file import Transcript, reporting
 from claudefs.transcript.filters import EventFilter
@@ -16,11 +18,20 @@ from claudefs.transcript.records import forked_from, identity
 
 
 class Search(NamedTuple):
-    """What is looked for. With `prefilter`, only the lines that could match are decoded."""
+    """What is looked for. With `needles`, only the lines that hold one are decoded."""
 
+    root: str
     query: Query
     wanted: EventFilter
-    prefilter: bool
+    needles: Needles | None
+
+    def matching(self, file: Transcript, event: Event, on_damage: OnDamage) -> Event | None:
+        """The event if it matches. A result whose spilled output matches has that as its text."""
+        if event.kind == "tool_result":
+            whole = with_whole_output(self.root, file, event, self.needles, on_damage)
+            if whole and self.query.matches(whole):
+                return whole
+        return event if self.query.matches(event) else None
 
 
 class Stretch(NamedTuple):
@@ -44,8 +55,7 @@ class Hit(NamedTuple):
 
 def search_stretch(search: Search, stretch: Stretch) -> tuple[list[Hit], list[Damage]]:
     """The hits in a stretch, and the first damage that was met there."""
-    (file, start, end), (query, wanted, prefilter) = stretch, search
-    needles = query.needles if prefilter else None
+    (file, start, end), (_, query, wanted, needles) = stretch, search
     if needles and file.size == end - start and not may_hold(file.path, needles):
         return [], []
     hits: list[Hit] = []
@@ -55,7 +65,8 @@ def search_stretch(search: Search, stretch: Stretch) -> tuple[list[Hit], list[Da
             end = lines.find_back(reader.file.file, b"\n", end, start) + 1
         start = lines.line_start(reader.file.file, start) if end else 0
         for found in reader.holding(needles, start, end) if needles else reader.between(start, end):
-            count, record = sum(map(query.matches, found.events)), found.record
+            count = sum(1 for event in found.events if search.matching(file, event, damage.append))
+            record = found.record
             # A queued prompt can show at another record here than it does in a fork's copy.
             if count or (concerns_queue(record) and any(map(query.matches, classify(record)))):
                 known = identity(record), forked_from(record), record.get("timestamp")

@@ -1,6 +1,5 @@
 """Which events are wanted."""
 
-import re
 from collections.abc import Iterable, Iterator
 from copy import copy
 from datetime import datetime
@@ -9,6 +8,7 @@ from fnmatch import fnmatchcase
 from claudefs.codec import strings_in
 from claudefs.errors import unknown_name
 from claudefs.model.events import KINDS, Event
+from claudefs.text import without_colour
 from claudefs.times import Period
 
 
@@ -56,15 +56,10 @@ class EventFilter:
         return tool is not None and any(fnmatchcase(tool.lower(), glob) for glob in self._tools)
 
 
-_COLOURS = r"(?>(?:\x1b\[[0-9;]{0,20}m){1,8})"
-
-
 def searched_texts(event: Event) -> Iterator[str]:
     """The texts that a search looks at. Of a call, they are all the strings in its input."""
     return map(_as_shown, strings_in(event.input) if event.kind == "tool_call" else [event.text])
 
 
 def _as_shown(text: str) -> str:
-    """Without carriage returns and colour codes, where that joins nothing that a needle could."""
-    text = text.replace("\r\n", "\n")
-    return re.sub(rf"(?<!\S){_COLOURS}|{_COLOURS}(?!\S)", "", text) if "\x1b" in text else text
+    return without_colour(text).replace("\r\n", "\n")

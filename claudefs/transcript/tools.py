@@ -50,6 +50,8 @@ _TELLING = (
 _SUMMARY_LISTS = {TODO_TOOL: ("todos", "content"), "AskUserQuestion": ("questions", "question")}
 _LANGUAGES = {("Bash", "command"): "bash", ("ExitPlanMode", "plan"): "markdown"}
 _SPILL_OPENS, _SPILL_CLOSES = "<persisted-output>", "</persisted-output>"
+_MCP_SPILL_OPENS = "Error: result ("  # though the call did not fail
+SPILL_MARK = "saved to"  # stands before the path, in both forms
 
 
 def call_summary(tool: str | None, arguments: Any) -> str:
@@ -153,10 +155,26 @@ def task_changes(inputs: Any, result: Event, result_record: Json) -> list[tuple[
     return [(task_id, fields) for named, fields in tasks if (task_id := as_id(named))]
 
 
-def spilled_name(result: str) -> str | None:
-    """The name of the file that holds the whole of a result. Its path may be another machine's."""
-    found = result.startswith(_SPILL_OPENS) and re.search(r"saved to: (.+)", result[:5000])
-    return re.split(r"[/\\]", found[1].strip())[-1] if found else None
+class Spill(NamedTuple):
+    """Where the whole of a result was put: its project's folder, its session, and its name."""
+
+    folder: str
+    session_id: str
+    name: str
+
+
+def spill_of(result: str) -> Spill | None:
+    """The file that holds the whole of a result. Its path may be another machine's."""
+    if result.startswith(_SPILL_OPENS):
+        found = re.search(rf"{SPILL_MARK}: (.+)", result[:5000])
+    elif result.startswith(_MCP_SPILL_OPENS):
+        found = re.search(rf"{SPILL_MARK}:? (.+?\.(?:txt|json))\.?(?!\S)", result[:5000])
+    else:
+        return None
+    if not found:
+        return None
+    parts = ["", "", "", *re.split(r"[/\\]", found[1].strip())]
+    return Spill(folder=parts[-4], session_id=parts[-3], name=parts[-1])
 
 
 def without_spill_tags(result: str) -> str:
