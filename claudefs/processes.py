@@ -58,6 +58,8 @@ def describe_process(root: Root, found: Registration) -> Process:
         status_since=found.status_since if status == found.status else None,
         waiting_for=found.waiting_for if status == "waiting" else None,
         started=found.started,
+        background=found.is_background,
+        job_id=found.job_id,
     )
     if file := session_file(root, found.session_id or ""):
         from claudefs.sessions.titles import title_of  # deferred: it costs over 5 ms

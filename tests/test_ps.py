@@ -1,11 +1,12 @@
 """`ps`: which sessions are running, and what they wait for."""
 
+import json
 import os
 import sys
 
 import pytest
-from build import call, register, result, user
-from drive import FIXTURES, get, pluck, screen
+from build import call, register, result, sid, user
+from drive import FIXTURES, get, pluck, run, screen
 
 
 def test_ps_says_who_waits_for_what(home, client):
@@ -46,3 +47,35 @@ def test_liveness_is_the_pid_and_its_start(home, client, fields, status):
     register(home, client.pid, **fields)
     assert pluck("status", get("ps", "--all")) == [status]
     assert pluck("status", get("ps")) == ([] if status == "exited" else [status])
+
+
+def test_a_session_with_only_a_background_command_alive_is_idle(home, client):
+    register(home, client.pid, status="shell")
+    (process,) = get("ps")
+    assert (process["status"], process["background"]) == ("idle", False)
+    assert process["status_since"]
+    assert get("wait", "session", sid(1), "--status", "idle", "--timeout", "5s") == process
+
+
+def test_a_spare_worker_is_no_session(home, client):
+    home.session(1, user("hi"))
+    register(home, client.pid, kind="bg", spare=True)
+    assert get("ps", "--all") == []
+    assert pluck("running", get("sessions")) == [False]
+    assert get("wait", "session", sid(1))["status"] == "exited"
+    assert "session:" not in run("__complete", "inbox", "send", "").out
+
+
+def test_captured_background_jobs_are_marked(home, client):
+    capture = FIXTURES / "background"
+    for path in capture.glob("projects/*/*.jsonl"):
+        home.write(path.relative_to(capture), path.read_bytes())
+    for pid, path in zip([os.getpid(), client.pid], capture.glob("sessions/*"), strict=True):
+        stored = json.loads(path.read_bytes())
+        alive = {"pid": pid, "procStart": None, "startedAt": None}
+        home.write(f"sessions/{pid}.json", stored | alive)
+    assert [(p["job_id"], p["background"], p["status"], p["tool_call"]) for p in get("ps")] == [
+        ("7367b3f2", True, "waiting", "rm cart.py"),
+        ("0c7d71a8", True, "idle", None),
+    ]
+    assert "waiting (bg)" in screen("ps")

@@ -19,7 +19,9 @@ def ps(app: App, project: str | None, exited: bool) -> None:
     $ claudefs ps --json | jq -r '.[] | select(.status == "waiting") | .title'
 
     A status is waiting, busy or idle; `unknown` for a process in another pid namespace, such as
-    a container; or, with --all, `exited`. Clients as old as 2.1.49 do not register themselves.
+    a container; or, with --all, `exited`. A session whose turn has ended is idle, even while a
+    command that it started runs on. A background job (`claude --bg`) is marked `(bg)`, and has
+    the keys `background` and `job_id`. Clients as old as 2.1.49 do not register themselves.
     """
     from claudefs.processes import list_processes
 

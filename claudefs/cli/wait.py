@@ -66,7 +66,8 @@ def session_(
     $ claudefs wait session latest --status idle --since "$sent" --timeout 10m
 
     A status that already holds returns at once, unless --since asks for a later one. A session
-    that no process has registered counts as exited.
+    is idle once its turn has ended, even while a background command runs on. One that no process
+    has registered counts as exited.
     """
     from claudefs.live.wait_session import wait_for_session
 

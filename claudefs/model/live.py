@@ -26,6 +26,8 @@ class Process:
     tool: str | None = None
     tool_call: str | None = None
     started: Timestamp | None
+    background: bool = False
+    job_id: str | None = None
 
 
 @dataclass(kw_only=True)

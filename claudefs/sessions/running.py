@@ -34,6 +34,8 @@ class Registration(NamedTuple):
     waiting_for: str | None = None
     started: str | None = None
     socket: str | None = None
+    is_background: bool = False
+    job_id: str | None = None
 
 
 def registrations(root: Root, on_damage: OnDamage = ignore) -> list[Registration]:
@@ -47,12 +49,15 @@ def running_session_ids(root: Root) -> set[str | None]:
 
 
 def read_registration(path: str, on_damage: OnDamage) -> Registration | None:
+    """Read one. A spare worker, which is started ahead of need, is no session and gives None."""
     name = os.path.basename(path).removesuffix(".json")
     stored = read_object(path, on_damage) if name.isdecimal() else None
-    if stored is None:
+    if stored is None or stored.get("spare") is True:
         return None
     pid = stored["pid"] if type(stored.get("pid")) is int else int(name)
-    started = stored.get("startedAt")
+    started, status = stored.get("startedAt"), as_text(stored.get("status"))
+    if status == "shell":  # the turn has ended, and only a background command still runs
+        status = "idle"
     return Registration(
         path=path,
         pid=pid,
@@ -60,11 +65,13 @@ def read_registration(path: str, on_damage: OnDamage) -> Registration | None:
         session_id=as_text(stored.get("sessionId")),
         name=as_text(stored.get("name")),
         cwd=as_text(stored.get("cwd")),
-        status=as_text(stored.get("status")),
+        status=status,
         status_since=as_timestamp(stored.get("statusUpdatedAt") or stored.get("updatedAt")),
         waiting_for=as_text(stored.get("waitingFor")),
         started=as_timestamp(started),
         socket=as_text(stored.get("messagingSocketPath")),
+        is_background=stored.get("kind") == "bg",
+        job_id=as_id(stored.get("jobId")),
     )
 
 

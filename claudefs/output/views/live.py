@@ -22,6 +22,10 @@ def _status_style(process: Json) -> str:
     return _STATUS_STYLES.get(process["status"], "dim")
 
 
+def _status(process: Json) -> str:
+    return f"{process['status']} (bg)" if process["background"] else str(process["status"])
+
+
 def _doing(process: Json) -> str:
     call = " ".join(filter(None, (process["tool"], process["tool_call"])))
     return ": ".join(filter(None, (process["waiting_for"], call)))
@@ -33,7 +37,7 @@ PROCESSES = View(
     (
         Column("PID", key("pid"), "dim", spare=3, right=True),
         Column("SESSION", key("session_id", human.short_id), "yellow"),
-        Column("STATUS", key("status"), _status_style),
+        Column("STATUS", _status, _status_style),
         Column("FOR", key("status_since", human.since), right=True),
         Column("PROJECT", key("cwd", human.path), "blue", least=10, spare=2, keep_end=True),
         Column("TITLE", key("title"), least=12),
@@ -65,7 +69,7 @@ def _summary(resource: str, row: Json) -> str:
             return f"{session} {icon(row['status'])} {row['content']}"
         case "plan":
             return f"{row['name']}: {row['title']}"
-    return f"{session} {row['status']} {_doing(row)}"
+    return f"{session} {_status(row)} {_doing(row)}"
 
 
 def draw_change(console: Console, change: Change) -> Iterator[str]:
