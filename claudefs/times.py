@@ -7,15 +7,33 @@ two of them as strings compares them as times.
 import re
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import Any
 
 from claudefs.errors import UsageError
 
-_SECONDS = {"ms": 0.001, "": 1, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
-_DURATION = r"([0-9]{1,12}(?:\.[0-9]+)?|\.[0-9]+) ?(ms|[smhdw]?)"
+DAY = 86400
+_UNITS = {
+    0.001: ("ms", "msec", "millisecond"),
+    1: ("s", "sec", "second"),
+    60: ("m", "min", "minute"),
+    3600: ("h", "hr", "hour"),
+    DAY: ("d", "day"),
+    7 * DAY: ("w", "wk", "week"),
+    30 * DAY: ("mo", "month"),
+    365 * DAY: ("y", "yr", "year"),
+}
+_SECONDS_IN = {name: seconds for seconds, names in _UNITS.items() for name in names}
+_SECONDS_IN |= {f"{name}s": seconds for name, seconds in _SECONDS_IN.items() if len(name) > 1}
+_NUMBER = r"[0-9]{1,12}(?:\.[0-9]+)?|\.[0-9]+"
+_AMOUNT = rf"({_NUMBER}|an?(?= )) ?([a-z]+) ?"
+_EPOCH = r"@[0-9]+(\.[0-9]+)?|[1-9][0-9]{9,}(\.[0-9]+)?"
+_MILLISECONDS_FROM = 1e12  # as seconds, this would be past the year 30000
+_TIME_OF_DAY = r"(?:^| (?:at )?)([0-9]{1,2})(?=:| ?[ap]m)((?::[0-9]{2}){0,2}) ?([ap]m)?$"
+_DAYS_BACK = {"": 0, "today": 0, "yesterday": 1, "tomorrow": -1}
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _YEARS = range(1000, 9999)  # four digits, with room to change zones
 _clock: ContextVar[Callable[[], float]] = ContextVar("clock", default=time.time)
 
@@ -81,39 +99,82 @@ def are_timestamps(texts: list[str]) -> bool:
 
 
 def parse_duration(text: str) -> float:
-    """Seconds in `500ms`, `30s`, `90m`, `2h`, `2d`, `3w` or a bare number."""
-    if match := re.fullmatch(_DURATION, text.strip().lower()):
-        return float(match[1]) * _SECONDS[match[2]]
-    raise UsageError(f"{text!r} is no duration; try 500ms, 30s, 90m, 2h, 2d or 3w")
+    """Seconds in a bare number, or in amounts such as `500ms`, `1h30m`, `1mo` and `2 days`."""
+    words = _plain(text)
+    if re.fullmatch(_NUMBER, words):
+        return float(words)
+    amounts = re.findall(_AMOUNT, words)
+    is_all_amounts = amounts and not re.sub(_AMOUNT, "", words)
+    if not is_all_amounts or any(unit not in _SECONDS_IN for _, unit in amounts):
+        raise UsageError(f"{text!r} is no duration; try 500ms, 30s, 90m, 2h, 2d, 3w, 1mo or 1y")
+    return sum(
+        (1.0 if count in ("a", "an") else float(count)) * _SECONDS_IN[unit]
+        for count, unit in amounts
+    )
 
 
-def parse_time(value: str | datetime, zone: tzinfo | None = None) -> str:
+def parse_time(value: str | float | date, zone: tzinfo | None = None) -> str:
     """The timestamp of a time that a person gave. Without a zone of its own it is in `zone`."""
+    words = _plain(str(value))
     try:
-        moment = value if isinstance(value, datetime) else _moment(value.strip().lower(), zone)
+        moment = value if isinstance(value, datetime) else _moment(words, zone)
         if moment.year in _YEARS:
             return stamp(moment.replace(tzinfo=moment.tzinfo or zone))
     except (ValueError, OverflowError, OSError):
         pass
-    try:
-        return from_epoch(epoch_now() - parse_duration(str(value).removesuffix(" ago")))
-    except UsageError:
-        raise UsageError(
-            f"{value!r} is no time; try 2026-12-01, 2026-12-01T09:30, today, yesterday or 2d"
-        ) from None
+    if not re.fullmatch(_EPOCH, words):
+        with suppress(UsageError):
+            duration = re.sub("^last ", "1 ", words).removesuffix(" ago")
+            return from_epoch(epoch_now() - parse_duration(duration))
+    raise UsageError(
+        f"{value!r} is no time; try 2026-12-01, 2026-12-01T09:30, 2026-12, today, monday, 2d, "
+        "'3 weeks ago' or @1796083200"
+    )
 
 
-def _moment(text: str, zone: tzinfo | None) -> datetime:
-    if text == "now":
+def doubt_about(text: str) -> str | None:
+    """A warning for a time that is valid, but probably does not mean what its writer thinks."""
+    if year := re.fullmatch("(19|20)[0-9]{2}", text.strip()):
+        return f"{year[0]} means {year[0]} seconds ago; for the year, write {year[0]}-01-01"
+    return None
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.lower().split())
+
+
+def _moment(words: str, zone: tzinfo | None) -> datetime:
+    """Read a time that is not a duration ago. Raise ValueError if it is none."""
+    if words == "now":
         return datetime.fromtimestamp(epoch_now(), UTC)
+    if re.fullmatch(_EPOCH, words):
+        number = float(words.removeprefix("@"))
+        return datetime.fromtimestamp(number if number < _MILLISECONDS_FROM else number / 1000, UTC)
     today = datetime.fromtimestamp(epoch_now(), zone).date()
-    if text in ("today", "yesterday"):
-        text = str(today - timedelta(days=text == "yesterday"))
-    elif re.fullmatch(r"[0-9]{4}-[0-9]{2}", text):
-        text += "-01"
-    elif re.fullmatch(r"[0-9]{1,2}:[0-9]{2}(:[0-9]{2})?", text):
-        text = f"{today}T{text.zfill(5 if text.count(':') == 1 else 8)}"
-    return datetime.fromisoformat(text.upper())
+    if clock := re.search(_TIME_OF_DAY, words):
+        hour = int(clock[1])
+        if clock[3] and hour > 12:
+            raise ValueError(words)
+        if clock[3]:
+            hour = hour % 12 + (12 if clock[3] == "pm" else 0)
+        return datetime.fromisoformat(f"{_day(words[: clock.start()], today)}T{hour:02}{clock[2]}")
+    return datetime.fromisoformat(words and _day(words, today))
+
+
+def _day(words: str, today: date) -> str:
+    """The ISO form of a day's name, a month or a loosely written date. Other words stay."""
+    if words in _DAYS_BACK:
+        return str(today - timedelta(days=_DAYS_BACK[words]))
+    name = words.removeprefix("last ")
+    for number, weekday in enumerate(_WEEKDAYS):
+        if len(name) >= len("mon") and weekday.startswith(name):
+            back = (today.weekday() - number) % 7
+            if back == 0 and name != words:  # "last friday", said on a Friday
+                back = 7
+            return str(today - timedelta(days=back))
+    if parts := re.fullmatch("([0-9]{4})[-/]([0-9]{1,2})(?:[-/]([0-9]{1,2}))?", words):
+        return str(date(int(parts[1]), int(parts[2]), int(parts[3] or 1)))
+    return words.upper()
 
 
 def parse_zone(name: str) -> tzinfo | None:
@@ -142,8 +203,8 @@ class Period:
 
     def __init__(
         self,
-        since: str | datetime | None = None,
-        until: str | datetime | None = None,
+        since: str | float | date | None = None,
+        until: str | float | date | None = None,
         zone: tzinfo | None = None,
     ) -> None:
         self.since = None if since is None else parse_time(since, zone)

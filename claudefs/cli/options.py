@@ -1,5 +1,6 @@
 """The kinds of option, and the options that several commands share."""
 
+import os
 import sys
 from collections.abc import Callable
 from functools import wraps
@@ -9,7 +10,7 @@ import click
 
 from claudefs.errors import UsageError
 from claudefs.text import compile_pattern
-from claudefs.times import parse_duration, parse_time
+from claudefs.times import doubt_about, parse_duration, parse_time
 
 Function = Callable[..., Any]
 Decorator = Callable[[Function], Function]
@@ -49,7 +50,14 @@ def words(text: str) -> list[str]:
     return found
 
 
-TIME = Parsed("time", parse_time)
+def _checked_time(text: str) -> str:
+    """Refuse what is no time, and keep the words, so that `_warning_of_doubt` sees them."""
+    parse_time(text)
+    return text
+
+
+TIME = Parsed("time", _checked_time)
+FILE = Parsed("file", os.path.expanduser)  # a shell leaves the ~ of `--file=~/x` as it is
 DURATION = Parsed("duration", parse_duration)
 REGEX = Parsed("regex", compile_pattern)
 COUNT = _Count(min=0)
@@ -94,7 +102,28 @@ def completion_of(parameter: click.Parameter | None) -> Completion | None:
 
 
 def option(*names: str, completes: Completion, **settings: Any) -> Decorator:
-    return click.option(*names, cls=Option, completes=completes, **settings)
+    """Declare an option. One that `completes` a file or a time is also read as one."""
+    if completes == "file":
+        settings.setdefault("type", FILE)
+    declared = click.option(*names, cls=Option, completes=completes, **settings)
+    if completes == "time":
+        return together(declared, _warning_of_doubt(names[-1].removeprefix("--")))
+    return declared
+
+
+def _warning_of_doubt(name: str) -> Decorator:
+    """Make a command warn if its time option `name` is easily misread."""
+
+    def decorate(function: Function) -> Function:
+        @wraps(function)
+        def warn(app: Any, **given: Any) -> Any:
+            if doubt := doubt_about(given[name] or ""):
+                app.console.warn(f"--{name} {doubt}")
+            return function(app, **given)
+
+        return warn
+
+    return decorate
 
 
 def argument(name: str, *, completes: Completion, **settings: Any) -> Decorator:
@@ -168,7 +197,7 @@ project = option(
     help="Only this directory, what lies under it and its worktrees; or a glob, or a folder name.",
 )
 period = together(
-    option("--since", completes="time", type=TIME, help="From this time on."),
+    option("--since", completes="time", type=TIME, help="From this time on: 2026-11, monday, 2d."),
     option("--until", completes="time", type=TIME, help="Before this time."),
 )
 history = flag("--history", help="Also rebuild, from the transcripts, what the files have lost.")

@@ -50,8 +50,12 @@ cli = _LazyGroup(
     $ claudefs ps  # which session is waiting for me?
 
     A SESSION is an id or a prefix of one, a title given with /rename, a subagent's id, a path
-    to a .jsonl file, - for standard input, or `latest`. A TIME is an ISO date or time, today,
-    yesterday, or a DURATION ago: 500ms, 30s, 90m, 2h, 2d, 3w.
+    to a .jsonl file, - for standard input, or `latest`.
+
+    A DURATION is 500ms, 30s, 90m, 1h30m, 2d, 3w, 1mo (30 days), 1y (365 days) or '2 days'; a
+    bare number is seconds. A TIME is a DURATION ago; an ISO time, date or month; today,
+    yesterday or the latest such weekday, perhaps with a time of day, as in 'monday 9:30'; or
+    epoch seconds, as @N or as a bare number of ten digits.
 
     Options may stand before or after the command. `claudefs COMMAND --help` has each one's.
     """,

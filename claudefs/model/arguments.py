@@ -1,15 +1,15 @@
 """Arguments that the public functions take in more than one form."""
 
 from collections.abc import Collection, Iterable
-from datetime import datetime, timedelta
+from datetime import date, timedelta
 
 from claudefs.errors import UsageError, unknown_name
 from claudefs.times import parse_duration, parse_time
 
 # One name, or several.
 Names = str | Iterable[str]
-# A datetime, or the command line's words, such as `yesterday`.
-Time = str | datetime
+# A datetime or a date, epoch seconds, or the command line's words, such as `yesterday`.
+Time = str | float | date
 # Seconds, a timedelta, or the command line's words, such as `30s`.
 Duration = float | str | timedelta
 

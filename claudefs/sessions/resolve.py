@@ -60,7 +60,9 @@ def find_session(
         return Transcript(name, stream=open_stream(name, root.stdin))
     if name == LATEST:
         return _newest_within(root, project)
-    if name.endswith(TRANSCRIPT_SUFFIX) or (os.sep in name and os.path.isfile(name)):
+    is_like_path = os.sep in name or TRANSCRIPT_SUFFIX in name
+    is_file = is_like_path and os.path.isfile(os.path.expanduser(name))
+    if is_file or name.endswith(TRANSCRIPT_SUFFIX):
         return _at_path(name)
     matches = _by_id(root, name)
     if not matches or (name.isalpha() and matches[0].name != name):  # "add" may be a title

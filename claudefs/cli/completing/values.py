@@ -21,7 +21,10 @@ _TOOLS = (
     "Bash", "Read", "Edit", "Write", "Grep", "Glob", "Agent", "WebFetch", "WebSearch",
     "TodoWrite", "SendMessage",
 )  # fmt: skip
-_TIMES = ("today", "yesterday", "1h", "1w")
+_TIMES = (
+    "today", "yesterday", "1h", "1d", "1w", "1mo", "1y",
+    "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday",
+)  # fmt: skip
 
 
 class Request(NamedTuple):
