@@ -51,8 +51,8 @@ if TYPE_CHECKING:
     from claudefs.processes import list_processes as list_processes
     from claudefs.redaction import Redactor as Redactor
     from claudefs.root import Root as Root
-    from claudefs.search.grep import Matches as Matches
-    from claudefs.search.grep import grep as grep
+    from claudefs.searching.grep import Matches as Matches
+    from claudefs.searching.grep import grep as grep
     from claudefs.sessions.events import Events as Events
     from claudefs.sessions.events import read_events as read_events
     from claudefs.sessions.listing import list_sessions as list_sessions
@@ -114,8 +114,8 @@ _HOMES = {
     "list_processes": "processes",
     "Redactor": "redaction",
     "Root": "root",
-    "Matches": "search.grep",
-    "grep": "search.grep",
+    "Matches": "searching.grep",
+    "grep": "searching.grep",
     "Events": "sessions.events",
     "read_events": "sessions.events",
     "list_sessions": "sessions.listing",

@@ -12,9 +12,9 @@ from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 import claudefs
-from claudefs.search.grep import prefilter, search_sessions
-from claudefs.search.query import Query
-from claudefs.search.worker import Search
+from claudefs.searching.grep import prefilter, search_sessions
+from claudefs.searching.query import Query
+from claudefs.searching.worker import Search
 from claudefs.sessions.selection import select_all
 from claudefs.text import without_colour
 
@@ -33,7 +33,9 @@ def spilled_by_mcp(name):
 
 @pytest.fixture(params=["plain", "prefiltered"])
 def either_path(request, monkeypatch):
-    monkeypatch.setattr("claudefs.search.grep.is_large", lambda _: request.param == "prefiltered")
+    monkeypatch.setattr(
+        "claudefs.searching.grep.is_large", lambda _: request.param == "prefiltered"
+    )
 
 
 def found(*args, **options):
@@ -154,7 +156,7 @@ def test_the_prefilter_changes_no_answer(
 ):
     monkeypatch.setattr("claudefs.disk.needles._BLOCK", block)
     monkeypatch.setattr("claudefs.disk.needles._spare_buffers", [])
-    monkeypatch.setattr("claudefs.search.grep._STRETCH", block * 20)
+    monkeypatch.setattr("claudefs.searching.grep._STRETCH", block * 20)
     home.session(1, *(spell(lines(each)) for text, shape, spell in said for each in shape(text)))
     home.write(f"{SPILLS}/out.txt", said[0][0])
     word = cut[2](without_colour(said[0][0])[cut[0] : cut[0] + cut[1]]) or "image"

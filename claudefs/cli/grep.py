@@ -79,7 +79,7 @@ def grep(
     damage is reported only with --strict.
     """
     from claudefs.output.excerpts import Excerpts
-    from claudefs.search.grep import grep as search
+    from claudefs.searching.grep import grep as search
 
     view = _COUNTS if counts else _NAMES if names_only else EVENTS
     app.out.check_fields(keys_of(view.record))

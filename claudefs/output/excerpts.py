@@ -9,7 +9,7 @@ from claudefs.output import human
 from claudefs.output.console import Console
 from claudefs.output.conversation import label_of
 from claudefs.output.text import fit, safe, safe_line, width
-from claudefs.search.query import Query
+from claudefs.searching.query import Query
 from claudefs.transcript.filters import searched_texts
 
 _Spans = list[tuple[int, int]]  # where each match starts and ends within a line

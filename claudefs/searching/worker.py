@@ -7,8 +7,8 @@ from claudefs.disk import lines
 from claudefs.disk.needles import Needles, may_hold
 from claudefs.errors import Damage, OnDamage
 from claudefs.model.events import Event
-from claudefs.search.query import Query
-from claudefs.search.spills import with_whole_output
+from claudefs.searching.query import Query
+from claudefs.searching.spills import with_whole_output
 from claudefs.transcript.classify import classify
 from claudefs.transcript.file import Transcript, reporting
 from claudefs.transcript.filters import EventFilter

@@ -14,9 +14,9 @@ from claudefs.model.sessions import SessionName
 from claudefs.redaction import Redactor
 from claudefs.root import Root, RootOrPath, as_root
 from claudefs.scan.workers import work_through
-from claudefs.search.query import Query
-from claudefs.search.spills import any_spill_holds
-from claudefs.search.worker import Hit, Search, Stretch, search_stretch
+from claudefs.searching.query import Query
+from claudefs.searching.spills import any_spill_holds
+from claudefs.searching.worker import Hit, Search, Stretch, search_stretch
 from claudefs.sessions.events import Events, as_names, interleaved
 from claudefs.sessions.files import SessionFiles
 from claudefs.sessions.newest import NewestFirst, could_be_from, is_large
