@@ -1,5 +1,6 @@
 """What can go wrong: exceptions that end a call, and damage that does not."""
 
+import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
@@ -61,6 +62,11 @@ def ignore(_: object) -> None:
 def unreadable(path: str, error: OSError) -> Damage:
     """Describe a file or folder that could not be opened or read."""
     return Damage(path, None, f"cannot be read: {error.strerror or error}", "unreadable")
+
+
+def has_vanished(path: str, error: OSError) -> bool:
+    """Whether a listed file is simply gone, as after the client's clean-up. That is no damage."""
+    return isinstance(error, FileNotFoundError | NotADirectoryError) and not os.path.islink(path)
 
 
 def unknown_name(what: str, name: str, known: Iterable[str], advice: str = "") -> UsageError:

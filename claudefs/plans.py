@@ -11,7 +11,7 @@ from claudefs.model.work import Plan, PlanText
 from claudefs.root import Root, RootOrPath, as_root
 from claudefs.scan.scanner import Scanner
 from claudefs.sessions.files import main_files, project_folders
-from claudefs.sessions.resolve import LATEST, find_session
+from claudefs.sessions.resolve import LATEST, find_session_id
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.text import one_line
 from claudefs.times import from_epoch
@@ -96,7 +96,7 @@ def _find_plan(root: Root, name: str, project: ProjectName) -> Plan:
     if matches:
         return matches[0]
     try:
-        session_id = find_session(root, name, project).session_id
+        session_id = find_session_id(root, name, project)
     except UsageError:
         raise unknown_name("plan", name, (plan.name for plan in plans)) from None
     for plan in plans:

@@ -189,10 +189,10 @@ def find_team(root: Root, name: str, known: list[Roster], project: ProjectName =
     """Return the team with this name, or the one that this SESSION leads."""
     matches = _teams_named(name, known)
     if not matches:
-        from claudefs.sessions.resolve import find_session  # deferred: it costs a send over 5 ms
+        from claudefs.sessions.resolve import find_session_id  # deferred: it costs a send over 5 ms
 
         try:
-            matches = led_by(root, find_session(root, name, project).session_id, known)
+            matches = led_by(root, find_session_id(root, name, project), known)
         except UsageError:
             raise unknown_name("team", name, (team.name for team in known)) from None
         if not matches:

@@ -11,7 +11,7 @@ from claudefs.model import Source
 from claudefs.model.sessions import SessionName, name_of
 from claudefs.model.work import Todo
 from claudefs.root import Root, RootOrPath, as_root
-from claudefs.sessions.resolve import find_session, rereadable
+from claudefs.sessions.resolve import find_session, insisting_on, rereadable
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import files_of, select_all
 from claudefs.transcript.file import Transcript
@@ -43,6 +43,7 @@ def list_todos(
     files: list[Transcript] = []
     if session is not None:
         wanted, files = _find_owner(root, session, project, owners.values())
+        root = insisting_on(root, files[:1])
         paths = [path for path in paths if owners[path].session_id == wanted.session_id]
         if wanted.agent_id is not None:
             paths = [path for path in paths if owners[path].agent_id == wanted.agent_id]

@@ -65,7 +65,8 @@ def test_the_users_own_files_open_in_each_encoding(home, scratch, encoding):
 
 @pytest.mark.parametrize("count", range(1, 6))
 def test_nul_bytes_before_a_record_are_not_taken_for_an_encoding(home, count):
-    done = run("cat", home.session(1, b"\0" * count + lines(user("kept"))), "--fields", "text")
+    path = home.session(1, b"\0" * count + lines(user("kept")))
+    done = run("cat", path, "--fields", "text", "--strict", status=3)
     assert done.out == "kept\n"
     assert f"{count} NUL bytes" in done.err
 

@@ -14,10 +14,10 @@ def texts(*args, **options):
 
 
 @pytest.mark.parametrize("path", sorted(FIXTURES.glob("damaged/*")), ids=lambda path: path.stem)
-def test_every_marker_survives_and_only_damage_warns(path):
+def test_every_marker_survives_and_only_a_loss_warns(path):
     done = run("cat", path, "--ndjson")
     assert [done.out.count(f"MARK{letter}") for letter in "ABCD"] == [1, 1, 1, 1]
-    assert done.err.count("warning") == (path.stem in DAMAGED)
+    assert done.err.count("warning") == (path.stem in DAMAGED and path.stem != "glued")
     run("cat", path, "--strict", status=3 if path.stem in DAMAGED else 0)
     assert run("cat", path, "--quiet").err == ""
     assert run("tail", "-n", 99, path, "--ndjson").out == done.out
@@ -32,7 +32,7 @@ def test_a_damaged_neighbour_costs_no_record(home, between):
     done = run("cat", path, "--fields", "text")
     assert done.out.split() == ["one", "two", "three"]
     assert done.err.count("warning") == 1
-    assert f"{path}:2:" in done.err
+    assert f"{path}:{3 if between[0] == 0 else 2}:" in done.err  # NULs cost nothing
 
 
 def test_a_part_of_a_torn_record_is_not_taken_for_a_record(home):

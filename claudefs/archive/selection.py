@@ -11,7 +11,7 @@ from claudefs.plans import owners_of, plan_owners
 from claudefs.root import Root, quietly
 from claudefs.roster import generated_name, plain_name, rosters
 from claudefs.sessions.files import belongings, is_uuid, project_folders
-from claudefs.sessions.resolve import find_session
+from claudefs.sessions.resolve import find_session_id
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.sessions.selection import select_all
 from claudefs.times import Period, from_epoch
@@ -40,8 +40,7 @@ class Selection:
         self._period = Period(since)
         # A whole id stays a good name after the client has deleted its session.
         self._excluded = {
-            name.lower() if is_uuid(name) else find_session(root, name).session_id
-            for name in exclude
+            name.lower() if is_uuid(name) else find_session_id(root, name) for name in exclude
         }
         self._sessions = [
             session

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from claudefs.redaction import Redactor
 
 _MOST_JOBS = 16
+_MOST_WARNINGS = 3
 
 
 class App:
@@ -53,12 +54,13 @@ class App:
             quiet=quiet,
         )
         self.out = Printer(self.console, form, fields)
+        self._warnings = _Warnings(self.console, strict=strict)
         self.root = Root(
             root or DEFAULT_ROOT,
-            on_damage=self._warn_once,
+            on_damage=self._note_damage,
             on_notice=self.console.notice,
             on_progress=self.console.progress,
-            on_idle=self.console.idle,
+            on_idle=self._idle,
             must_exist=needs_root and bool(root),
             cache=not no_cache,
             jobs=min(_cores(), _MOST_JOBS),
@@ -67,13 +69,15 @@ class App:
         self.strict = strict
         self.redactor: Redactor | None = None
         self._root_was_named = bool(root)
-        self._damaged: set[str] = set()
+        self._is_waiting = False
+        self.has_met_damage = False
         self.has_missed_files = False
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        self._warnings.sum_up()
         if self.redactor and error in (None, KeyboardInterrupt):
             self.console.notice(f"redacted {counted(self.redactor.count, 'place')}")
         self.console.close()
@@ -89,21 +93,62 @@ class App:
 
     def prepare_to_wait(self) -> None:
         """Set up for a command that may run for long: it pages nothing, and collects garbage."""
+        self._is_waiting = True
         self.console.never_page()
         gc.set_threshold(2000, 10)  # `run` has set it for commands that end soon
 
     def final_status(self, status: int) -> int:
         """Turn a success or a plain "no" into a failure if `--strict` met damage."""
-        if self.strict and self._damaged and status in (0, 1):
+        if self.strict and self.has_met_damage and status in (0, 1):
             return 3
         return status
 
-    def _warn_once(self, damage: Damage) -> None:
+    def _note_damage(self, damage: Damage) -> None:
+        self.has_met_damage = True
         if damage.kind == "unreadable":
             self.has_missed_files = True
-        if damage.path not in self._damaged:
-            self._damaged.add(damage.path)
-            self.console.warn(str(damage))
+        self._warnings.note(damage)
+
+    def _idle(self) -> None:
+        if self._is_waiting:  # its end may be days away
+            self._warnings.sum_up()
+        self.console.idle()
+
+
+class _Warnings:
+    """Warns once of each file in which something was lost, and past three files only counts."""
+
+    def __init__(self, console: Console, *, strict: bool) -> None:
+        self._console = console
+        self._strict = strict
+        self._with_loss: set[str] = set()
+        self._damaged: set[str] = set()
+        self._count = 0  # of files, since the last summing up
+
+    def note(self, damage: Damage) -> None:
+        is_new_file = damage.path not in self._damaged
+        if damage.kind != "recovered":
+            is_news = damage.path not in self._with_loss
+            self._with_loss.add(damage.path)
+        else:
+            is_news = self._strict and is_new_file
+        if not is_news:
+            return
+        self._damaged.add(damage.path)
+        if is_new_file:
+            self._count += 1
+        if self._count <= _MOST_WARNINGS:
+            self._console.warn(str(damage))
+
+    def sum_up(self) -> None:
+        """Give the count if it went past the limit, and start counting again."""
+        if self._count > _MOST_WARNINGS:
+            unnamed = self._count - _MOST_WARNINGS
+            self._console.warn(
+                f"{self._count} files are damaged, {unnamed} more than shown; "
+                "`claudefs doctor` lists them"
+            )
+        self._count = 0
 
 
 def _output_form(form: str | None, *, as_json: bool, as_ndjson: bool, nul: bool) -> str:

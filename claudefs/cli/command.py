@@ -5,6 +5,7 @@ A command's docstring is its manual: a summary, examples as `$ command  # why`, 
 
 import inspect
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import click
@@ -101,7 +102,8 @@ class Command(_HelpToSurroundings):
     def invoke(self, ctx: click.Context) -> int:
         assert self.callback
         common = {str(option.name): ctx.params.pop(str(option.name)) for option in options.COMMON}
-        with App(ctx.obj, needs_root=self._needs_root, **common) as app:
+        status = None
+        with App(ctx.obj, needs_root=self._needs_root, **common) as app, suppress(BrokenPipeError):
             if self.view and self._checks_fields:
                 app.out.check_fields(keys_of(self.view.record))
             status = self.callback(app, **ctx.params)

@@ -1,5 +1,7 @@
 """`claudefs doctor`."""
 
+from contextlib import suppress
+
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
@@ -25,10 +27,12 @@ def doctor(app: App, project: str | None) -> int:
     findings = diagnose(app.root, project=project)
     errors = sum(1 for finding in findings if finding.severity == "error")
     notes = len(findings) - errors
-    if app.out.for_people:
-        totals = f"{human.counted(errors, 'error')}, {human.counted(notes, 'note')}"
-        drawn = draw_findings(app.console, findings, app.root.path)
-        app.out.lines([*drawn, f"{totals} in {safe_line(human.path(app.root.path))}"])
-    else:
-        app.out.rows(findings, FINDINGS)
+    app.has_met_damage = any(finding.check.startswith("damaged-") for finding in findings)
+    with suppress(BrokenPipeError):  # the verdict holds whoever reads it
+        if app.out.for_people:
+            totals = f"{human.counted(errors, 'error')}, {human.counted(notes, 'note')}"
+            drawn = draw_findings(app.console, findings, app.root.path)
+            app.out.lines([*drawn, f"{totals} in {safe_line(human.path(app.root.path))}"])
+        else:
+            app.out.rows(findings, FINDINGS)
     return 1 if errors else 0

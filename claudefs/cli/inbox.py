@@ -3,7 +3,8 @@
 The library is imported only when a command runs, which saves help and Tab over 5 ms.
 """
 
-from contextlib import nullcontext
+import io
+import os
 from typing import TextIO
 
 import click
@@ -12,7 +13,7 @@ from claudefs import codec
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
-from claudefs.disk.files import decode_text, is_secret
+from claudefs.disk.files import decode_text, open_any
 from claudefs.errors import ClaudefsError, UsageError
 from claudefs.model.teams import PLAIN_TYPE, Receipt
 from claudefs.output.views.teams import MESSAGES, RECEIPTS
@@ -178,11 +179,12 @@ def _read_text(name: str, stdin: TextIO) -> str:
     most_bytes = 2 * MAX_MESSAGE + 4  # UTF-16 takes twice the room
     if name == "-" and stdin.isatty():
         raise UsageError("give the text as an argument, with --file, or on standard input")
-    if is_secret(name):
-        raise UsageError(f"{name} is a credential file")
     try:
-        with nullcontext(stdin.buffer) if name == "-" else open(name, "rb") as source:
-            data = source.read(most_bytes + 1)
+        if name == "-":
+            data = stdin.buffer.read(most_bytes + 1)
+        else:
+            with io.BufferedReader(open_any(os.path.expanduser(name))) as source:
+                data = source.read(most_bytes + 1)
         if len(data) > most_bytes:
             raise UsageError(f"the text is longer than {MAX_MESSAGE >> 20} MiB")
         return decode_text(data, "strict").rstrip("\r\n")

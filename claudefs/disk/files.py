@@ -12,33 +12,56 @@ from claudefs import codec
 from claudefs.errors import Damage, OnDamage, unreadable
 
 MAX_DOCUMENT = 64 << 20
-_READ = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+_SECRET_NAMES = (".credentials.json", ".claude.json")
+_MOST_LINKS = 64  # more than any system follows
+_IS_A_LINK = (errno.ELOOP, errno.EMLINK)  # FreeBSD says the second
+_READ = os.O_RDONLY | getattr(os, "O_BINARY", 0)
+_NO_WAIT = getattr(os, "O_NONBLOCK", 0)
 _NO_FOLLOW = getattr(os, "O_NOFOLLOW", 0)
 _RETRY_PAUSES = (0.005, 0.01, 0.02, 0.04, 0.08, 0.16)
 _BEING_WRITTEN_SECONDS = 2
 
 
 def is_secret(path: str) -> bool:
-    """Whether the name is that of a file in which the client keeps credentials."""
-    return path.lower().endswith((".key", ".credentials.json", ".claude.json"))
+    """Whether the name is that of a file in which the client keeps credentials, or of a backup."""
+    name = os.path.basename(path).lower()
+    return name.endswith((".key", *_SECRET_NAMES)) or name.startswith(_SECRET_NAMES)
+
+
+def leads_to_secret(path: str) -> bool:
+    """Whether this is a credential file, or a link that leads to one or through one."""
+    for _ in range(_MOST_LINKS):
+        if is_secret(path):
+            return True
+        try:
+            path = os.path.join(os.path.dirname(path), os.readlink(path))
+        except OSError:
+            break
+    return is_secret(os.path.realpath(path))
 
 
 def open_regular(path: str) -> io.FileIO:
-    """Open a plain file, unbuffered. A FIFO, a device or a link to a secret is an OSError."""
-    try:
-        descriptor = _open_unless_secret(path if _NO_FOLLOW else os.path.realpath(path), _NO_FOLLOW)
-    except OSError:
-        if not os.path.islink(path):
-            raise
-        descriptor = _open_unless_secret(os.path.realpath(path), 0)
+    """Open a plain file, unbuffered. A FIFO, a device or a credential file is an OSError."""
+    descriptor = _open_unless_secret(path, _NO_WAIT)
     if not stat.S_ISREG(os.fstat(descriptor).st_mode):
         os.close(descriptor)
         raise OSError(errno.EINVAL, "not a regular file", path)
     return io.FileIO(descriptor)
 
 
+def open_any(path: str) -> io.FileIO:
+    """Open a file, a pipe or a device that the user named. A credential file is an OSError."""
+    return io.FileIO(path, opener=lambda name, _: _open_unless_secret(name, 0))
+
+
 def _open_unless_secret(path: str, flags: int) -> int:
-    if is_secret(path):
+    if _NO_FOLLOW and not is_secret(path):
+        try:  # Most files are no links, and this finds that out at no cost.
+            return os.open(path, _READ | _NO_FOLLOW | flags)
+        except OSError as error:
+            if error.errno not in _IS_A_LINK:
+                raise
+    if leads_to_secret(path):
         raise PermissionError(errno.EACCES, "it is a credential file", path)
     return os.open(path, _READ | flags)
 

@@ -9,7 +9,7 @@ from claudefs import codec
 from claudefs.codec import Json
 from claudefs.disk import lines
 from claudefs.disk.files import open_regular
-from claudefs.disk.salvage import Fault, salvage
+from claudefs.disk.salvage import Fault, combined, salvage
 from claudefs.errors import Damage, OnDamage, ignore
 
 # Where an object's line starts, the object's own bytes, and the object.
@@ -109,9 +109,8 @@ class JsonLines:
             found, fault = salvage(line, self.is_record)
         except MemoryError:
             found, fault = [], Fault("too_large", "the line is too large for the memory at hand")
-        for _, record in found:
-            fault = self.tidy(record) or fault
-        if fault:
+        faults = [fault, *(self.tidy(record) for _, record in found)]
+        if fault := combined([each for each in faults if each]):
             self._report(offset, fault, on_damage)
         return [(offset, raw, record) for raw, record in found]
 

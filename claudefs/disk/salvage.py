@@ -44,7 +44,10 @@ def salvage(
         text = line.decode(errors="replace")
         faults.append(Fault("encoding", "bytes that are not UTF-8 were replaced"))
     if "\0" in text:
-        faults.append(Fault("recovered", f"{text.count(chr(0))} NUL bytes were dropped"))
+        # Between records they cost nothing. Inside one, they stand where some of it was.
+        is_inside = re.search(r"[^}\s\0\ufeff]\0|\0[^{\s\0\ufeff]", text)
+        reason = f"{text.count(chr(0))} NUL bytes were dropped"
+        faults.append(Fault("invalid" if is_inside else "recovered", reason))
         text = re.sub("\0+", " ", text)
     text = text.strip(_PADDING)
     if text in ("{", "["):
@@ -80,11 +83,13 @@ def salvage(
         faults.append(Fault("cut_short", f"the last line is cut short; {skipped} bytes skipped"))
     elif len(records) > 1:
         faults.append(Fault("recovered", f"{len(records)} records share the line"))
-    return records, _combined(faults) if faults else None
+    return records, combined(faults)
 
 
-def _combined(faults: list[Fault]) -> Fault:
+def combined(faults: list[Fault]) -> Fault | None:
     """Make one fault with all the reasons, and the kind that best explains the line."""
+    if not faults:
+        return None
     order = ("too_large", "cut_short", "invalid", "encoding", "recovered")
     kind = min((fault.kind for fault in faults), key=order.index)
     return Fault(kind, "; ".join(dict.fromkeys(fault.reason for fault in faults)))

@@ -4,6 +4,8 @@ import io
 import sys
 from typing import Any, BinaryIO
 
+from claudefs.disk.files import open_any
+
 STDIN = "-"
 
 
@@ -29,4 +31,4 @@ def is_stream(path: str) -> bool:
 
 def open_stream(path: str, stdin: BinaryIO | None) -> Stream:
     """Open a path for which `is_stream` holds."""
-    return Stream((stdin or sys.stdin.buffer) if path == STDIN else io.FileIO(path))
+    return Stream((stdin or sys.stdin.buffer) if path == STDIN else open_any(path))

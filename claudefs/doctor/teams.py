@@ -3,6 +3,7 @@
 import json
 import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from claudefs.codec import TYPE_NAMES
@@ -127,9 +128,10 @@ def _check_locks(folder: str) -> Iterator[Finding]:
 
 
 def _encoding_fault(path: str) -> str | None:
-    if json.detect_encoding(read_bytes(path)) == "utf-8":
-        return None
-    return "it has a byte-order mark, or is not UTF-8"
+    with suppress(OSError):  # It was read a moment ago, so the client has just removed it.
+        if json.detect_encoding(read_bytes(path)) != "utf-8":
+            return "it has a byte-order mark, or is not UTF-8"
+    return None
 
 
 def _task_fault(task: Any) -> str | None:

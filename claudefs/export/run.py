@@ -4,6 +4,7 @@ import os
 from typing import Protocol, get_args
 
 from claudefs.disk.atomic import replacing
+from claudefs.disk.files import leads_to_secret
 from claudefs.errors import UsageError, unknown_name
 from claudefs.export import markdown
 from claudefs.export.document import document
@@ -13,7 +14,7 @@ from claudefs.model.sessions import SessionName
 from claudefs.paths import is_within
 from claudefs.redaction import Redactor, as_redactor
 from claudefs.root import Root, RootOrPath, as_root
-from claudefs.sessions.resolve import find_session, rereadable
+from claudefs.sessions.resolve import check_readable, find_session, insisting_on, rereadable
 from claudefs.sessions.scope import ProjectName
 from claudefs.transcript.file import Transcript
 
@@ -45,6 +46,7 @@ def export_session(
         if value not in get_args(choices):
             raise unknown_name(what, value, get_args(choices))
     file = rereadable(find_session(root, session, project, strictly_here=True))
+    root = insisting_on(root, [file])
     parts = document(root, file, detail=detail, subagents=subagents, redactor=as_redactor(redact))
     if format == "html":
         from claudefs.export import html  # its Markdown parser and highlighter take 60 ms
@@ -56,7 +58,8 @@ def export_session(
         return "".join(pieces)
     if isinstance(output, str | os.PathLike):
         _check_target(path, root, file)
-        with replacing(path) as target:
+        # A session that was removed before its turn came would give an empty document.
+        with replacing(path, lambda: check_readable(file)) as target:
             target.writelines(piece.encode() for piece in pieces)
     else:
         for piece in pieces:
@@ -69,6 +72,8 @@ def _check_target(path: str, root: Root, session: Transcript) -> None:
     real = os.path.realpath(path)
     if real.endswith(TRANSCRIPT_SUFFIX) or real == os.path.realpath(session.path):
         raise UsageError(f"{path} is named like a transcript, and export overwrites none")
+    if leads_to_secret(path):
+        raise UsageError(f"{path} is a credential file")
     if is_within(real, os.path.realpath(root.path)):
         raise UsageError(f"{path} lies inside the root, where export writes nothing")
     if os.path.exists(path) and not os.path.isfile(path):

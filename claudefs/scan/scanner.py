@@ -35,7 +35,7 @@ class Scanner:
         self.cache = cache or Cache(root.path, root.cache)
         self._at_hand: dict[Part, dict[str, bytes]] = {part: {} for part in PARTS}
         self._summaries: dict[str, Summary] = {}
-        self._unreadable: dict[str, Damage] = {}
+        self._unreadable: dict[str, Damage | None] = {}  # None for a file that is gone
 
     def __enter__(self) -> Self:
         return self
@@ -76,8 +76,8 @@ class Scanner:
             if summary := summaries.get(transcript.path):
                 for damage in summary.damage(transcript.path):
                     self.root.on_damage(damage)
-            else:
-                self.root.on_damage(self._unreadable[transcript.path])
+            elif failure := self._unreadable[transcript.path]:
+                self.root.on_damage(failure)
 
     def blobs(
         self, part: Part, transcripts: Collection[Transcript], *, cached_only: bool = False
@@ -117,7 +117,7 @@ class Scanner:
         try:
             with closing(results):
                 for job, result in results:
-                    if isinstance(result, Damage):
+                    if result is None or isinstance(result, Damage):
                         self._unreadable[job.path] = result
                         continue
                     has_sure_times, parts = result

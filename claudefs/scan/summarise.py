@@ -4,7 +4,7 @@ import time
 from typing import NamedTuple
 
 from claudefs import codec
-from claudefs.errors import Damage, ignore, unreadable
+from claudefs.errors import Damage, has_vanished, ignore, unreadable
 from claudefs.scan.cache import Part
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.fold import Fold
@@ -26,15 +26,18 @@ class Job(NamedTuple):
     earlier: dict[Part, bytes] | None  # of the same file when it was shorter
 
 
-def summarise_file(job: Job) -> tuple[bool, dict[Part, bytes]] | Damage:
-    """Fold a file into its parts. Also say whether its times are sure to show the next change."""
+def summarise_file(job: Job) -> tuple[bool, dict[Part, bytes]] | Damage | None:
+    """Fold a file into its parts. Also say whether its times are sure to show the next change.
+
+    A file that is gone gives None.
+    """
     tick = _TICK_NS if job.ctime_ns % 10**9 else _COARSE_TICK_NS
     has_sure_times = abs(time.time_ns() - job.ctime_ns) > tick
     try:
         with RecordFile(job.path) as file:
             return has_sure_times, _fold(file, min(job.size, file.size), job.earlier)
     except OSError as error:
-        return unreadable(job.path, error)
+        return None if has_vanished(job.path, error) else unreadable(job.path, error)
 
 
 def _fold(file: RecordFile, size: int, earlier: dict[Part, bytes] | None) -> dict[Part, bytes]:

@@ -20,7 +20,7 @@ from claudefs.searching.worker import Hit, Search, Stretch, search_stretch
 from claudefs.sessions.events import Events, as_names, interleaved
 from claudefs.sessions.files import SessionFiles
 from claudefs.sessions.newest import NewestFirst, could_be_from, is_large
-from claudefs.sessions.resolve import rereadable
+from claudefs.sessions.resolve import insisting_on, rereadable
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import Selection, originals_outside, select_all, select_named
 from claudefs.transcript.file import Transcript, reporting
@@ -63,6 +63,7 @@ def grep(
     if names := as_names(sessions):
         named = select_named(root, names, project, subagents=bool(wanted.subagents)).sessions
         selection = Selection([files._replace(main=rereadable(files.main)) for files in named], [])
+        root = insisting_on(root, (files.main for files in named))
     else:
         selection = select_all(root, project, subagents=bool(wanted.subagents))
     files = (file for session in selection.sessions for file in session.transcripts)

@@ -54,7 +54,7 @@ class Hit(NamedTuple):
 
 
 def search_stretch(search: Search, stretch: Stretch) -> tuple[list[Hit], list[Damage]]:
-    """The hits in a stretch, and the first damage that was met there."""
+    """The hits in a stretch, and the first loss that was met there, or else the first damage."""
     (file, start, end), (_, query, wanted, needles) = stretch, search
     if needles and file.size == end - start and not may_hold(file.path, needles):
         return [], []
@@ -71,4 +71,5 @@ def search_stretch(search: Search, stretch: Stretch) -> tuple[list[Hit], list[Da
             if count or (concerns_queue(record) and any(map(query.matches, classify(record)))):
                 known = identity(record), forked_from(record), record.get("timestamp")
                 hits.append(Hit(found.offset, crc32(found.raw), *known, count))
-    return hits, damage[:1]
+    losses = [found for found in damage if found.kind != "recovered"]
+    return hits, (losses or damage)[:1]

@@ -9,7 +9,7 @@ from claudefs.model.sessions import Session, SessionName
 from claudefs.redaction import Redactor, as_redactor
 from claudefs.root import Root, RootOrPath, as_root
 from claudefs.sessions.files import SessionFiles
-from claudefs.sessions.resolve import rereadable
+from claudefs.sessions.resolve import insisting_on, rereadable
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import Selection, originals_outside, select_all, select_named
 from claudefs.transcript.file import Transcript, reporting
@@ -76,6 +76,7 @@ def read_events(
     else:
         names = [None] if session is None else as_names(session)
         selection = select_named(root, names, project, subagents=subagents)
+        root = insisting_on(root, (files.main for files in selection.sessions))
     records: Iterable[ParsedRecord]
     if last is not None and len(selection.sessions) == 1 and not (is_all or active):
         records = read_last(root, selection.sessions[0], wanted, last)

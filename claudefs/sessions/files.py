@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from claudefs.codec import as_text
 from claudefs.disk.files import entries, read_object, subfolders, walk_files
-from claudefs.errors import OnDamage, ignore, unreadable
+from claudefs.errors import OnDamage, has_vanished, ignore, unreadable
 from claudefs.layout import AGENT_PREFIX, INDEX, PROJECTS, SUBAGENTS, TRANSCRIPT_SUFFIX, sidecar_of
 from claudefs.root import Root
 from claudefs.transcript.file import Transcript
@@ -234,5 +234,6 @@ def _listed(path: str, owner: str | None, folder: str, on_damage: OnDamage) -> l
     try:
         return [Transcript(path, owner, folder, os.stat(path))]
     except OSError as error:
-        on_damage(unreadable(path, error))
+        if not has_vanished(path, error):
+            on_damage(unreadable(path, error))
         return []

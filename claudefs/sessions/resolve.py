@@ -5,10 +5,19 @@ The cache and the listing take 12 ms and more to import, so only the names that 
 
 import atexit
 import os
+from collections.abc import Iterable
+from copy import copy
 
 from claudefs.disk.files import open_regular
 from claudefs.disk.streams import is_stream, open_stream
-from claudefs.errors import ClaudefsError, UsageError, ambiguous_name, unknown_name
+from claudefs.errors import (
+    ClaudefsError,
+    Damage,
+    UsageError,
+    ambiguous_name,
+    unknown_name,
+    unreadable,
+)
 from claudefs.layout import AGENT_PREFIX, TRANSCRIPT_SUFFIX
 from claudefs.model.sessions import Session, SessionName
 from claudefs.paths import comparable, encode_path, is_within
@@ -48,8 +57,46 @@ def find_session(
     """The transcript that an id, prefix, title, path, `-` or `latest` names.
 
     No name means the newest session of the current directory's project, or else of all
-    projects, unless it must be `strictly_here`.
+    projects, unless it must be `strictly_here`. One that cannot be read is a ClaudefsError.
     """
+    file = _locate(root, name, project, strictly_here)
+    check_readable(file)
+    return file
+
+
+def find_session_id(root: Root, name: SessionName, project: ProjectName = None) -> str:
+    """The id of the transcript that a SESSION names, for a caller that does not read it."""
+    return _locate(root, name, project, strictly_here=False).session_id
+
+
+def check_readable(file: Transcript) -> None:
+    """Raise a ClaudefsError unless the transcript can be opened and read."""
+    if file.stream:
+        return
+    try:
+        with open_regular(file.path) as opened:
+            opened.read(1)
+    except OSError as error:
+        raise ClaudefsError(str(unreadable(file.path, error))) from None
+
+
+def insisting_on(root: Root, files: Iterable[Transcript]) -> Root:
+    """The same root, on which a failure to read one of these files is an error, not damage."""
+    paths = {file.path for file in files}
+
+    def on_damage(damage: Damage) -> None:
+        if damage.kind == "unreadable" and damage.path in paths:
+            raise ClaudefsError(str(damage))
+        root.on_damage(damage)
+
+    insisting = copy(root)
+    insisting.on_damage = on_damage
+    return insisting
+
+
+def _locate(
+    root: Root, name: SessionName | None, project: ProjectName, strictly_here: bool
+) -> Transcript:
     if name is None:
         return _default(root, project, strictly_here)
     if isinstance(name, Session):  # by its id once its file has moved
@@ -57,13 +104,13 @@ def find_session(
     if not name.strip() or "\0" in name:
         raise UsageError("the session's name is empty; `claudefs sessions` lists them")
     if is_stream(name):
-        return Transcript(name, stream=open_stream(name, root.stdin))
+        return _at_path(root, name)
     if name == LATEST:
         return _newest_within(root, project)
     is_like_path = os.sep in name or TRANSCRIPT_SUFFIX in name
     is_file = is_like_path and os.path.isfile(os.path.expanduser(name))
     if is_file or name.endswith(TRANSCRIPT_SUFFIX):
-        return _at_path(name)
+        return _at_path(root, name)
     matches = _by_id(root, name)
     if not matches or (name.isalpha() and matches[0].name != name):  # "add" may be a title
         matches = _by_contents(root, name) or matches
@@ -82,7 +129,7 @@ def session_id_of(root: Root, name: SessionName | None, project: ProjectName) ->
     if name and any(found.session_id == name for found in registered):
         return name
     try:
-        return find_session(root, name, project, strictly_here=True).session_id
+        return _locate(root, name, project, strictly_here=True).session_id
     except UsageError:
         ids = {
             found.session_id
@@ -107,14 +154,16 @@ def rereadable(file: Transcript) -> Transcript:
     folder = tempfile.mkdtemp(prefix="claudefs-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     path = os.path.join(folder, "stdin")
-    with open(path, "wb") as copy:
-        shutil.copyfileobj(file.stream, copy)
+    with open(path, "wb") as target:
+        shutil.copyfileobj(file.stream, target)
     return Transcript(path, status=os.stat(path))
 
 
-def _at_path(name: str) -> Transcript:
+def _at_path(root: Root, name: str) -> Transcript:
     path = os.path.abspath(os.path.expanduser(name))
     try:
+        if is_stream(name):
+            return Transcript(name, stream=open_stream(name, root.stdin))
         with open_regular(path) as file:
             return transcript_at(path, os.fstat(file.fileno()))
     except FileNotFoundError:

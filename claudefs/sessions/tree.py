@@ -6,7 +6,7 @@ from claudefs.root import Root, RootOrPath, as_root, quietly
 from claudefs.scan.scanner import Scanner
 from claudefs.sessions.files import read_sidecar
 from claudefs.sessions.lineage import Lineage
-from claudefs.sessions.resolve import find_session, rereadable
+from claudefs.sessions.resolve import find_session, insisting_on, rereadable
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import surroundings
 from claudefs.sessions.subagents import AgentThread, read_agent_threads
@@ -20,6 +20,7 @@ def session_tree(
     """A session's prompts, compactions, subagents and related sessions, each after its parent."""
     root = as_root(root)
     file = rereadable(find_session(root, session, project))
+    root = insisting_on(root, [file])
     top, name = read_agent_threads(root, file), file.session_id
     with Scanner(root) as scanner:
         mains = [each.main for each in surroundings(quietly(root), file) if not each.main.agent_id]

@@ -14,7 +14,7 @@ from claudefs.scan.scanner import Scanner
 from claudefs.sessions.files import SessionFiles, read_folder, read_sidecar
 from claudefs.sessions.lineage import Lineage
 from claudefs.sessions.listing import Listing, list_sessions
-from claudefs.sessions.resolve import GoneError, find_session, rereadable
+from claudefs.sessions.resolve import GoneError, find_session, insisting_on, rereadable
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.sessions.selection import files_of, surroundings
 from claudefs.stats.prices import Prices
@@ -39,6 +39,7 @@ def show_session(
         listed = next(found for found in list_sessions(root) if found.id == gone.session_id)
         return SessionDetails(**vars(listed))
     file = rereadable(named)
+    root = insisting_on(root, [file])
     files, sessions = files_of(root, file), surroundings(quietly(root), file)
     with Scanner(quietly(root)) as scanner:
         folders = (

@@ -10,7 +10,7 @@ from claudefs.model.usage import TIME_KEYS, USAGE_KEYS, Usage
 from claudefs.root import RootOrPath, as_root
 from claudefs.scan.scanner import Scanner
 from claudefs.sessions.files import SessionFiles, all_transcripts, group_by_session, project_folders
-from claudefs.sessions.resolve import find_session, rereadable
+from claudefs.sessions.resolve import find_session, insisting_on, rereadable
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.sessions.selection import surroundings
 from claudefs.stats.prices import Price, Prices
@@ -51,6 +51,7 @@ def token_usage(
     report = Report(by, Prices(prices), Period(since, until, zone), zone)
     scope = Scope(project)
     named = None if session is None else rereadable(find_session(root, session, project))
+    root = insisting_on(root, [named] if named else [])
     with Scanner(root) as scanner:
         if named:
             return report.of(scanner, surroundings(root, named), scope, named)

@@ -9,7 +9,7 @@ from claudefs.errors import AmbiguousError, UsageError, ambiguous_name, ignore, 
 from claudefs.root import Root
 from claudefs.roster import Roster, file_name, generated_name, led_by, rosters
 from claudefs.sessions.files import is_uuid
-from claudefs.sessions.resolve import find_session
+from claudefs.sessions.resolve import find_session_id
 from claudefs.sessions.scope import ProjectName
 
 
@@ -33,7 +33,7 @@ def find_list(
     if file_name(name) in known and not set(name) & set("/\\"):
         return file_name(name)
     try:
-        return list_of_session(root, find_session(root, name, project).session_id, teams, known)
+        return list_of_session(root, find_session_id(root, name, project), teams, known)
     except AmbiguousError:
         raise
     except UsageError:

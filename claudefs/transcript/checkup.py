@@ -1,6 +1,7 @@
 """Checking one transcript for damage, broken chains and unknown records. Workers run this."""
 
 import re
+from collections import Counter
 from typing import NamedTuple
 
 from claudefs.codec import as_text
@@ -8,7 +9,7 @@ from claudefs.errors import Damage
 from claudefs.transcript.file import reporting
 from claudefs.transcript.records import KNOWN_TYPES, RecordFile
 
-_MOST_DAMAGE = 100
+_MOST_DAMAGE = 100  # of each kind
 _EXPECTED = KNOWN_TYPES | {""}  # a record without a type is not of a new one
 
 
@@ -23,12 +24,14 @@ class Checkup(NamedTuple):
 def check_transcript(path: str) -> Checkup:
     """Read a whole transcript, and note all that `doctor` reports of it."""
     damage: list[Damage] = []
+    counts: Counter[str] = Counter()
     links: dict[str, tuple[str | None, int]] = {}
     unknown: dict[str, int] = {}
     versions: set[str | None] = set()
 
     def note(found: Damage) -> None:
-        if len(damage) < _MOST_DAMAGE:
+        counts[found.kind] += 1
+        if counts[found.kind] <= _MOST_DAMAGE:
             damage.append(found)
 
     with reporting(path, note), RecordFile(path, note) as file:

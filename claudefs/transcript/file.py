@@ -10,7 +10,7 @@ from claudefs.codec import Json
 from claudefs.disk.jsonl import Entry
 from claudefs.disk.needles import Needles, lines_holding
 from claudefs.disk.streams import Stream
-from claudefs.errors import OnDamage, ignore, unreadable
+from claudefs.errors import OnDamage, has_vanished, ignore, unreadable
 from claudefs.layout import AGENT_PREFIX, TRANSCRIPT_SUFFIX
 from claudefs.transcript.index import Index, index_beside
 from claudefs.transcript.records import RecordFile, is_message, leaf_summary, relocated_to
@@ -169,8 +169,9 @@ class Transcript:
 
 @contextmanager
 def reporting(path: str, on_damage: OnDamage) -> Iterator[None]:
-    """Turn a failure to read `path` into a warning."""
+    """Turn a failure to read `path` into a warning, unless the file is simply gone."""
     try:
         yield
     except OSError as error:
-        on_damage(unreadable(path, error))
+        if not has_vanished(path, error):
+            on_damage(unreadable(path, error))

@@ -154,7 +154,8 @@ class Fold:
         self.summary.unfinished = damage.line, damage.reason, damage.kind
 
     def _note_damage(self, damage: Damage) -> None:
-        if len(self.summary.faults) < _MOST_FAULTS:
+        # Each kind is counted by itself, so that harmless damage never crowds out a loss.
+        if sum(1 for _, _, kind in self.summary.faults if kind == damage.kind) < _MOST_FAULTS:
             self.summary.faults.append((damage.line, damage.reason, damage.kind))
 
     def _note_plan(self, slug_or_path: str | None) -> None:
