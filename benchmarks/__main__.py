@@ -10,6 +10,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
 
+from benchmarks import scaling
 from benchmarks.grow import NEEDLE, grow
 from benchmarks.measure import Runner
 
@@ -159,8 +160,23 @@ def main() -> None:
     parser.add_argument("--source", type=Path, default=_REPO / "fixtures/2.1.358")
     parser.add_argument("--size", default="1G", help="such as 250M or 10G")
     parser.add_argument("--runs", type=int, default=7)
-    parser.add_argument("--only", default="", help="parts of jobs' names, with commas; or `live`")
+    parser.add_argument(
+        "--only",
+        default="",
+        help="parts of jobs' names, with commas; `live`; `scaling`; or such as `scaling,forks`",
+    )
     args = parser.parse_args()
+    first, *crowds = args.only.split(",")
+    if first != "scaling":
+        _print_speeds(args)
+    if first in ("", "scaling"):
+        print()
+        with tempfile.TemporaryDirectory() as scratch:
+            for cells in scaling.rows(_CLAUDEFS, Path(scratch), crowds, min(args.runs, 3)):
+                _print_row(cells)
+
+
+def _print_speeds(args: argparse.Namespace) -> None:
     size = _parse_size(args.size)
 
     root = _REPO / f".cache/bench/{args.source.resolve().name}-{args.size}"

@@ -13,7 +13,8 @@ _LAUNCHER = """
 import os, sys, time
 began = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
-print(status, time.perf_counter() - began, usage.ru_maxrss, file=sys.stderr)
+seconds, cpu_seconds = time.perf_counter() - began, usage.ru_utime + usage.ru_stime
+print(status, seconds, cpu_seconds, usage.ru_maxrss, file=sys.stderr)
 """
 _MAXRSS_PER_MEGABYTE = 1e6 if sys.platform == "darwin" else 1e3
 _WARM_UP_SECONDS = 3
@@ -26,6 +27,7 @@ class Run(NamedTuple):
     """What one run of a command cost."""
 
     seconds: float
+    cpu_seconds: float  # of all its processes
     megabytes: float  # of the largest process
 
 
@@ -61,10 +63,29 @@ class Runner:
             done = subprocess.run(
                 launcher, stdout=output, stderr=subprocess.PIPE, env=self._environment
             )
-        status, seconds, maxrss = done.stderr.split()[-3:]
+        status, seconds, cpu_seconds, maxrss = done.stderr.split()[-4:]
         if status != b"0":
             raise SystemExit(f"{' '.join(command)} failed:\n{done.stderr.decode()}")
-        return Run(float(seconds), int(maxrss) / _MAXRSS_PER_MEGABYTE)
+        return Run(float(seconds), float(cpu_seconds), int(maxrss) / _MAXRSS_PER_MEGABYTE)
+
+    def run_until_ready(self, command: list[str]) -> Run:
+        """Measure a command that keeps running, up to its first line on standard error."""
+        import psutil
+
+        began = time.perf_counter()
+        with subprocess.Popen(
+            command, env=self._environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+        ) as process:
+            assert process.stderr
+            try:
+                if b"ready" not in (line := process.stderr.readline()):
+                    raise SystemExit(f"{' '.join(command)} failed:\n{line.decode()}")
+                seconds, monitor = time.perf_counter() - began, psutil.Process(process.pid)
+                cpu = monitor.cpu_times()
+                cpu_seconds = cpu.user + cpu.system + cpu.children_user + cpu.children_system
+                return Run(seconds, cpu_seconds, monitor.memory_info().rss / 1e6)
+            finally:
+                process.kill()
 
     def follow(self, command: list[str], transcript: Path, *, ready_on_stderr: bool) -> FollowerRun:
         """Measure a follower at rest and while `transcript` grows, then restore the transcript.
