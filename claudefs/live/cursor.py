@@ -58,6 +58,11 @@ class Cursor:
                 if offset < self.offset:
                     self._remember(offset, raw, record)
 
+    def has_seen(self, file: Transcript) -> bool:
+        """Whether this is the file as it last was, under whatever name."""
+        seen = self._signature[:3] if self._signature else None
+        return seen == (file.inode, file.size, file.mtime_ns)
+
     def has_news(self) -> bool:
         return signature(self.transcript.path) not in (None, self._signature)
 

@@ -1,6 +1,5 @@
 """Following one session: its file as it grows and moves, and its subagents as they start."""
 
-import heapq
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import closing
@@ -8,6 +7,7 @@ from contextlib import closing
 from claudefs.errors import UsageError, ignore
 from claudefs.layout import SUBAGENTS, TRANSCRIPT_SUFFIX
 from claudefs.live.cursor import Cursor
+from claudefs.live.cursors import Cursors
 from claudefs.live.wakeups import Wakeups
 from claudefs.model.sessions import SessionName
 from claudefs.redaction import Redactor
@@ -26,7 +26,6 @@ from claudefs.sessions.resolve import find_session
 from claudefs.sessions.scope import ProjectName
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
-from claudefs.transcript.ownership import Claims
 from claudefs.transcript.pairing import ParsedRecord
 from claudefs.transcript.reader import drop_first, read_transcript
 
@@ -90,57 +89,40 @@ def _is_to_come(root: Root, session: str) -> bool:
 
 
 class SessionFollower:
-    """A cursor in a session's transcript, and one in each of its subagents'."""
+    """Finds a session's transcript, wherever it moves, and its subagents' as they start."""
 
     def __init__(self, root: Root, session: Transcript, wanted: EventFilter) -> None:
-        self._root, self._wanted = root, wanted
-        self._main = Cursor(root, session, wanted)
-        self._agents: dict[str, Cursor] = {}
-        self._claims = Claims()  # some teammates' files repeat their earlier ones
+        self._root, self._session, self._wanted = root, session, wanted
+        self._cursors = Cursors(root, wanted)
+        self._files = [session]
 
     def start(self, last: int | None) -> Iterable[ParsedRecord]:
         """Pass over all that is there, and give its last events. None passes over nothing."""
         if last is None:
             return ()
-        cursors = self._cursors()
-        for cursor in cursors:
+        main, *agents = files = self._find_files()
+        ends = {}
+        for file in files:
+            cursor = self._cursors.add(file, skip=True)
             cursor.skip_to_end()
-        main, *agents = (cursor.transcript for cursor in cursors)
-        ends = {cursor.transcript.path: cursor.offset for cursor in cursors}
+            ends[file.path] = cursor.offset
         return read_last(self._root, SessionFiles(main, [], agents), self._wanted, last, ends)
 
     def folders(self) -> set[str]:
         """The folders in which a change may mean news."""
-        cursors = [self._main, *self._agents.values()]
-        found = {os.path.dirname(os.path.realpath(c.transcript.path)) for c in cursors}
-        home = own_folder(self._main.transcript)
+        paths = {self._session.path, *(file.path for file in self._files)}
+        found = {os.path.dirname(os.path.realpath(path)) for path in paths}
+        home = own_folder(self._session)
         return found | ({home, os.path.join(home, SUBAGENTS)} if self._wanted.subagents else set())
 
     def read(self) -> Iterator[ParsedRecord]:
-        self._keep_up_with_moves()
-        streams = [self._own(cursor) for cursor in self._cursors() if cursor.has_news()]
-        if len(streams) > 1:
-            return heapq.merge(*streams, key=lambda parsed: parsed.record.get("timestamp") or "")
-        return streams[0] if streams else iter(())
+        cursors = filter(Cursor.has_news, map(self._cursors.add, self._find_files()))
+        return (parsed for _, parsed in self._cursors.read(cursors) if parsed.events)
 
-    def _own(self, cursor: Cursor) -> Iterator[ParsedRecord]:
-        for parsed in cursor.read():
-            name = cursor.transcript.name
-            is_copy = cursor is not self._main and self._claims.is_copy(parsed.record, name)
-            if parsed.events and not is_copy:
-                yield parsed
-
-    def _cursors(self) -> list[Cursor]:
-        if self._wanted.subagents:
-            known = {cursor.transcript.path for cursor in self._agents.values()}
-            for agent in agents_of(self._main.transcript, ignore):
-                if agent.path not in known:
-                    fresh = Cursor(self._root, agent, self._wanted)
-                    self._agents.setdefault(agent.name, fresh).transcript = agent
-        return [self._main, *self._agents.values()]
-
-    def _keep_up_with_moves(self) -> None:
-        file = self._main.transcript
-        if not os.path.exists(file.path) and (moved := current_place(file)):
+    def _find_files(self) -> list[Transcript]:
+        if not os.path.exists(self._session.path) and (moved := current_place(self._session)):
             self._root.on_notice(f"the session moved to {moved.path}")
-            self._main.transcript = moved
+            self._session = moved
+        agents = agents_of(self._session, ignore) if self._wanted.subagents else []
+        self._files = [self._session, *agents]
+        return self._files

@@ -2,7 +2,8 @@
 
 Notifications get lost (in new folders, in bursts, on network drives), so they are only
 hints. They are backed by a periodic *sweep*, in which the caller looks at everything. The more
-a sweep costs, the longer the rest before the next.
+a sweep costs, the longer the rest before the next; but polling, which has nothing else to go by,
+keeps it short.
 """
 
 import math
@@ -24,12 +25,15 @@ class _Pace(NamedTuple):
 
     least_seconds: float
     per_cpu_second: float  # of the sweep; 200 keeps sweeps to 0.5% of a core
+    most_seconds: float  # unless sweeps would then take much of a core
 
 
-_POLLING = _Pace(least_seconds=0.05, per_cpu_second=200)
-_NOTIFIED = _Pace(least_seconds=0.5, per_cpu_second=400)
+_POLLING = _Pace(least_seconds=0.05, per_cpu_second=200, most_seconds=0.6)
+_NOTIFIED = _Pace(least_seconds=0.5, per_cpu_second=400, most_seconds=math.inf)
+_LEAST_REST_PER_CPU_SECOND = 4
 _LONGEST_FIRST_REST_SECONDS = 1  # the first sweep also pays for imports and first reads
 _COSTS_KEPT = 5
+_FLOOD_PATHS = 200
 _ON_IDLE_SECONDS = 0.25
 _STEP_MS = 25  # how often the notifier hands over what it has gathered
 
@@ -85,6 +89,15 @@ class Wakeups:
                 self._fall_back_to_polling()
         return True
 
+    def needs_thorough_sweep(self, folders: Iterable[str], paths: set[str] | None) -> bool:
+        """Go on listening to these trees, and say whether `paths` from `wait` may lack something.
+
+        Notifications are lost while they are set up anew, and in a flood. The last sweep before
+        the timeout has none after it to make up for what it skips.
+        """
+        has_restarted = self.watch(folders, recursive=True)
+        return has_restarted or self._has_expired or len(paths or ()) > _FLOOD_PATHS
+
     def wait(self, at_most: float = math.inf) -> set[str] | None:
         """Rest, and return the paths that are worth a look, or None to ask for a sweep.
 
@@ -107,14 +120,22 @@ class Wakeups:
             if paths or time.monotonic() >= wake_at:
                 return paths
 
+    def rest_after(self, cpu_seconds: float) -> float:
+        """Return the seconds to let pass before a look that cost so much is taken again."""
+        pace = self._pace()
+        longest = max(pace.most_seconds, cpu_seconds * _LEAST_REST_PER_CPU_SECOND)
+        return min(cpu_seconds * pace.per_cpu_second, longest)
+
+    def _pace(self) -> _Pace:
+        return _NOTIFIED if self._notifier else _POLLING
+
     def _schedule_sweep(self, last_cost: float) -> None:
         # A sweep that found work cost more than an idle one does, so the cheapest of late counts.
         self._sweep_costs.append(last_cost)
-        pace = _NOTIFIED if self._notifier else _POLLING
-        rest = min(self._sweep_costs) * pace.per_cpu_second
+        rest = self.rest_after(min(self._sweep_costs))
         if len(self._sweep_costs) == 1:
             rest = min(rest, _LONGEST_FIRST_REST_SECONDS)
-        self._next_sweep = time.monotonic() + max(rest, pace.least_seconds)
+        self._next_sweep = time.monotonic() + max(rest, self._pace().least_seconds)
         self._cpu_at_sweep = None
 
     def _start_notifier(self, folders: list[str]) -> None:

@@ -23,7 +23,6 @@ from claudefs.sessions.scope import ProjectName
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.team_history import MAIL
 
-_FLOOD_PATHS = 200  # with more in one batch, some notifications may have been lost
 _MESSAGES_REMEMBERED = 5000
 
 
@@ -82,7 +81,7 @@ class Watcher:
         self._transcripts: TranscriptWatcher | None = None
         self._sessions: SessionWatcher | None = None
         if self._resources & {"session", "event", "message"}:
-            self._transcripts = TranscriptWatcher(root, self._events_needed())
+            self._transcripts = TranscriptWatcher(root, self._events_needed(), wakeups)
             self._folders.add(self._transcripts.path)
             if "session" in resources:
                 self._sessions = SessionWatcher(root, self._transcripts, debounce)
@@ -121,9 +120,7 @@ class Watcher:
         while True:
             next_due = min((timer.seconds_left() for timer in timers), default=math.inf)
             paths = self._wakeups.wait(next_due)
-            has_restarted = self._wakeups.watch(self._folders, recursive=True)
-            # Notifications are lost while they are set up anew, and in a flood.
-            if has_restarted or (paths and len(paths) > _FLOOD_PATHS):
+            if self._wakeups.needs_thorough_sweep(self._folders, paths):
                 yield from self._look(None, thorough=True)
             else:
                 yield from self._look(paths, thorough=False)
@@ -134,9 +131,9 @@ class Watcher:
         return MAIL if "message" in self._resources else None
 
     def _look(self, paths: set[str] | None, thorough: bool) -> Iterator[Change]:
-        """Look at these paths, or sweep if there are none. A `thorough` sweep skips no folder."""
+        """Look at these paths, or sweep if there are none. A `thorough` sweep skips nothing."""
         for folder_watcher in self._folder_watchers:
-            folder_watcher.look(paths)
+            folder_watcher.look(paths, thorough)
             yield from filter(self._is_new, folder_watcher.debouncer.due_changes())
         if self._transcripts:
             yield from filter(self._is_new, self._appended(self._transcripts, paths, thorough))

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from claudefs.disk.files import entries, files_in, read_bytes, signature
 from claudefs.errors import Damage, ignore
+from claudefs.live.rotation import Recent, Rotation
 from claudefs.live.wakeups import entry_names
 from claudefs.live.watch_debounce import Debouncer, Snapshot, snapshot_of
 from claudefs.mail.history import MailHistory
@@ -27,6 +28,7 @@ from claudefs.teams import describe_team
 from claudefs.todos import read_todos
 from claudefs.transcript.file import reporting
 
+_MOST_ACTIVE = 10
 Snapshots = Iterable[tuple[Hashable, Snapshot]]
 
 
@@ -53,6 +55,10 @@ class FolderWatcher:
         self.debouncer = Debouncer(self.resource, debounce if self.is_debounced else 0)
         self._files: dict[str, dict[str, _CachedFile]] = {}  # by group and path
         self._keys: dict[str, list[Hashable]] = {}  # of each group's records
+        self._groups: set[str] = set()
+        self._signature: object = None  # of the folder, when its groups were listed
+        self._active = Recent[str](_MOST_ACTIVE)
+        self._rotation = Rotation()
 
     def groups(self) -> list[str]:
         return files_in(self.path, self.suffix, ignore)
@@ -84,22 +90,44 @@ class FolderWatcher:
         raise NotImplementedError
 
     def start(self) -> None:
-        for group in self.groups():
+        for group in sorted(self._list_groups()):
             self.debouncer.reported.update(self._reread(group) or {})
 
-    def look(self, paths: Iterable[str] | None) -> None:
-        """Look at the groups that these paths belong to, or at all."""
-        groups = {*self.groups(), *self._files} if paths is None else self.groups_at(paths)
+    def look(self, paths: Iterable[str] | None, thorough: bool) -> None:
+        """Look at the groups that these paths belong to, or sweep."""
+        groups = self._groups_to_sweep(thorough) if paths is None else self.groups_at(paths)
         for group in sorted(groups):
             keys_before = self._keys.get(group, [])
             snapshots = self._reread(group)
             if snapshots is None:
                 continue
+            self._active.add(group)
             for key in keys_before:
                 if key not in snapshots:
                     self.debouncer.see(key, None)
             for key, snapshot in snapshots.items():
                 self.debouncer.see(key, snapshot)
+
+    def _groups_to_sweep(self, thorough: bool) -> set[str]:
+        """The groups that changed last, those that came or went, and a few others in turn."""
+        if thorough:
+            return {*self._list_groups(), *self._files}
+        groups = set(self._active)
+        # Where times are coarse the signature can miss a change, so each round lists them too.
+        if signature(self.path) != self._signature or self._rotation.is_round_over:
+            before = self._groups
+            groups |= before ^ self._list_groups()
+            groups |= self._files.keys() - self._groups
+        groups.update(self._rotation.take(self._groups, self._count_files))
+        return groups
+
+    def _list_groups(self) -> set[str]:
+        self._signature = signature(self.path)
+        self._groups = set(self.groups())
+        return self._groups
+
+    def _count_files(self, group: str) -> int:
+        return len(self._files.get(group, ()))
 
     def _reread(self, group: str) -> dict[Hashable, Snapshot] | None:
         """Return a group's snapshots, or None if none of its files has changed."""

@@ -2,81 +2,81 @@
 
 import os
 import time
-from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 
-from claudefs.disk.files import signature, subfolders
-from claudefs.disk.needles import Needles, lines_holding
+from claudefs.disk.files import signature, subfolders, walk_files
 from claudefs.errors import ignore
-from claudefs.layout import INDEX
+from claudefs.layout import AGENT_PREFIX, INDEX, SUBAGENTS, TRANSCRIPT_SUFFIX
 from claudefs.live.cursor import Cursor
-from claudefs.live.wakeups import entry_names
+from claudefs.live.cursors import Cursors, News
+from claudefs.live.rotation import Recent, Rotation
+from claudefs.live.wakeups import Wakeups, entry_names
 from claudefs.root import Root
-from claudefs.sessions.files import Folder, all_transcripts, join_its_session, read_folder
+from claudefs.sessions.files import Folder, read_folder
+from claudefs.sessions.running import running_session_ids
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
-from claudefs.transcript.ownership import Claims
-from claudefs.transcript.pairing import ParsedRecord
-from claudefs.transcript.records import RecordFile, forked_from, identity
+from claudefs.transcript.records import forked_from
 
-_FILES_PER_SWEEP = 150
 _LIVE_SECONDS = 600
 _MOST_ACTIVE = 50
-_LIKELY_ORIGINALS = 10
+_COARSEST_MTIME_SECONDS = 2
 
 
 class TranscriptWatcher:
-    """Keeps a cursor in every transcript, and reads what is appended.
+    """Keeps a cursor in every transcript under a root, and reads what is appended.
 
-    A sweep does not look at every file. It looks at the *active* ones, which were written last,
-    at the folders that have gained or lost an entry, and at a few other folders in turn.
+    Each sweep looks at the *active* transcripts, which were written last or whose client runs,
+    and lists a few folders in turn. Some sweeps add a *survey*: of each folder's and each
+    session's own file, and of the subagents of the active sessions.
     """
 
-    def __init__(self, root: Root, wanted: EventFilter | None) -> None:
-        self._root = root
-        self._wanted = wanted
+    def __init__(self, root: Root, wanted: EventFilter | None, wakeups: Wakeups) -> None:
+        self._root, self._wanted, self._wakeups = root, wanted, wakeups
         self.path = root.layout.projects
         self.folders: dict[str, Folder] = {}
+        self.cursors = Cursors(root, wanted)
         self._changed_folders: set[str] = set()
         self._folder_signatures: dict[str, object] = {}  # of each folder itself
         self._file_signatures: dict[str, int] = {}  # for each folder, one hash of its files'
-        self._cursors: dict[str, Cursor] = {}
-        self._claims: dict[str, Claims | None] = {}  # for new files, until they turn to new records
-        self._active: dict[str, None] = {}  # an ordered set of paths, the last written last
-        self._rotation: deque[str] = deque()  # the folders whose turn is still to come
+        self._active = Recent[Cursor](_MOST_ACTIVE)
+        self._rotation = Rotation()
+        self._started = time.time()
+        self._next_survey = 0.0
 
-    def start(self) -> None:
-        """Put a cursor at the end of each transcript, opening only those that are in use."""
-        for entry in subfolders(self.path, self._root.on_damage):
-            for file in self._refresh_folder(entry.name):
-                cursor = Cursor(self._root, file, self._wanted)
-                cursor.skip_unread()
-                self._cursors[file.path] = cursor
+    def start(self) -> list[Cursor]:
+        """Put a cursor at the end of each transcript, and return them, the last written last.
+
+        Only the files that are in use are opened.
+        """
+        cursors = [
+            self.cursors.add(file, skip=True)
+            for entry in subfolders(self.path, self._root.on_damage)
+            for file in self._refresh_folder(entry.name)
+        ]
         self._changed_folders.clear()
-        recent = sorted(self._cursors.values(), key=lambda cursor: cursor.transcript.mtime_ns)
-        for cursor in recent[-_MOST_ACTIVE:]:
-            self._mark_active(cursor.transcript.path)
+        cursors.sort(key=lambda cursor: cursor.transcript.mtime_ns)
+        for cursor in cursors[-_MOST_ACTIVE:]:
+            self._active.add(cursor)
             if self._wanted and cursor.transcript.mtime_ns / 1e9 > time.time() - _LIVE_SECONDS:
                 cursor.skip_to_end()
+        return cursors
 
-    def look(
-        self, paths: set[str] | None, thorough: bool
-    ) -> Iterator[tuple[Transcript, ParsedRecord]]:
+    def look(self, paths: set[str] | None, thorough: bool) -> Iterator[News]:
         """Yield the new records at these paths, or in a sweep, which may be `thorough`."""
         if paths is None:
-            files = set(self._active)
-            folders = self._folders_to_sweep()
-            if thorough:
-                folders.update(self.folders)
+            cursors, folders = self._sweep(thorough)
         else:
-            files = {path for path in paths if path in self._cursors and os.path.exists(path)}
-            folders = entry_names(self.path, paths - files)
-        cursors = {self._cursors[path] for path in files if path in self._cursors}
-        cursors.update(self._update_cursors(folders))
-        for cursor in sorted(cursors, key=lambda cursor: cursor.transcript.path):
-            if cursor.has_news():
-                yield from self._read(cursor)
+            files = {path for path in paths if self.cursors.at(path) and os.path.exists(path)}
+            cursors, folders = self._cursors_at(files), entry_names(self.path, paths - files)
+        for name in folders:
+            cursors.update(map(self._cursor_of, self._refresh_folder(name)))
+        changed = [cursor for cursor in cursors if cursor.has_news()]
+        for cursor in changed:
+            self._note_change(cursor)
+        for file, parsed in self.cursors.read(changed):
+            if parsed.events and not forked_from(parsed.record):
+                yield file, parsed
 
     def take_changed_folders(self) -> set[str]:
         """Return the names of the folders in which anything has changed since the last call."""
@@ -86,20 +86,58 @@ class TranscriptWatcher:
     def list_folder(self, name: str) -> Folder:
         return read_folder(self._root.layout.project_folder(name), ignore)
 
-    def _folders_to_sweep(self) -> set[str]:
+    def _sweep(self, thorough: bool) -> tuple[set[Cursor], set[str]]:
+        """Choose the cursors to look at, and the folders to list."""
+        if thorough:
+            return set(), {*self.folders, *self._altered_folders()}
+        running = map(self.cursors.of_session, running_session_ids(self._root))
+        cursors = {*self._active, *filter(None, running)}
+        folders = set(self._rotation.take(self.folders, self._count_files))
+        if time.monotonic() >= self._next_survey:
+            began = time.process_time()
+            self._survey(cursors, folders)
+            cost = time.process_time() - began
+            self._next_survey = time.monotonic() + self._wakeups.rest_after(cost)
+        return cursors, folders
+
+    def _survey(self, cursors: set[Cursor], folders: set[str]) -> None:
+        """Add the cursors that have news, and the folders that have a new transcript."""
+        folders.update(self._altered_folders())
+        paths = [file.path for folder in self.folders.values() for file in folder.sessions]
+        for name, owner in {(each.transcript.folder, each.transcript.owner) for each in cursors}:
+            agents = self._agent_paths(name, owner) if owner else []
+            paths += agents
+            if not all(map(self.cursors.at, agents)):
+                folders.add(name)
+        cursors.update(cursor for cursor in self._cursors_at(paths) if cursor.has_news())
+
+    def _agent_paths(self, folder: str, session_id: str) -> list[str]:
+        home = os.path.join(self._root.layout.project_folder(folder), session_id, SUBAGENTS)
+        return [
+            entry.path
+            for entry in walk_files(home, ignore)
+            if entry.name.startswith(AGENT_PREFIX) and entry.name.endswith(TRANSCRIPT_SUFFIX)
+        ]
+
+    def _altered_folders(self) -> set[str]:
+        """The names of the folders that have come or gone, or have gained or lost an entry."""
         present = {entry.name: entry.path for entry in subfolders(self.path, ignore)}
         names = self.folders.keys() - present.keys()
         for name, path in present.items():
             if signature(path) != self._folder_signatures.get(name):
                 names.add(name)
-        if not self._rotation:
-            self._rotation.extend(self.folders)
-        budget = _FILES_PER_SWEEP
-        while self._rotation and budget > 0:
-            if folder := self.folders.get(self._rotation.popleft()):
-                names.add(folder.name)
-                budget -= len(folder.sessions) + len(folder.agents) + 1
         return names
+
+    def _count_files(self, name: str) -> int:
+        return len(self.folders[name].sessions) + len(self.folders[name].agents)
+
+    def _cursors_at(self, paths: Iterable[str]) -> set[Cursor]:
+        return set(filter(None, map(self.cursors.at, paths)))
+
+    def _cursor_of(self, file: Transcript) -> Cursor:
+        # A file that turns up, but was last written before we started, was only moved here.
+        is_old = file.mtime_ns / 1e9 < self._started - _COARSEST_MTIME_SECONDS
+        return self.cursors.add(file, skip=is_old)
 
     def _refresh_folder(self, name: str) -> list[Transcript]:
         """List a folder again, note whether it has changed, and return its transcripts."""
@@ -116,78 +154,9 @@ class TranscriptWatcher:
             del self.folders[name], self._folder_signatures[name], self._file_signatures[name]
         return files
 
-    def _update_cursors(self, names: set[str]) -> list[Cursor]:
-        """Give the transcripts of these folders a cursor each, and return those cursors."""
-        before = all_transcripts([self.folders[name] for name in names if name in self.folders])
-        files = {file.path: file for name in names for file in self._refresh_folder(name)}
-        new = [file for path, file in files.items() if path not in self._cursors]
-        if new:
-            self._follow_moves(new)
-        for file in new:
-            if file.path not in self._cursors:
-                self._cursors[file.path] = Cursor(self._root, file, self._wanted)
-                self._claims[file.path] = None
-        for file in before:
-            if file.path not in files and not self._has_moved(file):
-                self._cursors.pop(file.path, None)
-                self._claims.pop(file.path, None)
-        return [self._cursors[path] for path in files]
-
-    def _follow_moves(self, new: list[Transcript]) -> None:
-        """Hand a vanished file's cursor to a new file of the same name, in whatever folder."""
-        by_name = {(file.owner, file.name): file for file in new}
-        for path, cursor in list(self._cursors.items()):
-            moved = by_name.get((cursor.transcript.owner, cursor.transcript.name))
-            if moved and moved.path not in self._cursors and not os.path.exists(path):
-                self._changed_folders.add(cursor.transcript.folder)
-                cursor.transcript = moved
-                self._cursors[moved.path] = self._cursors.pop(path)
-
-    def _has_moved(self, file: Transcript) -> bool:
-        within = file.path.removeprefix(self._root.layout.project_folder(file.folder))
-        return any(os.path.exists(entry.path + within) for entry in subfolders(self.path, ignore))
-
-    def _mark_active(self, path: str) -> None:
-        self._active.pop(path, None)
-        self._active[path] = None
-        if len(self._active) > _MOST_ACTIVE:
-            del self._active[next(iter(self._active))]
-
-    def _read(self, cursor: Cursor) -> Iterator[tuple[Transcript, ParsedRecord]]:
+    def _note_change(self, cursor: Cursor) -> None:
         file = cursor.transcript
-        if file.agent_id and file.main is file:
-            join_its_session(file)
+        if file.agent_id and (session := self.cursors.of_session(file.session_id)):
+            file.belongs_to(session.transcript)
         self._changed_folders.add(file.folder)
-        self._mark_active(file.path)
-        for parsed in cursor.read():
-            if not self._is_copy(file, parsed) and parsed.events:
-                yield file, parsed
-
-    def _is_copy(self, file: Transcript, parsed: ParsedRecord) -> bool:
-        """Whether a record is one of those that a fork copied from its original as it began."""
-        if forked_from(parsed.record):
-            return True
-        name = identity(parsed.record)
-        if name is None or file.path not in self._claims:
-            return False
-        claims = self._claims[file.path] or self._claims_of(self._neighbours(file), name)
-        self._claims[file.path] = claims
-        is_copy = claims.is_copy(parsed.record, file.path)
-        if not is_copy and parsed.events:
-            del self._claims[file.path]
-        return is_copy
-
-    def _neighbours(self, file: Transcript) -> list[Transcript]:
-        folder = self.folders.get(file.folder)
-        kin = (folder.agents if file.agent_id else folder.sessions) if folder else []
-        older = [other for other in kin if other.path not in self._claims]
-        return sorted(older, key=lambda other: -other.mtime_ns)[:_LIKELY_ORIGINALS]
-
-    def _claims_of(self, neighbours: Iterable[Transcript], first: str) -> Claims:
-        claims, needles = Claims(), Needles((first.encode()[:100],))
-        for other in neighbours:
-            with suppress(OSError), RecordFile(other.path) as opened:
-                if next(lines_holding(opened.file, needles), None):
-                    claims.claim_file(other)
-                    break
-        return claims
+        self._active.add(cursor)

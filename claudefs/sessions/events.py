@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
 from itertools import groupby
 
 from claudefs.model.events import Event
@@ -12,6 +13,7 @@ from claudefs.sessions.files import SessionFiles
 from claudefs.sessions.resolve import insisting_on, rereadable
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import Selection, originals_outside, select_all, select_named
+from claudefs.sessions.spool import Spool
 from claudefs.transcript.file import Transcript, reporting
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.ownership import UNDATED, Claims, rank_of
@@ -19,6 +21,7 @@ from claudefs.transcript.pairing import ParsedRecord
 from claudefs.transcript.reader import EventReader, drop_first, keep_last, read_transcript
 
 _SPARE = 50  # timestamps run out of order, and some files repeat others
+_MOST_OPEN = 16  # a process may be allowed as few as 64 files
 
 
 class Events(Iterator[Event]):
@@ -154,7 +157,8 @@ def interleaved(
 ) -> Iterator[tuple[Transcript, ParsedRecord]]:
     """The records of a session's files, merged by time, and each file's in their own order.
 
-    A file is opened when its time comes. Of records with one time, an original's comes first.
+    A file is opened when its time comes, and read at once if many are open. Of records with one
+    time, an original's comes first.
     """
     if len(files) == 1:
         yield from ((files[0], parsed) for parsed in read(files[0]))
@@ -167,11 +171,19 @@ def interleaved(
     ]
     heapq.heapify(heap)
     streams: dict[int, Iterator[ParsedRecord]] = {}
-    while heap:
-        time, number, parsed = heapq.heappop(heap)
-        if parsed is None:
-            streams[number] = iter(read(ranked[number]))
-        else:
-            yield ranked[number], parsed
-        if following := next(streams[number], None):
-            heapq.heappush(heap, (following.record.get("timestamp") or time, number, following))
+    opened: set[int] = set()
+    with closing(Spool()) as spool:
+        while heap:
+            time, number, parsed = heapq.heappop(heap)
+            if parsed is not None:
+                yield ranked[number], parsed
+            elif len(opened) < _MOST_OPEN:
+                streams[number] = iter(read(ranked[number]))
+                opened.add(number)
+            else:
+                streams[number] = spool.hold(read(ranked[number]))
+            if following := next(streams[number], None):
+                heapq.heappush(heap, (following.record.get("timestamp") or time, number, following))
+            else:
+                del streams[number]
+                opened.discard(number)
