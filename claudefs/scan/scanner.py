@@ -8,23 +8,13 @@ from claudefs import codec
 from claudefs.errors import Damage
 from claudefs.root import Root
 from claudefs.scan.cache import PARTS, Cache, Part
+from claudefs.scan.stamps import UNSURE, has_grown_from, stamp_of
 from claudefs.transcript.file import WORTH_RECALLING, Transcript
 from claudefs.transcript.summary import Summary
 
 _STORE_EVERY = 2 << 20
 _SMALL_PARTS: tuple[Part, ...] = ("summary", "uuids", "totals")  # these stay in memory
 _Kept = dict[str, tuple[str, bytes]]
-
-
-def _stamp(transcript: Transcript) -> str:
-    return f"{transcript.inode} {transcript.size} {transcript.mtime_ns} {transcript.ctime_ns}"
-
-
-def _has_grown_from(file: Transcript, stamp: str) -> bool:
-    if not stamp:
-        return False
-    inode, size = map(int, stamp.split()[:2])
-    return inode == file.inode and size < file.size
 
 
 class Scanner:
@@ -63,7 +53,7 @@ class Scanner:
         grown = [f for f in transcripts if f.path not in fresh and f.size > WORTH_RECALLING]
         kept = self.cache.load("summary", [file.path for file in grown])
         for file in grown:
-            if file.path in kept and _has_grown_from(file, kept[file.path][0]):
+            if file.path in kept and has_grown_from(file, kept[file.path][0]):
                 summary = Summary(**codec.loads_ours(kept[file.path][1]))
                 with suppress(OSError), file.open() as opened:
                     if summary.is_start_of(opened):
@@ -89,7 +79,7 @@ class Scanner:
         kept, stale = self.cache.load(part, [t.path for t in rest]), []
         for transcript in rest:
             stamp, blob = kept.get(transcript.path, ("", b""))
-            if stamp == _stamp(transcript):
+            if stamp == stamp_of(transcript):
                 found[transcript.path] = blob
             else:
                 stale.append(transcript)
@@ -105,7 +95,7 @@ class Scanner:
         from claudefs.scan.summarise import Job, summarise_file
         from claudefs.scan.workers import work_through
 
-        jobs, stamps = [], {file.path: _stamp(file) for file in stale}
+        jobs, stamps = [], {file.path: stamp_of(file) for file in stale}
         for file in stale:
             earlier, already_read = self._parts_to_resume(file, kept.get(file.path, ("", b""))[0])
             jobs.append(
@@ -121,7 +111,7 @@ class Scanner:
                         self._unreadable[job.path] = result
                         continue
                     has_sure_times, parts = result
-                    stamp = stamps[job.path] + ("" if has_sure_times else " unsure")
+                    stamp = stamps[job.path] + ("" if has_sure_times else UNSURE)
                     # Files outside the root are not kept, since nothing would ever forget them.
                     if self.root.layout.holds_transcript(job.path):
                         unstored.append((job.path, stamp, parts))
@@ -139,7 +129,7 @@ class Scanner:
         self, file: Transcript, stamp: str
     ) -> tuple[dict[Part, bytes] | None, int]:
         """The cached parts and the bytes that they cover, if the file has only grown since."""
-        if not _has_grown_from(file, stamp):
+        if not has_grown_from(file, stamp):
             return None, 0
         kept = {part: self.cache.load(part, [file.path]).get(file.path) for part in PARTS}
         parts = {part: entry[1] for part, entry in kept.items() if entry and entry[0] == stamp}

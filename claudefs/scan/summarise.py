@@ -1,11 +1,11 @@
 """Folding one transcript into the blobs that the cache keeps. Workers run this."""
 
-import time
 from typing import NamedTuple
 
 from claudefs import codec
 from claudefs.errors import Damage, has_vanished, ignore, unreadable
 from claudefs.scan.cache import Part
+from claudefs.scan.stamps import will_show_change
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.fold import Fold
 from claudefs.transcript.records import RecordFile
@@ -13,8 +13,6 @@ from claudefs.transcript.responses import ResponseLog, pack_responses, pack_tota
 from claudefs.transcript.summary import Summary, checksum_edges, pack_hashes
 
 _BLANK = vars(Summary())
-# A file can change again within one tick of the clock that stamps it, and keep its times.
-_TICK_NS, _COARSE_TICK_NS = 20_000_000, 2_000_000_000
 
 
 class Job(NamedTuple):
@@ -31,8 +29,7 @@ def summarise_file(job: Job) -> tuple[bool, dict[Part, bytes]] | Damage | None:
 
     A file that is gone gives None.
     """
-    tick = _TICK_NS if job.ctime_ns % 10**9 else _COARSE_TICK_NS
-    has_sure_times = abs(time.time_ns() - job.ctime_ns) > tick
+    has_sure_times = will_show_change(job.ctime_ns)
     try:
         with RecordFile(job.path) as file:
             return has_sure_times, _fold(file, min(job.size, file.size), job.earlier)
