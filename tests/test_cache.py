@@ -37,7 +37,7 @@ def answers(path, **options):
 def read_from(monkeypatch):
     """The offset at which each reading of a transcript began."""
     offsets, real = [], summarise.Fold.run
-    monkeypatch.setattr(summarise, "_TICK_NS", -1)
+    monkeypatch.setattr("claudefs.scan.stamps._TICK_NS", -1)
     monkeypatch.setattr(
         summarise.Fold, "run", lambda f, *a: offsets.append(f.summary.offset) or real(f, *a)
     )

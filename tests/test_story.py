@@ -104,7 +104,7 @@ class Author:
 @pytest.fixture(params=["small", "large"])
 def size(request, monkeypatch):
     """A large root takes shortcuts: it trusts files' times, prefilters and asks the cache."""
-    monkeypatch.setattr("claudefs.scan.summarise._TICK_NS", -1)
+    monkeypatch.setattr("claudefs.scan.stamps._TICK_NS", -1)
     if request.param == "large":
         monkeypatch.setattr("claudefs.sessions.newest._TRUSTED_FROM", 0)
         monkeypatch.setattr("claudefs.scan.recall.WORTH_RECALLING", 0)
