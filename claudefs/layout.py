@@ -12,6 +12,7 @@ INDEX = "sessions-index.json"
 # In a session's own folder, which lies beside its transcript and is named by its id.
 SUBAGENTS = "subagents"
 TOOL_RESULTS = "tool-results"
+CUSTOM_TITLE = "custom-title.json"
 
 
 class Layout:

@@ -10,7 +10,8 @@ from claudefs.layout import INDEX
 from claudefs.plans import owners_of, plan_owners
 from claudefs.root import Root, quietly
 from claudefs.roster import generated_name, plain_name, rosters
-from claudefs.sessions.files import belongings, is_uuid, project_folders
+from claudefs.sessions.belongings import Belongings
+from claudefs.sessions.files import SessionFiles, is_uuid, project_folders
 from claudefs.sessions.resolve import find_session_id
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.sessions.selection import select_all
@@ -48,13 +49,13 @@ class Selection:
             if session.main.session_id not in self._excluded
         ]
         self._inside = {session.main.session_id for session in self._sessions}
+        self._folders = project_folders(root, nested=False)
 
     def paths(self) -> list[str]:
         """List the chosen files, relative to the root."""
-        recent = self._sessions
-        if self._period.since:
-            recent = [session for session in recent if session.main.last_dated() in self._period]
-        found = [path for session in recent for path in belongings(session, self._root.on_damage)]
+        belongings = Belongings(self._folders, self._root.on_damage)
+        recent = filter(self._was_active, self._sessions)
+        found = [path for session in recent for path in belongings.of(session)]
         others = [*self._indexes(), *self._of_teams(), *self._todos(), *self._plans()]
         found += filter(self._is_recent, others)
         return sorted(
@@ -63,7 +64,7 @@ class Selection:
 
     def _indexes(self) -> Iterator[str]:
         """Yield each index whose sessions are all chosen, as it holds their first prompts."""
-        for folder in project_folders(self._root, nested=False):
+        for folder in self._folders:
             if not folder.has_index:
                 continue
             index = read_index(folder.path, ignore)
@@ -114,6 +115,10 @@ class Selection:
         if owners & self._excluded:
             return False
         return not self._scope or bool(owners & self._inside)
+
+    def _was_active(self, session: SessionFiles) -> bool:
+        files = (session.main, *session.copies)
+        return not self._period.since or any(file.last_dated() in self._period for file in files)
 
     def _is_recent(self, path: str) -> bool:
         try:

@@ -27,7 +27,9 @@ sessions = Group(
 @options.period
 @click.option("--branch", metavar="GLOB", help="Only sessions that were last on this git branch.")
 @click.option("-n", "--limit", type=options.COUNT, metavar="N", help="Only the newest N.")
-@options.flag("-a", "--all", "hidden", help="Also sidechains and files without a conversation.")
+@options.flag(
+    "-a", "--all", "hidden", help="Also sidechains, copies, and files without a conversation."
+)
 def list_(
     app: App,
     project: str | None,
@@ -43,7 +45,8 @@ def list_(
     $ claudefs sessions --fields id,title | grep -i migration
 
     A session is as new as its last dated message. A terminal gets the newest 25, unless
-    --limit or --all is given; pipes and JSON get all.
+    --limit or --all is given; pipes and JSON get all. A copy is a transcript that the client set
+    aside, or a sync tool's conflict copy; read it by its path.
     """
     from claudefs.sessions.listing import list_sessions
 

@@ -28,6 +28,7 @@ class Session:
     folder: str
     sidechain: bool
     gone: bool
+    copy_of: str | None = None
 
 
 # What a function takes where a command takes a SESSION.

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -12,24 +12,30 @@ from claudefs.errors import OnDamage, has_vanished, ignore, unreadable
 from claudefs.layout import AGENT_PREFIX, INDEX, PROJECTS, SUBAGENTS, TRANSCRIPT_SUFFIX, sidecar_of
 from claudefs.root import Root
 from claudefs.transcript.file import Transcript
-
-_UUID = "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+from claudefs.transcript.names import UUID, is_transcript_name, original_name
 
 
 class Folder(NamedTuple):
-    """A project's folder, with the sessions' and the subagents' transcripts in it."""
+    """A project's folder, with the sessions' and the subagents' transcripts in it.
+
+    `copies` are those of either kind that the client set aside, or that a sync tool made.
+    `others` names the remaining entries, among which are the sessions' own folders.
+    """
 
     name: str
     path: str
     sessions: list[Transcript]
     agents: list[Transcript]
     has_index: bool
+    copies: Sequence[Transcript] = ()
+    others: Collection[str] = ()
 
 
 class SessionFiles(NamedTuple):
     """The transcripts of one session. A subagent whose session is gone is its own `main`.
 
-    `copies` are other files of the same id, as a copied or renamed project leaves them.
+    `copies` are the other files of the same ids: those that a copied or renamed project leaves,
+    and those of `Folder.copies`. One of the latter is `main` only where nothing else is left.
     """
 
     main: Transcript
@@ -52,7 +58,7 @@ class Sidecar(NamedTuple):
 
 
 def is_uuid(text: str) -> bool:
-    return re.fullmatch(_UUID, text) is not None
+    return re.fullmatch(UUID, text) is not None
 
 
 def project_folders(root: Root, *, nested: bool = True, prefix: str = "") -> list[Folder]:
@@ -65,24 +71,36 @@ def project_folders(root: Root, *, nested: bool = True, prefix: str = "") -> lis
 
 def read_folder(path: str, on_damage: OnDamage, *, nested: bool = True, prefix: str = "") -> Folder:
     """The folder at `path`, with only the entries whose names begin with `prefix`."""
-    name, sessions, agents, has_index = os.path.basename(path), [], [], False
+    name, found, others = os.path.basename(path), [], set()
     for entry in entries(path, on_damage):
         if entry.name.startswith(".") or not entry.name.startswith(prefix):
             continue
         if _is_agent_file(entry.name):
-            agents += _listed(entry.path, None, name, on_damage)
-        elif entry.name.endswith(TRANSCRIPT_SUFFIX):
+            found += _listed(entry.path, None, name, on_damage)
+        elif is_transcript_name(entry.name):
             owner = entry.name.removesuffix(TRANSCRIPT_SUFFIX)
-            sessions += _listed(entry.path, owner, name, on_damage)
-        elif entry.name == INDEX:
-            has_index = True
-        elif nested:
-            agents += _nested_agents(entry.path, entry.name, name, on_damage)
-    return Folder(name, path, sessions, agents, has_index)
+            found += _listed(entry.path, owner, name, on_damage)
+        else:
+            others.add(entry.name)
+            if nested and entry.name != INDEX:
+                owner = original_name(entry.path) or entry.name
+                found += _nested_agents(entry.path, owner, name, on_damage)
+    sessions, agents, copies = [], [], []
+    for file in found:
+        file.may_have_folder = file.name in others
+        if file.copy_of:
+            copies.append(file)
+        elif file.agent_id:
+            agents.append(file)
+        else:
+            sessions.append(file)
+    return Folder(name, path, sessions, agents, INDEX in others, copies, others)
 
 
 def all_transcripts(folders: Iterable[Folder]) -> list[Transcript]:
-    return [file for folder in folders for file in folder.sessions + folder.agents]
+    return [
+        file for folder in folders for file in (*folder.sessions, *folder.agents, *folder.copies)
+    ]
 
 
 def main_files(folders: Iterable[Folder]) -> list[Transcript]:
@@ -92,17 +110,19 @@ def main_files(folders: Iterable[Folder]) -> list[Transcript]:
 
 def group_by_session(folders: list[Folder]) -> list[SessionFiles]:
     """Every transcript in these folders, with the others of its session."""
-    sessions = {main.session_id: SessionFiles(main, [], []) for main in main_files(folders)}
-    agents = [agent for folder in folders for agent in folder.agents]
-    current_agents, orphans = set(_newest_of_each(agents)), []
-    for file in all_transcripts(folders):
+    files = all_transcripts(folders)
+    mains = _newest_of_each(file for file in files if not file.agent_id)
+    sessions = {main.session_id: SessionFiles(main, [], []) for main in mains}
+    current_agents = set(_newest_of_each(file for file in files if file.agent_id))
+    orphans = []
+    for file in files:
         session = sessions.get(file.session_id)
         if session is None:
-            orphans.append(SessionFiles(file, [], []))
+            orphans.append(file)
         elif file is not session.main:
             file.belongs_to(session.main)
             (session.agents if file in current_agents else session.copies).append(file)
-    return [*sessions.values(), *orphans]
+    return [*sessions.values(), *_with_their_copies(orphans)]
 
 
 def session_file(root: Root, session_id: str) -> Transcript | None:
@@ -143,22 +163,14 @@ def own_folder(file: Transcript) -> str:
     return os.path.join(_projects_above(file), file.folder, file.session_id)
 
 
-def belongings(session: SessionFiles, on_damage: OnDamage) -> Iterator[str]:
-    """The path of each file that a session has under projects/. Some may come twice."""
-    yield from (file.path for file in session.transcripts)
-    sidecars = (sidecar_of(file.path) for file in session.transcripts if file.agent_id)
-    yield from filter(os.path.lexists, sidecars)
-    for folder in {own_folder(file) for file in session.transcripts if file.owner}:
-        yield from (entry.path for entry in walk_files(folder, on_damage))
-
-
 def transcript_at(path: str, status: os.stat_result | None = None) -> Transcript:
     """The transcript at an absolute path, with what its place says about it."""
     parts = path.split(os.sep)
-    name, owner, home = parts[-1].removesuffix(TRANSCRIPT_SUFFIX), None, len(parts) - 1
+    name = original_name(path) or parts[-1].removesuffix(TRANSCRIPT_SUFFIX)
+    owner, home = None, len(parts) - 1
     if name.startswith(AGENT_PREFIX) and SUBAGENTS in parts[2:-1]:
         home = len(parts) - parts[::-1].index(SUBAGENTS) - 2
-        owner = parts[home]
+        owner = original_name(os.sep.join(parts[: home + 1])) or parts[home]
     folder = parts[home - 1] if home >= 2 and parts[home - 2] == PROJECTS else ""
     if not name.startswith(AGENT_PREFIX) and (folder or is_uuid(name)):
         owner = name
@@ -178,18 +190,38 @@ def join_its_session(file: Transcript) -> None:
 
 
 def read_sidecar(agent: Transcript, on_damage: OnDamage) -> Sidecar:
-    stored = read_object(sidecar_of(agent.path), on_damage) or {}
+    original = os.path.join(os.path.dirname(agent.path), agent.copy_of or agent.name)
+    stored = read_object(sidecar_of(original), on_damage) or {}
     keys = ("agentType", "description", "name", "teamName", "toolUseId")
     return Sidecar(*(as_text(stored.get(key)) for key in keys))
 
 
+def _with_their_copies(orphans: list[Transcript]) -> list[SessionFiles]:
+    """Each subagent whose session is gone, with the copies that were made of its file."""
+    groups: list[SessionFiles] = []
+    by_id: dict[tuple[str, str | None], SessionFiles] = {}
+    for file in sorted(orphans, key=lambda file: bool(file.copy_of)):
+        key = file.session_id, file.agent_id
+        if file.copy_of and key in by_id:
+            by_id[key].copies.append(file)
+        else:
+            by_id[key] = SessionFiles(file, [], [])
+            groups.append(by_id[key])
+    return groups
+
+
 def _newest_of_each(files: Iterable[Transcript]) -> list[Transcript]:
-    """Of files that share a name and a session, the one that was written last."""
+    """Of files that share a name and a session, the one written last. A copy comes after all."""
+
+    def standing(file: Transcript) -> tuple[bool, int, int]:
+        return not file.copy_of, file.mtime_ns, file.size
+
     chosen: dict[tuple[str | None, str], Transcript] = {}
     for file in files:
-        other = chosen.setdefault((file.owner, file.name), file)
-        if (file.mtime_ns, file.size) > (other.mtime_ns, other.size):
-            chosen[file.owner, file.name] = file
+        key = file.owner, file.copy_of or file.name
+        other = chosen.setdefault(key, file)
+        if other is not file and standing(file) > standing(other):
+            chosen[key] = file
     return list(chosen.values())
 
 
@@ -217,7 +249,9 @@ def _homes(session: Transcript) -> list[tuple[str, str]]:
 
 
 def _is_agent_file(name: str) -> bool:
-    return name.startswith(AGENT_PREFIX) and name.endswith(TRANSCRIPT_SUFFIX)
+    if AGENT_PREFIX not in name or not is_transcript_name(name):
+        return False
+    return name.startswith(AGENT_PREFIX) or (original_name(name) or "").startswith(AGENT_PREFIX)
 
 
 def _nested_agents(home: str, owner: str, folder: str, on_damage: OnDamage) -> list[Transcript]:

@@ -29,7 +29,11 @@ def list_sessions(
     limit: int | None = None,
     include_hidden: bool = False,
 ) -> list[Session]:
-    """Sessions, the newest first. Hidden are sidechains and files without a conversation."""
+    """Sessions, the newest first.
+
+    Hidden are sidechains, files without a conversation, transcripts that the client set aside,
+    and sync tools' conflict copies.
+    """
     root, scope, period = as_root(root), Scope(project), Period(since, until)
 
     def is_wanted(found: Listed) -> bool:
@@ -50,6 +54,8 @@ def list_sessions(
         scanner.cache.forget_deleted({file.path for file in all_transcripts(folders)})
         listing = Listing(scanner, folders)
         files = [file for file in listing.files if include_hidden or not file.agent_id]
+        if include_hidden:
+            files += listing.copies
         if scope:
             scanner.recall(files)
             files = list(filter(scope.holds_file, files))
@@ -85,6 +91,7 @@ class Listing:
         sessions = group_by_session(folders)
         self._agent_counts = {session.main.path: len(session.agents) for session in sessions}
         self.files = [session.main for session in sessions]
+        self.copies = [file for session in sessions for file in session.copies if file.copy_of]
 
     def describe(
         self, files: list[Transcript], *, titles: bool = True
@@ -111,9 +118,11 @@ class Listing:
                     yield Listed(session, summary.is_sidechain)
 
     def _of_file(self, file: Transcript, summary: Summary, title: Title | None) -> Listed:
-        name = file.agent_id or file.session_id
+        name = file.name if file.copy_of else file.agent_id or file.session_id
         session = self._session(name, file.folder, summary, title or summary.title(name))
         session.project, session.size, session.path = file.project, file.size, file.path
+        if file.copy_of:
+            session.copy_of = file.agent_id or file.session_id
         session.subagents += self._agent_counts.get(file.path, 0)
         index = self._indexes.get(file.folder, NO_INDEX)
         session.sidechain, session.gone = file.is_sidechain(index), False

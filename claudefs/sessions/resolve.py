@@ -184,7 +184,7 @@ def _by_id(root: Root, name: str) -> list[Transcript]:
         file
         for session in group_by_session(project_folders(root))
         for file in (session.main, *session.agents)
-        if file.name.startswith(stem)
+        if file.name.startswith(stem) or (file.copy_of and file.name.startswith(name))
     ]
     return [file for file in matches if file.name == stem] or matches
 
@@ -197,8 +197,9 @@ def _by_contents(root: Root, name: str) -> list[Transcript]:
     with Scanner(root) as scanner:
         summaries = scanner.summaries(sessions)
     known = [(file, summaries[file.path]) for file in sessions if file.path in summaries]
+    titles = [(file, file.custom_title(summary) or "") for file, summary in known]
     for spelling in (str, str.casefold):
-        if titled := [f for f, s in known if spelling(s.custom_title or "") == spelling(name)]:
+        if titled := [file for file, title in titles if spelling(title) == spelling(name)]:
             return titled
     return [
         file.of_inline_agent(agent)

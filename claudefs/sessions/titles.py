@@ -28,10 +28,7 @@ class Titles:
         untitled = [file for file in files if not summaries[file.path].has_own_title]
         described = self._described(untitled, summaries)
         return {
-            file.path: summaries[file.path].title(
-                file.agent_id or file.session_id, described.get(file.path)
-            )
-            for file in files
+            file.path: file.title(summaries[file.path], described.get(file.path)) for file in files
         }
 
     def _described(self, files: list[Transcript], summaries: dict[str, Summary]) -> dict[str, str]:

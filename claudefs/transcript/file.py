@@ -5,20 +5,30 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from copy import copy
 from itertools import islice
+from typing import NamedTuple
 
-from claudefs.codec import Json
+from claudefs.codec import Json, as_text
+from claudefs.disk.files import read_object
 from claudefs.disk.jsonl import Entry
 from claudefs.disk.needles import Needles, lines_holding
 from claudefs.disk.streams import Stream
 from claudefs.errors import OnDamage, has_vanished, ignore, unreadable
-from claudefs.layout import AGENT_PREFIX, TRANSCRIPT_SUFFIX
+from claudefs.layout import AGENT_PREFIX, CUSTOM_TITLE, TRANSCRIPT_SUFFIX
 from claudefs.transcript.index import Index, index_beside
+from claudefs.transcript.names import original_name
 from claudefs.transcript.records import RecordFile, is_message, leaf_summary, relocated_to
-from claudefs.transcript.summary import Opening, Summary
+from claudefs.transcript.summary import Opening, Summary, Title
 
 WORTH_RECALLING = 32 << 20  # searching less than this is quicker than opening the cache
 _NEAR = 1 << 15
 _LAST_MESSAGES = 4  # timestamps run slightly out of order
+
+
+class Client(NamedTuple):
+    """The program that wrote a record: how it was started, such as `cli`, and its version."""
+
+    entrypoint: str | None
+    version: str | None
 
 
 class Transcript:
@@ -38,8 +48,12 @@ class Transcript:
     ) -> None:
         self.path, self.owner, self.folder, self.stream = path, owner, folder, stream
         self.name = path[path.rfind(os.sep) + 1 :].removesuffix(TRANSCRIPT_SUFFIX)
-        is_agent = self.name.startswith(AGENT_PREFIX)
-        self.agent_id = self.name.removeprefix(AGENT_PREFIX) if is_agent else None
+        self.copy_of = original_name(path)  # set for what was set aside, or is a conflict copy
+        name = self.copy_of or self.name
+        self.agent_id = name.removeprefix(AGENT_PREFIX) if name.startswith(AGENT_PREFIX) else None
+        if self.copy_of and owner == self.name:
+            self.owner = self.copy_of
+        self.may_have_folder = True  # a listing knows better, and so spares a look into it
         self.size = status.st_size if status else 0
         self.mtime_ns = status.st_mtime_ns if status else 0
         self.ctime_ns = status.st_ctime_ns if status else 0
@@ -127,13 +141,38 @@ class Transcript:
 
     def is_listed(self, index: Index) -> bool:
         """Whether `sessions` shows it without `--all`."""
-        return self.opening.has_conversation and not self.is_sidechain(index)
+        return not self.copy_of and self.opening.has_conversation and not self.is_sidechain(index)
+
+    def custom_title(self, summary: Summary) -> str | None:
+        """The title that a person gave: by its records, or else by the file in its own folder.
+
+        That file changes without the transcript, so no summary holds it.
+        """
+        if summary.custom_title or self.agent_id or self.stream or not self.may_have_folder:
+            return summary.custom_title
+        path = os.path.join(self.path.removesuffix(TRANSCRIPT_SUFFIX), CUSTOM_TITLE)
+        return as_text((read_object(path, ignore) or {}).get("customTitle"))
+
+    def title(self, summary: Summary, description: str | None = None) -> Title:
+        """Its best title, given its summary and what other files say of it."""
+        if custom := self.custom_title(summary):
+            return Title("custom", custom)
+        return summary.title(self.agent_id or self.session_id, description)
 
     def last_dated(self) -> str | None:
         """The latest time among its last few messages. The session is at least that new."""
         records = self._peek(lambda file: file.peek_back(file.size))
         dated = (r["timestamp"] for r in records if is_message(r) and r.get("timestamp"))
         return max(islice(dated, _LAST_MESSAGES), default=None)
+
+    def clients(self) -> list[Client]:
+        """The clients that wrote its first and its last message."""
+        ends = (self._peek(RecordFile.peek), self._peek(lambda file: file.peek_back(file.size)))
+        return [
+            Client(as_text(record.get("entrypoint")), as_text(record.get("version")))
+            for records in ends
+            for record in islice(filter(is_message, records), 1)
+        ]
 
     def rough_summary(self) -> Summary:
         """The titles that lie near the file's two ends, for when there is no time to read it."""

@@ -38,7 +38,8 @@ def recent_sessions(root: Root, prefix: str, project: str | None) -> list[tuple[
             summary = Summary(**codec.loads_ours(kept[file.path][1]))
         else:
             summary = file.rough_summary() if has_time() else Summary()
-        titles.append((file.name, summary.title("").text))
+        title = file.title(summary)
+        titles.append((file.name, "" if title.source == "id" else title.text))
     return titles
 
 

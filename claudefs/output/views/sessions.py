@@ -9,6 +9,8 @@ from claudefs.output.table import Column, key
 
 
 def _state(session: Json) -> str:
+    if session["copy_of"]:
+        return "copy"
     return next((state for state in ("running", "gone", "sidechain") if session[state]), "")
 
 

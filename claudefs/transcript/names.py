@@ -1,0 +1,47 @@
+"""What a transcript's name says: whether the file is a copy that was left beside another.
+
+The client sets transcripts aside under a longer name, and sync tools and file managers do the
+same with a file that was changed in two places.
+"""
+
+import os
+import re
+
+from claudefs.layout import AGENT_PREFIX, TRANSCRIPT_SUFFIX
+
+UUID = "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+# The client's own mark, and rclone's.
+_AFTER_SUFFIX = re.compile(r"(.+)\.jsonl\.(?:superseded-|conflict).*")
+_USUAL = re.compile(f"(?:{UUID}|{AGENT_PREFIX}[0-9a-f]+)(?:\\.jsonl)?")
+# These patterns are compiled only when an unusual name is met.
+_SURE = (
+    r"(?i)(.+?)(?:\.orphaned-|\.sync-conflict-|_conflict-[0-9]| ?\([^(]*conflict).*",
+    # No id holds a space, a dot or a bracket: `ID 2`, `ID (1)`, `ID - Copy`, `ID.Conflict`.
+    rf"({UUID}|{AGENT_PREFIX}[\w-]*[0-9a-f]{{6}})[ .(\[].*",
+    rf"Copy (?:\([0-9]+\) )?of ({UUID}|{AGENT_PREFIX}[\w-]+)",
+)
+# OneDrive adds the computer's name, which looks like the rest of any other name.
+_LIKELY = rf"({UUID}|{AGENT_PREFIX}[\w-]*?[0-9a-f]{{6}})[-_].+"
+
+
+def is_transcript_name(name: str) -> bool:
+    if name.endswith(TRANSCRIPT_SUFFIX):
+        return True
+    return TRANSCRIPT_SUFFIX in name and _AFTER_SUFFIX.fullmatch(name) is not None
+
+
+def original_name(path: str) -> str | None:
+    """Of a copy of a transcript or of a session's folder: its original's name, without a suffix."""
+    name = path[path.rfind(os.sep) + 1 :]
+    if _USUAL.fullmatch(name):
+        return None
+    marked = _AFTER_SUFFIX.fullmatch(name)
+    stem = marked[1] if marked else name.removesuffix(TRANSCRIPT_SUFFIX)
+    original = stem
+    for pattern in _SURE:  # a copy of a copy has several marks
+        if match := re.fullmatch(pattern, original):
+            original = match[1]
+    match = re.fullmatch(_LIKELY, original)
+    if match and os.path.exists(os.path.join(os.path.dirname(path), match[1] + TRANSCRIPT_SUFFIX)):
+        original = match[1]
+    return original if marked or original != stem else None
