@@ -30,6 +30,10 @@ class TimedOutError(ClaudefsError):
     """The time allowed ran out."""
 
 
+class Terminated(KeyboardInterrupt):
+    """The command line got SIGTERM. It unwinds as for Ctrl-C, but waits for no pager."""
+
+
 DamageKind = Literal["unreadable", "invalid", "cut_short", "too_large", "encoding", "recovered"]
 
 
@@ -57,6 +61,14 @@ OnDamage = Callable[[Damage], None]
 
 def ignore(_: object) -> None:
     """Do nothing. This is the default for every callback."""
+
+
+def reason_of(error: Exception) -> str:
+    """Word an error for people. One from the system is its file's name and its cause."""
+    if not isinstance(error, OSError):
+        return str(error)
+    place = f"{error.filename}: " if isinstance(error.filename, str) else ""
+    return f"{place}{error.strerror or error}"
 
 
 def unreadable(path: str, error: OSError) -> Damage:

@@ -281,6 +281,18 @@ def test_a_session_gets_one_line_on_its_socket(home, client, listener):
     assert (receipt["session_id"], receipt["state"]) == (sid(1), "written")
 
 
+@pytest.mark.parametrize(("character", "times"), [('"', 2**19), ("\x01", 2**18), ("x", 2**20)])
+def test_a_text_too_long_for_the_socket_once_escaped_is_refused(
+    home, client, listener, character, times
+):
+    text = character * times
+    register(home, client.pid, messagingSocketPath=listener.getsockname())
+    assert "too long" in run("inbox", "send", f"session:{sid(1)}", input=text, status=2).err
+    listener.setblocking(False)
+    with pytest.raises(BlockingIOError):
+        listener.accept()
+
+
 def test_no_connection_without_a_live_process_and_a_socket(home, client, listener):
     def refusal():
         return run("inbox", "send", f"session:{sid(1)}", "hi", status=3).err

@@ -3,10 +3,16 @@
 import json
 import shutil
 import subprocess
+from itertools import pairwise
 
 import pytest
 from build import sid, user
 from drive import FIXTURES, command, get, need, pluck, run, screen
+from hypothesis import given
+from hypothesis import strategies as st
+
+from claudefs import Task
+from claudefs.model.dependencies import Dependencies
 
 SPEC = FIXTURES / "spec"
 
@@ -104,6 +110,45 @@ def test_a_long_chain_needs_no_recursion(home):
     for number in range(2, 1501):
         home.task("crew", number, blockedBy=[str(number - 1)])
     assert len(run("tasks", "graph", "crew").out.splitlines()) == 1500
+
+
+def graph_of(blockers):
+    return Dependencies(
+        Task(list="crew", id=str(number), blocked_by=[str(other) for other in others])
+        for number, others in enumerate(blockers)
+    )
+
+
+@given(st.lists(st.sets(st.integers(0, 7), max_size=3), max_size=8))
+def test_cycles_name_each_task_that_waits_for_itself_once(blockers):
+    graph = graph_of(blockers)
+    cycles = graph.cycles()
+    named = [name for cycle in cycles for name in cycle.chain[1:] + cycle.others]
+    assert sorted(named) == [name for name in graph.tasks if graph.path(name, {name})]
+    for cycle in cycles:
+        assert all(blocked in graph.blocks[blocker] for blocker, blocked in pairwise(cycle.chain))
+
+
+@pytest.mark.parametrize(
+    "blockers",
+    [
+        [[1], *([number] for number in range(2999))],
+        [range(1500, 3000), *([number] for number in range(1499)), *([1499] for _ in range(1500))],
+    ],
+    ids=["a chain behind a cycle", "many long cycles"],
+)
+def test_the_search_for_cycles_visits_each_task_a_few_times(blockers):
+    class Counting(dict):
+        visits = 0
+
+        def __getitem__(self, name):
+            Counting.visits += 1
+            return super().__getitem__(name)
+
+    graph = graph_of(blockers)
+    graph.blocks, graph.blockers = Counting(graph.blocks), Counting(graph.blockers)
+    assert len(graph.cycles()) == 1
+    assert Counting.visits <= 3 * len(blockers)
 
 
 def test_add_follows_the_clients_ids_and_schema(home):

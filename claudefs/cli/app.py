@@ -2,11 +2,13 @@
 
 import gc
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Self
 
 from claudefs.cli.surroundings import Surroundings
-from claudefs.errors import Damage, UsageError
+from claudefs.disk.interrupts import uninterrupted
+from claudefs.errors import Damage, Terminated, UsageError, reason_of
 from claudefs.output.console import Console
 from claudefs.output.human import counted
 from claudefs.output.printer import Printer
@@ -70,6 +72,7 @@ class App:
         self.redactor: Redactor | None = None
         self._root_was_named = bool(root)
         self._is_waiting = False
+        self._has_lost_output = False
         self.has_met_damage = False
         self.has_missed_files = False
 
@@ -78,9 +81,27 @@ class App:
 
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
         self._warnings.sum_up()
-        if self.redactor and error in (None, KeyboardInterrupt):
+        if self.redactor and (error is None or issubclass(error, KeyboardInterrupt)):
             self.console.notice(f"redacted {counted(self.redactor.count, 'place')}")
-        self.console.close()
+        self.console.close(at_once=error is Terminated)
+        if error is None and not self._has_lost_output:
+            with suppress(BrokenPipeError):  # it must not replace the command's own outcome
+                self.console.flush()
+
+    @contextmanager
+    def reporting(self, what_was_done: str) -> Iterator[None]:
+        """Print the result of a write, whatever signal comes. If that fails, say what was done."""
+        with uninterrupted():
+            try:
+                yield
+                self.console.flush()
+            except OSError as error:
+                text = f"{what_was_done}, but the result could not be printed: {reason_of(error)}"
+                if isinstance(error, BrokenPipeError):
+                    self.console.warn(text)
+                else:
+                    self.console.error(text)
+                    self._has_lost_output = True
 
     def require_root(self) -> None:
         """Check that a named root exists, in a command that reads it only with some options."""
@@ -98,7 +119,9 @@ class App:
         gc.set_threshold(2000, 10)  # `run` has set it for commands that end soon
 
     def final_status(self, status: int) -> int:
-        """Turn a success or a plain "no" into a failure if `--strict` met damage."""
+        """Turn a success or a "no" into a failure if `--strict` met damage, or output failed."""
+        if self._has_lost_output:
+            return 3
         if self.strict and self.has_met_damage and status in (0, 1):
             return 3
         return status

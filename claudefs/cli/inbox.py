@@ -127,7 +127,8 @@ def send(
 
     Without TEXT or --file the text is read from standard input. A receipt's state is `written`,
     `taken` (gone from the inbox), `seen` (in the recipient's transcript) or `failed`. With --wait,
-    exit 124 means "written, do not resend", and exit 1 that nobody is listening.
+    exit 124 means "written, do not resend", and exit 1 that nobody is listening. If the receipts
+    cannot be printed, standard error says to whom the message was written.
 
     Current clients take approvals and shutdowns only from their own lead. Their agents cannot
     answer a sender who is no member, so wait on a task or on the lead's mail instead.
@@ -137,8 +138,10 @@ def send(
     if text is not None and file is not None:
         raise UsageError("give TEXT or --file, not both")
     is_structured = type not in (None, PLAIN_TYPE) or payload is not None
-    if text == "-" or file or (text is None and not is_structured):
-        text = _read_text(file or "-", app.stdin)
+    if file is not None:
+        text = _read_text(file, app.stdin)
+    elif text == "-" or (text is None and not is_structured):
+        text = _read_text("-", app.stdin)
     if wait:
         app.prepare_to_wait()
     else:
@@ -160,16 +163,23 @@ def send(
             poll=poll,
             on_receipt=receipts.append,
         )
-    except ClaudefsError:
+    except (ClaudefsError, BrokenPipeError):
         if not any(receipt.error for receipt in receipts):  # A failed write outranks the wait.
             raise
     finally:
         if receipts:
-            app.out.rows(receipts, RECEIPTS)
-    errors = [receipt.error for receipt in receipts if receipt.error]
-    for error in errors:
-        app.console.error(error)
-    return 3 if errors else 0
+            _print_receipts(app, receipts)
+    return 3 if any(receipt.error for receipt in receipts) else 0
+
+
+def _print_receipts(app: App, receipts: list[Receipt]) -> None:
+    written = [each.to or f"session {each.session_id}" for each in receipts if not each.error]
+    outcome = f"the message was written to {', '.join(written)}" if written else "the send failed"
+    with app.reporting(outcome):
+        for receipt in receipts:
+            if receipt.error:
+                app.console.error(receipt.error)
+        app.out.rows(receipts, RECEIPTS)
 
 
 def _read_text(name: str, stdin: TextIO) -> str:

@@ -2,19 +2,28 @@
 
 import gc
 import os
+import select
 import signal
 import sys
 from contextlib import suppress
 from typing import NoReturn
 
 from claudefs.cli.surroundings import Surroundings, of_this_process
-from claudefs.errors import ClaudefsError, ImpossibleError, TimedOutError, UsageError
+from claudefs.errors import (
+    ClaudefsError,
+    ImpossibleError,
+    Terminated,
+    TimedOutError,
+    UsageError,
+    reason_of,
+)
 from claudefs.output.console import Console
 from claudefs.times import using_clock
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _NO, _BAD_USAGE, _FAILED, _TIMED_OUT = 1, 2, 3, 124
 _STOPPED = 128  # plus the signal's number, as in a shell
+_STALL_SECONDS = 0.5  # how long a reader may hold up a command that has been told to stop
 _signals_received: list[int] = []
 
 
@@ -31,12 +40,17 @@ def run() -> NoReturn:
         status = main(sys.argv[1:], of_this_process())
     except KeyboardInterrupt:
         status = _STOPPED + (_signals_received[0] if _signals_received else signal.SIGINT)
+    if signal.SIGTERM in _signals_received:  # whatever else went wrong while unwinding
+        status = _STOPPED + signal.SIGTERM
     for number in _STOP_SIGNALS:
         signal.signal(number, signal.SIG_DFL)
-    try:
-        sys.stdout.flush()
-    except OSError:  # else Python would try again, and complain
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:  # else Python would try again, and change the status
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    if sys.platform != "win32":
+        signal.setitimer(signal.ITIMER_REAL, 0)
     gc.freeze()  # spares the collection at exit
     sys.exit(status)
 
@@ -64,14 +78,18 @@ def main(arguments: list[str], surroundings: Surroundings) -> int:
         return stop.exit_code
     except BrokenPipeError:
         return 0
+    except KeyboardInterrupt as interrupt:
+        if isinstance(interrupt.__cause__, ClaudefsError):  # a write failed while it was held back
+            color = context.meta.get(COLOR_CHOICE, "auto")
+            _print_error(str(interrupt.__cause__), surroundings, color)
+        raise
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "claudefs"
         status, message = _BAD_USAGE, f"{error.format_message()}\nTry `{command} --help`."
     except ClaudefsError as error:
         status, message = _status_of(error), str(error)
     except OSError as error:
-        place = f"{error.filename}: " if isinstance(error.filename, str) else ""
-        status, message = _FAILED, f"{place}{error.strerror or error}"
+        status, message = _FAILED, reason_of(error)
     except MemoryError:
         status, message = _FAILED, "out of memory"
     except Exception as error:
@@ -85,7 +103,21 @@ def main(arguments: list[str], surroundings: Surroundings) -> int:
 def _stop(number: int, _: object) -> NoReturn:
     """Unwind for either signal as for Ctrl-C, so that locks are released and workers ended."""
     _signals_received.append(number)
-    raise KeyboardInterrupt
+    if sys.platform != "win32":
+        signal.signal(signal.SIGALRM, _leave_stalled_readers)
+        signal.setitimer(signal.ITIMER_REAL, _STALL_SECONDS, _STALL_SECONDS)
+    raise Terminated if number == signal.SIGTERM else KeyboardInterrupt
+
+
+def _leave_stalled_readers(*_: object) -> None:
+    """Make writes fail on a standard stream that takes no more, as if its reader had left."""
+    descriptors = [sys.stdout.fileno(), sys.stderr.fileno()]
+    _readable, writable, _broken = select.select([], descriptors, [], 0)
+    for descriptor in set(descriptors) - set(writable):
+        reading_end, writing_end = os.pipe()
+        os.close(reading_end)
+        os.dup2(writing_end, descriptor)
+        os.close(writing_end)
 
 
 def _status_of(error: ClaudefsError) -> int:

@@ -3,6 +3,7 @@
 The library is imported only when a command runs, which saves help and Tab over 5 ms.
 """
 
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -13,7 +14,7 @@ from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
 from claudefs.errors import UsageError
 from claudefs.model.dependencies import Dependencies
-from claudefs.model.work import STATUSES
+from claudefs.model.work import STATUSES, Task
 from claudefs.output import task_graph
 from claudefs.output.views.work import TASK, TASKS
 
@@ -121,12 +122,13 @@ def add(app: App, description: str | None, **given: Any) -> None:
     $ claudefs tasks add shop-crew 'Write the docs' --blocked-by 1,2
     $ id=$(claudefs tasks add shop-crew 'Fix the build' --owner builder --fields id)
 
-    A new task wakes nobody; the assignment that --owner sends does.
+    A new task wakes nobody; the assignment that --owner sends does. An error says what was
+    changed, if anything. Repeating a command that was killed finishes it.
     """
     from claudefs.tasks.edit import add_task
 
     app.console.never_page()
-    app.out.one(add_task(app.root, description=description or "", **given), TASK)
+    add_task(app.root, description=description or "", on_saved=partial(_print_saved, app), **given)
 
 
 @command(TASK, "update", tasks)
@@ -146,15 +148,23 @@ def update(
     $ claudefs tasks update shop-crew 3 --status completed
     $ claudefs tasks update shop-crew 4 --owner ''  # take it from its owner
 
-    Both sides of a dependency are kept in step, and a cycle is refused.
+    Both sides of a dependency are kept in step, and a cycle is refused. An error says what was
+    changed, if anything. Repeating a command that was killed finishes it.
     """
     from claudefs.tasks.edit import update_task
 
     if all(value in (None, []) for value in changes.values()):
         raise UsageError("say what to change: --status, --owner, --subject, ...")
     app.console.never_page()
-    task = update_task(app.root, task_list, task_id, sender=sender, project=project, **changes)
-    app.out.one(task, TASK)
+    on_saved = partial(_print_saved, app)
+    update_task(
+        app.root, task_list, task_id, sender=sender, project=project, on_saved=on_saved, **changes
+    )
+
+
+def _print_saved(app: App, task: Task) -> None:
+    with app.reporting(f"task {task.id} was {'deleted' if task.status == 'deleted' else 'saved'}"):
+        app.out.one(task, TASK)
 
 
 @command(TASKS, "graph", tasks)

@@ -20,6 +20,28 @@ def replacing(path: str, confirm: Callable[[], None] = lambda: None) -> Iterator
     `confirm` is called just before that, and calls the replacement off by raising.
     """
     path = os.path.realpath(path)
+    with _new_beside(path) as file:
+        yield file
+        _sync_and_close(file)
+        confirm()
+        os.replace(file.name, path)
+    sync_folder(os.path.dirname(path))
+
+
+def write_beside(path: str, data: bytes) -> str:
+    """Write a file that is ready to take the place of `path`, and return its name."""
+    try:
+        with _new_beside(path) as file:
+            file.write(data)
+            _sync_and_close(file)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, path) from None
+    return file.name
+
+
+@contextmanager
+def _new_beside(path: str) -> Iterator[IO[bytes]]:
+    """Open a temporary file with the mode and owner of `path`, and delete it on an error."""
     temporary = f"{path}{TEMPORARY}{os.urandom(4).hex()}"
     try:
         with open(temporary, "xb") as file:
@@ -27,24 +49,25 @@ def replacing(path: str, confirm: Callable[[], None] = lambda: None) -> Iterator
                 os.chmod(temporary, stat.S_IMODE(os.stat(path).st_mode))
             hand_over(temporary, path if os.path.exists(path) else os.path.dirname(path))
             yield file
-            file.flush()
-            os.fsync(file.fileno())
-        confirm()
-        os.replace(temporary, path)
     except BaseException:
         with suppress(OSError):
             os.unlink(temporary)
         raise
-    sync_folder(os.path.dirname(path))
 
 
-def remove_leftovers(path: str) -> None:
-    """Delete what killed writers left beside `path`. Only the holder of its lock may."""
-    folder, name = os.path.split(path)
-    for other in os.listdir(folder):
-        if other.startswith(name + TEMPORARY):
+def _sync_and_close(file: IO[bytes]) -> None:
+    file.flush()
+    os.fsync(file.fileno())
+    file.close()
+
+
+def remove_leftovers(folder: str, of_file: str = "") -> None:
+    """Delete what killed writers left in a folder, or of one file. Only the lock's holder may."""
+    for name in os.listdir(folder):
+        target, separator, _ = name.rpartition(TEMPORARY)
+        if separator and of_file in ("", target):
             with suppress(OSError):
-                os.unlink(os.path.join(folder, other))
+                os.unlink(os.path.join(folder, name))
 
 
 def sync_folder(folder: str) -> None:

@@ -2,24 +2,41 @@
 
 import os
 from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any, TypeVar
 
 from claudefs import codec
-from claudefs.disk.atomic import remove_leftovers, replacing
+from claudefs.disk.atomic import remove_leftovers
+from claudefs.disk.batch import Batch
 from claudefs.disk.files import MAX_DOCUMENT, load_json, read_bytes
-from claudefs.disk.lock import Lock, locked
+from claudefs.disk.interrupts import uninterrupted
+from claudefs.disk.lock import Locks
 from claudefs.errors import ClaudefsError
 
 _Document = TypeVar("_Document", list[Any], codec.Json)
 
 
-def rewrite(path: str, kind: type[_Document], change: Callable[[_Document], object]) -> None:
-    """Let `change` alter the document in place. A file that is missing or empty is a new one."""
-    with locked(path) as lock:
-        is_new = not os.path.lexists(path) or not read_bytes(path).strip()
-        document = kind() if is_new else load_for_change(path, kind)
-        change(document)
-        save(path, document, lock)
+def rewrite(
+    path: str,
+    kind: type[_Document],
+    change: Callable[[_Document], object],
+    on_written: Callable[[], None] = lambda: None,
+) -> None:
+    """Let `change` alter the document in place. A file that is missing or empty is a new one.
+
+    No signal comes between the write and `on_written`, which is called without the lock.
+    """
+    with ExitStack() as until_end:
+        with Locks() as locks, Batch() as batch:
+            lock = locks.take(path)
+            is_new = not os.path.lexists(path) or not read_bytes(path).strip()
+            document = kind() if is_new else load_for_change(path, kind)
+            change(document)
+            remove_leftovers(*os.path.split(path))
+            batch.write(path, encode_document(path, document), lock)
+            until_end.enter_context(uninterrupted())
+            batch.commit()
+        on_written()
 
 
 def load_for_change(path: str, kind: type[_Document]) -> _Document:
@@ -33,14 +50,12 @@ def load_for_change(path: str, kind: type[_Document]) -> _Document:
     return document
 
 
-def save(path: str, document: Any, lock: Lock) -> None:
-    """Replace the file, provided that `lock` is still held."""
+def encode_document(path: str, document: Any) -> bytes:
+    """Encode a document for its file. One that could not be read back is an error."""
     try:
         data = codec.dumps_verbatim(document)
     except ValueError:
         raise ClaudefsError(f"{path} holds a number that JSON lacks; it was left alone") from None
     if len(data) > MAX_DOCUMENT:
         raise ClaudefsError(f"{path} would grow past {MAX_DOCUMENT >> 20} MiB; it was left alone")
-    remove_leftovers(path)
-    with replacing(path, lock.confirm) as file:
-        file.write(data)
+    return data

@@ -1,19 +1,23 @@
 """The client's lock: a directory named `<file>.lock`, stale after ten seconds."""
 
+import math
 import os
-import signal
 import stat
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Self
 
+from claudefs.disk.interrupts import uninterrupted
 from claudefs.errors import ClaudefsError
 
 if sys.platform != "win32":
     import fcntl
 
 STALE_SECONDS = 10
+_RENEWAL_SECONDS = 2
 _PATIENCE_SECONDS = 13  # a new lock can be dated a second ahead, and must get to go stale
 _JAM_PATIENCE_SECONDS = 1.5  # some tools pass a file through the lock's path
 
@@ -24,6 +28,7 @@ class Lock:
     def __init__(self, target: str) -> None:
         self.path = f"{target}.lock"
         self._mark: tuple[int, int] | None = None
+        self._renewing = threading.Lock()
 
     def acquire(self) -> None:
         """Wait for the lock. Raise if it stays taken, or if it can never be had."""
@@ -45,27 +50,42 @@ class Lock:
             time.sleep(pause * jitter)
             pause = min(pause * 2, 0.04)
 
+    def renew(self) -> bool:
+        """Keep the lock from going stale, and say whether it is still ours."""
+        with self._renewing:
+            if not self._is_ours():
+                return False
+            if self._age() > _RENEWAL_SECONDS / 2:
+                self._stamp()
+            return self._age() < STALE_SECONDS - 1
+
     def confirm(self) -> None:
         """Raise unless the lock is still ours. Call this just before a write takes effect."""
-        if not self._is_ours() or time.time() - os.stat(self.path).st_mtime > STALE_SECONDS - 1:
-            raise ClaudefsError(f"the lock {self.path} was lost, so nothing was written")
+        if not self.renew():
+            raise ClaudefsError(f"the lock {self.path} was lost")
 
     def release(self) -> None:
-        with uninterrupted(), suppress(OSError):
+        with self._renewing, suppress(OSError):
             if self._is_ours():
                 os.rmdir(self.path)
             self._mark = None
 
     def _try(self) -> bool:
-        with uninterrupted():
+        with uninterrupted(), self._renewing:
             try:
                 os.mkdir(self.path)
             except FileExistsError:
                 return False
-            with suppress(OSError):  # inodes are reused at once, so a time of our own marks it
-                os.utime(self.path, ns=(time.time_ns(),) * 2)
-            self._mark = self._identity()
+            self._stamp()
         return True
+
+    def _stamp(self) -> None:
+        with suppress(OSError):  # inodes are reused at once, so a time of our own marks it
+            os.utime(self.path, ns=(time.time_ns(),) * 2)
+        self._mark = self._identity()
+
+    def _age(self) -> float:
+        return time.time() - self._mark[1] / 1e9 if self._mark else math.inf
 
     def _identity(self) -> tuple[int, int] | None:
         try:
@@ -91,14 +111,30 @@ class Lock:
             return False
 
 
-@contextmanager
-def locked(target: str) -> Iterator[Lock]:
-    lock = Lock(target)
-    try:
+class Locks(dict[str, Lock]):
+    """The locks that one write holds, by target. They are kept fresh until the block ends."""
+
+    def __enter__(self) -> Self:
+        self._has_ended = threading.Event()
+        with suppress(RuntimeError):  # With no thread to be had, `confirm` still renews them.
+            threading.Thread(target=self._keep_fresh, daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with uninterrupted():
+            self._has_ended.set()
+            for lock in reversed(self.values()):
+                lock.release()
+
+    def take(self, target: str) -> Lock:
+        lock = self[target] = Lock(target)
         lock.acquire()
-        yield lock
-    finally:
-        lock.release()
+        return lock
+
+    def _keep_fresh(self) -> None:
+        while not self._has_ended.wait(_RENEWAL_SECONDS):
+            for lock in list(self.values()):
+                lock.renew()
 
 
 def jam_at(path: str) -> str | None:
@@ -131,17 +167,3 @@ def exclusively(folder: str) -> Iterator[bool]:
         yield alone
     finally:
         os.close(descriptor)
-
-
-@contextmanager
-def uninterrupted() -> Iterator[None]:
-    """Hold SIGINT and SIGTERM back until the end."""
-    if sys.platform == "win32":
-        yield
-        return
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, ())
-    try:
-        signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM))
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)

@@ -12,12 +12,13 @@ from claudefs.disk.lock import jam_at
 from claudefs.errors import ignore
 from claudefs.mail.inbox import read_inbox
 from claudefs.mail.send import inbox_path, why_no_listener
-from claudefs.model.dependencies import Dependencies, spell_chain
+from claudefs.model.dependencies import Cycle, Dependencies
 from claudefs.model.upkeep import Finding
 from claudefs.model.work import STATUSES
 from claudefs.root import Root, quietly
 from claudefs.roster import Roster
 from claudefs.tasks.files import is_hidden, is_number, read_list
+from claudefs.tasks.unfinished import markers_in, task_marked_by
 
 # The fields that the client insists on, and those that it checks only if they are there.
 _ENTRY_REQUIRED: dict[str, type] = {"from": str, "text": str, "timestamp": str}
@@ -59,16 +60,62 @@ def check_task_list(root: Root, name: str) -> Iterator[Finding]:
                 text=f"the client does not see this task: {fault}",
                 advice="edit it; `claudefs tasks update` also mends nulls, ids and missing fields",
             )
-    graph = Dependencies(task for task in read_list(quietly(root), name) if not is_hidden(task))
-    for cycle in graph.cycles():
-        words = shlex.join(["claudefs", "tasks", "update", name, cycle[1], "--unblock", cycle[0]])
+    tasks = read_list(quietly(root), name)
+    cycles = Dependencies(task for task in tasks if not is_hidden(task)).cycles()
+    for cycle in cycles:
+        words = _update_command(name, cycle.chain[1], "--unblock", cycle.chain[0])
         yield Finding(
             severity="error",
             check="dependency-cycle",
             path=folder,
-            text=f"these tasks wait for each other: {spell_chain(cycle)}",
+            text=f"these tasks wait for each other: {cycle}",
             advice=f"cut it with `{words}`",
         )
+    graph = Dependencies(tasks)
+    yield from _check_markers(folder, graph)
+    yield from _check_both_sides(folder, name, graph, cycles)
+
+
+def _check_markers(folder: str, graph: Dependencies) -> Iterator[Finding]:
+    named = {other for task in graph.tasks.values() for other in task.blocks + task.blocked_by}
+    for path in markers_in(folder):
+        task_id = task_marked_by(path)
+        if task_id in graph.tasks or task_id in named:  # else nothing of the edit is left
+            yield Finding(
+                severity="error",
+                check="unfinished-edit",
+                path=path,
+                text=f"an edit of task #{task_id} was cut off: "
+                "a dependency may be half written, or the owner not told",
+                advice="repeat that `claudefs tasks` command, or delete this file to let it be",
+            )
+
+
+def _check_both_sides(
+    folder: str, name: str, graph: Dependencies, cycles: list[Cycle]
+) -> Iterator[Finding]:
+    """Report the first dependency that only one task states, unless it lies on a cycle."""
+    on_cycles = {task_id for cycle in cycles for task_id in cycle.chain + cycle.others}
+    pairs = [pair for pair in graph.one_sided() if not on_cycles.issuperset(pair)]
+    if not pairs:
+        return
+    blocker, blocked = pairs[0]
+    if gone := [task_id for task_id in pairs[0] if task_id not in graph.tasks]:
+        words = _update_command(name, gone[0], "--status", "deleted")
+    else:
+        words = _update_command(name, blocked, "--blocked-by", blocker)
+    more = f" (and {len(pairs) - 1} more)" if len(pairs) > 1 else ""
+    yield Finding(
+        severity="note",
+        check="one-sided-dependency",
+        path=folder,
+        text=f"only one of the two tasks says that #{blocker} blocks #{blocked}{more}",
+        advice=f"bring them into step with `{words}`",
+    )
+
+
+def _update_command(name: str, *words: str) -> str:
+    return shlex.join(["claudefs", "tasks", "update", name, *words])
 
 
 def _check_entries(root: Root, path: str) -> Iterator[Finding]:

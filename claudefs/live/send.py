@@ -47,10 +47,7 @@ def send_message(
             raise UsageError("--timeout goes with --wait")
         timeout = as_seconds(timeout)  # A bad one must be refused before anything is sent.
     draft = Draft(text, sender, summary, None if type == PLAIN_TYPE else type, payload)
-    receipts = []
-    for receipt in send_draft(root, parse_address(address), draft, project, create):
-        on_receipt(receipt)
-        receipts.append(receipt)
+    receipts = send_draft(root, parse_address(address), draft, project, create, on_receipt)
     if wait:
         from claudefs.live.wait_delivery import wait_for_pickup  # deferred: it costs over 5 ms
 

@@ -3,6 +3,7 @@
 import os
 from contextlib import closing, suppress
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 from claudefs import times
@@ -102,7 +103,8 @@ class _ListTracker:
         self._since = since
         self._states: dict[str, _TaskState] = {}
         self._hidden: set[str] = set()
-        self._logged: list[_TaskState] | None = None  # of all lists; read at most once a check
+        # The tasks of all lists by id, read at most once a check.
+        self._logged: dict[str, list[_TaskState]] | None = None
         self._last_mark = 0
         self._is_first_check = True
 
@@ -188,7 +190,8 @@ class _ListTracker:
 
         They are of no interest if all that happened before `since`.
         """
-        states = [state for state in self._logged_states() if state.task.list == self.name]
+        logged = chain.from_iterable(self._logged_states().values())
+        states = [state for state in logged if state.task.list == self.name]
         if self._since > max((state.status_since for state in states), default=""):
             return []
         ids = {state.task.id for state in states if not is_hidden(state.task)}
@@ -202,17 +205,17 @@ class _ListTracker:
 
         They do not name a list that the user named, so a task is also known by its subject.
         """
-        same_id = [state for state in self._logged_states() if state.task.id == task_id]
+        same_id = self._logged_states().get(task_id, [])
         matches = [state for state in same_id if state.task.list == self.name]
         if not matches and (seen := self._states.get(task_id)):
             matches = [state for state in same_id if state.task.subject == seen.task.subject]
         return max(matches, key=lambda state: state.status_since, default=None)
 
-    def _logged_states(self) -> list[_TaskState]:
+    def _logged_states(self) -> dict[str, list[_TaskState]]:
         if self._logged is None:
             history = replay_tasks(self._root)
-            self._logged = [
-                _TaskState(history.lists[name][task_id], time)
-                for (name, task_id), time in history.status_times.items()
-            ]
+            self._logged = {}
+            for (name, task_id), time in history.status_times.items():
+                state = _TaskState(history.lists[name][task_id], time)
+                self._logged.setdefault(task_id, []).append(state)
         return self._logged

@@ -5,7 +5,9 @@ A message shows in up to two places. Its *entry* lies in an inbox, dated when it
 id joins the two, so they are matched by what they say, to whom, and when.
 """
 
+from bisect import bisect_left, insort
 from collections.abc import Hashable, Iterable
+from heapq import heappop, heappush
 from typing import NamedTuple
 
 from claudefs.codec import as_id
@@ -18,8 +20,7 @@ class _Fingerprint(NamedTuple):
 
     content: Hashable
     recipient: str | None  # old clients' transcripts do not always say
-    timestamp: str
-    order_matters: bool
+    timestamp: str  # empty for an entry that a delivery of any time may answer
 
 
 def entry_key(entry: Message) -> Hashable:
@@ -35,7 +36,7 @@ def is_delivery_of(delivery: Message, sent: Message) -> bool:
             and sent.text.strip() in delivery.text
             and (sent.timestamp or "") <= (delivery.timestamp or "")
         )
-    return _are_one(_fingerprint(sent), _fingerprint(delivery))
+    return merge_mail([sent], [delivery]) == [sent]
 
 
 def may_be_own_delivery(message: Message) -> bool:
@@ -46,48 +47,70 @@ def may_be_own_delivery(message: Message) -> bool:
 def merge_mail(entries: list[Message], deliveries: Iterable[Message]) -> list[Message]:
     """Return the entries, and the deliveries of those messages that no inbox holds any more."""
     deduplicator = Deduplicator()
-    return [message for message in (*entries, *deliveries) if deduplicator.is_new(message)]
+    for entry in entries:
+        deduplicator.is_new(entry)
+    return [*entries, *(each for each in deliveries if not deduplicator.take_partner(each))]
 
 
 class Deduplicator:
     """Pairs each entry with at most one delivery, whichever of the two it is shown first.
 
+    A delivery that is dated before an entry is not that entry's: the same words were sent again.
     With a `limit`, it forgets the oldest messages that have found no partner.
     """
 
     def __init__(self, limit: int | None = None) -> None:
         self._limit = limit
-        self._unpaired: dict[tuple[Source, Hashable], list[_Fingerprint]] = {}
+        # By recipient, the times of the entries as a heap, or those of the deliveries in order.
+        self._unpaired: dict[tuple[Source, Hashable], dict[str | None, list[str]]] = {}
 
     def is_new(self, message: Message) -> bool:
         """Take note of a message, and return False if it has shown in the other place before."""
-        this = _fingerprint(message)
-        is_entry = message.source == "file"
-        candidates = self._unpaired.get(("transcript" if is_entry else "file", this.content), [])
-        for place, other in enumerate(candidates):
-            entry, delivery = (this, other) if is_entry else (other, this)
-            if _are_one(entry, delivery):
-                del candidates[place]
-                return False
-        self._remember(message.source, this)
+        if self.take_partner(message):
+            return False
+        self._remember(message)
         return True
 
-    def _remember(self, source: Source, fingerprint: _Fingerprint) -> None:
-        alike = self._unpaired.setdefault((source, fingerprint.content), [])
-        alike.append(fingerprint)
-        if self._limit is None:
-            return
-        if len(alike) > self._limit:
-            del alike[0]
-        if len(self._unpaired) > self._limit:
+    def take_partner(self, message: Message) -> bool:
+        """Use up the earliest message in the other place that matches, and say if there was one."""
+        this = _fingerprint(message)
+        return self._take_delivery(this) if message.source == "file" else self._take_entry(this)
+
+    def _take_entry(self, delivery: _Fingerprint) -> bool:
+        alike = self._unpaired.get(("file", delivery.content), {})
+        heaps = alike.values() if delivery.recipient is None else [alike.get(delivery.recipient)]
+        earliest = min((heap for heap in heaps if heap), key=lambda heap: heap[0], default=None)
+        if earliest is None or earliest[0] > delivery.timestamp:
+            return False
+        heappop(earliest)
+        return True
+
+    def _take_delivery(self, entry: _Fingerprint) -> bool:
+        alike = self._unpaired.get(("transcript", entry.content), {})
+        for recipient in (entry.recipient, None):
+            times = alike.get(recipient, [])
+            place = bisect_left(times, entry.timestamp)
+            if place < len(times):
+                del times[place]
+                return True
+        return False
+
+    def _remember(self, message: Message) -> None:
+        this = _fingerprint(message)
+        alike = self._unpaired.setdefault((message.source, this.content), {})
+        times = alike.setdefault(this.recipient, [])
+        is_full = self._limit is not None and len(times) >= self._limit
+        if message.source == "file":
+            if is_full:
+                heappop(times)
+            heappush(times, this.timestamp)
+        else:
+            if is_full:
+                del times[0]
+            insort(times, this.timestamp)
+        if self._limit is not None and len(self._unpaired) > self._limit:
             oldest = next(iter(self._unpaired))
             del self._unpaired[oldest]
-
-
-def _are_one(entry: _Fingerprint, delivery: _Fingerprint) -> bool:
-    if entry.order_matters and entry.timestamp > delivery.timestamp:
-        return False  # The same words were sent again.
-    return entry.content == delivery.content and delivery.recipient in (None, entry.recipient)
 
 
 def _fingerprint(message: Message) -> _Fingerprint:
@@ -95,12 +118,12 @@ def _fingerprint(message: Message) -> _Fingerprint:
     # The client edits a payload on delivery, so only its ids can be compared.
     ids = tuple(as_id(payload.get(name)) for name in ("timestamp", "taskId", "request_id"))
     words = ids if any(ids) else hash(_normalised(message.text))
+    # An entry that is marked read was delivered, and a payload's own time already names it.
+    is_timeless = message.read or payload.get("timestamp")
     return _Fingerprint(
         content=(message.team, message.from_, message.type, words),
         recipient=message.to,
-        timestamp=message.timestamp or "",
-        # An entry that is marked read was delivered, and a payload's own time already names it.
-        order_matters=not (message.read or payload.get("timestamp")),
+        timestamp="" if message.source == "file" and is_timeless else message.timestamp or "",
     )
 
 

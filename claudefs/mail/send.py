@@ -2,7 +2,7 @@
 
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from claudefs import codec, payloads, times
 from claudefs.codec import Json
 from claudefs.disk.atomic import prepare
 from claudefs.disk.documents import rewrite
-from claudefs.errors import ClaudefsError, UsageError
+from claudefs.errors import ClaudefsError, UsageError, ignore, reason_of
 from claudefs.mail.address import Address, find_recipient, new_recipient
 from claudefs.model.teams import DEFAULT_SENDER, Receipt
 from claudefs.root import Root
@@ -52,17 +52,21 @@ class Draft(NamedTuple):
 
 
 def send_draft(
-    root: Root, address: Address, draft: Draft, project: ProjectName, create: bool
-) -> Iterator[Receipt]:
-    """Send a draft to everyone at an address, and yield each receipt as soon as it is made."""
+    root: Root,
+    address: Address,
+    draft: Draft,
+    project: ProjectName,
+    create: bool,
+    on_receipt: Callable[[Receipt], None],
+) -> list[Receipt]:
+    """Send a draft to everyone at an address. No signal comes between a write and `on_receipt`."""
     _check(draft)
     if address.session:
         from claudefs.mail.session_socket import send_to_session  # deferred: it costs over 5 ms
 
         if draft.type or draft.summary:
             raise UsageError("a session takes only plain text, with no type or summary")
-        yield send_to_session(root, address.session, draft.text, project)
-        return
+        return [send_to_session(root, address.session, draft.text, project, on_receipt)]
     try:
         team, agent = find_recipient(root, address, project)
     except UsageError:
@@ -72,25 +76,37 @@ def send_draft(
     recipients = [agent] if agent else _all_but_the_sender(root, team, draft.sender)
     if draft.type in payloads.ONLY_FROM_THE_LEAD:
         root.on_notice(f"warning: current clients act on a {draft.type} only from their own lead")
-    for recipient in recipients:
-        yield send_to_inbox(root, team, recipient, draft)
+    return [send_to_inbox(root, team, recipient, draft, on_receipt) for recipient in recipients]
 
 
-def send_to_inbox(root: Root, team: Roster, agent: str, draft: Draft) -> Receipt:
+def send_to_inbox(
+    root: Root,
+    team: Roster,
+    agent: str,
+    draft: Draft,
+    on_receipt: Callable[[Receipt], None] = ignore,
+) -> Receipt:
     """Append a message to one inbox. A failure to write is told in the receipt."""
     timestamp = times.now()
     entry = _make_entry(team, agent, draft, timestamp)
     session_id = team.lead_session_id if agent == team.lead else None
     receipt = Receipt(
-        team=team.name, to=agent, session_id=session_id, timestamp=timestamp, state="written"
+        team=team.name, to=agent, session_id=session_id, timestamp=timestamp, state="failed"
     )
+
+    def on_written() -> None:
+        receipt.state = "written"
+        on_receipt(receipt)
+
     path = inbox_path(root, team, agent)
     try:
         prepare(path, root.layout.teams)
-        rewrite(path, list, lambda entries: entries.append(entry))
+        rewrite(path, list, lambda entries: entries.append(entry), on_written)
     except (ClaudefsError, OSError) as error:
-        receipt.state = "failed"
-        receipt.error = f"{path}: {error.strerror}" if isinstance(error, OSError) else str(error)
+        if receipt.state != "failed":  # the error is the callback's own
+            raise
+        receipt.error = reason_of(error)
+        on_receipt(receipt)
     else:
         if reason := why_no_listener(root, team, agent):
             root.on_notice(f"warning: nobody is listening at {agent}@{team.name}: {reason}")

@@ -9,9 +9,11 @@ import socket
 import stat
 import struct
 import sys
+from collections.abc import Callable
 
 from claudefs import codec, times
-from claudefs.errors import ClaudefsError
+from claudefs.disk.interrupts import uninterrupted
+from claudefs.errors import ClaudefsError, UsageError, reason_of
 from claudefs.model.teams import Receipt
 from claudefs.root import Root
 from claudefs.sessions.resolve import session_id_of
@@ -19,21 +21,33 @@ from claudefs.sessions.running import registrations
 from claudefs.sessions.scope import ProjectName
 
 _PATIENCE_SECONDS = 5
+_LONGEST_LINE = 1 << 20  # in UTF-16 units; the client drops a longer one unread
 
 
-def send_to_session(root: Root, session: str, text: str, project: ProjectName) -> Receipt:
+def send_to_session(
+    root: Root, session: str, text: str, project: ProjectName, on_receipt: Callable[[Receipt], None]
+) -> Receipt:
     """Hand a text to a running session. A failure to reach it is told in the receipt."""
+    line = codec.dumps({"type": "user", "message": {"role": "user", "content": text}}) + b"\n"
+    length = len(line.decode().encode("utf-16-le")) // 2
+    if length > _LONGEST_LINE:
+        raise UsageError(
+            f"the text is too long for a session's socket: {length:,} characters as JSON, "
+            f"where the client takes {_LONGEST_LINE:,}"
+        )
     session_id = session_id_of(root, session, project)
     receipt = Receipt(
         team=None, to=None, session_id=session_id, timestamp=times.now(), state="written"
     )
-    line = codec.dumps({"type": "user", "message": {"role": "user", "content": text}}) + b"\n"
-    try:
-        _write_line(_socket_of(root, session_id), line)
-    except (ClaudefsError, OSError, ValueError) as error:
-        reason = f"its socket: {error.strerror or error}" if isinstance(error, OSError) else error
-        receipt.state = "failed"
-        receipt.error = f"session {session_id[:8]}: {reason}"
+    with uninterrupted():
+        try:
+            _write_line(_socket_of(root, session_id), line)
+        except (ClaudefsError, OSError, ValueError) as error:
+            is_system = isinstance(error, OSError)
+            reason = f"its socket: {reason_of(error)}" if is_system else str(error)
+            receipt.state = "failed"
+            receipt.error = f"session {session_id[:8]}: {reason}"
+        on_receipt(receipt)
     return receipt
 
 

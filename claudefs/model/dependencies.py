@@ -1,9 +1,21 @@
 """The tasks of one list as a graph."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
+from typing import NamedTuple
 
 from claudefs.model.work import CLOSED_STATUSES, Task
+
+
+class Cycle(NamedTuple):
+    """A group of tasks that all wait for each other."""
+
+    chain: list[str]  # one cycle among them, which ends where it starts
+    others: list[str]  # the rest, which lie on further cycles
+
+    def __str__(self) -> str:
+        others = ", ".join(f"#{task_id}" for task_id in self.others)
+        return spell_chain(self.chain) + (f", and more cycles through {others}" if others else "")
 
 
 class Dependencies:
@@ -26,10 +38,9 @@ class Dependencies:
                 else:
                     self.missing.append((task.id, blocker))
         if either_side:
-            for task in self.tasks.values():
-                for blocked in task.blocks:
-                    if blocked in self.tasks and task.id not in self.blockers[blocked]:
-                        self._link(task.id, blocked)
+            for blocker, blocked in sorted(self._stated_by_blockers() - self._stated_by_blocked()):
+                if blocked in self.tasks:
+                    self._link(blocker, blocked)
 
     def _link(self, blocker: str, blocked: str) -> None:
         self.blocks[blocker].append(blocked)
@@ -43,46 +54,74 @@ class Dependencies:
             if blocker in self.tasks
         )
 
-    def path(self, start: str, end: str) -> list[str] | None:
-        """Return the shortest chain of at least one edge by which `start` blocks `end`."""
+    def one_sided(self) -> list[tuple[str, str]]:
+        """Return each blocker and blocked task of which only one names the other."""
+        return sorted(self._stated_by_blockers() ^ self._stated_by_blocked())
+
+    def _stated_by_blockers(self) -> set[tuple[str, str]]:
+        return {(task.id, blocked) for task in self.tasks.values() for blocked in task.blocks}
+
+    def _stated_by_blocked(self) -> set[tuple[str, str]]:
+        return {(blocker, task.id) for task in self.tasks.values() for blocker in task.blocked_by}
+
+    def path(
+        self, start: str, ends: Container[str], within: Container[str] | None = None
+    ) -> list[str] | None:
+        """Return the shortest chain of at least one edge by which `start` blocks one of `ends`."""
+        passable = self.tasks if within is None else within
         reached_from: dict[str, str] = {}
         queue = deque([start])
         while queue:
             task_id = queue.popleft()
             for blocked in self.blocks[task_id]:
-                if blocked == end:
-                    chain = [end, task_id]
+                if blocked in ends:
+                    chain = [blocked, task_id]
                     while chain[-1] != start:
                         chain.append(reached_from[chain[-1]])
                     return chain[::-1]
-                if blocked not in reached_from and blocked != start:
+                if blocked in passable and blocked not in reached_from and blocked != start:
                     reached_from[blocked] = task_id
                     queue.append(blocked)
         return None
 
-    def cycles(self) -> list[list[str]]:
-        """Return enough cycles to name every task that lies on one. Each ends where it starts."""
+    def cycles(self) -> list[Cycle]:
+        """Return each group of tasks that wait for each other, in linear time."""
         found = []
-        accounted_for = self._clear_of_cycles()
-        for task_id in self.tasks:
-            if task_id not in accounted_for and (cycle := self.path(task_id, task_id)):
-                found.append(cycle)
-                accounted_for.update(cycle)
+        for group in self._strong_components():
+            if chain := self.path(group[0], {group[0]}, within=set(group)):
+                on_chain = set(chain)
+                found.append(Cycle(chain, [name for name in group if name not in on_chain]))
         return found
 
-    def _clear_of_cycles(self) -> set[str]:
-        """Return the tasks that a topological sort reaches, which no cycle holds back."""
-        blockers_left = {task_id: len(blockers) for task_id, blockers in self.blockers.items()}
-        unblocked = [task_id for task_id, count in blockers_left.items() if count == 0]
-        reached = set()
-        while unblocked:
-            task_id = unblocked.pop()
-            reached.add(task_id)
-            for blocked in self.blocks[task_id]:
-                blockers_left[blocked] -= 1
-                if blockers_left[blocked] == 0:
-                    unblocked.append(blocked)
-        return reached
+    def _strong_components(self) -> list[list[str]]:
+        """Group the tasks that can all reach each other, by Kosaraju's algorithm."""
+        leader_of: dict[str, str] = {}
+        for leader in reversed(self._in_postorder()):
+            pending = [leader]
+            while pending:
+                task_id = pending.pop()
+                if task_id not in leader_of:
+                    leader_of[task_id] = leader
+                    pending += self.blockers[task_id]
+        groups: dict[str, list[str]] = {}
+        for task_id in self.tasks:
+            groups.setdefault(leader_of[task_id], []).append(task_id)
+        return list(groups.values())
+
+    def _in_postorder(self) -> list[str]:
+        """List the tasks in the order in which a depth-first search leaves them."""
+        order = []
+        seen = set()
+        pending = [(task_id, False) for task_id in self.tasks]
+        while pending:
+            task_id, is_leaving = pending.pop()
+            if is_leaving:
+                order.append(task_id)
+            elif task_id not in seen:
+                seen.add(task_id)
+                pending.append((task_id, True))
+                pending += ((blocked, False) for blocked in self.blocks[task_id])
+        return order
 
 
 def spell_chain(chain: list[str]) -> str:

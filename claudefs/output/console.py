@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import IO, TYPE_CHECKING, TextIO
 
+from claudefs.errors import Terminated
 from claudefs.output.text import safe
 
 if TYPE_CHECKING:
@@ -50,6 +51,18 @@ def _stand_in(error: UnicodeError) -> tuple[str, int]:
 
 
 codecs.register_error("claudefs", _stand_in)
+
+
+def _wait_for(pager: "Popen[bytes]", pipe: IO[bytes]) -> None:
+    while pager.returncode is None:
+        try:
+            with suppress(OSError):
+                pipe.close()
+            pager.wait()
+        except Terminated:
+            raise
+        except KeyboardInterrupt:  # Ctrl-C is for the pager to handle
+            continue
 
 
 class Console:
@@ -139,20 +152,27 @@ class Console:
             bar = ("█" * int(share * _BAR_WIDTH)).ljust(_BAR_WIDTH, "░")
             self._to_stderr(f"\rreading transcripts {bar} {share:4.0%}")
 
-    def close(self) -> None:
-        """Flush, wait until the user leaves the pager, and print the remarks held back for it."""
+    def flush(self) -> None:
+        self._sink.flush()
+
+    def close(self, *, at_once: bool = False) -> None:
+        """Wait until the user leaves the pager, and print the remarks held back for it.
+
+        With `at_once`, or on SIGTERM, the pager is ended instead.
+        """
         self._erase_bar()
         pager, self._pager = self._pager, None
         if pager is None:
-            with suppress(BrokenPipeError):  # it must not replace the command's own outcome
-                self._sink.flush()
             return
-        with suppress(OSError):
-            self._sink.close()
-        self._sink = self._stdout.buffer
-        while pager.returncode is None:
-            with suppress(KeyboardInterrupt):  # Ctrl-C is for the pager to handle
-                pager.wait()
+        pipe, self._sink = self._sink, self._stdout.buffer
+        try:
+            if not at_once:
+                _wait_for(pager, pipe)
+        finally:
+            if pager.returncode is None:
+                assert isinstance(pipe, io.BufferedWriter)
+                pipe.raw.close()  # without writing what is buffered
+                pager.terminate()
         self._to_stderr("".join(self._held_remarks))
 
     def _may_show_bar(self) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from claudefs.model.dependencies import Dependencies, spell_chain
+from claudefs.model.dependencies import Dependencies
 from claudefs.model.work import Task
 from claudefs.output.console import Console
 from claudefs.output.text import fit, safe_line, width
@@ -21,7 +21,7 @@ class _Edge(NamedTuple):
 
 def faults(graph: Dependencies) -> list[str]:
     """Describe the graph's cycles and missing blockers, one a line."""
-    found = [f"cycle: {spell_chain(cycle)}" for cycle in graph.cycles()]
+    found = [f"cycle: {cycle}" for cycle in graph.cycles()]
     found += [f"missing blocker: #{task} waits for #{blocker}" for task, blocker in graph.missing]
     return list(map(safe_line, found))
 

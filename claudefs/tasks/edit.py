@@ -1,10 +1,11 @@
 """Adding and changing tasks, as the client does it."""
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
 
 from claudefs.codec import Json
-from claudefs.errors import ClaudefsError, UsageError, unknown_name
+from claudefs.errors import ClaudefsError, UsageError, ignore, unknown_name
 from claudefs.mail.send import Draft, check_sender, check_text, send_to_inbox
 from claudefs.model.dependencies import Dependencies, spell_chain
 from claudefs.model.sessions import SessionName, name_of
@@ -15,7 +16,7 @@ from claudefs.roster import Roster, check_new_name, file_name, rosters
 from claudefs.sessions.scope import ProjectName
 from claudefs.tasks.files import TaskId, TaskIds, as_task_id, as_task_ids, read_list
 from claudefs.tasks.lists import find_list, task_path, team_of_list
-from claudefs.tasks.writing import editing
+from claudefs.tasks.writing import Edit, editing
 
 
 def add_task(
@@ -30,8 +31,12 @@ def add_task(
     sender: str = DEFAULT_SENDER,
     project: ProjectName = None,
     create: bool = False,
+    on_saved: Callable[[Task], None] = ignore,
 ) -> Task:
-    """Add a task, and tell its owner. With `create`, the list need not exist."""
+    """Add a task, and tell its owner. With `create`, the list need not exist.
+
+    Once the task is saved, `on_saved` gets it, even if a signal comes or the owner is not told.
+    """
     root, task_list = as_root(root), name_of(task_list)
     try:
         name = find_list(root, task_list, project)
@@ -45,16 +50,21 @@ def add_task(
         subject=subject, description=description, activeForm=active_form, owner=owner
     )
     blockers = as_task_ids(blocked_by)
-    with editing(root, name, blockers) as edit:
-        _graph_with(root, name, blockers)
-        task_id = edit.new()
-        edit.task(task_id).update(fields)
-        for blocker in blockers:
-            edit.link(blocker, task_id)
-        edit.commit()
-        task = _reread(root, name, task_id)
-    if owner:
-        _tell_owner(root, team, task, sender)
+    with editing(root, name, {"add": fields, "blocked_by": blockers}) as edit:
+        with edit.locking(blockers):
+            graph = _graph_with(root, name, blockers)
+            task_id = edit.earlier_attempt() or ""
+            if task_id not in graph.tasks or graph.tasks[task_id].subject != subject:
+                task_id = edit.new()
+                edit.task(task_id).update(fields)
+                _link(edit, task_id, blockers)
+            edit.commit(task_id, more_follows=bool(owner))
+            task = _reread(root, name, task_id)
+        try:
+            if owner:
+                _tell_owner(root, team, task, sender)
+        finally:
+            on_saved(task)
     return task
 
 
@@ -72,8 +82,12 @@ def update_task(
     unblock: TaskIds = (),
     sender: str = DEFAULT_SENDER,
     project: ProjectName = None,
+    on_saved: Callable[[Task], None] = ignore,
 ) -> Task:
-    """Change what is given. An empty `owner` clears it; the status `deleted` removes the task."""
+    """Change what is given. An empty `owner` clears it; the status `deleted` removes the task.
+
+    Once the change is saved, `on_saved` gets the task, as in `add_task`.
+    """
     if status not in (None, *STATUSES):
         raise unknown_name("status", str(status), STATUSES)
     root, task_id = as_root(root), as_task_id(task_id)
@@ -82,49 +96,65 @@ def update_task(
     fields = _checked_fields(
         subject=subject, description=description, activeForm=active_form, owner=owner, status=status
     )
-    if status == "deleted":
-        return _delete(root, name, task_id)
     added, removed = as_task_ids(blocked_by), as_task_ids(unblock)
-    with editing(root, name, [task_id, *added, *removed]) as edit:
-        graph = _graph_with(root, name, [task_id, *added])
-        edit.task(task_id).update(fields)
-        for blocker in added:
-            _refuse_cycle(graph, task_id, blocker)
-            edit.link(blocker, task_id)
-        for blocker in removed:
-            edit.unlink(task_id, "blockedBy", blocker)
-            if blocker in graph.tasks:
-                edit.unlink(blocker, "blocks", task_id)
-        edit.commit()
-        task = _reread(root, name, task_id)
-    if owner:
-        _tell_owner(root, team, task, sender)
+    request = {"update": task_id, "fields": fields, "blocked_by": added, "unblock": removed}
+    with editing(root, name, request) as edit:
+        if status == "deleted":
+            task = _delete(root, name, edit, task_id)
+            on_saved(task)
+            return task
+        with edit.locking([task_id, *added, *removed]):
+            graph = _graph_with(root, name, [task_id, *added])
+            _refuse_cycle(graph, task_id, set(added))
+            edit.task(task_id).update(fields)
+            _link(edit, task_id, added)
+            edit.unlink(task_id, "blockedBy", set(removed))
+            for blocker in graph.tasks.keys() & removed:
+                edit.unlink(blocker, "blocks", {task_id})
+            edit.commit(task_id, more_follows=bool(owner))
+            task = _reread(root, name, task_id)
+        try:
+            if owner:
+                _tell_owner(root, team, task, sender)
+        finally:
+            on_saved(task)
     return task
 
 
-def _refuse_cycle(graph: Dependencies, task_id: str, blocker: str) -> None:
-    chain = [task_id] if blocker == task_id else graph.path(task_id, blocker)
+def _link(edit: Edit, task_id: str, blockers: list[str]) -> None:
+    edit.link(task_id, "blockedBy", blockers)
+    for blocker in blockers:
+        edit.link(blocker, "blocks", [task_id])
+
+
+def _refuse_cycle(graph: Dependencies, task_id: str, blockers: set[str]) -> None:
+    chain = [task_id] if task_id in blockers else graph.path(task_id, blockers)
     if chain:
         raise UsageError(f"that would make a cycle: {spell_chain([*chain, task_id])}")
 
 
-def _delete(root: Root, name: str, task_id: str) -> Task:
-    """Remove a task's file, and its id from the tasks that depend on it or that it depends on."""
+def _delete(root: Root, name: str, edit: Edit, task_id: str) -> Task:
+    """Remove a task's file, and its id from every task that names it, even if the file is gone."""
 
-    def neighbours(graph: Dependencies) -> set[str]:
-        return {*graph.blocks[task_id], *graph.blockers[task_id]} - {task_id}
+    def read() -> tuple[Task, list[str]]:
+        tasks = {task.id: task for task in read_list(root, name)}
+        naming = [task.id for task in tasks.values() if task_id in task.blocks + task.blocked_by]
+        if not naming or os.path.lexists(task_path(root, name, task_id)):
+            _check_exists(root, name, tasks, task_id)
+        task = tasks.get(task_id) or Task(list=name, id=task_id)
+        return task, [other for other in naming if other != task_id]
 
+    _, others = read()
     while True:
-        others = neighbours(_graph_with(root, name, [task_id]))
-        with editing(root, name, [task_id, *others]) as edit:
-            graph = _graph_with(root, name, [task_id])
-            if neighbours(graph) == others:  # else one was linked while we waited for the locks
-                edit.delete(task_id)
+        locked = others
+        with edit.locking([task_id, *locked]):
+            task, others = read()
+            if set(others) <= set(locked):  # else one was linked while we waited for the locks
                 for other in others:
-                    edit.unlink(other, "blocks", task_id)
-                    edit.unlink(other, "blockedBy", task_id)
-                edit.commit()
-                return replace(graph.tasks[task_id], status="deleted", ready=False)
+                    edit.unlink(other, "blocks", {task_id})
+                    edit.unlink(other, "blockedBy", {task_id})
+                edit.commit(task_id, delete=True)
+                return replace(task, status="deleted", ready=False)
 
 
 def _checked_fields(**fields: str | None) -> Json:
@@ -140,12 +170,16 @@ def _graph_with(root: Root, name: str, ids: list[str]) -> Dependencies:
     """Read a list's graph, and raise unless all of these tasks are in it."""
     graph = Dependencies(read_list(root, name), either_side=True)
     for task_id in ids:
-        if task_id in graph.tasks:
-            continue
-        if os.path.lexists(path := task_path(root, name, task_id)):
-            raise ClaudefsError(f"{path} cannot be read as a task; it was left alone")
-        raise unknown_name(f"task of {name}", task_id, graph.tasks)
+        _check_exists(root, name, graph.tasks, task_id)
     return graph
+
+
+def _check_exists(root: Root, name: str, tasks: dict[str, Task], task_id: str) -> None:
+    if task_id in tasks:
+        return
+    if os.path.lexists(path := task_path(root, name, task_id)):
+        raise ClaudefsError(f"{path} cannot be read as a task")
+    raise unknown_name(f"task of {name}", task_id, tasks)
 
 
 def _checked_team(root: Root, name: str, owner: str | None, sender: str) -> Roster | None:
@@ -170,8 +204,9 @@ def _tell_owner(root: Root, team: Roster | None, task: Task, sender: str) -> Non
         return
     payload = {"taskId": task.id, "subject": task.subject, "description": task.description}
     draft = Draft(sender=sender, type="task_assignment", payload=payload)
-    receipt = send_to_inbox(root, team, task.owner, draft)
-    if receipt.error:
-        raise ClaudefsError(
-            f"task {task.id} was saved, but its owner was not told: {receipt.error}"
-        )
+    try:
+        failure = send_to_inbox(root, team, task.owner, draft).error
+    except UsageError as error:  # the task as a whole may be too long for a message
+        failure = str(error)
+    if failure:
+        raise ClaudefsError(f"task {task.id} was saved, but its owner was not told: {failure}")

@@ -1,5 +1,6 @@
 """Task lists rebuilt from the calls of the task tools."""
 
+from collections import defaultdict
 from functools import partial
 from operator import attrgetter
 from typing import NamedTuple
@@ -26,12 +27,16 @@ class TaskHistory(NamedTuple):
 def replay_tasks(root: Root, project: ProjectName = None) -> TaskHistory:
     """Rebuild the task lists by replaying the task tools' calls in the order of their times."""
     history = TaskHistory({}, {})
+    replays: dict[str, _Replay] = {}
     for name, step in _steps(root, project):
-        tasks = history.lists.setdefault(name, {})
+        if name not in replays:
+            replays[name] = _Replay(name)
+        tasks = replays[name].tasks
         status_before = tasks[step.task_id].status if step.task_id in tasks else None
-        _apply(tasks, name, step)
+        replays[name].apply(step)
         if tasks[step.task_id].status != status_before:
             history.status_times[name, step.task_id] = step.timestamp
+    history.lists.update((name, replay.finished()) for name, replay in replays.items())
     return history
 
 
@@ -77,21 +82,48 @@ def _was_named_by_user(name: str, teams: list[Roster]) -> bool:
     return not (is_uuid(name) or name.startswith("session-") or team_of_list(teams, name))
 
 
-def _apply(tasks: dict[str, Task], name: str, step: TaskStep) -> None:
-    """Do to a list what the client did for one step, keeping both sides of each dependency."""
-    if step.creates or step.task_id not in tasks:
-        tasks[step.task_id] = Task(list=name, id=step.task_id, source="transcript")
-    task = tasks[step.task_id]
-    apply_fields(task, step.fields)
-    task.blocks = merge_ids(task.blocks, step.fields.get("addBlocks"))
-    task.blocked_by = merge_ids(task.blocked_by, step.fields.get("addBlockedBy"))
-    for blocked in task.blocks:
-        if other := tasks.get(blocked):
-            other.blocked_by = merge_ids(other.blocked_by, [task.id])
-    for blocker in task.blocked_by:
-        if other := tasks.get(blocker):
-            other.blocks = merge_ids(other.blocks, [task.id])
-    if task.status == "deleted":
-        for other in tasks.values():
-            other.blocks = [task_id for task_id in other.blocks if task_id != task.id]
-            other.blocked_by = [task_id for task_id in other.blocked_by if task_id != task.id]
+class _Replay:
+    """One list, as the client's steps change it. Both sides of each dependency are kept."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self.tasks: dict[str, Task] = {}
+        # The inner dicts are sets that keep their order.
+        self._blocks: defaultdict[str, dict[str, None]] = defaultdict(dict)
+        self._blockers: defaultdict[str, dict[str, None]] = defaultdict(dict)
+
+    def apply(self, step: TaskStep) -> None:
+        task_id, fields = step.task_id, step.fields
+        if step.creates and task_id in self.tasks:
+            self._unlink(task_id)
+        if step.creates or task_id not in self.tasks:
+            self.tasks[task_id] = Task(list=self._name, id=task_id, source="transcript")
+        task = self.tasks[task_id]
+        apply_fields(task, fields)
+        for blocked in merge_ids(fields.get("blocks"), fields.get("addBlocks")):
+            self._link(task_id, blocked)
+        for blocker in merge_ids(fields.get("blockedBy"), fields.get("addBlockedBy")):
+            self._link(blocker, task_id)
+        if task.status == "deleted":  # it keeps its own side, as it was at its end
+            task.blocks += self._blocks[task_id]
+            task.blocked_by += self._blockers[task_id]
+            self._unlink(task_id)
+
+    def finished(self) -> dict[str, Task]:
+        """Return the tasks with their dependencies filled in."""
+        for task in self.tasks.values():
+            if task.status == "deleted":
+                task.blocks, task.blocked_by = merge_ids(task.blocks), merge_ids(task.blocked_by)
+            else:
+                task.blocks = list(self._blocks[task.id])
+                task.blocked_by = list(self._blockers[task.id])
+        return self.tasks
+
+    def _link(self, blocker: str, blocked: str) -> None:
+        self._blocks[blocker][blocked] = self._blockers[blocked][blocker] = None
+
+    def _unlink(self, task_id: str) -> None:
+        for blocked in self._blocks.pop(task_id, ()):
+            self._blockers[blocked].pop(task_id, None)
+        for blocker in self._blockers.pop(task_id, ()):
+            self._blocks[blocker].pop(task_id, None)

@@ -5,28 +5,52 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from claudefs.codec import Json, as_id
-from claudefs.disk.atomic import hand_over, prepare, replacing
-from claudefs.disk.documents import load_for_change, save
-from claudefs.disk.lock import Lock, locked, uninterrupted
+from claudefs.disk.atomic import hand_over, prepare, remove_leftovers
+from claudefs.disk.batch import Batch, PartlyWrittenError
+from claudefs.disk.documents import encode_document, load_for_change
+from claudefs.disk.interrupts import uninterrupted
+from claudefs.disk.lock import Locks
+from claudefs.errors import ClaudefsError, UsageError, reason_of
 from claudefs.root import Root
 from claudefs.tasks.files import id_of_file, is_number, merge_ids
 from claudefs.tasks.lists import high_water_mark, task_path
+from claudefs.tasks.unfinished import Marker, task_marked_by
 
 
 class Edit:
     """Changes to tasks, held in memory until all of them can be written."""
 
-    def __init__(self, root: Root, name: str, list_lock: Lock, locks: dict[str, Lock]) -> None:
+    def __init__(self, root: Root, name: str, marker: Marker, until_end: ExitStack) -> None:
         self._root = root
         self._name = name
-        self._list_lock = list_lock
-        self._locks = locks
+        self._folder = root.layout.task_list(name)
+        self._anchor = root.layout.task_list_anchor(name)
+        self._marker = marker
+        self._until_end = until_end
+        self._locks = Locks()
         self._stored: dict[str, Json] = {}
-        self._deleted: str | None = None
+        self.is_committed = False
+
+    @contextmanager
+    def locking(self, ids: Iterable[str]) -> Iterator[None]:
+        """Hold the locks of these tasks and of their list.
+
+        The list's lock keeps two edits from closing a cycle between them. It comes last, since
+        the client gives up on it after three seconds.
+        """
+        paths = [task_path(self._root, self._name, task_id) for task_id in sorted(set(ids))]
+        with Locks() as self._locks:
+            for path in (*paths, self._anchor):
+                self._locks.take(path)
+            yield
+
+    def earlier_attempt(self) -> str | None:
+        """Return the task's id if this same edit was begun before, and cut off."""
+        return task_marked_by(self._marker.path)
 
     def new(self) -> str:
         """Add an empty task under the next id that has never been used, and return the id."""
-        ids = map(id_of_file, os.listdir(self._root.layout.task_list(self._name)))
+        ids = map(id_of_file, os.listdir(self._folder))
         used = [int(task_id) for task_id in ids if is_number(task_id)]
         task_id = str(max([high_water_mark(self._root, self._name), *used]) + 1)
         self._stored[task_id] = {"id": task_id}
@@ -38,35 +62,48 @@ class Edit:
             self._stored[task_id] = load_for_change(self._path(task_id), dict)
         return self._stored[task_id]
 
-    def link(self, blocker: str, blocked: str) -> None:
-        for task_id, side, other in ((blocker, "blocks", blocked), (blocked, "blockedBy", blocker)):
-            self.task(task_id)[side] = merge_ids(self.task(task_id).get(side), [other])
+    def link(self, task_id: str, side: str, others: list[str]) -> None:
+        """Add ids to one side, `blocks` or `blockedBy`, of one task."""
+        self.task(task_id)[side] = merge_ids(self.task(task_id).get(side), others)
 
-    def unlink(self, task_id: str, side: str, other: str) -> None:
-        """Remove `other` from one side, `blocks` or `blockedBy`, of one task."""
+    def unlink(self, task_id: str, side: str, others: set[str]) -> None:
+        """Remove ids from one side of one task."""
         ids = merge_ids(self.task(task_id).get(side))
-        self.task(task_id)[side] = [name for name in ids if name != other]
+        self.task(task_id)[side] = [name for name in ids if name not in others]
 
-    def delete(self, task_id: str) -> None:
-        self._deleted = task_id
+    def commit(self, task_id: str, *, delete: bool = False, more_follows: bool = False) -> None:
+        """Write all that was changed. From then on, signals wait until the edit ends.
 
-    def commit(self) -> None:
-        for lock in (self._list_lock, *self._locks.values()):
-            lock.confirm()
-        with uninterrupted():
-            if self._deleted:
-                self._remove(self._deleted)
-            for task_id, stored in self._stored.items():
-                lock = self._locks.get(task_id, self._list_lock)
-                save(self._path(task_id), _valid_for_client(task_id, stored), lock)
+        The task that the edit is about comes last, so an edit that is killed can be repeated.
+        """
+        remove_leftovers(self._folder)
+        others = [other for other in self._stored if other != task_id]
+        with Batch() as batch:
+            if others or more_follows:
+                content = self._marker.content(task_id)
+                batch.write(self._marker.path, content, self._locks[self._anchor])
+            for other in others:
+                self._write(batch, other)
+            if delete:
+                self._delete(batch, task_id)
+            elif task_id in self._stored:
+                self._write(batch, task_id)
+            self._until_end.enter_context(uninterrupted())
+            batch.commit()
+        self.is_committed = True
 
-    def _remove(self, task_id: str) -> None:
+    def _write(self, batch: Batch, task_id: str) -> None:
+        path = self._path(task_id)
+        data = encode_document(path, _valid_for_client(task_id, self._stored[task_id]))
+        batch.write(path, data, self._locks.get(path) or self._locks[self._anchor])
+
+    def _delete(self, batch: Batch, task_id: str) -> None:
         if is_number(task_id) and int(task_id) > high_water_mark(self._root, self._name):
             mark = self._root.layout.high_water_mark(self._name)
             prepare(mark, self._root.layout.tasks)
-            with replacing(mark, self._list_lock.confirm) as file:
-                file.write(task_id.encode())
-        os.unlink(self._path(task_id))
+            batch.write(mark, task_id.encode(), self._locks[self._anchor])
+        if os.path.lexists(path := self._path(task_id)):
+            batch.remove(path, self._locks[path])
 
     def _path(self, task_id: str) -> str:
         path = task_path(self._root, self._name, task_id)
@@ -75,20 +112,29 @@ class Edit:
 
 
 @contextmanager
-def editing(root: Root, name: str, ids: Iterable[str]) -> Iterator[Edit]:
-    """Hold the locks of these tasks and of their list.
-
-    The list's lock keeps two edits from closing a cycle between them. It comes last, since
-    the client gives up on it after three seconds.
-    """
+def editing(root: Root, name: str, request: Json) -> Iterator[Edit]:
+    """Carry out one request to a list. An error says whether any task was changed."""
     anchor = root.layout.task_list_anchor(name)
-    prepare(anchor, root.layout.tasks)
-    with suppress(FileExistsError), open(anchor, "xb"):
-        hand_over(anchor, os.path.dirname(anchor))
-    with ExitStack() as stack:
-        paths = {task_id: task_path(root, name, task_id) for task_id in sorted(ids)}
-        locks = {task_id: stack.enter_context(locked(path)) for task_id, path in paths.items()}
-        yield Edit(root, name, stack.enter_context(locked(anchor)), locks)
+    marker = Marker(root.layout.task_list(name), request)
+    with ExitStack() as until_end, Locks() as locks:
+        edit = Edit(root, name, marker, until_end)
+        try:
+            prepare(anchor, root.layout.tasks)
+            with suppress(FileExistsError), open(anchor, "xb"):
+                hand_over(anchor, os.path.dirname(anchor))
+            locks.take(marker.path)  # so that a marker is never that of an edit still at work
+            yield edit
+        except PartlyWrittenError as error:
+            raise ClaudefsError(f"{error}; repeat the command to finish the edit") from None
+        except UsageError:
+            raise
+        except (ClaudefsError, OSError) as error:
+            if edit.is_committed:
+                raise
+            raise ClaudefsError(f"{reason_of(error)}; no task was changed") from None
+        finally:
+            if edit.is_committed:
+                marker.remove()
 
 
 def _valid_for_client(task_id: str, stored: Json) -> Json:
