@@ -18,9 +18,10 @@ def doctor(app: App, project: str | None) -> int:
     $ claudefs doctor
     $ claudefs doctor --json | jq -r '.[] | select(.check == "expiring") | .path'
 
-    Errors give exit 1: damaged-line, damaged-file, jammed-lock, dropped-entry, dropped-task and
-    dependency-cycle. The rest are notes: broken-chain, stale-index, unread-inbox, expiring,
-    unknown-record and newer-client.
+    Errors give exit 1: damaged-line, damaged-file, jammed-lock, dropped-entry, dropped-task,
+    dependency-cycle and unfinished-edit. The rest are notes: broken-chain, stale-index,
+    unread-inbox, one-sided-dependency, expiring, unknown-record and newer-client. Damage is
+    reported also where nothing was lost, and with --strict it gives exit 3.
     """
     from claudefs.doctor.run import diagnose
 
