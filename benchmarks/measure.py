@@ -56,15 +56,21 @@ class Runner:
     def clear_cache(self) -> None:
         shutil.rmtree(self._cache, ignore_errors=True)
 
-    def run(self, command: list[str]) -> Run:
-        """Measure a command that must succeed. What it prints is left in the file `output`."""
+    def run(self, command: list[str], cpu_limit: int | None = None) -> Run:
+        """Measure a command that must succeed, or be killed after `cpu_limit` seconds.
+
+        What it prints is left in the file `output`.
+        """
+        if cpu_limit:
+            command = ["sh", "-c", f'ulimit -t {cpu_limit}; exec "$@"', "sh", *command]
         launcher = [sys.executable, "-S", "-c", _LAUNCHER, *command]
         with self.output.open("wb") as output:
             done = subprocess.run(
                 launcher, stdout=output, stderr=subprocess.PIPE, env=self._environment
             )
         status, seconds, cpu_seconds, maxrss = done.stderr.split()[-4:]
-        if status != b"0":
+        has_met_limit = cpu_limit is not None and float(cpu_seconds) > cpu_limit - 1
+        if status != b"0" and not has_met_limit:
             raise SystemExit(f"{' '.join(command)} failed:\n{done.stderr.decode()}")
         return Run(float(seconds), float(cpu_seconds), int(maxrss) / _MAXRSS_PER_MEGABYTE)
 

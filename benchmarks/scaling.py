@@ -1,5 +1,6 @@
 """Run each command on N and on 10 N of each kind of thing, and flag what grows faster than that."""
 
+import math
 import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -11,9 +12,7 @@ from benchmarks.measure import Runner
 
 _FACTOR = 10
 _MOST_GROWTH = 15
-# A cost above start-up's that is less than this is mostly noise, and counts as this much.
-_LEAST_SECONDS = 0.05
-_LEAST_MEGABYTES = 3
+_GIVE_UP_GROWTH = 20  # quadratic work at 10 N could take all of the machine
 _ARCHIVE = "archive -n ARCHIVE"
 _ON_ALL_SESSIONS = ["sessions", "usage", "grep needle", "cat --all", "doctor", _ARCHIVE, "watch"]
 _ON_ONE_SESSION = [f"sessions show {SESSION}", f"sessions tree {SESSION}", f"export {SESSION}"]
@@ -33,6 +32,8 @@ class Cost(NamedTuple):
     megabytes: float
 
 
+# A cost above start-up's that is less than this is mostly noise, and counts as this much.
+_LEAST = Cost(seconds=0.05, megabytes=3)
 CROWDS = [
     Crowd(
         "sessions",
@@ -99,16 +100,15 @@ def rows(claudefs: str, scratch: Path, names: list[str], runs: int) -> Iterator[
             runners.append(Runner(scratch, root))
         for command in crowd.commands:
             line = [claudefs, *command.replace("ARCHIVE", str(scratch / "archive")).split()]
-            costs = [_least_cost(runner, line, runs) for runner in runners]
+            costs = _least_costs(runners, line, runs)
             shown = command.replace(SESSION, "ID")
-            yield [crowd.name, f"{crowd.size:,}", f"`{shown}`", *cells(*costs)]
+            yield [crowd.name, f"{crowd.size:,}", f"`{shown}`", *_cells(*costs)]
         shutil.rmtree(scratch / "scaling")
 
 
-def cells(start_up: Cost, small: Cost, large: Cost) -> list[str]:
+def _cells(start_up: Cost, small: Cost, large: Cost) -> list[str]:
     """The times and their growth, the same of memory, and the flag."""
-    time = _growth(start_up.seconds, small.seconds, large.seconds, _LEAST_SECONDS)
-    memory = _growth(start_up.megabytes, small.megabytes, large.megabytes, _LEAST_MEGABYTES)
+    time, memory = _growth(start_up, small, large)
     return [
         f"{small.seconds:.2f} s",
         f"{large.seconds:.2f} s",
@@ -120,15 +120,28 @@ def cells(start_up: Cost, small: Cost, large: Cost) -> list[str]:
     ]
 
 
-def _growth(start_up: float, small: float, large: float, least: float) -> float:
-    return max(large - start_up, least) / max(small - start_up, least)
+def _growth(start_up: Cost, small: Cost, large: Cost) -> list[float]:
+    """How many times the time and the memory grow, above what start-up takes."""
+    return [
+        max(at_large - base, least) / max(at_small - base, least)
+        for base, at_small, at_large, least in zip(start_up, small, large, _LEAST, strict=True)
+    ]
 
 
-def _least_cost(runner: Runner, command: list[str], runs: int) -> Cost:
-    """What a command costs without a cache. Of `watch`, the time until it is ready counts."""
-    costs = []
+def _least_costs(runners: list[Runner], command: list[str], runs: int) -> list[Cost]:
+    """Measure a command on the three roots, and again while noise might explain a flag."""
+    least: list[Cost] = []
     for _ in range(runs):
-        runner.clear_cache()
-        run = runner.run_until_ready(command) if "watch" in command else runner.run(command)
-        costs.append(Cost(run.cpu_seconds, run.megabytes))
-    return min(costs)
+        costs = [_cost(runner, command) for runner in runners[:-1]]
+        costs.append(_cost(runners[-1], command, math.ceil(costs[-1].seconds * _GIVE_UP_GROWTH)))
+        least = list(map(min, least or costs, costs))
+        if max(_growth(*least)) <= _MOST_GROWTH:
+            break
+    return least
+
+
+def _cost(runner: Runner, command: list[str], cpu_limit: int | None = None) -> Cost:
+    """What a command costs without a cache. Of `watch`, the time until it is ready counts."""
+    runner.clear_cache()
+    run = runner.run_until_ready(command) if "watch" in command else runner.run(command, cpu_limit)
+    return Cost(run.cpu_seconds, run.megabytes)

@@ -1,17 +1,42 @@
 """`claudefs tail`."""
 
 import re
+from functools import wraps
 from typing import Any
 
 import click
 
 from claudefs.cli import options
 from claudefs.cli.app import App
-from claudefs.cli.command import command
+from claudefs.cli.command import Command, options_of
 from claudefs.cli.events import NOTHING_PASSES, print_events
+from claudefs.cli.words import tokens
 from claudefs.errors import UsageError
-from claudefs.output.conversation import EVENTS, Conversation
+from claudefs.model.live import Process
+from claudefs.output.conversation import EVENTS, Conversation, Speakers
 from claudefs.transcript.filters import EventFilter
+
+
+class _Tail(Command):
+    """Takes `-20` for `-n 20`, and `-20f` for `-n 20 -f`. `-0` stays the common option."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        places = {t.place for t in tokens(args, options_of(self, ctx)) if t.kind == "unknown"}
+        words = []
+        for place, word in enumerate(args):
+            if place in places and (short := re.fullmatch(r"-([1-9][0-9]*)([fF]?)", word)):
+                words += [f"-{short[2]}n", short[1]]
+            else:
+                words.append(word)
+        return super().parse_args(ctx, words)
+
+
+def _team_means_all(function: options.Function) -> options.Function:
+    @wraps(function)
+    def widen(app: App, *, everything: bool, team: str | None, **rest: Any) -> Any:
+        return function(app, everything=everything or team is not None, team=team, **rest)
+
+    return widen
 
 
 def _parse_count(text: str) -> tuple[int | None, int]:
@@ -21,7 +46,7 @@ def _parse_count(text: str) -> tuple[int | None, int]:
     return (None, max(int(text) - 1, 0)) if text[0] == "+" else (abs(int(text)), 0)
 
 
-@command(EVENTS)
+@click.command(cls=_Tail, view=EVENTS, needs_root=True, checks_fields=True)
 @options.session
 @click.option(
     "-n",
@@ -29,10 +54,22 @@ def _parse_count(text: str) -> tuple[int | None, int]:
     "count",
     type=options.Parsed("N|+N", _parse_count),
     default="10",
-    help="The last N events (10 by default), or with +N all from the Nth on.",
+    help="The last N events (10 by default), or with +N all from the Nth on. -20 is -n 20.",
 )
 @options.flag("-f", "--follow", help="Go on, printing each new event as it is written.")
+@options.flag(
+    "-F",
+    "--follow-on",
+    help="Like -f, but also move on from a named session, and wait where there is none yet.",
+)
+@options.flag(
+    "-a", "--all", "everything", help="With -f: every session and subagent, as they come."
+)
+@options.option(
+    "--team", completes="team", metavar="TEAM", help="With -f: this team's lead and teammates."
+)
 @options.poll
+@_team_means_all
 @options.event_filters()
 def tail(
     app: App,
@@ -40,6 +77,9 @@ def tail(
     project: str | None,
     count: tuple[int | None, int],
     follow: bool,
+    follow_on: bool,
+    everything: bool,
+    team: str | None,
     poll: bool,
     wanted: EventFilter,
     raw: bool,
@@ -47,14 +87,23 @@ def tail(
 ) -> None:
     """Print the end of a session, and follow it.
 
-    $ claudefs tail -f  # follow this project's newest session
-    $ claudefs tail 5161f5b3 -n 5 --kind prompt,reply
+    $ claudefs tail -f  # follow this project's newest session, also through /clear
+    $ claudefs tail -f --all -p .  # every session and subagent of this project
+    $ claudefs tail -f researcher@shop-crew  # one teammate
+    $ claudefs tail 5161f5b3 -5 --kind prompt,reply
     $ claudefs tail -f --subagents --kind tool_call --ndjson | jq -r .text
+
+    With no SESSION, -f moves on with the conversation when it is cleared or sent to the
+    background. A session that you name stays, and standard error names its successor. On a
+    terminal, a line says when a session waits for you, and for what.
 
     Following survives a file that is cut, rewritten or moved to another project. Given a path
     or a whole id, it waits for a file that is not there yet.
     """
     last, skip = count
+    follow = follow or follow_on
+    if everything and not follow:
+        raise UsageError("--all and --team go with -f; `claudefs cat --all` prints all sessions")
     shared: dict[str, Any] = {
         "project": project,
         "wanted": wanted,
@@ -63,15 +112,35 @@ def tail(
         "redact": app.redactor or False,
     }
     app.console.never_page()
+    speakers = _speakers(app) if everything else None
+    conversation = Conversation(app.console, full=full, speakers=speakers)
     if follow:
         from claudefs.live.follow import follow_events
 
+        def mark_wait(process: Process) -> None:
+            app.out.lines(conversation.draw_wait(process))
+
         app.prepare_to_wait()
-        events = follow_events(app.root, session, poll=poll, **shared)
+        events = follow_events(
+            app.root,
+            session,
+            poll=poll,
+            everything=everything,
+            team=team,
+            move_on=True if follow_on else None,
+            wait=follow_on,
+            on_waiting=mark_wait if app.out.for_people and not raw else None,
+            **shared,
+        )
     else:
         from claudefs.sessions.events import read_events
 
         events = read_events(app.root, session, here=True, **shared)
-    draw = Conversation(app.console, full=full).draw
-    if not print_events(app, events, draw, raw=raw, endless=follow):
+    if not print_events(app, events, conversation.draw, raw=raw, endless=follow):
         app.console.hint(NOTHING_PASSES)
+
+
+def _speakers(app: App) -> Speakers:
+    from claudefs.live.labels import Labels
+
+    return Labels(app.root, app.redactor).of

@@ -49,8 +49,8 @@ cli = _LazyGroup(
     $ claudefs grep -i 'rate limit'  # search every conversation
     $ claudefs ps  # which session is waiting for me?
 
-    A SESSION is an id or a prefix of one, a title given with /rename, a subagent's id, a path
-    to a .jsonl file, - for standard input, or `latest`.
+    A SESSION is an id or a prefix of one, a title given with /rename, a subagent's id, a
+    teammate's ADDRESS, a path to a .jsonl file, - for standard input, or `latest`.
 
     A DURATION is 500ms, 30s, 90m, 1h30m, 2d, 3w, 1mo (30 days), 1y (365 days) or '2 days'; a
     bare number is seconds. A TIME is a DURATION ago; an ISO time, date or month; today,

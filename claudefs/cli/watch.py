@@ -29,7 +29,7 @@ from claudefs.output.views.live import CHANGES, draw_change
     "--team",
     completes="team",
     metavar="TEAM",
-    help="Only this team: its mail, its tasks and its lead.",
+    help="Only this team: its mail, its tasks, its lead and its teammates.",
 )
 @options.option(
     "--session",

@@ -1,33 +1,36 @@
-"""Following one session: its file as it grows and moves, and its subagents as they start."""
+"""Following the work as it is written: of one conversation, of a teammate, or of many sessions."""
 
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
 
-from claudefs.errors import UsageError, ignore
-from claudefs.layout import SUBAGENTS, TRANSCRIPT_SUFFIX
-from claudefs.live.cursor import Cursor
-from claudefs.live.cursors import Cursors
+from claudefs.errors import AmbiguousError, UsageError
+from claudefs.layout import TRANSCRIPT_SUFFIX
+from claudefs.live.follow_session import SessionFollower
+from claudefs.live.prompts import Prompts
 from claudefs.live.wakeups import Wakeups
-from claudefs.model.sessions import SessionName
-from claudefs.redaction import Redactor
+from claudefs.model.live import Process
+from claudefs.model.sessions import SessionName, name_of
+from claudefs.redaction import Redactor, as_redactor
 from claudefs.root import Root, RootOrPath, as_root
 from claudefs.scan.recall import recall
-from claudefs.sessions.events import Events, read_last
-from claudefs.sessions.files import (
-    SessionFiles,
-    agents_of,
-    current_place,
-    is_uuid,
-    own_folder,
-    session_file,
-)
+from claudefs.sessions.addresses import Member, member_at
+from claudefs.sessions.events import Events
+from claudefs.sessions.files import is_uuid, main_files, project_folders, session_file
 from claudefs.sessions.resolve import find_session
-from claudefs.sessions.scope import ProjectName
+from claudefs.sessions.running import registrations
+from claudefs.sessions.scope import ProjectName, Scope
+from claudefs.sessions.teammates import Memberships
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.pairing import ParsedRecord
 from claudefs.transcript.reader import drop_first, read_transcript
+
+if TYPE_CHECKING:
+    from claudefs.live.follow_all import RootFollower
 
 
 def follow_events(
@@ -40,89 +43,144 @@ def follow_events(
     skip: int = 0,
     poll: bool = False,
     redact: bool | Redactor = False,
+    everything: bool = False,
+    team: SessionName | None = None,
+    move_on: bool | None = None,
+    wait: bool = False,
+    on_waiting: Callable[[Process], None] | None = None,
 ) -> Events:
     """The `last` so many events of a session (all, for None), then each new one, without end.
 
-    With no session it follows the newest of the current directory's project.
+    With no session it follows the newest of the current directory's project. With `everything`
+    or a `team` it follows all sessions in scope, also those that start later.
+
+    `move_on` says whether to go on in the next session after /clear or backgrounding. By default
+    it does unless a session is named. With `wait`, a session that is not there yet is awaited.
+    `on_waiting` is called with a followed session's process when that starts to wait for a person.
     """
-    root, wanted = as_root(root), (wanted or EventFilter()).with_default(subagents=False)
-    records = _follow(
-        root, session, project, wanted, last, Wakeups(poll=poll, on_idle=root.on_idle)
-    )
-    return Events(drop_first(skip, records), redact)
+    root, is_many = as_root(root), everything or team is not None
+    if is_many and session is not None:
+        raise UsageError("name a session, or ask for all sessions or a team, but not both")
+    wanted = (wanted or EventFilter()).with_default(subagents=is_many)
+    wakeups = Wakeups(poll=poll, on_idle=root.on_idle)
+    redactor = as_redactor(redact)
+    following = _Following(root, project, wanted, last, wakeups, on_waiting, redactor)
+    records = following.many(team) if is_many else following.one(session, move_on, wait)
+    return Events(drop_first(skip, records), redactor or False)
 
 
-def _follow(
-    root: Root,
-    session: SessionName | None,
-    project: ProjectName,
-    wanted: EventFilter,
-    last: int | None,
-    wakeups: Wakeups,
-) -> Iterator[ParsedRecord]:
-    with closing(wakeups):
-        if isinstance(session, str) and _is_to_come(root, session):
-            root.on_notice(f"waiting for {session} to appear")
-            while _is_to_come(root, session):
-                wakeups.wait()
-            last = None
-        file = find_session(root, session, project)
+@dataclass
+class _Following:
+    """One call of `follow_events`: it chooses a follower, and drives it."""
+
+    root: Root
+    project: ProjectName
+    wanted: EventFilter
+    last: int | None
+    wakeups: Wakeups
+    on_waiting: Callable[[Process], None] | None
+    redactor: Redactor | None
+
+    def one(
+        self, session: SessionName | None, move_on: bool | None, wait: bool
+    ) -> Iterator[ParsedRecord]:
+        file = self._find(session, wait)
         if file.stream:  # its reads block by themselves
-            yield from read_transcript(file, wanted, root.on_damage)
+            yield from read_transcript(file, self.wanted, self.root.on_damage)
             return
-        recall(root, [file.main])
-        follower = SessionFollower(root, file, wanted)
-        yield from follower.start(last)
+        recall(self.root, [file.main])
+        member = self._member(session, file)
+        if move_on is None:
+            move_on = session is None or member is not None
+        if member and move_on and not member.is_lead:
+            yield from self._teammate(member)
+        else:
+            follower = SessionFollower(self.root, file, self.wanted, self.wakeups, move_on)
+            yield from self._drive(follower)
+
+    def many(self, team: SessionName | None) -> Iterator[ParsedRecord]:
+        from claudefs.live.watch_filter import WatchFilter  # deferred: it costs over 5 ms
+
+        scope = Scope(self.project)
+        in_team = WatchFilter(self.root, team=None if team is None else name_of(team))
+
+        def is_covered(file: Transcript) -> bool:
+            if file.agent_id and not self.wanted.subagents:
+                return False
+            return in_team.is_of_team(file) and scope.holds_file(file)
+
+        which = "every session" if team is None else f"the team {name_of(team)}"
+        notice = f"ready, following {which} in {self.project or self.root.path}"
+        yield from self._drive(self._root_follower(is_covered), notice)
+
+    def _member(self, name: SessionName | None, file: Transcript) -> Member | None:
+        """The member of a team that the name means, if that is how the file was found."""
+        if isinstance(name, str):
+            find = partial(find_session, self.root, project=self.project)
+            with suppress(UsageError):
+                member = member_at(self.root, name, self.project, find)
+                if member and (member.is_lead or member.wrote(file, Memberships().of(file))):
+                    return member
+        return None
+
+    def _teammate(self, member: Member) -> Iterator[ParsedRecord]:
+        """A teammate gets a new file when it is started again, and from old clients each turn."""
+        memberships = Memberships()
+
+        def is_covered(file: Transcript) -> bool:
+            files = [file, file.main] if self.wanted.subagents else [file]
+            return any(member.wrote(each, memberships.of(each)) for each in files)
+
+        yield from self._drive(self._root_follower(is_covered))
+
+    def _root_follower(self, is_covered: Callable[[Transcript], bool]) -> "RootFollower":
+        from claudefs.live.follow_all import RootFollower  # deferred: it costs over 5 ms
+
+        return RootFollower(self.root, is_covered, self.wanted, self.wakeups)
+
+    def _drive(
+        self, follower: "SessionFollower | RootFollower", notice: str = ""
+    ) -> Iterator[ParsedRecord]:
+        prompts = Prompts(self.root)
+        with closing(self.wakeups):
+            past = follower.start(self.last)
+            if notice:
+                self.root.on_notice(notice)
+            yield from past
+            while True:
+                running = [each for each in registrations(self.root) if each.liveness != "dead"]
+                yield from follower.read(running)
+                if self.on_waiting:
+                    for process in prompts.new_among(filter(follower.covers, running)):
+                        if self.redactor and process.tool_call:
+                            process.tool_call = self.redactor.text(process.tool_call)
+                        self.on_waiting(process)
+                follower.rest(prompts.seconds_left())
+
+    def _find(self, session: SessionName | None, wait: bool) -> Transcript:
+        """Find the session. If it had to be awaited, all of its events are new."""
+        # Another project's session is no answer to one who waits for this directory's.
+        is_strict = wait and bool(main_files(project_folders(self.root, nested=False)))
+        has_waited = False
         while True:
-            wakeups.watch(follower.folders())
-            yield from follower.read()
-            wakeups.wait()
+            if not (isinstance(session, str) and _is_to_come(self.root, session)):
+                try:
+                    return find_session(self.root, session, self.project, strictly_here=is_strict)
+                except UsageError as error:
+                    is_hopeless = isinstance(error, AmbiguousError) or "" in (session, self.project)
+                    if is_hopeless or not wait:
+                        raise
+            if not has_waited:
+                awaited = "a session" if session is None else name_of(session)
+                self.root.on_notice(f"waiting for {awaited} to appear")
+                has_waited, self.last = True, None
+            self.wakeups.wait()
 
 
 def _is_to_come(root: Root, session: str) -> bool:
-    """Whether this is a path or a whole id that is not there yet. No other name can be awaited."""
+    """Whether this is a path or a whole id that is not there yet. These are always awaited."""
     if session.endswith(TRANSCRIPT_SUFFIX):
         if "\0" in session:
             raise UsageError("a path cannot hold a NUL")
         return not os.path.lexists(os.path.expanduser(session))
     return is_uuid(session) and session_file(root, session.lower()) is None
-
-
-class SessionFollower:
-    """Finds a session's transcript, wherever it moves, and its subagents' as they start."""
-
-    def __init__(self, root: Root, session: Transcript, wanted: EventFilter) -> None:
-        self._root, self._session, self._wanted = root, session, wanted
-        self._cursors = Cursors(root, wanted)
-        self._files = [session]
-
-    def start(self, last: int | None) -> Iterable[ParsedRecord]:
-        """Pass over all that is there, and give its last events. None passes over nothing."""
-        if last is None:
-            return ()
-        main, *agents = files = self._find_files()
-        ends = {}
-        for file in files:
-            cursor = self._cursors.add(file, skip=True)
-            cursor.skip_to_end()
-            ends[file.path] = cursor.offset
-        return read_last(self._root, SessionFiles(main, [], agents), self._wanted, last, ends)
-
-    def folders(self) -> set[str]:
-        """The folders in which a change may mean news."""
-        paths = {self._session.path, *(file.path for file in self._files)}
-        found = {os.path.dirname(os.path.realpath(path)) for path in paths}
-        home = own_folder(self._session)
-        return found | ({home, os.path.join(home, SUBAGENTS)} if self._wanted.subagents else set())
-
-    def read(self) -> Iterator[ParsedRecord]:
-        cursors = filter(Cursor.has_news, map(self._cursors.add, self._find_files()))
-        return (parsed for _, parsed in self._cursors.read(cursors) if parsed.events)
-
-    def _find_files(self) -> list[Transcript]:
-        if not os.path.exists(self._session.path) and (moved := current_place(self._session)):
-            self._root.on_notice(f"the session moved to {moved.path}")
-            self._session = moved
-        agents = agents_of(self._session, ignore) if self._wanted.subagents else []
-        self._files = [self._session, *agents]
-        return self._files

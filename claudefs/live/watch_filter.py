@@ -11,6 +11,8 @@ from claudefs.sessions.files import is_uuid, session_file
 from claudefs.sessions.resolve import session_id_of
 from claudefs.sessions.running import registrations
 from claudefs.sessions.scope import ProjectName, Scope, works_within
+from claudefs.sessions.teammates import Memberships
+from claudefs.transcript.file import Transcript
 
 _REFRESH_SECONDS = 0.1
 
@@ -18,8 +20,9 @@ _REFRESH_SECONDS = 0.1
 class WatchFilter:
     """Selects the changes of a project, a team or a session.
 
-    A team and its lead's sessions count as one. What the filter has learnt of them is kept, so
-    that it can still place the changes that report their removal.
+    A team and its lead's sessions count as one, and a team takes in its teammates in panes. What
+    the filter has learnt of them is kept, so that it can still place the changes that report
+    their removal.
     """
 
     def __init__(
@@ -38,6 +41,8 @@ class WatchFilter:
             self._session = session_id_of(self._root, session, project)
         self._lead_ids: dict[str, set[str]] = {}  # by the plain names of teams
         self._in_scope: set[str] = set()  # the names of teams and lists, and the ids of sessions
+        self._memberships = Memberships()
+        self._files: dict[str, Transcript] = {}  # of the sessions that were asked about, by id
         self._refresh_at = 0.0
         self._refresh()
 
@@ -53,11 +58,31 @@ class WatchFilter:
         if team_or_list and team:
             ids.add(team_or_list)  # a list may be named after its session
             ids |= self._lead_ids.get(team, set())
-        if self._team and team != self._team and ids.isdisjoint(self._lead_ids.get(self._team, ())):
+        if self._team and team != self._team and not self._is_any_of_team(ids):
             return False
         if self._session and ids.isdisjoint({self._session, generated_name(self._session)}):
             return False
         return not self._scope or self._is_in_scope(change.record, team, ids)
+
+    def is_of_team(self, file: Transcript) -> bool:
+        """Whether a transcript is of the team, or is a subagent's of one that is."""
+        if self._team is None:
+            return True
+        if file.session_id not in self._files or time.monotonic() > self._refresh_at:
+            self._files[file.session_id] = file.main
+            self._refresh()  # After /clear, the lead is a new session.
+        if file.session_id in self._lead_ids.get(self._team, ()):
+            return True
+        if generated_name(file.session_id) == self._team:  # also once the team's folder is gone
+            return True
+        named = (self._memberships.of(each).team for each in (file, file.main))
+        return self._team in map(plain_name, filter(None, named))
+
+    def _is_any_of_team(self, ids: set[str]) -> bool:
+        if not ids.isdisjoint(self._lead_ids.get(self._team or "", ())):
+            return True
+        files = (self._files.get(name) or session_file(self._root, name) for name in ids)
+        return any(map(self.is_of_team, filter(None, files)))
 
     def _is_in_scope(self, record: Json, team: str | None, ids: set[str]) -> bool:
         """Place a record by its own directory if it has one, else by its team or its sessions."""

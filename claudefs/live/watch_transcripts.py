@@ -44,13 +44,13 @@ class TranscriptWatcher:
         self._started = time.time()
         self._next_survey = 0.0
 
-    def start(self) -> list[Cursor]:
+    def start(self, skip: bool = True) -> list[Cursor]:
         """Put a cursor at the end of each transcript, and return them, the last written last.
 
-        Only the files that are in use are opened.
+        Only the files that are in use are opened. Without `skip`, all that they hold is news.
         """
         cursors = [
-            self.cursors.add(file, skip=True)
+            self.cursors.add(file, skip=skip)
             for entry in subfolders(self.path, self._root.on_damage)
             for file in self._refresh_folder(entry.name)
         ]
@@ -58,7 +58,8 @@ class TranscriptWatcher:
         cursors.sort(key=lambda cursor: cursor.transcript.mtime_ns)
         for cursor in cursors[-_MOST_ACTIVE:]:
             self._active.add(cursor)
-            if self._wanted and cursor.transcript.mtime_ns / 1e9 > time.time() - _LIVE_SECONDS:
+            is_live = cursor.transcript.mtime_ns / 1e9 > time.time() - _LIVE_SECONDS
+            if skip and is_live and self._wanted:
                 cursor.skip_to_end()
         return cursors
 
@@ -82,6 +83,12 @@ class TranscriptWatcher:
         """Return the names of the folders in which anything has changed since the last call."""
         changed, self._changed_folders = self._changed_folders, set()
         return changed
+
+    def with_session(self, file: Transcript) -> Transcript:
+        """Return the file, having told it, if it is a subagent's, where its session now lies."""
+        if file.agent_id and (session := self.cursors.of_session(file.session_id)):
+            file.belongs_to(session.transcript)
+        return file
 
     def list_folder(self, name: str) -> Folder:
         return read_folder(self._root.layout.project_folder(name), ignore)
@@ -155,8 +162,5 @@ class TranscriptWatcher:
         return files
 
     def _note_change(self, cursor: Cursor) -> None:
-        file = cursor.transcript
-        if file.agent_id and (session := self.cursors.of_session(file.session_id)):
-            file.belongs_to(session.transcript)
-        self._changed_folders.add(file.folder)
+        self._changed_folders.add(self.with_session(cursor.transcript).folder)
         self._active.add(cursor)

@@ -1,11 +1,12 @@
 """Events as a conversation that a person can read."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
 from claudefs import codec, payloads
 from claudefs.model.events import Event
+from claudefs.model.live import Process
 from claudefs.output import human
 from claudefs.output.console import Console
 from claudefs.output.printer import View
@@ -42,6 +43,9 @@ _LOOKS = {
 }
 _LABEL_WIDTH = 7
 _MARGIN = len("12:34 ") + _LABEL_WIDTH + 1
+_SPEAKER_WIDTH = 15
+# From the ids of a session and an agent: a name, an ending that must not be cut off, and a colour.
+Speakers = Callable[[str | None, str | None], tuple[str, str, str]]
 
 
 def label_of(event: Event) -> tuple[str, str]:
@@ -55,12 +59,24 @@ def label_of(event: Event) -> tuple[str, str]:
 
 
 class Conversation:
-    """Draws events one after another. `full` cuts nothing short; `headings` names each session."""
+    """Draws events one after another.
 
-    def __init__(self, console: Console, *, full: bool = False, headings: bool = False) -> None:
+    `full` cuts nothing short, and `headings` names each session. With `speakers`, each line opens
+    with the name of its session or agent.
+    """
+
+    def __init__(
+        self,
+        console: Console,
+        *,
+        full: bool = False,
+        headings: bool = False,
+        speakers: Speakers | None = None,
+    ) -> None:
         self._console = console
         self._full = full
         self._headings = headings
+        self._speakers = speakers
         self._last: Event | None = None
         self._last_call: str | None = None
         self._day = ""
@@ -75,19 +91,46 @@ class Conversation:
         label, label_style = label_of(event)
         clock = minute if label or minute != self._minute else ""
         margin = f"{paint(clock.ljust(5), 'dim')} {paint(label.ljust(_LABEL_WIDTH), label_style)} "
-        bar = "│ " if event.agent_id else ""
-        for line in self._body(event, max(self._console.width - _MARGIN - len(bar), 10)):
-            yield (margin + paint(bar, "magenta") + line).rstrip()
+        bar = "│ " if event.agent_id and not self._speakers else ""
+        speaker = self._speaker(event.session_id, event.agent_id)
+        for line in self._body(event, max(self._room() - len(bar), 10)):
+            yield (speaker + margin + paint(bar, "magenta") + line).rstrip()
             margin = " " * _MARGIN
         self._last, self._minute = event, minute
         if event.kind != "hook":
             self._last_call = event.tool_use_id
 
+    def draw_wait(self, process: Process) -> Iterator[str]:
+        """Mark that a session has stopped for a person, and say what it asks about."""
+        paint = self._console.paint
+        clock = human.local(process.status_since, "%H:%M") if process.status_since else ""
+        call = " ".join(filter(None, (process.tool, process.tool_call)))
+        text = ": ".join(filter(None, (process.waiting_for or "for you", call)))
+        text = f"{'waits'.ljust(_LABEL_WIDTH)} {fit(safe_line(text), max(self._room(), 10))}"
+        speaker = self._speaker(process.session_id, None)
+        yield f"{speaker}{paint(clock.ljust(5), 'dim')} {paint(text, 'bold yellow')}"
+
+    def _speaker(self, session_id: str | None, agent_id: str | None) -> str:
+        if not self._speakers:
+            return ""
+        name, ending, color = self._speakers(session_id, agent_id)
+        ending = safe_line(f":{ending}") if ending else ""
+        text = fit(safe_line(name), _SPEAKER_WIDTH - width(ending)) + ending
+        return self._console.paint(text + " " * (_SPEAKER_WIDTH - width(text)) + " │ ", color)
+
+    def _room(self) -> int:
+        """The columns that are left for an event's text."""
+        speaker = _SPEAKER_WIDTH + len(" │ ") if self._speakers else 0
+        return self._console.width - speaker - _MARGIN
+
     def _breaks(self, event: Event) -> Iterator[str]:
         """Draw what marks a new turn, day, session or subagent before the event."""
         last, console = self._last, self._console
         day = human.local(event.timestamp, "%a %d %b %Y") if event.timestamp else self._day
-        is_new_session = self._headings and (last is None or last.session_id != event.session_id)
+        if last is None:
+            is_new_session = self._headings
+        else:
+            is_new_session = last.session_id != event.session_id and not self._speakers
         if last and (is_new_session or day != self._day or event.kind in ("prompt", "command")):
             yield ""
         if is_new_session:
@@ -97,7 +140,7 @@ class Conversation:
             yield self._rule(day, "dim")
         self._day = day
         last_agent = last.agent_id if last else None
-        if event.agent_id and event.agent_id != last_agent:
+        if event.agent_id and event.agent_id != last_agent and not self._speakers:
             name = fit(f"│ subagent {safe_line(event.agent_id)}", console.width - _MARGIN)
             yield " " * _MARGIN + console.paint(name, "magenta")
 

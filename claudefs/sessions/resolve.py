@@ -7,6 +7,7 @@ import atexit
 import os
 from collections.abc import Iterable
 from copy import copy
+from functools import partial
 
 from claudefs.disk.files import open_regular
 from claudefs.disk.streams import is_stream, open_stream
@@ -54,7 +55,7 @@ def find_session(
     *,
     strictly_here: bool = False,
 ) -> Transcript:
-    """The transcript that an id, prefix, title, path, `-` or `latest` names.
+    """The transcript that an id, prefix, title, address, path, `-` or `latest` names.
 
     No name means the newest session of the current directory's project, or else of all
     projects, unless it must be `strictly_here`. One that cannot be read is a ClaudefsError.
@@ -118,7 +119,13 @@ def _locate(
         matches = list(filter(Scope(project).holds_file, matches)) or matches
     if len(matches) == 1:
         return matches[0]
-    raise _ambiguous(root, name, matches) if matches else _unknown(root, name)
+    if matches:
+        raise _ambiguous(root, name, matches)
+    from claudefs.sessions.addresses import find_addressed  # deferred: it costs over 5 ms
+
+    if file := find_addressed(root, name, project, partial(find_session, root, project=project)):
+        return file
+    raise _unknown(root, name)
 
 
 def session_id_of(root: Root, name: SessionName | None, project: ProjectName) -> str:

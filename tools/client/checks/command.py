@@ -55,10 +55,15 @@ class Command:
         """The records that it has printed so far, if it was started with --ndjson."""
         return [json.loads(line) for line in self._stdout]
 
-    def await_ready(self) -> None:
-        """Wait until it says on standard error that it is ready, as `watch` does."""
-        is_ready = eventually(lambda: "ready" in self._error_text(), TIMEOUT_SECONDS)
-        expect(is_ready, f"`{self._name}` never got ready: {self._error_text()}")
+    def await_record(self) -> None:
+        """Wait until it has printed something."""
+        has_printed = eventually(lambda: self._stdout, TIMEOUT_SECONDS)
+        expect(has_printed, f"`{self._name}` printed nothing: {self._error_text()}")
+
+    def await_notice(self, text: str) -> None:
+        """Wait until it says this on standard error."""
+        has_said = eventually(lambda: text in self._error_text(), TIMEOUT_SECONDS)
+        expect(has_said, f"`{self._name}` never said {text!r}: {self._error_text()}")
 
     def finish(self, status: int = 0) -> str:
         """Wait for it to end with this status, and return its standard output."""

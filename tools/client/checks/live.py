@@ -16,12 +16,36 @@ _DUPLICATE_SECONDS = 2  # long enough for a second report of the same thing to s
 def follow(harness: Harness) -> None:
     """`tail -f` prints past events, and then a new prompt and its reply once each."""
     command = harness.start("tail", harness.session_id, "-f", "-n", "5", "--ndjson")
-    expect(eventually(lambda: command.records, TIMEOUT_SECONDS), "it printed no past events")
+    command.await_record()
     prompt, reply = unique("prompt"), unique("reply")
     harness.client.ask(prompt, lambda _: [[say(reply)]])
     events = _matching_records(command, lambda event: event["text"] in (prompt, reply))
     kinds = [event["kind"] for event in events]
     expect(kinds == ["prompt", "reply"], f"a prompt and its reply came as {kinds}")
+
+
+def follow_through_clear(harness: Harness) -> None:
+    """After /clear, `tail -f` and `tail -f --team` go on, and a named session says where."""
+    options = ("-f", "-n", "1", "--ndjson")
+    moving = [
+        harness.start("tail", "-p", str(harness.sandbox.project), *options),
+        harness.start("tail", "--team", harness.team, *options),
+    ]
+    named = harness.start("tail", harness.session_id, *options)
+    for command in (*moving, named):
+        command.await_record()
+    harness.client.enter("/clear")
+    harness.client.await_quiet_screen()
+    prompt, reply = unique("prompt"), unique("reply")
+    harness.client.ask(prompt, lambda _: [[say(reply)]])
+    for command in moving:
+        events = _matching_records(command, lambda event: event["text"] in (prompt, reply))
+        kinds = [event["kind"] for event in events]
+        expect(kinds == ["prompt", "reply"], f"a prompt and its reply came as {kinds}")
+    successor = events[0]["session_id"]
+    expect(successor != harness.session_id, "/clear started no new session")
+    named.await_notice(successor)
+    expect(all(e["session_id"] != successor for e in named.records), "the named session moved on")
 
 
 def watch_message(harness: Harness, agent: str) -> str:
@@ -71,7 +95,7 @@ def _expect_process(harness: Harness, **wanted: object) -> None:
 
 def _watch(harness: Harness, resource: str) -> Command:
     command = harness.start("watch", "--resource", resource, "--ndjson")
-    command.await_ready()
+    command.await_notice("ready")
     return command
 
 

@@ -45,6 +45,7 @@ CHECKS = {
     "wait-tasks-wiped": Check(waits.wiped_tasks),
     "ps": Check(live.ps, since=_REGISTRY_VERSION),
     "wait-session": Check(waits.session, since=_REGISTRY_VERSION),
+    "tail-clear": Check(live.follow_through_clear),  # last, since it ends the lead's session
 }
 
 

@@ -1,0 +1,84 @@
+"""Following every transcript of some kind under a root, also those that are yet to start."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from claudefs.live.cursor import Cursor
+from claudefs.live.wakeups import Wakeups
+from claudefs.live.watch_transcripts import TranscriptWatcher
+from claudefs.root import Root
+from claudefs.scan.recall import recall
+from claudefs.sessions.events import read_last
+from claudefs.sessions.files import SessionFiles
+from claudefs.sessions.newest import could_be_from
+from claudefs.sessions.running import Registration
+from claudefs.transcript.file import Transcript
+from claudefs.transcript.filters import EventFilter
+from claudefs.transcript.ownership import rank_of
+from claudefs.transcript.pairing import ParsedRecord
+
+_FIRST_BATCH = 8
+_MOST_COMPARED = 128  # in a copied root, every file seems to have been written last
+
+
+class RootFollower:
+    """Follows the transcripts for which `is_covered` holds."""
+
+    def __init__(
+        self,
+        root: Root,
+        is_covered: Callable[[Transcript], bool],
+        wanted: EventFilter,
+        wakeups: Wakeups,
+    ) -> None:
+        self._root, self._is_covered, self._wanted = root, is_covered, wanted
+        self._wakeups = wakeups
+        self._transcripts = TranscriptWatcher(root, wanted, wakeups)
+        self._trees = [root.layout.projects, root.layout.registrations]
+        self._paths: set[str] | None = None  # that were notified; None asks for a sweep
+        self._is_thorough = True
+
+    def start(self, last: int | None) -> Iterable[ParsedRecord]:
+        """Pass over all that is there, and give its last events. None passes over nothing."""
+        cursors = self._transcripts.start(skip=last is not None)
+        self._wakeups.watch(self._trees, recursive=True)
+        return self._read_last(cursors[::-1], last) if last else ()
+
+    def covers(self, process: Registration) -> bool:
+        cursor = self._transcripts.cursors.of_session(process.session_id)
+        return cursor is not None and self._is_covered(cursor.transcript)
+
+    def read(self, running: list[Registration]) -> Iterator[ParsedRecord]:
+        news = self._transcripts.look(self._paths, self._is_thorough)
+        return (parsed for file, parsed in news if self._is_covered(file))
+
+    def rest(self, at_most: float) -> None:
+        paths = self._wakeups.wait(at_most)
+        self._is_thorough = self._wakeups.needs_thorough_sweep(self._trees, paths)
+        self._paths = None if self._is_thorough else paths
+
+    def _read_last(self, newest_first: list[Cursor], last: int) -> list[ParsedRecord]:
+        """Read the ends of ever more files, until the next was written before all that is found."""
+        ends = {cursor.transcript.path: cursor.offset for cursor in newest_first}
+        everything = [cursor.transcript for cursor in newest_first]
+        recall(self._root, [file for file in everything if not file.agent_id])
+        files: list[Transcript] = []
+        found: list[ParsedRecord] = []
+        batch = _FIRST_BATCH
+        for file in filter(self._is_covered, map(self._transcripts.with_session, everything)):
+            if len(files) == batch:
+                found = self._last_of(files, last, ends)
+                if sum(len(parsed.events) for parsed in found) >= last:
+                    earliest = found[0].record.get("timestamp")
+                    if batch >= _MOST_COMPARED or not could_be_from(file, earliest):
+                        return found
+                batch *= 4
+            files.append(file)
+        return self._last_of(files, last, ends) if files else []
+
+    def _last_of(
+        self, files: list[Transcript], last: int, ends: dict[str, int]
+    ) -> list[ParsedRecord]:
+        first, *others = sorted(files, key=rank_of)
+        return list(
+            read_last(self._root, SessionFiles(first, [], others), self._wanted, last, ends)
+        )

@@ -1,0 +1,85 @@
+"""A short name and a colour for each session and agent, to tell them apart in one stream."""
+
+import os
+from typing import NamedTuple
+from zlib import crc32
+
+from claudefs.errors import ignore
+from claudefs.redaction import Redactor
+from claudefs.root import Root, quietly
+from claudefs.roster import Roster, led_by, rosters
+from claudefs.sessions.files import agents_of, session_file
+from claudefs.sessions.teammates import membership_of
+from claudefs.transcript.file import Transcript
+
+_COLORS = ("cyan", "yellow", "green", "magenta", "blue", "orange", "pink")
+_LEADS_STYLE = "bold"  # the client gives the colours to its teammates
+_PLAIN_TYPE = "general-purpose"
+_ID_LENGTH = 4
+
+
+class Label(NamedTuple):
+    """A name, the start of an id where the name alone is not enough, and a colour."""
+
+    name: str
+    suffix: str
+    color: str
+
+
+class Labels:
+    """Labels a teammate by its name, a subagent by its type, and a session by title or project.
+
+    A teammate has the colour that the client gave it. Any other is the same in every run.
+    """
+
+    def __init__(self, root: Root, redactor: Redactor | None = None) -> None:
+        self._root, self._redactor = quietly(root), redactor
+        self._labels: dict[tuple[str | None, str | None], Label] = {}
+        self._bearers: dict[str, str] = {}  # of each name that is shown bare
+
+    def of(self, session_id: str | None, agent_id: str | None = None) -> Label:
+        if (session_id, agent_id) not in self._labels:
+            label = self._make(session_id or "", agent_id)
+            if self._redactor:
+                label = label._replace(name=self._redactor.text(label.name))
+            self._labels[session_id, agent_id] = label
+        return self._labels[session_id, agent_id]
+
+    def _make(self, session_id: str, agent_id: str | None) -> Label:
+        own_id, teams = agent_id or session_id, rosters(self._root)
+        file = self._file(session_id, agent_id)
+        named = membership_of(file) if file else None
+        team_name, name = named or (None, None)
+        if file and team_name and name:
+            team = next((team for team in teams if team.is_called(team_name)), None)
+            return self._bare(name, f"{name}@{team_name}", own_id, _color_in(team, name))
+        if agent_id or not file:
+            if name is None or name == _PLAIN_TYPE:
+                name = "agent" if agent_id else "session"
+            return Label(name, own_id[:_ID_LENGTH], _color_of(own_id))
+        if title := file.rough_summary().custom_title:
+            return self._bare(title, own_id, own_id)
+        for team in led_by(self._root, session_id, teams):
+            if len(team.members) > 1:  # Current clients give every session a team of one.
+                return self._bare(team.lead, f"{team.lead}@{team.name}", own_id, _LEADS_STYLE)
+        project = os.path.basename(file.project or "") or "session"
+        return Label(project, own_id[:_ID_LENGTH], _color_of(own_id))
+
+    def _bare(self, name: str, bearer: str, own_id: str, color: str | None = None) -> Label:
+        is_first = self._bearers.setdefault(name, bearer) == bearer
+        return Label(name, "" if is_first else own_id[:_ID_LENGTH], color or _color_of(bearer))
+
+    def _file(self, session_id: str, agent_id: str | None) -> Transcript | None:
+        session = session_file(self._root, session_id)
+        if session and agent_id:
+            return next((f for f in agents_of(session, ignore) if f.agent_id == agent_id), None)
+        return session
+
+
+def _color_in(team: Roster | None, name: str) -> str | None:
+    member = team.members.get(name) if team else None
+    return member.color if member else None
+
+
+def _color_of(text: str) -> str:
+    return _COLORS[crc32(text.encode(errors="replace")) % len(_COLORS)]
