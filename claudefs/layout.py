@@ -26,6 +26,8 @@ class Layout:
         self.plans = os.path.join(root, "plans")
         self.registrations = os.path.join(root, "sessions")
         self.settings = os.path.join(root, "settings.json")
+        self.managed_settings = os.path.join(root, "remote-settings.json")  # an organisation's
+        self.backups = os.path.join(root, "file-history")
 
     def project_folder(self, folder: str) -> str:
         return os.path.join(self.projects, folder)
@@ -57,6 +59,12 @@ class Layout:
 
     def high_water_mark(self, name: str) -> str:
         return os.path.join(self.tasks, name, ".highwatermark")
+
+
+def project_settings(project: str) -> list[str]:
+    """The settings files in a project's own directory. The first overrides the second."""
+    names = ("settings.local.json", "settings.json")
+    return [os.path.join(project, ".claude", name) for name in names]
 
 
 def sidecar_of(agent_transcript: str) -> str:

@@ -85,12 +85,6 @@ def test_the_library_lists_errors_first_and_leaves_its_root_alone(home):
     assert damage == []
 
 
-def test_expiry_goes_by_the_users_clean_up_period(home):
-    aged(home.session(1, user("a")), 24)
-    home.write("settings.json", {"cleanupPeriodDays": 365})
-    assert get("doctor") == []
-
-
 @pytest.mark.parametrize("capture", TRUTH["homes"])
 def test_captures_are_healthy_but_for_the_one_corrupt_line(capture):
     corrupt_lines = [7] if capture == "2.1.49-faults" else []

@@ -22,6 +22,10 @@ def doctor(app: App, project: str | None) -> int:
     dependency-cycle and unfinished-edit. The rest are notes: broken-chain, stale-index,
     unread-inbox, one-sided-dependency, expiring, unknown-record and newer-client. Damage is
     reported also where nothing was lost, and with --strict it gives exit 3.
+
+    `expiring` is what the client's clean-up will delete within a week: a session, or the file
+    backups, tool output, tasks or plan of one that stays. The period is the organisation's, or
+    else the shortest in the user's and the projects' settings.
     """
     from claudefs.doctor.run import diagnose
 

@@ -1,7 +1,10 @@
 """Running every check on a root."""
 
+from operator import attrgetter
+
+from claudefs.doctor.retention import check_expiry
 from claudefs.doctor.teams import check_task_list, check_team
-from claudefs.doctor.transcripts import check_expiry, check_index, check_transcripts
+from claudefs.doctor.transcripts import check_index, check_transcripts
 from claudefs.errors import Damage
 from claudefs.model.upkeep import Finding
 from claudefs.root import RootOrPath, as_root, quietly
@@ -23,11 +26,12 @@ def diagnose(root: RootOrPath, *, project: ProjectName = None) -> list[Finding]:
     root = quietly(as_root(root), damaged_files.append)
     root.cache = False
     scope = Scope(project)
-    files = [file for session in select_all(root, project).sessions for file in session.transcripts]
+    sessions, folders = select_all(root, project).sessions, project_folders(root, nested=False)
+    files = [file for session in sessions for file in session.transcripts]
     found = list(check_transcripts(root, files))
-    found += check_expiry(root, [file for file in files if not file.agent_id])
+    found += check_expiry(root, folders, sessions)
     folders_in_scope = {file.folder for file in files}
-    for folder in project_folders(root, nested=False):
+    for folder in folders:
         if not scope or folder.name in folders_in_scope:
             found += check_index(root, folder)
     for team in rosters(root, project):
@@ -39,7 +43,7 @@ def diagnose(root: RootOrPath, *, project: ProjectName = None) -> list[Finding]:
         found += check_task_list(root, name)
     list_todos(root, project=project)  # for the damage that it reports
     found += map(_damaged_file, dict.fromkeys(damaged_files))
-    return sorted(found, key=lambda finding: (finding.severity, finding.check, finding.path))
+    return sorted(found, key=attrgetter("severity", "check", "advice", "path"))
 
 
 def _damaged_file(damage: Damage) -> Finding:

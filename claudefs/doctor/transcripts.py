@@ -3,14 +3,11 @@
 import os
 import time
 from collections.abc import Iterator
-from math import ceil
 
-from claudefs.archive.directory import MARKER
 from claudefs.disk.files import read_object
 from claudefs.errors import ignore
 from claudefs.layout import INDEX
 from claudefs.model.upkeep import Finding
-from claudefs.output.human import counted
 from claudefs.root import Root
 from claudefs.scan.workers import work_through
 from claudefs.sessions.files import Folder
@@ -19,8 +16,6 @@ from claudefs.transcript.file import Transcript
 from claudefs.transcript.index import read_index
 from claudefs.transcript.records import NEWEST_CLIENT
 
-_DAY = 86400
-_KEPT_DAYS, _WARNING_DAYS = 30, 7
 _UPDATE = "claudefs reads on, and shows what it does not know as `meta`; look for a newer claudefs"
 
 
@@ -92,25 +87,6 @@ def check_index(root: Root, folder: Folder) -> Iterator[Finding]:
             text=f"sessions not listed: {len(present - listed)}; gone: {len(listed - present)}",
             advice="nothing to do: clients no longer update it, and claudefs does without it",
         )
-
-
-def check_expiry(root: Root, sessions: list[Transcript]) -> Iterator[Finding]:
-    """Report the sessions that the client's clean-up will soon delete."""
-    if os.path.exists(os.path.join(root.path, MARKER)):  # no client cleans an archive
-        return
-    days = (read_object(root.layout.settings, ignore) or {}).get("cleanupPeriodDays")
-    days = days if type(days) is int and 0 < days < 10**6 else _KEPT_DAYS
-    for session in sessions:
-        left = days - (time.time() - session.mtime_ns / 1e9) / _DAY
-        if left <= _WARNING_DAYS and session.size:
-            when = f"within {counted(ceil(left), 'day')}" if left > 0 else "when it next runs"
-            yield Finding(
-                severity="note",
-                check="expiring",
-                path=session.path,
-                text=f"the client's clean-up will delete this session {when}",
-                advice="keep it with `claudefs archive DIR`, or raise cleanupPeriodDays",
-            )
 
 
 def _is_growing(path: str, listed_at: float) -> bool:
