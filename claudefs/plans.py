@@ -1,7 +1,6 @@
-"""plans/<slug>.md, and the sessions that point to them."""
+"""Plans: the files in plans/, and those that only transcripts still hold."""
 
 import os
-import re
 from dataclasses import asdict
 
 from claudefs.disk.files import decode_text, files_in, read_bytes
@@ -11,31 +10,23 @@ from claudefs.model.work import Plan, PlanText
 from claudefs.root import Root, RootOrPath, as_root
 from claudefs.scan.scanner import Scanner
 from claudefs.sessions.files import main_files, project_folders
+from claudefs.sessions.plans import EARLIER, Version, search_drafts, title_in, versions_by_name
 from claudefs.sessions.resolve import LATEST, find_session_id
 from claudefs.sessions.scope import ProjectName, Scope
-from claudefs.text import one_line
+from claudefs.sessions.selection import select_all
 from claudefs.times import from_epoch
-
-_TITLE_WIDTH = 200
-_TITLE_SEARCH_CHARACTERS = 20_000
 
 # For each slug, its sessions' ids, with their project and folder.
 Owners = dict[str, dict[str, tuple[str | None, str]]]
 
 
 def list_plans(root: RootOrPath, *, project: ProjectName = None) -> list[Plan]:
-    """List plans, the newest first. `project` takes those that one of its sessions points to."""
-    root, scope = as_root(root), Scope(project)
-    paths = files_in(root.layout.plans, ".md", root.on_damage)
-    plans = [plan for path in paths if (plan := read_plan(path, root.on_damage))]
-    owners = plan_owners(root) if plans else {}
-    chosen = []
-    for plan in plans:
-        sessions = owners_of(plan.name, owners)
-        plan.session_ids = sorted(sessions)
-        if not scope or any(scope.holds(path, folder) for path, folder in sessions.values()):
-            chosen.append(plan)
-    return sorted(chosen, key=lambda plan: plan.modified, reverse=True)
+    """List plans, the newest first. `project` takes those that one of its sessions points to.
+
+    A plan without a file in plans/ is given as the transcripts last recorded it.
+    """
+    plans, _ = _gather(as_root(root), project)
+    return plans
 
 
 def show_plan(
@@ -44,9 +35,24 @@ def show_plan(
     """Read the plan with this name or prefix, or this session's plan, or else the newest."""
     root = as_root(root)
     name = LATEST if plan is None else name_of(plan)
-    found = _find_plan(root, name, project)
-    content = decode_text(read_bytes(found.path), "replace")
-    return PlanText(**asdict(found), content=content)
+    plans, versions = _gather(root, project)
+    if found := _named(plans, name):
+        return _with_text(found, versions)
+    try:
+        session_id = find_session_id(root, name, project)
+    except UsageError:
+        raise unknown_name("plan", name, (each.name for each in plans)) from None
+    owned = [each for each in plans if session_id in each.session_ids]
+    # A session points to a file by its name, also after a later session has overwritten it.
+    written = [
+        each
+        for each in owned
+        if any(version.session_id == session_id for version in versions.get(each.name, ()))
+    ]
+    found = next(iter(written or owned), None)
+    if found is None:
+        raise UsageError(f"the session {name} has no plan")
+    return _with_text(found, versions)
 
 
 def read_plan(path: str, on_damage: OnDamage) -> Plan | None:
@@ -60,7 +66,9 @@ def read_plan(path: str, on_damage: OnDamage) -> Plan | None:
         on_damage(unreadable(path, error))
         return None
     name = os.path.basename(path).removesuffix(".md")
-    return Plan(name=name, title=_title(text) or name, modified=modified, path=path, session_ids=[])
+    return Plan(
+        name=name, title=title_in(text) or name, modified=modified, path=path, session_ids=[]
+    )
 
 
 def plan_owners(root: Root) -> Owners:
@@ -82,8 +90,45 @@ def owners_of(name: str, owners: Owners) -> dict[str, tuple[str | None, str]]:
     return owners.get(name) or owners.get(name.rpartition("-agent-")[0], {})
 
 
-def _find_plan(root: Root, name: str, project: ProjectName) -> Plan:
-    plans = list_plans(root, project=project)
+def _gather(root: Root, project: ProjectName) -> tuple[list[Plan], dict[str, list[Version]]]:
+    """Return the plans in scope, the newest first, and what transcripts hold of each."""
+    scope = Scope(project)
+    paths = files_in(root.layout.plans, ".md", root.on_damage)
+    stored = [plan for path in paths if (plan := read_plan(path, root.on_damage))]
+    owners = plan_owners(root) if stored else {}
+    files = [file for session in select_all(root, project).sessions for file in session.transcripts]
+    versions = versions_by_name(search_drafts(root, files))
+    plans = {name: _recorded(name, history) for name, history in versions.items()}
+    for plan in stored:
+        sessions = owners_of(plan.name, owners)
+        recorded = plans[plan.name].session_ids if plan.name in plans else []
+        plan.session_ids = sorted({*sessions, *recorded})
+        if not scope or recorded or any(scope.holds(*place) for place in sessions.values()):
+            plans[plan.name] = plan
+    by_name = [plans[name] for name in sorted(plans)]
+    return sorted(by_name, key=lambda plan: plan.modified, reverse=True), versions
+
+
+def _recorded(name: str, history: list[Version]) -> Plan:
+    paths = (version.path for version in reversed(history) if version.path)
+    return Plan(
+        name=name,
+        title=title_in(history[-1].text) or name,
+        modified=history[-1].timestamp,
+        path=next(paths, history[-1].transcript),
+        session_ids=sorted({version.session_id for version in history}),
+        source="transcript",
+    )
+
+
+def _with_text(plan: Plan, versions: dict[str, list[Version]]) -> PlanText:
+    if plan.source == "file":
+        return PlanText(**asdict(plan), content=decode_text(read_bytes(plan.path), "replace"))
+    return PlanText(**asdict(plan), content=versions[plan.name][-1].text)
+
+
+def _named(plans: list[Plan], name: str) -> Plan | None:
+    """Find a plan by its name or a prefix of that."""
     if name == LATEST:
         if not plans:
             raise UsageError("there is no plan")
@@ -91,28 +136,7 @@ def _find_plan(root: Root, name: str, project: ProjectName) -> Plan:
     stem = os.path.basename(name).removesuffix(".md")
     matches = [plan for plan in plans if plan.name == stem]
     matches = matches or [plan for plan in plans if stem and plan.name.startswith(stem)]
+    matches = [plan for plan in matches if EARLIER not in plan.name] or matches
     if len(matches) > 1:
         raise ambiguous_name("plans", name, [f"{plan.name}  {plan.title}" for plan in matches])
-    if matches:
-        return matches[0]
-    try:
-        session_id = find_session_id(root, name, project)
-    except UsageError:
-        raise unknown_name("plan", name, (plan.name for plan in plans)) from None
-    for plan in plans:
-        if session_id in plan.session_ids:
-            return plan
-    raise UsageError(f"the session {name} has no plan")
-
-
-def _title(text: str) -> str:
-    """Return the first heading outside code, or else the first line."""
-    lines = text[:_TITLE_SEARCH_CHARACTERS].splitlines()
-    in_code = False
-    for line in lines:
-        if line.startswith(("```", "~~~")):
-            in_code = not in_code
-        elif not in_code and re.match(r"#{1,6} +\S", line):
-            return one_line(line.lstrip("#"), _TITLE_WIDTH)
-    first_line = next((line for line in lines if line.strip()), "")
-    return one_line(first_line, _TITLE_WIDTH)
+    return matches[0] if matches else None

@@ -25,6 +25,10 @@ def list_(app: App, project: str | None) -> None:
     """List plans, the newest first, with the sessions that they belong to.
 
     $ claudefs plans list -p . --fields name,title
+
+    A plan whose file is gone, or which plansDirectory put outside the root, is given as the
+    transcripts last recorded it. Its `source` is `transcript`, and its file is never opened.
+    Plans that a later one of the same name replaced are listed as NAME~1, NAME~2 and so on.
     """
     from claudefs.plans import list_plans
 
@@ -49,7 +53,9 @@ def show(app: App, plan: str | None, project: str | None) -> None:
         from claudefs.output.markdown_view import rendered  # deferred: it costs over 5 ms
 
         app.console.write(rendered(found.content, app.console))
-    elif app.out.takes_drawings:
+    elif not app.out.takes_drawings:
+        app.out.one(found, PLAN)
+    elif found.source == "file":
         app.console.write_bytes(read_bytes(found.path))
     else:
-        app.out.one(found, PLAN)
+        app.console.write_bytes(found.content.encode(errors="replace"))

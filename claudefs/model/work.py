@@ -42,13 +42,14 @@ class Todo:
 
 @dataclass(kw_only=True)
 class Plan:
-    """A Markdown file that plan mode wrote."""
+    """A Markdown document that plan mode wrote."""
 
     name: str
     title: str
     modified: Timestamp
     path: str
     session_ids: list[str]
+    source: Source = "file"
 
 
 @dataclass(kw_only=True)

@@ -1,13 +1,14 @@
 """Sessions, projects and plans for a Tab, within a few milliseconds.
 
-Every name is offered, but a description is only as good as that time allows.
+A description is only as good as that time allows. Every name is offered, except those of plans that
+only the older transcripts of a large root hold.
 """
 
 import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, takewhile
 
 from claudefs import codec
 from claudefs.disk.files import files_in, subfolders
@@ -21,6 +22,7 @@ from claudefs.transcript.file import Transcript
 from claudefs.transcript.summary import Summary
 
 _SECONDS = 0.008
+_SECONDS_FOR_PLANS = 0.15  # their names too are known only from a search
 _MOST_SESSIONS = 50
 
 
@@ -54,7 +56,28 @@ def project_paths(root: Root) -> list[str]:
     return paths
 
 
-def plan_titles(root: Root) -> list[tuple[str, str]]:
+def plan_titles(root: Root, project: str | None) -> list[tuple[str, str]]:
+    """The plans in plans/, and then those in the transcripts that were written last."""
+    titles = dict(_stored_plans(root))
+    for name, title in _recorded_plans(root, project):
+        titles[name] = titles.get(name) or title
+    return list(titles.items())
+
+
+def _recorded_plans(root: Root, project: str | None) -> list[tuple[str, str]]:
+    from claudefs.sessions.plans import search_drafts, title_in, versions_by_name  # 5 ms
+
+    root = quietly(root)
+    files = main_files(project_folders(root, nested=False))
+    files.sort(key=lambda file: file.mtime_ns, reverse=True)
+    has_time = _stopwatch(_SECONDS_FOR_PLANS)
+    chosen = takewhile(lambda _: has_time(), filter(_folder_test(Scope(project)), files))
+    versions = versions_by_name(found for file in chosen for found in search_drafts(root, [file]))
+    newest = sorted(versions, key=lambda name: versions[name][-1].timestamp, reverse=True)
+    return [(name, title_in(versions[name][-1].text)) for name in newest]
+
+
+def _stored_plans(root: Root) -> list[tuple[str, str]]:
     from claudefs.plans import read_plan  # 15 ms
 
     paths, has_time = files_in(root.layout.plans, ".md", ignore), _stopwatch()
@@ -83,7 +106,7 @@ def _written(path: str) -> float:
     return 0
 
 
-def _stopwatch() -> Callable[[], bool]:
+def _stopwatch(seconds: float = _SECONDS) -> Callable[[], bool]:
     """A function that says whether there is still time."""
-    deadline = time.monotonic() + _SECONDS
+    deadline = time.monotonic() + seconds
     return lambda: time.monotonic() < deadline

@@ -149,7 +149,7 @@ def _list_folder(root: Root, name: str) -> str | None:
 def _plans(request: Request) -> Candidates:
     from claudefs.cli.completing.names import plan_titles
 
-    return plan_titles(request.root)
+    return plan_titles(request.root, request.project)
 
 
 def _message_types(_: Request) -> Candidates:

@@ -1,0 +1,88 @@
+"""What a transcript remembers of plans, whose own files may be elsewhere or gone."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from claudefs.codec import Json, as_object, as_text
+from claudefs.disk.needles import Needles, lines_holding
+from claudefs.errors import Damage, has_vanished, ignore, unreadable
+from claudefs.transcript.records import RecordFile, blocks_of, is_sidechain
+
+_PLAN_KEYS = b'"plan'  # begins `plan`, `planContent` and `planFilePath`
+
+
+class Draft(NamedTuple):
+    """A plan's text at one time. Its `name` and its file's `path` are None where unrecorded."""
+
+    name: str | None
+    path: str | None
+    text: str
+    timestamp: str | None
+    is_approved: bool
+
+
+def read_drafts(path: str) -> list[Draft] | Damage:
+    """The drafts in the transcript at `path`, each plan's last one last.
+
+    A plan that was never put up for approval is given as it was last written whole.
+    """
+    drafts: list[Draft] = []
+    announced = set()
+    try:
+        with RecordFile(path, ignore) as file:
+            for record in _holding(file, _PLAN_KEYS):
+                drafts += _submitted(record)
+                announced.add(as_text(as_object(record.get("attachment")).get("planFilePath")))
+            if unsubmitted := announced - {None, *(draft.path for draft in drafts)}:
+                names = {draft.name for draft in drafts}
+                for record in _holding(file, b'"Write"'):
+                    drafts += (
+                        draft
+                        for draft in _written(record)
+                        if draft.path in unsubmitted and draft.name not in names
+                    )
+    except OSError as error:
+        return [] if has_vanished(path, error) else unreadable(path, error)
+    return drafts
+
+
+def _holding(file: RecordFile, needle: bytes) -> Iterator[Json]:
+    for offset, _, line in lines_holding(file.file, Needles((needle,))):
+        yield from (record for _, _, record in file.decode(offset, line, ignore))
+
+
+def _submitted(record: Json) -> Iterator[Draft]:
+    """A plan that is put up, approved, carried over a compaction, or opens a fresh session."""
+    for call in _inputs_to("ExitPlanMode", record):
+        yield from _draft(record, call.get("plan"), call.get("planFilePath"))
+    result = as_object(record.get("toolUseResult"))
+    if "isAgent" in result or "filePath" in result:  # other tools may have a `plan` too
+        yield from _draft(record, result.get("plan"), result.get("filePath"), is_approved=True)
+    yield from _draft(record, record.get("planContent"), None, is_approved=True)
+    attachment = as_object(record.get("attachment"))
+    yield from _draft(record, attachment.get("planContent"), attachment.get("planFilePath"))
+
+
+def _written(record: Json) -> Iterator[Draft]:
+    for call in _inputs_to("Write", record):
+        yield from _draft(record, call.get("content"), call.get("file_path"))
+
+
+def _inputs_to(tool: str, record: Json) -> Iterator[Json]:
+    if record["type"] == "assistant":
+        blocks = blocks_of(record["message"].get("content"))
+        yield from (as_object(block.get("input")) for block in blocks if block.get("name") == tool)
+
+
+def _draft(record: Json, text: object, path: object, is_approved: bool = False) -> Iterator[Draft]:
+    if text := as_text(text):
+        path = as_text(path)
+        yield Draft(_name(record, path), path, text, record.get("timestamp"), is_approved)
+
+
+def _name(record: Json, path: str | None) -> str | None:
+    """The name of the plan's file, which the client makes of the slug and a subagent's id."""
+    if path:
+        return path.replace("\\", "/").rpartition("/")[2].removesuffix(".md") or None
+    slug, agent = as_text(record.get("slug")), as_text(record.get("agentId"))
+    return f"{slug}-agent-{agent}" if slug and agent and is_sidechain(record) else slug
