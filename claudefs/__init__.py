@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from claudefs.model.live import Change as Change
     from claudefs.model.live import Process as Process
     from claudefs.model.sessions import Project as Project
+    from claudefs.model.sessions import SearchResult as SearchResult
     from claudefs.model.sessions import Session as Session
     from claudefs.model.teams import Member as Member
     from claudefs.model.teams import Message as Message
@@ -53,6 +54,7 @@ if TYPE_CHECKING:
     from claudefs.root import Root as Root
     from claudefs.searching.grep import Matches as Matches
     from claudefs.searching.grep import grep as grep
+    from claudefs.searching.search import search as search
     from claudefs.sessions.events import Events as Events
     from claudefs.sessions.events import read_events as read_events
     from claudefs.sessions.listing import list_sessions as list_sessions
@@ -96,6 +98,7 @@ _HOMES = {
     "Change": "model.live",
     "Process": "model.live",
     "Project": "model.sessions",
+    "SearchResult": "model.sessions",
     "Session": "model.sessions",
     "Member": "model.teams",
     "Message": "model.teams",
@@ -116,6 +119,7 @@ _HOMES = {
     "Root": "root",
     "Matches": "searching.grep",
     "grep": "searching.grep",
+    "search": "searching.search",
     "Events": "sessions.events",
     "read_events": "sessions.events",
     "list_sessions": "sessions.listing",

@@ -115,6 +115,7 @@ COMPLETIONS_BY_METAVAR = {
     "TEXT": {None},
     "TIME": {"time"},
     "TYPE": {"message_type"},
+    "WORD": {None},
     "ZONE": {None},
 }
 

@@ -20,6 +20,7 @@ PRINTS = {
     "sessions list --all": "session", "sessions show 5161": "session-details",
     "sessions tree b467": "tree-node", "projects": "project", "tail latest": "event",
     "cat --all --kind all": "event", "grep cart": "event", "grep -c cart": "match-count",
+    "search cart": "search-result",
     "grep -l cart": "match-count", "usage --by week,agent": "usage", "archive kept": "archived",
     "teams list": "team", "teams show ide": "team", "tasks list --history": "task",
     "tasks show ide 2": "task", "tasks add ide x": "task", "tasks update ide 1 -d x": "task",

@@ -156,7 +156,7 @@ def test_the_prefilter_changes_no_answer(
 ):
     monkeypatch.setattr("claudefs.disk.needles._BLOCK", block)
     monkeypatch.setattr("claudefs.disk.needles._spare_buffers", [])
-    monkeypatch.setattr("claudefs.searching.grep._STRETCH", block * 20)
+    monkeypatch.setattr("claudefs.searching.worker._STRETCH", block * 20)
     home.session(1, *(spell(lines(each)) for text, shape, spell in said for each in shape(text)))
     home.write(f"{SPILLS}/out.txt", said[0][0])
     word = cut[2](without_colour(said[0][0])[cut[0] : cut[0] + cut[1]]) or "image"

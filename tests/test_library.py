@@ -37,6 +37,7 @@ def texts(events):
             "grep -S cart -m 1 -B 1",
             lambda root: claudefs.grep(root, "cart", smart_case=True, max_count=1, before=1),
         ),
+        ("search cart tax -n 2", lambda root: claudefs.search(root, "cart tax", limit=2)),
         ("grep -c -e cart -e tax", lambda root: claudefs.grep(root, ["cart", "tax"]).counts()),
         ("usage --by model,week", lambda root: claudefs.token_usage(root, ["model", "week"])),
     ],

@@ -122,7 +122,8 @@ def test_nesting_past_the_limit_is_skipped_with_a_warning(home, capped, depth):
 
 
 READING = (
-    "sessions --all", "projects", "cat --all", "tail latest --subagents", "grep hi", "usage",
+    "sessions --all", "projects", "cat --all", "tail latest --subagents", "grep hi",
+    "search hi", "usage",
     "teams", "tasks", "inbox --history", "todos", "plans", "ps", "doctor", "archive kept",
     "export latest",
 )  # fmt: skip

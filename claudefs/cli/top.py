@@ -8,7 +8,7 @@ from claudefs import __version__
 from claudefs.cli.command import Group
 
 _COMMANDS = (
-    "sessions", "projects", "tail", "cat", "grep", "usage", "export", "archive",
+    "sessions", "projects", "tail", "cat", "grep", "search", "usage", "export", "archive",
     "teams", "tasks", "inbox", "todos", "plans",
     "ps", "watch", "wait", "encode-path",
     "doctor", "schema", "completion",
@@ -46,7 +46,8 @@ cli = _LazyGroup(
 
     $ claudefs sessions -p .  # this project's sessions
     $ claudefs tail -f  # follow the newest of them
-    $ claudefs grep -i 'rate limit'  # search every conversation
+    $ claudefs search flaky login  # find a conversation from a few words
+    $ claudefs grep -i 'rate limit'  # every message with this text
     $ claudefs ps  # which session is waiting for me?
 
     A SESSION is an id or a prefix of one, a title given with /rename, a subagent's id, a

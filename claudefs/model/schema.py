@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_typ
 from claudefs.model.details import SessionDetails, TreeNode
 from claudefs.model.events import Event, MatchCount
 from claudefs.model.live import Change, Process
-from claudefs.model.sessions import Encoding, Project, Session
+from claudefs.model.sessions import Encoding, Project, SearchResult, Session
 from claudefs.model.teams import Message, Receipt, Team
 from claudefs.model.upkeep import Archived, Finding
 from claudefs.model.usage import USAGE_KEYS, Usage
@@ -19,7 +19,7 @@ RECORDS: dict[str, type] = {
     "tree-node": TreeNode, "match-count": MatchCount, "usage": Usage, "team": Team, "task": Task,
     "message": Message, "receipt": Receipt, "todo": Todo, "plan": Plan, "plan-text": PlanText,
     "process": Process, "change": Change, "finding": Finding, "archived": Archived,
-    "encoding": Encoding,
+    "encoding": Encoding, "search-result": SearchResult,
 }  # fmt: skip
 _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 _PLAIN = {str: "string", int: "integer", float: "number", bool: "boolean", NoneType: "null"}

@@ -31,6 +31,14 @@ class Session:
     copy_of: str | None = None
 
 
+@dataclass(kw_only=True)
+class SearchResult(Session):
+    """A session that `search` found. The higher its `score`, the better it fits the words."""
+
+    score: float
+    snippet: str
+
+
 # What a function takes where a command takes a SESSION.
 SessionName = str | Session
 

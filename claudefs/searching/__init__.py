@@ -1,1 +1,1 @@
-"""Searching transcripts."""
+"""Searching transcripts: `grep` for exact text, and `search` for words."""

@@ -16,7 +16,7 @@ from claudefs.root import Root, RootOrPath, as_root
 from claudefs.scan.workers import work_through
 from claudefs.searching.query import Query
 from claudefs.searching.spills import any_spill_holds
-from claudefs.searching.worker import Hit, Search, Stretch, search_stretch
+from claudefs.searching.worker import Hit, Search, search_stretch, stretches_of
 from claudefs.sessions.events import Events, as_names, interleaved
 from claudefs.sessions.files import SessionFiles
 from claudefs.sessions.newest import NewestFirst, could_be_from, is_large
@@ -29,7 +29,6 @@ from claudefs.transcript.ownership import UNDATED, Rank, rank_of
 from claudefs.transcript.pairing import ParsedRecord
 from claudefs.transcript.reader import EventReader
 
-_STRETCH = 8 << 20
 _Hits = dict[tuple[int, int], Hit]  # by offset and checksum, since a line can hold two records
 
 
@@ -175,16 +174,12 @@ def search_sessions(root: Root, selection: Selection, search: Search) -> Iterato
     sessions = selection.sessions + originals_outside(root, selection)
     sessions.sort(key=lambda files: _last_written(files).mtime_ns, reverse=True)
     numbers = {file: number for number, files in enumerate(sessions) for file in files.transcripts}
-    stretches = [
-        Stretch(file, start, min(start + _STRETCH, file.size))
-        for file in numbers
-        for start in range(0, file.size, _STRETCH)
-    ]
+    stretches = [stretch for file in numbers for stretch in stretches_of(file)]
     unfinished = Counter(numbers[stretch.file] for stretch in stretches)
     pending = _Pending(root, selection, trusts_times=is_large(numbers))
     found: dict[int, SessionHits] = {}
     searched = 0  # all sessions before this one are done
-    jobs = [(stretch, stretch.end - stretch.start) for stretch in stretches]
+    jobs = [(stretch, stretch.size) for stretch in stretches]
     results = work_through(partial(search_stretch, search), jobs, root.jobs, root.on_progress)
     with closing(results):
         for (file, _, _), (hits, damage) in results:

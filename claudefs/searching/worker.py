@@ -1,5 +1,6 @@
 """Searching one stretch of one transcript. Workers run this."""
 
+import io
 from typing import NamedTuple
 from zlib import crc32
 
@@ -15,6 +16,8 @@ from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.queue import concerns_queue
 from claudefs.transcript.reader import EventReader
 from claudefs.transcript.records import forked_from, identity
+
+_STRETCH = 8 << 20
 
 
 class Search(NamedTuple):
@@ -41,6 +44,23 @@ class Stretch(NamedTuple):
     start: int
     end: int
 
+    @property
+    def size(self) -> int:
+        return self.end - self.start
+
+    def lines(self, opened: io.RawIOBase) -> tuple[int, int]:
+        """Where its first line starts and its last one ends."""
+        end = self.end
+        if end < self.file.size:
+            end = lines.find_back(opened, b"\n", end, self.start) + 1
+        return (lines.line_start(opened, self.start) if end else 0), end
+
+
+def stretches_of(file: Transcript, start: int = 0) -> list[Stretch]:
+    """A file from an offset on, in parts that workers can share."""
+    starts = range(start, file.size, _STRETCH)
+    return [Stretch(file, first, min(first + _STRETCH, file.size)) for first in starts]
+
 
 class Hit(NamedTuple):
     """A record with matching events: enough to tell whose it is, and to find it again."""
@@ -61,9 +81,7 @@ def search_stretch(search: Search, stretch: Stretch) -> tuple[list[Hit], list[Da
     hits: list[Hit] = []
     damage: list[Damage] = []
     with reporting(file.path, damage.append), EventReader(file, wanted, damage.append) as reader:
-        if end < file.size:
-            end = lines.find_back(reader.file.file, b"\n", end, start) + 1
-        start = lines.line_start(reader.file.file, start) if end else 0
+        start, end = stretch.lines(reader.file.file)
         for found in reader.holding(needles, start, end) if needles else reader.between(start, end):
             count = sum(1 for event in found.events if search.matching(file, event, damage.append))
             record = found.record

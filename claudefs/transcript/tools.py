@@ -80,6 +80,17 @@ def edited_path(call: Event) -> str | None:
     return as_text(inputs.get("file_path") or inputs.get("notebook_path"))
 
 
+def proposed_plan(call: Event) -> str | None:
+    """The plan that a call puts to the person for approval."""
+    return as_text(as_object(call.input).get("plan")) if call.tool == "ExitPlanMode" else None
+
+
+def sent_mail(call: Event) -> str | None:
+    """The words that a call sends to another agent."""
+    inputs = as_object(call.input) if call.tool == "SendMessage" else {}
+    return as_text(inputs.get("message")) or as_text(inputs.get("content"))
+
+
 def with_relative_path(inputs: Json, project: str | None) -> Json:
     """The inputs of a call, with a file inside the project named from there."""
     path = inputs.get("file_path")

@@ -1,0 +1,73 @@
+"""`claudefs search`."""
+
+import click
+
+from claudefs.cli import options
+from claudefs.cli.app import App
+from claudefs.cli.command import command
+from claudefs.model.sessions import SearchResult
+from claudefs.output.printer import View
+
+_ON_A_TERMINAL = 10
+_RESULTS = View(SearchResult, ("id", "score", "modified", "project", "title", "snippet"))
+
+
+@command(_RESULTS)
+@click.argument("words", nargs=-1, required=True, metavar="WORD...")
+@options.project
+@options.period
+@click.option("-n", "--limit", type=options.COUNT, metavar="N", help="Only the best N.")
+@options.flag("--redact", help="Replace keys, passwords and the home directory.")
+@options.redact_pattern
+def search(
+    app: App,
+    words: tuple[str, ...],
+    project: str | None,
+    since: str | None,
+    until: str | None,
+    limit: int | None,
+    redact: bool,
+    patterns: tuple[str, ...],
+) -> int:
+    """Find a session from a few words that you remember, the best fit first.
+
+    $ claudefs search flaky login timeout
+    $ claudefs search 'rate limit' retry -p . --since 30d
+    $ claudefs search -n 1 stripe webhook --fields id | xargs claudefs export
+
+    It looks in titles, prompts, replies, mail, plans and the paths of changed files. The words may
+    lie in different messages, and sessions with all of them come first. Case, accents and English
+    word endings do not matter. Words in quotes are a phrase, and nothing else is syntax.
+
+    A terminal gets the best 10, unless --limit is given; pipes and JSON get all. Exit 1 means that
+    nothing was found. The first search makes an index, which lies with the cache. For exact text
+    and for tools' output there is `grep`.
+    """
+    from claudefs.output.search_results import draw_results
+    from claudefs.searching.search import search as find
+    from claudefs.searching.words import terms_of
+
+    if redact or patterns:
+        app.redact_with(patterns)
+    abridged = limit is None and app.console.terminal and app.out.form == "table"
+    found = find(
+        app.root,
+        words,
+        project=project,
+        since=since,
+        until=until,
+        limit=_ON_A_TERMINAL + 1 if abridged else limit,
+        redact=app.redactor or False,
+    )
+    shown = found[:_ON_A_TERMINAL] if abridged else found
+    if app.out.for_people:
+        app.out.lines(draw_results(shown, terms_of(words), app.console))
+    else:
+        app.out.rows(shown, _RESULTS)
+    if len(found) > len(shown):
+        app.console.hint(f"these are the best {_ON_A_TERMINAL}; --limit N shows more")
+    elif not found and any(" " in word for word in words):
+        app.console.hint("no session has that phrase; without quotes, its words may lie anywhere")
+    elif not found:
+        app.console.hint("no session has any of these words; `grep` also searches tools' output")
+    return 0 if found else 1

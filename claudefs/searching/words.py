@@ -1,0 +1,91 @@
+"""Text as the index takes it, the terms of a search, and where they stand in a text.
+
+FTS5 itself ignores case, Latin accents and English word endings. It takes an unbroken run of
+letters for one word, so in scripts that do without spaces each character is set apart here.
+"""
+
+import re
+import sqlite3
+from collections.abc import Iterable
+from contextlib import closing
+from unicodedata import normalize
+
+from claudefs.errors import UsageError
+from claudefs.text import without_colour
+
+TOKENIZER = "porter unicode61 remove_diacritics 2"
+
+_HAN = "\u3005\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
+_KATAKANA = "\u30a1-\u30fa\u30fc-\u30ff\uff66-\uff9f"
+_UNSPACED = f"{_HAN}{_KATAKANA}\u3041-\u3096\uac00-\ud7a3\u0e01-\u0e30"  # Hiragana, Hangul, Thai
+_GREEK_AND_CYRILLIC = "\u0370-\u04ff\u1f00-\u1fff"  # FTS5 drops their accents if they stand alone
+_APART, _MARK = "\x01", "\x02"  # between characters, and around a match
+_NOT_TEXT = "[\x00-\x02\ud800-\udfff]"
+_SHORTEST_COMPOUND = 4
+_MOST_TERMS = 64
+
+# A text in pieces, of which every second is a match: before, match, between, match, after.
+Marked = list[str]
+
+
+def to_indexed(text: str) -> str:
+    """A text in the form that FTS5 is given."""
+    text = without_colour(text)
+    if text.isascii():
+        return text.replace("\0", " ").replace(_APART, " ").replace(_MARK, " ")
+    text = normalize("NFC", re.sub(_NOT_TEXT, " ", text))
+    text = re.sub(f"[{_GREEK_AND_CYRILLIC}]+", lambda run: normalize("NFD", run[0]), text)
+    return re.sub(f"[{_UNSPACED}]+", lambda run: _APART.join(["", *run[0], ""]), text)
+
+
+def from_indexed(text: str) -> str:
+    """A text from the index as a person reads it."""
+    return text if text.isascii() else normalize("NFC", text.replace(_APART, ""))
+
+
+def terms_of(words: str | Iterable[str]) -> list[str]:
+    """The words and phrases of a search, each quoted so that FTS5 sees no syntax in it.
+
+    A string is split at spaces outside double quotes. In a list, an item is one word or phrase,
+    unless it has double quotes of its own.
+    """
+    if isinstance(words, str):
+        typed = _split(words)
+    else:
+        typed = [part for item in words for part in (_split(item) if '"' in item else [item])]
+    terms = [term for text in typed for term in (text, *_parts_of_compound(text))]
+    indexed = [to_indexed(term) for term in terms if any(map(str.isalnum, term))]
+    distinct = {term.lower(): f'"{term}"' for term in indexed}
+    if not distinct:
+        raise UsageError("there is no word to search for; `grep -F` finds punctuation")
+    if len(distinct) > _MOST_TERMS:
+        raise UsageError(f"search for at most {_MOST_TERMS} words")
+    return list(distinct.values())
+
+
+def _split(text: str) -> list[str]:
+    """Split at spaces. A phrase keeps a space, which tells it from a word."""
+    found = re.findall(r'"([^"]*)"|([^\s"]+)', text)
+    return [word or f"{phrase} " for phrase, word in found]
+
+
+def _parts_of_compound(word: str) -> list[str]:
+    """The likely words within a long one of Chinese or Japanese, which may be several."""
+    if word.isascii() or len(word) < _SHORTEST_COMPOUND or " " in word:
+        return []
+    parts = re.findall(f"(?=([{_HAN}]{{2}}))", word)
+    if re.search(f"[{_UNSPACED}]", word):
+        parts += re.findall(f"[{_KATAKANA}]{{2,}}|[A-Za-z0-9]{{2,}}", word)
+    return parts
+
+
+def mark(texts: list[str], terms: list[str]) -> list[Marked]:
+    """Each text, cut where the terms begin and end. FTS5 says where, as it does in the index."""
+    indexed = list(map(to_indexed, texts))
+    with closing(sqlite3.connect(":memory:")) as db:
+        db.execute(f"CREATE VIRTUAL TABLE texts USING fts5(text, tokenize='{TOKENIZER}')")
+        db.executemany("INSERT INTO texts (rowid, text) VALUES (?, ?)", enumerate(indexed))
+        query = "SELECT rowid, highlight(texts, 0, ?1, ?1) FROM texts(?2)"
+        for number, text in db.execute(query, (_MARK, " OR ".join(terms))):
+            indexed[number] = text
+    return [from_indexed(text).split(_MARK) for text in indexed]
