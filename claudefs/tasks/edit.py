@@ -60,11 +60,7 @@ def add_task(
                 _link(edit, task_id, blockers)
             edit.commit(task_id, more_follows=bool(owner))
             task = _reread(root, name, task_id)
-        try:
-            if owner:
-                _tell_owner(root, team, task, sender)
-        finally:
-            on_saved(task)
+        _announce(root, team, task, owner, sender, on_saved)
     return task
 
 
@@ -113,11 +109,7 @@ def update_task(
                 edit.unlink(blocker, "blocks", {task_id})
             edit.commit(task_id, more_follows=bool(owner))
             task = _reread(root, name, task_id)
-        try:
-            if owner:
-                _tell_owner(root, team, task, sender)
-        finally:
-            on_saved(task)
+        _announce(root, team, task, owner, sender, on_saved)
     return task
 
 
@@ -196,6 +188,22 @@ def _reread(root: Root, name: str, task_id: str) -> Task:
         if task.id == task_id:
             return task
     raise ClaudefsError(f"task {task_id} was saved, and then removed by someone else")
+
+
+def _announce(
+    root: Root,
+    team: Roster | None,
+    task: Task,
+    new_owner: str | None,
+    sender: str,
+    on_saved: Callable[[Task], None],
+) -> None:
+    """Tell a new owner, and then the caller, whose printing may stall or fail."""
+    try:
+        if new_owner:
+            _tell_owner(root, team, task, sender)
+    finally:
+        on_saved(task)
 
 
 def _tell_owner(root: Root, team: Roster | None, task: Task, sender: str) -> None:
