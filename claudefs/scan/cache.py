@@ -19,7 +19,7 @@ from claudefs.paths import is_within, user_folder
 Part = Literal["summary", "uuids", "totals", "responses"]
 PARTS: tuple[Part, ...] = get_args(Part)
 
-FORMAT = 3  # raise this when what a part holds changes; tests/test_fold.py fails until it is
+FORMAT = 4  # raise this when what a part holds changes; tests/test_fold.py fails until it is
 VERSION = crc32(f"{__version__} {FORMAT} {sys.byteorder}".encode()) >> 1
 _FILE_NAMES = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
 _PATIENCE_SECONDS = 0.5
