@@ -7,6 +7,8 @@ from claudefs.errors import UsageError
 
 # A terminal's control sequence. In stored output nearly all of them set a colour.
 _CONTROL_SEQUENCE = r"\x1b\[[0-9;:?<=>]{0,40}[ -/]?[@-~]"
+_HEADING_REACH = 20_000
+_LONGEST_HEADING = 200
 
 
 def without_colour(text: str) -> str:
@@ -27,3 +29,16 @@ def compile_pattern(source: str, flags: int = 0) -> re.Pattern[str]:
             return re.compile(source, flags)
     except (re.error, OverflowError, RecursionError, ValueError) as error:
         raise UsageError(f"{source[:80]!r} is no regular expression: {error}") from None
+
+
+def first_heading(markdown: str) -> str:
+    """The first heading outside code, or else the first line."""
+    lines = markdown[:_HEADING_REACH].splitlines()
+    in_code = False
+    for line in lines:
+        if line.startswith(("```", "~~~")):
+            in_code = not in_code
+        elif not in_code and re.match(r"#{1,6} +\S", line):
+            return one_line(line.lstrip("#"), _LONGEST_HEADING)
+    first_line = next((line for line in lines if line.strip()), "")
+    return one_line(first_line, _LONGEST_HEADING)

@@ -16,7 +16,7 @@ from claudefs.transcript.records import RecordFile
 from claudefs.transcript.summary import Opening
 
 # A checksum of what the cache holds of the fixtures, for the format that it holds it in.
-FORMAT_CHECKSUM = {3: "693600b1e7c79175"}
+FORMAT_CHECKSUM = {3: "77d3140cb4e710db"}
 
 
 class Watched(dict):

@@ -132,6 +132,7 @@ def test_a_prompt_typed_in_mid_turn_shows_once(home, rows):
 @pytest.mark.parametrize("capture", TRUTH["homes"])
 def test_prompts_are_those_that_were_typed(capture):
     events = get("cat", "--all", "--kind", "prompt", root=FIXTURES / capture)
+    events = [event for event in events if not event["subtype"]]  # the truth has no dialogs
     for name, truth in TRUTH["homes"][capture]["sessions"].items():
         typed = [text for texts in truth["prompts"].values() for text in texts]
         typed = [text.partition("[Pasted")[0] for text in typed if text[0] not in "/!"]

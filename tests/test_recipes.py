@@ -62,6 +62,13 @@ def test_the_picked_session_resumes_in_its_directory(home, scratch, start_recipe
     assert (scratch / "called").read_text() == f"{scratch}/it's here --resume {sid(1)}\n"
 
 
+def test_a_headless_run_is_shown_and_summed_up(home, start_recipe):
+    fake_program(home, "claude", f"cat '{FIXTURES}/inputs/stream-json.jsonl'")
+    printed = output_of(start_recipe("Read a headless run in a CI log"))
+    assert "Stream sub reply." in printed
+    assert printed.splitlines()[-1].startswith("e9c3af6d")
+
+
 def test_only_the_session_that_edited_a_file_is_named(home, scratch, start_recipe):
     path = str(scratch / "src/cart.py")
     home.session(1, call("Edit", {"file_path": path}))

@@ -11,8 +11,9 @@ from claudefs.export.parts import Call, Code
 from claudefs.output.human import counted
 from claudefs.output.text import safe
 from claudefs.transcript import tools
-from claudefs.transcript.classify import IMAGE
+from claudefs.transcript.blocks import IMAGE
 from claudefs.transcript.pairing import Step
+from claudefs.transcript.remarks import is_refusal
 from claudefs.transcript.tools import call_summary
 
 OUTPUT_LINES = 30
@@ -46,10 +47,14 @@ def call_of(
     failed = bool(result and result.is_error)
     if full and (spill := tools.spill_of(text)):
         text = read_spill(spill) or text
-    if text.strip() and (full or failed or tool not in _QUIET_TOOLS):
+    was_refused = bool(result and is_refusal(result))  # what the person said follows as a prompt
+    is_quiet = was_refused or (tool in _QUIET_TOOLS and not failed)
+    if text.strip() and (full or not is_quiet):
         output = Code(clean.text(tools.without_spill_tags(text)), label="output")
         blocks.append(abridged(output, None if full else OUTPUT_LINES))
-    if failed or not result:
+    if was_refused:
+        outcome = "refused"
+    elif failed or not result:
         outcome = "failed" if failed else "no result"
     elif tool == tools.READ_TOOL and text:
         outcome = counted(text.rstrip().count("\n") + 1, "line")

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from claudefs import payloads
@@ -22,7 +23,7 @@ from claudefs.export.parts import (
     SubagentStart,
     Turn,
 )
-from claudefs.model.events import Event
+from claudefs.model.events import Event, is_remark
 from claudefs.output import human
 from claudefs.redaction import Redactor
 from claudefs.root import Root
@@ -30,11 +31,13 @@ from claudefs.sessions.files import read_sidecar
 from claudefs.sessions.subagents import AgentThread, read_agent_threads
 from claudefs.sessions.titles import title_of
 from claudefs.sessions.tool_output import read_spill
-from claudefs.transcript.classify import IMAGE
+from claudefs.transcript import hooks
+from claudefs.transcript.blocks import IMAGE
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.pairing import Step, steps_of
 from claudefs.transcript.records import tokens_compacted
+from claudefs.transcript.remarks import question_of
 from claudefs.transcript.summary import Summary
 from claudefs.transcript.tools import SPAWNING_TOOLS, call_summary
 from claudefs.transcript.turns import is_input
@@ -44,7 +47,7 @@ _SAID = ("prompt", "reply", "command", "message", "interrupt", "compaction", "er
 _ALWAYS = (*_SAID, "tool_call", "system")
 _WANTED = {
     "conversation": EventFilter(kinds=_ALWAYS),
-    "tools": EventFilter(kinds=(*_ALWAYS, "tool_result", "command_output", "notification")),
+    "tools": EventFilter(kinds=(*_ALWAYS, "tool_result", "command_output", "notification", "hook")),
     "full": EventFilter(),
 }
 
@@ -121,7 +124,7 @@ class _PartBuilder:
 
     def _turn(self, event: Event) -> Iterator[Turn]:
         """A heading, if this event is the model's first in answer to some input."""
-        if is_input(event):
+        if is_input(event) or is_remark(event):
             self._is_answering = False
         elif event.kind in ("reply", "thinking", "tool_call") and not self._is_answering:
             self._is_answering = True
@@ -142,7 +145,8 @@ class _PartBuilder:
         if event.kind in ("prompt", "command"):
             images = pasted_images(step.record)
             text = "" if images and event.text == IMAGE else clean.text(event.text).strip()
-            return Prompt(text, self._time(event), event.kind == "command", images)
+            question = clean.text(question_of(event) or "")
+            return Prompt(text, self._time(event), event.kind == "command", images, question)
         if not event.text.strip():
             return None
         return Reply(clean.text(event.text)) if event.kind == "reply" else self._aside(event)
@@ -156,18 +160,27 @@ class _PartBuilder:
                 return Aside("note", "Interrupted", "")
             case "system", "plan":
                 return Aside("mail", "Approved plan", clean.text(event.text))
-            case "system", _ if not self._full:
+            case "system", "result":
+                return Aside("mail", "Result", clean.text(event.text))
+            case "system", "document" | "search_result":
+                return Aside("folded", "Document", self._code(event))
+            case "hook", hooks.UPDATED_INPUT:
+                return Aside("note", "A hook changed the call", self._code(event))
+            case "system" | "hook", _ if not self._full:
                 return None
             case "message", "instructions":
                 return Aside("mail", "Brief", clean.text(event.text))
             case "message", _:
                 label = f"Message from {clean.label(event.from_)}" if event.from_ else "Message"
                 return Aside("mail", label, clean.text(payloads.readable(event.text)))
-        code = abridged(Code(clean.text(event.text)), None if self._full else OUTPUT_LINES)
+        code = self._code(event)
         label = event.kind.removeprefix("command_").capitalize()
         if event.is_error:
             return Aside("error", label, code)
         return Aside("note" if event.kind == "command_output" else "folded", label, code)
+
+    def _code(self, event: Event) -> Code:
+        return abridged(Code(self._clean.text(event.text)), None if self._full else OUTPUT_LINES)
 
     def _name(self, child: AgentThread) -> str:
         """What to call a subagent."""
@@ -196,10 +209,8 @@ def _header(root: Root, agent: AgentThread, clean: Cleaner) -> Header:
     """The document's title, and the facts under it."""
     file = agent.file
     source, title = title_of(root, file) or Summary().title(file.session_id)
-    if source in ("prompt", "command"):
-        # A listing's copy is cut short, perhaps within a secret, and may have been rewound.
-        records = agent.active_records(EventFilter(kinds=[source]))
-        title = next((event.text for parsed in records for event in parsed.events), file.session_id)
+    if source in ("plan", "prompt", "command"):
+        title = _title_from_input(agent, clean)
     summary = file.summary or Summary()
     facts = {
         "Project": file.project,
@@ -209,3 +220,13 @@ def _header(root: Root, agent: AgentThread, clean: Cleaner) -> Header:
         "Subagent": agent.agent_id,
     }
     return Header(clean.label(title), {k: clean.label(v) for k, v in facts.items() if v})
+
+
+def _title_from_input(agent: AgentThread, clean: Cleaner) -> str:
+    """A listing's title is cut short, perhaps within a secret, and may have been rewound."""
+    summary = Summary()
+    for parsed in agent.active_records(EventFilter(kinds=["prompt", "command", "system"])):
+        summary.note_input([replace(e, text=clean.text(e.text)) for e in parsed.events])
+        if summary.first_prompt or summary.plan_heading:
+            break
+    return summary.title(agent.file.session_id).text

@@ -32,6 +32,7 @@ class Prompt(NamedTuple):
     time: str
     is_command: bool
     images: list[Image]
+    question: str  # of the model, if the text answers one
 
 
 class Turn(NamedTuple):

@@ -1,6 +1,7 @@
 """A place in a growing transcript, from which each new record is read once."""
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from zlib import crc32
@@ -20,6 +21,7 @@ from claudefs.transcript.records import RecordFile, identity, relocated_to
 _CHECKED_BYTES = 4096
 _REMEMBERED = 500
 _LOOK_BACK = 1 << 18
+_LATE_CALL_SECONDS = 2  # how long a result waits for a call that is written after it
 
 
 class Cursor:
@@ -39,6 +41,7 @@ class Cursor:
         self._forgotten = (0, "")
         self._opening: int | None = None
         self._replaying = False
+        self._held: tuple[int, float] | None = None  # the offset of such a result, and until when
 
     def skip_unread(self) -> None:
         """Start at the size that the file was listed with, without opening it."""
@@ -64,7 +67,8 @@ class Cursor:
         return seen == (file.inode, file.size, file.mtime_ns)
 
     def has_news(self) -> bool:
-        return signature(self.transcript.path) not in (None, self._signature)
+        is_holding = self._held is not None and self._held[0] == self.offset
+        return is_holding or signature(self.transcript.path) not in (None, self._signature)
 
     def read(self) -> Iterator[ParsedRecord]:
         """The records that are new since last time, also those with no wanted event."""
@@ -101,6 +105,10 @@ class Cursor:
         self._checksum = self._checksum_of(file)
         for parsed in reader.between(start, self.offset):
             _, raw, record, offset = parsed
+            if reader.parser.calls.last_unpaired == offset and self._awaits_call(offset):
+                self.offset = offset
+                self._checksum = self._checksum_of(file)
+                return
             if project := relocated_to(record):
                 reader.parser.project = project
                 self.transcript.forget_contents()
@@ -112,16 +120,23 @@ class Cursor:
                 self._remember(offset, raw, record)
                 yield parsed
 
+    def _awaits_call(self, offset: int) -> bool:
+        """Whether to leave a result unread, because the file may be about to get its call."""
+        if self._held is None or self._held[0] != offset:
+            written = self._signature[2] / 1e9 if self._signature else 0
+            self._held = offset, min(written, time.time()) + _LATE_CALL_SECONDS
+        return time.time() < self._held[1]
+
     def _was_passed(self, offset: int, raw: bytes, record: Json) -> bool:
-        end, time = self._forgotten
-        is_early = offset + len(raw) <= end and (record.get("timestamp") or "") <= time
+        end, timestamp = self._forgotten
+        is_early = offset + len(raw) <= end and (record.get("timestamp") or "") <= timestamp
         return is_early or _key(raw, record) in self._passed
 
     def _remember(self, offset: int, raw: bytes, record: Json) -> None:
         self._passed[_key(raw, record)] = offset + len(raw), record.get("timestamp") or ""
         if len(self._passed) > _REMEMBERED:
-            end, time = self._passed.pop(next(iter(self._passed)))
-            self._forgotten = max(end, self._forgotten[0]), max(time, self._forgotten[1])
+            end, timestamp = self._passed.pop(next(iter(self._passed)))
+            self._forgotten = max(end, self._forgotten[0]), max(timestamp, self._forgotten[1])
 
     def _checksum_of(self, file: RecordFile) -> int:
         """A checksum of the bytes just before the offset, which a rewrite would change."""

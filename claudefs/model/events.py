@@ -10,6 +10,7 @@ Kind = Literal[
     "message", "notification", "interrupt", "compaction", "hook", "error", "system", "meta",
 ]  # fmt: skip
 KINDS: tuple[Kind, ...] = get_args(Kind)
+FEEDBACK, ANSWER = "feedback", "answer"  # subtypes of `prompt`
 
 
 @dataclass(kw_only=True)
@@ -31,6 +32,11 @@ class Event:
     is_error: bool = False
     model: str | None = None
     subtype: str | None = None
+
+
+def is_remark(event: Event) -> bool:
+    """Whether a person said it in a dialog. Such a prompt opens no turn, and gives no title."""
+    return event.kind == "prompt" and event.subtype in (FEEDBACK, ANSWER)
 
 
 @dataclass(kw_only=True)

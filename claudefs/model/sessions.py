@@ -5,7 +5,7 @@ from typing import Literal
 
 from claudefs.model import Timestamp
 
-TitleSource = Literal["custom", "generated", "summary", "prompt", "command", "id"]
+TitleSource = Literal["custom", "generated", "summary", "plan", "prompt", "command", "id"]
 
 
 @dataclass(kw_only=True)

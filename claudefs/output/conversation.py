@@ -11,6 +11,7 @@ from claudefs.output import human
 from claudefs.output.console import Console
 from claudefs.output.printer import View
 from claudefs.output.text import fit, safe, safe_line, width, wrap
+from claudefs.transcript.remarks import question_of
 
 EVENTS = View(Event, ("timestamp", "session_id", "agent_id", "kind", "tool", "text"))
 
@@ -55,6 +56,8 @@ def label_of(event: Event) -> tuple[str, str]:
         return "agent", "blue"
     if event.subtype == "instructions":
         return "brief", look.label_style
+    if event.subtype == "result":
+        return "result", "bold red" if event.is_error else "bold"
     return look.label, look.label_style
 
 
@@ -188,6 +191,8 @@ class Conversation:
                 for name, value in event.input.items()
             }
             return "\n".join(f"{name}: {value}" for name, value in values.items())
+        if question := question_of(event):
+            return f"{question} → {event.text}"
         if event.kind == "message" and not self._full:
             return payloads.readable(event.text)
         if event.kind == "tool_result" and not event.text.strip():

@@ -10,7 +10,7 @@ from claudefs.transcript.file import Transcript
 from claudefs.transcript.fold import Fold
 from claudefs.transcript.records import RecordFile
 from claudefs.transcript.responses import ResponseLog, pack_responses, pack_totals, unpack_responses
-from claudefs.transcript.summary import Summary, checksum_edges, pack_hashes
+from claudefs.transcript.summary import Summary, checksum_edges
 
 _BLANK = vars(Summary())
 
@@ -39,12 +39,12 @@ def summarise_file(job: Job) -> tuple[bool, dict[Part, bytes]] | Damage | None:
 
 def _fold(file: RecordFile, size: int, earlier: dict[Part, bytes] | None) -> dict[Part, bytes]:
     agent_id = Transcript(file.path).agent_id
-    fold, uuids = Fold(Summary(), ResponseLog(), agent_id), b""
+    fold = Fold(Summary(), ResponseLog(), agent_id)
     if earlier:
         summary = Summary(**codec.loads_ours(earlier["summary"]))
         if summary.offset <= size and summary.is_start_of(file):
             responses = ResponseLog(unpack_responses(earlier["responses"]))
-            fold, uuids = Fold(summary, responses, agent_id), earlier["uuids"]
+            fold = Fold(summary, responses, agent_id, earlier["uuids"])
     if fold.run(file, size):
         fold.summary.edges = checksum_edges(file, fold.summary.offset)
     else:
@@ -53,7 +53,7 @@ def _fold(file: RecordFile, size: int, earlier: dict[Part, bytes] | None) -> dic
     rows = fold.responses.responses
     return {
         "summary": codec.dumps({k: v for k, v in vars(fold.summary).items() if v != _BLANK[k]}),
-        "uuids": uuids + pack_hashes(fold.uuids),
+        "uuids": bytes(fold.uuids),
         "totals": pack_totals(rows),
         "responses": pack_responses(rows),
     }

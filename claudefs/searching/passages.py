@@ -9,7 +9,7 @@ from claudefs.model.events import Event
 from claudefs.searching.words import to_indexed
 from claudefs.searching.worker import Stretch
 from claudefs.transcript import tools
-from claudefs.transcript.classify import IMAGE
+from claudefs.transcript.blocks import IMAGE
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.reader import EventReader
 from claudefs.transcript.records import forked_from, identity
@@ -42,7 +42,7 @@ def read_passages(stretch: Stretch) -> list[Passage] | None:
             start, end = stretch.lines(reader.file.file)
             place = start
             for events, _, record, offset in reader.between(start, end):
-                for field, text in _texts(events):
+                for field, text in _texts(events, record):
                     place = max(place, offset) + 1
                     known = _identity_hash(record), forked_from(record)
                     passages.append(Passage(place, field, to_indexed(text[:_LONGEST]), *known))
@@ -56,10 +56,10 @@ def _identity_hash(record: Json) -> int | None:
     return None if name is None else id_hash(name) >> 1  # SQLite's integers have a sign
 
 
-def _texts(events: list[Event]) -> Iterator[tuple[Field, str]]:
+def _texts(events: list[Event], record: Json) -> Iterator[tuple[Field, str]]:
     for event in events:
         if event.kind == "tool_call":
-            if path := tools.edited_path(event):
+            if path := tools.edited_path(event, record):
                 yield "path", path
             elif plan := tools.proposed_plan(event):
                 yield "plan", plan

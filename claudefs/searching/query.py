@@ -18,9 +18,10 @@ from typing import Any
 from claudefs.disk.needles import Needles
 from claudefs.model.events import Event
 from claudefs.text import compile_pattern
-from claudefs.transcript.classify import IMAGE, SHELL_ESCAPE
+from claudefs.transcript.blocks import IMAGE
 from claudefs.transcript.filters import searched_texts
 from claudefs.transcript.tools import SPILL_MARK
+from claudefs.transcript.user_records import SHELL_ESCAPE
 
 _UNRELIABLE = frozenset(f'"\\/\ufffdİı{SHELL_ESCAPE}')
 _ASCII_LOOKALIKES = {"i": "İı", "k": "\u212a", "s": "ſ"}  # what these match when case is ignored

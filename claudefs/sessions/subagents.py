@@ -68,7 +68,7 @@ def read_agent_threads(root: Root, session: Transcript, subagents: bool = True) 
         )
         calls.add(parent.children[-1])
     for name, (start, brief) in top.thread.inline_agents.items():
-        spawn = calls.take_for_inline(brief, top, start)
+        spawn = calls.take_for_inline(name, brief, top, start)
         node, file = spawn.node if spawn else start, session.of_inline_agent(name)
         top.children.append(AgentThread(file, read_thread(file, root.on_damage), [], node, spawn))
     return top
@@ -113,9 +113,12 @@ class _SpawningCalls:
             ("brief", _brief(file))
         )
 
-    def take_for_inline(self, brief: str, session: AgentThread, start: int) -> Spawn | None:
-        """The session's own call, before the node `start`, that gave this brief."""
-        caller, spawn = self._take(("brief", brief)) or (None, None)
+    def take_for_inline(
+        self, name: str, brief: str, session: AgentThread, start: int
+    ) -> Spawn | None:
+        """The session's own call, before the node `start`, with this id or this brief."""
+        signs = (("agent", name), ("call", name), ("brief", brief))
+        caller, spawn = next(filter(None, map(self._take, signs)), (None, None))
         return spawn if caller is session and spawn and spawn.node < start else None
 
     def _take(self, sign: tuple[str, str | None]) -> _Call | None:

@@ -4,11 +4,13 @@ import os
 import shlex
 import sys
 from collections import Counter
+from pathlib import PureWindowsPath
 
 from claudefs.errors import ClaudefsError, ignore
 from claudefs.model.details import SessionDetails, Subagent
 from claudefs.model.sessions import Session, SessionName
 from claudefs.model.usage import Usage
+from claudefs.paths import comparable
 from claudefs.root import Root, RootOrPath, as_root, quietly
 from claudefs.scan.scanner import Scanner
 from claudefs.sessions.files import SessionFiles, read_folder, read_sidecar
@@ -25,6 +27,7 @@ from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.pairing import steps_of
 from claudefs.transcript.reader import read_transcript
 from claudefs.transcript.records import SYNTHETIC_MODEL
+from claudefs.transcript.remarks import is_refusal
 from claudefs.transcript.tools import edited_path
 
 
@@ -89,16 +92,21 @@ def _subagent(root: Root, agent: Transcript) -> Subagent:
 def _count_steps(root: Root, files: SessionFiles, details: SessionDetails) -> None:
     """Fill in the models, tools, errors, compactions and changed files."""
     models, tools, compactions = Counter[str](), Counter[str](), Counter[str | None]()
-    changed = set()
+    changed: dict[str, str] = {}
+    plans = files.main.summary.plans if files.main.summary else []
     speaker = files.main.agent_id or files.main.inline_agent
     for file in files.transcripts:
         for step in steps_of(read_transcript(file, EventFilter(subagents=True), root.on_damage)):
             event = step.event
-            if event.kind == "tool_call" and not step.has_failed and (path := edited_path(event)):
-                changed.add(path)
+            if (
+                event.kind == "tool_call"
+                and not step.has_failed
+                and (path := edited_path(event, step.record))
+            ):
+                changed.setdefault(comparable(path), path)
             if event.agent_id != speaker and not details.sidechain:
                 continue
-            if step.has_failed:
+            if step.has_failed and not is_refusal(step.result or event):
                 details.errors += 1
             if event.model and event.model != SYNTHETIC_MODEL:
                 models[event.model] += 1
@@ -108,8 +116,14 @@ def _count_steps(root: Root, files: SessionFiles, details: SessionDetails) -> No
                 compactions[event.subtype] += 1
     details.models = [model for model, _ in models.most_common()]
     details.tools = dict(tools.most_common())
-    details.files_changed = sorted(changed)
+    details.files_changed = sorted(path for path in changed.values() if not _is_plan(path, plans))
     details.compactions = max(compactions.values(), default=0)  # a boundary, a summary, or both
+
+
+def _is_plan(path: str, names: list[str]) -> bool:
+    """Whether this is the file of one of these plans, or of a subagent's plan within one."""
+    name = PureWindowsPath(path).name  # which takes either slash
+    return name.endswith(".md") and name.removesuffix(".md").partition("-agent-")[0] in names
 
 
 def _resume(session: Session) -> str | None:

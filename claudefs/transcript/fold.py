@@ -29,8 +29,9 @@ from claudefs.transcript.records import (
     leaf_summary,
     relocated_to,
 )
+from claudefs.transcript.repeats import Repeats
 from claudefs.transcript.responses import ResponseLog
-from claudefs.transcript.summary import Summary
+from claudefs.transcript.summary import Summary, pack_hashes, unpack_hashes
 
 _MOST_FAULTS = 20
 _JUST_TEXT = [Block("text")]
@@ -41,8 +42,12 @@ _TELLING = frozenset({"queue-operation", "custom-title", "ai-title", "relocated"
 class Fold:
     """Adds to a summary, to the rows of its responses, and to the uuids of its records."""
 
-    def __init__(self, summary: Summary, responses: ResponseLog, agent_id: str | None) -> None:
-        self.summary, self.responses, self.uuids = summary, responses, list[str]()
+    def __init__(
+        self, summary: Summary, responses: ResponseLog, agent_id: str | None, uuids: bytes = b""
+    ) -> None:
+        self.summary, self.responses = summary, responses
+        self.uuids = bytearray(uuids)  # as `pack_hashes` gives them
+        self._seen = set(unpack_hashes(uuids))
         self._agent_id = agent_id
         self._queue = Queue(summary.queue)
 
@@ -50,6 +55,7 @@ class Fold:
         """Read on to `size`. Say whether the result can be resumed when the file has grown."""
         file.on_damage, self.summary.unfinished = self._note_damage, None
         self._parser = EventParser(file, None, self._agent_id, None)
+        self._repeats = Repeats(file)
         end = lines.line_start(file.file, size)
         self._read(file, end)
         for _, _, line in lines.forward(file.file, end, size):
@@ -76,13 +82,28 @@ class Fold:
             return offsets[number], found[0][2] if found else {"type": ""}
 
         if outlines := read_outlines(batch):
-            self._note(outlines, decoded)
+            self._note(*self._without_repeats(outlines, decoded))
         elif len(batch) > 1:  # one odd line must not slow all the others
             for part in range(0, len(batch), step := (len(batch) + 7) // 8):
                 self._read_batch(file, offsets[part], batch[part : part + step])
         else:
             found = [record for _, _, record in file.decode(start, batch[0], file.on_damage)]
-            self._note(list(map(outline_of, found)), lambda n: (start, found[n]), whole=True)
+            outlines = list(map(outline_of, found))
+            self._note(*self._without_repeats(outlines, lambda n: (start, found[n])), whole=True)
+
+    def _without_repeats(
+        self, outlines: list[Outline], decoded: _Decoder
+    ) -> tuple[list[Outline], _Decoder]:
+        """Note the records' uuids. Only where one was met before are the records compared."""
+        packed = pack_hashes(filter(None, map(attrgetter("uuid"), outlines)))
+        hashes, known = unpack_hashes(packed), len(self._seen)
+        self.uuids += packed
+        self._seen.update(hashes)
+        if len(self._seen) == known + len(hashes):
+            return outlines, decoded
+        self._repeats.search(0, decoded(0)[0])
+        kept = [n for n in range(len(outlines)) if not self._repeats.is_repeat(*decoded(n))]
+        return [outlines[n] for n in kept], lambda n: decoded(kept[n])
 
     def _note(self, outlines: list[Outline], decoded: _Decoder, whole: bool = False) -> None:
         """Take in some records. Unless they were decoded `whole`, doing so is a last resort."""
@@ -110,14 +131,15 @@ class Fold:
             elif kind == "assistant":
                 replies.append(line)
                 self.responses.note(line, self._agent_id)
-            elif (
-                type(blocks := body.content) is list
-                and blocks
-                and blocks[0].type.endswith("tool_result")
-            ):
+            elif type(blocks := body.content) is list and _has_result(blocks):
                 outcome = line.tool_use_result
-                if type(outcome) is ToolOutcome and outcome.plan:
-                    self._note_plan(outcome.file_path)
+                has_answers = False
+                if type(outcome) is ToolOutcome:
+                    has_answers = bool(outcome.answers)
+                    if outcome.plan:
+                        self._note_plan(outcome.file_path)
+                if has_answers or blocks[0].is_error or len(blocks) > 1:  # a person may speak
+                    self._note_user(decoded(number)[1])
             else:
                 self._note_user(record_of(number))
         self._note_replies(replies)
@@ -138,7 +160,6 @@ class Fold:
 
     def _note_envelopes(self, outlines: list[Outline]) -> None:
         summary = self.summary
-        self.uuids += filter(None, map(attrgetter("uuid"), outlines))
         for slug in dict.fromkeys(map(attrgetter("slug"), outlines)):
             self._note_plan(slug)
         branches = (line.git_branch for line in reversed(outlines) if not line.is_sidechain)
@@ -194,4 +215,10 @@ class Fold:
 def _is_input(line: Outline) -> bool:
     if line.type == "attachment":
         return line.attachment is not None and line.attachment.type == "queued_command"
-    return line.type == "system" and line.subtype == "local_command"
+    return line.type == "system" and line.subtype in ("local_command", "informational", None)
+
+
+def _has_result(blocks: list[Block]) -> bool:
+    if len(blocks) == 1:  # as nearly always; this spares the generator
+        return blocks[0].type.endswith("tool_result")
+    return any(block.type.endswith("tool_result") for block in blocks)

@@ -9,7 +9,7 @@ Bytes that are not UTF-8 go unnoticed in what is passed over, where they change 
 from operator import attrgetter
 from typing import Annotated, Any
 
-from msgspec import Meta, MsgspecError, Raw, Struct, to_builtins
+from msgspec import Meta, MsgspecError, Raw, Struct, field, to_builtins
 from msgspec.json import Decoder
 from msgspec.structs import replace
 
@@ -49,6 +49,7 @@ class Tokens(_Part):
 class Block(_Part):
     type: str = ""
     text: str | None = None
+    is_error: bool | None = None
 
 
 class Body(_Part):
@@ -61,6 +62,7 @@ class Body(_Part):
 class ToolOutcome(_Part, rename="camel"):
     plan: str | None = None
     file_path: str | None = None
+    answers: Any = None
 
 
 class Attachment(_Part, rename="camel"):
@@ -82,6 +84,7 @@ class Outline(_Part, rename="camel"):
     message: Body | None = None
     tool_use_result: ToolOutcome | str | list[Raw] | None = None
     attachment: Attachment | None = None
+    stream_session: Any = field(default=None, name="session_id")
     # For `as_record`: all else that is read of a user's record. A test holds this list complete.
     session_id: Any = None
     cwd: Any = None
@@ -91,6 +94,8 @@ class Outline(_Part, rename="camel"):
     is_compact_summary: Any = None
     prompt_source: Any = None
     plan_content: Any = None
+    hook_text: Any = None
+    user_feedback: Any = None
 
 
 _MESSAGES = {"user", "assistant"}
@@ -107,8 +112,14 @@ def read_outlines(lines: list[bytes]) -> list[Outline] | None:
     bare = {outline.type for outline in outlines if outline.message is None}
     if bare & _MESSAGES or kinds & SPEC_TYPES:
         return None
+    if any(map(attrgetter("stream_session"), outlines)) and any(map(_is_of_stream, outlines)):
+        return None
     times = [outline.timestamp for outline in outlines if outline.timestamp is not None]
     return outlines if are_timestamps(times) and not look_too_deep(lines) else None
+
+
+def _is_of_stream(outline: Outline) -> bool:
+    return outline.stream_session is not None and outline.session_id is None
 
 
 def as_record(outline: Outline) -> Json:
@@ -142,10 +153,15 @@ def outline_of(record: Json) -> Outline:
         message=Body(
             id=as_text(message.get("id")),
             model=as_text(message.get("model")),
-            content=[Block(as_text(block.get("type")) or "") for block in blocks],
+            content=[
+                Block(as_text(block.get("type")) or "", is_error=block.get("is_error") is True)
+                for block in blocks
+            ],
             usage=_tokens(usage, usage.get("iterations")) if type(usage) is dict else None,
         ),
-        tool_use_result=ToolOutcome(as_text(outcome.get("plan")), as_text(outcome.get("filePath"))),
+        tool_use_result=ToolOutcome(
+            as_text(outcome.get("plan")), as_text(outcome.get("filePath")), outcome.get("answers")
+        ),
         attachment=Attachment(
             as_text(attachment.get("type")), as_text(attachment.get("planFilePath"))
         ),

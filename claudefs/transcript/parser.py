@@ -1,20 +1,26 @@
 """Records into events.
 
-Three things depend on earlier records: a result's tool, the queue, and which inline
-subagent is speaking. A parser that starts in mid-file or skips lines looks them up in the
-file when it needs them, so it gives the same events as one that read everything.
+A few things depend on other records: a result's tool, the queue, which inline subagent is
+speaking, and whether something was already said. A parser that starts in mid-file or skips lines
+looks them up in the file when it needs them, so it gives the same events as one that read
+everything.
 """
 
+from collections import deque
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from claudefs.codec import Json, as_text
 from claudefs.model.events import Event
 from claudefs.transcript.classify import classify
+from claudefs.transcript.hooks import is_echo
 from claudefs.transcript.pairing import CallMemory
 from claudefs.transcript.queue import Queue, concerns_queue, empties_queue
 from claudefs.transcript.records import RecordFile, is_sidechain
+from claudefs.transcript.repeats import REPEAT, Repeats
 
 _REMEMBERED = 2000
+_HOOK_RECORDS = 50  # how far apart the records of one Stop can lie
 
 
 def opens_sidechain(record: Json) -> bool:
@@ -33,7 +39,8 @@ class EventParser:
         self.session_id, self.agent_id, self.project = session_id, agent_id, project
         self._file = file
         self._queue: Queue | None = None
-        self._calls = CallMemory(file)
+        self.calls, self.repeats = CallMemory(file), Repeats(file)
+        self._latest: deque[Json] = deque(maxlen=0 if file.file.seekable() else _HOOK_RECORDS)
         self._inline_agents: dict[str, str] = {}
 
     @property
@@ -46,13 +53,7 @@ class EventParser:
 
     def feed(self, offset: int, record: Json) -> list[Event]:
         """The events of the record whose line starts at `offset`."""
-        if concerns_queue(record):
-            self._queue = self._queue or self._recall_queue(offset)
-            events = self._queue.feed(record)
-        else:
-            events = classify(record)
-            if empties_queue(record, events):
-                self._queue = Queue()
+        events = self._events(offset, record)
         self.session_id = self.session_id or as_text(record.get("sessionId"))
         self.project = self.project or as_text(record.get("cwd"))
         agent_id = self.agent_id
@@ -64,8 +65,34 @@ class EventParser:
             event.project, event.timestamp = self.project, record.get("timestamp")
             event.uuid, event.parent_uuid = uuid, parent
             if event.tool_use_id is not None:
-                self._calls.note(offset, event, event.tool_use_id)
+                self.calls.note(offset, event, event.tool_use_id)
         return events
+
+    def _events(self, offset: int, record: Json) -> list[Event]:
+        if self.repeats.is_repeat(offset, record):
+            return [Event(kind="meta", subtype=REPEAT)]
+        if concerns_queue(record):
+            self._queue = self._queue or self._recall_queue(offset)
+            events = self._queue.feed(record)
+        else:
+            events = classify(record)
+            if empties_queue(record, events):
+                self._queue = Queue()
+        last = events[-1]
+        if last.kind == "hook" and last.is_error and is_echo(record, self._before(offset)):
+            events = [Event(kind="meta", subtype=last.subtype)]
+        self._latest.append(record)
+        return events
+
+    def _before(self, offset: int) -> Iterator[list[Event]]:
+        """The events of the few records before this one, last first, back to the model's."""
+        earlier: Iterable[Json] = reversed(self._latest)
+        if self._file.file.seekable():
+            earlier = (record for _, _, record in self._file.peek_back(offset))
+        for record in islice(earlier, _HOOK_RECORDS):
+            if record["type"] == "assistant":
+                break
+            yield classify(record)
 
     def _recall_queue(self, offset: int) -> Queue:
         earlier = []

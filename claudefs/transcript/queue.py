@@ -10,9 +10,10 @@ from typing import Any
 
 from claudefs.codec import Json, as_object
 from claudefs.model.events import Event
-from claudefs.transcript.classify import classify, queued_events
+from claudefs.transcript.classify import classify
 from claudefs.transcript.records import is_sidechain
 from claudefs.transcript.turns import opens_turn
+from claudefs.transcript.user_records import queued_events
 
 
 def concerns_queue(record: Json) -> bool:

@@ -54,7 +54,12 @@ class EventReader:
 
     def between(self, start: int = 0, end: int | None = None) -> Iterator[ParsedRecord]:
         self.parser.jump()
-        return self.read(self.file.forward(start, end))
+        entries = self.file.forward(start, end)
+        if not self.file.file.seekable():
+            entries = self.parser.calls.reading_ahead(entries)
+        elif start:
+            self.parser.repeats.look_back_from(start)
+        return self.read(entries)
 
     def at(self, offsets: Iterable[int]) -> Iterator[ParsedRecord]:
         for offset in offsets:

@@ -1,7 +1,8 @@
 """Transcript records as every other module may assume them.
 
 After `RecordFile.tidy`, `type` is a string, `timestamp` is in the one form or absent,
-and a `user` or `assistant` record has a `message` object.
+and a `user` or `assistant` record has a `message` object. A line of stream-json output has
+become a record too.
 """
 
 from typing import Any
@@ -24,13 +25,21 @@ KNOWN_TYPES = SPEC_TYPES | {
 }  # fmt: skip
 NEWEST_CLIENT = (2, 1, 358)
 SYNTHETIC_MODEL = "<synthetic>"
+_STREAM_FIELDS = {
+    "session_id": "sessionId",
+    "request_id": "requestId",
+    "tool_use_result": "toolUseResult",
+    "written_at": "timestamp",
+    "claude_code_version": "version",
+    "isSynthetic": "isMeta",
+}
 
 
 class RecordFile(JsonLines):
     """An open transcript."""
 
     def is_record(self, value: Json) -> bool:
-        names = ("uuid", "sessionId", "leafUuid", "messageId")
+        names = ("uuid", "sessionId", "session_id", "leafUuid", "messageId")
         kind = as_text(value.get("type"))
         return kind is not None and (
             kind in ("user", "assistant") or any(name in value for name in names)
@@ -38,6 +47,8 @@ class RecordFile(JsonLines):
 
     def tidy(self, record: Json) -> Fault | None:
         kind = record.get("type")
+        if "session_id" in record and "sessionId" not in record:
+            _from_stream(record)
         if kind == "assistant" or kind == "user":
             if type(record.get("message")) is not dict:
                 record["message"] = {"content": record.get("message", record.get("content"))}
@@ -122,6 +133,17 @@ def identity(record: Json) -> str | None:
     # Short ids come from other writers, and recur in unrelated files.
     timestamp = record.get("timestamp")
     return f"{uuid} {timestamp}" if timestamp else None
+
+
+def _from_stream(record: Json) -> None:
+    """Give a line of `claude -p --output-format stream-json` the fields of a transcript's."""
+    for theirs, ours in _STREAM_FIELDS.items():
+        if theirs in record:
+            record.setdefault(ours, record[theirs])
+    if call := as_text(record.get("parent_tool_use_id")):
+        record["isSidechain"], record["agentId"] = True, as_text(record.get("agent_id")) or call
+    if tokens := as_object(record.get("compact_metadata")).get("pre_tokens"):
+        record["compactMetadata"] = {"preTokens": tokens}
 
 
 def _modernise(record: Json) -> None:

@@ -11,10 +11,11 @@ from stringzilla import hash as hash_text
 from claudefs.codec import Json, as_text
 from claudefs.disk import lines
 from claudefs.errors import Damage, DamageKind
-from claudefs.model.events import Event
+from claudefs.model.events import Event, is_remark
 from claudefs.model.sessions import TitleSource
 from claudefs.text import one_line
 from claudefs.transcript.records import RecordFile, forked_from, is_message, is_sidechain
+from claudefs.transcript.titles import plan_heading, says_more
 
 LONGEST_PROMPT = 200
 _EDGE = 4096
@@ -75,6 +76,7 @@ class Summary(Opening):
     modified: str | None = None
     custom_title: str | None = None
     generated_title: str | None = None
+    plan_heading: str | None = None  # of an approved plan that came before any prompt
     first_prompt: str | None = None
     first_command: str | None = None
     messages: int = 0
@@ -91,9 +93,13 @@ class Summary(Opening):
         for event in events:
             if event.kind == "prompt":
                 self.messages += 1
-                self.first_prompt = self.first_prompt or one_line(event.text, LONGEST_PROMPT)
-            elif event.kind == "command":
-                self.first_command = self.first_command or one_line(event.text, LONGEST_PROMPT)
+            if event.kind == "command":
+                if says_more(event.text, self.first_command):
+                    self.first_command = one_line(event.text, LONGEST_PROMPT)
+            elif not (self.first_prompt or is_remark(event)):
+                self.plan_heading = self.plan_heading or plan_heading(event)
+                if event.kind == "prompt":
+                    self.first_prompt = one_line(event.text, LONGEST_PROMPT)
 
     def note_title(self, record: Json) -> None:
         if record["type"] == "custom-title":
@@ -111,6 +117,7 @@ class Summary(Opening):
             ("custom", self.custom_title),
             ("generated", self.generated_title),
             ("summary", description and one_line(description, LONGEST_PROMPT)),
+            ("plan", self.plan_heading),
             ("prompt", self.first_prompt),
             ("command", self.first_command),
         )

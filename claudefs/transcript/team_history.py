@@ -8,7 +8,7 @@ from claudefs.disk.needles import Needles
 from claudefs.errors import OnDamage
 from claudefs.model.events import Event
 from claudefs.transcript import markup, tools
-from claudefs.transcript.classify import content_text
+from claudefs.transcript.blocks import content_text
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.pairing import ParsedRecord, steps_of

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from claudefs.codec import as_text
 from claudefs.errors import OnDamage
-from claudefs.model.events import Event
+from claudefs.model.events import Event, is_remark
 from claudefs.text import one_line
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
@@ -65,7 +65,8 @@ class Thread:
         self._numbers: dict[str, int] = {}
         self._awaited: dict[str, list[int]] = {}  # by parents not yet met, their children
         self._late_parents: dict[int, int] = {}
-        self._repeats: list[int] = []
+        # The uuids that were written again since a turn last began, and the record before them.
+        self._repeated: dict[str, int | None] = {}
         self._last: int | None = None
         self._leaf: int | None = None
         self._is_linked = False
@@ -99,15 +100,19 @@ class Thread:
         events, _, record, _ = parsed
         node, first = self.nodes[number], events[0]
         for event in events:
-            if event.kind in _LANDMARKS:
+            if event.kind in _LANDMARKS and not is_remark(event):
                 node.landmark = event.kind, _caption(event)
         if node.uuid is None or identity(record) is None:
             return
         if self._numbers.setdefault(node.uuid, number) != number:
-            self._repeats += [number] if len(node.uuid) >= 32 else []
+            self._repeated[node.uuid] = self._last
             return
         node.is_reply, node.opens_turn = record["type"] == "assistant", opens_turn(record, events)
         named = first.parent_uuid or as_text(record.get("logicalParentUuid"))
+        if named and (before_repeat := self._repeated.get(named)) is not None:
+            self._numbers[named] = before_repeat  # the chain goes on from the copy: no rewind
+        if node.opens_turn:
+            self._repeated.clear()
         if named in self._numbers and named != node.uuid:
             node.parent, self._is_linked = self._numbers[str(named)], True
         elif named and self._last is not None:
@@ -136,8 +141,6 @@ class Thread:
                 node.active = not is_passed_by and (
                     node.parent is None or nodes[node.parent].active
                 )
-        for number in self._repeats:
-            nodes[number].active, nodes[number].landmark = False, None
 
 
 def read_thread(file: Transcript, on_damage: OnDamage) -> Thread:

@@ -1,5 +1,7 @@
 """What the inputs and results of the client's built-in tools mean."""
 
+import ntpath
+import posixpath
 import re
 from typing import Any, NamedTuple
 
@@ -14,6 +16,7 @@ from claudefs.codec import (
     strings_in,
 )
 from claudefs.model.events import Event
+from claudefs.paths import is_windows_path
 from claudefs.text import one_line
 from claudefs.transcript.records import result_blocks
 
@@ -74,10 +77,15 @@ def language_of(tool: str, input_name: str) -> str:
     return _LANGUAGES.get((tool, input_name), "")
 
 
-def edited_path(call: Event) -> str | None:
-    """The file that a call changes, as the model spelt it."""
+def edited_path(call: Event, record: Json) -> str | None:
+    """The file that a call changes. The model may have named it from the record's directory."""
     inputs = as_object(call.input) if call.tool in EDITING_TOOLS else {}
-    return as_text(inputs.get("file_path") or inputs.get("notebook_path"))
+    path = as_text(inputs.get("file_path") or inputs.get("notebook_path"))
+    if path is None:
+        return None
+    directory = as_text(record.get("cwd")) or call.project or ""
+    style = ntpath if is_windows_path(directory) or is_windows_path(path) else posixpath
+    return str(style.normpath(path if path.startswith("~") else style.join(directory, path)))
 
 
 def proposed_plan(call: Event) -> str | None:

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 
 from claudefs.codec import Json
-from claudefs.model.events import Event
+from claudefs.model.events import Event, is_remark
 
 
 def is_input(event: Event) -> bool:
-    """Whether the event is something that the model is to answer."""
-    return event.kind in ("prompt", "command", "message")
+    """Whether the event is something that the model is to answer, and no part of its own work."""
+    return event.kind in ("prompt", "command", "message") and not is_remark(event)
 
 
 def opens_turn(record: Json, events: Iterable[Event]) -> bool:

@@ -1,0 +1,61 @@
+"""What a person says in a dialog: words with an approval or a refusal, and answers to questions.
+
+The client stores these inside a tool's result, or beside it. They are prompts all the same.
+"""
+
+from claudefs.codec import Json, as_list, as_object, as_text
+from claudefs.model.events import ANSWER, FEEDBACK, Event
+from claudefs.transcript.blocks import joined
+
+_REFUSALS = (
+    "The user doesn't want to proceed with this tool use",
+    "The user doesn't want to take this action right now",
+    "Permission for this tool use was denied",
+    "[Request interrupted by user for tool use]",
+)
+_BEFORE_WORDS = "he user said:\n"
+# What the client adds for the model after the person's words.
+_AFTER_WORDS = ("\n\n<system-reminder>", "\n\nNote: The user's next message may contain")
+
+
+def is_refusal(result: Event) -> bool:
+    """Whether a result says that a person did not allow the call."""
+    return result.is_error and result.text.startswith(_REFUSALS)
+
+
+def feedback(words: str) -> Event:
+    return Event(kind="prompt", text=words, subtype=FEEDBACK)
+
+
+def refusal_words(record: Json, results: list[Event]) -> str:
+    """What the person typed when they refused one of the record's calls, if anything."""
+    failed = [result for result in results if result.is_error]
+    if failed and (typed := as_text(record.get("userFeedback"))):
+        return typed
+    said = []
+    for result in filter(is_refusal, failed):
+        words = result.text.partition(_BEFORE_WORDS)[2]
+        for addition in _AFTER_WORDS:
+            words = words.partition(addition)[0]
+        said.append(words.strip())
+    return joined(*dict.fromkeys(said), separator="\n")
+
+
+def answers(record: Json) -> list[Event]:
+    """An event for each question that the record answers. Its `input` has the question."""
+    outcome = as_object(record.get("toolUseResult"))
+    if "answers" not in outcome:
+        return []
+    events = []
+    for question, chosen in as_object(outcome["answers"]).items():
+        notes = as_object(as_object(outcome.get("annotations")).get(question)).get("notes")
+        if text := joined(chosen, *as_list(chosen), notes, separator="\n"):
+            events.append(
+                Event(kind="prompt", text=text, subtype=ANSWER, input={"question": question})
+            )
+    return events
+
+
+def question_of(event: Event) -> str | None:
+    """The question that an answer answers."""
+    return as_text(as_object(event.input).get("question")) if event.subtype == ANSWER else None

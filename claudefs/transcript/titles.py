@@ -1,0 +1,42 @@
+"""What a session's first inputs say about its subject."""
+
+from claudefs.model.events import Event
+from claudefs.text import first_heading
+
+_PLAN_OPENING = "Implement the following plan:\n"
+_COMES_AND_GOES = frozenset({"/clear", "/new", "/reset", "/exit", "/quit"})
+# The client's own commands that set something up or show its state.
+_HOUSEKEEPING = frozenset({
+    "/add-dir", "/advisor", "/agents", "/bug", "/cd", "/chrome", "/color", "/compact", "/config",
+    "/context", "/continue", "/copy", "/cost", "/diff", "/doctor", "/effort", "/export",
+    "/extra-usage", "/fast", "/feedback", "/focus", "/help", "/hooks", "/ide", "/keybindings",
+    "/login", "/logout", "/mcp", "/memory", "/model", "/output-style", "/permissions", "/plan",
+    "/plugin", "/plugins", "/privacy-settings", "/rate-limit-options", "/release-notes",
+    "/reload-plugins", "/remote-control", "/remote-env", "/rename", "/resume", "/rewind",
+    "/sandbox", "/settings", "/skills", "/stats", "/status", "/tasks", "/terminal-setup", "/theme",
+    "/todos", "/upgrade", "/usage", "/vim", "/voice",
+})  # fmt: skip
+
+
+def plan_heading(event: Event) -> str | None:
+    """The heading of the approved plan with which an event opens a session, if it does.
+
+    Older clients do not mark such a plan, so it passes for a prompt.
+    """
+    is_marked = event.kind == "system" and event.subtype == "plan"
+    if is_marked or (event.kind == "prompt" and event.text.startswith(_PLAN_OPENING)):
+        return first_heading(event.text.removeprefix(_PLAN_OPENING))
+    return None
+
+
+def says_more(command: str, earlier: str | None) -> bool:
+    """Whether a command tells more of a session's subject than an earlier one did."""
+    return earlier is None or _weight(command) > _weight(earlier)
+
+
+def _weight(command: str) -> int:
+    name, _, arguments = command.partition(" ")
+    if name in _COMES_AND_GOES:
+        return 0
+    is_request = name == "/plan" and bool(arguments)
+    return 1 if name in _HOUSEKEEPING and not is_request else 2
