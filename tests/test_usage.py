@@ -1,13 +1,14 @@
 """`usage` and prices."""
 
+import re
 from datetime import UTC, datetime
 
 import pytest
-from build import assistant, sid, user
+from build import assistant, at, sid, user
 from drive import FIXTURES, TRUTH, get, need_module, pluck, run, screen, spawn
 
 from claudefs.stats.prices import BUILT_IN, Prices, short_name
-from claudefs.transcript.responses import PROMPT_STEP, Response
+from claudefs.transcript.charges import PROMPT_STEP, Charge
 
 NAMES = {
     "calls": "responses",
@@ -113,6 +114,77 @@ def test_each_tier_has_its_price(home, model, usage, dollars):
     assert get("usage")[0]["cost_usd"] == pytest.approx(dollars)
 
 
+def test_every_model_in_the_fixtures_has_a_price():
+    texts = (path.read_text(errors="replace") for path in FIXTURES.rglob("*.jsonl"))
+    models = {model for text in texts for model in re.findall(r'"model": ?"(claude-.*?)"', text)}
+    assert "claude-sonnet-5-6" in models
+    assert [model for model in models if Prices().of(model) is None] == []
+
+
+def test_each_billed_iteration_counts_once_at_its_own_models_price(home):
+    def iteration(kind, output, model=None):
+        return used(output, input_tokens=1000, type=kind, model=model)
+
+    iterations = [
+        iteration("compaction", 300),
+        iteration("message", 0, "claude-sonnet-5"),
+        iteration("message", 900, "claude-fable-5"),
+        iteration("advisor_message", 50, "claude-haiku-4-5"),
+        iteration("fallback_message", 10, "claude-opus-5"),
+    ]
+    plain = used(10, input_tokens=1000)
+    usages = plain, {**plain, "iterations": iterations}, {**plain, "iterations": iterations}
+    lines = [assistant("x", id="m", model="claude-opus-5", usage=usage) for usage in usages]
+    home.session(1, *lines)
+    home.session(2, *lines)
+    rows = get("usage", "--by", "model")
+    assert [(r["model"], r["responses"], r["output_tokens"], r["cost_usd"]) for r in rows] == [
+        ("claude-fable-5", 0, 900, 0.055),
+        ("claude-opus-5", 1, 310, 0.01775),
+        ("claude-haiku-4-5", 0, 50, 0.00125),
+    ]
+
+
+@pytest.fixture
+def busy_day(home):
+    """Responses at 12:40, 16:59, 17:00 and, after a gap, 23:30."""
+    home.session(1, assistant("x", timestamp=at(40 * 60), cwd="/w/blog"), folder="-w-blog")
+    home.session(2, *(assistant("x", timestamp=at(minute * 60)) for minute in (299, 300, 690)))
+
+
+def test_a_block_opens_at_the_hour_of_the_first_response_after_the_last(busy_day):
+    rows = get("usage", "--by", "block", now=at(12 * 3600))
+    assert [(r["block"], r["block_end"], r["block_open"], r["responses"]) for r in rows] == [
+        (at(0), at(5 * 3600), False, 2),
+        (at(5 * 3600), at(10 * 3600), False, 1),
+        (at(11 * 3600), at(16 * 3600), True, 1),
+    ]
+    assert "block_end" not in get("usage")[0]
+
+
+@pytest.mark.parametrize(
+    "narrow", [("-p", "/w/shop"), ("--since", at(3600)), ("--session", sid(2))]
+)
+def test_narrowing_does_not_move_a_block(busy_day, narrow):
+    first = get("usage", "--by", "model,block", *narrow)[0]
+    assert (first["block"], first["responses"]) == (at(0), 1)
+
+
+def test_a_terminal_shows_a_blocks_local_times_and_marks_the_open_one(busy_day):
+    shown = screen("usage", "--by", "block", "--tz", "+05:30", now=at(6 * 3600))
+    assert re.findall(r"\S+ \S+–\S+(?: open)?", shown) == [
+        "2026-03-01 17:30–22:30",
+        "2026-03-01 22:30–03:30 open",
+        "2026-03-02 04:30–09:30",
+    ]
+
+
+def test_an_undated_response_is_in_no_block(home):
+    home.session(1, assistant("x", timestamp=None))
+    assert pluck("block", get("usage", "--by", "block")) == [None]
+    assert "(unknown)" in screen("usage", "--by", "block")
+
+
 def test_an_unknown_model_is_named_and_can_be_priced(home, scratch):
     home.session(1, assistant("x", model="claude-opus-9", usage=used(10**6)), assistant("y"))
     done = run("usage", "--fields", "cost_usd,unpriced_models")
@@ -140,7 +212,7 @@ def test_any_providers_name_for_a_model_finds_its_price():
 
 def test_the_table_agrees_with_genai_prices():
     peer, compared = need_module("genai_prices"), 0
-    for name in BUILT_IN.keys() - {"opus-5.6"}:
+    for name in BUILT_IN.keys() - {"opus-5.6", "sonnet-5.6"}:
         family, version = name.split("-")
         parts = (version, family) if version[0] == "3" else (family, version)
         model = "-".join(("claude", *parts)).replace(".", "-") + "-latest" * (version[0] == "3")
@@ -161,8 +233,8 @@ def test_the_table_agrees_with_genai_prices():
             except LookupError:
                 continue
             over = fresh // PROMPT_STEP * PROMPT_STEP
-            ours = Response(
-                "", "2026-12-01", None, model, False, False, over, 1, fresh, 400, 20, 0, 30, 0
+            ours = Charge(
+                "2026-12-01", None, model, False, False, over, 1, fresh, 400, 20, 0, 30, 0
             )
             assert Prices().of(model).cost(ours) == pytest.approx(float(theirs.total_price)), model
             compared += 1

@@ -12,6 +12,7 @@ from claudefs.model.usage import USAGE_KEYS, Usage
 from claudefs.output import human
 from claudefs.output.views.usage import USAGE, total_of, view_by
 from claudefs.root import quietly
+from claudefs.times import parse_zone
 
 
 @command(USAGE, checks_fields=False)
@@ -39,12 +40,16 @@ def usage(app: App, by: list[str], **filters: Any) -> None:
 
     $ claudefs usage --since 2w
     $ claudefs usage --by month,model
+    $ claudefs usage --by block --since today
     $ claudefs usage --by session -p . --json | jq 'max_by(.output_tokens)'
 
     Each response counts once, for the session that made it. Totals are lower bounds: clients log
     neither their side calls nor, in older versions, every final count. A row with a model of
     unknown price has a null cost_usd. Prices are read from prices.json in claudefs's config
     folder, where there is one. In a pipe, the --by keys take the place of `day`.
+
+    A block is one of the five-hour windows that subscriptions count in. It opens at the hour of
+    the first response, in any project, after the last one closed.
     """
     from claudefs.stats.prices import AS_OF, default_file
     from claudefs.stats.usage import token_usage
@@ -58,7 +63,8 @@ def usage(app: App, by: list[str], **filters: Any) -> None:
         from claudefs.sessions.listing import list_sessions
 
         titles = {session.id: session.title for session in list_sessions(quietly(app.root))}
-    app.out.rows(shown, view_by(by, rows, titles), "no responses were logged that pass the filters")
+    view = view_by(by, rows, titles, parse_zone(filters["tz"] or "local"))
+    app.out.rows(shown, view, "no responses were logged that pass the filters")
     if rows:
         app.console.hint(f"costs are estimates, at the list prices of {AS_OF}")
     if unpriced := sorted({model for row in rows for model in row["unpriced_models"]}):

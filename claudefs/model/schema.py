@@ -11,7 +11,7 @@ from claudefs.model.live import Change, Process
 from claudefs.model.sessions import Encoding, Project, SearchResult, Session
 from claudefs.model.teams import Message, Receipt, Team
 from claudefs.model.upkeep import Archived, Finding
-from claudefs.model.usage import USAGE_KEYS, Usage
+from claudefs.model.usage import OPTIONAL_KEYS, Usage
 from claudefs.model.work import Plan, PlanText, Task, Todo
 
 RECORDS: dict[str, type] = {
@@ -23,7 +23,7 @@ RECORDS: dict[str, type] = {
 }  # fmt: skip
 _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 _PLAIN = {str: "string", int: "integer", float: "number", bool: "boolean", NoneType: "null"}
-_ONLY_ON_REQUEST: dict[type, tuple[str, ...]] = {Usage: USAGE_KEYS, MatchCount: ("count",)}
+_ONLY_ON_REQUEST: dict[type, tuple[str, ...]] = {Usage: OPTIONAL_KEYS, MatchCount: ("count",)}
 
 
 def schema_of(name: str | None) -> dict[str, Any]:

@@ -3,8 +3,12 @@
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-TIME_KEYS = ("day", "week", "month")
-USAGE_KEYS = (*TIME_KEYS, "project", "session", "agent", "model")
+from claudefs.model import Timestamp
+
+CALENDAR_KEYS = ("day", "week", "month")
+USAGE_KEYS = (*CALENDAR_KEYS, "block", "project", "session", "agent", "model")
+_BLOCK_DETAILS = ("block_end", "block_open")
+OPTIONAL_KEYS = (*USAGE_KEYS, *_BLOCK_DETAILS)
 COUNTS = (
     "responses",
     "input_tokens",
@@ -33,6 +37,9 @@ class Usage:
     cost_usd: float | None = 0.0
     known_cost_usd: float = 0.0
     unpriced_models: list[str] = field(default_factory=list)
+    block: Timestamp | None = None  # when a five-hour window began
+    block_end: Timestamp | None = None
+    block_open: bool = False
 
     def __post_init__(self) -> None:
         self._by: tuple[str, ...] = USAGE_KEYS
@@ -46,4 +53,6 @@ class Usage:
 
     def json_keys(self) -> list[str]:
         """The keys that `to_json` gives: those that it is grouped by, and then the figures."""
-        return [*self._by, *(f.name for f in fields(self) if f.name not in USAGE_KEYS)]
+        details = _BLOCK_DETAILS if "block" in self._by else ()
+        figures = (f.name for f in fields(self) if f.name not in OPTIONAL_KEYS)
+        return [*self._by, *details, *figures]

@@ -6,10 +6,11 @@ from claudefs import codec
 from claudefs.errors import Damage, has_vanished, ignore, unreadable
 from claudefs.scan.cache import Part
 from claudefs.scan.stamps import will_show_change
+from claudefs.transcript.charges import pack_totals
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.fold import Fold
 from claudefs.transcript.records import RecordFile
-from claudefs.transcript.responses import ResponseLog, pack_responses, pack_totals, unpack_responses
+from claudefs.transcript.responses import ResponseLog, charges_of
 from claudefs.transcript.summary import Summary, checksum_edges
 
 _BLANK = vars(Summary())
@@ -43,17 +44,17 @@ def _fold(file: RecordFile, size: int, earlier: dict[Part, bytes] | None) -> dic
     if earlier:
         summary = Summary(**codec.loads_ours(earlier["summary"]))
         if summary.offset <= size and summary.is_start_of(file):
-            responses = ResponseLog(unpack_responses(earlier["responses"]))
-            fold = Fold(summary, responses, agent_id, earlier["uuids"])
+            log = ResponseLog.unpack(earlier["responses"])
+            fold = Fold(summary, log, agent_id, earlier["uuids"])
     if fold.run(file, size):
         fold.summary.edges = checksum_edges(file, fold.summary.offset)
     else:
         fold.summary.edges = None
     file.on_damage = ignore  # else the file and the fold keep each other alive
-    rows = fold.responses.responses
+    responses = fold.responses.responses
     return {
         "summary": codec.dumps({k: v for k, v in vars(fold.summary).items() if v != _BLANK[k]}),
         "uuids": bytes(fold.uuids),
-        "totals": pack_totals(rows),
-        "responses": pack_responses(rows),
+        "totals": pack_totals(charges_of(responses), [response.id for response in responses]),
+        "responses": fold.responses.pack(),
     }

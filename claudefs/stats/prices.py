@@ -8,7 +8,7 @@ from claudefs.codec import DecodeError, Json
 from claudefs.disk.files import load_json
 from claudefs.errors import UsageError, unknown_name
 from claudefs.paths import user_folder
-from claudefs.transcript.responses import PROMPT_STEP, Response
+from claudefs.transcript.charges import PROMPT_STEP, Charge
 
 AS_OF = "2026-12-25"
 _WEB_SEARCH = 0.01
@@ -32,7 +32,7 @@ class Price(NamedTuple):
     long_output: float = 1
     long_until: str = "9999"
 
-    def cost(self, used: Response) -> float:
+    def cost(self, used: Charge) -> float:
         is_long = (
             0 < self.long_over <= used.prompt_over and (used.timestamp or "") < self.long_until
         )
@@ -63,6 +63,7 @@ _TABLE = {
     ("opus-4.6",): _surcharged(_OPUS._replace(fast=6), "2026-03-13"),
     ("opus-4.5",): _OPUS._replace(us_only=1),
     ("opus-4", "opus-4.1"): Price(15, 75, 18.75, 30, 1.5, us_only=1),
+    ("sonnet-5.6",): Price(2, 10, 2.5, 4, 0.1),  # fitted likewise
     ("sonnet-5.5",): Price(2, 10, 2.5, 4, 0.1),
     ("sonnet-5",): Price(2, 10, 2.5, 4, 0.2),
     ("sonnet-4.6",): _surcharged(_SONNET, "2026-03-13"),

@@ -1,32 +1,29 @@
 """Adding up tokens, with each response counted once across all files."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, tzinfo
 
 from claudefs.errors import unknown_name
 from claudefs.model.sessions import SessionName
-from claudefs.model.usage import TIME_KEYS, USAGE_KEYS, Usage
+from claudefs.model.usage import CALENDAR_KEYS, USAGE_KEYS, Usage
 from claudefs.root import RootOrPath, as_root
 from claudefs.scan.scanner import Scanner
 from claudefs.sessions.files import SessionFiles, all_transcripts, group_by_session, project_folders
 from claudefs.sessions.resolve import find_session, insisting_on, rereadable
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.sessions.selection import surroundings
+from claudefs.stats.blocks import Blocks, end_of
+from claudefs.stats.copies import without_copies
 from claudefs.stats.prices import Price, Prices
-from claudefs.times import Period, local_date, parse_zone
+from claudefs.times import Period, local_date, now, parse_zone
+from claudefs.transcript.charges import Charge, HourTotal, total_of, unpack_totals
 from claudefs.transcript.file import Transcript
-from claudefs.transcript.ownership import rank_of
-from claudefs.transcript.responses import (
-    HourTotal,
-    Response,
-    total_of,
-    unpack_responses,
-    unpack_totals,
-)
+from claudefs.transcript.responses import ResponseLog, charges_of
 
 _UNNAMED = "(no model named)"
-_MOST_UNSUMMED = 1000  # responses of a group that are held before they are summed
+_MOST_UNSUMMED = 1000  # charges of a group that are held before they are summed
 
 
 def token_usage(
@@ -40,8 +37,9 @@ def token_usage(
     tz: str | None = None,
     prices: str | os.PathLike[str] | None = None,
 ) -> list[Usage]:
-    """Tokens and estimated cost, grouped `by` day, week, month, project, session, agent or model.
+    """Tokens and estimated cost, grouped `by` one or more keys.
 
+    The keys are day, week, month, block (a five-hour window), project, session, agent and model.
     Rows run forward in time, and otherwise from the dearest. Days are local unless `tz` is given.
     """
     root, by = as_root(root), [by] if isinstance(by, str) else list(by)
@@ -67,10 +65,11 @@ class Report:
 
     def __init__(self, by: list[str], prices: Prices, period: Period, zone: tzinfo | None) -> None:
         self._by, self._prices, self._period, self._zone = by, prices, period, zone
-        self._needs_days = not set(by).isdisjoint(TIME_KEYS)
+        self._needs_days = not set(by).isdisjoint(CALENDAR_KEYS)
         self._days: dict[str, str | None] = {}  # by hour; None where a day ends within it
+        self._blocks = Blocks(())
         # By the values of the keys, and then by all that the price depends on.
-        self._groups: dict[tuple[str | None, ...], dict[object, list[Response]]] = {}
+        self._groups: dict[tuple[str | None, ...], dict[object, list[Charge]]] = {}
 
     def of(
         self,
@@ -94,35 +93,41 @@ class Report:
         }
         scanner.report_damage([*unreadable, *wanted])
         agent = named and (named.agent_id or named.inline_agent)
-        for file, responses in self._own_responses(scanner, files, wanted.__contains__):
+        if "block" in self._by:  # a window is opened by any response, wanted or not
+            owned = dict(self._own_charges(scanner, files, lambda _: True))
+            self._blocks = Blocks(c.timestamp for charges in owned.values() for c in charges)
+        else:
+            owned = dict(self._own_charges(scanner, files, wanted.__contains__))
+        for file in wanted:
             project, session = file.project, file.session_id
-            for response in responses:
-                if response.timestamp in self._period and agent in (None, response.agent_id):
-                    self._add(response, project, session)
+            for charge in owned.get(file, ()):
+                if charge.timestamp in self._period and agent in (None, charge.agent_id):
+                    self._add(charge, project, session)
         return self._rows()
 
-    def _own_responses(
+    def _own_charges(
         self, scanner: Scanner, files: list[Transcript], is_wanted: Callable[[Transcript], bool]
-    ) -> Iterator[tuple[Transcript, list[Response]]]:
-        """Each wanted file's hourly totals; or its single responses, where totals would mislead."""
+    ) -> Iterator[tuple[Transcript, list[Charge]]]:
+        """Each wanted file's hourly totals; or its single charges, where totals would mislead."""
         blobs = scanner.blobs("totals", files)
         totals = {file: unpack_totals(blobs[file.path]) for file in files if file.path in blobs}
-        seen, shared = set[int](), set[int]()
-        for _, ids in totals.values():
-            if not seen.isdisjoint(ids):
-                shared.update(seen.intersection(ids))
-            seen.update(ids)
-        del seen  # it is large, and what follows needs room
+        repeated = _repeated([ids for _, ids in totals.values()])
         in_detail = []
         for file, (hours, ids) in totals.items():
-            has_shared = shared and not shared.isdisjoint(ids)
-            if has_shared or (is_wanted(file) and any(map(self._is_split, hours))):
+            has_repeated = repeated and not repeated.isdisjoint(ids)
+            if has_repeated or (is_wanted(file) and any(map(self._is_split, hours))):
                 in_detail.append(file)
             elif is_wanted(file):
                 yield file, [hour.total for hour in hours]
-        for file, responses in _without_copies(scanner, in_detail).items():
+        blobs = scanner.blobs("responses", in_detail)
+        held = {
+            file: ResponseLog.unpack(blobs.pop(file.path)).responses
+            for file in in_detail
+            if file.path in blobs
+        }
+        for file, responses in without_copies(held).items():
             if is_wanted(file):
-                yield file, responses
+                yield file, list(charges_of(responses))
 
     def _is_split(self, hour: HourTotal) -> bool:
         """Whether the period, or a day, begins or ends among the calls of this total."""
@@ -140,23 +145,24 @@ class Report:
             self._days[hour] = first if first == last else None
         return self._days[hour] or local_date(timestamp, self._zone)
 
-    def _add(self, response: Response, project: str | None, session: str) -> None:
-        timestamp = response.timestamp
+    def _add(self, charge: Charge, project: str | None, session: str) -> None:
+        timestamp = charge.timestamp
         day = self._day(timestamp) if timestamp and self._needs_days else None
         values = {
             "day": day,
+            "block": self._blocks.start_of(timestamp),
             "project": project,
             "session": session,
-            "agent": response.agent_id,
-            "model": response.model,
+            "agent": charge.agent_id,
+            "model": charge.model,
         }
         if day and ("week" in self._by or "month" in self._by):
             year, week, _ = datetime.fromisoformat(day).isocalendar()
             values |= {"week": f"{year}-W{week:02}", "month": day[:7]}
-        price = self._prices.of(response.model)
-        tier = response.tier, price and (timestamp or "") < price.long_until
+        price = self._prices.of(charge.model)
+        tier = charge.tier, price and (timestamp or "") < price.long_until
         alike = self._groups.setdefault(tuple(map(values.get, self._by)), {}).setdefault(tier, [])
-        alike.append(response)
+        alike.append(charge)
         if len(alike) > _MOST_UNSUMMED:
             alike[:] = [total_of(alike)]
 
@@ -168,12 +174,19 @@ class Report:
                 _count(usage, total, self._prices.of(total.model))
             usage.known_cost_usd = round(usage.known_cost_usd, 8)
             usage.cost_usd = None if usage.unpriced_models else usage.known_cost_usd
+            if usage.block:
+                usage.block_end = end_of(usage.block)
+                usage.block_open = usage.block <= now() < usage.block_end
             rows.append(usage)
         rows.sort(key=lambda row: [getattr(row, key) or "" for key in self._by])
-        return sorted(rows, key=lambda u: (u.day or u.week or u.month or "", -u.known_cost_usd))
+        return sorted(rows, key=_time_then_cost)
 
 
-def _count(usage: Usage, total: Response, price: Price | None) -> None:
+def _time_then_cost(usage: Usage) -> tuple[str, str, float]:
+    return usage.day or usage.week or usage.month or "", usage.block or "", -usage.known_cost_usd
+
+
+def _count(usage: Usage, total: Charge, price: Price | None) -> None:
     usage.responses += total.responses
     usage.input_tokens += total.input
     usage.output_tokens += total.output
@@ -185,19 +198,13 @@ def _count(usage: Usage, total: Response, price: Price | None) -> None:
         usage.unpriced_models = sorted({*usage.unpriced_models, total.model or _UNNAMED})
 
 
-def _without_copies(scanner: Scanner, files: list[Transcript]) -> dict[Transcript, list[Response]]:
-    """Give each response to the original of the files that hold it, with its largest count."""
-    blobs = scanner.blobs("responses", files)
-    owned: dict[Transcript, list[Response]] = {}
-    places: dict[str, tuple[list[Response], int]] = {}
-    for file in sorted(files, key=rank_of):
-        own = owned[file] = []
-        for response in unpack_responses(blobs.pop(file.path, b"[]")):
-            if response.id not in places:
-                places[response.id] = own, len(own)
-                own.append(response)
-                continue
-            responses, place = places[response.id]
-            if response.output > responses[place].output:
-                responses[place] = responses[place].with_counts_of(response)
-    return owned
+def _repeated(ids_by_file: "list[memoryview[int]]") -> set[int]:
+    """The ids that more than one response has."""
+    seen, repeated = set[int](), set[int]()
+    for ids in ids_by_file:
+        distinct = set(ids)
+        if len(distinct) < len(ids):
+            repeated.update(name for name, count in Counter(ids).items() if count > 1)
+        repeated |= seen & distinct
+        seen |= distinct
+    return repeated

@@ -82,30 +82,31 @@ class Fold:
             return offsets[number], found[0][2] if found else {"type": ""}
 
         if outlines := read_outlines(batch):
-            self._note(*self._without_repeats(outlines, decoded))
+            self._note_once(outlines, decoded, whole=False)
         elif len(batch) > 1:  # one odd line must not slow all the others
             for part in range(0, len(batch), step := (len(batch) + 7) // 8):
                 self._read_batch(file, offsets[part], batch[part : part + step])
         else:
             found = [record for _, _, record in file.decode(start, batch[0], file.on_damage)]
             outlines = list(map(outline_of, found))
-            self._note(*self._without_repeats(outlines, lambda n: (start, found[n])), whole=True)
+            self._note_once(outlines, lambda n: (start, found[n]), whole=True)
 
-    def _without_repeats(
-        self, outlines: list[Outline], decoded: _Decoder
-    ) -> tuple[list[Outline], _Decoder]:
-        """Note the records' uuids. Only where one was met before are the records compared."""
+    def _note_once(self, outlines: list[Outline], decoded: _Decoder, whole: bool) -> None:
+        """Take in records that are no repeats. They are compared only where a uuid recurs."""
         packed = pack_hashes(filter(None, map(attrgetter("uuid"), outlines)))
         hashes, known = unpack_hashes(packed), len(self._seen)
         self.uuids += packed
         self._seen.update(hashes)
         if len(self._seen) == known + len(hashes):
-            return outlines, decoded
+            self._note(outlines, decoded, whole)
+            return
         self._repeats.search(0, decoded(0)[0])
         kept = [n for n in range(len(outlines)) if not self._repeats.is_repeat(*decoded(n))]
-        return [outlines[n] for n in kept], lambda n: decoded(kept[n])
+        self._note([outlines[n] for n in kept], lambda n: decoded(kept[n]), whole)
+        for number in sorted(set(range(len(outlines))).difference(kept)):
+            self.responses.note_repeat(outlines[number])
 
-    def _note(self, outlines: list[Outline], decoded: _Decoder, whole: bool = False) -> None:
+    def _note(self, outlines: list[Outline], decoded: _Decoder, whole: bool) -> None:
         """Take in some records. Unless they were decoded `whole`, doing so is a last resort."""
         summary = self.summary
 
@@ -128,10 +129,13 @@ class Fold:
                 agent_id = self._agent_id or self._note_inline(*decoded(number))
                 if kind == "assistant":
                     self.responses.note(line, agent_id)
+                else:
+                    self.responses.note_user(agent_id)
             elif kind == "assistant":
                 replies.append(line)
                 self.responses.note(line, self._agent_id)
             elif type(blocks := body.content) is list and _has_result(blocks):
+                self.responses.note_user(self._agent_id)
                 outcome = line.tool_use_result
                 has_answers = False
                 if type(outcome) is ToolOutcome:
@@ -141,6 +145,7 @@ class Fold:
                 if has_answers or blocks[0].is_error or len(blocks) > 1:  # a person may speak
                     self._note_user(decoded(number)[1])
             else:
+                self.responses.note_user(self._agent_id)
                 self._note_user(record_of(number))
         self._note_replies(replies)
         self._note_envelopes(outlines)

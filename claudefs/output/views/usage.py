@@ -1,6 +1,8 @@
 """Usage rows, with a total and a bar on a terminal."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime, tzinfo
 from functools import partial
 
 from claudefs.codec import Json
@@ -28,7 +30,9 @@ def total_of(rows: list[Json], by: Sequence[str]) -> Json:
     }
 
 
-def view_by(by: Sequence[str], rows: list[Json], titles: dict[str, str]) -> View:
+def view_by(
+    by: Sequence[str], rows: list[Json], titles: dict[str, str], zone: tzinfo | None
+) -> View:
     """The columns for rows with these keys. `titles` are those of sessions, by their ids."""
 
     def style(row: Json) -> str:
@@ -41,10 +45,13 @@ def view_by(by: Sequence[str], rows: list[Json], titles: dict[str, str]) -> View
     def bar(row: Json) -> str:
         return "" if "total" in row else "█" * round(row[measure] / largest * _BAR)
 
-    keys = [
-        Column(name.upper(), partial(_label, name), style, least=12, keep_end=name == "project")
-        for name in by
-    ]
+    def key_column(name: str) -> Column:
+        if name == "block":
+            return Column("BLOCK", partial(_block, zone), _block_style)
+        show = partial(_label, name)
+        return Column(name.upper(), show, style, least=12, keep_end=name == "project")
+
+    keys = [key_column(name) for name in by]
     keys.append(Column("TITLE", lambda row: titles.get(row.get("session", ""), ""), least=20))
     counts = [
         Column(title, key(name, human.number), style, spare=spare, right=True)
@@ -59,6 +66,22 @@ def _cost(row: Json) -> str:
     if not row["unpriced_models"]:
         return known
     return f"{known}+?" if row["known_cost_usd"] else "?"
+
+
+def _block(zone: tzinfo | None, row: Json) -> str:
+    if not row.get("block_end"):
+        return _label("block", row)
+    start, end = datetime.fromisoformat(row["block"]), datetime.fromisoformat(row["block_end"])
+    with suppress(OSError, OverflowError):  # Windows knows no zones before 1970
+        start, end = start.astimezone(zone), end.astimezone(zone)
+    window = f"{start:%Y-%m-%d %H:%M}–{end:%H:%M}"
+    return f"{window} open" if row["block_open"] else window
+
+
+def _block_style(row: Json) -> str:
+    if "total" in row:
+        return "bold"
+    return "green" if row["block_open"] else ""
 
 
 def _label(name: str, row: Json) -> str:
