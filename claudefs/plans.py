@@ -10,10 +10,11 @@ from claudefs.model.work import Plan, PlanText
 from claudefs.root import Root, RootOrPath, as_root
 from claudefs.scan.scanner import Scanner
 from claudefs.sessions.files import main_files, project_folders
-from claudefs.sessions.plans import EARLIER, Version, search_drafts, title_in, versions_by_name
+from claudefs.sessions.plans import EARLIER, Version, search_drafts, versions_by_name
 from claudefs.sessions.resolve import LATEST, find_session_id
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.sessions.selection import select_all
+from claudefs.text import first_heading
 from claudefs.times import from_epoch
 
 # For each slug, its sessions' ids, with their project and folder.
@@ -67,7 +68,7 @@ def read_plan(path: str, on_damage: OnDamage) -> Plan | None:
         return None
     name = os.path.basename(path).removesuffix(".md")
     return Plan(
-        name=name, title=title_in(text) or name, modified=modified, path=path, session_ids=[]
+        name=name, title=first_heading(text) or name, modified=modified, path=path, session_ids=[]
     )
 
 
@@ -113,7 +114,7 @@ def _recorded(name: str, history: list[Version]) -> Plan:
     paths = (version.path for version in reversed(history) if version.path)
     return Plan(
         name=name,
-        title=title_in(history[-1].text) or name,
+        title=first_heading(history[-1].text) or name,
         modified=history[-1].timestamp,
         path=next(paths, history[-1].transcript),
         session_ids=sorted({version.session_id for version in history}),

@@ -66,7 +66,7 @@ def test_a_copy_is_no_session_and_loses_nothing(home, scratch, pattern):
         assert (scratch / "kept" / path.relative_to(home.path)).read_bytes() == path.read_bytes()
 
 
-@pytest.mark.parametrize("capture", ["2.1.358-faults2", "2.1.49-faults", "1.0-2.0", "dialogs"])
+@pytest.mark.parametrize("capture", ["2.1.358", "2.1.49", "2.1.49-faults", "1.0-2.0", "dialogs"])
 def test_copying_every_file_changes_no_answer(scratch, capture):
     def answers():
         commands = ["sessions", "usage --by session,agent", "cat --all", "grep -c e", "plans"]

@@ -1,6 +1,5 @@
 """The plans that transcripts hold, gathered across sessions."""
 
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from itertools import pairwise
@@ -9,14 +8,12 @@ from typing import NamedTuple
 from claudefs.errors import Damage
 from claudefs.root import Root
 from claudefs.scan.workers import work_through
-from claudefs.text import one_line
+from claudefs.text import first_heading
 from claudefs.times import from_epoch
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.plans import Draft, read_drafts
 
 EARLIER = "~"  # stands between a name and the number of an earlier plan of that name
-_TITLE_WIDTH = 200
-_TITLE_SEARCH_CHARACTERS = 20_000
 
 
 class Version(NamedTuple):
@@ -73,20 +70,7 @@ def _separate_plans(history: list[Version]) -> list[list[Version]]:
     plans = [history[:1]]
     for before, version in pairwise(history):
         is_settled = before.is_approved or before.session_id != version.session_id
-        if is_settled and title_in(before.text) != title_in(version.text):
+        if is_settled and first_heading(before.text) != first_heading(version.text):
             plans.append([])
         plans[-1].append(version)
     return plans
-
-
-def title_in(text: str) -> str:
-    """Return the first heading outside code, or else the first line."""
-    lines = text[:_TITLE_SEARCH_CHARACTERS].splitlines()
-    in_code = False
-    for line in lines:
-        if line.startswith(("```", "~~~")):
-            in_code = not in_code
-        elif not in_code and re.match(r"#{1,6} +\S", line):
-            return one_line(line.lstrip("#"), _TITLE_WIDTH)
-    first_line = next((line for line in lines if line.strip()), "")
-    return one_line(first_line, _TITLE_WIDTH)

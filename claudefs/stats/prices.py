@@ -84,7 +84,7 @@ class Prices:
     def __init__(self, file: str | os.PathLike[str] | None = None) -> None:
         self._table = dict(BUILT_IN)
         self._known: dict[str | None, Price | None] = {None: None}
-        path = os.fspath(file or default_file())
+        path = os.path.expanduser(file or default_file())
         if file or os.path.lexists(path):
             self._table |= _read_overrides(path)
 

@@ -128,6 +128,8 @@ def leaf_summary(record: Json) -> tuple[str, str] | None:
 def identity(record: Json) -> str | None:
     """What a record and its copies in other files have in common."""
     uuid = as_text(as_object(record.get("forkedFrom")).get("messageUuid") or record.get("uuid"))
+    if uuid is None and record["type"] == "queue-operation" and record.get("timestamp"):
+        return f"{record['timestamp']} {record.get('sessionId')} {record.get('operation')}"
     if uuid is None or len(uuid) >= 32:
         return uuid
     # Short ids come from other writers, and recur in unrelated files.

@@ -18,6 +18,7 @@ from claudefs.root import Root, quietly
 from claudefs.scan.cache import Cache
 from claudefs.sessions.files import main_files, project_folders
 from claudefs.sessions.scope import Scope
+from claudefs.text import first_heading
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.summary import Summary
 
@@ -65,7 +66,7 @@ def plan_titles(root: Root, project: str | None) -> list[tuple[str, str]]:
 
 
 def _recorded_plans(root: Root, project: str | None) -> list[tuple[str, str]]:
-    from claudefs.sessions.plans import search_drafts, title_in, versions_by_name  # 5 ms
+    from claudefs.sessions.plans import search_drafts, versions_by_name  # 5 ms
 
     root = quietly(root)
     files = main_files(project_folders(root, nested=False))
@@ -74,7 +75,7 @@ def _recorded_plans(root: Root, project: str | None) -> list[tuple[str, str]]:
     chosen = takewhile(lambda _: has_time(), filter(_folder_test(Scope(project)), files))
     versions = versions_by_name(found for file in chosen for found in search_drafts(root, [file]))
     newest = sorted(versions, key=lambda name: versions[name][-1].timestamp, reverse=True)
-    return [(name, title_in(versions[name][-1].text)) for name in newest]
+    return [(name, first_heading(versions[name][-1].text)) for name in newest]
 
 
 def _stored_plans(root: Root) -> list[tuple[str, str]]:
