@@ -27,7 +27,7 @@ def test_damage_that_cost_nothing_is_for_strict_and_doctor_alone(home, words, ha
         assert "warning" not in run(*words.split()).err
         assert ".jsonl:2: " in run(*words.split(), "--strict", status=3).err
     assert pluck("line", get("doctor", status=1)) == [2]
-    run("doctor", "--strict", status=3)
+    run("doctor", "--strict", status=1)
 
 
 @pytest.mark.parametrize("words", READERS)

@@ -34,7 +34,7 @@ def test_the_details_have_the_real_id_and_the_totals(source):
     shown = get("sessions", "show", source[0], **source[1])
     assert shown["id"] == TRUTH["session"]
     assert shown["resume"].endswith(TRUTH["session"])
-    for key in ("responses",):
+    for key in ("responses", "output_tokens", "cost_usd"):
         assert shown[key] == pytest.approx(TRUTH[key])
     assert (shown["subagents"], shown["version"]) == (1, "2.1.358")
     assert shown["files_changed"] == ["/home/dev/shop/cart.py"]

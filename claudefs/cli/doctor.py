@@ -21,7 +21,7 @@ def doctor(app: App, project: str | None) -> int:
     Errors give exit 1: damaged-line, damaged-file, jammed-lock, dropped-entry, dropped-task,
     dependency-cycle and unfinished-edit. The rest are notes: broken-chain, stale-index,
     unread-inbox, one-sided-dependency, expiring, unknown-record and newer-client. Damage is
-    reported also where nothing was lost, and with --strict it gives exit 3.
+    reported also where nothing was lost.
 
     `expiring` is what the client's clean-up will delete within a week: a session, or the file
     backups, tool output, tasks or plan of one that stays. The period is the organisation's, or
@@ -32,7 +32,6 @@ def doctor(app: App, project: str | None) -> int:
     findings = diagnose(app.root, project=project)
     errors = sum(1 for finding in findings if finding.severity == "error")
     notes = len(findings) - errors
-    app.has_met_damage = any(finding.check.startswith("damaged-") for finding in findings)
     with suppress(BrokenPipeError):  # the verdict holds whoever reads it
         if app.out.for_people:
             totals = f"{human.counted(errors, 'error')}, {human.counted(notes, 'note')}"

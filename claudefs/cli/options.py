@@ -82,9 +82,11 @@ class Argument(click.Argument):
 class Several(Option):
     """An option that takes words with commas between them, and may be repeated."""
 
-    def __init__(self, *args: Any, among: tuple[str, ...] = (), **kwargs: Any) -> None:
+    def __init__(
+        self, *args: Any, among: tuple[str, ...] = (), excludes: bool = False, **kwargs: Any
+    ) -> None:
         super().__init__(*args, **{**kwargs, "multiple": True, "callback": self._split})
-        self.among = among
+        self.among, self._excludes = among, excludes
 
     def _split(self, _: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[str]:
         try:
@@ -92,7 +94,8 @@ class Several(Option):
         except UsageError as error:
             raise click.BadParameter(str(error)) from None
         for word in found:
-            if self.among and word not in self.among:
+            name = word.removeprefix("-") if self._excludes else word
+            if self.among and name not in self.among:
                 raise click.BadParameter(f"{word!r} is not one of {', '.join(self.among)}.")
         return list(dict.fromkeys(found))
 
@@ -238,6 +241,8 @@ def event_filters(*, searching: bool = False) -> Decorator:
                 kinds = ["all"]
             named = {name: rest.pop(name) for name in ("tools", "errors", "since", "until")}
             wanted = EventFilter(kinds=kinds, subagents=subagents, **named)
+            if app.out.for_people and not (searching or rest["raw"] or rest["full"]):
+                wanted = wanted.without_routine()
             patterns = rest.pop("patterns")
             if rest.pop("redact") or patterns:
                 app.redact_with(patterns)
@@ -245,11 +250,20 @@ def event_filters(*, searching: bool = False) -> Decorator:
 
         return gather
 
-    kinds_help = f"Only these kinds: {', '.join(KINDS)}, or all. The default is all but meta."
+    kinds_help = (
+        f"Only these kinds: {', '.join(KINDS)}, or all. The default is all but meta, and a minus"
+        " leaves one out, as in all,-hook."
+    )
     return together(
         project,
         several(
-            "-k", "--kind", "kinds", among=(*KINDS, "all"), metavar="KIND,...", help=kinds_help
+            "-k",
+            "--kind",
+            "kinds",
+            among=(*KINDS, "all"),
+            excludes=True,
+            metavar="KIND,...",
+            help=kinds_help,
         ),
         several(
             "--tool",

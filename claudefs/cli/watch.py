@@ -3,8 +3,6 @@
 The library is imported only when a command runs, which saves help and Tab over 5 ms.
 """
 
-from functools import partial
-
 import click
 
 from claudefs.cli import options
@@ -12,7 +10,7 @@ from claudefs.cli.app import App
 from claudefs.cli.command import command
 from claudefs.model.live import RESOURCES
 from claudefs.output import human
-from claudefs.output.views.live import CHANGES, draw_change
+from claudefs.output.views.live import CHANGES
 
 
 @command(CHANGES, needs_root=False)
@@ -64,7 +62,9 @@ def watch(
     and `previous` has the old values of what an update changed. Nothing is missed after the line
     on standard error that says "ready". Events and mail are not held back by --debounce.
     """
+    from claudefs.live.labels import Labels
     from claudefs.live.watch import watch as watch_root
+    from claudefs.output.changes import Changes
 
     def say_ready() -> None:
         app.console.notice(f"ready, watching {human.path(app.root.path)}")
@@ -81,4 +81,5 @@ def watch(
         poll=poll,
         on_ready=say_ready,
     )
-    app.out.stream(changes, CHANGES, partial(draw_change, app.console), endless=True)
+    draw = Changes(app.console, Labels(app.root).of, resources or RESOURCES).draw
+    app.out.stream(changes, CHANGES, draw, endless=True)

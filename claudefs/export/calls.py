@@ -8,6 +8,7 @@ from claudefs.export import diffs
 from claudefs.export.cleaning import Cleaner, abridged
 from claudefs.export.images import result_images
 from claudefs.export.parts import Call, Code
+from claudefs.output.diffs import tally
 from claudefs.output.human import counted
 from claudefs.output.text import safe
 from claudefs.transcript import tools
@@ -20,8 +21,6 @@ OUTPUT_LINES = 30
 _INPUT_LINES = 200
 _LONGEST_SETTING = 100
 _TODO_MARKS = {"completed": "x", "in_progress": ">"}
-# Their results repeat a file or the input, so they show only on failure or at full detail.
-_QUIET_TOOLS = frozenset({tools.READ_TOOL, tools.TODO_TOOL, *tools.EDITING_TOOLS})
 
 
 def call_of(
@@ -37,7 +36,7 @@ def call_of(
         lines := diffs.diff_lines(given, step.result_record, clean)
     ):
         blocks.append(Code("\n".join(lines), "diff"))
-        outcome = diffs.tally(lines)
+        outcome = " ".join(tally(lines))
     elif tool == tools.TODO_TOOL and (todos := _checklist(given)):
         blocks.append(Code(clean.text(todos)))
     blocks = [abridged(block, None if full else _INPUT_LINES) for block in blocks]
@@ -48,7 +47,7 @@ def call_of(
     if full and (spill := tools.spill_of(text)):
         text = read_spill(spill) or text
     was_refused = bool(result and is_refusal(result))  # what the person said follows as a prompt
-    is_quiet = was_refused or (tool in _QUIET_TOOLS and not failed)
+    is_quiet = was_refused or (tool in tools.QUIET_TOOLS and not failed)
     if text.strip() and (full or not is_quiet):
         output = Code(clean.text(tools.without_spill_tags(text)), label="output")
         blocks.append(abridged(output, None if full else OUTPUT_LINES))

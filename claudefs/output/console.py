@@ -30,7 +30,7 @@ _STYLE_CODES = {
 # What a terminal gets whose encoding lacks the characters that we draw with.
 _STAND_INS = {
     "…": ".", "─": "-", "│": "|", "├": "+", "└": "`", "▸": ">", "·": "-", "×": "x",
-    "█": "#", "░": ".", "→": ">", "←": "<", "✗": "x",
+    "█": "#", "░": ".", "→": ">", "←": "<", "✗": "x", "−": "-", "•": "*", "▌": "|",
 }  # fmt: skip
 
 

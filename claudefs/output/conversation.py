@@ -1,64 +1,59 @@
 """Events as a conversation that a person can read."""
 
 from collections.abc import Callable, Iterator
-from itertools import islice
-from typing import NamedTuple
 
-from claudefs import codec, payloads
 from claudefs.model.events import Event
 from claudefs.model.live import Process
 from claudefs.output import human
 from claudefs.output.console import Console
+from claudefs.output.event_lines import EventLines
 from claudefs.output.printer import View
-from claudefs.output.text import fit, safe, safe_line, width, wrap
-from claudefs.transcript.remarks import question_of
+from claudefs.output.text import fit, safe_line, width
+from claudefs.times import to_epoch
 
 EVENTS = View(Event, ("timestamp", "session_id", "agent_id", "kind", "tool", "text"))
 
 
-class _Look(NamedTuple):
-    """How one kind of event is drawn. `most_lines` is None for a kind that is never cut short."""
-
-    label: str = ""
-    label_style: str = ""
-    text_style: str = ""
-    most_lines: int | None = None
-
-
-_LOOKS = {
-    "prompt": _Look("you", "bold green", text_style="bold"),
-    "reply": _Look("claude", "bold blue"),
-    "thinking": _Look("thinks", "dim", text_style="dim italic", most_lines=2),
-    "tool_call": _Look(most_lines=2),
-    "tool_result": _Look(text_style="dim", most_lines=3),
-    "command": _Look("you", "bold green", text_style="green", most_lines=3),
-    "command_output": _Look(text_style="dim", most_lines=3),
-    "message": _Look("mail", "bold magenta", most_lines=8),
-    "notification": _Look("note", "yellow", most_lines=3),
-    "interrupt": _Look("stop", "yellow", text_style="yellow", most_lines=1),
-    "compaction": _Look("compact", "yellow", text_style="dim", most_lines=2),
-    "hook": _Look("hook", "dim", text_style="dim", most_lines=2),
-    "error": _Look("error", "bold red", text_style="red", most_lines=4),
-    "system": _Look("system", "dim", text_style="dim", most_lines=2),
-    "meta": _Look("meta", "dim", text_style="dim", most_lines=1),
+# The word that says who or what speaks in each kind of event, and its style.
+_LABELS = {
+    "prompt": ("you", "bold green"),
+    "reply": ("claude", "bold blue"),
+    "thinking": ("thinks", "dim"),
+    "command": ("you", "bold green"),
+    "message": ("mail", "bold magenta"),
+    "notification": ("note", "yellow"),
+    "interrupt": ("stop", "yellow"),
+    "compaction": ("compact", "yellow"),
+    "hook": ("hook", "dim"),
+    "error": ("error", "bold red"),
+    "system": ("system", "dim"),
+    "meta": ("meta", "dim"),
 }
+_MOST_OPEN_CALLS = 1000
 _LABEL_WIDTH = 7
 _MARGIN = len("12:34 ") + _LABEL_WIDTH + 1
-_SPEAKER_WIDTH = 15
+SPEAKER_WIDTH = 15
 # From the ids of a session and an agent: a name, an ending that must not be cut off, and a colour.
 Speakers = Callable[[str | None, str | None], tuple[str, str, str]]
 
 
 def label_of(event: Event) -> tuple[str, str]:
     """Return the label that says who or what speaks in an event, and its style."""
-    look = _LOOKS[event.kind]
+    label, style = _LABELS.get(event.kind, ("", ""))
     if event.kind == "reply" and event.agent_id:
         return "agent", "blue"
     if event.subtype == "instructions":
-        return "brief", look.label_style
-    if event.subtype == "result":
-        return "result", "bold red" if event.is_error else "bold"
-    return look.label, look.label_style
+        return "brief", style
+    if event.subtype in ("result", "plan"):
+        label, style = event.subtype, "bold"
+    return label, "bold red" if label and event.is_error else style
+
+
+def speaker_column(console: Console, name: str, ending: str, color: str) -> str:
+    """A speaker's name at a fixed width, in its colour."""
+    ending = safe_line(f":{ending}") if ending else ""
+    text = fit(safe_line(name), SPEAKER_WIDTH - width(ending)) + ending
+    return console.paint(text + " " * (SPEAKER_WIDTH - width(text)) + " │ ", color)
 
 
 class Conversation:
@@ -77,17 +72,16 @@ class Conversation:
         speakers: Speakers | None = None,
     ) -> None:
         self._console = console
-        self._full = full
+        self._lines = EventLines(console, full=full)
         self._headings = headings
         self._speakers = speakers
         self._last: Event | None = None
         self._last_call: str | None = None
+        self._called_at: dict[str | None, str] = {}
         self._day = ""
         self._minute = ""
 
     def draw(self, event: Event) -> Iterator[str]:
-        if event.kind in ("thinking", "reply") and not event.text.strip():
-            return
         paint = self._console.paint
         yield from self._breaks(event)
         minute = human.local(event.timestamp, "%H:%M") if event.timestamp else ""
@@ -101,7 +95,7 @@ class Conversation:
             margin = " " * _MARGIN
         self._last, self._minute = event, minute
         if event.kind != "hook":
-            self._last_call = event.tool_use_id
+            self._last_call = event.tool_use_id if event.kind == "tool_call" else None
 
     def draw_wait(self, process: Process) -> Iterator[str]:
         """Mark that a session has stopped for a person, and say what it asks about."""
@@ -116,14 +110,11 @@ class Conversation:
     def _speaker(self, session_id: str | None, agent_id: str | None) -> str:
         if not self._speakers:
             return ""
-        name, ending, color = self._speakers(session_id, agent_id)
-        ending = safe_line(f":{ending}") if ending else ""
-        text = fit(safe_line(name), _SPEAKER_WIDTH - width(ending)) + ending
-        return self._console.paint(text + " " * (_SPEAKER_WIDTH - width(text)) + " │ ", color)
+        return speaker_column(self._console, *self._speakers(session_id, agent_id))
 
     def _room(self) -> int:
         """The columns that are left for an event's text."""
-        speaker = _SPEAKER_WIDTH + len(" │ ") if self._speakers else 0
+        speaker = SPEAKER_WIDTH + len(" │ ") if self._speakers else 0
         return self._console.width - speaker - _MARGIN
 
     def _breaks(self, event: Event) -> Iterator[str]:
@@ -151,80 +142,14 @@ class Conversation:
         text = f"── {fit(safe_line(title), self._console.width - 6)} "
         return self._console.paint(text + "─" * (self._console.width - width(text)), style)
 
-    def _body(self, event: Event, room: int) -> Iterator[str]:
-        paint = self._console.paint
-        look = _LOOKS[event.kind]
-        prefix, prefix_style = self._prefix(event)
-        prefix = fit(prefix, room // 2)
-        room -= width(prefix)
-        text = self._text(event)
-        if self._full or look.most_lines is None:
-            lines = list(self._wrapped(text, room))
-        else:
-            lines = self._abridged(text, room, look.most_lines)
-        style = "red" if event.is_error else look.text_style
-        start = paint(prefix, prefix_style)
-        for line in lines:
-            yield start + paint(line, style)
-            start = " " * width(prefix)
-
-    def _prefix(self, event: Event) -> tuple[str, str]:
-        """Return what stands before the first line of the text, and its style."""
-        tool = safe_line(event.tool or "tool")
-        if event.kind == "tool_call":
-            return f"▸ {tool} ", "cyan"
-        if event.kind in ("tool_result", "command_output"):
-            mark, style = ("✗", "bold red") if event.is_error else ("└", "dim")
-            if event.tool is None or event.tool_use_id == self._last_call:
-                return f"  {mark} ", style
-            return f"  {mark} {tool}: ", style  # its call is not the line above
-        if event.kind == "meta":
-            return safe_line(f"{event.subtype or 'unknown'} "), "dim"
-        if event.from_:
-            return f"{safe_line(event.from_)}: ", "magenta"
-        return "", ""
-
-    def _text(self, event: Event) -> str:
-        if event.kind == "tool_call" and self._full and isinstance(event.input, dict):
-            values = {
-                name: value if type(value) is str else codec.dumps(value).decode()
-                for name, value in event.input.items()
-            }
-            return "\n".join(f"{name}: {value}" for name, value in values.items())
-        if question := question_of(event):
-            return f"{question} → {event.text}"
-        if event.kind == "message" and not self._full:
-            return payloads.readable(event.text)
-        if event.kind == "tool_result" and not event.text.strip():
-            return "(no output)"
-        if event.kind == "tool_call" and event.project:
-            if event.project == "/":
-                return event.text
-            return event.text.replace(f"{event.project}/", "")
-        return event.text.strip("\n").rstrip()
-
-    def _wrapped(self, text: str, room: int) -> Iterator[str]:
-        for line in safe(text).expandtabs(4).split("\n"):
-            yield from wrap(line, room)
-
-    def _abridged(self, text: str, room: int, most: int) -> list[str]:
-        """Keep the first `most` lines, each cut to the width. A single line is folded instead."""
-        total = text.count("\n") + 1
-        if total == 1:
-            return self._folded(text, room, most)
-        shown = total if total <= most + 1 else most  # one more line is no longer than its notice
-        lines = [
-            fit(safe(line[: room * 8].rstrip()).expandtabs(4), room)
-            for line in text.split("\n", shown)[:shown]
-        ]
-        if total > shown:
-            lines.append(f"… {total - shown:,} more lines")
-        return lines
-
-    def _folded(self, line: str, room: int, most: int) -> list[str]:
-        folds = list(islice(self._wrapped(line[: room * (most + 1) * 4], room), most + 1))
-        if len(folds) <= most:
-            return folds
-        # The padding makes the rest too wide in any case, so that it ends in an ellipsis.
-        rest = " ".join(folds[most - 1 :]) + " " * room
-        return [*folds[: most - 1], fit(rest, room)]
+    def _body(self, event: Event, room: int) -> list[str]:
+        if event.kind == "tool_call" and event.timestamp:
+            self._called_at[event.tool_use_id] = event.timestamp
+            if len(self._called_at) > _MOST_OPEN_CALLS:
+                del self._called_at[next(iter(self._called_at))]
+        if event.kind != "tool_result":
+            return self._lines.of(event, room)
+        began, ended = self._called_at.pop(event.tool_use_id, None), event.timestamp
+        seconds = to_epoch(ended) - to_epoch(began) if began and ended else 0
+        follows_call = event.tool_use_id == self._last_call
+        return self._lines.of_result(event, room, follows_call=follows_call, seconds=seconds)

@@ -8,6 +8,7 @@ from claudefs.model.events import Event
 from claudefs.output import human
 from claudefs.output.console import Console
 from claudefs.output.conversation import label_of
+from claudefs.output.event_lines import shortened
 from claudefs.output.text import fit, safe, safe_line, width
 from claudefs.searching.query import Query
 from claudefs.transcript.filters import searched_texts
@@ -43,7 +44,7 @@ class Excerpts:
         if event.kind in ("tool_call", "tool_result", "command_output"):
             label = safe_line(event.tool or "output")
             style = "cyan" if event.input else "dim"
-        clock = human.local(event.timestamp, "%b %d %H:%M") if event.timestamp else ""
+        clock = human.day_and_time(event.timestamp)
         label = fit(label, _LABEL_WIDTH)
         padding = " " * (_LABEL_WIDTH - width(label))
         margin = f"{paint(clock.ljust(12), 'dim')} {paint(label, style)}{padding} "
@@ -62,10 +63,14 @@ class Excerpts:
         found = (line for text in searched_texts(event) for line in self._matching(text))
         lines = list(islice(found, None if self._full else _MOST_LINES))
         if not lines:  # the event is only context for a match
-            return [self._console.paint(fit(safe_line(event.text[: room * 8]), room), "dim")]
+            return [
+                self._console.paint(
+                    fit(safe_line(shortened(event.text[: room * 8], event.project)), room), "dim"
+                )
+            ]
         if self._full:
             room = _UNLIMITED
-        shown = [self._highlighted(line, spans, room) for line, spans in lines]
+        shown = [self._highlighted(line, spans, room, event.project) for line, spans in lines]
         if more := sum(1 for _ in found):
             shown.append(self._console.paint(f"… {human.counted(more, 'more line')}", "dim"))
         return shown
@@ -87,22 +92,26 @@ class Excerpts:
         if spans:
             yield text[start:end], spans
 
-    def _highlighted(self, line: str, spans: _Spans, room: int) -> str:
+    def _highlighted(self, line: str, spans: _Spans, room: int, project: str | None) -> str:
         """Cut a line to the part around its first match, and colour the matches."""
 
         def clean(text: str) -> str:
             return re.sub(r"\s+", " ", safe(text[: room * 8]))
 
+        def around(text: str) -> str:
+            # The letter stands for the match, with which a path may go on.
+            return clean(shortened(text[: room * 8] + "x", project)[:-1])
+
         position, _ = spans[0]
         # What precedes the first match gets a third of the room, or all that the rest leaves.
         room_before = max(room // 3, room - (len(line) - position), 1)
-        before = clean(line[max(position - room * 2, 0) : position]).lstrip()
+        before = around(line[max(position - room * 2, 0) : position]).lstrip()
         parts = [(fit(before, room_before, keep_end=True), "")]
         for start, end in spans[:room]:
-            parts.append((clean(line[position:start]), ""))
+            parts.append((around(line[position:start]), ""))
             parts.append((clean(line[start:end]), "bold red"))
             position = end
-        parts.append((clean(line[position:]), ""))
+        parts.append((clean(shortened(line[position : position + room * 8], project)), ""))
         shown = ""
         for text, style in parts:
             if room <= 0:

@@ -6,6 +6,7 @@ from datetime import datetime
 from claudefs.times import epoch_now, to_epoch
 
 _UNITS = ((86400, "d"), (3600, "h"), (60, "m"))
+_HALF_A_YEAR = 182 * 86400
 
 
 def span(seconds: float) -> str:
@@ -14,6 +15,14 @@ def span(seconds: float) -> str:
         if seconds >= length:
             return f"{int(seconds // length)}{unit}"
     return f"{int(max(seconds, 0))}s"
+
+
+def duration(seconds: float) -> str:
+    """Give a length of time in its two largest units, such as "3m 20s"."""
+    whole = int(max(seconds, 0))
+    length = next((length for length, _ in _UNITS if whole >= length), 1)
+    rest = span(whole % length)
+    return span(whole) if rest == "0s" else f"{span(whole)} {rest}"
 
 
 def since(timestamp: str | None) -> str:
@@ -36,6 +45,14 @@ def local(timestamp: str, form: str = "%Y-%m-%d %H:%M") -> str:
         return moment.astimezone().strftime(form)
     except (OSError, OverflowError):  # Windows knows no zones before 1970
         return moment.strftime(form)
+
+
+def day_and_time(timestamp: str | None) -> str:
+    """Give the day and the time; or, as `ls` does for an old file, the day and the year."""
+    if not timestamp:
+        return ""
+    is_old = abs(epoch_now() - to_epoch(timestamp)) > _HALF_A_YEAR
+    return local(timestamp, "%b %d  %Y" if is_old else "%b %d %H:%M")
 
 
 def when(timestamp: str | None) -> str:

@@ -10,14 +10,16 @@ from claudefs.errors import unknown_name
 from claudefs.model.events import KINDS, Event
 from claudefs.text import without_colour
 from claudefs.times import Period
+from claudefs.transcript.tools import QUIET_TOOLS
 
 
 class EventFilter:
     """The filters that `tail`, `cat` and `grep` share.
 
-    Without `kinds`, every kind but `meta` passes; `"all"` stands for every kind. `tools`
-    are glob patterns, and ignore case. Unless `subagents` says otherwise, they are included in
-    a search and when all sessions are read, and left out of a session that was named.
+    Without `kinds`, every kind but `meta` passes; `"all"` stands for every kind, and `"-hook"`
+    leaves one out. `tools` are glob patterns, and ignore case. Unless `subagents` says otherwise,
+    they are included in a search and when all sessions are read, and left out of a session that
+    was named.
     """
 
     def __init__(
@@ -31,9 +33,13 @@ class EventFilter:
         subagents: bool | None = None,
     ) -> None:
         named = {kinds} if isinstance(kinds, str) else set(kinds)
-        if unknown := named - {*KINDS, "all"}:
+        left_out = {kind[1:] for kind in named if kind.startswith("-")}
+        self._asked_for = {kind for kind in named if not kind.startswith("-")}
+        if unknown := (self._asked_for - {"all"} | left_out).difference(KINDS):
             raise unknown_name("kind", min(unknown), (), f"choose from {', '.join(KINDS)}, all")
-        self._kinds = set(KINDS) if "all" in named else named or set(KINDS) - {"meta"}
+        chosen = set(KINDS) if "all" in named else self._asked_for or set(KINDS) - {"meta"}
+        self._kinds = chosen - left_out
+        self._hides_routine = False
         self._tools = [glob.lower() for glob in ([tools] if isinstance(tools, str) else tools)]
         self._errors = errors
         self._period = Period(since, until) if since or until else None
@@ -45,8 +51,28 @@ class EventFilter:
         decided.subagents = subagents if self.subagents is None else self.subagents
         return decided
 
+    def without_routine(self) -> "EventFilter":
+        """The same filter, without what a person who reads the conversation would skip."""
+        narrowed = copy(self)
+        narrowed._hides_routine = "all" not in self._asked_for
+        return narrowed
+
+    def _is_routine(self, event: Event) -> bool:
+        if event.is_error:
+            return False
+        if event.kind in ("reply", "thinking", "command_output"):
+            return not event.text.strip()
+        if event.kind in self._asked_for:
+            return False
+        if event.kind == "hook":
+            return event.input is None  # else it has changed a call
+        is_quiet = event.kind == "tool_result" and event.tool in QUIET_TOOLS
+        return is_quiet and "tool_call" in self._kinds
+
     def __call__(self, event: Event) -> bool:
         if event.kind not in self._kinds or (self._errors and not event.is_error):
+            return False
+        if self._hides_routine and self._is_routine(event):
             return False
         if self._period and event.timestamp not in self._period:
             return False

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from itertools import accumulate
 from operator import attrgetter
 
-from claudefs.codec import Json
+from claudefs.codec import Json, as_text
 from claudefs.disk import lines
 from claudefs.errors import Damage
-from claudefs.transcript.classify import classify
+from claudefs.transcript.classify import RESULT, classify
 from claudefs.transcript.outline import (
     Block,
     Outline,
@@ -36,7 +36,9 @@ from claudefs.transcript.summary import Summary, pack_hashes, unpack_hashes
 _MOST_FAULTS = 20
 _JUST_TEXT = [Block("text")]
 _Decoder = Callable[[int], tuple[int, Json]]  # from a record's number, its offset and all of it
-_TELLING = frozenset({"queue-operation", "custom-title", "ai-title", "relocated", "summary"})
+_TELLING = frozenset(
+    {"queue-operation", "custom-title", "ai-title", "relocated", "summary", RESULT}
+)
 
 
 class Fold:
@@ -174,7 +176,7 @@ class Fold:
         if dated and str((last := max(dated, key=attrgetter("timestamp"))).timestamp) > (
             summary.modified or ""
         ):
-            summary.modified, summary.version = last.timestamp, last.version or None
+            summary.modified, summary.version = last.timestamp, last.version or summary.run_version
 
     def _note_unfinished(self, damage: Damage) -> None:
         self.summary.unfinished = damage.line, damage.reason, damage.kind
@@ -207,10 +209,14 @@ class Fold:
         summary = self.summary
         if concerns_queue(record):
             summary.note_input(self._queue.feed(record))
+        elif kind == "system" and record.get("subtype") == "init":
+            summary.run_version = as_text(record.get("version"))
         elif kind == "system":
             summary.note_input(classify(record))
         elif kind in ("custom-title", "ai-title"):
             summary.note_title(record)
+        elif kind == RESULT:
+            self.responses.note_totals(record)
         elif kind == "relocated":
             summary.relocated = relocated_to(record) or summary.relocated
         elif described := leaf_summary(record):
@@ -220,7 +226,12 @@ class Fold:
 def _is_input(line: Outline) -> bool:
     if line.type == "attachment":
         return line.attachment is not None and line.attachment.type == "queued_command"
-    return line.type == "system" and line.subtype in ("local_command", "informational", None)
+    return line.type == "system" and line.subtype in (
+        "local_command",
+        "informational",
+        "init",
+        None,
+    )
 
 
 def _has_result(blocks: list[Block]) -> bool:

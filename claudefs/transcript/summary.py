@@ -73,6 +73,7 @@ class Summary(Opening):
     relocated: str | None = None
     branch: str | None = None
     version: str | None = None
+    run_version: str | None = None  # stream-json names the client once, and not in each message
     modified: str | None = None
     custom_title: str | None = None
     generated_title: str | None = None

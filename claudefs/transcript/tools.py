@@ -31,6 +31,8 @@ EDITING_TOOLS = {
     "Write": ("content",),
     "NotebookEdit": ("new_source",),
 }
+# When these go well, their results only repeat a file, the call, or what a person answered.
+QUIET_TOOLS = frozenset({READ_TOOL, TODO_TOOL, *EDITING_TOOLS, "AskUserQuestion"})
 COMMON_TOOLS = (
     "Bash", READ_TOOL, *EDITING_TOOLS, "Grep", "Glob", "Agent", "WebFetch", "WebSearch", TODO_TOOL,
     "SendMessage",
@@ -205,3 +207,10 @@ def without_spill_tags(result: str) -> str:
 def _outcome(result_record: Json) -> Json:
     """The client's own, structured account of a result."""
     return as_object(result_record.get("toolUseResult"))
+
+
+def without_result_tags(result: str) -> str:
+    """A result without the tags that the client puts around an error or the start of a spill."""
+    if result.startswith("<tool_use_error>"):
+        return result.removeprefix("<tool_use_error>").rstrip().removesuffix("</tool_use_error>")
+    return without_spill_tags(result)

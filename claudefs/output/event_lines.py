@@ -1,0 +1,197 @@
+"""What an event says, as the lines to the right of its time and label."""
+
+import re
+from collections import Counter
+from textwrap import dedent
+from typing import NamedTuple
+
+from claudefs import codec, payloads
+from claudefs.codec import as_object
+from claudefs.model.events import Event
+from claudefs.output import human
+from claudefs.output.abridging import cut, ends_of, folded, more_lines, wrapped
+from claudefs.output.console import Console
+from claudefs.output.diffs import compared, tally
+from claudefs.output.text import fit, safe_line, width
+from claudefs.text import one_line
+from claudefs.transcript import tools
+from claudefs.transcript.remarks import is_refusal, question_of
+
+
+class _Look(NamedTuple):
+    """The style of a kind's text, and how many of its first and last lines are shown."""
+
+    style: str
+    first: int
+    last: int = 0
+    rows: int = 1  # that one line may take, where there are several
+
+
+_LOOKS = {
+    "prompt": _Look("bold", first=8, last=4, rows=8),  # what is longer was pasted
+    "thinking": _Look("dim italic", 2),
+    "tool_call": _Look("", 2),
+    "tool_result": _Look("dim", 3),
+    "command": _Look("green", 3),
+    "command_output": _Look("dim", 3),
+    "message": _Look("", 8),
+    "notification": _Look("", 3),
+    "interrupt": _Look("yellow", 1),
+    "compaction": _Look("dim", 2),
+    "hook": _Look("dim", 2),
+    "error": _Look("red", 4),
+    "system": _Look("dim", 2),
+    "meta": _Look("dim", 1),
+}
+_FAILURE = _Look("red", first=3, last=2)  # the cause is as often at the end
+_DIFF_LINES, _NEW_FILE_LINES = 8, 3
+_DIFF_STYLES = {"+": "green", "-": "red"}
+_SLOW_SECONDS = 10
+_LONGEST_STYLED = 100_000
+_MARKDOWN = r"[*`]|(?<!\w)_|~~|\]\(|^\s*(?:[-+>#|]|\d+\. )"
+
+
+def shortened(text: str, project: str | None) -> str:
+    """The text with each path inside the project named from there."""
+    if not project or len(project) < 2 or project not in text:
+        return text
+    return re.sub(rf"(?<![\w./\\-]){re.escape(project)}[/\\](?=[\w.])", "", text)
+
+
+class EventLines:
+    """Lays out events one at a time. `full` cuts nothing short."""
+
+    def __init__(self, console: Console, *, full: bool) -> None:
+        self._console, self._paint, self._full = console, console.paint, full
+
+    def of(self, event: Event, room: int) -> list[str]:
+        """The lines of any event but a tool's result."""
+        text = event.text.strip("\n").rstrip()
+        if event.kind == "reply" or (event.kind == "system" and event.subtype == "result"):
+            return self._reply(text, room)
+        if event.kind == "tool_call":
+            return self._call(event, room)
+        if event.kind == "command_output":
+            return self.of_result(event, room, follows_call=True)
+        look = _LOOKS[event.kind]
+        if event.kind == "thinking" and not self._full:
+            text = one_line(text, room * (look.first + 1))
+        if event.kind == "meta":
+            return self._after(f"{event.subtype or 'unknown'} ", "dim", text, look, room)
+        if event.kind == "message":
+            sender = f"{event.from_}: " if event.from_ else ""
+            text = text if self._full else payloads.readable(text)
+            return self._after(sender, "magenta", text, look, room)
+        lines = self._text(text, _FAILURE if event.is_error else look, room)
+        if question := question_of(event):
+            return [*self._text(question, _Look("dim", 2), room), *lines]
+        return lines
+
+    def of_result(
+        self, event: Event, room: int, *, follows_call: bool, seconds: float = 0
+    ) -> list[str]:
+        """The lines of a result, which took so many seconds to come."""
+        text = shortened(tools.without_result_tags(event.text), event.project).strip("\n").rstrip()
+        took = f"({human.duration(seconds)}) " if seconds >= _SLOW_SECONDS else ""
+        tool = "" if follows_call or event.tool is None else f"{event.tool}: "
+        if not event.is_error:
+            if event.tool == tools.READ_TOOL and text and not self._full:
+                text = human.counted(text.count("\n") + 1, "line")
+            look = _LOOKS["tool_result"]
+            return self._after(f"  └ {tool}{took}", "dim", text or "(no output)", look, room)
+        if is_refusal(event) and not self._full:
+            text, took = "refused", ""  # The wait was the person's, and their words follow.
+        if not (tool and event.input):
+            return self._after(f"  ✗ {tool}{took}", "bold red", text, _FAILURE, room)
+        call = shortened(tools.call_summary(event.tool, event.input), event.project)
+        heading = self._after(f"  ✗ {event.tool} {took}", "bold red", call, _Look("", 2), room)
+        return heading + self._after("    ", "", text, _FAILURE, room)
+
+    def _reply(self, text: str, room: int) -> list[str]:
+        if len(text) > _LONGEST_STYLED or not re.search(_MARKDOWN, text, re.MULTILINE):
+            return list(wrapped(text, room))
+        from claudefs.output.markdown_view import rendered_lines  # over 50 ms
+
+        return rendered_lines(text, self._console, room)
+
+    def _call(self, event: Event, room: int) -> list[str]:
+        name, inputs = f"▸ {event.tool or 'tool'} ", as_object(event.input)
+        if event.tool in tools.EDITING_TOOLS and (diff := _diff_of(inputs)):
+            return self._edit(event, name, diff, room)
+        text = event.text
+        if self._full and inputs:
+            text = "\n".join(
+                f"{key}: {value if type(value) is str else codec.dumps(value).decode()}"
+                for key, value in inputs.items()
+            )
+        elif event.tool == tools.READ_TOOL:
+            path = safe_line(shortened(text, event.project))
+            text = fit(human.path(path), max(room - width(name), 1), keep_end=True)
+        return self._after(name, "cyan", shortened(text, event.project), _LOOKS["tool_call"], room)
+
+    def _edit(self, event: Event, name: str, diff: list[str], room: int) -> list[str]:
+        paint, (added, removed) = self._paint, tally(diff)
+        is_whole_file = "content" in as_object(event.input)  # so what it replaced is unknown
+        counts = paint(added, "green") + ("" if is_whole_file else f" {paint(removed, 'red')}")
+        path = human.path(safe_line(shortened(event.text, event.project)))
+        path = fit(path, max(room - width(f"{name}  {added} {removed}"), 1), keep_end=True)
+        lines = [f"{paint(name, 'cyan')}{path}  {counts}"]
+        shown = (
+            diff if self._full else _sample(diff, _NEW_FILE_LINES if is_whole_file else _DIFF_LINES)
+        )
+        bodies = dedent("\n".join("" if line == "@@" else line[1:] for line in shown)).split("\n")
+        for line, body in zip(shown, bodies, strict=True):
+            mark = "…" if line == "@@" else line[0]
+            for row in wrapped(body, room - 4) if self._full else [cut(body, room - 4)]:
+                lines.append("  " + paint(f"{mark} {row}", _DIFF_STYLES.get(mark, "dim")))
+        if left_out := len(_changed(diff)) - len(_changed(shown)):
+            lines.append("  " + paint(more_lines(left_out), "dim"))
+        return lines
+
+    def _after(self, prefix: str, style: str, text: str, look: _Look, room: int) -> list[str]:
+        """A text that begins after a prefix, and stays to the right of it."""
+        indent = prefix[: len(prefix) - len(prefix.lstrip())]
+        prefix = fit(indent + safe_line(prefix.lstrip()), room // 2)
+        first, *rest = self._text(text, look, room - width(prefix))
+        return [self._paint(prefix, style) + first, *(" " * width(prefix) + line for line in rest)]
+
+    def _text(self, text: str, look: _Look, room: int) -> list[str]:
+        def rows(lines: list[str]) -> list[str]:
+            if look.rows == 1:
+                return [self._paint(cut(line, room), look.style) for line in lines]
+            pieces = (row for line in lines for row in folded(line, room, look.rows))
+            return [self._paint(row, look.style) for row in pieces]
+
+        if self._full:
+            return [self._paint(row, look.style) for row in wrapped(text, room)]
+        if "\n" not in text:
+            most = look.first + look.last
+            return [self._paint(row, look.style) for row in folded(text, room, most)]
+        first, notice, last = ends_of(text, look.first, look.last)
+        return [*rows(first), *([self._paint(notice, "dim")] if notice else []), *rows(last)]
+
+
+def _diff_of(inputs: codec.Json) -> list[str]:
+    lines = []
+    for old, new in tools.requested_changes(inputs):
+        if changed := compared(old, new, context=1):
+            lines += ["@@", *changed]
+    return lines[1:]
+
+
+def _changed(diff: list[str]) -> list[str]:
+    return [line for line in diff if line[0] in "+-"]
+
+
+def _sample(diff: list[str], most: int) -> list[str]:
+    """A short diff as it is. Of a long one, the first lines that it removes and that it adds."""
+    if len(diff) <= most + 1:
+        return diff
+    marks = Counter(line[0] for line in diff)
+    removed = min(marks["-"], max(most // 2, most - marks["+"]))
+    allowed, shown = {"-": removed, "+": most - removed}, []
+    for line in _changed(diff):
+        if allowed[line[0]]:
+            allowed[line[0]] -= 1
+            shown.append(line)
+    return shown
