@@ -13,6 +13,7 @@ from drive import pluck, spawn
 import claudefs
 from claudefs.live.wakeups import Wakeups
 from claudefs.live.watch import Watcher
+from claudefs.sessions.listing import Listing
 
 AGENTS = 90
 LONG_AGO = (1772370000, 1772370000)
@@ -223,6 +224,7 @@ def test_one_sweep_finds_an_old_session_that_is_resumed_and_then_its_subagent(
     home, crowded, monkeypatch
 ):
     monkeypatch.setattr(Wakeups, "rest_after", lambda *_: 0)
+    monkeypatch.setattr("claudefs.live.watch_transcripts._LEAST_REST_PER_CPU_SECOND", 0)
     (crowded.parent / sid(1) / "subagents").mkdir(parents=True)
     looker = Looker(home)
     append(crowded, user("resumed"))
@@ -257,4 +259,41 @@ def test_among_many_todo_files_a_new_one_shows_at_once_and_an_idle_one_in_its_tu
 
 
 def test_polling_rests_under_a_second_after_a_costly_sweep():
-    assert Wakeups(poll=True).rest_after(0.2) < 1
+    assert Wakeups(poll=True).rest_after(5) < 1
+
+
+def test_only_the_record_of_a_session_that_changed_is_made_anew(home, monkeypatch):
+    last = user("untitled")
+    home.session(1, last)
+    path = home.session(2, user("other"))
+    looker, described, describe = Looker(home, ["session"]), [], Listing.describe
+
+    def spy(listing, files):
+        described.extend(file.name for file in files)
+        return describe(listing, files)
+
+    monkeypatch.setattr(Listing, "describe", spy)
+    append(path, assistant("more"))
+    assert pluck("id", looker.news()) == described == [sid(2)]
+    home.agent(1, "a", assistant("hi"))
+    assert pluck("subagents", looker.news()) == [1]
+    append(path, {"type": "summary", "summary": "Named elsewhere", "leafUuid": last["uuid"]})
+    assert pluck("title", looker.news()) == ["Named elsewhere"]
+
+
+def test_a_record_written_since_the_start_is_looked_for_in_no_other_file(home, monkeypatch):
+    home.session(1, user("old"))
+    looker = Looker(home)
+    monkeypatch.delattr("claudefs.live.copies._holds")
+    time.sleep(0.002)  # Timestamps are in milliseconds.
+    home.session(2, user("new", timestamp=now()))
+    assert looker.texts() == ["new"]
+
+
+def test_a_fork_that_was_half_written_at_the_start_repeats_nothing(home):
+    first, *rest = user("a"), assistant("b"), user("c")
+    old_session(home, 1, first, *rest)
+    fork = home.session(2, first)
+    looker = Looker(home)
+    append(fork, *rest, user("own"))
+    assert looker.texts() == ["own"]

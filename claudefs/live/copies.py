@@ -16,6 +16,7 @@ from claudefs.transcript.records import identity
 _SLACK_SECONDS = 60  # by which clocks may differ, and a file's timestamps run out of order
 _MOST_MISSES = 2  # a file with so many old records in a row that no other holds is no fork
 _MOST_SEARCHES = 10  # after so many, reading a file once is cheaper than searching it again
+_LIKELIEST = 100
 _LONGEST_NEEDLE = 100
 
 
@@ -29,41 +30,47 @@ class Copies:
     def __init__(self) -> None:
         self._claims = Claims()
         self._skipped: dict[Cursor, int] = {}  # with the number of searches in each
-        self._last_written = 0.0  # of those files
+        self._skipped_at = 0.0
+        self._under_way: set[str] = set()  # the skipped files, until one proves to be a fork
         self._misses = Counter[str]()
 
     def note_skipped(self, cursor: Cursor) -> None:
         """Say that this cursor has passed over the start of its file."""
         self._skipped[cursor] = 0
-        self._last_written = max(self._last_written, _written(cursor.transcript))
+        self._skipped_at = time.time()
+        self._under_way.add(cursor.transcript.path)
 
     def is_copy(self, file: Transcript, record: Json) -> bool:
         """Whether another file held this record first."""
         if self._claims.is_copy(record, file.path):
             return True
-        name = identity(record)
+        name, timestamp = identity(record), record.get("timestamp")
         if name is None or self._misses[file.path] >= _MOST_MISSES:
             return False
-        suspects = self._written_since(record.get("timestamp"), file)
-        if not suspects:
+        written = to_epoch(timestamp) if timestamp else 0
+        if written > time.time() + _SLACK_SECONDS:  # Its clock was wrong, so its time says nothing.
+            written = 0
+        if written > self._skipped_at:
             return False
-        is_found = self._find(name, record.get("timestamp"), suspects)
-        self._misses[file.path] = 0 if is_found else self._misses[file.path] + 1
-        return is_found
+        if self._find(name, timestamp, self._suspects(file, record, written)):
+            self._misses[file.path] = 0
+            self._under_way.discard(file.path)
+            return True
+        self._misses[file.path] += 1
+        return False
 
-    def _written_since(self, timestamp: str | None, copier: Transcript) -> list[Cursor]:
-        """The skipped files that may hold a record of this time, the likeliest first."""
-        earliest = to_epoch(timestamp) - _SLACK_SECONDS if timestamp else 0
-        if earliest > time.time():  # Its clock was wrong, so its time says nothing.
-            earliest = 0
-        if earliest > self._last_written:
-            return []
+    def _suspects(self, copier: Transcript, record: Json, written: float) -> list[Cursor]:
+        """The skipped files that may hold a record of that time, the likeliest first."""
         found = [
             cursor
             for cursor in self._skipped
-            if _written(cursor.transcript) >= earliest and cursor.transcript.path != copier.path
+            if _written(cursor.transcript) >= written - _SLACK_SECONDS
+            if cursor.transcript.path != copier.path
         ]
-        return sorted(found, key=lambda cursor: _distance(cursor.transcript, copier))
+        found.sort(key=lambda cursor: _distance(cursor.transcript, copier))
+        # Copies come first, so a session that was under way is seldom a fork, half written.
+        had_begun = copier.opening.first_uuid not in (None, record.get("uuid"))
+        return found[:_LIKELIEST] if had_begun and copier.path in self._under_way else found
 
     def _find(self, name: str, timestamp: str | None, suspects: list[Cursor]) -> bool:
         """Look for a record, and get to know the whole of the file that holds it."""

@@ -25,12 +25,11 @@ class _Pace(NamedTuple):
 
     least_seconds: float
     per_cpu_second: float  # of the sweep; 200 keeps sweeps to 0.5% of a core
-    most_seconds: float  # unless sweeps would then take much of a core
+    most_seconds: float
 
 
 _POLLING = _Pace(least_seconds=0.05, per_cpu_second=200, most_seconds=0.6)
 _NOTIFIED = _Pace(least_seconds=0.5, per_cpu_second=400, most_seconds=math.inf)
-_LEAST_REST_PER_CPU_SECOND = 4
 _LONGEST_FIRST_REST_SECONDS = 1  # the first sweep also pays for imports and first reads
 _COSTS_KEPT = 5
 _FLOOD_PATHS = 200
@@ -123,8 +122,7 @@ class Wakeups:
     def rest_after(self, cpu_seconds: float) -> float:
         """Return the seconds to let pass before a look that cost so much is taken again."""
         pace = self._pace()
-        longest = max(pace.most_seconds, cpu_seconds * _LEAST_REST_PER_CPU_SECOND)
-        return min(cpu_seconds * pace.per_cpu_second, longest)
+        return min(cpu_seconds * pace.per_cpu_second, pace.most_seconds)
 
     def _pace(self) -> _Pace:
         return _NOTIFIED if self._notifier else _POLLING

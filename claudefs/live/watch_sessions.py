@@ -1,8 +1,12 @@
 """Changes to the records that `sessions` lists."""
 
-from collections.abc import Iterator
+import os
+from collections import Counter
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
+from claudefs.disk.files import signature
+from claudefs.layout import INDEX
 from claudefs.live.watch_debounce import Debouncer, Snapshot, Timers
 from claudefs.live.watch_transcripts import TranscriptWatcher
 from claudefs.model.live import Change
@@ -33,6 +37,7 @@ class SessionWatcher:
         self.timers = Timers(debounce)
         self.debouncer = Debouncer("session", 0)
         self._unread: dict[str, Folder] = {}  # as they were listed at the start
+        self._versions: dict[str, dict[str, object]] = {}  # by folder
         self._running: set[str | None] = set()
 
     def close(self) -> None:
@@ -53,6 +58,7 @@ class SessionWatcher:
             else:
                 self._unread[folder.name] = folder
         self._running = running_session_ids(self._root)
+        self._versions = self._versions_in(chosen)
         self.debouncer.reported.update(self._snapshots(scanner, chosen))
 
     def look(self, at_processes: bool) -> None:
@@ -75,13 +81,53 @@ class SessionWatcher:
             before = self._snapshots(Scanner(quietly(self._root), self._cache), unread, past=True)
             self.debouncer.reported.update(before)
         folders = [self._transcripts.list_folder(name) for name in names]
-        present = self._snapshots(Scanner(self._root, self._cache), folders)
+        scanner = Scanner(self._root, self._cache)
+        unchanged = self._unchanged(scanner, folders)
+        present = self._snapshots(scanner, folders, leave_out=unchanged)
         for key, old in self.debouncer.reported.items():
-            if key not in present and self._was_deleted(old.state, names):
+            if key not in present and key not in unchanged and self._was_deleted(old.state, names):
                 self.debouncer.see(key, None)
         for key, snapshot in present.items():
             self.debouncer.see(key, snapshot)
         yield from self.debouncer.due_changes()
+
+    def _unchanged(self, scanner: Scanner, folders: list[Folder]) -> set[str]:
+        """The ids of the sessions whose records are as they were.
+
+        Making all those of a crowded folder anew would hold up the events.
+        """
+        unchanged: set[str] = set()
+        versions = self._versions_in(folders)
+        for folder in folders:
+            before, now = self._versions.get(folder.name, {}), versions[folder.name]
+            self._versions[folder.name] = now
+            changed = [file for file in folder.sessions if before.get(file.name) != now[file.name]]
+            # An old client's title of a session may lie in any file of its folder.
+            has_titles = any(each.leaf_summaries for each in scanner.summaries(changed).values())
+            if before.keys() <= now.keys() and not has_titles:
+                unchanged |= now.keys() - {file.name for file in changed}
+        return unchanged
+
+    def _versions_in(self, folders: list[Folder]) -> dict[str, dict[str, object]]:
+        """By folder and by session's id, all that a record depends on."""
+        holders = [*folders, *self._subagents_elsewhere(folders)]
+        agents = Counter(agent.owner for folder in holders for agent in folder.agents)
+        versions: dict[str, dict[str, object]] = {}
+        for folder in folders:
+            # The oldest subagents' files do not show whose they are, so they count for all.
+            unowned = sum(1 for agent in folder.agents if not agent.owner)
+            shared = signature(os.path.join(folder.path, INDEX)), unowned
+            versions[folder.name] = {
+                file.name: (
+                    shared,
+                    file.size,
+                    file.ctime_ns,
+                    agents[file.name],
+                    file.name in self._running,
+                )
+                for file in folder.sessions
+            }
+        return versions
 
     def _was_deleted(self, session: object, folders: set[str]) -> bool:
         """Whether a session that these folders do not list was in one, and has not just moved."""
@@ -92,11 +138,15 @@ class SessionWatcher:
         return file is None or file.folder in folders
 
     def _snapshots(
-        self, scanner: Scanner, found: list[Folder], past: bool = False
+        self,
+        scanner: Scanner,
+        found: list[Folder],
+        past: bool = False,
+        leave_out: Collection[str] = (),
     ) -> dict[str, Snapshot]:
         """Describe the sessions of these folders. A `past` listing may name deleted files."""
         listing = Listing(scanner, [*found, *self._subagents_elsewhere(found)])
-        files = [file for file in listing.files if not file.agent_id]
+        files = [file for file in listing.files if not file.agent_id and file.name not in leave_out]
         described = dict(listing.describe(files))
         sessions = [
             each.session for each in (*described.values(), *listing.gone()) if not each.is_hidden

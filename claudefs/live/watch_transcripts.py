@@ -21,6 +21,7 @@ from claudefs.transcript.records import forked_from
 _LIVE_SECONDS = 600
 _MOST_ACTIVE = 50
 _COARSEST_MTIME_SECONDS = 2
+_LEAST_REST_PER_CPU_SECOND = 4  # keeps the surveys of a huge root to a fifth of a core
 
 
 class TranscriptWatcher:
@@ -104,7 +105,8 @@ class TranscriptWatcher:
             began = time.process_time()
             self._survey(cursors, folders)
             cost = time.process_time() - began
-            self._next_survey = time.monotonic() + self._wakeups.rest_after(cost)
+            rest = max(self._wakeups.rest_after(cost), cost * _LEAST_REST_PER_CPU_SECOND)
+            self._next_survey = time.monotonic() + rest
         return cursors, folders
 
     def _survey(self, cursors: set[Cursor], folders: set[str]) -> None:
