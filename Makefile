@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-DEMO := $(BIN)/claudefs --root fixtures/2.1.358 --no-cache --no-pager
+DEMO := $(BIN)/claudefs --root fixtures/2.1.358 --no-cache --no-pager --format pretty
 
 SIZE ?= 1G
 SOURCE ?= fixtures/2.1.358

@@ -17,7 +17,16 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-_FOREIGN = ("CLAUDE", "ANTHROPIC", "XDG_", "NO_COLOR", "COLUMNS", "LESS", "PYTHONUNBUFFERED")
+_FOREIGN = (
+    "CLAUDE",
+    "ANTHROPIC",
+    "XDG_",
+    "NO_COLOR",
+    "FORCE_COLOR",
+    "COLUMNS",
+    "LESS",
+    "PYTHONUNBUFFERED",
+)
 
 
 @pytest.fixture(autouse=True)

@@ -43,7 +43,7 @@ def test_fields_pick_keys_in_order_and_a_wrong_one_lists_them(home):
         ("--branch show sessions", "sessions list --branch show"),
         ("sessions --branch show", "sessions list --branch show"),
         ("-n archive tail", "archive tail --dry-run"),
-        ("--color grep never", "grep never"),
+        ("--color grep never", "grep never --color=always"),
     ],
 )
 def test_options_go_before_or_after_the_command(home, words, usual):

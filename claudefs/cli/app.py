@@ -52,10 +52,11 @@ class App:
             surroundings.stderr,
             surroundings.environ,
             color="never" if no_color else color,
+            pretty=form == "pretty",
             pager=not no_pager,
             quiet=quiet,
         )
-        self.out = Printer(self.console, form, fields)
+        self.out = Printer(self.console, "table" if form == "pretty" else form, fields)
         self._warnings = _Warnings(self.console, strict=strict)
         self.root = Root(
             root or DEFAULT_ROOT,

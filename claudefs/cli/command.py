@@ -20,6 +20,7 @@ from claudefs.output.printer import View
 # The key in a context's `meta` under which parsing leaves the choice of colour for `main`.
 COLOR_CHOICE = "claudefs.color"
 _DEFAULT_COMMAND = "list"
+_SHOW_COMMAND = "show"
 _HELP_NAMES = ["-h", "--help"]
 _SETTINGS = {"help_option_names": _HELP_NAMES, "max_content_width": 100}
 Callback = Callable[..., int | None]
@@ -105,7 +106,7 @@ class Command(_HelpToSurroundings):
         status = None
         with App(ctx.obj, needs_root=self._needs_root, **common) as app, suppress(BrokenPipeError):
             if self.view and self._checks_fields:
-                app.out.check_fields(keys_of(self.view.record))
+                app.out.check_fields(keys_of(self.view.record), self.view.record)
             status = self.callback(app, **ctx.params)
         return app.final_status(status or 0)
 
@@ -116,14 +117,30 @@ class Command(_HelpToSurroundings):
 
 
 class Group(_HelpToSurroundings, click.Group):
-    """A group whose subcommand may stand anywhere among the options. `list` may be left out."""
+    """A group whose subcommand may stand anywhere among the options. `list` may be left out.
 
-    def __init__(self, name: str, manual: str) -> None:
+    With `name_means_show`, so may `show` before the name of a thing.
+    """
+
+    def __init__(self, name: str, manual: str, *, name_means_show: bool = False) -> None:
         super().__init__(name, help=manual, context_settings=_SETTINGS, no_args_is_help=False)
+        self._name_means_show = name_means_show
 
     @property
     def default_command(self) -> click.Command | None:
         return self.commands.get(_DEFAULT_COMMAND)
+
+    @property
+    def command_for_names(self) -> click.Command | None:
+        return self.commands[_SHOW_COMMAND] if self._name_means_show else None
+
+    def implied_command(self, ctx: click.Context, words: list[str]) -> click.Command | None:
+        """Return the subcommand that words mean which name none."""
+        if self.command_for_names:
+            kinds = (token.kind for token in tokens(words, options_of(self, ctx)))
+            if next((kind for kind in kinds if kind in ("operand", "unknown")), None) == "operand":
+                return self.command_for_names
+        return self.default_command
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
@@ -161,8 +178,8 @@ class Group(_HelpToSurroundings, click.Group):
         for token in found:
             if token.option and token.option in own.values():
                 return [token.option.opts[0]]
-        if self.default_command:
-            return [_DEFAULT_COMMAND, *words]
+        if implied := self.implied_command(ctx, words):
+            return [str(implied.name), *words]
         for token in found:
             if token.kind == "unknown" and (operand is None or token.place < operand.place):
                 raise click.NoSuchOption(words[token.place], ctx=ctx)

@@ -61,7 +61,7 @@ def export(
     """
     from claudefs.export.run import export_session
 
-    if not app.out.takes_drawings:
+    if app.out.fields or app.out.form not in ("table", "text"):
         raise UsageError(
             "export writes a document, chosen with --as markdown or --as html; "
             "for records, use `claudefs cat --active --json`"

@@ -104,9 +104,10 @@ def grep(
     )
     if view is EVENTS:
         draw = Excerpts(app.console, matches.query, matches.title, full=full).draw
+        app.out.matches = matches.query.finditer
         printed = print_events(app, matches, draw, raw=raw)
     else:
-        keys = app.out.fields or view.piped
+        keys = [field.partition(".")[0] for field in app.out.fields or view.piped]
         rows = ({key: to_json(found)[key] for key in keys} for found in matches.counts())
         printed = app.out.stream(rows, view, _draw_count)
     if not printed:

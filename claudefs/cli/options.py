@@ -170,9 +170,10 @@ COMMON: list[click.Parameter] = [
     ),
     click.Option(
         ["--format", "form"],
-        type=click.Choice(["table", "json", "ndjson"]),
+        type=click.Choice(["table", "pretty", "text", "json", "ndjson"]),
         metavar="FORMAT",
-        help="table (tab-separated in a pipe), json or ndjson.",
+        help="table (tab-separated in a pipe), pretty (the terminal's view anywhere), "
+        "text (bare values), json or ndjson.",
     ),
     click.Option(["--json", "as_json"], is_flag=True, help="Short for --format json."),
     click.Option(["--ndjson", "as_ndjson"], is_flag=True, help="Short for --format ndjson."),
@@ -181,7 +182,7 @@ COMMON: list[click.Parameter] = [
         ["--fields"],
         completes="field",
         metavar="FIELD,...",
-        help="Print these keys, in this order.",
+        help="Print these keys, in this order; a dot goes inside one, as in input.command.",
     ),
     COLOR,
     NO_COLOR,
@@ -243,6 +244,7 @@ def event_filters(*, searching: bool = False) -> Decorator:
             wanted = EventFilter(kinds=kinds, subagents=subagents, **named)
             if app.out.for_people and not (searching or rest["raw"] or rest["full"]):
                 wanted = wanted.without_routine()
+            app.out.full = rest["full"]
             patterns = rest.pop("patterns")
             if rest.pop("redact") or patterns:
                 app.redact_with(patterns)

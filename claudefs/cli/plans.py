@@ -7,7 +7,7 @@ from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
 from claudefs.disk.files import read_bytes
-from claudefs.output.views.work import PLAN, PLANS
+from claudefs.output.views.work import PLAN, PLANS, coloured_source
 
 plans = Group(
     "plans",
@@ -15,7 +15,10 @@ plans = Group(
 
     $ claudefs plans -p .
     $ claudefs plans show  # the newest
+
+    `plans NAME` is short for `plans show NAME`.
     """,
+    name_means_show=True,
 )
 
 
@@ -55,6 +58,8 @@ def show(app: App, plan: str | None, project: str | None) -> None:
         app.console.write(rendered(found.content, app.console))
     elif not app.out.takes_drawings:
         app.out.one(found, PLAN)
+    elif app.console.color:
+        app.out.lines(coloured_source(found.content, app.console))
     elif found.source == "file":
         app.console.write_bytes(read_bytes(found.path))
     else:

@@ -18,7 +18,10 @@ sessions = Group(
     $ claudefs sessions -p .  # this project's sessions, the newest first
     $ claudefs sessions --since 2d --json | jq -r '.[].title'
     $ claudefs sessions show latest  # tools, files, cost, and how to resume it
+
+    `sessions SESSION` is short for `sessions show SESSION`.
     """,
+    name_means_show=True,
 )
 
 

@@ -13,8 +13,12 @@ teams = Group(
     """List teams of agents, or look into one.
 
     $ claudefs teams
+    $ claudefs teams shop-crew  # who is doing what?
     $ claudefs teams show latest  # the team that the newest session leads
+
+    `teams TEAM` is short for `teams show TEAM`.
     """,
+    name_means_show=True,
 )
 
 

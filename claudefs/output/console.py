@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _PROGRESS_AFTER_SECONDS = 0.5
 _PROGRESS_EVERY_SECONDS = 0.1
 _BAR_WIDTH = 20
+_WIDEST = 10_000
 # The colours are the terminal's own sixteen, so that its theme decides how they look.
 _STYLE_CODES = {
     "bold": "1", "dim": "2", "italic": "3", "red": "31", "green": "32", "yellow": "33",
@@ -69,6 +70,7 @@ class Console:
     """Writes results and remarks to the standard streams.
 
     A pipe always gets UTF-8. A terminal gets its own encoding, and a pager unless `pager` is off.
+    `terminal` says that a person reads the output: on a real terminal, or with `pretty` anywhere.
     """
 
     def __init__(
@@ -78,18 +80,20 @@ class Console:
         environ: Mapping[str, str],
         *,
         color: str = "auto",
+        pretty: bool = False,
         pager: bool = True,
         quiet: bool = False,
     ) -> None:
         self._stdout, self._stderr, self._environ = stdout, stderr, environ
-        self.terminal = self._stdout.isatty()
+        self._is_tty = self._stdout.isatty()
+        self.terminal = self._is_tty or pretty
         self.color = self._wants_color(color, self._stdout)
         self.paint = _painted if self.color else _unpainted
         self._paint_error = _painted if self._wants_color(color, self._stderr) else _unpainted
-        self.has_unicode = self._stdout.encoding.lower().startswith("utf")
+        self.has_unicode = not self._is_tty or self._stdout.encoding.lower().startswith("utf")
         self.width = self._columns()
         self._quiet = quiet
-        self._may_page = pager and self.terminal
+        self._may_page = pager and self._is_tty
         self._sink: IO[bytes] = self._stdout.buffer
         self._pager: Popen[bytes] | None = None
         self._held_remarks: list[str] = []
@@ -99,7 +103,7 @@ class Console:
             os.system("")  # makes an old console obey escape sequences
 
     def write(self, text: str) -> None:
-        if self.terminal:
+        if self._is_tty:
             self.write_bytes(text.encode(self._stdout.encoding, "claudefs"))
         else:
             self.write_bytes(text.encode("utf-8", "surrogateescape"))
@@ -110,7 +114,7 @@ class Console:
         if self._may_page:
             self._start_pager()
         self._sink.write(data)
-        if self.terminal:
+        if self._is_tty:
             self._sink.flush()
 
     def never_page(self) -> None:
@@ -119,7 +123,7 @@ class Console:
     def idle(self) -> None:
         """Flush, and raise BrokenPipeError if the reader has left, without waiting for a write."""
         self._sink.flush()
-        if sys.platform != "win32" and not self.terminal:
+        if sys.platform != "win32" and not self._is_tty:
             poller = select.poll()
             with suppress(io.UnsupportedOperation):  # a stream in memory has no reader to lose
                 poller.register(self._sink, 0)
@@ -176,7 +180,8 @@ class Console:
         self._to_stderr("".join(self._held_remarks))
 
     def _may_show_bar(self) -> bool:
-        if self._quiet or self._pager:
+        may_be_paged = self.terminal and not self._is_tty
+        if self._quiet or self._pager or may_be_paged:
             return False
         return self._stderr.isatty() and self._environ.get("TERM") != "dumb"
 
@@ -219,12 +224,18 @@ class Console:
     def _wants_color(self, when: str, stream: TextIO) -> bool:
         if when != "auto":
             return when == "always"
-        is_unwanted = self._environ.get("NO_COLOR") or self._environ.get("TERM") == "dumb"
-        return stream.isatty() and not is_unwanted
+        if self._environ.get("NO_COLOR"):
+            return False
+        # CI systems set FORCE_COLOR for every step, so it must leave a script's columns alone.
+        if self.terminal and self._environ.get("FORCE_COLOR", "") not in ("", "0", "false"):
+            return True
+        return stream.isatty() and self._environ.get("TERM") != "dumb"
 
     def _columns(self) -> int:
         with suppress(ValueError, KeyError):
-            return max(int(self._environ["COLUMNS"]), 20)
-        with suppress(OSError, ValueError):
-            return max(os.get_terminal_size(self._stdout.fileno()).columns or 80, 20)
+            return min(max(int(self._environ["COLUMNS"]), 20), _WIDEST)
+        # Shells do not export COLUMNS, and before `| less` only standard error is the terminal.
+        for stream in (self._stdout, self._stderr):
+            with suppress(OSError, ValueError):
+                return max(os.get_terminal_size(stream.fileno()).columns or 80, 20)
         return 80

@@ -97,6 +97,13 @@ def short_id(name: str | None) -> str:
     return name or ""
 
 
+def short_model(name: str) -> str:
+    """Leave out what most models' names have: `claude-` before, and a date after."""
+    name = name.removeprefix("claude-")
+    start, _, end = name.rpartition("-")
+    return start if start and len(end) == len("20260101") and end.isdecimal() else name
+
+
 def _is_recent(timestamp: str) -> bool:
     """Whether it lies in the last 60 days. Another machine's clock may be a minute ahead."""
     return -60 < epoch_now() - to_epoch(timestamp) < 60 * 86400

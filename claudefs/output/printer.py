@@ -1,17 +1,21 @@
-"""The one way out for records: a table, tab-separated lines, JSON or NDJSON."""
+"""The one way out for records: a table, tab-separated lines, bare text, JSON or NDJSON."""
 
-from collections.abc import Callable, Iterable, Mapping
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple
 
 from claudefs import codec
 from claudefs.codec import Json
-from claudefs.errors import UsageError
-from claudefs.model import to_json
+from claudefs.model import keys_of, to_json
+from claudefs.output import human
 from claudefs.output.console import Console
-from claudefs.output.table import Column, as_cell, card, table
+from claudefs.output.fields import check_field, column_of, look_of, value_at
+from claudefs.output.table import Column, as_cell, card, growing_table, table
 from claudefs.output.text import escaped, safe, safe_json
 
-_UUID_WIDTH = 36
+_ROWS_A_TABLE = 1000  # of a stream, which may be too long to hold
 
 
 class View(NamedTuple):
@@ -28,15 +32,22 @@ class View(NamedTuple):
     cell_values: Mapping[str, Callable[[Any], Any]] = {}
 
     def cell_value(self, name: str, row: Json) -> Any:
+        value = row[name] if name in row else value_at(row, name)
         simplify = self.cell_values.get(name)
-        return simplify(row[name]) if simplify else row[name]
+        return simplify(value) if simplify else value
 
 
 class Printer:
-    """Prints records in the `form` table, json, ndjson or nul, narrowed to `fields` if given."""
+    """Prints records in the `form` table, text, json, ndjson or nul, narrowed to any `fields`.
+
+    A command may set `full`, so that tables cut nothing short, and `matches`, which finds what to
+    highlight in the `text` of a coloured pipe.
+    """
 
     def __init__(self, console: Console, form: str, fields: list[str] | None) -> None:
         self.console, self.form, self.fields = console, form, fields
+        self.full = False
+        self.matches: Callable[[str], Iterable[re.Match[str]]] | None = None
 
     @property
     def takes_drawings(self) -> bool:
@@ -44,23 +55,27 @@ class Printer:
         return self.form == "table" and not self.fields
 
     @property
+    def is_terminal_view(self) -> bool:
+        """Whether a person gets the records, in a command's own layout or in a table of fields."""
+        return self.form == "table" and self.console.terminal
+
+    @property
     def for_people(self) -> bool:
         """Whether a command's own layout would go to a terminal."""
         return self.takes_drawings and self.console.terminal
 
-    def check_fields(self, keys: list[str]) -> None:
+    def check_fields(self, keys: list[str], record: type | None = None) -> None:
         for name in self.fields or ():
-            if name not in keys:
-                raise UsageError(f"there is no field {name!r}; choose from {', '.join(keys)}")
+            check_field(name, keys, record)
 
     def rows(self, records: Iterable[Any], view: View, empty: str = "") -> int:
         """Print a listing, and return its length. `empty` says why there may be nothing."""
         rows = map(_as_row, records)
-        if self.form == "table" and self.console.terminal:
+        if self.is_terminal_view:
             listed = list(rows)
             count = len(listed)
             if listed:
-                self.lines(table(self.console, listed, self._columns(view)))
+                self._table(listed, self._columns(view, human.ago))
         else:
             count = self._each(rows, view)
         if not count and empty:
@@ -72,8 +87,8 @@ class Printer:
         row = _as_row(record)
         if self.form == "json":
             self.json(codec.dumps(self._picked(row), indent=True) + b"\n")
-        elif self.form == "table" and self.console.terminal:
-            self.lines(card(self.console, row, self._columns(view)))
+        elif self.is_terminal_view:
+            self.lines(card(self.console, row, self._card_lines(view)))
         else:
             self._each([row], view)
 
@@ -92,6 +107,8 @@ class Printer:
                 self.lines(draw(record))
                 count += 1
             return count
+        if self.is_terminal_view:
+            return self._stream_fields(map(_as_row, records), view, endless)
         return self._each(map(_as_row, records), view, endless)
 
     def encoded(self, records: Iterable[bytes], *, endless: bool = False) -> int:
@@ -122,31 +139,74 @@ class Printer:
         else:
             self.console.write_bytes(data)
 
-    def _columns(self, view: View) -> tuple[Column, ...]:
-        if self.fields or not view.columns:
-            return tuple(_plain_column(view, name) for name in self.fields or view.piped)
-        return view.columns
+    def _columns(self, view: View, time: Callable[[str], str]) -> tuple[Column, ...]:
+        if view.columns and not self.fields:
+            return view.columns
+        return tuple(
+            column_of(name, partial(view.cell_value, name), look_of(view.record, name, time))
+            for name in self.fields or view.piped
+        )
+
+    def _card_lines(self, view: View) -> tuple[Column, ...]:
+        if view.columns and not self.fields:
+            return view.columns
+        lines = []
+        for name in self.fields or view.piped:
+            look = look_of(view.record, name, human.when)
+            look = look if look.main else look._replace(least=0)  # only prose is wrapped
+            lines.append(column_of(name, partial(view.cell_value, name), look))
+        return tuple(lines)
+
+    def _table(self, rows: list[Json], columns: tuple[Column, ...]) -> None:
+        self.lines(table(self.console, rows, columns, keep_empty=bool(self.fields), full=self.full))
+
+    def _stream_fields(self, rows: Iterator[Json], view: View, endless: bool) -> int:
+        columns = self._columns(view, lambda time: human.local(time, "%Y-%m-%d %H:%M:%S"))
+        count = 0
+        if endless:
+            for line in growing_table(self.console, rows, columns, full=self.full):
+                self.lines([line])
+                count += 1
+            return count
+        while some := list(islice(rows, _ROWS_A_TABLE)):
+            self._table(some, columns)
+            count += len(some)
+        return count
 
     def _picked(self, row: Json) -> Json:
-        return {name: row[name] for name in self.fields} if self.fields else row
+        return {name: value_at(row, name) for name in self.fields} if self.fields else row
 
     def _each(self, rows: Iterable[Json], view: View, endless: bool = False) -> int:
         if self.form in ("json", "ndjson"):
             return self.encoded((codec.dumps(self._picked(row)) for row in rows), endless=endless)
         names = self.fields or view.piped
+        if self.form == "text" and not self.fields and "text" in keys_of(view.record):
+            names = ["text"]
+        styles = {name: look_of(view.record, name).style for name in names if self.console.color}
         count = 0
         for row in rows:
             count += 1
             values = [view.cell_value(name, row) for name in names]
             if self.form == "nul":
                 self.document("".join(as_cell(value).replace("\0", "") + "\0" for value in values))
+            elif self.form == "text":
+                self.document("\t".join(map(as_cell, values)) + "\n")
+            elif styles:
+                self.lines(["\t".join(map(self._coloured, names, values, styles.values()))])
             else:
                 self.console.write("\t".join(map(_piped, values)) + "\n")
         return count
 
-
-def _plain_column(view: View, name: str) -> Column:
-    return Column(name.upper(), lambda row: as_cell(view.cell_value(name, row)), least=_UUID_WIDTH)
+    def _coloured(self, name: str, value: Any, style: str) -> str:
+        """Make a pipe's cell, which is the same as without colour once the colour is removed."""
+        paint = self.console.paint
+        if name != "text" or not self.matches:
+            return paint(_piped(value), style)
+        shown, place = "", 0
+        for match in self.matches(value):
+            shown += escaped(value[place : match.start()]) + paint(escaped(match[0]), "bold red")
+            place = match.end()
+        return shown + escaped(value[place:])
 
 
 def _as_row(record: Any) -> Json:

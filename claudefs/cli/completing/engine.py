@@ -67,6 +67,8 @@ def candidates(words: list[str], environ: Mapping[str, str]) -> Candidates:
     if group and not last.option and not operands:
         names = (name for name in group.list_commands(context) if name.startswith(prefix))
         found += group.summaries(context, names)
+        if group.command_for_names:
+            parameter = _argument_at(group.command_for_names, 0)
     if parameter:
         with suppress(Exception):  # such as a LIST that names nothing
             found += values_of(parameter, _request(command, earlier, prefix, environ))
@@ -87,7 +89,7 @@ def _descend(
         split = command.split_command(context, words)
         subcommand = command.get_command(context, split[0]) if split else None
         if not split or not subcommand:
-            return command.default_command or command, words, command
+            return command.implied_command(context, words) or command, words, command
         command, words = subcommand, split[1:]
     return command, words, None
 

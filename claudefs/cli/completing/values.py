@@ -12,6 +12,7 @@ import click
 from claudefs.cli.command import Command
 from claudefs.cli.options import Completion, Several, completion_of
 from claudefs.model import keys_of
+from claudefs.output.fields import keys_under
 from claudefs.root import Root
 
 Candidates = list[tuple[str, str]]  # each value, with its description
@@ -20,6 +21,10 @@ DIRECTIVES = (_FILES, _DIRECTORIES)  # values that ask the shell to add its own 
 _TOOLS = (
     "Bash", "Read", "Edit", "Write", "Grep", "Glob", "Agent", "WebFetch", "WebSearch",
     "TodoWrite", "SendMessage",
+)  # fmt: skip
+_INPUT_KEYS = (
+    "command", "description", "file_path", "content", "old_string", "new_string", "pattern", "path",
+    "url", "query", "prompt", "subagent_type",
 )  # fmt: skip
 _TIMES = (
     "today", "yesterday", "1h", "1d", "1w", "1mo", "1y",
@@ -60,9 +65,33 @@ def _directories(_: Request) -> Candidates:
 
 
 def _fields(request: Request) -> Candidates:
-    if isinstance(request.command, Command) and request.command.view:
-        return _undescribed(keys_of(request.command.view.record))
-    return []
+    if not isinstance(request.command, Command) or not request.command.view:
+        return []
+    record = request.command.view.record
+    parent = request.prefix.rpartition(".")[0]
+    if not parent:
+        return _undescribed(keys_of(record))
+    keys = keys_under(record, parent) or _usual_keys(parent.rpartition(".")[2])
+    return _undescribed(f"{parent}.{key}" for key in keys)
+
+
+def _usual_keys(field: str) -> Iterable[str]:
+    """List the keys that a field of free-form JSON often has."""
+    if field == "input":
+        return _INPUT_KEYS
+    if field == "tools":
+        return _TOOLS
+    if field == "payload":
+        from claudefs.payloads import SHAPES
+
+        shapes = SHAPES.values()
+        return (key for each in shapes for key in (*each.required, *each.optional, *each.defaulted))
+    if field in ("record", "previous"):
+        from claudefs.model.live import RESOURCES
+        from claudefs.model.schema import RECORDS
+
+        return (key for resource in RESOURCES for key in keys_of(RECORDS[resource]))
+    return ()
 
 
 def _sessions(request: Request) -> Candidates:

@@ -30,9 +30,9 @@ PROCESSES = View(
         Column("SESSION", key("session_id", human.short_id), "yellow"),
         Column("STATUS", status_of, status_style),
         Column("FOR", key("status_since", human.since), right=True),
-        Column("PROJECT", key("cwd", human.path), "blue", least=10, spare=2, keep_end=True),
-        Column("TITLE", key("title"), least=12),
-        Column("ON", doing, status_style, least=24),
+        Column("PROJECT", key("cwd", human.path), "blue", least=12, spare=1, keep_end=True),
+        Column("TITLE", key("title"), least=16, main=True),
+        Column("ON", doing, status_style, least=20, main=True),
     ),
 )
 CHANGES = View(Change, ("timestamp", "resource", "action", "path", "record"))

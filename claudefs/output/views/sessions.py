@@ -88,11 +88,11 @@ SESSIONS = View(
         Column("ID", key("id", human.short_id), "yellow", least=12),
         Column("STATE", _state, _state_style),
         Column("MODIFIED", key("modified", human.ago), "dim"),
-        Column("PROJECT", _place, "blue", least=12, spare=1, keep_end=True),
-        Column("BRANCH", key("branch"), "green", least=10, spare=3),
+        Column("PROJECT", _place, "blue", least=14, spare=1, keep_end=True),
+        Column("BRANCH", key("branch"), "green", least=14, spare=3),
         Column("MSGS", key("messages", _count), spare=2, right=True),
         Column("SIZE", _size, "dim", spare=4, right=True),
-        Column("TITLE", key("title"), _title_style, least=24),
+        Column("TITLE", key("title"), _title_style, least=24, main=True),
     ),
 )
 
@@ -129,10 +129,10 @@ PROJECTS = View(
     Project,
     ("project", "folder", "sessions", "size", "modified"),
     (
-        Column("PROJECT", _project, "blue", least=24, keep_end=True),
+        Column("PROJECT", _project, "blue", least=40, keep_end=True),
         Column("SESSIONS", key("sessions", _count), right=True),
         Column("SIZE", key("size", human.size), right=True),
         Column("ACTIVE", key("modified", human.ago), "dim"),
-        Column("FOLDER", key("folder"), "dim", least=18, spare=1, keep_end=True),
+        Column("FOLDER", key("folder"), "dim", least=24, spare=2, keep_end=True),
     ),
 )

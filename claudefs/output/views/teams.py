@@ -62,8 +62,8 @@ TEAMS = View(
         Column("CREATED", key("created", human.ago), "dim", spare=1),
         Column("LEAD", key("lead_session_id", human.short_id), "dim", spare=3),
         Column("UNREAD", _unread, "bold", right=True),
-        Column("MEMBERS", member_names, least=22),
-        Column("DESCRIPTION", key("description"), "dim", least=16, spare=2),
+        Column("MEMBERS", member_names, least=22, main=True),
+        Column("DESCRIPTION", key("description"), "dim", least=16, spare=2, main=True),
     ),
     cell_values={"members": _names},
 )
@@ -100,7 +100,7 @@ MESSAGES = View(
         Column("SENT", key("timestamp", human.ago), "dim", spare=1),
         Column("FROM", key("from"), _own_color, least=10),
         Column("TO", recipient, "yellow", least=12),
-        Column("MESSAGE", message_line, _message_style, least=30),
+        Column("MESSAGE", message_line, _message_style, least=30, main=True),
     ),
 )
 RECEIPTS = View(

@@ -49,15 +49,26 @@ def view_by(
         if name == "block":
             return Column("BLOCK", partial(_block, zone), _block_style)
         show = partial(_label, name)
-        return Column(name.upper(), show, style, least=12, keep_end=name == "project")
+        if name == "project":
+            return Column("PROJECT", show, style, least=24, keep_end=True)
+        brief = human.short_model if name == "model" else None
+        return Column(name.upper(), show, style, least=18, brief=brief)
+
+    def title(row: Json) -> str:
+        return titles.get(row.get("session", ""), "")
 
     keys = [key_column(name) for name in by]
-    keys.append(Column("TITLE", lambda row: titles.get(row.get("session", ""), ""), least=20))
+    keys.append(Column("TITLE", title, least=20, main=True))
     counts = [
         Column(title, key(name, human.number), style, spare=spare, right=True)
         for title, name, spare in zip(_TITLES, COUNTS, _SPARE, strict=True)
     ]
-    columns = *keys, *counts, Column("COST", _cost, style, right=True), Column("", bar, "blue")
+    columns = (
+        *keys,
+        *counts,
+        Column("COST", _cost, style, right=True),
+        Column("", bar, "blue", spare=6),
+    )
     return View(Usage, (*by, *COUNTS, "cost_usd"), columns)
 
 

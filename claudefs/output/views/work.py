@@ -1,10 +1,14 @@
 """Tasks, todos and plans."""
 
+from collections.abc import Iterator
+
 from claudefs.codec import Json
 from claudefs.model.work import Plan, PlanText, Task, Todo
 from claudefs.output import human
+from claudefs.output.console import Console
 from claudefs.output.printer import View
 from claudefs.output.table import Column, as_cell, key
+from claudefs.output.text import safe
 
 _ICONS = {"in_progress": "[=]", "completed": "[X]", "deleted": "[-]"}
 _STYLES = {"in_progress": "yellow", "completed": "green", "deleted": "dim"}
@@ -44,6 +48,19 @@ def _short_ids(ids: list[str]) -> str:
     return " ".join(map(human.short_id, ids))
 
 
+def coloured_source(markdown: str, console: Console) -> Iterator[str]:
+    """Give Markdown line for line, with its headings and its blocks of code in colour."""
+    is_code = False
+    for line in safe(markdown).removesuffix("\n").split("\n"):
+        if line.lstrip().startswith("```"):
+            is_code = not is_code
+            yield console.paint(line, "dim")
+        elif is_code:
+            yield console.paint(line, "cyan")
+        else:
+            yield console.paint(line, "bold" if line.startswith("#") else "")
+
+
 TASKS = View(
     Task,
     ("list", "id", "status", "owner", "blocked_by", "subject"),
@@ -51,7 +68,7 @@ TASKS = View(
         Column("LIST", key("list", human.short_id), "dim", least=12),
         Column("ID", key("id"), "yellow", right=True),
         Column("", key("status", icon), _style),
-        Column("SUBJECT", key("subject"), least=24),
+        Column("SUBJECT", key("subject"), least=24, main=True),
         Column("OWNER", key("owner"), "magenta", least=10),
         Column("WAITS FOR", _blockers, "red", least=9, spare=1),
     ),
@@ -76,7 +93,7 @@ TODOS = View(
         Column("SESSION", key("session_id", human.short_id), "yellow", least=8),
         Column("AGENT", key("agent_id", human.short_id), "dim", least=8, spare=1),
         Column("", key("status", icon), _style),
-        Column("TODO", key("content"), least=30),
+        Column("TODO", key("content"), least=30, main=True),
     ),
 )
 PLANS = View(
@@ -85,8 +102,8 @@ PLANS = View(
     (
         Column("NAME", key("name"), "yellow", least=16),
         Column("MODIFIED", key("modified", human.ago), "dim"),
-        Column("SESSIONS", key("session_ids", _short_ids), "dim", least=8, spare=1),
-        Column("TITLE", key("title"), least=26),
+        Column("SESSIONS", key("session_ids", _short_ids), "dim", least=8, spare=2),
+        Column("TITLE", key("title"), least=26, main=True),
     ),
 )
 PLAN = View(PlanText, ("content",))
