@@ -6,14 +6,14 @@ import warnings
 from claudefs.errors import UsageError
 
 # A terminal's control sequence. In stored output nearly all of them set a colour.
-_CONTROL_SEQUENCE = r"\x1b\[[0-9;:?<=>]{0,40}[ -/]?[@-~]"
+CONTROL_SEQUENCE = r"\x1b\[[0-9;:?<=>]{0,40}[ -/]?[@-~]"
 _HEADING_REACH = 20_000
 _LONGEST_HEADING = 200
 
 
 def without_colour(text: str) -> str:
     """The text as a terminal would show it."""
-    return re.sub(_CONTROL_SEQUENCE, "", text) if "\x1b" in text else text
+    return re.sub(CONTROL_SEQUENCE, "", text) if "\x1b" in text else text
 
 
 def one_line(text: str, longest: int) -> str:

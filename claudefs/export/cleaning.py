@@ -6,7 +6,7 @@ from claudefs.export.parts import Code
 from claudefs.output.human import counted
 from claudefs.output.text import safe
 from claudefs.redaction import Redactor
-from claudefs.text import one_line, without_colour
+from claudefs.text import one_line
 
 _LONGEST_LABEL = 120
 _CHARACTERS_A_LINE = 120
@@ -19,10 +19,11 @@ class Cleaner:
         self._redactor = redactor
 
     def text(self, text: str) -> str:
-        if self._redactor:
-            # Colour goes first, since `grep --color` puts it in the middle of a secret.
-            text = self._redactor.text(without_colour(text))
-        return safe(text)
+        return safe(self._redactor.text(text) if self._redactor else text)
+
+    def hunk(self, lines: list[str]) -> list[str]:
+        """The lines of a unified diff, each with its mark."""
+        return [safe(line) for line in (self._redactor.hunk(lines) if self._redactor else lines)]
 
     def label(self, text: str) -> str:
         return one_line(self.text(text), _LONGEST_LABEL)

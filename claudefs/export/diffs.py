@@ -1,7 +1,4 @@
-"""Edits as unified diffs.
-
-Text is redacted without its `+` and `-` marks, which would disguise a secret of several lines.
-"""
+"""Edits as unified diffs."""
 
 from claudefs.codec import Json
 from claudefs.export.cleaning import Cleaner
@@ -24,10 +21,4 @@ def diff_lines(inputs: Json, result: Json, clean: Cleaner) -> list[str]:
 
 
 def _cleaned(lines: list[str], clean: Cleaner) -> list[str]:
-    """The lines of a hunk, redacted. Where that joins lines, the diff is made anew."""
-    lines = [line.removesuffix("\r") for line in lines if line[0] in " +-"]
-    texts = clean.text("\n".join(line[1:] for line in lines)).split("\n")
-    if len(texts) == len(lines):
-        return [line[0] + text for line, text in zip(lines, texts, strict=True)]
-    old, new = ("\n".join(line[1:] for line in lines if line[0] != other) for other in "+-")
-    return compared(clean.text(old), clean.text(new), _CONTEXT)
+    return clean.hunk([line.removesuffix("\r") for line in lines if line[0] in " +-"])
