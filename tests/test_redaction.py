@@ -131,6 +131,8 @@ def test_a_key_after_an_escape(before):
         ("secret: {}", "correcthorsebatterystaple"), ("password: {}", "hunter.two"),
         ("Password: `{}`", "hunter22"), ("**Password:** {}", "hunter22"), ("PASS={}", "hunter22"),
         ('"password": "{}"', 'a\\"bcdefgh'), ("SECRET_KEY_BASE={}", "abcd1234"),
+        ("db.password={}", "my_old.one"), ("jwt_secret: {}", "keep-it-quiet"),
+        ("password: {}", "super_secret"), ("passphrase = '{}'", "my secret words"),
         ("f(OPENAI_KEY={})", "abcd1234"), ("postgres://bob:{}@db/x", "ab/cd+EF12"),
     ],
 )  # fmt: skip

@@ -7,7 +7,7 @@ from functools import partial
 
 from claudefs.redaction import syntax
 from claudefs.redaction.names import CUES, Kind, kind_of_name
-from claudefs.redaction.scanning import at_cues, match_before, regex
+from claudefs.redaction.scanning import at_cues, cues_in, match_before, regex
 from claudefs.redaction.spans import REDACTED, Span
 from claudefs.redaction.values import (
     JUDGED,
@@ -24,7 +24,7 @@ _LONGEST_NAME = 60
 
 def find(text: str, lower: str) -> Iterator[Span]:
     """The values of the telling names in a text."""
-    if cues := [cue for cue in CUES if cue in lower]:
+    if cues := cues_in(lower, CUES):
         yield from at_cues(lower, cues, partial(_value_of_name_at, text))
         yield from at_cues(text, ["value"], partial(_value_before_name_at, text))
 
@@ -91,10 +91,9 @@ class _Assignment:
         value = self._text[start : min(end, start + JUDGED)]
         if regex(r"[,;)}\]] (?!\w) | \s*[+.%]\s | \s*$ | \s+[&|<>-]").match(value):
             return None  # the quote closes a string that ends with the name
-        if joint["below"] and (
-            quote in syntax.TRIPLE_QUOTES or self._text.startswith(":", end + 1)
-        ):
-            return None  # a docstring, or the next key
+        is_key = self._text.startswith(":", end + 1)
+        if joint["below"] and (is_key or quote in syntax.TRIPLE_QUOTES):
+            return None  # the next key, or a docstring
         if not self._introduces_a_literal(opening["wrapper"]):
             may_be_a_name = joint["argument"] or regex(syntax.VARIABLE_NAME).fullmatch(value)
             if may_be_a_name and not is_generated(value):
@@ -112,16 +111,11 @@ class _Assignment:
         if joint["argument"]:
             if "(" in joint["argument"]:
                 return bool(regex(r"(?i: (?:^|\.) (?:set|with) )").search(self._name))
-            return self._is_option() or bool(
-                joint["close"] and self._follows(syntax.BEFORE_SETTERS_NAME)
-            )
+            return self._is_option() or self._follows(syntax.BEFORE_SETTERS_NAME)
         if joint["space"]:
-            return (
-                self._is_option()
-                or self._follows(syntax.BEFORE_SETTING)
-                or self._name == "PASSWORD"
-            )
-        return not (joint["compared"] or self._follows(r"""\?\ ["']?"""))
+            return self._takes_next_word() or self._name == "PASSWORD"  # as in SQL
+        is_branch = self._follows(r"""\?\ ["']?""")  # as in `hidden ? "password" : "text"`
+        return not (joint["compared"] or is_branch)
 
     def _header(self, kind: Kind) -> Span | None:
         value = regex(syntax.HEADER_VALUE).match(self._text, self._place, self._place + JUDGED)
@@ -146,11 +140,7 @@ class _Assignment:
     def _is_secret(self, kind: Kind, value: str, end: int) -> bool:
         joint, sign = self._joint, self._joint["sign"]
         if joint["space"]:
-            if (
-                self._is_option()
-                or self._name == "requirepass"
-                or self._follows(syntax.BEFORE_SETTING)
-            ):
+            if self._takes_next_word():
                 is_help = value.startswith("-") or regex(r"[A-Z_]+|\[.*").fullmatch(value)
                 return not is_help and is_secret_word(kind, value, is_in_code=False)
             return _stands_out_in_prose(kind, value, is_stated=joint["space"].strip() != "")
@@ -159,7 +149,8 @@ class _Assignment:
         if kind is Kind.LIKELY and ":" in (sign or "") and self._follows(r"\w/"):  # a path's end
             return False
         if joint["fallback"] or (sign in ("=", "%3D") and self._is_setting()):
-            return len(value) >= 4 and not _is_call(value) and is_secret_literal(kind, value)
+            is_code = _is_call(value) or value == self._name
+            return len(value) >= 4 and not is_code and is_secret_literal(kind, value)
         return is_secret_word(kind, value, is_in_code=self._is_in_code(value, end))
 
     def _is_in_code(self, value: str, end: int) -> bool:
@@ -171,10 +162,16 @@ class _Assignment:
         return "." in value or "_" in value or self._follows(r",\ | \ {4}")
 
     def _is_setting(self) -> bool:
-        """Whether `NAME=` is of a shell, a URL or a connection string, rather than of a call."""
+        """Whether `NAME=` is of a shell, a file of settings or a URL, rather than of a call."""
         if self._name.isupper():
             return not self._follows(r"[(,]\ ?")
-        return self._is_option() or self._follows(r"[?&;]")
+        return self._is_option() or self._follows(r"[?&;\n] | ^")
+
+    def _takes_next_word(self) -> bool:
+        """Whether a space is all that the name needs before its value, as in `--token x`."""
+        if self._is_option() or self._name == "requirepass":
+            return True
+        return self._follows(syntax.BEFORE_SETTING)
 
     def _is_option(self) -> bool:
         return self._name.startswith("-")

@@ -81,8 +81,9 @@ class Finder:
         spans = [shown.in_stored_text(span) for span in self._in_plain_text(shown.text)]
         # A colour code may also be all that parts a key or a path from the word before it.
         parted = regex(_INVISIBLE).sub(lambda match: " " * len(match[0]), text)
-        spans += keys.find(parted)
-        spans += self._homes.find(parted, lowered(parted))
+        lower = lowered(parted)
+        spans += keys.find(parted, lower)
+        spans += self._homes.find(parted, lower)
         spans += self._by_patterns(text)
         return spans
 
@@ -90,7 +91,7 @@ class Finder:
         lower = lowered(text)
         return [
             *self._by_patterns(text),
-            *keys.find(text),
+            *keys.find(text, lower),
             *assignments.find(text, lower),
             *logins.find(text, lower),
             *self._homes.find(text, lower),

@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from functools import partial
-from urllib.parse import quote
 
 from claudefs.paths import dashed
 from claudefs.redaction.scanning import AFTER_ESCAPE, at_cues, lowered, match_before, regex
@@ -109,6 +108,10 @@ def _any_spelling(name: str) -> str:
         name.replace(" ", "\\ "),
         name.replace(" ", "\\\\ "),
         name.replace(" ", "%20"),
-        quote(name, errors="replace"),
+        re.sub(r"[^\w.~-]+", _percent_encoded, name, flags=re.ASCII),
     }
     return f"(?:{'|'.join(map(re.escape, sorted(spellings)))})"
+
+
+def _percent_encoded(match: re.Match[str]) -> str:
+    return "%" + match[0].encode(errors="replace").hex("%")

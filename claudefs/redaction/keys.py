@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from claudefs.redaction.scanning import AFTER_ESCAPE, at_cues, regex
+from claudefs.redaction.scanning import AFTER_ESCAPE, at_cues, cues_in, regex
 from claudefs.redaction.spans import REDACTED, Span
 
 # The start of each kind of token, and a pattern for the rest of it.
@@ -39,6 +39,7 @@ _TOKENS = {
     "AGE-SECRET-KEY-": r"[A-Z0-9]{50,}+",
     "eyJ": r"[\w-]{8,400}+ \. [\w-]{8,}+ \. [\w-]*+",  # a JWT
 }
+_STARTS = {start.lower(): start for start in _TOKENS}
 _WORD_START = rf"(?<![A-Za-z0-9]) | {AFTER_ESCAPE}"
 
 _KEY_LABEL = r"[A-Z0-9\ ]{0,30} PRIVATE\ KEY [A-Z\ ]{0,8} -----"
@@ -65,9 +66,10 @@ _REVERSED_KEY_LINES = rf"""
 _LONGEST_KEY = 8000
 
 
-def find(text: str) -> Iterator[Span]:
+def find(text: str, lower: str) -> Iterator[Span]:
     """The tokens and the private keys in a text."""
-    for start in [start for start in _TOKENS if start in text]:
+    for cue in cues_in(lower, _STARTS):
+        start = _STARTS[cue]
         yield from at_cues(text, [start], partial(_token_at, text, start))
     if "PRIVATE KEY" in text:
         yield from _private_keys(text)

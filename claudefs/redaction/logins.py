@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from claudefs.redaction.names import Kind
-from claudefs.redaction.scanning import at_cues, match_before, regex
+from claudefs.redaction.scanning import at_cues, cues_in, match_before, regex
 from claudefs.redaction.spans import REDACTED, Span
 from claudefs.redaction.values import JUDGED, is_generated, is_placeholder, is_secret_literal
 
@@ -74,14 +74,14 @@ def find(text: str, lower: str) -> Iterator[Span]:
     if "@" in text:
         yield from at_cues(text, ["://", ":\\/\\/"], partial(_in_address_at, text))
         yield from at_cues(text, ["@tcp(", "@unix("], partial(_in_dsn_before, text))
-    for cue in [cue for cue in _PATTERNS if cue in lower]:
+    for cue in cues_in(lower, _PATTERNS):
         yield from at_cues(lower, [cue], partial(_secret_at, text, _PATTERNS[cue]))
     yield from in_commands(text, lower)
 
 
 def in_commands(text: str, lower: str) -> Iterator[Span]:
     """The passwords that short options take, such as `curl -u` and `mysql -p`."""
-    for program in [program for program in _OPTIONS if program in lower]:
+    for program in cues_in(lower, _OPTIONS):
         source = f"(?i:{program}) {_OTHER_ARGUMENTS} {_OPTIONS[program]} {_PASSWORD}"
         yield from at_cues(lower, [program], partial(_secret_at, text, source))
 

@@ -9,6 +9,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
+from stringzilla import contains
+
 from claudefs.redaction.spans import Span
 
 # These end in a letter or a digit, and yet a new word begins after them.
@@ -28,6 +30,11 @@ def regex(source: str) -> re.Pattern[str]:
 def lowered(text: str) -> str:
     """The text in lower-case ASCII, with every character in the same place."""
     return text.encode("ascii", "replace").lower().decode()
+
+
+def cues_in(lower: str, cues: Iterable[str]) -> list[str]:
+    """The cues that a `lowered` text holds. On long texts this is faster than `in`."""
+    return [cue for cue in cues if contains(lower, cue)]
 
 
 def at_cues(text: str, cues: Iterable[str], look: Callable[[int], Span | None]) -> Iterator[Span]:

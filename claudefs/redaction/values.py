@@ -64,12 +64,11 @@ def is_secret_literal(kind: Kind, value: str) -> bool:
         return is_generated(value.partition("=")[2])
     if regex(_PATH).fullmatch(value) and not _is_random(value.replace("/", "")):
         return False
-    mentions_one = bool(regex(_MENTIONS_A_SECRET).search(value))
-    if mentions_one and regex(_CONSTANT_NAME).fullmatch(value):
+    if regex(_CONSTANT_NAME).fullmatch(value) and regex(_MENTIONS_A_SECRET).search(value):
         return False
     if " " in value.strip():  # a passphrase, unless it is a label or a message
         is_phrase = kind is Kind.PASSWORD or (kind is Kind.KEY and value.islower())
-        return is_phrase and not mentions_one and value == value.lstrip()
+        return is_phrase and not regex(r"(?i: password | token ) | ^\s").search(value)
     if kind is Kind.PASSWORD:
         return value != "Password"
     if kind is Kind.KEY:
@@ -93,13 +92,14 @@ def is_secret_word(kind: Kind, value: str, *, is_in_code: bool) -> bool:
         return True
     if not regex(_IDENTIFIER + r"[.!?:]?").fullmatch(value):
         has_symbols = regex(r"[A-Za-z0-9] [!@\#$%^&*] | ^[!@\#$%^]\w").search(value)
-        return kind is Kind.PASSWORD or bool(has_symbols) or _is_like_a_password(value)
+        is_phrase = not is_in_code and regex(r"\w+ (?:-\w+){2,}").fullmatch(value)
+        return kind is Kind.PASSWORD or bool(has_symbols or is_phrase) or _is_like_a_password(value)
     if _is_like_a_password(value):
         return not (is_in_code and regex(_MENTIONS_A_SECRET).search(value))
     if is_in_code:
         return False
     if kind is Kind.PASSWORD:
-        return not regex(rf"[_.] {_MENTIONS_A_SECRET} | [a-z]Pass | ^password$").search(value)
+        return not regex(rf"\. {_MENTIONS_A_SECRET} | [a-z]Pass | ^password$").search(value)
     return kind is Kind.KEY and len(value) >= 16 and value.isalpha() and value.islower()
 
 
