@@ -50,8 +50,10 @@ cli = _LazyGroup(
     $ claudefs grep -i 'rate limit'  # every message with this text
     $ claudefs ps  # which session is waiting for me?
 
-    A SESSION is an id or a prefix of one, a title given with /rename, a subagent's id, a
-    teammate's ADDRESS, a path to a .jsonl file, - for standard input, or `latest`.
+    A SESSION is an id or a prefix of one, a title or a unique part of one, a subagent's id, a
+    teammate's ADDRESS, a path to a .jsonl file, or `latest`. Inside Claude Code, `self` is the
+    session that runs the command. - is standard input: a transcript, or the JSON of a hook or a
+    statusline.
 
     A DURATION is 500ms, 30s, 90m, 1h30m, 2d, 3w, 1mo (30 days), 1y (365 days) or '2 days'; a
     bare number is seconds. A TIME is a DURATION ago; an ISO time, date or month; today,

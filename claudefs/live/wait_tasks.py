@@ -82,7 +82,7 @@ def wait_for_tasks(
 def _folder_of(root: Root, name: str, project: ProjectName) -> str:
     """Return the folder that a LIST names, or that a list of this name would get."""
     try:
-        return find_list(root, name, project)
+        return find_list(root, name, project, may_be_new=True)
     except AmbiguousError:
         raise
     except UsageError:

@@ -1,5 +1,6 @@
 """Which transcripts lie under projects/, and which of them belong to one session."""
 
+import io
 import os
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -13,6 +14,7 @@ from claudefs.layout import AGENT_PREFIX, INDEX, PROJECTS, SUBAGENTS, TRANSCRIPT
 from claudefs.root import Root
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.names import UUID, is_transcript_name, original_name
+from claudefs.transcript.records import RecordFile
 
 
 class Folder(NamedTuple):
@@ -45,6 +47,19 @@ class SessionFiles(NamedTuple):
     @property
     def transcripts(self) -> list[Transcript]:
         return [self.main, *self.copies, *self.agents]
+
+
+class Absent(Transcript):
+    """Stands for the main file of a session of which only subagents are left. It reads as empty."""
+
+    def __init__(self, root: Root, agent: Transcript) -> None:
+        name = agent.session_id + TRANSCRIPT_SUFFIX
+        path = os.path.join(root.layout.project_folder(agent.folder), name)
+        super().__init__(path, agent.session_id, agent.folder)
+        self._opening = agent.opening
+
+    def open(self, on_damage: OnDamage = ignore) -> RecordFile:
+        return RecordFile(self.path, on_damage, io.FileIO(os.devnull))
 
 
 class Sidecar(NamedTuple):

@@ -1,43 +1,47 @@
 """What a SESSION argument means.
 
+A *given* name is one that was made to name a session: an id, a path, a custom title or an address.
+Those come first, so that no title that a listing shows can take one of them over.
+
 The cache and the listing take 12 ms and more to import, so only the names that need them do that.
 """
 
-import atexit
 import os
 from collections.abc import Iterable
 from copy import copy
 from functools import partial
 
 from claudefs.disk.files import open_regular
-from claudefs.disk.streams import is_stream, open_stream
+from claudefs.disk.streams import is_stream
 from claudefs.errors import (
+    AmbiguousError,
     ClaudefsError,
     Damage,
     UsageError,
     ambiguous_name,
-    unknown_name,
     unreadable,
 )
 from claudefs.layout import AGENT_PREFIX, TRANSCRIPT_SUFFIX
 from claudefs.model.sessions import Session, SessionName
-from claudefs.paths import comparable, encode_path, is_within
 from claudefs.root import Root, quietly
-from claudefs.scan.recall import recall
+from claudefs.sessions.by_path import UnwrittenError, at_path, in_stream
+from claudefs.sessions.by_path import rereadable as rereadable
+from claudefs.sessions.by_time import newest_by_default, newest_within
 from claudefs.sessions.files import (
-    Folder,
+    Absent,
     group_by_session,
+    is_uuid,
     main_files,
     project_folders,
     session_file,
-    transcript_at,
 )
-from claudefs.sessions.newest import latest_of
 from claudefs.sessions.running import registrations
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.transcript.file import Transcript
 
 LATEST = "latest"
+SELF = "self"
+_SELF_VARIABLE = "CLAUDE_CODE_SESSION_ID"
 
 
 class GoneError(UsageError):
@@ -48,6 +52,10 @@ class GoneError(UsageError):
         self.session_id = session_id
 
 
+class _NotGivenError(UsageError):
+    """The name is no given one, though it may be a title."""
+
+
 def find_session(
     root: Root,
     name: SessionName | None,
@@ -55,7 +63,7 @@ def find_session(
     *,
     strictly_here: bool = False,
 ) -> Transcript:
-    """The transcript that an id, prefix, title, address, path, `-` or `latest` names.
+    """The transcript that an id, prefix, title, address, path, `-`, `self` or `latest` names.
 
     No name means the newest session of the current directory's project, or else of all
     projects, unless it must be `strictly_here`. One that cannot be read is a ClaudefsError.
@@ -65,14 +73,37 @@ def find_session(
     return file
 
 
-def find_session_id(root: Root, name: SessionName, project: ProjectName = None) -> str:
+def find_session_id(
+    root: Root, name: SessionName, project: ProjectName = None, *, given_only: bool = False
+) -> str:
     """The id of the transcript that a SESSION names, for a caller that does not read it."""
-    return _locate(root, name, project, strictly_here=False).session_id
+    try:
+        return _locate(root, name, project, strictly_here=False, given_only=given_only).session_id
+    except UnwrittenError as unwritten:
+        return unwritten.session_id
+
+
+def session_id_of(root: Root, name: SessionName | None, project: ProjectName) -> str:
+    """The id that a SESSION names. One that has just started is registered, but has no file."""
+    if isinstance(name, Session):
+        return name.id
+    if name is None:
+        return newest_by_default(root, project, strictly_here=True).session_id
+    if any(found.session_id == name for found in registrations(root)):
+        return name
+    try:
+        return find_session_id(root, name, project, given_only=True)
+    except UsageError as error:
+        if running := _running_as(root, name):
+            return running
+        if not isinstance(error, _NotGivenError):
+            raise
+    return find_session_id(root, name, project)
 
 
 def check_readable(file: Transcript) -> None:
     """Raise a ClaudefsError unless the transcript can be opened and read."""
-    if file.stream:
+    if file.stream or isinstance(file, Absent):
         return
     try:
         with open_regular(file.path) as opened:
@@ -96,87 +127,144 @@ def insisting_on(root: Root, files: Iterable[Transcript]) -> Root:
 
 
 def _locate(
-    root: Root, name: SessionName | None, project: ProjectName, strictly_here: bool
+    root: Root,
+    name: SessionName | None,
+    project: ProjectName,
+    strictly_here: bool,
+    given_only: bool = False,
 ) -> Transcript:
     if name is None:
-        return _default(root, project, strictly_here)
+        return newest_by_default(root, project, strictly_here=strictly_here)
     if isinstance(name, Session):  # by its id once its file has moved
         name = name.path if name.path and os.path.exists(name.path) else name.id
+    try:
+        return _given(root, name, project)
+    except _NotGivenError as miss:
+        if given_only:
+            raise
+        return _shown(root, name, project, miss.__cause__)
+
+
+def _given(root: Root, name: str, project: ProjectName) -> Transcript:
     if not name.strip() or "\0" in name:
         raise UsageError("the session's name is empty; `claudefs sessions` lists them")
     if is_stream(name):
-        return _at_path(root, name)
+        return in_stream(root, name)
     if name == LATEST:
-        return _newest_within(root, project)
+        return newest_within(root, project)
+    if name == SELF and (own_id := os.environ.get(_SELF_VARIABLE)):
+        if file := session_file(root, own_id):
+            return file
+        raise UnwrittenError(own_id)
     is_like_path = os.sep in name or TRANSCRIPT_SUFFIX in name
     is_file = is_like_path and os.path.isfile(os.path.expanduser(name))
     if is_file or name.endswith(TRANSCRIPT_SUFFIX):
-        return _at_path(root, name)
+        try:
+            return at_path(name)
+        except UsageError as error:
+            raise _NotGivenError(str(error)) from error
     matches = _by_id(root, name)
     if not matches or (name.isalpha() and matches[0].name != name):  # "add" may be a title
         matches = _by_contents(root, name) or matches
-    if len(matches) > 1:
-        matches = list(filter(Scope(project).holds_file, matches)) or matches
-    if len(matches) == 1:
-        return matches[0]
     if matches:
-        raise _ambiguous(root, name, matches)
+        return _the_one(root, name, matches, project)
+    try:
+        addressed = _addressed(root, name, project, given_only=True)
+    except AmbiguousError:
+        raise
+    except UsageError as error:
+        raise _NotGivenError(str(error)) from error
+    if addressed:
+        return addressed
+    if name == SELF:
+        raise UsageError(f"`self` works only inside Claude Code, which sets ${_SELF_VARIABLE}")
+    raise _NotGivenError(f"no session matches {name!r}")
+
+
+def _shown(
+    root: Root, name: str, project: ProjectName, failure: BaseException | None
+) -> Transcript:
+    """The session that some command shows under this name.
+
+    `failure` says why it is not the path or the address that it looks like.
+    """
+    from claudefs.sessions import by_title
+    from claudefs.sessions.listing import list_sessions
+
+    if not failure and (remains := _remains(root, name)):
+        return _the_one(root, name, remains, project)
+    sessions = list_sessions(quietly(root), include_hidden=True)
+    for session in sessions:
+        if session.gone and session.id.startswith(name):
+            raise GoneError(session.id)
+    if running := _running_as(root, name):
+        if file := session_file(root, running):
+            return file
+        raise UnwrittenError(running)
+    # A prompt may mention an id, a path or an address, and is not what they mean.
+    in_part = " " in name or not (failure or is_uuid(name))
+    matches = by_title.titled(sessions, name, in_part=in_part)
+    scope = Scope(project)
+    matches = [each for each in matches if scope.holds(each.project, each.folder)] or matches
+    if len(matches) > 1:
+        offered = [by_title.candidate(each.id, each.title) for each in matches]
+        raise ambiguous_name("sessions", name, offered)
+    if matches:
+        return _listed_file(root, matches[0], name)
+    is_address = failure and not name.endswith(TRANSCRIPT_SUFFIX)
+    if is_address and (file := _addressed(root, name, project, given_only=False)):
+        return file
+    raise failure or by_title.no_such_session(name, sessions)
+
+
+def _listed_file(root: Root, session: Session, name: str) -> Transcript:
+    from claudefs.sessions.by_title import candidate
+
+    if session.path is None:
+        raise GoneError(session.id)
+    if name != session.title:
+        root.on_notice(f"session {candidate(session.id[:8], session.title)}")
+    return at_path(session.path)
+
+
+def _addressed(
+    root: Root, name: str, project: ProjectName, *, given_only: bool
+) -> Transcript | None:
     from claudefs.sessions.addresses import find_addressed  # deferred: it costs over 5 ms
 
-    if file := find_addressed(root, name, project, partial(find_session, root, project=project)):
-        return file
-    raise _unknown(root, name)
+    find = partial(_locate, root, project=project, strictly_here=False, given_only=given_only)
+    return find_addressed(root, name, project, find)
 
 
-def session_id_of(root: Root, name: SessionName | None, project: ProjectName) -> str:
-    """The id that a SESSION names. One that has just started is registered, but has no file."""
-    if isinstance(name, Session):
-        return name.id
-    registered = registrations(root) if name else []
-    if name and any(found.session_id == name for found in registered):
-        return name
-    try:
-        return _locate(root, name, project, strictly_here=True).session_id
-    except UsageError:
-        ids = {
-            found.session_id
-            for found in registered
-            if name and found.session_id and found.liveness != "dead"
-            if found.name == name or found.session_id.startswith(name)
-        }
-        if len(ids) > 1:
-            raise ambiguous_name("sessions", str(name), sorted(ids)) from None
-        if not ids:
-            raise
-        return ids.pop()
+def _running_as(root: Root, name: str) -> str | None:
+    """The id of the running session that has this name, or whose id begins so."""
+    ids = {
+        found.session_id
+        for found in registrations(root)
+        if name and found.session_id and found.liveness != "dead"
+        if found.name == name or found.session_id.startswith(name)
+    }
+    if len(ids) > 1:
+        raise ambiguous_name("sessions", name, sorted(ids))
+    return next(iter(ids), None)
 
 
-def rereadable(file: Transcript) -> Transcript:
-    """The transcript itself or, of a stream, a copy that lasts until the program ends."""
-    if not file.stream:
-        return file
-    import shutil  # with tempfile, 7 ms
-    import tempfile
-
-    folder = tempfile.mkdtemp(prefix="claudefs-")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    path = os.path.join(folder, "stdin")
-    with open(path, "wb") as target:
-        shutil.copyfileobj(file.stream, target)
-    return Transcript(path, status=os.stat(path))
+def _remains(root: Root, name: str) -> list[Transcript]:
+    """Sessions whose id begins so, and of which only a copy or subagents are left."""
+    found: dict[str, Transcript] = {}
+    for session in group_by_session(project_folders(root)):
+        file = session.main
+        if file.session_id.lower().startswith(name.lower()):
+            found.setdefault(file.session_id, Absent(root, file) if file.agent_id else file)
+    return list(found.values())
 
 
-def _at_path(root: Root, name: str) -> Transcript:
-    path = os.path.abspath(os.path.expanduser(name))
-    try:
-        if is_stream(name):
-            return Transcript(name, stream=open_stream(name, root.stdin))
-        with open_regular(path) as file:
-            return transcript_at(path, os.fstat(file.fileno()))
-    except FileNotFoundError:
-        raise UsageError(f"{name}: no such file") from None
-    except OSError as error:
-        raise ClaudefsError(f"{name}: {error.strerror}") from None
+def _the_one(root: Root, name: str, matches: list[Transcript], project: ProjectName) -> Transcript:
+    if len(matches) > 1:
+        matches = list(filter(Scope(project).holds_file, matches)) or matches
+    if len(matches) > 1:
+        raise _ambiguous(root, name, matches)
+    return matches[0]
 
 
 def _by_id(root: Root, name: str) -> list[Transcript]:
@@ -218,84 +306,13 @@ def _by_contents(root: Root, name: str) -> list[Transcript]:
 
 def _ambiguous(root: Root, name: str, matches: list[Transcript]) -> UsageError:
     from claudefs.scan.scanner import Scanner
+    from claudefs.sessions.by_title import candidate
     from claudefs.sessions.titles import Titles
 
     with Scanner(root) as scanner:
         titles = Titles(scanner).of(matches[:10])
     candidates = []
     for file in matches:
-        title = titles[file.path].text[:60] if file.path in titles else ""
-        candidates.append(f"{file.inline_agent or file.agent_id or file.name}  {title}".rstrip())
+        title = titles[file.path].text if file.path in titles else ""
+        candidates.append(candidate(file.inline_agent or file.agent_id or file.name, title))
     return ambiguous_name("sessions", name, candidates)
-
-
-def _unknown(root: Root, name: str) -> UsageError:
-    from claudefs.sessions.listing import list_sessions
-
-    sessions = list_sessions(quietly(root))
-    for session in sessions:
-        if session.gone and session.id.startswith(name):
-            return GoneError(session.id)
-    names = [session.id[:8] for session in sessions]
-    names += [session.title for session in sessions if session.title_source == "custom"]
-    return unknown_name("session", name, names, "`claudefs sessions` lists them")
-
-
-def _default(root: Root, project: ProjectName, strictly_here: bool) -> Transcript:
-    if project is not None:
-        found, which = _newest_within(root, project), "in"
-    elif here := _newest_here(root, folders := project_folders(root, nested=False)):
-        found, which = here, "in"
-    elif strictly_here:
-        raise UsageError("no session was held in this directory; name one, or say `latest`")
-    else:
-        found, which = (
-            _newest_within(root, None, folders),
-            "of all projects (none was held here), in",
-        )
-    recall(root, [found])
-    root.on_notice(f"session {found.name[:8]}, the newest {which} {found.project or found.folder}")
-    return found
-
-
-def _newest_within(
-    root: Root, project: ProjectName, folders: list[Folder] | None = None
-) -> Transcript:
-    scope, sessions = Scope(project), main_files(folders or project_folders(root, nested=False))
-    if scope:
-        recall(root, sessions)
-    found = latest_of(root, sessions, lambda f: scope.holds_file(f) and f.is_listed(f.index))
-    if found is None:
-        raise UsageError(f"there is no session in {project if scope else root.path}")
-    return found
-
-
-def _newest_here(root: Root, folders: list[Folder]) -> Transcript | None:
-    """The newest session of the innermost project that holds the current directory.
-
-    As in the client, only the folders of this directory and of those above it are looked in.
-    """
-    try:
-        here = os.getcwd()
-    except OSError:
-        return None
-    encoded = encode_path(comparable(here)).lower()
-
-    def is_near(folder: Folder) -> bool:
-        if encoded.startswith(folder.name.lower()[:200]):
-            return True
-        # Other tools name folders in other ways, so the first session is asked too.
-        cwd = folder.sessions[0].opening.cwd if folder.sessions else None
-        return cwd is not None and is_within(here, cwd)
-
-    near = {folder.name for folder in folders if is_near(folder)}
-    sessions = [file for file in main_files(folders) if file.folder in near]
-    recall(root, sessions)
-    by_depth: dict[int, list[Transcript]] = {}
-    for file in sessions:
-        if (project := file.project) and is_within(here, project):
-            by_depth.setdefault(len(comparable(project)), []).append(file)
-    for depth in sorted(by_depth, reverse=True):
-        if found := latest_of(root, by_depth[depth], lambda file: file.is_listed(file.index)):
-            return found
-    return None

@@ -8,6 +8,7 @@ from claudefs.model.sessions import SessionName
 from claudefs.root import Root, quietly
 from claudefs.scan.recall import recall
 from claudefs.sessions.files import (
+    Absent,
     SessionFiles,
     agents_of,
     all_transcripts,
@@ -67,6 +68,7 @@ def select_named(
 def files_of(root: Root, file: Transcript, *, subagents: bool = True) -> SessionFiles:
     """The transcripts of the session, or the subagent, that was named."""
     recall(root, [file.main])
+    subagents = subagents or isinstance(file, Absent)
     return SessionFiles(file, [], agents_of(file, root.on_damage) if subagents else [])
 
 

@@ -18,11 +18,17 @@ def list_names(root: Root) -> list[str]:
 
 
 def find_list(
-    root: Root, name: str, project: ProjectName = None, removed: Collection[str] = ()
+    root: Root,
+    name: str,
+    project: ProjectName = None,
+    removed: Collection[str] = (),
+    *,
+    may_be_new: bool = False,
 ) -> str:
     """Return the folder of the list with this name, or of this team's or this SESSION's list.
 
     The folder of a known team or session need not exist yet, nor that of a `removed` list.
+    A single word that `may_be_new` is not looked for in titles, since a prompt may mention it.
     """
     known = {*list_names(root), *removed}
     if name in known:
@@ -32,12 +38,14 @@ def find_list(
         return list_of_team(root, team)
     if file_name(name) in known and not set(name) & set("/\\"):
         return file_name(name)
+    matches = _lists_by_id_prefix(root, name, teams, known) if name else set()
+    given_only = bool(matches) or (may_be_new and " " not in name)
     try:
-        return list_of_session(root, find_session_id(root, name, project), teams, known)
+        session_id = find_session_id(root, name, project, given_only=given_only)
+        return list_of_session(root, session_id, teams, known)
     except AmbiguousError:
         raise
     except UsageError:
-        matches = _lists_by_id_prefix(root, name, teams, known) if name else set()
         if len(matches) == 1:
             return matches.pop()
         if matches:

@@ -1,0 +1,74 @@
+"""The session that `latest` means, and the one that a command takes when none is named."""
+
+import os
+
+from claudefs.errors import UsageError
+from claudefs.paths import comparable, encode_path, is_within
+from claudefs.root import Root
+from claudefs.scan.recall import recall
+from claudefs.sessions.files import Folder, main_files, project_folders
+from claudefs.sessions.newest import latest_of
+from claudefs.sessions.scope import ProjectName, Scope
+from claudefs.transcript.file import Transcript
+
+
+def newest_by_default(root: Root, project: ProjectName, *, strictly_here: bool) -> Transcript:
+    """The session that a command takes when none is named. A notice says which."""
+    if project is not None:
+        found, which = newest_within(root, project), "in"
+    elif here := _newest_here(root, folders := project_folders(root, nested=False)):
+        found, which = here, "in"
+    elif strictly_here:
+        raise UsageError("no session was held in this directory; name one, or say `latest`")
+    else:
+        found, which = (
+            newest_within(root, None, folders),
+            "of all projects (none was held here), in",
+        )
+    recall(root, [found])
+    root.on_notice(f"session {found.name[:8]}, the newest {which} {found.project or found.folder}")
+    return found
+
+
+def newest_within(
+    root: Root, project: ProjectName, folders: list[Folder] | None = None
+) -> Transcript:
+    """The session that `latest` means."""
+    scope, sessions = Scope(project), main_files(folders or project_folders(root, nested=False))
+    if scope:
+        recall(root, sessions)
+    found = latest_of(root, sessions, lambda f: scope.holds_file(f) and f.is_listed(f.index))
+    if found is None:
+        raise UsageError(f"there is no session in {project if scope else root.path}")
+    return found
+
+
+def _newest_here(root: Root, folders: list[Folder]) -> Transcript | None:
+    """The newest session of the innermost project that holds the current directory.
+
+    As in the client, only the folders of this directory and of those above it are looked in.
+    """
+    try:
+        here = os.getcwd()
+    except OSError:
+        return None
+    encoded = encode_path(comparable(here)).lower()
+
+    def is_near(folder: Folder) -> bool:
+        if encoded.startswith(folder.name.lower()[:200]):
+            return True
+        # Other tools name folders in other ways, so the first session is asked too.
+        cwd = folder.sessions[0].opening.cwd if folder.sessions else None
+        return cwd is not None and is_within(here, cwd)
+
+    near = {folder.name for folder in folders if is_near(folder)}
+    sessions = [file for file in main_files(folders) if file.folder in near]
+    recall(root, sessions)
+    by_depth: dict[int, list[Transcript]] = {}
+    for file in sessions:
+        if (project := file.project) and is_within(here, project):
+            by_depth.setdefault(len(comparable(project)), []).append(file)
+    for depth in sorted(by_depth, reverse=True):
+        if found := latest_of(root, by_depth[depth], lambda file: file.is_listed(file.index)):
+            return found
+    return None

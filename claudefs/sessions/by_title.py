@@ -1,0 +1,75 @@
+"""Which sessions a title means, as a listing prints it, or a part of one."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from difflib import get_close_matches
+
+from claudefs.errors import UsageError
+from claudefs.model.sessions import Session
+from claudefs.text import one_line, without_colour
+
+_CUT_MARKS = "…."  # a terminal without Unicode gets the dot
+_ESCAPE = r"\\(?:x([0-9a-f]{2})|u([0-9a-f]{4})|([\\tnr]))"
+_SHOWN_TITLE = 60
+_MOST_SUGGESTED = 5
+
+
+def titled(sessions: list[Session], name: str, *, in_part: bool) -> list[Session]:
+    """The sessions whose titles fit the name best. One that is listed wins over a hidden one."""
+    for fits in _tests(name, in_part):
+        if found := [session for session in sessions if fits(session.title)]:
+            return [session for session in found if not _is_hidden(session)] or found
+    return []
+
+
+def candidate(session_id: str, title: str) -> str:
+    """A line that offers a session in an error."""
+    return f"{session_id}  {one_line(title, _SHOWN_TITLE)}".rstrip()
+
+
+def no_such_session(name: str, sessions: list[Session]) -> UsageError:
+    """Make the error for a name that matches nothing. It offers near names, and the newest."""
+    sessions = [session for session in sessions if not _is_hidden(session)]
+    names = {session.id[:8] for session in sessions}
+    names.update(one_line(session.title, _SHOWN_TITLE) for session in sessions)
+    message = f"no session matches {name!r}"
+    if near := get_close_matches(name[:_SHOWN_TITLE], sorted(names), n=3):
+        message += f"; did you mean {' or '.join(near)}?"
+    if sessions:
+        message += "\nThe newest are these, and `claudefs sessions` lists all:"
+    for session in sessions[:_MOST_SUGGESTED]:
+        message += f"\n  {candidate(session.id[:8], session.title)}"
+    return UsageError(message)
+
+
+def _tests(name: str, in_part: bool) -> Iterator[Callable[[str], bool]]:
+    """The ways in which a title can fit, from the surest on."""
+    yield lambda title: title == name
+    spellings = {_plain(name), _plain(_unescaped(name))} - {""}
+    yield lambda title: _plain(title) in spellings
+    stems = tuple({spelling.rstrip(f"{_CUT_MARKS} ") for spelling in spellings} - {""})
+    if name.rstrip().endswith(tuple(_CUT_MARKS)):
+        yield lambda title: _plain(title).startswith(stems)
+    if in_part:
+        yield lambda title: any(spelling in _plain(title) for spelling in spellings)
+        yield lambda title: any(stem in _plain(title) for stem in stems)
+
+
+def _plain(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", without_colour(text)).casefold().split())
+
+
+def _unescaped(printed: str) -> str:
+    """The text that a pipe, or a terminal, got with its controls spelt out."""
+
+    def character(match: re.Match[str]) -> str:
+        if code := match[1] or match[2]:
+            return chr(int(code, 16))
+        return "\\" if match[3] == "\\" else " "
+
+    return re.sub(_ESCAPE, character, printed)
+
+
+def _is_hidden(session: Session) -> bool:
+    return session.sidechain or session.copy_of is not None
