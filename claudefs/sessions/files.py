@@ -15,6 +15,7 @@ from claudefs.root import Root
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.names import UUID, is_transcript_name, original_name
 from claudefs.transcript.records import RecordFile
+from claudefs.transcript.summary import Opening
 
 
 class Folder(NamedTuple):
@@ -56,7 +57,7 @@ class Absent(Transcript):
         name = agent.session_id + TRANSCRIPT_SUFFIX
         path = os.path.join(root.layout.project_folder(agent.folder), name)
         super().__init__(path, agent.session_id, agent.folder)
-        self._opening = agent.opening
+        self._opening = Opening(cwd=agent.project)
 
     def open(self, on_damage: OnDamage = ignore) -> RecordFile:
         return RecordFile(self.path, on_damage, io.FileIO(os.devnull))
