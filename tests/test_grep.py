@@ -4,6 +4,7 @@ import json
 import os
 import re
 import sys
+from collections import Counter
 
 import pytest
 from build import assistant, at, call, chain, lines, record, result, sid, user
@@ -107,7 +108,7 @@ def test_a_terminal_gets_headings_and_highlights(home):
     assert "\x1b[1;31mneedle" in on_terminal("grep", "needle")
 
 
-LETTERS = st.sampled_from([*'aAsSkKiIgme/\\"\n ![]ßẞſ\u212aİıσςΣéÉǅ😀\ufffd', "image", "ss"])
+LETTERS = st.sampled_from([*'aAsSkKiIgme/\\"\n :![]ßẞſ\u212aİıσςΣéÉǅ😀\ufffd', "image", "ss"])
 COLOURS = st.sampled_from(["\x1b[1m", "\x1b[0m\x1b[31m", "\x1b[K", "\x1b[?25l", "\x1b[2 q", "\x1b"])
 TEXTS = st.lists(st.one_of(LETTERS, LETTERS, LETTERS, COLOURS), max_size=8).map("".join)
 SHAPES = [
@@ -156,13 +157,68 @@ def test_the_prefilter_changes_no_answer(
 ):
     monkeypatch.setattr("claudefs.disk.needles._BLOCK", block)
     monkeypatch.setattr("claudefs.disk.needles._spare_buffers", [])
-    monkeypatch.setattr("claudefs.searching.worker._STRETCH", block * 20)
+    monkeypatch.setattr("claudefs.searching.stretches._STRETCH", block * 20)
     home.session(1, *(spell(lines(each)) for text, shape, spell in said for each in shape(text)))
     home.write(f"{SPILLS}/out.txt", said[0][0])
     word = cut[2](without_colour(said[0][0])[cut[0] : cut[0] + cut[1]]) or "image"
     query = Query(form.format(re.escape(word), f"(?:{re.escape(other)})"), ignore_case=ignore_case)
     assume(query.needles())
     assert answers(home, query, True) == answers(home, query, False)
+
+
+IDS = [sid(number) for number in range(100, 106)] + ["short"]
+ORIGINS = [
+    {},
+    {},
+    {},
+    *({"forkedFrom": {"sessionId": sid(n), "messageUuid": IDS[n]}} for n in (1, 5)),
+]
+RECORDS = st.tuples(
+    st.sampled_from(IDS), st.sampled_from(["hit", "hit", "miss"]), st.sampled_from(ORIGINS)
+)
+
+
+@settings(max_examples=200)
+@given(
+    st.lists(st.lists(RECORDS, max_size=5), min_size=4, max_size=4),
+    st.sampled_from([300, 1 << 20]),
+    st.sampled_from(SPELLINGS[:2]),
+)
+def test_names_and_counts_are_those_of_the_events(home, monkeypatch, files, stretch, spell):
+    monkeypatch.setattr("claudefs.searching.stretches._STRETCH", stretch)
+    monkeypatch.setattr("claudefs.searching.grep.is_large", lambda _: True)
+    for number, records in enumerate(files, 1):
+        made = [
+            user(text, uuid=uuid, timestamp=at(IDS.index(uuid)), **origin)
+            for uuid, text, origin in records
+        ]
+        path = home.agent(1, "a", *made) if number == 4 else home.session(number, *made)
+        path.write_bytes(b"".join(map(spell, path.read_bytes().splitlines(keepends=True))))
+    expected = Counter(event.session_id for event in claudefs.grep(home, "hit", thorough=True))
+    counts = claudefs.grep(home, "hit").counts()
+    names = claudefs.grep(home, "hit", max_count=1).counts()
+    assert [(each.session_id, each.count) for each in counts] == list(expected.items())
+    assert [each.session_id for each in names] == list(expected)
+
+
+@pytest.mark.parametrize("stretch", [200, 1 << 20])
+def test_a_record_that_is_written_twice_counts_once(home, monkeypatch, either_path, stretch):
+    monkeypatch.setattr("claudefs.searching.stretches._STRETCH", stretch)
+    said = user("a hit")
+    reworded = {**said, "message": {"content": "another hit"}}
+    home.session(1, said, assistant("filler " * 99), said, {**said, "version": "2"}, reworded)
+    assert found("hit") == ["a hit", "another hit"]
+    assert found("hit", "-A", 1) == ["a hit", "filler " * 99, "another hit"]
+    assert get("grep", "-c", "hit") == get("grep", "-l", "hit", "--fields", "session_id,count")
+    assert run("grep", "-c", "hit").out == f"{sid(1)}\t2\n"
+
+
+def test_a_key_is_no_match_and_hides_none(home, either_path):
+    home.write(f"{SPILLS}/out.txt", '{"error": 1}')
+    quoted = result('{"error": 2}')
+    home.session(1, result("fine"), call("Bash", {"error": "an error"}), quoted, spilled("out.txt"))
+    assert found("error") == ["an error", '{"error": 2}', '{"error": 1}']
+    assert run("grep", "-c", "error", "--tool", "Bash", "-k", "tool_result").out == f"{sid(1)}\t2\n"
 
 
 def test_the_prefilter_changes_no_answer_on_the_corpus():

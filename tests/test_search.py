@@ -1,12 +1,14 @@
 """`search`: what it finds, in which order, and what it shows."""
 
 import pytest
-from build import assistant, at, call, letter, record, result, sid, user
+from build import append, assistant, at, call, letter, record, result, sid, user
 from drive import get, on_terminal, pluck, run, screen
 from hypothesis import given
 from hypothesis import strategies as st
 
 import claudefs
+
+BLOCKED = "UserPromptSubmit operation blocked by hook"
 
 
 def found(*args):
@@ -48,6 +50,11 @@ def test_words_may_lie_in_different_messages_and_all_of_them_come_first(home):
         (call("Edit", {"file_path": "/w/a.py", "new_string": "walrus"}), False),
         (call("Read", {"file_path": "/w/walrus.py"}), False),
         (result("walrus"), False),
+        (result("Refused", is_error=True, userFeedback="walrus"), True),
+        (result("Answered", toolUseResult={"answers": {"Which?": "walrus"}}), True),
+        (record("system", subtype="local_command", content="/walrus"), True),
+        (record("attachment", attachment={"type": "queued_command", "prompt": "walrus"}), True),
+        (record("system", content=f"{BLOCKED}\nOriginal prompt: walrus"), True),
         (assistant([{"type": "thinking", "thinking": "walrus"}]), False),
         (user("walrus", isMeta=True), False),
     ],
@@ -160,6 +167,26 @@ def test_an_old_summary_is_the_title_of_the_session_that_it_describes(home):
     home.session(1, user("go"), last)
     home.session(2, record("summary", summary="Walrus care", leafUuid=last["uuid"]), user("hi"))
     assert [(r["id"], r["snippet"]) for r in get("search", "walrus")] == [(sid(1), "Walrus care")]
+
+
+def test_a_title_counts_as_it_is_now_wherever_it_lies(home):
+    path = home.session(1, title("Walrus"), user("go"))
+    home.session(2, user("go"))
+    home.session(3, user("go"))
+    assert found("walrus") == [1]
+    append(path, title("Oyster"))
+    home.write(f"projects/-w-shop/{sid(2)}/custom-title.json", {"customTitle": "Walrus"})
+    entry = {"sessionId": sid(3), "summary": "Sand"}
+    home.write("projects/-w-shop/sessions-index.json", {"entries": [entry]})
+    assert (found("oyster"), found("walrus"), found("sand")) == ([1], [2], [3])
+
+
+def test_a_record_that_is_written_twice_counts_once(home):
+    said = user("walrus")
+    home.session(1, said, assistant("sand"), said)
+    home.session(2, user("walrus"), assistant("sand"))
+    first, second = pluck("score", get("search", "walrus"))
+    assert first == second
 
 
 def test_a_secret_is_redacted_before_the_snippet_is_cut(home):

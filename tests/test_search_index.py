@@ -12,18 +12,18 @@ from pathlib import Path
 
 import pytest
 from build import Home, append, assistant, lines, sid, user
-from drive import FIXTURES, get, pluck, run
+from drive import FIXTURE_ROOTS, FIXTURES, get, need_corpus, pluck, run
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import claudefs
 from claudefs.searching import index, passages
 from claudefs.searching.index_file import index_file
-from claudefs.searching.worker import stretches_of
+from claudefs.searching.stretches import Stretch, stretches_of
 from claudefs.sessions.selection import select_all
 
 # A checksum of the passages of one capture, for the format that the index holds them in.
-FORMAT_CHECKSUM = {1: "a4a87280478e1790"}
+FORMAT_CHECKSUM = {2: "818acd9fc5e4fda0"}
 
 
 @pytest.fixture(autouse=True)
@@ -33,13 +33,13 @@ def _sure_times(monkeypatch):
 
 @pytest.fixture
 def stretches_read(monkeypatch):
-    read, read_passages = [], passages.read_passages
+    read, read_stretch = [], passages.read_stretch
 
     def spy(stretch):
         read.append((stretch.file.name, stretch.start))
-        return read_passages(stretch)
+        return read_stretch(stretch)
 
-    monkeypatch.setattr(passages, "read_passages", spy)
+    monkeypatch.setattr(passages, "read_stretch", spy)
     return read
 
 
@@ -50,10 +50,20 @@ def index_of(home):
 def test_the_format_is_raised_when_the_passages_change():
     sessions = select_all(claudefs.Root(FIXTURES / "2.1.358")).sessions
     stretches = [part for each in sessions for f in each.transcripts for part in stretches_of(f)]
-    found = sorted(p[:3] for stretch in stretches for p in passages.read_passages(stretch))
+    found = sorted(p[:3] for stretch in stretches for p in passages.read_stretch(stretch).passages)
     checksum = hashlib.sha256(repr(found).encode()).hexdigest()[:16]
     advice = "raise FORMAT in searching/index.py (unless only fixtures changed), and note it here"
     assert {index.FORMAT: checksum} == FORMAT_CHECKSUM, advice
+
+
+@pytest.mark.parametrize("roots", [lambda: FIXTURE_ROOTS, need_corpus], ids=["fixtures", "corpus"])
+def test_skimming_finds_what_reading_every_line_does(roots):
+    for root in roots():
+        for session in select_all(claudefs.Root(root)).sessions:
+            for file in session.transcripts:
+                with file.open() as opened:
+                    expected = passages.gather(opened, opened.forward())
+                assert passages.read_stretch(Stretch(file, 0, file.size))[:2] == expected, file.path
 
 
 def test_only_appended_bytes_are_read(home, stretches_read):
@@ -74,7 +84,7 @@ CHANGES = st.sampled_from(["append", "half", "unended", "rewrite", "fork", "rena
 @settings(max_examples=30)
 @given(st.lists(st.tuples(CHANGES, st.integers(1, 3), SAID), max_size=8), st.booleans())
 def test_no_history_of_changes_alters_an_answer(home, monkeypatch, changes, in_parts):
-    monkeypatch.setattr("claudefs.searching.worker._STRETCH", 100 if in_parts else 1 << 20)
+    monkeypatch.setattr("claudefs.searching.stretches._STRETCH", 100 if in_parts else 1 << 20)
     paths = {number: home.session(number, user("sand " * number)) for number in (1, 2, 3)}
     rest = dict.fromkeys(paths, b"")  # of a line that is half written
     for change, number, said in changes:
@@ -168,7 +178,7 @@ def test_runs_at_the_same_time_read_each_file_once(home, stretches_read):
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="it forks a run to kill")
 @pytest.mark.parametrize("survived", [0, 3, 7])
 def test_a_killed_run_leaves_an_index_that_the_next_one_completes(home, monkeypatch, survived):
-    monkeypatch.setattr("claudefs.searching.worker._STRETCH", 500)
+    monkeypatch.setattr("claudefs.searching.stretches._STRETCH", 500)
     monkeypatch.setattr(index, "_COMMIT_EVERY", 900)
     for number in (1, 2, 3):
         home.session(number, *(user(f"walrus {n}") for n in range(5)))
@@ -177,8 +187,8 @@ def test_a_killed_run_leaves_an_index_that_the_next_one_completes(home, monkeypa
         claudefs.search(home, "walrus")
         append(path, *(user(f"walrus {n}") for n in range(20)))
     if (child := os.fork()) == 0:
-        left, read = iter(range(survived)), passages.read_passages
-        passages.read_passages = lambda s: os._exit(9) if next(left, None) is None else read(s)
+        left, read = iter(range(survived)), passages.read_stretch
+        passages.read_stretch = lambda s: os._exit(9) if next(left, None) is None else read(s)
         try:
             claudefs.search(home, "walrus")
         finally:

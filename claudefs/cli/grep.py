@@ -89,6 +89,8 @@ def grep(
     if not (regexps or words):
         raise UsageError("give a PATTERN, or one after -e if it starts with a dash")
     patterns, names = (regexps, words) if regexps else (words[:1], words[1:])
+    if view is _NAMES and most != 0 and "count" not in (app.out.fields or ()):
+        most = 1
     matches = search(
         app.root,
         patterns,

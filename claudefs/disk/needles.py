@@ -20,13 +20,14 @@ _spare_buffers: list[mmap.mmap] = []  # making one costs more than searching a s
 class Needles(NamedTuple):
     """A line is wanted if it holds any of these, or an escape that may disguise one.
 
-    With `folded`, case is ignored as Unicode defines it. `disguise` is tried at each `\\u` and
-    at each ESC.
+    With `folded`, case is ignored as Unicode defines it. `disguise` matches from a `\\u` or an
+    ESC on. A needle does not count where `decoy` matches.
     """
 
     any_of: tuple[bytes, ...]
     folded: bool = False
     disguise: re.Pattern[bytes] | None = None
+    decoy: re.Pattern[bytes] | None = None
 
 
 def may_hold(path: str, needles: Needles) -> bool:
@@ -45,22 +46,15 @@ def lines_holding(
     buffer = _spare_buffers.pop() if _spare_buffers else _new_buffer()
     view = memoryview(buffer)
     done = start  # the end of the last line that was yielded
-    wanted = (*needles.any_of, *_ESCAPES) if needles.disguise else needles.any_of
     while end is None or start < end:
         file.seek(start)
-        size = file.readinto(view) or 0
+        size = file.readinto(view if end is None else view[: end - start + _OVERLAP]) or 0
         stop = min(size, _BLOCK) if end is None else min(size, _BLOCK, end - start)
-        if not stop:
-            break
-        block = view[:size]
-        found = {needle: _find(block, needle, needles, 0) for needle in wanted}
-        while (hit := min(found.values())) < stop:
-            line = _line_around(file, buffer, start, size, hit)
-            yield line
-            _, done, _ = line
-            for needle, place in found.items():
-                if place < done - start:
-                    found[needle] = _find(block, needle, needles, done - start)
+        for hit in sorted(_hits(buffer, view[:size], stop, needles)):
+            if start + hit >= done:
+                line = _line_around(file, buffer, start, size, hit)
+                yield line
+                _, done, _ = line
         if size == stop:
             break
         start = max(start + stop, done)
@@ -76,24 +70,41 @@ def _new_buffer() -> mmap.mmap:
     return mmap.mmap(-1, _BLOCK + _OVERLAP, access=mmap.ACCESS_COPY)
 
 
-def _find(block: memoryview, needle: bytes, needles: Needles, start: int) -> int:
-    """Find the needle from `start` on. Return the block's length if it is not there."""
-    disguise = needles.disguise if needle in _ESCAPES else None
-    if needles.folded and not disguise and len(needle) > 1 and start < len(block):
-        place = utf8_uncased_search(block[start:], needle)
-        return len(block) if place < 0 else start + int(place)
-    while start < len(block) and (place := find(block, needle, start)) >= 0:
-        if not disguise or disguise.match(block, place):
-            return int(place)
-        start = place + 1
-    return len(block)
+def _hits(buffer: mmap.mmap, block: memoryview, stop: int, needles: Needles) -> list[int]:
+    """Places before `stop`: at least one in each line of the block that is wanted."""
+    any_of, folded, disguise, decoy = needles
+    hits, size = [], len(block)
+    for needle in any_of:
+        search = _find_folded if folded and len(needle) > 1 else find
+        place = search(block, needle, 0)
+        while 0 <= place < stop:
+            if decoy and decoy.match(block, place):
+                after = place + 1
+            else:
+                hits.append(place)
+                after = buffer.find(b"\n", place, size) + 1 or size
+            place = search(block, needle, after) if after < size else -1
+    if disguise:
+        for escape in _ESCAPES:
+            place = find(block, escape)
+            while 0 <= place < stop:
+                if disguise.match(block, place):
+                    hits.append(place)
+                place = find(block, escape, place + 1) if place + 1 < size else -1
+    return hits
+
+
+def _find_folded(block: memoryview, needle: bytes, start: int) -> int:
+    place = utf8_uncased_search(block[start:], needle) if block else -1
+    return place if place < 0 else start + int(place)
 
 
 def _line_around(file: io.RawIOBase, block: mmap.mmap, at: int, size: int, hit: int) -> lines.Line:
     """Read the line around `block[hit]`. The block holds `size` bytes of the file from `at`."""
     first = block.rfind(b"\n", 0, hit) + 1  # 0 if the line began before the block
     last = block.find(b"\n", hit, size) + 1  # 0 if it ends after the block
-    start = at + first if first else lines.line_start(file, at)
+    start = at + first if first or not at else lines.line_start(file, at)
     if last and at + last - start <= lines.MAX_LINE:
-        return start, at + last, lines.read_at(file, start, at + last - start)
+        line = block[first:last] if start >= at else lines.read_at(file, start, at + last - start)
+        return start, at + last, line
     return next(lines.forward(file, start), (start, at + size, b""))

@@ -1,35 +1,31 @@
 """Searching sessions, the newest first, without waiting for the oldest to be read."""
 
-import sys
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from functools import partial
-from zlib import crc32
+from operator import attrgetter
 
 from claudefs.disk.needles import Needles
-from claudefs.errors import UsageError, ignore
+from claudefs.errors import UsageError
 from claudefs.model.events import MatchCount
 from claudefs.model.sessions import SessionName
 from claudefs.redaction import Redactor
 from claudefs.root import Root, RootOrPath, as_root
 from claudefs.scan.workers import work_through
+from claudefs.searching.hits import Owners, SessionHits
 from claudefs.searching.query import Query
 from claudefs.searching.spills import any_spill_holds
-from claudefs.searching.worker import Hit, Search, search_stretch, stretches_of
-from claudefs.sessions.events import Events, as_names, interleaved
+from claudefs.searching.stretches import stretches_of
+from claudefs.searching.worker import Search, search_stretch
+from claudefs.sessions.events import Events, as_names
 from claudefs.sessions.files import SessionFiles
 from claudefs.sessions.newest import NewestFirst, could_be_from, is_large
 from claudefs.sessions.resolve import insisting_on, rereadable
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import Selection, originals_outside, select_all, select_named
-from claudefs.transcript.file import Transcript, reporting
+from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
-from claudefs.transcript.ownership import UNDATED, Rank, rank_of
-from claudefs.transcript.pairing import ParsedRecord
-from claudefs.transcript.reader import EventReader
-
-_Hits = dict[tuple[int, int], Hit]  # by offset and checksum, since a line can hold two records
 
 
 def grep(
@@ -70,8 +66,7 @@ def grep(
     if not thorough and is_large(files):
         needles = prefilter(root, query, is_narrow=bool(names or project))
     search = Search(root.path, query, wanted, needles)
-    found = search_sessions(root, selection, search) if max_count != 0 else iter(())
-    return Matches(root, query, found, max_count, (before, after), redact)
+    return Matches(root, selection, search, max_count, (before, after), redact)
 
 
 def prefilter(root: Root, query: Query, *, is_narrow: bool) -> Needles | None:
@@ -92,21 +87,26 @@ class Matches(Events):
     def __init__(
         self,
         root: Root,
-        query: Query,
-        found: Iterator["SessionHits"],
+        selection: Selection,
+        search: Search,
         max_count: int | None,
         context: tuple[int, int],
         redact: bool | Redactor,
     ) -> None:
-        self.query = query
-        self._root, self._found, self._max_count = root, found, max_count
+        self.query = search.query
+        self._root, self._selection, self._search = root, selection, search
+        self._max_count = max_count
+        self._found: Iterator[SessionHits] | None = None
         self._current: SessionHits | None = None
         records = (parsed for hits in self._each() for parsed in hits.records(max_count, *context))
         super().__init__(records, redact)
 
     def counts(self) -> Iterator[MatchCount]:
-        """The number of matching events in each session that has any."""
-        for hits in self._each():
+        """The number of matching events in each session that has any.
+
+        With a `max_count` of 1, it only tells which sessions have one, and is quicker.
+        """
+        for hits in self._each(one_is_enough=self._max_count == 1):
             count = min(hits.count, self._max_count or hits.count)
             yield MatchCount(session_id=hits.files.main.session_id, count=count)
 
@@ -118,51 +118,15 @@ class Matches(Events):
         text = title.text if title else ""
         return self._redactor.text(text) if self._redactor else text
 
-    def _each(self) -> Iterator["SessionHits"]:
+    def _each(self, *, one_is_enough: bool = False) -> Iterator[SessionHits]:
+        if self._max_count == 0:
+            return
+        search = self._search._replace(one_is_enough=one_is_enough)
+        self._found = self._found or search_sessions(self._root, self._selection, search)
         for hits in self._found:
             self._current = hits
             yield hits
             self._root.on_idle()
-
-
-class SessionHits:
-    """The hits in one session's files."""
-
-    def __init__(self, files: SessionFiles, search: Search) -> None:
-        self.files, self._search = files, search
-        self.by_file: dict[Transcript, _Hits] = {}
-
-    @property
-    def count(self) -> int:
-        return sum(hit.events for hits in self.by_file.values() for hit in hits.values())
-
-    def records(self, most: int | None, before: int, after: int) -> Iterator[ParsedRecord]:
-        """The first `most` matching events, each with so many events around it, one to a record."""
-        has_context = bool(before or after)
-        files = [file for file in self.files.transcripts if has_context or file in self.by_file]
-        leading: deque[ParsedRecord] = deque(maxlen=min(before, sys.maxsize))
-        left, trailing = float("inf") if most is None else most, 0
-        for file, parsed in interleaved(files, partial(self._reread, whole=has_context)):
-            is_hit = (parsed.offset, crc32(parsed.raw)) in self.by_file.get(file, ())
-            for event in parsed.events:
-                match = self._search.matching(file, event, ignore) if left and is_hit else None
-                single = parsed._replace(events=[match or event])
-                if match:
-                    yield from (*leading, single)
-                    leading.clear()
-                    left, trailing = left - 1, after
-                elif trailing:
-                    yield single
-                    trailing -= 1
-                else:
-                    leading.append(single)
-            if not left and not trailing:
-                return
-
-    def _reread(self, file: Transcript, whole: bool) -> Iterator[ParsedRecord]:
-        with reporting(file.path, ignore), EventReader(file, self._search.wanted, ignore) as reader:
-            offsets = sorted({offset for offset, _ in self.by_file.get(file, ())})
-            yield from reader.between() if whole else reader.at(offsets)
 
 
 def search_sessions(root: Root, selection: Selection, search: Search) -> Iterator[SessionHits]:
@@ -176,24 +140,26 @@ def search_sessions(root: Root, selection: Selection, search: Search) -> Iterato
     numbers = {file: number for number, files in enumerate(sessions) for file in files.transcripts}
     stretches = [stretch for file in numbers for stretch in stretches_of(file)]
     unfinished = Counter(numbers[stretch.file] for stretch in stretches)
-    pending = _Pending(root, selection, trusts_times=is_large(numbers))
-    found: dict[int, SessionHits] = {}
+    owners = Owners(search, selection.ids)
+    pending = _Pending(root, selection, owners, trusts_times=is_large(numbers))
+    with_hits: dict[int, SessionHits] = {}
     searched = 0  # all sessions before this one are done
     jobs = [(stretch, stretch.size) for stretch in stretches]
     results = work_through(partial(search_stretch, search), jobs, root.jobs, root.on_progress)
     with closing(results):
-        for (file, _, _), (hits, damage) in results:
-            for fault in damage:
-                root.on_damage(fault)
+        for (file, _, _), found in results:
             number = numbers[file]
-            if hits:
-                session = found.setdefault(number, SessionHits(sessions[number], search))
-                in_file = session.by_file.setdefault(file, {})
-                in_file.update(((hit.offset, hit.checksum), hit) for hit in hits)
+            if found and found.damage:
+                root.on_damage(found.damage[0])
+            if found and found.hits:
+                owners.add(file, found)
+                if number not in with_hits:
+                    with_hits[number] = SessionHits(sessions[number], search)
+                with_hits[number].add(file, found)
             unfinished[number] -= 1
             while searched < len(sessions) and not unfinished[searched]:
-                if searched in found:
-                    pending.add(found.pop(searched))
+                if searched in with_hits:
+                    pending.add(with_hits.pop(searched))
                 searched += 1
                 if pending and searched < len(sessions):
                     yield from pending.release(_last_written(sessions[searched]))
@@ -201,51 +167,40 @@ def search_sessions(root: Root, selection: Selection, search: Search) -> Iterato
 
 
 def _last_written(files: SessionFiles) -> Transcript:
-    return max(files.transcripts, key=lambda file: file.mtime_ns)
+    if not (files.agents or files.copies):
+        return files.main
+    return max(files.transcripts, key=attrgetter("mtime_ns"))
 
 
 class _Pending:
     """Sessions with hits, until it is known that they come next and which hits are their own."""
 
-    def __init__(self, root: Root, selection: Selection, *, trusts_times: bool) -> None:
-        self._ids, self._selected = selection.ids, {files.main for files in selection.sessions}
+    def __init__(
+        self, root: Root, selection: Selection, owners: Owners, *, trusts_times: bool
+    ) -> None:
+        self._owners, self._selected = owners, {files.main for files in selection.sessions}
         self._order = NewestFirst(root, trusts_times=trusts_times)
-        self._waiting: dict[Transcript, tuple[SessionHits, str]] = {}  # with the first hit's time
-        self._owners: dict[str, Rank] = {}  # of each record that was hit, by its identity
+        self._waiting: dict[Transcript, SessionHits] = {}
 
     def __bool__(self) -> bool:
         return bool(self._waiting)
 
     def add(self, session: SessionHits) -> None:
-        earliest = UNDATED
-        for file, hits in session.by_file.items():
-            rank = rank_of(file)
-            for hit in hits.values():
-                earliest = min(earliest, hit.timestamp or earliest)
-                if hit.identity:
-                    self._owners[hit.identity] = min(self._owners.get(hit.identity, rank), rank)
         if session.files.main in self._selected:
-            self._order.add(session.files.main)
-            self._waiting[session.files.main] = session, earliest
+            self._order.add(session.files.main, session.last_dated)
+            self._waiting[session.files.main] = session
 
     def release(self, unread: Transcript | None) -> Iterator[SessionHits]:
         """The sessions that can be given out, if `unread` is the newest file yet to be searched."""
         while main := self._order.first(unread):
-            session, earliest = self._waiting[main]
-            if unread and could_be_from(unread, earliest):
+            session = self._waiting[main]
+            if unread and could_be_from(unread, session.earliest):
                 return
+            self._owners.keep_own(session)
+            if not session.by_file and session.cut_short:
+                self._owners.complete(session)
+                continue
             self._order.pop()
             del self._waiting[main]
-            own = {file: self._own(rank_of(file), hits) for file, hits in session.by_file.items()}
-            session.by_file = {file: hits for file, hits in own.items() if hits}
             if session.by_file:
                 yield session
-
-    def _own(self, rank: Rank, hits: _Hits) -> _Hits:
-        return {
-            key: hit
-            for key, hit in hits.items()
-            if hit.events
-            and hit.forked_from not in self._ids
-            and self._owners.get(hit.identity or "", rank) == rank
-        }

@@ -7,43 +7,55 @@ and its place there. So what it holds depends only on the files, and not on when
 import os
 import sqlite3
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from typing import TYPE_CHECKING, NamedTuple
 
+from claudefs import codec
 from claudefs.disk import lines
 from claudefs.root import Root
 from claudefs.scan.stamps import UNSURE, has_grown_from, stamp_of, will_show_change
+from claudefs.searching.stretches import stretches_of
 from claudefs.searching.words import TOKENIZER, to_indexed
-from claudefs.transcript.file import Transcript
-from claudefs.transcript.summary import checksum_edges
+from claudefs.transcript.file import Transcript, reporting
+from claudefs.transcript.index import Index as FolderIndex
+from claudefs.transcript.summary import Summary, checksum_edges
 
 if TYPE_CHECKING:
-    from claudefs.searching.passages import Passage
+    from claudefs.searching.passages import Contents
 
-FORMAT = 1  # raise this when a file's passages change; tests/test_search_index.py fails until it is
+FORMAT = 2  # raise this when a file's passages change; tests/test_search_index.py fails until it is
 FIELDS = ("title", "prompt", "reply", "mail", "plan", "path")
-PLACE_BITS = 40  # of a passage's id. A title has the place 0
+PLACE_BITS = 40  # of an id. The place of a file's title is 0
 SCHEMA = f"""
 CREATE TABLE files (
-    number INTEGER PRIMARY KEY, path BLOB UNIQUE, stamp TEXT DEFAULT '', offset INT DEFAULT 0,
-    edges INT DEFAULT 0, title TEXT DEFAULT '', passages INT DEFAULT 0
+    number INTEGER PRIMARY KEY, path BLOB UNIQUE, stamp TEXT, offset INT, edges INT, passages INT,
+    custom_title TEXT, generated_title TEXT, title TEXT
 );
 CREATE VIRTUAL TABLE passages USING fts5({", ".join(FIELDS)}, tokenize='{TOKENIZER}');
-CREATE TABLE records (passage INTEGER PRIMARY KEY, identity INT, forked_from TEXT);
-CREATE INDEX identities ON records (identity) WHERE identity IS NOT NULL;
-CREATE INDEX forks ON records (forked_from) WHERE forked_from IS NOT NULL
+CREATE TABLE sources (id INTEGER PRIMARY KEY, identity INT, forked_from TEXT, describes TEXT);
+CREATE INDEX identities ON sources (identity) WHERE identity NOT NULL;
+CREATE INDEX forks ON sources (forked_from) WHERE forked_from NOT NULL;
+CREATE TABLE shared (identity INTEGER PRIMARY KEY); -- those that several passages have, or had
+CREATE TABLE stretches (id INTEGER PRIMARY KEY, titles BLOB, uuids BLOB)
 """
-_COMMIT_EVERY = 64 << 20  # of transcripts; the most work that a kill loses
+_NOTE_SHARED = """
+INSERT OR IGNORE INTO shared SELECT identity FROM sources AS new WHERE id BETWEEN ? AND ?
+AND EXISTS (SELECT 1 FROM sources WHERE identity = new.identity AND id != new.id)
+"""
+_COMMIT_EVERY = 128 << 20  # of transcripts; the most work that a kill loses
 
 
-class _Known(NamedTuple):
+class Known(NamedTuple):
     """A file in the index, whose whole lines before `offset` were read when it had `stamp`."""
 
     number: int
+    path: bytes
     stamp: str = ""
     offset: int = 0
     edges: int = 0
+    passages: int = 0
+    custom_title: str | None = None
+    generated_title: str | None = None
     title: str = ""
 
 
@@ -53,123 +65,132 @@ def ids_of(number: int, start: int = 0) -> tuple[int, int]:
 
 
 class Index:
-    """An open index."""
+    """An open index. After `update`, `files` has the transcripts by number, and `known` by path."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
-        rows = db.execute(
-            "SELECT CAST(path AS BLOB), number, stamp || '', offset + 0, edges, title FROM files"
-        )
-        self._files = {os.fsdecode(row[0] or b""): _Known(*row[1:]) for row in rows}
+        self.db = db
+        rows = map(Known._make, db.execute("SELECT * FROM files"))
+        self.known = {os.fsdecode(row.path): row for row in rows}
+        self.files: dict[int, Transcript] = {}
         self._has_forgotten = False
 
-    def update(
-        self, root: Root, files: list[Transcript], titles: dict[str, str]
-    ) -> dict[int, Transcript]:
-        """Make it hold these files, with their titles by path, and no others. Number them."""
-        for path in self._files.keys() - {file.path for file in files}:
-            number = self._files.pop(path).number
-            self._db.execute("DELETE FROM files WHERE number = ?", (number,))
+    def update(self, root: Root, files: list[Transcript]) -> None:
+        """Make it hold these files as they are now, and no others."""
+        last_number = max((known.number for known in self.known.values()), default=0)
+        files = [file for file in files if file.size]
+        for path in self.known.keys() - {file.path for file in files}:
+            number = self.known.pop(path).number
+            self.db.execute("DELETE FROM files WHERE number = ?", (number,))
             self._has_forgotten |= self._remove(ids_of(number))
-        stale = []
         for file in files:
-            known = self._files.get(file.path) or self._add_file(file)
-            if known.stamp != stamp_of(file):
-                stale.append(file)
-        if stale:
+            if file.path not in self.known:
+                last_number += 1
+                self.known[file.path] = Known(last_number, os.fsencode(file.path))
+        self.files = {self.known[file.path].number: file for file in files}
+        if stale := [file for file in files if self.known[file.path].stamp != stamp_of(file)]:
             self._read(root, stale)
-        for file in files:
-            self._set_title(self._files[file.path], titles.get(file.path, ""))
+        self._update_titles(files)
         if self._has_forgotten:  # until then, FTS5 only notes that the words are gone
-            self._db.execute("INSERT INTO passages (passages) VALUES ('optimize')")
-        self._db.commit()
-        return {self._files[file.path].number: file for file in files}
-
-    def _add_file(self, file: Transcript) -> _Known:
-        row = (os.fsencode(file.path),)
-        added = self._db.execute("INSERT INTO files (path) VALUES (?)", row)
-        self._files[file.path] = known = _Known(added.lastrowid or 0)
-        return known
-
-    def _set_title(self, known: _Known, title: str) -> None:
-        if title != known.title:
-            first, _ = ids_of(known.number)
-            self._remove((first, first))
-            if title:
-                self._insert("title", first, to_indexed(title))
-            self._db.execute("UPDATE files SET title = ? WHERE number = ?", (title, known.number))
+            self.db.execute("INSERT INTO passages (passages) VALUES ('optimize')")
+        self.db.commit()
 
     def _read(self, root: Root, stale: list[Transcript]) -> None:
         # These take 30 ms to import, which a search of an index that is up to date saves.
         from claudefs.scan.workers import work_through
-        from claudefs.searching.passages import read_passages
-        from claudefs.searching.worker import stretches_of
+        from claudefs.searching.passages import read_stretch
 
-        ends = dict(self._prepare(stale))
-        stretches = [
-            stretch
-            for file in ends
-            for stretch in stretches_of(file, self._files[file.path].offset)
-        ]
-        unread = Counter(stretch.file for stretch in stretches)
-        jobs = [(stretch, stretch.size) for stretch in stretches]
-        uncommitted = 0
-        with closing(work_through(read_passages, jobs, root.jobs, root.on_progress)) as results:
-            for stretch, passages in results:
-                if passages is not None:
-                    self._add(self._files[stretch.file.path].number, passages)
-                    unread[stretch.file] -= 1
-                if not unread[stretch.file]:
-                    self._store(ends[stretch.file])
-                uncommitted += stretch.size
+        ends = {file: end for file in stale if (end := self._prepare(root, file))}
+        parts = [part for file in ends for part in stretches_of(file, self.known[file.path].offset)]
+        unread, uncommitted = Counter(part.file for part in parts), 0
+        jobs = [(part, part.size) for part in parts]
+        with closing(work_through(read_stretch, jobs, root.jobs, root.on_progress)) as results:
+            for (file, start, stop), contents in results:
+                with reporting(file.path, root.on_damage):
+                    if isinstance(contents, OSError):
+                        raise contents
+                    self._add(ends[file].number, start, contents)
+                    unread[file] -= 1
+                if not unread[file]:
+                    self._finish(ends[file])
+                uncommitted += stop - start
                 if uncommitted > _COMMIT_EVERY:
-                    self._db.commit()
+                    self.db.commit()
                     uncommitted = 0
 
-    def _prepare(self, stale: list[Transcript]) -> Iterator[tuple[Transcript, _Known]]:
-        """Drop what must be read again. Yield each file with what will be known once it is read."""
-        for file in stale:
-            known, end = self._files[file.path], None
-            is_append = False
-            stamp = stamp_of(file) + ("" if will_show_change(file.ctime_ns) else UNSURE)
-            with suppress(OSError), file.open() as opened:
-                is_append = has_grown_from(file, known.stamp)
-                is_append = is_append and checksum_edges(opened, known.offset) == known.edges
-                offset = lines.line_start(opened.file, file.size)
-                edges = checksum_edges(opened, offset)
-                end = known._replace(stamp=stamp, offset=offset, edges=edges)
-            if is_append and end:
-                self._remove(ids_of(known.number, known.offset + 1))
-            else:
-                self._has_forgotten |= self._remove(ids_of(known.number, 1))
-                self._files[file.path] = known = _Known(known.number, title=known.title)
-                self._store(known)
-            if end and file.size:
-                yield file, end
-            elif end:
-                self._store(end)
+    def _prepare(self, root: Root, file: Transcript) -> Known | None:
+        """Drop what must be read again. Return what will be known of the file once it is read."""
+        known, end, is_append = self.known[file.path], None, False
+        stamp = stamp_of(file) + ("" if will_show_change(file.ctime_ns) else UNSURE)
+        with reporting(file.path, root.on_damage), file.open() as opened:
+            offset = lines.line_start(opened.file, file.size)
+            end = known._replace(stamp=stamp, offset=offset, edges=checksum_edges(opened, offset))
+            if has_grown_from(file, known.stamp):
+                is_append = checksum_edges(opened, known.offset) == known.edges
+        if is_append:
+            self._remove(ids_of(known.number, known.offset + 1))
+        else:
+            self._has_forgotten |= self._remove(ids_of(known.number, 1))
+            self._store(Known(known.number, known.path, title=known.title))
+        return end
 
-    def _store(self, known: _Known) -> None:
-        self._db.execute(
-            """UPDATE files SET stamp = ?, offset = ?, edges = ?,
-            passages = (SELECT count(*) FROM records WHERE passage BETWEEN ? AND ?)
-            WHERE number = ?""",
-            (known.stamp, known.offset, known.edges, *ids_of(known.number), known.number),
+    def _add(self, number: int, start: int, contents: "Contents") -> None:
+        first, _ = ids_of(number)
+        passages, titles, uuids = contents
+        row = first + start + 1, codec.dumps(titles), uuids
+        self.db.execute("REPLACE INTO stretches VALUES (?, ?, ?)", row)
+        if passages:
+            for passage in passages:
+                self._insert(passage.field, first + passage.place, passage.text)
+            sources = [(first + place, *source) for place, _, _, *source in passages]
+            self.db.executemany("INSERT INTO sources VALUES (?, ?, ?, ?)", sources)
+            self.db.execute(_NOTE_SHARED, (sources[0][0], sources[-1][0]))
+
+    def _finish(self, known: Known) -> None:
+        """Note that a file was read to its end, with what its stretches add up to."""
+        ids, summary = ids_of(known.number), Summary()
+        query = "SELECT titles FROM stretches WHERE id BETWEEN ? AND ? ORDER BY id"
+        for (titles,) in self.db.execute(query, ids):
+            for record in codec.loads(titles):
+                summary.note_title(record)
+        query = "SELECT count(*) FROM sources WHERE id BETWEEN ? AND ? AND describes IS NULL"
+        self._store(
+            known._replace(
+                passages=self.db.execute(query, ids).fetchone()[0],
+                custom_title=summary.custom_title,
+                generated_title=summary.generated_title,
+            )
         )
 
-    def _add(self, number: int, passages: list["Passage"]) -> None:
-        first, _ = ids_of(number)
-        for passage in passages:
-            self._insert(passage.field, first + passage.place, passage.text)
-        rows = ((first + each.place, each.identity, each.forked_from) for each in passages)
-        self._db.executemany("INSERT INTO records VALUES (?, ?, ?)", rows)
+    def _update_titles(self, files: list[Transcript]) -> None:
+        """A title can change without its transcript. One that a message gives is not needed."""
+        folders: dict[str, FolderIndex] = {}
+        summary = Summary()
+        for file in files:
+            known, title = self.known[file.path], ""
+            if file.main is file and not file.agent_id:
+                if file.folder not in folders:
+                    folders[file.folder] = file.index
+                entry = folders[file.folder].sessions.get(file.name)
+                summary.custom_title = known.custom_title
+                summary.generated_title = known.generated_title
+                source, text = file.title(summary, entry.description if entry else None)
+                title = "" if source == "id" else text
+            if title != known.title:
+                first, _ = ids_of(known.number)
+                self._remove((first, first))
+                if title:
+                    self._insert("title", first, to_indexed(title))
+                self._store(known._replace(title=title))
+
+    def _store(self, known: Known) -> None:
+        self.known[os.fsdecode(known.path)] = known
+        self.db.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", known)
 
     def _insert(self, field: str, id: int, text: str) -> None:
-        self._db.execute(f"INSERT INTO passages (rowid, {field}) VALUES (?, ?)", (id, text))
+        self.db.execute(f"INSERT INTO passages (rowid, {field}) VALUES (?, ?)", (id, text))
 
     def _remove(self, ids: tuple[int, int]) -> bool:
-        """Remove a range of passages, and say whether there were any."""
-        self._db.execute("DELETE FROM records WHERE passage BETWEEN ? AND ?", ids)
-        return (
-            self._db.execute("DELETE FROM passages WHERE rowid BETWEEN ? AND ?", ids).rowcount > 0
-        )
+        """Remove all that lies in a range of ids, and say whether that had any passages."""
+        self.db.execute("DELETE FROM sources WHERE id BETWEEN ? AND ?", ids)
+        self.db.execute("DELETE FROM stretches WHERE id BETWEEN ? AND ?", ids)
+        return self.db.execute("DELETE FROM passages WHERE rowid BETWEEN ? AND ?", ids).rowcount > 0

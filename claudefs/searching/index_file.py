@@ -23,6 +23,7 @@ _VERSION = crc32(f"{FORMAT} {SCHEMA} {sqlite3.sqlite_version}".encode(), CACHE_V
 _SUFFIX = ".index"
 _TRY_SECONDS, _TRIES = 0.1, 100  # for a lock; Ctrl-C is seen only between tries
 _DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR", "SQLITE_CONSTRAINT")
+_NONSENSE = (KeyError, TypeError, ValueError)  # what damage does that SQLite cannot see
 
 
 def index_file(root: Root) -> str:
@@ -39,7 +40,7 @@ def with_index(root: Root, work: Callable[[sqlite3.Connection], _Result]) -> _Re
             try:
                 with closing(_connect(_private_file(path), root)) as db:
                     return work(db)
-            except (sqlite3.Error, OSError) as error:
+            except (sqlite3.Error, OSError, *_NONSENSE) as error:
                 if not _is_damage(error):
                     break
                 _delete(path)
@@ -51,9 +52,9 @@ def with_index(root: Root, work: Callable[[sqlite3.Connection], _Result]) -> _Re
 
 
 def _is_damage(error: Exception) -> bool:
-    """Whether the file is at fault. Text that is not UTF-8 gives an error without a name."""
+    """Whether the file is at fault. Nonsense in a sound page gives an error without a name."""
     name: str = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")
-    return isinstance(error, sqlite3.Error) and name.startswith(_DAMAGED)
+    return not isinstance(error, OSError) and name.startswith(_DAMAGED)
 
 
 def _private_file(path: str) -> str:

@@ -1,62 +1,84 @@
 """What `search` reads of a transcript. Workers run this."""
 
-from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from claudefs.codec import Json
-from claudefs.errors import ignore
+from claudefs.disk.jsonl import Entry
 from claudefs.model.events import Event
+from claudefs.searching.stretches import Stretch
 from claudefs.searching.words import to_indexed
-from claudefs.searching.worker import Stretch
 from claudefs.transcript import tools
 from claudefs.transcript.blocks import IMAGE
-from claudefs.transcript.filters import EventFilter
-from claudefs.transcript.reader import EventReader
-from claudefs.transcript.records import forked_from, identity
-from claudefs.transcript.summary import id_hash
+from claudefs.transcript.classify import classify
+from claudefs.transcript.parser import EventParser
+from claudefs.transcript.records import RecordFile, forked_from, identity, leaf_summary
+from claudefs.transcript.skimming import TITLE_TYPES, Skimmer
+from claudefs.transcript.summary import id_hash, pack_hashes
 
-Field = Literal["title", "prompt", "reply", "mail", "plan", "path"]
-
-_FIELD_OF_KIND: dict[str, Field] = {
-    "prompt": "prompt", "command": "prompt", "reply": "reply", "message": "mail",
-}  # fmt: skip
-_WANTED = EventFilter(kinds=[*_FIELD_OF_KIND, "tool_call", "system"], subagents=True)
+_FIELD_OF_KIND = {"prompt": "prompt", "command": "prompt", "reply": "reply", "message": "mail"}
+_TOOLS = frozenset({*tools.EDITING_TOOLS, tools.PLAN_TOOL, tools.MAIL_TOOL})
 _LONGEST = 1 << 20  # of a passage; what is longer was pasted, and would take the memory
 
 
 class Passage(NamedTuple):
-    """One message, plan or path. `place` lies within its line, and no other passage has it."""
+    """One message, plan, path or description. Its `place` is in its line, and is its alone."""
 
     place: int
-    field: Field
+    field: str
     text: str
-    identity: int | None  # a hash
-    forked_from: str | None
+    identity: int | None  # a hash of what it has in common with its copies and repeats
+    forked_from: str | None = None
+    describes: str | None = None  # the uuid of a record, in the session that it is a title of
 
 
-def read_passages(stretch: Stretch) -> list[Passage] | None:
-    """The passages of a stretch; None if it cannot be read. The listing reports damage."""
-    passages: list[Passage] = []
+class Contents(NamedTuple):
+    """The passages of a stretch, its title records, and the hashes of all its uuids."""
+
+    passages: list[Passage]
+    titles: list[Json]
+    uuids: bytes
+
+
+def read_stretch(stretch: Stretch) -> Contents | OSError:
+    skimmer = Skimmer(_TOOLS)
     try:
-        with EventReader(stretch.file, _WANTED, ignore) as reader:
-            start, end = stretch.lines(reader.file.file)
-            place = start
-            for events, _, record, offset in reader.between(start, end):
-                for field, text in _texts(events, record):
-                    place = max(place, offset) + 1
-                    known = _identity_hash(record), forked_from(record)
-                    passages.append(Passage(place, field, to_indexed(text[:_LONGEST]), *known))
-    except OSError:
-        return None
-    return passages
+        with stretch.file.open() as file:
+            passages, titles = gather(file, skimmer.read(file, *stretch.lines(file.file)))
+    except OSError as error:
+        return error
+    return Contents(passages, titles, pack_hashes(skimmer.uuids))
 
 
-def _identity_hash(record: Json) -> int | None:
-    name = identity(record)
-    return None if name is None else id_hash(name) >> 1  # SQLite's integers have a sign
+def gather(file: RecordFile, entries: Iterable[Entry]) -> tuple[list[Passage], list[Json]]:
+    """The passages of some records, and those of the records that set a title."""
+    parser = EventParser(file, None, None, None)
+    parser.pairs_calls = parser.drops_repeats = False
+    passages, titles, place = [], [], 0
+    for offset, _, record in entries:
+        place, kind = max(place, offset), record["type"]
+        if kind in TITLE_TYPES:
+            titles.append(record)
+        elif kind == "summary" and (described := leaf_summary(record)):
+            place += 1
+            leaf, text = described[0], to_indexed(described[1][:_LONGEST])
+            passages.append(Passage(place, "title", text, None, describes=leaf))
+        else:
+            # What the model says depends on no other record, and is most of what is read.
+            events = classify(record) if kind == "assistant" else parser.feed(offset, record)
+            for field, said in _texts(events, record):
+                place += 1
+                text = to_indexed(said[:_LONGEST])
+                known = _hash(identity(record), text), forked_from(record)
+                passages.append(Passage(place, field, text, *known))
+    return passages, titles
 
 
-def _texts(events: list[Event], record: Json) -> Iterator[tuple[Field, str]]:
+def _hash(name: str | None, text: str) -> int | None:
+    return id_hash(name + text) >> 1 if name else None  # SQLite's integers have a sign
+
+
+def _texts(events: list[Event], record: Json) -> Iterator[tuple[str, str]]:
     for event in events:
         if event.kind == "tool_call":
             if path := tools.edited_path(event, record):
@@ -65,7 +87,7 @@ def _texts(events: list[Event], record: Json) -> Iterator[tuple[Field, str]]:
                 yield "plan", plan
             elif mail := tools.sent_mail(event):
                 yield "mail", mail
-        elif event.subtype == "plan":
+        elif event.kind == "system" and event.subtype == "plan":
             yield "plan", event.text
         elif event.kind in _FIELD_OF_KIND and event.text not in ("", IMAGE):
             yield _FIELD_OF_KIND[event.kind], event.text

@@ -30,6 +30,7 @@ _POSIX_CLASSES = {
     "alpha": "a-zA-Z", "digit": "0-9", "alnum": "a-zA-Z0-9", "upper": "A-Z", "lower": "a-z",
     "xdigit": "0-9a-fA-F", "space": r"\s", "blank": r" \t", "punct": r"!-/:-@\[-`{-~",
 }  # fmt: skip
+_REST_OF_KEY = rb'\w*":'  # as of `is_error`. In a string, the quote would be escaped
 _LONGEST, _MOST_NEEDLES = 24, 16
 
 
@@ -112,7 +113,7 @@ def _needles(literals: list[str], marks: list[str], *, folded: bool) -> Needles:
         needles |= {_TURKISH_I} if "i" in characters else set()
     spelt_out = _spelt_out(characters.union(*marks))
     disguise = re.compile(spelt_out + b"|" + _colour_between(characters))
-    return Needles(tuple(sorted(needles)), folded, disguise)
+    return Needles(tuple(sorted(needles)), folded, disguise, re.compile(_REST_OF_KEY))
 
 
 def _spelt_out(characters: set[str]) -> bytes:

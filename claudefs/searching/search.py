@@ -1,7 +1,7 @@
 """Finding the sessions that fit some words best."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from copy import copy
 from dataclasses import replace
 from datetime import datetime
@@ -10,19 +10,20 @@ from itertools import islice
 from claudefs.model.sessions import SearchResult, Session
 from claudefs.redaction import Redactor, as_redactor
 from claudefs.root import Root, RootOrPath, as_root
+from claudefs.scan.scanner import Scanner
 from claudefs.searching.index import Index
 from claudefs.searching.index_file import with_index
 from claudefs.searching.ranking import Fit, rank
 from claudefs.searching.snippets import snippet_of
 from claudefs.searching.words import from_indexed, mark, terms_of
-from claudefs.sessions.listing import list_sessions
+from claudefs.sessions.files import all_transcripts, project_folders
+from claudefs.sessions.listing import Listed, Listing
 from claudefs.sessions.scope import ProjectName, Scope
-from claudefs.sessions.selection import select_all
 from claudefs.times import Period
+from claudefs.transcript.file import Transcript
 
-_SAID_IN_A_MESSAGE = ("prompt", "command", "id")  # titles from these add nothing
 _SNIPPETS_AT_ONCE = 100
-_LISTING_SHARE = 0.3  # of the time of a first search
+_INDEXING_SHARE = 0.9  # of the time of a first search
 
 
 def search(
@@ -41,30 +42,41 @@ def search(
     """
     root, scope, period = as_root(root), Scope(project), Period(since, until)
     terms, redactor = terms_of(words), as_redactor(redact)
-    listed = list_sessions(_in_stage(root, 0, _LISTING_SHARE))
-    sessions = {session.path: session for session in listed if session.path}
-    files = [file for session in select_all(root).sessions for file in session.transcripts]
-    titles = {
-        path: session.title
-        for path, session in sessions.items()
-        if session.title_source not in _SAID_IN_A_MESSAGE
-    }
+
+    def is_wanted(listed: Listed) -> bool:
+        session = listed.session
+        is_inside = scope.holds(session.project, session.folder) and session.modified in period
+        return is_inside and not listed.is_hidden
 
     def results(db: sqlite3.Connection) -> list[SearchResult]:
-        numbered = Index(db).update(_in_stage(root, _LISTING_SHARE, 1), files, titles)
+        index = Index(db)
+        index.update(_in_stage(root, 0, _INDEXING_SHARE), all_transcripts(folders))
+        fits = rank(index, terms)
+        ranked = sorted(fits, key=lambda f: (fits[f].score, f.mtime_ns, f.path), reverse=True)
+        found = dict(islice(_first_wanted(listing, ranked, is_wanted, limit), limit))
+        scanner.report_damage(found)
         root.on_progress(1)
-        fits = rank(db, numbered, titles, terms)
-        found = [
-            (session, fits[path])
-            for path, session in sessions.items()
-            if path in fits
-            and scope.holds(session.project, session.folder)
-            and session.modified in period
-        ]
-        found.sort(key=lambda pair: -pair[1].score)  # of equals, the newest stays first
-        return list(_described(db, found[:limit], terms, redactor))
+        return list(_with_snippets(db, [(found[f], fits[f]) for f in found], terms, redactor))
 
-    return with_index(root, results)
+    with Scanner(_in_stage(root, _INDEXING_SHARE, 1)) as scanner:
+        folders = project_folders(root)
+        listing = Listing(scanner, folders)
+        return with_index(root, results)
+
+
+def _first_wanted(
+    listing: Listing,
+    files: list[Transcript],
+    is_wanted: Callable[[Listed], bool],
+    limit: int | None,
+) -> Iterator[tuple[Transcript, Session]]:
+    """The sessions that are wanted, in order. Making a record may take reading its whole file."""
+    start, step = 0, limit or len(files)
+    while start < len(files):
+        for file, listed in listing.describe(files[start : start + step]):
+            if is_wanted(listed):
+                yield file, listed.session
+        start, step = start + step, step * 2
 
 
 def _in_stage(root: Root, start: float, end: float) -> Root:
@@ -74,7 +86,7 @@ def _in_stage(root: Root, start: float, end: float) -> Root:
     return staged
 
 
-def _described(
+def _with_snippets(
     db: sqlite3.Connection,
     found: list[tuple[Session, Fit]],
     terms: list[str],

@@ -25,7 +25,7 @@ def with_whole_output(
         return None
     try:
         path = find_spill(root, file, spill)
-        if needles and not may_hold(path, needles):
+        if needles and not _may_hold(needles, path):
             return None
         return replace(result, text=read_output(path, MAX_DOCUMENT))
     except FileNotFoundError:  # the client deletes old output
@@ -41,5 +41,9 @@ def any_spill_holds(root: Root, needles: Needles) -> bool:
     for path in all_spills(root.path):
         with suppress(OSError):
             jobs.append((path, getsize(path)))
-    with closing(work_through(partial(may_hold, needles=needles), jobs, root.jobs, ignore)) as done:
+    with closing(work_through(partial(_may_hold, needles), jobs, root.jobs, ignore)) as done:
         return any(holds for _, holds in done)
+
+
+def _may_hold(needles: Needles, spill: str) -> bool:
+    return may_hold(spill, needles._replace(decoy=None))  # in plain text, a key is text too

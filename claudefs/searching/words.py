@@ -20,7 +20,8 @@ _KATAKANA = "\u30a1-\u30fa\u30fc-\u30ff\uff66-\uff9f"
 _UNSPACED = f"{_HAN}{_KATAKANA}\u3041-\u3096\uac00-\ud7a3\u0e01-\u0e30"  # Hiragana, Hangul, Thai
 _GREEK_AND_CYRILLIC = "\u0370-\u04ff\u1f00-\u1fff"  # FTS5 drops their accents if they stand alone
 _APART, _MARK = "\x01", "\x02"  # between characters, and around a match
-_NOT_TEXT = "[\x00-\x02\ud800-\udfff]"
+_NOT_TEXT = "\x00-\x02\ud800-\udfff"
+_NEEDS_CARE = f"[{_NOT_TEXT}{_GREEK_AND_CYRILLIC}{_UNSPACED}]"
 _SHORTEST_COMPOUND = 4
 _MOST_TERMS = 64
 
@@ -33,7 +34,10 @@ def to_indexed(text: str) -> str:
     text = without_colour(text)
     if text.isascii():
         return text.replace("\0", " ").replace(_APART, " ").replace(_MARK, " ")
-    text = normalize("NFC", re.sub(_NOT_TEXT, " ", text))
+    text = normalize("NFC", text)
+    if not re.search(_NEEDS_CARE, text):
+        return text
+    text = re.sub(f"[{_NOT_TEXT}]", " ", text)
     text = re.sub(f"[{_GREEK_AND_CYRILLIC}]+", lambda run: normalize("NFD", run[0]), text)
     return re.sub(f"[{_UNSPACED}]+", lambda run: _APART.join(["", *run[0], ""]), text)
 

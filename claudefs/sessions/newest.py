@@ -76,8 +76,9 @@ class NewestFirst:
     def __bool__(self) -> bool:
         return bool(self._waiting)
 
-    def add(self, file: Transcript) -> None:
-        earliest = file.last_dated() or ""
+    def add(self, file: Transcript, last_dated: str | None = None) -> None:
+        """Add a session, with the time of one of its last messages if that is known already."""
+        earliest = last_dated or file.last_dated() or ""
         self._trusts_times &= could_be_from(file, earliest)
         self._insert(file, earliest, latest_possible(file) if self._trusts_times else UNDATED)
 

@@ -69,6 +69,10 @@ class EventFilter:
         is_quiet = event.kind == "tool_result" and event.tool in QUIET_TOOLS
         return is_quiet and "tool_call" in self._kinds
 
+    @property
+    def names_tools(self) -> bool:
+        return bool(self._tools)
+
     def __call__(self, event: Event) -> bool:
         if event.kind not in self._kinds or (self._errors and not event.is_error):
             return False

@@ -37,6 +37,7 @@ class EventParser:
         self, file: RecordFile, session_id: str | None, agent_id: str | None, project: str | None
     ) -> None:
         self.session_id, self.agent_id, self.project = session_id, agent_id, project
+        self.pairs_calls = self.drops_repeats = True
         self._file = file
         self._queue: Queue | None = None
         self.calls, self.repeats = CallMemory(file), Repeats(file)
@@ -64,12 +65,12 @@ class EventParser:
             event.session_id, event.agent_id = self.session_id, agent_id
             event.project, event.timestamp = self.project, record.get("timestamp")
             event.uuid, event.parent_uuid = uuid, parent
-            if event.tool_use_id is not None:
+            if event.tool_use_id is not None and self.pairs_calls:
                 self.calls.note(offset, event, event.tool_use_id)
         return events
 
     def _events(self, offset: int, record: Json) -> list[Event]:
-        if self.repeats.is_repeat(offset, record):
+        if self.drops_repeats and self.repeats.is_repeat(offset, record):
             return [Event(kind="meta", subtype=REPEAT)]
         if concerns_queue(record):
             self._queue = self._queue or self._recall_queue(offset)

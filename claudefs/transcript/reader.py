@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import chain
 
 from claudefs.disk import lines
 from claudefs.disk.jsonl import Entry
@@ -19,16 +18,31 @@ _LARGEST_WINDOW = 2 << 20
 
 
 class EventReader:
-    """An open transcript, and a parser that knows whose it is."""
+    """An open transcript, and a parser that knows whose it is.
 
-    def __init__(self, transcript: Transcript, wanted: EventFilter, on_damage: OnDamage) -> None:
+    A `bare` one is for counting, and looks up no more than the filter needs. Its
+    events may lack their session, project and tool, and repeats are left for the caller to drop.
+    """
+
+    def __init__(
+        self,
+        transcript: Transcript,
+        wanted: EventFilter,
+        on_damage: OnDamage,
+        *,
+        bare: bool = False,
+    ) -> None:
         self.file = transcript.open(on_damage)
-        self._transcript, self._wanted = transcript, wanted
+        self._transcript, self._wanted, self._bare = transcript, wanted, bare
 
     @cached_property
     def parser(self) -> EventParser:
         """Made on first use, since most files of a search hold no hit."""
         file = self._transcript
+        if self._bare:
+            parser = EventParser(self.file, None, file.agent_id, None)
+            parser.pairs_calls, parser.drops_repeats = self._wanted.names_tools, False
+            return parser
         session_id = file.owner or file.opening.session_id
         return EventParser(self.file, session_id, file.agent_id, file.project)
 
@@ -42,8 +56,7 @@ class EventReader:
         """Each of these records, with those of its events that are wanted."""
         feed, wanted, file = self.parser.feed, self._wanted, self._transcript
         speaker = file.inline_agent
-        is_a_subagents = file.agent_id or file.opening.is_sidechain
-        everyone = not speaker and (wanted.subagents or is_a_subagents)
+        everyone = not speaker and (wanted.subagents or file.agent_id or file.opening.is_sidechain)
         for offset, raw, record in entries:
             events = [
                 event
@@ -57,7 +70,7 @@ class EventReader:
         entries = self.file.forward(start, end)
         if not self.file.file.seekable():
             entries = self.parser.calls.reading_ahead(entries)
-        elif start:
+        elif start and not self._bare:
             self.parser.repeats.look_back_from(start)
         return self.read(entries)
 
@@ -69,21 +82,28 @@ class EventReader:
     def holding(
         self, needles: Needles, start: int = 0, end: int | None = None
     ) -> Iterator[ParsedRecord]:
-        """The records whose lines hold a needle, and those that give out queued input.
+        """The records whose lines hold a needle, and those that give out queued input."""
+        return self.on_lines(lines_holding(self.file.file, needles, start, end))
+
+    def on_lines(self, chosen: Iterable[lines.Line]) -> Iterator[ParsedRecord]:
+        """The records on some of the file's lines, and those that give out queued input.
 
         Queued text is stored on one line, and becomes an event on a later one.
         """
         file, position = self.file, -1
-        for found in lines_holding(file.file, needles, start, end):
-            if found[0] < position:
+        for start, end, line in chosen:
+            if start < position:
                 continue
-            if found[0] > position:
+            if start > position:
                 self.parser.jump()
-            for offset, stop, line in chain([found], lines.forward(file.file, found[1])):
-                position = stop
-                yield from self.read(file.decode(offset, line, file.on_damage))
-                if not self.parser.has_queued_input:
-                    break
+            position = end
+            yield from self.read(file.decode(start, line, file.on_damage))
+            if self.parser.has_queued_input:
+                for offset, stop, following in lines.forward(file.file, end):
+                    position = stop
+                    yield from self.read(file.decode(offset, following, file.on_damage))
+                    if not self.parser.has_queued_input:
+                        break
 
     def start_of_last(self, count: int, end: int) -> int:
         """An offset from which at least `count` wanted events lie before `end`, if so many do."""

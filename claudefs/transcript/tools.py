@@ -24,6 +24,8 @@ SPAWNING_TOOLS = ("Agent", "Task")
 TASK_TOOLS = ("TaskCreate", "TaskUpdate", "TaskList")
 TODO_TOOL = "TodoWrite"
 READ_TOOL = "Read"
+MAIL_TOOL = "SendMessage"
+PLAN_TOOL = "ExitPlanMode"
 # The tools that change a file, each with the inputs that hold the change.
 EDITING_TOOLS = {
     "Edit": ("old_string", "new_string", "replace_all"),
@@ -92,12 +94,12 @@ def edited_path(call: Event, record: Json) -> str | None:
 
 def proposed_plan(call: Event) -> str | None:
     """The plan that a call puts to the person for approval."""
-    return as_text(as_object(call.input).get("plan")) if call.tool == "ExitPlanMode" else None
+    return as_text(as_object(call.input).get("plan")) if call.tool == PLAN_TOOL else None
 
 
 def sent_mail(call: Event) -> str | None:
     """The words that a call sends to another agent."""
-    inputs = as_object(call.input) if call.tool == "SendMessage" else {}
+    inputs = as_object(call.input) if call.tool == MAIL_TOOL else {}
     return as_text(inputs.get("message")) or as_text(inputs.get("content"))
 
 
