@@ -45,6 +45,7 @@ def cat(
         active=active,
         here=not everything,
         redact=app.redactor or False,
+        thorough=app.strict,
     )
     draw = Conversation(app.console, full=full, headings=everything or len(sessions) > 1).draw
     if not print_events(app, events, draw, raw=raw):

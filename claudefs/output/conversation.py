@@ -1,15 +1,19 @@
 """Events as a conversation that a person can read."""
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from claudefs.model.events import Event
 from claudefs.model.live import Process
 from claudefs.output import human
 from claudefs.output.console import Console
-from claudefs.output.event_lines import EventLines
 from claudefs.output.printer import View
 from claudefs.output.text import fit, safe_line, width
 from claudefs.times import to_epoch
+
+if TYPE_CHECKING:
+    from claudefs.output.event_lines import EventLines
 
 EVENTS = View(Event, ("timestamp", "session_id", "agent_id", "kind", "tool", "text"))
 
@@ -72,7 +76,7 @@ class Conversation:
         speakers: Speakers | None = None,
     ) -> None:
         self._console = console
-        self._lines = EventLines(console, full=full)
+        self._full = full
         self._headings = headings
         self._speakers = speakers
         self._last: Event | None = None
@@ -80,6 +84,12 @@ class Conversation:
         self._called_at: dict[str | None, str] = {}
         self._day = ""
         self._minute = ""
+
+    @cached_property
+    def _lines(self) -> "EventLines":
+        from claudefs.output.event_lines import EventLines  # 6 ms, which a pipe saves
+
+        return EventLines(self._console, full=self._full)
 
     def draw(self, event: Event) -> Iterator[str]:
         paint = self._console.paint

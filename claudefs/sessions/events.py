@@ -13,15 +13,18 @@ from claudefs.sessions.files import SessionFiles
 from claudefs.sessions.resolve import insisting_on, rereadable
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import Selection, originals_outside, select_all, select_named
+from claudefs.sessions.shortcuts import Shortcuts
 from claudefs.sessions.spool import Spool
 from claudefs.transcript.file import Transcript, reporting
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.ownership import UNDATED, Claims, rank_of
 from claudefs.transcript.pairing import ParsedRecord
-from claudefs.transcript.reader import EventReader, drop_first, keep_last, read_transcript
+from claudefs.transcript.queue import concerns_queue
+from claudefs.transcript.reader import EventReader, drop_first, keep_last
 
 _SPARE = 50  # timestamps run out of order, and some files repeat others
 _MOST_OPEN = 16  # a process may be allowed as few as 64 files
+_Reader = Callable[[Transcript], Iterable[ParsedRecord]]
 
 
 class Events(Iterator[Event]):
@@ -63,19 +66,20 @@ def read_events(
     active: bool = False,
     here: bool = False,
     redact: bool | Redactor = False,
+    thorough: bool = False,
 ) -> Events:
     """The events of a session, or of several, in which what a fork copied comes once.
 
     With no session it reads all of them, or with `here` the newest of the current directory's
     project. `last` keeps so many from the end, `skip` drops so many from the start, and `active`
-    leaves out what a rewind abandoned.
+    leaves out what a rewind abandoned. A `thorough` reading decodes every line, and so reports all
+    damage.
     """
     root, is_all = as_root(root), session is None and not here
     wanted = (wanted or EventFilter()).with_default(subagents=is_all)
     subagents = bool(wanted.subagents)
     if is_all:
         selection = select_all(root, project, subagents=subagents)
-        selection.sessions.sort(key=lambda files: rank_of(files.main))
     else:
         names = [None] if session is None else as_names(session)
         selection = select_named(root, names, project, subagents=subagents)
@@ -84,7 +88,7 @@ def read_events(
     if last is not None and len(selection.sessions) == 1 and not (is_all or active):
         records = read_last(root, selection.sessions[0], wanted, last)
     else:
-        records = read_selection(root, selection, wanted, active=active)
+        records = _read_selection(root, selection, wanted, is_all, active, thorough)
         records = records if last is None else keep_last(last, records)
     return Events(drop_first(skip, records) if skip else records, redact)
 
@@ -93,22 +97,36 @@ def as_names(sessions: SessionName | Iterable[SessionName]) -> list[SessionName]
     return [sessions] if isinstance(sessions, str | Session) else list(sessions)
 
 
-def read_selection(
-    root: Root, selection: Selection, wanted: EventFilter, *, active: bool = False
+def _read_selection(
+    root: Root,
+    selection: Selection,
+    wanted: EventFilter,
+    oldest_first: bool,
+    active: bool,
+    thorough: bool,
 ) -> Iterator[ParsedRecord]:
-    """The sessions in the order given. A record that several hold comes from its original."""
-    claims, sessions = Claims(selection.ids), selection.sessions
-    if len(sessions) == 1 and len(sessions[0].transcripts) == 1 and not selection.others:
-        yield from _read_session(root, sessions[0], wanted, None, active)
-        return
+    """The sessions one by one. A record that several hold comes from its original."""
+    everything = selection.sessions + selection.others
+    is_one_file = len(everything) == 1 and len(everything[0].transcripts) == 1
+    claims = None if is_one_file else Claims(selection.ids)
+    shortcuts = Shortcuts(root, everything, wanted, thorough=thorough or active)
+    sessions, others = (list(filter(shortcuts.may_hold, each)) for each in selection)
+    if oldest_first:
+        sessions.sort(key=lambda files: rank_of(files.main))
     # An original that is printed later than its fork, or not at all, must claim its records first.
-    ranked = [files.main for files in (*sessions, *originals_outside(root, selection))]
+    originals = originals_outside(root, Selection(sessions, others))
+    ranked = [files.main for files in (*sessions, *originals)] if claims else []
     unclaimed = dict.fromkeys(sorted(ranked, key=rank_of, reverse=True))
-    for files in sessions:
-        while files.main in unclaimed:
-            if (lowest := unclaimed.popitem()[0]) is not files.main:
-                claims.claim_file(lowest)
-        yield from _read_session(root, files, wanted, claims, active)
+    shortcuts.sift_ahead(sessions)
+    with closing(shortcuts):
+        for files in sessions:
+            while claims and files.main in unclaimed:
+                if (lowest := unclaimed.popitem()[0]) is not files.main:
+                    claims.claim_file(lowest)
+            if active:
+                yield from _merged(*_active_branches(root, files, wanted), claims)
+            else:
+                yield from _merged(files.transcripts, shortcuts.read, claims)
 
 
 def read_last(
@@ -133,27 +151,32 @@ def read_last(
     return keep_last(last, (p for file, p in merged if not claims.is_copy(p.record, file.path)))
 
 
-def _read_session(
-    root: Root, files: SessionFiles, wanted: EventFilter, claims: Claims | None, active: bool
+def _active_branches(
+    root: Root, files: SessionFiles, wanted: EventFilter
+) -> tuple[list[Transcript], _Reader]:
+    """The files that a session's active branch takes in, and a reader of what is active there."""
+    from claudefs.sessions.subagents import active_threads  # 6 ms
+
+    threads = active_threads(root, rereadable(files.main), subagents=bool(wanted.subagents))
+    return list(threads), lambda file: threads[file].active_records(wanted)
+
+
+def _merged(
+    files: list[Transcript], read: _Reader, claims: Claims | None
 ) -> Iterator[ParsedRecord]:
-    def read(file: Transcript) -> Iterator[ParsedRecord]:
-        if not active:
-            return read_transcript(file, wanted, root.on_damage)
-        return threads[file].active_records(wanted)
+    """The records with wanted events in one session's files, without copies."""
 
-    transcripts = files.transcripts
-    if active:
-        from claudefs.sessions.subagents import active_threads  # 6 ms
+    def telling(file: Transcript) -> Iterator[ParsedRecord]:
+        # Queued input can give its event at one record here, and at another in a fork.
+        return (p for p in read(file) if p.events or concerns_queue(p.record))
 
-        threads = active_threads(root, rereadable(files.main), subagents=bool(wanted.subagents))
-        transcripts = list(threads)
-    for file, parsed in interleaved(transcripts, read):
+    for file, parsed in interleaved(files, telling):
         if not (claims and claims.is_copy(parsed.record, file.path)) and parsed.events:
             yield parsed
 
 
 def interleaved(
-    files: list[Transcript], read: Callable[[Transcript], Iterable[ParsedRecord]]
+    files: list[Transcript], read: _Reader
 ) -> Iterator[tuple[Transcript, ParsedRecord]]:
     """The records of a session's files, merged by time, and each file's in their own order.
 

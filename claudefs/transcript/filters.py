@@ -38,11 +38,11 @@ class EventFilter:
         if unknown := (self._asked_for - {"all"} | left_out).difference(KINDS):
             raise unknown_name("kind", min(unknown), (), f"choose from {', '.join(KINDS)}, all")
         chosen = set(KINDS) if "all" in named else self._asked_for or set(KINDS) - {"meta"}
-        self._kinds = chosen - left_out
+        self.kinds = chosen - left_out
         self._hides_routine = False
-        self._tools = [glob.lower() for glob in ([tools] if isinstance(tools, str) else tools)]
-        self._errors = errors
-        self._period = Period(since, until) if since or until else None
+        self.tools = [glob.lower() for glob in ([tools] if isinstance(tools, str) else tools)]
+        self.errors = errors
+        self.period = Period(since, until) if since or until else None
         self.subagents = subagents
 
     def with_default(self, *, subagents: bool) -> "EventFilter":
@@ -67,23 +67,25 @@ class EventFilter:
         if event.kind == "hook":
             return event.input is None  # else it has changed a call
         is_quiet = event.kind == "tool_result" and event.tool in QUIET_TOOLS
-        return is_quiet and "tool_call" in self._kinds
+        return is_quiet and "tool_call" in self.kinds
 
     @property
     def names_tools(self) -> bool:
         return bool(self._tools)
 
     def __call__(self, event: Event) -> bool:
-        if event.kind not in self._kinds or (self._errors and not event.is_error):
+        if event.kind not in self.kinds or (self.errors and not event.is_error):
             return False
         if self._hides_routine and self._is_routine(event):
             return False
-        if self._period and event.timestamp not in self._period:
+        if self.period and event.timestamp not in self.period:
             return False
-        if not self._tools:
+        return not self.tools or self.takes_tool(event.tool)
+
+    def takes_tool(self, tool: str | None) -> bool:
+        if not self.tools:
             return True
-        tool = event.tool
-        return tool is not None and any(fnmatchcase(tool.lower(), glob) for glob in self._tools)
+        return tool is not None and any(fnmatchcase(tool.lower(), glob) for glob in self.tools)
 
 
 def searched_texts(event: Event) -> Iterator[str]:

@@ -34,6 +34,7 @@ from claudefs.transcript.responses import ResponseLog
 from claudefs.transcript.summary import Summary, pack_hashes, unpack_hashes
 
 _MOST_FAULTS = 20
+_BYTES_BETWEEN_MARKS = 2 << 20
 _JUST_TEXT = [Block("text")]
 _Decoder = Callable[[int], tuple[int, Json]]  # from a record's number, its offset and all of it
 _TELLING = frozenset(
@@ -69,6 +70,9 @@ class Fold:
 
     def _read(self, file: RecordFile, end: int) -> None:
         for offset, batch in lines.batches(file.file, self.summary.offset, end):
+            marks = self.summary.latest_before
+            if offset >= (marks[-1][0] if marks else 0) + _BYTES_BETWEEN_MARKS:
+                marks.append((offset, self.summary.latest or ""))
             if batch is None:
                 file.decode(offset, None, file.on_damage)
             else:
@@ -172,6 +176,9 @@ class Fold:
         branches = (line.git_branch for line in reversed(outlines) if not line.is_sidechain)
         if branch := next(filter(None, branches), None):
             summary.branch = branch_name(branch)
+        if times := list(filter(None, map(attrgetter("timestamp"), outlines))):
+            summary.earliest = min(summary.earliest or times[0], min(times))
+            summary.latest = max(summary.latest or "", max(times))
         dated = [line for line in outlines if line.timestamp and line.type in ("user", "assistant")]
         if dated and str((last := max(dated, key=attrgetter("timestamp"))).timestamp) > (
             summary.modified or ""

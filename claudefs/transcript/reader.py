@@ -126,14 +126,27 @@ class EventReader:
 
 
 def read_transcript(
-    transcript: Transcript, wanted: EventFilter, on_damage: OnDamage
+    transcript: Transcript, wanted: EventFilter, on_damage: OnDamage, start: int = 0
 ) -> Iterator[ParsedRecord]:
-    """Every record of a file, also those with no wanted event."""
+    """Every record of a file from `start` on, also those with no wanted event."""
     with (
         reporting(transcript.path, on_damage),
         EventReader(transcript, wanted, on_damage) as reader,
     ):
-        yield from reader.between()
+        yield from reader.between(start)
+
+
+def read_spans(
+    transcript: Transcript, wanted: EventFilter, spans: list[tuple[int, int]], on_damage: OnDamage
+) -> Iterator[ParsedRecord]:
+    """The records between these pairs of offsets, where the others cannot matter to them."""
+    if not spans:
+        return
+    with (
+        reporting(transcript.path, on_damage),
+        EventReader(transcript, wanted, on_damage) as reader,
+    ):
+        yield from reader.read(entry for span in spans for entry in reader.file.forward(*span))
 
 
 def read_matching(

@@ -13,7 +13,7 @@ _REFUSALS = (
     "Permission for this tool use was denied",
     "[Request interrupted by user for tool use]",
 )
-_BEFORE_WORDS = "he user said:\n"
+BEFORE_WORDS = "he user said:\n"
 # What the client adds for the model after the person's words.
 _AFTER_WORDS = ("\n\n<system-reminder>", "\n\nNote: The user's next message may contain")
 
@@ -34,7 +34,7 @@ def refusal_words(record: Json, results: list[Event]) -> str:
         return typed
     said = []
     for result in filter(is_refusal, failed):
-        words = result.text.partition(_BEFORE_WORDS)[2]
+        words = result.text.partition(BEFORE_WORDS)[2]
         for addition in _AFTER_WORDS:
             words = words.partition(addition)[0]
         said.append(words.strip())

@@ -14,6 +14,7 @@ from claudefs.errors import Damage, DamageKind
 from claudefs.model.events import Event, is_remark
 from claudefs.model.sessions import TitleSource
 from claudefs.text import one_line
+from claudefs.times import Period
 from claudefs.transcript.records import RecordFile, forked_from, is_message, is_sidechain
 from claudefs.transcript.titles import plan_heading, says_more
 
@@ -75,6 +76,9 @@ class Summary(Opening):
     version: str | None = None
     run_version: str | None = None  # stream-json names the client once, and not in each message
     modified: str | None = None
+    earliest: str | None = None  # the least and the greatest time of any record
+    latest: str | None = None
+    latest_before: list[tuple[int, str]] = field(default_factory=list)  # for a few offsets
     custom_title: str | None = None
     generated_title: str | None = None
     plan_heading: str | None = None  # of an approved plan that came before any prompt
@@ -126,6 +130,15 @@ class Summary(Opening):
             if text:
                 return Title(source, text)
         return Title("id", name[:8])
+
+    def start_of(self, period: Period) -> int | None:
+        """An offset before which nothing is of this period; None if nothing in the file is."""
+        if self.earliest is None or self.latest is None:
+            return None
+        if self.latest < (period.since or "") or (period.until and self.earliest >= period.until):
+            return None
+        passed = (offset for offset, latest in self.latest_before if latest < (period.since or ""))
+        return max(passed, default=0)
 
     def damage(self, path: str) -> list[Damage]:
         faults = [*self.faults, self.unfinished] if self.unfinished else self.faults

@@ -1,0 +1,78 @@
+"""What `cat` skips in a large root changes no answer."""
+
+import os
+
+import pytest
+from build import assistant, at, sid, user
+from drive import FIXTURE_ROOTS, get, need_corpus, pluck, run
+
+import claudefs
+from claudefs.model.events import KINDS
+from claudefs.transcript.records import RecordFile
+
+FILTERS = [
+    *({"kinds": [kind]} for kind in KINDS),
+    {"kinds": ["prompt", "reply"]},
+    {"kinds": ["all", "-tool_result"]},
+    {"errors": True},
+    {"tools": ["Bash"]},
+    {"tools": ["Bash"], "kinds": ["tool_call"]},
+    {"tools": ["Read", "mcp__*"], "kinds": ["tool_result"]},
+    {"tools": ["*"], "errors": True},
+]
+
+
+@pytest.fixture
+def large(monkeypatch):
+    """Make every root count as a large one."""
+    monkeypatch.setattr("claudefs.sessions.shortcuts.is_large", lambda files: True)
+    monkeypatch.setattr("claudefs.sessions.shortcuts.WORTH_RECALLING", 0)
+    monkeypatch.setattr("claudefs.transcript.fold._BYTES_BETWEEN_MARKS", 1)
+    monkeypatch.setattr("claudefs.disk.lines._BATCH", 20_000)
+
+
+def both_ways(root, **filters):
+    wanted = claudefs.EventFilter(**filters)
+    return (list(claudefs.read_events(root, wanted=wanted, thorough=way)) for way in (False, True))
+
+
+@pytest.mark.parametrize(
+    "roots",
+    [lambda: FIXTURE_ROOTS, pytest.param(need_corpus, marks=pytest.mark.sweep)],
+    ids=["fixtures", "corpus"],
+)
+def test_the_sieve_changes_no_answer(large, roots):
+    compared = 0
+    for root in roots():
+        for filters in FILTERS:
+            quick, thorough = both_ways(root, **filters)
+            assert quick == thorough, (root, filters)
+            compared += len(quick)
+    assert compared > 3000
+
+
+@pytest.mark.parametrize("root", FIXTURE_ROOTS, ids=lambda root: root.name)
+def test_skipping_by_time_changes_no_answer(large, monkeypatch, root):
+    monkeypatch.setattr("claudefs.sessions.shortcuts.could_be_from", lambda file, time: True)
+    times = sorted(filter(None, (event.timestamp for event in claudefs.read_events(root))))
+    for edge in times[:: len(times) // 3 + 1] + times[-1:]:
+        for filters in ({"since": edge}, {"until": edge}, {"since": edge, "kinds": ["prompt"]}):
+            quick, thorough = both_ways(root, **filters)
+            assert quick == thorough, filters
+
+
+def test_what_cannot_be_wanted_is_not_decoded(large, home, monkeypatch):
+    replies = [assistant("x" * 1000, timestamp=at(n)) for n in range(200)]
+    home.session(1, user("old", timestamp=at(0)), *replies, user("new", timestamp=at(500)))
+    os.utime(home.session(2, user("older", timestamp=at(0))), (0, 1772366400))
+    get("sessions")
+    decoded, decode = [], RecordFile.decode
+    monkeypatch.setattr(RecordFile, "decode", lambda *args: decoded.append(1) or decode(*args))
+    assert sorted(pluck("text", get("cat", "--all", "-k", "prompt"))) == ["new", "old", "older"]
+    assert pluck("text", get("cat", "--all", "--since", at(400))) == ["new"]
+    assert len(decoded) < 50
+
+
+def test_damage_is_reported_whatever_is_skipped(large, home):
+    home.session(1, user("hi"), b'{"type": "assistant", "mess\n', assistant("ok"))
+    assert ".jsonl:2: " in run("cat", sid(1), "-k", "prompt").err
