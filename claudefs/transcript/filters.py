@@ -71,7 +71,7 @@ class EventFilter:
 
     @property
     def names_tools(self) -> bool:
-        return bool(self._tools)
+        return bool(self.tools)
 
     def __call__(self, event: Event) -> bool:
         if event.kind not in self.kinds or (self.errors and not event.is_error):
