@@ -14,11 +14,19 @@ SUBAGENTS = "subagents"
 TOOL_RESULTS = "tool-results"
 CUSTOM_TITLE = "custom-title.json"
 
+# In an archive, which is a root too.
+ARCHIVE_MARKER = "claudefs-archive.json"
+SUPERSEDED = "superseded"
+
 
 class Layout:
-    """The paths under one root. None of them need exist."""
+    """The paths under one root. None of them need exist.
 
-    def __init__(self, root: str) -> None:
+    An archive's older versions are laid out as a root is, and count as `part_of` the archive.
+    """
+
+    def __init__(self, root: str, *, part_of: str | None = None) -> None:
+        self.path, self.root = root, part_of or root
         self.projects = os.path.join(root, PROJECTS)
         self.teams = os.path.join(root, "teams")
         self.tasks = os.path.join(root, "tasks")

@@ -7,7 +7,7 @@ from claudefs.disk.files import decode_text, files_in, read_bytes
 from claudefs.errors import OnDamage, UsageError, ambiguous_name, unknown_name, unreadable
 from claudefs.model.sessions import SessionName, name_of
 from claudefs.model.work import Plan, PlanText
-from claudefs.root import Root, RootOrPath, as_root
+from claudefs.root import Root, RootOrPath, as_roots
 from claudefs.scan.scanner import Scanner
 from claudefs.sessions.files import main_files, project_folders
 from claudefs.sessions.plans import EARLIER, Version, search_drafts, versions_by_name
@@ -26,7 +26,7 @@ def list_plans(root: RootOrPath, *, project: ProjectName = None) -> list[Plan]:
 
     A plan without a file in plans/ is given as the transcripts last recorded it.
     """
-    plans, _ = _gather(as_root(root), project)
+    plans, _ = _gather(as_roots(root), project)
     return plans
 
 
@@ -34,7 +34,7 @@ def show_plan(
     root: RootOrPath, plan: SessionName | None = None, *, project: ProjectName = None
 ) -> PlanText:
     """Read the plan with this name or prefix, or this session's plan, or else the newest."""
-    root = as_root(root)
+    root = as_roots(root)
     name = LATEST if plan is None else name_of(plan)
     plans, versions = _gather(root, project)
     if found := _named(plans, name):
@@ -54,6 +54,15 @@ def show_plan(
     if found is None:
         raise UsageError(f"the session {name} has no plan")
     return _with_text(found, versions)
+
+
+def plan_files(root: Root) -> list[str]:
+    """The files in plans/. Of those with one name, it is that of the root which was named first."""
+    by_name: dict[str, str] = {}
+    for layout in root.layouts:
+        for path in files_in(layout.plans, ".md", root.on_damage):
+            by_name.setdefault(os.path.basename(path), path)
+    return list(by_name.values())
 
 
 def read_plan(path: str, on_damage: OnDamage) -> Plan | None:
@@ -94,8 +103,7 @@ def owners_of(name: str, owners: Owners) -> dict[str, tuple[str | None, str]]:
 def _gather(root: Root, project: ProjectName) -> tuple[list[Plan], dict[str, list[Version]]]:
     """Return the plans in scope, the newest first, and what transcripts hold of each."""
     scope = Scope(project)
-    paths = files_in(root.layout.plans, ".md", root.on_damage)
-    stored = [plan for path in paths if (plan := read_plan(path, root.on_damage))]
+    stored = [plan for path in plan_files(root) if (plan := read_plan(path, root.on_damage))]
     owners = plan_owners(root) if stored else {}
     files = [file for session in select_all(root, project).sessions for file in session.transcripts]
     versions = versions_by_name(search_drafts(root, files))

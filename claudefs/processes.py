@@ -5,7 +5,7 @@ from contextlib import suppress
 from claudefs.errors import ignore
 from claudefs.model.events import Event
 from claudefs.model.live import Process
-from claudefs.root import Root, RootOrPath, as_root
+from claudefs.root import Root, RootOrPath, as_roots
 from claudefs.sessions.files import agents_of, session_file
 from claudefs.sessions.running import Registration, registrations
 from claudefs.sessions.scope import ProjectName, Scope, works_within
@@ -22,7 +22,7 @@ def list_processes(
     root: RootOrPath, *, project: ProjectName = None, include_exited: bool = False
 ) -> list[Process]:
     """List running sessions: first those that wait for someone, the longest waiting first."""
-    root = as_root(root)
+    root = as_roots(root)
     scope = Scope(project)
     processes = [
         describe_process(root, found)

@@ -1,18 +1,23 @@
 """The config directory, and how the library talks back while it works there."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from copy import copy
 from typing import BinaryIO
 
+from claudefs.also import directories, layouts_of, named_in, refuse
 from claudefs.errors import OnDamage, UsageError, ignore
 from claudefs.layout import Layout
+from claudefs.paths import is_within
 
 DEFAULT_ROOT = "~/.claude"
 
 
 class Root:
     """A Claude Code config directory: `path`, else `$CLAUDE_CONFIG_DIR`, else `~/.claude`.
+
+    `also` names further roots to read, each a directory or a glob. With neither `path` nor
+    `also`, they are those in `$CLAUDEFS_ALSO`.
 
     The library never prints. It calls `on_damage` for what it had to work round, `on_notice`
     with remarks for a person, `on_progress` with the share done of a long scan, and `on_idle`
@@ -27,6 +32,7 @@ class Root:
         self,
         path: str | os.PathLike[str] | None = None,
         *,
+        also: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None = None,
         on_damage: OnDamage = ignore,
         on_notice: Callable[[str], None] = ignore,
         on_progress: Callable[[float], None] = ignore,
@@ -44,9 +50,20 @@ class Root:
         self.on_damage, self.on_notice = on_damage, on_notice
         self.on_progress, self.on_idle = on_progress, on_idle
         self.cache, self.jobs, self.stdin = cache, jobs, stdin
+        self.layouts = [self.layout]  # of all that is read, the main root first
+        self.also_named: list[str] = []  # with globs as they were given
+        if also is None:
+            also = () if path else named_in(os.environ)
+        names = [also] if isinstance(also, str | os.PathLike) else also
+        add_roots(self, [os.fspath(name) for name in names], refuse if must_exist else on_notice)
+
+    @property
+    def also(self) -> list[str]:
+        """The further roots that were found, each once."""
+        return [layout.path for layout in self.layouts[1:] if layout.path == layout.root]
 
     def __repr__(self) -> str:
-        return f"Root({self.path!r})"
+        return f"Root({self.path!r}, also={self.also!r})" if self.also else f"Root({self.path!r})"
 
 
 # What a public function takes as its root.
@@ -54,7 +71,46 @@ RootOrPath = Root | str | os.PathLike[str]
 
 
 def as_root(root: RootOrPath) -> Root:
+    """The main root alone, for a function that writes or that knows only one."""
+    root = as_roots(root)
+    return only(root, root.layout) if root.also_named else root
+
+
+def as_roots(root: RootOrPath) -> Root:
+    """The root with those that it also reads."""
     return root if isinstance(root, Root) else Root(root)
+
+
+def only(root: Root, layout: Layout) -> Root:
+    """One of several roots, by itself."""
+    single = copy(root)
+    single.path, single.layout, single.layouts, single.also_named = (
+        layout.path,
+        layout,
+        [layout],
+        [],
+    )
+    return single
+
+
+def add_roots(root: Root, names: Iterable[str], on_missing: Callable[[str], None]) -> None:
+    """Let it read these directories, or those that match these globs, too."""
+    if names := list(names):
+        found = [path for name in names for path in directories(name, on_missing)]
+        root.layouts = layouts_of([root.path, *root.also, *found])
+        absolute = [os.path.abspath(os.path.expanduser(name)) for name in names]
+        root.also_named = root.also_named + absolute
+
+
+def layout_holding(root: Root, path: str) -> Layout | None:
+    """The root among whose transcripts a path lies, if any."""
+    return next((layout for layout in root.layouts if layout.holds_transcript(path)), None)
+
+
+def lies_in_any(root: Root, path: str) -> bool:
+    """Whether writing to this path would write into one of the roots."""
+    real = os.path.realpath(path)
+    return any(is_within(real, os.path.realpath(layout.path)) for layout in root.layouts)
 
 
 def quietly(root: Root, on_damage: OnDamage = ignore) -> Root:

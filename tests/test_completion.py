@@ -93,7 +93,7 @@ def test_tab_completes_the_line_in_a_real_shell(home, scratch, client, monkeypat
 COMPLETIONS_BY_METAVAR = {
     "ADDRESS": {"address"},
     "AGENT": {"agent"},
-    "DIR": {"directory", "root"},
+    "DIR": {"also", "directory", "root"},
     "DURATION": {None},
     "FIELD": {"field"},
     "FILE": {"file"},

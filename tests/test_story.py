@@ -146,12 +146,33 @@ def check_one_session(ask, truth):
     assert ask("tail", truth.id, "-n", 3) == events[-3:]
 
 
+def split_in_two(home, other, seed):
+    """Leave each file whole in one root. The other has it too, a part of it, or nothing."""
+    chance = random.Random(seed)
+    shutil.copytree(home.path, other)
+    for path in sorted(home.path.rglob("*.jsonl")):
+        twin = other / path.relative_to(home.path)
+        lesser, written = chance.choice([path, twin]), path.read_bytes()
+        fate = chance.choice(["whole", "cut", "without its first line", "gone"])
+        if fate == "cut":
+            lesser.write_bytes(written[: chance.randrange(len(written))])
+        elif fate == "without its first line":
+            lesser.write_bytes(written.partition(b"\n")[2])
+        os.utime(twin, (0, chance.choice([0, 2_000_000_000])))
+        if fate == "gone":
+            lesser.unlink()
+
+
 @pytest.mark.parametrize(
     "seed", [0, 1, 2, *(pytest.param(n, marks=pytest.mark.sweep) for n in range(3, 40))]
 )
 @pytest.mark.parametrize("cache", ["cold", "warm"])
-def test_all_commands_agree(home, scratch, size, seed, cache):
+@pytest.mark.parametrize("roots", ["one", "two"])
+def test_all_commands_agree(home, scratch, monkeypatch, size, seed, cache, roots):
     sessions = sorted(Author(home, seed).sessions, key=lambda t: (t.modified, t.id), reverse=True)
+    if roots == "two":
+        split_in_two(home, scratch / "other", seed)
+        monkeypatch.setenv("CLAUDEFS_ALSO", str(scratch / "other"))
     run("usage")
     for scope in (None, *PROJECTS):
 

@@ -28,6 +28,7 @@ _SHARED: dict[str, _Pairs] = {
     ],
     "Environment": [
         ("CLAUDE_CONFIG_DIR", "The root, unless --root is given."),
+        ("CLAUDEFS_ALSO", "More roots for the commands that take --also, set apart as in PATH."),
         ("CLAUDEFS_PAGER, PAGER", "The pager; less by default, with LESS=FRX. Empty means none."),
         ("NO_COLOR", "No colour, unless --color asks for it."),
         ("FORCE_COLOR", "Colour for --format pretty also in a pipe, unless NO_COLOR is set."),

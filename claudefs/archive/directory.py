@@ -1,6 +1,6 @@
 """An archive's directory. No step here loses bytes that it has held, wherever it is cut off.
 
-Format 1: files lie as under a root, beside `MARKER`. When a file is rewritten, its old version
+Format 1: files lie as under a root, beside a marker. When a file is rewritten, its old version
 moves to the same path under superseded/<time>/, which is a root too. A transcript that is
 rewritten shorter does not replace the fuller one: it is kept under superseded/shorter/.
 """
@@ -17,14 +17,12 @@ from claudefs.disk.atomic import TEMPORARY, prepare, replacing, sync_folder
 from claudefs.disk.files import open_regular, read_object
 from claudefs.disk.lock import exclusively
 from claudefs.errors import ClaudefsError, UsageError, ignore
-from claudefs.layout import TRANSCRIPT_SUFFIX
+from claudefs.layout import ARCHIVE_MARKER, SUPERSEDED, TRANSCRIPT_SUFFIX
 from claudefs.model.upkeep import Archived
 
-MARKER = "claudefs-archive.json"
 FORMAT = 1
 _INCOMING = ".incoming"  # holds a copy until it is whole
-_SUPERSEDED = "superseded"
-_SHORTER = os.path.join(_SUPERSEDED, "shorter")
+_SHORTER = os.path.join(SUPERSEDED, "shorter")
 _HARMLESS = ("lost+found", ".DS_Store", ".git")  # what an empty directory may hold
 _PRIVATE_FOLDER, _PRIVATE_FILE = 0o700, 0o600
 _CHUNK = 1 << 20
@@ -102,7 +100,7 @@ class ArchiveDirectory:
         return Archived(action="moved", path=name, size=size, earlier=old_name)
 
     def _check_is_archive_or_empty(self) -> None:
-        marker = os.path.join(self.path, MARKER)
+        marker = os.path.join(self.path, ARCHIVE_MARKER)
         # Emptiness is judged first: a run that starts meanwhile writes the marker before all else.
         is_empty = self._is_empty()
         if os.path.lexists(marker):
@@ -119,13 +117,13 @@ class ArchiveDirectory:
             return True
         if not os.path.isdir(self.path):
             return False
-        return all(name.startswith((MARKER, *_HARMLESS)) for name in os.listdir(self.path))
+        return all(name.startswith((ARCHIVE_MARKER, *_HARMLESS)) for name in os.listdir(self.path))
 
     @contextmanager
     def _prepared(self) -> Iterator[None]:
         """Mark the directory as an archive, and clear away what a killed run left in it."""
         _set_mode(self.path, _PRIVATE_FOLDER)
-        marker = os.path.join(self.path, MARKER)
+        marker = os.path.join(self.path, ARCHIVE_MARKER)
         if not os.path.exists(marker):
             with replacing(marker) as file:
                 _set_mode(file.name, _PRIVATE_FILE)
@@ -167,7 +165,7 @@ class ArchiveDirectory:
             return Archived(action="added", path=name, size=size)
         if relation == "longer":
             return Archived(action="extended", path=name, size=size)
-        earlier = os.path.join(_SUPERSEDED, self._run_name, name.removeprefix(_SHORTER + os.sep))
+        earlier = os.path.join(SUPERSEDED, self._run_name, name.removeprefix(_SHORTER + os.sep))
         return Archived(action="replaced", path=name, size=size, earlier=earlier)
 
 

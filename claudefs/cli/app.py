@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Self
 
+from claudefs import also
 from claudefs.cli.surroundings import Surroundings
 from claudefs.disk.interrupts import uninterrupted
 from claudefs.errors import Damage, Terminated, UsageError, reason_of
 from claudefs.output.console import Console
 from claudefs.output.human import counted
 from claudefs.output.printer import Printer
-from claudefs.root import DEFAULT_ROOT, Root
+from claudefs.root import DEFAULT_ROOT, Root, add_roots
 
 if TYPE_CHECKING:
     from claudefs.redaction import Redactor
@@ -29,7 +30,7 @@ class App:
         surroundings: Surroundings,
         *,
         needs_root: bool,
-        root: str | None,
+        roots: tuple[str, ...],
         form: str | None,
         as_json: bool,
         as_ndjson: bool,
@@ -43,6 +44,7 @@ class App:
         quiet: bool,
     ) -> None:
         form = _output_form(form, as_json=as_json, as_ndjson=as_ndjson, nul=nul)
+        root = roots[-1] if roots else None
         if root == "":
             raise UsageError("--root is empty")
         self.stdin = surroundings.stdin
@@ -69,6 +71,9 @@ class App:
             jobs=min(_cores(), _MOST_JOBS),
             stdin=surroundings.stdin.buffer,
         )
+        if len(set(roots)) > 1:
+            self.console.notice("only the last --root is read; --also adds a root to it")
+        self._environ = surroundings.environ
         self.strict = strict
         self.redactor: Redactor | None = None
         self._root_was_named = bool(root)
@@ -103,6 +108,15 @@ class App:
                 else:
                     self.console.error(text)
                     self._has_lost_output = True
+
+    def read_also(self, names: Iterable[str]) -> None:
+        """Add these roots, which must exist, and the variable's, whose disk may be unplugged."""
+        add_roots(self.root, names, also.refuse)
+        add_roots(
+            self.root,
+            also.named_in(self._environ),
+            lambda problem: self.console.warn(f"${also.VARIABLE}: {problem}"),
+        )
 
     def require_root(self) -> None:
         """Check that a named root exists, in a command that reads it only with some options."""

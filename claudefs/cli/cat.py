@@ -14,6 +14,7 @@ from claudefs.transcript.filters import EventFilter
 @options.flag("-a", "--all", "everything", help="Every session, with its subagents.")
 @options.flag("--active", help="Leave out what a rewind abandoned.")
 @options.event_filters()
+@options.also
 def cat(
     app: App,
     sessions: tuple[str, ...],

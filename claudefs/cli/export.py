@@ -35,6 +35,7 @@ _STANDARD_OUTPUT = ("-", "/dev/stdout")
 @options.redact_pattern
 @options.flag("--no-subagents", help="Leave out what subagents said and did.")
 @options.project
+@options.also
 def export(
     app: App,
     session: str | None,

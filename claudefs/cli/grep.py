@@ -47,6 +47,7 @@ _COUNTS = View(MatchCount, ("session_id", "count"))
 @click.option("-B", "--before", type=options.COUNT, metavar="N", help="With N events before.")
 @click.option("-A", "--after", type=options.COUNT, metavar="N", help="With N events after.")
 @options.event_filters(searching=True)
+@options.also
 def grep(
     app: App,
     pattern: str | None,

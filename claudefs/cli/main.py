@@ -63,6 +63,7 @@ def main(arguments: list[str], surroundings: Surroundings) -> int:
 
     from claudefs.cli.command import COLOR_CHOICE
     from claudefs.cli.top import cli
+    from claudefs.cli.words import with_each_also
 
     if arguments[:1] == ["__complete"]:
         from claudefs.cli.completing.engine import complete
@@ -72,7 +73,7 @@ def main(arguments: list[str], surroundings: Surroundings) -> int:
     context = click.Context(cli, info_name="claudefs", obj=surroundings, **cli.context_settings)
     try:
         with using_clock(surroundings.clock), context:
-            cli.parse_args(context, list(arguments))
+            cli.parse_args(context, with_each_also(arguments))
             return int(cli.invoke(context) or 0)
     except click.exceptions.Exit as stop:
         return stop.exit_code

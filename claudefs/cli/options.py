@@ -17,7 +17,7 @@ Decorator = Callable[[Function], Function]
 
 # What Tab offers for a value. Each has its function in completing/values.py.
 Completion = Literal[
-    "address", "agent", "directory", "field", "file", "message_type", "plan", "project",
+    "address", "agent", "also", "directory", "field", "file", "message_type", "plan", "project",
     "project_folder", "record", "root", "session", "task", "task_list", "team", "time", "tool",
 ]  # fmt: skip
 
@@ -129,6 +129,18 @@ def _warning_of_doubt(name: str) -> Decorator:
     return decorate
 
 
+def also(function: Function) -> Function:
+    """Declare `--also`, and let the command read those roots and the variable's."""
+
+    @wraps(function)
+    def add_roots(app: Any, *, also: tuple[str, ...], **given: Any) -> Any:
+        app.read_also(also)
+        return function(app, **given)
+
+    help = "Read this root too; may be repeated, or a glob. $CLAUDEFS_ALSO names more."
+    return option("--also", completes="also", multiple=True, metavar="DIR", help=help)(add_roots)
+
+
 def argument(name: str, *, completes: Completion, **settings: Any) -> Decorator:
     return click.argument(name, cls=Argument, completes=completes, **settings)
 
@@ -163,7 +175,8 @@ COLOR = click.Option(
 NO_COLOR = click.Option(["--no-color"], is_flag=True, help="Short for --color never.")
 COMMON: list[click.Parameter] = [
     Option(
-        ["--root"],
+        ["--root", "roots"],
+        multiple=True,
         completes="root",
         metavar="DIR",
         help="The config directory: else $CLAUDE_CONFIG_DIR, or ~/.claude.",

@@ -24,6 +24,7 @@ plans = Group(
 
 @command(PLANS, "list", plans)
 @options.project
+@options.also
 def list_(app: App, project: str | None) -> None:
     """List plans, the newest first, with the sessions that they belong to.
 
@@ -42,6 +43,7 @@ def list_(app: App, project: str | None) -> None:
 @command(PLAN, "show", plans)
 @options.argument("plan", completes="plan", metavar="[NAME]", required=False)
 @options.project
+@options.also
 def show(app: App, plan: str | None, project: str | None) -> None:
     """Show a plan: rendered on a terminal, and as the file itself in a pipe.
 

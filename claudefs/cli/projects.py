@@ -9,6 +9,7 @@ from claudefs.output.views.sessions import PROJECTS
 
 @command(PROJECTS)
 @options.project
+@options.also
 def projects(app: App, project: str | None) -> None:
     """List the directories in which sessions were held.
 

@@ -12,6 +12,7 @@ from claudefs.output.views.live import PROCESSES
 @command(PROCESSES)
 @options.project
 @options.flag("-a", "--all", "exited", help="Also records whose process is dead.")
+@options.also
 def ps(app: App, project: str | None, exited: bool) -> None:
     """List running sessions: first those that wait for you.
 

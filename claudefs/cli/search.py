@@ -19,6 +19,7 @@ _RESULTS = View(SearchResult, ("id", "score", "modified", "project", "title", "s
 @click.option("-n", "--limit", type=options.COUNT, metavar="N", help="Only the best N.")
 @options.flag("--redact", help="Replace keys, passwords and the home directory.")
 @options.redact_pattern
+@options.also
 def search(
     app: App,
     words: tuple[str, ...],

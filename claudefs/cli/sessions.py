@@ -33,6 +33,7 @@ sessions = Group(
 @options.flag(
     "-a", "--all", "hidden", help="Also sidechains, copies, and files without a conversation."
 )
+@options.also
 def list_(
     app: App,
     project: str | None,
@@ -75,6 +76,7 @@ def list_(
 @command(DETAILS, "show", sessions)
 @options.session
 @options.project
+@options.also
 def show(app: App, session: str | None, project: str | None) -> None:
     """Show one session: its models, tools, files, subagents and cost.
 
@@ -91,6 +93,7 @@ def show(app: App, session: str | None, project: str | None) -> None:
 @command(NODES, "tree", sessions)
 @options.session
 @options.project
+@options.also
 def tree(app: App, session: str | None, project: str | None) -> None:
     """Draw a session's prompts, rewinds, compactions and subagents, and related sessions.
 

@@ -71,6 +71,7 @@ def _parse_count(text: str) -> tuple[int | None, int]:
 @options.poll
 @_team_means_all
 @options.event_filters()
+@options.also
 def tail(
     app: App,
     session: str | None,

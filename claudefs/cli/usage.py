@@ -35,6 +35,7 @@ from claudefs.times import parse_zone
 @options.option(
     "--prices", completes="file", metavar="FILE", help="Prices that override the built-in ones."
 )
+@options.also
 def usage(app: App, by: list[str], **filters: Any) -> None:
     """Add up tokens, and estimate their cost.
 

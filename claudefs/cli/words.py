@@ -4,12 +4,15 @@ click parses only a line that is complete and right. Finding the command, colour
 and completing a word must also read the lines that are not, so they read them here.
 """
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 import click
 
 from claudefs.cli.options import COLOR, COLOR_CHOICES, NO_COLOR
+from claudefs.layout import Layout
 
 OptionsByName = Mapping[str, click.Option]
 
@@ -69,6 +72,24 @@ def with_color_value(words: Sequence[str], options: OptionsByName) -> list[str]:
         if token.option is COLOR and token.value is None:
             spelt[token.place] = "--color=always"
     return spelt
+
+
+def with_each_also(words: Sequence[str]) -> list[str]:
+    """Spell out `--also A B C`, which a shell makes of a glob, as one `--also` for each root.
+
+    Of the paths that follow, those after the last that holds projects/ remain operands.
+    """
+    spelt: list[str] = []
+    rest = list(words)
+    while rest and rest[0] != "--":
+        spelt.append(rest.pop(0))
+        if spelt[-2:-1] == ["--also"]:
+            paths = list(takewhile(os.path.lexists, rest))
+            while paths and not os.path.isdir(Layout(paths[-1]).projects):
+                paths.pop()
+            spelt += [f"--also={path}" for path in paths if os.path.isdir(path)]
+            del rest[: len(paths)]
+    return spelt + rest
 
 
 def color_choice(words: Sequence[str], options: OptionsByName) -> str:

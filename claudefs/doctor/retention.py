@@ -8,11 +8,10 @@ from contextlib import suppress
 from math import ceil, inf
 from typing import NamedTuple
 
-from claudefs.archive.directory import MARKER
 from claudefs.codec import Json
 from claudefs.disk.files import files_in, read_object
 from claudefs.errors import Damage, ignore
-from claudefs.layout import TOOL_RESULTS, project_settings
+from claudefs.layout import ARCHIVE_MARKER, TOOL_RESULTS, project_settings
 from claudefs.model.upkeep import Finding
 from claudefs.output import human
 from claudefs.plans import owners_of, plan_owners
@@ -67,7 +66,7 @@ class Retention(NamedTuple):
 
 def check_expiry(root: Root, folders: list[Folder], sessions: list[SessionFiles]) -> list[Finding]:
     """Report the sessions that will soon go, and what the others will lose while they live."""
-    if os.path.exists(os.path.join(root.path, MARKER)):  # no client cleans an archive
+    if os.path.exists(os.path.join(root.path, ARCHIVE_MARKER)):  # no client cleans an archive
         return []
     retention = read_retention(root, main_files(folders))
     found: list[Finding] = []

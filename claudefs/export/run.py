@@ -11,9 +11,8 @@ from claudefs.export.document import document
 from claudefs.export.parts import Detail, Format
 from claudefs.layout import TRANSCRIPT_SUFFIX
 from claudefs.model.sessions import SessionName
-from claudefs.paths import is_within
 from claudefs.redaction import Redactor, as_redactor
-from claudefs.root import Root, RootOrPath, as_root
+from claudefs.root import Root, RootOrPath, as_roots, lies_in_any
 from claudefs.sessions.resolve import check_readable, find_session, insisting_on, rereadable
 from claudefs.sessions.scope import ProjectName
 from claudefs.transcript.file import Transcript
@@ -39,7 +38,7 @@ def export_session(
     `output` is a path or an open text file. The format is Markdown, unless it is given or the
     path ends in `.html`.
     """
-    root = as_root(root)
+    root = as_roots(root)
     path = os.path.expanduser(output) if isinstance(output, str | os.PathLike) else ""
     format = format or ("html" if path.lower().endswith((".html", ".htm")) else "markdown")
     for what, value, choices in (("format", format, Format), ("detail", detail, Detail)):
@@ -74,7 +73,7 @@ def _check_target(path: str, root: Root, session: Transcript) -> None:
         raise UsageError(f"{path} is named like a transcript, and export overwrites none")
     if leads_to_secret(path):
         raise UsageError(f"{path} is a credential file")
-    if is_within(real, os.path.realpath(root.path)):
+    if lies_in_any(root, real):
         raise UsageError(f"{path} lies inside the root, where export writes nothing")
     if os.path.exists(path) and not os.path.isfile(path):
         raise UsageError(f"{path} is not a regular file; without -o, output can be redirected")

@@ -15,7 +15,7 @@ from claudefs.live.wakeups import Wakeups
 from claudefs.model.live import Process
 from claudefs.model.sessions import SessionName, name_of
 from claudefs.redaction import Redactor, as_redactor
-from claudefs.root import Root, RootOrPath, as_root
+from claudefs.root import Root, RootOrPath, as_roots
 from claudefs.scan.recall import recall
 from claudefs.sessions.addresses import Member, member_at
 from claudefs.sessions.events import Events
@@ -58,7 +58,7 @@ def follow_events(
     it does unless a session is named. With `wait`, a session that is not there yet is awaited.
     `on_waiting` is called with a followed session's process when that starts to wait for a person.
     """
-    root, is_many = as_root(root), everything or team is not None
+    root, is_many = as_roots(root), everything or team is not None
     if is_many and session is not None:
         raise UsageError("name a session, or ask for all sessions or a team, but not both")
     wanted = (wanted or EventFilter()).with_default(subagents=is_many)

@@ -1,11 +1,12 @@
-"""Following every transcript of some kind under a root, also those that are yet to start."""
+"""Following every transcript of some kind under the roots, also those that are yet to start."""
 
 from collections.abc import Callable, Iterable, Iterator
 
 from claudefs.live.cursor import Cursor
+from claudefs.live.cursors import Cursors
 from claudefs.live.wakeups import Wakeups
 from claudefs.live.watch_transcripts import TranscriptWatcher
-from claudefs.root import Root
+from claudefs.root import Root, only
 from claudefs.scan.recall import recall
 from claudefs.sessions.events import read_last
 from claudefs.sessions.files import SessionFiles
@@ -32,24 +33,32 @@ class RootFollower:
     ) -> None:
         self._root, self._is_covered, self._wanted = root, is_covered, wanted
         self._wakeups = wakeups
-        self._transcripts = TranscriptWatcher(root, wanted, wakeups)
-        self._trees = [root.layout.projects, root.layout.registrations]
+        self._cursors = Cursors(root, wanted)
+        self._watchers = [
+            TranscriptWatcher(only(root, layout), wanted, wakeups, self._cursors)
+            for layout in root.layouts
+        ]
+        self._trees = [
+            tree for layout in root.layouts for tree in (layout.projects, layout.registrations)
+        ]
         self._paths: set[str] | None = None  # that were notified; None asks for a sweep
         self._is_thorough = True
 
     def start(self, last: int | None) -> Iterable[ParsedRecord]:
         """Pass over all that is there, and give its last events. None passes over nothing."""
-        cursors = self._transcripts.start(skip=last is not None)
+        cursors = [each for watcher in self._watchers for each in watcher.start(last is not None)]
+        cursors.sort(key=lambda cursor: cursor.transcript.mtime_ns)
         self._wakeups.watch(self._trees, recursive=True)
         return self._read_last(cursors[::-1], last) if last else ()
 
     def covers(self, process: Registration) -> bool:
-        cursor = self._transcripts.cursors.of_session(process.session_id)
+        cursor = self._cursors.of_session(process.session_id)
         return cursor is not None and self._is_covered(cursor.transcript)
 
     def read(self, running: list[Registration]) -> Iterator[ParsedRecord]:
-        news = self._transcripts.look(self._paths, self._is_thorough)
-        return (parsed for file, parsed in news if self._is_covered(file))
+        for watcher in self._watchers:
+            news = watcher.look(self._paths, self._is_thorough)
+            yield from (parsed for file, parsed in news if self._is_covered(file))
 
     def rest(self, at_most: float) -> None:
         paths = self._wakeups.wait(at_most)
@@ -64,7 +73,7 @@ class RootFollower:
         files: list[Transcript] = []
         found: list[ParsedRecord] = []
         batch = _FIRST_BATCH
-        for file in filter(self._is_covered, map(self._transcripts.with_session, everything)):
+        for file in filter(self._is_covered, map(self._watchers[0].with_session, everything)):
             if len(files) == batch:
                 found = self._last_of(files, last, ends)
                 if sum(len(parsed.events) for parsed in found) >= last:

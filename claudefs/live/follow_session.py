@@ -10,8 +10,16 @@ from claudefs.live.cursors import Cursors
 from claudefs.live.successors import Succession, Successor, opens_with_clear
 from claudefs.live.wakeups import Wakeups
 from claudefs.root import Root
+from claudefs.sessions.copies import diverged_copies
 from claudefs.sessions.events import read_last
-from claudefs.sessions.files import SessionFiles, agents_of, current_place, own_folder, session_file
+from claudefs.sessions.files import (
+    SessionFiles,
+    agents_of,
+    current_place,
+    other_copies,
+    own_folder,
+    session_file,
+)
 from claudefs.sessions.running import Registration
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
@@ -28,6 +36,7 @@ class SessionFollower:
         self._cursors = Cursors(root, wanted)
         self._session = session
         self._agents: list[Transcript] = []
+        self._copies: list[Transcript] = []  # in other roots, of which any may be the one to grow
         self._earlier_agents: list[Transcript] = []  # which may outlive their session
         self._succession = Succession(session)
         self._announced: set[str] = set()
@@ -37,9 +46,14 @@ class SessionFollower:
     def start(self, last: int | None) -> Iterable[ParsedRecord]:
         """Pass over all that is there, and give its last events. None passes over nothing."""
         self._find_files()
+        files, ends = SessionFiles(self._session, [], self._agents), {}
+        for file in files.transcripts:
+            files.copies.extend(diverged_copies(file))
+        known = {file.path for file in files.copies}
+        for repeat in (copy for copy in self._copies if copy.path not in known):
+            self._cursors.add(repeat).skip_to_end()
         if last is None:
             return ()
-        files, ends = SessionFiles(self._session, [], self._agents), {}
         for file in files.transcripts:
             cursor = self._cursors.add(file, skip=True)
             cursor.skip_to_end()
@@ -61,7 +75,7 @@ class SessionFollower:
 
     def _read_files(self) -> Iterator[ParsedRecord]:
         self._find_files()
-        cursors = map(self._cursors.add, [self._session, *self._agents, *self._earlier_agents])
+        cursors = map(self._cursors.add, self._files())
         for file, parsed in self._cursors.read(filter(Cursor.has_news, cursors)):
             if (parsed.record.get("timestamp") or self._since) < self._since:
                 continue
@@ -77,15 +91,19 @@ class SessionFollower:
             self._session = moved
         if self._wanted.subagents:
             self._agents = agents_of(self._session, ignore)
+        self._copies = other_copies(self._session)
+        self._copies += [copy for agent in self._agents for copy in agent.lesser_copies]
+
+    def _files(self) -> list[Transcript]:
+        return [self._session, *self._agents, *self._earlier_agents, *self._copies]
 
     def _folders(self) -> set[str]:
         """The folders in which a change may mean news."""
-        files = [self._session, *self._agents, *self._earlier_agents]
-        found = {os.path.dirname(os.path.realpath(file.path)) for file in files}
+        found = {os.path.dirname(os.path.realpath(file.path)) for file in self._files()}
         if self._wanted.subagents:
             home = own_folder(self._session)
             found.update((home, os.path.join(home, SUBAGENTS)))
-        return found | {self._root.layout.registrations}
+        return found | {layout.registrations for layout in self._root.layouts}
 
     def _successor(self, running: list[Registration]) -> Successor | None:
         if self._session.agent_id or self._session.inline_agent:

@@ -32,7 +32,7 @@ class SessionWatcher:
     def __init__(self, root: Root, transcripts: TranscriptWatcher, debounce: float) -> None:
         self._root = root
         self._transcripts = transcripts
-        self._cache = Cache(root.path, root.cache, or_in_memory=True)
+        self._cache = Cache(root, or_in_memory=True)
         # It is the folders that are debounced, so that one is not scanned for every append.
         self.timers = Timers(debounce)
         self.debouncer = Debouncer("session", 0)

@@ -32,11 +32,17 @@ class TranscriptWatcher:
     session's own file, and of the subagents of the active sessions.
     """
 
-    def __init__(self, root: Root, wanted: EventFilter | None, wakeups: Wakeups) -> None:
+    def __init__(
+        self,
+        root: Root,
+        wanted: EventFilter | None,
+        wakeups: Wakeups,
+        cursors: Cursors | None = None,
+    ) -> None:
         self._root, self._wanted, self._wakeups = root, wanted, wakeups
         self.path = root.layout.projects
         self.folders: dict[str, Folder] = {}
-        self.cursors = Cursors(root, wanted)
+        self.cursors = cursors or Cursors(root, wanted)  # the watchers of several roots share them
         self._changed_folders: set[str] = set()
         self._folder_signatures: dict[str, object] = {}  # of each folder itself
         self._file_signatures: dict[str, int] = {}  # for each folder, one hash of its files'

@@ -29,6 +29,7 @@ class Session:
     sidechain: bool
     gone: bool
     copy_of: str | None = None
+    root: str | None = None
 
 
 @dataclass(kw_only=True)

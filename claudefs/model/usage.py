@@ -6,7 +6,7 @@ from typing import Any
 from claudefs.model import Timestamp
 
 CALENDAR_KEYS = ("day", "week", "month")
-USAGE_KEYS = (*CALENDAR_KEYS, "block", "project", "session", "agent", "model")
+USAGE_KEYS = (*CALENDAR_KEYS, "block", "project", "session", "agent", "model", "root")
 _BLOCK_DETAILS = ("block_end", "block_open")
 OPTIONAL_KEYS = (*USAGE_KEYS, *_BLOCK_DETAILS)
 COUNTS = (
@@ -40,6 +40,7 @@ class Usage:
     block: Timestamp | None = None  # when a five-hour window began
     block_end: Timestamp | None = None
     block_open: bool = False
+    root: str | None = None
 
     def __post_init__(self) -> None:
         self._by: tuple[str, ...] = USAGE_KEYS

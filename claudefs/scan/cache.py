@@ -13,7 +13,8 @@ from typing import Literal, get_args
 from zlib import crc32
 
 from claudefs import __version__
-from claudefs.paths import is_within, user_folder
+from claudefs.paths import user_folder
+from claudefs.root import Root, layout_holding, lies_in_any
 
 # One table each, so that a listing does not page through the bulky ones.
 Part = Literal["summary", "uuids", "totals", "responses"]
@@ -31,13 +32,17 @@ def cache_file() -> str:
 
 
 class Cache:
-    """The blobs of one root. Each has a stamp, which says what state of its file it describes."""
+    """The blobs of some roots. Each has a stamp, which says what state of its file it describes.
 
-    def __init__(self, root: str, enabled: bool = True, *, or_in_memory: bool = False) -> None:
-        self._root = os.fsencode(root)
+    A blob is kept under the root of its file, and so serves whichever roots that is read with.
+    """
+
+    def __init__(self, root: Root, *, or_in_memory: bool = False) -> None:
+        self._root = root
+        self._roots = [os.fsencode(layout.path) for layout in root.layouts]
         self._db: sqlite3.Connection | None = None
         self._writable = True
-        if enabled and not is_within(os.path.realpath(cache_file()), os.path.realpath(root)):
+        if root.cache and not lies_in_any(root, cache_file()):
             for _ in range(2):  # the first try removes a corrupt file
                 with self._forgiving():
                     self._db = self._db or _connect(_private_file())
@@ -53,12 +58,13 @@ class Cache:
     def load(self, part: Part, paths: Collection[str]) -> dict[str, tuple[str, bytes]]:
         """The stamp and blob of those paths that have one, and perhaps of others."""
         found = {}
-        query = f"SELECT {_as_blobs('path', 'stamp', 'data')}, checksum FROM {part} WHERE root = ?"
+        query = f"SELECT {_as_blobs('path', 'stamp', 'data')}, checksum FROM {part}"
+        query += f" WHERE root IN ({','.join('?' * len(self._roots))})"
         keys = [os.fsencode(path) for path in paths] if len(paths) <= _MOST_LOOKUPS else []
         if keys:
             query += f" AND path IN ({','.join('?' * len(keys))})"
         with self._forgiving():
-            rows = self._db.execute(query, [self._root, *keys]) if self._db and paths else ()
+            rows = self._db.execute(query, [*self._roots, *keys]) if self._db and paths else ()
             for path, stamp, data, checksum in rows:
                 if _checksum(path, stamp, data) == checksum:
                     found[path.decode(*_FILE_NAMES)] = stamp.decode(), data
@@ -69,15 +75,19 @@ class Cache:
         with self._writing() as db:
             if not (db and entries):
                 return
+            layouts = (layout_holding(self._root, path) for path, _, _ in entries)
+            roots = [os.fsencode((layout or self._root.layout).path) for layout in layouts]
             for part in PARTS:
                 keyed = (
                     (os.fsencode(n), stamp.encode(), parts[part]) for n, stamp, parts in entries
                 )
-                rows = ((self._root, *row, _checksum(*row)) for row in keyed)
+                rows = (
+                    (root, *row, _checksum(*row)) for root, row in zip(roots, keyed, strict=True)
+                )
                 db.executemany(f"REPLACE INTO {part} VALUES (?, ?, ?, ?, ?)", rows)
 
     def forget_deleted(self, present: Collection[str]) -> None:
-        """Drop this root's other files, and roots that are gone."""
+        """Drop these roots' other files, and roots that are gone."""
         with self._forgiving():
             if not self._db:
                 return
@@ -86,7 +96,8 @@ class Cache:
             gone = [
                 (root, path)
                 for root, path in known
-                if root in lost or (root == self._root and path.decode(*_FILE_NAMES) not in present)
+                if root in lost
+                or (root in self._roots and path.decode(*_FILE_NAMES) not in present)
             ]
             with self._writing() as db:
                 if db and gone:

@@ -6,7 +6,7 @@ from typing import Self
 
 from claudefs import codec
 from claudefs.errors import Damage
-from claudefs.root import Root
+from claudefs.root import Root, layout_holding
 from claudefs.scan.cache import PARTS, Cache, Part
 from claudefs.scan.stamps import UNSURE, has_grown_from, stamp_of
 from claudefs.transcript.file import WORTH_RECALLING, Transcript
@@ -22,7 +22,7 @@ class Scanner:
 
     def __init__(self, root: Root, cache: Cache | None = None) -> None:
         self.root = root
-        self.cache = cache or Cache(root.path, root.cache)
+        self.cache = cache or Cache(root)
         self._at_hand: dict[Part, dict[str, bytes]] = {part: {} for part in PARTS}
         self._summaries: dict[str, Summary] = {}
         self._unreadable: dict[str, Damage | None] = {}  # None for a file that is gone
@@ -113,7 +113,7 @@ class Scanner:
                     has_sure_times, parts = result
                     stamp = stamps[job.path] + ("" if has_sure_times else UNSURE)
                     # Files outside the root are not kept, since nothing would ever forget them.
-                    if self.root.layout.holds_transcript(job.path):
+                    if layout_holding(self.root, job.path):
                         unstored.append((job.path, stamp, parts))
                     unstored_size += sum(map(len, parts.values()))
                     if unstored_size > _STORE_EVERY:

@@ -1,6 +1,5 @@
 """Which session each passage counts for: a copy for none, a description for the one described."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
@@ -53,7 +52,7 @@ def sessions_titled(index: Index, passages: list[int]) -> dict[int, Transcript]:
         file = index.files[passage >> PLACE_BITS]
         row = index.db.execute("SELECT describes FROM sources WHERE id = ?", (passage,)).fetchone()
         if row and row[0]:
-            in_folder = described[os.path.dirname(file.path)]
+            in_folder = described[file.folder]
             in_folder.setdefault(id_hash(row[0]), []).append(passage)
         else:
             sessions[passage] = file.main
@@ -69,7 +68,7 @@ def _holders(
     holders: dict[tuple[str, int], Transcript] = {}
     wanted = {folder: set(hashes) for folder, hashes in leaves.items()}
     for number, file in index.files.items() if wanted else ():
-        folder = os.path.dirname(file.path)
+        folder = file.folder
         if folder not in wanted or file.agent_id:
             continue
         query = "SELECT uuids FROM stretches WHERE id BETWEEN ? AND ?"

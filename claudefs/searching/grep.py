@@ -11,7 +11,7 @@ from claudefs.errors import UsageError
 from claudefs.model.events import MatchCount
 from claudefs.model.sessions import SessionName
 from claudefs.redaction import Redactor
-from claudefs.root import Root, RootOrPath, as_root
+from claudefs.root import Root, RootOrPath, as_roots
 from claudefs.scan.workers import work_through
 from claudefs.searching.hits import Owners, SessionHits
 from claudefs.searching.query import Query
@@ -50,7 +50,7 @@ def grep(
     Each session gives at most `max_count`, each with so many events `before` and `after` it.
     A `thorough` search decodes every line, and so reports all damage.
     """
-    root, patterns = as_root(root), [pattern] if isinstance(pattern, str) else list(pattern)
+    root, patterns = as_roots(root), [pattern] if isinstance(pattern, str) else list(pattern)
     if not patterns:
         raise UsageError("there is no pattern to search for")
     query = Query(*patterns, fixed=fixed, ignore_case=ignore_case, smart_case=smart_case, word=word)
@@ -136,7 +136,7 @@ def search_sessions(root: Root, selection: Selection, search: Search) -> Iterato
     were written before its first hit: none of them can be newer, or be its original.
     """
     sessions = selection.sessions + originals_outside(root, selection)
-    sessions.sort(key=lambda files: _last_written(files).mtime_ns, reverse=True)
+    sessions.sort(key=lambda files: _last_written(files).written_ns, reverse=True)
     numbers = {file: number for number, files in enumerate(sessions) for file in files.transcripts}
     stretches = [stretch for file in numbers for stretch in stretches_of(file)]
     unfinished = Counter(numbers[stretch.file] for stretch in stretches)
@@ -169,7 +169,7 @@ def search_sessions(root: Root, selection: Selection, search: Search) -> Iterato
 def _last_written(files: SessionFiles) -> Transcript:
     if not (files.agents or files.copies):
         return files.main
-    return max(files.transcripts, key=attrgetter("mtime_ns"))
+    return max(files.transcripts, key=attrgetter("written_ns"))
 
 
 class _Pending:

@@ -13,8 +13,8 @@ from zlib import crc32
 
 from claudefs.disk.files import files_in
 from claudefs.errors import ClaudefsError, ignore
-from claudefs.paths import is_within, user_folder
-from claudefs.root import Root
+from claudefs.paths import user_folder
+from claudefs.root import Root, lies_in_any
 from claudefs.scan.cache import VERSION as CACHE_VERSION
 from claudefs.searching.index import FORMAT, SCHEMA
 
@@ -27,14 +27,19 @@ _NONSENSE = (KeyError, TypeError, ValueError)  # what damage does that SQLite ca
 
 
 def index_file(root: Root) -> str:
-    """Each root has its own, since BM25 weighs a word by everything in the index."""
-    return os.path.join(user_folder("cache"), f"{crc32(os.fsencode(root.path)):08x}{_SUFFIX}")
+    """Each set of roots has its own, since BM25 weighs a word by everything in the index.
+
+    A glob keeps its index when it comes to match more.
+    """
+    others = sorted(set(root.also_named)) if root.also else []
+    names = os.fsencode("\0".join([root.path, *others]))
+    return os.path.join(user_folder("cache"), f"{crc32(names):08x}{_SUFFIX}")
 
 
 def with_index(root: Root, work: Callable[[sqlite3.Connection], _Result]) -> _Result:
     """Do some work with the root's index, and do it again with a new one if that fails."""
     path = index_file(root)
-    if root.cache and not is_within(os.path.realpath(path), os.path.realpath(root.path)):
+    if root.cache and not lies_in_any(root, path):
         _forget_lost_roots(path)
         for _ in range(2):
             try:
@@ -80,10 +85,21 @@ def _connect(path: str, root: Root) -> sqlite3.Connection:
                 f"BEGIN; {SCHEMA}; CREATE TABLE root AS SELECT x'{folder}' AS path;"
                 f"PRAGMA user_version = {_VERSION}; COMMIT"
             )
+        if root.also:
+            _note_roots(db, root)
     except sqlite3.Error:
         db.close()
         raise
     return db
+
+
+def _note_roots(db: sqlite3.Connection, root: Root) -> None:
+    """Say whose words the index holds, so that it is deleted when one of them is."""
+    rows = [(os.fsencode(path),) for path in (root.path, *root.also)]
+    if db.execute("SELECT path FROM root").fetchall() != rows:
+        with db:
+            db.execute("DELETE FROM root")
+            db.executemany("INSERT INTO root VALUES (?)", rows)
 
 
 def _lock(db: sqlite3.Connection) -> None:

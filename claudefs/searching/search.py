@@ -9,13 +9,14 @@ from itertools import islice
 
 from claudefs.model.sessions import SearchResult, Session
 from claudefs.redaction import Redactor, as_redactor
-from claudefs.root import Root, RootOrPath, as_root
+from claudefs.root import Root, RootOrPath, as_roots
 from claudefs.scan.scanner import Scanner
 from claudefs.searching.index import Index
 from claudefs.searching.index_file import with_index
 from claudefs.searching.ranking import Fit, rank
 from claudefs.searching.snippets import snippet_of
 from claudefs.searching.words import from_indexed, mark, terms_of
+from claudefs.sessions.copies import without_repeats
 from claudefs.sessions.files import all_transcripts, project_folders
 from claudefs.sessions.listing import Listed, Listing
 from claudefs.sessions.scope import ProjectName, Scope
@@ -40,7 +41,7 @@ def search(
 
     `words` is a string with its phrases in double quotes, or a list of words and phrases.
     """
-    root, scope, period = as_root(root), Scope(project), Period(since, until)
+    root, scope, period = as_roots(root), Scope(project), Period(since, until)
     terms, redactor = terms_of(words), as_redactor(redact)
 
     def is_wanted(listed: Listed) -> bool:
@@ -50,7 +51,7 @@ def search(
 
     def results(db: sqlite3.Connection) -> list[SearchResult]:
         index = Index(db)
-        index.update(_in_stage(root, 0, _INDEXING_SHARE), all_transcripts(folders))
+        index.update(_in_stage(root, 0, _INDEXING_SHARE), without_repeats(all_transcripts(folders)))
         fits = rank(index, terms)
         ranked = sorted(fits, key=lambda f: (fits[f].score, f.mtime_ns, f.path), reverse=True)
         found = dict(islice(_first_wanted(listing, ranked, is_wanted, limit), limit))
@@ -109,5 +110,5 @@ def _text(db: sqlite3.Connection, passage: int) -> str:
 
 
 def _redacted(session: Session, redactor: Redactor) -> Session:
-    names = ("title", "first_prompt", "project", "folder", "branch", "path")
+    names = ("title", "first_prompt", "project", "folder", "branch", "path", "root")
     return replace(session, **{name: redactor.value(getattr(session, name)) for name in names})

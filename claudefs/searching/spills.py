@@ -38,7 +38,7 @@ def with_whole_output(
 def any_spill_holds(root: Root, needles: Needles) -> bool:
     """Whether it is worth looking for the results that spilled, in any of a root's transcripts."""
     jobs = []
-    for path in all_spills(root.path):
+    for path in all_spills(root):
         with suppress(OSError):
             jobs.append((path, getsize(path)))
     with closing(work_through(partial(_may_hold, needles), jobs, root.jobs, ignore)) as done:

@@ -8,7 +8,7 @@ from itertools import groupby
 from claudefs.model.events import Event
 from claudefs.model.sessions import Session, SessionName
 from claudefs.redaction import Redactor, as_redactor
-from claudefs.root import Root, RootOrPath, as_root
+from claudefs.root import Root, RootOrPath, as_roots
 from claudefs.sessions.files import SessionFiles
 from claudefs.sessions.resolve import insisting_on, rereadable
 from claudefs.sessions.scope import ProjectName
@@ -75,7 +75,7 @@ def read_events(
     leaves out what a rewind abandoned. A `thorough` reading decodes every line, and so reports all
     damage.
     """
-    root, is_all = as_root(root), session is None and not here
+    root, is_all = as_roots(root), session is None and not here
     wanted = (wanted or EventFilter()).with_default(subagents=is_all)
     subagents = bool(wanted.subagents)
     if is_all:

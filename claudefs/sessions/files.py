@@ -3,15 +3,25 @@
 import io
 import os
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import NamedTuple
 
 from claudefs.codec import as_text
 from claudefs.disk.files import entries, read_object, subfolders, walk_files
 from claudefs.errors import OnDamage, has_vanished, ignore, unreadable
-from claudefs.layout import AGENT_PREFIX, INDEX, PROJECTS, SUBAGENTS, TRANSCRIPT_SUFFIX, sidecar_of
-from claudefs.root import Root
+from claudefs.layout import (
+    AGENT_PREFIX,
+    INDEX,
+    PROJECTS,
+    SUBAGENTS,
+    TRANSCRIPT_SUFFIX,
+    Layout,
+    sidecar_of,
+)
+from claudefs.root import Root, layout_holding
+from claudefs.sessions.copies import one_of_each, without_repeats
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.names import UUID, is_transcript_name, original_name
 from claudefs.transcript.records import RecordFile
@@ -38,7 +48,8 @@ class SessionFiles(NamedTuple):
     """The transcripts of one session. A subagent whose session is gone is its own `main`.
 
     `copies` are the other files of the same ids: those that a copied or renamed project leaves,
-    and those of `Folder.copies`. One of the latter is `main` only where nothing else is left.
+    those in other roots that hold something more, and those of `Folder.copies`. One of the last is
+    `main` only where nothing else is left.
     """
 
     main: Transcript
@@ -55,9 +66,11 @@ class Absent(Transcript):
 
     def __init__(self, root: Root, agent: Transcript) -> None:
         name = agent.session_id + TRANSCRIPT_SUFFIX
-        path = os.path.join(root.layout.project_folder(agent.folder), name)
+        path = os.path.join(root.layouts[agent.root_number].project_folder(agent.folder), name)
         super().__init__(path, agent.session_id, agent.folder)
         self._opening = Opening(cwd=agent.project)
+        self.lies_in(agent.roots, agent.root_number)
+        self.homes = agent.homes
 
     def open(self, on_damage: OnDamage = ignore) -> RecordFile:
         return RecordFile(self.path, on_damage, io.FileIO(os.devnull))
@@ -79,10 +92,16 @@ def is_uuid(text: str) -> bool:
 
 def project_folders(root: Root, *, nested: bool = True, prefix: str = "") -> list[Folder]:
     """Every folder. Without `nested`, subagents in the sessions' own folders are not looked for."""
-    found = subfolders(root.layout.projects, root.on_damage)
-    return [
-        read_folder(entry.path, root.on_damage, nested=nested, prefix=prefix) for entry in found
+    by_root = [
+        [
+            read_folder(entry.path, root.on_damage, nested=nested, prefix=prefix)
+            for entry in subfolders(layout.projects, root.on_damage)
+        ]
+        for layout in root.layouts
     ]
+    if len(by_root) > 1:
+        _join_roots(root.layouts, by_root)
+    return list(chain.from_iterable(by_root))
 
 
 def read_folder(path: str, on_damage: OnDamage, *, nested: bool = True, prefix: str = "") -> Folder:
@@ -121,15 +140,15 @@ def all_transcripts(folders: Iterable[Folder]) -> list[Transcript]:
 
 def main_files(folders: Iterable[Folder]) -> list[Transcript]:
     """The main transcript of each session."""
-    return _newest_of_each(file for folder in folders for file in folder.sessions)
+    return one_of_each(file for folder in folders for file in folder.sessions)
 
 
 def group_by_session(folders: list[Folder]) -> list[SessionFiles]:
     """Every transcript in these folders, with the others of its session."""
-    files = all_transcripts(folders)
-    mains = _newest_of_each(file for file in files if not file.agent_id)
+    files = without_repeats(all_transcripts(folders))
+    mains = one_of_each(file for file in files if not file.agent_id)
     sessions = {main.session_id: SessionFiles(main, [], []) for main in mains}
-    current_agents = set(_newest_of_each(file for file in files if file.agent_id))
+    current_agents = set(one_of_each(file for file in files if file.agent_id))
     orphans = []
     for file in files:
         session = sessions.get(file.session_id)
@@ -145,15 +164,22 @@ def session_file(root: Root, session_id: str) -> Transcript | None:
     """The main transcript with exactly this id, found without listing any project's files."""
     if os.path.basename(session_id) != session_id or session_id.startswith(AGENT_PREFIX):
         return None
-    return _main_among(root.layout.projects, session_id)
+    return _main_among(root.layouts, session_id)
 
 
 def current_place(file: Transcript) -> Transcript | None:
     """Where a transcript lies now, if its session has moved to another project."""
-    main = _main_among(_projects_above(file), file.session_id) if file.folder else None
+    main = _main_among(_roots_of(file), file.session_id) if file.folder else None
     if main is None or not file.agent_id:
         return main
     return next((agent for agent in agents_of(main, ignore) if agent.name == file.name), None)
+
+
+def other_copies(file: Transcript) -> list[Transcript]:
+    """The copies that a transcript has now in the other roots, fuller or not."""
+    fullest = current_place(file) if file.roots and not file.inline_agent else None
+    copies = [fullest, *fullest.lesser_copies] if fullest else []
+    return [copy for copy in copies if copy.path != file.path]
 
 
 def agents_of(session: Transcript, on_damage: OnDamage) -> list[Transcript]:
@@ -161,22 +187,23 @@ def agents_of(session: Transcript, on_damage: OnDamage) -> list[Transcript]:
     if session.agent_id or session.inline_agent or not session.path.endswith(TRANSCRIPT_SUFFIX):
         return []
     agents = []
-    for folder, home in _homes(session):
-        agents += _nested_agents(home, session.session_id, folder, on_damage)
-    for entry in entries(os.path.dirname(session.path), on_damage):
-        if _is_agent_file(entry.name):
-            beside = _listed(entry.path, None, session.folder, on_damage)
-            agents += [agent for agent in beside if agent.session_id == session.session_id]
+    if not session.folder:
+        agents += _agents_in(own_folder(session), session, "", on_damage)
+    for number, folder in _subfolders(_roots_of(session) if session.folder else ()):
+        home = os.path.join(folder.path, session.session_id)
+        for agent in _agents_in(home, session, folder.name, on_damage):
+            agent.lies_in(session.roots, number)
+            agents.append(agent)
     for agent in agents:
         agent.belongs_to(session)
-    return _newest_of_each(agents)
+    return one_of_each(agents)
 
 
 def own_folder(file: Transcript) -> str:
     """The folder, named by the session's id, in which a transcript's subagents and output lie."""
     if not file.folder:
         return file.main.path.removesuffix(TRANSCRIPT_SUFFIX)
-    return os.path.join(_projects_above(file), file.folder, file.session_id)
+    return os.path.join(_roots_of(file)[file.root_number].projects, file.folder, file.session_id)
 
 
 def transcript_at(path: str, status: os.stat_result | None = None) -> Transcript:
@@ -198,16 +225,30 @@ def transcript_at(path: str, status: os.stat_result | None = None) -> Transcript
     return file
 
 
+def among_roots(root: Root, file: Transcript) -> Transcript:
+    """A transcript that was named by its path, with what the other roots have of its session."""
+    layout = layout_holding(root, file.path) if len(root.layouts) > 1 else None
+    if layout is None or file.roots or not file.folder:
+        return file
+    file.lies_in(root.layouts, root.layouts.index(layout))
+    join_its_session(file)
+    main = session_file(root, file.session_id)
+    return main if main and main.path == file.path else file
+
+
 def join_its_session(file: Transcript) -> None:
     """Find the main file of the session to which a file under projects/ belongs."""
-    main = _main_among(_projects_above(file), file.session_id)
+    main = _main_among(_roots_of(file), file.session_id)
     if main and main.path != file.path:
         file.belongs_to(main)
 
 
 def read_sidecar(agent: Transcript, on_damage: OnDamage) -> Sidecar:
     original = os.path.join(os.path.dirname(agent.path), agent.copy_of or agent.name)
-    stored = read_object(sidecar_of(original), on_damage) or {}
+    places = [original]
+    if agent.main.homes and original.startswith(own := own_folder(agent)):
+        places += [home + original.removeprefix(own) for home in agent.main.homes]
+    stored = next(filter(None, (read_object(sidecar_of(each), on_damage) for each in places)), {})
     keys = ("agentType", "description", "name", "teamName", "toolUseId")
     return Sidecar(*(as_text(stored.get(key)) for key in keys))
 
@@ -216,9 +257,9 @@ def _with_their_copies(orphans: list[Transcript]) -> list[SessionFiles]:
     """Each subagent whose session is gone, with the copies that were made of its file."""
     groups: list[SessionFiles] = []
     by_id: dict[tuple[str, str | None], SessionFiles] = {}
-    for file in sorted(orphans, key=lambda file: bool(file.copy_of)):
+    for file in sorted(orphans, key=lambda file: (bool(file.copy_of), file.is_lesser)):
         key = file.session_id, file.agent_id
-        if file.copy_of and key in by_id:
+        if (file.copy_of or file.is_lesser) and key in by_id:
             by_id[key].copies.append(file)
         else:
             by_id[key] = SessionFiles(file, [], [])
@@ -226,42 +267,57 @@ def _with_their_copies(orphans: list[Transcript]) -> list[SessionFiles]:
     return groups
 
 
-def _newest_of_each(files: Iterable[Transcript]) -> list[Transcript]:
-    """Of files that share a name and a session, the one written last. A copy comes after all."""
-
-    def standing(file: Transcript) -> tuple[bool, int, int]:
-        return not file.copy_of, file.mtime_ns, file.size
-
-    chosen: dict[tuple[str | None, str], Transcript] = {}
-    for file in files:
-        key = file.owner, file.copy_of or file.name
-        other = chosen.setdefault(key, file)
-        if other is not file and standing(file) > standing(other):
-            chosen[key] = file
-    return list(chosen.values())
-
-
-def _main_among(projects: str, session_id: str) -> Transcript | None:
-    found = []
-    for folder in subfolders(projects, ignore):
-        path = os.path.join(folder.path, session_id + TRANSCRIPT_SUFFIX)
+def _main_among(roots: Sequence[Layout], session_id: str) -> Transcript | None:
+    found, homes = [], list[str]()
+    for number, folder in _subfolders(roots):
+        home = os.path.join(folder.path, session_id)
         with suppress(OSError, ValueError):
+            path = home + TRANSCRIPT_SUFFIX
             found.append(Transcript(path, session_id, folder.name, os.stat(path)))
-    return next(iter(_newest_of_each(found)), None)
+            if len(roots) > 1:
+                found[-1].lies_in(roots, number)
+                found[-1].homes = homes
+        if len(roots) > 1 and os.path.isdir(home):
+            homes.append(home)
+    return next(iter(one_of_each(found)), None)
 
 
-def _projects_above(file: Transcript) -> str:
-    """The projects/ that a transcript lies under. If it was named by its path, it is any root's."""
-    root = file.path.rpartition(os.sep.join(["", PROJECTS, file.folder, ""]))[0]
-    return os.path.join(root + os.sep, PROJECTS)
+def _subfolders(roots: Sequence[Layout]) -> Iterator[tuple[int, os.DirEntry[str]]]:
+    """Each project's folder, with the number of its root."""
+    for number, layout in enumerate(roots):
+        yield from ((number, folder) for folder in subfolders(layout.projects, ignore))
 
 
-def _homes(session: Transcript) -> list[tuple[str, str]]:
-    """Each project folder in which the session may have a folder of its own, and that path."""
-    if not session.folder:
-        return [("", own_folder(session))]
-    folders = subfolders(_projects_above(session), ignore)
-    return [(folder.name, os.path.join(folder.path, session.session_id)) for folder in folders]
+def _roots_of(file: Transcript) -> Sequence[Layout]:
+    """The roots in which the rest of a transcript's session is looked for."""
+    return file.roots or [Layout(file.root or "")]
+
+
+def _join_roots(roots: Sequence[Layout], by_root: list[list[Folder]]) -> None:
+    """Tell each file where it lies, and where its session has folders of its own."""
+    homes: dict[str | None, list[str]] = {}
+    for folder in chain.from_iterable(by_root):
+        for name in folder.others:
+            homes.setdefault(name, []).append(os.path.join(folder.path, name))
+    for number, folders in enumerate(by_root):
+        for file in all_transcripts(folders):
+            file.lies_in(roots, number)
+            file.homes = homes.get(file.owner, ())
+
+
+def _agents_in(
+    home: str, session: Transcript, folder: str, on_damage: OnDamage
+) -> list[Transcript]:
+    """The subagents in a session's own folder, and beside it if a copy of the session is there."""
+    agents = _nested_agents(home, session.session_id, folder, on_damage)
+    parent = os.path.dirname(home)
+    copies = (session, *session.lesser_copies)
+    if parent in session.folders or any(os.path.dirname(file.path) == parent for file in copies):
+        for entry in entries(parent, on_damage):
+            if _is_agent_file(entry.name):
+                beside = _listed(entry.path, None, folder, on_damage)
+                agents += [agent for agent in beside if agent.session_id == session.session_id]
+    return agents
 
 
 def _is_agent_file(name: str) -> bool:

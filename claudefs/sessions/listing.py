@@ -1,12 +1,13 @@
 """Listing sessions."""
 
+import os
 from collections.abc import Iterator
 from datetime import datetime
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from claudefs.model.sessions import Session
-from claudefs.root import RootOrPath, as_root
+from claudefs.root import RootOrPath, as_roots, layout_holding
 from claudefs.scan.scanner import Scanner
 from claudefs.sessions.files import Folder, all_transcripts, group_by_session, project_folders
 from claudefs.sessions.newest import Dated, newest
@@ -34,7 +35,7 @@ def list_sessions(
     Hidden are sidechains, files without a conversation, transcripts that the client set aside,
     and sync tools' conflict copies.
     """
-    root, scope, period = as_root(root), Scope(project), Period(since, until)
+    root, scope, period = as_roots(root), Scope(project), Period(since, until)
 
     def is_wanted(found: Listed) -> bool:
         session = found.session
@@ -82,7 +83,7 @@ class Listing:
         self._scanner, self._titles = scanner, Titles(scanner, folders)
         self._running = running_session_ids(scanner.root)
         self._indexes = {
-            folder.name: read_index(folder.path, scanner.root.on_damage)
+            folder.path: read_index(folder.path, scanner.root.on_damage)
             for folder in folders
             if folder.has_index
         }
@@ -109,22 +110,26 @@ class Listing:
 
     def gone(self) -> Iterator[Listed]:
         """Sessions that only an index remembers."""
-        seen = {file.name for file in self.files}
-        for folder, index in self._indexes.items():
+        root, seen = self._scanner.root, {file.name for file in self.files}
+        for path, index in self._indexes.items():
+            folder = os.path.basename(path)
             for name, (summary, description) in index.sessions.items():
                 if name not in seen:
                     seen.add(name)
                     session = self._session(name, folder, summary, summary.title(name, description))
+                    session.root = (layout_holding(root, path) or root.layout).root
                     yield Listed(session, summary.is_sidechain)
 
     def _of_file(self, file: Transcript, summary: Summary, title: Title | None) -> Listed:
         name = file.name if file.copy_of else file.agent_id or file.session_id
         session = self._session(name, file.folder, summary, title or summary.title(name))
         session.project, session.size, session.path = file.project, file.size, file.path
+        session.root = file.root
         if file.copy_of:
             session.copy_of = file.agent_id or file.session_id
         session.subagents += self._agent_counts.get(file.path, 0)
-        index = self._indexes.get(file.folder, NO_INDEX)
+        indexes = (self._indexes[path] for path in file.folders if path in self._indexes)
+        index = next((each for each in indexes if file.name in each.sessions), NO_INDEX)
         session.sidechain, session.gone = file.is_sidechain(index), False
         return Listed(session, not file.is_listed(index))
 

@@ -28,7 +28,7 @@ def is_large(files: Iterable[Transcript]) -> bool:
 
 def latest_possible(file: Transcript) -> str:
     """The latest timestamp that a file can hold, going by when it was written."""
-    return from_epoch(file.mtime_ns / 1e9 + _SLACK_SECONDS)
+    return from_epoch(file.written_ns / 1e9 + _SLACK_SECONDS)
 
 
 def could_be_from(file: Transcript, timestamp: str | None) -> bool:
@@ -40,7 +40,7 @@ def newest(
     files: list[Transcript], count: int, date: Callable[[list[Transcript]], Dated]
 ) -> list[Transcript]:
     """At least the `count` newest of the files that `date` accepts, the newest first."""
-    pending = sorted(files, key=attrgetter("mtime_ns"))
+    pending = sorted(files, key=attrgetter("written_ns"))
     trusts_times = is_large(pending)
     found: list[tuple[str, str, int, Transcript]] = []
     tried = 0
@@ -120,7 +120,7 @@ def latest_of(
 ) -> Transcript | None:
     """The newest of the sessions that are accepted."""
     candidates = NewestFirst(root, trusts_times=is_large(files))
-    for file in sorted(files, key=attrgetter("mtime_ns"), reverse=True):
+    for file in sorted(files, key=attrgetter("written_ns"), reverse=True):
         if found := candidates.first(unread=file):
             return found
         if accepts(file):

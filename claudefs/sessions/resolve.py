@@ -29,6 +29,7 @@ from claudefs.sessions.by_path import rereadable as rereadable
 from claudefs.sessions.by_time import newest_by_default, newest_within
 from claudefs.sessions.files import (
     Absent,
+    among_roots,
     group_by_session,
     is_uuid,
     main_files,
@@ -160,7 +161,7 @@ def _given(root: Root, name: str, project: ProjectName) -> Transcript:
     is_file = is_like_path and os.path.isfile(os.path.expanduser(name))
     if is_file or name.endswith(TRANSCRIPT_SUFFIX):
         try:
-            return at_path(name)
+            return among_roots(root, at_path(name))
         except UsageError as error:
             raise _NotGivenError(str(error)) from error
     matches = _by_id(root, name)
@@ -224,7 +225,7 @@ def _listed_file(root: Root, session: Session, name: str) -> Transcript:
         raise GoneError(session.id)
     if name != session.title:
         root.on_notice(f"session {candidate(session.id[:8], session.title)}")
-    return at_path(session.path)
+    return among_roots(root, at_path(session.path))
 
 
 def _addressed(

@@ -17,6 +17,7 @@ Liveness = Literal["alive", "dead", "unknown"]
 _STATE_FIELD = 0
 _START_FIELD = 19
 _CLOCK_SLACK_SECONDS = 5
+_LONGEST_START_SECONDS = 120  # from a client's start until it has registered
 _LATEST_MS = 1e15  # a larger integer may not fit in a float
 
 
@@ -39,16 +40,28 @@ class Registration(NamedTuple):
 
 
 def registrations(root: Root, on_damage: OnDamage = ignore) -> list[Registration]:
-    """Read all registrations, also the stale ones that killed clients have left behind."""
-    paths = files_in(root.layout.registrations, ".json", on_damage)
-    return [found for path in paths if (found := read_registration(path, on_damage))]
+    """Read all registrations, also the stale ones that killed clients have left behind.
+
+    One that was copied to another root comes once, in its latest state.
+    """
+    latest: dict[tuple[str, str | None, str | None], Registration] = {}
+    for layout in root.layouts:
+        for path in files_in(layout.registrations, ".json", on_damage):
+            found = read_registration(path, on_damage, needs_proof=layout is not root.layout)
+            if found:
+                key = os.path.basename(path), found.session_id, found.started
+                if (found.status_since or "") > (latest.setdefault(key, found).status_since or ""):
+                    latest[key] = found
+    return list(latest.values())
 
 
 def running_session_ids(root: Root) -> set[str | None]:
     return {found.session_id for found in registrations(root) if found.liveness == "alive"}
 
 
-def read_registration(path: str, on_damage: OnDamage) -> Registration | None:
+def read_registration(
+    path: str, on_damage: OnDamage, *, needs_proof: bool = False
+) -> Registration | None:
     """Read one. A spare worker, which is started ahead of need, is no session and gives None."""
     name = os.path.basename(path).removesuffix(".json")
     stored = read_object(path, on_damage) if name.isdecimal() else None
@@ -61,7 +74,9 @@ def read_registration(path: str, on_damage: OnDamage) -> Registration | None:
     return Registration(
         path=path,
         pid=pid,
-        liveness=liveness(pid, stored.get("procStart"), stored.get("pidDomain"), started),
+        liveness=liveness(
+            pid, stored.get("procStart"), stored.get("pidDomain"), started, needs_proof=needs_proof
+        ),
         session_id=as_text(stored.get("sessionId")),
         name=as_text(stored.get("name")),
         cwd=as_text(stored.get("cwd")),
@@ -75,8 +90,13 @@ def read_registration(path: str, on_damage: OnDamage) -> Registration | None:
     )
 
 
-def liveness(pid: Any, start: Any, domain: Any, started_ms: Any) -> Liveness:
-    """Judge a stored pid by its start tick and pid namespace, else by its start time."""
+def liveness(
+    pid: Any, start: Any, domain: Any, started_ms: Any, *, needs_proof: bool = False
+) -> Liveness:
+    """Judge a stored pid by its start tick and pid namespace, else by its start time.
+
+    A pid that may be another machine's `needs_proof`: that its process started when the client did.
+    """
     if type(pid) is not int or not 0 < pid < 1 << 31:
         return "dead"
     if _is_elsewhere(as_text(domain) or ""):
@@ -91,7 +111,9 @@ def liveness(pid: Any, start: Any, domain: Any, started_ms: Any) -> Liveness:
         registered = min(started_ms, _LATEST_MS) / 1000
         if began > registered + _CLOCK_SLACK_SECONDS:  # The pid has been reused.
             return "dead"
-    return "alive"
+        if began > registered - _LONGEST_START_SECONDS:
+            return "alive"
+    return "unknown" if needs_proof else "alive"
 
 
 def _is_elsewhere(domain: str) -> bool:

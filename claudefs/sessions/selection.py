@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from claudefs.model.sessions import SessionName
-from claudefs.root import Root, quietly
+from claudefs.root import Root, layout_holding, quietly
 from claudefs.scan.recall import recall
+from claudefs.sessions.copies import diverged_copies
 from claudefs.sessions.files import (
     Absent,
     SessionFiles,
@@ -62,7 +63,11 @@ def select_named(
     """These sessions, each once, in the order given."""
     files = [find_session(root, name, project) for name in names]
     distinct = {(file.path, file.inline_agent): file for file in files}.values()
-    return Selection([files_of(root, file, subagents=subagents) for file in distinct], [])
+    sessions = [files_of(root, file, subagents=subagents) for file in distinct]
+    for session in sessions:
+        for file in session.transcripts:
+            session.copies.extend(diverged_copies(file))
+    return Selection(sessions, [])
 
 
 def files_of(root: Root, file: Transcript, *, subagents: bool = True) -> SessionFiles:
@@ -74,7 +79,7 @@ def files_of(root: Root, file: Transcript, *, subagents: bool = True) -> Session
 
 def surroundings(root: Root, file: Transcript) -> list[SessionFiles]:
     """The sessions among which a file's forks and originals may lie."""
-    if root.layout.holds_transcript(file.path):
+    if layout_holding(root, file.path):
         folders = project_folders(root)
         recall(root, all_transcripts(folders))
         return group_by_session(folders)

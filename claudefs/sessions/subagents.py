@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from claudefs.errors import ignore
 from claudefs.root import Root
+from claudefs.sessions.copies import diverged_copies
 from claudefs.sessions.files import agents_of, read_sidecar
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
@@ -52,6 +53,8 @@ class AgentThread(NamedTuple):
 def read_agent_threads(root: Root, session: Transcript, subagents: bool = True) -> AgentThread:
     """A session's thread. A subagent that no call names is hung where it stood at that time."""
     top = AgentThread(session, read_thread(session, root.on_damage), [])
+    for copy in diverged_copies(session):
+        root.on_notice(f"a copy that went another way is left out; name its path, {copy.path}")
     if not subagents or session.inline_agent or session.opening.is_sidechain:
         return top
     calls = _SpawningCalls()

@@ -1,11 +1,13 @@
 """A session's title, wherever it is shown."""
 
-import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import get_args
 
 from claudefs.errors import ignore
+from claudefs.model.sessions import TitleSource
 from claudefs.root import Root, quietly
 from claudefs.scan.scanner import Scanner
+from claudefs.sessions.copies import diverged_copies, without_repeats
 from claudefs.sessions.files import Folder, read_folder
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.index import Index
@@ -27,9 +29,19 @@ class Titles:
         files = [file for file in files if file.path in summaries]
         untitled = [file for file in files if not summaries[file.path].has_own_title]
         described = self._described(untitled, summaries)
-        return {
+        titles = {
             file.path: file.title(summaries[file.path], described.get(file.path)) for file in files
         }
+        for file in files:
+            if file.lesser_copies and titles[file.path].source != "custom":
+                titles[file.path] = self._or_a_copys(titles[file.path], diverged_copies(file))
+        return titles
+
+    def _or_a_copys(self, title: Title, copies: list[Transcript]) -> Title:
+        """The better of a title and of those that only these copies hold."""
+        summaries = self._scanner.summaries(copies).values()
+        given = [summary.title("") for summary in summaries if summary.has_own_title]
+        return min([title, *given], key=lambda each: get_args(TitleSource).index(each.source))
 
     def _described(self, files: list[Transcript], summaries: dict[str, Summary]) -> dict[str, str]:
         """By path, the text of the last `summary` record, or else index entry, about each file."""
@@ -57,11 +69,9 @@ class Titles:
         """The descriptions that may be about this file, by the hash of the uuid that each names."""
         if file.agent_id or not file.folder:
             return _by_hash([summary.leaf_summaries])
-        folder = os.path.dirname(file.path)
+        folder = file.folders[0]
         if folder not in self._descriptions_in:
-            files = (
-                self._sessions_in.get(folder) or read_folder(folder, ignore, nested=False).sessions
-            )
+            files = without_repeats(list(self._sessions_near(file)))
             cached = self._scanner.summaries(files, cached_only=True)
             self._descriptions_in[folder] = _by_hash(
                 cached[other.path].leaf_summaries
@@ -70,6 +80,15 @@ class Titles:
                 for other in files
             )
         return self._descriptions_in[folder]
+
+    def _sessions_near(self, file: Transcript) -> Iterator[Transcript]:
+        """The sessions in a file's folder, in each root."""
+        for number, path in enumerate(file.folders):
+            listed = self._sessions_in.get(path) or read_folder(path, ignore, nested=False).sessions
+            for other in listed:
+                if file.roots:
+                    other.lies_in(file.roots, number)
+                yield other
 
 
 def title_of(root: Root, file: Transcript) -> Title | None:

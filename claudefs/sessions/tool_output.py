@@ -27,29 +27,32 @@ def read_spill(root: Root, file: Transcript, spill: Spill) -> str | None:
 
 
 def find_spill(root: str, file: Transcript, spill: Spill) -> str:
-    """The real path of a spill inside the root. Anything else is an OSError.
+    """The real path of a spill inside a root. Anything else is an OSError.
 
-    It lies with its session. Failing that, it lies where it was written, as a fork's does.
+    It lies with its session. Failing that, it lies where it was written, as a fork's does. Of
+    its copies in several roots, the largest counts.
     """
-    homes = [own_folder(file)]
+    roots = [layout.path for layout in file.roots] or [root]
+    choices = [file.main.homes or [own_folder(file)]]
     if spill.folder.strip(".") and spill.session_id.strip("."):
-        homes.append(os.path.join(root, PROJECTS, spill.folder, spill.session_id))
-    for home in homes:
-        path = os.path.join(home, TOOL_RESULTS, spill.name)
-        if os.path.lexists(path):
-            return _confined(root, path)
-    raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
+        choices.append([os.path.join(r, PROJECTS, spill.folder, spill.session_id) for r in roots])
+    for homes in choices:
+        paths = [os.path.join(home, TOOL_RESULTS, spill.name) for home in homes]
+        if found := list(filter(os.path.lexists, paths)):
+            return _confined(roots, max(found, key=lambda path: os.lstat(path).st_size))
+    raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), paths[0])
 
 
-def all_spills(root: str) -> Iterator[str]:
+def all_spills(root: Root) -> Iterator[str]:
     """The real path of every file that `find_spill` could give."""
-    for folder in entries(os.path.join(root, PROJECTS), ignore):
+    roots = [layout.path for layout in root.layouts]
+    for folder in (each for layout in root.layouts for each in entries(layout.projects, ignore)):
         for home in entries(folder.path, ignore):
             if home.is_file():
                 continue
             for entry in entries(os.path.join(home.path, TOOL_RESULTS), ignore):
                 try:
-                    yield _confined(root, entry.path)
+                    yield _confined(roots, entry.path)
                 except PermissionError:
                     continue
 
@@ -62,9 +65,9 @@ def read_output(path: str, largest: int) -> str:
         return file.readall().decode(errors="replace")
 
 
-def _confined(root: str, path: str) -> str:
+def _confined(roots: list[str], path: str) -> str:
     real = os.path.realpath(path)
-    if not is_within(real, os.path.realpath(root)):
+    if not any(is_within(real, os.path.realpath(root)) for root in roots):
         raise PermissionError(errno.EACCES, "it lies outside the root", path)
     if os.path.basename(os.path.dirname(real)) != TOOL_RESULTS:  # a link to the settings, say
         raise PermissionError(errno.EACCES, f"it leads out of {TOOL_RESULTS}", path)

@@ -2,7 +2,7 @@
 
 from claudefs.model.details import TreeNode
 from claudefs.model.sessions import SessionName
-from claudefs.root import Root, RootOrPath, as_root, quietly
+from claudefs.root import Root, RootOrPath, as_roots, quietly
 from claudefs.scan.scanner import Scanner
 from claudefs.sessions.files import read_sidecar
 from claudefs.sessions.lineage import Lineage
@@ -18,7 +18,7 @@ def session_tree(
     root: RootOrPath, session: SessionName | None = None, *, project: ProjectName = None
 ) -> list[TreeNode]:
     """A session's prompts, compactions, subagents and related sessions, each after its parent."""
-    root = as_root(root)
+    root = as_roots(root)
     file = rereadable(find_session(root, session, project))
     root = insisting_on(root, [file])
     top, name = read_agent_threads(root, file), file.session_id

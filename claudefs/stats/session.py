@@ -11,7 +11,7 @@ from claudefs.model.details import SessionDetails, Subagent
 from claudefs.model.sessions import Session, SessionName
 from claudefs.model.usage import Usage
 from claudefs.paths import comparable
-from claudefs.root import Root, RootOrPath, as_root, quietly
+from claudefs.root import Root, RootOrPath, as_roots, quietly
 from claudefs.scan.scanner import Scanner
 from claudefs.sessions.files import SessionFiles, read_folder, read_sidecar
 from claudefs.sessions.lineage import Lineage
@@ -35,7 +35,7 @@ def show_session(
     root: RootOrPath, session: SessionName | None = None, *, project: ProjectName = None
 ) -> SessionDetails:
     """One session. Changed files and tokens include its subagents'; other counts are its own."""
-    root = as_root(root)
+    root = as_roots(root)
     try:
         named = find_session(root, session, project)
     except GoneError as gone:

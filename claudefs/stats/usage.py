@@ -8,8 +8,9 @@ from datetime import datetime, tzinfo
 from claudefs.errors import unknown_name
 from claudefs.model.sessions import SessionName
 from claudefs.model.usage import CALENDAR_KEYS, USAGE_KEYS, Usage
-from claudefs.root import RootOrPath, as_root
+from claudefs.root import RootOrPath, as_roots
 from claudefs.scan.scanner import Scanner
+from claudefs.sessions.copies import without_repeats
 from claudefs.sessions.files import SessionFiles, all_transcripts, group_by_session, project_folders
 from claudefs.sessions.resolve import find_session, insisting_on, rereadable
 from claudefs.sessions.scope import ProjectName, Scope
@@ -39,10 +40,11 @@ def token_usage(
 ) -> list[Usage]:
     """Tokens and estimated cost, grouped `by` one or more keys.
 
-    The keys are day, week, month, block (a five-hour window), project, session, agent and model.
-    Rows run forward in time, and otherwise from the dearest. Days are local unless `tz` is given.
+    The keys are day, week, month, block (a five-hour window), project, session, agent, model and
+    root. Rows run forward in time, and otherwise from the dearest. Days are local unless `tz` is
+    given.
     """
-    root, by = as_root(root), [by] if isinstance(by, str) else list(by)
+    root, by = as_roots(root), [by] if isinstance(by, str) else list(by)
     if unknown := set(by).difference(USAGE_KEYS):
         raise unknown_name("key", min(unknown), USAGE_KEYS)
     zone = None if tz is None else parse_zone(tz)
@@ -56,7 +58,7 @@ def token_usage(
         folders = project_folders(root)
         files = all_transcripts(folders)
         scanner.cache.forget_deleted({file.path for file in files})
-        scanner.summaries(files)  # which say whose the oldest subagent files are
+        scanner.summaries(without_repeats(files))  # which say whose the oldest subagent files are
         return report.of(scanner, group_by_session(folders), scope)
 
 
@@ -99,10 +101,10 @@ class Report:
         else:
             owned = dict(self._own_charges(scanner, files, wanted.__contains__))
         for file in wanted:
-            project, session = file.project, file.session_id
+            project, session, root = file.project, file.session_id, file.root
             for charge in owned.get(file, ()):
                 if charge.timestamp in self._period and agent in (None, charge.agent_id):
-                    self._add(charge, project, session)
+                    self._add(charge, project, session, root)
         return self._rows()
 
     def _own_charges(
@@ -145,7 +147,7 @@ class Report:
             self._days[hour] = first if first == last else None
         return self._days[hour] or local_date(timestamp, self._zone)
 
-    def _add(self, charge: Charge, project: str | None, session: str) -> None:
+    def _add(self, charge: Charge, project: str | None, session: str, root: str | None) -> None:
         timestamp = charge.timestamp
         day = self._day(timestamp) if timestamp and self._needs_days else None
         values = {
@@ -155,6 +157,7 @@ class Report:
             "session": session,
             "agent": charge.agent_id,
             "model": charge.model,
+            "root": root,
         }
         if day and ("week" in self._by or "month" in self._by):
             year, week, _ = datetime.fromisoformat(day).isocalendar()

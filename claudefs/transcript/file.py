@@ -1,7 +1,7 @@
 """A transcript file, and what can be learnt of it without decoding it all."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from copy import copy
 from itertools import islice
@@ -13,8 +13,8 @@ from claudefs.disk.jsonl import Entry
 from claudefs.disk.needles import Needles, lines_holding
 from claudefs.disk.streams import Stream
 from claudefs.errors import OnDamage, has_vanished, ignore, unreadable
-from claudefs.layout import AGENT_PREFIX, CUSTOM_TITLE, TRANSCRIPT_SUFFIX
-from claudefs.transcript.index import Index, index_beside
+from claudefs.layout import AGENT_PREFIX, CUSTOM_TITLE, PROJECTS, TRANSCRIPT_SUFFIX, Layout
+from claudefs.transcript.index import Index, index_in
 from claudefs.transcript.names import original_name
 from claudefs.transcript.records import RecordFile, is_message, leaf_summary, relocated_to
 from claudefs.transcript.summary import Opening, Summary, Title
@@ -38,6 +38,14 @@ class Transcript:
     folder under projects/, if it lies in one. Sizes and times are those of `status`.
     """
 
+    # These are set only where several roots are read.
+    roots: Sequence[Layout] = ()
+    root_number = 0  # of the one in which it lies
+    homes: Sequence[str] = ()  # its session's own folders, in all of them
+    lesser_copies: Sequence["Transcript"] = ()
+    is_lesser = False
+    is_repeat: bool | None = None  # whether a fuller copy begins with it, once that is known
+
     def __init__(
         self,
         path: str,
@@ -56,6 +64,7 @@ class Transcript:
         self.may_have_folder = True  # a listing knows better, and so spares a look into it
         self.size = status.st_size if status else 0
         self.mtime_ns = status.st_mtime_ns if status else 0
+        self.written_ns = self.mtime_ns  # no record in it is later
         self.ctime_ns = status.st_ctime_ns if status else 0
         self.inode = status.st_ino if status else 0
         self.inline_agent: str | None = None  # set where only this subagent's records are meant
@@ -70,6 +79,12 @@ class Transcript:
     def belongs_to(self, main: "Transcript") -> None:
         """Say which file is the main one of this file's session."""
         self._main = main
+
+    def lies_in(self, roots: Sequence[Layout], number: int) -> None:
+        """Say in which of several roots it lies."""
+        self.roots, self.root_number = roots, number
+        if number:  # a copy can have any modification time, but it did get here after its records
+            self.written_ns = max(self.mtime_ns, self.ctime_ns)
 
     def use_summary(self, summary: Summary, *, is_whole: bool) -> None:
         """Spare reading the file for what a summary of it, or of its start, already says."""
@@ -94,6 +109,22 @@ class Transcript:
         return self._main or self
 
     @property
+    def root(self) -> str | None:
+        """The root in which it lies. If it was named by its path, that may be any."""
+        if self.roots:
+            return self.roots[self.root_number].root
+        if not self.folder:
+            return None
+        return self.path.rpartition(os.sep.join(["", PROJECTS, self.folder, ""]))[0] or os.sep
+
+    @property
+    def folders(self) -> list[str]:
+        """The path of its folder under projects/, in each root."""
+        if self.roots:
+            return [layout.project_folder(self.folder) for layout in self.roots]
+        return [os.path.dirname(self.path)] if self.folder else []
+
+    @property
     def session_id(self) -> str:
         return self.owner or self.opening.session_id or self.name
 
@@ -111,7 +142,7 @@ class Transcript:
     @property
     def index(self) -> Index:
         """The index of its folder, which is empty where there is none."""
-        return index_beside(self.path if self.folder else None)
+        return index_in(self.folders)
 
     @property
     def opening(self) -> Opening:
@@ -148,10 +179,14 @@ class Transcript:
 
         That file changes without the transcript, so no summary holds it.
         """
-        if summary.custom_title or self.agent_id or self.stream or not self.may_have_folder:
+        if summary.custom_title or self.agent_id or self.stream:
             return summary.custom_title
-        path = os.path.join(self.path.removesuffix(TRANSCRIPT_SUFFIX), CUSTOM_TITLE)
-        return as_text((read_object(path, ignore) or {}).get("customTitle"))
+        own = [self.path.removesuffix(TRANSCRIPT_SUFFIX)] if self.may_have_folder else []
+        for home in self.homes or own:
+            stored = read_object(os.path.join(home, CUSTOM_TITLE), ignore) or {}
+            if title := as_text(stored.get("customTitle")):
+                return title
+        return None
 
     def title(self, summary: Summary, description: str | None = None) -> Title:
         """Its best title, given its summary and what other files say of it."""

@@ -59,13 +59,19 @@ def read_index(folder: str, on_damage: OnDamage) -> Index:
     return Index(project, sessions)
 
 
-def index_beside(transcript: str | None) -> Index:
-    """The index of a transcript's folder. It is read again only when it has changed."""
-    folder = os.path.dirname(transcript or "")
-    state = signature(os.path.join(folder, INDEX)) if transcript else None
-    return _remembered_index(folder, state) if state else NO_INDEX
+def index_in(folders: list[str]) -> Index:
+    """The index of a folder that may lie in several roots. It is read again when it has changed."""
+    states = [(folder, signature(os.path.join(folder, INDEX))) for folder in folders]
+    present = tuple((folder, state) for folder, state in states if state)
+    return _remembered_index(present) if present else NO_INDEX
 
 
 @lru_cache(maxsize=256)
-def _remembered_index(folder: str, _state: object) -> Index:
-    return read_index(folder, ignore)
+def _remembered_index(states: tuple[tuple[str, object], ...]) -> Index:
+    """Where the indexes of several roots differ, the first is right."""
+    project, sessions = None, {}
+    for folder, _ in reversed(states):
+        index = read_index(folder, ignore)
+        project = index.project or project
+        sessions.update(index.sessions)
+    return Index(project, sessions)

@@ -25,6 +25,7 @@ class Rank(NamedTuple):
     session_id: str
     is_agent: bool
     is_other_copy: bool
+    is_lesser_copy: bool
     began: str
     path: str
 
@@ -37,6 +38,7 @@ def rank_of(file: Transcript) -> Rank:
         session_id=file.session_id,
         is_agent=bool(file.agent_id),
         is_other_copy=file.main is not file,
+        is_lesser_copy=file.is_lesser,
         began=file.opening.first_dated or UNDATED,
         path=file.path,
     )

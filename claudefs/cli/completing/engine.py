@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import click
 
+from claudefs.also import named_in
 from claudefs.cli import options
 from claudefs.cli.command import Group
 from claudefs.cli.completing.values import DIRECTIVES, Candidates, Request, values_of
@@ -122,10 +123,14 @@ def _request(
     given += [(token.option, token.value) for token in earlier]
     typed = {options.completion_of(parameter): value for parameter, value in given}
     root = typed.get("root") or environ.get("CLAUDE_CONFIG_DIR") or DEFAULT_ROOT
+    also = []
+    if "also" in map(options.completion_of, command.params):
+        also = [value for each, value in given if value and options.completion_of(each) == "also"]
+        also = [*map(os.path.expandvars, also), *named_in(environ)]
     return Request(
         command=command,
         prefix=prefix,
-        root=Root(os.path.expandvars(root)),
+        root=Root(os.path.expandvars(root), also=also),
         project=typed.get("project"),
         task_list=typed.get("task_list"),
     )

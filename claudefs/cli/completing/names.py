@@ -32,7 +32,7 @@ def recent_sessions(root: Root, prefix: str, project: str | None) -> list[tuple[
     files = main_files(project_folders(quietly(root), nested=False, prefix=prefix))
     files.sort(key=lambda file: file.mtime_ns, reverse=True)
     chosen = list(islice(filter(_folder_test(Scope(project)), files), _MOST_SESSIONS))
-    cache = Cache(root.path, root.cache)
+    cache = Cache(root)
     kept = cache.load("summary", [file.path for file in chosen])
     cache.close()
     has_time, titles = _stopwatch(), []
@@ -49,7 +49,7 @@ def recent_sessions(root: Root, prefix: str, project: str | None) -> list[tuple[
 def project_paths(root: Root) -> list[str]:
     """Where a session of each folder began, or else the folder's name; the last changed first."""
     has_time, paths = _stopwatch(), []
-    folders = subfolders(root.layout.projects, ignore)
+    folders = [each for layout in root.layouts for each in subfolders(layout.projects, ignore)]
     for folder in sorted(folders, key=lambda entry: _written(entry.path), reverse=True):
         files = files_in(folder.path, TRANSCRIPT_SUFFIX, ignore) if has_time() else []
         starts = (Transcript(path).opening.cwd for path in files[:3])
@@ -79,9 +79,9 @@ def _recorded_plans(root: Root, project: str | None) -> list[tuple[str, str]]:
 
 
 def _stored_plans(root: Root) -> list[tuple[str, str]]:
-    from claudefs.plans import read_plan  # 15 ms
+    from claudefs.plans import plan_files, read_plan  # 15 ms
 
-    paths, has_time = files_in(root.layout.plans, ".md", ignore), _stopwatch()
+    paths, has_time = plan_files(quietly(root)), _stopwatch()
     titles = []
     for path in sorted(paths, key=_written, reverse=True):
         plan = read_plan(path, ignore) if has_time() else None

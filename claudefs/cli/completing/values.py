@@ -196,6 +196,7 @@ def _records(_: Request) -> Candidates:
 COMPLETERS: dict[Completion, Callable[[Request], Candidates]] = {
     "address": _addresses,
     "agent": _agents,
+    "also": _directories,
     "directory": _directories,
     "field": _fields,
     "file": _files,

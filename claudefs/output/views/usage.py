@@ -15,6 +15,7 @@ USAGE = View(Usage, ("day", *COUNTS, "cost_usd"))
 _TITLES = ("CALLS", "INPUT", "OUTPUT", "CACHE WR", "CACHE RD")
 _SPARE = (4, 5, 0, 3, 2)
 _BAR = 14
+_PATHS = ("project", "root")
 
 
 def total_of(rows: list[Json], by: Sequence[str]) -> Json:
@@ -49,7 +50,7 @@ def view_by(
         if name == "block":
             return Column("BLOCK", partial(_block, zone), _block_style)
         show = partial(_label, name)
-        if name == "project":
+        if name in _PATHS:
             return Column("PROJECT", show, style, least=24, keep_end=True)
         brief = human.short_model if name == "model" else None
         return Column(name.upper(), show, style, least=18, brief=brief)
@@ -98,4 +99,4 @@ def _block_style(row: Json) -> str:
 def _label(name: str, row: Json) -> str:
     if row[name] is None:
         return "(main)" if name == "agent" else "(unknown)"
-    return human.path(row[name]) if name == "project" else human.short_id(row[name])
+    return human.path(row[name]) if name in _PATHS else human.short_id(row[name])
