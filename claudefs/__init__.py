@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from claudefs.model.teams import Message as Message
     from claudefs.model.teams import Receipt as Receipt
     from claudefs.model.teams import Team as Team
+    from claudefs.model.teams import TeamDetails as TeamDetails
     from claudefs.model.upkeep import Archived as Archived
     from claudefs.model.upkeep import Finding as Finding
     from claudefs.model.usage import Usage as Usage
@@ -104,6 +105,7 @@ _HOMES = {
     "Message": "model.teams",
     "Receipt": "model.teams",
     "Team": "model.teams",
+    "TeamDetails": "model.teams",
     "Archived": "model.upkeep",
     "Finding": "model.upkeep",
     "Usage": "model.usage",

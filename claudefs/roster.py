@@ -45,6 +45,7 @@ class Roster:
     created: str | None = None
     lead: str = LEAD
     lead_session_id: str | None = None
+    later_lead_id: str | None = None  # after /clear, where the config names no process
     lead_process: Json = field(default_factory=dict)
     members: dict[str, MemberConfig] = field(default_factory=dict)
     inboxes: list[tuple[str, str]] = field(default_factory=list)  # each one's agent and path
@@ -82,8 +83,8 @@ class Roster:
         matches = []
         if self._lead_liveness() != "dead":
             matches += [each for each in registered if each.pid == self.lead_process.get("pid")]
-        if self.lead_session_id:
-            matches += [each for each in registered if each.session_id == self.lead_session_id]
+        for session_id in filter(None, (self.later_lead_id, self.lead_session_id)):
+            matches += [each for each in registered if each.session_id == session_id]
         return min(matches, key=lambda each: each.liveness != "alive", default=None)
 
     def lead_session_ids(self, registered: list[Registration]) -> set[str]:
@@ -144,12 +145,43 @@ def rosters(root: Root, project: ProjectName = None) -> list[Roster]:
         if not team.has_config and os.path.isdir(inboxes):
             team.members = {agent: MemberConfig(agent) for agent, _ in team.inboxes}
             teams.append(team)
+    _find_later_leads(root, teams)
     return teams_within(teams, project)
 
 
 def teams_within(teams: list[Roster], project: ProjectName) -> list[Roster]:
     scope = Scope(project)
     return [team for team in teams if team.is_within(scope)]
+
+
+def _find_later_leads(root: Root, teams: list[Roster]) -> None:
+    """Follow leads through /clear by their records, since older configs name no process."""
+    unplaced = [team for team in teams if team.created and not team.lead_process]
+    if not unplaced:
+        return
+    for process in registrations(root):
+        if process.liveness != "alive" or not process.session_id:
+            continue
+        possible = [
+            team
+            for team in unplaced
+            if team.lead_session_id != process.session_id
+            and (process.started or "") <= (team.created or "")
+        ]
+        led = _team_led_in(root, process.session_id) if possible else None
+        for team in possible:
+            if led and team.is_called(led):
+                team.later_lead_id = process.session_id
+
+
+def _team_led_in(root: Root, session_id: str) -> str | None:
+    # Deferred: they cost a send over 5 ms.
+    from claudefs.sessions.files import session_file
+    from claudefs.sessions.teammates import membership_of
+
+    file = session_file(root, session_id)
+    named = membership_of(file) if file else None
+    return named.team if named and not named.agent else None
 
 
 def _read(root: Root, folder: str) -> Roster:

@@ -1,20 +1,31 @@
 """Teams, with what their members are doing."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
-from claudefs.errors import UsageError, ambiguous_name
+from claudefs.errors import UsageError, ambiguous_name, ignore
 from claudefs.mail.history import MailHistory
+from claudefs.mail.identity import merge_mail
 from claudefs.mail.inbox import mail_of
+from claudefs.mail.listing import newest_first
 from claudefs.model.sessions import SessionName, name_of
-from claudefs.model.teams import Member, MemberStatus, Message, Team
-from claudefs.model.work import Task
+from claudefs.model.teams import Member, MemberStatus, Message, Team, TeamDetails
+from claudefs.model.work import TODO_STATUSES, Task
+from claudefs.paths import encode_path
 from claudefs.payloads import is_approved
 from claudefs.root import Root, RootOrPath, as_root
 from claudefs.roster import MemberConfig, Roster, find_team, rosters, teams_within
-from claudefs.sessions.running import registrations
+from claudefs.sessions.files import agents_of, read_folder, session_file
+from claudefs.sessions.newest import could_be_from
+from claudefs.sessions.running import Registration, registrations
 from claudefs.sessions.scope import ProjectName
-from claudefs.tasks.files import read_list
-from claudefs.tasks.lists import list_of_team
+from claudefs.sessions.teammates import membership_of
+from claudefs.tasks.files import is_hidden, read_list
+from claudefs.tasks.listing import list_tasks
+from claudefs.tasks.lists import high_water_mark, list_of_team
+from claudefs.transcript.file import Transcript
+
+_LATEST_MAIL = 5
+_OF_PROCESSES: dict[str | None, MemberStatus] = {"busy": "working", "waiting": "waiting"}
 
 
 def list_teams(root: RootOrPath, *, project: ProjectName = None) -> list[Team]:
@@ -27,11 +38,16 @@ def list_teams(root: RootOrPath, *, project: ProjectName = None) -> list[Team]:
 
 
 def show_team(
-    root: RootOrPath, team: SessionName | None = None, *, project: ProjectName = None
-) -> Team:
+    root: RootOrPath,
+    team: SessionName | None = None,
+    *,
+    project: ProjectName = None,
+    fall_back: bool = False,
+) -> TeamDetails:
     """Describe the team with this name, or the one that this session leads.
 
     Without a name it takes the only team, the only one at work here, or the only running one.
+    With `fall_back`, tasks that the client has wiped are counted from the transcripts.
     """
     root = as_root(root)
     known = rosters(root)
@@ -39,51 +55,158 @@ def show_team(
         roster = _default_team(root, known, project)
     else:
         roster = find_team(root, name_of(team), known, project)
-    return describe_team(root, roster, MailHistory(root, known))
+    state = _TeamState(root, roster, MailHistory(root, known))
+    task_list = list_of_team(root, roster)
+    if fall_back and not state.tasks and high_water_mark(root, task_list):
+        state.tasks = list_tasks(root, task_list, fall_back=True)
+    latest_mail = newest_first(merge_mail(state.entries, state.deliveries))[:_LATEST_MAIL]
+    return TeamDetails(**vars(state.team()), latest_mail=latest_mail)
 
 
 def describe_team(root: Root, roster: Roster, mail_history: MailHistory) -> Team:
-    """Make a team's record, deriving each member's status from its mail and its tasks."""
-    entries = mail_of(roster, root.on_damage)
-    mail = [*entries, *mail_history.of_team(roster)]
-    mail.sort(key=lambda message: message.timestamp or "")
-    tasks = read_list(root, list_of_team(root, roster))
-    registered = registrations(root)
-    lead = roster.lead_registration(registered)
-    sender_colors = {message.from_: message.color for message in mail}
-    # Members who shut down leave the config. An inbox whose owner never spoke is just a typo.
-    former = {name for name, _ in roster.inboxes if name in sender_colors} - roster.members.keys()
+    """Make a team's record from its processes, its transcripts, its mail and its tasks."""
+    return _TeamState(root, roster, mail_history).team()
 
-    def status_of(member: MemberConfig) -> MemberStatus:
-        if member.name == roster.lead and lead and lead.liveness == "alive":
-            return "working" if lead.status == "busy" else "idle"
-        if member.name in former:
-            return "shut_down"
-        return _derived_status(member, mail, tasks)
 
-    configs = [*roster.members.values(), *(MemberConfig(name) for name in sorted(former))]
-    unread = Counter(entry.to for entry in entries if not entry.read)
-    members = [
-        Member(
-            name=member.name,
-            agent_id=member.agent_id or f"{member.name}@{roster.name}",
-            type=member.type,
-            model=member.model,
-            cwd=member.cwd,
-            color=member.color or sender_colors.get(member.name),
-            status=status_of(member),
-            unread=unread[member.name],
+class _TeamState:
+    """What the root holds about one team."""
+
+    def __init__(self, root: Root, roster: Roster, mail_history: MailHistory) -> None:
+        self._roster = roster
+        self._registered = registrations(root)
+        self._is_running = roster.is_running(self._registered)
+        self._files = _transcripts_by_member(root, roster, self._registered)
+        ids = {file.session_id for files in self._files.values() for file in files}
+        self.entries = mail_of(roster, root.on_damage)
+        self.deliveries = [
+            message
+            for message in mail_history.of_sessions(sorted(ids))
+            if message.team and roster.is_called(message.team)
+        ]
+        self._mail = sorted(
+            [*self.entries, *self.deliveries], key=lambda message: message.timestamp or ""
         )
-        for member in configs
+        self.tasks = read_list(root, list_of_team(root, roster))
+
+    def team(self) -> Team:
+        roster = self._roster
+        # Members who shut down leave the config. An inbox whose owner never spoke is just a typo.
+        senders = {message.from_ for message in self._mail}
+        former = {name for name, _ in roster.inboxes if name in senders} - roster.members.keys()
+        configs = [*roster.members.values(), *(MemberConfig(name) for name in sorted(former))]
+        counts = Counter(task.status for task in self.tasks if not is_hidden(task))
+        return Team(
+            name=roster.name,
+            description=roster.description,
+            created=roster.created,
+            lead_session_id=roster.lead_session_id,
+            running=self._is_running,
+            members=[self._member(config) for config in configs],
+            task_counts={status: counts[status] for status in TODO_STATUSES},
+        )
+
+    def _member(self, config: MemberConfig) -> Member:
+        sent = [message for message in self._mail if message.from_ == config.name]
+        dated = [(file.last_dated() or "", file) for file in self._files.get(config.name, ())]
+        last_written, file = max(dated, key=lambda pair: pair[0], default=("", None))
+        session_id = (file.agent_id or file.session_id) if file else None
+        process = self._process_of(config, session_id)
+        if config.name == self._roster.lead:
+            session_id = process.session_id if process else self._roster.lead_session_id
+        status = self._status_of(config, process)
+        times = [last_written, *(message.timestamp for message in sent)]
+        if process:
+            times.append(process.status_since)
+        member = Member(
+            name=config.name,
+            agent_id=config.agent_id or f"{config.name}@{self._roster.name}",
+            type=config.type,
+            model=config.model,
+            cwd=config.cwd,
+            color=config.color or (sent[-1].color if sent else None),
+            status=status,
+            unread=sum(1 for entry in self.entries if entry.to == config.name and not entry.read),
+            is_lead=config.name == self._roster.lead,
+            waiting_for=process.waiting_for if process and status == "waiting" else None,
+            session_id=session_id,
+            last_active=max(filter(None, times), default=None),
+        )
+        if task := _task_of(config, self.tasks):
+            member.task_id, member.task_subject = task.id, task.subject
+            member.task_status = task.status
+        return member
+
+    def _process_of(self, member: MemberConfig, session_id: str | None) -> Registration | None:
+        if member.name == self._roster.lead:
+            return self._roster.lead_registration(self._registered)
+        own = [each for each in self._registered if session_id and each.session_id == session_id]
+        return min(own, key=lambda each: each.liveness != "alive", default=None)
+
+    def _status_of(self, member: MemberConfig, process: Registration | None) -> MemberStatus:
+        """Say what `ps` says where there is a process, and else go by the mail and the tasks."""
+        if process and process.liveness == "alive":
+            return _OF_PROCESSES.get(process.status, "idle")
+        if member.in_pane:
+            has_exited = process is not None and process.liveness == "dead"
+        else:
+            has_exited = self._is_running is False
+        if has_exited or member.name not in self._roster.members:
+            return "shut_down"
+        return _derived_status(member, self._mail, self.tasks)
+
+
+def _transcripts_by_member(
+    root: Root, roster: Roster, registered: list[Registration]
+) -> dict[str, list[Transcript]]:
+    """Find the sessions of the lead and of the panes, and the teammates in the lead's process."""
+    lead_ids = roster.lead_session_ids(registered)
+    leads = [file for session_id in sorted(lead_ids) if (file := session_file(root, session_id))]
+    found: dict[str, list[Transcript]] = defaultdict(list)
+    has_panes = any(member.in_pane for member in roster.members.values())
+    if has_panes or len(lead_ids) > 1:  # after a second /clear, nothing names the session between
+        for file in _sessions_nearby(root, roster, leads):
+            if file.session_id not in lead_ids and (name := _member_in(file, roster)):
+                (leads if name == roster.lead else found[name]).append(file)
+    found[roster.lead] = leads
+    for agent in [agent for lead in leads for agent in agents_of(lead, ignore)]:
+        named = membership_of(agent)
+        if named and named.agent and (not named.team or roster.is_called(named.team)):
+            found[named.agent].append(agent)
+    return found
+
+
+def _sessions_nearby(root: Root, roster: Roster, leads: list[Transcript]) -> list[Transcript]:
+    """List the sessions in the members' projects that were written to since the team was made."""
+    folders = {file.folder for file in leads}
+    folders |= {encode_path(member.cwd) for member in roster.members.values() if member.cwd}
+    return [
+        file
+        for folder in sorted(folders)
+        for file in read_folder(root.layout.project_folder(folder), ignore, nested=False).sessions
+        if could_be_from(file, roster.created)
     ]
-    return Team(
-        name=roster.name,
-        description=roster.description,
-        created=roster.created,
-        lead_session_id=roster.lead_session_id,
-        running=roster.is_running(registered),
-        members=members,
-    )
+
+
+def _member_in(session: Transcript, roster: Roster) -> str | None:
+    """Name the member whose session this is. A current lead's shows it only in its subagents."""
+    named = membership_of(session)
+    if named and named.team:
+        return (named.agent or roster.lead) if roster.is_called(named.team) else None
+    teammates = map(membership_of, agents_of(session, ignore) if session.may_have_folder else ())
+    is_lead = any(each and each.team and roster.is_called(each.team) for each in teammates)
+    return roster.lead if is_lead else None
+
+
+def _is_owner(member: MemberConfig, task: Task) -> bool:
+    return bool(task.owner) and task.owner in (member.name, member.agent_id)
+
+
+def _task_of(member: MemberConfig, tasks: list[Task]) -> Task | None:
+    """Return the task that a member is working on, or else the next that it was given."""
+    own = [task for task in tasks if _is_owner(member, task) and not is_hidden(task)]
+    started = [task for task in own if task.status == "in_progress"]
+    pending = [task for task in own if task.status == "pending"]
+    return next(iter(started or [task for task in pending if task.ready] or pending), None)
 
 
 def _newest_first(teams: list[Roster]) -> list[Roster]:
@@ -103,8 +226,7 @@ def _default_team(root: Root, known: list[Roster], project: ProjectName) -> Rost
 
 def _derived_status(member: MemberConfig, mail: list[Message], tasks: list[Task]) -> MemberStatus:
     """Go by the last message that a member sent or was woken by; without one, by its tasks."""
-    names = (member.name, member.agent_id or "")
-    has_a_task = any(task.owner in names and task.status == "in_progress" for task in tasks)
+    has_a_task = any(_is_owner(member, task) and task.status == "in_progress" for task in tasks)
     status: MemberStatus = "working" if has_a_task else "starting"
     for message in mail:
         if message.from_ == member.name:

@@ -2,15 +2,19 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from claudefs.codec import Json, as_id, as_text
 from claudefs.disk.files import files_in, read_array
-from claudefs.errors import Damage, OnDamage, UsageError
+from claudefs.errors import AmbiguousError, Damage, OnDamage, UsageError
 from claudefs.model import Source
+from claudefs.model.arguments import Names, as_choices
 from claudefs.model.sessions import SessionName, name_of
-from claudefs.model.work import Todo
+from claudefs.model.work import TODO_STATUSES, Todo
 from claudefs.root import Root, RootOrPath, as_root
+from claudefs.sessions.fall_back import history_instead
 from claudefs.sessions.resolve import find_session, insisting_on, rereadable
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import files_of, select_all
@@ -32,12 +36,32 @@ def list_todos(
     *,
     project: ProjectName = None,
     history: bool = False,
+    statuses: Names = (),
+    fall_back: bool = False,
 ) -> list[Todo]:
     """List the todos of all sessions, or of one, which falls back on its last TodoWrite call.
 
-    With `history`, every item that any call ever listed is there, as it was last seen.
+    With `history`, every item that any call ever listed is there, as it was last seen. With
+    `fall_back`, a session whose list is empty gives that history, and a notice says so.
     """
     root = as_root(root)
+    statuses = as_choices("status", statuses, TODO_STATUSES)
+    read = partial(_read_all, root, session, project)
+    if fall_back and session is not None and not history:
+        why = f"the files hold no todos for {name_of(session)}"
+        todos = read(False)
+        if not todos:
+            todos = history_instead(read, root, why)
+        elif todos[0].source == "transcript":
+            root.on_notice(f"{why}; this is the last list in its history")
+    else:
+        todos = read(history)
+    return [todo for todo in todos if not statuses or todo.status in statuses]
+
+
+def _read_all(
+    root: Root, session: SessionName | None, project: ProjectName, history: bool
+) -> list[Todo]:
     owners = {path: owner_of(path) for path in files_in(root.layout.todos, ".json", root.on_damage)}
     paths = list(owners)
     files: list[Transcript] = []
@@ -86,9 +110,9 @@ def _todo_key(todo: Todo) -> tuple[str, str | None, str]:
 def _find_owner(
     root: Root, session: SessionName, project: ProjectName, known: Iterable[Owner]
 ) -> tuple[Owner, list[Transcript]]:
-    """Return the owner that a SESSION names, and its transcripts if they still exist."""
+    """Return the owner that a SESSION or a team names, and its transcripts if they still exist."""
     try:
-        file = rereadable(find_session(root, session, project))
+        file = rereadable(_session_or_lead(root, session, project))
     except UsageError:  # a todo list can outlive its transcript
         name = name_of(session)
         ids = {owner.session_id for owner in known if name and owner.session_id.startswith(name)}
@@ -96,6 +120,18 @@ def _find_owner(
             raise
         return Owner(ids.pop(), None), []
     return Owner(file.session_id, file.agent_id), files_of(root, file).transcripts
+
+
+def _session_or_lead(root: Root, name: SessionName, project: ProjectName) -> Transcript:
+    """Find a session, or the lead of the team of that name, as `tasks` takes both."""
+    try:
+        return find_session(root, name, project)
+    except AmbiguousError:
+        raise
+    except UsageError:
+        with suppress(UsageError):
+            return find_session(root, f"@{name}", project)
+        raise
 
 
 def _from_transcripts(root: Root, files: list[Transcript], keep_dropped: bool) -> list[Todo]:

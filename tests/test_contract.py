@@ -22,7 +22,7 @@ PRINTS = {
     "cat --all --kind all": "event", "grep cart": "event", "grep -c cart": "match-count",
     "search cart": "search-result",
     "grep -l cart": "match-count", "usage --by week,agent": "usage", "archive kept": "archived",
-    "teams list": "team", "teams show ide": "team", "tasks list --history": "task",
+    "teams list": "team", "teams show ide": "team-details", "tasks list --history": "task",
     "tasks show ide 2": "task", "tasks add ide x": "task", "tasks update ide 1 -d x": "task",
     "tasks graph": "task", "inbox list --history": "message", "inbox send @ide hi": "receipt",
     "todos --history": "todo", "plans list": "plan", "plans show": "plan-text",

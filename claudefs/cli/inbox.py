@@ -15,8 +15,8 @@ from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
 from claudefs.disk.files import decode_text, open_any
 from claudefs.errors import ClaudefsError, UsageError
-from claudefs.model.teams import PLAIN_TYPE, Receipt
-from claudefs.output.views.teams import MESSAGES, RECEIPTS
+from claudefs.model.teams import MEMBER_COLORS, PLAIN_TYPE, Receipt
+from claudefs.output.views.teams import MESSAGES, RECEIPTS, draw_whole_messages
 
 inbox = Group(
     "inbox",
@@ -48,6 +48,8 @@ def _parse_payload(text: str) -> codec.Json:
 @options.mail_filters
 @options.period
 @options.history
+@click.option("-n", "--limit", type=options.COUNT, metavar="N", help="Only the newest N.")
+@options.flag("--full", help="On a terminal, show each message whole.")
 def list_(
     app: App,
     address: str | None,
@@ -58,13 +60,17 @@ def list_(
     since: str | None,
     until: str | None,
     history: bool,
+    limit: int | None,
+    full: bool,
 ) -> None:
     """List mail, the newest first. Reading changes nothing.
 
+    $ claudefs inbox team-lead -n 3 --full  # read the lead's latest mail
     $ claudefs inbox list @shop-crew --history  # also what was delivered and removed
     $ claudefs inbox list team-lead --type idle_notification --json | jq '.[].payload'
 
-    Plain text has the type `message`. On a terminal, a star marks unread mail.
+    Plain text has the type `message`. On a terminal, a star marks unread mail, and an
+    ADDRESS whose inboxes are empty gets --history.
     """
     from claudefs.mail.listing import list_messages
 
@@ -78,12 +84,18 @@ def list_(
         types=types,
         since=since,
         until=until,
+        limit=limit,
+        fall_back=app.out.is_terminal_view,
     )
     is_filtered = unread or senders or types or since or until
     if_empty = "no mail passes the filters" if is_filtered else "no mail"
-    if not history and not unread:
+    if not (history or unread or address):
         if_empty += "; the client removes it on delivery, and --history has it"
-    app.out.rows(found, MESSAGES, if_empty)
+    app.out.full = full
+    if full and found and app.out.for_people:
+        app.out.lines(draw_whole_messages(found, app.console))
+    else:
+        app.out.rows(found, MESSAGES, if_empty if limit != 0 else "")
 
 
 @command(RECEIPTS, "send", inbox)
@@ -92,6 +104,12 @@ def list_(
 @options.option("--file", completes="file", metavar="FILE", help="Take the text from this file.")
 @options.sender
 @click.option("--summary", metavar="TEXT", help="A few words that the client shows as a preview.")
+@click.option(
+    "--member-color",
+    type=click.Choice(MEMBER_COLORS),
+    metavar="COLOR",
+    help=f"The colour in which the client shows the sender: {', '.join(MEMBER_COLORS)}.",
+)
 @options.option(
     "--type",
     completes="message_type",
@@ -111,6 +129,7 @@ def send(
     file: str | None,
     sender: str,
     summary: str | None,
+    member_color: str | None,
     type: str | None,
     payload: codec.Json | None,
     create: bool,
@@ -154,6 +173,7 @@ def send(
             text or "",
             sender=sender,
             summary=summary,
+            member_color=member_color,
             type=type,
             payload=payload,
             project=project,

@@ -3,6 +3,7 @@
 The library is imported only when a command runs, which saves help and Tab over 5 ms.
 """
 
+import shlex
 from functools import partial
 from itertools import groupby
 from typing import Any
@@ -77,7 +78,8 @@ def list_(
     $ claudefs tasks list shop-crew --status pending,in_progress
     $ claudefs tasks list latest --history  # also after the client wiped them
 
-    The icons are [ ] pending, [=] in progress, [X] completed and [-] deleted.
+    The icons are [ ] pending, [=] in progress, [X] completed and [-] deleted. A terminal gets
+    --history for a LIST whose files are gone. Some sessions keep a checklist instead: see `todos`.
     """
     from claudefs.tasks.listing import list_tasks
 
@@ -90,10 +92,17 @@ def list_(
         statuses=status,
         owner=owner,
         ready=ready,
+        fall_back=app.out.is_terminal_view,
     )
     is_filtered = status or owner is not None or ready
-    if_empty = "no task passes the filters" if is_filtered else "no tasks"
-    app.out.rows(found, TASKS, if_empty if history else f"{if_empty}; {_TRY_HISTORY}")
+    if_empty = "no task passes the filters" if is_filtered else _no_tasks(task_list, history)
+    app.out.rows(found, TASKS, if_empty)
+
+
+def _no_tasks(task_list: str | None, history: bool) -> str:
+    why = "no tasks" if history or task_list else f"no tasks; {_TRY_HISTORY}"
+    instead = shlex.join(["claudefs", "todos", task_list] if task_list else ["claudefs", "todos"])
+    return f"{why}; for a session's own checklist, try `{instead}`"
 
 
 @command(TASK, "show", tasks)
@@ -108,7 +117,15 @@ def show(app: App, task_list: str, task_id: str, project: str | None, history: b
     """
     from claudefs.tasks.listing import show_task
 
-    app.out.one(show_task(app.root, task_list, task_id, project=project, history=history), TASK)
+    found = show_task(
+        app.root,
+        task_list,
+        task_id,
+        project=project,
+        history=history,
+        fall_back=app.out.is_terminal_view,
+    )
+    app.out.one(found, TASK)
 
 
 @command(TASK, "add", tasks)
@@ -190,9 +207,11 @@ def graph(
     """
     from claudefs.tasks.listing import list_tasks
 
-    found = list_tasks(app.root, task_list, project=project, history=history)
+    found = list_tasks(
+        app.root, task_list, project=project, history=history, fall_back=app.out.is_terminal_view
+    )
     if not app.out.takes_drawings or (drawing == "tree" and not found):
-        app.out.rows(found, TASKS, f"no tasks; {_TRY_HISTORY}")
+        app.out.rows(found, TASKS, _no_tasks(task_list, history))
         return
     graphs = {name: Dependencies(group) for name, group in groupby(found, lambda task: task.list)}
     if drawing == "tree":

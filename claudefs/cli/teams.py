@@ -6,7 +6,7 @@ The library is imported only when a command runs, which saves help and Tab over 
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
-from claudefs.output.views.teams import MEMBERS, TEAM, TEAMS
+from claudefs.output.views.teams import TEAM, TEAMS
 
 teams = Group(
     "teams",
@@ -41,17 +41,20 @@ def list_(app: App, project: str | None) -> None:
 @options.argument("team", completes="team", required=False)
 @options.project
 def show(app: App, team: str | None, project: str | None) -> None:
-    """Show a team, and what each member is doing.
+    """Show a team at a glance: its members, its tasks' progress and its latest mail.
 
     $ claudefs teams show shop-crew
+    $ claudefs teams shop-crew --json | jq '.members[] | {name, status, task_subject}'
 
-    TEAM is a name, or the SESSION that leads it. A member's status (starting, working, idle or
-    shut_down) is derived from its mail and its tasks.
+    TEAM is a name, or the SESSION that leads it. A member is starting, working, waiting (for a
+    person), idle or shut_down. One with a process of its own has the status that `ps` gives it,
+    also after /clear. That of the others is derived from their mail and their tasks.
     """
+    from claudefs.output.team_overview import draw_team
     from claudefs.teams import show_team
 
-    found = show_team(app.root, team, project=project)
-    app.out.one(found, TEAM)
-    if app.out.for_people and found.members:
-        app.out.lines([""])
-        app.out.rows(found.members, MEMBERS)
+    found = show_team(app.root, team, project=project, fall_back=app.out.is_terminal_view)
+    if app.out.for_people:
+        app.out.lines(draw_team(found, app.console))
+    else:
+        app.out.one(found, TEAM)

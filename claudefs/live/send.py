@@ -23,6 +23,7 @@ def send_message(
     *,
     sender: str = DEFAULT_SENDER,
     summary: str | None = None,
+    member_color: str | None = None,
     type: str | None = None,
     payload: Json | None = None,
     project: ProjectName = None,
@@ -46,7 +47,9 @@ def send_message(
         if not wait:
             raise UsageError("--timeout goes with --wait")
         timeout = as_seconds(timeout)  # A bad one must be refused before anything is sent.
-    draft = Draft(text, sender, summary, None if type == PLAIN_TYPE else type, payload)
+    draft = Draft(
+        text, sender, summary, None if type == PLAIN_TYPE else type, payload, member_color
+    )
     receipts = send_draft(root, parse_address(address), draft, project, create, on_receipt)
     if wait:
         from claudefs.live.wait_delivery import wait_for_pickup  # deferred: it costs over 5 ms

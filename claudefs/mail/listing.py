@@ -1,7 +1,10 @@
 """Listing mail, from the inboxes and from the transcripts."""
 
 import re
+from collections.abc import Iterable
+from functools import partial
 
+from claudefs.errors import UsageError
 from claudefs.mail.address import Address, find_recipient, parse_address
 from claudefs.mail.identity import merge_mail
 from claudefs.mail.inbox import mail_of
@@ -10,6 +13,7 @@ from claudefs.model.sessions import SessionName
 from claudefs.model.teams import Message
 from claudefs.root import Root, RootOrPath, as_root
 from claudefs.roster import MemberConfig, Roster, rosters
+from claudefs.sessions.fall_back import files_or_history
 from claudefs.sessions.resolve import session_id_of
 from claudefs.sessions.scope import ProjectName
 from claudefs.text import compile_pattern
@@ -58,27 +62,46 @@ def list_messages(
     types: Names = (),
     since: Time | None = None,
     until: Time | None = None,
+    limit: int | None = None,
+    fall_back: bool = False,
 ) -> list[Message]:
-    """List the mail to one address or to all, the newest first.
+    """List the mail to one address or to all, the newest first, and at most `limit` messages.
 
-    With `history`, mail that was delivered and then removed is read from the transcripts.
+    With `history`, mail that was delivered and then removed is read from the transcripts. With
+    `fall_back` it is read, with a notice, only if the inboxes hold nothing for the address.
     """
     root = as_root(root)
+    if limit is not None and limit < 0:
+        raise UsageError(f"the limit is {limit}; it must be zero or more")
     wanted = MailFilter(senders=senders, types=types, unread=unread, since=since, until=until)
     recipient = None if address is None else parse_address(address)
+    read = partial(_mail_to, root, recipient, project)
+    if recipient and recipient.session:  # only its transcript tells which mail is a session's
+        messages = read(True)
+    elif fall_back and recipient and not (history or unread):
+        messages = files_or_history(read, root, f"the inboxes hold no mail for {recipient}")
+    else:
+        messages = read(history)
+    return newest_first(filter(wanted.matches, messages))[:limit]
+
+
+def newest_first(messages: Iterable[Message]) -> list[Message]:
+    """Sort mail. Of two messages with the same time, the one written later comes first."""
+    return sorted(messages, key=lambda message: message.timestamp or "")[::-1]
+
+
+def _mail_to(
+    root: Root, recipient: Address | None, project: ProjectName, history: bool
+) -> list[Message]:
     scope = None if recipient else project  # With an address, the project only helps to resolve it.
     messages = [entry for team in rosters(root, scope) for entry in mail_of(team, root.on_damage)]
-    if history or (recipient and recipient.session):
+    if history:
         from claudefs.mail.history import MailHistory  # deferred: it costs over 5 ms
 
         messages = merge_mail(messages, MailHistory(root).everywhere(scope))
-    if recipient:
-        recipient = resolve_address(root, recipient, project, messages)
-        messages = [message for message in messages if recipient.matches(message)]
-    messages = [message for message in messages if wanted.matches(message)]
-    messages.sort(key=lambda message: message.timestamp or "")
-    messages.reverse()  # Of two with the same time, the one written later comes first.
-    return messages
+    if recipient is None:
+        return messages
+    return list(filter(resolve_address(root, recipient, project, messages).matches, messages))
 
 
 def resolve_address(

@@ -10,9 +10,9 @@ from claudefs import codec, payloads, times
 from claudefs.codec import Json
 from claudefs.disk.atomic import prepare
 from claudefs.disk.documents import rewrite
-from claudefs.errors import ClaudefsError, UsageError, ignore, reason_of
+from claudefs.errors import ClaudefsError, UsageError, ignore, reason_of, unknown_name
 from claudefs.mail.address import Address, find_recipient, new_recipient
-from claudefs.model.teams import DEFAULT_SENDER, Receipt
+from claudefs.model.teams import DEFAULT_SENDER, MEMBER_COLORS, Receipt
 from claudefs.root import Root
 from claudefs.roster import Roster, file_name
 from claudefs.sessions.running import registrations
@@ -40,6 +40,7 @@ class Draft(NamedTuple):
     summary: str | None = None
     type: str | None = None
     payload: Json | None = None
+    color: str | None = None
 
     def text_for(self, team: Roster, agent: str, timestamp: str) -> str:
         """Return the text that goes into one agent's inbox."""
@@ -64,8 +65,8 @@ def send_draft(
     if address.session:
         from claudefs.mail.session_socket import send_to_session  # deferred: it costs over 5 ms
 
-        if draft.type or draft.summary:
-            raise UsageError("a session takes only plain text, with no type or summary")
+        if draft.type or draft.summary or draft.color:
+            raise UsageError("a session takes only plain text, with no type, summary or colour")
         return [send_to_session(root, address.session, draft.text, project, on_receipt)]
     try:
         team, agent = find_recipient(root, address, project)
@@ -153,6 +154,8 @@ def _check(draft: Draft) -> None:
         raise UsageError("a structured message has a payload, and no text")
     if draft.type is None and not draft.text.strip():
         raise UsageError("the message is empty")
+    if draft.color is not None and draft.color not in MEMBER_COLORS:
+        raise unknown_name("colour", draft.color, MEMBER_COLORS)
     check_sender(draft.sender)
     check_text(draft.text)
     check_text(draft.summary or "")
@@ -179,7 +182,7 @@ def _make_entry(team: Roster, agent: str, draft: Draft, timestamp: str) -> Json:
         "text": text,
         "summary": draft.summary,
         "timestamp": timestamp,
-        "color": sender.color if sender else None,
+        "color": draft.color or (sender.color if sender else None),
         "msgV": 1,
         "msg_id": str(uuid.uuid4()),
         "type": "message",

@@ -9,7 +9,7 @@ from claudefs.model.details import SessionDetails, TreeNode
 from claudefs.model.events import Event, MatchCount
 from claudefs.model.live import Change, Process
 from claudefs.model.sessions import Encoding, Project, SearchResult, Session
-from claudefs.model.teams import Message, Receipt, Team
+from claudefs.model.teams import Message, Receipt, Team, TeamDetails
 from claudefs.model.upkeep import Archived, Finding
 from claudefs.model.usage import OPTIONAL_KEYS, Usage
 from claudefs.model.work import Plan, PlanText, Task, Todo
@@ -19,7 +19,7 @@ RECORDS: dict[str, type] = {
     "tree-node": TreeNode, "match-count": MatchCount, "usage": Usage, "team": Team, "task": Task,
     "message": Message, "receipt": Receipt, "todo": Todo, "plan": Plan, "plan-text": PlanText,
     "process": Process, "change": Change, "finding": Finding, "archived": Archived,
-    "encoding": Encoding, "search-result": SearchResult,
+    "encoding": Encoding, "search-result": SearchResult, "team-details": TeamDetails,
 }  # fmt: skip
 _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 _PLAIN = {str: "string", int: "integer", float: "number", bool: "boolean", NoneType: "null"}

@@ -1,12 +1,13 @@
 """Teams and their mail."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from claudefs.model import Source, Timestamp
 
-MemberStatus = Literal["starting", "working", "idle", "shut_down"]
+MemberStatus = Literal["starting", "working", "waiting", "idle", "shut_down"]
 
+MEMBER_COLORS = ("red", "blue", "green", "yellow", "purple", "orange", "pink", "cyan")
 DEFAULT_SENDER = "claudefs"
 PLAIN_TYPE = "message"  # the type of a message that has no payload
 
@@ -23,6 +24,13 @@ class Member:
     color: str | None
     status: MemberStatus
     unread: int
+    is_lead: bool = False
+    waiting_for: str | None = None
+    session_id: str | None = None
+    last_active: Timestamp | None = None
+    task_id: str | None = None
+    task_subject: str | None = None
+    task_status: str | None = None
 
 
 @dataclass(kw_only=True)
@@ -35,6 +43,7 @@ class Team:
     lead_session_id: str | None
     running: bool | None
     members: list[Member]
+    task_counts: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(kw_only=True)
@@ -53,6 +62,13 @@ class Message:
     color: str | None
     session_id: str | None
     source: Source
+
+
+@dataclass(kw_only=True)
+class TeamDetails(Team):
+    """A team, with the latest mail to its members."""
+
+    latest_mail: list[Message] = field(default_factory=list)
 
 
 @dataclass(kw_only=True)

@@ -7,6 +7,7 @@ from typing import Any
 from claudefs.model import Source, Timestamp
 
 STATUSES = ("pending", "in_progress", "completed", "deleted")
+TODO_STATUSES = ("pending", "in_progress", "completed")
 CLOSED_STATUSES = ("completed", "deleted")
 
 

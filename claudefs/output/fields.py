@@ -15,7 +15,8 @@ _PATHS = ("project", "cwd", "path", "file_path", "folder", "earlier", "files_cha
 _IDS = ("id", "session", "list", "uuid", "parent_uuid", "parent", "copy_of", "continues")
 _PROSE = (
     "title", "text", "subject", "content", "description", "first_prompt", "last_reply", "snippet",
-    "summary", "advice", "input", "command", "payload", "record", "previous", "tool_call", "task",
+    "summary", "advice", "input", "command", "payload", "record", "previous", "tool_call",
+    "task_subject",
 )  # fmt: skip
 _STYLES = {
     "name": "yellow", "team": "yellow", "to": "yellow", "check": "yellow", "day": "yellow",
@@ -91,7 +92,7 @@ def look_of(record: type, field: str, time: Callable[[str], str] = human.ago) ->
     for ending, form, style in (
         ("size", human.size, ""),
         ("_tokens", human.number, ""),
-        ("_seconds", human.span, ""),
+        ("_seconds", human.duration, ""),
         ("_usd", human.dollars, "green"),
     ):
         if name.endswith(ending):

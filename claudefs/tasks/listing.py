@@ -1,10 +1,13 @@
 """Listing tasks, from their files and from the transcripts."""
 
+from functools import partial
+
 from claudefs.errors import unknown_name
 from claudefs.model.arguments import Names, as_choices
 from claudefs.model.sessions import SessionName, name_of
 from claudefs.model.work import STATUSES, Task
 from claudefs.root import Root, RootOrPath, as_root
+from claudefs.sessions.fall_back import files_or_history
 from claudefs.sessions.scope import ProjectName
 from claudefs.tasks.files import TaskId, as_task_id, is_hidden, read_list, sort_and_mark_ready
 from claudefs.tasks.lists import find_list, list_names, lists_within
@@ -20,16 +23,18 @@ def list_tasks(
     statuses: Names = (),
     owner: str | None = None,
     ready: bool = False,
+    fall_back: bool = False,
 ) -> list[Task]:
     """List the tasks of one list or of all, in order.
 
-    With `history`, tasks whose files are gone are rebuilt from the transcripts. Deleted and
-    internal tasks are hidden, unless `include_hidden` is set or `statuses` has `deleted`. An
-    empty `owner` selects the tasks that have none.
+    With `history`, tasks whose files are gone are rebuilt from the transcripts; with
+    `fall_back`, only if the named list has no files, and with a notice. Deleted and internal tasks
+    are hidden, unless `include_hidden` is set or `statuses` has `deleted`. An empty `owner`
+    selects the tasks that have none.
     """
     statuses = as_choices("status", statuses, STATUSES)
     name = None if task_list is None else name_of(task_list)
-    tasks = _read_tasks(as_root(root), name, project, history)
+    tasks = _find_tasks(as_root(root), name, project, history, fall_back)
     if not include_hidden and "deleted" not in statuses:
         tasks = [task for task in tasks if not is_hidden(task)]
     if statuses:
@@ -48,15 +53,25 @@ def show_task(
     *,
     project: ProjectName = None,
     history: bool = False,
+    fall_back: bool = False,
 ) -> Task:
-    """Return one task, also a hidden one. With `history`, its file may be gone."""
+    """Return one task, also a hidden one. `history` and `fall_back` are as in `list_tasks`."""
     name = name_of(task_list)
-    tasks = _read_tasks(as_root(root), name, project, history)
+    tasks = _find_tasks(as_root(root), name, project, history, fall_back)
     for task in tasks:
         if task.id == as_task_id(task_id):
             return task
     advice = "" if history else "--history also knows finished ones"
     raise unknown_name(f"task of {name}", str(task_id), (task.id for task in tasks), advice)
+
+
+def _find_tasks(
+    root: Root, task_list: str | None, project: ProjectName, history: bool, fall_back: bool
+) -> list[Task]:
+    read = partial(_read_tasks, root, task_list, project)
+    if fall_back and task_list is not None and not history:
+        return files_or_history(read, root, f"the files hold no tasks for {task_list}")
+    return read(history)
 
 
 def _read_tasks(

@@ -100,7 +100,7 @@ PLANS = View(
     Plan,
     ("name", "modified", "session_ids", "title"),
     (
-        Column("NAME", key("name"), "yellow", least=16),
+        Column("NAME", key("name"), "yellow", least=28),
         Column("MODIFIED", key("modified", human.ago), "dim"),
         Column("SESSIONS", key("session_ids", _short_ids), "dim", least=8, spare=2),
         Column("TITLE", key("title"), least=26, main=True),
