@@ -179,7 +179,7 @@ def test_runs_at_the_same_time_read_each_file_once(home, stretches_read):
 @pytest.mark.parametrize("survived", [0, 3, 7])
 def test_a_killed_run_leaves_an_index_that_the_next_one_completes(home, monkeypatch, survived):
     monkeypatch.setattr("claudefs.searching.stretches._STRETCH", 500)
-    monkeypatch.setattr(index, "_COMMIT_EVERY", 900)
+    monkeypatch.setattr(index, "_BATCH_SIZE", 50)
     for number in (1, 2, 3):
         home.session(number, *(user(f"walrus {n}") for n in range(5)))
     path = home.session(4, user("walrus"))

@@ -7,14 +7,16 @@ and its place there. So what it holds depends only on the files, and not on when
 import os
 import sqlite3
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from typing import TYPE_CHECKING, NamedTuple
 
 from claudefs import codec
 from claudefs.disk import lines
+from claudefs.errors import OnDamage
 from claudefs.root import Root
 from claudefs.scan.stamps import UNSURE, has_grown_from, stamp_of, will_show_change
-from claudefs.searching.stretches import stretches_of
+from claudefs.searching.stretches import Stretch, stretches_of
 from claudefs.searching.words import TOKENIZER, to_indexed
 from claudefs.transcript.file import Transcript, reporting
 from claudefs.transcript.index import Index as FolderIndex
@@ -38,11 +40,16 @@ CREATE INDEX forks ON sources (forked_from) WHERE forked_from NOT NULL;
 CREATE TABLE shared (identity INTEGER PRIMARY KEY); -- those that several passages have, or had
 CREATE TABLE stretches (id INTEGER PRIMARY KEY, titles BLOB, uuids BLOB)
 """
-_NOTE_SHARED = """
-INSERT OR IGNORE INTO shared SELECT identity FROM sources AS new WHERE id BETWEEN ? AND ?
-AND EXISTS (SELECT 1 FROM sources WHERE identity = new.identity AND id != new.id)
+# It takes an id, a field's name and a text.
+_INSERT = f"""
+INSERT INTO passages (rowid, {", ".join(FIELDS)})
+VALUES (?1, {", ".join(f"CASE ?2 WHEN '{field}' THEN ?3 END" for field in FIELDS)})
 """
-_COMMIT_EVERY = 128 << 20  # of transcripts; the most work that a kill loses
+_NOTE_SHARED = """
+INSERT OR IGNORE INTO shared SELECT identity FROM sources WHERE id != ? AND identity = ? LIMIT 1
+"""
+_BATCH_SIZE = 3 << 20  # the most work that a kill loses
+_Batch = list[tuple[Stretch, "Contents"]]
 
 
 class Known(NamedTuple):
@@ -101,21 +108,16 @@ class Index:
 
         ends = {file: end for file in stale if (end := self._prepare(root, file))}
         parts = [part for file in ends for part in stretches_of(file, self.known[file.path].offset)]
-        unread, uncommitted = Counter(part.file for part in parts), 0
+        unread = Counter(part.file for part in parts)
         jobs = [(part, part.size) for part in parts]
         with closing(work_through(read_stretch, jobs, root.jobs, root.on_progress)) as results:
-            for (file, start, stop), contents in results:
-                with reporting(file.path, root.on_damage):
-                    if isinstance(contents, OSError):
-                        raise contents
-                    self._add(ends[file].number, start, contents)
+            for batch in _in_batches(results, root.on_damage):
+                self._add(batch)
+                for (file, _, _), _ in batch:
                     unread[file] -= 1
-                if not unread[file]:
-                    self._finish(ends[file])
-                uncommitted += stop - start
-                if uncommitted > _COMMIT_EVERY:
-                    self.db.commit()
-                    uncommitted = 0
+                    if not unread[file]:
+                        self._finish(ends[file])
+                self.db.commit()
 
     def _prepare(self, root: Root, file: Transcript) -> Known | None:
         """Drop what must be read again. Return what will be known of the file once it is read."""
@@ -133,17 +135,19 @@ class Index:
             self._store(Known(known.number, known.path, title=known.title))
         return end
 
-    def _add(self, number: int, start: int, contents: "Contents") -> None:
-        first, _ = ids_of(number)
-        passages, titles, uuids = contents
-        row = first + start + 1, codec.dumps(titles), uuids
-        self.db.execute("REPLACE INTO stretches VALUES (?, ?, ?)", row)
-        if passages:
-            for passage in passages:
-                self._insert(passage.field, first + passage.place, passage.text)
-            sources = [(first + place, *source) for place, _, _, *source in passages]
-            self.db.executemany("INSERT INTO sources VALUES (?, ?, ?, ?)", sources)
-            self.db.execute(_NOTE_SHARED, (sources[0][0], sources[-1][0]))
+    def _add(self, batch: _Batch) -> None:
+        """FTS5 is quickest with rising ids, and with no other writes between them."""
+        texts, sources, stretches = [], [], []
+        for (file, start, _), (passages, titles, uuids) in batch:
+            first, _ = ids_of(self.known[file.path].number)
+            stretches.append((first + start + 1, codec.dumps(titles), uuids))
+            for place, field, text, identity, forked_from, describes in passages:
+                texts.append((first + place, field, text))
+                sources.append((first + place, identity, forked_from, describes))
+        self.db.executemany(_INSERT, sorted(texts))
+        self.db.executemany("INSERT INTO sources VALUES (?, ?, ?, ?)", sources)
+        self.db.executemany("REPLACE INTO stretches VALUES (?, ?, ?)", stretches)
+        self.db.executemany(_NOTE_SHARED, (row[:2] for row in sources))
 
     def _finish(self, known: Known) -> None:
         """Note that a file was read to its end, with what its stretches add up to."""
@@ -179,18 +183,34 @@ class Index:
                 first, _ = ids_of(known.number)
                 self._remove((first, first))
                 if title:
-                    self._insert("title", first, to_indexed(title))
+                    self.db.execute(_INSERT, (first, "title", to_indexed(title)))
                 self._store(known._replace(title=title))
 
     def _store(self, known: Known) -> None:
         self.known[os.fsdecode(known.path)] = known
         self.db.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", known)
 
-    def _insert(self, field: str, id: int, text: str) -> None:
-        self.db.execute(f"INSERT INTO passages (rowid, {field}) VALUES (?, ?)", (id, text))
-
     def _remove(self, ids: tuple[int, int]) -> bool:
         """Remove all that lies in a range of ids, and say whether that had any passages."""
         self.db.execute("DELETE FROM sources WHERE id BETWEEN ? AND ?", ids)
         self.db.execute("DELETE FROM stretches WHERE id BETWEEN ? AND ?", ids)
         return self.db.execute("DELETE FROM passages WHERE rowid BETWEEN ? AND ?", ids).rowcount > 0
+
+
+def _in_batches(
+    results: Iterable[tuple[Stretch, "Contents | OSError"]], on_damage: OnDamage
+) -> Iterator[_Batch]:
+    """The stretches that could be read, a few megabytes of text at a time."""
+    batch: _Batch = []
+    size = 0
+    for stretch, contents in results:
+        if isinstance(contents, OSError):
+            with reporting(stretch.file.path, on_damage):
+                raise contents
+            continue
+        batch.append((stretch, contents))
+        size += len(contents.uuids) + sum(len(passage.text) for passage in contents.passages)
+        if size > _BATCH_SIZE:
+            yield batch
+            batch, size = [], 0
+    yield batch
