@@ -330,3 +330,12 @@ def test_no_spill_is_opened_outside_the_root(home, scratch, monkeypatch, either_
     assert found("secret") == found("secret", sid(1), sid(2)) == []
     assert opened and not [path for path in opened if str(path).endswith("private")]
     assert "only its preview is searched" in run("grep", "secret", sid(1), status=1).err
+
+
+def test_a_large_search_opens_no_file_that_was_written_before_since(home, monkeypatch):
+    monkeypatch.setattr("claudefs.searching.grep.is_large", lambda _: True)
+    old = home.session(1, user("hit", timestamp=at(0)), b"hit, but damaged\n")
+    os.utime(old, (0, 1772366400))
+    home.session(2, user("hit", timestamp=at(0)), user("new hit", timestamp=at(60)))
+    done = run("grep", "hit", "--since", at(30), "--fields", "text")
+    assert (done.out, done.err) == ("new hit\n", "")

@@ -138,7 +138,10 @@ def search_sessions(root: Root, selection: Selection, search: Search) -> Iterato
     sessions = selection.sessions + originals_outside(root, selection)
     sessions.sort(key=lambda files: _last_written(files).written_ns, reverse=True)
     numbers = {file: number for number, files in enumerate(sessions) for file in files.transcripts}
-    stretches = [stretch for file in numbers for stretch in stretches_of(file)]
+    since = search.wanted.period.since if search.needles and search.wanted.period else None
+    stretches = [
+        part for file in numbers if could_be_from(file, since) for part in stretches_of(file)
+    ]
     unfinished = Counter(numbers[stretch.file] for stretch in stretches)
     owners = Owners(search, selection.ids)
     pending = _Pending(root, selection, owners, trusts_times=is_large(numbers))

@@ -11,12 +11,15 @@ from claudefs.searching.words import to_indexed
 from claudefs.transcript import tools
 from claudefs.transcript.blocks import IMAGE
 from claudefs.transcript.classify import classify
+from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.parser import EventParser
 from claudefs.transcript.records import RecordFile, forked_from, identity, leaf_summary
-from claudefs.transcript.skimming import TITLE_TYPES, Skimmer
+from claudefs.transcript.sieve import Sieve
+from claudefs.transcript.skimming import TITLE_TYPES, skim
 from claudefs.transcript.summary import id_hash, pack_hashes
 
 _FIELD_OF_KIND = {"prompt": "prompt", "command": "prompt", "reply": "reply", "message": "mail"}
+_SPEECH = EventFilter(kinds=_FIELD_OF_KIND)
 _TOOLS = frozenset({*tools.EDITING_TOOLS, tools.PLAN_TOOL, tools.MAIL_TOOL})
 _LONGEST = 1 << 20  # of a passage; what is longer was pasted, and would take the memory
 
@@ -41,13 +44,14 @@ class Contents(NamedTuple):
 
 
 def read_stretch(stretch: Stretch) -> Contents | OSError:
-    skimmer = Skimmer(_TOOLS)
+    uuids: list[str] = []
     try:
         with stretch.file.open() as file:
-            passages, titles = gather(file, skimmer.read(file, *stretch.lines(file.file)))
+            start, end = stretch.lines(file.file)
+            passages, titles = gather(file, skim(file, start, end, Sieve(_SPEECH, _TOOLS), uuids))
     except OSError as error:
         return error
-    return Contents(passages, titles, pack_hashes(skimmer.uuids))
+    return Contents(passages, titles, pack_hashes(uuids))
 
 
 def gather(file: RecordFile, entries: Iterable[Entry]) -> tuple[list[Passage], list[Json]]:

@@ -69,10 +69,6 @@ class EventFilter:
         is_quiet = event.kind == "tool_result" and event.tool in QUIET_TOOLS
         return is_quiet and "tool_call" in self.kinds
 
-    @property
-    def names_tools(self) -> bool:
-        return bool(self.tools)
-
     def __call__(self, event: Event) -> bool:
         if event.kind not in self.kinds or (self.errors and not event.is_error):
             return False

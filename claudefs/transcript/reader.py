@@ -41,7 +41,7 @@ class EventReader:
         file = self._transcript
         if self._bare:
             parser = EventParser(self.file, None, file.agent_id, None)
-            parser.pairs_calls, parser.drops_repeats = self._wanted.names_tools, False
+            parser.pairs_calls, parser.drops_repeats = bool(self._wanted.tools), False
             return parser
         session_id = file.owner or file.opening.session_id
         return EventParser(self.file, session_id, file.agent_id, file.project)

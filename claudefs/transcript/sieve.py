@@ -6,7 +6,7 @@ the events of a kept one depend. A property test holds the result equal to readi
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
@@ -25,6 +25,7 @@ from claudefs.transcript.remarks import BEFORE_WORDS
 Span = tuple[int, int]  # whole lines, from one offset to another
 
 _MODELS_KINDS = frozenset({"reply", "thinking", "tool_call", "tool_result"})
+_INPUT_KINDS = frozenset({"prompt", "command", "message"})
 _BLOCKED_PROMPT = BEFORE_PROMPT.strip().encode()
 _REFUSAL_WORDS = (BEFORE_WORDS.strip().encode(), b'"userFeedback"')
 
@@ -52,10 +53,16 @@ class _Typed(Struct, gc=False):
 
 class _Line(Struct, gc=False):
     type: str
+    subtype: str | None = None
+    uuid: str | None = None
     message: _Message | None = None
     attachment: _Typed | None = None
     outcome: _Outcome | str | list[Raw] | None = field(default=None, name="toolUseResult")
     stream_outcome: Raw = field(default=Raw(), name="tool_use_result")
+
+
+decode_line = Decoder(_Line).decode
+NOT_UNDERSTOOD = (MsgspecError, ValueError, RecursionError, MemoryError)  # what that may raise
 
 
 class Job(NamedTuple):
@@ -67,7 +74,7 @@ class Job(NamedTuple):
 def sift(wanted: EventFilter, job: Job) -> list[Span]:
     """The spans of a file that are worth decoding. Of an unreadable one, that is all."""
     spans: list[Span] = []
-    decode, sieve = Decoder(_Line).decode, _Sieve(wanted)
+    sieve = Sieve(wanted)
 
     def keep(start: int, end: int) -> None:
         if spans and spans[-1][1] == start:
@@ -77,8 +84,8 @@ def sift(wanted: EventFilter, job: Job) -> list[Span]:
     with suppress(OSError), open_regular(job.path) as file:
         for offset, end, line in _candidates(wanted, file, job):
             try:
-                is_kept = line is None or sieve.keeps(decode(line), line)
-            except (MsgspecError, ValueError, RecursionError, MemoryError):
+                is_kept = line is None or sieve.keeps(decode_line(line), line)
+            except NOT_UNDERSTOOD:
                 is_kept = True
             if is_kept:
                 keep(offset, end)
@@ -101,8 +108,11 @@ def _candidates(wanted: EventFilter, file: io.RawIOBase, job: Job) -> Iterator[l
             offset += len(line)
 
 
-class _Sieve:
-    def __init__(self, wanted: EventFilter) -> None:
+class Sieve:
+    """Keeps the lines that can give a wanted event, and those with a call of one of `also`."""
+
+    def __init__(self, wanted: EventFilter, also: Collection[str] = ()) -> None:
+        self._also = also
         self._kinds, self._only_errors = wanted.kinds, wanted.errors
         self._takes_tool = cache(wanted.takes_tool)
         # Only calls and results have a tool.
@@ -134,7 +144,9 @@ class _Sieve:
         if line.type in ("attachment", "progress"):
             return not self._other_kinds.isdisjoint(("hook", "meta"))
         if line.type in ("system", "result"):
-            return self._other_kinds != {"prompt"} or _BLOCKED_PROMPT in raw
+            if self._other_kinds <= _INPUT_KINDS:
+                return line.subtype == "local_command" or _BLOCKED_PROMPT in raw
+            return True
         return "meta" in self._other_kinds
 
     def _keeps_models_block(self, block: _Block) -> bool:
@@ -142,7 +154,7 @@ class _Sieve:
             return self._takes_speech and "thinking" in self._kinds and not self._only_errors
         if block.type == "text":  # The client writes errors and remarks in the model's place.
             return self._takes_speech and not self._kinds.isdisjoint(("reply", "error", "system"))
-        if block.type != "tool_use":
+        if block.type != "tool_use" or block.name in self._also:
             return True
         if not self._takes_tool(block.name):
             self._other_tools_calls.add(block.id)
