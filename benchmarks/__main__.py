@@ -5,11 +5,14 @@ import json
 import shutil
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
 
+import claudefs
 from benchmarks import scaling
 from benchmarks.grow import NEEDLE, grow
 from benchmarks.measure import Runner
@@ -18,6 +21,7 @@ _REPO = Path(__file__).parent.parent
 _CLAUDEFS = str(Path(sys.executable).with_name("claudefs"))
 _SIZE_UNITS = {"M": 1e6, "G": 1e9}
 _START_UP = "import click, orjson"  # The peer of the jobs whose time is mostly start-up.
+_COMMON_WORD = "error"
 _FOLLOWERS = {
     "tail -f": ["tail", "-f", "-n", "1", "latest"],
     "tail -f --poll": ["tail", "-f", "-n", "1", "latest", "--poll"],
@@ -47,12 +51,13 @@ def peers(root: Path, huge: Path) -> dict[str, list[str]]:
         "ccusage daily": [ccusage, "claude", "daily", "--offline", "--json"],
         "rg -l -F": ["rg", "-l", "-F", NEEDLE, str(root / "projects")],
         "rg -l -F -i": ["rg", "-l", "-F", "-i", NEEDLE, str(root / "projects")],
+        "rg -c error": ["rg", "-c", _COMMON_WORD, str(root / "projects")],
         "jq -c .": ["jq", "-c", ".", str(huge)],
         _START_UP: [sys.executable, "-c", _START_UP],
     }
 
 
-def jobs(manifest: dict[str, Any], huge: Path, team_root: Path) -> list[Job]:
+def jobs(manifest: dict[str, Any], root: Path, huge: Path, team_root: Path) -> list[Job]:
     """Return every job, with checks that take the right answers from the manifest."""
 
     def has_all_sessions(output: bytes) -> bool:
@@ -66,6 +71,21 @@ def jobs(manifest: dict[str, Any], huge: Path, team_root: Path) -> list[Job]:
     def finds_needles(output: bytes) -> bool:
         return sorted(output.decode().split()) == sorted(manifest["planted"])
 
+    @cache
+    def matching_events() -> Counter[str | None]:
+        found = claudefs.grep(claudefs.Root(root, cache=False), _COMMON_WORD, thorough=True)
+        return Counter(event.session_id for event in found)
+
+    def names_sessions(output: bytes) -> bool:
+        return output.decode().split() == list(matching_events())
+
+    def counts_events(output: bytes) -> bool:
+        expected = [f"{name}\t{count}" for name, count in matching_events().items()]
+        return output.decode().splitlines() == expected
+
+    def ranks_needles(output: bytes) -> bool:
+        return sorted(row["id"] for row in json.loads(output)) == sorted(manifest["planted"])
+
     def has_lines(count: int) -> Callable[[bytes], bool]:
         return lambda output: output.count(b"\n") == count
 
@@ -75,6 +95,7 @@ def jobs(manifest: dict[str, Any], huge: Path, team_root: Path) -> list[Job]:
     huge_id = huge.stem
     sessions, usage = ["sessions", "--json"], ["usage", "--json"]
     send = ["--root", str(team_root), "inbox", "send", "researcher", "hello"]
+    search = ["search", "--json", NEEDLE]
     complete = ["__complete", "cat", ""]
     return [
         Job("sessions --json, cold", sessions, "ccusage session", has_all_sessions, cold=True),
@@ -96,6 +117,18 @@ def jobs(manifest: dict[str, Any], huge: Path, team_root: Path) -> list[Job]:
             finds_needles,
             cold=True,
         ),
+        Job(
+            "grep -l error", ["grep", "-l", _COMMON_WORD], "rg -c error", names_sessions, cold=True
+        ),
+        Job("grep -c error", ["grep", "-c", _COMMON_WORD], "rg -c error", counts_events, cold=True),
+        Job("search, first run", search, "ccusage daily", ranks_needles, cold=True),
+        Job("search, warm", search, "rg -l -F", ranks_needles),
+        Job(
+            "search -n 10, three common words",
+            ["search", "-n", "10", "test", "file", _COMMON_WORD],
+            "rg -l -F",
+            has_lines(10),
+        ),
         Job("tail -n 20, huge file", ["tail", "-n", "20", huge_id], _START_UP, has_lines(20)),
         Job("cat --ndjson, huge file", ["cat", "--ndjson", huge_id], "jq -c .", contains(huge_id)),
         Job("export, huge file", ["export", huge_id], "jq -c .", contains(huge_id)),
@@ -113,6 +146,8 @@ def time_job(runner: Runner, job: Job, peer: list[str], runs: int) -> list[str]:
     has_peer = shutil.which(peer[0]) is not None
     if not job.cold:
         runner.run([_CLAUDEFS, "sessions"])  # This fills the cache.
+        if job.arguments[0] == "search":
+            runner.run([_CLAUDEFS, *job.arguments])  # And this, the index.
     our_runs, peer_runs = [], []
     for _ in range(runs):
         if job.cold:
@@ -193,7 +228,7 @@ def _print_speeds(args: argparse.Namespace) -> None:
         peer_commands = peers(root, huge)
         print("| Job | Time | Memory | Peer | Its time | Ratio |")
         print("|---|--:|--:|---|--:|--:|")
-        for job in jobs(manifest, huge, team_root):
+        for job in jobs(manifest, root, huge, team_root):
             if any(part in job.name for part in args.only.split(",")):
                 _print_row(time_job(runner, job, peer_commands[job.peer], args.runs))
         if args.only in ("", "live"):
