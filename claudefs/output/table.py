@@ -142,7 +142,6 @@ class _Cells:
         self.column = column
         self.texts = [safe_line(column.show(row)[:longest]) for row in rows]
         different = set(self.texts)
-        self.is_uniform = len(rows) > 1 and len(different) == 1
         self.natural = max(map(width, [column.title, *different]))
         self._briefs = {text: text for text in different}
         if column.brief:
@@ -178,11 +177,9 @@ def _share_width(columns: list[_Cells], room: int) -> dict[_Cells, int]:
     def left_over() -> int:
         return room - sum(widths.values()) - len(_GAP) * (len(widths) - 1)
 
-    # A column that says the same in every row is the least useful of all.
     spare = [cells for cells in columns if cells.column.spare]
-    for cells in sorted(spare, key=lambda cells: (cells.is_uniform, cells.column.spare))[::-1]:
-        yields_to_main = cells.is_uniform or cells.column.spare > 1
-        if left_over() < (sum(owed.values()) if yields_to_main else 0):
+    for cells in sorted(spare, key=lambda cells: cells.column.spare, reverse=True):
+        if left_over() < (sum(owed.values()) if cells.column.spare > 1 else 0):
             del widths[cells]
     owed = {cells: missing for cells, missing in owed.items() if cells in widths}
     while left_over() < 0 and max(widths.values()) > 1:
