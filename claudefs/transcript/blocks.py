@@ -25,7 +25,8 @@ def content_text(content: Any) -> str:
     """All the words in a message's or a result's content, one piece to a line."""
     if type(content) is str:
         return content
-    texts, has_image, pending = list[Any](), False, [content]
+    texts: list[Any] = []
+    has_image, pending = False, [content]
     while pending:
         part = pending.pop()
         if type(part) is str:

@@ -53,7 +53,7 @@ class Charge(NamedTuple):
         return Charge._make(self[:_TIER] + other[_TIER:])
 
 
-_TIER, _COUNTS = Charge._fields.index("model"), Charge._fields.index("responses")
+_AGENT, _TIER, _COUNTS = map(Charge._fields.index, ("agent_id", "model", "responses"))
 
 
 def total_of(charges: Sequence[Charge]) -> Charge:
@@ -71,13 +71,14 @@ def charge_of(
 ) -> Charge:
     """The charge for the top-level counts of a response."""
     written, by_duration = usage.cache_creation_input_tokens, usage.cache_creation
+    prompt = usage.input_tokens + written + usage.cache_read_input_tokens
     return Charge(
         timestamp,
         agent,
         model or None,
         usage.speed == "fast",
         usage.inference_geo == "us",
-        max(prompt_size(usage) - 1, 0) // PROMPT_STEP * PROMPT_STEP,
+        (prompt - 1) // PROMPT_STEP * PROMPT_STEP if prompt else 0,
         1,
         usage.input_tokens,
         usage.output_tokens,
@@ -147,7 +148,7 @@ def pack_totals(charges: Iterable[Charge], ids: Iterable[str]) -> bytes:
     groups: dict[tuple[object, ...], list[Charge]] = {}
     for charge in charges:
         hour = charge.timestamp and charge.timestamp[:13]
-        groups.setdefault((hour, charge.agent_id, charge.tier), []).append(charge)
+        groups.setdefault((hour, charge[_AGENT:_COUNTS]), []).append(charge)
     totals = []
     for group in groups.values():
         times = [charge.timestamp for charge in group if charge.timestamp]

@@ -4,14 +4,15 @@ This loop sees every line of every transcript, so it counts the bulk (replies an
 results) from outlines, and decodes and classifies only the rest.
 """
 
-from collections.abc import Callable
-from itertools import accumulate
+from itertools import accumulate, compress
 from operator import attrgetter
+from typing import NamedTuple
 
 from claudefs.codec import Json, as_text
 from claudefs.disk import lines
 from claudefs.errors import Damage
 from claudefs.transcript.classify import RESULT, classify
+from claudefs.transcript.hooks import may_hold_blocked_prompt
 from claudefs.transcript.outline import (
     Block,
     Outline,
@@ -29,6 +30,7 @@ from claudefs.transcript.records import (
     leaf_summary,
     relocated_to,
 )
+from claudefs.transcript.remarks import may_hold_refusal_words
 from claudefs.transcript.repeats import Repeats
 from claudefs.transcript.responses import ResponseLog
 from claudefs.transcript.summary import Summary, pack_hashes, unpack_hashes
@@ -36,10 +38,38 @@ from claudefs.transcript.summary import Summary, pack_hashes, unpack_hashes
 _MOST_FAULTS = 20
 _BYTES_BETWEEN_MARKS = 2 << 20
 _JUST_TEXT = [Block("text")]
-_Decoder = Callable[[int], tuple[int, Json]]  # from a record's number, its offset and all of it
 _TELLING = frozenset(
     {"queue-operation", "custom-title", "ai-title", "relocated", "summary", RESULT}
 )
+
+
+class _Batch(NamedTuple):
+    """Lines that follow each other. They have `records` only if they had to be decoded in full."""
+
+    file: RecordFile
+    offsets: list[int]
+    raws: list[bytes]
+    outlines: list[Outline]
+    records: list[Json] | None
+
+    def record(self, number: int) -> Json:
+        if self.records:
+            return self.records[number]
+        found = self.file.decode(self.offsets[number], self.raws[number], self.file.on_damage)
+        return found[0][2] if found else {"type": ""}
+
+    def sketch(self, number: int) -> Json:
+        """The record, or as much of it as its outline has."""
+        return self.records[number] if self.records else as_record(self.outlines[number])
+
+    def only(self, chosen: list[bool]) -> "_Batch":
+        return _Batch(
+            self.file,
+            list(compress(self.offsets, chosen)),
+            list(compress(self.raws, chosen)),
+            list(compress(self.outlines, chosen)),
+            self.records and list(compress(self.records, chosen)),
+        )
 
 
 class Fold:
@@ -80,81 +110,74 @@ class Fold:
         queue = self._queue.state()
         self.summary.offset, self.summary.queue = end, queue if any(queue) else None
 
-    def _read_batch(self, file: RecordFile, start: int, batch: list[bytes]) -> None:
-        offsets = list(accumulate(map(len, batch), initial=start))
-
-        def decoded(number: int) -> tuple[int, Json]:
-            found = file.decode(offsets[number], batch[number], file.on_damage)
-            return offsets[number], found[0][2] if found else {"type": ""}
-
-        if outlines := read_outlines(batch):
-            self._note_once(outlines, decoded, whole=False)
-        elif len(batch) > 1:  # one odd line must not slow all the others
-            for part in range(0, len(batch), step := (len(batch) + 7) // 8):
-                self._read_batch(file, offsets[part], batch[part : part + step])
+    def _read_batch(self, file: RecordFile, start: int, raws: list[bytes]) -> None:
+        offsets = list(accumulate(map(len, raws), initial=start))
+        if outlines := read_outlines(raws):
+            self._note_once(_Batch(file, offsets, raws, outlines, None))
+        elif len(raws) > 1:  # one odd line must not slow all the others
+            for part in range(0, len(raws), step := (len(raws) + 7) // 8):
+                self._read_batch(file, offsets[part], raws[part : part + step])
         else:
-            found = [record for _, _, record in file.decode(start, batch[0], file.on_damage)]
-            outlines = list(map(outline_of, found))
-            self._note_once(outlines, lambda n: (start, found[n]), whole=True)
+            for _, raw, record in file.decode(start, raws[0], file.on_damage):
+                self._note_once(_Batch(file, [start], [raw], [outline_of(record)], [record]))
 
-    def _note_once(self, outlines: list[Outline], decoded: _Decoder, whole: bool) -> None:
+    def _note_once(self, batch: _Batch) -> None:
         """Take in records that are no repeats. They are compared only where a uuid recurs."""
-        packed = pack_hashes(filter(None, map(attrgetter("uuid"), outlines)))
+        packed = pack_hashes(filter(None, map(attrgetter("uuid"), batch.outlines)))
         hashes, known = unpack_hashes(packed), len(self._seen)
         self.uuids += packed
         self._seen.update(hashes)
         if len(self._seen) == known + len(hashes):
-            self._note(outlines, decoded, whole)
+            self._note(batch)
             return
-        self._repeats.search(0, decoded(0)[0])
-        kept = [n for n in range(len(outlines)) if not self._repeats.is_repeat(*decoded(n))]
-        self._note([outlines[n] for n in kept], lambda n: decoded(kept[n]), whole)
-        for number in sorted(set(range(len(outlines))).difference(kept)):
-            self.responses.note_repeat(outlines[number])
+        self._repeats.search(0, batch.offsets[0])
+        is_new = [
+            not self._repeats.is_repeat(batch.offsets[number], batch.record(number))
+            for number in range(len(batch.outlines))
+        ]
+        self._note(batch.only(is_new))
+        for line, was_noted in zip(batch.outlines, is_new, strict=True):
+            if not was_noted:
+                self.responses.note_repeat(line)
 
-    def _note(self, outlines: list[Outline], decoded: _Decoder, whole: bool) -> None:
-        """Take in some records. Unless they were decoded `whole`, doing so is a last resort."""
-        summary = self.summary
-
-        def record_of(number: int) -> Json:
-            return decoded(number)[1] if whole else as_record(outlines[number])
-
-        for number in range(len(outlines)):
-            if summary.is_complete(of_agent=bool(self._agent_id)):
+    def _note(self, batch: _Batch) -> None:
+        summary, responses, own_id = self.summary, self.responses, self._agent_id
+        for number in range(len(batch.outlines)):
+            if summary.is_complete(of_agent=bool(own_id)):
                 break
-            summary.feed(record_of(number))
+            summary.feed(batch.sketch(number))
         replies = []
-        for number, line in enumerate(outlines):
+        for number, line in enumerate(batch.outlines):
             kind, body = line.type, line.message
             if body is None or (kind != "assistant" and kind != "user"):
-                if kind in _TELLING or _is_input(line):
-                    self._note_other(kind, decoded(number)[1])
+                if kind in _TELLING or _is_input(line, batch.raws[number]):
+                    self._note_other(kind, batch.record(number))
                 elif kind == "attachment" and line.attachment:
                     self._note_plan(line.attachment.plan_file_path)
             elif line.is_sidechain:
-                agent_id = self._agent_id or self._note_inline(*decoded(number))
+                agent_id = own_id or self._note_inline(batch.offsets[number], batch.record(number))
                 if kind == "assistant":
-                    self.responses.note(line, agent_id)
+                    responses.note(line, agent_id)
                 else:
-                    self.responses.note_user(agent_id)
+                    responses.note_user(agent_id)
             elif kind == "assistant":
                 replies.append(line)
-                self.responses.note(line, self._agent_id)
-            elif type(blocks := body.content) is list and _has_result(blocks):
-                self.responses.note_user(self._agent_id)
-                outcome = line.tool_use_result
-                has_answers = False
-                if type(outcome) is ToolOutcome:
-                    has_answers = bool(outcome.answers)
-                    if outcome.plan:
-                        self._note_plan(outcome.file_path)
-                if has_answers or blocks[0].is_error or len(blocks) > 1:  # a person may speak
-                    self._note_user(decoded(number)[1])
+                responses.note(line, own_id)
             else:
-                self.responses.note_user(self._agent_id)
-                self._note_user(record_of(number))
+                responses.note_user(own_id)
+                blocks = body.content
+                if type(blocks) is not list or not _has_result(blocks):
+                    self._note_user(batch.sketch(number))
+                    continue
+                outcome = line.tool_use_result
+                if type(outcome) is ToolOutcome and outcome.plan:
+                    self._note_plan(outcome.file_path)
+                has_answers = type(outcome) is ToolOutcome and outcome.answers
+                has_words = blocks[0].is_error and may_hold_refusal_words(batch.raws[number])
+                if has_answers or has_words or len(blocks) > 1:
+                    self._note_user(batch.record(number))
         self._note_replies(replies)
-        self._note_envelopes(outlines)
+        self._note_envelopes(batch.outlines)
 
     def _note_replies(self, replies: list[Outline]) -> None:
         kinds = [
@@ -230,15 +253,12 @@ class Fold:
             summary.leaf_summaries.update([described])
 
 
-def _is_input(line: Outline) -> bool:
+def _is_input(line: Outline, raw: bytes) -> bool:
     if line.type == "attachment":
         return line.attachment is not None and line.attachment.type == "queued_command"
-    return line.type == "system" and line.subtype in (
-        "local_command",
-        "informational",
-        "init",
-        None,
-    )
+    if line.type != "system":
+        return False
+    return line.subtype in ("local_command", "init") or may_hold_blocked_prompt(raw)
 
 
 def _has_result(blocks: list[Block]) -> bool:

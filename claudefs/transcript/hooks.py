@@ -19,7 +19,7 @@ _REMINDER = (
     r"[A-Z][a-z]+[A-Z]?[A-Za-z]*(?::\S+)? hook (?:additional context|success|(blocking error))"
 )
 _BLOCKED_PROMPT = "UserPromptSubmit operation blocked by hook"
-BEFORE_PROMPT = "\nOriginal prompt: "
+_BEFORE_PROMPT = "\nOriginal prompt: "
 
 
 def in_users_place(record: Json, text: str) -> Event | None:
@@ -66,6 +66,10 @@ def _printed_object(attachment: Json) -> Json:
     return {}
 
 
+def may_hold_blocked_prompt(line: bytes) -> bool:
+    return b"Original prompt: " in line
+
+
 def of_system_record(record: Json, subtype: str | None, text: str) -> list[Event]:
     """The events of a `system` record, if it is about a hook."""
     if subtype == "stop_hook_summary":
@@ -78,7 +82,7 @@ def of_system_record(record: Json, subtype: str | None, text: str) -> list[Event
         has_failed = record.get("outcome") == "error"
         return [Event(kind="hook", text=text, is_error=has_failed, subtype=subtype)]
     if text.startswith(_BLOCKED_PROMPT):
-        reason, _, typed = text.partition(BEFORE_PROMPT)
+        reason, _, typed = text.partition(_BEFORE_PROMPT)
         blocked = Event(kind="hook", text=reason.strip(), is_error=True, subtype=subtype)
         return (
             [Event(kind="prompt", text=typed, subtype="blocked"), blocked] if typed else [blocked]

@@ -13,9 +13,14 @@ _REFUSALS = (
     "Permission for this tool use was denied",
     "[Request interrupted by user for tool use]",
 )
-BEFORE_WORDS = "he user said:\n"
+_BEFORE_WORDS = "he user said:\n"
 # What the client adds for the model after the person's words.
 _AFTER_WORDS = ("\n\n<system-reminder>", "\n\nNote: The user's next message may contain")
+
+
+def may_hold_refusal_words(line: bytes) -> bool:
+    """Whether the line of a failed result is worth decoding for `refusal_words`."""
+    return b"he user said:" in line or b'"userFeedback"' in line
 
 
 def is_refusal(result: Event) -> bool:
@@ -34,7 +39,7 @@ def refusal_words(record: Json, results: list[Event]) -> str:
         return typed
     said = []
     for result in filter(is_refusal, failed):
-        words = result.text.partition(BEFORE_WORDS)[2]
+        words = result.text.partition(_BEFORE_WORDS)[2]
         for addition in _AFTER_WORDS:
             words = words.partition(addition)[0]
         said.append(words.strip())

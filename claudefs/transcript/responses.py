@@ -9,6 +9,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
+from stringzilla import hash as hash_text
+
 from claudefs import codec
 from claudefs.codec import Json, as_object, as_text
 from claudefs.times import as_timestamp
@@ -83,8 +85,9 @@ class ResponseLog:
         body = line.message
         if body is None or (usage := body.usage) is None or body.model == SYNTHETIC_MODEL:
             return
-        name = _id(line)
-        record = id_hash(name + _identity(line))
+        name, uuid = body.id or line.request_id or "", line.uuid
+        is_usual = uuid and len(uuid) == _UUID_LENGTH and line.forked_from is None
+        record = hash_text(f"{name}{uuid if is_usual else _identity(line)}")
         response = self._by_record.get(record)
         if response is None:
             block = body.content[0].type if type(body.content) is list and body.content else "text"
@@ -98,13 +101,18 @@ class ResponseLog:
             else:
                 main = charge_of(usage, line.timestamp, agent, body.model)
                 response = Response(name, line.request_id, [record], block, main)
-                self._add(response)
+                self.responses.append(response)
+                self._latest[agent, name] = self._by_record[record] = response
             self._writing[agent] = name
         known = response.main
         if known.timestamp is None:
             response.main = known._replace(timestamp=line.timestamp)
         # Most lines only repeat what is known.
-        if usage.output_tokens > known.output or not known.input or has_extras(usage):
+        if (
+            usage.output_tokens > known.output
+            or not known.input
+            or (usage.iterations and has_extras(usage))
+        ):
             main = charge_of(usage, line.timestamp, agent, body.model)
             response.keep_largest(main, extra_charges(usage.iterations or [], main))
 
@@ -189,9 +197,7 @@ def _id(line: "Outline") -> str:
 
 
 def _identity(line: "Outline") -> str:
-    """What a line and its copies have in common. The usual line is spared building a record."""
-    if line.forked_from is None and line.uuid and len(line.uuid) == _UUID_LENGTH:
-        return line.uuid
+    """What a line and its copies have in common. Of the usual line, that is its uuid."""
     envelope = {"uuid": line.uuid, "timestamp": line.timestamp, "forkedFrom": line.forked_from}
     usage = line.message and line.message.usage
     return identity(envelope) or f"{line.uuid} {line.timestamp} {usage}"

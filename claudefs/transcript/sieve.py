@@ -18,16 +18,14 @@ from claudefs.disk import lines
 from claudefs.disk.files import open_regular
 from claudefs.disk.needles import Needles, lines_holding
 from claudefs.transcript.filters import EventFilter
-from claudefs.transcript.hooks import BEFORE_PROMPT
+from claudefs.transcript.hooks import may_hold_blocked_prompt
 from claudefs.transcript.records import SPEC_TYPES
-from claudefs.transcript.remarks import BEFORE_WORDS
+from claudefs.transcript.remarks import may_hold_refusal_words
 
 Span = tuple[int, int]  # whole lines, from one offset to another
 
 _MODELS_KINDS = frozenset({"reply", "thinking", "tool_call", "tool_result"})
 _INPUT_KINDS = frozenset({"prompt", "command", "message"})
-_BLOCKED_PROMPT = BEFORE_PROMPT.strip().encode()
-_REFUSAL_WORDS = (BEFORE_WORDS.strip().encode(), b'"userFeedback"')
 
 
 class _Block(Struct, gc=False):
@@ -145,7 +143,7 @@ class Sieve:
             return not self._other_kinds.isdisjoint(("hook", "meta"))
         if line.type in ("system", "result"):
             if self._other_kinds <= _INPUT_KINDS:
-                return line.subtype == "local_command" or _BLOCKED_PROMPT in raw
+                return line.subtype == "local_command" or may_hold_blocked_prompt(raw)
             return True
         return "meta" in self._other_kinds
 
@@ -164,7 +162,7 @@ class Sieve:
 
     def _keeps_result(self, line: _Line, block: _Block, raw: bytes) -> bool:
         has_answers = isinstance(line.outcome, _Outcome) and line.outcome.answers
-        has_words = block.is_error and any(sign in raw for sign in _REFUSAL_WORDS)
+        has_words = block.is_error and may_hold_refusal_words(raw)
         if "prompt" in self._other_kinds and (has_words or has_answers or line.stream_outcome):
             return True
         if "tool_result" not in self._kinds or block.tool_use_id in self._other_tools_calls:

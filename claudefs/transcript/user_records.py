@@ -31,7 +31,9 @@ _MOST_CONTEXTS = 20
 
 
 def user_events(record: Json) -> list[Event]:
-    events, results, said = list[Event](), list[Event](), list[str]()
+    events: list[Event] = []
+    results: list[Event] = []
+    said: list[str] = []
     for block in blocks_of(record["message"].get("content")):
         if is_result(block):
             results.append(result_event(block))
