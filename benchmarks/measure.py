@@ -17,6 +17,7 @@ seconds, cpu_seconds = time.perf_counter() - began, usage.ru_utime + usage.ru_st
 print(status, seconds, cpu_seconds, usage.ru_maxrss, file=sys.stderr)
 """
 _MAXRSS_PER_MEGABYTE = 1e6 if sys.platform == "darwin" else 1e3
+_KILLED = 9  # the wait status after SIGKILL
 _WARM_UP_SECONDS = 3
 _IDLE_SECONDS = 20
 _APPENDS = 20
@@ -69,7 +70,7 @@ class Runner:
                 launcher, stdout=output, stderr=subprocess.PIPE, env=self._environment
             )
         status, seconds, cpu_seconds, maxrss = done.stderr.split()[-4:]
-        has_met_limit = cpu_limit is not None and float(cpu_seconds) > cpu_limit - 1
+        has_met_limit = cpu_limit is not None and int(status) == _KILLED
         if status != b"0" and not has_met_limit:
             raise SystemExit(f"{' '.join(command)} failed:\n{done.stderr.decode()}")
         return Run(float(seconds), float(cpu_seconds), int(maxrss) / _MAXRSS_PER_MEGABYTE)

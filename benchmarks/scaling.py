@@ -52,7 +52,7 @@ CROWDS = [
             f"tail --subagents {SESSION}",
         ],
     ),
-    Crowd("orphaned subagents", 300, crowds.orphans, _ON_ALL_SESSIONS),
+    Crowd("orphaned subagents", 200, crowds.orphans, _ON_ALL_SESSIONS),
     Crowd("forks", 500, crowds.forks, [*_ON_ALL_SESSIONS, *_ON_ONE_SESSION]),
     Crowd(
         "tasks",
