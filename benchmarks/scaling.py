@@ -33,7 +33,7 @@ class Cost(NamedTuple):
 
 
 # A cost above start-up's that is less than this is mostly noise, and counts as this much.
-_LEAST = Cost(seconds=0.05, megabytes=3)
+_LEAST = Cost(seconds=0.1, megabytes=3)
 CROWDS = [
     Crowd(
         "sessions",
@@ -56,7 +56,7 @@ CROWDS = [
     Crowd("forks", 500, crowds.forks, [*_ON_ALL_SESSIONS, *_ON_ONE_SESSION]),
     Crowd(
         "tasks",
-        1000,
+        2000,
         crowds.tasks,
         [
             f"tasks list {TEAM}",
@@ -71,7 +71,7 @@ CROWDS = [
     ),
     Crowd(
         "messages",
-        2000,
+        4000,
         crowds.messages,
         [
             "inbox",

@@ -8,7 +8,7 @@ import time
 
 import pytest
 from build import append, assistant, at, call, chain, letter, now, register, sid, user
-from drive import pluck, spawn
+from drive import get, pluck, spawn
 
 import claudefs
 from claudefs.live.wakeups import Wakeups
@@ -297,3 +297,15 @@ def test_a_fork_that_was_half_written_at_the_start_repeats_nothing(home):
     looker = Looker(home)
     append(fork, *rest, user("own"))
     assert looker.texts() == ["own"]
+
+
+def test_events_do_not_wait_for_the_first_reading_of_a_large_session(home, monkeypatch):
+    monkeypatch.setattr("claudefs.live.watch_sessions._READ_AHEAD_BYTES", 0)
+    monkeypatch.setattr("claudefs.live.read_ahead._STEP_BYTES", 1000)
+    path = home.session(1, *(user("old") for _ in range(40)))
+    looker = Looker(home, ["session", "event"])
+    for text in ("one", "two"):
+        append(path, user(text))
+        assert looker.texts() == [text]
+    later = [record for _ in range(20) for record in looker.news()]
+    assert later == get("sessions")

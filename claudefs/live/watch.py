@@ -113,12 +113,14 @@ class Watcher:
         return present if initial else []
 
     def changes(self) -> Iterator[Change]:
-        timers = [folder_watcher.debouncer.timers for folder_watcher in self._folder_watchers]
+        timers = [
+            folder_watcher.debouncer.timers.seconds_left for folder_watcher in self._folder_watchers
+        ]
         if self._sessions:
-            timers.append(self._sessions.timers)
+            timers.append(self._sessions.seconds_left)
         yield from self._look(None, thorough=True)
         while True:
-            next_due = min((timer.seconds_left() for timer in timers), default=math.inf)
+            next_due = min((seconds_left() for seconds_left in timers), default=math.inf)
             paths = self._wakeups.wait(next_due)
             if self._wakeups.needs_thorough_sweep(self._folders, paths):
                 yield from self._look(None, thorough=True)

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from claudefs.disk.files import signature
 from claudefs.layout import INDEX
+from claudefs.live.read_ahead import read_in_steps
 from claudefs.live.watch_debounce import Debouncer, Snapshot, Timers
 from claudefs.live.watch_transcripts import TranscriptWatcher
 from claudefs.model.live import Change
@@ -34,9 +35,10 @@ class SessionWatcher:
         self._transcripts = transcripts
         self._cache = Cache(root, or_in_memory=True)
         # It is the folders that are debounced, so that one is not scanned for every append.
-        self.timers = Timers(debounce)
+        self._timers = Timers(debounce)
         self.debouncer = Debouncer("session", 0)
         self._unread: dict[str, Folder] = {}  # as they were listed at the start
+        self._reading: dict[str, Iterator[bool]] = {}  # the steps left of each that has changed
         self._versions: dict[str, dict[str, object]] = {}  # by folder
         self._running: set[str | None] = set()
 
@@ -70,11 +72,11 @@ class SessionWatcher:
             changed.update(file.folder for file in files if file)
             self._running = running
         for name in changed:
-            self.timers.touch(name)
+            self._timers.touch(name)
 
     def due_changes(self) -> Iterator[Change]:
         """Read again the folders that have rested, and yield what changed in them."""
-        names = {str(key) for key in self.timers.take_due()}
+        names = self._ready_folders()
         if not names:
             return
         if unread := [self._unread.pop(name) for name in names & self._unread.keys()]:
@@ -90,6 +92,25 @@ class SessionWatcher:
         for key, snapshot in present.items():
             self.debouncer.see(key, snapshot)
         yield from self.debouncer.due_changes()
+
+    def seconds_left(self) -> float:
+        """How long until `due_changes` has something to do."""
+        return 0 if self._reading else self._timers.seconds_left()
+
+    def _ready_folders(self) -> set[str]:
+        """The folders that have rested. Of those that were never read, it reads one more step."""
+        due = {str(key) for key in self._timers.take_due()}
+        for name in (due & self._unread.keys()) - self._reading.keys():
+            self._reading[name] = read_in_steps(
+                self._root, self._cache, self._unread[name].sessions
+            )
+        ready = due - self._reading.keys()
+        for name, steps in list(self._reading.items()):
+            if next(steps, False):
+                return ready
+            del self._reading[name]
+            ready.add(name)
+        return ready
 
     def _unchanged(self, scanner: Scanner, folders: list[Folder]) -> set[str]:
         """The ids of the sessions whose records are as they were.
