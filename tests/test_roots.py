@@ -66,7 +66,9 @@ def test_a_session_counts_once_from_its_fullest_copy_whatever_the_times(home, ot
         str(home.path): 5,
         str(other.path): 30,
     }
-    assert "~/other" in screen("usage", "--by", "root", *also)
+    table = screen("usage", "--by", "root", *also)
+    assert table.startswith("ROOT")
+    assert "~/other" in table
 
 
 def test_a_copy_that_was_cut_adds_neither_lines_nor_damage(home, other):

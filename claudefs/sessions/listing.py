@@ -16,7 +16,7 @@ from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.sessions.titles import Titles
 from claudefs.times import Period
 from claudefs.transcript.file import Transcript
-from claudefs.transcript.index import NO_INDEX, read_index
+from claudefs.transcript.index import NO_INDEX, Index, read_index
 from claudefs.transcript.summary import Summary, Title
 
 
@@ -128,10 +128,14 @@ class Listing:
         if file.copy_of:
             session.copy_of = file.agent_id or file.session_id
         session.subagents += self._agent_counts.get(file.path, 0)
-        indexes = (self._indexes[path] for path in file.folders if path in self._indexes)
-        index = next((each for each in indexes if file.name in each.sessions), NO_INDEX)
+        index = self._index_naming(file) if self._indexes else NO_INDEX
         session.sidechain, session.gone = file.is_sidechain(index), False
         return Listed(session, not file.is_listed(index))
+
+    def _index_naming(self, file: Transcript) -> Index:
+        """The first index of the file's folder, in any root, that has an entry for it."""
+        indexes = (self._indexes[path] for path in file.folders if path in self._indexes)
+        return next((index for index in indexes if file.name in index.sessions), NO_INDEX)
 
     def _session(self, name: str, folder: str, summary: Summary, title: Title) -> Session:
         return Session(

@@ -115,7 +115,7 @@ class Transcript:
             return self.roots[self.root_number].root
         if not self.folder:
             return None
-        return self.path.rpartition(os.sep.join(["", PROJECTS, self.folder, ""]))[0] or os.sep
+        return self.path.rpartition(f"{os.sep}{PROJECTS}{os.sep}{self.folder}{os.sep}")[0] or os.sep
 
     @property
     def folders(self) -> list[str]:

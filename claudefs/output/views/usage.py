@@ -51,7 +51,7 @@ def view_by(
             return Column("BLOCK", partial(_block, zone), _block_style)
         show = partial(_label, name)
         if name in _PATHS:
-            return Column("PROJECT", show, style, least=24, keep_end=True)
+            return Column(name.upper(), show, style, least=24, keep_end=True)
         brief = human.short_model if name == "model" else None
         return Column(name.upper(), show, style, least=18, brief=brief)
 
