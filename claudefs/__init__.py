@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from claudefs.model.events import MatchCount as MatchCount
     from claudefs.model.live import Change as Change
     from claudefs.model.live import Process as Process
+    from claudefs.model.moves import MoveStep as MoveStep
     from claudefs.model.sessions import Project as Project
     from claudefs.model.sessions import SearchResult as SearchResult
     from claudefs.model.sessions import Session as Session
@@ -47,6 +48,7 @@ if TYPE_CHECKING:
     from claudefs.model.work import PlanText as PlanText
     from claudefs.model.work import Task as Task
     from claudefs.model.work import Todo as Todo
+    from claudefs.moving.run import move_project as move_project
     from claudefs.paths import encode_path as encode_path
     from claudefs.plans import list_plans as list_plans
     from claudefs.plans import show_plan as show_plan
@@ -98,6 +100,7 @@ _HOMES = {
     "MatchCount": "model.events",
     "Change": "model.live",
     "Process": "model.live",
+    "MoveStep": "model.moves",
     "Project": "model.sessions",
     "SearchResult": "model.sessions",
     "Session": "model.sessions",
@@ -113,6 +116,7 @@ _HOMES = {
     "PlanText": "model.work",
     "Task": "model.work",
     "Todo": "model.work",
+    "move_project": "moving.run",
     "encode_path": "paths",
     "list_plans": "plans",
     "show_plan": "plans",

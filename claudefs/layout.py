@@ -8,6 +8,7 @@ AGENT_PREFIX = "agent-"
 
 # In a project's folder.
 INDEX = "sessions-index.json"
+MEMORY = "memory"
 
 # In a session's own folder, which lies beside its transcript and is named by its id.
 SUBAGENTS = "subagents"
@@ -33,6 +34,7 @@ class Layout:
         self.todos = os.path.join(root, "todos")
         self.plans = os.path.join(root, "plans")
         self.registrations = os.path.join(root, "sessions")
+        self.history = os.path.join(root, "history.jsonl")
         self.settings = os.path.join(root, "settings.json")
         self.managed_settings = os.path.join(root, "remote-settings.json")  # an organisation's
         self.backups = os.path.join(root, "file-history")

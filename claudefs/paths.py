@@ -3,12 +3,13 @@
 import ntpath
 import os
 import re
+import stat
 import sys
 import unicodedata
 
 from claudefs.errors import BadValueError
 
-_LONGEST_NAME = 200
+LONGEST_NAME = 200
 
 
 def is_windows_path(path: str) -> bool:
@@ -39,6 +40,14 @@ def is_within(path: str, directory: str) -> bool:
     return f"{comparable(path)}/".startswith(f"{comparable(directory)}/")
 
 
+def is_gone(directory: str) -> bool:
+    """Whether this machine has no such directory. One that we may not look at is not gone."""
+    try:
+        return not stat.S_ISDIR(os.stat(directory).st_mode)
+    except (OSError, ValueError) as error:
+        return not isinstance(error, PermissionError)
+
+
 def encode_path(path: str, rule: str = "client") -> str:
     """The name of the folder under `projects/` for an absolute path.
 
@@ -52,7 +61,7 @@ def encode_path(path: str, rule: str = "client") -> str:
     if rule != "client":
         raise BadValueError(f"unknown rule {rule!r}; choose from client, associate, claudeteam")
     name = dashed(path)
-    return name if len(name) <= _LONGEST_NAME else f"{name[:_LONGEST_NAME]}-{_js_hash(path)}"
+    return name if len(name) <= LONGEST_NAME else f"{name[:LONGEST_NAME]}-{_js_hash(path)}"
 
 
 def dashed(text: str, keep: str = "") -> str:

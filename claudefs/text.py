@@ -1,6 +1,7 @@
 """Small rules about text: colour codes, one-line forms, and the patterns that users give."""
 
 import re
+import sys
 import warnings
 
 from claudefs.errors import UsageError
@@ -20,6 +21,14 @@ def one_line(text: str, longest: int) -> str:
     """The start of a text on one line, with an ellipsis where it was cut."""
     line = " ".join(text[: longest * 8].split())
     return line if len(line) <= longest else f"{line[: longest - 1].rstrip()}…"
+
+
+def shell_quote(word: str) -> str:
+    """Quote a word for this system's shell. PowerShell takes curly quotes for straight ones."""
+    import shlex  # only advice needs it, and every command loads this module
+
+    doubled = "".join(c * 2 if c in "'‘’‚‛" else c for c in word)
+    return f"'{doubled}'" if sys.platform == "win32" else shlex.quote(word)
 
 
 def compile_pattern(source: str, flags: int = 0) -> re.Pattern[str]:

@@ -157,6 +157,7 @@ def test_every_parameter_that_takes_a_name_declares_what_completes_it():
         ("schema fi", ["finding"]),
         ("encode-path --decode -x", ["-x"]),
         ("archive ", [":dirs"]),
+        ("projects move /w/shop ", [":dirs"]),
         ("export -o ", [":files"]),
     ],
 )

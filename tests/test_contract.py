@@ -18,7 +18,7 @@ from tools.manual import commands, generated
 
 PRINTS = {
     "sessions list --all": "session", "sessions show 5161": "session-details",
-    "sessions tree b467": "tree-node", "projects": "project", "tail latest": "event",
+    "sessions tree b467": "tree-node", "projects list": "project", "tail latest": "event",
     "cat --all --kind all": "event", "grep cart": "event", "grep -c cart": "match-count",
     "search cart": "search-result",
     "grep -l cart": "match-count", "usage --by week,agent": "usage", "archive kept": "archived",
@@ -28,6 +28,7 @@ PRINTS = {
     "todos --history": "todo", "plans list": "plan", "plans show": "plan-text",
     "ps --all": "process", "wait session 5161": "process", "wait tasks ide 1": "task",
     "wait message --since 2026-01-01": "message", "encode-path": "encoding", "doctor": "finding",
+    "projects move /home/dev/shop /home/dev/store": "move-step",
 }  # fmt: skip
 
 

@@ -16,7 +16,7 @@ from claudefs.transcript.records import RecordFile
 from claudefs.transcript.summary import Opening
 
 # A checksum of what the cache holds of the fixtures, for the format that it holds it in.
-FORMAT_CHECKSUM = {4: "03e6c5f63d7cf7b9"}
+FORMAT_CHECKSUM = {4: "0754ecbec06b8214"}
 
 
 class Watched(dict):

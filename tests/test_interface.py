@@ -60,7 +60,10 @@ def test_commands_keep_their_arguments_options_and_columns():
     released = copy.deepcopy(RELEASED["commands"])
     for name in released.keys() - GROUPS:
         released[name]["options"] |= RELEASED["common options"]
-    assert list(breaks(released, describe_commands())) == []
+    present = describe_commands()
+    for name in released.keys() - GROUPS:  # A command may become a group that implies `list`.
+        present[name] = present.get(f"{name} list") or present[name]
+    assert list(breaks(released, present)) == []
 
 
 def test_schemas_keep_their_keys_and_types():

@@ -110,6 +110,15 @@ def test_the_ci_step_ends_when_its_task_is_completed(home, start_recipe):
     assert "\tcompleted\t" in output_of(step)
 
 
+def test_a_renamed_directory_keeps_its_sessions(home, scratch, start_recipe):
+    (scratch / "shop").mkdir()
+    home.session(1, user("carry me", cwd=str(scratch / "shop")), folder="here")
+    home.session(2, user("lost"))
+    printed = output_of(start_recipe("Rename a directory, and keep its history"))
+    assert printed.splitlines()[-1] == "/w/shop"
+    assert pluck("title", get("sessions", "-p", "store")) == ["carry me"]
+
+
 def test_the_nightly_archive_runs_in_crons_bare_environment(home, scratch, start_recipe):
     fake_program(home, "crontab", '[ "$1" = -l ] && exit 1; cat > "$HOME/table"')
     home.session(1, user("keep me"))

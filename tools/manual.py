@@ -37,7 +37,11 @@ _SHARED: dict[str, _Pairs] = {
         ("CLAUDEFS_DEBUG", "Show the traceback of a bug."),
     ],
     "Files": [
-        ("~/.claude", "The default root. Only inbox send, tasks add and tasks update write there."),
+        (
+            "~/.claude",
+            "The default root. Only inbox send, tasks add, tasks update and projects move write "
+            "there.",
+        ),
         (
             "~/.cache/claudefs/",
             "The cache, which may be deleted at any time. On macOS it is in ~/Library/Caches, "

@@ -20,8 +20,8 @@ def doctor(app: App, project: str | None) -> int:
 
     Errors give exit 1: damaged-line, damaged-file, jammed-lock, dropped-entry, dropped-task,
     dependency-cycle and unfinished-edit. The rest are notes: broken-chain, stale-index,
-    unread-inbox, one-sided-dependency, expiring, unknown-record and newer-client. Damage is
-    reported also where nothing was lost.
+    unread-inbox, one-sided-dependency, renamed-folder, expiring, unknown-record and newer-client.
+    Damage is reported also where nothing was lost.
 
     `expiring` is what the client's clean-up will delete within a week: a session, or the file
     backups, tool output, tasks or plan of one that stays. The period is the organisation's, or

@@ -2,6 +2,7 @@
 
 from operator import attrgetter
 
+from claudefs.doctor.renames import check_renames
 from claudefs.doctor.retention import check_expiry
 from claudefs.doctor.teams import check_task_list, check_team
 from claudefs.doctor.transcripts import check_index, check_transcripts
@@ -30,6 +31,7 @@ def diagnose(root: RootOrPath, *, project: ProjectName = None) -> list[Finding]:
     files = [file for session in sessions for file in session.transcripts]
     found = list(check_transcripts(root, files))
     found += check_expiry(root, folders, sessions)
+    found += check_renames(root, sessions)
     folders_in_scope = {file.folder for file in files}
     for folder in folders:
         if not scope or folder.name in folders_in_scope:

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_typ
 from claudefs.model.details import SessionDetails, TreeNode
 from claudefs.model.events import Event, MatchCount
 from claudefs.model.live import Change, Process
+from claudefs.model.moves import MoveStep
 from claudefs.model.sessions import Encoding, Project, SearchResult, Session
 from claudefs.model.teams import Message, Receipt, Team, TeamDetails
 from claudefs.model.upkeep import Archived, Finding
@@ -20,6 +21,7 @@ RECORDS: dict[str, type] = {
     "message": Message, "receipt": Receipt, "todo": Todo, "plan": Plan, "plan-text": PlanText,
     "process": Process, "change": Change, "finding": Finding, "archived": Archived,
     "encoding": Encoding, "search-result": SearchResult, "team-details": TeamDetails,
+    "move-step": MoveStep,
 }  # fmt: skip
 _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 _PLAIN = {str: "string", int: "integer", float: "number", bool: "boolean", NoneType: "null"}

@@ -57,6 +57,7 @@ class Project:
     sessions: int
     size: int
     modified: Timestamp | None
+    gone: bool = False
 
 
 @dataclass(kw_only=True)

@@ -5,7 +5,7 @@ import os
 from claudefs.disk.files import subfolders
 from claudefs.errors import unknown_name
 from claudefs.model.sessions import Project
-from claudefs.paths import comparable
+from claudefs.paths import comparable, is_gone
 from claudefs.root import RootOrPath, as_root
 from claudefs.sessions.files import read_folder
 from claudefs.sessions.listing import list_sessions
@@ -24,6 +24,8 @@ def list_projects(root: RootOrPath, *, project: ProjectName = None) -> list[Proj
         )
         found.sessions += 1
         found.size += session.size
+    for found in projects.values():
+        found.gone = found.project is not None and is_gone(found.project)
     return list(projects.values())
 
 

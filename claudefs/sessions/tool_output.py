@@ -35,7 +35,8 @@ def find_spill(root: str, file: Transcript, spill: Spill) -> str:
     roots = [layout.path for layout in file.roots] or [root]
     choices = [file.main.homes or [own_folder(file)]]
     if spill.folder.strip(".") and spill.session_id.strip("."):
-        choices.append([os.path.join(r, PROJECTS, spill.folder, spill.session_id) for r in roots])
+        for folder in (spill.folder, file.folder):  # the second, once the project has moved
+            choices.append([os.path.join(r, PROJECTS, folder, spill.session_id) for r in roots])
     for homes in choices:
         paths = [os.path.join(home, TOOL_RESULTS, spill.name) for home in homes]
         if found := list(filter(os.path.lexists, paths)):

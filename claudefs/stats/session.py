@@ -1,7 +1,6 @@
 """Everything that `sessions show` says of one session."""
 
 import os
-import shlex
 import sys
 from collections import Counter
 from pathlib import PureWindowsPath
@@ -21,6 +20,7 @@ from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.sessions.selection import files_of, surroundings
 from claudefs.stats.prices import Prices
 from claudefs.stats.usage import Report
+from claudefs.text import shell_quote
 from claudefs.times import Period
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
@@ -130,11 +130,6 @@ def _resume(session: Session) -> str | None:
     """The shell command that resumes a session."""
     if session.sidechain:
         return None
-    quote, then = (_powershell_quote, ";") if sys.platform == "win32" else (shlex.quote, " &&")
-    command = f"claude --resume {quote(session.id)}"
-    return f"cd {quote(session.project)}{then} {command}" if session.project else command
-
-
-def _powershell_quote(text: str) -> str:
-    """Quote a word for PowerShell, which also takes curly quotes for straight ones."""
-    return "'" + "".join(c * 2 if c in "'‘’‚‛" else c for c in text) + "'"
+    then = ";" if sys.platform == "win32" else " &&"
+    command = f"claude --resume {shell_quote(session.id)}"
+    return f"cd {shell_quote(session.project)}{then} {command}" if session.project else command

@@ -164,6 +164,11 @@ class Transcript:
                 self._relocated = (relocated_to(record) or self._relocated[0],)
         return self._relocated[0]
 
+    def places(self) -> list[str]:
+        """Where the session began, and each directory that it was moved to."""
+        later = map(relocated_to, self._records_holding(b'"relocatedCwd"'))
+        return [path for path in (self.opening.cwd, *later) if path]
+
     def is_sidechain(self, index: Index) -> bool:
         """Whether it holds only a subagent's records, by its own word or its folder's index."""
         entry = index.sessions.get(self.name)

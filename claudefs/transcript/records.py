@@ -114,6 +114,11 @@ def relocated_to(record: Json) -> str | None:
     return as_text(record.get("relocatedCwd")) if record["type"] == "relocated" else None
 
 
+def relocation(session_id: str, cwd: str) -> Json:
+    """The record with which the client's `/cd` says that a session has moved."""
+    return {"type": "relocated", "sessionId": session_id, "relocatedCwd": cwd}
+
+
 def branch_name(recorded: str | None) -> str | None:
     """A recorded git branch. The client writes `HEAD` where there is none."""
     return None if recorded == "HEAD" else recorded

@@ -21,7 +21,7 @@ SETUP_FAILED = 2
 # A read-only root with only the home writable, and no capabilities. The client keeps the caller's
 # uid, and the home keeps its path, so that claudefs can follow the paths that the client writes.
 _JAIL = r"""set -e
-work=$1 client=$2 node=$3; shift 3
+work=$1 client=$2 node=$3 directory=$4; shift 4
 mount -t tmpfs none "$work/root"; cd "$work/root"
 mkdir -p proc dev tmp etc opt/client ".$work/home"
 for d in usr bin sbin lib lib64; do
@@ -33,7 +33,7 @@ mount --bind -o ro "$client" opt/client; mount --bind "$work/home" ".$work/home"
 mount -t proc proc proc
 echo "dev:x:0:0::$work/home:/bin/sh" > etc/passwd
 exec chroot . setpriv --no-new-privs --bounding-set -all --inh-caps -all \
-  env -C "$work/home/shop" "$@"
+  env -C "$directory" "$@"
 """
 
 
@@ -48,6 +48,7 @@ class Sandbox:
     version: str
     npm_prefix: Path
     work: Path
+    project_name: str = "shop"  # the directory in the home where the client starts
 
     @property
     def home(self) -> Path:
@@ -55,7 +56,7 @@ class Sandbox:
 
     @property
     def project(self) -> Path:
-        return self.home / "shop"
+        return self.home / self.project_name
 
     @property
     def config(self) -> Path:
@@ -87,7 +88,7 @@ class Sandbox:
         else:  # Older clients are scripts for node.
             client = ["/opt/node", "/opt/client/node_modules/@anthropic-ai/claude-code/cli.js"]
         jail = ["setsid", "-c", "unshare", "-m", "sh", "-c", _JAIL, "jail"]
-        return [*jail, str(self.work), str(self.npm_prefix), node, *client]
+        return [*jail, str(self.work), str(self.npm_prefix), node, str(self.project), *client]
 
 
 @contextmanager

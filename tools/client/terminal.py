@@ -25,14 +25,15 @@ _ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-9;?<>]*[A-Za-z]")
 
 
 class Client:
-    """A running client. It starts with `prompt`, whose script must already be in the mock."""
+    """A running client. It starts with any `prompt`, whose script must already be in the mock."""
 
     def __init__(
         self,
         sandbox: Sandbox,
         api: MockApi,
-        prompt: str,
+        prompt: str | None,
         *,
+        options: Sequence[str] = (),
         permission_mode: str = "default",
         allowed_tools: Sequence[str] = (),
         env: Mapping[str, str] | None = None,
@@ -45,7 +46,8 @@ class Client:
         command = sandbox.client_command()
         if allowed_tools:
             command += ["--allowedTools", *allowed_tools]
-        command += ["--teammate-mode", "in-process", "--permission-mode", permission_mode, prompt]
+        command += ["--teammate-mode", "in-process", "--permission-mode", permission_mode]
+        command += [*options, prompt] if prompt else options
         self._keyboard, terminal = pty.openpty()
         fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", _ROWS, _COLUMNS, 0, 0))
         self._process = subprocess.Popen(
@@ -62,13 +64,20 @@ class Client:
     def pid(self) -> int:
         return self._process.pid  # each wrapper of the jail execs the next
 
+    @property
+    def shown(self) -> str:
+        """All that it has printed, without escape sequences and with single spaces."""
+        return " ".join(_ESCAPE_SEQUENCE.sub(" ", self._output.decode(errors="replace")).split())
+
+    def press(self, keys: str) -> None:
+        os.write(self._keyboard, keys.encode())
+        self._last_activity = time.monotonic()
+
     def enter(self, line: str = "") -> None:
         """Type a line, and press Enter."""
-        os.write(self._keyboard, line.encode())
-        self._last_activity = time.monotonic()
+        self.press(line)
         self.await_quiet_screen()  # an Enter that comes with the text counts as part of a paste
-        os.write(self._keyboard, b"\r")
-        self._last_activity = time.monotonic()
+        self.press("\r")
 
     def ask(self, prompt: str, script: Script) -> None:
         """Type a prompt, and wait until the model has answered it with the whole script."""
@@ -85,9 +94,7 @@ class Client:
         """Wait for a condition, or raise a SetupError that quotes the client's last output."""
         eventually(lambda: condition() or self._has_exited(), _TIMEOUT_SECONDS)
         if not condition():
-            output = _ESCAPE_SEQUENCE.sub(" ", self._output.decode(errors="replace"))
-            last_output = " ".join(output.split())[-900:]
-            raise SetupError(f"no {what}; client {self._version} showed: {last_output}")
+            raise SetupError(f"no {what}; client {self._version} showed: {self.shown[-900:]}")
 
     def await_quiet_screen(self) -> None:
         """Wait for a pause in the output. A spinner may prevent one, so this never fails."""

@@ -14,6 +14,7 @@ from claudefs import codec
 from claudefs.disk.files import files_in, subfolders
 from claudefs.errors import ignore
 from claudefs.layout import TRANSCRIPT_SUFFIX
+from claudefs.paths import encode_path
 from claudefs.root import Root, quietly
 from claudefs.scan.cache import Cache
 from claudefs.sessions.files import main_files, project_folders
@@ -47,14 +48,20 @@ def recent_sessions(root: Root, prefix: str, project: str | None) -> list[tuple[
 
 
 def project_paths(root: Root) -> list[str]:
-    """Where a session of each folder began, or else the folder's name; the last changed first."""
+    """A session's project from each folder, or else the folder's name; the last changed first."""
     has_time, paths = _stopwatch(), []
     folders = [each for layout in root.layouts for each in subfolders(layout.projects, ignore)]
     for folder in sorted(folders, key=lambda entry: _written(entry.path), reverse=True):
         files = files_in(folder.path, TRANSCRIPT_SUFFIX, ignore) if has_time() else []
-        starts = (Transcript(path).opening.cwd for path in files[:3])
-        paths.append(next(filter(None, starts), folder.name))
+        projects = (_project_of(Transcript(path), folder.name) for path in files[:3])
+        paths.append(next(filter(None, projects), folder.name))
     return paths
+
+
+def _project_of(file: Transcript, folder: str) -> str | None:
+    """A session's project. The whole file is searched only if the session began elsewhere."""
+    began = file.opening.cwd
+    return began if began and encode_path(began) == folder else file.project
 
 
 def plan_titles(root: Root, project: str | None) -> list[tuple[str, str]]:

@@ -130,6 +130,7 @@ PROJECTS = View(
     ("project", "folder", "sessions", "size", "modified"),
     (
         Column("PROJECT", _project, "blue", least=40, keep_end=True),
+        Column("STATE", lambda project: "gone" if project["gone"] else "", "yellow"),
         Column("SESSIONS", key("sessions", _count), right=True),
         Column("SIZE", key("size", human.size), right=True),
         Column("ACTIVE", key("modified", human.ago), "dim"),

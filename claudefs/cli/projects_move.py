@@ -1,0 +1,63 @@
+"""`claudefs projects move`."""
+
+from claudefs.cli import options
+from claudefs.cli.app import App
+from claudefs.cli.command import command
+from claudefs.model.moves import MoveStep
+from claudefs.output.views.moves import MOVE_STEPS, draw_move
+
+_LEFT_BEHIND = (
+    "still at the old path: trust and MCP servers in .claude.json, and the paths inside "
+    "transcripts, so /rewind cannot restore files from before the move"
+)
+
+
+@command(MOVE_STEPS)
+@options.argument("old", completes="project")
+@options.argument("new", completes="directory")
+@options.flag("-n", "--dry-run", help="Say what would be done, and write nothing.")
+def move(app: App, old: str, new: str, dry_run: bool) -> int:
+    """Carry a project's history to the place where its directory now is.
+
+    $ claudefs projects move ~/shop ~/store  # after `mv ~/shop ~/store`
+    $ claudefs projects move ~/code ~/src --dry-run  # every project under ~/code
+
+    Sessions, memory and up-arrow history follow, also those of the subdirectories and worktrees
+    under OLD. The directory itself is not moved. Nothing is overwritten: a file whose name is
+    taken is `kept` where it was. A session that cannot be moved has `failed`, which is exit 3,
+    as is a session that still runs in OLD or NEW.
+
+    If it is stopped, run it again. To undo it, swap OLD and NEW. No transcript is rewritten and
+    .claude.json is never opened, so the client asks again whether you trust the directory.
+    """
+    from claudefs.moving.run import move_project
+
+    steps: list[MoveStep] = []
+    app.console.never_page()
+    try:
+        move_project(app.root, old, new, dry_run=dry_run, on_step=steps.append)
+    except BaseException:
+        if steps:
+            _report(app, steps, "a part was moved")
+        raise
+    _report(app, steps, "nothing was changed" if dry_run else "the project was moved")
+    if all(step.reason for step in steps):
+        app.console.notice("nothing more can be moved" if steps else "it has been moved already")
+    elif dry_run:
+        app.console.notice("this was a dry run, and nothing was changed")
+    else:
+        app.console.notice(_LEFT_BEHIND)
+    has_failed = any(step.action == "failed" for step in steps)
+    return 3 if has_failed or app.has_missed_files else 0
+
+
+def _report(app: App, steps: list[MoveStep], outcome: str) -> None:
+    with app.reporting(outcome):
+        if app.out.for_people:
+            app.out.lines(draw_move(app.console, steps))
+            return
+        app.out.rows(steps, MOVE_STEPS)
+        for step in steps:
+            if step.reason:
+                tell = app.console.error if step.action == "failed" else app.console.warn
+                tell(f"{step.path} stays: {step.reason}")

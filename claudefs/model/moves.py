@@ -1,0 +1,19 @@
+"""What `projects move` reports."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Action = Literal["moved", "copied", "merged", "removed", "relocated", "updated", "kept", "failed"]
+
+
+@dataclass(kw_only=True)
+class MoveStep:
+    """What a move did with one file or folder. `path` and `to` are relative to the root."""
+
+    action: Action
+    path: str
+    to: str | None = None
+    session_id: str | None = None
+    project: str | None = None
+    count: int | None = None
+    reason: str | None = None

@@ -1,0 +1,196 @@
+"""The steps of a move, worked out without changing anything."""
+
+import os
+from collections.abc import Iterator
+
+from claudefs.disk.files import entries, walk_files
+from claudefs.errors import ClaudefsError, ignore
+from claudefs.layout import INDEX, MEMORY, sidecar_of
+from claudefs.model.moves import MoveStep
+from claudefs.moving.places import Move, folder_names
+from claudefs.moving.stored_paths import count_index_changes
+from claudefs.moving.survey import FolderMap, Survey
+from claudefs.moving.writes import are_duplicates, are_one, is_plain_file, is_plain_folder
+from claudefs.paths import encode_path, is_within
+from claudefs.sessions.files import Folder, all_transcripts
+from claudefs.transcript.file import Transcript
+from claudefs.transcript.names import original_name
+
+_NAME_TAKEN = "the new folder has another of this name; merge the two by hand"
+_SESSION_THERE = "the new folder has another file of this session; set one aside, and move again"
+_IN_DOUBT = "nothing tells whether this is a subdirectory's folder; if so, move that by its path"
+
+
+def plan_move(survey: Survey, move: Move) -> list[MoveStep]:
+    """List the steps in the order in which they must be taken. Their paths are absolute.
+
+    The records, the indexes and the history are what says that a folder is this project's, so
+    they change only when every file is in its place.
+    """
+    plan = _Plan(survey, move)
+    for folder in survey.folders:
+        plan.add_folder(folder)
+    return [*plan.steps, *plan.relocations(), *plan.updates()]
+
+
+class _Plan:
+    """The steps that put files in their places, and from which the others follow."""
+
+    def __init__(self, survey: Survey, move: Move) -> None:
+        self._survey, self._move, self._layout = survey, move, survey.root.layout
+        self._map = FolderMap(survey, move)
+        self._leaving: dict[str, str | None] = {}  # where each path goes; None if it is removed
+        self._arriving: dict[str, str] = {}  # the reverse
+        self._held_back: set[str | None] = set()
+        self.steps: list[MoveStep] = []
+        for main in survey.sessions.values():
+            self._check(main)
+
+    def add_folder(self, folder: Folder) -> None:
+        """Plan for all that a folder holds. Transcripts go last, since they say whose it is."""
+        files = {file.path: file for file in all_transcripts([folder])}
+        agents = {sidecar_of(path): file for path, file in files.items() if file.agent_id}
+        transcripts = {file.path for file in folder.sessions}
+        found = [entry.path for entry in entries(folder.path, ignore)]
+        steps_before = len(self.steps)
+        for path in sorted(found, key=transcripts.__contains__):
+            self._add_entry(folder, path, files.get(path) or agents.get(path))
+        target = self._map.targets.get(folder.name)
+        has_steps = len(self.steps) > steps_before
+        if target and self._is_elsewhere(folder, target):
+            if other := self._map.shared.get(folder.name):
+                if has_steps:
+                    self._keep(folder.path, f"what is left in it belongs to {other}")
+            else:
+                self._remove_if_emptied(folder.path)
+        elif self._map.is_in_doubt(folder, self._move):
+            self._keep(folder.path, _IN_DOUBT)
+
+    def relocations(self) -> Iterator[MoveStep]:
+        """A step for each transcript that will lie in its new folder, but names the old path."""
+        seen = set()
+        for file in all_transcripts(self._survey.folders):
+            is_own = not file.agent_id and (not file.copy_of or file is file.main)
+            if not is_own or file.session_id in self._held_back:
+                continue
+            moved = self._move.destination(file.relocated or file.opening.cwd)
+            path = self._leaving.get(file.path, file.path)
+            if not moved or not path or os.path.realpath(path) in seen:
+                continue
+            if are_one(os.path.dirname(path), self._layout.project_folder(encode_path(moved))):
+                seen.add(os.path.realpath(path))
+                yield MoveStep(
+                    action="relocated", path=path, session_id=file.session_id, project=moved
+                )
+
+    def updates(self) -> Iterator[MoveStep]:
+        for folder in self._survey.folders:
+            index = os.path.join(folder.path, INDEX)
+            path = self._leaving.get(index, index)
+            if path and is_plain_file(index) and (count := count_index_changes(index, self._move)):
+                yield MoveStep(action="updated", path=path, count=count)
+        prompts = self._survey.prompts
+        if count := sum(prompts[path] for path in prompts if self._move.destination(path)):
+            yield MoveStep(action="updated", path=self._layout.history, count=count)
+
+    def _check(self, main: Transcript) -> None:
+        """Hold back the whole of a session whose transcript cannot be moved."""
+        moved = self._move.destination(main.project)
+        if not moved:
+            return
+        folder = self._layout.project_folder(encode_path(moved))
+        self._require_inside(os.path.dirname(main.path), folder)
+        target = os.path.join(folder, os.path.basename(main.path))
+        if not is_plain_file(main.path):
+            reason = "it is a link, and a move writes through none"
+        elif not os.access(main.path, os.W_OK):
+            reason = "it is read-only"
+        elif os.path.lexists(target) and not are_duplicates(main.path, target):
+            reason = _SESSION_THERE
+        else:
+            return
+        self._held_back.add(main.session_id)
+        self.steps.append(
+            MoveStep(action="failed", path=main.path, session_id=main.session_id, reason=reason)
+        )
+
+    def _add_entry(self, folder: Folder, path: str, file: Transcript | None) -> None:
+        name = os.path.basename(path)
+        main = self._survey.sessions.get(file.session_id if file else original_name(path) or name)
+        target, is_shared = self._map.targets.get(folder.name), folder.name in self._map.shared
+        if main and main.project:
+            target = self._folder_for(main, main.project, folder)
+        elif is_shared and name != MEMORY:
+            agents = [file] if file else [a for a in folder.agents if is_within(a.path, path)]
+            if not any(self._move.destination(agent.project) for agent in agents):
+                return
+        if not target or not self._is_elsewhere(folder, target):
+            return
+        new_folder = self._layout.project_folder(target)
+        self._require_inside(folder.path, new_folder)
+        if is_shared and name == MEMORY:
+            self._copy(path, os.path.join(new_folder, name))
+        else:
+            self._merge(path, os.path.join(new_folder, name), main.session_id if main else None)
+
+    def _folder_for(self, main: Transcript, project: str, folder: Folder) -> str | None:
+        """Where the files go that a session has in this folder."""
+        moved = self._move.destination(project)
+        if not moved or main.session_id in self._held_back:
+            return None
+        if folder.name in (main.folder, encode_path(moved), *folder_names(project)):
+            return encode_path(moved)
+        return self._map.targets.get(folder.name)  # such as a worktree's, where a subagent ran
+
+    def _merge(self, source: str, target: str, session_id: str | None) -> None:
+        """Move a file or a folder. Where both sides have the folder, move what is in it."""
+        pending, folders = [(source, target)], []
+        while pending:
+            source, target = pending.pop()
+            step = MoveStep(action="moved", path=source, to=target, session_id=session_id)
+            if target in self._arriving:
+                self._keep(source, _NAME_TAKEN, session_id)
+            elif not os.path.lexists(target):
+                self._leaving[source], self._arriving[target] = target, source
+                self.steps.append(step)
+            elif is_plain_folder(source) and is_plain_folder(target):
+                folders.append(source)
+                inside = reversed(entries(source, self._survey.root.on_damage))
+                pending += [(entry.path, os.path.join(target, entry.name)) for entry in inside]
+            elif are_duplicates(source, target):
+                self._leaving[source], step.action = None, "merged"
+                self.steps.append(step)
+            elif os.path.realpath(source) != os.path.realpath(target):
+                self._keep(source, _NAME_TAKEN, session_id)
+        for folder in reversed(folders):
+            self._remove_if_emptied(folder)
+
+    def _copy(self, source: str, target: str) -> None:
+        """Copy the memory that two projects share, since nothing says whose each note is."""
+        paths = [source]
+        if is_plain_folder(source):
+            paths = sorted(entry.path for entry in walk_files(source, self._survey.root.on_damage))
+        for path in paths:
+            copy = target + path.removeprefix(source)
+            if not os.path.lexists(copy) and (is_plain_file(path) or os.path.islink(path)):
+                self._arriving[copy] = path
+                self.steps.append(MoveStep(action="copied", path=path, to=copy))
+            elif not are_duplicates(path, copy) and not are_one(path, copy):
+                self._keep(path, "it is shared with another project, and could not be copied")
+
+    def _remove_if_emptied(self, folder: str) -> None:
+        is_emptied = all(entry.path in self._leaving for entry in entries(folder, ignore))
+        if is_emptied and is_plain_folder(folder) and os.access(folder, os.R_OK):
+            self._leaving[folder] = None
+            self.steps.append(MoveStep(action="removed", path=folder))
+
+    def _keep(self, path: str, reason: str, session_id: str | None = None) -> None:
+        self.steps.append(MoveStep(action="kept", path=path, session_id=session_id, reason=reason))
+
+    def _is_elsewhere(self, folder: Folder, target: str) -> bool:
+        return not are_one(folder.path, self._layout.project_folder(target))
+
+    def _require_inside(self, *folders: str) -> None:
+        for folder in folders:
+            if not is_within(os.path.realpath(folder), os.path.realpath(self._layout.projects)):
+                raise ClaudefsError(f"{folder} leads out of the root; nothing was changed")

@@ -1,0 +1,119 @@
+"""The paths in history.jsonl and sessions-index.json, changed without touching any other byte."""
+
+import ntpath
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import IO
+
+from claudefs import codec
+from claudefs.codec import Json, as_object, as_objects, as_text
+from claudefs.disk import lines
+from claudefs.disk.atomic import remove_leftovers, replacing
+from claudefs.disk.files import open_regular, read_bytes, signature
+from claudefs.disk.lock import Locks
+from claudefs.errors import ClaudefsError, Damage, OnDamage
+from claudefs.moving.places import Move, folder_names
+from claudefs.paths import encode_path
+
+# Inside a string every quote is escaped, so this matches only a real key and its value.
+_PATH_FIELD = re.compile(
+    rb'"(?P<key>project|originalPath|projectPath|fullPath)"\s*:\s*(?P<value>"(?:[^"\\]|\\.)*+")'
+)
+# The new values, by key and old value.
+_Changes = dict[tuple[str, str], str]
+
+
+def prompts_in(history: str, on_damage: OnDamage) -> Iterator[tuple[str, str | None]]:
+    """The project and the session of each prompt in history.jsonl."""
+    with suppress(FileNotFoundError), open_regular(history) as file:
+        for number, (_, _, line) in enumerate(lines.forward(file), 1):
+            prompt = _decoded(line or b"")
+            if project := as_text(prompt.get("project")):
+                yield project, as_text(prompt.get("sessionId"))
+            elif line is None or (not prompt and line.strip()):
+                on_damage(Damage(history, number, "not a JSON record; it is left as it is"))
+
+
+def update_history(history: str, move: Move) -> None:
+    """Give the prompts their new project, under the lock with which the client appends."""
+    with Locks() as locks:
+        lock = locks.take(history)
+        with _rewriting(history, lock.confirm) as new, open_regular(history) as old:
+            for start, end, line in lines.forward(old):
+                if line is None:
+                    for place in range(start, end, lines.BLOCK):
+                        new.write(lines.read_at(old, place, min(lines.BLOCK, end - place)))
+                    continue
+                project = as_text(_decoded(line).get("project"))
+                if project and (moved := move.destination(project)):
+                    line = _changed(line, {("project", project): moved})
+                new.write(line)
+
+
+def count_index_changes(index: str, move: Move) -> int:
+    """How many of an index's paths move. One that cannot be read is left as it is."""
+    try:
+        return len(_index_changes(read_bytes(index), move))
+    except OSError:
+        return 0
+
+
+def update_index(index: str, move: Move) -> None:
+    with _rewriting(index) as new:
+        data = read_bytes(index)
+        new.write(_changed(data, _index_changes(data, move)))
+
+
+def _index_changes(data: bytes, move: Move) -> _Changes:
+    index, changes = _decoded(data), {}
+    original = as_text(index.get("originalPath"))
+    if original and (moved := move.destination(original)):
+        changes["originalPath", original] = moved
+    for entry in as_objects(index.get("entries")):
+        project = as_text(entry.get("projectPath")) or original
+        if not project or not (moved := move.destination(project)):
+            continue
+        if entry.get("projectPath"):
+            changes["projectPath", project] = moved
+        transcript = as_text(entry.get("fullPath")) or ""
+        folder = ntpath.basename(ntpath.dirname(transcript))  # ntpath takes either separator
+        if folder in folder_names(project):
+            before, _, after = transcript.rpartition(folder)
+            changes["fullPath", transcript] = before + encode_path(moved) + after
+    return changes
+
+
+def _decoded(data: bytes) -> Json:
+    """The object in these bytes, which is empty if they are damaged."""
+    try:
+        return as_object(codec.loads_text(data.decode("utf-8-sig")))
+    except (UnicodeDecodeError, codec.DecodeError):
+        return {}
+
+
+def _changed(data: bytes, changes: _Changes) -> bytes:
+    def replace(field: re.Match[bytes]) -> bytes:
+        new = changes.get((field["key"].decode(), codec.loads_text(field["value"].decode())))
+        if new is None:
+            return field[0]
+        return field[0].removesuffix(field["value"]) + codec.dumps(new)
+
+    return _PATH_FIELD.sub(replace, data)
+
+
+@contextmanager
+def _rewriting(path: str, confirm: Callable[[], None] = lambda: None) -> Iterator[IO[bytes]]:
+    """Open a replacement that keeps the file's times, and is dropped if the file changes."""
+    remove_leftovers(*os.path.split(os.path.realpath(path)))
+    before, status = signature(path), os.stat(path)
+
+    def finish() -> None:
+        os.utime(new.name, ns=(status.st_atime_ns, status.st_mtime_ns))
+        confirm()
+        if signature(path) != before:
+            raise ClaudefsError(f"{path} was written to meanwhile, and was left alone")
+
+    with replacing(path, finish) as new:
+        yield new

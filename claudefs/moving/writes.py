@@ -1,0 +1,115 @@
+"""The changes that a move makes to files. None overwrites, and each is safe to be killed in."""
+
+import errno
+import filecmp
+import os
+import re
+import shutil
+import stat
+from contextlib import suppress
+
+from claudefs.disk.atomic import prepare, remove_leftovers, replacing, sync_folder
+from claudefs.disk.files import entries, is_secret, open_regular
+from claudefs.disk.interrupts import uninterrupted
+from claudefs.errors import ignore
+
+# An empty file that lies beside a transcript during an append. Its name holds the size that the
+# transcript will have and the time that it had, so it is written in one step.
+_TIME_NOTE = re.compile(r"\.(?P<name>.+)\.claudefs-time\.(?P<size>[0-9]+)\.(?P<time>-?[0-9]+)")
+
+
+def is_plain_file(path: str) -> bool:
+    """Whether this is a file that may be opened: no link, device or credential file."""
+    return os.path.isfile(path) and not os.path.islink(path) and not is_secret(path)
+
+
+def is_plain_folder(path: str) -> bool:
+    return os.path.isdir(path) and not os.path.islink(path)
+
+
+def are_one(first: str, second: str) -> bool:
+    """Whether two paths lead to one thing, by a link or on a disk that ignores case."""
+    try:
+        return os.path.samefile(first, second)
+    except OSError:
+        return first == second
+
+
+def are_duplicates(first: str, second: str) -> bool:
+    if not (is_plain_file(first) and is_plain_file(second)):
+        return False
+    filecmp.clear_cache()
+    return filecmp.cmp(first, second, shallow=False)
+
+
+def rename(source: str, target: str, boundary: str) -> None:
+    _make_room(source, target, boundary)
+    os.rename(source, target)
+
+
+def copy(source: str, target: str, boundary: str) -> None:
+    """Copy a file with its mode and times, or a link as a link."""
+    _make_room(source, target, boundary)
+    if os.path.islink(source):
+        os.symlink(os.readlink(source), target)
+        return
+    remove_leftovers(*os.path.split(target))
+    with (
+        open_regular(source) as old,
+        replacing(target, lambda: shutil.copystat(source, new.name)) as new,
+    ):
+        shutil.copyfileobj(old, new)
+
+
+def remove_duplicate(source: str, target: str) -> None:
+    is_only_copy = are_one(os.path.dirname(source), os.path.dirname(target))
+    if is_only_copy or not are_duplicates(source, target):
+        raise OSError(errno.EEXIST, "it has changed meanwhile", source)
+    os.unlink(source)
+
+
+def append_line(path: str, line: bytes) -> None:
+    """Add a line to a file and keep its time, by which `--continue` and the clean-up go."""
+    folder, name = os.path.split(path)
+    sync_folder(folder)  # the line must not outlast the rename in a power cut
+    with uninterrupted(), open(path, "r+b", buffering=0) as file:
+        status = os.fstat(file.fileno())
+        file.seek(max(status.st_size - 1, 0))
+        if file.read(1) not in (b"", b"\n"):  # a torn line would swallow ours
+            line = b"\n" + line
+        note = f".{name}.claudefs-time.{status.st_size + len(line)}.{status.st_mtime_ns}"
+        with open(os.path.join(folder, note), "wb"):
+            pass
+        try:
+            with open(path, "ab") as end:
+                end.write(line)
+                end.flush()
+                os.fsync(end.fileno())
+        except OSError as error:
+            file.truncate(status.st_size)
+            raise OSError(error.errno, error.strerror, path) from None
+        finally:
+            _restore_time(folder, note)
+
+
+def restore_times(folder: str) -> None:
+    """Put back the times that a move was killed before it could."""
+    for entry in entries(folder, ignore):
+        _restore_time(folder, entry.name)
+
+
+def _restore_time(folder: str, name: str) -> None:
+    if note := _TIME_NOTE.fullmatch(name):
+        path = os.path.join(folder, note["name"])
+        with suppress(FileNotFoundError):
+            status = os.stat(path)
+            if status.st_size <= int(note["size"]):  # or else the session has gone on since
+                os.utime(path, ns=(status.st_atime_ns, int(note["time"])))
+        os.unlink(os.path.join(folder, name))
+
+
+def _make_room(source: str, target: str, boundary: str) -> None:
+    """Make the target's folder, as private as the source's, and check that its name is free."""
+    if os.path.lexists(target):
+        raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), target)
+    prepare(target, boundary, stat.S_IMODE(os.stat(os.path.dirname(source)).st_mode))

@@ -1,0 +1,64 @@
+"""What a move did."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+
+from claudefs.layout import PROJECTS
+from claudefs.model.moves import MoveStep
+from claudefs.output import human
+from claudefs.output.console import Console
+from claudefs.output.printer import View
+from claudefs.output.text import safe_line, wrap
+
+MOVE_STEPS = View(MoveStep, ("action", "path", "to", "project", "count", "reason"))
+_LABEL_WIDTH = len("relocated  ")
+_STYLES = {"kept": "yellow", "failed": "red"}
+
+
+def draw_move(console: Console, steps: list[MoveStep]) -> Iterator[str]:
+    """Draw a move by folder, since a project can have thousands of files."""
+    for action, subject, detail in _summary(steps):
+        label = console.paint(action.ljust(_LABEL_WIDTH), _STYLES.get(action, "green"))
+        room = console.width - _LABEL_WIDTH
+        first, *rest = wrap(safe_line(subject), room)
+        if detail:
+            rest += [console.paint(line, "dim") for line in wrap(safe_line(detail), room)]
+        yield label + first
+        yield from (" " * _LABEL_WIDTH + line for line in rest)
+
+
+def _summary(steps: list[MoveStep]) -> Iterator[tuple[str, str, str | None]]:
+    """The action, subject and detail of each line."""
+    carried: dict[tuple[str, str, str], list[MoveStep]] = {}
+    for step in steps:
+        if step.to:
+            carried.setdefault((step.action, _folder(step.path), _folder(step.to)), []).append(step)
+    for (action, source, target), alike in carried.items():
+        yield action, f"{source} → {target}", _contents(alike)
+    relocated = Counter(step.project for step in steps if step.action == "relocated")
+    for project, count in relocated.items():
+        yield "relocated", f"{human.counted(count, 'session')} to {human.path(project)}", None
+    for step in steps:
+        if step.action == "updated":
+            noun = "path" if step.path.startswith(PROJECTS) else "prompt"
+            yield "updated", f"{human.counted(step.count or 0, noun)} in {_short(step.path)}", None
+    for step in steps:
+        if step.reason:
+            yield step.action, _short(step.path), step.reason
+    if steps and all(step.action == "removed" for step in steps):
+        yield from ((step.action, _short(step.path), None) for step in steps)
+
+
+def _contents(steps: list[MoveStep]) -> str:
+    sessions = {step.session_id for step in steps if step.session_id}
+    others = [_short(step.path).partition(os.sep)[2] for step in steps if not step.session_id]
+    return ", ".join([human.counted(len(sessions), "session"), *others] if sessions else others)
+
+
+def _short(path: str) -> str:
+    return path.removeprefix(PROJECTS + os.sep)
+
+
+def _folder(path: str) -> str:
+    return _short(path).partition(os.sep)[0]
