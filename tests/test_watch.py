@@ -109,6 +109,17 @@ def test_a_session_is_reported_as_it_grows_is_retitled_moves_and_goes(home, watc
     nothing_more(home, watcher)
 
 
+def test_a_title_that_is_only_in_its_own_file_is_reported(home, watching):
+    home.session(1, user("old"))
+    watcher = watching("-r", "session,task")
+    for title in ("First", "Second name"):
+        path = home.write(f"projects/-w-shop/{sid(1)}/custom-title.json", {"customTitle": title})
+        assert brief(watcher.next(), "title") == ("session", "updated", title)
+    path.unlink()
+    assert brief(watcher.next(), "title") == ("session", "updated", "old")
+    nothing_more(home, watcher)
+
+
 def test_a_session_that_was_not_read_at_the_start_still_has_its_old_values(home, monkeypatch):
     monkeypatch.setattr("claudefs.live.watch_sessions._READ_AHEAD_BYTES", 0)
     path, gone = home.session(1, user("old")), home.session(2, user("doomed"))

@@ -143,6 +143,7 @@ class SessionWatcher:
                     shared,
                     file.size,
                     file.ctime_ns,
+                    tuple(map(signature, file.title_files)),
                     agents[file.name],
                     file.name in self._running,
                 )

@@ -161,7 +161,8 @@ class TranscriptWatcher:
         folder = self.folders[name] = self.list_folder(name)
         files = folder.sessions + folder.agents
         index = signature(os.path.join(path, INDEX)) if folder.has_index else None
-        combined = hash((index, *((file.path, file.size, file.ctime_ns) for file in files)))
+        titles = tuple(signature(title) for file in folder.sessions for title in file.title_files)
+        combined = hash((index, titles, *((file.path, file.size, file.ctime_ns) for file in files)))
         if self._file_signatures.get(name) != combined:
             self._file_signatures[name] = combined
             self._changed_folders.add(name)

@@ -179,17 +179,23 @@ class Transcript:
         """Whether `sessions` shows it without `--all`."""
         return not self.copy_of and self.opening.has_conversation and not self.is_sidechain(index)
 
+    @property
+    def title_files(self) -> list[str]:
+        """The places where a file with the session's title may lie."""
+        if self.agent_id or self.stream:
+            return []
+        own = [self.path.removesuffix(TRANSCRIPT_SUFFIX)] if self.may_have_folder else []
+        return [os.path.join(home, CUSTOM_TITLE) for home in self.homes or own]
+
     def custom_title(self, summary: Summary) -> str | None:
         """The title that a person gave: by its records, or else by the file in its own folder.
 
         That file changes without the transcript, so no summary holds it.
         """
-        if summary.custom_title or self.agent_id or self.stream:
+        if summary.custom_title:
             return summary.custom_title
-        own = [self.path.removesuffix(TRANSCRIPT_SUFFIX)] if self.may_have_folder else []
-        for home in self.homes or own:
-            stored = read_object(os.path.join(home, CUSTOM_TITLE), ignore) or {}
-            if title := as_text(stored.get("customTitle")):
+        for path in self.title_files:
+            if title := as_text((read_object(path, ignore) or {}).get("customTitle")):
                 return title
         return None
 
