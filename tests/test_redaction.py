@@ -247,3 +247,31 @@ def test_a_windows_home_in_every_spelling(monkeypatch, own, spelling):
 def test_ones_own_home_wherever_it_is(monkeypatch, own, spelling):
     monkeypatch.setattr("os.path.expanduser", lambda path: path.replace("~", own))
     assert Redactor().text(f"in {spelling} and a/root") == "in ~ and a/root"
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "curl -u §: https://api.example.com/v1/charges",
+        "curl -s https://api.example.com --user '§:'",
+        '<string name="api_key">§</string>',
+        '<entry key="db.password">§</entry>',
+        "curl -s curl -u pat:§ example.com",
+        "mysql -u mysql -p§ shop",
+    ],
+)
+def test_a_key_as_a_login_in_a_named_element_or_after_a_repeated_word(form):
+    assert Redactor().text(form.replace("§", "Zq8xW2vLp9Rt")) == form.replace("§", "[redacted]")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "curl -u administrator: https://example.com",
+        '<string name="password">Password</string>',
+        '<string name="forgot_password">Forgotten it?</string>',
+        '<string name="api_key">Enter your key</string>',
+    ],
+)
+def test_a_users_name_and_a_label_are_left_alone(text):
+    assert Redactor().text(text) == text

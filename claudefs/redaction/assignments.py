@@ -11,6 +11,7 @@ from claudefs.redaction.scanning import at_cues, cues_in, match_before, regex
 from claudefs.redaction.spans import REDACTED, Span
 from claudefs.redaction.values import (
     JUDGED,
+    SHORTEST_WORD,
     is_generated,
     is_placeholder,
     is_secret_literal,
@@ -79,7 +80,9 @@ class _Assignment:
 
     def _element(self, kind: Kind) -> Span | None:
         if self._joint["tag"] and not self._follows(r"< (?:\w+:)?"):
-            return None
+            if not self._follows(syntax.BEFORE_ELEMENTS_NAME):
+                return None
+            kind = _doubted(kind)  # such elements mostly hold an application's labels
         content = regex(r"\s*+ ([^<\n]+?) \s{0,60}+ (?:\]\]>)? </").match(
             self._text, self._place, self._place + 10 * JUDGED
         )
@@ -132,7 +135,9 @@ class _Assignment:
     def _bare(self, kind: Kind) -> Span | None:
         text, place = self._text, self._place
         start = regex(syntax.BARE).match(text, place, place + JUDGED)
-        if not start or not self._is_secret(kind, start[0], start.end()):
+        if not start or len(start[0]) < SHORTEST_WORD:
+            return None
+        if not self._is_secret(kind, start[0], start.end()):
             return None
         whole = regex(syntax.BARE).match(text, place) or start
         return (*whole.span(), REDACTED)
@@ -150,7 +155,7 @@ class _Assignment:
             return False
         if joint["fallback"] or (sign in ("=", "%3D") and self._is_setting()):
             is_code = _is_call(value) or value == self._name
-            return len(value) >= 4 and not is_code and is_secret_literal(kind, value)
+            return not is_code and is_secret_literal(kind, value)
         return is_secret_word(kind, value, is_in_code=self._is_in_code(value, end))
 
     def _is_in_code(self, value: str, end: int) -> bool:
@@ -204,7 +209,7 @@ def _is_call(value: str) -> bool:
 
 def _stands_out_in_prose(kind: Kind, value: str, *, is_stated: bool) -> bool:
     """Whether a word is a secret although only a space, or "is", joins it to the name."""
-    if is_placeholder(value) or not regex(r"[\w+/=!@\#$%^&*.-]+").fullmatch(value):
+    if not regex(r"[\w+/=!@\#$%^&*.-]{6,}").fullmatch(value) or is_placeholder(value):
         return False
     if is_stated and kind in (Kind.PASSWORD, Kind.KEY):
         return is_secret_literal(Kind.LIKELY, value.rstrip("."))

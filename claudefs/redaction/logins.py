@@ -47,9 +47,12 @@ _PASSWORD = r"""
       | (?!-) [^\s"'`\\]{1,200}+
     )
 """
+_CURL_LOGIN = rf"(?: -[a-zA-Z]{{0,5}}?[uU] | --(?:proxy-)?user ) (?: = | {_GAP} )?"
+# Many APIs take their key as the user's name, with an empty password.
+_KEY_AS_USER = rf"""{_CURL_LOGIN} \\?["']? (?P<secret> [\w.-]{{8,200}}+ ) : (?= [\s"'\\] | $ )"""
 # For each program, the option that takes a password although its name does not say so.
 _OPTIONS = {
-    "curl": rf"(?: -[a-zA-Z]{{0,5}}?[uU] | --(?:proxy-)?user ) (?: = | {_GAP} )? {_USER}",
+    "curl": f"{_CURL_LOGIN} {_USER}",
     "mysql": "-p",
     "mariadb": "-p",
     "sshpass": rf"-p {_GAP}?",
@@ -63,6 +66,7 @@ _OPTIONS = {
 _OTHER_ARGUMENTS = r"""
     (?: dump | admin | sh | restore | \.exe )? (?= [\ "'] )
     (?:
+        (?! (?P=program) \  )                       # from there on, it is read as the next command
         (?! (?<=\ ) [|&;] ) [^\s"']{0,500}+         # a word, but not the start of another command
         (?: [\ \t"']{1,60}+ | (?<=\\) \n )
     ){1,60}?
@@ -82,8 +86,13 @@ def find(text: str, lower: str) -> Iterator[Span]:
 def in_commands(text: str, lower: str) -> Iterator[Span]:
     """The passwords that short options take, such as `curl -u` and `mysql -p`."""
     for program in cues_in(lower, _OPTIONS):
-        source = f"(?i:{program}) {_OTHER_ARGUMENTS} {_OPTIONS[program]} {_PASSWORD}"
+        command = f"(?P<program> (?i:{program}) ) {_OTHER_ARGUMENTS}"
+        source = f"{command} {_OPTIONS[program]} {_PASSWORD}"
         yield from at_cues(lower, [program], partial(_secret_at, text, source))
+        if program == "curl":
+            yield from at_cues(
+                lower, [program], partial(_key_at, text, f"{command} {_KEY_AS_USER}")
+            )
 
 
 def _secret_at(text: str, source: str, place: int) -> Span | None:
@@ -94,6 +103,11 @@ def _secret_at(text: str, source: str, place: int) -> Span | None:
     if source is _BEARER and regex(r"[a-z.-]{1,19}|[A-Z_]+|[a-z]+[A-Z]\w*Token").fullmatch(secret):
         return None
     return (*match.span("secret"), REDACTED) if is_secret_literal(Kind.PASSWORD, secret) else None
+
+
+def _key_at(text: str, source: str, place: int) -> Span | None:
+    match = regex(source).match(text, place)
+    return (*match.span("secret"), REDACTED) if match and is_generated(match["secret"]) else None
 
 
 def _in_address_at(text: str, place: int) -> Span | None:

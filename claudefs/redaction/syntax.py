@@ -72,8 +72,9 @@ VALUE_THEN_NAME = rf"""
 # The first word of a name in two, such as "API key".
 FIRST_WORD = r"(?i: (?<=(api)\ ) | (?<=(access|secret)\ ) | (?<=(private|license)\ ) )"
 
-# What stands before the name, in a pair, a command that sets it, and a call that sets it.
+# What stands before the name, in a pair, an element, a command that sets it, and a call that does.
 BEFORE_PAIR = r"""(?i: name | key | variable | header | id ) \\* ["']? \ * [:=>\ ] [\ \\"']*"""
+BEFORE_ELEMENTS_NAME = r"""<[\w:]+ \ (?: name | key ) = \\* ["']"""
 BEFORE_SETTING = r"""
     \b (?: ENV | ARG | setenv | setx | set (?:\ -\w+)* | login\ \S+ | \#define
          | config\ --\w+ ) \ +

@@ -1,10 +1,13 @@
 """Whether what stands after a telling name is a secret, or is code, prose or a placeholder."""
 
+from functools import lru_cache
+
 from claudefs.redaction.names import Kind
 from claudefs.redaction.scanning import regex
 from claudefs.redaction.spans import REDACTED, Span
 
 JUDGED = 200  # so much of a value is enough to tell what it is
+SHORTEST_WORD = 4  # a shorter value without quotes is no secret
 
 _PLACEHOLDER = r"""
     \$ (?: [A-Z_][A-Z0-9_]* | [a-z_]+(?:[A-Z][a-z]+)* | [0-9] | env:\w+ ) (?:[/:].*)?
@@ -56,6 +59,7 @@ def secret_in_literal(kind: Kind, value: str) -> Span | None:
     return (start, len(value), REDACTED)
 
 
+@lru_cache(4096)  # a log repeats its values
 def is_secret_literal(kind: Kind, value: str) -> bool:
     """Whether a value that is certainly data is a secret of this kind."""
     if is_placeholder(value):
@@ -80,9 +84,10 @@ def is_secret_literal(kind: Kind, value: str) -> bool:
     return _is_random(value)
 
 
+@lru_cache(4096)
 def is_secret_word(kind: Kind, value: str, *, is_in_code: bool) -> bool:
     """Whether a value without quotes is a secret, where code or prose could stand too."""
-    if is_placeholder(value) or len(value) < 4 or regex(_TYPE).fullmatch(value):
+    if len(value) < SHORTEST_WORD or is_placeholder(value) or regex(_TYPE).fullmatch(value):
         return False
     if regex(_CALL).match(value):
         return is_generated(value) and not regex(r"""["'] | [(\[{] \W* $""").search(value)
