@@ -104,6 +104,34 @@ def test_a_named_session_that_cannot_be_read_is_a_failure(home, refuse, words, a
     assert "error: " in run(*words.split(), sid(1), status=3).err
 
 
+WITH_SUBAGENTS = [
+    *("cat --subagents", "tail --subagents", "grep hi", "export", "export -o out.md"),
+    *("sessions show", "sessions tree", "usage --session"),
+]
+
+
+@pytest.mark.parametrize("fault", ["opening", "listing"])
+@pytest.mark.parametrize("words", WITH_SUBAGENTS)
+def test_so_is_a_subagent_of_it_that_cannot_be_read(home, scratch, refuse, words, fault):
+    home.session(1, user("hi"))
+    agent = home.agent(1, "a1", user("hi"), assistant("done"))
+    if fault == "opening":
+        refuse(agent)
+    else:
+        agent.unlink()
+        agent.symlink_to(agent)
+    (scratch / "out.md").write_text("old")
+    assert "agent-a1.jsonl: cannot be read" in run(*words.split(), sid(1), status=3).err
+    assert (scratch / "out.md").read_text() == "old"
+
+
+@pytest.mark.parametrize("words", ["cat", "export --no-subagents"])
+def test_a_subagent_that_is_not_asked_for_need_not_be_readable(home, refuse, words):
+    home.session(1, user("hi"))
+    refuse(home.agent(1, "a1", user("go")))
+    assert "hi" in run(*words.split(), sid(1)).out
+
+
 def test_the_library_raises_for_it_unless_only_the_id_is_needed(home, refuse):
     refuse(home.session(1, user("hi")))
     with pytest.raises(claudefs.ClaudefsError, match="cannot be read"):

@@ -21,7 +21,7 @@ from claudefs.errors import (
     ambiguous_name,
     unreadable,
 )
-from claudefs.layout import AGENT_PREFIX, TRANSCRIPT_SUFFIX
+from claudefs.layout import AGENT_PREFIX, SUBAGENTS, TRANSCRIPT_SUFFIX
 from claudefs.model.sessions import Session, SessionName
 from claudefs.root import Root, quietly
 from claudefs.sessions.by_path import UnwrittenError, at_path, in_stream
@@ -114,11 +114,22 @@ def check_readable(file: Transcript) -> None:
 
 
 def insisting_on(root: Root, files: Iterable[Transcript]) -> Root:
-    """The same root, on which a failure to read one of these files is an error, not damage."""
+    """The same root, on which a failure to read one of these files is an error, not damage.
+
+    That goes for the transcripts in a session's subagents/ too, and for that folder itself.
+    """
+    files = list(files)
     paths = {file.path for file in files}
+    session_ids = {file.session_id for file in files if not file.agent_id}
+
+    def holds_subagents(path: str) -> bool:
+        home, found, _ = f"{path}{os.sep}".rpartition(f"{os.sep}{SUBAGENTS}{os.sep}")
+        if not found or os.path.basename(home) not in session_ids:
+            return False
+        return path.endswith(TRANSCRIPT_SUFFIX) or os.path.isdir(path)
 
     def on_damage(damage: Damage) -> None:
-        if damage.kind == "unreadable" and damage.path in paths:
+        if damage.kind == "unreadable" and (damage.path in paths or holds_subagents(damage.path)):
             raise ClaudefsError(str(damage))
         root.on_damage(damage)
 

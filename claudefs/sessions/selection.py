@@ -17,7 +17,7 @@ from claudefs.sessions.files import (
     project_folders,
 )
 from claudefs.sessions.newest import could_be_from, is_large
-from claudefs.sessions.resolve import find_session
+from claudefs.sessions.resolve import find_session, insisting_on
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.times import from_epoch, to_epoch
 from claudefs.transcript.file import Transcript
@@ -63,6 +63,7 @@ def select_named(
     """These sessions, each once, in the order given."""
     files = [find_session(root, name, project) for name in names]
     distinct = {(file.path, file.inline_agent): file for file in files}.values()
+    root = insisting_on(root, distinct)
     sessions = [files_of(root, file, subagents=subagents) for file in distinct]
     for session in sessions:
         for file in session.transcripts:
