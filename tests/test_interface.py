@@ -177,3 +177,9 @@ def test_a_command_keeps_its_exit_status(home, client, line):
     home.write("../file", "")
     done = run(*shlex.split(line), status=None)
     assert done.returncode == RELEASED["exit statuses"][line], done.err
+
+
+@pytest.mark.parametrize("words", ["sessions tree", "tasks graph", "plans show"])
+def test_a_command_that_gives_a_pipe_no_columns_promises_none(words):
+    assert "Columns in a pipe" not in run(*words.split(), "--help").out
+    assert "Columns in a pipe" in run(words.split()[0], "list", "--help").out

@@ -44,7 +44,7 @@ def manual_of(command: click.Command) -> Manual:
                 manual.examples.append((example, comment))
         else:
             manual.paragraphs.append(" ".join(block.split()))
-    if isinstance(command, Command) and command.view:
+    if isinstance(command, Command) and command.view and not command.draws:
         manual.paragraphs.append(f"Columns in a pipe: {', '.join(command.view.piped)}.")
     return manual
 
@@ -86,10 +86,17 @@ class Command(_HelpToSurroundings):
     """A command that takes the common options, and calls back with an App made from them."""
 
     def __init__(
-        self, *args: Any, view: View | None, needs_root: bool, checks_fields: bool, **kwargs: Any
+        self,
+        *args: Any,
+        view: View | None,
+        needs_root: bool,
+        checks_fields: bool,
+        draws: bool = False,
+        **kwargs: Any,
     ) -> None:
         super().__init__(*args, **{**kwargs, "context_settings": _SETTINGS})
         self.view = view
+        self.draws = draws
         self._needs_root = needs_root
         self._checks_fields = checks_fields
         self.own_params = list(self.params)
@@ -208,11 +215,13 @@ def command(
     *,
     needs_root: bool = True,
     checks_fields: bool = True,
+    draws: bool = False,
 ) -> Callable[[Callback], Command]:
     """Make a command that prints records in the manner of `view`.
 
     With `needs_root`, a root that the user names must exist. Without `checks_fields`, the
-    command checks `--fields` itself, because its keys depend on its options.
+    command checks `--fields` itself, because its keys depend on its options. One that
+    `draws` gives a pipe its own layout, and no columns.
     """
 
     def make(callback: Callback) -> Command:
@@ -222,6 +231,7 @@ def command(
             view=view,
             needs_root=needs_root,
             checks_fields=checks_fields,
+            draws=draws,
         )(callback)
         if group:
             group.add_command(made)

@@ -40,7 +40,7 @@ def list_(app: App, project: str | None) -> None:
     app.out.rows(list_plans(app.root, project=project), PLANS, if_empty)
 
 
-@command(PLAN, "show", plans)
+@command(PLAN, "show", plans, draws=True)
 @options.argument("plan", completes="plan", metavar="[NAME]", required=False)
 @options.project
 @options.also

@@ -90,7 +90,7 @@ def show(app: App, session: str | None, project: str | None) -> None:
     app.out.one(show_session(app.root, session, project=project), DETAILS)
 
 
-@command(NODES, "tree", sessions)
+@command(NODES, "tree", sessions, draws=True)
 @options.session
 @options.project
 @options.also

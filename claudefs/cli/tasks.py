@@ -184,7 +184,7 @@ def _print_saved(app: App, task: Task) -> None:
         app.out.one(task, TASK)
 
 
-@command(TASKS, "graph", tasks)
+@command(TASKS, "graph", tasks, draws=True)
 @_any_list
 @click.option(
     "--as",
