@@ -29,12 +29,12 @@ if TYPE_CHECKING:
     from claudefs.model.details import Subagent as Subagent
     from claudefs.model.details import TreeNode as TreeNode
     from claudefs.model.events import Event as Event
-    from claudefs.model.events import MatchCount as MatchCount
     from claudefs.model.live import Change as Change
     from claudefs.model.live import Process as Process
     from claudefs.model.moves import MoveStep as MoveStep
-    from claudefs.model.sessions import Project as Project
-    from claudefs.model.sessions import SearchResult as SearchResult
+    from claudefs.model.projects import Project as Project
+    from claudefs.model.search import MatchCount as MatchCount
+    from claudefs.model.search import SearchResult as SearchResult
     from claudefs.model.sessions import Session as Session
     from claudefs.model.teams import Member as Member
     from claudefs.model.teams import Message as Message
@@ -97,12 +97,12 @@ _HOMES = {
     "Subagent": "model.details",
     "TreeNode": "model.details",
     "Event": "model.events",
-    "MatchCount": "model.events",
+    "MatchCount": "model.search",
     "Change": "model.live",
     "Process": "model.live",
     "MoveStep": "model.moves",
-    "Project": "model.sessions",
-    "SearchResult": "model.sessions",
+    "Project": "model.projects",
+    "SearchResult": "model.search",
     "Session": "model.sessions",
     "Member": "model.teams",
     "Message": "model.teams",

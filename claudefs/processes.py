@@ -89,8 +89,8 @@ def _unanswered(file: Transcript) -> Event | None:
     """Return the first call since the last reply that has no result."""
     # Deferred: they cost over 5 ms.
     from claudefs.transcript.filters import EventFilter
-    from claudefs.transcript.pairing import steps_of
     from claudefs.transcript.reader import EventReader
+    from claudefs.transcript.steps import steps_of
 
     wanted = EventFilter(kinds=["tool_call", "tool_result", "reply", "interrupt"])
     pending = None

@@ -11,7 +11,7 @@ from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
 from claudefs.errors import ImpossibleError, UsageError
-from claudefs.model.sessions import Encoding
+from claudefs.model.projects import Encoding
 from claudefs.output.printer import View
 from claudefs.output.text import safe_line
 

@@ -11,7 +11,7 @@ from claudefs.cli.events import print_events
 from claudefs.codec import Json
 from claudefs.errors import UsageError
 from claudefs.model import keys_of, to_json
-from claudefs.model.events import MatchCount
+from claudefs.model.search import MatchCount
 from claudefs.output.conversation import EVENTS
 from claudefs.output.printer import View
 from claudefs.output.text import safe_line

@@ -5,7 +5,7 @@ import click
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
-from claudefs.model.sessions import SearchResult
+from claudefs.model.search import SearchResult
 from claudefs.output.printer import View
 
 _ON_A_TERMINAL = 10

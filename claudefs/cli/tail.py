@@ -2,7 +2,7 @@
 
 import re
 from functools import wraps
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -12,9 +12,11 @@ from claudefs.cli.command import Command, options_of
 from claudefs.cli.events import NOTHING_PASSES, print_events
 from claudefs.cli.words import tokens
 from claudefs.errors import UsageError
-from claudefs.model.live import Process
 from claudefs.output.conversation import EVENTS, Conversation, Speakers
 from claudefs.transcript.filters import EventFilter
+
+if TYPE_CHECKING:
+    from claudefs.model.live import Process
 
 
 class _Tail(Command):
@@ -118,7 +120,7 @@ def tail(
     if follow:
         from claudefs.live.follow import follow_events
 
-        def mark_wait(process: Process) -> None:
+        def mark_wait(process: "Process") -> None:
             app.out.lines(conversation.draw_wait(process))
 
         app.prepare_to_wait()

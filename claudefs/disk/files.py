@@ -6,6 +6,7 @@ import json
 import os
 import stat
 import time
+from operator import attrgetter
 from typing import Any
 
 from claudefs import codec
@@ -70,7 +71,7 @@ def entries(folder: str, on_damage: OnDamage) -> list[os.DirEntry[str]]:
     """A folder's entries by name. A folder that is not there has none."""
     try:
         with os.scandir(folder) as found:
-            return sorted(found, key=lambda entry: entry.name)
+            return sorted(found, key=attrgetter("name"))
     except (FileNotFoundError, NotADirectoryError):
         return []
     except OSError as error:

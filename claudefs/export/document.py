@@ -35,9 +35,9 @@ from claudefs.transcript import hooks
 from claudefs.transcript.blocks import IMAGE
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
-from claudefs.transcript.pairing import Step, steps_of
 from claudefs.transcript.records import tokens_compacted
 from claudefs.transcript.remarks import question_of
+from claudefs.transcript.steps import Step, steps_of
 from claudefs.transcript.summary import Summary
 from claudefs.transcript.tools import SPAWNING_TOOLS, call_summary
 from claudefs.transcript.turns import is_input

@@ -37,11 +37,3 @@ class Event:
 def is_remark(event: Event) -> bool:
     """Whether a person said it in a dialog. Such a prompt opens no turn, and gives no title."""
     return event.kind == "prompt" and event.subtype in (FEEDBACK, ANSWER)
-
-
-@dataclass(kw_only=True)
-class MatchCount:
-    """How many events of a session match. `grep -l` leaves the count out."""
-
-    session_id: str
-    count: int

@@ -1,4 +1,4 @@
-"""Sessions and projects, as they are listed."""
+"""Sessions, as they are listed."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -32,37 +32,9 @@ class Session:
     root: str | None = None
 
 
-@dataclass(kw_only=True)
-class SearchResult(Session):
-    """A session that `search` found. The higher its `score`, the better it fits the words."""
-
-    score: float
-    snippet: str
-
-
 # What a function takes where a command takes a SESSION.
 SessionName = str | Session
 
 
 def name_of(session: SessionName) -> str:
     return session.id if isinstance(session, Session) else session
-
-
-@dataclass(kw_only=True)
-class Project:
-    """A directory in which sessions were held."""
-
-    project: str | None
-    folder: str
-    sessions: int
-    size: int
-    modified: Timestamp | None
-    gone: bool = False
-
-
-@dataclass(kw_only=True)
-class Encoding:
-    """A path and the name of its folder under projects/."""
-
-    path: str
-    folder: str

@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from claudefs.model.events import Event
-from claudefs.model.live import Process
 from claudefs.output import human
 from claudefs.output.console import Console
 from claudefs.output.printer import View
@@ -13,6 +12,7 @@ from claudefs.output.text import fit, safe_line, width
 from claudefs.times import to_epoch
 
 if TYPE_CHECKING:
+    from claudefs.model.live import Process
     from claudefs.output.event_lines import EventLines
 
 EVENTS = View(Event, ("timestamp", "session_id", "agent_id", "kind", "tool", "text"))
@@ -107,7 +107,7 @@ class Conversation:
         if event.kind != "hook":
             self._last_call = event.tool_use_id if event.kind == "tool_call" else None
 
-    def draw_wait(self, process: Process) -> Iterator[str]:
+    def draw_wait(self, process: "Process") -> Iterator[str]:
         """Mark that a session has stopped for a person, and say what it asks about."""
         paint = self._console.paint
         clock = human.local(process.status_since, "%H:%M") if process.status_since else ""

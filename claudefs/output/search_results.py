@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from claudefs.model.sessions import SearchResult
+from claudefs.model.search import SearchResult
 from claudefs.output import human
 from claudefs.output.console import Console
 from claudefs.output.text import fit, safe_line, width, wrap

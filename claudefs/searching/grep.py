@@ -8,7 +8,7 @@ from operator import attrgetter
 
 from claudefs.disk.needles import Needles
 from claudefs.errors import UsageError
-from claudefs.model.events import MatchCount
+from claudefs.model.search import MatchCount
 from claudefs.model.sessions import SessionName
 from claudefs.redaction import Redactor
 from claudefs.root import Root, RootOrPath, as_roots

@@ -7,7 +7,8 @@ from dataclasses import replace
 from datetime import datetime
 from itertools import islice
 
-from claudefs.model.sessions import SearchResult, Session
+from claudefs.model.search import SearchResult
+from claudefs.model.sessions import Session
 from claudefs.redaction import Redactor, as_redactor
 from claudefs.root import Root, RootOrPath, as_roots
 from claudefs.scan.scanner import Scanner

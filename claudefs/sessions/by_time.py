@@ -14,17 +14,25 @@ from claudefs.transcript.file import Transcript
 
 def newest_by_default(root: Root, project: ProjectName, *, strictly_here: bool) -> Transcript:
     """The session that a command takes when none is named. A notice says which."""
+    found, which = None, "in"
     if project is not None:
-        found, which = newest_within(root, project), "in"
-    elif here := _newest_here(root, folders := project_folders(root, nested=False)):
-        found, which = here, "in"
-    elif strictly_here:
-        raise UsageError("no session was held in this directory; name one, or say `latest`")
-    else:
-        found, which = (
-            newest_within(root, None, folders),
-            "of all projects (none was held here), in",
+        found = newest_within(root, project)
+    elif here := _current_directory():
+        # As in the client, the folders of this directory and of those above it are looked in.
+        encoded = encode_path(comparable(here)).lower()
+        near = project_folders(
+            root, nested=False, named=lambda name: encoded.startswith(name.lower()[:200])
         )
+        found = _newest_holding(root, here, near)
+    if found is None:
+        folders = project_folders(root, nested=False)
+        if here := _current_directory():  # Other tools name folders in other ways.
+            found = _newest_holding(root, here, [f for f in folders if _began_above(f, here)])
+        if found is None and strictly_here:
+            raise UsageError("no session was held in this directory; name one, or say `latest`")
+        if found is None:
+            found = newest_within(root, None, folders)
+            which = "of all projects (none was held here), in"
     recall(root, [found])
     root.on_notice(f"session {found.name[:8]}, the newest {which} {found.project or found.folder}")
     return found
@@ -43,26 +51,22 @@ def newest_within(
     return found
 
 
-def _newest_here(root: Root, folders: list[Folder]) -> Transcript | None:
-    """The newest session of the innermost project that holds the current directory.
-
-    As in the client, only the folders of this directory and of those above it are looked in.
-    """
+def _current_directory() -> str | None:
     try:
-        here = os.getcwd()
-    except OSError:
+        return os.getcwd()
+    except OSError:  # it has been deleted
         return None
-    encoded = encode_path(comparable(here)).lower()
 
-    def is_near(folder: Folder) -> bool:
-        if encoded.startswith(folder.name.lower()[:200]):
-            return True
-        # Other tools name folders in other ways, so the first session is asked too.
-        cwd = folder.sessions[0].opening.cwd if folder.sessions else None
-        return cwd is not None and is_within(here, cwd)
 
-    near = {folder.name for folder in folders if is_near(folder)}
-    sessions = [file for file in main_files(folders) if file.folder in near]
+def _began_above(folder: Folder, directory: str) -> bool:
+    """Whether the folder's first session began in this directory or above it."""
+    cwd = folder.sessions[0].opening.cwd if folder.sessions else None
+    return cwd is not None and is_within(directory, cwd)
+
+
+def _newest_holding(root: Root, here: str, folders: list[Folder]) -> Transcript | None:
+    """The newest session of the innermost project that holds this directory."""
+    sessions = main_files(folders)
     recall(root, sessions)
     by_depth: dict[int, list[Transcript]] = {}
     for file in sessions:

@@ -3,7 +3,7 @@
 import io
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
 from typing import NamedTuple
@@ -90,12 +90,18 @@ def is_uuid(text: str) -> bool:
     return re.fullmatch(UUID, text) is not None
 
 
-def project_folders(root: Root, *, nested: bool = True, prefix: str = "") -> list[Folder]:
-    """Every folder. Without `nested`, subagents in the sessions' own folders are not looked for."""
+def project_folders(
+    root: Root, *, nested: bool = True, prefix: str = "", named: Callable[[str], bool] = bool
+) -> list[Folder]:
+    """Every folder, or those whose names are accepted.
+
+    Without `nested`, subagents in the sessions' own folders are not looked for.
+    """
     by_root = [
         [
             read_folder(entry.path, root.on_damage, nested=nested, prefix=prefix)
             for entry in subfolders(layout.projects, root.on_damage)
+            if named(entry.name)
         ]
         for layout in root.layouts
     ]

@@ -4,7 +4,7 @@ import os
 
 from claudefs.disk.files import subfolders
 from claudefs.errors import unknown_name
-from claudefs.model.sessions import Project
+from claudefs.model.projects import Project
 from claudefs.paths import comparable, is_gone
 from claudefs.root import RootOrPath, as_root
 from claudefs.sessions.files import read_folder

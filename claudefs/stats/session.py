@@ -24,10 +24,10 @@ from claudefs.text import shell_quote
 from claudefs.times import Period
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
-from claudefs.transcript.pairing import steps_of
 from claudefs.transcript.reader import read_transcript
 from claudefs.transcript.records import SYNTHETIC_MODEL
 from claudefs.transcript.remarks import is_refusal
+from claudefs.transcript.steps import steps_of
 from claudefs.transcript.tools import edited_path
 
 

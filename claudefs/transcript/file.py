@@ -14,12 +14,14 @@ from claudefs.disk.needles import Needles, lines_holding
 from claudefs.disk.streams import Stream
 from claudefs.errors import OnDamage, has_vanished, ignore, unreadable
 from claudefs.layout import AGENT_PREFIX, CUSTOM_TITLE, PROJECTS, TRANSCRIPT_SUFFIX, Layout
+from claudefs.paths import encode_path
 from claudefs.transcript.index import Index, index_in
 from claudefs.transcript.names import original_name
 from claudefs.transcript.records import RecordFile, is_message, leaf_summary, relocated_to
 from claudefs.transcript.summary import Opening, Summary, Title
 
 WORTH_RECALLING = 32 << 20  # searching less than this is quicker than opening the cache
+_LARGE, _LAST_MOVE = 16 << 20, 1 << 20
 _NEAR = 1 << 15
 _LAST_MESSAGES = 4  # timestamps run slightly out of order
 
@@ -160,7 +162,10 @@ class Transcript:
         if self._relocated is None:
             known = self.summary or Summary()
             self._relocated = (known.relocated,)
-            for record in self._records_holding(b'"relocatedCwd"', known.offset):
+            start = (
+                max(known.offset, self.size - _LAST_MOVE) if self.seems_unmoved else known.offset
+            )
+            for record in self._records_holding(b'"relocatedCwd"', start):
                 self._relocated = (relocated_to(record) or self._relocated[0],)
         return self._relocated[0]
 
@@ -168,6 +173,14 @@ class Transcript:
         """Where the session began, and each directory that it was moved to."""
         later = map(relocated_to, self._records_holding(b'"relocatedCwd"'))
         return [path for path in (self.opening.cwd, *later) if path]
+
+    @property
+    def seems_unmoved(self) -> bool:
+        """Whether it is large, and lies in the folder of the directory in which it began.
+
+        A move takes the file to another folder, so only the end of such a file is searched for one.
+        """
+        return self.size > _LARGE and self.folder == encode_path(self.opening.cwd or "/")
 
     def is_sidechain(self, index: Index) -> bool:
         """Whether it holds only a subagent's records, by its own word or its folder's index."""

@@ -1,12 +1,10 @@
-"""Pairing each tool call with its result, by their `tool_use_id`.
+"""Telling each result which tool call it answers, by their `tool_use_id`, as events stream by.
 
-`CallMemory` tells a result which call it answers, as events stream by. `steps_of` brings the two
-together, for readers that need both at once. Some clients write a result just before its call.
+Some clients write a result just before its call.
 """
 
 from collections import deque
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -19,7 +17,6 @@ from claudefs.transcript.records import RecordFile, result_blocks
 _REMEMBERED = 2000
 LATE_CALL_RECORDS = 8  # how far after a result its call is looked for
 _CALL_REACH = 64 << 20  # how far before a result its call is looked for
-_RESULT_REACH = 8 << 20  # how far past a call its result is awaited, which bounds what is held
 
 
 class ParsedRecord(NamedTuple):
@@ -82,46 +79,3 @@ class CallMemory:
     def _knows_calls_of(self, record: Json) -> bool:
         results = result_blocks(record) if record["type"] == "user" else []
         return all(as_text(block.get("tool_use_id")) in self._calls for block in results)
-
-
-@dataclass(slots=True)
-class Step:
-    """An event with its record. A call has its result too; a result without a call is its own."""
-
-    event: Event
-    record: Json
-    offset: int
-    result: Event | None = None
-    result_record: Json = field(default_factory=dict)
-
-    @property
-    def has_failed(self) -> bool:
-        return (self.result or self.event).is_error
-
-
-def steps_of(records: Iterable[ParsedRecord]) -> Iterator[Step]:
-    """The events of one file in their order, with each result joined to its call."""
-    held: deque[Step] = deque()
-    unpaired: dict[str | None, Step] = {}
-    for events, _, record, offset in records:
-        for event in events:
-            step = Step(event, record, offset)
-            if event.kind == "tool_result":
-                step.result, step.result_record = event, record
-            if event.kind not in ("tool_call", "tool_result") or not event.tool_use_id:
-                held.append(step)
-            elif (other := unpaired.pop(event.tool_use_id, step)).event.kind == event.kind:
-                held.append(step)
-                unpaired[event.tool_use_id] = step
-            elif event.kind == "tool_result":
-                other.result, other.result_record = event, record
-            else:
-                other.event, other.record, other.offset = event, record, offset
-        while held:
-            first = held[0]
-            if unpaired.get(first.event.tool_use_id) is first:
-                if offset - first.offset < _RESULT_REACH:
-                    break
-                del unpaired[first.event.tool_use_id]
-            yield held.popleft()
-    yield from held

@@ -28,7 +28,7 @@ class Title(NamedTuple):
     text: str
 
 
-@dataclass
+@dataclass(eq=False, repr=False)  # making these two would slow every start
 class Opening:
     """What the first records of a transcript say: whose it is, and where and when it began."""
 
@@ -65,7 +65,7 @@ class Opening:
         return self.has_sidechain and not self.has_conversation
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Summary(Opening):
     """What the whole transcript says, up to `offset`. It is stored as JSON, and resumed there."""
 

@@ -11,8 +11,9 @@ from claudefs.transcript import markup, tools
 from claudefs.transcript.blocks import content_text
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
-from claudefs.transcript.pairing import ParsedRecord, steps_of
+from claudefs.transcript.pairing import ParsedRecord
 from claudefs.transcript.reader import read_matching
+from claudefs.transcript.steps import steps_of
 
 MAIL = EventFilter(kinds=["message"], subagents=True)
 _MAIL_NEEDLES = Needles((*(tag.encode() for tag in markup.MAIL_TAGS), b'"peer"', b'"channel"'))

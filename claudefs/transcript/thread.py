@@ -18,9 +18,10 @@ from claudefs.model.events import Event, is_remark
 from claudefs.text import one_line
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
-from claudefs.transcript.pairing import ParsedRecord, steps_of
+from claudefs.transcript.pairing import ParsedRecord
 from claudefs.transcript.reader import read_transcript
 from claudefs.transcript.records import identity, is_message
+from claudefs.transcript.steps import steps_of
 from claudefs.transcript.summary import LONGEST_PROMPT
 from claudefs.transcript.tools import SPAWNING_TOOLS, SpawnRequest, spawn_request
 from claudefs.transcript.turns import opens_turn

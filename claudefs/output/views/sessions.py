@@ -2,7 +2,8 @@
 
 from claudefs.codec import Json
 from claudefs.model.details import SessionDetails
-from claudefs.model.sessions import Project, Session
+from claudefs.model.projects import Project
+from claudefs.model.sessions import Session
 from claudefs.output import human
 from claudefs.output.printer import View
 from claudefs.output.table import Column, key
