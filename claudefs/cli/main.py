@@ -1,5 +1,6 @@
 """The entry point, and the one place that picks the exit status."""
 
+import atexit
 import gc
 import os
 import select
@@ -25,11 +26,13 @@ _NO, _BAD_USAGE, _FAILED, _TIMED_OUT = 1, 2, 3, 124
 _STOPPED = 128  # plus the signal's number, as in a shell
 _STALL_SECONDS = 0.5  # how long a reader may hold up a command that has been told to stop
 _signals_received: list[int] = []
+_exit_status: list[int] = []
 
 
 def run() -> NoReturn:
     """Run the command line of this process, and exit."""
     gc.set_threshold(200_000, 50)  # we make many objects and hardly any cycles
+    atexit.register(_leave)
     signal.signal(signal.SIGTERM, _stop)
     if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:  # a shell's background job ignores it
         signal.signal(signal.SIGINT, _stop)
@@ -51,8 +54,14 @@ def run() -> NoReturn:
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     if sys.platform != "win32":
         signal.setitimer(signal.ITIMER_REAL, 0)
-    gc.freeze()  # spares the collection at exit
+    _exit_status.append(status)
     sys.exit(status)
+
+
+def _leave() -> None:
+    """End the process as the last of the exit handlers, which spares taking every module apart."""
+    if _exit_status:
+        os._exit(_exit_status[0])
 
 
 def main(arguments: list[str], surroundings: Surroundings) -> int:

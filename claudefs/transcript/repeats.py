@@ -15,8 +15,8 @@ REPEAT = "repeat"  # the subtype of the `meta` event that stands for one
 
 _UUID = rb'"uuid": ?"([^"\\]+)"'
 _TIMESTAMP = rb'"timestamp": ?"([0-9TZ:.-]{24})"'
-_ALWAYS_SEARCHED = 1 << 19
-_SAMPLE = 1 << 14
+_ALWAYS_SEARCHED = 1 << 18
+_SAMPLE = 1 << 13
 
 
 class Repeats:
