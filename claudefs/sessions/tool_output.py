@@ -3,6 +3,7 @@
 import errno
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 
 from claudefs.disk.files import entries, open_regular
 from claudefs.errors import ignore
@@ -47,15 +48,23 @@ def find_spill(root: str, file: Transcript, spill: Spill) -> str:
 def all_spills(root: Root) -> Iterator[str]:
     """The real path of every file that `find_spill` could give."""
     roots = [layout.path for layout in root.layouts]
-    for folder in (each for layout in root.layouts for each in entries(layout.projects, ignore)):
-        for home in entries(folder.path, ignore):
-            if home.is_file():
-                continue
-            for entry in entries(os.path.join(home.path, TOOL_RESULTS), ignore):
-                try:
+    real_roots = list(map(os.path.realpath, roots))
+    for folder in _folders_of_spills(root):
+        real_folder = os.path.realpath(folder)
+        is_refused = _refusal(real_roots, real_folder)
+        for entry in entries(folder, ignore):
+            if entry.is_symlink():
+                with suppress(PermissionError):
                     yield _confined(roots, entry.path)
-                except PermissionError:
-                    continue
+            elif not is_refused:
+                yield os.path.join(real_folder, entry.name)
+
+
+def _folders_of_spills(root: Root) -> Iterator[str]:
+    projects = (each for layout in root.layouts for each in entries(layout.projects, ignore))
+    homes = (home for project in projects for home in entries(project.path, ignore))
+    folders = (os.path.join(home.path, TOOL_RESULTS) for home in homes if not home.is_file())
+    return filter(os.path.isdir, folders)
 
 
 def read_output(path: str, largest: int) -> str:
@@ -68,8 +77,15 @@ def read_output(path: str, largest: int) -> str:
 
 def _confined(roots: list[str], path: str) -> str:
     real = os.path.realpath(path)
-    if not any(is_within(real, os.path.realpath(root)) for root in roots):
-        raise PermissionError(errno.EACCES, "it lies outside the root", path)
-    if os.path.basename(os.path.dirname(real)) != TOOL_RESULTS:  # a link to the settings, say
-        raise PermissionError(errno.EACCES, f"it leads out of {TOOL_RESULTS}", path)
+    if reason := _refusal(list(map(os.path.realpath, roots)), os.path.dirname(real)):
+        raise PermissionError(errno.EACCES, reason, path)
     return real
+
+
+def _refusal(roots: list[str], folder: str) -> str | None:
+    """Why no spill is read from a folder, if there is a reason. All the paths are real ones."""
+    if not any(is_within(folder, root) for root in roots):
+        return "it lies outside the root"
+    if os.path.basename(folder) != TOOL_RESULTS:  # a link to the settings, say
+        return f"it leads out of {TOOL_RESULTS}"
+    return None
