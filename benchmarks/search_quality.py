@@ -12,19 +12,19 @@ from collections.abc import Iterator
 import claudefs
 
 _WORDS_A_QUERY = 3
-_WORD = re.compile(r"\b[a-z]{4,}\b")
 
 # The words of each of a session's prompts and replies, by the session's id.
 _Messages = dict[str, list[set[str]]]
 
 
-def read_messages(root: claudefs.Root) -> _Messages:
+def read_messages(root: claudefs.Root, shortest: int) -> _Messages:
+    word = re.compile(rf"\b[a-z]{{{shortest},}}\b")
     listed = {session.id for session in claudefs.list_sessions(root)}
     wanted = claudefs.EventFilter(kinds=["prompt", "reply"], subagents=False)
     messages: _Messages = defaultdict(list)
     for event in claudefs.read_events(root, wanted=wanted):
         if event.session_id and event.session_id in listed:
-            messages[event.session_id].append(set(_WORD.findall(event.text.lower())))
+            messages[event.session_id].append(set(word.findall(event.text.lower())))
     return messages
 
 
@@ -51,9 +51,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("root")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--letters", type=int, default=4, help="the fewest in a word")
     args = parser.parse_args()
     root = claudefs.Root(args.root, must_exist=True)
-    messages = read_messages(root)
+    messages = read_messages(root, args.letters)
     print("| Words that are in at most | Queries | First | In the first five |\n|---|--:|--:|--:|")
     for share in (0.05, 0.1, 0.25, 0.5, 1):
         asked = first = near = 0

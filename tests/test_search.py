@@ -138,6 +138,12 @@ def test_a_session_about_the_words_beats_one_that_mentions_them(home):
     assert found("walrus") == [1, 2, 3]
 
 
+def test_the_form_that_was_typed_comes_first(home):
+    home.session(1, user("one migration"))
+    home.session(2, user("we migrated"))
+    assert (found("migration"), found("migrated")) == ([1, 2], [2, 1])
+
+
 def test_filters_narrow_the_results_and_change_no_score(home):
     home.session(1, user("walrus", timestamp=at(0)))
     home.session(2, user("walrus", timestamp=at(60), cwd="/w/zoo"), folder="-w-zoo")

@@ -27,14 +27,17 @@ if TYPE_CHECKING:
 
 FORMAT = 2  # raise this when a file's passages change; tests/test_search_index.py fails until it is
 FIELDS = ("title", "prompt", "reply", "mail", "plan", "path")
+TEXT = f"coalesce({', '.join(FIELDS)})"  # a passage has one field
 PLACE_BITS = 40  # of an id. The place of a file's title is 0
 SCHEMA = f"""
 CREATE TABLE files (
-    number INTEGER PRIMARY KEY, path BLOB UNIQUE, stamp TEXT, offset INT, edges INT, passages INT,
+    number INTEGER PRIMARY KEY, path BLOB UNIQUE, stamp TEXT, offset INT, edges INT, messages INT,
     custom_title TEXT, generated_title TEXT, title TEXT
 );
 CREATE VIRTUAL TABLE passages USING fts5({", ".join(FIELDS)}, tokenize='{TOKENIZER}');
-CREATE TABLE sources (id INTEGER PRIMARY KEY, identity INT, forked_from TEXT, describes TEXT);
+CREATE TABLE sources (
+    id INTEGER PRIMARY KEY, identity INT, forked_from TEXT, describes TEXT, is_message INT
+);
 CREATE INDEX identities ON sources (identity) WHERE identity NOT NULL;
 CREATE INDEX forks ON sources (forked_from) WHERE forked_from NOT NULL;
 CREATE TABLE shared (identity INTEGER PRIMARY KEY); -- those that several passages have, or had
@@ -60,7 +63,7 @@ class Known(NamedTuple):
     stamp: str = ""
     offset: int = 0
     edges: int = 0
-    passages: int = 0
+    messages: int = 0
     custom_title: str | None = None
     generated_title: str | None = None
     title: str = ""
@@ -143,9 +146,10 @@ class Index:
             stretches.append((first + start + 1, codec.dumps(titles), uuids))
             for place, field, text, identity, forked_from, describes in passages:
                 texts.append((first + place, field, text))
-                sources.append((first + place, identity, forked_from, describes))
+                is_message = field not in ("title", "path")
+                sources.append((first + place, identity, forked_from, describes, is_message))
         self.db.executemany(_INSERT, sorted(texts))
-        self.db.executemany("INSERT INTO sources VALUES (?, ?, ?, ?)", sources)
+        self.db.executemany("INSERT INTO sources VALUES (?, ?, ?, ?, ?)", sources)
         self.db.executemany("REPLACE INTO stretches VALUES (?, ?, ?)", stretches)
         self.db.executemany(_NOTE_SHARED, (row[:2] for row in sources))
 
@@ -156,10 +160,10 @@ class Index:
         for (titles,) in self.db.execute(query, ids):
             for record in codec.loads(titles):
                 summary.note_title(record)
-        query = "SELECT count(*) FROM sources WHERE id BETWEEN ? AND ? AND describes IS NULL"
+        query = "SELECT count(*) FROM sources WHERE id BETWEEN ? AND ? AND is_message"
         self._store(
             known._replace(
-                passages=self.db.execute(query, ids).fetchone()[0],
+                messages=self.db.execute(query, ids).fetchone()[0],
                 custom_title=summary.custom_title,
                 generated_title=summary.generated_title,
             )

@@ -2,23 +2,28 @@
 
 FTS5 gives each passage its BM25 for each term. A session is ranked by how much of that it has
 for its length, and a little by its best passage, in which several terms may stand together.
+The leading sessions then gain for having the words in the very form that was typed.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from heapq import nlargest
 from math import fsum, log1p
 from typing import NamedTuple
 
 from claudefs.searching.attribution import copies_in, sessions_titled
-from claudefs.searching.index import FIELDS, PLACE_BITS, Index
+from claudefs.searching.index import FIELDS, PLACE_BITS, TEXT, Index
 from claudefs.transcript.file import Transcript
 
 # benchmarks/search_quality.py measures the effect of these.
 _WEIGHTS = {"title": 4, "prompt": 2, "plan": 1, "reply": 1, "mail": 1, "path": 0.3}
 _TITLE_COUNTS_AS = 3  # passages
-_SCALE = 30
-_SHORTEST_SESSION = 10  # passages are added to each, so that a short one does not win by chance
+_SCALE = 15
+_AS_TYPED = 4  # times the weight, where a term always has the form that was typed
+_LEADERS = 30
+_SHORTEST_SESSION = 10  # messages are added to each, so that a short one does not win by chance
 _BEST_PASSAGE = 0.1
 _HALF_SCORE = 10  # the relevance that gives a score of a half
 
@@ -43,10 +48,11 @@ class Best(NamedTuple):
 
 @dataclass
 class Fit:
-    """How well a session fits. `scores` and `best_for` go by term."""
+    """How well a session fits. Its dictionaries go by term."""
 
     scores: defaultdict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     best_for: dict[str, Best] = field(default_factory=dict)
+    as_typed: dict[str, float] = field(default_factory=dict)  # the share of its passages
     best: Best = field(default_factory=Best)
     score: float = 0
 
@@ -72,19 +78,26 @@ def rank(index: Index, terms: list[str]) -> dict[Transcript, Fit]:
         fits[session].best = max(best, fits[session].best)
     for (session, term), score in _in_titles(index, terms).items():
         fits[session].scores[term].append(score * _TITLE_COUNTS_AS)
-    lengths = _lengths(index, copies)
+    lengths = _lengths(index)
     for session, fit in fits.items():
-        fit.score = _score(fit, lengths[session], has_all=len(fit.scores) == len(terms))
+        fit.score = _score(fit, lengths[session], len(terms))
+    leaders = nlargest(_LEADERS, fits, key=lambda session: (fits[session].score, session.path))
+    for term in terms:
+        for session, share in _shares_as_typed(index, term, set(leaders)).items():
+            fits[session].as_typed[term] = share
+    for session in leaders:
+        fits[session].score = _score(fits[session], lengths[session], len(terms))
     return fits
 
 
-def _score(fit: Fit, length: int, *, has_all: bool) -> float:
+def _score(fit: Fit, length: int, terms: int) -> float:
     """Between 0 and 1, and 1 more for a session that has all the terms."""
-    densities = (fsum(scores) / (length + _SHORTEST_SESSION) for scores in fit.scores.values())
-    relevance = fsum(log1p(_SCALE * density) for density in densities)
-    relevance += _BEST_PASSAGE * fit.best.score
+    relevance = _BEST_PASSAGE * fit.best.score
+    for term, scores in sorted(fit.scores.items()):
+        weight = _SCALE * (1 + (_AS_TYPED - 1) * fit.as_typed.get(term, 0))
+        relevance += log1p(weight * fsum(scores) / (length + _SHORTEST_SESSION))
     share = relevance / (relevance + _HALF_SCORE)
-    return round(share + 1 if has_all else share, 4)
+    return round(share + 1 if len(fit.scores) == terms else share, 4)
 
 
 def _in_messages(index: Index, query: str) -> Iterator[tuple[Transcript, float, Best]]:
@@ -106,10 +119,25 @@ def _in_titles(index: Index, terms: list[str]) -> dict[tuple[Transcript, str], f
     return best
 
 
-def _lengths(index: Index, copies: set[int]) -> Counter[Transcript]:
-    """How many passages of its own each session has."""
-    copied = Counter(passage >> PLACE_BITS for passage in copies)
+def _shares_as_typed(index: Index, term: str, sessions: set[Transcript]) -> dict[Transcript, float]:
+    """Of each session's passages with a term, the share that has it with the same endings."""
+    typed = re.compile(rf"\b{re.escape(term[1:-1].strip().lower())}\b")
+    numbers = ", ".join(str(n) for n, file in index.files.items() if file.main in sessions)
+    query = f"""
+    SELECT rowid >> {PLACE_BITS}, {TEXT} FROM passages(?)
+    WHERE rowid >> {PLACE_BITS} IN ({numbers}) AND +rowid NOT IN copies
+    """
+    found: defaultdict[Transcript, list[bool]] = defaultdict(list)
+    for number, text in index.db.execute(query, (term,)):
+        found[index.files[number].main].append(typed.search(text.lower()) is not None)
+    return {session: each.count(True) / len(each) for session, each in found.items()}
+
+
+def _lengths(index: Index) -> Counter[Transcript]:
+    """How many messages of its own each session has."""
+    query = "SELECT id FROM copies CROSS JOIN sources USING (id) WHERE is_message"
+    copied = Counter(passage >> PLACE_BITS for (passage,) in index.db.execute(query))
     lengths: Counter[Transcript] = Counter()
     for number, file in index.files.items():
-        lengths[file.main] += max(index.known[file.path].passages - copied.get(number, 0), 0)
+        lengths[file.main] += index.known[file.path].messages - copied.get(number, 0)
     return lengths

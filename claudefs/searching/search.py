@@ -12,7 +12,7 @@ from claudefs.model.sessions import Session
 from claudefs.redaction import Redactor, as_redactor
 from claudefs.root import Root, RootOrPath, as_roots
 from claudefs.scan.scanner import Scanner
-from claudefs.searching.index import Index
+from claudefs.searching.index import TEXT, Index
 from claudefs.searching.index_file import with_index
 from claudefs.searching.ranking import Fit, rank
 from claudefs.searching.snippets import snippet_of
@@ -24,7 +24,7 @@ from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.times import Period
 from claudefs.transcript.file import Transcript
 
-_SNIPPETS_AT_ONCE = 100
+_SNIPPETS_AT_ONCE = 25
 _INDEXING_SHARE = 0.9  # of the time of a first search
 
 
@@ -106,8 +106,8 @@ def _with_snippets(
 
 
 def _text(db: sqlite3.Connection, passage: int) -> str:
-    fields = db.execute("SELECT * FROM passages WHERE rowid = ?", (passage,)).fetchone() or ()
-    return from_indexed("".join(text for text in fields if type(text) is str))
+    query = f"SELECT {TEXT} FROM passages WHERE rowid = ?"
+    return from_indexed(db.execute(query, (passage,)).fetchone()[0])
 
 
 def _redacted(session: Session, redactor: Redactor) -> Session:
