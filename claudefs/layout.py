@@ -38,6 +38,8 @@ class Layout:
         self.settings = os.path.join(root, "settings.json")
         self.managed_settings = os.path.join(root, "remote-settings.json")  # an organisation's
         self.backups = os.path.join(root, "file-history")
+        self.debug = os.path.join(root, "debug")
+        self.session_env = os.path.join(root, "session-env")
 
     def project_folder(self, folder: str) -> str:
         return os.path.join(self.projects, folder)

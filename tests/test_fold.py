@@ -7,16 +7,20 @@ from drive import FIXTURE_ROOTS, FIXTURE_TRANSCRIPTS, FIXTURES, need_corpus
 from msgspec.structs import fields
 
 import claudefs
+from claudefs import codec
 from claudefs.scan import cache
 from claudefs.scan.summarise import Job, summarise_file
+from claudefs.transcript.activity import Activity
+from claudefs.transcript.activity_fold import ActivityFold
 from claudefs.transcript.classify import classify
+from claudefs.transcript.file import Transcript
 from claudefs.transcript.outline import Outline
 from claudefs.transcript.queue import empties_queue
 from claudefs.transcript.records import RecordFile
 from claudefs.transcript.summary import Opening
 
 # A checksum of what the cache holds of the fixtures, for the format that it holds it in.
-FORMAT_CHECKSUM = {4: "0754ecbec06b8214"}
+FORMAT_CHECKSUM = {5: "87c9c76d17e36d90"}
 
 
 class Watched(dict):
@@ -58,6 +62,9 @@ def test_the_caches_format_changes_when_what_it_holds_does():
     for path in paths:
         _, parts = summarise_file(Job(str(path), path.stat().st_size, 0, None))
         checksum.update(b"".join(parts.values()))
+        activity = Activity()
+        ActivityFold(activity, Transcript(str(path))).run(path.stat().st_size)
+        checksum.update(codec.dumps(vars(activity)))
     advice = "raise FORMAT in scan/cache.py (unless only the fixtures changed), and note it here"
     assert {cache.FORMAT: checksum.hexdigest()[:16]} == FORMAT_CHECKSUM, advice
 

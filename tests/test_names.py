@@ -115,6 +115,8 @@ def test_an_id_from_grep_names_a_session_of_which_only_subagents_are_left(home, 
         assert "needle one" in printed
         assert "needle two" in printed
     assert pluck("responses", get("usage", "--session", "00000001")) == [2]
+    shown = get("sessions", "show", sid(1))
+    assert (shown["gone"], shown["subagents"], shown["responses"]) == (True, 2, 2)
     assert pluck("id", get("sessions", "tree", sid(1))) == [sid(1), "a1", "a2"]
 
 

@@ -3,6 +3,7 @@
 import os
 import shlex
 import subprocess
+import time
 import unicodedata
 
 import pytest
@@ -10,6 +11,7 @@ from build import assistant, at, call, result, sid, user
 from drive import FIXTURES, TRUTH, get, need, pluck, run, screen
 
 from claudefs.paths import encode_path
+from claudefs.times import to_epoch
 
 
 def test_titles_come_from_the_best_source_however_deep_it_lies(home):
@@ -201,3 +203,58 @@ def test_a_fork_in_another_folder_is_still_a_fork(home):
     home.session(2, *shared, assistant("own"), folder="-w-other")
     shown = get("sessions", "show", sid(2))
     assert (shown["continues"], shown["responses"]) == (sid(1), 1)
+
+
+def test_disk_size_counts_all_that_belongs_to_a_session_or_a_project(home):
+    own = f"projects/-w-shop/{sid(1)}"
+    files = [
+        home.session(1, user("go")),
+        home.agent(1, "a1", user("nested")),
+        home.agent(1, "a2", user("beside"), under=""),
+        home.agent(1, "a3", user("in a worktree"), folder="-w-tree"),
+        home.write(f"{own}.orphaned-1-a.jsonl", "\n" * 3),
+        home.write(f"{own}/subagents/agent-a1.meta.json", "{}"),
+        home.write(f"{own}/tool-results/out.txt", "x" * 1000),
+        home.write(f"file-history/{sid(1)}/0123@v1", "x" * 20_000),
+        home.write(f"todos/{sid(1)}-agent-{sid(1)}.json", "[]"),
+        home.task("session-00000001", 1),
+    ]
+    others = [home.session(2, user("b")), home.write("projects/-w-shop/memory/MEMORY.md", "notes")]
+    others.append(home.agent(3, "orphan", user("its session is gone")))
+    size, rest = (sum(path.stat().st_size for path in paths) for paths in (files, others))
+    assert get("sessions", "--sort", "disk_size")[0]["disk_size"] == size
+    assert run("sessions", "--fields", "disk_size").out.split()[1] == str(size)
+    assert get("sessions", "show", sid(1))["disk_size"] == size
+    assert pluck("disk_size", get("projects")) == [size + rest]
+
+
+@pytest.mark.parametrize("written", [str, lambda time: to_epoch(time) * 1000], ids=["iso", "epoch"])
+def test_on_lists_the_sessions_with_a_message_that_local_day(home, monkeypatch, written):
+    def said(*days):
+        return [user("hi", timestamp=written(f"2026-03-{day}:00:00.000Z")) for day in days]
+
+    aside = {"type": "system", "timestamp": "2026-03-05T12:00:00.000Z"}
+    home.session(1, *said("01T12", "05T12", "09T12"))
+    home.session(2, *said("01T12"), aside, *said("06T00", "09T13"))
+    home.session(3, *said("05T00"))
+    assert pluck("id", get("sessions", "--on", "2026-03-05")) == [sid(1), sid(3)]
+    assert pluck("id", get("sessions", "--on", "2026-03-05", "-n", 1)) == [sid(1)]
+    monkeypatch.setenv("TZ", "EST5")
+    time.tzset()
+    assert pluck("id", get("sessions", "--on", "2026-03-05")) == [sid(2), sid(1)]
+
+
+def test_any_key_orders_a_listing_before_its_limit(home):
+    home.session(1, user("b"), assistant("x"), assistant("x"))
+    home.session(2, user("C", gitBranch="main"), assistant("x"))
+    home.session(3, user("a", gitBranch="dev"))
+
+    def titles(*words):
+        return "".join(pluck("title", get("sessions", *words)))
+
+    assert (titles("--sort", "title"), titles("--sort", "messages", "-n", 2)) == ("abC", "bC")
+    assert (titles("--sort", "branch", "-r"), titles("-r", "-n", 1)) == ("Cab", "b")
+    for command in ("sessions", "projects"):
+        for key in get(command)[0]:
+            assert len(get(command, "--sort", key)) == len(get(command))
+    assert "messages" in run("sessions", "--sort", "nothing", status=2).err

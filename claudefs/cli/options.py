@@ -164,6 +164,20 @@ def together(*decorators: Decorator) -> Decorator:
     return decorate
 
 
+def sorting(keys: list[str]) -> Decorator:
+    """Declare `--sort` and `--reverse` for a listing whose records have these keys."""
+    return together(
+        click.option(
+            "--sort",
+            type=click.Choice(keys),
+            default="modified",
+            metavar="KEY",
+            help="Order by this key: text from A to Z, and times and numbers from the greatest.",
+        ),
+        flag("-r", "--reverse", help="Reverse the order."),
+    )
+
+
 COLOR_CHOICES = ("auto", "always", "never")
 COLOR = click.Option(
     ["--color"],

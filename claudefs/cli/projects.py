@@ -4,6 +4,8 @@ from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
 from claudefs.cli.projects_move import move
+from claudefs.model import keys_of
+from claudefs.model.projects import Project
 from claudefs.output import human
 from claudefs.output.views.sessions import PROJECTS
 
@@ -20,11 +22,12 @@ projects = Group(
 @command(PROJECTS, "list", projects)
 @options.project
 @options.also
-def list_(app: App, project: str | None) -> None:
+@options.sorting(keys_of(Project))
+def list_(app: App, project: str | None, sort: str, reverse: bool) -> None:
     """List the directories in which sessions were held.
 
     $ claudefs projects
-    $ claudefs projects --fields size,project | sort -n  # what takes the room?
+    $ claudefs projects --sort disk_size  # what takes the room?
 
     A project is the real path in the records, so two paths that share a folder are two projects.
     One is `gone` if this machine has no such directory.
@@ -32,7 +35,8 @@ def list_(app: App, project: str | None) -> None:
     from claudefs.sessions.projects import list_projects
 
     empty = f"no sessions in {project or human.path(app.root.path)}"
-    app.out.rows(list_projects(app.root, project=project), PROJECTS, empty)
+    found = list_projects(app.root, project=project, sort=sort, reverse=reverse)
+    app.out.rows(found, PROJECTS, empty)
 
 
 projects.add_command(move)

@@ -5,6 +5,8 @@ import click
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
+from claudefs.model import keys_of
+from claudefs.model.sessions import Session
 from claudefs.output import human
 from claudefs.output.session_tree import NODES, draw_tree
 from claudefs.output.views.sessions import DETAILS, SESSIONS
@@ -28,8 +30,12 @@ sessions = Group(
 @command(SESSIONS, "list", sessions)
 @options.project
 @options.period
+@options.option(
+    "--on", completes="time", type=options.TIME, help="Only sessions with a message on this day."
+)
+@options.sorting(keys_of(Session))
 @click.option("--branch", metavar="GLOB", help="Only sessions that were last on this git branch.")
-@click.option("-n", "--limit", type=options.COUNT, metavar="N", help="Only the newest N.")
+@click.option("-n", "--limit", type=options.COUNT, metavar="N", help="Only the first N.")
 @options.flag(
     "-a", "--all", "hidden", help="Also sidechains, copies, and files without a conversation."
 )
@@ -39,6 +45,9 @@ def list_(
     project: str | None,
     since: str | None,
     until: str | None,
+    on: str | None,
+    sort: str,
+    reverse: bool,
     branch: str | None,
     limit: int | None,
     hidden: bool,
@@ -46,15 +55,18 @@ def list_(
     """List sessions, the newest first.
 
     $ claudefs sessions -p . --since yesterday
+    $ claudefs sessions --on monday  # also those that went on later
+    $ claudefs sessions --sort disk_size -n 10  # what takes the room?
     $ claudefs sessions --fields id,title | grep -i migration
 
-    A session is as new as its last dated message. A terminal gets the newest 25, unless
+    A session is as new as its last dated message. A terminal gets the first 25, unless
     --limit or --all is given; pipes and JSON get all. A copy is a transcript that the client set
     aside, or a sync tool's conflict copy; read it by its path.
     """
     from claudefs.sessions.listing import list_sessions
 
     abridged = limit is None and not hidden and app.console.terminal and app.out.form == "table"
+    fields = app.out.fields
     found = list_sessions(
         app.root,
         project=project,
@@ -63,31 +75,45 @@ def list_(
         branch=branch,
         limit=_ON_A_TERMINAL + 1 if abridged else limit,
         include_hidden=hidden,
+        on=on,
+        sort=sort,
+        reverse=reverse,
+        measure="disk_size" in fields if fields else app.out.form in ("json", "ndjson"),
     )
-    filtered = project or since or until or branch
+    filtered = project or since or until or on or branch
     empty = (
         f"no sessions {'match these filters ' if filtered else ''}in {human.path(app.root.path)}"
     )
     app.out.rows(found[:_ON_A_TERMINAL] if abridged else found, SESSIONS, empty)
     if abridged and len(found) > _ON_A_TERMINAL:
-        app.console.hint(f"these are the newest {_ON_A_TERMINAL}; --limit N or --all shows more")
+        which = "newest" if sort == "modified" and not reverse else "first"
+        app.console.hint(f"these are the {which} {_ON_A_TERMINAL}; --limit N or --all shows more")
 
 
 @command(DETAILS, "show", sessions)
 @options.session
 @options.project
 @options.also
-def show(app: App, session: str | None, project: str | None) -> None:
-    """Show one session: its models, tools, files, subagents and cost.
+@options.flag("--full", help="On a terminal, cut nothing short.")
+def show(app: App, session: str | None, project: str | None, full: bool) -> None:
+    """Show what one session did: its changes, failures, subagents, last reply and cost.
 
     $ claudefs sessions show 5161f5b3
+    $ claudefs sessions show 'login redirect' --full  # every file, command and subagent
     $ claudefs sessions show latest --fields resume  # the command that resumes it
 
-    Changed files, tokens and cost include the session's subagents. The other counts are its own.
+    A terminal gets one screen. Changes to files, tokens and cost include the session's subagents.
+    The other counts are its own.
     """
     from claudefs.stats.session import show_session
 
-    app.out.one(show_session(app.root, session, project=project), DETAILS)
+    details = show_session(app.root, session, project=project)
+    if app.out.for_people:
+        from claudefs.output.session_card import SessionCard
+
+        app.out.lines(SessionCard(app.console, details, full=full).lines())
+    else:
+        app.out.one(details, DETAILS)
 
 
 @command(NODES, "tree", sessions, draws=True)

@@ -63,7 +63,9 @@ def usage(app: App, by: list[str], **filters: Any) -> None:
     if "session" in by and app.out.for_people:
         from claudefs.sessions.listing import list_sessions
 
-        titles = {session.id: session.title for session in list_sessions(quietly(app.root))}
+        titles = {
+            session.id: session.title for session in list_sessions(quietly(app.root), measure=False)
+        }
     view = view_by(by, rows, titles, parse_zone(filters["tz"] or "local"))
     app.out.rows(shown, view, "no responses were logged that pass the filters")
     if rows:

@@ -37,6 +37,12 @@ class SessionDetails(Session):
     continues: str | None = None
     continued_by: list[str] = field(default_factory=list)
     resume: str | None = None
+    context_tokens: int | None = None
+    active_seconds: float = 0
+    lines_added: int = 0
+    lines_removed: int = 0
+    last_reply: str | None = None
+    failed_commands: list[str] = field(default_factory=list)
 
 
 @dataclass(kw_only=True)

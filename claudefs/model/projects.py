@@ -15,6 +15,7 @@ class Project:
     size: int
     modified: Timestamp | None
     gone: bool = False
+    disk_size: int = 0
 
 
 @dataclass(kw_only=True)

@@ -30,6 +30,7 @@ class Session:
     gone: bool
     copy_of: str | None = None
     root: str | None = None
+    disk_size: int | None = None
 
 
 # What a function takes where a command takes a SESSION.

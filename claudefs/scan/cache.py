@@ -17,10 +17,11 @@ from claudefs.paths import user_folder
 from claudefs.root import Root, layout_holding, lies_in_any
 
 # One table each, so that a listing does not page through the bulky ones.
-Part = Literal["summary", "uuids", "totals", "responses"]
-PARTS: tuple[Part, ...] = get_args(Part)
+Part = Literal["summary", "uuids", "totals", "responses", "activity", "checkpoint", "strangers"]
+PARTS: tuple[Part, ...] = ("summary", "uuids", "totals", "responses")  # the fold makes these
+_TABLES: tuple[Part, ...] = get_args(Part)  # the others are only for `sessions show`
 
-FORMAT = 4  # raise this when what a part holds changes; tests/test_fold.py fails until it is
+FORMAT = 5  # raise this when what a part holds changes; tests/test_fold.py fails until it is
 VERSION = crc32(f"{__version__} {FORMAT} {sys.byteorder}".encode()) >> 1
 _FILE_NAMES = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
 _PATIENCE_SECONDS = 0.5
@@ -77,13 +78,13 @@ class Cache:
                 return
             layouts = (layout_holding(self._root, path) for path, _, _ in entries)
             roots = [os.fsencode((layout or self._root.layout).path) for layout in layouts]
-            for part in PARTS:
+            for part in _TABLES:
                 keyed = (
-                    (os.fsencode(n), stamp.encode(), parts[part]) for n, stamp, parts in entries
+                    (root, (os.fsencode(path), stamp.encode(), parts[part]))
+                    for root, (path, stamp, parts) in zip(roots, entries, strict=True)
+                    if part in parts
                 )
-                rows = (
-                    (root, *row, _checksum(*row)) for root, row in zip(roots, keyed, strict=True)
-                )
+                rows = ((root, *row, _checksum(*row)) for root, row in keyed)
                 db.executemany(f"REPLACE INTO {part} VALUES (?, ?, ?, ?, ?)", rows)
 
     def forget_deleted(self, present: Collection[str]) -> None:
@@ -101,7 +102,7 @@ class Cache:
             ]
             with self._writing() as db:
                 if db and gone:
-                    for part in PARTS:
+                    for part in _TABLES:
                         db.executemany(f"DELETE FROM {part} WHERE root = ? AND path = ?", gone)
 
     @contextmanager
@@ -157,7 +158,7 @@ def _connect(path: str) -> sqlite3.Connection:
             tables = "".join(
                 f"DROP TABLE IF EXISTS {part};"
                 f"CREATE TABLE {part} (root, path, stamp, data, checksum, UNIQUE (root, path));"
-                for part in PARTS
+                for part in _TABLES
             )
             db.executescript(f"BEGIN IMMEDIATE; {tables} PRAGMA user_version = {VERSION}; COMMIT")
     except sqlite3.Error:

@@ -8,7 +8,7 @@ from claudefs import codec
 from claudefs.errors import Damage
 from claudefs.root import Root, layout_holding
 from claudefs.scan.cache import PARTS, Cache, Part
-from claudefs.scan.stamps import UNSURE, has_grown_from, stamp_of
+from claudefs.scan.stamps import UNSURE, has_grown_from, size_in, stamp_of
 from claudefs.transcript.file import WORTH_RECALLING, Transcript
 from claudefs.transcript.summary import Summary
 
@@ -58,6 +58,11 @@ class Scanner:
                 with suppress(OSError), file.open() as opened:
                     if summary.is_start_of(opened):
                         file.use_summary(summary, is_whole=False)
+
+    def adopt(self, file: Transcript, parts: dict[Part, bytes]) -> None:
+        """Answer from these parts of a file as it is now, except for its responses."""
+        for part in _SMALL_PARTS:
+            self._at_hand[part][file.path] = parts[part]
 
     def report_damage(self, transcripts: Collection[Transcript]) -> None:
         """Report the damage in these files, the same whether they were read or cached."""
@@ -133,4 +138,4 @@ class Scanner:
             return None, 0
         kept = {part: self.cache.load(part, [file.path]).get(file.path) for part in PARTS}
         parts = {part: entry[1] for part, entry in kept.items() if entry and entry[0] == stamp}
-        return (parts, int(stamp.split()[1])) if len(parts) == len(PARTS) else (None, 0)
+        return (parts, size_in(stamp)) if len(parts) == len(PARTS) else (None, 0)

@@ -20,6 +20,10 @@ def has_grown_from(file: Transcript, stamp: str) -> bool:
     return inode == file.inode and size < file.size
 
 
+def size_in(stamp: str) -> int:
+    return int(stamp.split()[1])
+
+
 def will_show_change(ctime_ns: int) -> bool:
     """Whether a file's times are sure to show its next change. Ask before reading it."""
     tick = _TICK_NS if ctime_ns % 10**9 else _COARSE_TICK_NS

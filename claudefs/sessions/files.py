@@ -27,6 +27,8 @@ from claudefs.transcript.names import UUID, is_transcript_name, original_name
 from claudefs.transcript.records import RecordFile
 from claudefs.transcript.summary import Opening
 
+_Prefix = str | tuple[str, ...]  # or any of several
+
 
 class Folder(NamedTuple):
     """A project's folder, with the sessions' and the subagents' transcripts in it.
@@ -91,7 +93,7 @@ def is_uuid(text: str) -> bool:
 
 
 def project_folders(
-    root: Root, *, nested: bool = True, prefix: str = "", named: Callable[[str], bool] = bool
+    root: Root, *, nested: bool = True, prefix: _Prefix = "", named: Callable[[str], bool] = bool
 ) -> list[Folder]:
     """Every folder, or those whose names are accepted.
 
@@ -110,7 +112,9 @@ def project_folders(
     return list(chain.from_iterable(by_root))
 
 
-def read_folder(path: str, on_damage: OnDamage, *, nested: bool = True, prefix: str = "") -> Folder:
+def read_folder(
+    path: str, on_damage: OnDamage, *, nested: bool = True, prefix: _Prefix = ""
+) -> Folder:
     """The folder at `path`, with only the entries whose names begin with `prefix`."""
     name, found, others = os.path.basename(path), [], set()
     for entry in entries(path, on_damage):
@@ -164,6 +168,25 @@ def group_by_session(folders: list[Folder]) -> list[SessionFiles]:
             file.belongs_to(session.main)
             (session.agents if file in current_agents else session.copies).append(file)
     return [*sessions.values(), *_with_their_copies(orphans)]
+
+
+def sessions_among(folders: list[Folder], ids: Collection[str], home: str) -> list[SessionFiles]:
+    """The transcripts of these sessions, given folders that were read without `nested`.
+
+    The oldest subagents' files are looked for beside the sessions' own, and in the folder `home`.
+    """
+    narrowed = []
+    for folder in folders:
+        files = [file for file in (*folder.sessions, *folder.copies) if file.owner in ids]
+        if files or folder.name == home:
+            beside = (*folder.agents, *(copy for copy in folder.copies if copy.agent_id))
+            files += [agent for agent in beside if agent.session_id in ids]
+        for name in folder.others:
+            path = folder.path + os.sep + name
+            if (owner := original_name(path) or name) in ids:
+                files += _nested_agents(path, owner, folder.name, ignore)
+        narrowed.append(folder._replace(sessions=files, agents=[], copies=()))
+    return group_by_session(narrowed)
 
 
 def session_file(root: Root, session_id: str) -> Transcript | None:

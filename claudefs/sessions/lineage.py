@@ -38,6 +38,8 @@ class Lineage:
 
     def offshoots(self, name: str) -> list[Link]:
         """The links to the sessions that come straight from this one."""
+        if len(self.files) == 1 and name in self.files:
+            return []
         ours = set(self._uuids.get(name, ()))
         related = [
             other
@@ -56,13 +58,13 @@ class Lineage:
     def _origins(self, names: list[str]) -> dict[str, Link]:
         """The origin of each of these sessions that has one, in one pass over all sessions."""
         wanted = {name for name in names if self._summaries[name].has_conversation}
-        sought = set[int]().union(*map(self.knows, wanted))
+        sought = set[int]().union(*map(self.knows, wanted)) if len(self.files) > 1 else set()
         first_holder: dict[int, str] = {}
         links = {}
         for name, uuids in self._uuids.items():
             if name in wanted and (link := self._link(name, first_holder)):
                 links[name] = link
-            for uuid in sought.intersection(uuids):
+            for uuid in sought.intersection(uuids) if sought else ():
                 first_holder.setdefault(uuid, name)
         return links
 
@@ -71,6 +73,8 @@ class Lineage:
         summary = self._summaries[name]
         if summary.forked_from:
             return Link("branch", summary.forked_from, name)
+        if not first_holder:
+            return None
         # Each fork adds records of its own, so the last copied record is the nearest parent's.
         holders = (first_holder.get(uuid) for uuid in reversed(self._uuids[name]))
         began = summary.created or UNDATED

@@ -2,15 +2,18 @@
 
 import os
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import date, datetime
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from claudefs.model.sessions import Session
 from claudefs.root import RootOrPath, as_roots, layout_holding
 from claudefs.scan.scanner import Scanner
+from claudefs.sessions.days import Day
+from claudefs.sessions.disk_size import DiskSizes
 from claudefs.sessions.files import Folder, all_transcripts, group_by_session, project_folders
 from claudefs.sessions.newest import Dated, newest
+from claudefs.sessions.ordering import check_key, ordered
 from claudefs.sessions.running import running_session_ids
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.sessions.titles import Titles
@@ -29,13 +32,20 @@ def list_sessions(
     branch: str | None = None,
     limit: int | None = None,
     include_hidden: bool = False,
+    on: str | date | None = None,
+    sort: str = "modified",
+    reverse: bool = False,
+    measure: bool = True,
 ) -> list[Session]:
-    """Sessions, the newest first.
+    """Sessions, the newest first, or in the order of the key `sort`.
 
-    Hidden are sidechains, files without a conversation, transcripts that the client set aside,
-    and sync tools' conflict copies.
+    `on` keeps those with a message on that local day. Without `measure`, `disk_size` may be None,
+    which saves a look into each session's folders. Hidden are sidechains, files without a
+    conversation, transcripts that the client set aside, and sync tools' conflict copies.
     """
     root, scope, period = as_roots(root), Scope(project), Period(since, until)
+    day = None if on is None else Day(on)
+    check_key(Session, sort)
 
     def is_wanted(found: Listed) -> bool:
         session = found.session
@@ -44,9 +54,10 @@ def list_sessions(
             and scope.holds(session.project, session.folder)
             and session.modified in period
             and (branch is None or bool(session.branch and fnmatchcase(session.branch, branch)))
+            and (day is None or day.saw(session))
         )
 
-    def date(batch: list[Transcript]) -> Dated:
+    def dated(batch: list[Transcript]) -> Dated:
         described = listing.describe(batch, titles=False)
         return [(file, found.session.modified) for file, found in described if is_wanted(found)]
 
@@ -60,13 +71,18 @@ def list_sessions(
         if scope:
             scanner.recall(files)
             files = list(filter(scope.holds_file, files))
-        if limit is not None:
-            files = newest(files, limit, date)[:limit]
+        if limit is not None and sort == "modified" and not reverse:
+            files = newest(files, limit, dated)[:limit]
         scanner.report_damage(files)
         listed = [*(found for _, found in listing.describe(files)), *listing.gone()]
     sessions = [found.session for found in listed if is_wanted(found)]
     sessions.sort(key=lambda session: (session.modified or "", session.id), reverse=True)
-    return sessions[:limit]
+    if sort == "disk_size":
+        listing.measure(sessions)
+    sessions = ordered(sessions, sort, reverse=reverse)[:limit]
+    if measure and sort != "disk_size":
+        listing.measure(sessions)
+    return sessions
 
 
 class Listed(NamedTuple):
@@ -80,7 +96,7 @@ class Listing:
     """Makes the records of the sessions in some folders, from transcripts and indexes."""
 
     def __init__(self, scanner: Scanner, folders: list[Folder]) -> None:
-        self._scanner, self._titles = scanner, Titles(scanner, folders)
+        self._scanner, self.titles = scanner, Titles(scanner, folders)
         self._running = running_session_ids(scanner.root)
         self._indexes = {
             folder.path: read_index(folder.path, scanner.root.on_damage)
@@ -90,6 +106,7 @@ class Listing:
         # The oldest subagent files say only inside whose they are.
         scanner.recall([agent for folder in folders for agent in folder.agents if not agent.owner])
         sessions = group_by_session(folders)
+        self._folders, self._by_path = folders, {each.main.path: each for each in sessions}
         self._agent_counts = {session.main.path: len(session.agents) for session in sessions}
         self.files = [session.main for session in sessions]
         self.copies = [file for session in sessions for file in session.copies if file.copy_of]
@@ -99,10 +116,17 @@ class Listing:
     ) -> Iterator[tuple[Transcript, Listed]]:
         """The record of each file that can be read. Without `titles`, those may not be the best."""
         summaries = self._scanner.summaries(files)
-        found = self._titles.of(files) if titles else {}
+        found = self.titles.of(files) if titles else {}
         for file in files:
             if summary := summaries.get(file.path):
                 yield file, self._of_file(file, summary, found.get(file.path))
+
+    def measure(self, sessions: list[Session]) -> None:
+        """Fill in `disk_size`. That of a copy beside its session is the copy's own."""
+        sizes = DiskSizes(self._scanner.root, self._folders)
+        for session in sessions:
+            files = self._by_path.get(session.path or "")
+            session.disk_size = sizes.of_session(files) if files else session.size
 
     def unread(self, file: Transcript) -> Session:
         """What can be said of a file that is gone before it was read."""

@@ -5,18 +5,29 @@ import os
 from claudefs.disk.files import subfolders
 from claudefs.errors import unknown_name
 from claudefs.model.projects import Project
+from claudefs.model.sessions import Session
 from claudefs.paths import comparable, is_gone
-from claudefs.root import RootOrPath, as_root
-from claudefs.sessions.files import read_folder
+from claudefs.root import Root, RootOrPath, as_root, as_roots, quietly
+from claudefs.sessions.disk_size import DiskSizes
+from claudefs.sessions.files import group_by_session, project_folders, read_folder
 from claudefs.sessions.listing import list_sessions
+from claudefs.sessions.ordering import check_key, ordered
 from claudefs.sessions.scope import ProjectName
 from claudefs.transcript.index import read_index
 
 
-def list_projects(root: RootOrPath, *, project: ProjectName = None) -> list[Project]:
-    """Projects, the most recently active first. Two paths that share a folder are two."""
+def list_projects(
+    root: RootOrPath, *, project: ProjectName = None, sort: str = "modified", reverse: bool = False
+) -> list[Project]:
+    """Projects, the most recently active first, or in the order of the key `sort`.
+
+    Two paths that share a folder are two projects.
+    """
+    root = as_roots(root)
+    check_key(Project, sort)
     projects: dict[tuple[str, str], Project] = {}
-    for session in list_sessions(root, project=project):
+    sessions = list_sessions(root, project=project, measure=False)
+    for session in sessions:
         path, folder = session.project, session.folder
         found = projects.setdefault(
             (comparable(path or ""), folder),
@@ -26,7 +37,29 @@ def list_projects(root: RootOrPath, *, project: ProjectName = None) -> list[Proj
         found.size += session.size
     for found in projects.values():
         found.gone = found.project is not None and is_gone(found.project)
-    return list(projects.values())
+    _measure(root, projects, sessions)
+    return ordered(list(projects.values()), sort, reverse=reverse)
+
+
+def _measure(root: Root, projects: dict[tuple[str, str], Project], listed: list[Session]) -> None:
+    """A project has its sessions, hidden ones too, and what else lies in its folder.
+
+    Of projects that share a folder, the newest gets what is no session's, such as memory.
+    """
+    folders = project_folders(quietly(root))
+    sizes, sessions = DiskSizes(root, folders), group_by_session(folders)
+    newest = {found.folder: found for found in reversed(projects.values())}
+    paths = {session.path: session.project for session in listed}
+    for session in sessions:
+        main = session.main
+        if main.folder in newest:
+            path = paths.get(main.path) or main.project
+            owner = projects.get((comparable(path or ""), main.folder))
+            if owner or not main.is_listed(main.index):  # else `-p` has left its project out
+                (owner or newest[main.folder]).disk_size += sizes.of_session(session)
+    for name, size in sizes.of_no_session(sessions).items():
+        if name in newest:
+            newest[name].disk_size += size
 
 
 def decode_folder(root: RootOrPath, folder: str) -> list[str]:

@@ -205,7 +205,7 @@ def _shown(
 
     if not failure and (remains := _remains(root, name)):
         return _the_one(root, name, remains, project)
-    sessions = list_sessions(quietly(root), include_hidden=True)
+    sessions = list_sessions(quietly(root), include_hidden=True, measure=False)
     for session in sessions:
         if session.gone and session.id.startswith(name):
             raise GoneError(session.id)
@@ -283,7 +283,8 @@ def _by_id(root: Root, name: str) -> list[Transcript]:
     """Sessions, or else subagents, whose id is `name` or begins with it."""
     if exact := session_file(root, name):
         return [exact]
-    sessions = main_files(project_folders(root, nested=False))
+    initials = name[0].lower(), name[0].upper()
+    sessions = main_files(project_folders(root, nested=False, prefix=initials))
     if matches := [file for file in sessions if file.name.lower().startswith(name.lower())]:
         return matches
     stem = AGENT_PREFIX + name.removeprefix(AGENT_PREFIX)

@@ -23,7 +23,7 @@ from claudefs.times import from_epoch, to_epoch
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.summary import id_hash, unpack_hashes
 
-_DISORDER_SECONDS = 60  # by which the timestamps of a file may run out of order
+DISORDER_SECONDS = 60  # by which the timestamps of a file may run out of order
 
 
 class Selection(NamedTuple):
@@ -111,6 +111,6 @@ def originals_outside(root: Root, selection: Selection) -> list[SessionFiles]:
 def _was_open_at_one_of(times: list[str], file: Transcript) -> bool:
     """Whether one of these sorted times lies between a file's first record and its last write."""
     first = file.opening.first_dated
-    began = from_epoch(to_epoch(first) - _DISORDER_SECONDS) if first else ""
+    began = from_epoch(to_epoch(first) - DISORDER_SECONDS) if first else ""
     place = bisect_left(times, began)
     return place < len(times) and could_be_from(file, times[place])

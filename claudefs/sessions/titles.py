@@ -22,6 +22,7 @@ class Titles:
         self._sessions_in = {folder.path: folder.sessions for folder in folders}
         self._indexes: dict[str, Index] = {}
         self._descriptions_in: dict[str, dict[int, str]] = {}
+        self._authors_in: dict[str, dict[Transcript, dict[str, str]]] = {}
 
     def of(self, files: list[Transcript]) -> dict[str, Title]:
         """The title of each file that can be read, by its path."""
@@ -42,6 +43,17 @@ class Titles:
         summaries = self._scanner.summaries(copies).values()
         given = [summary.title("") for summary in summaries if summary.has_own_title]
         return min([title, *given], key=lambda each: get_args(TitleSource).index(each.source))
+
+    def describers(self, file: Transcript) -> list[Transcript]:
+        """The files of its folder that describe this one. Clients that make titles write none."""
+        summary = self._scanner.summaries([file]).get(file.path)
+        if summary is None or summary.generated_title or file.agent_id or not file.folder:
+            return []
+        authors = self._authors(file)
+        others = {other: texts for other, texts in authors.items() if other.path != file.path}
+        uuids = self._scanner.blobs("uuids", [file]).get(file.path, b"")
+        named = set(_by_hash(others.values())).intersection(unpack_hashes(uuids))
+        return [other for other, texts in others.items() if named & set(map(id_hash, texts))]
 
     def _described(self, files: list[Transcript], summaries: dict[str, Summary]) -> dict[str, str]:
         """By path, the text of the last `summary` record, or else index entry, about each file."""
@@ -71,15 +83,22 @@ class Titles:
             return _by_hash([summary.leaf_summaries])
         folder = file.folders[0]
         if folder not in self._descriptions_in:
-            files = without_repeats(list(self._sessions_near(file)))
-            cached = self._scanner.summaries(files, cached_only=True)
-            self._descriptions_in[folder] = _by_hash(
-                cached[other.path].leaf_summaries
-                if other.path in cached
-                else other.leaf_summaries()
-                for other in files
-            )
+            self._descriptions_in[folder] = _by_hash(self._authors(file).values())
         return self._descriptions_in[folder]
+
+    def _authors(self, near: Transcript) -> dict[Transcript, dict[str, str]]:
+        """The descriptions in each file of the folder in which one lies."""
+        folder = near.folders[0]
+        if folder not in self._authors_in:
+            files = without_repeats(list(self._sessions_near(near)))
+            cached = self._scanner.summaries(files, cached_only=True)
+            self._authors_in[folder] = {
+                file: cached[file.path].leaf_summaries
+                if file.path in cached
+                else file.leaf_summaries()
+                for file in files
+            }
+        return self._authors_in[folder]
 
     def _sessions_near(self, file: Transcript) -> Iterator[Transcript]:
         """The sessions in a file's folder, in each root."""

@@ -161,3 +161,10 @@ def unpack_totals(packed: bytes) -> tuple[list[HourTotal], "memoryview[int]"]:
     stored, _, hashes = packed.partition(b"\n")
     totals = [HourTotal(Charge._make(total), last) for total, last in codec.loads_ours(stored)]
     return totals, unpack_hashes(hashes)
+
+
+def joined_totals(first: bytes, second: bytes) -> bytes:
+    """The packed totals of two runs of responses, as those of one file."""
+    (hours, _, ids), (more_hours, _, more_ids) = first.partition(b"\n"), second.partition(b"\n")
+    joined = codec.loads_ours(hours) + codec.loads_ours(more_hours)
+    return codec.dumps(joined) + b"\n" + ids + more_ids

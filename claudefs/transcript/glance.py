@@ -1,6 +1,7 @@
 """What can be told of a transcript at a glance, for far less than it costs to decode it."""
 
 import re
+from typing import NamedTuple
 
 from stringzilla import find
 
@@ -10,7 +11,18 @@ from claudefs.transcript.records import RecordFile, is_message
 
 _ID_KEY = b'uid"'  # ends `uuid`, `parentUuid` and `messageUuid`
 _ID = re.compile(rb'uid": ?(?:"([0-9a-fA-F-]{32,})"|null)')
-_TAIL = 1 << 13
+_REACH = 1 << 13
+_NAMED = re.compile(r'"(?:uuid|leafUuid|messageUuid|sessionId)": ?"([^"\\]+)"')
+_TIMESTAMP = re.compile(r'"timestamp": ?"([0-9TZ:.-]{24})"')
+_MESSAGE = re.compile(rb'"type": ?"(?:user|assistant)"')
+
+
+class Head(NamedTuple):
+    """The ids of records and sessions that a file names up to its first message, and its start."""
+
+    names: list[str]
+    began: str | None
+    has_message: bool
 
 
 def possible_identities(line: bytes) -> list[bytes] | None:
@@ -30,7 +42,7 @@ def possible_identities(line: bytes) -> list[bytes] | None:
 
 def time_near_end(file: RecordFile, size: int) -> str | None:
     """The time of the last dated message, if that lies in the last few kB before `size`."""
-    start = max(size - _TAIL, 0)
+    start = max(size - _REACH, 0)
     tail = lines.read_at(file.file, start, size - start).split(b"\n")
     for line in reversed(tail[1:] if start else tail):
         if b'"timestamp"' in line:
@@ -38,3 +50,25 @@ def time_near_end(file: RecordFile, size: int) -> str | None:
                 if is_message(record) and (timestamp := record.get("timestamp")):
                     return str(timestamp)
     return None
+
+
+def head_of(file: RecordFile) -> Head:
+    head = lines.read_at(file.file, 0, _REACH)
+    message = _MESSAGE.search(head)
+    if end := message and head.find(b"\n", message.end()) + 1:
+        head = head[:end]
+    else:
+        read = []
+        for _, _, line in lines.forward(file.file):
+            read.append(_ends_of(line or b""))
+            if message := _MESSAGE.search(read[-1]):
+                break
+        head = b"".join(read)
+    text = head.decode(errors="replace")
+    began = min(_TIMESTAMP.findall(text), default=None)
+    return Head(_NAMED.findall(text), began, message is not None)
+
+
+def _ends_of(line: bytes) -> bytes:
+    """A record's own fields stand before and after its message, which may be a long paste."""
+    return line if len(line) <= _REACH else line[: _REACH // 2] + line[-_REACH // 2 :]

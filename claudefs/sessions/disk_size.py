@@ -1,0 +1,88 @@
+"""How much room sessions and projects take, with all that belongs to them."""
+
+import os
+from collections import Counter
+
+from claudefs.disk.files import entries
+from claudefs.errors import ignore
+from claudefs.layout import sidecar_of
+from claudefs.root import Root
+from claudefs.sessions.files import Folder, SessionFiles
+from claudefs.transcript.names import original_name
+
+_ID_LENGTH = 36
+_LIST_PREFIX = "session-"  # and the first eight characters of the id
+
+
+class DiskSizes:
+    """Adds up the bytes of a session's transcripts, its own folders, and what is named after it."""
+
+    def __init__(self, root: Root, folders: list[Folder]) -> None:
+        self._folders = folders
+        self._named: dict[str, list[str]] = {}  # paths, by the id that their names hold
+        for folder in folders:
+            for name in folder.others:
+                path = folder.path + os.sep + name
+                self._named.setdefault(original_name(path) or name, []).append(path)
+        for each in root.layouts:
+            for store in (each.backups, each.tasks, each.todos, each.debug, each.session_env):
+                for entry in entries(store, ignore):
+                    self._named.setdefault(entry.name[:_ID_LENGTH], []).append(entry.path)
+
+    def of_session(self, session: SessionFiles) -> int:
+        main = session.main
+        is_part = main.agent_id or main.main is not main  # a subagent, or a copy
+        places = [] if is_part else self._places(main.session_id)
+        if not (places or session.agents or session.copies or main.agent_id):
+            return main.size  # as for most sessions
+        files = session.transcripts
+        if main.roots:  # only what lies in its own root counts
+            own = main.roots[main.root_number].path + os.sep
+            places = [place for place in places if place.startswith(own)]
+            files = [file for file in files if file.path.startswith(own)]
+        known = {file.path: file.size for file in files}
+        inside = tuple(place + os.sep for place in places)
+        outside = [file for file in files if not file.path.startswith(inside)]
+        sidecars = [sidecar_of(file.path) for file in outside if file.agent_id]
+        return sum(file.size for file in outside) + _size_of([*places, *sidecars], known)
+
+    def of_no_session(self, sessions: list[SessionFiles]) -> dict[str, int]:
+        """By the name of each project folder, the bytes in it that none of these sessions has."""
+        ids = {session.main.session_id for session in sessions if not session.main.agent_id}
+        agents = [file for session in sessions for file in session.transcripts if file.agent_id]
+        counted = {path: 0 for file in agents for path in (file.path, sidecar_of(file.path))}
+        sizes = Counter[str]()
+        for folder in self._folders:
+            paths = {name: folder.path + os.sep + name for name in folder.others}
+            rest = [
+                path for name, path in paths.items() if (original_name(path) or name) not in ids
+            ]
+            sizes[folder.name] += _size_of(rest, counted)
+        return sizes
+
+    def _places(self, session_id: str) -> list[str]:
+        return self._named.get(session_id, []) + self._named.get(_LIST_PREFIX + session_id[:8], [])
+
+
+def _size_of(paths: list[str], known: dict[str, int]) -> int:
+    """The bytes in these files and under these folders, given the sizes of some files."""
+    total, pending = 0, list(paths)
+    while pending:
+        path = pending.pop()
+        try:
+            with os.scandir(path) as found:
+                for entry in found:
+                    if entry.is_dir(follow_symlinks=False):
+                        pending.append(entry.path)
+                    else:
+                        total += _size(entry.path, known)
+        except OSError:  # it is a file, or cannot be looked into
+            total += _size(path, known)
+    return total
+
+
+def _size(path: str, known: dict[str, int]) -> int:
+    try:
+        return known[path] if path in known else os.lstat(path).st_size
+    except OSError:
+        return 0

@@ -1,0 +1,79 @@
+"""What a session did: its tools, changes, failures and subagents."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from claudefs.errors import Damage
+from claudefs.model.details import SessionDetails, Subagent
+from claudefs.paths import comparable
+from claudefs.root import Root
+from claudefs.scan.activities import activities
+from claudefs.scan.scanner import Scanner
+from claudefs.sessions.files import SessionFiles, read_sidecar
+from claudefs.transcript.activity import Activity, Errand
+from claudefs.transcript.summary import Summary
+
+
+def add_deeds(details: SessionDetails, root: Root, scanner: Scanner, files: SessionFiles) -> None:
+    """Fill in all that only a reading of the session's events can tell."""
+    found = activities(scanner.cache, root, files.transcripts)
+    for file, activity in found.items():
+        for fault in activity.faults:
+            root.on_damage(Damage(file.path, *fault))
+    own, summary = found.get(files.main, Activity()), files.main.summary or Summary()
+    details.models = [model for model, _ in Counter(own.models).most_common()]
+    details.tools = dict(Counter(own.tools).most_common())
+    details.errors, details.failed_commands = own.errors, own.failed_commands
+    details.compactions = max(own.compactions.values(), default=0)  # a boundary, a summary, or both
+    details.context_tokens, details.last_reply = own.context_tokens, own.last_reply
+    details.active_seconds = round(own.active_ms / 1000, 3)
+    _add_changes(details, found.values(), summary.plans)
+    details.agents = [Subagent(id=name, path=files.main.path) for name in summary.inline_agents]
+    for agent in files.agents:
+        sidecar = read_sidecar(agent, root.on_damage)
+        details.agents.append(
+            Subagent(
+                id=agent.agent_id or agent.name,
+                type=sidecar.type,
+                name=sidecar.name,
+                description=sidecar.description,
+                path=agent.path,
+            )
+        )
+    details.subagents = len(details.agents)
+    _add_errands(details.agents, list(found.values()))
+
+
+def _add_changes(details: SessionDetails, found: Iterable[Activity], plans: list[str]) -> None:
+    """A subagent may hold copies of edits. One that has no result yet has changed no lines."""
+    paths: dict[str, str] = {}
+    lines: dict[int, tuple[int, int]] = {}
+    for activity in found:
+        awaited = [path for path, *_ in activity.awaited.values()]
+        for path in (*activity.edits, *awaited):
+            if not _is_plan(path, plans):
+                paths.setdefault(comparable(path), path)
+                for key, added, removed in activity.edits.get(path, ()):
+                    lines[key] = added, removed
+    details.files_changed = sorted(paths.values())
+    details.lines_added = sum(added for added, _ in lines.values())
+    details.lines_removed = sum(removed for _, removed in lines.values())
+
+
+def _is_plan(path: str, names: list[str]) -> bool:
+    """Whether this is the file of one of these plans, or of a subagent's plan within one."""
+    name = path.replace("\\", "/").rpartition("/")[2]
+    return name.endswith(".md") and name.removesuffix(".md").partition("-agent-")[0] in names
+
+
+def _add_errands(agents: list[Subagent], found: list[Activity]) -> None:
+    """Old clients keep no file on what a subagent is for. Its call says so, or else its brief."""
+    errands = [Errand._make(errand) for each in found for errand in each.errands.values()]
+    by_agent = {errand.agent_id: errand for errand in errands}
+    by_brief = {errand.brief: errand for errand in errands}
+    briefs = {agent: brief for each in found for agent, brief in each.briefs.items()}
+    for agent in agents:
+        brief = briefs.get(agent.id)
+        errand = by_agent.get(agent.id) or by_brief.get(brief) or Errand()
+        agent.type, agent.name = agent.type or errand.type, agent.name or errand.name
+        agent.description = agent.description or errand.description or brief

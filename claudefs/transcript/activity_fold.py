@@ -1,0 +1,164 @@
+"""Adding up a transcript's `Activity` in one pass that can stop at any line and resume there."""
+
+from difflib import SequenceMatcher
+
+from claudefs.codec import Json, as_count, as_object, as_objects, as_text
+from claudefs.errors import Damage
+from claudefs.model.events import Event
+from claudefs.text import one_line
+from claudefs.times import to_epoch
+from claudefs.transcript import tools
+from claudefs.transcript.activity import Activity, Errand
+from claudefs.transcript.file import Transcript
+from claudefs.transcript.filters import EventFilter
+from claudefs.transcript.reader import EventReader
+from claudefs.transcript.records import SYNTHETIC_MODEL, identity
+from claudefs.transcript.remarks import is_refusal
+from claudefs.transcript.summary import LONGEST_PROMPT, id_hash
+from claudefs.transcript.turns import opens_turn
+
+_EVERYTHING = EventFilter(kinds=["all"], subagents=True)
+_SHELLS = ("Bash", "PowerShell")
+_WORK = ("reply", "thinking", "tool_call", "tool_result", "interrupt", "error")
+_PROMPT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+_MOST_FAULTS = 20
+_MOST_LINES_COMPARED = 2000  # the comparison is quadratic at worst
+
+
+class ActivityFold:
+    """Adds the records of one file to an activity."""
+
+    def __init__(self, activity: Activity, file: Transcript) -> None:
+        self._activity, self._file = activity, file
+        self._speaker = file.inline_agent or file.agent_id
+        self._uncounted: dict[str, Json] = {}  # inputs, which matter only if no patch comes
+
+    def run(self, end: int) -> None:
+        """Read on to `end`. A file that cannot be read is an OSError."""
+        with EventReader(self._file, _EVERYTHING, self._note_damage) as reader:
+            for events, _, record, _ in reader.between(self._activity.offset, end):
+                if events:
+                    self._note(events, record)
+        awaited = self._activity.awaited
+        for call_id, inputs in self._uncounted.items():
+            awaited[call_id] = *awaited[call_id][:2], *_requested_lines(inputs)
+        self._activity.offset = end
+
+    def _note(self, events: list[Event], record: Json) -> None:
+        activity = self._activity
+        is_own = activity.is_sidechain or events[0].agent_id == self._speaker
+        for event in events:
+            if event.kind == "tool_call":
+                self._note_call(event, record)
+            elif event.kind == "tool_result":
+                self._note_result(event, record)
+            elif event.subtype == "instructions" and event.agent_id:
+                activity.briefs.setdefault(event.agent_id, one_line(event.text, LONGEST_PROMPT))
+            if is_own and event.kind != "meta":
+                self._count(event)
+        if is_own:
+            self._note_time(events, record)
+            if events[0].model not in (None, SYNTHETIC_MODEL):
+                activity.context_tokens = _prompt_size(record) or activity.context_tokens
+
+    def _count(self, event: Event) -> None:
+        activity = self._activity
+        if event.model and event.model != SYNTHETIC_MODEL:
+            _tally(activity.models, event.model)
+        if event.kind == "tool_call" and event.tool:
+            _tally(activity.tools, event.tool)
+        elif event.kind == "compaction":
+            _tally(activity.compactions, event.subtype or "")
+        elif event.kind == "reply" and event.text.strip():
+            activity.last_reply = event.text
+        if event.is_error and not is_refusal(event):
+            activity.errors += 1
+            if event.kind == "tool_result" and event.tool in _SHELLS:
+                activity.failed_commands.append(tools.call_summary(event.tool, event.input))
+
+    def _note_time(self, events: list[Event], record: Json) -> None:
+        """Count the time up to each piece of work, and pass over the time before each turn.
+
+        After a reply, a notification or a schedule may wake the model as a prompt does.
+        """
+        activity, timestamp = self._activity, record.get("timestamp")
+        work = [event.kind for event in events if event.kind in _WORK]
+        is_woken = activity.has_answered and record["type"] == "user" and not work
+        is_new_turn = is_woken or opens_turn(record, events)
+        if work:
+            activity.has_answered = work[-1] in ("reply", "interrupt", "error")
+        if timestamp and (work or is_new_turn) and timestamp > (activity.clock or ""):
+            if activity.clock and not is_new_turn:
+                activity.active_ms += round((to_epoch(timestamp) - to_epoch(activity.clock)) * 1000)
+            activity.clock = timestamp
+
+    def _note_call(self, call: Event, record: Json) -> None:
+        activity, call_id, inputs = self._activity, call.tool_use_id or "", as_object(call.input)
+        if call.tool in tools.SPAWNING_TOOLS:
+            said = (as_text(inputs.get(key)) for key in ("subagent_type", "name", "description"))
+            brief = one_line(as_text(inputs.get("prompt")) or "", LONGEST_PROMPT)
+            activity.errands[call_id] = [None, *said, brief]
+        elif path := tools.edited_path(call, record):
+            key = id_hash(f"{identity(record)} {call_id}")
+            if call_id in activity.awaited:  # its id was given out again
+                self._settle(call_id, False, (0, 0))
+            activity.awaited[call_id] = path, key, 0, 0
+            self._uncounted[call_id] = inputs
+            if call_id in activity.early:
+                self._settle(call_id, *activity.early.pop(call_id))
+
+    def _note_result(self, result: Event, record: Json) -> None:
+        activity, call_id = self._activity, result.tool_use_id or ""
+        if call_id in activity.errands:
+            agent_id = tools.spawn_request(result, record).agent_id
+            activity.errands[call_id] = list(Errand(agent_id, *activity.errands[call_id][1:]))
+        elif call_id in activity.awaited:
+            self._settle(call_id, result.is_error, _applied_lines(record))
+        elif result.tool is None or result.tool in tools.EDITING_TOOLS:
+            activity.early[call_id] = result.is_error, _applied_lines(record)
+
+    def _settle(self, call_id: str, has_failed: bool, applied: tuple[int, int] | None) -> None:
+        path, key, added, removed = self._activity.awaited.pop(call_id)
+        inputs = self._uncounted.pop(call_id, None)
+        if not has_failed:
+            added, removed = applied or (_requested_lines(inputs) if inputs else (added, removed))
+            self._activity.edits.setdefault(path, []).append((key, added, removed))
+
+    def _note_damage(self, damage: Damage) -> None:
+        faults = self._activity.faults
+        if sum(1 for _, _, kind in faults if kind == damage.kind) < _MOST_FAULTS:
+            faults.append((damage.line, damage.reason, damage.kind))
+
+
+def _tally(counts: dict[str, int], name: str) -> None:
+    counts[name] = counts.get(name, 0) + 1
+
+
+def _prompt_size(record: Json) -> int:
+    """The tokens that a response was given. Of several iterations, the top level is the sum."""
+    usage = as_object(as_object(record.get("message")).get("usage"))
+    rounds = [part for part in as_objects(usage.get("iterations")) if part.get("type") == "message"]
+    counts = rounds[-1] if len(rounds) > 1 else usage
+    return sum(as_count(counts.get(key)) for key in _PROMPT_COUNTS)
+
+
+def _applied_lines(result_record: Json) -> tuple[int, int] | None:
+    """The lines that a result's patch adds and removes. A new file's result has no patch."""
+    marks = [line[0] for hunk in tools.applied_hunks(result_record) for line in hunk.lines]
+    return (marks.count("+"), marks.count("-")) if marks else None
+
+
+def _requested_lines(inputs: Json) -> tuple[int, int]:
+    """The lines that an edit asks to add and to remove."""
+    added = removed = 0
+    for change in tools.requested_changes(inputs):
+        old, new = (text.removesuffix("\n").split("\n") if text else [] for text in change)
+        kept = _lines_in_common(old, new)
+        added, removed = added + len(new) - kept, removed + len(old) - kept
+    return added, removed
+
+
+def _lines_in_common(old: list[str], new: list[str]) -> int:
+    if set(old).isdisjoint(new) or len(old) + len(new) > _MOST_LINES_COMPARED:
+        return 0
+    return sum(block.size for block in SequenceMatcher(None, old, new).get_matching_blocks())
