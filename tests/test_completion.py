@@ -23,6 +23,7 @@ SET_UP = {
     "zsh": ("zsh -f -i", "fpath=({} $fpath); autoload -U compinit; compinit -u -D"),
     "fish": ("fish --no-config -i", "source {}/claudefs.fish"),
 }
+TITLE = """Fix Bob's "cart": $5 (or `more`), a\\b & *é*!"""
 CASES = {
     "sess": "sessions",
     "wait mes": "wait message",
@@ -30,6 +31,12 @@ CASES = {
     "cat --kind prompt,rep": "cat --kind prompt,reply",
     "sessions --fields=id,first": "sessions --fields=id,first_prompt",
     "cat 0000": f"cat {sid(1)}",
+    "cat Fix": f"cat {shlex.quote(TITLE)}",
+    "cat Fix\\ Bob\\'s\\ ": f"cat {shlex.quote(TITLE)}",
+    "cat 'Fix B": f"cat {shlex.quote(TITLE)}",
+    'cat "Fix Bob\'s \\"c': f"cat {shlex.quote(TITLE)}",
+    "cat 'Say": "cat \"Say 'when'\"",
+    "sessions -p sho": "sessions -p shop",
     "sessions -p /w/sh": "sessions -p /w/shop",
     "teams show My": "teams show 'My Crew'",
     "inbox send qa@sh": "inbox send qa@shop-crew",
@@ -58,7 +65,8 @@ def read_until(terminal, mark):
 @pytest.mark.parametrize("shell", SET_UP)
 def test_tab_completes_the_line_in_a_real_shell(home, scratch, client, monkeypatch, shell):
     need(shell)
-    home.session(1, user("a title"))
+    home.session(1, user(TITLE))
+    home.session(0xF0000000, user("Say 'when'"))
     home.team("shop-crew", "qa", "builder")
     home.team("My Crew", folder="my-crew")
     home.task("shop-crew", 42)
@@ -83,6 +91,9 @@ def test_tab_completes_the_line_in_a_real_shell(home, scratch, client, monkeypat
                 read_until(ours, b"RAN42")
                 ran = (scratch / "ran").read_text().splitlines()
                 assert ran == shlex.split(completed.format(home=scratch))
+            if shell == "bash":
+                os.write(ours, b"claudefs cat \t\t")
+                read_until(ours, f"{sid(0xF0000000)}  Say 'when'".encode())
         finally:
             process.kill()
             os.close(ours)
@@ -177,6 +188,15 @@ def test_sessions_come_with_their_titles_cold_and_warm(home):
         assert run("__complete", "cat", "00000001").out == f"{sid(1)}\tnamed\n"
         assert run("__complete", "cat", "00000002").out == f"{sid(2)}\tasked this\n"
         run("sessions")
+
+
+@pytest.mark.parametrize("most_read", [0, 1 << 20], ids=["roughly", "listed"])
+def test_a_title_is_completed_in_the_case_in_which_it_was_begun(home, monkeypatch, most_read):
+    monkeypatch.setattr("claudefs.cli.completing.names._MOST_BYTES_READ", most_read)
+    home.session(1, user("hi"), {"type": "ai-title", "aiTitle": "Shorten src/cart.py"})
+    assert run("__complete", "cat", "sho").out == "shorten src/cart.py\t00000001\n"
+    assert "Shorten src/cart.py" in run("__complete", "cat", "Shorten src/").out
+    assert "horten" not in run("__complete", "sessions", "sho").out
 
 
 @pytest.mark.parametrize(

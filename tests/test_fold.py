@@ -20,7 +20,7 @@ from claudefs.transcript.records import RecordFile
 from claudefs.transcript.summary import Opening
 
 # A checksum of what the cache holds of the fixtures, for the format that it holds it in.
-FORMAT_CHECKSUM = {5: "87c9c76d17e36d90"}
+FORMAT_CHECKSUM = {5: "d5ec1b87212111a1"}
 
 
 class Watched(dict):

@@ -8,11 +8,12 @@ import signal
 import subprocess
 
 import pytest
-from build import call, now, register, result, sid, user
+from build import assistant, call, lines, now, register, result, sid, user
 from drive import FIXTURES, PATIENCE, REPO, get, need, need_module, pluck, run, until
 
 _PAGE = (REPO / "docs/recipes.md").read_text(encoding="utf-8")
 RECIPES = dict(re.findall(r"^## ([^\n]+)\n.*?```sh\n(.*?)```", _PAGE, re.DOTALL | re.MULTILINE))
+CAPTURED_SESSION = "projects/-home-dev-shop/2ea54afe-5b9e-4de1-8a59-97bc4c32a749.jsonl"
 
 
 def fake_program(home, name, script):
@@ -138,3 +139,44 @@ def test_duckdb_counts_each_machines_tool_calls(home, scratch, start_recipe):
     rows = output_of(start_recipe("Many machines, queried with DuckDB")).splitlines()
     assert "other,Bash,1,1" in rows
     assert len([row for row in rows if ",Bash," in row]) == 2
+
+
+def called_by_the_client(home, title, given):
+    """Run the command that a recipe's settings name, with a captured input."""
+    settings = _PAGE.partition(f"## {title}\n")[2].partition("```json\n")[2].partition("```")[0]
+    command = re.search(r'"command": "(.*?)"', json.dumps(json.loads(settings)))[1]
+    text = (FIXTURES / f"inputs/{given}.json").read_text(encoding="utf-8")
+    text = text.replace("/home/dev/.claude", str(home.path))
+    done = subprocess.run(command, shell=True, input=text, capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_the_statusline_is_empty_at_first_and_then_sums_the_session_up(home, start_recipe):
+    output_of(start_recipe("A statusline"))
+    assert called_by_the_client(home, "A statusline", "statusline-at-start") == ""
+    write = call("Write", {"file_path": "a", "content": "1\n2\n"}, usage={"input_tokens": 41_600})
+    home.write(CAPTURED_SESSION, lines(user("fix the cart"), write, result("ok")))
+    shown = called_by_the_client(home, "A statusline", "statusline")
+    assert shown == "fix the cart · 42k context · +2 −0 · 0 failed\n"
+
+
+def test_the_stop_hook_notes_the_last_reply_and_never_blocks(home, scratch, start_recipe):
+    output_of(start_recipe("A Stop hook that keeps a journal"))
+    called_by_the_client(home, "A Stop hook that keeps a journal", "hook-Stop")
+    assert not (scratch / "claude-journal.md").exists()
+    home.write(CAPTURED_SESSION, lines(user("go"), assistant("Main reply one.")))
+    called_by_the_client(home, "A Stop hook that keeps a journal", "hook-Stop")
+    assert (scratch / "claude-journal.md").read_text().endswith("\n\nMain reply one.\n\n")
+
+
+def test_each_command_of_the_skill_finds_what_was_said(home, scratch, start_recipe, monkeypatch):
+    output_of(start_recipe("A skill with which Claude searches its history"))
+    home.session(1, user("why?", cwd=str(scratch.resolve())), assistant("a rounding error"))
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", sid(1))
+    skill = (home.path / "skills/history/SKILL.md").read_text(encoding="utf-8")
+    commands = re.findall("`claudefs (.*?)`", skill)
+    assert len(commands) == 4
+    for command in commands:
+        words = command.replace("WORDS", "rounding").replace("ID", sid(1)).split()
+        assert "a rounding error" in run(*words).out

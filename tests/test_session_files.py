@@ -71,7 +71,8 @@ def test_copying_every_file_changes_no_answer(scratch, capture):
     def answers():
         commands = ["sessions", "usage --by session,agent", "cat --all", "grep -c e", "plans"]
         commands.append("inbox --history")
-        return [get(*command.split(), root=root) for command in commands]
+        found = [get(*command.split(), root=root) for command in commands]
+        return [[{**row, "disk_size": None} for row in rows] for rows in found]  # copies take room
 
     root = shutil.copytree(FIXTURES / capture, scratch / "root")
     before = answers()

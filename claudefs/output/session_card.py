@@ -65,7 +65,8 @@ class SessionCard:
         resume = [self._console.paint(safe_line(session.resume), "cyan")] if session.resume else []
         return [
             self._facts("Session", _identity(session)),
-            self._facts("Project", _place(session)),
+            self._facts("Project", [(human.path(session.project) or session.folder, "blue")]),
+            self._facts("Branch", [(session.branch or "", "green")]),
             self._facts("Time", _times(session)),
             self._facts("Model", _model(session)),
             self._facts("Cost", _cost(session)),
@@ -185,13 +186,6 @@ def _identity(session: SessionDetails) -> list[_Piece]:
         ("running" if session.running else "", "green"),
         (next((state for state, holds in states.items() if holds), ""), "dim"),
         (human.counted(session.messages, "message"), ""),
-    ]
-
-
-def _place(session: SessionDetails) -> list[_Piece]:
-    return [
-        (human.path(session.project) or session.folder, "blue"),
-        (session.branch or "", "green"),
     ]
 
 

@@ -24,16 +24,17 @@ _ESCAPED = r"\\(.?)"
 _IN_DOUBLE_QUOTES = r'"((?:\\.|[^"])*)"?'
 _IN_SINGLE_QUOTES = r"'([^']*)'?"
 _QUOTED = f"{_ESCAPED}|{_IN_DOUBLE_QUOTES}|{_IN_SINGLE_QUOTES}"
-_WORD = rf"""(?:{_QUOTED}|[^\s\\"'])+|(?<=\s)$"""  # a space at the end begins an empty word
-_SPECIAL_IN_QUOTES = r"""["'`$!\\]"""
+_WORD = rf"""(?:{_QUOTED}|[^\s\\"'])+"""
+_CLOSED = r"""^(?:\\.?|"(?:\\.|[^"\\])*"|'[^']*'|[^\\"'])*"""  # all before an open quote
 _SPECIAL_OUTSIDE_QUOTES = r"[^\w@%+=:,./-]"
+_LISTING_TABS = {str(ord(kind)) for kind in "?!@"}  # the values of $COMP_TYPE
 
 
 def complete(arguments: list[str], surroundings: Surroundings) -> int:
     """Answer `claudefs __complete`. A Tab must never print an error, so none is reported."""
     with suppress(Exception):
         if arguments[:1] == ["--bash"]:
-            lines = _for_bash(arguments[1], arguments[2], surroundings.environ)
+            lines = _for_bash(arguments[1], arguments[2], arguments[3:], surroundings.environ)
         else:
             found = candidates(arguments or [""], surroundings.environ)
             lines = [_described(value, description) for value, description in found]
@@ -68,7 +69,7 @@ def candidates(words: list[str], environ: Mapping[str, str]) -> Candidates:
     if group and not last.option and not operands:
         names = (name for name in group.list_commands(context) if name.startswith(prefix))
         found += group.summaries(context, names)
-        if group.command_for_names:
+        if group.command_for_names and not (prefix and found):  # a title must not stall `sh`
             parameter = _argument_at(group.command_for_names, 0)
     if parameter:
         with suppress(Exception):  # such as a LIST that names nothing
@@ -153,18 +154,57 @@ def _described(value: str, description: str) -> str:
     return f"{value}\t{fit(safe_line(description), _DESCRIPTION_WIDTH)}"
 
 
-def _for_bash(line: str, piece: str, environ: Mapping[str, str]) -> list[str]:
-    """Complete a raw line. bash replaces only `piece`, the end of its last word, unquoted."""
-    quoted_words = [match[0] for match in re.finditer(_WORD, line)]
-    is_in_quotes = any(quoted_words[-1].count(quote) % 2 for quote in "'\"")
+def _for_bash(line: str, piece: str, shell: list[str], environ: Mapping[str, str]) -> list[str]:
+    """Complete a raw line. bash replaces only `piece`, the end of its last word, unquoted.
+
+    `shell` is its $COMP_TYPE and $COLUMNS. It knows no descriptions, so where it will only list
+    the values, they are made a part of those.
+    """
+    matches = list(re.finditer(_WORD, line))
+    quoted_words = [match[0] for match in matches]
+    if matches[-1].end() < len(line):  # a space at the end begins an empty word
+        quoted_words.append("")
+    quote = _open_quote(quoted_words[-1])
     words = [_unquoted(word) for word in quoted_words[1:]] or [""]
-    kept = len(words[-1]) - len(piece if is_in_quotes else _unquoted(piece))
-    special = _SPECIAL_IN_QUOTES if is_in_quotes else _SPECIAL_OUTSIDE_QUOTES
-    return [
-        value if value in DIRECTIVES else re.sub(special, r"\\\g<0>", value[kept:])
-        for value, _ in candidates(words, environ)
-    ]
+    kept = len(words[-1]) - len(_unquoted(quote + piece))
+    found = candidates(words, environ)
+    directives = [value for value, _ in found if value in DIRECTIVES]
+    values = {
+        _escaped(value[kept:], quote): text for value, text in found if value not in DIRECTIVES
+    }
+    if len(values) < 2 or not shell or shell[0] not in _LISTING_TABS:
+        return [*directives, *values]
+    room = int(shell[1]) - 1 if shell[1].isdecimal() else _DESCRIPTION_WIDTH
+    widest = min(max(map(len, values)), room // 2)
+    lines = []
+    for value, text in values.items():
+        left = room - max(len(value), widest) - 2
+        lines.append(
+            f"{value:{widest}}  {fit(safe_line(text), left)}" if text and left > 1 else value
+        )
+    return [*directives, *lines]
+
+
+def _open_quote(word: str) -> str:
+    """The quote that a word has opened and not closed, if any."""
+    unclosed = re.search("[\"']", re.sub(_CLOSED, "", word, count=1))
+    return unclosed[0] if unclosed else ""
+
+
+def _escaped(text: str, quote: str) -> str:
+    """Text as it must be typed after this quote, which bash closes unless the text ends in it."""
+    if quote == "'":
+        text = text.replace("'", "'\\''")
+    elif quote:
+        text = re.sub(r'["`$\\]', r"\\\g<0>", text).replace("!", '"\\!"')
+    else:
+        return re.sub(_SPECIAL_OUTSIDE_QUOTES, r"\\\g<0>", text)
+    return text + quote if text.endswith(quote) else text
 
 
 def _unquoted(word: str) -> str:
-    return re.sub(_QUOTED, lambda match: match[1] or match[2] or match[3] or "", word)
+    def plain(match: re.Match[str]) -> str:
+        in_double_quotes = re.sub(r'\\(["`$\\])', r"\1", match[2] or "")
+        return match[1] or in_double_quotes or match[3] or ""
+
+    return re.sub(_QUOTED, plain, word)

@@ -1,13 +1,13 @@
 """Sessions, projects and plans for a Tab, within a few milliseconds.
 
-A description is only as good as that time allows. Every name is offered, except those of plans that
-only the older transcripts of a large root hold.
+A description is only as good as that time allows. Every name is offered, except the titles and
+plans that only the older transcripts of a large root hold, while the cache does not know them.
 """
 
 import os
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
 from itertools import islice, takewhile
 
 from claudefs import codec
@@ -17,45 +17,55 @@ from claudefs.layout import TRANSCRIPT_SUFFIX
 from claudefs.paths import encode_path
 from claudefs.root import Root, quietly
 from claudefs.scan.cache import Cache
-from claudefs.sessions.files import main_files, project_folders
 from claudefs.sessions.scope import Scope
 from claudefs.text import first_heading
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.summary import Summary
 
 _SECONDS = 0.008
-_SECONDS_FOR_PLANS = 0.15  # their names too are known only from a search
+_SECONDS_FOR_NAMES = 0.15  # where the names too are known only from a search
+_MOST_BYTES_READ = 16 << 20
 _MOST_SESSIONS = 50
+_Kept = dict[str, tuple[str, bytes]]
 
 
 def recent_sessions(root: Root, prefix: str, project: str | None) -> list[tuple[str, str]]:
     """Ids with their titles, the last written first."""
-    files = main_files(project_folders(quietly(root), nested=False, prefix=prefix))
-    files.sort(key=lambda file: file.mtime_ns, reverse=True)
-    chosen = list(islice(filter(_folder_test(Scope(project)), files), _MOST_SESSIONS))
-    cache = Cache(root)
-    kept = cache.load("summary", [file.path for file in chosen])
-    cache.close()
-    has_time, titles = _stopwatch(), []
-    for file in chosen:
-        if file.path in kept:
-            summary = Summary(**codec.loads_ours(kept[file.path][1]))
-        else:
-            summary = file.rough_summary() if has_time() else Summary()
-        title = file.title(summary)
-        titles.append((file.name, "" if title.source == "id" else title.text))
-    return titles
+    files = list(islice(_last_written(root, prefix, project), _MOST_SESSIONS))
+    return _rough_titles(files, _cached_summaries(root, files), _SECONDS)
+
+
+def session_titles(root: Root, prefix: str, project: str | None) -> list[tuple[str, str]]:
+    """The titles that begin so, with their ids. Each keeps the case in which it was begun."""
+    files = list(_last_written(root, "", project))
+    kept = _cached_summaries(root, files)
+    if sum(file.size for file in files if file.path not in kept) < _MOST_BYTES_READ:
+        from claudefs.sessions.listing import list_sessions  # deferred: it costs over 5 ms
+
+        listed = list_sessions(quietly(root), project=project, measure=False)
+        titled = [(each.id, each.title) for each in listed if each.title_source != "id"]
+    else:
+        titled = _rough_titles(files, kept, _SECONDS_FOR_NAMES)
+    found = [
+        (prefix + title[len(prefix) :], name[:8])
+        for name, stored in titled
+        if (title := " ".join(stored.split()))[: len(prefix)].lower() == prefix.lower()
+    ]
+    return found[:_MOST_SESSIONS]
 
 
 def project_paths(root: Root) -> list[str]:
     """A session's project from each folder, or else the folder's name; the last changed first."""
-    has_time, paths = _stopwatch(), []
-    folders = [each for layout in root.layouts for each in subfolders(layout.projects, ignore)]
-    for folder in sorted(folders, key=lambda entry: _written(entry.path), reverse=True):
-        files = files_in(folder.path, TRANSCRIPT_SUFFIX, ignore) if has_time() else []
-        projects = (_project_of(Transcript(path), folder.name) for path in files[:3])
-        paths.append(next(filter(None, projects), folder.name))
-    return paths
+    has_time = _stopwatch()
+    return [(has_time() and _project_in(folder)) or folder.name for folder in _folders(root)]
+
+
+def project_names(root: Root, prefix: str) -> list[tuple[str, str]]:
+    """The last parts of projects' paths that begin so, each with its whole path."""
+    has_time, encoded = _stopwatch(_SECONDS_FOR_NAMES), encode_path(f"/{prefix}")
+    folders = [folder for folder in _folders(root) if encoded in folder.name]
+    paths = filter(None, (_project_in(folder) for folder in folders if has_time()))
+    return [(path.replace("\\", "/").rpartition("/")[2], path) for path in paths]
 
 
 def _project_of(file: Transcript, folder: str) -> str | None:
@@ -72,14 +82,64 @@ def plan_titles(root: Root, project: str | None) -> list[tuple[str, str]]:
     return list(titles.items())
 
 
+def _last_written(root: Root, prefix: str, project: str | None) -> Iterator[Transcript]:
+    """The sessions whose ids begin so. Most are never asked for, and cost only a `stat`."""
+    found = []
+    for folder in _folders(root):
+        with suppress(OSError), os.scandir(folder.path) as listed:
+            for entry in listed:
+                name = entry.name
+                if name.endswith(TRANSCRIPT_SUFFIX) and name.startswith(prefix):
+                    with suppress(OSError):
+                        found.append((entry.stat(), entry.path, folder.name))
+    found.sort(key=lambda each: each[0].st_mtime_ns, reverse=True)
+    is_inside, seen = _folder_test(Scope(project)), set()
+    for status, path, folder_name in found:
+        name = os.path.basename(path).removesuffix(TRANSCRIPT_SUFFIX)
+        file = Transcript(path, name, folder_name, status)
+        is_session = not (file.agent_id or file.copy_of or name.startswith("."))
+        if is_session and name not in seen and is_inside(file):
+            seen.add(name)
+            yield file
+
+
+def _cached_summaries(root: Root, files: list[Transcript]) -> _Kept:
+    with closing(Cache(root)) as cache:
+        return cache.load("summary", [file.path for file in files])
+
+
+def _rough_titles(files: list[Transcript], kept: _Kept, seconds: float) -> list[tuple[str, str]]:
+    """Ids with the titles that the cache has, however old, or that a quick look finds in time."""
+    has_time, titles = _stopwatch(seconds), []
+    for file in files:
+        if file.path in kept:
+            summary = Summary(**codec.loads_ours(kept[file.path][1]))
+        else:
+            summary = file.rough_summary() if has_time() else Summary()
+        title = file.title(summary)
+        titles.append((file.name, "" if title.source == "id" else title.text))
+    return titles
+
+
+def _folders(root: Root) -> list[os.DirEntry[str]]:
+    folders = [each for layout in root.layouts for each in subfolders(layout.projects, ignore)]
+    return sorted(folders, key=lambda entry: _written(entry.path), reverse=True)
+
+
+def _project_in(folder: os.DirEntry[str]) -> str | None:
+    """The project of one of a folder's sessions."""
+    files = files_in(folder.path, TRANSCRIPT_SUFFIX, ignore)
+    return next(
+        filter(None, (_project_of(Transcript(path), folder.name) for path in files[:3])), None
+    )
+
+
 def _recorded_plans(root: Root, project: str | None) -> list[tuple[str, str]]:
     from claudefs.sessions.plans import search_drafts, versions_by_name  # 5 ms
 
     root = quietly(root)
-    files = main_files(project_folders(root, nested=False))
-    files.sort(key=lambda file: file.mtime_ns, reverse=True)
-    has_time = _stopwatch(_SECONDS_FOR_PLANS)
-    chosen = takewhile(lambda _: has_time(), filter(_folder_test(Scope(project)), files))
+    has_time = _stopwatch(_SECONDS_FOR_NAMES)
+    chosen = takewhile(lambda _: has_time(), _last_written(root, "", project))
     versions = versions_by_name(found for file in chosen for found in search_drafts(root, [file]))
     newest = sorted(versions, key=lambda name: versions[name][-1].timestamp, reverse=True)
     return [(name, first_heading(versions[name][-1].text)) for name in newest]

@@ -8,7 +8,9 @@ _BASH = r"""# bash completion for claudefs
 _claudefs() {
     # bash breaks words at @, : and =, so claudefs gets the line, and the piece to replace.
     local line=${COMP_LINE:0:COMP_POINT}
-    mapfile -t COMPREPLY < <(command claudefs __complete --bash "$line" "$2" 2>/dev/null)
+    mapfile -t COMPREPLY < <(
+        command claudefs __complete --bash "$line" "$2" "${COMP_TYPE-}" "${COLUMNS-}" 2>/dev/null
+    )
     case ${COMPREPLY[0]-} in
         :files) compopt -o default ;;
         :dirs) compopt -o plusdirs ;;
@@ -22,8 +24,9 @@ complete -o nosort -F _claudefs claudefs
 _ZSH = r"""#compdef claudefs
 _claudefs() {
     local -a typed lines described
-    local line result=1
-    typed=("${(@Q)words[2,CURRENT-1]}" "${(Q)PREFIX}")
+    local line result=1 quote=$compstate[quote]
+    local current=$quote$PREFIX$quote[-1]
+    typed=("${(@Q)words[2,CURRENT-1]}" "${(Q)current}")
     lines=(${(f)"$(command claudefs __complete "${typed[@]}" 2>/dev/null)"})
     for line in $lines; do
         [[ $line == :(files|dirs) ]] && continue

@@ -95,18 +95,26 @@ def _usual_keys(field: str) -> Iterable[str]:
 
 
 def _sessions(request: Request) -> Candidates:
-    from claudefs.cli.completing.names import recent_sessions
+    from claudefs.cli.completing.names import recent_sessions, session_titles
 
-    if "/" in request.prefix or request.prefix.startswith((".", "~")):
-        return _files(request)
-    recent = recent_sessions(request.root, request.prefix, request.project)
-    return [*recent, ("latest", "the newest session")]
+    root, prefix, project = request.root, request.prefix, request.project
+    if "/" in prefix or prefix.startswith((".", "~")):
+        return _files(request) + (session_titles(root, prefix, project) if " " in prefix else [])
+    found = recent_sessions(root, prefix, project)
+    if prefix and (prefix.isalpha() or not found):
+        found += session_titles(root, prefix, project)
+    return [*found, ("latest", "the newest session")]
 
 
 def _projects(request: Request) -> Candidates:
-    from claudefs.cli.completing.names import project_paths
+    from claudefs.cli.completing.names import project_names, project_paths
 
-    paths = [path for path in project_paths(request.root) if path.startswith(request.prefix)]
+    root, prefix = request.root, request.prefix
+    if prefix and not set(prefix) & set("/\\:") and not prefix.startswith(("-", ".", "~")):
+        names = [each for each in project_names(root, prefix) if each[0].startswith(prefix)]
+        if names:
+            return _directories(request) + names
+    paths = [path for path in project_paths(root) if path.startswith(prefix)]
     return _undescribed(paths) or _directories(request)
 
 

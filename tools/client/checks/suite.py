@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 
-from tools.client.checks import live, mail, move, tasks, waits
+from tools.client.checks import live, mail, move, recipes, tasks, waits
 from tools.client.checks.command import Failure
 from tools.client.checks.harness import Harness
 from tools.client.sandbox import Sandbox
@@ -46,7 +46,8 @@ CHECKS = {
     "ps": Check(live.ps, since=_REGISTRY_VERSION),
     "wait-session": Check(waits.session, since=_REGISTRY_VERSION),
     "projects-move": Check(move.move),
-    "tail-clear": Check(live.follow_through_clear),  # last, since it ends the lead's session
+    "tail-clear": Check(live.follow_through_clear),  # late, since it ends the lead's session
+    "recipes": Check(recipes.inside_the_client, since="2.1.358"),  # last: it adds hooks
 }
 
 
