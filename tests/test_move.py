@@ -495,6 +495,14 @@ def test_the_terminal_sums_up_by_folder_and_says_what_is_left(home):
     assert ".claude.json" in shown
 
 
+def test_the_terminal_names_every_project_but_not_every_folder(home):
+    for number in range(1, 6):
+        held_in(home, number, f"/w/shop/{number}")
+    shown = screen("projects", "move", "/w/shop", "/w/store")
+    assert (shown.count("→"), shown.count("1 session to /w/store/")) == (1, 5)
+    assert "from 4 more folders" in shown
+
+
 def test_projects_marks_a_directory_that_is_gone(home, scratch):
     held_in(home, 1, scratch)
     held_in(home, 2, scratch / "lost")

@@ -13,6 +13,7 @@ from claudefs.output.text import safe_line, wrap
 
 MOVE_STEPS = View(MoveStep, ("action", "path", "to", "project", "count", "reason"))
 _LABEL_WIDTH = len("relocated  ")
+_MOST_FOLDERS = 3
 _STYLES = {"kept": "yellow", "failed": "red"}
 
 
@@ -34,8 +35,13 @@ def _summary(steps: list[MoveStep]) -> Iterator[tuple[str, str, str | None]]:
     for step in steps:
         if step.to:
             carried.setdefault((step.action, _folder(step.path), _folder(step.to)), []).append(step)
-    for (action, source, target), alike in carried.items():
-        yield action, f"{source} → {target}", _contents(alike)
+    for action in dict.fromkeys(action for action, _, _ in carried):
+        groups = [(key, alike) for key, alike in carried.items() if key[0] == action]
+        shown = groups if len(groups) <= _MOST_FOLDERS else groups[:1]
+        for (_, source, target), alike in shown:
+            yield action, f"{source} → {target}", _contents(alike)
+        if len(shown) < len(groups):
+            yield action, f"from {len(groups) - 1:,} more folders; --json lists all", None
     relocated = Counter(step.project for step in steps if step.action == "relocated")
     for project, count in relocated.items():
         yield "relocated", f"{human.counted(count, 'session')} to {human.path(project)}", None

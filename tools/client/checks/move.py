@@ -91,7 +91,9 @@ def _expect_fresh_session(sandbox: Sandbox, api: MockApi) -> None:
             client.press(_UP)
             client.await_quiet_screen()
     expect(is_recalled(), f"the up arrow recalled only {client.shown[start:][-300:]}")
-    client.press("\x05\x15")  # to the end of the line, and erase it
+    client.enter()
+    client.await_that("recalled prompt", lambda: _TYPED in api.requests[-1].input_text)
+    client.await_quiet_screen()
     client.exit()
 
 
