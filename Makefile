@@ -17,9 +17,9 @@ demo: $(VENV)/.base
 test: $(VENV)/.test
 	$(BIN)/pytest -q -n 4
 
-# The long runs: every odd value in every field, and the largest inputs.
+# The long runs: every odd value in every field, the largest inputs, and ten times the generated ones.
 test-sweep: $(VENV)/.test
-	$(BIN)/pytest -q -n auto -m sweep
+	CLAUDEFS_TESTS_THOROUGH=1 $(BIN)/pytest -q -n auto -m 'sweep or hypothesis'
 
 # Builds the package, and installs it with pip, pipx and uv.
 test-install: $(VENV)/.test $(VENV)/.peers

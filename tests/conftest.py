@@ -5,7 +5,7 @@ import time
 
 import pytest
 from build import Home
-from drive import REPO, Background
+from drive import REPO, Background, share_of
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
@@ -13,6 +13,7 @@ settings.register_profile(
     derandomize=True,
     database=None,
     deadline=None,
+    max_examples=share_of(100),
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")

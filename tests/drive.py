@@ -53,6 +53,19 @@ def need_corpus():
     return CORPUS or skip("../shared/corpus is absent")
 
 
+# The published corpus repeats a test on more input, so it is left to `make test-sweep`.
+on_fixtures_and_corpus = pytest.mark.parametrize(
+    "roots",
+    [lambda: FIXTURE_ROOTS, pytest.param(need_corpus, marks=pytest.mark.sweep)],
+    ids=["fixtures", "corpus"],
+)
+
+
+def share_of(examples):
+    """How many examples a property test gets: all in `make test-sweep`, and else a tenth."""
+    return examples if os.environ.get("CLAUDEFS_TESTS_THOROUGH") else max(examples // 10, 8)
+
+
 def arguments(args, root):
     return [*(["--root", os.fspath(root)] if root else []), *map(str, args)]
 

@@ -12,7 +12,9 @@ import pytest
 from build import append, at, sid, user
 from drive import FIXTURES, command, get, pluck, run
 
+import claudefs
 from claudefs import Archived, ClaudefsError, Root, UsageError, archive_sessions, list_sessions
+from claudefs.sessions import belongings
 
 READING = (
     "sessions --all",
@@ -268,3 +270,14 @@ def test_a_closed_pipe_neither_stops_the_copying_nor_hides_a_failure(home, scrat
     os.close(writer)
     assert done.returncode == 3
     assert len(contents(scratch / "kept/plans")) == 80
+
+
+def test_a_folder_is_walked_once_however_many_subagents_have_outlived_its_session(
+    home, scratch, monkeypatch
+):
+    for number in range(20):
+        home.agent(1, f"a{number}", user("brief"))
+    walked, walk = [], belongings.walk_files
+    monkeypatch.setattr(belongings, "walk_files", lambda *args: walked.append(1) or walk(*args))
+    assert len(claudefs.archive_sessions(home, scratch / "kept")) == 20
+    assert len(walked) == 1

@@ -9,7 +9,15 @@ from contextlib import closing
 
 import pytest
 from build import append, assistant, at, lines, sid, user
-from drive import FIXTURE_ROOTS, FIXTURES, command, get, need_corpus, run, spawn
+from drive import (
+    FIXTURES,
+    command,
+    get,
+    on_fixtures_and_corpus,
+    run,
+    share_of,
+    spawn,
+)
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -52,7 +60,7 @@ STEPS = st.tuples(
 )
 
 
-@settings(max_examples=60)
+@settings(max_examples=share_of(60))
 @given(st.lists(STEPS, max_size=7))
 def test_no_append_or_rewrite_makes_the_cache_mislead(home, steps):
     sources = {}  # what each session's file is the start of
@@ -75,7 +83,7 @@ def test_no_append_or_rewrite_makes_the_cache_mislead(home, steps):
         assert answers(home) == answers(home, cache=False)
 
 
-@pytest.mark.parametrize("roots", [lambda: FIXTURE_ROOTS, need_corpus], ids=["fixtures", "corpus"])
+@on_fixtures_and_corpus
 def test_skimming_gives_what_decoding_gives(roots, monkeypatch):
     skimmed = [answers(root, cache=False) for root in roots()]
     monkeypatch.setattr("claudefs.transcript.fold.read_outlines", lambda lines: None)

@@ -115,6 +115,8 @@ COMPLETIONS_BY_METAVAR = {
     "LIST": {"task_list"},
     "N": {None},
     "NAME": {"agent", "plan"},
+    "NEW": {"directory"},
+    "OLD": {"project"},
     "PATH": {"directory"},
     "PATTERN": {None},
     "PROJECT": {"project"},

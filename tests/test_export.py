@@ -5,7 +5,7 @@ import sys
 
 import pytest
 from build import assistant, call, chain, letter, record, result, sid, user
-from drive import FIXTURE_ROOTS, get, on_terminal, run, spawn
+from drive import FIXTURE_ROOTS, get, on_terminal, run, share_of, spawn
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -168,7 +168,7 @@ _BITS = ["`", "``", "```", "~~~", "\n", "\n\n", " ", "    ", "\t", "- ", "1. ", 
 _BITS += ["<b>", "<!--", "[a]", "(", ")", "![a](x)", ": x", "a", "\n-|-\n", "(javascript:x)"]
 
 
-@settings(max_examples=2000)
+@settings(max_examples=share_of(2000))
 @given(st.lists(st.sampled_from(_BITS), max_size=25).map("".join))
 def test_any_text_is_contained(text):
     page = PARSER.render(contained(text) + "\n\nafter [a]")

@@ -152,7 +152,9 @@ def ended_at(moment, number, words):
 
 
 @pytest.mark.filterwarnings("ignore:.*multi-threaded")
-@pytest.mark.parametrize("words", WRITES[:3])
+@pytest.mark.parametrize(
+    "words", [WRITES[0], *(pytest.param(words, marks=pytest.mark.sweep) for words in WRITES[1:3])]
+)
 def test_what_a_kill_leaves_half_done_is_found_and_repeating_mends_it(home, words):
     before, after = before_and_after(home, words)
     halves = 0

@@ -2,8 +2,7 @@
 
 import hashlib
 
-import pytest
-from drive import FIXTURE_ROOTS, FIXTURE_TRANSCRIPTS, FIXTURES, need_corpus
+from drive import FIXTURE_TRANSCRIPTS, FIXTURES, on_fixtures_and_corpus
 from msgspec.structs import fields
 
 import claudefs
@@ -69,7 +68,7 @@ def test_the_caches_format_changes_when_what_it_holds_does():
     assert {cache.FORMAT: checksum.hexdigest()[:16]} == FORMAT_CHECKSUM, advice
 
 
-@pytest.mark.parametrize("roots", [lambda: FIXTURE_ROOTS, need_corpus], ids=["fixtures", "corpus"])
+@on_fixtures_and_corpus
 def test_a_listing_counts_what_reading_gives(roots):
     said = claudefs.EventFilter(kinds=["prompt", "reply"])
     for root in roots():

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from build import append, assistant, lines, sid, user
-from drive import FIXTURE_ROOTS, command, get, need_corpus, pluck
+from drive import command, get, on_fixtures_and_corpus, pluck
 
 
 @pytest.fixture
@@ -91,7 +91,7 @@ def test_it_ends_when_its_reader_does(home, mode):
         assert process.wait(30) == 0
 
 
-@pytest.mark.parametrize("roots", [lambda: FIXTURE_ROOTS, need_corpus], ids=["fixtures", "corpus"])
+@on_fixtures_and_corpus
 def test_it_starts_as_tail_does_on_real_files(start, roots):
     with_sessions = [root for root in roots() if (root / "projects").is_dir()]
     assert with_sessions

@@ -36,11 +36,18 @@ TERMINAL = {"TERM": "xterm", "PAGER": "cat", "COLUMNS": "70"}
 @pytest.fixture
 def afresh(home, client):
     """Run a command on the same files each time, although some commands write."""
-    for name in ("2.1.358", "spec"):
-        shutil.copytree(FIXTURES / name, home.path, dirs_exist_ok=True)
-    register(home, client.pid)
+
+    def fill():
+        shutil.rmtree(home.path)
+        for name in ("2.1.358", "spec"):
+            shutil.copytree(FIXTURES / name, home.path, dirs_exist_ok=True)
+        register(home, client.pid)
+
+    fill()
 
     def afresh(words, *more, **options):
+        if words.startswith("projects move"):
+            fill()
         for written in (home.path / "tasks/ide", home.path.parent / "kept"):
             shutil.rmtree(written, ignore_errors=True)
         shutil.copytree(FIXTURES / "spec/tasks/ide", home.path / "tasks/ide")

@@ -8,7 +8,7 @@ from collections import Counter
 
 import pytest
 from build import assistant, at, call, chain, lines, record, result, sid, user
-from drive import FIXTURES, get, need_corpus, on_terminal, pluck, run, screen
+from drive import FIXTURES, get, need_corpus, on_terminal, pluck, run, screen, share_of
 from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
@@ -138,7 +138,7 @@ SPELLINGS = [
 FORMS = ["{0}", "{0}|{1}", "(?:{0})+{1}?", "{0}.*{1}", "(?i:{0}){1}", "(?!{1}){0}", "({0})?{1}"]
 
 
-@settings(max_examples=600)
+@settings(max_examples=share_of(600))
 @given(
     st.lists(
         st.tuples(TEXTS, st.sampled_from(SHAPES), st.sampled_from(SPELLINGS)),
@@ -178,7 +178,7 @@ RECORDS = st.tuples(
 )
 
 
-@settings(max_examples=200)
+@settings(max_examples=share_of(200))
 @given(
     st.lists(st.lists(RECORDS, max_size=5), min_size=4, max_size=4),
     st.sampled_from([300, 1 << 20]),

@@ -54,8 +54,9 @@ def test_options_go_before_or_after_the_command(home, words, usual):
 def test_finding_the_command_loads_no_other(home):
     home.session(1, user("hi"))
     script = (
-        "import atexit, sys; from claudefs.cli.main import run;"
-        "atexit.register(lambda: print(*sys.modules)); run()"
+        "import sys; from claudefs.cli.main import run\n"
+        "try: run()\n"
+        "finally: print(*sys.modules, flush=True)"
     )
     words = [sys.executable, "-c", script, "-n", "1", "tail", "latest"]
     loaded = subprocess.run(words, capture_output=True, text=True, check=True).stdout.split()

@@ -1,7 +1,7 @@
 """Seeded properties of reading: following and tailing give what reading it all gives."""
 
 from build import append, sid
-from drive import FIXTURE_TRANSCRIPTS
+from drive import FIXTURE_TRANSCRIPTS, share_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -16,7 +16,7 @@ FILTERS = st.builds(
 )
 
 
-@settings(max_examples=150)
+@settings(max_examples=share_of(150))
 @given(st.sampled_from(FIXTURE_TRANSCRIPTS), st.lists(st.floats(0, 1), max_size=12), FILTERS)
 def test_a_transcript_cut_into_appends_follows_as_cat_reads_it(home, source, shares, wanted):
     data, root = source.read_bytes().removesuffix(b"\n") + b"\n", claudefs.Root(home)
@@ -32,7 +32,7 @@ def test_a_transcript_cut_into_appends_follows_as_cat_reads_it(home, source, sha
     assert followed == read
 
 
-@settings(max_examples=300)
+@settings(max_examples=share_of(300))
 @given(
     st.sampled_from(FIXTURE_TRANSCRIPTS),
     st.integers(0, 80),

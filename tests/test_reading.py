@@ -221,6 +221,7 @@ def test_listing_and_reading_agree_on_every_fixture(root):
     check_root(root)
 
 
+@pytest.mark.sweep
 def test_listing_and_reading_agree_on_the_corpus():
     for root in [*need_corpus(), SHARED / "captures/2.1.358-background"]:
         check_root(root)

@@ -5,7 +5,7 @@ from itertools import count
 
 import pytest
 from build import append, assistant, record, result, sid, user
-from drive import FIXTURES, get
+from drive import FIXTURES, get, share_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -160,7 +160,7 @@ def test_a_side_question_does_not_pay_for_what_it_logs_again(home):
     assert [(r["agent"], r["responses"], r["cache_read_tokens"]) for r in rows] == [(None, 1, 0)]
 
 
-@settings(max_examples=30)
+@settings(max_examples=share_of(30))
 @given(
     st.sampled_from(KINDS),
     st.lists(st.sampled_from(["answer", "work", "parallel_work", "repeat"]), max_size=5),

@@ -12,7 +12,14 @@ from pathlib import Path
 
 import pytest
 from build import Home, append, assistant, lines, sid, user
-from drive import FIXTURE_ROOTS, FIXTURES, get, need_corpus, pluck, run
+from drive import (
+    FIXTURES,
+    get,
+    on_fixtures_and_corpus,
+    pluck,
+    run,
+    share_of,
+)
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -56,7 +63,7 @@ def test_the_format_is_raised_when_the_passages_change():
     assert {index.FORMAT: checksum} == FORMAT_CHECKSUM, advice
 
 
-@pytest.mark.parametrize("roots", [lambda: FIXTURE_ROOTS, need_corpus], ids=["fixtures", "corpus"])
+@on_fixtures_and_corpus
 def test_skimming_finds_what_reading_every_line_does(roots):
     for root in roots():
         for session in select_all(claudefs.Root(root)).sessions:
@@ -81,7 +88,7 @@ SAID = st.lists(st.sampled_from(["walrus", "oyster", "sand", "猫"]), min_size=1
 CHANGES = st.sampled_from(["append", "half", "unended", "rewrite", "fork", "rename", "delete"])
 
 
-@settings(max_examples=30)
+@settings(max_examples=share_of(30))
 @given(st.lists(st.tuples(CHANGES, st.integers(1, 3), SAID), max_size=8), st.booleans())
 def test_no_history_of_changes_alters_an_answer(home, monkeypatch, changes, in_parts):
     monkeypatch.setattr("claudefs.searching.stretches._STRETCH", 100 if in_parts else 1 << 20)

@@ -4,7 +4,7 @@ import os
 
 import pytest
 from build import assistant, at, sid, user
-from drive import FIXTURE_ROOTS, get, need_corpus, pluck, run
+from drive import FIXTURE_ROOTS, get, on_fixtures_and_corpus, pluck, run
 
 import claudefs
 from claudefs.model.events import KINDS
@@ -36,11 +36,7 @@ def both_ways(root, **filters):
     return (list(claudefs.read_events(root, wanted=wanted, thorough=way)) for way in (False, True))
 
 
-@pytest.mark.parametrize(
-    "roots",
-    [lambda: FIXTURE_ROOTS, pytest.param(need_corpus, marks=pytest.mark.sweep)],
-    ids=["fixtures", "corpus"],
-)
+@on_fixtures_and_corpus
 def test_the_sieve_changes_no_answer(large, roots):
     compared = 0
     for root in roots():

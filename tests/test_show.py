@@ -4,7 +4,14 @@ import os
 
 import pytest
 from build import append, assistant, at, call, lines, result, sid, user
-from drive import FIXTURE_ROOTS, FIXTURES, get, need_corpus, pluck, screen
+from drive import (
+    FIXTURES,
+    get,
+    on_fixtures_and_corpus,
+    pluck,
+    screen,
+    share_of,
+)
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -150,7 +157,7 @@ STEPS = st.lists(
 )
 
 
-@settings(max_examples=60)
+@settings(max_examples=share_of(60))
 @given(st.integers(0, len(SAMPLES) - 1), STEPS)
 def test_no_append_or_rewrite_makes_the_cache_mislead(home, large, sample, steps):
     path, source = home.session(1), SAMPLES[sample]
@@ -217,7 +224,7 @@ def test_a_fork_from_the_middle_of_its_original_is_found(home, large):
     assert (shown(2)["continues"], shown(2)["responses"]) == (sid(1), 1)
 
 
-@pytest.mark.parametrize("roots", [lambda: FIXTURE_ROOTS, need_corpus], ids=["fixtures", "corpus"])
+@on_fixtures_and_corpus
 def test_the_search_for_relatives_finds_what_reading_all_finds(roots, request, monkeypatch):
     sessions = [
         (root, session)

@@ -2,7 +2,7 @@
 
 import pytest
 from build import assistant, call, chain, record, result, sid, user
-from drive import FIXTURE_ROOTS, FIXTURES, get, need_corpus, need_module, pluck, run
+from drive import FIXTURES, get, need_module, on_fixtures_and_corpus, pluck, run
 
 import claudefs
 
@@ -105,7 +105,7 @@ def test_a_subagent_hangs_on_the_prompt_of_its_call(root, session, prompt):
     assert (nodes[agent["parent"]]["text"], bool(agent["text"])) == (prompt, True)
 
 
-@pytest.mark.parametrize("roots", [lambda: FIXTURE_ROOTS, need_corpus], ids=["fixtures", "corpus"])
+@on_fixtures_and_corpus
 def test_we_have_all_that_the_sdk_has(roots, monkeypatch):
     from claudefs.sessions.resolve import find_session
     from claudefs.sessions.subagents import read_agent_threads

@@ -55,7 +55,7 @@ class Selection:
         """List the chosen files, relative to the root."""
         belongings = Belongings(self._folders, self._root.on_damage)
         recent = filter(self._was_active, self._sessions)
-        found = [path for session in recent for path in belongings.of(session)]
+        found = list(belongings.of(recent))
         others = [*self._indexes(), *self._of_teams(), *self._todos(), *self._plans()]
         found += filter(self._is_recent, others)
         return sorted(

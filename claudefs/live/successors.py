@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from typing import NamedTuple
 
-from claudefs.codec import Json, as_text
+from claudefs.codec import Json
 from claudefs.disk.files import signature
 from claudefs.errors import ignore
 from claudefs.model.events import Event
@@ -14,7 +14,7 @@ from claudefs.sessions.running import Registration
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.reader import read_transcript
-from claudefs.transcript.records import is_message
+from claudefs.transcript.records import continued_in, is_message
 
 _SPOKEN = EventFilter(kinds=["prompt", "command", "message", "reply"])
 _NEWEST_EXAMINED = 5  # of the sessions that were there before the follower
@@ -47,7 +47,7 @@ class Succession:
 
     def note(self, record: Json) -> None:
         """Take in a new record of the session's own transcript."""
-        if successor := _continued_in(record):
+        if successor := continued_in(record):
             self._continued_in = successor
 
     def successor(self, session: Transcript, running: list[Registration]) -> Successor | None:
@@ -137,14 +137,10 @@ def _is_being_rewritten(registration: str) -> bool:
         return False
 
 
-def _continued_in(record: Json) -> str | None:
-    return as_text(record.get("continuedInSessionId")) if record["type"] == "continued-in" else None
-
-
 def _continued_at_end(session: Transcript) -> str | None:
     """Where the session says that it goes on, unless it has since been resumed."""
     with suppress(OSError), session.open() as file:
         for _, _, record in file.peek_back(file.size):
-            if is_message(record) or _continued_in(record):
-                return _continued_in(record)
+            if is_message(record) or continued_in(record):
+                return continued_in(record)
     return None

@@ -157,7 +157,7 @@ def search_sessions(root: Root, selection: Selection, search: Search) -> Iterato
             if found and found.hits:
                 owners.add(file, found)
                 if number not in with_hits:
-                    with_hits[number] = SessionHits(sessions[number], search)
+                    with_hits[number] = SessionHits(sessions[number], search, root.on_damage)
                 with_hits[number].add(file, found)
             unfinished[number] -= 1
             while searched < len(sessions) and not unfinished[searched]:

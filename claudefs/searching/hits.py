@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from functools import partial
 from zlib import crc32
 
-from claudefs.errors import ignore
+from claudefs.errors import OnDamage, ignore
 from claudefs.searching.stretches import stretches_of
 from claudefs.searching.worker import Found, Hit, Search, search_stretch
 from claudefs.sessions.events import interleaved
@@ -23,8 +23,8 @@ _Hits = dict[tuple[int, int], Hit]  # by offset and checksum, since a line can h
 class SessionHits:
     """The hits in one session's files. In those that are `cut_short` there may be more."""
 
-    def __init__(self, files: SessionFiles, search: Search) -> None:
-        self.files, self._search = files, search
+    def __init__(self, files: SessionFiles, search: Search, on_damage: OnDamage) -> None:
+        self.files, self._search, self._on_damage = files, search, on_damage
         self.by_file: dict[Transcript, _Hits] = {}
         self.cut_short: set[Transcript] = set()
         self.earliest = UNDATED  # of the hits' times
@@ -69,7 +69,10 @@ class SessionHits:
                 return
 
     def _reread(self, file: Transcript, whole: bool) -> Iterator[ParsedRecord]:
-        with reporting(file.path, ignore), EventReader(file, self._search.wanted, ignore) as reader:
+        with (
+            reporting(file.path, self._on_damage),
+            EventReader(file, self._search.wanted, ignore) as reader,
+        ):
             offsets = sorted({offset for offset, _ in self.by_file.get(file, ())})
             yield from reader.between() if whole else reader.at(offsets)
 

@@ -65,7 +65,7 @@ class Found:
 
 
 def search_stretch(search: Search, stretch: Stretch) -> Found | None:
-    """The hits in a stretch, and the first damage that was met there. Most have neither."""
+    """The hits in a stretch, and its first loss or else its first damage. Most have neither."""
     file, found = stretch.file, Found()
     on_damage = found.damage.append
     with (
@@ -85,7 +85,8 @@ def search_stretch(search: Search, stretch: Stretch) -> Found | None:
                 found.hits.append(hit)
         if found.hits and not file.agent_id and stretch.end == file.size:
             found.last_dated = time_near_end(reader.file, file.size)
-    del found.damage[1:]
+    losses = [damage for damage in found.damage if damage.kind != "recovered"]
+    found.damage = (losses or found.damage)[:1]
     return found if found.hits or found.damage else None
 
 

@@ -21,13 +21,16 @@ class Belongings:
                 path = os.path.join(folder.path, name)
                 self._own_folders.setdefault(original_name(path) or name, []).append(path)
 
-    def of(self, session: SessionFiles) -> Iterator[str]:
-        """The path of each file that a session has under projects/. Some may come twice."""
-        yield from (file.path for file in session.transcripts)
-        sidecars = (sidecar_of(file.path) for file in session.transcripts if file.agent_id)
-        yield from filter(os.path.lexists, sidecars)
-        if session.main.owner:
-            yield from self.under(session.main.owner)
+    def of(self, sessions: Iterable[SessionFiles]) -> Iterator[str]:
+        """The path of each file that these sessions have under projects/. Some may come twice."""
+        owners = set()  # many subagents can outlive one session
+        for session in sessions:
+            yield from (file.path for file in session.transcripts)
+            sidecars = (sidecar_of(file.path) for file in session.transcripts if file.agent_id)
+            yield from filter(os.path.lexists, sidecars)
+            if session.main.owner and session.main.owner not in owners:
+                owners.add(session.main.owner)
+                yield from self.under(session.main.owner)
 
     def under(self, session_id: str, *subfolder: str) -> Iterator[str]:
         """The paths of the files in a session's own folders, or in one subfolder of those."""

@@ -119,6 +119,11 @@ def relocation(session_id: str, cwd: str) -> Json:
     return {"type": "relocated", "sessionId": session_id, "relocatedCwd": cwd}
 
 
+def continued_in(record: Json) -> str | None:
+    """The session in which a conversation that was sent to the background goes on."""
+    return as_text(record.get("continuedInSessionId")) if record["type"] == "continued-in" else None
+
+
 def branch_name(recorded: str | None) -> str | None:
     """A recorded git branch. The client writes `HEAD` where there is none."""
     return None if recorded == "HEAD" else recorded
@@ -133,7 +138,7 @@ def leaf_summary(record: Json) -> tuple[str, str] | None:
 def identity(record: Json) -> str | None:
     """What a record and its copies in other files have in common."""
     uuid = as_text(as_object(record.get("forkedFrom")).get("messageUuid") or record.get("uuid"))
-    if uuid is None and record["type"] == "queue-operation" and record.get("timestamp"):
+    if uuid is None and record.get("type") == "queue-operation" and record.get("timestamp"):
         return f"{record['timestamp']} {record.get('sessionId')} {record.get('operation')}"
     if uuid is None or len(uuid) >= 32:
         return uuid
