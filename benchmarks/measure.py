@@ -5,6 +5,8 @@ import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -101,11 +103,13 @@ class Runner:
         """
         import psutil
 
-        original = transcript.stat()
         began = time.perf_counter()
-        with subprocess.Popen(
-            command, env=self._environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE
-        ) as process:
+        with (
+            restored(transcript),
+            subprocess.Popen(
+                command, env=self._environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+            ) as process,
+        ):
             assert process.stdout and process.stderr
             try:
                 first_output = process.stderr if ready_on_stderr else process.stdout
@@ -123,18 +127,33 @@ class Runner:
                 megabytes = monitor.memory_info().rss / 1e6
             finally:
                 process.kill()
-                os.truncate(transcript, original.st_size)
-                os.utime(transcript, ns=(original.st_atime_ns, original.st_mtime_ns))
         return FollowerRun(seconds_until_ready, cpu_seconds / _IDLE_SECONDS, delays, megabytes)
+
+
+@contextmanager
+def restored(transcript: Path) -> Iterator[None]:
+    """Take back whatever is appended to a transcript."""
+    original = transcript.stat()
+    try:
+        yield
+    finally:
+        os.truncate(transcript, original.st_size)
+        os.utime(transcript, ns=(original.st_atime_ns, original.st_mtime_ns))
+
+
+def append_prompt(transcript: Path, number: int) -> bytes:
+    """Append a prompt, and return its text."""
+    text = f"benchmark {number}.".encode()
+    with transcript.open("ab") as file:
+        file.write(b'{"type":"user","message":{"content":"%s"}}\n' % text)
+    return text
 
 
 def _time_append(transcript: Path, number: int, follower_output: IO[bytes]) -> float:
     """Append a prompt, and return the seconds until the follower prints it."""
     time.sleep(_SECONDS_BETWEEN_APPENDS)
-    text = f"benchmark {number}.".encode()
     began = time.perf_counter()
-    with transcript.open("ab") as file:
-        file.write(b'{"type":"user","message":{"content":"%s"}}\n' % text)
+    text = append_prompt(transcript, number)
     while text not in (line := follower_output.readline()):
         assert line, "the follower ended"
     return time.perf_counter() - began
