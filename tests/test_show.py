@@ -129,6 +129,13 @@ def test_a_subagent_without_a_sidecar_is_described_by_its_call_or_its_brief(home
     assert pluck("type", shown()["agents"]) == [None, "qa", None]
 
 
+def test_a_subagent_whose_transcript_is_gone_is_still_shown(home):
+    started = call("Task", {"description": "Find the cart"})
+    home.session(1, user("go"), started, result("ok", toolUseResult={"agentId": "a1"}))
+    assert (shown()["agents"], pluck("id", shown()["lost_agents"])) == ([], ["a1"])
+    assert "a1  Find the cart" in screen("sessions", "show", sid(1))
+
+
 def test_a_copy_cannot_be_resumed(home):
     path = home.write(f"projects/-w-shop/{sid(1)}.orphaned-1-a.jsonl", lines(user("go")))
     assert get("sessions", "show", path)["resume"] is None

@@ -43,6 +43,7 @@ class SessionDetails(Session):
     lines_removed: int = 0
     last_reply: str | None = None
     failed_commands: list[str] = field(default_factory=list)
+    lost_agents: list[Subagent] = field(default_factory=list)
 
 
 @dataclass(kw_only=True)

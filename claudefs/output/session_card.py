@@ -23,6 +23,7 @@ class _Section(NamedTuple):
     label: str
     draw: Callable[[int], list[str]]
     most: int = 1
+    is_minor: bool = False  # it grows only where the others leave room
 
 
 class SessionCard:
@@ -51,11 +52,13 @@ class SessionCard:
             return [1 << 30] * len(sections)
         folded = (_INDENT + width(self._session.resume or "") - 1) // self._console.width
         heights, left = [1] * len(sections), _HEIGHT - 1 - len(sections) - folded
-        wanted = [len(section.draw(section.most)) for section in sections]
-        for height in range(2, _HEIGHT):
-            for number, most in enumerate(wanted):
-                if most >= height and left > 0:
-                    heights[number], left = height, left - 1
+        turns = [
+            (section.is_minor, height, number)
+            for number, section in enumerate(sections)
+            for height in range(2, len(section.draw(section.most)) + 1)
+        ]
+        for _, height, number in sorted(turns)[: max(left, 0)]:
+            heights[number] = height
         return heights
 
     def _sections(self) -> list[_Section]:
@@ -70,8 +73,8 @@ class SessionCard:
             self._facts("Time", _times(session)),
             self._facts("Model", _model(session)),
             self._facts("Cost", _cost(session)),
-            _Section("Tools", partial(self._run_on, tools, ""), 2),
-            _Section("Prompt", partial(self._prose, prompt or ""), 2),
+            _Section("Tools", partial(self._run_on, tools, ""), 2, is_minor=True),
+            _Section("Prompt", partial(self._prose, prompt or ""), 2, is_minor=True),
             _Section("Changed", self._changes, 6),
             _Section("Failed", self._failures, 6),
             _Section("Subagents", self._subagents, 8),
@@ -119,13 +122,13 @@ class SessionCard:
         return [self._console.paint(line, style) for line in lines]
 
     def _prose(self, text: str, height: int) -> list[str]:
-        if self._full:
-            paragraphs = safe(text).expandtabs(4).strip().splitlines()
-            return [line for paragraph in paragraphs for line in wrap(paragraph, self._room)]
-        start = safe_line(text[: (height + 1) * self._room * 4]).strip()
-        lines = list(wrap(start, self._room)) if start else []
+        """The first lines of a text. Blank ones are kept only where there is room for all."""
+        start = text if self._full else text[: _HEIGHT * self._room * 4]
+        paragraphs = safe(start).expandtabs(4).strip().splitlines()
+        kept = paragraphs if self._full else filter(str.strip, paragraphs)
+        lines = [line for paragraph in kept for line in wrap(paragraph, self._room)]
         if len(lines) > height:
-            lines[height - 1 :] = [fit(" ".join(lines[height - 1 :]), self._room)]
+            lines[height - 1 :] = [fit(lines[height - 1] + "…", self._room)]
         return lines
 
     def _changes(self, height: int) -> list[str]:
@@ -158,7 +161,7 @@ class SessionCard:
         return lines
 
     def _subagents(self, height: int) -> list[str]:
-        agents, paint = self._session.agents, self._console.paint
+        agents, paint = self._session.agents + self._session.lost_agents, self._console.paint
         shown = agents if len(agents) <= height else agents[: height - 1]
         ids = [safe_line(agent.id) for agent in shown]
         short = [name[:8] for name in ids]
@@ -194,7 +197,9 @@ def _times(session: SessionDetails) -> list[_Piece]:
         return [(human.when(session.created or session.modified), "")]
     began, ended = human.local(session.created), human.local(session.modified)
     span = began if began == ended else f"{began} → {ended.removeprefix(began[:11])}"
-    active = f"{human.duration(session.active_seconds)} active" if session.active_seconds else ""
+    active = (
+        f"{human.duration(session.active_seconds)} active" if session.active_seconds >= 1 else ""
+    )
     ago = human.ago(session.modified)
     return [(span, ""), (active, ""), ("" if ended.startswith(ago) else ago, "dim")]
 

@@ -41,7 +41,7 @@ def add_deeds(details: SessionDetails, root: Root, scanner: Scanner, files: Sess
             )
         )
     details.subagents = len(details.agents)
-    _add_errands(details.agents, list(found.values()))
+    _add_errands(details, list(found.values()))
 
 
 def _add_changes(details: SessionDetails, found: Iterable[Activity], plans: list[str]) -> None:
@@ -66,14 +66,20 @@ def _is_plan(path: str, names: list[str]) -> bool:
     return name.endswith(".md") and name.removesuffix(".md").partition("-agent-")[0] in names
 
 
-def _add_errands(agents: list[Subagent], found: list[Activity]) -> None:
+def _add_errands(details: SessionDetails, found: list[Activity]) -> None:
     """Old clients keep no file on what a subagent is for. Its call says so, or else its brief."""
     errands = [Errand._make(errand) for each in found for errand in each.errands.values()]
     by_agent = {errand.agent_id: errand for errand in errands}
     by_brief = {errand.brief: errand for errand in errands}
     briefs = {agent: brief for each in found for agent, brief in each.briefs.items()}
-    for agent in agents:
+    for agent in details.agents:
         brief = briefs.get(agent.id)
         errand = by_agent.get(agent.id) or by_brief.get(brief) or Errand()
         agent.type, agent.name = agent.type or errand.type, agent.name or errand.name
         agent.description = agent.description or errand.description or brief
+    known = {agent.id for agent in details.agents}
+    details.lost_agents = [
+        Subagent(id=name, type=errand.type, name=errand.name, description=errand.description)
+        for name, errand in by_agent.items()
+        if name and name not in known
+    ]

@@ -30,7 +30,7 @@ def inside_the_client(harness: Harness) -> None:
     first, word, reply = unique("prompt"), unique("word"), unique("reply")
     write = call("Write", file_path=str(sandbox.project / "notes.txt"), content="one\ntwo\n")
     api.scripts[first] = lambda _: [[write], [say(f"The password is {word}.")]]
-    path = f"{_install_claudefs(sandbox)}:/usr/bin:/bin"
+    path = f"{_install_claudefs(sandbox)}:/usr/sbin:/usr/bin:/sbin:/bin"
     client = Client(sandbox, api, first, permission_mode="acceptEdits", env={"PATH": path})
     client.await_answer(first)
     _expect_in_journal(sandbox, f"The password is {word}.")
