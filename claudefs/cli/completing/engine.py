@@ -16,6 +16,7 @@ from claudefs.cli.top import cli
 from claudefs.cli.words import Token, by_name, tokens
 from claudefs.output.text import fit, safe_line
 from claudefs.root import DEFAULT_ROOT, Root
+from claudefs.text import one_line
 
 _DESCRIPTION_WIDTH = 60
 
@@ -151,7 +152,8 @@ def _narrowed(found: Candidates, prefix: str, lead: str) -> Candidates:
 def _described(value: str, description: str) -> str:
     if value in DIRECTIVES:
         return value
-    return f"{value}\t{fit(safe_line(description), _DESCRIPTION_WIDTH)}"
+    # The shell fits it to the screen; measuring its cells here would cost an import.
+    return f"{value}\t{one_line(safe_line(description), _DESCRIPTION_WIDTH)}"
 
 
 def _for_bash(line: str, piece: str, shell: list[str], environ: Mapping[str, str]) -> list[str]:

@@ -87,16 +87,18 @@ def _last_written(root: Root, prefix: str, project: str | None) -> Iterator[Tran
     found = []
     for folder in _folders(root):
         with suppress(OSError), os.scandir(folder.path) as listed:
-            for entry in listed:
-                name = entry.name
-                if name.endswith(TRANSCRIPT_SUFFIX) and name.startswith(prefix):
-                    with suppress(OSError):
-                        found.append((entry.stat(), entry.path, folder.name))
-    found.sort(key=lambda each: each[0].st_mtime_ns, reverse=True)
+            found += [
+                (entry, folder.name)
+                for entry in listed
+                if entry.name.endswith(TRANSCRIPT_SUFFIX) and entry.name.startswith(prefix)
+            ]
+    found.sort(key=lambda each: _written(each[0]), reverse=True)
     is_inside, seen = _folder_test(Scope(project)), set()
-    for status, path, folder_name in found:
-        name = os.path.basename(path).removesuffix(TRANSCRIPT_SUFFIX)
-        file = Transcript(path, name, folder_name, status)
+    for entry, folder_name in found:
+        if _written(entry) < 0:
+            continue
+        name = entry.name.removesuffix(TRANSCRIPT_SUFFIX)
+        file = Transcript(entry.path, name, folder_name, entry.stat())
         is_session = not (file.agent_id or file.copy_of or name.startswith("."))
         if is_session and name not in seen and is_inside(file):
             seen.add(name)
@@ -123,7 +125,7 @@ def _rough_titles(files: list[Transcript], kept: _Kept, seconds: float) -> list[
 
 def _folders(root: Root) -> list[os.DirEntry[str]]:
     folders = [each for layout in root.layouts for each in subfolders(layout.projects, ignore)]
-    return sorted(folders, key=lambda entry: _written(entry.path), reverse=True)
+    return sorted(folders, key=_written, reverse=True)
 
 
 def _project_in(folder: os.DirEntry[str]) -> str | None:
@@ -168,10 +170,12 @@ def _folder_test(scope: Scope) -> Callable[[Transcript], bool]:
     return is_inside
 
 
-def _written(path: str) -> float:
-    with suppress(OSError):
-        return os.path.getmtime(path)
-    return 0
+def _written(file: str | os.DirEntry[str]) -> float:
+    """When a file was last written, or -1 if it is gone."""
+    try:
+        return (os.stat(file) if isinstance(file, str) else file.stat()).st_mtime
+    except OSError:
+        return -1
 
 
 def _stopwatch(seconds: float = _SECONDS) -> Callable[[], bool]:
