@@ -46,7 +46,7 @@ class Cache:
         if root.cache and not lies_in_any(root, cache_file()):
             for _ in range(2):  # the first try removes a corrupt file
                 with self._forgiving():
-                    self._db = self._db or _connect(_private_file())
+                    self._db = self._db or _connect(private_file(cache_file()))
         if or_in_memory:
             self._db = self._db or _connect(":memory:")
 
@@ -139,8 +139,8 @@ def _checksum(path: bytes, stamp: bytes, data: bytes) -> int:
     return crc32(data, crc32(stamp + path, VERSION))
 
 
-def _private_file() -> str:
-    path = cache_file()
+def private_file(path: str) -> str:
+    """Make sure that a plain file is there, which only its owner can read if it is new."""
     os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
     if not os.path.exists(path):
         os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))

@@ -16,6 +16,7 @@ from claudefs.errors import ClaudefsError, ignore
 from claudefs.paths import user_folder
 from claudefs.root import Root, lies_in_any
 from claudefs.scan.cache import VERSION as CACHE_VERSION
+from claudefs.scan.cache import private_file
 from claudefs.searching.index import FORMAT, SCHEMA
 
 _Result = TypeVar("_Result")
@@ -43,7 +44,7 @@ def with_index(root: Root, work: Callable[[sqlite3.Connection], _Result]) -> _Re
         _forget_lost_roots(path)
         for _ in range(2):
             try:
-                with closing(_connect(_private_file(path), root)) as db:
+                with closing(_connect(private_file(path), root)) as db:
                     return work(db)
             except (sqlite3.Error, OSError, *_NONSENSE) as error:
                 if not _is_damage(error):
@@ -60,15 +61,6 @@ def _is_damage(error: Exception) -> bool:
     """Whether the file is at fault. Nonsense in a sound page gives an error without a name."""
     name: str = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")
     return not isinstance(error, OSError) and name.startswith(_DAMAGED)
-
-
-def _private_file(path: str) -> str:
-    os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
-    if not os.path.exists(path):
-        os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
-    if not os.path.isfile(path):
-        raise OSError(f"{path} is no file")
-    return path
 
 
 def _connect(path: str, root: Root) -> sqlite3.Connection:

@@ -104,7 +104,12 @@ def _in_messages(index: Index, query: str) -> Iterator[tuple[Transcript, float, 
     """For each file with a match: its session, its total score and its best passage."""
     for number, total, score, passage in index.db.execute(_BY_FILE, (f"-title: ({query})",)):
         file = index.files[number]
-        yield file.main, total, Best(score, file.path, passage)
+        yield file.main, total * _lift(score), Best(score, file.path, passage)
+
+
+def _lift(score: float) -> float:
+    """FTS5 gives next to no weight to a word in half of the passages, as in a very small root."""
+    return 1e5 if score < 1e-5 else 1
 
 
 def _in_titles(index: Index, terms: list[str]) -> dict[tuple[Transcript, str], float]:
@@ -115,7 +120,7 @@ def _in_titles(index: Index, terms: list[str]) -> dict[tuple[Transcript, str], f
     for term in terms:
         for passage, score in scores[term].items():
             if session := sessions.get(passage):
-                best[session, term] = max(score, best.get((session, term), 0))
+                best[session, term] = max(score * _lift(score), best.get((session, term), 0))
     return best
 
 
