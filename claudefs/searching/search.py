@@ -57,6 +57,7 @@ def search(
         ranked = sorted(fits, key=lambda f: (fits[f].score, f.mtime_ns, f.path), reverse=True)
         found = dict(islice(_first_wanted(listing, ranked, is_wanted, limit), limit))
         scanner.report_damage(found)
+        listing.measure(list(found.values()))
         root.on_progress(1)
         return list(_with_snippets(db, [(found[f], fits[f]) for f in found], terms, redactor))
 
