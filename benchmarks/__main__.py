@@ -11,7 +11,7 @@ from statistics import median
 from benchmarks import scaling
 from benchmarks.grow import grow
 from benchmarks.jobs import REPO, Job, as_it_is, jobs, peers, suits_any_root
-from benchmarks.measure import Runner, append_prompt, restored
+from benchmarks.measure import Run, Runner, append_prompt, restored
 
 _CLAUDEFS = str(Path(sys.executable).with_name("claudefs"))
 _SIZE_UNITS = {"M": 1e6, "G": 1e9}
@@ -33,7 +33,8 @@ def time_job(runner: Runner, job: Job, peer: list[str], runs: int, huge: Path) -
         runner.run([_CLAUDEFS, "sessions"])  # This fills the cache.
         if job.arguments[0] == "search" or "show" in job.arguments:
             runner.run([_CLAUDEFS, *job.arguments])  # And this, the parts that only it needs.
-    our_runs, peer_runs = [], []
+    our_runs: list[Run] = []
+    peer_runs: list[Run] = []
     for _ in range(runs):
         if job.cold:
             runner.clear_cache()
