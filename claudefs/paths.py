@@ -2,6 +2,7 @@
 
 import ntpath
 import os
+import posixpath
 import re
 import stat
 import sys
@@ -24,6 +25,17 @@ def real_path(path: str) -> str:
     if path.startswith("/") and sys.platform == "win32":
         return path.rstrip("/") or "/"
     return os.path.realpath(os.path.expanduser(path))
+
+
+def joined_path(directory: str, path: str) -> str:
+    """A recorded path of any system, made absolute from a directory of that system."""
+    style = ntpath if is_windows_path(directory) or is_windows_path(path) else posixpath
+    return str(style.normpath(path if path.startswith("~") else style.join(directory, path)))
+
+
+def base_name(path: str) -> str:
+    """The last part of a path of any system."""
+    return path.replace("\\", "/").rpartition("/")[2]
 
 
 def comparable(path: str) -> str:

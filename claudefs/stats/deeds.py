@@ -11,6 +11,7 @@ from claudefs.scan.activities import activities
 from claudefs.scan.scanner import Scanner
 from claudefs.sessions.files import SessionFiles, read_sidecar
 from claudefs.transcript.activity import Activity, Errand
+from claudefs.transcript.plans import is_plan_file
 from claudefs.transcript.summary import Summary
 
 
@@ -51,19 +52,13 @@ def _add_changes(details: SessionDetails, found: Iterable[Activity], plans: list
     for activity in found:
         awaited = [path for path, *_ in activity.awaited.values()]
         for path in (*activity.edits, *awaited):
-            if not _is_plan(path, plans):
+            if not is_plan_file(path, plans):
                 paths.setdefault(comparable(path), path)
                 for key, added, removed in activity.edits.get(path, ()):
                     lines[key] = added, removed
     details.files_changed = sorted(paths.values())
     details.lines_added = sum(added for added, _ in lines.values())
     details.lines_removed = sum(removed for _, removed in lines.values())
-
-
-def _is_plan(path: str, names: list[str]) -> bool:
-    """Whether this is the file of one of these plans, or of a subagent's plan within one."""
-    name = path.replace("\\", "/").rpartition("/")[2]
-    return name.endswith(".md") and name.removesuffix(".md").partition("-agent-")[0] in names
 
 
 def _add_errands(details: SessionDetails, found: list[Activity]) -> None:

@@ -1,11 +1,12 @@
 """What a transcript remembers of plans, whose own files may be elsewhere or gone."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from claudefs.codec import Json, as_object, as_text
 from claudefs.disk.needles import Needles, lines_holding
 from claudefs.errors import Damage, has_vanished, ignore, unreadable
+from claudefs.paths import base_name
 from claudefs.transcript.records import RecordFile, blocks_of, is_sidechain
 
 _PLAN_KEYS = b'"plan'  # begins `plan`, `planContent` and `planFilePath`
@@ -44,6 +45,12 @@ def read_drafts(path: str) -> list[Draft] | Damage:
     except OSError as error:
         return [] if has_vanished(path, error) else unreadable(path, error)
     return drafts
+
+
+def is_plan_file(path: str, names: Collection[str | None]) -> bool:
+    """Whether this is the file of one of these plans, or of a subagent's plan within one."""
+    name = base_name(path)
+    return name.endswith(".md") and name.removesuffix(".md").partition("-agent-")[0] in names
 
 
 def _holding(file: RecordFile, needle: bytes) -> Iterator[Json]:

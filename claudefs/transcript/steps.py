@@ -8,7 +8,7 @@ from claudefs.codec import Json
 from claudefs.model.events import Event
 from claudefs.transcript.pairing import ParsedRecord
 
-_RESULT_REACH = 8 << 20  # how far past a call its result is awaited, which bounds what is held
+RESULT_REACH = 8 << 20  # how far past a call its result is awaited, which bounds what is held
 
 
 @dataclass(slots=True)
@@ -47,7 +47,7 @@ def steps_of(records: Iterable[ParsedRecord]) -> Iterator[Step]:
         while held:
             first = held[0]
             if unpaired.get(first.event.tool_use_id) is first:
-                if offset - first.offset < _RESULT_REACH:
+                if offset - first.offset < RESULT_REACH:
                     break
                 del unpaired[first.event.tool_use_id]
             yield held.popleft()

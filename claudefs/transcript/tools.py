@@ -1,7 +1,5 @@
 """What the inputs and results of the client's built-in tools mean."""
 
-import ntpath
-import posixpath
 import re
 from typing import Any, NamedTuple
 
@@ -16,7 +14,7 @@ from claudefs.codec import (
     strings_in,
 )
 from claudefs.model.events import Event
-from claudefs.paths import is_windows_path
+from claudefs.paths import joined_path
 from claudefs.text import one_line
 from claudefs.transcript.records import result_blocks
 
@@ -82,14 +80,15 @@ def language_of(tool: str, input_name: str) -> str:
 
 
 def edited_path(call: Event, record: Json) -> str | None:
-    """The file that a call changes. The model may have named it from the record's directory."""
-    inputs = as_object(call.input) if call.tool in EDITING_TOOLS else {}
+    """The file that a call changes."""
+    return named_path(call, record) if call.tool in EDITING_TOOLS else None
+
+
+def named_path(call: Event, record: Json) -> str | None:
+    """The file that a call concerns. The model may have named it from the record's directory."""
+    inputs = as_object(call.input)
     path = as_text(inputs.get("file_path") or inputs.get("notebook_path"))
-    if path is None:
-        return None
-    directory = as_text(record.get("cwd")) or call.project or ""
-    style = ntpath if is_windows_path(directory) or is_windows_path(path) else posixpath
-    return str(style.normpath(path if path.startswith("~") else style.join(directory, path)))
+    return path and joined_path(as_text(record.get("cwd")) or call.project or "", path)
 
 
 def proposed_plan(call: Event) -> str | None:
