@@ -29,6 +29,10 @@ if TYPE_CHECKING:
     from claudefs.model.details import Subagent as Subagent
     from claudefs.model.details import TreeNode as TreeNode
     from claudefs.model.events import Event as Event
+    from claudefs.model.files import ChangedFile as ChangedFile
+    from claudefs.model.files import FileContent as FileContent
+    from claudefs.model.files import FileDiff as FileDiff
+    from claudefs.model.files import FileVersion as FileVersion
     from claudefs.model.live import Change as Change
     from claudefs.model.live import Process as Process
     from claudefs.model.moves import MoveStep as MoveStep
@@ -53,6 +57,10 @@ if TYPE_CHECKING:
     from claudefs.plans import list_plans as list_plans
     from claudefs.plans import show_plan as show_plan
     from claudefs.processes import list_processes as list_processes
+    from claudefs.recovery.diff import diff_files as diff_files
+    from claudefs.recovery.listing import list_changed_files as list_changed_files
+    from claudefs.recovery.versions import list_file_versions as list_file_versions
+    from claudefs.recovery.versions import show_file as show_file
     from claudefs.redaction import Redactor as Redactor
     from claudefs.root import Root as Root
     from claudefs.searching.grep import Matches as Matches
@@ -98,6 +106,10 @@ _HOMES = {
     "TreeNode": "model.details",
     "Event": "model.events",
     "MatchCount": "model.search",
+    "ChangedFile": "model.files",
+    "FileContent": "model.files",
+    "FileDiff": "model.files",
+    "FileVersion": "model.files",
     "Change": "model.live",
     "Process": "model.live",
     "MoveStep": "model.moves",
@@ -121,6 +133,10 @@ _HOMES = {
     "list_plans": "plans",
     "show_plan": "plans",
     "list_processes": "processes",
+    "diff_files": "recovery.diff",
+    "list_changed_files": "recovery.listing",
+    "list_file_versions": "recovery.versions",
+    "show_file": "recovery.versions",
     "Redactor": "redaction",
     "Root": "root",
     "Matches": "searching.grep",

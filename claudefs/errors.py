@@ -23,7 +23,7 @@ class AmbiguousError(UsageError):
 
 
 class ImpossibleError(ClaudefsError):
-    """What was awaited can no longer happen."""
+    """What was awaited can no longer happen, or a file cannot be recovered."""
 
 
 class TimedOutError(ClaudefsError):

@@ -3,6 +3,7 @@
 import os
 
 PROJECTS = "projects"
+BACKUPS = "file-history"
 TRANSCRIPT_SUFFIX = ".jsonl"
 AGENT_PREFIX = "agent-"
 
@@ -37,7 +38,7 @@ class Layout:
         self.history = os.path.join(root, "history.jsonl")
         self.settings = os.path.join(root, "settings.json")
         self.managed_settings = os.path.join(root, "remote-settings.json")  # an organisation's
-        self.backups = os.path.join(root, "file-history")
+        self.backups = os.path.join(root, BACKUPS)
         self.debug = os.path.join(root, "debug")
         self.session_env = os.path.join(root, "session-env")
 

@@ -20,6 +20,8 @@ PRINTS = {
     "sessions list --all": "session", "sessions show 5161": "session-details",
     "sessions tree b467": "tree-node", "projects list": "project", "tail latest": "event",
     "cat --all --kind all": "event", "grep cart": "event", "grep -c cart": "match-count",
+    "files list --all": "changed-file", "files log cart.py": "file-version",
+    "files show cart.py": "file-content", "files diff 52bb": "file-diff",
     "search cart": "search-result",
     "grep -l cart": "match-count", "usage --by week,agent": "usage", "archive kept": "archived",
     "teams list": "team", "teams show ide": "team-details", "tasks list --history": "task",

@@ -152,6 +152,7 @@ def test_a_failed_export_leaves_the_old_file_alone(home, scratch, refuse, after)
     [
         *("sessions", "projects", "usage", "usage --by day", "cat --all", "grep hi", "doctor"),
         *("teams", "tasks --history", "inbox --history", "todos", "plans", "archive kept"),
+        "files --all",
         *(f"{words} {sid(1)}" for words in NAMING),
     ],
 )

@@ -19,7 +19,7 @@ from claudefs.transcript.records import RecordFile
 from claudefs.transcript.summary import Opening
 
 # A checksum of what the cache holds of the fixtures, for the format that it holds it in.
-FORMAT_CHECKSUM = {5: "d5ec1b87212111a1"}
+FORMAT_CHECKSUM = {5: "ace6d96c98b17e18"}
 
 
 class Watched(dict):

@@ -31,6 +31,7 @@ READING = {
     "inbox --history": OK, "todos --history": OK, "plans": OK, "ps --all": OK, "doctor": MAY_SAY_NO,
     f"wait session {sid(1)} --timeout 0": MAY_WAIT, "wait tasks crew --timeout 0": MAY_WAIT,
     "wait message --since 3w --timeout 0": MAY_WAIT, "archive vault --dry-run -p /home": OK,
+    "files --all": OK, "files log cart.py": MAY_SAY_NO, f"files diff {sid(1)}": MAY_SAY_NO,
     "encode-path --decode p": MAY_SAY_NO,
 }  # fmt: skip
 WRITING = [

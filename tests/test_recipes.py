@@ -9,6 +9,7 @@ import subprocess
 
 import pytest
 from build import assistant, call, lines, now, register, result, sid, user
+from build_edits import write
 from drive import FIXTURES, PATIENCE, REPO, get, need, need_module, pluck, run, until
 
 _PAGE = (REPO / "docs/recipes.md").read_text(encoding="utf-8")
@@ -70,14 +71,12 @@ def test_a_headless_run_is_shown_and_summed_up(home, start_recipe):
     assert printed.splitlines()[-1].startswith("e9c3af6d")
 
 
-def test_only_the_session_that_edited_a_file_is_named(home, scratch, start_recipe):
-    path = str(scratch / "src/cart.py")
-    home.session(1, call("Edit", {"file_path": path}))
-    home.session(
-        2, call("Read", {"file_path": path}), call("Write", {"file_path": "b", "content": path})
-    )
-    (line,) = output_of(start_recipe("Which session changed this file?")).splitlines()
-    assert sid(1) in line
+def test_a_sessions_changes_are_undone(home, scratch, start_recipe):
+    need("git")
+    cart = home.write("../cart.py", "new\n")
+    home.session(1, user("go", cwd=str(scratch)), *write(cart, "new\n", over="old\n"))
+    output_of(start_recipe("Undo what a session did to your files"))
+    assert cart.read_text() == "old\n"
 
 
 def test_only_todays_failed_commands_are_listed(home, start_recipe):

@@ -17,7 +17,7 @@ from claudefs.disk.atomic import TEMPORARY, prepare, replacing, sync_folder
 from claudefs.disk.files import open_regular, read_object
 from claudefs.disk.lock import exclusively
 from claudefs.errors import ClaudefsError, UsageError, ignore
-from claudefs.layout import ARCHIVE_MARKER, SUPERSEDED, TRANSCRIPT_SUFFIX
+from claudefs.layout import ARCHIVE_MARKER, BACKUPS, SUPERSEDED, TRANSCRIPT_SUFFIX
 from claudefs.model.upkeep import Archived
 
 FORMAT = 1
@@ -66,7 +66,7 @@ class ArchiveDirectory:
             status = os.fstat(file.fileno())
             if _looks_current(status, target):
                 return None
-            relation = _relation(file, target)
+            relation = _relation(file, target, name)
             if relation == "same" and not self.dry_run:  # so that the next run need not compare
                 os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
             if relation in ("same", "shorter"):
@@ -79,7 +79,7 @@ class ArchiveDirectory:
             copy_path = self._copy_in(file, status)
         # The source may have changed meanwhile, so it is the copy that must pass.
         with open(copy_path, "rb") as copy:
-            relation = _relation(copy, target)
+            relation = _relation(copy, target, name)
         if relation in ("same", "shorter"):
             return None
         done = self._record(name, relation, os.stat(copy_path).st_size)
@@ -185,7 +185,7 @@ def _looks_current(source: os.stat_result, target: str) -> bool:
     return is_alike and source.st_ctime_ns < archived.st_ctime_ns
 
 
-def _relation(source: IO[bytes], target: str) -> _Relation:
+def _relation(source: IO[bytes], target: str, name: str) -> _Relation:
     if not os.path.lexists(target):
         return "new"
     source.seek(0)
@@ -196,6 +196,8 @@ def _relation(source: IO[bytes], target: str) -> _Relation:
                 break
             if not new:
                 return "same"
+    if name.startswith(BACKUPS + os.sep):  # a backup never grows: its name was used again
+        return "different"
     if new.startswith(old):
         return "longer"
     if old.startswith(new):

@@ -27,7 +27,7 @@ def archive_sessions(
     dry_run: bool = False,
     on_file: Callable[[Archived], None] = ignore,
 ) -> list[Archived]:
-    """Copy the new and changed sessions, plans, tasks, todos and teams into `directory`.
+    """Copy the new and changed sessions, file backups, plans, tasks, todos and teams.
 
     Return what was done with each such file, which `on_file` is also told as it happens. A file
     that cannot be copied is `failed`, and the run goes on. A full disk raises ClaudefsError.

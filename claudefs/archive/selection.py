@@ -4,10 +4,11 @@ import os
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
-from claudefs.disk.files import files_in, is_secret, subfolders
+from claudefs.disk.files import entries, files_in, is_secret, subfolders
 from claudefs.errors import ignore
 from claudefs.layout import INDEX
 from claudefs.plans import owners_of, plan_owners
+from claudefs.recovery.backups import is_backup_name, is_credential_file
 from claudefs.root import Root, quietly
 from claudefs.roster import generated_name, plain_name, rosters
 from claudefs.sessions.belongings import Belongings
@@ -17,6 +18,7 @@ from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.sessions.selection import select_all
 from claudefs.times import Period, from_epoch
 from claudefs.todos import owner_of
+from claudefs.transcript.backups import backed_up_files
 from claudefs.transcript.index import read_index
 
 _SETTINGS = ("settings.json", "settings.local.json")
@@ -54,13 +56,31 @@ class Selection:
     def paths(self) -> list[str]:
         """List the chosen files, relative to the root."""
         belongings = Belongings(self._folders, self._root.on_damage)
-        recent = filter(self._was_active, self._sessions)
+        recent = list(filter(self._was_active, self._sessions))
         found = list(belongings.of(recent))
+        found += (path for session in recent for path in self._backups(session))
         others = [*self._indexes(), *self._of_teams(), *self._todos(), *self._plans()]
         found += filter(self._is_recent, others)
         return sorted(
             {os.path.relpath(path, self._root.path) for path in found if not _is_private(path)}
         )
+
+    def _backups(self, session: SessionFiles) -> list[str]:
+        """A session's file backups, except those of credential files."""
+        if not session.main.owner or session.main.agent_id:
+            return []
+        folder = os.path.join(self._root.layout.backups, session.main.owner)
+        paths = {entry.name: entry.path for entry in entries(folder, self._root.on_damage)}
+        for file in (session.main, *session.copies) if paths else ():
+            try:
+                with file.open() as opened:
+                    named = backed_up_files(opened)
+            except OSError:  # copying the transcript reports this
+                return []
+            for name, original in named:
+                if is_credential_file(original):
+                    paths.pop(name, None)
+        return [path for name, path in paths.items() if is_backup_name(name)]
 
     def _indexes(self) -> Iterator[str]:
         """Yield each index whose sessions are all chosen, as it holds their first prompts."""

@@ -33,7 +33,7 @@ def archive(
     exclude: tuple[str, ...],
     dry_run: bool,
 ) -> int:
-    """Copy sessions, plans, tasks, todos and teams out of the clean-up's reach.
+    """Copy sessions, file backups, plans, tasks, todos and teams out of the clean-up's reach.
 
     $ claudefs archive ~/claude-archive  # run it again at will, from cron say
     $ claudefs --root ~/claude-archive grep 'that old bug'

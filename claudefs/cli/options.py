@@ -19,6 +19,7 @@ Decorator = Callable[[Function], Function]
 Completion = Literal[
     "address", "agent", "also", "directory", "field", "file", "message_type", "plan", "project",
     "project_folder", "record", "root", "session", "task", "task_list", "team", "time", "tool",
+    "changed_file",
 ]  # fmt: skip
 
 

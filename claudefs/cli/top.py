@@ -9,7 +9,7 @@ from claudefs.cli.command import Group
 
 _COMMANDS = (
     "sessions", "projects", "tail", "cat", "grep", "search", "usage", "export", "archive",
-    "teams", "tasks", "inbox", "todos", "plans",
+    "files", "teams", "tasks", "inbox", "todos", "plans",
     "ps", "watch", "wait", "encode-path",
     "doctor", "schema", "completion",
 )  # fmt: skip

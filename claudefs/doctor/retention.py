@@ -152,7 +152,7 @@ def _expiring_parts(
         for path in belongings.under(name, TOOL_RESULTS):
             yield from _expiring(path, f"this tool output {whose}", limit)
         backups = os.path.join(root.layout.backups, name)
-        yield from _expiring(backups, f"the file backups {whose}", limit, "copy the folder")
+        yield from _expiring(backups, f"the file backups {whose}", limit)
         for task_list in map(root.layout.task_list, (name, generated_name(name))):
             if files_in(task_list, ".json", ignore):
                 yield from _expiring(task_list, f"the tasks {whose}", limit)
@@ -170,7 +170,7 @@ def _kind_of(file: Transcript) -> str:
     return "subagent's transcript" if file.agent_id else "session"
 
 
-def _expiring(path: str, what: str, limit: Limit, remedy: str = _ARCHIVE) -> Iterator[Finding]:
+def _expiring(path: str, what: str, limit: Limit) -> Iterator[Finding]:
     left = limit.days_left(path)
     if left <= _WARNING_DAYS:
         when = f"within {human.counted(ceil(left), 'day')}" if left > 0 else "when it next runs"
@@ -180,5 +180,5 @@ def _expiring(path: str, what: str, limit: Limit, remedy: str = _ARCHIVE) -> Ite
             check="expiring",
             path=path,
             text=f"the client's clean-up will delete {what} {when}",
-            advice=f"{remedy}, or raise {limit.setting}{place}",
+            advice=f"{_ARCHIVE}, or raise {limit.setting}{place}",
         )

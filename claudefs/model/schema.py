@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_typ
 
 from claudefs.model.details import SessionDetails, TreeNode
 from claudefs.model.events import Event
+from claudefs.model.files import ChangedFile, FileContent, FileDiff, FileVersion
 from claudefs.model.live import Change, Process
 from claudefs.model.moves import MoveStep
 from claudefs.model.projects import Encoding, Project
@@ -24,6 +25,8 @@ RECORDS: dict[str, type] = {
     "process": Process, "change": Change, "finding": Finding, "archived": Archived,
     "encoding": Encoding, "search-result": SearchResult, "team-details": TeamDetails,
     "move-step": MoveStep,
+    "changed-file": ChangedFile, "file-version": FileVersion, "file-content": FileContent,
+    "file-diff": FileDiff,
 }  # fmt: skip
 _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 _PLAIN = {str: "string", int: "integer", float: "number", bool: "boolean", NoneType: "null"}

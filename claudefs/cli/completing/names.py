@@ -1,7 +1,7 @@
-"""Sessions, projects and plans for a Tab, within a few milliseconds.
+"""Sessions, projects, plans and files for a Tab, within a few milliseconds.
 
-A description is only as good as that time allows. Every name is offered, except the titles and
-plans that only the older transcripts of a large root hold, while the cache does not know them.
+A description is only as good as that time allows. Every name is offered, except the titles, plans
+and files that only the older transcripts of a large root hold, while the cache does not know them.
 """
 
 import os
@@ -80,6 +80,24 @@ def plan_titles(root: Root, project: str | None) -> list[tuple[str, str]]:
     for name, title in _recorded_plans(root, project):
         titles[name] = titles.get(name) or title
     return list(titles.items())
+
+
+def changed_files(root: Root, prefix: str) -> list[str]:
+    """The files that the last written sessions changed, spelt to begin with `prefix`."""
+    # These take 10 ms.
+    from claudefs.sessions.files import agents_of
+    from claudefs.transcript.touch_reader import Wanted, read_touches
+
+    has_time, paths = _stopwatch(_SECONDS_FOR_NAMES), set[str]()
+    for session in takewhile(lambda _: has_time(), _last_written(root, "", None)):
+        for file in (session, *agents_of(session, ignore)):
+            if file.size < _MOST_BYTES_READ:
+                paths.update(touch.path for touch in read_touches(Wanted(reads=False), file)[0])
+    from_here = [path.removeprefix(os.path.join(os.getcwd(), "")) for path in paths]
+    relative = [name for name in from_here if name.startswith(prefix)]
+    absolute = [path for path in paths if path.startswith(prefix)]
+    endings = [path[path.rindex(f"/{prefix}") + 1 :] for path in paths if f"/{prefix}" in path]
+    return sorted(set(relative or absolute or endings))
 
 
 def _last_written(root: Root, prefix: str, project: str | None) -> Iterator[Transcript]:

@@ -189,6 +189,12 @@ def _plans(request: Request) -> Candidates:
     return plan_titles(request.root, request.project)
 
 
+def _changed_files(request: Request) -> Candidates:
+    from claudefs.cli.completing.names import changed_files
+
+    return _undescribed(changed_files(request.root, request.prefix)) or _files(request)
+
+
 def _message_types(_: Request) -> Candidates:
     from claudefs.payloads import SHAPES
 
@@ -205,6 +211,7 @@ COMPLETERS: dict[Completion, Callable[[Request], Candidates]] = {
     "address": _addresses,
     "agent": _agents,
     "also": _directories,
+    "changed_file": _changed_files,
     "directory": _directories,
     "field": _fields,
     "file": _files,

@@ -1,0 +1,167 @@
+"""`claudefs files`.
+
+The library is imported only when a command runs, which saves help and Tab over 5 ms.
+"""
+
+import os
+
+import click
+
+from claudefs.cli import options
+from claudefs.cli.app import App
+from claudefs.cli.command import Group, command
+from claudefs.layout import TRANSCRIPT_SUFFIX
+from claudefs.output import human
+from claudefs.output.views.files import CHANGED_FILES, CONTENT, DIFFS, VERSIONS, draw_diff, literal
+
+files = Group(
+    "files",
+    """List the files that sessions changed, and get back their earlier versions.
+
+    $ claudefs files  # what this project's newest session changed
+    $ claudefs files log src/cart.py
+    $ claudefs files show src/cart.py --before latest -o cart.old.py
+    $ claudefs files diff latest | git apply -R  # undo that session
+
+    Versions come from the client's backups and from the transcripts. A file that only a shell
+    command changed is in neither.
+    """,
+)
+_path = options.argument("path", completes="changed_file")
+
+
+@command(CHANGED_FILES, "list", files)
+@options.session
+@options.flag("-a", "--all", "all_sessions", help="The files of all sessions.")
+@options.project
+@options.period
+@options.also
+def list_(
+    app: App,
+    session: str | None,
+    all_sessions: bool,
+    project: str | None,
+    since: str | None,
+    until: str | None,
+) -> None:
+    """List each file that a session and its subagents changed, the latest first.
+
+    $ claudefs files list 5161f5b3
+    $ claudefs files --all -p . --since yesterday
+
+    Lines are summed over a file's edits, and the session is the last that edited it. Plans are
+    left out, and what a fork copied counts for its original.
+    """
+    from claudefs.recovery.listing import list_changed_files
+
+    found = list_changed_files(
+        app.root, session, all_sessions=all_sessions, project=project, since=since, until=until
+    )
+    when = " in that period" if since or until else ""
+    app.out.rows(found, CHANGED_FILES, f"no file was changed with an editing tool{when}")
+
+
+@command(VERSIONS, "log", files)
+@_path
+@options.also
+def log(app: App, path: str) -> None:
+    """List every known version of a file, over all sessions, the oldest first.
+
+    $ claudefs files log src/cart.py
+
+    PATH is absolute, relative, or a unique ending. A version's source is a `backup`, a `write`, a
+    replayed `edit`, the `original` that a change found, or a whole `read`. It is `exact` only if
+    its bytes are certain. If no version is known, the exit status is 1.
+    """
+    from claudefs.recovery.versions import list_file_versions
+
+    app.out.rows(list_file_versions(app.root, path), VERSIONS)
+
+
+@command(CONTENT, "show", files)
+@_path
+@click.option("--version", type=int, metavar="N", help="This version of `files log`.")
+@options.option("--at", completes="time", type=options.TIME, help="The last one known by then.")
+@options.option(
+    "--before", completes="session", metavar="SESSION", help="As this session first found it."
+)
+@options.option("-o", "--output", completes="file", metavar="FILE", help="Write it to this file.")
+@options.flag("--force", help="Replace FILE if it exists.")
+@options.also
+def show(
+    app: App,
+    path: str,
+    version: int | None,
+    at: str | None,
+    before: str | None,
+    output: str | None,
+    force: bool,
+) -> None:
+    """Print a version of a file, or restore it. The default is the latest.
+
+    $ claudefs files show src/cart.py --at 'yesterday 17:00'
+    $ claudefs files show src/cart.py --version 3 -o src/cart.py --force
+
+    A pipe gets the file's bytes, and a terminal gets control codes spelt out. A version that is
+    not exact comes with a warning. One that cannot be recovered is exit 1.
+    """
+    from claudefs.recovery.versions import show_file
+
+    output = None if output == "-" else output
+    found = show_file(
+        app.root, path, version=version, at=at, before=before, output=output, force=force
+    )
+    if found.doubt:
+        app.console.warn(f"version {found.version} may not be exact: {found.doubt}")
+    if not app.out.takes_drawings:
+        app.out.one(found, CONTENT)
+    elif output is not None:
+        app.console.hint(f"wrote version {found.version} to {output}, {human.size(found.size)}")
+    elif app.console.terminal:
+        app.console.write(literal(found.content))
+    else:
+        app.console.write_bytes(found.data)
+
+
+@command(DIFFS, "diff", files)
+@options.session
+@options.argument("paths", completes="changed_file", metavar="[PATH]...", nargs=-1)
+@options.project
+@options.also
+def diff(app: App, session: str | None, paths: tuple[str, ...], project: str | None) -> int:
+    """Print what a session and its subagents changed, as a unified diff.
+
+    $ claudefs files diff
+    $ claudefs files diff 5161f5b3 src/ | git apply -R
+
+    It compares each file as the session first found it with how it last saw it, and is applied in
+    the session's directory. git refuses files outside that, so a pipe gets them only if a PATH
+    names them. If a file cannot be recovered, the others are printed and the exit status is 1.
+    """
+    from claudefs.recovery.diff import diff_files
+
+    if session and os.path.lexists(session) and _is_no_transcript(session):
+        paths = session, *paths
+        session = None
+    is_patch = app.out.takes_drawings and not app.console.terminal
+    found = diff_files(app.root, session, paths, project=project, outside=not is_patch)
+    for each in found:
+        if each.diff is None:
+            app.console.error(f"{each.path} cannot be recovered: {each.doubt}")
+        elif each.doubt:
+            app.console.warn(f"the diff of {each.path} may not be exact: {each.doubt}")
+    if app.out.takes_drawings:
+        for text in filter(None, (each.diff for each in found)):
+            app.out.lines(draw_diff(text, app.console))
+    else:
+        app.out.rows(found, DIFFS)
+    if not found:
+        app.console.hint("the session left no file changed")
+    return 1 if any(each.diff is None for each in found) else 0
+
+
+def _is_no_transcript(word: str) -> bool:
+    """Whether an existing path stands where SESSION may. A bare word stays a session's name."""
+    is_like_path = "." in word or os.sep in word
+    is_ordinary = os.path.isdir(word) or os.path.isfile(word)
+    return is_like_path and is_ordinary and TRANSCRIPT_SUFFIX not in word and "/dev/" not in word

@@ -1,0 +1,67 @@
+"""Changed files, their versions and their diffs."""
+
+from collections.abc import Iterator
+
+from claudefs.codec import Json
+from claudefs.model.files import ChangedFile, FileContent, FileDiff, FileVersion
+from claudefs.output import human
+from claudefs.output.console import Console
+from claudefs.output.printer import View
+from claudefs.output.table import Column, key
+from claudefs.output.text import safe
+
+_ACTION_STYLES = {"created": "green", "deleted": "red"}
+_MARK_STYLES = {"+": "green", "-": "red", "@": "cyan", "\\": "dim"}
+_HEADER_LINES = 2
+
+
+def _exactness(version: Json) -> str:
+    return "yes" if version["exact"] else f"no: {version['doubt']}"
+
+
+def _local(timestamp: str | None) -> str:
+    return human.local(timestamp, "%Y-%m-%d %H:%M:%S") if timestamp else ""
+
+
+def literal(text: str) -> str:
+    """Make a file's text safe for a terminal. Its colour codes are content, and are spelt out."""
+    return safe(text.replace("\x1b", "\\x1b"))
+
+
+def draw_diff(diff: str, console: Console) -> Iterator[str]:
+    """Colour one file's diff, and make it safe if it goes to a terminal."""
+    shown = literal(diff) if console.terminal else diff
+    for number, line in enumerate(shown.removesuffix("\n").split("\n")):
+        yield console.paint(
+            line, "bold" if number < _HEADER_LINES else _MARK_STYLES.get(line[:1], "")
+        )
+
+
+CHANGED_FILES = View(
+    ChangedFile,
+    ("path", "action", "edits", "lines_added", "lines_removed", "modified", "session_id"),
+    (
+        Column("ACTION", key("action"), lambda row: _ACTION_STYLES.get(row["action"], "")),
+        Column("EDITS", key("edits"), right=True, spare=2),
+        Column("ADDED", key("lines_added", "+{}".format), "green", right=True),
+        Column("REMOVED", key("lines_removed", "-{}".format), "red", right=True),
+        Column("MODIFIED", key("modified", human.ago), "dim"),
+        Column("SESSION", key("session_id", human.short_id), "yellow", least=8, spare=1),
+        Column("PATH", key("path", human.path), least=30, keep_end=True),
+    ),
+)
+VERSIONS = View(
+    FileVersion,
+    ("path", "version", "timestamp", "session_id", "agent_id", "source", "size", "exact"),
+    (
+        Column("VERSION", key("version"), "bold", right=True),
+        Column("TIME", key("timestamp", _local), "dim"),
+        Column("SESSION", key("session_id", human.short_id), "yellow", least=8),
+        Column("AGENT", key("agent_id", human.short_id), "dim", least=8, spare=1),
+        Column("SOURCE", key("source")),
+        Column("SIZE", key("size", human.size), right=True),
+        Column("EXACT", _exactness, lambda row: "" if row["exact"] else "yellow", least=12),
+    ),
+)
+CONTENT = View(FileContent, ("content",))
+DIFFS = View(FileDiff, ("diff",))

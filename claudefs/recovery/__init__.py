@@ -1,0 +1,1 @@
+"""Getting back the files that sessions changed, from backups and from transcripts."""

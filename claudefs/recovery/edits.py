@@ -1,0 +1,112 @@
+"""Doing a recorded edit again, or undoing it.
+
+Neither record of an edit is enough alone. The replacement misses that the client may curl quotes,
+and the patch shows each leading tab as two spaces. So one is checked against the other.
+"""
+
+import re
+from typing import NamedTuple
+
+from claudefs.transcript.touches import PatchHunk, Replacement, Touch
+
+_LEADING_TABS = re.compile(r"^\t+", re.MULTILINE)
+_OPPOSITE_MARKS = {"+": "-", "-": "+"}
+
+
+class Edited(NamedTuple):
+    """The text that an edit gives, and whether no other text is possible."""
+
+    text: str
+    is_certain: bool
+
+
+def redo(text: str, edit: Touch) -> Edited | None:
+    """Apply an edit to the text before it. Return None if it was not made to this text."""
+    if edit.text is not None:
+        return Edited(edit.text, is_certain=True)
+    return _applied(text, edit.replacements, edit.hunks)
+
+
+def undo(text: str, change: Touch) -> str | None:
+    """Make the text before a change from the text after it, as well as its patch allows."""
+    if not change.hunks:
+        return None
+    replacements = [Replacement(new, old, every) for old, new, every in change.replacements]
+    hunks = [
+        PatchHunk(new, old, [_OPPOSITE_MARKS.get(line[0], line[0]) + line[1:] for line in lines])
+        for old, new, lines in change.hunks
+    ]
+    undone = _applied(text, replacements[::-1], hunks)
+    return undone.text if undone else None
+
+
+def as_in_patches(text: str) -> str:
+    return _LEADING_TABS.sub(lambda tabs: "  " * len(tabs[0]), text) if "\t" in text else text
+
+
+def split_lines(text: str) -> list[str]:
+    """Split text after each LF, and nowhere else."""
+    *whole, last = text.split("\n")
+    lines = [f"{line}\n" for line in whole]
+    return [*lines, last] if last else lines
+
+
+def _applied(text: str, replacements: list[Replacement], hunks: list[PatchHunk]) -> Edited | None:
+    replaced = _replaced(text, replacements)
+    if not hunks:
+        return None if replaced is None else Edited(replaced, is_certain=True)
+    patched = _patched(text, hunks)
+    if patched is None:
+        return None
+    if replaced is not None and as_in_patches(replaced) == as_in_patches(patched):
+        return Edited(replaced, is_certain=True)
+    may_hide_tabs = any(line.startswith("+  ") for hunk in hunks for line in hunk.lines)
+    has_tabs = "\t" in text or any("\t" in each.new for each in replacements)
+    return Edited(patched, is_certain=bool(replacements) and not (may_hide_tabs and has_tabs))
+
+
+def _replaced(text: str, replacements: list[Replacement]) -> str | None:
+    if not replacements:
+        return None
+    for old, new, everywhere in replacements:
+        count = text.count(old)
+        if count == 0 or (count > 1 and not (everywhere and old)):
+            return None
+        takes_newline = not new and not old.endswith("\n") and f"{old}\n" in text
+        text = text.replace(f"{old}\n" if takes_newline else old, new)
+    return text
+
+
+def _patched(text: str, hunks: list[PatchHunk]) -> str | None:
+    """Apply hunks at the very lines that they name. The lines that stay keep their tabs."""
+    lines = split_lines(text)
+    result: list[str] = []
+    place = 0
+    for hunk in hunks:
+        start = max(hunk.old_start - 1, 0)
+        if not place <= start <= len(lines):
+            return None
+        result += lines[place:start]
+        place = start
+        for mark, line in _marked_lines(hunk):
+            if mark == "+":
+                result.append(line)
+                continue
+            if place == len(lines) or as_in_patches(lines[place]) != as_in_patches(line):
+                return None
+            if mark != "-":
+                result.append(lines[place])
+            place += 1
+    return "".join(result + lines[place:])
+
+
+def _marked_lines(hunk: PatchHunk) -> list[tuple[str, str]]:
+    """Each line's mark and text. A line that opens with a backslash takes the last newline away."""
+    marked: list[tuple[str, str]] = []
+    for line in hunk.lines:
+        if line[0] != "\\":
+            marked.append((line[0], f"{line[1:]}\n"))
+        elif marked:
+            mark, text = marked.pop()
+            marked.append((mark, text.removesuffix("\n")))
+    return marked

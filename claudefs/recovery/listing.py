@@ -1,0 +1,98 @@
+"""The files that sessions changed."""
+
+from difflib import unified_diff
+from itertools import islice
+
+from claudefs.errors import Damage, UsageError
+from claudefs.model.arguments import Time
+from claudefs.model.files import Action, ChangedFile
+from claudefs.model.sessions import SessionName
+from claudefs.recovery.edits import split_lines
+from claudefs.recovery.gather import Author, gather_with, select_one, transcripts_of
+from claudefs.root import Root, RootOrPath, as_roots
+from claudefs.sessions.newest import could_be_from, is_large
+from claudefs.sessions.scope import ProjectName
+from claudefs.sessions.selection import originals_outside, select_all
+from claudefs.times import Period
+from claudefs.transcript.file import Transcript
+from claudefs.transcript.touch_reader import Wanted, read_touches
+from claudefs.transcript.touches import Touch
+
+
+def list_changed_files(
+    root: RootOrPath,
+    session: SessionName | None = None,
+    *,
+    all_sessions: bool = False,
+    project: ProjectName = None,
+    since: Time | None = None,
+    until: Time | None = None,
+) -> list[ChangedFile]:
+    """Each file that a session and its subagents changed, or that any did; the latest first."""
+    root, period = as_roots(root), Period(since, until)
+    if all_sessions and session is not None:
+        raise UsageError("name a session or ask for all, not both")
+    if all_sessions:
+        ids, files = _select_many(root, project, period)
+        agent_id = None
+    else:
+        file, files = select_one(root, session, project)
+        ids, agent_id = {file.session_id}, Author.of(file).agent_id
+    changed = []
+    for history in gather_with(root, files, _read_counted).values():
+        touches = [
+            touch
+            for touch in history
+            if touch.session_id in ids
+            and agent_id in (None, touch.agent_id)
+            and (touch.timestamp or None) in period
+        ]
+        if any(touch.is_change and not touch.is_plan for touch in touches):
+            changed.append(_summed_up(touches))
+    changed.sort(key=lambda file: file.path)
+    return sorted(changed, key=lambda file: file.modified or "", reverse=True)
+
+
+def _select_many(
+    root: Root, project: ProjectName, period: Period
+) -> tuple[set[str], list[Transcript]]:
+    """The ids of the sessions in scope, and the transcripts to read for them."""
+    selection = select_all(root, project)
+    files = transcripts_of([*selection.sessions, *originals_outside(root, selection)])
+    if is_large(files):
+        files = [file for file in files if could_be_from(file, period.since)]
+    return {session.main.session_id for session in selection.sessions}, files
+
+
+def _summed_up(touches: list[Touch]) -> ChangedFile:
+    changes = [touch for touch in touches if touch.is_change]
+    action: Action = "created" if changes[0].creates else "modified"
+    return ChangedFile(
+        path=changes[-1].path,
+        action="deleted" if touches[-1].is_absence else action,
+        edits=len(changes),
+        lines_added=sum(touch.lines_added for touch in changes),
+        lines_removed=sum(touch.lines_removed for touch in changes),
+        modified=changes[-1].timestamp or None,
+        session_id=changes[-1].session_id,
+    )
+
+
+def _read_counted(file: Transcript) -> tuple[list[Touch], list[Damage]]:
+    """Read a transcript's touches with their lines counted, and without their bulky texts."""
+    touches, damage = read_touches(Wanted(reads=False), file)
+    for touch in touches:
+        marks = [line[0] for line in _diff_lines(touch)]
+        touch.lines_added, touch.lines_removed = marks.count("+"), marks.count("-")
+        touch.text, touch.original, touch.replacements, touch.hunks = None, None, [], []
+    return touches, damage
+
+
+def _diff_lines(touch: Touch) -> list[str]:
+    if touch.hunks:
+        return [line for hunk in touch.hunks for line in hunk.lines]
+    pairs = [(each.old, each.new) for each in touch.replacements]
+    if touch.text is not None:
+        pairs = [(touch.original or "", touch.text)]
+    diffs = (unified_diff(split_lines(old), split_lines(new), n=0) for old, new in pairs)
+    return [line for diff in diffs for line in islice(diff, 2, None)]

@@ -1,0 +1,45 @@
+"""What a PATH argument means, among the files that sessions touched."""
+
+import os
+from collections.abc import Collection
+
+from claudefs.errors import UsageError, ambiguous_name
+from claudefs.paths import comparable, is_windows_path, is_within, joined_path, real_path
+
+PathName = str | os.PathLike[str]
+
+
+def spellings(name: PathName) -> list[str]:
+    """The absolute paths that a name stands for here: as it is written, and with links resolved."""
+    text = os.fspath(name)
+    if not text or "\0" in text:
+        raise UsageError("the file's name is empty or no path")
+    written = joined_path(os.getcwd(), os.path.expanduser(text))
+    return list(dict.fromkeys([written, real_path(text)]))
+
+
+def find_path(name: PathName, known: Collection[str]) -> str | None:
+    """Pick from comparable paths the one that a name means, as a whole path or as an ending."""
+    for path in map(comparable, spellings(name)):
+        if path in known:
+            return path
+    text = os.fspath(name)
+    matches = sorted(path for path in known if _ends_with(path, text))
+    if len(matches) > 1:
+        raise ambiguous_name("files", text, matches)
+    return matches[0] if matches else None
+
+
+def find_paths(name: PathName, known: Collection[str]) -> list[str]:
+    """As `find_path`, except that a directory stands for all that lies under it."""
+    places = spellings(name)
+    if under := [path for path in known if any(is_within(path, place) for place in places)]:
+        return under
+    path = find_path(name, known)
+    return [path] if path else []
+
+
+def _ends_with(path: str, ending: str) -> bool:
+    if is_windows_path(path) or path.startswith("//"):
+        ending = ending.replace("\\", "/").lower()
+    return f"/{path}".endswith(f"/{comparable(ending)}")

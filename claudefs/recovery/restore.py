@@ -1,0 +1,50 @@
+"""Writing a recovered version to a file. Nothing else in claudefs writes a project's files."""
+
+import os
+from functools import partial
+
+from claudefs.disk.atomic import replacing
+from claudefs.disk.files import leads_to_secret
+from claudefs.errors import UsageError
+from claudefs.recovery.backups import backup_file
+from claudefs.recovery.naming import PathName
+from claudefs.recovery.states import State
+from claudefs.root import Root, lies_in_any
+
+_ORDINARY_MODE, _PERMISSIONS = 0o666, 0o777
+
+
+def check_target(root: Root, output: PathName, *, force: bool) -> str:
+    """Return the path to write to. Raise a UsageError unless it may be made or replaced."""
+    path = os.path.expanduser(output)
+    if not path or "\0" in path:
+        raise UsageError("the output's name is empty or no path")
+    real = os.path.realpath(path)
+    if leads_to_secret(path):
+        raise UsageError(f"{path} is a credential file")
+    if lies_in_any(root, path):
+        raise UsageError(f"{path} lies inside a root; restore it elsewhere, and move it there")
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise UsageError(f"{path} is not a regular file")
+    if os.path.lexists(path) and not force:
+        raise UsageError(f"{path} exists; --force replaces it")
+    if not os.path.isdir(os.path.dirname(real)):
+        raise UsageError(f"{path}: its directory does not exist")
+    return path
+
+
+def restore(path: str, data: bytes, states: list[State], *, force: bool) -> None:
+    """Write a file. A new one gets the mode of the last backup among the states that led to it."""
+    if force and os.path.lexists(path):
+        with replacing(path) as replacement:
+            replacement.write(data)
+        return
+    backups = filter(None, (backup_file(state.touch) for state in reversed(states)))
+    mode = next((os.stat(backup).st_mode & _PERMISSIONS for backup in backups), _ORDINARY_MODE)
+    with open(path, "xb", opener=partial(os.open, mode=mode)) as file:
+        try:
+            file.write(data)
+            file.flush()
+        except BaseException:
+            os.unlink(path)  # half a file would pass for the whole
+            raise

@@ -1,0 +1,152 @@
+"""The versions of one file, over all sessions."""
+
+import os
+
+from claudefs.errors import ImpossibleError, UsageError
+from claudefs.model.arguments import Time
+from claudefs.model.files import FileContent, FileVersion
+from claudefs.model.sessions import SessionName
+from claudefs.paths import base_name, comparable
+from claudefs.recovery.backups import is_credential_file
+from claudefs.recovery.gather import Author, Histories, gather, transcripts_of
+from claudefs.recovery.naming import PathName, find_path, spellings
+from claudefs.recovery.replay import replay
+from claudefs.recovery.restore import check_target, restore
+from claudefs.recovery.states import LOST, State, versions_of
+from claudefs.root import Root, RootOrPath, as_roots
+from claudefs.sessions.resolve import find_session
+from claudefs.sessions.selection import select_all
+from claudefs.times import parse_time
+from claudefs.transcript.touch_reader import Wanted
+
+
+def list_file_versions(root: RootOrPath, path: PathName) -> list[FileVersion]:
+    """Every known version of a file, the oldest first. If there is none, raise ImpossibleError.
+
+    `path` is absolute, relative to the current directory, or a unique ending.
+    """
+    history = _History(as_roots(root), path)
+    return [history.record(number) for number in range(1, len(history.versions) + 1)]
+
+
+def show_file(
+    root: RootOrPath,
+    path: PathName,
+    *,
+    version: int | None = None,
+    at: Time | None = None,
+    before: SessionName | None = None,
+    output: PathName | None = None,
+    force: bool = False,
+) -> FileContent:
+    """One version of a file: the latest, or by number, time, or the session that then changed it.
+
+    It is also written to `output`, which must not exist unless `force` is given. A version that
+    cannot be recovered raises ImpossibleError.
+    """
+    root = as_roots(root)
+    if len([choice for choice in (version, at, before) if choice is not None]) > 1:
+        raise UsageError("choose a version by only one of its number, a time and a session")
+    target = None if output is None else check_target(root, output, force=force)
+    time = None if at is None else parse_time(at)
+    author = None if before is None else Author.of(find_session(root, before))
+    history = _History(root, path)
+    if version is not None:
+        state = history.numbered(version)
+    elif time:
+        state = history.at(time)
+    elif author:
+        state = history.before(author)
+    else:
+        state = history.latest()
+    found = history.content(state)
+    if target:
+        restore(target, found.data, history.states[: history.states.index(state) + 1], force=force)
+    return found
+
+
+class _History:
+    """The states and versions of the file that a name means."""
+
+    def __init__(self, root: Root, name: PathName) -> None:
+        self._root = root
+        places = spellings(name)
+        files = transcripts_of(select_all(root).sessions)
+        histories: Histories = {}
+        for base in dict.fromkeys(map(base_name, [*places, os.fspath(name)])):
+            histories |= gather(root, files, Wanted(base)) if base else {}
+        found = find_path(name, histories)
+        if found is None:
+            raise ImpossibleError(
+                f"no session edited {os.fspath(name)} or read all of it; "
+                "what only a shell command changed is not recorded"
+            )
+        self._path = histories[found][-1].path
+        if found not in map(comparable, places):
+            root.on_notice(f"the file is {self._path}")
+        if is_credential_file(self._path):
+            raise ImpossibleError(f"{self._path} is a credential file, and is not recovered")
+        self.states = replay(histories[found], root.on_damage)
+        self.versions = versions_of(self.states)
+        if not self.versions:
+            raise ImpossibleError(
+                f"{self._path} cannot be recovered: no backup of it is left, and no record holds "
+                "all of it; `claudefs cat --tool Edit` shows a session's edits"
+            )
+
+    def numbered(self, number: int) -> State:
+        if not 1 <= number <= len(self.versions):
+            raise UsageError(f"{self._path} has versions 1 to {len(self.versions)}, not {number}")
+        return self.versions[number - 1].best
+
+    def latest(self) -> State:
+        if self.states[-1].is_absent:
+            self._root.on_notice(f"{self._path} was deleted after this version")
+        elif self.states[-1].is_lost:
+            self._root.on_notice(f"{self._path} was changed after this version, and {LOST}")
+        return self.versions[-1].best
+
+    def at(self, time: str) -> State:
+        earlier = [state for state in self.states if state.touch.timestamp <= time]
+        if not earlier:
+            raise ImpossibleError(f"nothing is known of {self._path} as early as {time}")
+        return self.versions[self._number_of(earlier[-1], f"at {time}") - 1].best
+
+    def before(self, author: Author) -> State:
+        whose = author.agent_id or author.session_id
+        for state in self.states:
+            if state.is_before_change and author.made(state.touch):
+                self._number_of(state, f"before {whose} changed it")
+                return state
+        raise ImpossibleError(f"{whose} did not change {self._path}")
+
+    def record(self, number: int) -> FileVersion:
+        version = self.versions[number - 1]
+        first, best = version.states[0], version.best
+        return FileVersion(
+            path=self._path,
+            version=number,
+            timestamp=first.touch.timestamp or None,
+            session_id=first.touch.session_id,
+            agent_id=first.touch.agent_id,
+            source="backup" if best.source == "backup" else first.source,
+            size=len(version.content.data),
+            exact=not best.doubt,
+            doubt=best.doubt,
+        )
+
+    def content(self, state: State) -> FileContent:
+        """The record of a state's version, with that state's own bytes and doubt."""
+        assert state.content
+        data = state.content.data
+        record = self.record(self._number_of(state, "then"))
+        record.size, record.exact, record.doubt = len(data), not state.doubt, state.doubt
+        return FileContent(**vars(record), content=data.decode(errors="surrogateescape"))
+
+    def _number_of(self, state: State, when: str) -> int:
+        for number, version in enumerate(self.versions, 1):
+            if state in version.states:
+                return number
+        if state.is_absent:
+            raise ImpossibleError(f"{self._path} did not exist {when}")
+        raise ImpossibleError(f"{self._path} cannot be recovered {when}: {LOST}")

@@ -1,0 +1,74 @@
+"""The records that say which file each backup in file-history/ is a copy of."""
+
+from collections.abc import Collection, Iterable, Iterator
+from hashlib import sha256
+from itertools import chain
+from typing import NamedTuple
+
+from claudefs.codec import Json, as_object, as_text
+from claudefs.disk.needles import Needles, lines_holding
+from claudefs.errors import ignore
+from claudefs.paths import base_name, comparable, joined_path
+from claudefs.times import as_timestamp
+from claudefs.transcript.records import RecordFile
+
+BACKUP_MARK = b'"backupFileName"'
+_HASH_LENGTH = 16
+
+
+class BackupEntry(NamedTuple):
+    """A backup's entry in a record. Without a `name`, it says that the file did not exist.
+
+    `tracked` is the file's path, which is relative if it lay in the session's directory.
+    """
+
+    tracked: str
+    name: str | None
+    timestamp: str
+    is_first: bool
+    directory: str | None
+
+    def path(self, directories: Iterable[str], edited: Collection[str]) -> str:
+        """The file's absolute path.
+
+        `directories` are those in which the session may have been held, the likeliest first, and
+        `edited` has the comparable paths that its calls named.
+        """
+        guesses = (joined_path(directory, self.tracked) for directory in directories)
+        first = next(guesses)
+        if self.directory:  # it has its links resolved, which a call's path has not
+            real = joined_path(self.directory, base_name(self.tracked))
+            return next((path for path in (real, first) if comparable(path) in edited), real)
+        return next(filter(self._is_named_for, chain([first], guesses)), first)
+
+    def _is_named_for(self, path: str) -> bool:
+        """The clients that record no directory name a backup by the hash of its file's path."""
+        digest = sha256(path.encode(errors="replace")).hexdigest()
+        return self.name is None or self.name.startswith(digest[:_HASH_LENGTH])
+
+
+def backup_entries(record: Json) -> Iterator[BackupEntry]:
+    """The backups that a snapshot lists, or the one that a delta adds."""
+    if record["type"] == "file-history-snapshot":
+        listed = as_object(as_object(record.get("snapshot")).get("trackedFileBackups"))
+    elif record["type"] == "file-history-delta":
+        listed = {as_text(record.get("trackingPath")) or "": record.get("backup")}
+    else:
+        return
+    for tracked, value in listed.items():
+        backup = as_object(value)
+        name, timestamp = backup.get("backupFileName", ""), as_timestamp(backup.get("backupTime"))
+        if tracked and (name is None or as_text(name)):
+            directory = as_text(backup.get("realParentDir"))
+            yield BackupEntry(tracked, name, timestamp or "", backup.get("version") == 1, directory)
+
+
+def backed_up_files(file: RecordFile) -> set[tuple[str, str]]:
+    """Each backup that a transcript names, with the path of its file as that is recorded."""
+    return {
+        (entry.name, entry.tracked)
+        for offset, _, line in lines_holding(file.file, Needles((BACKUP_MARK,)))
+        for _, _, record in file.decode(offset, line, ignore)
+        for entry in backup_entries(record)
+        if entry.name
+    }

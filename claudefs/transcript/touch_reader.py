@@ -1,0 +1,187 @@
+"""Finding the touches in a transcript, without decoding the lines that concern no file."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import NamedTuple
+
+from claudefs.codec import Json, as_object, as_text
+from claudefs.disk import lines
+from claudefs.disk.needles import Needles, lines_holding, may_hold
+from claudefs.errors import Damage, OnDamage
+from claudefs.model.events import Event
+from claudefs.paths import base_name, comparable, joined_path
+from claudefs.transcript.backups import BACKUP_MARK, BackupEntry, backup_entries
+from claudefs.transcript.blocks import content_text
+from claudefs.transcript.file import Transcript, reporting
+from claudefs.transcript.pairing import LATE_CALL_RECORDS
+from claudefs.transcript.parser import EventParser
+from claudefs.transcript.plans import is_plan_file
+from claudefs.transcript.records import RecordFile, identity, result_blocks
+from claudefs.transcript.steps import RESULT_REACH
+from claudefs.transcript.tools import READ_TOOL, edited_path, named_path
+from claudefs.transcript.touches import Touch, touch_of, whole_read
+
+_MARKS = (b'"file_path"', b'"notebook_path"', b'"filename"', BACKUP_MARK)
+_PLAIN_RUN = re.compile(r"[A-Za-z0-9_. -]+")  # no writer of JSON escapes these
+_LONGEST_NEEDLE = 100
+_NEARBY_RECORDS = 4
+
+
+class Wanted(NamedTuple):
+    """Which touches to read: those of files with this base `name` if one is given."""
+
+    name: str | None = None
+    reads: bool = True
+
+    def needles(self) -> Needles:
+        """Every line that names a wanted file holds one of these."""
+        name = self.name or ""
+        needle = max(_PLAIN_RUN.findall(name), key=len, default="")[-_LONGEST_NEEDLE:]
+        if not needle:
+            return Needles(_MARKS)
+        return Needles((f'{needle}"'.encode() if name.endswith(needle) else needle.encode(),))
+
+    def has(self, path: str) -> bool:
+        return self.name is None or comparable(base_name(path)) == comparable(self.name)
+
+
+def read_touches(wanted: Wanted, file: Transcript) -> tuple[list[Touch], list[Damage]]:
+    """The touches in a transcript, and the damage that was met on their lines."""
+    touches: list[Touch] = []
+    damage: list[Damage] = []
+    if may_hold(file.path, wanted.needles()):
+        with reporting(file.path, damage.append), file.open() as opened:
+            touches = _Reader(file, opened, wanted, damage.append).read()
+    return touches, damage
+
+
+class _Line(NamedTuple):
+    """A record, with the place of its line."""
+
+    record: Json
+    start: int
+    end: int
+    is_damaged: bool
+
+
+class _Reader:
+    """One pass over one transcript."""
+
+    def __init__(
+        self, file: Transcript, opened: RecordFile, wanted: Wanted, on_damage: OnDamage
+    ) -> None:
+        self._file, self._opened, self._wanted, self._on_damage = file, opened, wanted, on_damage
+        self._parser = EventParser(opened, file.session_id, file.agent_id, file.opening.cwd)
+
+    def read(self) -> list[Touch]:
+        touches: list[Touch] = []
+        entries: dict[BackupEntry, int] = {}  # each with the end of the first line that lists it
+        for found in lines_holding(self._opened.file, self._wanted.needles()):
+            text = found[2]
+            if text is None or any(mark in text for mark in _MARKS):
+                for line in self._decoded(found):
+                    for entry in backup_entries(line.record):
+                        entries.setdefault(entry, line.end)
+                    touches += chain(self._calls(line), self._attached(line))
+        return [*self._backups(entries, touches), *touches]
+
+    def _decoded(self, found: lines.Line) -> list[_Line]:
+        start, end, text = found
+        damage: list[Damage] = []
+        entries = self._opened.decode(start, text, damage.append)
+        for each in damage:
+            self._on_damage(each)
+        is_damaged = any(each.kind != "recovered" for each in damage)
+        return [_Line(record, start, end, is_damaged) for _, _, record in entries]
+
+    def _calls(self, line: _Line) -> Iterator[Touch]:
+        if line.record["type"] != "assistant":
+            return
+        for call in self._parser.feed(line.start, line.record):
+            is_read = call.tool == READ_TOOL and self._wanted.reads
+            path = (named_path if is_read else edited_path)(call, line.record)
+            if path and self._wanted.has(path) and (touch := self._answered(call, line)):
+                touch.agent_id = call.agent_id
+                yield self._placed(touch, path, line, call.tool_use_id or "")
+
+    def _answered(self, call: Event, line: _Line) -> Touch | None:
+        """What a call shows, if it succeeded. One without a result may never have run."""
+        if not call.tool or not call.tool_use_id:
+            return None
+        for answer in self._mentions(call.tool_use_id, line):
+            blocks = result_blocks(answer.record)
+            block = next((b for b in blocks if b.get("tool_use_id") == call.tool_use_id), None)
+            if block is None:
+                continue
+            if block.get("is_error") is True:
+                return None
+            # A record with several results does not say whose outcome it holds.
+            outcome = as_object(answer.record.get("toolUseResult")) if len(blocks) == 1 else {}
+            said = content_text(block.get("content"))
+            if touch := touch_of(call.tool, as_object(call.input), outcome, said):
+                touch.timestamp = answer.record.get("timestamp") or ""
+                touch.is_damaged = answer.is_damaged
+            return touch
+        return None
+
+    def _mentions(self, call_id: str, call: _Line) -> Iterator[_Line]:
+        """The records that name a call: those after it, and then the few just before it."""
+        file, needle = self._opened.file, call_id.encode(errors="replace")
+        for found in lines.forward(file, call.end):
+            if needle in (found[2] or b""):
+                yield from self._decoded(found)
+            if found[1] - call.end > RESULT_REACH:
+                break
+        for found in islice(lines.backward(file, call.start), LATE_CALL_RECORDS):
+            if needle in (found[2] or b""):
+                yield from self._decoded(found)
+
+    def _attached(self, line: _Line) -> Iterator[Touch]:
+        """A file that the client read by itself, for an @ in a prompt or after a compaction."""
+        attachment = as_object(line.record.get("attachment"))
+        name = as_text(attachment.get("filename"))
+        if not (name and self._wanted.reads and attachment.get("type") == "file"):
+            return
+        if self._wanted.has(name) and (touch := whole_read(as_object(attachment.get("content")))):
+            touch.agent_id = self._file.agent_id
+            path = joined_path(as_text(line.record.get("cwd")) or "", name)
+            yield self._placed(touch, path, line, "")
+
+    def _placed(self, touch: Touch, path: str, line: _Line, call_id: str) -> Touch:
+        """Complete a touch with what its call's record says."""
+        record = line.record
+        touch.path, touch.session_id = path, self._file.session_id
+        touch.key = identity(record) or f"{self._file.path} {line.start}", call_id
+        touch.started = record.get("timestamp") or touch.timestamp
+        touch.timestamp = touch.timestamp or touch.started
+        numbers = re.findall("[0-9]{1,9}", as_text(record.get("version")) or "")
+        touch.client_version = tuple(map(int, numbers))
+        touch.is_damaged |= line.is_damaged
+        touch.is_plan = is_plan_file(path, [as_text(record.get("slug"))])
+        return touch
+
+    def _backups(self, offsets: dict[BackupEntry, int], calls: list[Touch]) -> Iterator[Touch]:
+        edited = {comparable(touch.path) for touch in calls if touch.is_change}
+        entries = sorted((entry for entry in offsets if entry.timestamp), key=lambda e: e.timestamp)
+        # Where a name was used twice, the file of that name holds the later backup.
+        last_uses = {entry.name: entry.timestamp for entry in entries}
+        for entry in entries:
+            is_overwritten = entry.name is not None and entry.timestamp < last_uses[entry.name]
+            if self._wanted.has(entry.tracked) and not is_overwritten:
+                yield Touch(
+                    kind="backup",
+                    path=entry.path(self._directories(offsets[entry]), edited),
+                    key=(entry.tracked, entry.name or "", entry.timestamp),
+                    timestamp=entry.timestamp,
+                    session_id=self._file.session_id,
+                    backup_name=entry.name,
+                    is_first_backup=entry.is_first,
+                    is_old_backup=entry.directory is None,
+                )
+
+    def _directories(self, offset: int) -> Iterator[str]:
+        """Where the session began, and then where it was at this point, if it was resumed there."""
+        yield self._file.opening.cwd or ""
+        nearby = islice(self._opened.peek(offset), _NEARBY_RECORDS)
+        yield from filter(None, (as_text(record.get("cwd")) for _, _, record in nearby))

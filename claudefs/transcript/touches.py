@@ -1,0 +1,156 @@
+"""What a call of Read, Write, Edit, MultiEdit or NotebookEdit shows of its file."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from claudefs.codec import Json, as_count, as_list, as_object, as_objects, as_text
+from claudefs.transcript.tools import READ_TOOL
+
+_CREATED = "File created successfully"
+_NUMBERED_LINE = re.compile(r" *([0-9]{1,9})[\t→](.*)", re.DOTALL)
+_REMINDER = "\n\n<system-reminder>"
+_READ_LIMIT = 2000  # of lines, and in older clients of the characters in one
+
+
+class Replacement(NamedTuple):
+    """One search and replacement that an edit asked for."""
+
+    old: str
+    new: str
+    everywhere: bool
+
+
+class PatchHunk(NamedTuple):
+    """A part of a recorded patch. The starts count from 1, and each line opens with its mark."""
+
+    old_start: int
+    new_start: int
+    lines: list[str]
+
+
+@dataclass(kw_only=True, slots=True)
+class Touch:
+    """One occasion on which a session read, changed or backed up a file.
+
+    `text` is the whole file as it was read or written, and `original` as it was before a change.
+    `started` is the time of the call, and `timestamp` that of its result.
+    """
+
+    kind: Literal["read", "write", "edit", "backup"]
+    path: str = ""
+    key: tuple[str, ...] = ()  # what it has in common with its copies in other transcripts
+    started: str = ""
+    timestamp: str = ""
+    session_id: str = ""
+    agent_id: str | None = None
+    client_version: tuple[int, ...] = ()
+    is_damaged: bool = False
+    is_plan: bool = False
+    creates: bool = False
+    text: str | None = None
+    original: str | None = None
+    replacements: list[Replacement] = field(default_factory=list)
+    hunks: list[PatchHunk] = field(default_factory=list)
+    lines_added: int = 0  # these two are counted only for a listing
+    lines_removed: int = 0
+    backup_name: str | None = None  # None in a backup that says that there was no file
+    is_first_backup: bool = False
+    is_old_backup: bool = False  # by a client that may have copied it as UTF-8 text
+    backup_folders: list[str] = field(default_factory=list)
+
+    @property
+    def is_change(self) -> bool:
+        return self.kind in ("write", "edit")
+
+    @property
+    def is_absence(self) -> bool:
+        return self.kind == "backup" and self.backup_name is None
+
+
+def touch_of(tool: str, inputs: Json, outcome: Json, said: str) -> Touch | None:
+    """Read a successful call. A Read of less than a whole text file gives None.
+
+    `outcome` is the client's structured result, which older subagents lack, and `said` is the
+    result that the model got. The outcome comes first, since a person or a hook may have changed
+    the inputs.
+    """
+    if tool == READ_TOOL:
+        return whole_read(outcome) if outcome else _numbered_read(inputs, said)
+    if tool == "NotebookEdit":
+        before, after = as_text(outcome.get("original_file")), as_text(outcome.get("updated_file"))
+        return None if outcome.get("error") else Touch(kind="edit", original=before, text=after)
+    original = _string(outcome.get("originalFile"), outcome.get("originalFileContents"))
+    touch = Touch(kind="edit", original=original, hunks=_hunks(outcome))
+    if tool == "Write":
+        touch.kind, touch.text = "write", _string(outcome.get("content"), inputs.get("content"))
+        touch.creates = outcome.get("type") == "create" or said.startswith(_CREATED)
+        return touch
+    touch.replacements = _replacements(inputs, outcome)
+    # An edit that looks for nothing makes the file. No other can have found an empty one.
+    if not original and touch.replacements:
+        touch.creates, touch.original = not touch.replacements[0].old, None
+    return touch
+
+
+def whole_read(outcome: Json) -> Touch | None:
+    """Read the structured result of a Read, or a file that was attached to a prompt."""
+    file = as_object(outcome.get("file"))
+    text = _string(file.get("content"))
+    if text is None or outcome.get("type") != "text" or file.get("notText"):
+        return None
+    lines = text.split("\n")
+    is_whole = file.get("startLine") == 1 and file.get("totalLines") == len(lines)
+    return _read(lines) if is_whole else None
+
+
+def _numbered_read(inputs: Json, said: str) -> Touch | None:
+    if inputs.get("offset") or inputs.get("limit"):
+        return None
+    lines = []
+    for number, line in enumerate(said.partition(_REMINDER)[0].split("\n"), 1):
+        found = _NUMBERED_LINE.fullmatch(line)
+        if not found or int(found[1]) != number:
+            return None
+        lines.append(found[2])
+    return _read(lines) if len(lines) < _READ_LIMIT else None
+
+
+def _read(lines: list[str]) -> Touch | None:
+    may_be_cut = _READ_LIMIT in map(len, lines)
+    return None if may_be_cut else Touch(kind="read", text="\n".join(lines))
+
+
+def _replacements(inputs: Json, outcome: Json) -> list[Replacement]:
+    if "newString" in outcome:
+        everywhere = outcome.get("replaceAll", inputs.get("replace_all"))
+        return _replacement(outcome.get("oldString"), outcome["newString"], everywhere)
+    edits = as_objects(outcome.get("edits") or inputs.get("edits")) or [inputs]
+    found = []
+    for edit in edits:
+        found += _replacement(
+            edit.get("old_string"), edit.get("new_string"), edit.get("replace_all")
+        )
+    return found if len(found) == len(edits) else []
+
+
+def _replacement(old: Any, new: Any, everywhere: Any) -> list[Replacement]:
+    if type(old) is not str or type(new) is not str:
+        return []
+    return [Replacement(old, new, everywhere in (True, "true"))]
+
+
+def _hunks(outcome: Json) -> list[PatchHunk]:
+    return [
+        PatchHunk(
+            as_count(hunk.get("oldStart")),
+            as_count(hunk.get("newStart")),
+            [line or " " for line in as_list(hunk.get("lines")) if type(line) is str],
+        )
+        for hunk in as_objects(outcome.get("structuredPatch"))
+    ]
+
+
+def _string(*values: Any) -> str | None:
+    """The first value that is text. An empty file is a file, so "" counts."""
+    return next((value for value in values if type(value) is str), None)
