@@ -17,6 +17,7 @@ from typing import Any
 from benchmarks.template import Template
 
 NEEDLE = "zyzzogeton"  # The word to search for. It is planted in some sessions' first prompt.
+_RARE_FILE = "/home/dev/work/quokka.txt"  # Each of those sessions writes a version of this.
 _SESSIONS_PER_NEEDLE = 200
 _BYTES_PER_SESSION = 400_000
 _PROJECTS = 50
@@ -82,6 +83,7 @@ class _RootGenerator:
             "bytes": self._bytes,
             "usage": self._usage,
             "planted": planted,
+            "rare_file": _RARE_FILE,
             "huge": huge,
         }
 
@@ -100,6 +102,8 @@ class _RootGenerator:
             subagent_data = subagent_data.replace(old_id.encode(), new_id.encode())
             subagent_path = path.with_suffix("") / f"subagents/agent-{new_id}.jsonl"
             _write(subagent_path, subagent_data, start + subagent.duration)
+        if prompt_suffix:
+            data += _writing_rare_file(session, start)
         _write(path, data, start + template.duration)
         return session
 
@@ -133,6 +137,20 @@ class _RootGenerator:
         folder = self._root / "projects" / cwd.replace("/", "-")
         folder.mkdir(parents=True, exist_ok=True)
         return session, cwd, folder / f"{session}.jsonl"
+
+
+def _writing_rare_file(session: str, time: datetime) -> bytes:
+    """Return the lines of a Write call and its result, which use no tokens."""
+    inputs = {"file_path": _RARE_FILE, "content": session}
+    blocks: dict[str, dict[str, Any]] = {
+        "assistant": {"type": "tool_use", "id": session, "name": "Write", "input": inputs},
+        "user": {"type": "tool_result", "tool_use_id": session, "content": "File created"},
+    }
+    records = (
+        {"type": role, "timestamp": time.isoformat(), "message": {"content": [block]}}
+        for role, block in blocks.items()
+    )
+    return "".join(json.dumps(record) + "\n" for record in records).encode()
 
 
 def _write(path: Path, data: bytes, modified: datetime) -> None:

@@ -40,6 +40,7 @@ def peers(root: Path, huge: Path) -> dict[str, list[str]]:
         "rg -l -F": ["rg", "-l", "-F", NEEDLE, str(root / "projects")],
         "rg -l -F -i": ["rg", "-l", "-F", "-i", NEEDLE, str(root / "projects")],
         "rg -c error": ["rg", "-c", _COMMON_WORD, str(root / "projects")],
+        "claudefs grep -l": [str(Path(sys.executable).with_name("claudefs")), "grep", "-l", NEEDLE],
         "jq -c .": ["jq", "-c", ".", str(huge)],
         _START_UP: [sys.executable, "-c", _START_UP],
     }
@@ -97,6 +98,10 @@ def jobs(manifest: dict[str, Any], root: Path, huge: Path, team_root: Path) -> l
     send = ["--root", str(team_root), "inbox", "send", "researcher", "hello"]
     search = ["search", "--json", NEEDLE]
     complete = ["__complete", "cat", ""]
+    recovery = []
+    if rare_file := manifest.get("rare_file"):  # a root that was grown without it cannot time this
+        log, has_versions = ["files", "log", rare_file], has_lines(len(manifest["planted"]))
+        recovery.append(Job("files log", log, "claudefs grep -l", has_versions, cold=True))
     return [
         Job("sessions --json, cold", sessions, "ccusage session", has_all_sessions, cold=True),
         Job("sessions --json, warm", sessions, "ccusage session", has_all_sessions),
@@ -163,6 +168,7 @@ def jobs(manifest: dict[str, Any], root: Path, huge: Path, team_root: Path) -> l
             contains(small_id),
             cold=True,
         ),
+        *recovery,
         Job("tail, no session named", ["tail"], _START_UP, has_lines(10)),
         Job("tail -n 20, huge file", ["tail", "-n", "20", huge_id], _START_UP, has_lines(20)),
         Job("cat --ndjson, huge file", ["cat", "--ndjson", huge_id], "jq -c .", contains(huge_id)),
