@@ -136,7 +136,22 @@ def doubt_about(text: str) -> str | None:
     """A warning for a time that is valid, but probably does not mean what its writer thinks."""
     if year := re.fullmatch("(19|20)[0-9]{2}", text.strip()):
         return f"{year[0]} means {year[0]} seconds ago; for the year, write {year[0]}-01-01"
+    if parts := re.fullmatch("((?:19|20)[0-9]{2})(0[1-9]|1[0-2])([0-9]{2})?", text.strip()):
+        seconds_ago = f"{parts[0]} means {parts[0]} seconds ago"
+        if not parts[3]:
+            return f"{seconds_ago}; for the month, write {parts[1]}-{parts[2]}"
+        try:
+            date.fromisoformat(parts[0])
+        except ValueError:
+            return f"{seconds_ago}, since {parts[1]}-{parts[2]} has no day {parts[3]}"
     return None
+
+
+def doubt_about_day(text: str) -> str | None:
+    """The same, for a time that stands for the one day on which it falls."""
+    if month := re.fullmatch("[0-9]{4}[-/][0-9]{1,2}", text.strip()):
+        return f"{month[0]} means that month's first day; for all of it, give --since and --until"
+    return doubt_about(text)
 
 
 def _plain(text: str) -> str:

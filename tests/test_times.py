@@ -84,6 +84,26 @@ def test_a_bare_year_is_seconds_with_a_warning(home, command):
     assert "seconds ago" not in run(*command.split(), "3600", status=None).err
 
 
+@pytest.mark.parametrize(
+    ("words", "warning"),
+    [
+        ("--since 202611", "means 202611 seconds ago; for the month, write 2026-11"),
+        ("--since 20261131", "means 20261131 seconds ago, since 2026-11 has no day 31"),
+        ("--on 2026-11", "means that month's first day; for all of it, give --since and --until"),
+    ],
+)
+def test_what_only_looks_like_a_day_gets_a_warning(home, words, warning):
+    home.session(1, user("hi"))
+    assert f"{words} {warning}\n" in run("sessions", *words.split()).err
+
+
+def test_a_date_needs_no_hyphens(home):
+    home.session(1, user("before", timestamp="2026-11-18T12:00:00.000Z"))
+    home.session(2, user("after", timestamp="2026-11-22T12:00:00.000Z"))
+    done = run("sessions", "--since", "20261120", "--fields", "title")
+    assert (done.out, done.err) == ("after\n", "")
+
+
 def test_a_quoted_tilde_is_the_home_directory(home, scratch):
     path = home.session(1, user("hi", cwd=str(scratch / "shop")), assistant("ok", model="mine"))
     home.team("crew", "qa")

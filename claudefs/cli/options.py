@@ -10,7 +10,7 @@ import click
 
 from claudefs.errors import UsageError
 from claudefs.text import compile_pattern
-from claudefs.times import doubt_about, parse_duration, parse_time
+from claudefs.times import doubt_about, doubt_about_day, parse_duration, parse_time
 
 Function = Callable[..., Any]
 Decorator = Callable[[Function], Function]
@@ -117,11 +117,12 @@ def option(*names: str, completes: Completion, **settings: Any) -> Decorator:
 
 def _warning_of_doubt(name: str) -> Decorator:
     """Make a command warn if its time option `name` is easily misread."""
+    doubt_in = doubt_about_day if name == "on" else doubt_about
 
     def decorate(function: Function) -> Function:
         @wraps(function)
         def warn(app: Any, **given: Any) -> Any:
-            if doubt := doubt_about(given[name] or ""):
+            if doubt := doubt_in(given[name] or ""):
                 app.console.warn(f"--{name} {doubt}")
             return function(app, **given)
 
