@@ -224,3 +224,15 @@ def test_a_credential_file_is_refused_however_it_is_named(home, scratch, words, 
     assert done.returncode in (2, 3)
     assert "credential file" in done.err
     assert (done.out, get("inbox"), secret.read_bytes()) == ("", [], content)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "cat", "cat --active", "export", "grep hi", "sessions show", "sessions tree",
+        "usage --session",
+    ],
+)  # fmt: skip
+def test_damage_in_standard_input_is_reported_under_its_name(home, words):
+    piped = lines(user("hi")) + b"{bad\n" + lines(assistant("hi there"))
+    assert "warning: -:2: not a JSON record" in run(*words.split(), "-", input=piped).err

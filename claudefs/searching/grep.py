@@ -58,7 +58,7 @@ def grep(
     if names := as_names(sessions):
         named = select_named(root, names, project, subagents=bool(wanted.subagents)).sessions
         selection = Selection([files._replace(main=rereadable(files.main)) for files in named], [])
-        root = insisting_on(root, (files.main for files in named))
+        root = insisting_on(root, (files.main for files in selection.sessions))
     else:
         selection = select_all(root, project, subagents=bool(wanted.subagents))
     files = (file for session in selection.sessions for file in session.transcripts)

@@ -71,7 +71,9 @@ def rereadable(file: Transcript) -> Transcript:
     path = os.path.join(folder, "stdin")
     with open(path, "wb") as target:
         shutil.copyfileobj(file.stream, target)
-    return Transcript(path, status=os.stat(path))
+    kept = Transcript(path, status=os.stat(path))
+    kept.stream_name = file.path
+    return kept
 
 
 def _of_hook(root: Root, hook: "HookInput") -> Transcript:

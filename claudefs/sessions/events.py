@@ -157,7 +157,8 @@ def _active_branches(
     """The files that a session's active branch takes in, and a reader of what is active there."""
     from claudefs.sessions.subagents import active_threads  # 6 ms
 
-    threads = active_threads(root, rereadable(files.main), subagents=bool(wanted.subagents))
+    main = rereadable(files.main)
+    threads = active_threads(insisting_on(root, [main]), main, subagents=bool(wanted.subagents))
     return list(threads), lambda file: threads[file].active_records(wanted)
 
 

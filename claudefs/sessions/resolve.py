@@ -9,6 +9,7 @@ The cache and the listing take 12 ms and more to import, so only the names that 
 import os
 from collections.abc import Iterable
 from copy import copy
+from dataclasses import replace
 from functools import partial
 
 from claudefs.disk.files import open_regular
@@ -117,9 +118,11 @@ def insisting_on(root: Root, files: Iterable[Transcript]) -> Root:
     """The same root, on which a failure to read one of these files is an error, not damage.
 
     That goes for the transcripts in a session's subagents/ too, and for that folder itself.
+    Damage in the copy of a stream is reported under the stream's name.
     """
     files = list(files)
     paths = {file.path for file in files}
+    streams = {file.path: file.stream_name for file in files if file.stream_name}
     session_ids = {file.session_id for file in files if not file.agent_id}
 
     def holds_subagents(path: str) -> bool:
@@ -131,7 +134,7 @@ def insisting_on(root: Root, files: Iterable[Transcript]) -> Root:
     def on_damage(damage: Damage) -> None:
         if damage.kind == "unreadable" and (damage.path in paths or holds_subagents(damage.path)):
             raise ClaudefsError(str(damage))
-        root.on_damage(damage)
+        root.on_damage(replace(damage, path=streams.get(damage.path, damage.path)))
 
     insisting = copy(root)
     insisting.on_damage = on_damage

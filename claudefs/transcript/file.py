@@ -69,6 +69,7 @@ class Transcript:
         self.written_ns = self.mtime_ns  # no record in it is later
         self.ctime_ns = status.st_ctime_ns if status else 0
         self.inode = status.st_ino if status else 0
+        self.stream_name: str | None = None  # set where this is a temporary copy of a stream
         self.inline_agent: str | None = None  # set where only this subagent's records are meant
         self.summary: Summary | None = None  # of as much of the file as was once read
         self._main: Transcript | None = None
