@@ -63,6 +63,23 @@ def test_an_edit_is_a_short_diff(home):
     assert lines == ["▸ Edit src/cart.py  +2 −1", "    a", "  - b", "  + c", "  + d"]
 
 
+@pytest.mark.parametrize(
+    ("tool", "stored", "shown"),
+    [
+        ("SendMessage", '{"success":true,"message":"Sent to qa","msg_id":"7"}', "Sent to qa"),
+        ("SendMessage", '{"success":true}', '{"success":true}'),
+        ("SendMessage", "No such teammate", "No such teammate"),
+        ("Agent", "Spawned successfully. (Internal.)\nagent_id: a1", "Spawned successfully."),
+        ("Task", "Async agent launched successfully.\nid: 7", "Async agent launched successfully."),
+        ("Bash", '{"message":"kept"}', '{"message":"kept"}'),
+    ],
+)
+def test_a_result_is_shown_without_the_clients_bookkeeping(home, tool, stored, shown):
+    records = (call(tool, {}), result(stored))
+    assert drawn(home, *records)[1:] == [f"  └ {shown}"]
+    assert stored.split("\n")[-1] in drawn(home, *records, options=["--full"])[-1]
+
+
 def test_a_long_edit_shows_both_of_its_sides(home):
     long_edit = edit(*("\n".join(f"{word} {n}" for n in range(30)) for word in ("old", "new")))
     lines = drawn(home, long_edit)

@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter
+from contextlib import suppress
 from textwrap import dedent
 from typing import NamedTuple
 
 from claudefs import codec, payloads
-from claudefs.codec import as_object
+from claudefs.codec import as_object, as_text
 from claudefs.model.events import Event
 from claudefs.output import human
 from claudefs.output.abridging import cut, ends_of, folded, more_lines, wrapped
@@ -48,6 +49,7 @@ _DIFF_LINES, _NEW_FILE_LINES = 8, 3
 _DIFF_STYLES = {"+": "green", "-": "red"}
 _SLOW_SECONDS = 10
 _LONGEST_STYLED = 100_000
+_STARTED = r"(?:Async agent launched|Spawned) successfully\."
 _MARKDOWN = r"[*`]|(?<!\w)_|~~|\]\(|^\s*(?:[-+>#|]|\d+\. )"
 
 
@@ -94,6 +96,8 @@ class EventLines:
         text = shortened(tools.without_result_tags(event.text), event.project).strip("\n").rstrip()
         took = f"({human.duration(seconds)}) " if seconds >= _SLOW_SECONDS else ""
         tool = "" if follows_call or event.tool is None else f"{event.tool}: "
+        if not self._full:
+            text = _for_a_person(text, event.tool)
         if not event.is_error:
             if event.tool == tools.READ_TOOL and text and not self._full:
                 text = human.counted(text.count("\n") + 1, "line")
@@ -169,6 +173,16 @@ class EventLines:
             return [self._paint(row, look.style) for row in folded(text, room, most)]
         first, notice, last = ends_of(text, look.first, look.last)
         return [*rows(first), *([self._paint(notice, "dim")] if notice else []), *rows(last)]
+
+
+def _for_a_person(result: str, tool: str | None) -> str:
+    """A result without the bookkeeping that the client adds for the model."""
+    if tool == tools.MAIL_TOOL:
+        with suppress(ValueError):
+            return as_text(as_object(codec.loads_text(result)).get("message")) or result
+    if tool in tools.SPAWNING_TOOLS and (started := re.match(_STARTED, result)):
+        return started[0]
+    return result
 
 
 def _diff_of(inputs: codec.Json) -> list[str]:
