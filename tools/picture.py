@@ -14,7 +14,12 @@ from rich.text import Text
 
 REPO = Path(__file__).parent.parent
 _COLUMNS = 92
-_COMMANDS = ("sessions --limit 4", "tail 0bbbc83c --subagents -n 12", "usage --by model")
+_COMMANDS = (
+    "sessions -n 4",
+    "tail delegate --subagents -n 12",
+    "cat exercise --tool Edit",
+    "usage --by model",
+)
 # rich's own template would fetch a font.
 _SVG = """<svg class="rich-terminal" viewBox="0 0 {width} {height}" xmlns="http://www.w3.org/2000/svg">
 <style>
