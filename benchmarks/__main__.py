@@ -130,4 +130,5 @@ def _print_speeds(args: argparse.Namespace) -> None:
                 _print_row(time_follower(runner, name, huge))
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -93,6 +93,8 @@ def test_a_refusal_is_no_error_of_the_session_and_a_plan_no_changed_file():
         (result("The user doesn't want to proceed with this tool use. STOP", is_error=True), []),
         (result(REFUSED + "a file that quotes a refusal"), []),
         (result("make: the user said:\nnothing", is_error=True), []),
+        (result('The user answered: "A?"="x, "y"", "B?"="z". Read them.'), ['x, "y"', "z"]),
+        (result('The user answered: "A?"="x".', toolUseResult={"stdout": "a log"}), []),
         (with_text(result("ok"), "and list it"), ["and list it"]),
         (with_text(result("ok"), "<system-reminder>x</system-reminder>", "go"), ["go"]),
         (with_text(result("ok"), "Tool loaded."), []),

@@ -156,14 +156,14 @@ def exclusively(folder: str) -> Iterator[bool]:
     """
     if sys.platform == "win32":
         yield True
-        return
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
+    else:
+        descriptor = os.open(folder, os.O_RDONLY)
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            alone = True
-        except OSError as error:  # some file systems have no such locks
-            alone = not isinstance(error, BlockingIOError)
-        yield alone
-    finally:
-        os.close(descriptor)
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                alone = True
+            except OSError as error:  # some file systems have no such locks
+                alone = not isinstance(error, BlockingIOError)
+            yield alone
+        finally:
+            os.close(descriptor)

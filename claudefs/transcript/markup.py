@@ -12,7 +12,7 @@ CHANNEL_OPENING = "<channel source="  # a bare <channel> is more likely a feed t
 
 _MAIL_CLOSING = "\n\nThis came from another Claude session"
 _SENDER_ATTRIBUTES = ("teammate_id", "from", "source")
-_PASTE_TAG = r'\n?</?pasted_content id="[^"\n]{0,40}">\n?'
+_PASTE_TAG = r'\n?</?pasted_content(?: id="[^"\n]{0,40}")?>\n?'
 
 
 class WrappedMessage(NamedTuple):
@@ -38,7 +38,7 @@ def inside(tag: str, text: str) -> str:
 
 def without_paste_tags(text: str) -> str:
     """A prompt as it was typed and pasted, without the tags around each long paste."""
-    if "</pasted_content id=" not in text:
+    if "<pasted_content id=" not in text or "</pasted_content" not in text:
         return text
     return "\n".join(filter(None, re.split(_PASTE_TAG, text)))
 

@@ -3,6 +3,8 @@
 The client stores these inside a tool's result, or beside it. They are prompts all the same.
 """
 
+from collections.abc import Iterator
+
 from claudefs.codec import Json, as_list, as_object, as_text
 from claudefs.model.events import ANSWER, FEEDBACK, Event
 from claudefs.transcript.blocks import joined
@@ -12,6 +14,11 @@ _REFUSALS = (
     "The user doesn't want to take this action right now",
     "Permission for this tool use was denied",
     "[Request interrupted by user for tool use]",
+)
+_ANSWERS = (
+    'User has answered your questions: "',
+    'The user answered: "',
+    'Your questions have been answered: "',
 )
 _BEFORE_WORDS = "he user said:\n"
 # What the client adds for the model after the person's words.
@@ -46,19 +53,37 @@ def refusal_words(record: Json, results: list[Event]) -> str:
     return joined(*dict.fromkeys(said), separator="\n")
 
 
-def answers(record: Json) -> list[Event]:
+def answers(record: Json, results: list[Event]) -> list[Event]:
     """An event for each question that the record answers. Its `input` has the question."""
     outcome = as_object(record.get("toolUseResult"))
-    if "answers" not in outcome:
-        return []
+    if record.get("toolUseResult") is None:  # as in the files of some clients' subagents
+        outcome = {"answers": dict(pair for each in results for pair in _quoted_answers(each))}
     events = []
-    for question, chosen in as_object(outcome["answers"]).items():
+    for question, chosen in as_object(outcome.get("answers")).items():
         notes = as_object(as_object(outcome.get("annotations")).get(question)).get("notes")
         if text := joined(chosen, *as_list(chosen), notes, separator="\n"):
             events.append(
                 Event(kind="prompt", text=text, subtype=ANSWER, input={"question": question})
             )
     return events
+
+
+def may_hold_quoted_answers(line: bytes) -> bool:
+    """Whether the line of a result without `toolUseResult` is worth decoding for `answers`."""
+    return b'\\"=\\"' in line
+
+
+def _quoted_answers(result: Event) -> Iterator[tuple[str, str]]:
+    """The questions and answers as the model is told them: `"Which?"="This", "Why?"="So".`"""
+    if result.text.startswith(_ANSWERS):
+        listed = result.text.partition('"')[2].rpartition('"')[0]
+        question, *rest = listed.split('"="')
+        for piece in rest[:-1]:
+            answer, _, following = piece.rpartition('", "')
+            yield question, answer
+            question = following
+        if rest:
+            yield question, rest[-1]
 
 
 def question_of(event: Event) -> str | None:

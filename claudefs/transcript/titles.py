@@ -3,7 +3,7 @@
 from claudefs.model.events import Event
 from claudefs.text import first_heading
 
-_PLAN_OPENING = "Implement the following plan:\n"
+_PLAN_OPENING = "Implement the following plan:"
 _COMES_AND_GOES = frozenset({"/clear", "/new", "/reset", "/exit", "/quit"})
 # The client's own commands that set something up or show its state.
 _HOUSEKEEPING = frozenset({

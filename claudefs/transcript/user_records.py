@@ -77,7 +77,7 @@ def _split_off_context(text: str) -> tuple[list[Event], str]:
 
 def _beside_results(record: Json, results: list[Event], said: list[str]) -> list[Event]:
     """What a record with results holds besides: mostly what a person said in a dialog."""
-    events = remarks.answers(record)
+    events = remarks.answers(record, results)
     words = remarks.refusal_words(record, results)
     if said:
         text = joined(*said, separator="\n")
