@@ -6,7 +6,7 @@ from claudefs.errors import ignore
 from claudefs.model.events import Event
 from claudefs.model.live import Process
 from claudefs.root import Root, RootOrPath, as_roots
-from claudefs.sessions.files import agents_of, session_file
+from claudefs.sessions.locating import agents_of, session_file
 from claudefs.sessions.running import Registration, registrations
 from claudefs.sessions.scope import ProjectName, Scope, works_within
 from claudefs.transcript.file import Transcript

@@ -6,6 +6,7 @@ from copy import copy
 from typing import BinaryIO
 
 from claudefs.also import directories, layouts_of, named_in, refuse
+from claudefs.disk.files import leads_to_secret
 from claudefs.errors import OnDamage, UsageError, ignore
 from claudefs.layout import Layout
 from claudefs.paths import is_within
@@ -118,3 +119,16 @@ def quietly(root: Root, on_damage: OnDamage = ignore) -> Root:
     quiet = copy(root)
     quiet.on_damage, quiet.on_notice = on_damage, ignore
     return quiet
+
+
+def check_output(root: Root, path: str) -> None:
+    """Raise a UsageError unless a file that a user asked for may be written at this path."""
+    real = os.path.realpath(path)
+    if leads_to_secret(path):
+        raise UsageError(f"{path} is a credential file")
+    if lies_in_any(root, real):
+        raise UsageError(f"{path} lies inside the root; write it elsewhere")
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise UsageError(f"{path} is not a regular file; without -o, output can be redirected")
+    if not os.path.isdir(os.path.dirname(real)):
+        raise UsageError(f"{path}: its directory does not exist")

@@ -176,7 +176,7 @@ def _find_later_leads(root: Root, teams: list[Roster]) -> None:
 
 def _team_led_in(root: Root, session_id: str) -> str | None:
     # Deferred: they cost a send over 5 ms.
-    from claudefs.sessions.files import session_file
+    from claudefs.sessions.locating import session_file
     from claudefs.sessions.teammates import membership_of
 
     file = session_file(root, session_id)

@@ -14,7 +14,8 @@ from claudefs.paths import encode_path
 from claudefs.payloads import is_approved
 from claudefs.root import Root, RootOrPath, as_root
 from claudefs.roster import MemberConfig, Roster, find_team, rosters, teams_within
-from claudefs.sessions.files import agents_of, read_folder, session_file
+from claudefs.sessions.files import read_folder
+from claudefs.sessions.locating import agents_of, session_file
 from claudefs.sessions.newest import could_be_from
 from claudefs.sessions.running import Registration, registrations
 from claudefs.sessions.scope import ProjectName

@@ -4,7 +4,6 @@ import os
 from typing import Protocol, get_args
 
 from claudefs.disk.atomic import replacing
-from claudefs.disk.files import leads_to_secret
 from claudefs.errors import UsageError, unknown_name
 from claudefs.export import markdown
 from claudefs.export.document import document
@@ -12,7 +11,7 @@ from claudefs.export.parts import Detail, Format
 from claudefs.layout import TRANSCRIPT_SUFFIX
 from claudefs.model.sessions import SessionName
 from claudefs.redaction import Redactor, as_redactor
-from claudefs.root import Root, RootOrPath, as_roots, lies_in_any
+from claudefs.root import Root, RootOrPath, as_roots, check_output
 from claudefs.sessions.resolve import check_readable, find_session, insisting_on, rereadable
 from claudefs.sessions.scope import ProjectName
 from claudefs.transcript.file import Transcript
@@ -71,11 +70,4 @@ def _check_target(path: str, root: Root, session: Transcript) -> None:
     real = os.path.realpath(path)
     if real.endswith(TRANSCRIPT_SUFFIX) or real == os.path.realpath(session.path):
         raise UsageError(f"{path} is named like a transcript, and export overwrites none")
-    if leads_to_secret(path):
-        raise UsageError(f"{path} is a credential file")
-    if lies_in_any(root, real):
-        raise UsageError(f"{path} lies inside the root, where export writes nothing")
-    if os.path.exists(path) and not os.path.isfile(path):
-        raise UsageError(f"{path} is not a regular file; without -o, output can be redirected")
-    if not os.path.isdir(os.path.dirname(real)):
-        raise UsageError(f"{path}: its directory does not exist")
+    check_output(root, path)

@@ -19,7 +19,8 @@ from claudefs.root import Root, RootOrPath, as_roots
 from claudefs.scan.recall import recall
 from claudefs.sessions.addresses import Member, member_at
 from claudefs.sessions.events import Events
-from claudefs.sessions.files import is_uuid, main_files, project_folders, session_file
+from claudefs.sessions.files import is_uuid, main_files, project_folders
+from claudefs.sessions.locating import session_file
 from claudefs.sessions.resolve import find_session
 from claudefs.sessions.running import registrations
 from claudefs.sessions.scope import ProjectName, Scope

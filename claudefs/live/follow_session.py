@@ -12,8 +12,8 @@ from claudefs.live.wakeups import Wakeups
 from claudefs.root import Root
 from claudefs.sessions.copies import diverged_copies
 from claudefs.sessions.events import read_last
-from claudefs.sessions.files import (
-    SessionFiles,
+from claudefs.sessions.files import SessionFiles
+from claudefs.sessions.locating import (
     agents_of,
     current_place,
     other_copies,

@@ -8,7 +8,7 @@ from claudefs.errors import ignore
 from claudefs.redaction import Redactor
 from claudefs.root import Root, quietly
 from claudefs.roster import Roster, led_by, rosters
-from claudefs.sessions.files import agents_of, session_file
+from claudefs.sessions.locating import agents_of, session_file
 from claudefs.sessions.teammates import membership_of
 from claudefs.transcript.file import Transcript
 

@@ -12,7 +12,8 @@ from claudefs.model.live import AWAITABLE_STATUSES, Process
 from claudefs.model.sessions import SessionName, name_of
 from claudefs.processes import EXITED, describe_process
 from claudefs.root import Root, RootOrPath, as_root
-from claudefs.sessions.files import is_uuid, session_file
+from claudefs.sessions.files import is_uuid
+from claudefs.sessions.locating import session_file
 from claudefs.sessions.resolve import session_id_of
 from claudefs.sessions.running import Registration, liveness, registrations
 from claudefs.sessions.scope import ProjectName

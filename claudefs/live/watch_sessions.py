@@ -15,8 +15,9 @@ from claudefs.model.sessions import Session
 from claudefs.root import Root, quietly
 from claudefs.scan.cache import Cache
 from claudefs.scan.scanner import Scanner
-from claudefs.sessions.files import Folder, all_transcripts, session_file
+from claudefs.sessions.files import Folder, all_transcripts
 from claudefs.sessions.listing import Listing
+from claudefs.sessions.locating import session_file
 from claudefs.sessions.running import running_session_ids
 
 _READ_AHEAD_BYTES = 96 << 20

@@ -9,7 +9,7 @@ from claudefs.mail.inbox import make_message
 from claudefs.model.teams import Message
 from claudefs.root import Root, quietly
 from claudefs.roster import LEAD, Roster, generated_name, led_by, rosters
-from claudefs.sessions.files import agents_of, read_sidecar, session_file
+from claudefs.sessions.locating import agents_of, read_sidecar, session_file
 from claudefs.sessions.newest import could_be_from
 from claudefs.sessions.running import registrations
 from claudefs.sessions.scope import ProjectName

@@ -4,12 +4,11 @@ import os
 from functools import partial
 
 from claudefs.disk.atomic import replacing
-from claudefs.disk.files import leads_to_secret
 from claudefs.errors import UsageError
 from claudefs.recovery.backups import backup_file
 from claudefs.recovery.naming import PathName
 from claudefs.recovery.states import State
-from claudefs.root import Root, lies_in_any
+from claudefs.root import Root, check_output
 
 _ORDINARY_MODE, _PERMISSIONS = 0o666, 0o777
 
@@ -19,17 +18,9 @@ def check_target(root: Root, output: PathName, *, force: bool) -> str:
     path = os.path.expanduser(output)
     if not path or "\0" in path:
         raise UsageError("the output's name is empty or no path")
-    real = os.path.realpath(path)
-    if leads_to_secret(path):
-        raise UsageError(f"{path} is a credential file")
-    if lies_in_any(root, path):
-        raise UsageError(f"{path} lies inside a root; restore it elsewhere, and move it there")
-    if os.path.exists(path) and not os.path.isfile(path):
-        raise UsageError(f"{path} is not a regular file")
+    check_output(root, path)
     if os.path.lexists(path) and not force:
         raise UsageError(f"{path} exists; --force replaces it")
-    if not os.path.isdir(os.path.dirname(real)):
-        raise UsageError(f"{path}: its directory does not exist")
     return path
 
 

@@ -11,7 +11,8 @@ from claudefs.disk.files import read_object, subfolders
 from claudefs.errors import UsageError, ambiguous_name, ignore, unknown_name
 from claudefs.paths import dashed
 from claudefs.root import Root
-from claudefs.sessions.files import group_by_session, project_folders, session_file
+from claudefs.sessions.files import group_by_session, project_folders
+from claudefs.sessions.locating import session_file
 from claudefs.sessions.running import liveness, registrations
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.sessions.teammates import membership_of

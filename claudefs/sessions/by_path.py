@@ -11,7 +11,7 @@ from claudefs.disk.files import open_any, open_regular
 from claudefs.disk.streams import STDIN, Stream
 from claudefs.errors import ClaudefsError, UsageError, ignore
 from claudefs.root import Root
-from claudefs.sessions.files import agents_of, session_file, transcript_at
+from claudefs.sessions.locating import agents_of, session_file, transcript_at
 from claudefs.transcript.file import Transcript
 
 if TYPE_CHECKING:

@@ -28,15 +28,8 @@ from claudefs.root import Root, quietly
 from claudefs.sessions.by_path import UnwrittenError, at_path, in_stream
 from claudefs.sessions.by_path import rereadable as rereadable
 from claudefs.sessions.by_time import newest_by_default, newest_within
-from claudefs.sessions.files import (
-    Absent,
-    among_roots,
-    group_by_session,
-    is_uuid,
-    main_files,
-    project_folders,
-    session_file,
-)
+from claudefs.sessions.files import Absent, group_by_session, is_uuid, main_files, project_folders
+from claudefs.sessions.locating import among_roots, session_file
 from claudefs.sessions.running import registrations
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.transcript.file import Transcript

@@ -11,11 +11,11 @@ from claudefs.sessions.copies import diverged_copies
 from claudefs.sessions.files import (
     Absent,
     SessionFiles,
-    agents_of,
     all_transcripts,
     group_by_session,
     project_folders,
 )
+from claudefs.sessions.locating import agents_of
 from claudefs.sessions.newest import could_be_from, is_large
 from claudefs.sessions.resolve import find_session, insisting_on
 from claudefs.sessions.scope import ProjectName, Scope

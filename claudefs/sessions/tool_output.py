@@ -10,7 +10,7 @@ from claudefs.errors import ignore
 from claudefs.layout import PROJECTS, TOOL_RESULTS
 from claudefs.paths import is_within
 from claudefs.root import Root
-from claudefs.sessions.files import own_folder
+from claudefs.sessions.locating import own_folder
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.tools import Spill
 

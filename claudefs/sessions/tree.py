@@ -4,8 +4,8 @@ from claudefs.model.details import TreeNode
 from claudefs.model.sessions import SessionName
 from claudefs.root import Root, RootOrPath, as_roots, quietly
 from claudefs.scan.scanner import Scanner
-from claudefs.sessions.files import read_sidecar
 from claudefs.sessions.lineage import Lineage
+from claudefs.sessions.locating import read_sidecar
 from claudefs.sessions.resolve import find_session, insisting_on, rereadable
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import surroundings

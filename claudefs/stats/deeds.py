@@ -9,7 +9,8 @@ from claudefs.paths import comparable
 from claudefs.root import Root
 from claudefs.scan.activities import activities
 from claudefs.scan.scanner import Scanner
-from claudefs.sessions.files import SessionFiles, read_sidecar
+from claudefs.sessions.files import SessionFiles
+from claudefs.sessions.locating import read_sidecar
 from claudefs.transcript.activity import Activity, Errand
 from claudefs.transcript.plans import is_plan_file
 from claudefs.transcript.summary import Summary

@@ -11,9 +11,10 @@ from claudefs.root import Root, RootOrPath, as_roots, layout_holding, quietly
 from claudefs.scan.checkpoints import catch_up
 from claudefs.scan.scanner import Scanner
 from claudefs.sessions.disk_size import DiskSizes
-from claudefs.sessions.files import Absent, Folder, SessionFiles, own_folder, read_folder
+from claudefs.sessions.files import Absent, Folder, SessionFiles, read_folder
 from claudefs.sessions.lineage import Lineage
 from claudefs.sessions.listing import Listing, list_sessions
+from claudefs.sessions.locating import own_folder
 from claudefs.sessions.relatives import family_of
 from claudefs.sessions.resolve import GoneError, find_session, insisting_on, rereadable
 from claudefs.sessions.scope import ProjectName, Scope

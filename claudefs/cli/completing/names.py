@@ -85,7 +85,7 @@ def plan_titles(root: Root, project: str | None) -> list[tuple[str, str]]:
 def changed_files(root: Root, prefix: str) -> list[str]:
     """The files that the last written sessions changed, spelt to begin with `prefix`."""
     # These take 10 ms.
-    from claudefs.sessions.files import agents_of
+    from claudefs.sessions.locating import agents_of
     from claudefs.transcript.touch_reader import Wanted, read_touches
 
     has_time, paths = _stopwatch(_SECONDS_FOR_NAMES), set[str]()
