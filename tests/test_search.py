@@ -39,6 +39,8 @@ def test_words_may_lie_in_different_messages_and_all_of_them_come_first(home):
         (user("walrus"), True),
         (assistant("walrus"), True),
         (assistant("wal\x1b[1mrus"), True),
+        (assistant("walrus", isApiErrorMessage=True), False),
+        (assistant("walrus", model="<synthetic>"), False),
         (title("walrus"), True),
         ({"type": "ai-title", "aiTitle": "walrus"}, True),
         (user("<command-name>/fix</command-name><command-args>walrus</command-args>"), True),

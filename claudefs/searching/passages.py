@@ -15,12 +15,13 @@ from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.parser import EventParser
 from claudefs.transcript.records import RecordFile, forked_from, identity, leaf_summary
 from claudefs.transcript.sieve import Sieve
-from claudefs.transcript.skimming import TITLE_TYPES, skim
+from claudefs.transcript.skimming import TITLE_TYPES, PlainReply, skim
 from claudefs.transcript.summary import id_hash, pack_hashes
 
 _FIELD_OF_KIND = {"prompt": "prompt", "command": "prompt", "reply": "reply", "message": "mail"}
 _SPEECH = EventFilter(kinds=_FIELD_OF_KIND)
 _TOOLS = frozenset({*tools.EDITING_TOOLS, tools.PLAN_TOOL, tools.MAIL_TOOL})
+_NO_WORDS = ("", IMAGE)
 _LONGEST = 1 << 20  # of a passage; what is longer was pasted, and would take the memory
 
 
@@ -54,12 +55,22 @@ def read_stretch(stretch: Stretch) -> Contents | OSError:
     return Contents(passages, titles, pack_hashes(uuids))
 
 
-def gather(file: RecordFile, entries: Iterable[Entry]) -> tuple[list[Passage], list[Json]]:
+def gather(
+    file: RecordFile, entries: Iterable[Entry | PlainReply]
+) -> tuple[list[Passage], list[Json]]:
     """The passages of some records, and those of the records that set a title."""
     parser = EventParser(file, None, None, None)
     parser.pairs_calls = parser.drops_repeats = False
     passages, titles, place = [], [], 0
-    for offset, _, record in entries:
+    for entry in entries:
+        if isinstance(entry, PlainReply):
+            if entry.text not in _NO_WORDS:
+                text = to_indexed(entry.text[:_LONGEST])
+                passages.append(
+                    Passage(entry.offset + 1, "reply", text, _hash(entry.identity, text))
+                )
+            continue
+        offset, _, record = entry
         place, kind = max(place, offset), record["type"]
         if kind in TITLE_TYPES:
             titles.append(record)
@@ -68,7 +79,7 @@ def gather(file: RecordFile, entries: Iterable[Entry]) -> tuple[list[Passage], l
             leaf, text = described[0], to_indexed(described[1][:_LONGEST])
             passages.append(Passage(place, "title", text, None, describes=leaf))
         else:
-            # What the model says depends on no other record, and is most of what is read.
+            # What the model says depends on no other record.
             events = classify(record) if kind == "assistant" else parser.feed(offset, record)
             for field, said in _texts(events, record):
                 place += 1
@@ -93,5 +104,5 @@ def _texts(events: list[Event], record: Json) -> Iterator[tuple[str, str]]:
                 yield "mail", mail
         elif event.kind == "system" and event.subtype == "plan":
             yield "plan", event.text
-        elif event.kind in _FIELD_OF_KIND and event.text not in ("", IMAGE):
+        elif event.kind in _FIELD_OF_KIND and event.text not in _NO_WORDS:
             yield _FIELD_OF_KIND[event.kind], event.text
