@@ -36,7 +36,7 @@ def story(home, path):
         "usage": get("usage", root=home),
         "export": run("export", sid(1), root=home).stdout,
         "tree": get("sessions", "tree", sid(1), root=home),
-        "show": {key: value for key, value in shown.items() if key != "size"},
+        "show": {key: value for key, value in shown.items() if not key.endswith("size")},
     }
 
 

@@ -174,6 +174,13 @@ def test_a_path_is_absolute_relative_or_a_unique_ending(home, scratch):
     assert run("__complete", "files", "show", "li").out.split() == ["lib/né.py"]
 
 
+def test_the_session_before_which_a_file_is_shown_settles_an_ending(home):
+    home.session(1, *edit("/w/one/cart.py", "a\n", "a", "b"))
+    home.session(2, *edit("/w/two/cart.py", "c\n", "c", "d"))
+    run("files", "show", "cart.py", status=2)
+    assert run("files", "show", "cart.py", "--before", sid(2)).out == "c\n"
+
+
 def test_a_terminal_gets_control_codes_as_text_and_a_pipe_the_bytes(home):
     text = "\x1b[31mred\x1b]0;title\x07\n"
     home.session(1, *write(FILE, text))

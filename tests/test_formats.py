@@ -70,7 +70,8 @@ def test_every_command_has_every_format(afresh, words):
     assert plain.split() == without_colour(shown).split() != []
 
     piped, coloured = afresh(words, env={"FORCE_COLOR": "1"}), afresh(words, "--color", "always")
-    assert without_colour(coloured) == piped != coloured
+    assert without_colour(coloured) == piped
+    assert (coloured == piped) == words.startswith("files show")  # which gives a file's own bytes
 
     printed = json.loads(afresh(words, "--json", "--color", "always"))
     records = printed if isinstance(printed, list) else [printed]

@@ -308,4 +308,4 @@ def test_events_do_not_wait_for_the_first_reading_of_a_large_session(home, monke
         append(path, user(text))
         assert looker.texts() == [text]
     later = [record for _ in range(20) for record in looker.news()]
-    assert later == get("sessions")
+    assert later == [{**session, "disk_size": None} for session in get("sessions")]

@@ -153,11 +153,13 @@ def split_in_two(home, other, seed):
     for path in sorted(home.path.rglob("*.jsonl")):
         twin = other / path.relative_to(home.path)
         lesser, written = chance.choice([path, twin]), path.read_bytes()
+        times = path.stat().st_atime_ns, path.stat().st_mtime_ns
         fate = chance.choice(["whole", "cut", "without its first line", "gone"])
         if fate == "cut":
             lesser.write_bytes(written[: chance.randrange(len(written))])
         elif fate == "without its first line":
             lesser.write_bytes(written.partition(b"\n")[2])
+        os.utime(path, ns=times)  # within the main root, they say which copy is the session
         os.utime(twin, (0, chance.choice([0, 2_000_000_000])))
         if fate == "gone":
             lesser.unlink()

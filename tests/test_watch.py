@@ -94,7 +94,8 @@ def test_a_session_is_reported_as_it_grows_is_retitled_moves_and_goes(home, watc
     append(path, assistant("new"))
     assert brief(watcher.next(), "text") == ("event", "created", "new")
     change = watcher.next()
-    assert (change["record"], change["previous"]["messages"]) == (get("sessions")[0], 1)
+    listed = {**get("sessions")[0], "disk_size": None}
+    assert (change["record"], change["previous"]["messages"]) == (listed, 1)
     home.write(
         "projects/-w-shop/sessions-index.json", {"entries": [{"sessionId": sid(1), "summary": "S"}]}
     )
@@ -169,7 +170,10 @@ def test_initial_gives_the_records_of_the_listings(watching):
         "plan": "plans",
     }.items():
         records = [change["record"] for change in changes if change["resource"] == resource]
-        assert sorted(map(json.dumps, records)) == sorted(map(json.dumps, get(listing, root=root)))
+        listed = get(listing, root=root)
+        if resource == "session":
+            listed = [{**session, "disk_size": None} for session in listed]
+        assert sorted(map(json.dumps, records)) == sorted(map(json.dumps, listed))
     assert "event" not in pluck("resource", changes)
 
 

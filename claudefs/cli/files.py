@@ -145,11 +145,15 @@ def diff(app: App, session: str | None, paths: tuple[str, ...], project: str | N
         session = None
     is_patch = app.out.takes_drawings and not app.console.terminal
     found = diff_files(app.root, session, paths, project=project, outside=not is_patch)
+    doubted: dict[str, list[str]] = {}
     for each in found:
         if each.diff is None:
             app.console.error(f"{each.path} cannot be recovered: {each.doubt}")
         elif each.doubt:
-            app.console.warn(f"the diff of {each.path} may not be exact: {each.doubt}")
+            doubted.setdefault(each.doubt, []).append(each.path)
+    for doubt, (first, *others) in doubted.items():
+        more = f" and {human.counted(len(others), 'other file')}" if others else ""
+        app.console.warn(f"the diff of {first}{more} may not be exact: {doubt}")
     if app.out.takes_drawings:
         for text in filter(None, (each.diff for each in found)):
             app.out.lines(draw_diff(text, app.console))

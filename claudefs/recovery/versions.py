@@ -2,7 +2,7 @@
 
 import os
 
-from claudefs.errors import ImpossibleError, UsageError
+from claudefs.errors import AmbiguousError, ImpossibleError, UsageError
 from claudefs.model.arguments import Time
 from claudefs.model.files import FileContent, FileVersion
 from claudefs.model.sessions import SessionName
@@ -50,7 +50,7 @@ def show_file(
     target = None if output is None else check_target(root, output, force=force)
     time = None if at is None else parse_time(at)
     author = None if before is None else Author.of(find_session(root, before))
-    history = _History(root, path)
+    history = _History(root, path, author)
     if version is not None:
         state = history.numbered(version)
     elif time:
@@ -68,14 +68,18 @@ def show_file(
 class _History:
     """The states and versions of the file that a name means."""
 
-    def __init__(self, root: Root, name: PathName) -> None:
+    def __init__(self, root: Root, name: PathName, author: Author | None = None) -> None:
         self._root = root
         places = spellings(name)
         files = transcripts_of(select_all(root).sessions)
         histories: Histories = {}
         for base in dict.fromkeys(map(base_name, [*places, os.fspath(name)])):
             histories |= gather(root, files, Wanted(base)) if base else {}
-        found = find_path(name, histories)
+        try:
+            found = find_path(name, histories)
+        except AmbiguousError:  # The session that was named may have touched only one of them.
+            own = [path for path in histories if author and any(map(author.made, histories[path]))]
+            found = find_path(name, own) or find_path(name, histories)
         if found is None:
             raise ImpossibleError(
                 f"no session edited {os.fspath(name)} or read all of it; "

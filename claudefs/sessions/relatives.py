@@ -112,7 +112,7 @@ class _Search:
         for folder in folders:
             may_be_described = bool(self._described) and folder.name == self._main.folder
             for file in (*folder.sessions, *folder.copies):
-                is_too_old = file.mtime_ns < self._earliest_ns and not may_be_described
+                is_too_old = file.written_ns < self._earliest_ns and not may_be_described
                 if is_too_old or file.agent_id or file.owner == self._main.owner:
                     continue
                 state = f"{file.name!a} {stamp_of(file)}"

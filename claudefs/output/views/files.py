@@ -44,10 +44,10 @@ CHANGED_FILES = View(
         Column("ACTION", key("action"), lambda row: _ACTION_STYLES.get(row["action"], "")),
         Column("EDITS", key("edits"), right=True, spare=2),
         Column("ADDED", key("lines_added", "+{}".format), "green", right=True),
-        Column("REMOVED", key("lines_removed", "-{}".format), "red", right=True),
+        Column("REMOVED", key("lines_removed", "−{}".format), "red", right=True),
         Column("MODIFIED", key("modified", human.ago), "dim"),
         Column("SESSION", key("session_id", human.short_id), "yellow", least=8, spare=1),
-        Column("PATH", key("path", human.path), least=30, keep_end=True),
+        Column("PATH", key("path", human.path), least=44, keep_end=True),
     ),
 )
 VERSIONS = View(
