@@ -36,6 +36,20 @@ _FOREIGN = (
 )
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Leave most cases of a `sampled` test to `make test-sweep`."""
+    cases = {}
+    for item in items:
+        if item.get_closest_marker("sampled") and not item.get_closest_marker("sweep"):
+            cases.setdefault(item.function, []).append(item)
+    for alike in cases.values():
+        if len(alike) > 3:
+            for number, item in enumerate(alike):
+                if number % 5:
+                    item.add_marker(pytest.mark.sweep)
+
+
 @pytest.fixture(autouse=True)
 def scratch(tmp_path, monkeypatch):
     """No test can reach the Claude state, the cache or the settings of whoever runs it."""
