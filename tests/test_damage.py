@@ -12,6 +12,8 @@ from drive import get, pluck, run
 
 import claudefs
 
+pytestmark = pytest.mark.sampled
+
 READERS = ("sessions", "usage", "cat --all", "tail latest", "grep hi", "export latest")
 
 

@@ -17,7 +17,10 @@ from drive import PATIENCE, command, get, pluck, run, skip, spawn, until
 
 import claudefs
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="these faults need POSIX")
+pytestmark = [
+    pytest.mark.sampled,
+    pytest.mark.skipif(sys.platform == "win32", reason="these faults need POSIX"),
+]
 
 WRITES = [
     "tasks add crew new --blocked-by 1,3 --owner qa",

@@ -11,6 +11,8 @@ from drive import FIXTURES, get, pluck, run, screen
 import claudefs
 from claudefs.live.labels import Labels
 
+pytestmark = pytest.mark.sampled
+
 CLEAR = "<command-name>/clear</command-name>"
 
 

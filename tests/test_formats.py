@@ -28,6 +28,8 @@ from claudefs.cli.completing.engine import candidates
 from claudefs.output.shortening import shortened
 from tools.manual import commands
 
+pytestmark = pytest.mark.sampled
+
 NOW = "2027-01-01T00:00:00.000Z"
 DOCUMENTS = ["export 5161", "schema event", "completion bash"]
 TERMINAL = {"TERM": "xterm", "PAGER": "cat", "COLUMNS": "70"}

@@ -221,6 +221,7 @@ def test_a_key_is_no_match_and_hides_none(home, either_path):
     assert run("grep", "-c", "error", "--tool", "Bash", "-k", "tool_result").out == f"{sid(1)}\t2\n"
 
 
+@pytest.mark.sweep
 def test_the_prefilter_changes_no_answer_on_the_corpus():
     for root in need_corpus():
         for pattern in ("error|FAILED", r"test_\w+\.py"):

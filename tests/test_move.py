@@ -20,7 +20,10 @@ import claudefs
 from claudefs import encode_path
 from claudefs.disk.lock import exclusively
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the paths are POSIX's")
+pytestmark = [
+    pytest.mark.sampled,
+    pytest.mark.skipif(sys.platform == "win32", reason="the paths are POSIX's"),
+]
 
 STEPS = ("mkdir", "rename", "chmod", "fsync", "utime", "replace", "unlink", "rmdir")
 LONG_AGO = 1_700_000_000_123_456_789

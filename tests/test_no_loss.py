@@ -15,6 +15,8 @@ from claudefs.live.wakeups import Wakeups
 from claudefs.live.watch import Watcher
 from claudefs.sessions.listing import Listing
 
+pytestmark = pytest.mark.sampled
+
 AGENTS = 90
 LONG_AGO = (1772370000, 1772370000)
 FEW_FILES = (

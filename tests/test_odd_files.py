@@ -12,6 +12,8 @@ import pytest
 from build import assistant, lines, mail, sid, user
 from drive import FIXTURES, get, on_terminal, pluck, run, skip, spawn
 
+pytestmark = pytest.mark.sampled
+
 SAMPLES = {
     "cat --all": "projects/*/*.jsonl",
     "inbox": "teams/ide/inboxes/designer.json",
@@ -90,6 +92,7 @@ def capped():
     return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))}
 
 
+@pytest.mark.sweep
 def test_a_line_past_the_limit_is_skipped_in_bounded_memory(home, capped):
     path = home.session(1, user("before needle"), b'{"type": "user", "message": "needle')
     with path.open("ab") as file:

@@ -12,6 +12,8 @@ from drive import FIXTURE_TRANSCRIPTS, FIXTURES, run
 
 import claudefs
 
+pytestmark = pytest.mark.sampled
+
 ODD_VALUES = [
     {"type": {}}, None, True, -1, 1e308, 2**70, "", " ", "x", "\0", "../..", "\ud83d",
     "0001-01-01T00:00:00.000Z",

@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 
 import claudefs
 
+pytestmark = pytest.mark.sampled
+
 BLOCKED = "UserPromptSubmit operation blocked by hook"
 
 

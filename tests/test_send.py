@@ -165,6 +165,7 @@ run()
 
 @pytest.mark.parametrize("step", ["mkdir", "chmod", "fsync", "replace"])
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.sampled
 def test_a_signal_at_any_step_leaves_the_inbox_usable(inbox, step, number):
     inbox.write_text(json.dumps([mail("a", "old")]))
     words = [step, str(int(number)), "inbox", "send", "engineer", "new"]

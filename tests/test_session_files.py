@@ -7,6 +7,8 @@ import pytest
 from build import append, assistant, lines, sid, user
 from drive import FIXTURES, get, pluck, run
 
+pytestmark = pytest.mark.sampled
+
 COPIES = [
     "{}.orphaned-1791190000000-9f2c.jsonl",
     "{}.jsonl.superseded-1791190000000",

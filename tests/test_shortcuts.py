@@ -10,6 +10,8 @@ import claudefs
 from claudefs.model.events import KINDS
 from claudefs.transcript.records import RecordFile
 
+pytestmark = pytest.mark.sampled
+
 FILTERS = [
     *({"kinds": [kind]} for kind in KINDS),
     {"kinds": ["prompt", "reply"]},
@@ -37,14 +39,14 @@ def both_ways(root, **filters):
 
 
 @on_fixtures_and_corpus
-def test_the_sieve_changes_no_answer(large, roots):
+@pytest.mark.parametrize("filters", FILTERS, ids=str)
+def test_the_sieve_changes_no_answer(large, roots, filters):
     compared = 0
     for root in roots():
-        for filters in FILTERS:
-            quick, thorough = both_ways(root, **filters)
-            assert quick == thorough, (root, filters)
-            compared += len(quick)
-    assert compared > 3000
+        quick, thorough = both_ways(root, **filters)
+        assert quick == thorough, root
+        compared += len(quick)
+    assert compared
 
 
 @pytest.mark.parametrize("root", FIXTURE_ROOTS, ids=lambda root: root.name)

@@ -12,6 +12,8 @@ from drive import FIXTURES, get, pluck, run
 
 from claudefs.paths import encode_path
 
+pytestmark = pytest.mark.sampled
+
 PROJECTS = ["/w/shop", "/w/blog", "/w/a-b", "/w/a/b"]  # the last two share a folder
 LAYOUTS = ["subagents", "subagents/workflows/run", "beside", "inline", "elsewhere"]
 
