@@ -151,7 +151,7 @@ class _ListTracker:
     def _time_of_new_status(self, task: Task) -> str:
         """Date a status by its file if it held before the wait, and otherwise by the clock."""
         if self._is_first_check:
-            with suppress(OSError):
+            with suppress(OSError, UsageError):
                 written = os.stat(task_path(self._root, self.name, task.id)).st_mtime
                 return times.from_epoch(written)
         return times.now()

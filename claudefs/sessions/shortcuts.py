@@ -43,7 +43,9 @@ class Shortcuts:
         """Let workers look for the wanted lines of these sessions, in the order of reading."""
         wanted = self._wanted
         files = [f for session in sessions for f in session.transcripts if f in self._starts]
-        leaves_out_most = wanted.tools or wanted.errors or "tool_result" not in wanted.kinds
+        # Results are most of the bytes, and any line can be a repeat, which is `meta`.
+        takes_most = not wanted.kinds.isdisjoint(("tool_result", "meta"))
+        leaves_out_most = wanted.tools or wanted.errors or not takes_most
         if self._pays and leaves_out_most and is_large(files):
             # These take 15 ms to import.
             from claudefs.scan.workers import work_through
