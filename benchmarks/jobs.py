@@ -89,10 +89,10 @@ def jobs(manifest: dict[str, Any], root: Path, huge: Path, team_root: Path) -> l
     def contains(text: str) -> Callable[[bytes], bool]:
         return lambda output: text.encode() in output
 
-    huge_id, small_id = (
-        huge.stem,
-        min(file.stem for file in huge.parent.glob("*.jsonl") if file != huge),
-    )
+    others = [file for file in root.glob("projects/*/*.jsonl") if file != huge]
+    huge_id = huge.stem
+    # One beside the huge file is the harder case.
+    small_id = min(others, key=lambda file: (file.parent != huge.parent, file.stem)).stem
     show, cat_all = ["sessions", "show", "--json"], ["cat", "--all"]
     sessions, usage = ["sessions", "--json"], ["usage", "--json"]
     send = ["--root", str(team_root), "inbox", "send", "researcher", "hello"]
