@@ -194,5 +194,9 @@ def as_it_is(root: Path) -> dict[str, Any]:
 
 
 def suits_any_root(job: Job) -> bool:
-    """Whether a job needs no planted word, and writes to no transcript."""
-    return not (job.appends or NEEDLE.lower() in map(str.lower, job.arguments))
+    """Whether a job writes to no transcript, and needs nothing that growing a root plants.
+
+    Tab offers only recent sessions, and only in a grown root is the huge one sure to be recent.
+    """
+    is_tab = job.arguments[0] == "__complete"
+    return not (job.appends or is_tab or NEEDLE.lower() in map(str.lower, job.arguments))
