@@ -1,17 +1,23 @@
 """Changes on a terminal, one line each: when, who acted, and what changed."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import fields
 from typing import Any
 
 from claudefs import payloads
 from claudefs.codec import Json, as_id, as_object
+from claudefs.model import from_json
 from claudefs.model.events import Event
 from claudefs.model.live import Change
 from claudefs.output import human
 from claudefs.output.console import Console
-from claudefs.output.conversation import SPEAKER_WIDTH, Speakers, label_of, speaker_column
-from claudefs.output.event_lines import shortened
+from claudefs.output.conversation import (
+    LABEL_WIDTH,
+    SPEAKER_WIDTH,
+    Speakers,
+    label_of,
+    speaker_column,
+)
+from claudefs.output.event_lines import with_relative_paths
 from claudefs.output.table import as_cell
 from claudefs.output.text import fit, safe_line
 from claudefs.output.views.live import doing, status_of, status_style
@@ -27,8 +33,7 @@ _ROUTINE_KEYS = {
     "modified", "messages", "size", "disk_size", "subagents", "title_source", "first_prompt",
     "path", "folder", "ready", "active_form", "status_since",
 }  # fmt: skip
-_LABEL_WIDTH = 7
-_MARGIN = len("12:34:56 ") + SPEAKER_WIDTH + len(" │ ") + _LABEL_WIDTH + 1
+_MARGIN = len("12:34:56 ") + SPEAKER_WIDTH + len(" │ ") + LABEL_WIDTH + 1
 _REMEMBERED = 1000
 _LONGEST_TEXT = 2000
 _Speaker = tuple[str, str, str]
@@ -50,7 +55,7 @@ class Changes:
             paint = self._console.paint
             text = fit(safe_line(text[:_LONGEST_TEXT]), max(self._console.width - _MARGIN, 10))
             clock = paint(human.local(change.timestamp, "%H:%M:%S"), "dim")
-            label = paint(label.ljust(_LABEL_WIDTH), style)
+            label = paint(label.ljust(LABEL_WIDTH), style)
             yield f"{clock} {speaker_column(self._console, *speaker)}{label} {text}"
 
     def _line(self, change: Change) -> _Line | None:
@@ -89,12 +94,12 @@ class Changes:
         return speaker, change.resource, style, f"{what or 'updated'} · {name}"
 
     def _event(self, row: Json) -> _Line | None:
-        event = Event(**{key.name: row[key.name.rstrip("_")] for key in fields(Event)})
+        event = from_json(Event, row)
         if not _WORTH_READING(event):
             return None
         speaker = self._speakers(event.session_id, event.agent_id)
         self._colors[speaker[0]] = speaker[2]
-        text = shortened(without_result_tags(event.text[:_LONGEST_TEXT]), event.project)
+        text = with_relative_paths(without_result_tags(event.text[:_LONGEST_TEXT]), event.project)
         if event.tool == "SendMessage" and not event.is_error and "message" in self._resources:
             return None  # the message itself has a line
         if event.kind == "tool_call":

@@ -34,8 +34,8 @@ _LABELS = {
     "meta": ("meta", "dim"),
 }
 _MOST_OPEN_CALLS = 1000
-_LABEL_WIDTH = 7
-_MARGIN = len("12:34 ") + _LABEL_WIDTH + 1
+LABEL_WIDTH = 7
+_MARGIN = len("12:34 ") + LABEL_WIDTH + 1
 SPEAKER_WIDTH = 15
 # From the ids of a session and an agent: a name, an ending that must not be cut off, and a colour.
 Speakers = Callable[[str | None, str | None], tuple[str, str, str]]
@@ -97,7 +97,7 @@ class Conversation:
         minute = human.local(event.timestamp, "%H:%M") if event.timestamp else ""
         label, label_style = label_of(event)
         clock = minute if label or minute != self._minute else ""
-        margin = f"{paint(clock.ljust(5), 'dim')} {paint(label.ljust(_LABEL_WIDTH), label_style)} "
+        margin = f"{paint(clock.ljust(5), 'dim')} {paint(label.ljust(LABEL_WIDTH), label_style)} "
         bar = "│ " if event.agent_id and not self._speakers else ""
         speaker = self._speaker(event.session_id, event.agent_id)
         for line in self._body(event, max(self._room() - len(bar), 10)):
@@ -113,7 +113,7 @@ class Conversation:
         clock = human.local(process.status_since, "%H:%M") if process.status_since else ""
         call = " ".join(filter(None, (process.tool, process.tool_call)))
         text = ": ".join(filter(None, (process.waiting_for or "for you", call)))
-        text = f"{'waits'.ljust(_LABEL_WIDTH)} {fit(safe_line(text), max(self._room(), 10))}"
+        text = f"{'waits'.ljust(LABEL_WIDTH)} {fit(safe_line(text), max(self._room(), 10))}"
         speaker = self._speaker(process.session_id, None)
         yield f"{speaker}{paint(clock.ljust(5), 'dim')} {paint(text, 'bold yellow')}"
 

@@ -53,7 +53,7 @@ _STARTED = r"(?:Async agent launched|Spawned) successfully\."
 _MARKDOWN = r"[*`]|(?<!\w)_|~~|\]\(|^\s*(?:[-+>#|]|\d+\. )"
 
 
-def shortened(text: str, project: str | None) -> str:
+def with_relative_paths(text: str, project: str | None) -> str:
     """The text with each path inside the project named from there."""
     if not project or len(project) < 2 or project not in text:
         return text
@@ -93,7 +93,11 @@ class EventLines:
         self, event: Event, room: int, *, follows_call: bool, seconds: float = 0
     ) -> list[str]:
         """The lines of a result, which took so many seconds to come."""
-        text = shortened(tools.without_result_tags(event.text), event.project).strip("\n").rstrip()
+        text = (
+            with_relative_paths(tools.without_result_tags(event.text), event.project)
+            .strip("\n")
+            .rstrip()
+        )
         took = f"({human.duration(seconds)}) " if seconds >= _SLOW_SECONDS else ""
         tool = "" if follows_call or event.tool is None else f"{event.tool}: "
         if not self._full:
@@ -107,7 +111,7 @@ class EventLines:
             text, took = "refused", ""  # The wait was the person's, and their words follow.
         if not (tool and event.input):
             return self._after(f"  ✗ {tool}{took}", "bold red", text, _FAILURE, room)
-        call = shortened(tools.call_summary(event.tool, event.input), event.project)
+        call = with_relative_paths(tools.call_summary(event.tool, event.input), event.project)
         heading = self._after(f"  ✗ {event.tool} {took}", "bold red", call, _Look("", 2), room)
         return heading + self._after("    ", "", text, _FAILURE, room)
 
@@ -129,15 +133,17 @@ class EventLines:
                 for key, value in inputs.items()
             )
         elif event.tool == tools.READ_TOOL:
-            path = safe_line(shortened(text, event.project))
+            path = safe_line(with_relative_paths(text, event.project))
             text = fit(human.path(path), max(room - width(name), 1), keep_end=True)
-        return self._after(name, "cyan", shortened(text, event.project), _LOOKS["tool_call"], room)
+        return self._after(
+            name, "cyan", with_relative_paths(text, event.project), _LOOKS["tool_call"], room
+        )
 
     def _edit(self, event: Event, name: str, diff: list[str], room: int) -> list[str]:
         paint, (added, removed) = self._paint, tally(diff)
         is_whole_file = "content" in as_object(event.input)  # so what it replaced is unknown
         counts = paint(added, "green") + ("" if is_whole_file else f" {paint(removed, 'red')}")
-        path = human.path(safe_line(shortened(event.text, event.project)))
+        path = human.path(safe_line(with_relative_paths(event.text, event.project)))
         path = fit(path, max(room - width(f"{name}  {added} {removed}"), 1), keep_end=True)
         lines = [f"{paint(name, 'cyan')}{path}  {counts}"]
         shown = (

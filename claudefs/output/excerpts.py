@@ -8,7 +8,7 @@ from claudefs.model.events import Event
 from claudefs.output import human
 from claudefs.output.console import Console
 from claudefs.output.conversation import label_of
-from claudefs.output.event_lines import shortened
+from claudefs.output.event_lines import with_relative_paths
 from claudefs.output.text import fit, safe, safe_line, width
 from claudefs.searching.query import Query
 from claudefs.transcript.filters import searched_texts
@@ -65,7 +65,10 @@ class Excerpts:
         if not lines:  # the event is only context for a match
             return [
                 self._console.paint(
-                    fit(safe_line(shortened(event.text[: room * 8], event.project)), room), "dim"
+                    fit(
+                        safe_line(with_relative_paths(event.text[: room * 8], event.project)), room
+                    ),
+                    "dim",
                 )
             ]
         if self._full:
@@ -100,7 +103,7 @@ class Excerpts:
 
         def around(text: str) -> str:
             # The letter stands for the match, with which a path may go on.
-            return clean(shortened(text[: room * 8] + "x", project)[:-1])
+            return clean(with_relative_paths(text[: room * 8] + "x", project)[:-1])
 
         position, _ = spans[0]
         # What precedes the first match gets a third of the room, or all that the rest leaves.
@@ -111,7 +114,9 @@ class Excerpts:
             parts.append((around(line[position:start]), ""))
             parts.append((clean(line[start:end]), "bold red"))
             position = end
-        parts.append((clean(shortened(line[position : position + room * 8], project)), ""))
+        parts.append(
+            (clean(with_relative_paths(line[position : position + room * 8], project)), "")
+        )
         shown = ""
         for text, style in parts:
             if room <= 0:

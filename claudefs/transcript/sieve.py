@@ -1,7 +1,7 @@
 """Finding the lines that can give a wanted event, without decoding them. Workers run this.
 
 The sieve only skips. It keeps every line that it does not understand, and every line on which
-the events of a kept one depend. A property test holds the result equal to reading everything.
+the events of a kept one depend. A test holds the result equal to reading everything.
 """
 
 import io
