@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import subprocess
@@ -18,6 +19,7 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+sys.dont_write_bytecode = False  # else every worker compiles every test anew
 
 # A background job or nohup ignores these, and so would the processes that the tests send them to.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -33,6 +35,7 @@ _FOREIGN = (
     "COLUMNS",
     "LESS",
     "PYTHONUNBUFFERED",
+    "PYTHONDONTWRITEBYTECODE",  # with it, each process that a test starts would compile claudefs
 )
 
 
@@ -48,6 +51,11 @@ def pytest_collection_modifyitems(items):
             for number, item in enumerate(alike):
                 if number % 5:
                     item.add_marker(pytest.mark.sweep)
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector the modules and the tests, which live as long as the run."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
@@ -113,7 +121,7 @@ def sweeps(monkeypatch):
 @pytest.fixture
 def client():
     """A process that stands in for a running client."""
-    waiting = [sys.executable, "-c", "input()"]
+    waiting = [sys.executable, "-S", "-c", "input()"]
     with subprocess.Popen(waiting, stdin=subprocess.PIPE) as process:
         yield process
         process.kill()

@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 import subprocess
+from functools import cache
 
 import pytest
 from build import register
@@ -42,12 +43,19 @@ def root(home, client):
     return home
 
 
-def assert_match_schema(name, records):
+@cache
+def valid_schema(name):
     schema = get("schema", name)
     Draft202012Validator.check_schema(schema)
+    return schema
+
+
+def assert_match_schema(name, records):
+    schema = valid_schema(name)
+    validator = Draft202012Validator({**schema, "additionalProperties": False})
     assert records
     for record in records:
-        Draft202012Validator({**schema, "additionalProperties": False}).validate(record)
+        validator.validate(record)
         for key, value in record.items():
             if value and schema["properties"][key].get("format"):
                 assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z", value)

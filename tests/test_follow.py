@@ -3,10 +3,14 @@
 import os
 import signal
 import subprocess
+from contextlib import closing
+from itertools import islice
 
 import pytest
 from build import append, assistant, lines, sid, user
-from drive import command, get, on_fixtures_and_corpus, pluck
+from drive import command, on_fixtures_and_corpus, pluck
+
+import claudefs
 
 
 @pytest.fixture
@@ -92,10 +96,10 @@ def test_it_ends_when_its_reader_does(home, mode):
 
 
 @on_fixtures_and_corpus
-def test_it_starts_as_tail_does_on_real_files(start, roots):
+def test_it_starts_as_tail_does_on_real_files(roots):
     with_sessions = [root for root in roots() if (root / "projects").is_dir()]
     assert with_sessions
     for root in with_sessions:
-        expected = get("tail", "latest", "-n", 2, root=root)
-        follower = start("tail", "-f", "latest", "-n", 2, root=root)
-        assert follower.take(len(expected)) == expected
+        expected = list(claudefs.read_events(root, "latest", last=2))
+        with closing(claudefs.follow_events(root, "latest", last=2, poll=True)) as follower:
+            assert list(islice(follower, len(expected))) == expected

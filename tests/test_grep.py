@@ -269,6 +269,7 @@ def test_a_copied_session_and_a_forks_queued_prompt_are_found_once(home):
 
 @pytest.mark.parametrize("code", ["\x1b[0m", "\x1b[1m\x1b[38;5;9m", "\x1b[m\x1b[K", "\x1b[4:3m"])
 @pytest.mark.parametrize("block", [4, 5, 7, 1 << 18])
+@pytest.mark.sampled
 def test_a_colour_code_hides_nothing_wherever_it_stands(
     home, monkeypatch, either_path, code, block
 ):

@@ -113,7 +113,7 @@ def test_a_file_past_the_limit_is_refused_in_bounded_memory(home, capped):
     assert "1 MiB" in spawn("inbox", "send", "qa", "--file", "/dev/zero", status=2, **capped).err
 
 
-@pytest.mark.parametrize("depth", [201, 5000, 2_000_000])
+@pytest.mark.parametrize("depth", [201, pytest.param(5000, marks=pytest.mark.sweep), 2_000_000])
 def test_nesting_past_the_limit_is_skipped_with_a_warning(home, capped, depth):
     deep = b'{"type": "progress", "uuid": "u", "data": ' + b"[" * depth + b"]" * depth + b"}\n"
     home.session(1, user("a"), deep, user("b"))

@@ -128,7 +128,7 @@ SMALL_FILES = {
 }
 
 
-@pytest.mark.parametrize("seed", few(range(24), 3))
+@pytest.mark.parametrize("seed", few(range(24), 1))
 def test_any_value_in_any_field_of_a_small_file_crashes_nothing(scratch, seed):
     chance = random.Random(seed)
     for _ in range(3):

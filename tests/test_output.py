@@ -152,9 +152,9 @@ def test_wide_characters_fit_the_terminal(home, columns):
 )
 def test_stored_text_never_steers_a_terminal(home, extra):
     home.session(1, user(HOSTILE, cwd=HOSTILE), call(HOSTILE, {HOSTILE: HOSTILE}), result(HOSTILE))
-    shown = on_terminal("cat", "--all", "--no-color", *extra) + on_terminal(
-        "sessions", "show", "--no-color", columns=200
-    )
+    terminal = {"terminal": True, "env": {"TERM": "xterm", "PAGER": "cat", "COLUMNS": "200"}}
+    shown = run("cat", "--all", "--no-color", *extra, **terminal).out
+    shown += run("sessions", "show", "--no-color", **terminal).out
     assert not set(shown) & set("\x1b\x07\x9b\u202e\r")
     assert "[red]g[/red] :smile:" in shown
 

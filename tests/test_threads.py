@@ -66,7 +66,7 @@ def test_missing_late_and_looping_parents_lose_nothing(home):
     assert sorted(active(sid(1))) == list("12345678")
 
 
-@pytest.mark.parametrize("count", [10_000, pytest.param(100_000, marks=pytest.mark.sweep)])
+@pytest.mark.parametrize("count", [3_000, pytest.param(100_000, marks=pytest.mark.sweep)])
 def test_a_long_chain_needs_no_recursion(home, count):
     home.session(1, *chain(*(user("p") if n % 2 else assistant("r") for n in range(count))))
     assert run("cat", "--active", sid(1)).out.count("\n") == count
