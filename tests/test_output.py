@@ -11,6 +11,7 @@ from rich.cells import cell_len
 
 from claudefs import UsageError, encode_path
 from claudefs.cli.command import manual_of
+from claudefs.cli.top import cli
 from tools.manual import commands
 
 HOSTILE = "a\x1b]0;title\x07b\x1b[2Jc\x9bd\u202ee\rf [red]g[/red] :smile:"
@@ -230,6 +231,15 @@ def test_help_opens_with_examples(name):
     assert shown.split("\n\n")[1].startswith("Examples:")
     assert run("help", *words).out == shown
     assert any(f"claudefs {words[0]}" in line for line, _ in manual_of(COMMANDS[name]).examples)
+
+
+def test_the_help_gives_each_command_one_line_under_its_job(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    shown = run("--help").out
+    assert max(map(len, shown.splitlines())) <= 80
+    for job, names in cli.sections().items():
+        lines = shown.partition(f"\n{job}:\n")[2].partition("\n\n")[0].splitlines()
+        assert [line.split()[0] for line in lines] == names
 
 
 def test_heavy_libraries_load_only_when_used(home):

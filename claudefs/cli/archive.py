@@ -22,7 +22,7 @@ from claudefs.output.views.upkeep import ARCHIVED, draw_archived
     completes="session",
     multiple=True,
     metavar="SESSION",
-    help="Leave out this session; in cron, by its whole id.",
+    help="Leave out this session. In a cron job, give its whole id.",
 )
 @options.flag("-n", "--dry-run", help="Say what would be copied, and write nothing.")
 def archive(
@@ -33,15 +33,18 @@ def archive(
     exclude: tuple[str, ...],
     dry_run: bool,
 ) -> int:
-    """Copy sessions, file backups, plans, tasks, todos and teams out of the clean-up's reach.
+    """Copy your history to safety before Claude Code deletes it.
 
-    $ claudefs archive ~/claude-archive  # run it again at will, from cron say
+    $ claudefs archive ~/claude-archive  # safe to repeat, for example from cron
     $ claudefs --root ~/claude-archive grep 'that old bug'
 
-    DIR becomes a root that every read command works on, and copying a session back restores it.
-    A run copies only what changed, and never loses what DIR has: a deleted or shrunken file
-    stays, and the old version of a rewritten one moves under superseded/. Settings, credentials
-    and links are left out. Nothing is redacted, so DIR is made private to you.
+    It copies sessions, file backups, plans, tasks, todos and teams to DIR. Every command that
+    reads can then read DIR, with --root. To restore a session, copy it back.
+
+    Each run copies only what changed, and never loses what DIR already has. If a file was deleted
+    or has shrunk, its copy stays. If it was rewritten, the old version moves under superseded/.
+    Settings, credentials and links are left out. Nothing is redacted, so DIR is made private to
+    you.
     """
     from claudefs.archive.run import archive_sessions
 

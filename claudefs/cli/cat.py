@@ -11,7 +11,7 @@ from claudefs.transcript.filters import EventFilter
 
 @command(EVENTS)
 @options.argument("sessions", completes="session", nargs=-1, metavar="[SESSION]...")
-@options.flag("-a", "--all", "everything", help="Every session, with its subagents.")
+@options.flag("-a", "--all", "everything", help="Print every session, with its subagents.")
 @options.flag("--active", help="Leave out what a rewind abandoned.")
 @options.event_filters()
 @options.also
@@ -31,8 +31,12 @@ def cat(
     $ claudefs cat --all --tool Bash --kind tool_call --ndjson | jq -r .input.command
     $ claudefs cat --all --errors --since today
 
-    Events come in file order. What a fork copied is printed once, for the original. --active keeps
-    what came before compactions, and both of two parallel tool calls.
+    It prints events in the order of the transcript. An event is one thing that happened, such as a
+    prompt, a reply or a tool call. A forked session begins with a copy of its original's events,
+    and these are printed once, under the original.
+
+    --active leaves out what you abandoned with a rewind. It keeps what came before a compaction,
+    and both of two parallel tool calls.
     """
     from claudefs.sessions.events import read_events
 

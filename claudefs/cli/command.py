@@ -118,7 +118,8 @@ class Command(_HelpToSurroundings):
         return app.final_status(status or 0)
 
     def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        _write_manual(self, ctx, formatter)
+        _write_opening(self, ctx, formatter)
+        _write_paragraphs(self, formatter)
         _write_options("Options", self.own_params, ctx, formatter)
         _write_options("Common options", options.COMMON, ctx, formatter)
 
@@ -195,12 +196,20 @@ class Group(_HelpToSurroundings, click.Group):
         raise click.UsageError(f"name one of: {', '.join(self.list_commands(ctx))}.", ctx)
 
     def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        _write_manual(self, ctx, formatter)
-        with formatter.section("Commands"):
-            formatter.write_dl(self.summaries(ctx, self.list_commands(ctx)))
+        _write_opening(self, ctx, formatter)
+        widest = max(map(len, self.list_commands(ctx)))  # so that all sections line up
+        for title, names in self.sections().items():
+            rows = [(name.ljust(widest), text) for name, text in self.summaries(ctx, names)]
+            with formatter.section(title):
+                formatter.write_dl(rows)
+        _write_paragraphs(self, formatter)
         if isinstance(default := self.default_command, Command):
             _write_options("Options of list, the default", default.own_params, ctx, formatter)
         _write_options("Common options", [*options.COMMON, *self.params], ctx, formatter)
+
+    def sections(self) -> dict[str, list[str]]:
+        """List the subcommands under the headings that the help and the manual give them."""
+        return {"Commands": list(self.commands)}
 
     def summaries(self, ctx: click.Context, names: Iterable[str]) -> list[tuple[str, str]]:
         """Pair each of these subcommands' names with its summary."""
@@ -248,20 +257,30 @@ def help_records(
     return [record for record in records if record]
 
 
-def _write_manual(command: click.Command, ctx: click.Context, out: click.HelpFormatter) -> None:
+def _write_opening(command: click.Command, ctx: click.Context, out: click.HelpFormatter) -> None:
     manual = manual_of(command)
     out.write_text(manual.summary)
     with out.section("Examples"):
-        for example, comment in manual.examples:
-            if comment:
-                out.write(f"  # {comment}\n")
-            out.write(f"  {example}\n")
+        for line in _example_lines(manual.examples, out.width - out.current_indent):
+            out.write(f"  {line}\n")
     out.write_paragraph()
     command.format_usage(ctx, out)
-    with out.indentation():
-        for paragraph in manual.paragraphs:
-            out.write_paragraph()
-            out.write_text(paragraph)
+
+
+def _example_lines(examples: list[tuple[str, str]], width: int) -> list[str]:
+    """Put the comments beside their examples if they all fit there, and else above them."""
+    widest = max(len(example) for example, _ in examples)
+    beside, above = [], []
+    for example, comment in examples:
+        beside.append(f"{example:{widest}}  # {comment}" if comment else example)
+        above += [f"# {comment}", example] if comment else [example]
+    return beside if max(map(len, beside)) <= width else above
+
+
+def _write_paragraphs(command: click.Command, out: click.HelpFormatter) -> None:
+    for paragraph in manual_of(command).paragraphs:
+        out.write_paragraph()
+        out.write_text(paragraph)
 
 
 def _write_options(

@@ -13,19 +13,22 @@ from claudefs.output.views.upkeep import FINDINGS, draw_findings
 @command(FINDINGS)
 @options.project
 def doctor(app: App, project: str | None) -> int:
-    """Report what is damaged, stuck or about to be deleted. It changes nothing.
+    """Report what is damaged, stuck or about to be deleted.
 
     $ claudefs doctor
     $ claudefs doctor --json | jq -r '.[] | select(.check == "expiring") | .path'
 
-    Errors give exit 1: damaged-line, damaged-file, jammed-lock, dropped-entry, dropped-task,
-    dependency-cycle and unfinished-edit. The rest are notes: broken-chain, stale-index,
-    unread-inbox, one-sided-dependency, renamed-folder, expiring, unknown-record and newer-client.
-    Damage is reported also where nothing was lost.
+    It changes nothing. These findings are errors, and make the exit status 1: damaged-line,
+    damaged-file, jammed-lock, dropped-entry, dropped-task, dependency-cycle and unfinished-edit.
+    Damage is reported even if nothing was lost.
 
-    `expiring` is what the client's clean-up will delete within a week: a session, or the file
-    backups, tool output, tasks or plan of one that stays. The period is the organisation's, or
-    else the shortest in the user's and the projects' settings.
+    The other findings are only notes: broken-chain, stale-index, unread-inbox,
+    one-sided-dependency, renamed-folder, expiring, unknown-record and newer-client.
+
+    `expiring` marks what Claude Code's clean-up will delete within a week. That is a whole
+    session, or the file backups, tool output, tasks or plan of a session that stays. How long
+    files are kept is set by cleanupPeriodDays: your organisation's value, or else the shortest in
+    your own and your projects' settings.
     """
     from claudefs.doctor.run import diagnose
 

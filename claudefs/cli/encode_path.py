@@ -24,7 +24,7 @@ ENCODINGS = View(Encoding, ("folder",))
     "--rule",
     type=click.Choice(["client", "associate", "claudeteam"]),
     default="client",
-    help="Claude Code's own rule (the default), or that of one of two other tools.",
+    help="Whose naming rule to use: Claude Code's (client, the default), or another tool's.",
 )
 @options.option(
     "--decode",
@@ -33,15 +33,18 @@ ENCODINGS = View(Encoding, ("folder",))
     help="Print the real paths behind a folder's name.",
 )
 def encode_path(app: App, names: tuple[str, ...], rule: str, decode: str | None) -> None:
-    """Print the name of a directory's folder under projects/.
+    """Print the name of a project's folder in ~/.claude/projects.
 
     $ ls ~/.claude/projects/"$(claudefs encode-path .)"
     $ claudefs encode-path 'C:\\dev\\my_app.v2'
     $ claudefs encode-path --decode -home-dev-shop
 
-    PATH is the current directory by default; - reads one path a line from standard input.
-    Names lose information, so --decode never guesses: it prints what the records or the index
-    say, and exits 1 where they say nothing.
+    Claude Code keeps a project's sessions in a folder that is named after the project's path. PATH
+    is the current directory by default. A single dash reads paths from standard input, one on each
+    line.
+
+    Different paths can give the same name, so --decode never guesses. It prints the paths that the
+    folder's transcripts or its index record, and exits with status 1 if they record none.
     """
     app.console.never_page()
     if decode is None:

@@ -31,7 +31,7 @@ _STANDARD_OUTPUT = ("-", "/dev/stdout")
     default="tools",
     help="How much to include; tools by default.",
 )
-@options.flag("--no-redact", help="Keep keys, passwords and the home directory.")
+@options.flag("--no-redact", help="Do not hide API keys, passwords and your home directory.")
 @options.redact_pattern
 @options.flag("--no-subagents", help="Leave out what subagents said and did.")
 @options.project
@@ -53,11 +53,15 @@ def export(
     $ claudefs export latest --detail conversation > notes.md  # just what was said
     $ claudefs export latest --detail full --redact-pattern 'ACME-[0-9]+'
 
-    It holds the active branch, with subagents in place. `conversation` is prompts, replies and
-    mail. `tools` adds calls, edits as diffs, and the first lines of output. `full` cuts nothing
-    short, and adds thinking, hooks, the files that were read, and output that spilled to disk.
+    It writes the conversation without what you abandoned with a rewind, and shows each subagent
+    where it was started.
 
-    Secrets are redacted as far as their looks give them away, and not in images: read the result
+    --detail has three levels. `conversation` has prompts, replies and agents' mail. `tools` adds
+    the tool calls, edits as diffs, and the first lines of each output. `full` cuts nothing short,
+    and adds thinking, hooks, the files that were read, and long output that Claude Code saved in
+    separate files.
+
+    Secrets are redacted only if they look like secrets, and never in images. Read the result
     before you share it.
     """
     from claudefs.export.run import export_session

@@ -16,15 +16,15 @@ from claudefs.output.views.files import CHANGED_FILES, CONTENT, DIFFS, VERSIONS,
 
 files = Group(
     "files",
-    """List the files that sessions changed, and get back their earlier versions.
+    """List the files that Claude changed, and get old versions back.
 
     $ claudefs files  # what this project's newest session changed
     $ claudefs files log src/cart.py
     $ claudefs files show src/cart.py --before latest -o cart.old.py
     $ claudefs files diff latest | git apply -R  # undo that session
 
-    Versions come from the client's backups and from the transcripts. A file that only a shell
-    command changed is in neither.
+    The versions come from Claude Code's own backups and from the transcripts. Neither has a file
+    that was changed only by a shell command.
     """,
 )
 _path = options.argument("path", completes="changed_file")
@@ -32,7 +32,7 @@ _path = options.argument("path", completes="changed_file")
 
 @command(CHANGED_FILES, "list", files)
 @options.session
-@options.flag("-a", "--all", "all_sessions", help="The files of all sessions.")
+@options.flag("-a", "--all", "all_sessions", help="List the files of all sessions.")
 @options.project
 @options.period
 @options.also
@@ -49,8 +49,8 @@ def list_(
     $ claudefs files list 5161f5b3
     $ claudefs files --all -p . --since yesterday
 
-    Lines are summed over a file's edits, and the session is the last that edited it. Plans are
-    left out, and what a fork copied counts for its original.
+    The numbers of lines are summed over all edits of a file, and the session shown is the last one
+    that edited it. Plans are left out. Edits that a forked session copied count for its original.
     """
     from claudefs.recovery.listing import list_changed_files
 
@@ -69,9 +69,12 @@ def log(app: App, path: str) -> None:
 
     $ claudefs files log src/cart.py
 
-    PATH is absolute, relative, or a unique ending. A version's source is a `backup`, a `write`, a
-    replayed `edit`, the `original` that a change found, or a whole `read`. It is `exact` only if
-    its bytes are certain. If no version is known, the exit status is 1.
+    PATH is an absolute path, a relative one, or the end of a path if only one file ends so.
+
+    Each version names its source: a `backup` that Claude Code made, a `write` of the whole file,
+    an `edit` that claudefs replayed, the `original` that a change found there, or a `read` of the
+    whole file. A version is `exact` only if every byte of it is certain. If no version is known,
+    the exit status is 1.
     """
     from claudefs.recovery.versions import list_file_versions
 
@@ -80,10 +83,17 @@ def log(app: App, path: str) -> None:
 
 @command(CONTENT, "show", files)
 @_path
-@click.option("--version", type=int, metavar="N", help="This version of `files log`.")
-@options.option("--at", completes="time", type=options.TIME, help="The last one known by then.")
+@click.option(
+    "--version", type=int, metavar="N", help="The version with this number in `files log`."
+)
 @options.option(
-    "--before", completes="session", metavar="SESSION", help="As this session first found it."
+    "--at", completes="time", type=options.TIME, help="The last version known at this time."
+)
+@options.option(
+    "--before",
+    completes="session",
+    metavar="SESSION",
+    help="The file as this session first found it.",
 )
 @options.option("-o", "--output", completes="file", metavar="FILE", help="Write it to this file.")
 @options.flag("--force", help="Replace FILE if it exists.")
@@ -102,8 +112,8 @@ def show(
     $ claudefs files show src/cart.py --at 'yesterday 17:00'
     $ claudefs files show src/cart.py --version 3 -o src/cart.py --force
 
-    A pipe gets the file's bytes, and a terminal gets control codes spelt out. A version that is
-    not exact comes with a warning. One that cannot be recovered is exit 1.
+    A pipe gets the file's bytes as they are. On a terminal, control codes are spelt out. You get a
+    warning if the version is not exact, and exit status 1 if it cannot be recovered.
     """
     from claudefs.recovery.versions import show_file
 
@@ -134,9 +144,10 @@ def diff(app: App, session: str | None, paths: tuple[str, ...], project: str | N
     $ claudefs files diff
     $ claudefs files diff 5161f5b3 src/ | git apply -R
 
-    It compares each file as the session first found it with how it last saw it, and is applied in
-    the session's directory. git refuses files outside that, so a pipe gets them only if a PATH
-    names them. If a file cannot be recovered, the others are printed and the exit status is 1.
+    It compares each file as the session first found it with the file as the session last saw it.
+    Apply the diff in the session's directory. git refuses files outside that directory, so a pipe
+    gets those only if you name them with a PATH. If a file cannot be recovered, the others are
+    printed and the exit status is 1.
     """
     from claudefs.recovery.diff import diff_files
 

@@ -30,7 +30,7 @@ _COUNTS = View(MatchCount, ("session_id", "count"))
     "regexps",
     multiple=True,
     metavar="PATTERN",
-    help="A pattern that may start with a dash, or one of several.",
+    help="Give a pattern that starts with a dash, or repeat this to give several.",
 )
 @options.flag("-F", "--fixed-strings", "fixed", help="Take the pattern as plain text.")
 @options.flag("-i", "--ignore-case", help="Ignore case.")
@@ -39,13 +39,27 @@ _COUNTS = View(MatchCount, ("session_id", "count"))
 @options.flag("-l", "--files-with-matches", "names_only", help="Print only the sessions' ids.")
 @options.flag("-c", "--count", "counts", help="Print each session's number of matching events.")
 @click.option(
-    "-m", "--max-count", "most", type=options.COUNT, metavar="N", help="At most N a session."
+    "-m",
+    "--max-count",
+    "most",
+    type=options.COUNT,
+    metavar="N",
+    help="Print at most N matching events of each session.",
 )
 @click.option(
-    "-C", "--context", type=options.COUNT, default=0, metavar="N", help="With N events around."
+    "-C",
+    "--context",
+    type=options.COUNT,
+    default=0,
+    metavar="N",
+    help="Also print N events before and after each match.",
 )
-@click.option("-B", "--before", type=options.COUNT, metavar="N", help="With N events before.")
-@click.option("-A", "--after", type=options.COUNT, metavar="N", help="With N events after.")
+@click.option(
+    "-B", "--before", type=options.COUNT, metavar="N", help="Also print N events before each match."
+)
+@click.option(
+    "-A", "--after", type=options.COUNT, metavar="N", help="Also print N events after each match."
+)
 @options.event_filters(searching=True)
 @options.also
 def grep(
@@ -65,19 +79,23 @@ def grep(
     full: bool,
     **matching: Any,
 ) -> int:
-    """Search what was said and done, the newest session first.
+    """Search all that was said and done for a pattern.
 
     $ claudefs grep -i 'rate limit' -p .
     $ claudefs grep -l -F src/cart.py --tool Edit,Write  # which sessions edited this file?
     $ claudefs grep 'git push.*--force' --kind tool_call --ndjson | jq -r .input.command
 
-    PATTERN is a Python regular expression. It is tried on each event's text, and on each string
-    in a tool call's input, and never on the JSON around them or on colour codes. Subagents are
-    included, and what a fork copied is found once. Exit 1 means that nothing matched.
+    PATTERN is a Python regular expression. It is matched against the text of each event (a prompt,
+    a reply, a tool call and so on), and against each string in a tool call's input. It never
+    matches the JSON around them, or colour codes.
 
-    Tool output that spilled to a file inside the root is searched too, and where it matches it is
-    the result's text. In more than 4 MB, only the lines that could match are decoded, so other
-    damage is reported only with --strict.
+    The newest session comes first, and subagents are included. Text that a forked session copied
+    from its original is found once. The exit status is 1 if nothing matched.
+
+    Claude Code saves long tool output in separate files. Those inside the root are searched too,
+    and one that matches is shown as the text of the tool's result. With more than 4 MB to search,
+    only the lines that could match are decoded, so damage in other lines is reported only with
+    --strict.
     """
     from claudefs.output.excerpts import Excerpts
     from claudefs.searching.grep import grep as search

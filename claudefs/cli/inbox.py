@@ -20,13 +20,14 @@ from claudefs.output.views.teams import MESSAGES, RECEIPTS, draw_whole_messages
 
 inbox = Group(
     "inbox",
-    """Read agents' mail, or send some.
+    """Read the mail between agents, or send them a message.
 
     $ claudefs inbox team-lead@shop-crew --unread
     $ claudefs inbox send researcher 'The build is red' --wait --timeout 30s
 
-    ADDRESS is AGENT@TEAM; AGENT, where only one team has that member; @TEAM for all its
-    members; or session:SESSION for a running session.
+    An ADDRESS says whose mail it is. AGENT@TEAM is one member of a team, and AGENT alone is enough
+    if only one team has that member. @TEAM is all members of a team, and session:SESSION is a
+    running session.
     """,
 )
 
@@ -44,7 +45,7 @@ def _parse_payload(text: str) -> codec.Json:
 @command(MESSAGES, "list", inbox)
 @options.argument("address", completes="address", required=False)
 @options.project
-@options.flag("--unread", help="Only what has not been picked up.")
+@options.flag("--unread", help="Only mail that its recipient has not picked up.")
 @options.mail_filters
 @options.period
 @options.history
@@ -63,14 +64,16 @@ def list_(
     limit: int | None,
     full: bool,
 ) -> None:
-    """List mail, the newest first. Reading changes nothing.
+    """List agents' mail, the newest first. It marks nothing as read.
 
     $ claudefs inbox team-lead -n 3 --full  # read the lead's latest mail
     $ claudefs inbox list @shop-crew --history  # also what was delivered and removed
     $ claudefs inbox list team-lead --type idle_notification --json | jq '.[].payload'
 
-    Plain text has the type `message`. On a terminal, a star marks unread mail, and an
-    ADDRESS whose inboxes are empty gets --history.
+    A message of plain text has the type `message`. On a terminal, a star marks unread mail.
+
+    Claude Code removes mail once it is delivered, and --history rebuilds it from the transcripts.
+    On a terminal that happens by itself, if you name an ADDRESS whose inboxes are empty.
     """
     from claudefs.mail.listing import list_messages
 
@@ -103,12 +106,12 @@ def list_(
 @click.argument("text", required=False)
 @options.option("--file", completes="file", metavar="FILE", help="Take the text from this file.")
 @options.sender
-@click.option("--summary", metavar="TEXT", help="A few words that the client shows as a preview.")
+@click.option("--summary", metavar="TEXT", help="A few words that Claude Code shows as a preview.")
 @click.option(
     "--member-color",
     type=click.Choice(MEMBER_COLORS),
     metavar="COLOR",
-    help=f"The colour in which the client shows the sender: {', '.join(MEMBER_COLORS)}.",
+    help=f"The colour in which Claude Code shows the sender: {', '.join(MEMBER_COLORS)}.",
 )
 @options.option(
     "--type",
@@ -116,8 +119,12 @@ def list_(
     metavar="TYPE",
     help="Send a structured message, such as task_assignment.",
 )
-@click.option("--payload", type=options.Parsed("json", _parse_payload), help="Its fields.")
-@options.flag("--create", help="Write even to a team or an agent that is not there.")
+@click.option(
+    "--payload",
+    type=options.Parsed("json", _parse_payload),
+    help="The fields of that structured message.",
+)
+@options.flag("--create", help="Send it even if the team or the agent does not exist.")
 @options.flag("--wait", help="Return once the message has been picked up.")
 @options.timeout
 @options.poll
@@ -138,19 +145,25 @@ def send(
     poll: bool,
     project: str | None,
 ) -> int:
-    """Send a message to an agent, a team or a running session, and print the receipts.
+    """Send a message to an agent, a team or a running session.
 
     $ claudefs inbox send researcher@shop-crew 'Please check the tax rounding'
     $ make test 2>&1 | tail -40 | claudefs inbox send builder --from ci --wait --timeout 1m
     $ claudefs inbox send session:latest 'CI passed'
 
-    Without TEXT or --file the text is read from standard input. A receipt's state is `written`,
-    `taken` (gone from the inbox), `seen` (in the recipient's transcript) or `failed`. With --wait,
-    exit 124 means "written, do not resend", and exit 1 that nobody is listening. If the receipts
+    ADDRESS is AGENT@TEAM, AGENT alone if only one team has that member, @TEAM for all its members,
+    or session:SESSION. Without TEXT or --file, the text is read from standard input.
+
+    It prints a receipt for each recipient. The state is `written` (it was sent), `taken` (it is
+    gone from the inbox), `seen` (it is in the recipient's transcript) or `failed`. If the receipts
     cannot be printed, standard error says to whom the message was written.
 
-    Current clients take approvals and shutdowns only from their own lead. Their agents cannot
-    answer a sender who is no member, so wait on a task or on the lead's mail instead.
+    With --wait, exit status 124 means that the message was written but not picked up in time, so
+    do not send it again. Status 1 means that nobody is listening.
+
+    In current versions of Claude Code, agents accept approvals and shutdowns only from their own
+    lead. They also cannot answer a sender who is not in the team. To get an answer, use `wait
+    tasks`, or `wait message` on the lead's mail.
     """
     from claudefs.live.send import send_message
 

@@ -139,7 +139,10 @@ def also(function: Function) -> Function:
         app.read_also(also)
         return function(app, **given)
 
-    help = "Read this root too; may be repeated, or a glob. $CLAUDEFS_ALSO names more."
+    help = (
+        "Also read this root, such as an archive. It may be a glob, and may be repeated. "
+        "$CLAUDEFS_ALSO names more."
+    )
     return option("--also", completes="also", multiple=True, metavar="DIR", help=help)(add_roots)
 
 
@@ -174,7 +177,7 @@ def sorting(keys: list[str]) -> Decorator:
             type=click.Choice(keys),
             default="modified",
             metavar="KEY",
-            help="Order by this key: text from A to Z, and times and numbers from the greatest.",
+            help="Sort by this JSON key: text from A to Z, the latest or the largest first.",
         ),
         flag("-r", "--reverse", help="Reverse the order."),
     )
@@ -186,7 +189,7 @@ COLOR = click.Option(
     type=click.Choice(COLOR_CHOICES),
     default="auto",
     metavar="WHEN",
-    help="auto, always or never.",
+    help="When to use colour: auto, always or never.",
 )
 NO_COLOR = click.Option(["--no-color"], is_flag=True, help="Short for --color never.")
 COMMON: list[click.Parameter] = [
@@ -195,7 +198,7 @@ COMMON: list[click.Parameter] = [
         multiple=True,
         completes="root",
         metavar="DIR",
-        help="The config directory: else $CLAUDE_CONFIG_DIR, or ~/.claude.",
+        help="The directory to read. The default is $CLAUDE_CONFIG_DIR, or else ~/.claude.",
     ),
     click.Option(
         ["--format", "form"],
@@ -206,18 +209,24 @@ COMMON: list[click.Parameter] = [
     ),
     click.Option(["--json", "as_json"], is_flag=True, help="Short for --format json."),
     click.Option(["--ndjson", "as_ndjson"], is_flag=True, help="Short for --format ndjson."),
-    click.Option(["-0", "--null", "nul"], is_flag=True, help="Bare values, each ended by a NUL."),
+    click.Option(
+        ["-0", "--null", "nul"],
+        is_flag=True,
+        help="Print bare values, each ended by a NUL, for xargs -0.",
+    ),
     Several(
         ["--fields"],
         completes="field",
         metavar="FIELD,...",
-        help="Print these keys, in this order; a dot goes inside one, as in input.command.",
+        help="Print only these JSON keys, in this order. Write a nested key as input.command.",
     ),
     COLOR,
     NO_COLOR,
     click.Option(["--no-pager"], is_flag=True, help="Do not use $PAGER."),
     click.Option(["--no-cache"], is_flag=True, help="Neither read nor write the cache."),
-    click.Option(["--strict"], is_flag=True, help="Exit 3 if anything read was damaged."),
+    click.Option(
+        ["--strict"], is_flag=True, help="Exit with status 3 if a file that was read is damaged."
+    ),
     click.Option(["-q", "--quiet"], is_flag=True, help="Print no warnings or notices."),
 ]
 
@@ -227,20 +236,28 @@ project = option(
     "--project",
     completes="project",
     metavar="PROJECT",
-    help="Only this directory, what lies under it and its worktrees; or a glob, or a folder name.",
+    help="Only this project: a directory (with its subdirectories and worktrees), a glob, or a "
+    "folder's name.",
 )
 period = together(
-    option("--since", completes="time", type=TIME, help="From this time on: 2026-11, monday, 2d."),
+    option(
+        "--since",
+        completes="time",
+        type=TIME,
+        help="From this time on, such as 2026-11, monday or 2d.",
+    ),
     option("--until", completes="time", type=TIME, help="Before this time."),
 )
-history = flag("--history", help="Also rebuild, from the transcripts, what the files have lost.")
+history = flag(
+    "--history", help="Also show what Claude Code has deleted, rebuilt from the transcripts."
+)
 sender = option(
     "--from",
     "sender",
     completes="agent",
     default="claudefs",
     metavar="NAME",
-    help="The sender; claudefs by default.",
+    help="The name to send under. The default is claudefs.",
 )
 mail_filters = together(
     several(
@@ -251,10 +268,19 @@ mail_filters = together(
     ),
 )
 redact_pattern = click.option(
-    "--redact-pattern", "patterns", multiple=True, metavar="REGEX", help="Redact this too."
+    "--redact-pattern",
+    "patterns",
+    multiple=True,
+    metavar="REGEX",
+    help="Also redact whatever matches this regular expression.",
 )
-poll = flag("--poll", help="Do without file notifications, as on a network drive.")
-timeout = click.option("--timeout", type=DURATION, help="Give up after this long, with exit 124.")
+poll = flag(
+    "--poll",
+    help="Check the files at intervals, where changes are not announced, as on a network drive.",
+)
+timeout = click.option(
+    "--timeout", type=DURATION, help="Give up after this long, with exit status 124."
+)
 
 
 def event_filters(*, searching: bool = False) -> Decorator:
@@ -282,8 +308,8 @@ def event_filters(*, searching: bool = False) -> Decorator:
         return gather
 
     kinds_help = (
-        f"Only these kinds: {', '.join(KINDS)}, or all. The default is all but meta, and a minus"
-        " leaves one out, as in all,-hook."
+        f"Only these kinds of event: {', '.join(KINDS)}, or all. The default is all but meta. A"
+        " minus leaves one out, as in all,-hook."
     )
     return together(
         project,
@@ -301,14 +327,14 @@ def event_filters(*, searching: bool = False) -> Decorator:
             "tools",
             completes="tool",
             metavar="GLOB",
-            help="Only calls and results of such tools.",
+            help="Only the calls and results of these tools, such as Bash or 'mcp__*'.",
         ),
         flag("--errors", help="Only what failed."),
         period,
         click.option("--subagents/--no-subagents", default=None, help="Include subagents, or not."),
-        flag("--raw", help="Print the original lines instead of events."),
+        flag("--raw", help="Print the transcript's own JSON lines instead of events."),
         flag("--full", help="On a terminal, cut nothing short."),
-        flag("--redact", help="Replace keys, passwords and the home directory."),
+        flag("--redact", help="Hide API keys, passwords and your home directory."),
         redact_pattern,
         gathering,
     )

@@ -30,9 +30,10 @@ def list_(app: App, project: str | None) -> None:
 
     $ claudefs plans list -p . --fields name,title
 
-    A plan whose file is gone, or which plansDirectory put outside the root, is given as the
-    transcripts last recorded it. Its `source` is `transcript`, and its file is never opened.
-    Plans that a later one of the same name replaced are listed as NAME~1, NAME~2 and so on.
+    If a plan's file is gone, or the setting plansDirectory put it outside the root, you get the
+    plan as the transcripts last recorded it. Its `source` is then `transcript`, and its file is
+    never opened. A plan that was replaced by a later one of the same name is listed as NAME~1,
+    NAME~2 and so on.
     """
     from claudefs.plans import list_plans
 
@@ -49,7 +50,8 @@ def show(app: App, plan: str | None, project: str | None) -> None:
 
     $ claudefs plans show vast-sparking > PLAN.md
 
-    NAME is a plan's name, a prefix of one, or its SESSION. The default is the newest plan.
+    NAME is a plan's name, the start of that name, or the SESSION that wrote the plan. The default
+    is the newest plan.
     """
     from claudefs.plans import show_plan
 

@@ -11,7 +11,7 @@ from claudefs.output.views.sessions import PROJECTS
 
 projects = Group(
     "projects",
-    """List the directories in which sessions were held, or follow one that moved.
+    """List your projects, or move the history of a renamed one.
 
     $ claudefs projects
     $ claudefs projects move ~/shop ~/store  # after `mv ~/shop ~/store`
@@ -24,13 +24,14 @@ projects = Group(
 @options.also
 @options.sorting(keys_of(Project))
 def list_(app: App, project: str | None, sort: str, reverse: bool) -> None:
-    """List the directories in which sessions were held.
+    """List your projects: the directories in which you ran Claude Code.
 
     $ claudefs projects
-    $ claudefs projects --sort disk_size  # what takes the room?
+    $ claudefs projects --sort disk_size  # what takes the most disk space?
 
-    A project is the real path in the records, so two paths that share a folder are two projects.
-    One is `gone` if this machine has no such directory.
+    A project's path is taken from its transcripts. So two directories count as two projects, even
+    where Claude Code keeps their sessions in one folder. A project is marked `gone` if this
+    machine has no such directory.
     """
     from claudefs.sessions.projects import list_projects
 

@@ -17,18 +17,21 @@ _LEFT_BEHIND = (
 @options.argument("new", completes="directory")
 @options.flag("-n", "--dry-run", help="Say what would be done, and write nothing.")
 def move(app: App, old: str, new: str, dry_run: bool) -> int:
-    """Carry a project's history to the place where its directory now is.
+    """Bring a project's history along after you moved or renamed its directory.
 
     $ claudefs projects move ~/shop ~/store  # after `mv ~/shop ~/store`
     $ claudefs projects move ~/code ~/src --dry-run  # every project under ~/code
 
-    Sessions, memory and up-arrow history follow, also those of the subdirectories and worktrees
-    under OLD. The directory itself is not moved. Nothing is overwritten: a file whose name is
-    taken is `kept` where it was. A session that cannot be moved has `failed`, which is exit 3,
-    as is a session that still runs in OLD or NEW.
+    It moves the sessions, the memory and the up-arrow history from OLD to NEW, and also those of
+    the subdirectories and worktrees under OLD. It does not move the directory itself.
 
-    If it is stopped, run it again. To undo it, swap OLD and NEW. No transcript is rewritten and
-    .claude.json is never opened, so the client asks again whether you trust the directory.
+    Nothing is overwritten: a file whose name is already taken stays where it was, and is reported
+    as `kept`. A session that cannot be moved is reported as `failed`, and the exit status is 3.
+    The status is also 3 if a session is still running in OLD or NEW.
+
+    If the command is interrupted, run it again. To undo it, swap OLD and NEW. It rewrites no
+    transcript and never opens .claude.json, so Claude Code asks again whether you trust the
+    directory.
     """
     from claudefs.moving.run import move_project
 

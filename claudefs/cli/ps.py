@@ -11,18 +11,21 @@ from claudefs.output.views.live import PROCESSES
 
 @command(PROCESSES)
 @options.project
-@options.flag("-a", "--all", "exited", help="Also records whose process is dead.")
+@options.flag("-a", "--all", "exited", help="Also list sessions whose process has exited.")
 @options.also
 def ps(app: App, project: str | None, exited: bool) -> None:
-    """List running sessions: first those that wait for you.
+    """List running sessions, with those that wait for you first.
 
     $ claudefs ps
     $ claudefs ps --json | jq -r '.[] | select(.status == "waiting") | .title'
 
-    A status is waiting, busy or idle; `unknown` for a process in another pid namespace, such as
-    a container; or, with --all, `exited`. A session whose turn has ended is idle, even while a
-    command that it started runs on. A background job (`claude --bg`) is marked `(bg)`, and has
-    the keys `background` and `job_id`. Clients as old as 2.1.49 do not register themselves.
+    A session is `waiting` for you, `busy` or `idle`. It is idle once its turn has ended, even if a
+    command that it started is still running. The status is `unknown` for a process in another pid
+    namespace, such as a container. --all adds sessions that have `exited`.
+
+    A background job (`claude --bg`) is marked `(bg)`, and its JSON has the keys `background` and
+    `job_id`. Versions of Claude Code as old as 2.1.49 do not record that they are running, so they
+    are not listed.
     """
     from claudefs.processes import list_processes
 

@@ -10,10 +10,13 @@ from claudefs.errors import unknown_name
 @command(None, needs_root=False)
 @options.argument("record", completes="record", required=False)
 def schema(app: App, record: str | None) -> None:
-    """Print the JSON Schema of a record, or of all.
+    """Print the JSON Schema of what --json prints.
 
     $ claudefs schema event | jq '.properties.kind.enum'
     $ claudefs schema | jq '."$defs" | keys'  # the records' names
+
+    RECORD is one kind of JSON object, such as `session` or `event`. Without it, you get all of
+    them.
     """
     from claudefs.model.schema import RECORDS, schema_of
 

@@ -17,7 +17,7 @@ _RESULTS = View(SearchResult, ("id", "score", "modified", "project", "title", "s
 @options.project
 @options.period
 @click.option("-n", "--limit", type=options.COUNT, metavar="N", help="Only the best N.")
-@options.flag("--redact", help="Replace keys, passwords and the home directory.")
+@options.flag("--redact", help="Hide API keys, passwords and your home directory.")
 @options.redact_pattern
 @options.also
 def search(
@@ -30,19 +30,20 @@ def search(
     redact: bool,
     patterns: tuple[str, ...],
 ) -> int:
-    """Find a session from a few words that you remember, the best fit first.
+    """Find a session from a few words that you remember.
 
     $ claudefs search flaky login timeout
     $ claudefs search 'rate limit' retry -p . --since 30d
     $ claudefs search -n 1 stripe webhook --fields id | xargs claudefs export
 
-    It looks in titles, prompts, replies, mail, plans and the paths of changed files. The words may
-    lie in different messages, and sessions with all of them come first. Case, accents and English
-    word endings do not matter. Words in quotes are a phrase, and nothing else is syntax.
+    It looks in titles, prompts, replies, agents' mail, plans and the paths of changed files, and
+    lists the best fit first. The words may be in different messages, and sessions that have all of
+    them come first. Case, accents and English word endings do not matter. Words in quotes are a
+    phrase, and no other character has a special meaning.
 
-    A terminal gets the best 10, unless --limit is given; pipes and JSON get all. Exit 1 means that
-    nothing was found. The first search makes an index, which lies with the cache. For exact text
-    and for tools' output there is `grep`.
+    A terminal shows the best 10, unless you give --limit. Pipes and JSON get all of them. The exit
+    status is 1 if nothing was found. The first search builds an index, which is kept with the
+    cache. To find exact text, or to search the output of tools, use `grep`.
     """
     from claudefs.output.search_results import draw_results
     from claudefs.searching.search import search as find

@@ -15,7 +15,7 @@ _ON_A_TERMINAL = 25
 
 sessions = Group(
     "sessions",
-    """List sessions, or look into one.
+    """List your sessions, or show what one of them did.
 
     $ claudefs sessions -p .  # this project's sessions, the newest first
     $ claudefs sessions --since 2d --json | jq -r '.[].title'
@@ -37,7 +37,7 @@ sessions = Group(
 @click.option("--branch", metavar="GLOB", help="Only sessions that were last on this git branch.")
 @click.option("-n", "--limit", type=options.COUNT, metavar="N", help="Only the first N.")
 @options.flag(
-    "-a", "--all", "hidden", help="Also sidechains, copies, and files without a conversation."
+    "-a", "--all", "hidden", help="Also list sidechains, copies, and files without a conversation."
 )
 @options.also
 def list_(
@@ -55,13 +55,16 @@ def list_(
     """List sessions, the newest first.
 
     $ claudefs sessions -p . --since yesterday
-    $ claudefs sessions --on monday  # also those that went on later
-    $ claudefs sessions --sort disk_size -n 10  # what takes the room?
+    $ claudefs sessions --on monday  # all that had a message on that day
+    $ claudefs sessions --sort disk_size -n 10  # what takes the most disk space?
     $ claudefs sessions --fields id,title | grep -i migration
 
-    A session is as new as its last dated message. A terminal gets the first 25, unless
-    --limit or --all is given; pipes and JSON get all. A copy is a transcript that the client set
-    aside, or a sync tool's conflict copy; read it by its path.
+    The order goes by each session's last dated message. A terminal shows the first 25, unless you
+    give --limit or --all. Pipes and JSON get all of them.
+
+    --all adds the transcripts that are normally hidden: those without a conversation, those with
+    only a subagent's records (sidechains), and copies. A copy is a transcript that Claude Code set
+    aside, or one that a sync tool made after a conflict. To read a copy, give its path.
     """
     from claudefs.sessions.listing import list_sessions
 
@@ -102,8 +105,8 @@ def show(app: App, session: str | None, project: str | None, full: bool) -> None
     $ claudefs sessions show 'login redirect' --full  # every file, command and subagent
     $ claudefs sessions show latest --fields resume  # the command that resumes it
 
-    A terminal gets one screen. Changes to files, tokens and cost include the session's subagents.
-    The other counts are its own.
+    On a terminal it fits one screen, unless you give --full. The changes to files, the tokens and
+    the cost include the session's subagents. The other counts leave them out.
     """
     from claudefs.stats.session import show_session
 
@@ -126,9 +129,9 @@ def tree(app: App, session: str | None, project: str | None) -> None:
     $ claudefs sessions tree latest
     $ claudefs sessions tree 5161f5b3 --json | jq '.[] | select(.active | not)'
 
-    A related session is a `branch` (made with /branch), a `fork` (--fork-session), or a likely
-    `continuation` (it opens with a summary of the other). A pipe gets the drawing too, unless
-    --fields asks for columns.
+    A related session is a `branch` (made with /branch), a `fork` (made with --fork-session), or a
+    likely `continuation` (one that opens with a summary of the other). A pipe gets the same
+    drawing, unless you ask for columns with --fields.
     """
     from claudefs.sessions.tree import session_tree
 

@@ -56,19 +56,22 @@ def _parse_count(text: str) -> tuple[int | None, int]:
     "count",
     type=options.Parsed("N|+N", _parse_count),
     default="10",
-    help="The last N events (10 by default), or with +N all from the Nth on. -20 is -n 20.",
+    help="Print the last N events (10 by default), or all from the +Nth on. -20 means -n 20.",
 )
-@options.flag("-f", "--follow", help="Go on, printing each new event as it is written.")
+@options.flag("-f", "--follow", help="Keep running, and print each new event as it is written.")
 @options.flag(
     "-F",
     "--follow-on",
-    help="Like -f, but also move on from a named session, and wait where there is none yet.",
+    help="Like -f, but move on even from a session that you named, and wait if there is none.",
 )
 @options.flag(
-    "-a", "--all", "everything", help="With -f: every session and subagent, as they come."
+    "-a", "--all", "everything", help="With -f, follow every session and subagent, also new ones."
 )
 @options.option(
-    "--team", completes="team", metavar="TEAM", help="With -f: this team's lead and teammates."
+    "--team",
+    completes="team",
+    metavar="TEAM",
+    help="With -f, follow this team's lead and teammates.",
 )
 @options.poll
 @_team_means_all
@@ -88,7 +91,7 @@ def tail(
     raw: bool,
     full: bool,
 ) -> None:
-    """Print the end of a session, and follow it.
+    """Print the end of a session, or follow it live.
 
     $ claudefs tail -f  # follow this project's newest session, also through /clear
     $ claudefs tail -f --all -p .  # every session and subagent of this project
@@ -96,12 +99,16 @@ def tail(
     $ claudefs tail 5161f5b3 -5 --kind prompt,reply
     $ claudefs tail -f --subagents --kind tool_call --ndjson | jq -r .text
 
-    With no SESSION, -f moves on with the conversation when it is cleared or sent to the
-    background. A session that you name stays, and standard error names its successor. On a
-    terminal, a line says when a session waits for you, and for what.
+    It prints events. An event is one thing that happened, such as a prompt, a reply or a tool
+    call. With no SESSION, it reads the newest session of the current directory.
 
-    Following survives a file that is cut, rewritten or moved to another project. Given a path
-    or a whole id, it waits for a file that is not there yet.
+    After /clear, or when it is sent to the background, a conversation goes on in a new session.
+    With no SESSION, -f moves on to that one. If you named a session, -f stays with it, and names
+    the new one on standard error. On a terminal, a line tells you when a session is waiting for
+    you, and for what.
+
+    -f keeps going if the file is truncated, rewritten or moved to another project. If you give a
+    path or a whole id whose file is not there yet, it waits for the file.
     """
     last, skip = count
     follow = follow or follow_on

@@ -23,14 +23,15 @@ _TRY_HISTORY = "the client wipes a list once it is finished, and --history rebui
 
 tasks = Group(
     "tasks",
-    """List, draw, add and change tasks.
+    """List, draw, add and change the tasks of a team or a session.
 
     $ claudefs tasks shop-crew --ready  # what can be started now?
     $ claudefs tasks add shop-crew 'Fix the build' --owner builder
     $ claudefs tasks graph shop-crew
 
-    LIST is a list's name, a team, or a SESSION that owns the list. In scripts, write out
-    `tasks list`, since a list may be called `show`.
+    LIST names a task list: give the list's own name, its team, or the SESSION that owns it. `tasks
+    LIST` is short for `tasks list LIST`. Use the long form in scripts, since a list could be
+    called `show`.
     """,
 )
 
@@ -39,9 +40,16 @@ _one_list = options.argument("task_list", completes="task_list", metavar="LIST")
 _task_id = options.argument("task_id", completes="task", metavar="ID")
 _edits = options.together(
     click.option("-d", "--description", metavar="TEXT", help="What is to be done, in full."),
-    click.option("--active-form", metavar="TEXT", help="What the spinner says meanwhile."),
+    click.option(
+        "--active-form",
+        metavar="TEXT",
+        help="What Claude Code's spinner says while the task is in progress.",
+    ),
     options.option(
-        "--owner", completes="agent", metavar="AGENT", help="Assign it, and send the assignment."
+        "--owner",
+        completes="agent",
+        metavar="AGENT",
+        help="Assign the task to this agent, and send it the assignment.",
     ),
     options.several(
         "--blocked-by", completes="task", metavar="ID,...", help="Make it wait for these tasks."
@@ -55,13 +63,19 @@ _edits = options.together(
 @_any_list
 @options.project
 @options.several(
-    "--status", among=STATUSES, metavar="STATUS,...", help=f"Only {', '.join(STATUSES)}."
+    "--status",
+    among=STATUSES,
+    metavar="STATUS,...",
+    help=f"Only tasks with one of these statuses: {', '.join(STATUSES)}.",
 )
 @options.option(
-    "--owner", completes="agent", metavar="AGENT", help="Only this agent's; '' for nobody's."
+    "--owner",
+    completes="agent",
+    metavar="AGENT",
+    help="Only this agent's tasks. Give '' for those without an owner.",
 )
-@options.flag("--ready", help="Only pending tasks with no open blocker.")
-@options.flag("-a", "--all", "hidden", help="Also deleted and internal tasks.")
+@options.flag("--ready", help="Only pending tasks that wait for no unfinished task.")
+@options.flag("-a", "--all", "hidden", help="Also list deleted and internal tasks.")
 @options.history
 def list_(
     app: App,
@@ -76,10 +90,13 @@ def list_(
     """List the tasks of one list, or of all.
 
     $ claudefs tasks list shop-crew --status pending,in_progress
-    $ claudefs tasks list latest --history  # also after the client wiped them
+    $ claudefs tasks list latest --history  # also after Claude Code deleted them
 
-    The icons are [ ] pending, [=] in progress, [X] completed and [-] deleted. A terminal gets
-    --history for a LIST whose files are gone. Some sessions keep a checklist instead: see `todos`.
+    The icons are [ ] pending, [=] in progress, [X] completed and [-] deleted.
+
+    Claude Code deletes a list's files once it is finished, and --history rebuilds the list from
+    the transcripts. On a terminal that happens by itself, if you name a LIST whose files are gone.
+    Some sessions keep a checklist instead of tasks: see `todos`.
     """
     from claudefs.tasks.listing import list_tasks
 
@@ -139,8 +156,9 @@ def add(app: App, description: str | None, **given: Any) -> None:
     $ claudefs tasks add shop-crew 'Write the docs' --blocked-by 1,2
     $ id=$(claudefs tasks add shop-crew 'Fix the build' --owner builder --fields id)
 
-    A new task wakes nobody; the assignment that --owner sends does. An error says what was
-    changed, if anything. Repeating a command that was killed finishes it.
+    Adding a task does not wake any agent. With --owner, that agent is sent the assignment, which
+    does wake it. If the command fails, the error says what was changed, if anything. If it is
+    killed, run it again to finish the job.
     """
     from claudefs.tasks.edit import add_task
 
@@ -151,7 +169,9 @@ def add(app: App, description: str | None, **given: Any) -> None:
 @command(TASK, "update", tasks)
 @_one_list
 @_task_id
-@click.option("--status", type=click.Choice(STATUSES), help="`deleted` removes the task.")
+@click.option(
+    "--status", type=click.Choice(STATUSES), help="The new status. `deleted` removes the task."
+)
 @click.option("--subject", metavar="TEXT", help="A new title.")
 @options.several(
     "--unblock", completes="task", metavar="ID,...", help="Stop it waiting for these tasks."
@@ -165,8 +185,9 @@ def update(
     $ claudefs tasks update shop-crew 3 --status completed
     $ claudefs tasks update shop-crew 4 --owner ''  # take it from its owner
 
-    Both sides of a dependency are kept in step, and a cycle is refused. An error says what was
-    changed, if anything. Repeating a command that was killed finishes it.
+    A dependency is recorded in both of its tasks, and one that would make a cycle is refused. If
+    the command fails, the error says what was changed, if anything. If it is killed, run it again
+    to finish the job.
     """
     from claudefs.tasks.edit import update_task
 
@@ -203,7 +224,7 @@ def graph(
     $ claudefs tasks graph shop-crew
     $ claudefs tasks graph shop-crew --as dot | dot -Tsvg > tasks.svg
 
-    A pipe gets the drawing too. With --json, --ndjson or --fields it prints the tasks.
+    A pipe gets the same drawing. With --json, --ndjson or --fields, it prints the tasks instead.
     """
     from claudefs.tasks.listing import list_tasks
 

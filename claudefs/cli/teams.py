@@ -10,7 +10,7 @@ from claudefs.output.views.teams import TEAM, TEAMS
 
 teams = Group(
     "teams",
-    """List teams of agents, or look into one.
+    """List agent teams, or show who in one is doing what.
 
     $ claudefs teams
     $ claudefs teams shop-crew  # who is doing what?
@@ -29,7 +29,7 @@ def list_(app: App, project: str | None) -> None:
 
     $ claudefs teams -p . --json | jq '.[].members[] | select(.status == "idle") | .agent_id'
 
-    -p takes the teams with a member who works in, under or above that directory.
+    With -p, it lists the teams that have a member who works in, under or above that directory.
     """
     from claudefs.teams import list_teams
 
@@ -46,9 +46,10 @@ def show(app: App, team: str | None, project: str | None) -> None:
     $ claudefs teams show shop-crew
     $ claudefs teams shop-crew --json | jq '.members[] | {name, status, task_subject}'
 
-    TEAM is a name, or the SESSION that leads it. A member is starting, working, waiting (for a
-    person), idle or shut_down. One with a process of its own has the status that `ps` gives it,
-    also after /clear. That of the others is derived from their mail and their tasks.
+    TEAM is a team's name, or the SESSION that leads it. A member is starting, working, waiting
+    (for a person), idle or shut_down. A member that runs in a process of its own has the status
+    that `ps` gives it, also after /clear. For the others, the status is worked out from their mail
+    and their tasks.
     """
     from claudefs.output.team_overview import draw_team
     from claudefs.teams import show_team

@@ -16,7 +16,10 @@ from claudefs.output.views.work import TODOS
 @options.session
 @options.project
 @options.several(
-    "--status", among=TODO_STATUSES, metavar="STATUS,...", help=f"Only {', '.join(TODO_STATUSES)}."
+    "--status",
+    among=TODO_STATUSES,
+    metavar="STATUS,...",
+    help=f"Only items with one of these statuses: {', '.join(TODO_STATUSES)}.",
 )
 @options.history
 def todos(
@@ -27,9 +30,12 @@ def todos(
     $ claudefs todos latest
     $ claudefs todos -p . --history --status pending,in_progress  # what was left undone?
 
-    Current clients write no todo files, so one SESSION falls back on its last TodoWrite call,
-    and --history gives every item that any call ever listed. A terminal gets that history
-    for a SESSION whose list is empty. Many sessions keep a task list instead: see `tasks`.
+    Current versions of Claude Code write no todo files. So if you name a SESSION that has none,
+    you get the checklist of its last TodoWrite call.
+
+    --history gives every item that any such call ever listed. On a terminal that happens by
+    itself, if you name a SESSION whose checklist is empty. Many sessions keep a task list instead:
+    see `tasks`.
     """
     from claudefs.todos import list_todos
 

@@ -7,12 +7,15 @@ import click
 from claudefs import __version__
 from claudefs.cli.command import Group
 
-_COMMANDS = (
-    "sessions", "projects", "tail", "cat", "grep", "search", "usage", "export", "archive",
-    "files", "teams", "tasks", "inbox", "todos", "plans",
-    "ps", "watch", "wait", "encode-path",
-    "doctor", "schema", "completion",
-)  # fmt: skip
+_COMMANDS_BY_JOB = {
+    "Find and read sessions": ["sessions", "projects", "search", "grep", "tail", "cat", "plans"],
+    "See what is running": ["ps", "watch", "wait"],
+    "Work with agents": ["teams", "tasks", "todos", "inbox"],
+    "Share, keep and recover": ["export", "archive", "files"],
+    "Check cost and health": ["usage", "doctor"],
+    "Script and set up": ["encode-path", "schema", "completion"],
+}
+_COMMANDS = [name for names in _COMMANDS_BY_JOB.values() for name in names]
 
 
 class _LazyGroup(Group):
@@ -20,6 +23,9 @@ class _LazyGroup(Group):
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
+
+    def sections(self) -> dict[str, list[str]]:
+        return _COMMANDS_BY_JOB
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
@@ -50,17 +56,21 @@ cli = _LazyGroup(
     $ claudefs grep -i 'rate limit'  # every message with this text
     $ claudefs ps  # which session is waiting for me?
 
-    A SESSION is an id or a prefix of one, a title or a unique part of one, a subagent's id, a
-    teammate's ADDRESS, a path to a .jsonl file, or `latest`. Inside Claude Code, `self` is the
-    session that runs the command. - is standard input: a transcript, or the JSON of a hook or a
-    statusline.
+    claudefs reads one root. That is the directory in which Claude Code keeps its files: ~/.claude,
+    unless you name another with --root. Options may stand before or after the command, and
+    `claudefs COMMAND --help` explains each command.
 
-    A DURATION is 500ms, 30s, 90m, 1h30m, 2d, 3w, 1mo (30 days), 1y (365 days) or '2 days'; a
-    bare number is seconds. A TIME is a DURATION ago; an ISO time, date or month; today,
-    yesterday or the latest such weekday, perhaps with a time of day, as in 'monday 9:30'; or
-    epoch seconds, as @N or as a bare number of ten digits.
+    To name a SESSION, give its id or the start of it, its title or a unique part of it, or
+    `latest`. A subagent's id, a teammate's address (AGENT@TEAM) and the path of a .jsonl file work
+    too. Inside Claude Code, `self` is the session that runs the command. A single dash reads
+    standard input, which may be a transcript, or the JSON that a hook or a statusline gets.
 
-    Options may stand before or after the command. `claudefs COMMAND --help` has each one's.
+    A DURATION is written as 500ms, 30s, 90m, 1h30m, 2d, 3w, 1mo (30 days), 1y (365 days) or '2
+    days'. A bare number counts seconds.
+
+    A TIME is a DURATION, which means that long ago, or an ISO time, date or month. It may also be
+    today, yesterday or a weekday, which means the latest one, with or without a time of day, as in
+    'monday 9:30'. Write seconds since the epoch as @N, or as a bare number of ten digits.
     """,
 )
 cli.params.append(

@@ -20,7 +20,7 @@ from claudefs.times import parse_zone
     "--by",
     among=USAGE_KEYS,
     metavar="KEY,...",
-    help=f"Any of {', '.join(USAGE_KEYS)}; day by default.",
+    help=f"Add up by any of {', '.join(USAGE_KEYS)}. The default is day.",
 )
 @options.project
 @options.option(
@@ -31,9 +31,14 @@ from claudefs.times import parse_zone
 )
 @options.option("--since", completes="time", metavar="TIME", help="From this time on.")
 @options.option("--until", completes="time", metavar="TIME", help="Before this time.")
-@click.option("--tz", metavar="ZONE", help="Days in this zone, such as UTC, Asia/Tokyo or +05:30.")
+@click.option(
+    "--tz", metavar="ZONE", help="Count days in this time zone, such as UTC, Asia/Tokyo or +05:30."
+)
 @options.option(
-    "--prices", completes="file", metavar="FILE", help="Prices that override the built-in ones."
+    "--prices",
+    completes="file",
+    metavar="FILE",
+    help="A JSON file of prices that override the built-in ones.",
 )
 @options.also
 def usage(app: App, by: list[str], **filters: Any) -> None:
@@ -44,13 +49,17 @@ def usage(app: App, by: list[str], **filters: Any) -> None:
     $ claudefs usage --by block --since today
     $ claudefs usage --by session -p . --json | jq 'max_by(.output_tokens)'
 
-    Each response counts once, for the session that made it. Totals are lower bounds: clients log
-    neither their side calls nor, in older versions, every final count. A row with a model of
-    unknown price has a null cost_usd. Prices are read from prices.json in claudefs's config
-    folder, where there is one. In a pipe, the --by keys take the place of `day`.
+    Each response of the model counts once, for the session that made it. The totals are lower
+    bounds: Claude Code does not log its side calls, such as those for titles, and older versions
+    do not log every final count.
 
-    A block is one of the five-hour windows that subscriptions count in. It opens at the hour of
-    the first response, in any project, after the last one closed.
+    To set your own prices, put a prices.json in claudefs's config folder. If a row includes a
+    model whose price is unknown, its cost_usd is null. In a pipe, the keys that you give to --by
+    take the place of the column `day`.
+
+    A block is one of the five-hour windows in which a subscription counts your use. A new block
+    opens with the first response, in any project, after the last block closed, and starts on that
+    hour.
     """
     from claudefs.stats.prices import AS_OF, default_file
     from claudefs.stats.usage import token_usage

@@ -17,14 +17,14 @@ from claudefs.output.views.work import TASKS
 
 wait = Group(
     "wait",
-    """Block until a session, a task or a message is where you want it.
+    """Wait for a session to stop, tasks to finish or mail to come.
 
     $ claudefs wait session --status waiting && notify-send 'Claude needs you'
     $ claudefs wait tasks shop-crew 3 4 --timeout 20m
     $ claudefs wait message team-lead --from builder --type idle_notification
 
-    Each prints the record that ended the wait. Exit 1 means that it can no longer happen, and
-    124 that the time ran out.
+    Each of these prints the session, tasks or message that ended the wait. The exit status is 1 if
+    what you wait for can no longer happen, and 124 if the time ran out.
     """,
 )
 
@@ -33,7 +33,7 @@ _waiting = options.together(
         "--since",
         completes="time",
         type=options.TIME,
-        help="It must have happened after this time.",
+        help="Count only what happened after this time.",
     ),
     options.timeout,
     options.poll,
@@ -48,7 +48,7 @@ _waiting = options.together(
     "statuses",
     among=AWAITABLE_STATUSES,
     metavar="STATUS,...",
-    help="Any of idle, waiting, busy and exited. The default is all but busy.",
+    help="Wait for any of idle, waiting, busy and exited. The default is all but busy.",
 )
 @_waiting
 def session_(
@@ -65,9 +65,10 @@ def session_(
     $ sent=$(claudefs inbox send session:latest 'Run the tests' --fields timestamp)
     $ claudefs wait session latest --status idle --since "$sent" --timeout 10m
 
-    A status that already holds returns at once, unless --since asks for a later one. A session
-    is idle once its turn has ended, even while a background command runs on. One that no process
-    has registered counts as exited.
+    If the session already has the status, the command returns at once, unless --since asks for a
+    later change. A session is idle once its turn has ended, even if a background command is still
+    running. A session that no running Claude Code has registered, and so is not in `ps`, counts as
+    exited.
     """
     from claudefs.live.wait_session import wait_for_session
 
@@ -101,9 +102,12 @@ def tasks(
 
     $ claudefs wait tasks shop-crew 3 --timeout 20m
 
-    The client wipes a finished list, so a task that is gone is judged by what was last seen of
-    it, or else by the transcripts: exit 1 unless it was completed. An id that is higher than any
-    so far, or a list that never had a task, is waited for.
+    Claude Code deletes a list once it is finished. So a task that is gone is judged by its last
+    status that was seen, or else by the transcripts, and the exit status is 1 unless it was
+    completed.
+
+    You can wait for a task that does not exist yet, if its id is higher than any so far, or if the
+    list has never had a task.
     """
     from claudefs.live.wait_tasks import wait_for_tasks
 
@@ -131,13 +135,13 @@ def message(
     poll: bool,
     project: str | None,
 ) -> None:
-    """Wait for a message.
+    """Wait until an agent gets a message.
 
     $ sent=$(claudefs inbox send builder 'Build it' --fields timestamp)
     $ claudefs wait message team-lead --from builder --match 'built|failed' --since "$sent"
 
-    Without --since, only a message that arrives from now on counts. One that the client removes
-    before it can be read is found in the recipient's transcript.
+    Without --since, only a message that arrives from now on counts. If Claude Code removes the
+    message before claudefs can read it, it is found in the recipient's transcript.
     """
     from claudefs.live.wait_message import wait_for_message
 

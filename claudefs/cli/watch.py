@@ -20,7 +20,7 @@ from claudefs.output.views.live import CHANGES
     "resources",
     among=RESOURCES,
     metavar="RESOURCE,...",
-    help=f"Only {', '.join(RESOURCES)}.",
+    help=f"Watch only some of these: {', '.join(RESOURCES)}.",
 )
 @options.project
 @options.option(
@@ -40,7 +40,7 @@ from claudefs.output.views.live import CHANGES
     "--debounce",
     type=options.DURATION,
     default="500ms",
-    help="How long a rewritten file must rest; 500ms by default.",
+    help="Report a rewritten file once it has not changed for this long; 500ms by default.",
 )
 @options.poll
 def watch(
@@ -53,14 +53,17 @@ def watch(
     debounce: float,
     poll: bool,
 ) -> None:
-    """Print a record for each thing that happens, until stopped.
+    """Print each change to sessions, tasks, mail and more, live.
 
     $ claudefs watch -p .
     $ claudefs watch -r task --ndjson | jq 'select(.record.status == "completed")'
 
-    An action is created, updated or deleted. `record` is what the matching listing would print,
-    and `previous` has the old values of what an update changed. Nothing is missed after the line
-    on standard error that says "ready". Events and mail are not held back by --debounce.
+    It runs until you stop it. In the JSON of a change, `action` is created, updated or deleted.
+    `record` is the thing that changed, as a command such as `tasks` or `sessions` would print it.
+    After an update, `previous` has the old values of the keys that changed.
+
+    Once it has printed "ready" on standard error, it misses nothing. --debounce never delays mail,
+    or the events of a conversation.
     """
     from claudefs.live.labels import Labels
     from claudefs.live.watch import watch as watch_root
