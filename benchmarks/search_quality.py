@@ -1,4 +1,4 @@
-"""Measure how often `search` finds a session from words of different messages in it.
+"""Measure how often `search` finds a session from three of its words, drawn in several ways.
 
 Run it on any root: python -m benchmarks.search_quality ROOT
 """
@@ -7,66 +7,132 @@ import argparse
 import random
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from math import log, prod
 
 import claudefs
 
 _WORDS_A_QUERY = 3
+_NEAR = 5
+_Query = tuple[str, list[str]]  # a session's id, and words from it
 
-# The words of each of a session's prompts and replies, by the session's id.
-_Messages = dict[str, list[set[str]]]
+
+@dataclass
+class Said:
+    """The words of a session's title, of each of its prompts, and of each prompt and reply."""
+
+    title: list[str] = field(default_factory=list)
+    prompts: list[list[str]] = field(default_factory=list)
+    messages: list[list[str]] = field(default_factory=list)
 
 
-def read_messages(root: claudefs.Root, shortest: int) -> _Messages:
-    word = re.compile(rf"\b[a-z]{{{shortest},}}\b")
-    listed = {session.id for session in claudefs.list_sessions(root)}
+def words_in(text: str) -> list[str]:
+    return sorted(set(re.findall(r"\b[a-z]{4,}\b", text.lower())))
+
+
+def read_sessions(root: claudefs.Root) -> dict[str, Said]:
+    sessions = {each.id: Said(words_in(each.title)) for each in claudefs.list_sessions(root)}
     wanted = claudefs.EventFilter(kinds=["prompt", "reply"], subagents=False)
-    messages: _Messages = defaultdict(list)
     for event in claudefs.read_events(root, wanted=wanted):
-        if event.session_id and event.session_id in listed:
-            messages[event.session_id].append(set(word.findall(event.text.lower())))
-    return messages
+        if (said := sessions.get(event.session_id or "")) and (words := words_in(event.text)):
+            said.messages.append(words)
+            if event.kind == "prompt":
+                said.prompts.append(words)
+    return sessions
 
 
-def queries(messages: _Messages, most_common: float, seed: int) -> Iterator[tuple[str, list[str]]]:
-    """A query for each session: one word at random from each of three messages at random.
+def draw(
+    chance: random.Random, texts: list[list[str]], weight: Callable[[str], float] = lambda _: 1
+) -> list[str]:
+    """One word from each of three texts, as likely as its weight says. There may be too few."""
+    words: list[str] = []
+    for text in chance.sample(texts, len(texts)):
+        if fit := [word for word in text if word not in words and weight(word) > 0]:
+            words += chance.choices(fit, [weight(word) for word in fit])
+    return words[:_WORDS_A_QUERY]
 
-    A word is not drawn if more than the share `most_common` of the sessions have it.
+
+def ways_to_draw(
+    sessions: dict[str, Said], chance: random.Random
+) -> dict[str, Callable[[Said], list[str]]]:
+    having = Counter(word for said in sessions.values() for word in set().union(*said.messages))
+
+    def rarity(word: str) -> float:
+        return log(len(sessions) / having[word])
+
+    def with_title(said: Said) -> list[str]:
+        first = draw(chance, [said.title])
+        others = draw(chance, said.messages, lambda word: word not in first)
+        return first + others[:2]
+
+    return {
+        "Any words": lambda said: draw(chance, said.messages),
+        "Words of six letters or more": lambda said: draw(
+            chance, said.messages, lambda word: len(word) >= 6
+        ),
+        "Words that at most half of the sessions have": lambda said: draw(
+            chance, said.messages, lambda word: having[word] <= len(sessions) / 2
+        ),
+        "Any words, the rarer the likelier": lambda said: draw(chance, said.messages, rarity),
+        "Any words of prompts": lambda said: draw(chance, said.prompts),
+        "One word of the title, and any two": with_title,
+        "Three words of the title": lambda said: draw(chance, [said.title] * _WORDS_A_QUERY),
+    }
+
+
+def places_by_search(root: claudefs.Root, queries: list[_Query]) -> list[int]:
+    """For each query, how many sessions come before its own, up to five."""
+    places = []
+    for session_id, words in queries:
+        found = [result.id for result in claudefs.search(root, words, limit=_NEAR)]
+        places.append(found.index(session_id) if session_id in found else _NEAR)
+    return places
+
+
+def best_places(sessions: dict[str, Said], queries: list[_Query]) -> list[int]:
+    """The places by how likely each session is to give a query of any words.
+
+    This ranking knows how those queries are drawn, so that none can expect to do much better.
     """
-    chance = random.Random(seed)
-    sessions_with = Counter(word for each in messages.values() for word in set().union(*each))
-    limit = max(most_common * len(messages), 1)
-    for session_id, said in sorted(messages.items()):
-        words: list[str] = []
-        for message in chance.sample(said, len(said)):
-            fit = sorted(w for w in message if sessions_with[w] <= limit and w not in words)
-            if fit:
-                words.append(chance.choice(fit))
-            if len(words) == _WORDS_A_QUERY:
-                yield session_id, words
-                break
+    chances: dict[str, defaultdict[str, float]] = {name: defaultdict(float) for name in sessions}
+    for name, said in sessions.items():
+        for message in said.messages:
+            for word in message:
+                chances[name][word] += 1 / len(message) / len(said.messages)
+    places = []
+    for session_id, words in queries:
+        likely = {name: prod(chances[name][word] for word in words) for name in sessions}
+        places.append(sum(1 for other in likely.values() if other > likely[session_id]))
+    return places
+
+
+def print_row(name: str, places: list[int]) -> None:
+    if places:
+        first, near = places.count(0), sum(1 for place in places if place < _NEAR)
+        print(f"| {name} | {len(places)} | {first / len(places):.0%} | {near / len(places):.0%} |")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("root")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--letters", type=int, default=4, help="the fewest in a word")
+    parser.add_argument("--rounds", type=int, default=1, help="of queries for each session")
+    parser.add_argument(
+        "--half", choices=["tuning", "testing"], help="look for only every second session"
+    )
     args = parser.parse_args()
     root = claudefs.Root(args.root, must_exist=True)
-    messages = read_messages(root, args.letters)
-    print("| Words that are in at most | Queries | First | In the first five |\n|---|--:|--:|--:|")
-    for share in (0.05, 0.1, 0.25, 0.5, 1):
-        asked = first = near = 0
-        for session_id, words in queries(messages, share, args.seed):
-            found = [result.id for result in claudefs.search(root, words, limit=5)]
-            asked += 1
-            first += found[:1].count(session_id)
-            near += found.count(session_id)
-        if asked:
-            print(
-                f"| {share:.0%} of sessions | {asked} | {first / asked:.0%} | {near / asked:.0%} |"
-            )
+    sessions = read_sessions(root)
+    ids = sorted(sessions)
+    sought = {"tuning": ids[::2], "testing": ids[1::2]}.get(args.half, ids) * args.rounds
+    print("| Query | Queries | First | In the first five |\n|---|--:|--:|--:|")
+    for name, way in ways_to_draw(sessions, random.Random(args.seed)).items():
+        drawn = [(session_id, way(sessions[session_id])) for session_id in sought]
+        queries = [query for query in drawn if len(query[1]) == _WORDS_A_QUERY]
+        print_row(name, places_by_search(root, queries))
+        if name == "Any words":
+            print_row("The same, by the best possible ranking", best_places(sessions, queries))
 
 
 if __name__ == "__main__":

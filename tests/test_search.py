@@ -137,7 +137,7 @@ def test_any_words_give_results_or_a_clear_refusal(home, words):
 def test_a_session_about_the_words_beats_one_that_mentions_them(home):
     filler = [assistant(f"step {number} of something else") for number in range(30)]
     home.session(1, title("The walrus"), user("go"), *filler)
-    home.session(2, user("a walrus"), *(assistant(f"step {number}") for number in range(30)))
+    home.session(2, user("go"), user("a walrus"), *(assistant(f"step {n}") for n in range(30)))
     home.session(3, user("go"), *(assistant(f"step {n}") for n in range(99)), assistant("a walrus"))
     assert found("walrus") == [1, 2, 3]
 
@@ -216,3 +216,20 @@ def test_a_terminal_gets_the_best_ten_safely_and_within_its_width(home):
     assert shown.startswith("With only some of the words:")
     assert max(len(line) + line.count("猫") for line in shown.splitlines()) <= 50
     assert len(found("walrus")) == 12
+
+
+@pytest.mark.parametrize(
+    "opening", ["walrus care", "Implement the following plan:\n\n# Walrus care\n\nFirst, fish."]
+)
+def test_the_prompt_or_plan_that_names_a_session_counts_as_its_title(home, opening):
+    home.session(1, user(opening), *(assistant(f"step {n}") for n in range(30)))
+    filler = [assistant(f"step {n}") for n in range(30)]
+    home.session(2, user("go"), user("walrus care"), assistant("walrus care"), *filler)
+    assert found("walrus", "care") == [1, 2]
+
+
+def test_a_fork_is_not_found_by_the_opening_that_it_copied(home):
+    shared = user("walrus")
+    home.session(1, title("Tusks"), shared)
+    home.session(2, shared, user("oyster"))
+    assert found("walrus") == [1]

@@ -70,7 +70,7 @@ def test_skimming_finds_what_reading_every_line_does(roots):
             for file in session.transcripts:
                 with file.open() as opened:
                     expected = passages.gather(opened, opened.forward())
-                assert passages.read_stretch(Stretch(file, 0, file.size))[:2] == expected, file.path
+                assert passages.read_stretch(Stretch(file, 0, file.size))[:3] == expected, file.path
 
 
 def test_only_appended_bytes_are_read(home, stretches_read):

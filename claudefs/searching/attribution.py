@@ -38,7 +38,8 @@ def _has_copied_title(index: Index, fork: Transcript, original: Transcript) -> b
     title = index.known[fork.path].title
     if not title or fork is original.main:
         return False
-    return title == index.known[original.path].title or bool(re.search(_FORKS_TITLE, title))
+    known = index.known[original.path]
+    return title in (known.title, known.opening) or bool(re.search(_FORKS_TITLE, title))
 
 
 def sessions_titled(index: Index, passages: list[int]) -> dict[int, Transcript]:

@@ -32,7 +32,7 @@ PLACE_BITS = 40  # of an id. The place of a file's title is 0
 SCHEMA = f"""
 CREATE TABLE files (
     number INTEGER PRIMARY KEY, path BLOB UNIQUE, stamp TEXT, offset INT, edges INT, messages INT,
-    custom_title TEXT, generated_title TEXT, title TEXT
+    custom_title TEXT, generated_title TEXT, opening TEXT, title TEXT
 );
 CREATE VIRTUAL TABLE passages USING fts5({", ".join(FIELDS)}, tokenize='{TOKENIZER}');
 CREATE TABLE sources (
@@ -41,7 +41,7 @@ CREATE TABLE sources (
 CREATE INDEX identities ON sources (identity) WHERE identity NOT NULL;
 CREATE INDEX forks ON sources (forked_from) WHERE forked_from NOT NULL;
 CREATE TABLE shared (identity INTEGER PRIMARY KEY); -- those that several passages have, or had
-CREATE TABLE stretches (id INTEGER PRIMARY KEY, titles BLOB, uuids BLOB)
+CREATE TABLE stretches (id INTEGER PRIMARY KEY, titles BLOB, opening TEXT, uuids BLOB)
 """
 # It takes an id, a field's name and a text.
 _INSERT = f"""
@@ -66,6 +66,7 @@ class Known(NamedTuple):
     messages: int = 0
     custom_title: str | None = None
     generated_title: str | None = None
+    opening: str | None = None
     title: str = ""
 
 
@@ -141,23 +142,24 @@ class Index:
     def _add(self, batch: _Batch) -> None:
         """FTS5 is quickest with rising ids, and with no other writes between them."""
         texts, sources, stretches = [], [], []
-        for (file, start, _), (passages, titles, uuids) in batch:
+        for (file, start, _), (passages, titles, opening, uuids) in batch:
             first, _ = ids_of(self.known[file.path].number)
-            stretches.append((first + start + 1, codec.dumps(titles), uuids))
+            stretches.append((first + start + 1, codec.dumps(titles), opening, uuids))
             for place, field, text, identity, forked_from, describes in passages:
                 texts.append((first + place, field, text))
                 is_message = field not in ("title", "path")
                 sources.append((first + place, identity, forked_from, describes, is_message))
         self.db.executemany(_INSERT, sorted(texts))
         self.db.executemany("INSERT INTO sources VALUES (?, ?, ?, ?, ?)", sources)
-        self.db.executemany("REPLACE INTO stretches VALUES (?, ?, ?)", stretches)
+        self.db.executemany("REPLACE INTO stretches VALUES (?, ?, ?, ?)", stretches)
         self.db.executemany(_NOTE_SHARED, (row[:2] for row in sources))
 
     def _finish(self, known: Known) -> None:
         """Note that a file was read to its end, with what its stretches add up to."""
         ids, summary = ids_of(known.number), Summary()
-        query = "SELECT titles FROM stretches WHERE id BETWEEN ? AND ? ORDER BY id"
-        for (titles,) in self.db.execute(query, ids):
+        query = "SELECT titles, opening FROM stretches WHERE id BETWEEN ? AND ? ORDER BY id"
+        for titles, opening in self.db.execute(query, ids):
+            summary.first_prompt = summary.first_prompt or opening
             for record in codec.loads(titles):
                 summary.note_title(record)
         query = "SELECT count(*) FROM sources WHERE id BETWEEN ? AND ? AND is_message"
@@ -166,11 +168,12 @@ class Index:
                 messages=self.db.execute(query, ids).fetchone()[0],
                 custom_title=summary.custom_title,
                 generated_title=summary.generated_title,
+                opening=summary.first_prompt,
             )
         )
 
     def _update_titles(self, files: list[Transcript]) -> None:
-        """A title can change without its transcript. One that a message gives is not needed."""
+        """Index each session's title, which can change without its transcript."""
         folders: dict[str, FolderIndex] = {}
         summary = Summary()
         for file in files:
@@ -181,6 +184,7 @@ class Index:
                 entry = folders[file.folder].sessions.get(file.name)
                 summary.custom_title = known.custom_title
                 summary.generated_title = known.generated_title
+                summary.first_prompt = known.opening
                 source, text = file.title(summary, entry.description if entry else None)
                 title = "" if source == "id" else text
             if title != known.title:
@@ -192,7 +196,7 @@ class Index:
 
     def _store(self, known: Known) -> None:
         self.known[os.fsdecode(known.path)] = known
-        self.db.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", known)
+        self.db.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", known)
 
     def _remove(self, ids: tuple[int, int]) -> bool:
         """Remove all that lies in a range of ids, and say whether that had any passages."""

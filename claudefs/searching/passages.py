@@ -13,10 +13,16 @@ from claudefs.transcript.blocks import IMAGE
 from claudefs.transcript.classify import classify
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.parser import EventParser
-from claudefs.transcript.records import RecordFile, forked_from, identity, leaf_summary
+from claudefs.transcript.records import (
+    RecordFile,
+    forked_from,
+    identity,
+    is_sidechain,
+    leaf_summary,
+)
 from claudefs.transcript.sieve import Sieve
 from claudefs.transcript.skimming import TITLE_TYPES, PlainReply, skim
-from claudefs.transcript.summary import id_hash, pack_hashes
+from claudefs.transcript.summary import Summary, id_hash, pack_hashes
 
 _FIELD_OF_KIND = {"prompt": "prompt", "command": "prompt", "reply": "reply", "message": "mail"}
 _SPEECH = EventFilter(kinds=_FIELD_OF_KIND)
@@ -37,10 +43,11 @@ class Passage(NamedTuple):
 
 
 class Contents(NamedTuple):
-    """The passages of a stretch, its title records, and the hashes of all its uuids."""
+    """The passages of a stretch, its title records, its opening, and its uuids' hashes."""
 
     passages: list[Passage]
     titles: list[Json]
+    opening: str | None  # the title that its first prompt or plan would give a session
     uuids: bytes
 
 
@@ -49,19 +56,19 @@ def read_stretch(stretch: Stretch) -> Contents | OSError:
     try:
         with stretch.file.open() as file:
             start, end = stretch.lines(file.file)
-            passages, titles = gather(file, skim(file, start, end, Sieve(_SPEECH, _TOOLS), uuids))
+            gathered = gather(file, skim(file, start, end, Sieve(_SPEECH, _TOOLS), uuids))
     except OSError as error:
         return error
-    return Contents(passages, titles, pack_hashes(uuids))
+    return Contents(*gathered, pack_hashes(uuids))
 
 
 def gather(
     file: RecordFile, entries: Iterable[Entry | PlainReply]
-) -> tuple[list[Passage], list[Json]]:
-    """The passages of some records, and those of the records that set a title."""
+) -> tuple[list[Passage], list[Json], str | None]:
+    """The passages of some records, those of the records that set a title, and their opening."""
     parser = EventParser(file, None, None, None)
     parser.pairs_calls = parser.drops_repeats = False
-    passages, titles, place = [], [], 0
+    passages, titles, place, summary = [], [], 0, Summary()
     for entry in entries:
         if isinstance(entry, PlainReply):
             if entry.text not in _NO_WORDS:
@@ -81,12 +88,14 @@ def gather(
         else:
             # What the model says depends on no other record.
             events = classify(record) if kind == "assistant" else parser.feed(offset, record)
+            if kind != "assistant" and not summary.first_prompt and not is_sidechain(record):
+                summary.note_input(events)
             for field, said in _texts(events, record):
                 place += 1
                 text = to_indexed(said[:_LONGEST])
                 known = _hash(identity(record), text), forked_from(record)
                 passages.append(Passage(place, field, text, *known))
-    return passages, titles
+    return passages, titles, summary.plan_heading or summary.first_prompt
 
 
 def _hash(name: str | None, text: str) -> int | None:

@@ -2,7 +2,8 @@
 
 FTS5 gives each passage its BM25 for each term. A session is ranked by how much of that it has
 for its length, and a little by its best passage, in which several terms may stand together.
-The leading sessions then gain for having the words in the very form that was typed.
+The leading sessions then gain for each passage that has a word in the very form that was typed,
+and the more, the shorter that passage is.
 """
 
 import re
@@ -19,13 +20,15 @@ from claudefs.transcript.file import Transcript
 
 # benchmarks/search_quality.py measures the effect of these.
 _WEIGHTS = {"title": 4, "prompt": 2, "plan": 1, "reply": 1, "mail": 1, "path": 0.3}
-_TITLE_COUNTS_AS = 3  # passages
-_SCALE = 15
-_AS_TYPED = 4  # times the weight, where a term always has the form that was typed
+_TITLE_COUNTS_AS = 60  # passages
+_ALL_IN_TITLE = 3
+_SCALE = 60
+_AS_TYPED = 15_000  # a passage with the form that was typed scores this, divided by its length
+_SHORTEST_PASSAGE = 20  # characters are added to each
 _LEADERS = 30
 _SHORTEST_SESSION = 10  # messages are added to each, so that a short one does not win by chance
 _BEST_PASSAGE = 0.1
-_HALF_SCORE = 10  # the relevance that gives a score of a half
+_HALF_SCORE = 20  # the relevance that gives a score of a half
 
 _SCORES = f"""
 SELECT rowid AS id, -bm25(passages, {", ".join(str(_WEIGHTS[name]) for name in FIELDS)}) AS score
@@ -36,6 +39,7 @@ FROM passages(?) WHERE +rowid NOT IN copies
 _BY_FILE = f"""
 SELECT id >> {PLACE_BITS}, sum(score), max(score), id FROM ({_SCORES} LIMIT -1) GROUP BY 1
 """
+_WEIGHT = f"CASE {' '.join(f'WHEN {name} NOT NULL THEN {_WEIGHTS[name]}' for name in FIELDS)} END"
 
 
 class Best(NamedTuple):
@@ -52,7 +56,7 @@ class Fit:
 
     scores: defaultdict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     best_for: dict[str, Best] = field(default_factory=dict)
-    as_typed: dict[str, float] = field(default_factory=dict)  # the share of its passages
+    in_title: int = 0  # how many of the terms
     best: Best = field(default_factory=Best)
     score: float = 0
 
@@ -78,13 +82,14 @@ def rank(index: Index, terms: list[str]) -> dict[Transcript, Fit]:
         fits[session].best = max(best, fits[session].best)
     for (session, term), score in _in_titles(index, terms).items():
         fits[session].scores[term].append(score * _TITLE_COUNTS_AS)
+        fits[session].in_title += 1
     lengths = _lengths(index)
     for session, fit in fits.items():
         fit.score = _score(fit, lengths[session], len(terms))
     leaders = nlargest(_LEADERS, fits, key=lambda session: (fits[session].score, session.path))
     for term in terms:
-        for session, share in _shares_as_typed(index, term, set(leaders)).items():
-            fits[session].as_typed[term] = share
+        for session, score in _as_typed(index, term, set(leaders)):
+            fits[session].scores[term].append(score)
     for session in leaders:
         fits[session].score = _score(fits[session], lengths[session], len(terms))
     return fits
@@ -93,9 +98,10 @@ def rank(index: Index, terms: list[str]) -> dict[Transcript, Fit]:
 def _score(fit: Fit, length: int, terms: int) -> float:
     """Between 0 and 1, and 1 more for a session that has all the terms."""
     relevance = _BEST_PASSAGE * fit.best.score
-    for term, scores in sorted(fit.scores.items()):
-        weight = _SCALE * (1 + (_AS_TYPED - 1) * fit.as_typed.get(term, 0))
-        relevance += log1p(weight * fsum(scores) / (length + _SHORTEST_SESSION))
+    if fit.in_title == terms:
+        relevance += _ALL_IN_TITLE
+    for _, scores in sorted(fit.scores.items()):
+        relevance += log1p(_SCALE * fsum(scores) / (length + _SHORTEST_SESSION))
     share = relevance / (relevance + _HALF_SCORE)
     return round(share + 1 if len(fit.scores) == terms else share, 4)
 
@@ -124,18 +130,19 @@ def _in_titles(index: Index, terms: list[str]) -> dict[tuple[Transcript, str], f
     return best
 
 
-def _shares_as_typed(index: Index, term: str, sessions: set[Transcript]) -> dict[Transcript, float]:
-    """Of each session's passages with a term, the share that has it with the same endings."""
+def _as_typed(
+    index: Index, term: str, sessions: set[Transcript]
+) -> Iterator[tuple[Transcript, float]]:
+    """A session and a score for each of these sessions' passages that has a term's very endings."""
     typed = re.compile(rf"\b{re.escape(term[1:-1].strip().lower())}\b")
     numbers = ", ".join(str(n) for n, file in index.files.items() if file.main in sessions)
     query = f"""
-    SELECT rowid >> {PLACE_BITS}, {TEXT} FROM passages(?)
+    SELECT rowid >> {PLACE_BITS}, {_WEIGHT}, {TEXT} FROM passages(?)
     WHERE rowid >> {PLACE_BITS} IN ({numbers}) AND +rowid NOT IN copies
     """
-    found: defaultdict[Transcript, list[bool]] = defaultdict(list)
-    for number, text in index.db.execute(query, (term,)):
-        found[index.files[number].main].append(typed.search(text.lower()) is not None)
-    return {session: each.count(True) / len(each) for session, each in found.items()}
+    for number, weight, text in index.db.execute(query, (f"-title: {term}",)):
+        if typed.search(text.lower()):
+            yield index.files[number].main, _AS_TYPED * weight / (len(text) + _SHORTEST_PASSAGE)
 
 
 def _lengths(index: Index) -> Counter[Transcript]:
