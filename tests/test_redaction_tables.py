@@ -10,16 +10,10 @@ FORMS = {
     **dict.fromkeys(lines(tables.KEY_FORMS) + lines(tables.MORE_KEY_FORMS), KEYS),
     **dict.fromkeys(lines(tables.PASSWORD_FORMS) + lines(tables.MORE_PASSWORD_FORMS), PASSWORDS),
 }
-KNOWN_MISSES = {
-    "vault login §": "no name tells of it",
-    '"Jwt": { "Key": "§", "Issuer": "shop" }': "under a plain `key`, hex is taken for a hash",
-}
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_the_secret_goes_and_nothing_else(request, form):
-    if reason := KNOWN_MISSES.get(form):
-        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
+def test_the_secret_goes_and_nothing_else(form):
     redactor = Redactor()
     shown = {redactor.text(form.replace("§", secret)) for secret in FORMS[form]}
     assert shown == {form.replace("§", "[redacted]")}
@@ -28,3 +22,47 @@ def test_the_secret_goes_and_nothing_else(request, form):
 @pytest.mark.parametrize("line", lines(tables.HARMLESS) + lines(tables.MORE_HARMLESS))
 def test_a_harmless_line_is_left_alone(line):
     assert Redactor().text(line) == line
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "vault login -no-print -address=https://vault.test §",
+        'vault login "§" && make',
+        '"JwtSettings": {\n  "Issuer": "shop",\n  "Key": "§"\n}',
+        "jwt:\n  issuer: shop\n  key: §",
+    ],
+)
+def test_a_key_that_only_its_surroundings_give_away(form):
+    shown = {Redactor().text(form.replace("§", secret)) for secret in KEYS}
+    assert shown == {form.replace("§", "[redacted]")}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "vault login -method=userpass username=deploy2024x9",
+        "vault login $VAULT_TOKEN; the vault login succeeded",
+        '"Jwt": { "Issuer": "shop" }, "Cache": { "Key": "9f86d081884c7d659a2feaa0c55ad015" }',
+        "jwt:\n  issuer: shop\ncache:\n  key: 9f86d081884c7d659a2feaa0c55ad015",
+    ],
+)
+def test_a_lookalike_of_such_a_key_is_left_alone(text):
+    assert Redactor().text(text) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("in /Users/Pat Doe, and /Users/Pat Doe.", "in ~, and ~."),
+        ("/Users/Pat van der Doe/shop", "~/shop"),
+        ("/Users/pat doe/Documents/a", "~/Documents/a"),
+        ('cd "/home/pat doe/shop"', 'cd "~/shop"'),
+        ("C:/Users/pat doe/shop", "~/shop"),
+        ("cp /home/pat src/a", "cp ~ src/a"),
+        ("ls /Users/pat Documents/a", "ls ~ Documents/a"),
+        ("cp /Users/Pat Notes.md .", "cp ~ Notes.md ."),
+    ],
+)
+def test_anothers_home_goes_with_all_the_words_of_its_name_and_no_more(text, shown):
+    assert Redactor().text(text) == shown

@@ -21,6 +21,7 @@ from claudefs.redaction.values import (
 
 _NAME_CHARACTERS = string.ascii_letters + string.digits + "_-."
 _LONGEST_NAME = 60
+_SECTION_REACH = 300
 
 
 def find(text: str, lower: str) -> Iterator[Span]:
@@ -68,6 +69,8 @@ class _Assignment:
             kind = _doubted(kind)
         if kind is Kind.POSSIBLE and joint["sign"] == "=" and self._follows("[?&]"):
             kind = Kind.LIKELY  # in the query of a URL
+        if self._name.lower() == "key" and self._follows(syntax.IN_JWT_SECTION, _SECTION_REACH):
+            kind = Kind.LIKELY
         if self._name == "PASS" and ":" in (joint["sign"] or ""):  # a test's result
             return None
         if opening := regex(syntax.OPENING_QUOTE).match(self._text, self._place):
@@ -181,8 +184,8 @@ class _Assignment:
     def _is_option(self) -> bool:
         return self._name.startswith("-")
 
-    def _follows(self, source: str) -> bool:
-        return match_before(source, self._text, self._start, 40) is not None
+    def _follows(self, source: str, reach: int = 40) -> bool:
+        return match_before(source, self._text, self._start, reach) is not None
 
     def _literal(self, kind: Kind, start: int, end: int) -> Span | None:
         span = secret_in_literal(kind, self._text[start:end])

@@ -27,10 +27,17 @@ _FOLDER_ROOT = rf"(?: (?<![\w.~-]) | {AFTER_ESCAPE} ) (?P<drive> [A-Za-z]- | -mn
 _SPACE = r"(?: \\?\  | %20 )"
 _NAME_WORD = r"\w (?: [\w.~-]{0,62} \w )?"
 _CAPITALISED = rf"(?![a-z0-9]) {_NAME_WORD}"
+_PARTICLE = r"(?: van | von | de[nr]? | d[aiu] | dos | l[ae] | bin | al )"
+_IN_A_HOME = r"(?: Desktop | Documents | Downloads | Library | AppData | \.claude | \.config ) \b"
 _ANYONES = rf"""
     (?i: home | users ) {_SLASH}
     (?P<user>
-        {_CAPITALISED} (?: {_SPACE} {_CAPITALISED} ){{1,2}} (?= {_SLASH} | ["'] | $ | \n )
+        {_CAPITALISED} (?: (?: {_SPACE} {_PARTICLE} ){{0,2}} {_SPACE} {_CAPITALISED} ){{1,2}}
+            (?= {_SLASH} | ["'`] | $ | \n )
+      | [A-Z][a-z]{{1,30}}+ \  [A-Z][a-z]{{1,30}}+ (?= [\ ,;:)] | \.(?!\w) )
+      | {_NAME_WORD} (?: \  {_NAME_WORD} ){{1,2}} (?= {_SLASH} {_IN_A_HOME} )
+      | (?: (?<= ["']/home/ ) | (?<= ["']/Users/ ) | (?<= :/Users/ ) )
+            {_NAME_WORD} \  {_NAME_WORD} (?= / )
       | {_NAME_WORD} (?: (?: \\\  | %20 ) {_NAME_WORD} ){{1,2}}
       | (?<=\\) {_NAME_WORD} \  {_NAME_WORD} (?= \\ )
       | {_NAME_WORD} (?: '[A-Z]\w{{1,30}} )?

@@ -26,6 +26,10 @@ _PIPED_PASSWORD = r"""
     echo \ (?:-n\ )? \\?["']? (?P<secret> [^\s"'\\]{1,200}+ ) \\?["']? \ ?\|\ ?
     (?: sudo\ -S | [^\n|;]{0,200}? (?: --password-stdin | --with-token ) )
 """
+_VAULT_LOGIN = r"""
+    vault \ ++ login \ ++ (?: -[\w-]{1,40}+ (?: =\S{1,200}+ )? \ ++ ){0,8}
+    \\?["']? (?P<secret> \w[\w.+/-]{7,400}+ ={0,2}+ ) (?! [\w$/@] | ["'][\w$] )   # not key=value
+"""
 # The cue of each pattern, in lower case.
 _PATTERNS = {
     "bearer": _BEARER,
@@ -80,6 +84,7 @@ def find(text: str, lower: str) -> Iterator[Span]:
         yield from at_cues(text, ["@tcp(", "@unix("], partial(_in_dsn_before, text))
     for cue in cues_in(lower, _PATTERNS):
         yield from at_cues(lower, [cue], partial(_secret_at, text, _PATTERNS[cue]))
+    yield from at_cues(text, ["vault "], partial(_key_at, text, _VAULT_LOGIN))
     yield from in_commands(text, lower)
 
 

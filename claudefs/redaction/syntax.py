@@ -86,3 +86,8 @@ VARIABLE_NAME = r"[A-Z][A-Z0-9_]*"
 
 # In a file of settings, only a comment follows a value.
 CODE_GOES_ON = r"[,;)}\]] | \ + (?: [^\s\#/] | /(?!/) )"
+# What stands between the name of a section such as `JwtSettings` and a key in it.
+IN_JWT_SECTION = r"""(?i:jwt) \w{0,20}+ (?:
+    \\?["']? \ ?[:=]\ ? \{ [^{}]*                                             # JSON
+  | : \r?\n (?P<indent> \ ++ ) (?: \w[^\n]*+ \n (?P=indent) )*                # YAML
+)"""
