@@ -341,3 +341,11 @@ def test_a_large_search_opens_no_file_that_was_written_before_since(home, monkey
     home.session(2, user("hit", timestamp=at(0)), user("new hit", timestamp=at(60)))
     done = run("grep", "hit", "--since", at(30), "--fields", "text")
     assert (done.out, done.err) == ("new hit\n", "")
+
+
+def test_a_session_of_which_only_subagents_are_left_is_named_and_counted_once(home):
+    for name in ("a1", "a2", "a3"):
+        home.agent(1, name, user(f"walrus {name}"))
+    assert run("grep", "-l", "walrus").out.split() == [sid(1)]
+    assert run("grep", "-c", "walrus").out.split() == [sid(1), "3"]
+    assert len(get("grep", "-m", 2, "walrus")) == 2

@@ -61,12 +61,27 @@ def grep(
         root = insisting_on(root, (files.main for files in selection.sessions))
     else:
         selection = select_all(root, project, subagents=bool(wanted.subagents))
+        selection = selection._replace(sessions=_with_orphans_joined(selection.sessions))
     files = (file for session in selection.sessions for file in session.transcripts)
     needles = None
     if not thorough and is_large(files):
         needles = prefilter(root, query, is_narrow=bool(names or project))
     search = Search(root.path, query, wanted, needles)
     return Matches(root, selection, search, max_count, (before, after), redact)
+
+
+def _with_orphans_joined(sessions: list[SessionFiles]) -> list[SessionFiles]:
+    """The subagents that are left of one session are searched, counted and named as one."""
+    joined: list[SessionFiles] = []
+    orphans: dict[str, SessionFiles] = {}
+    for files in sessions:
+        first = orphans.setdefault(files.main.session_id, files) if files.main.agent_id else files
+        if first is files:
+            joined.append(files)
+        else:
+            first.agents.append(files.main)
+            first.copies.extend(files.copies)
+    return joined
 
 
 def prefilter(root: Root, query: Query, *, is_narrow: bool) -> Needles | None:
