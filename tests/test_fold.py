@@ -19,7 +19,7 @@ from claudefs.transcript.records import RecordFile
 from claudefs.transcript.summary import Opening
 
 # A checksum of what the cache holds of the fixtures, for the format that it holds it in.
-FORMAT_CHECKSUM = {5: "ace6d96c98b17e18"}
+FORMAT_CHECKSUM = {6: "6b5fbcca04364822"}
 
 
 class Watched(dict):

@@ -1,13 +1,9 @@
 """The files that sessions changed."""
 
-from difflib import unified_diff
-from itertools import islice
-
 from claudefs.errors import Damage, UsageError
 from claudefs.model.arguments import Time
 from claudefs.model.files import Action, ChangedFile
 from claudefs.model.sessions import SessionName
-from claudefs.recovery.edits import split_lines
 from claudefs.recovery.gather import Author, gather_with, select_one, transcripts_of
 from claudefs.root import Root, RootOrPath, as_roots
 from claudefs.sessions.newest import could_be_from, is_large
@@ -15,6 +11,7 @@ from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import originals_outside, select_all
 from claudefs.times import Period
 from claudefs.transcript.file import Transcript
+from claudefs.transcript.line_counts import lines_changed
 from claudefs.transcript.touch_reader import Wanted, read_touches
 from claudefs.transcript.touches import Touch
 
@@ -82,17 +79,6 @@ def _read_counted(file: Transcript) -> tuple[list[Touch], list[Damage]]:
     """Read a transcript's touches with their lines counted, and without their bulky texts."""
     touches, damage = read_touches(Wanted(reads=False), file)
     for touch in touches:
-        marks = [line[0] for line in _diff_lines(touch)]
-        touch.lines_added, touch.lines_removed = marks.count("+"), marks.count("-")
+        touch.lines_added, touch.lines_removed = lines_changed(touch)
         touch.text, touch.original, touch.replacements, touch.hunks = None, None, [], []
     return touches, damage
-
-
-def _diff_lines(touch: Touch) -> list[str]:
-    if touch.hunks:
-        return [line for hunk in touch.hunks for line in hunk.lines]
-    pairs = [(each.old, each.new) for each in touch.replacements]
-    if touch.text is not None:
-        pairs = [(touch.original or "", touch.text)]
-    diffs = (unified_diff(split_lines(old), split_lines(new), n=0) for old, new in pairs)
-    return [line for diff in diffs for line in islice(diff, 2, None)]

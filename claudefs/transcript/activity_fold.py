@@ -1,7 +1,5 @@
 """Adding up a transcript's `Activity` in one pass that can stop at any line and resume there."""
 
-from difflib import SequenceMatcher
-
 from claudefs.codec import Json, as_count, as_object, as_objects, as_text
 from claudefs.errors import Damage
 from claudefs.model.events import Event
@@ -11,10 +9,12 @@ from claudefs.transcript import tools
 from claudefs.transcript.activity import Activity, Errand
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
+from claudefs.transcript.line_counts import lines_changed, lines_replaced
 from claudefs.transcript.reader import EventReader
-from claudefs.transcript.records import SYNTHETIC_MODEL, identity
+from claudefs.transcript.records import SYNTHETIC_MODEL, identity, result_blocks
 from claudefs.transcript.remarks import is_refusal
 from claudefs.transcript.summary import LONGEST_PROMPT, id_hash
+from claudefs.transcript.touches import touch_of
 from claudefs.transcript.turns import opens_turn
 
 _EVERYTHING = EventFilter(kinds=["all"], subagents=True)
@@ -22,7 +22,6 @@ _SHELLS = ("Bash", "PowerShell")
 _WORK = ("reply", "thinking", "tool_call", "tool_result", "interrupt", "error")
 _PROMPT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 _MOST_FAULTS = 20
-_MOST_LINES_COMPARED = 2000  # the comparison is quadratic at worst
 
 
 class ActivityFold:
@@ -113,9 +112,9 @@ class ActivityFold:
             agent_id = tools.spawn_request(result, record).agent_id
             activity.errands[call_id] = list(Errand(agent_id, *activity.errands[call_id][1:]))
         elif call_id in activity.awaited:
-            self._settle(call_id, result.is_error, _applied_lines(record))
+            self._settle(call_id, result.is_error, _applied_lines(result, record))
         elif result.tool is None or result.tool in tools.EDITING_TOOLS:
-            activity.early[call_id] = result.is_error, _applied_lines(record)
+            activity.early[call_id] = result.is_error, _applied_lines(result, record)
 
     def _settle(self, call_id: str, has_failed: bool, applied: tuple[int, int] | None) -> None:
         path, key, added, removed = self._activity.awaited.pop(call_id)
@@ -142,23 +141,16 @@ def _prompt_size(record: Json) -> int:
     return sum(as_count(counts.get(key)) for key in _PROMPT_COUNTS)
 
 
-def _applied_lines(result_record: Json) -> tuple[int, int] | None:
-    """The lines that a result's patch adds and removes. A new file's result has no patch."""
-    marks = [line[0] for hunk in tools.applied_hunks(result_record) for line in hunk.lines]
-    return (marks.count("+"), marks.count("-")) if marks else None
+def _applied_lines(result: Event, record: Json) -> tuple[int, int] | None:
+    """The lines that a result says were added and removed, if it says.
+
+    A record with several results does not say whose outcome it holds.
+    """
+    outcome = as_object(record.get("toolUseResult")) if len(result_blocks(record)) == 1 else {}
+    touch = touch_of(result.tool or "Edit", {}, outcome, "")
+    lines = lines_changed(touch) if touch else (0, 0)
+    return lines if any(lines) else None
 
 
 def _requested_lines(inputs: Json) -> tuple[int, int]:
-    """The lines that an edit asks to add and to remove."""
-    added = removed = 0
-    for change in tools.requested_changes(inputs):
-        old, new = (text.removesuffix("\n").split("\n") if text else [] for text in change)
-        kept = _lines_in_common(old, new)
-        added, removed = added + len(new) - kept, removed + len(old) - kept
-    return added, removed
-
-
-def _lines_in_common(old: list[str], new: list[str]) -> int:
-    if set(old).isdisjoint(new) or len(old) + len(new) > _MOST_LINES_COMPARED:
-        return 0
-    return sum(block.size for block in SequenceMatcher(None, old, new).get_matching_blocks())
+    return lines_replaced(tools.requested_changes(inputs))

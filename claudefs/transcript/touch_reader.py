@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -26,6 +27,7 @@ _MARKS = (b'"file_path"', b'"notebook_path"', b'"filename"', BACKUP_MARK)
 _PLAIN_RUN = re.compile(r"[A-Za-z0-9_. -]+")  # no writer of JSON escapes these
 _LONGEST_NEEDLE = 100
 _NEARBY_RECORDS = 4
+_LAST_RECORDS = 10
 
 
 class Wanted(NamedTuple):
@@ -158,8 +160,14 @@ class _Reader:
         numbers = re.findall("[0-9]{1,9}", as_text(record.get("version")) or "")
         touch.client_version = tuple(map(int, numbers))
         touch.is_damaged |= line.is_damaged
-        touch.is_plan = is_plan_file(path, [as_text(record.get("slug"))])
+        touch.is_plan = is_plan_file(path, [as_text(record.get("slug")) or self._last_slug])
         return touch
+
+    @cached_property
+    def _last_slug(self) -> str | None:
+        """Some clients name the plan only in the records after the one that writes it."""
+        last = islice(self._opened.peek_back(self._opened.size), _LAST_RECORDS)
+        return next(filter(None, (as_text(record.get("slug")) for _, _, record in last)), None)
 
     def _backups(self, offsets: dict[BackupEntry, int], calls: list[Touch]) -> Iterator[Touch]:
         edited = {comparable(touch.path) for touch in calls if touch.is_change}
