@@ -13,12 +13,13 @@ from claudefs.model.work import TODO_STATUSES, Task
 from claudefs.paths import encode_path
 from claudefs.payloads import is_approved
 from claudefs.root import Root, RootOrPath, as_root
-from claudefs.roster import MemberConfig, Roster, find_team, rosters, teams_within
+from claudefs.roster import Roster, find_team, rosters, teams_within
 from claudefs.sessions.files import read_folder
 from claudefs.sessions.locating import agents_of, session_file
 from claudefs.sessions.newest import could_be_from
 from claudefs.sessions.running import Registration, registrations
 from claudefs.sessions.scope import ProjectName
+from claudefs.sessions.team_config import MemberConfig
 from claudefs.sessions.teammates import membership_of
 from claudefs.tasks.files import is_hidden, read_list
 from claudefs.tasks.listing import list_tasks

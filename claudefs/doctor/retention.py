@@ -16,9 +16,9 @@ from claudefs.model.upkeep import Finding
 from claudefs.output import human
 from claudefs.plans import owners_of, plan_owners
 from claudefs.root import Root, quietly
-from claudefs.roster import generated_name
 from claudefs.sessions.belongings import Belongings
 from claudefs.sessions.files import Folder, SessionFiles, main_files
+from claudefs.sessions.team_config import generated_name
 from claudefs.times import DAY
 from claudefs.transcript.file import Transcript
 

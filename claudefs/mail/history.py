@@ -8,12 +8,13 @@ from claudefs.errors import ignore
 from claudefs.mail.inbox import make_message
 from claudefs.model.teams import Message
 from claudefs.root import Root, quietly
-from claudefs.roster import LEAD, Roster, generated_name, led_by, rosters
+from claudefs.roster import Roster, led_by, rosters
 from claudefs.sessions.locating import agents_of, read_sidecar, session_file
 from claudefs.sessions.newest import could_be_from
 from claudefs.sessions.running import registrations
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import select_all
+from claudefs.sessions.team_config import LEAD, generated_name
 from claudefs.times import as_timestamp
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.ownership import originals

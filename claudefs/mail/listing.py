@@ -12,10 +12,11 @@ from claudefs.model.arguments import Names, Time, as_names
 from claudefs.model.sessions import SessionName
 from claudefs.model.teams import Message
 from claudefs.root import Root, RootOrPath, as_root
-from claudefs.roster import MemberConfig, Roster, rosters
+from claudefs.roster import Roster, rosters
 from claudefs.sessions.fall_back import files_or_history
 from claudefs.sessions.resolve import session_id_of
 from claudefs.sessions.scope import ProjectName
+from claudefs.sessions.team_config import MemberConfig
 from claudefs.text import compile_pattern
 from claudefs.times import Period
 

@@ -6,20 +6,17 @@ A team's folder is removed when its lead exits, so teammates are found by their 
 from collections.abc import Callable
 from typing import NamedTuple
 
-from claudefs.codec import as_id, as_object, as_objects, as_text
-from claudefs.disk.files import read_object, subfolders
-from claudefs.errors import UsageError, ambiguous_name, ignore, unknown_name
-from claudefs.paths import dashed
-from claudefs.root import Root
+from claudefs.errors import UsageError, ambiguous_name, unknown_name
+from claudefs.root import Root, quietly
 from claudefs.sessions.files import group_by_session, project_folders
 from claudefs.sessions.locating import session_file
-from claudefs.sessions.running import liveness, registrations
+from claudefs.sessions.running import registrations
 from claudefs.sessions.scope import ProjectName, Scope
+from claudefs.sessions.team_config import LEAD, generated_name, plain_name, team_configs
 from claudefs.sessions.teammates import membership_of
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.team_history import Membership
 
-_LEAD = "team-lead"
 _GENERATED_PREFIX = "session-"
 _SESSION_PREFIX = "session:"
 FindSession = Callable[[str], Transcript]
@@ -30,7 +27,7 @@ class Team(NamedTuple):
 
     name: str
     lead_ids: tuple[str, ...] = ()
-    lead: str = _LEAD
+    lead: str = LEAD
     members: tuple[str, ...] = ()
     is_running: bool = False
     other_name: str = ""  # what the client calls it, where `name` is a SESSION
@@ -104,12 +101,8 @@ def _transcript_of(root: Root, member: Member) -> Transcript:
 
 def _is_of_team(file: Transcript, named: Membership, team: Team) -> bool:
     if named.team:
-        return _is_same_name(named.team, team.name) or named.team == team.other_name
+        return plain_name(named.team) == plain_name(team.name) or named.team == team.other_name
     return bool(file.agent_id) and file.session_id in team.lead_ids
-
-
-def _is_same_name(one: str, other: str) -> bool:
-    return dashed(one).lower() == dashed(other).lower()
 
 
 def _is_within(root: Root, team: Team, project: ProjectName) -> bool:
@@ -119,37 +112,28 @@ def _is_within(root: Root, team: Team, project: ProjectName) -> bool:
 
 def _team_called(name: str, teams: list[Team], find: FindSession) -> Team:
     for team in teams:
-        if _is_same_name(team.name, name):
+        if plain_name(team.name) == plain_name(name):
             return team
     try:
         lead_id = find(name.removeprefix(_GENERATED_PREFIX)).session_id
     except UsageError:
         return Team(name)
-    removed = Team(name, (lead_id,), other_name=_GENERATED_PREFIX + lead_id[:8])
+    removed = Team(name, (lead_id,), other_name=generated_name(lead_id))
     return next((team for team in teams if lead_id in team.lead_ids), removed)
 
 
 def _teams_on_disk(root: Root) -> list[Team]:
-    teams, registered = [], registrations(root)
-    for folder in subfolders(root.layout.teams, ignore):
-        config = read_object(root.layout.team_config(folder.name), ignore) or {}
-        first_id, process = as_id(config.get("leadSessionId")), as_object(config.get("leadProcess"))
-        facts = [process.get(key) for key in ("pid", "procStart", "pidSpace", "claimedAt")]
-        pid = None if liveness(*facts) == "dead" else process["pid"]
-        # After /clear the config names a session that has ended, but the process is the same.
-        running = [
-            found.session_id
-            for found in registered
-            if found.liveness != "dead" and (found.pid == pid or found.session_id == first_id)
-        ]
-        names = (as_id(member.get("name")) for member in as_objects(config.get("members")))
+    teams, running = [], [each for each in registrations(root) if each.liveness != "dead"]
+    for config in team_configs(quietly(root)):
+        lead = config.lead_registration(running)
+        lead_ids = (lead.session_id if lead else None, config.lead_session_id)
         teams.append(
             Team(
-                name=as_id(config.get("name")) or folder.name,
-                lead_ids=tuple(filter(None, (*running, first_id))),
-                lead=(as_text(config.get("leadAgentId")) or _LEAD).partition("@")[0],
-                members=tuple(filter(None, names)),
-                is_running=bool(running),
+                name=config.name,
+                lead_ids=tuple(filter(None, lead_ids)),
+                lead=config.lead,
+                members=tuple(config.members),
+                is_running=lead is not None,
             )
         )
     return teams
