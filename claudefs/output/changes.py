@@ -23,6 +23,7 @@ from claudefs.output.text import fit, safe_line
 from claudefs.output.views.live import doing, status_of, status_style
 from claudefs.output.views.teams import member_names, message_line, recipient
 from claudefs.transcript.filters import EventFilter
+from claudefs.transcript.pairing import remember
 from claudefs.transcript.remarks import is_refusal
 from claudefs.transcript.tools import TASK_TOOLS, without_result_tags
 
@@ -34,7 +35,6 @@ _ROUTINE_KEYS = {
     "path", "folder", "ready", "active_form", "status_since",
 }  # fmt: skip
 _MARGIN = len("12:34:56 ") + SPEAKER_WIDTH + len(" │ ") + LABEL_WIDTH + 1
-_REMEMBERED = 1000
 _LONGEST_TEXT = 2000
 _Speaker = tuple[str, str, str]
 _Line = tuple[_Speaker, str, str, str]  # who, a label, its style, and the text
@@ -106,7 +106,7 @@ class Changes:
             if event.tool in TASK_TOOLS:
                 inputs = as_object(event.input)
                 task = as_id(inputs.get("taskId") or inputs.get("subject"))
-                _remember(self._task_editors, task, speaker)
+                remember(self._task_editors, task, speaker)
             return speaker, "calls", "cyan", f"{event.tool} {text}"
         if event.kind == "tool_result" and is_refusal(event):
             return speaker, "refused", "bold red", event.tool or ""
@@ -126,17 +126,11 @@ class Changes:
         if self._mail_shown.get((sender, text), resource) != resource:
             del self._mail_shown[sender, text]
             return False
-        _remember(self._mail_shown, (sender, text), resource)
+        remember(self._mail_shown, (sender, text), resource)
         return True
 
     def _named(self, name: str | None, color: str | None = None) -> _Speaker:
         return name or "?", "", color or self._colors.get(name or "", "")
-
-
-def _remember(memory: dict[Any, Any], key: Any, value: Any) -> None:
-    memory[key] = value
-    if len(memory) > _REMEMBERED:
-        del memory[next(iter(memory))]
 
 
 def _differences(change: Change) -> str:

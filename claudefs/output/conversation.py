@@ -9,7 +9,6 @@ from claudefs.output import human
 from claudefs.output.console import Console
 from claudefs.output.printer import View
 from claudefs.output.text import fit, safe_line, width
-from claudefs.times import to_epoch
 
 if TYPE_CHECKING:
     from claudefs.model.live import Process
@@ -33,7 +32,6 @@ _LABELS = {
     "system": ("system", "dim"),
     "meta": ("meta", "dim"),
 }
-_MOST_OPEN_CALLS = 1000
 LABEL_WIDTH = 7
 _MARGIN = len("12:34 ") + LABEL_WIDTH + 1
 SPEAKER_WIDTH = 15
@@ -80,8 +78,6 @@ class Conversation:
         self._headings = headings
         self._speakers = speakers
         self._last: Event | None = None
-        self._last_call: str | None = None
-        self._called_at: dict[str | None, str] = {}
         self._day = ""
         self._minute = ""
 
@@ -100,12 +96,10 @@ class Conversation:
         margin = f"{paint(clock.ljust(5), 'dim')} {paint(label.ljust(LABEL_WIDTH), label_style)} "
         bar = "│ " if event.agent_id and not self._speakers else ""
         speaker = self._speaker(event.session_id, event.agent_id)
-        for line in self._body(event, max(self._room() - len(bar), 10)):
+        for line in self._lines.of(event, max(self._room() - len(bar), 10)):
             yield (speaker + margin + paint(bar, "magenta") + line).rstrip()
             margin = " " * _MARGIN
         self._last, self._minute = event, minute
-        if event.kind != "hook":
-            self._last_call = event.tool_use_id if event.kind == "tool_call" else None
 
     def draw_wait(self, process: "Process") -> Iterator[str]:
         """Mark that a session has stopped for a person, and say what it asks about."""
@@ -151,15 +145,3 @@ class Conversation:
     def _rule(self, title: str, style: str) -> str:
         text = f"── {fit(safe_line(title), self._console.width - 6)} "
         return self._console.paint(text + "─" * (self._console.width - width(text)), style)
-
-    def _body(self, event: Event, room: int) -> list[str]:
-        if event.kind == "tool_call" and event.timestamp:
-            self._called_at[event.tool_use_id] = event.timestamp
-            if len(self._called_at) > _MOST_OPEN_CALLS:
-                del self._called_at[next(iter(self._called_at))]
-        if event.kind != "tool_result":
-            return self._lines.of(event, room)
-        began, ended = self._called_at.pop(event.tool_use_id, None), event.timestamp
-        seconds = to_epoch(ended) - to_epoch(began) if began and ended else 0
-        follows_call = event.tool_use_id == self._last_call
-        return self._lines.of_result(event, room, follows_call=follows_call, seconds=seconds)

@@ -15,7 +15,9 @@ from claudefs.output.console import Console
 from claudefs.output.diffs import compared, tally
 from claudefs.output.text import fit, safe_line, width
 from claudefs.text import one_line
+from claudefs.times import to_epoch
 from claudefs.transcript import tools
+from claudefs.transcript.pairing import remember
 from claudefs.transcript.remarks import is_refusal, question_of
 
 
@@ -65,16 +67,31 @@ class EventLines:
 
     def __init__(self, console: Console, *, full: bool) -> None:
         self._console, self._paint, self._full = console, console.paint, full
+        self._last_call: str | None = None
+        self._called_at: dict[str | None, str] = {}
 
     def of(self, event: Event, room: int) -> list[str]:
-        """The lines of any event but a tool's result."""
+        """The lines of the next event."""
+        call_id = event.tool_use_id
+        follows_call = call_id == self._last_call
+        if event.kind != "hook":
+            self._last_call = call_id if event.kind == "tool_call" else None
+        if event.kind == "tool_call" and event.timestamp:
+            remember(self._called_at, call_id, event.timestamp)
+        if event.kind != "tool_result":
+            return self._other(event, room)
+        began, ended = self._called_at.pop(call_id, None), event.timestamp
+        seconds = to_epoch(ended) - to_epoch(began) if began and ended else 0
+        return self._result(event, room, follows_call=follows_call, seconds=seconds)
+
+    def _other(self, event: Event, room: int) -> list[str]:
         text = event.text.strip("\n").rstrip()
         if event.kind == "reply" or (event.kind == "system" and event.subtype == "result"):
-            return self._reply(text, room)
+            return self.of_reply(text, room)
         if event.kind == "tool_call":
             return self._call(event, room)
         if event.kind == "command_output":
-            return self.of_result(event, room, follows_call=True)
+            return self._result(event, room, follows_call=True)
         look = _LOOKS[event.kind]
         if event.kind == "thinking" and not self._full:
             text = one_line(text, room * (look.first + 1))
@@ -89,7 +106,7 @@ class EventLines:
             return [*self._text(question, _Look("dim", 2), room), *lines]
         return lines
 
-    def of_result(
+    def _result(
         self, event: Event, room: int, *, follows_call: bool, seconds: float = 0
     ) -> list[str]:
         """The lines of a result, which took so many seconds to come."""
@@ -115,7 +132,8 @@ class EventLines:
         heading = self._after(f"  ✗ {event.tool} {took}", "bold red", call, _Look("", 2), room)
         return heading + self._after("    ", "", text, _FAILURE, room)
 
-    def _reply(self, text: str, room: int) -> list[str]:
+    def of_reply(self, text: str, room: int) -> list[str]:
+        """The lines of a reply, with its Markdown rendered."""
         if len(text) > _LONGEST_STYLED or not re.search(_MARKDOWN, text, re.MULTILINE):
             return list(wrapped(text, room))
         from claudefs.output.markdown_view import rendered_lines  # over 50 ms

@@ -6,7 +6,7 @@ Some clients write a result just before its call.
 from collections import deque
 from collections.abc import Iterator
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from claudefs.codec import Json, as_text
 from claudefs.disk.jsonl import Entry
@@ -14,9 +14,19 @@ from claudefs.model.events import Event
 from claudefs.transcript.classify import classify
 from claudefs.transcript.records import RecordFile, result_blocks
 
-_REMEMBERED = 2000
+REMEMBERED = 2000
 LATE_CALL_RECORDS = 8  # how far after a result its call is looked for
 _CALL_REACH = 64 << 20  # how far before a result its call is looked for
+_Key = TypeVar("_Key")
+_Value = TypeVar("_Value")
+
+
+def remember(memory: dict[_Key, _Value], key: _Key, value: _Value) -> None:
+    """Note something for a later event. Old entries are dropped, since a stream may never end."""
+    memory[key] = value
+    if len(memory) > 2 * REMEMBERED:
+        for old in list(islice(memory, REMEMBERED)):
+            del memory[old]
 
 
 class ParsedRecord(NamedTuple):
@@ -39,18 +49,13 @@ class CallMemory:
     def note(self, offset: int, event: Event, call_id: str) -> None:
         """Remember a call; or give a result its tool and, if it failed, the call's input."""
         if event.kind == "tool_call":
-            self._remember(call_id, event.tool, event.input)
+            remember(self._calls, call_id, (event.tool, event.input))
         elif event.kind == "tool_result":
             event.tool, arguments = self._calls.get(call_id) or self._look_up(offset, call_id)
             if event.is_error:
                 event.input = arguments
             else:
-                self._remember(call_id, event.tool, None)
-
-    def _remember(self, call_id: str, tool: str | None, arguments: Any) -> None:
-        self._calls[call_id] = tool, arguments
-        if len(self._calls) > 2 * _REMEMBERED:
-            self._calls = dict(islice(self._calls.items(), _REMEMBERED, None))
+                remember(self._calls, call_id, (event.tool, None))
 
     def _look_up(self, offset: int, call_id: str) -> tuple[str | None, Any]:
         if self._file.file.seekable():
@@ -71,7 +76,7 @@ class CallMemory:
             if len(held) > 1:
                 for event in classify(entry[2]):
                     if event.kind == "tool_call" and event.tool_use_id:
-                        self._remember(event.tool_use_id, event.tool, event.input)
+                        remember(self._calls, event.tool_use_id, (event.tool, event.input))
             while held and (len(held) >= LATE_CALL_RECORDS or self._knows_calls_of(held[0][2])):
                 yield held.popleft()
         yield from held

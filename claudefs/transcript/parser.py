@@ -14,12 +14,11 @@ from claudefs.codec import Json, as_text
 from claudefs.model.events import Event
 from claudefs.transcript.classify import classify
 from claudefs.transcript.hooks import is_echo
-from claudefs.transcript.pairing import CallMemory
+from claudefs.transcript.pairing import REMEMBERED, CallMemory, remember
 from claudefs.transcript.queue import Queue, concerns_queue, empties_queue
 from claudefs.transcript.records import RecordFile, is_sidechain
 from claudefs.transcript.repeats import REPEAT, Repeats
 
-_REMEMBERED = 2000
 _HOOK_RECORDS = 50  # how far apart the records of one Stop can lie
 
 
@@ -115,13 +114,11 @@ class EventParser:
         while not opens_sidechain(first) and (parent := as_text(first.get("parentUuid"))):
             if agent_id := self._inline_agents.get(parent):
                 break
-            nearby = islice(earlier, _REMEMBERED)
+            nearby = islice(earlier, REMEMBERED)
             found = next((r for _, _, r in nearby if r.get("uuid") == parent), None)
             if found is None or not is_sidechain(found):
                 break
             first = found
         agent_id = agent_id or as_text(first.get("uuid")) or uuid
-        self._inline_agents[uuid] = agent_id
-        if len(self._inline_agents) > 2 * _REMEMBERED:
-            self._inline_agents = dict(islice(self._inline_agents.items(), _REMEMBERED, None))
+        remember(self._inline_agents, uuid, agent_id)
         return agent_id
