@@ -101,3 +101,11 @@ def test_the_record_types_of_todays_client_are_known(home):
     ]  # fmt: skip
     home.session(1, user("hi"), *({"type": kind} for kind in kinds))
     assert pluck("text", get("doctor")) == ["the record type 'from-the-future' is unknown"]
+
+
+@pytest.mark.parametrize("columns", range(30, 90, 10))
+def test_advice_is_never_wrapped_within_a_command(home, columns):
+    home.task("list", 1, blockedBy=["2"], blocks=["2"])
+    home.task("list", 2, blockedBy=["1"], blocks=["1"])
+    (command,) = {finding.advice.split("`")[1] for finding in diagnose(home)}
+    assert f"`{command}`" in screen("doctor", columns=columns)

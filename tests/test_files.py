@@ -8,7 +8,7 @@ from functools import partial
 import pytest
 from build import call, lines, result, sid, user
 from build_edits import backup, edit, hunks, read, snapshot, step, write
-from drive import get, need, pluck, run
+from drive import get, need, pluck, run, screen
 
 from claudefs import list_file_versions, show_file
 
@@ -314,3 +314,28 @@ def test_diff_takes_a_path_without_a_session_and_a_transcript_from_a_pipe(home, 
     assert run("files", "diff", "a.py").out == expected
     assert run("files", "diff", "-", input=lines(*records)).out == expected
     assert "did not edit" in run("files", "diff", sid(1), "other.py", status=1).err
+
+
+def test_diff_takes_a_path_that_does_not_exist_here(home):
+    home.session(1, user("go"), *write(FILE, "one\n"), *write("/w/shop/b.txt", "two\n"))
+    assert pluck("path", get("files", "diff", "a.txt")) == [FILE]
+    assert "`claudefs files log`" in run("files", "diff", "c.txt", status=1).err
+
+
+def test_log_gives_the_whole_reason_why_versions_are_not_exact(home):
+    home.session(1, user("go"), *read(FILE, "one\n"), *read(FILE, "two\n"), *read(FILE, "three\n"))
+    (doubt,) = set(pluck("doubt", get("files", "log", FILE)))
+    shown = " ".join(screen("files", "log", FILE).split())
+    assert shown.endswith(f"Versions 1–3 may not be exact: {doubt}.")
+
+
+def test_an_edit_that_adds_a_line_after_its_old_text_removes_none(home):
+    inputs = {"file_path": FILE, "old_string": "one", "new_string": "one\ntwo"}
+    home.session(1, user("go"), *step("Edit", inputs, None))
+    assert [(each["lines_added"], each["lines_removed"]) for each in get("files")] == [(1, 0)]
+
+
+def test_a_plan_is_left_out_although_only_later_records_name_it(home):
+    plan = write("/home/dev/.claude/plans/soft-owl.md", "# Plan\n")
+    home.session(1, user("go"), *plan, *write(FILE, "one\n", slug="soft-owl"))
+    assert pluck("path", get("files")) == [FILE]

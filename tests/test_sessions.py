@@ -258,3 +258,12 @@ def test_any_key_orders_a_listing_before_its_limit(home):
         for key in get(command)[0]:
             assert len(get(command, "--sort", key)) == len(get(command))
     assert "messages" in run("sessions", "--sort", "nothing", status=2).err
+
+
+def test_a_narrow_terminal_shows_the_folders_of_a_project_that_has_several(home):
+    project = "/w/customers/a_rather_long_name/shop"
+    home.session(1, user("go", cwd=project), folder="-w-customers-a-rather-long-name-shop")
+    home.session(2, user("go", cwd=project), folder="-w-customers-a_rather_long_name-shop")
+    shown = screen("projects")
+    assert "long-name-shop" in shown
+    assert "long_name-shop" in shown

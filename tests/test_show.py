@@ -244,3 +244,26 @@ def test_the_search_for_relatives_finds_what_reading_all_finds(roots, request, m
     for each, (details, damage) in zip(sessions, wanted, strict=True):
         assert answer(*each) == (details, damage)
         assert details.disk_size == each[1].disk_size
+
+
+def test_at_80_columns_the_command_that_resumes_fits_and_can_be_pasted(home):
+    home.session(1, user("go", cwd="/w/a project with a long name"))
+    *_, first, second = screen("sessions", "show", sid(1)).splitlines()
+    assert first.split(maxsplit=1) == ["Resume", "cd '/w/a project with a long name' &&"]
+    assert second.strip() == f"claude --resume {sid(1)}"
+
+
+@pytest.mark.parametrize("options", [[], ["--full"]])
+def test_the_replys_markdown_is_rendered(home, options):
+    home.session(1, user("go"), assistant("## Summary\n\nIt is **done**, in `cart.py`."))
+    shown = screen("sessions", "show", sid(1), *options)
+    assert "Reply      Summary\n" in shown
+    assert "It is done, in cart.py.\n" in shown
+
+
+def test_the_lines_changed_are_the_sum_of_those_of_its_files():
+    name = "400fb676"
+    root = FIXTURES / "recovery-1"  # it has an edit of a notebook, for which no patch is recorded
+    details, files = claudefs.show_session(root, name), claudefs.list_changed_files(root, name)
+    assert details.lines_added == sum(file.lines_added for file in files) == 19
+    assert details.lines_removed == sum(file.lines_removed for file in files) == 19

@@ -10,9 +10,19 @@ import click
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
+from claudefs.errors import UsageError
 from claudefs.layout import TRANSCRIPT_SUFFIX
 from claudefs.output import human
-from claudefs.output.views.files import CHANGED_FILES, CONTENT, DIFFS, VERSIONS, draw_diff, literal
+from claudefs.output.views.files import (
+    CHANGED_FILES,
+    CONTENT,
+    DIFFS,
+    VERSIONS,
+    draw_diff,
+    draw_doubts,
+    literal,
+)
+from claudefs.root import quietly
 
 files = Group(
     "files",
@@ -78,7 +88,10 @@ def log(app: App, path: str) -> None:
     """
     from claudefs.recovery.versions import list_file_versions
 
-    app.out.rows(list_file_versions(app.root, path), VERSIONS)
+    versions = list_file_versions(app.root, path)
+    app.out.rows(versions, VERSIONS)
+    if app.out.for_people:
+        app.out.lines(draw_doubts(versions, app.console))
 
 
 @command(CONTENT, "show", files)
@@ -151,7 +164,7 @@ def diff(app: App, session: str | None, paths: tuple[str, ...], project: str | N
     """
     from claudefs.recovery.diff import diff_files
 
-    if session and os.path.lexists(session) and _is_no_transcript(session):
+    if session and _is_a_path(app, session, project):
         paths = session, *paths
         session = None
     is_patch = app.out.takes_drawings and not app.console.terminal
@@ -175,8 +188,17 @@ def diff(app: App, session: str | None, paths: tuple[str, ...], project: str | N
     return 1 if any(each.diff is None for each in found) else 0
 
 
-def _is_no_transcript(word: str) -> bool:
-    """Whether an existing path stands where SESSION may. A bare word stays a session's name."""
-    is_like_path = "." in word or os.sep in word
-    is_ordinary = os.path.isdir(word) or os.path.isfile(word)
-    return is_like_path and is_ordinary and TRANSCRIPT_SUFFIX not in word and "/dev/" not in word
+def _is_a_path(app: App, word: str, project: str | None) -> bool:
+    """Whether a PATH stands where SESSION may. A bare word stays a session's name."""
+    from claudefs.sessions.resolve import find_session
+
+    is_like_path = "." in word or "/" in word or os.sep in word
+    if not is_like_path or TRANSCRIPT_SUFFIX in word or "/dev/" in word:
+        return False
+    if os.path.lexists(word):
+        return os.path.isdir(word) or os.path.isfile(word)
+    try:
+        find_session(quietly(app.root), word, project)
+    except UsageError:
+        return True
+    return False

@@ -7,7 +7,7 @@ from claudefs.cli.projects_move import move
 from claudefs.model import keys_of
 from claudefs.model.projects import Project
 from claudefs.output import human
-from claudefs.output.views.sessions import PROJECTS
+from claudefs.output.views.sessions import PROJECTS, projects_view
 
 projects = Group(
     "projects",
@@ -37,7 +37,7 @@ def list_(app: App, project: str | None, sort: str, reverse: bool) -> None:
 
     empty = f"no sessions in {project or human.path(app.root.path)}"
     found = list_projects(app.root, project=project, sort=sort, reverse=reverse)
-    app.out.rows(found, PROJECTS, empty)
+    app.out.rows(found, projects_view(found), empty)
 
 
 projects.add_command(move)

@@ -2,13 +2,17 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cached_property, partial
+from math import ceil
 from typing import NamedTuple
 
 from claudefs.model.details import SessionDetails, Subagent
 from claudefs.output import human
+from claudefs.output.abridging import folded
 from claudefs.output.console import Console
-from claudefs.output.text import fit, safe, safe_line, width, wrap
+from claudefs.output.event_lines import EventLines
+from claudefs.output.text import fit, safe_line, width, wrap
+from claudefs.text import without_colour
 
 _HEIGHT = 23  # with the shell's next prompt, the 24 lines of a small terminal
 _INDENT = len("Subagents  ")
@@ -50,8 +54,10 @@ class SessionCard:
         """Give each section a line, and then the rest of the screen in turns."""
         if self._full:
             return [1 << 30] * len(sections)
-        folded = (_INDENT + width(self._session.resume or "") - 1) // self._console.width
-        heights, left = [1] * len(sections), _HEIGHT - 1 - len(sections) - folded
+        resume = self._resume()
+        rows = sum(ceil((_INDENT + width(line)) / self._console.width) for line in resume)
+        extra = max(rows - 1, 0)
+        heights, left = [1] * len(sections), _HEIGHT - 1 - len(sections) - extra
         turns = [
             (section.is_minor, height, number)
             for number, section in enumerate(sections)
@@ -65,7 +71,7 @@ class SessionCard:
         session = self._session
         prompt = "" if session.first_prompt == session.title else session.first_prompt
         tools = [f"{tool}×{count:,}" for tool, count in session.tools.items()]
-        resume = [self._console.paint(safe_line(session.resume), "cyan")] if session.resume else []
+        resume = [self._console.paint(line, "cyan") for line in self._resume()]
         return [
             self._facts("Session", _identity(session)),
             self._facts("Project", [(human.path(session.project) or session.folder, "blue")]),
@@ -74,15 +80,23 @@ class SessionCard:
             self._facts("Model", _model(session)),
             self._facts("Cost", _cost(session)),
             _Section("Tools", partial(self._run_on, tools, ""), 2, is_minor=True),
-            _Section("Prompt", partial(self._prose, prompt or ""), 2, is_minor=True),
+            _Section("Prompt", partial(self._prompt, prompt or ""), 2, is_minor=True),
             _Section("Changed", self._changes, 6),
             _Section("Failed", self._failures, 6),
             _Section("Subagents", self._subagents, 8),
-            _Section("Reply", partial(self._prose, session.last_reply or ""), 6),
+            _Section("Reply", self._reply, 6),
             self._facts("Related", _relatives(session)),
             self._facts("File", _file(session, None if self._full else self._room)),
-            _Section("Resume", lambda _: resume),  # the terminal folds it, so it copies whole
+            _Section("Resume", lambda _: resume),
         ]
+
+    def _resume(self) -> list[str]:
+        """The command, broken only where a shell reads on. The terminal folds what is too long."""
+        command = safe_line(self._session.resume or "")
+        before, program, rest = command.rpartition(" claude ")
+        if width(command) > self._room and before.endswith(("&&", ";", "{")):
+            return [before, program.lstrip() + rest]
+        return [command] if command else []
 
     def _facts(self, label: str, pieces: list[_Piece]) -> _Section:
         return _Section(label, partial(self._dotted, pieces))
@@ -121,15 +135,23 @@ class SessionCard:
                 return painted
         return [self._console.paint(line, style) for line in lines]
 
-    def _prose(self, text: str, height: int) -> list[str]:
-        """The first lines of a text. Blank ones are kept only where there is room for all."""
-        start = text if self._full else text[: _HEIGHT * self._room * 4]
-        paragraphs = safe(start).expandtabs(4).strip().splitlines()
-        kept = paragraphs if self._full else filter(str.strip, paragraphs)
-        lines = [line for paragraph in kept for line in wrap(paragraph, self._room)]
-        if len(lines) > height:
-            lines[height - 1 :] = [fit(lines[height - 1] + "…", self._room)]
-        return lines
+    def _prompt(self, text: str, height: int) -> list[str]:
+        return folded(text, self._room, min(height, len(text))) if text else []
+
+    def _reply(self, height: int) -> list[str]:
+        lines = self._reply_lines
+        return lines if len(lines) <= height else [*lines[: height - 1], lines[height - 1] + "…"]
+
+    @cached_property
+    def _reply_lines(self) -> list[str]:
+        """The reply as `cat` shows it. Blank lines are kept only where there is room for all."""
+        if not (text := (self._session.last_reply or "").strip()):
+            return []
+        render = EventLines(self._console, full=True).of_reply
+        if self._full:
+            return render(text, self._room)
+        lines = render(text[: _HEIGHT * self._room * 4], self._room - len("…"))
+        return [line for line in lines if without_colour(line).strip()]
 
     def _changes(self, height: int) -> list[str]:
         session, paint = self._session, self._console.paint

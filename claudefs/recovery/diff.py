@@ -42,7 +42,7 @@ def diff_files(
         if any(touch.is_change and author.made(touch) for touch in touches)
     }
     if names := [paths] if isinstance(paths, str | os.PathLike) else list(paths):
-        chosen = _named(histories, names)
+        chosen = _named(histories, names, file.session_id)
     else:
         chosen = {path for path in histories if not any(each.is_plan for each in histories[path])}
         if not outside:
@@ -51,11 +51,14 @@ def diff_files(
     return sorted(filter(None, diffs), key=lambda each: needs_git_header(each.diff or ""))
 
 
-def _named(histories: Histories, names: list[PathName]) -> set[str]:
+def _named(histories: Histories, names: list[PathName], session_id: str) -> set[str]:
     chosen: set[str] = set()
     for name in names:
         if not (found := find_paths(name, histories)):
-            raise ImpossibleError(f"the session did not edit {os.fspath(name)}")
+            raise ImpossibleError(
+                f"the session {session_id[:8]} did not edit {os.fspath(name)}; "
+                "`claudefs files log` with that path shows which sessions did"
+            )
         chosen.update(found)
     return chosen
 

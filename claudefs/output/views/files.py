@@ -8,7 +8,7 @@ from claudefs.output import human
 from claudefs.output.console import Console
 from claudefs.output.printer import View
 from claudefs.output.table import Column, key
-from claudefs.output.text import safe
+from claudefs.output.text import safe, safe_line, wrap
 
 _ACTION_STYLES = {"created": "green", "deleted": "red"}
 _MARK_STYLES = {"+": "green", "-": "red", "@": "cyan", "\\": "dim"}
@@ -16,7 +16,7 @@ _HEADER_LINES = 2
 
 
 def _exactness(version: Json) -> str:
-    return "yes" if version["exact"] else f"no: {version['doubt']}"
+    return "yes" if version["exact"] else "no"
 
 
 def _local(timestamp: str | None) -> str:
@@ -35,6 +35,30 @@ def draw_diff(diff: str, console: Console) -> Iterator[str]:
         yield console.paint(
             line, "bold" if number < _HEADER_LINES else _MARK_STYLES.get(line[:1], "")
         )
+
+
+def draw_doubts(versions: list[FileVersion], console: Console) -> Iterator[str]:
+    """Say why versions are not exact, once for each reason. No column has room for that."""
+    doubted: dict[str, list[int]] = {}
+    for each in versions:
+        if each.doubt:
+            doubted.setdefault(each.doubt, []).append(each.version)
+    if doubted:
+        yield ""
+    for doubt, numbers in doubted.items():
+        which = "Version" if len(numbers) == 1 else "Versions"
+        text = f"{which} {_ranges(numbers)} may not be exact: {safe_line(doubt)}."
+        yield from (console.paint(line, "yellow") for line in wrap(text, console.width))
+
+
+def _ranges(numbers: list[int]) -> str:
+    """Rising numbers, with only the first and the last of each run."""
+    runs: list[list[int]] = []
+    for number in numbers:
+        if not runs or runs[-1][-1] != number - 1:
+            runs.append([])
+        runs[-1].append(number)
+    return ", ".join(f"{run[0]}–{run[-1]}" if run[1:] else str(run[0]) for run in runs)
 
 
 CHANGED_FILES = View(
@@ -60,7 +84,7 @@ VERSIONS = View(
         Column("AGENT", key("agent_id", human.short_id), "dim", least=8, spare=1),
         Column("SOURCE", key("source")),
         Column("SIZE", key("size", human.size), right=True),
-        Column("EXACT", _exactness, lambda row: "" if row["exact"] else "yellow", least=12),
+        Column("EXACT", _exactness, lambda row: "" if row["exact"] else "yellow"),
     ),
 )
 CONTENT = View(FileContent, ("content",))

@@ -61,16 +61,21 @@ SESSIONS = View(
 
 DETAILS = View(SessionDetails, SESSIONS.piped)  # `session_card` draws it for a terminal
 
-PROJECTS = View(
-    Project,
-    ("project", "folder", "sessions", "size", "modified"),
-    (
-        Column("PROJECT", _project, "blue", least=40, keep_end=True),
+
+def projects_view(projects: list[Project]) -> View:
+    """Where a path has several folders, only they tell its rows apart, so they always show."""
+    has_twins = len({each.project for each in projects}) < len(projects)
+    spare = 0 if has_twins else 2
+    columns = (
+        Column("PROJECT", _project, "blue", least=24 if has_twins else 40, keep_end=True),
         Column("STATE", lambda project: "gone" if project["gone"] else "", "yellow"),
         Column("SESSIONS", key("sessions", _count), right=True),
         Column("SIZE", key("size", human.size), spare=1, right=True),
         Column("ON DISK", key("disk_size", human.size), spare=1, right=True),
         Column("ACTIVE", key("modified", human.ago), "dim"),
-        Column("FOLDER", key("folder"), "dim", least=24, spare=2, keep_end=True),
-    ),
-)
+        Column("FOLDER", key("folder"), "dim", least=24, spare=spare, keep_end=True),
+    )
+    return View(Project, ("project", "folder", "sessions", "size", "modified"), columns)
+
+
+PROJECTS = projects_view([])

@@ -1,6 +1,7 @@
 """Findings, and what an archive run did."""
 
 import os
+import re
 from collections.abc import Iterator
 from itertools import groupby
 
@@ -8,7 +9,7 @@ from claudefs.model.upkeep import Archived, Finding
 from claudefs.output import human
 from claudefs.output.console import Console
 from claudefs.output.printer import View
-from claudefs.output.text import fit, safe_line, wrap
+from claudefs.output.text import fit, safe_line, width, wrap
 
 ARCHIVED = View(Archived, ("action", "size", "path"))
 FINDINGS = View(Finding, ("severity", "check", "path", "line", "text", "advice"))
@@ -35,9 +36,20 @@ def draw_findings(console: Console, findings: list[Finding], root: str) -> Itera
                 yield f"    {line}"
         if len(alike) > len(shown):
             yield f"  and {len(alike) - len(shown):,} more; --json lists all"
-        for line in wrap(f"→ {safe_line(advice)}", console.width - 2):
+        for line in _around_commands(f"→ {safe_line(advice)}", console.width - 2):
             yield console.paint(f"  {line}", "dim")
         yield ""
+
+
+def _around_commands(text: str, room: int) -> list[str]:
+    """Wrap a text, but never within backquotes, so that a command can be copied whole."""
+    lines: list[str] = []
+    for word in re.findall(r"(?:`[^`]*`|\S)+", text):
+        if lines and width(f"{lines[-1]} {word}") <= room:
+            lines[-1] += f" {word}"
+        else:
+            lines.append(word)
+    return lines
 
 
 def _place(finding: Finding, root: str) -> str:
