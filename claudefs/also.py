@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import NoReturn
 
+from claudefs import system
 from claudefs.disk.files import subfolders
 from claudefs.errors import UsageError, ignore
 from claudefs.layout import ARCHIVE_MARKER, SUPERSEDED, Layout
@@ -48,7 +49,7 @@ def layouts_of(paths: Iterable[str]) -> list[Layout]:
 def _matches(pattern: str) -> list[str]:
     import glob  # only a glob needs it
 
-    first, *rest = pattern.split(os.sep)
+    first, *rest = pattern.replace("/", os.sep).split(os.sep)
     home = os.path.expanduser(first)
     if home != first:  # a bracket in its name is no part of the glob
         pattern = os.sep.join([glob.escape(home), *rest])
@@ -58,7 +59,7 @@ def _matches(pattern: str) -> list[str]:
 def _distinct(layouts: Iterable[Layout]) -> list[Layout]:
     by_real_path: dict[str, Layout] = {}
     for layout in layouts:
-        by_real_path.setdefault(os.path.normcase(os.path.realpath(layout.path)), layout)
+        by_real_path.setdefault(system.canonical_path(layout.path), layout)
     return list(by_real_path.values())
 
 

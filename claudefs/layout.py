@@ -17,6 +17,7 @@ TOOL_RESULTS = "tool-results"
 CUSTOM_TITLE = "custom-title.json"
 
 # In an archive, which is a root too.
+OWN_LOCK = ".claudefs-lock"  # on Windows, in a folder while one of our processes has locked it
 ARCHIVE_MARKER = "claudefs-archive.json"
 SUPERSEDED = "superseded"
 

@@ -5,9 +5,9 @@ import os
 import posixpath
 import re
 import stat
-import sys
 import unicodedata
 
+from claudefs import system
 from claudefs.errors import BadValueError
 
 LONGEST_NAME = 200
@@ -20,11 +20,11 @@ def is_windows_path(path: str) -> bool:
 
 def real_path(path: str) -> str:
     """The path as a client started there would see it: absolute, with links resolved."""
-    if is_windows_path(path) and sys.platform != "win32":
+    if is_windows_path(path) and not system.HAS_DRIVES:
         return ntpath.normpath(path)
-    if path.startswith("/") and sys.platform == "win32":
+    if path.startswith("/") and system.HAS_DRIVES:
         return path.rstrip("/") or "/"
-    return os.path.realpath(os.path.expanduser(path))
+    return system.canonical_path(os.path.expanduser(path))
 
 
 def joined_path(directory: str, path: str) -> str:
@@ -99,10 +99,4 @@ def _js_hash(text: str) -> str:
 def user_folder(purpose: str) -> str:
     """Where this platform keeps claudefs's `cache` or `config`."""
     base = os.environ.get(f"XDG_{purpose.upper()}_HOME", "")
-    if not os.path.isabs(base):
-        base = os.path.expanduser(f"~/.{purpose}")
-        if sys.platform == "win32":
-            base = os.environ.get("LOCALAPPDATA" if purpose == "cache" else "APPDATA") or base
-        elif sys.platform == "darwin" and purpose == "cache":
-            base = os.path.expanduser("~/Library/Caches")
-    return os.path.join(base, "claudefs")
+    return os.path.join(base if os.path.isabs(base) else system.user_base(purpose), "claudefs")

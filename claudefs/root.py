@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from copy import copy
 from typing import BinaryIO
 
+from claudefs import system
 from claudefs.also import directories, layouts_of, named_in, refuse
 from claudefs.disk.files import leads_to_secret
 from claudefs.errors import OnDamage, UsageError, ignore
@@ -110,8 +111,8 @@ def layout_holding(root: Root, path: str) -> Layout | None:
 
 def lies_in_any(root: Root, path: str) -> bool:
     """Whether writing to this path would write into one of the roots."""
-    real = os.path.realpath(path)
-    return any(is_within(real, os.path.realpath(layout.path)) for layout in root.layouts)
+    real = system.canonical_path(path)
+    return any(is_within(real, system.canonical_path(layout.path)) for layout in root.layouts)
 
 
 def quietly(root: Root, on_damage: OnDamage = ignore) -> Root:

@@ -1,7 +1,7 @@
 """Small rules about text: colour codes, one-line forms, and the patterns that users give."""
 
 import re
-import sys
+import unicodedata
 import warnings
 
 from claudefs.errors import UsageError
@@ -23,12 +23,9 @@ def one_line(text: str, longest: int) -> str:
     return line if len(line) <= longest else f"{line[: longest - 1].rstrip()}…"
 
 
-def shell_quote(word: str) -> str:
-    """Quote a word for this system's shell. PowerShell takes curly quotes for straight ones."""
-    import shlex  # only advice needs it, and every command loads this module
-
-    doubled = "".join(c * 2 if c in "'‘’‚‛" else c for c in word)
-    return f"'{doubled}'" if sys.platform == "win32" else shlex.quote(word)
+def folded(name: str) -> str:
+    """A form in which names are equal that differ only in case or in Unicode form."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def compile_pattern(source: str, flags: int = 0) -> re.Pattern[str]:

@@ -35,6 +35,9 @@ _TIME_OF_DAY = r"(?:^| (?:at )?)([0-9]{1,2})(?=:| ?[ap]m)((?::[0-9]{2}){0,2}) ?(
 _DAYS_BACK = {"": 0, "today": 0, "yesterday": 1, "tomorrow": -1}
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _YEARS = range(1000, 9999)  # four digits, with room to change zones
+_START = datetime(1970, 1, 1, tzinfo=UTC)
+# The calendar repeats itself, so any year has its like in the cycle after this year.
+_CYCLE_START, _CYCLE_YEARS, _CYCLE = 2000, 400, timedelta(days=146_097)
 _clock: ContextVar[Callable[[], float]] = ContextVar("clock", default=time.time)
 
 
@@ -54,11 +57,21 @@ def epoch_now() -> float:
 
 def stamp(moment: datetime) -> str:
     """The timestamp of a datetime, which is local where it has no zone."""
-    return moment.astimezone(UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
+    return in_zone(moment, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
+
+
+def in_zone(moment: datetime, zone: tzinfo | None = None) -> datetime:
+    """The same moment in a zone. No zone, here or in `moment`, means the local one."""
+    try:
+        return moment.astimezone(zone)
+    except OSError:  # Windows knows the local zone only from 1970 to 3000
+        cycles = (_CYCLE_START - moment.year) // _CYCLE_YEARS + 1
+        shift = cycles * _CYCLE
+        return (moment + shift).astimezone(zone) - shift
 
 
 def from_epoch(seconds: float) -> str:
-    return stamp(datetime.fromtimestamp(min(max(seconds, 0), 2.5e11), UTC))
+    return stamp(_START + timedelta(seconds=min(max(seconds, 0), 2.5e11)))
 
 
 def to_epoch(timestamp: str) -> float:
@@ -164,7 +177,7 @@ def _moment(words: str, zone: tzinfo | None) -> datetime:
         return datetime.fromtimestamp(epoch_now(), UTC)
     if re.fullmatch(_EPOCH, words):
         number = float(words.removeprefix("@"))
-        return datetime.fromtimestamp(number if number < _MILLISECONDS_FROM else number / 1000, UTC)
+        return _START + timedelta(seconds=number if number < _MILLISECONDS_FROM else number / 1000)
     today = datetime.fromtimestamp(epoch_now(), zone).date()
     if clock := re.search(_TIME_OF_DAY, words):
         hour = int(clock[1])
@@ -207,10 +220,7 @@ def parse_zone(name: str) -> tzinfo | None:
 
 
 def local_date(timestamp: str, zone: tzinfo | None) -> str:
-    try:
-        return str(datetime.fromisoformat(timestamp).astimezone(zone).date())
-    except (OSError, OverflowError):  # Windows knows no zones before 1970
-        return timestamp[:10]
+    return str(in_zone(datetime.fromisoformat(timestamp), zone).date())
 
 
 class Period:

@@ -5,6 +5,7 @@ moves to the same path under superseded/<time>/, which is a root too. A transcri
 rewritten shorter does not replace the fuller one: it is kept under superseded/shorter/.
 """
 
+import io
 import os
 import shutil
 import time
@@ -12,18 +13,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, Literal
 
-from claudefs import codec, times
-from claudefs.disk.atomic import TEMPORARY, prepare, replacing, sync_folder
-from claudefs.disk.files import open_regular, read_object
-from claudefs.disk.lock import exclusively
+from claudefs import codec, system, times
+from claudefs.disk.atomic import TEMPORARY, prepare, put_in_place, replacing, sync_folder
+from claudefs.disk.files import are_one, open_regular, read_object
+from claudefs.disk.in_use import patiently
 from claudefs.errors import ClaudefsError, UsageError, ignore
-from claudefs.layout import ARCHIVE_MARKER, BACKUPS, SUPERSEDED, TRANSCRIPT_SUFFIX
+from claudefs.layout import ARCHIVE_MARKER, BACKUPS, OWN_LOCK, SUPERSEDED, TRANSCRIPT_SUFFIX
 from claudefs.model.upkeep import Archived
 
 FORMAT = 1
 _INCOMING = ".incoming"  # holds a copy until it is whole
 _SHORTER = os.path.join(SUPERSEDED, "shorter")
-_HARMLESS = ("lost+found", ".DS_Store", ".git")  # what an empty directory may hold
+_HARMLESS = ("lost+found", ".DS_Store", ".git", OWN_LOCK)  # what an empty directory may hold
 _PRIVATE_FOLDER, _PRIVATE_FILE = 0o700, 0o600
 _CHUNK = 1 << 20
 
@@ -49,7 +50,7 @@ class ArchiveDirectory:
         os.makedirs(self.path, mode=_PRIVATE_FOLDER, exist_ok=True)
         has_told = False
         while True:
-            with exclusively(self.path) as alone:
+            with system.exclusively(self.path) as alone:
                 if alone:
                     with self._prepared():
                         yield
@@ -62,10 +63,11 @@ class ArchiveDirectory:
     def update(self, source: str, name: str) -> Archived | None:
         """Bring one file up to date. Return None if there was nothing to do."""
         target = os.path.join(self.path, name)
-        with open_regular(source) as file:
-            status = os.fstat(file.fileno())
-            if _looks_current(status, target):
+        with open_regular(source) as opened:
+            status = os.fstat(opened.fileno())
+            if _looks_current(source, status, target):
                 return None
+            file = _let_go_if_small(opened, status.st_size)
             relation = _relation(file, target, name)
             if relation == "same" and not self.dry_run:  # so that the next run need not compare
                 os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
@@ -78,7 +80,7 @@ class ArchiveDirectory:
                 return self._record(name, relation, status.st_size)
             copy_path = self._copy_in(file, status)
         # The source may have changed meanwhile, so it is the copy that must pass.
-        with open(copy_path, "rb") as copy:
+        with open_regular(copy_path) as copy:
             relation = _relation(copy, target, name)
         if relation in ("same", "shorter"):
             return None
@@ -86,7 +88,7 @@ class ArchiveDirectory:
         if done.earlier:
             self._set_aside(target, os.path.join(self.path, done.earlier))
         prepare(target, self.path, _PRIVATE_FOLDER)
-        os.replace(copy_path, target)
+        put_in_place(target, copy_path)
         sync_folder(os.path.dirname(target))
         return done
 
@@ -96,8 +98,14 @@ class ArchiveDirectory:
         size = os.stat(source).st_size
         if not self.dry_run:
             prepare(target, self.path, _PRIVATE_FOLDER)
-            os.renames(source, target)
+            patiently(lambda: os.rename(source, target))
+            with suppress(OSError):  # the old folder still holds something
+                os.removedirs(os.path.dirname(source))
         return Archived(action="moved", path=name, size=size, earlier=old_name)
+
+    def confuses(self, name: str, other: str) -> bool:
+        """Whether two names are one file here, as on a disk that ignores case."""
+        return are_one(os.path.join(self.path, name), os.path.join(self.path, other))
 
     def _check_is_archive_or_empty(self) -> None:
         marker = os.path.join(self.path, ARCHIVE_MARKER)
@@ -147,7 +155,7 @@ class ArchiveDirectory:
             source.seek(0)
             shutil.copyfileobj(source, copy, _CHUNK)
             copy.flush()
-            os.fsync(copy.fileno())
+            system.sync(copy.fileno())
         os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
         return path
 
@@ -157,7 +165,7 @@ class ArchiveDirectory:
         try:
             os.link(target, earlier)
         except OSError:  # without hard links, `target` is missing until its new version arrives
-            os.rename(target, earlier)
+            patiently(lambda: os.rename(target, earlier))
         sync_folder(os.path.dirname(earlier))
 
     def _record(self, name: str, relation: _Relation, size: int) -> Archived:
@@ -174,15 +182,24 @@ def _set_mode(path: str, mode: int) -> None:
         os.chmod(path, mode)
 
 
-def _looks_current(source: os.stat_result, target: str) -> bool:
+def _let_go_if_small(file: io.FileIO, size: int) -> IO[bytes]:
+    """Read a small file and close it, since on Windows the client cannot replace it meanwhile."""
+    if size > _CHUNK:
+        return file
+    with file:
+        return io.BytesIO(file.readall())
+
+
+def _looks_current(source: str, status: os.stat_result, target: str) -> bool:
     """Whether sizes and times show, without any reading, that the archived file is up to date."""
     try:
         archived = os.stat(target)
     except FileNotFoundError:
         return False
-    is_alike = (archived.st_size, archived.st_mtime_ns) == (source.st_size, source.st_mtime_ns)
-    # A rewrite that puts the old modification time back still moves the inode's change time.
-    return is_alike and source.st_ctime_ns < archived.st_ctime_ns
+    if (archived.st_size, archived.st_mtime_ns) != (status.st_size, status.st_mtime_ns):
+        return False
+    # A rewrite that puts the old modification time back still moves the change time.
+    return system.change_time_ns(source, status) < system.change_time_ns(target, archived)
 
 
 def _relation(source: IO[bytes], target: str, name: str) -> _Relation:

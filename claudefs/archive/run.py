@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 
+from claudefs import system
 from claudefs.archive.directory import ArchiveDirectory
 from claudefs.archive.selection import Selection
 from claudefs.disk.files import walk_files
@@ -12,9 +13,10 @@ from claudefs.errors import ClaudefsError, UsageError, ignore
 from claudefs.layout import AGENT_PREFIX, INDEX, PROJECTS, Layout
 from claudefs.model.sessions import SessionName, name_of
 from claudefs.model.upkeep import Archived
-from claudefs.paths import is_within
+from claudefs.paths import comparable, is_within
 from claudefs.root import Root, RootOrPath, as_root
 from claudefs.sessions.scope import ProjectName
+from claudefs.text import folded
 
 
 def archive_sessions(
@@ -47,8 +49,8 @@ def archive_sessions(
 def _checked_directory(root: Root, directory: str) -> str:
     if not directory or "\0" in directory:
         raise UsageError("the archive's directory is empty or no path")
-    target = os.path.realpath(os.path.expanduser(directory))
-    source = os.path.realpath(root.path)
+    target = system.canonical_path(os.path.expanduser(directory))
+    source = system.canonical_path(root.path)
     if is_within(target, source) or is_within(source, target):
         raise UsageError("the archive and the root must not lie within each other")
     return target
@@ -62,11 +64,15 @@ def _copy_all(root: Root, archive: ArchiveDirectory, names: list[str]) -> Iterat
     for top in sorted(linked):
         yield _failed(top, "it is a link, and none is followed")
     names = [name for name in names if _top_folder(name) not in linked]
+    first_spellings: dict[str, str] = {}
     for number, name in enumerate(names):
         root.on_progress(number / len(names))
         path = os.path.join(source, name)
+        first = first_spellings.setdefault(folded(name), name)
         if _is_behind_link(source, name):
             root.on_notice(f"{path} was left out: the archive follows no links")
+        elif first != name and archive.confuses(first, name):
+            yield _failed(name, f"the archive's disk cannot tell its name from {first}")
         else:
             yield from _copy_one(archive, path, name, old_names.get(name))
 
@@ -96,7 +102,7 @@ def _failed(name: str, reason: str) -> Archived:
 
 def _is_behind_link(source: str, name: str) -> bool:
     path = os.path.join(source, name)
-    return os.path.realpath(path) != path
+    return comparable(os.path.realpath(path)) != comparable(path)
 
 
 def _old_names(root: Root, archive: ArchiveDirectory, names: list[str]) -> dict[str, str]:

@@ -3,12 +3,12 @@
 import atexit
 import gc
 import os
-import select
 import signal
 import sys
 from contextlib import suppress
-from typing import NoReturn
+from typing import Any, NoReturn
 
+from claudefs import system
 from claudefs.cli.surroundings import Surroundings, of_this_process
 from claudefs.errors import (
     ClaudefsError,
@@ -21,10 +21,8 @@ from claudefs.errors import (
 from claudefs.output.console import Console
 from claudefs.times import using_clock
 
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _NO, _BAD_USAGE, _FAILED, _TIMED_OUT = 1, 2, 3, 124
 _STOPPED = 128  # plus the signal's number, as in a shell
-_STALL_SECONDS = 0.5  # how long a reader may hold up a command that has been told to stop
 _signals_received: list[int] = []
 _exit_status: list[int] = []
 
@@ -34,26 +32,27 @@ def run() -> NoReturn:
     gc.set_threshold(200_000, 50)  # we make many objects and hardly any cycles
     atexit.register(_leave)
     signal.signal(signal.SIGTERM, _stop)
-    if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:  # a shell's background job ignores it
-        signal.signal(signal.SIGINT, _stop)
+    for number in system.INTERRUPT_SIGNALS:
+        if signal.getsignal(number) != signal.SIG_IGN:  # a shell's background job ignores it
+            signal.signal(number, _stop)
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
-        if getattr(sys, name) is None:  # it was closed before we started
-            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+        # It is None if it was closed before we started.
+        stream: Any = getattr(sys, name) or open(os.devnull, mode)  # noqa: SIM115
+        setattr(sys, name, system.standard_stream(stream))
     try:
         status = main(sys.argv[1:], of_this_process())
     except KeyboardInterrupt:
-        status = _STOPPED + (_signals_received[0] if _signals_received else signal.SIGINT)
+        status = _STOPPED + signal.SIGINT
     if signal.SIGTERM in _signals_received:  # whatever else went wrong while unwinding
         status = _STOPPED + signal.SIGTERM
-    for number in _STOP_SIGNALS:
+    for number in (*system.INTERRUPT_SIGNALS, signal.SIGTERM):
         signal.signal(number, signal.SIG_DFL)
     for stream in (sys.stdout, sys.stderr):
         try:
             stream.flush()
         except OSError:  # else Python would try again, and change the status
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-    if sys.platform != "win32":
-        signal.setitimer(signal.ITIMER_REAL, 0)
+    system.keep_stalled_readers()
     _exit_status.append(status)
     sys.exit(status)
 
@@ -111,23 +110,10 @@ def main(arguments: list[str], surroundings: Surroundings) -> int:
 
 
 def _stop(number: int, _: object) -> NoReturn:
-    """Unwind for either signal as for Ctrl-C, so that locks are released and workers ended."""
+    """Unwind for any signal as for Ctrl-C, so that locks are released and workers ended."""
     _signals_received.append(number)
-    if sys.platform != "win32":
-        signal.signal(signal.SIGALRM, _leave_stalled_readers)
-        signal.setitimer(signal.ITIMER_REAL, _STALL_SECONDS, _STALL_SECONDS)
+    system.leave_stalled_readers()
     raise Terminated if number == signal.SIGTERM else KeyboardInterrupt
-
-
-def _leave_stalled_readers(*_: object) -> None:
-    """Make writes fail on a standard stream that takes no more, as if its reader had left."""
-    descriptors = [sys.stdout.fileno(), sys.stderr.fileno()]
-    _readable, writable, _broken = select.select([], descriptors, [], 0)
-    for descriptor in set(descriptors) - set(writable):
-        reading_end, writing_end = os.pipe()
-        os.close(reading_end)
-        os.dup2(writing_end, descriptor)
-        os.close(writing_end)
 
 
 def _status_of(error: ClaudefsError) -> int:

@@ -3,13 +3,13 @@
 The library is imported only when a command runs, which saves help and Tab over 5 ms.
 """
 
-import shlex
 from functools import partial
 from itertools import groupby
 from typing import Any
 
 import click
 
+from claudefs import system
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
@@ -118,7 +118,7 @@ def list_(
 
 def _no_tasks(task_list: str | None, history: bool) -> str:
     why = "no tasks" if history or task_list else f"no tasks; {_TRY_HISTORY}"
-    instead = shlex.join(["claudefs", "todos", task_list] if task_list else ["claudefs", "todos"])
+    instead = system.shell_line("claudefs", "todos", task_list) if task_list else "claudefs todos"
     return f"{why}; for a session's own checklist, try `{instead}`"
 
 

@@ -3,8 +3,7 @@
 The library is imported only when a command runs, which saves help and Tab over 5 ms.
 """
 
-import shlex
-
+from claudefs import system
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
@@ -50,5 +49,5 @@ def todos(
     if_empty = "no todo passes the filter" if status else "no todos"
     if session is None and not history:
         if_empty += " in the files; name a session, or give --history"
-    instead = shlex.join(["claudefs", "tasks", session] if session else ["claudefs", "tasks"])
+    instead = system.shell_line("claudefs", "tasks", session) if session else "claudefs tasks"
     app.out.rows(found, TODOS, f"{if_empty}; for task lists, try `{instead}`")

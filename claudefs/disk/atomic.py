@@ -2,11 +2,12 @@
 
 import os
 import stat
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
 
+from claudefs import system
+from claudefs.disk.in_use import patiently
 from claudefs.errors import ClaudefsError
 from claudefs.paths import is_within
 
@@ -17,15 +18,38 @@ TEMPORARY = ".tmp.claudefs-"
 def replacing(path: str, confirm: Callable[[], None] = lambda: None) -> Iterator[IO[bytes]]:
     """Open a new file that takes the place, mode and owner of `path` when the block ends.
 
-    `confirm` is called just before that, and calls the replacement off by raising.
+    `confirm` is called just before each try at that, and calls the replacement off by raising.
     """
     path = os.path.realpath(path)
     with _new_beside(path) as file:
         yield file
         _sync_and_close(file)
-        confirm()
-        os.replace(file.name, path)
+        put_in_place(path, file.name, confirm)
     sync_folder(os.path.dirname(path))
+
+
+def put_in_place(path: str, new: str | None, confirm: Callable[[], None] = lambda: None) -> None:
+    """Rename the file `new` to `path`, or without one delete `path`."""
+
+    def change() -> None:
+        confirm()
+        if new:
+            os.replace(new, path)
+        else:
+            os.unlink(path)
+
+    try:
+        patiently(change)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, path) from None
+
+
+def discard(temporary: str) -> None:
+    """Delete a file of our own, if that can be done."""
+    with suppress(OSError):
+        if not os.access(temporary, os.W_OK):  # Windows deletes no read-only file
+            os.chmod(temporary, stat.S_IRUSR | stat.S_IWUSR)
+        patiently(lambda: os.unlink(temporary))
 
 
 def write_beside(path: str, data: bytes) -> str:
@@ -47,17 +71,16 @@ def _new_beside(path: str) -> Iterator[IO[bytes]]:
         with open(temporary, "xb") as file:
             with suppress(FileNotFoundError):
                 os.chmod(temporary, stat.S_IMODE(os.stat(path).st_mode))
-            hand_over(temporary, path if os.path.exists(path) else os.path.dirname(path))
+            system.hand_over(temporary, path if os.path.exists(path) else os.path.dirname(path))
             yield file
     except BaseException:
-        with suppress(OSError):
-            os.unlink(temporary)
+        discard(temporary)
         raise
 
 
 def _sync_and_close(file: IO[bytes]) -> None:
     file.flush()
-    os.fsync(file.fileno())
+    system.sync(file.fileno())
     file.close()
 
 
@@ -66,8 +89,7 @@ def remove_leftovers(folder: str, of_file: str = "") -> None:
     for name in os.listdir(folder):
         target, separator, _ = name.rpartition(TEMPORARY)
         if separator and of_file in ("", target):
-            with suppress(OSError):
-                os.unlink(os.path.join(folder, name))
+            discard(os.path.join(folder, name))
 
 
 def sync_folder(folder: str) -> None:
@@ -75,22 +97,14 @@ def sync_folder(folder: str) -> None:
     with suppress(OSError):  # Windows, and some file systems, cannot
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            system.sync(descriptor)
         finally:
             os.close(descriptor)
 
 
-def hand_over(path: str, model: str) -> None:
-    """Give `path` the owner of `model`, so that a superuser does not lock the user out."""
-    if sys.platform != "win32" and os.geteuid() == 0:
-        with suppress(OSError):
-            status = os.stat(model)
-            os.chown(path, status.st_uid, status.st_gid)
-
-
 def prepare(path: str, boundary: str, mode: int = 0o777) -> None:
     """Make the folders for `path`, having checked that no link leads it out of `boundary`."""
-    if not is_within(os.path.realpath(path), os.path.realpath(boundary)):
+    if not is_within(system.canonical_path(path), system.canonical_path(boundary)):
         raise ClaudefsError(f"{path} leads out of {boundary}")
     missing, folder = [], os.path.dirname(path)
     while not os.path.lexists(folder):
@@ -98,4 +112,4 @@ def prepare(path: str, boundary: str, mode: int = 0o777) -> None:
         folder = os.path.dirname(folder)
     for new in reversed(missing):
         os.makedirs(new, mode, exist_ok=True)
-        hand_over(new, folder)
+        system.hand_over(new, folder)

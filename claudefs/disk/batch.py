@@ -1,10 +1,9 @@
 """Changing several files as one step."""
 
 import os
-from contextlib import suppress
 from typing import NamedTuple, Self
 
-from claudefs.disk.atomic import sync_folder, write_beside
+from claudefs.disk.atomic import discard, put_in_place, sync_folder, write_beside
 from claudefs.disk.files import read_bytes
 from claudefs.disk.interrupts import uninterrupted
 from claudefs.disk.lock import Lock
@@ -38,8 +37,7 @@ class Batch:
         with uninterrupted():
             for step in self._steps:
                 if step.temporary:
-                    with suppress(OSError):
-                        os.unlink(step.temporary)
+                    discard(step.temporary)
 
     def write(self, path: str, data: bytes, lock: Lock) -> None:
         path = os.path.realpath(path)
@@ -57,8 +55,7 @@ class Batch:
         with uninterrupted():
             for number, step in enumerate(self._steps):
                 try:
-                    step.lock.confirm()
-                    _put_in_place(step.path, step.temporary)
+                    put_in_place(step.path, step.temporary, step.lock.confirm)
                 except (ClaudefsError, OSError) as error:
                     if changed := _put_back(self._steps[:number]):
                         names = ", ".join(os.path.basename(done.path) for done in changed)
@@ -70,16 +67,6 @@ class Batch:
             self._steps.clear()
 
 
-def _put_in_place(path: str, temporary: str | None) -> None:
-    try:
-        if temporary:
-            os.replace(temporary, path)
-        else:
-            os.unlink(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, path) from None
-
-
 def _put_back(done: list[_Step]) -> list[_Step]:
     """Undo these steps, the last first, until one cannot be undone. Return those that stand."""
     while done:
@@ -87,12 +74,10 @@ def _put_back(done: list[_Step]) -> list[_Step]:
         try:
             if step.before is not None:
                 temporary = write_beside(step.path, step.before)
-            step.lock.confirm()
-            _put_in_place(step.path, temporary)
+            put_in_place(step.path, temporary, step.lock.confirm)
         except (ClaudefsError, OSError):
             if temporary:
-                with suppress(OSError):
-                    os.unlink(temporary)
+                discard(temporary)
             break
         done.pop()
     return done

@@ -9,23 +9,21 @@ import time
 from operator import attrgetter
 from typing import Any
 
-from claudefs import codec
+from claudefs import codec, system
 from claudefs.errors import Damage, OnDamage, unreadable
+from claudefs.paths import base_name
 
 MAX_DOCUMENT = 64 << 20
 _SECRET_NAMES = (".credentials.json", ".claude.json")
 _MOST_LINKS = 64  # more than any system follows
 _IS_A_LINK = (errno.ELOOP, errno.EMLINK)  # FreeBSD says the second
-_READ = os.O_RDONLY | getattr(os, "O_BINARY", 0)
-_NO_WAIT = getattr(os, "O_NONBLOCK", 0)
-_NO_FOLLOW = getattr(os, "O_NOFOLLOW", 0)
 _RETRY_PAUSES = (0.005, 0.01, 0.02, 0.04, 0.08, 0.16)
 _BEING_WRITTEN_SECONDS = 2
 
 
 def is_secret(path: str) -> bool:
     """Whether the name is that of a file in which the client keeps credentials, or of a backup."""
-    name = os.path.basename(path).lower()
+    name = base_name(path).lower()
     return name.endswith((".key", *_SECRET_NAMES)) or name.startswith(_SECRET_NAMES)
 
 
@@ -43,7 +41,7 @@ def leads_to_secret(path: str) -> bool:
 
 def open_regular(path: str) -> io.FileIO:
     """Open a plain file, unbuffered. A FIFO, a device or a credential file is an OSError."""
-    descriptor = _open_unless_secret(path, _NO_WAIT)
+    descriptor = _open_unless_secret(path, system.NO_WAIT)
     if not stat.S_ISREG(os.fstat(descriptor).st_mode):
         os.close(descriptor)
         raise OSError(errno.EINVAL, "not a regular file", path)
@@ -56,15 +54,15 @@ def open_any(path: str) -> io.FileIO:
 
 
 def _open_unless_secret(path: str, flags: int) -> int:
-    if _NO_FOLLOW and not is_secret(path):
+    if system.NO_FOLLOW and not is_secret(path):
         try:  # Most files are no links, and this finds that out at no cost.
-            return os.open(path, _READ | _NO_FOLLOW | flags)
+            return system.open_to_read(path, system.NO_FOLLOW | flags)
         except OSError as error:
             if error.errno not in _IS_A_LINK:
                 raise
     if leads_to_secret(path):
         raise PermissionError(errno.EACCES, "it is a credential file", path)
-    return os.open(path, _READ | flags)
+    return system.open_to_read(path, flags)
 
 
 def entries(folder: str, on_damage: OnDamage) -> list[os.DirEntry[str]]:
@@ -104,13 +102,21 @@ def walk_files(folder: str, on_damage: OnDamage) -> list[os.DirEntry[str]]:
     return found
 
 
+def are_one(first: str, second: str) -> bool:
+    """Whether two paths lead to one thing, by a link or on a disk that ignores case."""
+    try:
+        return os.path.samefile(first, second)
+    except OSError:
+        return first == second
+
+
 def signature(path: str) -> tuple[int, int, int, int] | None:
     """Return a value that changes whenever the file does, or None if there is no file."""
     try:
         status = os.stat(path)
     except OSError:
         return None
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return status.st_ino, status.st_size, status.st_mtime_ns, system.change_time_ns(path, status)
 
 
 def read_bytes(path: str) -> bytes:

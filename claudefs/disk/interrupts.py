@@ -1,15 +1,12 @@
 """Holding back the signals that end a program, so that a step is done wholly or not at all."""
 
 import signal
-import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from types import FrameType
 from typing import Any
 
-_SIGNALS = [signal.SIGINT, signal.SIGTERM]
-if sys.platform != "win32":
-    _SIGNALS += [signal.SIGHUP, signal.SIGQUIT]
+from claudefs import system
 
 
 @contextmanager
@@ -19,7 +16,9 @@ def uninterrupted() -> Iterator[None]:
     A signal's handler still runs at once, and only what it raises is held back. That lets the
     handler free a block that is stuck writing to a stalled reader.
     """
-    handlers: dict[int, Any] = {number: signal.getsignal(number) for number in _SIGNALS}
+    handlers: dict[int, Any] = {
+        number: signal.getsignal(number) for number in system.ENDING_SIGNALS
+    }
     unhandled: list[int] = []
     raised: list[BaseException] = []
 

@@ -3,18 +3,15 @@
 import math
 import os
 import stat
-import sys
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Self
 
+from claudefs.disk.in_use import patiently
 from claudefs.disk.interrupts import uninterrupted
 from claudefs.errors import ClaudefsError
-
-if sys.platform != "win32":
-    import fcntl
+from claudefs.system import exclusively
 
 STALE_SECONDS = 10
 _RENEWAL_SECONDS = 2
@@ -35,7 +32,7 @@ class Lock:
         began = time.monotonic()
         jammed_since: float | None = None
         pause = 0.002
-        while not self._try():
+        while not patiently(self._try):  # a lock that is being deleted can refuse mkdir
             now = time.monotonic()
             if jam := jam_at(self.path):
                 jammed_since = jammed_since or now
@@ -66,9 +63,12 @@ class Lock:
 
     def release(self) -> None:
         with self._renewing, suppress(OSError):
-            if self._is_ours():
-                os.rmdir(self.path)
+            patiently(self._remove_if_ours)
             self._mark = None
+
+    def _remove_if_ours(self) -> None:
+        if self._is_ours():
+            os.rmdir(self.path)
 
     def _try(self) -> bool:
         with uninterrupted(), self._renewing:
@@ -100,7 +100,7 @@ class Lock:
     def _break_if_stale(self) -> None:
         if self._is_stale():
             # Taking turns keeps one of us from breaking the fresh lock that another just made.
-            with exclusively(os.path.dirname(self.path)) as alone, suppress(OSError):
+            with suppress(OSError), exclusively(os.path.dirname(self.path)) as alone:
                 if alone and self._is_stale():
                     os.rmdir(self.path)
 
@@ -146,24 +146,3 @@ def jam_at(path: str) -> str | None:
         if time.time() - status.st_mtime > STALE_SECONDS and os.listdir(path):
             return "is a stale lock that is not empty"
     return None
-
-
-@contextmanager
-def exclusively(folder: str) -> Iterator[bool]:
-    """Try to lock a folder against other claudefs processes, and yield whether that worked.
-
-    It does not wait, and the system frees the lock when its holder dies.
-    """
-    if sys.platform == "win32":
-        yield True
-    else:
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                alone = True
-            except OSError as error:  # some file systems have no such locks
-                alone = not isinstance(error, BlockingIOError)
-            yield alone
-        finally:
-            os.close(descriptor)

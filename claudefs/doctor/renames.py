@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
+from claudefs import system
 from claudefs.errors import ignore
 from claudefs.model.upkeep import Finding
 from claudefs.moving.places import directories_of, folder_names, may_lie_within
@@ -15,7 +16,6 @@ from claudefs.paths import dashed, encode_path, is_gone, is_within
 from claudefs.root import Root
 from claudefs.sessions.files import SessionFiles
 from claudefs.sessions.scope import Scope
-from claudefs.text import shell_quote
 
 
 def check_renames(root: Root, sessions: list[SessionFiles]) -> Iterator[Finding]:
@@ -60,7 +60,7 @@ def _guess(folder: str, old: str) -> str | None:
 
 
 def _finding(root: Root, folder: str, count: int, old: str, new: str, *, is_sure: bool) -> Finding:
-    command = f"`claudefs projects move {shell_quote(old)} {shell_quote(new)}`"
+    command = f"`{system.shell_line('claudefs', 'projects', 'move', old, new)}`"
     return Finding(
         severity="note",
         check="renamed-folder",

@@ -1,11 +1,11 @@
 """The checks on teams, inboxes and task lists: what the client would drop, or stall on."""
 
 import json
-import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from claudefs import system
 from claudefs.codec import TYPE_NAMES
 from claudefs.disk.files import entries, files_in, read_array, read_bytes, read_object
 from claudefs.disk.lock import jam_at
@@ -115,7 +115,7 @@ def _check_both_sides(
 
 
 def _update_command(name: str, *words: str) -> str:
-    return shlex.join(["claudefs", "tasks", "update", name, *words])
+    return system.shell_line("claudefs", "tasks", "update", name, *words)
 
 
 def _check_entries(root: Root, path: str) -> Iterator[Finding]:

@@ -13,6 +13,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
+from claudefs import system
 from claudefs.errors import TimedOutError
 from claudefs.model.arguments import Duration, as_seconds
 
@@ -57,6 +58,7 @@ class Wakeups:
         self._has_expired = False
         self._notifier: Generator[set[tuple[Change, str]], None, None] | None = None
         self._watched: dict[str, int] | None = None  # each folder's inode
+        self._listened: list[tuple[str, str]] = []  # each folder's canonical path, and its own
         self._is_recursive = False
         self._next_sweep = 0.0
         self._cpu_at_sweep: float | None = None  # set while the caller is sweeping
@@ -139,9 +141,11 @@ class Wakeups:
     def _start_notifier(self, folders: list[str]) -> None:
         import watchfiles  # deferred: it costs over 5 ms
 
+        # macOS names a changed file by its canonical path, so every system is given that.
+        self._listened = [(system.canonical_path(folder), folder) for folder in folders]
         # The shortest timeout makes it yield after every step, so that we keep the time ourselves.
         self._notifier = watchfiles.watch(
-            *folders,
+            *{canonical for canonical, _ in self._listened},
             recursive=self._is_recursive,
             watch_filter=None,
             debounce=1,
@@ -176,10 +180,15 @@ class Wakeups:
 
     def _paths_of(self, changes: set[tuple["Change", str]]) -> set[str]:
         """Return the paths that changed, and stop listening if a watched folder was deleted."""
-        assert self._watched
-        if any(change.name == "deleted" and path in self._watched for change, path in changes):
+        deleted = {path for change, path in changes if change.name == "deleted"}
+        if any(canonical in deleted for canonical, _ in self._listened):
             self.close()  # A folder that is made again can have the same inode.
-        return {path for _, path in changes}
+        return {
+            folder + path.removeprefix(canonical)
+            for _, path in changes
+            for canonical, folder in self._listened
+            if path == canonical or path.startswith(canonical + os.sep)
+        }
 
 
 def entry_names(folder: str, paths: Iterable[str]) -> set[str]:

@@ -4,14 +4,9 @@ The socket is documented, but the line that it takes is no published contract: i
 observed with client 2.1.358. No key or token is sent, and nothing is acknowledged.
 """
 
-import os
-import socket
-import stat
-import struct
-import sys
 from collections.abc import Callable
 
-from claudefs import codec, times
+from claudefs import codec, system, times
 from claudefs.disk.interrupts import uninterrupted
 from claudefs.errors import ClaudefsError, UsageError, reason_of
 from claudefs.model.teams import Receipt
@@ -20,7 +15,6 @@ from claudefs.sessions.resolve import session_id_of
 from claudefs.sessions.running import registrations
 from claudefs.sessions.scope import ProjectName
 
-_PATIENCE_SECONDS = 5
 _LONGEST_LINE = 1 << 20  # in UTF-16 units; the client drops a longer one unread
 
 
@@ -41,7 +35,7 @@ def send_to_session(
     )
     with uninterrupted():
         try:
-            _write_line(_socket_of(root, session_id), line)
+            system.write_to_socket(_socket_of(root, session_id), line)
         except (ClaudefsError, OSError, ValueError) as error:
             is_system = isinstance(error, OSError)
             reason = f"its socket: {reason_of(error)}" if is_system else str(error)
@@ -61,20 +55,3 @@ def _socket_of(root: Root, session_id: str) -> str:
     if not alive[-1].socket:
         raise ClaudefsError("it has no socket; clients have one from 2.1.224 on")
     return alive[-1].socket
-
-
-def _write_line(path: str, line: bytes) -> None:
-    if sys.platform == "win32":
-        raise ClaudefsError("its socket cannot be reached on Windows")
-    status = os.lstat(path)
-    if not stat.S_ISSOCK(status.st_mode) or status.st_uid != os.geteuid():
-        raise ClaudefsError(f"{path} is not a socket of your own")
-    with socket.socket(socket.AF_UNIX) as connection:
-        connection.settimeout(_PATIENCE_SECONDS)
-        connection.connect(path)
-        if sys.platform == "linux":  # the path could have been swapped since we looked
-            peer = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
-            _pid, uid, _gid = struct.unpack("iII", peer)
-            if uid != os.geteuid():
-                raise ClaudefsError(f"another user listens at {path}")
-        connection.sendall(line)

@@ -6,6 +6,7 @@ import unicodedata
 from collections import deque
 from typing import NamedTuple
 
+from claudefs import system
 from claudefs.disk.files import entries
 from claudefs.errors import UsageError, ignore
 from claudefs.paths import (
@@ -55,7 +56,10 @@ def possible_moves(old: str, new: str) -> list[Move]:
     if os.path.isfile(target):
         raise UsageError(f"{target} is a file, not a directory")
     sources = [real_path(old)]
-    if is_windows_path(sources[0]) == (os.name == "nt"):
+    if sources[0] == target and is_windows_path(target) == system.HAS_DRIVES:
+        # On a disk that ignores case, only NEW can say what case the directory is to have.
+        target = os.path.realpath(os.path.expanduser(new))
+    if is_windows_path(sources[0]) == system.HAS_DRIVES:
         literal = os.path.abspath(os.path.expanduser(old))
         parent, name = os.path.split(literal)
         if ".." not in _parts(old) or real_path(literal) == sources[0]:
@@ -73,7 +77,7 @@ def folder_names(path: str) -> set[str]:
 
 def directories_of(folder: str) -> list[str]:
     """The directories on this machine whose folder has this name."""
-    top = f"{folder[0]}:\\" if os.name == "nt" else "/"
+    top = f"{folder[0]}:\\" if system.HAS_DRIVES else "/"
     found, pending = [], deque([top])
     for _ in range(_MOST_DIRECTORIES):
         if not pending:

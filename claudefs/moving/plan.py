@@ -3,15 +3,15 @@
 import os
 from collections.abc import Iterator
 
-from claudefs.disk.files import entries, walk_files
+from claudefs.disk.files import are_one, entries, walk_files
 from claudefs.errors import ClaudefsError, ignore
 from claudefs.layout import INDEX, MEMORY, sidecar_of
 from claudefs.model.moves import MoveStep
 from claudefs.moving.places import Move, folder_names
 from claudefs.moving.stored_paths import count_index_changes
 from claudefs.moving.survey import FolderMap, Survey
-from claudefs.moving.writes import are_duplicates, are_one, is_plain_file, is_plain_folder
-from claudefs.paths import encode_path, is_within
+from claudefs.moving.writes import are_duplicates, is_plain_file, is_plain_folder
+from claudefs.paths import encode_path, is_within, real_path
 from claudefs.sessions.files import Folder, all_transcripts
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.names import original_name
@@ -192,5 +192,5 @@ class _Plan:
 
     def _require_inside(self, *folders: str) -> None:
         for folder in folders:
-            if not is_within(os.path.realpath(folder), os.path.realpath(self._layout.projects)):
+            if not is_within(real_path(folder), real_path(self._layout.projects)):
                 raise ClaudefsError(f"{folder} leads out of the root; nothing was changed")

@@ -5,10 +5,9 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 
-from claudefs import codec
+from claudefs import codec, system
 from claudefs.disk.files import subfolders
 from claudefs.disk.interrupts import uninterrupted
-from claudefs.disk.lock import exclusively
 from claudefs.errors import ClaudefsError, ignore, reason_of, unknown_name
 from claudefs.model.moves import MoveStep
 from claudefs.moving import writes
@@ -41,7 +40,7 @@ def move_project(
     root, moves = as_root(root), possible_moves(os.fspath(old), os.fspath(new))
     with ExitStack() as until_end:
         if not dry_run and os.path.isdir(root.layout.projects):
-            if not until_end.enter_context(exclusively(root.layout.projects)):
+            if not until_end.enter_context(system.exclusively(root.layout.projects)):
                 raise ClaudefsError("another move is under way in this root")
             for folder in subfolders(root.layout.projects, ignore):
                 writes.restore_times(folder.path)
@@ -95,7 +94,7 @@ def _take(root: Root, move: Move, step: MoveStep) -> None:
             case MoveStep(action="merged", to=str(target)):
                 writes.remove_duplicate(step.path, target)
             case MoveStep(action="removed"):
-                os.rmdir(step.path)
+                writes.remove_folder(step.path)
             case MoveStep(action="relocated", session_id=str(session_id), project=str(project)):
                 writes.append_line(step.path, codec.dumps(relocation(session_id, project)) + b"\n")
             case MoveStep(action="updated") if step.path == root.layout.history:

@@ -1,16 +1,18 @@
 """The changes that a move makes to files. None overwrites, and each is safe to be killed in."""
 
 import errno
-import filecmp
 import os
 import re
 import shutil
 import stat
 from contextlib import suppress
 
+from claudefs import system
 from claudefs.disk.atomic import prepare, remove_leftovers, replacing, sync_folder
-from claudefs.disk.files import entries, is_secret, open_regular
+from claudefs.disk.files import are_one, entries, is_secret, open_regular
+from claudefs.disk.in_use import patiently
 from claudefs.disk.interrupts import uninterrupted
+from claudefs.disk.lines import BLOCK
 from claudefs.errors import ignore
 
 # An empty file that lies beside a transcript during an append. Its name holds the size that the
@@ -27,24 +29,19 @@ def is_plain_folder(path: str) -> bool:
     return os.path.isdir(path) and not os.path.islink(path)
 
 
-def are_one(first: str, second: str) -> bool:
-    """Whether two paths lead to one thing, by a link or on a disk that ignores case."""
-    try:
-        return os.path.samefile(first, second)
-    except OSError:
-        return first == second
-
-
 def are_duplicates(first: str, second: str) -> bool:
     if not (is_plain_file(first) and is_plain_file(second)):
         return False
-    filecmp.clear_cache()
-    return filecmp.cmp(first, second, shallow=False)
+    with open_regular(first) as one, open_regular(second) as other:
+        while block := one.read(BLOCK):
+            if block != other.read(BLOCK):
+                return False
+        return not other.read(1)
 
 
 def rename(source: str, target: str, boundary: str) -> None:
     _make_room(source, target, boundary)
-    os.rename(source, target)
+    patiently(lambda: os.rename(source, target))
 
 
 def copy(source: str, target: str, boundary: str) -> None:
@@ -65,7 +62,11 @@ def remove_duplicate(source: str, target: str) -> None:
     is_only_copy = are_one(os.path.dirname(source), os.path.dirname(target))
     if is_only_copy or not are_duplicates(source, target):
         raise OSError(errno.EEXIST, "it has changed meanwhile", source)
-    os.unlink(source)
+    patiently(lambda: os.unlink(source))
+
+
+def remove_folder(path: str) -> None:
+    patiently(lambda: os.rmdir(path))
 
 
 def append_line(path: str, line: bytes) -> None:
@@ -84,7 +85,7 @@ def append_line(path: str, line: bytes) -> None:
             with open(path, "ab") as end:
                 end.write(line)
                 end.flush()
-                os.fsync(end.fileno())
+                system.sync(end.fileno())
         except OSError as error:
             file.truncate(status.st_size)
             raise OSError(error.errno, error.strerror, path) from None
@@ -105,7 +106,7 @@ def _restore_time(folder: str, name: str) -> None:
             status = os.stat(path)
             if status.st_size <= int(note["size"]):  # or else the session has gone on since
                 os.utime(path, ns=(status.st_atime_ns, int(note["time"])))
-        os.unlink(os.path.join(folder, name))
+        patiently(lambda: os.unlink(os.path.join(folder, name)))
 
 
 def _make_room(source: str, target: str, boundary: str) -> None:

@@ -4,13 +4,12 @@ import codecs
 import errno
 import io
 import os
-import select
-import sys
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import IO, TYPE_CHECKING, TextIO
 
+from claudefs import system
 from claudefs.errors import Terminated
 from claudefs.output.text import safe
 
@@ -99,8 +98,8 @@ class Console:
         self._held_remarks: list[str] = []
         self._next_bar_at = time.monotonic() + _PROGRESS_AFTER_SECONDS
         self._bar_is_shown = False
-        if self.color and sys.platform == "win32":
-            os.system("")  # makes an old console obey escape sequences
+        if self._is_tty or self._stderr.isatty():
+            system.enable_escape_sequences()
 
     def write(self, text: str) -> None:
         if self._is_tty:
@@ -123,11 +122,8 @@ class Console:
     def idle(self) -> None:
         """Flush, and raise BrokenPipeError if the reader has left, without waiting for a write."""
         self._sink.flush()
-        if sys.platform != "win32" and not self._is_tty:
-            poller = select.poll()
-            with suppress(io.UnsupportedOperation):  # a stream in memory has no reader to lose
-                poller.register(self._sink, 0)
-            if any(flags & (select.POLLERR | select.POLLHUP) for _, flags in poller.poll(0)):
+        with suppress(io.UnsupportedOperation):  # a stream in memory has no reader to lose
+            if not self._is_tty and system.has_lost_reader(self._sink.fileno()):
                 raise BrokenPipeError(errno.EPIPE, "the reader has left")
 
     def notice(self, text: str) -> None:
@@ -200,25 +196,24 @@ class Console:
         self._to_stderr(line + "\n")
 
     def _start_pager(self) -> None:
-        # Together these take 9 ms to import, and output to a pipe needs neither.
-        import shutil
-        import subprocess
-
         self._may_page = False
-        command = self._environ.get("CLAUDEFS_PAGER", self._environ.get("PAGER", "less")).strip()
-        program = command.partition(" ")[0]
-        needs_shell = any(character in program for character in "\"'=$~")
-        is_missing = not needs_shell and not shutil.which(program)
-        if command in ("", "cat") or is_missing or self._environ.get("TERM") == "dumb":
+        wanted = self._environ.get("CLAUDEFS_PAGER", self._environ.get("PAGER", "less")).strip()
+        if wanted in ("", "cat") or self._environ.get("TERM") == "dumb":
             return
+        command = system.runnable(wanted, self._environ)
+        if command is None:
+            return
+        import subprocess  # it takes 5 ms, and output to a pipe does not need it
+
         environment = {"LESS": "FRX", "LV": "-c", **self._environ}
         self._pager = subprocess.Popen(command, shell=True, stdin=subprocess.PIPE, env=environment)
         assert self._pager.stdin
-        self._sink = self._pager.stdin
+        self._sink = system.pipe_writer(self._pager.stdin)
 
     def _to_stderr(self, text: str) -> None:
+        encoding = self._stderr.encoding if self._stderr.isatty() else "utf-8"
         with suppress(OSError):
-            self._stderr.buffer.write(text.encode(self._stderr.encoding, "claudefs"))
+            self._stderr.buffer.write(text.encode(encoding, "claudefs"))
             self._stderr.buffer.flush()
 
     def _wants_color(self, when: str, stream: TextIO) -> bool:

@@ -3,7 +3,7 @@
 import os
 from datetime import datetime
 
-from claudefs.times import epoch_now, to_epoch
+from claudefs.times import epoch_now, in_zone, to_epoch
 
 _UNITS = ((86400, "d"), (3600, "h"), (60, "m"))
 _HALF_A_YEAR = 182 * 86400
@@ -40,11 +40,7 @@ def ago(timestamp: str | None) -> str:
 
 
 def local(timestamp: str, form: str = "%Y-%m-%d %H:%M") -> str:
-    moment = datetime.fromisoformat(timestamp)
-    try:
-        return moment.astimezone().strftime(form)
-    except (OSError, OverflowError):  # Windows knows no zones before 1970
-        return moment.strftime(form)
+    return in_zone(datetime.fromisoformat(timestamp)).strftime(form)
 
 
 def day_and_time(timestamp: str | None) -> str:

@@ -1,6 +1,7 @@
 """Writing a recovered version to a file. Nothing else in claudefs writes a project's files."""
 
 import os
+from contextlib import suppress
 from functools import partial
 
 from claudefs.disk.atomic import replacing
@@ -37,5 +38,7 @@ def restore(path: str, data: bytes, states: list[State], *, force: bool) -> None
             file.write(data)
             file.flush()
         except BaseException:
+            with suppress(OSError):
+                file.close()  # Windows deletes no file that is open
             os.unlink(path)  # half a file would pass for the whole
             raise

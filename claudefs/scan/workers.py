@@ -17,6 +17,8 @@ from contextlib import closing, suppress
 from queue import SimpleQueue
 from typing import IO, Any, NamedTuple, TypeVar
 
+from claudefs import system
+
 _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
 _BATCH_BYTES = 8 << 20
@@ -128,15 +130,13 @@ def _in_workers(batches: list[_Batch], count: int) -> Generator[_Outcome]:
 
 
 def _can_fork() -> bool:
-    return sys.platform == "linux" and threading.active_count() == 1
+    return system.CAN_FORK and threading.active_count() == 1
 
 
 def _fork(batches: list[_Batch], others: list[_Worker]) -> _Worker:
-    if sys.platform != "linux":
-        raise OSError("forking is safe only on Linux")
     their_in, our_out = os.pipe()
     our_in, their_out = os.pipe()
-    pid = os.fork()
+    pid = system.fork()
     if pid == 0:
         try:
             # A worker sees the end of its requests only if no other worker holds that pipe open.
@@ -149,9 +149,7 @@ def _fork(batches: list[_Batch], others: list[_Worker]) -> _Worker:
     os.close(their_out)
 
     def kill() -> None:
-        with suppress(OSError):
-            os.kill(pid, signal.SIGKILL)
-            os.waitpid(pid, 0)
+        system.end_fork(pid)
 
     return _Worker(os.fdopen(our_out, "wb"), os.fdopen(our_in, "rb"), kill, is_forked=True)
 

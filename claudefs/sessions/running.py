@@ -2,10 +2,9 @@
 
 import os
 import re
-import sys
-import time
 from typing import Any, Literal, NamedTuple
 
+from claudefs import system
 from claudefs.codec import as_id, as_text
 from claudefs.disk.files import files_in, read_object
 from claudefs.errors import OnDamage, ignore
@@ -13,9 +12,6 @@ from claudefs.root import Root
 from claudefs.times import as_timestamp
 
 Liveness = Literal["alive", "dead", "unknown"]
-# Places in /proc/<pid>/stat, counted from the field after the command's name.
-_STATE_FIELD = 0
-_START_FIELD = 19
 _CLOCK_SLACK_SECONDS = 5
 _LONGEST_START_SECONDS = 120  # from a client's start until it has registered
 _LATEST_MS = 1e15  # a larger integer may not fit in a float
@@ -101,7 +97,7 @@ def liveness(
         return "dead"
     if _is_elsewhere(as_text(domain) or ""):
         return "unknown"
-    process = _inspect(pid)
+    process = system.process_start(pid)
     if process is None:
         return "dead"
     tick, began = process
@@ -118,36 +114,11 @@ def liveness(
 
 def _is_elsewhere(domain: str) -> bool:
     """Whether a pid belongs to another system or pid namespace, where we cannot look it up."""
-    system = domain.partition(":")[0]
-    if system in ("linux", "darwin", "win32") and system != sys.platform:
+    name = domain.partition(":")[0]
+    if name in ("linux", "darwin", "win32") and name != system.NAME:
         return True
     namespace = re.search(r"pid:\[[0-9]+\]", domain)
     try:
         return namespace is not None and namespace[0] != os.readlink("/proc/self/ns/pid")
     except OSError:
         return True
-
-
-def _inspect(pid: int) -> tuple[str | None, float] | None:
-    """Return a live process's start, in clock ticks (on Linux) and in epoch seconds."""
-    if sys.platform == "linux":
-        try:
-            with open(f"/proc/{pid}/stat", "rb") as file:
-                fields = file.read().rpartition(b")")[2].decode().split()
-        except OSError:
-            return None
-        if len(fields) <= _START_FIELD or fields[_STATE_FIELD] in ("Z", "X"):  # zombie, or dead
-            return None
-        tick = fields[_START_FIELD]
-        booted = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
-        return tick, booted + int(tick) / os.sysconf("SC_CLK_TCK")
-    else:  # noqa: RET505 (mypy checks each branch on its own platform)
-        import psutil  # not installed on Linux
-
-        try:
-            process = psutil.Process(pid)
-            if process.status() == psutil.STATUS_ZOMBIE:
-                return None
-            return None, process.create_time()
-        except psutil.Error:
-            return None

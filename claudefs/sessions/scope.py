@@ -33,7 +33,9 @@ class Scope:
         if not is_windows_path(name):
             self._directories.append(os.path.abspath(os.path.expanduser(name)))
         if not os.path.isdir(here):
-            anchored = name.startswith(("/", "~", "./", "../")) or is_windows_path(name)
+            anchored = name.replace("\\", "/").startswith(
+                ("/", "~", "./", "../")
+            ) or is_windows_path(name)
             self._glob = comparable(here) if anchored else f"*/{comparable(name)}"
 
     def __bool__(self) -> bool:
@@ -65,7 +67,7 @@ class Scope:
             return any(folder == encode_path(directory) for directory in self._directories)
         if any(is_within(project, directory) for directory in self._directories):
             return True
-        glob = self._glob.lower() if is_windows_path(project) else self._glob
+        glob = self._glob.replace("\\", "/").lower() if is_windows_path(project) else self._glob
         return bool(glob) and fnmatchcase(f"{comparable(project)}/", f"{glob}/*")
 
 

@@ -1,8 +1,8 @@
 """Everything that `sessions show` says of one session."""
 
 import os
-import sys
 
+from claudefs import system
 from claudefs.errors import ClaudefsError, ignore
 from claudefs.model.details import SessionDetails
 from claudefs.model.sessions import Session, SessionName
@@ -22,7 +22,6 @@ from claudefs.sessions.selection import files_of
 from claudefs.stats.deeds import add_deeds
 from claudefs.stats.prices import Prices
 from claudefs.stats.usage import Report
-from claudefs.text import shell_quote
 from claudefs.times import Period
 from claudefs.transcript.file import Transcript
 
@@ -99,6 +98,5 @@ def _resume(session: Session) -> str | None:
     """The shell command that resumes a session."""
     if session.sidechain or session.copy_of or session.gone:
         return None
-    then = ";" if sys.platform == "win32" else " &&"
-    command = f"claude --resume {shell_quote(session.id)}"
-    return f"cd {shell_quote(session.project)}{then} {command}" if session.project else command
+    command = system.shell_line("claude", "--resume", session.id)
+    return system.in_directory(session.project, command) if session.project else command

@@ -5,11 +5,11 @@ request finds its own earlier attempt, and does not add its task twice.
 """
 
 import os
-from contextlib import suppress
 from zlib import crc32
 
 from claudefs import codec
 from claudefs.codec import Json, as_id
+from claudefs.disk.atomic import discard
 from claudefs.disk.files import entries, read_object
 from claudefs.errors import ignore
 
@@ -27,8 +27,7 @@ class Marker:
         return codec.dumps({"id": task_id})
 
     def remove(self) -> None:
-        with suppress(OSError):
-            os.unlink(self.path)
+        discard(self.path)
 
 
 def markers_in(folder: str) -> list[str]:

@@ -4,8 +4,9 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
+from claudefs import system
 from claudefs.codec import Json, as_id
-from claudefs.disk.atomic import hand_over, prepare, remove_leftovers
+from claudefs.disk.atomic import prepare, remove_leftovers
 from claudefs.disk.batch import Batch, PartlyWrittenError
 from claudefs.disk.documents import encode_document, load_for_change
 from claudefs.disk.interrupts import uninterrupted
@@ -121,7 +122,7 @@ def editing(root: Root, name: str, request: Json) -> Iterator[Edit]:
         try:
             prepare(anchor, root.layout.tasks)
             with suppress(FileExistsError), open(anchor, "xb"):
-                hand_over(anchor, os.path.dirname(anchor))
+                system.hand_over(anchor, os.path.dirname(anchor))
             locks.take(marker.path)  # so that a marker is never that of an edit still at work
             yield edit
         except PartlyWrittenError as error:

@@ -7,6 +7,7 @@ from copy import copy
 from itertools import islice
 from typing import NamedTuple
 
+from claudefs import system
 from claudefs.codec import Json, as_text
 from claudefs.disk.files import read_object
 from claudefs.disk.jsonl import Entry
@@ -67,7 +68,7 @@ class Transcript:
         self.size = status.st_size if status else 0
         self.mtime_ns = status.st_mtime_ns if status else 0
         self.written_ns = self.mtime_ns  # no record in it is later
-        self.ctime_ns = status.st_ctime_ns if status else 0
+        self.ctime_ns = system.change_time_ns(path, status) if status else 0
         self.inode = status.st_ino if status else 0
         self.stream_name: str | None = None  # set where this is a temporary copy of a stream
         self.inline_agent: str | None = None  # set where only this subagent's records are meant

@@ -1,7 +1,6 @@
 """Usage rows, with a total and a bar on a terminal."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import datetime, tzinfo
 from functools import partial
 
@@ -10,6 +9,7 @@ from claudefs.model.usage import COUNTS, Usage
 from claudefs.output import human
 from claudefs.output.printer import View
 from claudefs.output.table import Column, key
+from claudefs.times import in_zone
 
 USAGE = View(Usage, ("day", *COUNTS, "cost_usd"))
 _TITLES = ("CALLS", "INPUT", "OUTPUT", "CACHE WR", "CACHE RD")
@@ -84,8 +84,7 @@ def _block(zone: tzinfo | None, row: Json) -> str:
     if not row.get("block_end"):
         return _label("block", row)
     start, end = datetime.fromisoformat(row["block"]), datetime.fromisoformat(row["block_end"])
-    with suppress(OSError, OverflowError):  # Windows knows no zones before 1970
-        start, end = start.astimezone(zone), end.astimezone(zone)
+    start, end = in_zone(start, zone), in_zone(end, zone)
     window = f"{start:%Y-%m-%d %H:%M}–{end:%H:%M}"
     return f"{window} open" if row["block_open"] else window
 
