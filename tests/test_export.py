@@ -5,7 +5,7 @@ import sys
 
 import pytest
 from build import assistant, call, chain, letter, record, result, sid, user
-from drive import FIXTURE_ROOTS, get, on_terminal, run, share_of, spawn
+from drive import FIXTURE_ROOTS, get, on_terminal, run, screen, share_of, spawn
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -248,3 +248,8 @@ def test_markdown_loads_no_renderer(home):
     imports = spawn("export", sid(1), env={"PYTHONPROFILEIMPORTTIME": "1"}).err
     assert "claudefs.export.markdown" in imports
     assert "pygments" not in imports and "markdown_it" not in imports
+
+
+def test_a_name_that_promises_another_format_gets_a_notice(home, tmp_path):
+    home.session(1, user("go"))
+    assert "will hold Markdown" in screen("export", sid(1), "-o", tmp_path / "talk.pdf")

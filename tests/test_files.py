@@ -339,3 +339,16 @@ def test_a_plan_is_left_out_although_only_later_records_name_it(home):
     plan = write("/home/dev/.claude/plans/soft-owl.md", "# Plan\n")
     home.session(1, user("go"), *plan, *write(FILE, "one\n", slug="soft-owl"))
     assert pluck("path", get("files")) == [FILE]
+
+
+def test_a_terminal_gets_the_folder_of_all_files_once(home):
+    home.session(
+        1, user("go"), *write("/w/shop/src/a.py", "1\n"), *write("/w/shop/srd/b.py", "2\n")
+    )
+    folder, _, *rows = screen("files", sid(1)).splitlines()
+    assert (folder, [row.split()[-1] for row in rows]) == ("In /w/shop/", ["srd/b.py", "src/a.py"])
+
+
+def test_a_path_given_for_a_session_leads_to_log(home):
+    home.session(1, user("go"), *write(FILE, "one\n"))
+    assert "files log PATH" in run("files", "a.txt", status=2).err

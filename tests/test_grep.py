@@ -349,3 +349,12 @@ def test_a_session_of_which_only_subagents_are_left_is_named_and_counted_once(ho
     assert run("grep", "-l", "walrus").out.split() == [sid(1)]
     assert run("grep", "-c", "walrus").out.split() == [sid(1), "3"]
     assert len(get("grep", "-m", 2, "walrus")) == 2
+
+
+def test_a_terminal_gets_titles_with_the_counts_and_the_file_with_an_edit(home):
+    inputs = {"file_path": "/w/shop/cart.py", "old_string": "seal", "new_string": "walrus"}
+    home.session(1, user("Rename it"), call("Edit", inputs))
+    assert screen("grep", "-l", "walrus").split() == [sid(1)[:8], "Rename", "it"]
+    assert screen("grep", "-c", "walrus").split() == [sid(1)[:8], "1", "Rename", "it"]
+    assert screen("grep", "walrus").split()[-3:] == ["Edit", "cart.py", "walrus"]
+    assert screen("grep", "cart").count("cart.py") == 1

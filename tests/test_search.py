@@ -233,3 +233,14 @@ def test_a_fork_is_not_found_by_the_opening_that_it_copied(home):
     home.session(1, title("Tusks"), shared)
     home.session(2, shared, user("oyster"))
     assert found("walrus") == [1]
+
+
+def test_a_terminals_snippet_drops_the_layout_of_markdown_and_keeps_code(home):
+    said = "## Plan\n\n**Walrus:** src/**/*.py, 2**8, # 4\n\n---\n\n```sh\nls --all\n```"
+    home.session(1, user("go"), assistant(said))
+    assert "    Plan Walrus: src/**/*.py, 2**8, # 4 ls --all\n" in screen("search", "walrus")
+
+
+def test_filters_that_leave_nothing_are_named_as_the_cause(home):
+    home.session(1, user("walrus"))
+    assert "filters" in screen("search", "walrus", "-p", "/w/zoo")

@@ -1,9 +1,10 @@
 """`sessions show`: what a session did, on one screen, and the same from the cache as without."""
 
 import os
+import re
 
 import pytest
-from build import append, assistant, at, call, lines, result, sid, user
+from build import append, assistant, at, call, chain, lines, result, sid, user
 from drive import (
     FIXTURES,
     get,
@@ -267,3 +268,15 @@ def test_the_lines_changed_are_the_sum_of_those_of_its_files():
     details, files = claudefs.show_session(root, name), claudefs.list_changed_files(root, name)
     assert details.lines_added == sum(file.lines_added for file in files) == 19
     assert details.lines_removed == sum(file.lines_removed for file in files) == 19
+
+
+def test_a_tree_gives_the_date_where_a_new_day_begins(home):
+    days = [at(0), at(1), at(3 * 86400)]
+    home.session(1, *chain(*(user("go", timestamp=time) for time in days)))
+    lines = screen("sessions", "tree", sid(1)).splitlines()
+    assert [bool(re.search(r"\d{4}-\d\d-\d\d", line)) for line in lines] == [
+        False,
+        True,
+        False,
+        True,
+    ]

@@ -18,6 +18,7 @@ from claudefs.output.views.files import (
     CONTENT,
     DIFFS,
     VERSIONS,
+    draw_changed_files,
     draw_diff,
     draw_doubts,
     literal,
@@ -64,11 +65,18 @@ def list_(
     """
     from claudefs.recovery.listing import list_changed_files
 
+    if session and _is_a_path(app, session, project):
+        raise UsageError(
+            f"{session} is no session; `claudefs files log PATH` lists a file's versions"
+        )
     found = list_changed_files(
         app.root, session, all_sessions=all_sessions, project=project, since=since, until=until
     )
     when = " in that period" if since or until else ""
-    app.out.rows(found, CHANGED_FILES, f"no file was changed with an editing tool{when}")
+    if found and app.out.for_people:
+        app.out.lines(draw_changed_files(found, app.console))
+    else:
+        app.out.rows(found, CHANGED_FILES, f"no file was changed with an editing tool{when}")
 
 
 @command(VERSIONS, "log", files)

@@ -8,13 +8,11 @@ from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
 from claudefs.cli.events import print_events
-from claudefs.codec import Json
 from claudefs.errors import UsageError
 from claudefs.model import keys_of, to_json
 from claudefs.model.search import MatchCount
 from claudefs.output.conversation import EVENTS
 from claudefs.output.printer import View
-from claudefs.output.text import safe_line
 from claudefs.transcript.filters import EventFilter
 
 _NAMES = View(MatchCount, ("session_id",))
@@ -123,18 +121,14 @@ def grep(
         thorough=app.strict,
         **matching,
     )
+    excerpts = Excerpts(app.console, matches.query, matches.title, full=full)
     if view is EVENTS:
-        draw = Excerpts(app.console, matches.query, matches.title, full=full).draw
         app.out.matches = matches.query.finditer
-        printed = print_events(app, matches, draw, raw=raw)
+        printed = print_events(app, matches, excerpts.draw, raw=raw)
     else:
         keys = [field.partition(".")[0] for field in app.out.fields or view.piped]
         rows = ({key: to_json(found)[key] for key in keys} for found in matches.counts())
-        printed = app.out.stream(rows, view, _draw_count)
+        printed = app.out.stream(rows, view, excerpts.draw_count)
     if not printed:
         app.console.hint("nothing matches")
     return 0 if printed else 1
-
-
-def _draw_count(row: Json) -> list[str]:
-    return [safe_line("  ".join(map(str, row.values())))]

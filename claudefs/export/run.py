@@ -16,6 +16,8 @@ from claudefs.sessions.resolve import check_readable, find_session, insisting_on
 from claudefs.sessions.scope import ProjectName
 from claudefs.transcript.file import Transcript
 
+_OTHER_FORMATS = (".pdf", ".docx", ".json")
+
 
 class Writable(Protocol):
     def write(self, text: str, /) -> object: ...
@@ -39,6 +41,8 @@ def export_session(
     """
     root = as_roots(root)
     path = os.path.expanduser(output) if isinstance(output, str | os.PathLike) else ""
+    if not format and path.lower().endswith(_OTHER_FORMATS):
+        root.on_notice(f"{path} will hold Markdown; the only other format is HTML")
     format = format or ("html" if path.lower().endswith((".html", ".htm")) else "markdown")
     for what, value, choices in (("format", format, Format), ("detail", detail, Detail)):
         if value not in get_args(choices):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import islice
 
+from claudefs.codec import Json, as_object, as_text
 from claudefs.model.events import Event
 from claudefs.output import human
 from claudefs.output.console import Console
@@ -12,6 +13,7 @@ from claudefs.output.event_lines import with_relative_paths
 from claudefs.output.text import fit, safe, safe_line, width
 from claudefs.searching.query import Query
 from claudefs.transcript.filters import searched_texts
+from claudefs.transcript.tools import EDITING_TOOLS
 
 _Spans = list[tuple[int, int]]  # where each match starts and ends within a line
 _MOST_LINES = 3
@@ -48,9 +50,19 @@ class Excerpts:
         label = fit(label, _LABEL_WIDTH)
         padding = " " * (_LABEL_WIDTH - width(label))
         margin = f"{paint(clock.ljust(12), 'dim')} {paint(label, style)}{padding} "
-        for line in self._lines(event, max(self._console.width - _MARGIN, 20)):
+        room = max(self._console.width - _MARGIN, 20)
+        for line in (*self._file(event, room), *self._lines(event, room)):
             yield margin + line
             margin = " " * _MARGIN
+
+    def draw_count(self, row: Json) -> Iterator[str]:
+        """A session that `grep -l` or `grep -c` found, with its title."""
+        paint, name = self._console.paint, safe_line(human.short_id(row["session_id"]))
+        count = f"  {row['count']:>5,}" if "count" in row else ""
+        title = safe_line(self._title_of())
+        if not self._full:
+            title = fit(title, max(self._console.width - width(f"{name}{count}  "), 20))
+        yield f"{paint(name, 'yellow')}{count}  {title}"
 
     def _heading(self, event: Event) -> str:
         paint, name = self._console.paint, safe_line(human.short_id(event.session_id))
@@ -58,6 +70,15 @@ class Excerpts:
         place = fit(safe_line(human.path(event.project)), room // 2, keep_end=True)
         title = fit(safe_line(self._title_of()), room - width(place))
         return f"{paint(name, 'yellow')}  {paint(place, 'blue')}  {paint(title, 'bold')}"
+
+    def _file(self, event: Event, room: int) -> list[str]:
+        """The file that a call changes, unless its name is among the matching lines."""
+        path = as_text(as_object(event.input).get("file_path"))
+        is_edit = event.kind == "tool_call" and event.tool in EDITING_TOOLS
+        if not (is_edit and path and self._query.matches(event)) or any(self._matching(path)):
+            return []
+        name = safe_line(with_relative_paths(path, event.project))
+        return [self._console.paint(name if self._full else fit(name, room, keep_end=True), "blue")]
 
     def _lines(self, event: Event, room: int) -> list[str]:
         found = (line for text in searched_texts(event) for line in self._matching(text))

@@ -1,5 +1,6 @@
 """The results of `search` on a terminal: a heading for each session, and its snippet."""
 
+import re
 from collections.abc import Iterator
 
 from claudefs.model.search import SearchResult
@@ -9,6 +10,11 @@ from claudefs.output.text import fit, safe_line, width, wrap
 from claudefs.searching.words import Marked, mark
 
 _INDENT = "    "
+# Marks of Markdown that mean nothing on one line: headings, fences, bold, rules and tables' rules.
+_LAYOUT = (
+    r"(?<![^\s…])(?:#{2,6}|```\w*|\|?(?::?-{3,}:?\|?)+)(?!\S)"
+    r"|(?<![\w/])\*\*(?=[\w`])|(?<=[^\s/])\*\*(?![\w/])"
+)
 
 
 def draw_results(results: list[SearchResult], terms: list[str], console: Console) -> Iterator[str]:
@@ -25,11 +31,15 @@ def draw_results(results: list[SearchResult], terms: list[str], console: Console
         room = max(console.width - width(name) - len(age) - 6, 20)
         place = fit(safe_line(human.path(result.project)), room // 3, keep_end=True)
         title = fit(safe_line(result.title), room - width(place))
-        marked_title, snippet = mark([title, safe_line(result.snippet)], terms)
+        marked_title, snippet = mark([title, _plain(result.snippet)], terms)
         title = _highlighted(marked_title, 0, len(title), "bold", console)
         yield f"{paint(name, 'yellow')}  {title}  {paint(place, 'blue')}  {paint(age, 'dim')}"
         if result.snippet != result.title:
             yield from _wrapped(snippet, console)
+
+
+def _plain(snippet: str) -> str:
+    return " ".join(re.sub(_LAYOUT, "", safe_line(snippet)).split())
 
 
 def _wrapped(marked: Marked, console: Console) -> Iterator[str]:

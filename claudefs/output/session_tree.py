@@ -19,10 +19,15 @@ _STYLES = {"prompt": "", "command": "green", "compaction": "yellow", "subagent":
 
 
 def draw_tree(nodes: list[TreeNode], console: Console) -> Iterator[str]:
-    """Draw one line for each node. Each must come after its parent."""
+    """Draw one line for each node. Each must come after its parent. A new day shows its date."""
     below, rewound = _levels(nodes)
+    last_day = ""
     for prefix, node in branches(below[None], lambda node: below[node.id]):
-        clock = human.local(node.timestamp, "%H:%M ") if node.timestamp else ""
+        clock = ""
+        if node.timestamp and node.kind in _STYLES:  # a session's own time is that of its end
+            day, minute = human.local(node.timestamp).split()
+            clock = f"{minute} " if day == last_day else f"{day} {minute} "
+            last_day = day
         if node.kind in _TURNS:
             text = f"(rewound) {node.text}" if node.id in rewound else node.text
         else:

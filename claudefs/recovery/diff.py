@@ -56,8 +56,8 @@ def _named(histories: Histories, names: list[PathName], session_id: str) -> set[
     for name in names:
         if not (found := find_paths(name, histories)):
             raise ImpossibleError(
-                f"the session {session_id[:8]} did not edit {os.fspath(name)}; "
-                "`claudefs files log` with that path shows which sessions did"
+                f"the session {session_id[:8]} did not edit {os.fspath(name)}\n"
+                "`claudefs files log` with that path shows which sessions did."
             )
         chosen.update(found)
     return chosen

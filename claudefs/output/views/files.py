@@ -1,14 +1,16 @@
 """Changed files, their versions and their diffs."""
 
+import re
 from collections.abc import Iterator
 
 from claudefs.codec import Json
+from claudefs.model import to_json
 from claudefs.model.files import ChangedFile, FileContent, FileDiff, FileVersion
 from claudefs.output import human
 from claudefs.output.console import Console
 from claudefs.output.printer import View
-from claudefs.output.table import Column, key
-from claudefs.output.text import safe, safe_line, wrap
+from claudefs.output.table import Column, key, table
+from claudefs.output.text import fit, safe, safe_line, wrap
 
 _ACTION_STYLES = {"created": "green", "deleted": "red"}
 _MARK_STYLES = {"+": "green", "-": "red", "@": "cyan", "\\": "dim"}
@@ -35,6 +37,25 @@ def draw_diff(diff: str, console: Console) -> Iterator[str]:
         yield console.paint(
             line, "bold" if number < _HEADER_LINES else _MARK_STYLES.get(line[:1], "")
         )
+
+
+def draw_changed_files(files: list[ChangedFile], console: Console) -> Iterator[str]:
+    """A table in which the folder that holds all the files is named once, above it."""
+    folder = _common_folder([file.path for file in files])
+    rows = [{**to_json(file), "path": file.path.removeprefix(folder)} for file in files]
+    if folder:
+        shown = fit(
+            safe_line(human.path(folder)), max(console.width - len("In "), 20), keep_end=True
+        )
+        yield console.paint(f"In {shown}", "dim")
+    yield from table(console, rows, CHANGED_FILES.columns)
+
+
+def _common_folder(paths: list[str]) -> str:
+    """The deepest folder that holds all the paths, with its last slash. A root is none."""
+    slashes = [slash.end() for slash in re.finditer(r"[/\\]", paths[0])][1:]
+    folders = (paths[0][:end] for end in reversed(slashes))
+    return next((each for each in folders if all(path.startswith(each) for path in paths)), "")
 
 
 def draw_doubts(versions: list[FileVersion], console: Console) -> Iterator[str]:
