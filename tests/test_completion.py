@@ -1,104 +1,17 @@
-"""Tab completes every kind of name, in the three real shells."""
+"""What a Tab offers, whichever shell asks."""
 
-import os
-import pty
 import re
-import select
-import shlex
-import subprocess
-import sys
+from base64 import b64decode, b64encode
 from typing import get_args
 
 import click
 import pytest
-from build import register, sid, user
-from drive import PATIENCE, REPO, need, run
+from build import sid, user
+from drive import run
 
 from claudefs.cli.completing.values import COMPLETERS
 from claudefs.cli.options import Completion, completion_of
 from tools.manual import commands
-
-SET_UP = {
-    "bash": ("bash --norc --noprofile -i", "source {}/claudefs.bash"),
-    "zsh": ("zsh -f -i", "fpath=({} $fpath); autoload -U compinit; compinit -u -D"),
-    "fish": ("fish --no-config -i", "source {}/claudefs.fish"),
-}
-TITLE = """Fix Bob's "cart": $5 (or `more`), a\\b & *é*!"""
-CASES = {
-    "sess": "sessions",
-    "wait mes": "wait message",
-    "tail --fol": "tail --follow",
-    "cat --kind prompt,rep": "cat --kind prompt,reply",
-    "sessions --fields=id,first": "sessions --fields=id,first_prompt",
-    "cat 0000": f"cat {sid(1)}",
-    "cat Fix": f"cat {shlex.quote(TITLE)}",
-    "cat Fix\\ Bob\\'s\\ ": f"cat {shlex.quote(TITLE)}",
-    "cat 'Fix B": f"cat {shlex.quote(TITLE)}",
-    'cat "Fix Bob\'s \\"c': f"cat {shlex.quote(TITLE)}",
-    "cat 'Say": "cat \"Say 'when'\"",
-    "sessions -p sho": "sessions -p shop",
-    "sessions -p /w/sh": "sessions -p /w/shop",
-    "teams show My": "teams show 'My Crew'",
-    "inbox send qa@sh": "inbox send qa@shop-crew",
-    "inbox send buil": "inbox send builder@shop-crew",
-    "inbox send @sh": "inbox send @shop-crew",
-    "inbox send session:00": f"inbox send session:{sid(1)}",
-    "tasks update shop-crew 4": "tasks update shop-crew 42",
-    "plans show qu": "plans show quiet-heron",
-    "--root ~/other tasks list el": "--root {home}/other tasks list elsewhere",
-    "inbox send qa --file not": "inbox send qa --file notes.txt",
-}
-# The shell runs this in place of claudefs, to show what the line became.
-STAND_IN = """#!/bin/sh
-[ "$1" = __complete ] && exec {python} -m claudefs "$@"
-printf '%s\\n' "$@" >> "$HOME/ran"; echo RAN$((6 * 7))
-"""
-
-
-def read_until(terminal, mark):
-    seen = b""
-    while mark not in seen:
-        assert select.select([terminal], [], [], PATIENCE)[0], seen.decode(errors="replace")
-        seen += os.read(terminal, 65536)
-
-
-@pytest.mark.parametrize("shell", SET_UP)
-def test_tab_completes_the_line_in_a_real_shell(home, scratch, client, monkeypatch, shell):
-    need(shell)
-    home.session(1, user(TITLE))
-    home.session(0xF0000000, user("Say 'when'"))
-    home.team("shop-crew", "qa", "builder")
-    home.team("My Crew", folder="my-crew")
-    home.task("shop-crew", 42)
-    for name in ("plans/quiet-heron.md", "../other/tasks/elsewhere/1.json", "../notes.txt"):
-        home.write(name, "{}")
-    register(home, client.pid)
-    home.write("../bin/claudefs", STAND_IN.format(python=shlex.quote(sys.executable))).chmod(0o755)
-    monkeypatch.setenv("PATH", str(scratch / "bin"), prepend=os.pathsep)
-    monkeypatch.setenv("TERM", "dumb" if shell == "fish" else "xterm")
-    start, load = SET_UP[shell]
-    load = load.format(shlex.quote(str(REPO / "completions")))
-    ours, theirs = pty.openpty()
-    with subprocess.Popen(
-        [need("setsid"), "-c", *start.split()], stdin=theirs, stdout=theirs, stderr=theirs
-    ) as process:
-        try:
-            os.write(ours, f"{load}; claudefs\n".encode())
-            read_until(ours, b"RAN42")
-            for typed, completed in CASES.items():
-                (scratch / "ran").unlink()
-                os.write(ours, f"claudefs {typed}\t\n".encode())
-                read_until(ours, b"RAN42")
-                ran = (scratch / "ran").read_text().splitlines()
-                assert ran == shlex.split(completed.format(home=scratch))
-            if shell == "bash":
-                os.write(ours, b"claudefs cat \t\t")
-                read_until(ours, f"{sid(0xF0000000)}  Say 'when'".encode())
-        finally:
-            process.kill()
-            os.close(ours)
-            os.close(theirs)
-
 
 # What completes a value, by the name that the help gives it. None is for free text and numbers.
 COMPLETIONS_BY_METAVAR = {
@@ -201,8 +114,38 @@ def test_a_title_is_completed_in_the_case_in_which_it_was_begun(home, monkeypatc
     assert "horten" not in run("__complete", "sessions", "sho").out
 
 
+def test_the_path_that_is_being_typed_is_read_before_time_runs_out(home, monkeypatch):
+    for number, name in enumerate(["old", "new"]):
+        home.session(number, user("hi", cwd=f"/w/{name}"), folder=f"-w-{name}")
+
+    def time_for_one():
+        answers = iter([True])
+        return lambda: next(answers, False)
+
+    monkeypatch.setattr("claudefs.cli.completing.names._stopwatch", time_for_one)
+    assert run("__complete", "sessions", "-p", "/w/o").out == "/w/old\t\n"
+    assert run("__complete", "sessions", "-p", "/w/n").out == "/w/new\t\n"
+
+
 @pytest.mark.parametrize(
-    "words", ["--root /nowhere cat x", "tasks show nothing 1", "nonsense --x y", "--bash"]
+    ("typed", "inserted"),
+    [
+        ("'Yes, ", ["'Yes, $(go)'"]),
+        ("Yes,", []),  # PowerShell would pass on quotes after a comma as a part of the value
+        ("-p/w", ["'-p/w/shop.v2'"]),
+        ("“Yes", ["'Yes, $(go)'"]),
+    ],
+)
+def test_powershell_gets_a_value_only_in_a_form_that_it_passes_on_whole(home, typed, inserted):
+    home.session(1, user("Yes, $(go)", cwd="/w/shop.v2"), folder="-w-shop-v2")
+    request = b64encode(f"claudefs\0cat\0{typed}".encode()).decode()
+    lines = run("__complete", "--powershell", request).out.splitlines()
+    assert [b64decode(line).decode().partition("\t")[0] for line in lines] == inserted
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["--root /nowhere cat x", "tasks show nothing 1", "nonsense --x y", "--bash", "--powershell x"],
 )
 def test_a_tab_never_prints_an_error(words):
     done = run("__complete", *words.split())

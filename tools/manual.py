@@ -14,7 +14,12 @@ from claudefs.cli.top import cli
 
 REPO = Path(__file__).parent.parent
 _DATE = "2026-12-25"  # of the release, so that the pages do not change by themselves
-_SCRIPT_NAMES = {"bash": "claudefs.bash", "zsh": "_claudefs", "fish": "claudefs.fish"}
+_SCRIPT_NAMES = {
+    "bash": "claudefs.bash",
+    "zsh": "_claudefs",
+    "fish": "claudefs.fish",
+    "powershell": "claudefs.ps1",
+}
 _ROFF_ESCAPES = str.maketrans({"\\": r"\e", "-": r"\-", "'": r"\(aq", "`": r"\(ga", "~": r"\(ti"})
 _Pairs = list[tuple[str, str]]
 _SHARED: dict[str, _Pairs] = {

@@ -8,16 +8,17 @@ from claudefs.cli.completing.scripts import SCRIPTS
 
 
 @command(None, needs_root=False)
-@click.argument("shell", type=click.Choice(list(SCRIPTS)), metavar="bash|zsh|fish")
+@click.argument("shell", type=click.Choice(list(SCRIPTS)), metavar="|".join(SCRIPTS))
 def completion(app: App, shell: str) -> None:
     """Print the script that makes Tab complete claudefs.
 
-    $ source <(claudefs completion bash)  # in ~/.bashrc
+    $ eval "$(claudefs completion bash)"  # in ~/.bashrc, or on macOS in ~/.bash_profile
     $ source <(claudefs completion zsh)  # in ~/.zshrc, after compinit
     $ claudefs completion fish > ~/.config/fish/completions/claudefs.fish
+    $ claudefs completion powershell | Out-String | Invoke-Expression  # in $PROFILE
 
-    It completes commands, options and fields, and the sessions, projects, teams, addresses,
-    tasks and plans of the root, also of a --root that is already typed.
+    Tab then completes commands, options and JSON keys, and the names of your sessions, projects,
+    teams, agents, tasks and plans. If the line already has a --root, the names come from there.
     """
     app.console.never_page()
     app.console.write(SCRIPTS[shell])

@@ -1,43 +1,35 @@
 """From the words typed so far to what may come next."""
 
 import os
-import re
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 
 import click
 
 from claudefs.also import named_in
 from claudefs.cli import options
 from claudefs.cli.command import Group
-from claudefs.cli.completing.values import DIRECTIVES, Candidates, Request, values_of
+from claudefs.cli.completing import bash
+from claudefs.cli.completing.values import DIRECTIVES, Candidates, Request, brief, values_of
 from claudefs.cli.surroundings import Surroundings
 from claudefs.cli.top import cli
 from claudefs.cli.words import Token, by_name, tokens
-from claudefs.output.text import fit, safe_line
 from claudefs.root import DEFAULT_ROOT, Root
-from claudefs.text import one_line
-
-_DESCRIPTION_WIDTH = 60
-
-# The pieces of a word in bash. Its last quote may still be open.
-_ESCAPED = r"\\(.?)"
-_IN_DOUBLE_QUOTES = r'"((?:\\.|[^"])*)"?'
-_IN_SINGLE_QUOTES = r"'([^']*)'?"
-_QUOTED = f"{_ESCAPED}|{_IN_DOUBLE_QUOTES}|{_IN_SINGLE_QUOTES}"
-_WORD = rf"""(?:{_QUOTED}|[^\s\\"'])+"""
-_CLOSED = r"""^(?:\\.?|"(?:\\.|[^"\\])*"|'[^']*'|[^\\"'])*"""  # all before an open quote
-_SPECIAL_OUTSIDE_QUOTES = r"[^\w@%+=:,./-]"
-_LISTING_TABS = {str(ord(kind)) for kind in "?!@"}  # the values of $COMP_TYPE
 
 
 def complete(arguments: list[str], surroundings: Surroundings) -> int:
     """Answer `claudefs __complete`. A Tab must never print an error, so none is reported."""
+    suggest = partial(candidates, environ=surroundings.environ)
     with suppress(Exception):
         if arguments[:1] == ["--bash"]:
-            lines = _for_bash(arguments[1], arguments[2], arguments[3:], surroundings.environ)
+            lines = bash.answer(arguments[1], arguments[2], arguments[3:], suggest)
+        elif arguments[:1] == ["--powershell"]:
+            from claudefs.cli.completing import powershell  # other shells need not wait for glob
+
+            lines = powershell.answer(arguments[1], surroundings.environ, suggest)
         else:
-            found = candidates(arguments or [""], surroundings.environ)
+            found = suggest(arguments or [""])
             lines = [_described(value, description) for value, description in found]
         surroundings.stdout.buffer.write(os.fsencode("".join(f"{line}\n" for line in lines)))
     return 0
@@ -150,63 +142,4 @@ def _narrowed(found: Candidates, prefix: str, lead: str) -> Candidates:
 
 
 def _described(value: str, description: str) -> str:
-    if value in DIRECTIVES:
-        return value
-    # The shell fits it to the screen; measuring its cells here would cost an import.
-    return f"{value}\t{one_line(safe_line(description), _DESCRIPTION_WIDTH)}"
-
-
-def _for_bash(line: str, piece: str, shell: list[str], environ: Mapping[str, str]) -> list[str]:
-    """Complete a raw line. bash replaces only `piece`, the end of its last word, unquoted.
-
-    `shell` is its $COMP_TYPE and $COLUMNS. It knows no descriptions, so where it will only list
-    the values, they are made a part of those.
-    """
-    matches = list(re.finditer(_WORD, line))
-    quoted_words = [match[0] for match in matches]
-    if matches[-1].end() < len(line):  # a space at the end begins an empty word
-        quoted_words.append("")
-    quote = _open_quote(quoted_words[-1])
-    words = [_unquoted(word) for word in quoted_words[1:]] or [""]
-    kept = len(words[-1]) - len(_unquoted(quote + piece))
-    found = candidates(words, environ)
-    directives = [value for value, _ in found if value in DIRECTIVES]
-    values = {
-        _escaped(value[kept:], quote): text for value, text in found if value not in DIRECTIVES
-    }
-    if len(values) < 2 or not shell or shell[0] not in _LISTING_TABS:
-        return [*directives, *values]
-    room = int(shell[1]) - 1 if shell[1].isdecimal() else _DESCRIPTION_WIDTH
-    widest = min(max(map(len, values)), room // 2)
-    lines = []
-    for value, text in values.items():
-        left = room - max(len(value), widest) - 2
-        lines.append(
-            f"{value:{widest}}  {fit(safe_line(text), left)}" if text and left > 1 else value
-        )
-    return [*directives, *lines]
-
-
-def _open_quote(word: str) -> str:
-    """The quote that a word has opened and not closed, if any."""
-    unclosed = re.search("[\"']", re.sub(_CLOSED, "", word, count=1))
-    return unclosed[0] if unclosed else ""
-
-
-def _escaped(text: str, quote: str) -> str:
-    """Text as it must be typed after this quote, which bash closes unless the text ends in it."""
-    if quote == "'":
-        text = text.replace("'", "'\\''")
-    elif quote:
-        text = re.sub(r'["`$\\]', r"\\\g<0>", text).replace("!", '"\\!"')
-    else:
-        return re.sub(_SPECIAL_OUTSIDE_QUOTES, r"\\\g<0>", text)
-    return text + quote if text.endswith(quote) else text
-
-
-def _unquoted(word: str) -> str:
-    def plain(match: re.Match[str]) -> str:
-        in_double_quotes = re.sub(r'\\(["`$\\])', r"\1", match[2] or "")
-        return match[1] or in_double_quotes or match[3] or ""
-
-    return re.sub(_QUOTED, plain, word)
+    return value if value in DIRECTIVES else f"{value}\t{brief(description)}"

@@ -54,10 +54,13 @@ def session_titles(root: Root, prefix: str, project: str | None) -> list[tuple[s
     return found[:_MOST_SESSIONS]
 
 
-def project_paths(root: Root) -> list[str]:
-    """A session's project from each folder, or else the folder's name; the last changed first."""
+def project_paths(root: Root, prefix: str) -> list[str]:
+    """The paths that begin so, the last changed first. A folder not read in time gives its name."""
+    encoded = encode_path(prefix)
+    likely_first = sorted(_folders(root), key=lambda folder: not folder.name.startswith(encoded))
     has_time = _stopwatch()
-    return [(has_time() and _project_in(folder)) or folder.name for folder in _folders(root)]
+    paths = [(has_time() and _project_in(folder)) or folder.name for folder in likely_first]
+    return [path for path in paths if path.startswith(prefix)]
 
 
 def project_names(root: Root, prefix: str) -> list[tuple[str, str]]:

@@ -1,24 +1,34 @@
 """The script for each shell.
 
 `claudefs __complete WORD...` prints a candidate on each line, with a tab and a description.
-A first line of `:files` or `:dirs` asks the shell to add those.
+A first line of `:files` or `:dirs` asks the shell to add those. bash and PowerShell leave the
+quoting to claudefs, and each has a module for that.
 """
 
 _BASH = r"""# bash completion for claudefs
 _claudefs() {
     # bash breaks words at @, : and =, so claudefs gets the line, and the piece to replace.
-    local line=${COMP_LINE:0:COMP_POINT}
-    mapfile -t COMPREPLY < <(
+    local line=${COMP_LINE:0:COMP_POINT} reply
+    if ! type compopt &>/dev/null; then # bash 3.2, as on macOS, counts COMP_POINT in bytes
+        line=$(LC_ALL=C; printf %s "${COMP_LINE:0:COMP_POINT}")
+    fi
+    COMPREPLY=()
+    while IFS= read -r reply; do
+        case $reply in
+            :files) compopt -o default 2>/dev/null ;;
+            :dirs) compopt -o plusdirs 2>/dev/null ;;
+            *) COMPREPLY+=("$reply") ;;
+        esac
+    done < <(
         command claudefs __complete --bash "$line" "$2" "${COMP_TYPE-}" "${COLUMNS-}" 2>/dev/null
     )
-    case ${COMPREPLY[0]-} in
-        :files) compopt -o default ;;
-        :dirs) compopt -o plusdirs ;;
-        *) return 0 ;;
-    esac
-    COMPREPLY=("${COMPREPLY[@]:1}")
+    return 0
 }
-complete -o nosort -F _claudefs claudefs
+if type compopt &>/dev/null; then
+    complete -o nosort -F _claudefs claudefs 2>/dev/null || complete -F _claudefs claudefs
+else # bash 3.2 cannot be asked for files later, so it offers them whenever claudefs has nothing
+    complete -o default -F _claudefs claudefs
+fi
 """
 
 _ZSH = r"""#compdef claudefs
@@ -48,12 +58,14 @@ function __claudefs_complete
     set -l word (commandline --current-token --cut-at-cursor)
     set -l typed (string unescape -- $word; or echo $word)
     set -l words (commandline --current-process --tokenize --cut-at-cursor)
+    set -l option (string match --regex -- '^--[^=]+=' $word)
+    set -l path (string replace --regex -- '^--[^=]+=' '' $word)
     for line in (command claudefs __complete $words[2..-1] "$typed" 2>/dev/null)
         switch $line
             case :files
-                __fish_complete_path "$word"
+                string join -- \n "$option"(__fish_complete_path "$path")
             case :dirs
-                __fish_complete_directories "$word"
+                string join -- \n "$option"(__fish_complete_directories "$path")
             case '*'
                 echo $line
         end
@@ -62,4 +74,40 @@ end
 complete --command claudefs --no-files --keep-order --arguments '(__claudefs_complete)'
 """
 
-SCRIPTS = {"bash": _BASH, "zsh": _ZSH, "fish": _FISH}
+# Windows PowerShell 5.1 must accept this too: only ASCII, and none of the operators of version 7.
+_POWERSHELL = r"""# PowerShell completion for claudefs
+Register-ArgumentCompleter -Native -CommandName claudefs, claudefs.exe -ScriptBlock {
+    param($word, $command, $cursor)
+    Set-StrictMode -Off
+    $ErrorActionPreference = 'SilentlyContinue'
+
+    # The words up to the cursor, as they were typed. Nothing in them is evaluated.
+    $typed = @()
+    foreach ($element in $command.CommandElements) {
+        $extent = $element.Extent
+        if ($extent.StartOffset -ge $cursor) { break }
+        $end = [Math]::Min($extent.EndOffset, $cursor)
+        $typed += $extent.Text.Substring(0, $end - $extent.StartOffset)
+    }
+    if ($end -lt $cursor) { $typed += '' }
+
+    # Base64 is safe from the console's code page, and from the quoting of arguments.
+    $utf8 = [Text.Encoding]::UTF8
+    $request = [Convert]::ToBase64String($utf8.GetBytes($typed -join "`0"))
+    $status = $global:LASTEXITCODE
+    $replies = claudefs __complete --powershell $request 2>$null
+    $global:LASTEXITCODE = $status
+
+    # Before 7.3, a double quote in a value would split it into several arguments.
+    $passesQuotes = $PSNativeCommandArgumentPassing -in 'Standard', 'Windows'
+    foreach ($reply in $replies) {
+        $fields = $utf8.GetString([Convert]::FromBase64String($reply))
+        $text, $label, $type, $tip = $fields.Split("`t")
+        if ($passesQuotes -or -not $text.Contains('"')) {
+            [Management.Automation.CompletionResult]::new($text, $label, $type, $tip)
+        }
+    }
+}
+"""
+
+SCRIPTS = {"bash": _BASH, "zsh": _ZSH, "fish": _FISH, "powershell": _POWERSHELL}

@@ -13,11 +13,15 @@ from claudefs.cli.command import Command
 from claudefs.cli.options import Completion, Several, completion_of
 from claudefs.model import keys_of
 from claudefs.output.fields import keys_under
+from claudefs.output.text import safe_line
 from claudefs.root import Root
+from claudefs.text import one_line
 
 Candidates = list[tuple[str, str]]  # each value, with its description
-_FILES, _DIRECTORIES = ":files", ":dirs"
-DIRECTIVES = (_FILES, _DIRECTORIES)  # values that ask the shell to add its own candidates
+Suggest = Callable[[list[str]], Candidates]  # from the words so far, to what the last may become
+FILES, _DIRECTORIES = ":files", ":dirs"
+DIRECTIVES = (FILES, _DIRECTORIES)  # values that ask the shell to add its own candidates
+_DESCRIPTION_WIDTH = 60
 _TOOLS = (
     "Bash", "Read", "Edit", "Write", "Grep", "Glob", "Agent", "WebFetch", "WebSearch",
     "TodoWrite", "SendMessage",
@@ -52,12 +56,18 @@ def values_of(parameter: click.Parameter, request: Request) -> Candidates:
     return COMPLETERS[completion](request) if completion else []
 
 
+def brief(description: str) -> str:
+    """Make a description one short line, without control codes."""
+    # The shell fits it to the screen; measuring its cells here would cost an import.
+    return one_line(safe_line(description), _DESCRIPTION_WIDTH)
+
+
 def _undescribed(values: Iterable[str]) -> Candidates:
     return [(value, "") for value in values]
 
 
 def _files(_: Request) -> Candidates:
-    return _undescribed([_FILES])
+    return _undescribed([FILES])
 
 
 def _directories(_: Request) -> Candidates:
@@ -114,8 +124,7 @@ def _projects(request: Request) -> Candidates:
         names = [each for each in project_names(root, prefix) if each[0].startswith(prefix)]
         if names:
             return _directories(request) + names
-    paths = [path for path in project_paths(root) if path.startswith(prefix)]
-    return _undescribed(paths) or _directories(request)
+    return _undescribed(project_paths(root, prefix)) or _directories(request)
 
 
 def _project_folders(request: Request) -> Candidates:
