@@ -254,7 +254,8 @@ def help_records(
 ) -> list[tuple[str, str]]:
     """List each option's spellings with its help."""
     records = (each.get_help_record(ctx) for each in parameters if isinstance(each, click.Option))
-    return [record for record in records if record]
+    # click would add the range of a count, which says nothing to a reader.
+    return [(names, text.removesuffix("  [x>=0]")) for names, text in filter(None, records)]
 
 
 def _write_opening(command: click.Command, ctx: click.Context, out: click.HelpFormatter) -> None:
@@ -269,12 +270,13 @@ def _write_opening(command: click.Command, ctx: click.Context, out: click.HelpFo
 
 def _example_lines(examples: list[tuple[str, str]], width: int) -> list[str]:
     """Put the comments beside their examples if they all fit there, and else above them."""
-    widest = max(len(example) for example, _ in examples)
+    widest = max((len(example) for example, comment in examples if comment), default=0)
     beside, above = [], []
     for example, comment in examples:
         beside.append(f"{example:{widest}}  # {comment}" if comment else example)
         above += [f"# {comment}", example] if comment else [example]
-    return beside if max(map(len, beside)) <= width else above
+    longest_comment = max(len(comment) for _, comment in examples)
+    return beside if widest + len("  # ") + longest_comment <= width else above
 
 
 def _write_paragraphs(command: click.Command, out: click.HelpFormatter) -> None:
