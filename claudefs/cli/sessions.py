@@ -55,7 +55,7 @@ def list_(
     """List sessions, the newest first.
 
     $ claudefs sessions -p . --since yesterday
-    $ claudefs sessions --on monday  # all that had a message on that day
+    $ claudefs sessions --on monday  # all with a message on that day
     $ claudefs sessions --sort disk_size -n 10  # what takes the most disk space?
     $ claudefs sessions --fields id,title | grep -i migration
 
