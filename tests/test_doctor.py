@@ -109,3 +109,11 @@ def test_advice_is_never_wrapped_within_a_command(home, columns):
     home.task("list", 2, blockedBy=["1"], blocks=["1"])
     (command,) = {finding.advice.split("`")[1] for finding in diagnose(home)}
     assert f"`{command}`" in screen("doctor", columns=columns)
+
+
+def test_places_with_the_same_fault_share_its_description(home):
+    for number in (1, 2):
+        home.session(number, user("go"), b"{broken\n", user("on"))
+    (text,) = {finding.text for finding in diagnose(home) if finding.check == "damaged-line"}
+    shown = screen("doctor", columns=200)
+    assert (shown.count(".jsonl:2"), shown.count(text)) == (2, 1)

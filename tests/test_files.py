@@ -352,3 +352,10 @@ def test_a_terminal_gets_the_folder_of_all_files_once(home):
 def test_a_path_given_for_a_session_leads_to_log(home):
     home.session(1, user("go"), *write(FILE, "one\n"))
     assert "files log PATH" in run("files", "a.txt", status=2).err
+
+
+def test_a_title_that_mentions_a_file_does_not_make_its_name_a_session(home):
+    home.session(1, user("reword a.txt please"), *write("/w/shop/b.txt", "two\n"))
+    home.session(2, user("v1.2"), *write(FILE, "one\n"))
+    assert pluck("path", get("files", "diff", "a.txt")) == [FILE]
+    assert pluck("path", get("files", "diff", "v1.2")) == [FILE]

@@ -244,3 +244,11 @@ def test_a_terminals_snippet_drops_the_layout_of_markdown_and_keeps_code(home):
 def test_filters_that_leave_nothing_are_named_as_the_cause(home):
     home.session(1, user("walrus"))
     assert "filters" in screen("search", "walrus", "-p", "/w/zoo")
+
+
+def test_the_small_words_of_a_sentence_do_not_count(home):
+    home.session(1, user("feed the walrus"))
+    home.session(2, user("how did we do"), assistant("the feed"), assistant("a walrus, and more"))
+    assert found("how", "did", "we", "feed", "the", "walrus") == [1, 2]
+    assert found("how", "feed", "walrus") == [2, 1]
+    assert found("how", "did", "we", "do") == [2]

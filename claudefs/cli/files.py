@@ -67,7 +67,7 @@ def list_(
 
     if session and _is_a_path(app, session, project):
         raise UsageError(
-            f"{session} is no session; `claudefs files log PATH` lists a file's versions"
+            f"{session} looks like a path; `claudefs files log PATH` lists a file's versions"
         )
     found = list_changed_files(
         app.root, session, all_sessions=all_sessions, project=project, since=since, until=until
@@ -199,6 +199,7 @@ def diff(app: App, session: str | None, paths: tuple[str, ...], project: str | N
 def _is_a_path(app: App, word: str, project: str | None) -> bool:
     """Whether a PATH stands where SESSION may. A bare word stays a session's name."""
     from claudefs.sessions.resolve import find_session
+    from claudefs.sessions.titles import title_of
 
     is_like_path = "." in word or "/" in word or os.sep in word
     if not is_like_path or TRANSCRIPT_SUFFIX in word or "/dev/" in word:
@@ -206,7 +207,9 @@ def _is_a_path(app: App, word: str, project: str | None) -> bool:
     if os.path.lexists(word):
         return os.path.isdir(word) or os.path.isfile(word)
     try:
-        find_session(quietly(app.root), word, project)
+        file = find_session(quietly(app.root), word, project)
     except UsageError:
         return True
-    return False
+    title = title_of(quietly(app.root), file)
+    text = title.text.casefold() if title else ""
+    return word.casefold() in text and word.casefold() != text  # a title only mentions the file

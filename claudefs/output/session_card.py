@@ -175,7 +175,8 @@ class SessionCard:
             counts.append(human.counted(others, "other error" if failed else "error"))
         times = Counter(reversed(failed))
         latest = list(times)[: height - 1]
-        lines = [", and ".join(counts) + ("; the last:" if 0 < len(latest) < len(times) else "")]
+        which = "; the last:" if 0 < len(latest) < len(times) else ""
+        lines = [self._cut(", and ".join(counts) + which, self._room)]
         for command in reversed(latest):
             again = f" ×{times[command]:,}" if times[command] > 1 else ""
             text = self._cut(safe_line(command), self._room - len(f"✗ {again}"))

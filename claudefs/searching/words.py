@@ -24,6 +24,13 @@ _NOT_TEXT = "\x00-\x02\ud800-\udfff"
 _NEEDS_CARE = f"[{_NOT_TEXT}{_GREEK_AND_CYRILLIC}{_UNSPACED}]"
 _SHORTEST_COMPOUND = 4
 _MOST_TERMS = 64
+_SHORTEST_SENTENCE = 4  # words
+_FILLERS = frozenset({
+    "a", "about", "an", "and", "are", "at", "be", "but", "by", "can", "could", "did", "do", "does",
+    "for", "from", "had", "has", "have", "how", "i", "in", "into", "is", "it", "me", "my", "of",
+    "on", "one", "our", "that", "the", "there", "this", "to", "us", "was", "we", "were", "what",
+    "when", "where", "which", "who", "why", "with", "you",
+})  # fmt: skip
 
 # A text in pieces, of which every second is a match: before, match, between, match, after.
 Marked = list[str]
@@ -57,7 +64,7 @@ def terms_of(words: str | Iterable[str]) -> list[str]:
         typed = _split(words)
     else:
         typed = [part for item in words for part in (_split(item) if '"' in item else [item])]
-    terms = [term for text in typed for term in (text, *_parts_of_compound(text))]
+    terms = [term for text in _without_fillers(typed) for term in (text, *_parts_of_compound(text))]
     indexed = [to_indexed(term) for term in terms if any(map(str.isalnum, term))]
     distinct = {term.lower(): f'"{term}"' for term in indexed}
     if not distinct:
@@ -71,6 +78,13 @@ def _split(text: str) -> list[str]:
     """Split at spaces. A phrase keeps a space, which tells it from a word."""
     found = re.findall(r'"([^"]*)"|([^\s"]+)', text)
     return [word or f"{phrase} " for phrase, word in found]
+
+
+def _without_fillers(typed: list[str]) -> list[str]:
+    """The telling words of a sentence. Else long sessions would lead, for having all the others."""
+    telling = [word for word in typed if word.lower() not in _FILLERS]
+    has_words = any(map(str.isalnum, "".join(telling)))
+    return telling if has_words and len(typed) >= _SHORTEST_SENTENCE else typed
 
 
 def _parts_of_compound(word: str) -> list[str]:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, zip_longest
 
 from claudefs.model.upkeep import Archived, Finding
 from claudefs.output import human
@@ -30,10 +30,12 @@ def draw_findings(console: Console, findings: list[Finding], root: str) -> Itera
         is_error = severity == "error"
         yield console.paint(f"{severity}: {check}", "bold red" if is_error else "bold yellow")
         shown = alike if is_error else alike[:_MOST_NOTES_OF_A_KIND]
-        for finding in shown:
+        for finding, following in zip_longest(shown, shown[1:]):
             yield "  " + console.paint(safe_line(_place(finding, root)), "blue")
-            for line in wrap(safe_line(finding.text), console.width - 4):
-                yield f"    {line}"
+            if not following or following.text != finding.text:  # else it is said once, below both
+                yield from (
+                    f"    {line}" for line in wrap(safe_line(finding.text), console.width - 4)
+                )
         if len(alike) > len(shown):
             yield f"  and {len(alike) - len(shown):,} more; --json lists all"
         for line in _around_commands(f"→ {safe_line(advice)}", console.width - 2):
