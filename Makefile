@@ -6,8 +6,9 @@ DEMO := $(BIN)/claudefs --root fixtures/2.1.358 --no-cache --no-pager --format p
 SIZE ?= 1G
 SOURCE ?= fixtures/2.1.358
 FUZZ_SECONDS ?= 60
+WINDOWS_TESTS := $(patsubst %,tests/test_%.py,windows systems contract times wakeups workers)
 
-.PHONY: demo test test-sweep test-install lint peers manual picture bench fuzz compat capture clean
+.PHONY: demo test test-sweep test-install test-windows lint peers manual picture bench fuzz compat capture clean
 
 demo: $(VENV)/.base
 	$(DEMO) sessions --limit 8
@@ -24,6 +25,10 @@ test-sweep: $(VENV)/.test
 # Builds the package, and installs it with pip, pipx and uv.
 test-install: $(VENV)/.test $(VENV)/.peers
 	$(BIN)/pytest -q -n auto -m install
+
+# A Windows Python under Wine. ARGS=tests runs all that can run there, which takes much longer.
+test-windows: $(VENV)/.windows
+	$(BIN)/python -m tools.windows -m pytest -q -n 2 -p no:cacheprovider $(or $(ARGS),$(WINDOWS_TESTS))
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .

@@ -9,6 +9,7 @@ import pytest
 from build import Home
 from drive import REPO, Background, share_of
 from hypothesis import HealthCheck, settings
+from posix_only import IS_WINDOWS, skip_at_posix_calls
 
 settings.register_profile(
     "seeded",
@@ -74,7 +75,10 @@ def scratch(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
     monkeypatch.setenv("CLAUDEFS_DEBUG", "1")
     monkeypatch.setenv("TZ", "UTC")
-    time.tzset()
+    if IS_WINDOWS:
+        skip_at_posix_calls(monkeypatch)
+    else:
+        time.tzset()
     monkeypatch.chdir(home)
     assert os.path.expanduser("~") == str(home)
     return home
