@@ -7,6 +7,9 @@ from datetime import datetime
 
 import pytest
 from drive import FIXTURES, get, pluck
+from posix_only import need_posix
+
+need_posix("the client's sandbox")
 
 from tools.client.capture import baseline, check_replaceable
 from tools.client.recording.files import compact, json_values, kind_of, read_files, write_files

@@ -178,12 +178,12 @@ def test_what_a_kill_leaves_half_done_is_found_and_repeating_mends_it(home, word
 
 
 @pytest.mark.filterwarnings("ignore:.*multi-threaded")
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
-def test_a_signal_with_no_handler_leaves_nothing_half_done(home, number):
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_signal_with_no_handler_leaves_nothing_half_done(home, name):
     whole = before_and_after(home, WRITES[0])
     for moment in count():
         fill(home)
-        if not ended_at(moment, number, WRITES[0]):
+        if not ended_at(moment, signal.Signals[name], WRITES[0]):
             break
         assert state(home) in whole
     assert moment > 3
@@ -196,7 +196,8 @@ def test_a_file_size_limit_or_a_read_only_folder_changes_nothing(home, words):
     before, _ = before_and_after(home, words)
     fill(home)
     limit = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (50, 50))}
-    assert "File too large" in spawn(*words.split(), status=3, **limit).err
+    env = {"PYTHONDONTWRITEBYTECODE": "1"}  # or the limit would leave cut-off bytecode behind
+    assert "File too large" in spawn(*words.split(), status=3, env=env, **limit).err
     assert (state(home), litter(home)) == (before, [])
     if sys.platform == "linux":
         from test_odd_files import without_privilege

@@ -19,13 +19,13 @@ from watchfiles import Change
 
 need_posix("an emulation of macOS")
 
-import resource  # noqa: E402
+import resource
 
-import claudefs  # noqa: E402
-from claudefs import encode_path, system  # noqa: E402
-from claudefs.live.wakeups import Wakeups  # noqa: E402
-from claudefs.system import posix  # noqa: E402
-from claudefs.text import folded  # noqa: E402
+import claudefs
+from claudefs import encode_path, system
+from claudefs.live.wakeups import Wakeups
+from claudefs.system import posix
+from claudefs.text import folded
 
 F_GETPATH, F_FULLFSYNC = 50, 51
 CAFE, DECOMPOSED = "Café", unicodedata.normalize("NFD", "Café")

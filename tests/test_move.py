@@ -18,7 +18,7 @@ from test_faults import Faults, age_locks, disk_is_full
 
 import claudefs
 from claudefs import encode_path
-from claudefs.disk.lock import exclusively
+from claudefs.system import exclusively
 
 pytestmark = [
     pytest.mark.sampled,

@@ -13,6 +13,7 @@ import uuid
 import pytest
 from build import append, letter, mail, now, register, sid, user
 from drive import REPO, get, need, pluck, run, skip, until
+from posix_only import needs_posix
 
 from claudefs.disk.documents import rewrite
 from claudefs.errors import ClaudefsError
@@ -164,9 +165,11 @@ run()
 
 
 @pytest.mark.parametrize("step", ["mkdir", "chmod", "fsync", "replace"])
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
 @pytest.mark.sampled
-def test_a_signal_at_any_step_leaves_the_inbox_usable(inbox, step, number):
+@needs_posix("signals between processes")
+def test_a_signal_at_any_step_leaves_the_inbox_usable(inbox, step, name):
+    number = signal.Signals[name]
     inbox.write_text(json.dumps([mail("a", "old")]))
     words = [step, str(int(number)), "inbox", "send", "engineer", "new"]
     done = subprocess.run([sys.executable, "-c", SIGNALLED, *words], capture_output=True)

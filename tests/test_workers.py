@@ -68,7 +68,7 @@ def stalling_fold(file, *rest):
     return real_fold(file, *rest)
 
 summarise._fold = stalling_fold
-app._cores = lambda: 2
+app.system.cores = lambda: 2
 app.Console.progress = lambda self, share: print(share, flush=True)
 main.run()
 """

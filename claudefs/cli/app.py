@@ -1,12 +1,11 @@
 """What every command works with: the root that it reads, and where its output goes."""
 
 import gc
-import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Self
 
-from claudefs import also
+from claudefs import also, system
 from claudefs.cli.surroundings import Surroundings
 from claudefs.disk.interrupts import uninterrupted
 from claudefs.errors import Damage, Terminated, UsageError, reason_of
@@ -68,7 +67,7 @@ class App:
             on_idle=self._idle,
             must_exist=needs_root and bool(root),
             cache=not no_cache,
-            jobs=min(_cores(), _MOST_JOBS),
+            jobs=min(system.cores(), _MOST_JOBS),
             stdin=surroundings.stdin.buffer,
         )
         if len(set(roots)) > 1:
@@ -200,9 +199,3 @@ def _output_form(form: str | None, *, as_json: bool, as_ndjson: bool, nul: bool)
     if nul:
         return "nul"
     return chosen.pop() if chosen else "table"
-
-
-def _cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1

@@ -8,10 +8,10 @@ import time
 from contextlib import suppress
 from typing import Self
 
+from claudefs import system
 from claudefs.disk.in_use import patiently
 from claudefs.disk.interrupts import uninterrupted
 from claudefs.errors import ClaudefsError
-from claudefs.system import exclusively
 
 STALE_SECONDS = 10
 _RENEWAL_SECONDS = 2
@@ -100,7 +100,7 @@ class Lock:
     def _break_if_stale(self) -> None:
         if self._is_stale():
             # Taking turns keeps one of us from breaking the fresh lock that another just made.
-            with suppress(OSError), exclusively(os.path.dirname(self.path)) as alone:
+            with suppress(OSError), system.exclusively(os.path.dirname(self.path)) as alone:
                 if alone and self._is_stale():
                     os.rmdir(self.path)
 
