@@ -7,11 +7,11 @@ After a change to the output, renew the examples and read the diff:
 
 import os
 import re
-import sys
 
 import pytest
 from drive import REPO
 from examples import with_real_output
+from posix_only import needs_posix
 
 PAGES = [REPO / "README.md", *sorted(REPO.glob("docs/*.md"))]
 # These are not about using a command on a root.
@@ -54,7 +54,7 @@ def anchors_in(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="the examples show POSIX paths and pipes")
+@needs_posix("the paths and pipes of the examples")
 @for_each_of(MANUAL)
 def test_each_example_shows_what_is_really_printed(page, scratch):
     real = with_real_output(text_of(page), scratch)

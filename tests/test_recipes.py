@@ -11,6 +11,9 @@ import pytest
 from build import assistant, call, lines, now, register, result, sid, user
 from build_edits import write
 from drive import FIXTURES, PATIENCE, REPO, get, need, need_module, pluck, run, until
+from posix_only import needs_posix
+
+pytestmark = needs_posix("the recipes' shell code")
 
 _PAGE = (REPO / "docs/recipes.md").read_text(encoding="utf-8")
 RECIPES = dict(re.findall(r"^## ([^\n]+)\n.*?```sh\n(.*?)```", _PAGE, re.DOTALL | re.MULTILINE))
