@@ -12,7 +12,14 @@ import click
 
 from claudefs.cli import options
 from claudefs.cli.app import App
-from claudefs.cli.words import by_name, color_choice, first_operand, tokens, with_color_value
+from claudefs.cli.words import (
+    by_name,
+    color_choice,
+    first_operand,
+    tokens,
+    with_color_value,
+    with_long_names,
+)
 from claudefs.errors import unknown_name
 from claudefs.model import keys_of
 from claudefs.output.printer import View
@@ -105,7 +112,7 @@ class Command(_HelpToSurroundings):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         known = options_of(self, ctx)
         ctx.meta[COLOR_CHOICE] = color_choice(args, known)
-        return super().parse_args(ctx, with_color_value(args, known))
+        return super().parse_args(ctx, with_long_names(with_color_value(args, known), known))
 
     def invoke(self, ctx: click.Context) -> int:
         assert self.callback

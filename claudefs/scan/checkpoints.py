@@ -8,7 +8,6 @@ is left to the usual way.
 import marshal
 from typing import NamedTuple
 
-from claudefs import codec
 from claudefs.root import layout_holding
 from claudefs.scan.cache import Part
 from claudefs.scan.scanner import Scanner
@@ -75,7 +74,7 @@ def _resumed(file: Transcript, earlier: _Checkpoint) -> _Checkpoint | None:
         return None
     try:
         with file.open() as opened:
-            if not Summary(**codec.loads_ours(earlier.parts["summary"])).is_start_of(opened):
+            if not Summary.unpack(earlier.parts["summary"]).is_start_of(opened):
                 return None
     except OSError:
         return None

@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
 from typing import Self
 
-from claudefs import codec
 from claudefs.errors import Damage
 from claudefs.root import Root, layout_holding
 from claudefs.scan.cache import PARTS, Cache, Part
@@ -39,7 +38,7 @@ class Scanner:
         """The summary of each file. The transcripts are given theirs, to answer from."""
         new = [file for file in transcripts if file.path not in self._summaries]
         for path, blob in self.blobs("summary", new, cached_only=cached_only).items():
-            self._summaries[path] = Summary(**codec.loads_ours(blob))
+            self._summaries[path] = Summary.unpack(blob)
         found = {}
         for file in transcripts:
             if summary := self._summaries.get(file.path):
@@ -54,7 +53,7 @@ class Scanner:
         kept = self.cache.load("summary", [file.path for file in grown])
         for file in grown:
             if file.path in kept and has_grown_from(file, kept[file.path][0]):
-                summary = Summary(**codec.loads_ours(kept[file.path][1]))
+                summary = Summary.unpack(kept[file.path][1])
                 with suppress(OSError), file.open() as opened:
                     if summary.is_start_of(opened):
                         file.use_summary(summary, is_whole=False)

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from claudefs import codec
 from claudefs.errors import Damage, has_vanished, ignore, unreadable
 from claudefs.scan.cache import Part
 from claudefs.scan.stamps import will_show_change
@@ -12,8 +11,6 @@ from claudefs.transcript.fold import Fold
 from claudefs.transcript.records import RecordFile
 from claudefs.transcript.responses import ResponseLog, charges_of
 from claudefs.transcript.summary import Summary, checksum_edges
-
-_BLANK = vars(Summary())
 
 
 class Job(NamedTuple):
@@ -42,7 +39,7 @@ def _fold(file: RecordFile, size: int, earlier: dict[Part, bytes] | None) -> dic
     agent_id = Transcript(file.path).agent_id
     fold = Fold(Summary(), ResponseLog(), agent_id)
     if earlier:
-        summary = Summary(**codec.loads_ours(earlier["summary"]))
+        summary = Summary.unpack(earlier["summary"])
         if summary.offset <= size and summary.is_start_of(file):
             log = ResponseLog.unpack(earlier["responses"])
             fold = Fold(summary, log, agent_id, earlier["uuids"])
@@ -53,7 +50,7 @@ def _fold(file: RecordFile, size: int, earlier: dict[Part, bytes] | None) -> dic
     file.on_damage = ignore  # else the file and the fold keep each other alive
     responses = fold.responses.responses
     return {
-        "summary": codec.dumps({k: v for k, v in vars(fold.summary).items() if v != _BLANK[k]}),
+        "summary": fold.summary.pack(),
         "uuids": bytes(fold.uuids),
         "totals": pack_totals(charges_of(responses), [response.id for response in responses]),
         "responses": fold.responses.pack(),

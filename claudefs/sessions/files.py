@@ -66,7 +66,8 @@ class Absent(Transcript):
         name = agent.session_id + TRANSCRIPT_SUFFIX
         path = os.path.join(root.layouts[agent.root_number].project_folder(agent.folder), name)
         super().__init__(path, agent.session_id, agent.folder)
-        self._opening = Opening(cwd=agent.project)
+        self._opening = Opening()
+        self._opening.cwd = agent.project
         self.lies_in(agent.roots, agent.root_number)
         self.homes = agent.homes
 

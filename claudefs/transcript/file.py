@@ -41,6 +41,14 @@ class Transcript:
     folder under projects/, if it lies in one. Sizes and times are those of `status`.
     """
 
+    may_have_folder = True  # a listing knows better, and so spares a look into it
+    stream_name: str | None = None  # set where this is a temporary copy of a stream
+    inline_agent: str | None = None  # set where only this subagent's records are meant
+    summary: Summary | None = None  # of as much of the file as was once read
+    _main: "Transcript | None" = None
+    _opening: Opening | None = None
+    _relocated: tuple[str | None] | None = None  # in a tuple once it is known
+
     # These are set only where several roots are read.
     roots: Sequence[Layout] = ()
     root_number = 0  # of the one in which it lies
@@ -64,18 +72,11 @@ class Transcript:
         self.agent_id = name.removeprefix(AGENT_PREFIX) if name.startswith(AGENT_PREFIX) else None
         if self.copy_of and owner == self.name:
             self.owner = self.copy_of
-        self.may_have_folder = True  # a listing knows better, and so spares a look into it
         self.size = status.st_size if status else 0
         self.mtime_ns = status.st_mtime_ns if status else 0
         self.written_ns = self.mtime_ns  # no record in it is later
         self.ctime_ns = system.change_time_ns(path, status) if status else 0
         self.inode = status.st_ino if status else 0
-        self.stream_name: str | None = None  # set where this is a temporary copy of a stream
-        self.inline_agent: str | None = None  # set where only this subagent's records are meant
-        self.summary: Summary | None = None  # of as much of the file as was once read
-        self._main: Transcript | None = None
-        self._opening: Opening | None = None
-        self._relocated: tuple[str | None] | None = None  # in a tuple once it is known
 
     def open(self, on_damage: OnDamage = ignore) -> RecordFile:
         return RecordFile(self.path, on_damage, self.stream)

@@ -4,7 +4,7 @@ import os
 from functools import lru_cache
 from typing import NamedTuple
 
-from claudefs.codec import as_count, as_id, as_objects, as_text
+from claudefs.codec import Json, as_count, as_id, as_objects, as_text
 from claudefs.disk.files import read_object, signature
 from claudefs.errors import OnDamage, ignore
 from claudefs.layout import INDEX
@@ -42,21 +42,24 @@ def read_index(folder: str, on_damage: OnDamage) -> Index:
         return NO_INDEX
     project, sessions = as_text(index.get("originalPath")), {}
     for entry in as_objects(index.get("entries")):
-        prompt = as_text(entry.get("firstPrompt")) or _NO_PROMPT
-        summary = Summary(
-            cwd=as_text(entry.get("projectPath")) or project,
-            branch=branch_name(as_text(entry.get("gitBranch"))),
-            created=as_timestamp(entry.get("created")),
-            modified=as_timestamp(entry.get("modified") or entry.get("fileMtime")),
-            custom_title=as_text(entry.get("customTitle")),
-            first_prompt=None if prompt == _NO_PROMPT else one_line(prompt, LONGEST_PROMPT),
-            messages=as_count(entry.get("messageCount")),
-            has_conversation=entry.get("isSidechain") is not True,
-            has_sidechain=entry.get("isSidechain") is True,
-        )
         if session_id := as_id(entry.get("sessionId")):
-            sessions[session_id] = IndexEntry(summary, as_text(entry.get("summary")))
+            description = as_text(entry.get("summary"))
+            sessions[session_id] = IndexEntry(_summary_of(entry, project), description)
     return Index(project, sessions)
+
+
+def _summary_of(entry: Json, project: str | None) -> Summary:
+    summary, prompt = Summary(), as_text(entry.get("firstPrompt")) or _NO_PROMPT
+    summary.cwd = as_text(entry.get("projectPath")) or project
+    summary.branch = branch_name(as_text(entry.get("gitBranch")))
+    summary.created = as_timestamp(entry.get("created"))
+    summary.modified = as_timestamp(entry.get("modified") or entry.get("fileMtime"))
+    summary.custom_title = as_text(entry.get("customTitle"))
+    summary.first_prompt = None if prompt == _NO_PROMPT else one_line(prompt, LONGEST_PROMPT)
+    summary.messages = as_count(entry.get("messageCount"))
+    summary.has_sidechain = entry.get("isSidechain") is True
+    summary.has_conversation = not summary.has_sidechain
+    return summary
 
 
 def index_in(folders: list[str]) -> Index:

@@ -2,12 +2,12 @@
 
 from array import array
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 from zlib import crc32
 
 from stringzilla import hash as hash_text
 
+from claudefs import codec
 from claudefs.codec import Json, as_text
 from claudefs.disk import lines
 from claudefs.errors import Damage, DamageKind
@@ -28,9 +28,11 @@ class Title(NamedTuple):
     text: str
 
 
-@dataclass(eq=False, repr=False)  # making these two would slow every start
 class Opening:
-    """What the first records of a transcript say: whose it is, and where and when it began."""
+    """What the first records of a transcript say: whose it is, and where and when it began.
+
+    This and `Summary` are no dataclasses, which would add 3 ms to every start.
+    """
 
     session_id: str | None = None
     cwd: str | None = None
@@ -65,7 +67,6 @@ class Opening:
         return self.has_sidechain and not self.has_conversation
 
 
-@dataclass(eq=False, repr=False)
 class Summary(Opening):
     """What the whole transcript says, up to `offset`. It is stored as JSON, and resumed there."""
 
@@ -78,20 +79,31 @@ class Summary(Opening):
     modified: str | None = None
     earliest: str | None = None  # the least and the greatest time of any record
     latest: str | None = None
-    latest_before: list[tuple[int, str]] = field(default_factory=list)  # for a few offsets
     custom_title: str | None = None
     generated_title: str | None = None
     plan_heading: str | None = None  # of an approved plan that came before any prompt
     first_prompt: str | None = None
     first_command: str | None = None
     messages: int = 0
-    inline_agents: list[str] = field(default_factory=list)
-    plans: list[str] = field(default_factory=list)
-    # Old clients describe a session in another's file: the uuid of its last record, and the text.
-    leaf_summaries: dict[str, str] = field(default_factory=dict)
     queue: list[list[Any]] | None = None
-    faults: list[_StoredDamage] = field(default_factory=list)
     unfinished: _StoredDamage | None = None  # the fault of a last line without its end
+
+    def __init__(self) -> None:
+        self.latest_before: list[tuple[int, str]] = []  # for a few offsets
+        self.inline_agents: list[str] = []
+        self.plans: list[str] = []
+        # Old clients describe a session in another's file: the uuid of its last record, and a text.
+        self.leaf_summaries: dict[str, str] = {}
+        self.faults: list[_StoredDamage] = []
+
+    def pack(self) -> bytes:
+        return codec.dumps({name: value for name, value in vars(self).items() if value is not None})
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> Self:
+        summary = cls.__new__(cls)
+        summary.__dict__ = codec.loads_ours(packed)  # as pickle does; a listing makes thousands
+        return summary
 
     def note_input(self, events: list[Event]) -> None:
         """Take in what a person gave the main conversation."""

@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from itertools import islice, takewhile
 
-from claudefs import codec
 from claudefs.disk.files import files_in, subfolders
 from claudefs.errors import ignore
 from claudefs.layout import TRANSCRIPT_SUFFIX
@@ -136,7 +135,7 @@ def _rough_titles(files: list[Transcript], kept: _Kept, seconds: float) -> list[
     has_time, titles = _stopwatch(seconds), []
     for file in files:
         if file.path in kept:
-            summary = Summary(**codec.loads_ours(kept[file.path][1]))
+            summary = Summary.unpack(kept[file.path][1])
         else:
             summary = file.rough_summary() if has_time() else Summary()
         title = file.title(summary)
