@@ -78,7 +78,14 @@ def entries(folder: str, on_damage: OnDamage) -> list[os.DirEntry[str]]:
 
 
 def subfolders(folder: str, on_damage: OnDamage) -> list[os.DirEntry[str]]:
-    return [entry for entry in entries(folder, on_damage) if os.path.isdir(entry.path)]
+    return [entry for entry in entries(folder, on_damage) if _is_folder(entry)]
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()  # which asks the system only about a link
+    except OSError:
+        return False
 
 
 def files_in(folder: str, suffix: str, on_damage: OnDamage) -> list[str]:

@@ -25,6 +25,7 @@ FORMAT = 6  # raise this when what a part holds changes; tests/test_fold.py fail
 VERSION = crc32(f"{__version__} {FORMAT} {sys.byteorder}".encode()) >> 1
 _FILE_NAMES = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
 _PATIENCE_SECONDS = 0.5
+_PAGE_BYTES = 1 << 14  # SQLite reads a page at a time
 _MOST_LOOKUPS = 200  # beyond this, reading a root's whole table is quicker
 
 
@@ -60,8 +61,10 @@ class Cache:
         """The stamp and blob of those paths that have one, and perhaps of others."""
         found = {}
         query = f"SELECT {_as_blobs('path', 'stamp', 'data')}, checksum FROM {part}"
-        query += f" WHERE root IN ({','.join('?' * len(self._roots))})"
         keys = [os.fsencode(path) for path in paths] if len(paths) <= _MOST_LOOKUPS else []
+        if not keys:
+            query += " NOT INDEXED"  # which reads the table in the order in which it lies
+        query += f" WHERE root IN ({','.join('?' * len(self._roots))})"
         if keys:
             query += f" AND path IN ({','.join('?' * len(keys))})"
         with self._forgiving():
@@ -154,6 +157,7 @@ def _connect(path: str) -> sqlite3.Connection:
     try:
         # Checksums catch what a power cut tears; what was deleted must not linger in free pages.
         db.executescript("PRAGMA synchronous = OFF; PRAGMA secure_delete = ON")
+        db.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
         if db.execute("PRAGMA user_version").fetchone()[0] != VERSION:
             tables = "".join(
                 f"DROP TABLE IF EXISTS {part};"

@@ -83,10 +83,10 @@ def _resumed(file: Transcript, earlier: _Checkpoint) -> _Checkpoint | None:
         return None
     parts, known = result[1], earlier.parts["uuids"]
     latest = ResponseLog.unpack(parts["responses"]).responses
-    ids, new_uuids = unpack_totals(parts["totals"])[1], unpack_hashes(parts["uuids"][len(known) :])
+    ids, new_uuids = unpack_totals(parts["totals"]).ids, unpack_hashes(parts["uuids"][len(known) :])
     reaches_back = (
         not set(new_uuids).isdisjoint(unpack_hashes(known))
-        or not set(ids).isdisjoint(unpack_totals(earlier.settled)[1])
+        or not set(ids).isdisjoint(unpack_totals(earlier.settled).ids)
         or any(not response.main.responses for response in latest)  # a stream's own totals
     )
     return None if reaches_back else _Checkpoint(parts, earlier.settled)

@@ -49,9 +49,10 @@ def _fold(file: RecordFile, size: int, earlier: dict[Part, bytes] | None) -> dic
         fold.summary.edges = None
     file.on_damage = ignore  # else the file and the fold keep each other alive
     responses = fold.responses.responses
+    ids, is_undamaged = [each.id for each in responses], not fold.summary.damage(file.path)
     return {
         "summary": fold.summary.pack(),
         "uuids": bytes(fold.uuids),
-        "totals": pack_totals(charges_of(responses), [response.id for response in responses]),
+        "totals": pack_totals(charges_of(responses), ids, is_undamaged=is_undamaged),
         "responses": fold.responses.pack(),
     }

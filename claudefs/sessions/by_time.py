@@ -60,7 +60,7 @@ def _current_directory() -> str | None:
 
 def _began_above(folder: Folder, directory: str) -> bool:
     """Whether the folder's first session began in this directory or above it."""
-    cwd = folder.sessions[0].opening.cwd if folder.sessions else None
+    cwd = folder.sessions[0].first_cwd() if folder.sessions else None
     return cwd is not None and is_within(directory, cwd)
 
 

@@ -103,20 +103,20 @@ def read_folder(
     path: str, on_damage: OnDamage, *, nested: bool = True, prefix: _Prefix = ""
 ) -> Folder:
     """The folder at `path`, with only the entries whose names begin with `prefix`."""
-    name, found, others = os.path.basename(path), [], set()
+    folder, found, others = os.path.basename(path), [], set()
     for entry in entries(path, on_damage):
-        if entry.name.startswith(".") or not entry.name.startswith(prefix):
+        name = entry.name
+        if name[0] == "." or not name.startswith(prefix):
             continue
-        if is_agent_file(entry.name):
-            found += listed(entry.path, None, name, on_damage)
-        elif is_transcript_name(entry.name):
-            owner = entry.name.removesuffix(TRANSCRIPT_SUFFIX)
-            found += listed(entry.path, owner, name, on_damage)
+        if is_transcript_name(name):
+            is_agents = AGENT_PREFIX in name and is_agent_file(name)
+            owner = None if is_agents else name.removesuffix(TRANSCRIPT_SUFFIX)
+            found += listed(entry.path, owner, folder, on_damage)
         else:
-            others.add(entry.name)
-            if nested and entry.name != INDEX:
-                owner = original_name(entry.path) or entry.name
-                found += nested_agents(entry.path, owner, name, on_damage)
+            others.add(name)
+            if nested and name != INDEX:
+                owner = original_name(entry.path) or name
+                found += nested_agents(entry.path, owner, folder, on_damage)
     sessions, agents, copies = [], [], []
     for file in found:
         file.may_have_folder = file.name in others
@@ -126,7 +126,7 @@ def read_folder(
             agents.append(file)
         else:
             sessions.append(file)
-    return Folder(name, path, sessions, agents, INDEX in others, copies, others)
+    return Folder(folder, path, sessions, agents, INDEX in others, copies, others)
 
 
 def all_transcripts(folders: Iterable[Folder]) -> list[Transcript]:

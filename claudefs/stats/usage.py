@@ -1,7 +1,6 @@
 """Adding up tokens, with each response counted once across all files."""
 
 import os
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, tzinfo
 
@@ -19,11 +18,12 @@ from claudefs.stats.blocks import Blocks, end_of
 from claudefs.stats.copies import without_copies
 from claudefs.stats.prices import Price, Prices
 from claudefs.times import Period, local_date, now, parse_zone
-from claudefs.transcript.charges import Charge, HourTotal, total_of, unpack_totals
+from claudefs.transcript.charges import Charge, HourTotal, Totals, total_of, unpack_totals
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.responses import ResponseLog, charges_of
 
 _UNNAMED = "(no model named)"
+_OF_FILE = {"project": "project", "session": "session_id", "root": "root"}  # by key
 _MOST_UNSUMMED = 1000  # charges of a group that are held before they are summed
 
 
@@ -58,7 +58,8 @@ def token_usage(
         folders = project_folders(root)
         files = all_transcripts(folders)
         scanner.cache.forget_deleted({file.path for file in files})
-        scanner.summaries(without_repeats(files))  # which say whose the oldest subagent files are
+        # The oldest subagent files say only inside whose they are.
+        scanner.recall([file for file in without_repeats(files) if not file.owner])
         return report.of(scanner, group_by_session(folders), scope)
 
 
@@ -85,42 +86,46 @@ class Report:
         The other sessions are read too, since they may own responses that these have copied.
         """
         files = [file for session in sessions for file in session.transcripts]
-        summaries = scanner.summaries(files)
-        unreadable = [file for file in files if file.path not in summaries]
-        files = [file for file in files if file.path in summaries]
+        blobs = scanner.blobs("totals", files)
+        unreadable = [file for file in files if file.path not in blobs]
+        totals = {file: unpack_totals(blobs[file.path]) for file in files if file.path in blobs}
+        if scope or "project" in self._by:
+            scanner.summaries(totals)  # else each file would be searched for its project
         wanted = {
             file: None
-            for file in files
+            for file in totals
             if scope.holds_file(file) and (not named or file.session_id == named.session_id)
         }
-        scanner.report_damage([*unreadable, *wanted])
+        scanner.report_damage(unreadable + [f for f in wanted if not totals[f].is_undamaged])
         agent = named and (named.agent_id or named.inline_agent)
         if "block" in self._by:  # a window is opened by any response, wanted or not
-            owned = dict(self._own_charges(scanner, files, lambda _: True))
+            owned = dict(self._own_charges(scanner, totals, lambda _: True))
             self._blocks = Blocks(c.timestamp for charges in owned.values() for c in charges)
         else:
-            owned = dict(self._own_charges(scanner, files, wanted.__contains__))
+            owned = dict(self._own_charges(scanner, totals, wanted.__contains__))
         for file in wanted:
-            project, session, root = file.project, file.session_id, file.root
+            place = {key: getattr(file, _OF_FILE[key]) for key in self._by if key in _OF_FILE}
             for charge in owned.get(file, ()):
                 if charge.timestamp in self._period and agent in (None, charge.agent_id):
-                    self._add(charge, project, session, root)
+                    self._add(charge, place)
         return self._rows()
 
     def _own_charges(
-        self, scanner: Scanner, files: list[Transcript], is_wanted: Callable[[Transcript], bool]
+        self,
+        scanner: Scanner,
+        totals: dict[Transcript, Totals],
+        is_wanted: Callable[[Transcript], bool],
     ) -> Iterator[tuple[Transcript, list[Charge]]]:
         """Each wanted file's hourly totals; or its single charges, where totals would mislead."""
-        blobs = scanner.blobs("totals", files)
-        totals = {file: unpack_totals(blobs[file.path]) for file in files if file.path in blobs}
-        repeated = _repeated([ids for _, ids in totals.values()])
+        repeated = _ids_where_repeated([each.ids for each in totals.values()])
         in_detail = []
-        for file, (hours, ids) in totals.items():
+        for file, (hours, ids, _) in totals.items():
             has_repeated = repeated and not repeated.isdisjoint(ids)
             if has_repeated or (is_wanted(file) and any(map(self._is_split, hours))):
                 in_detail.append(file)
             elif is_wanted(file):
                 yield file, [hour.total for hour in hours]
+        scanner.recall({*in_detail, *(file.main for file in in_detail)})  # for their ranks
         blobs = scanner.blobs("responses", in_detail)
         held = {
             file: ResponseLog.unpack(blobs.pop(file.path)).responses
@@ -147,21 +152,17 @@ class Report:
             self._days[hour] = first if first == last else None
         return self._days[hour] or local_date(timestamp, self._zone)
 
-    def _add(self, charge: Charge, project: str | None, session: str, root: str | None) -> None:
+    def _add(self, charge: Charge, place: dict[str, str | None]) -> None:
+        """Add a charge to its group. `place` has the values of the keys that its file decides."""
         timestamp = charge.timestamp
-        day = self._day(timestamp) if timestamp and self._needs_days else None
-        values = {
-            "day": day,
-            "block": self._blocks.start_of(timestamp),
-            "project": project,
-            "session": session,
-            "agent": charge.agent_id,
-            "model": charge.model,
-            "root": root,
-        }
-        if day and ("week" in self._by or "month" in self._by):
-            year, week, _ = datetime.fromisoformat(day).isocalendar()
-            values |= {"week": f"{year}-W{week:02}", "month": day[:7]}
+        values = {"agent": charge.agent_id, "model": charge.model, **place}
+        if "block" in self._by:
+            values["block"] = self._blocks.start_of(timestamp)
+        if timestamp and self._needs_days:
+            values["day"] = day = self._day(timestamp)
+            if "week" in self._by or "month" in self._by:
+                year, week, _ = datetime.fromisoformat(day).isocalendar()
+                values |= {"week": f"{year}-W{week:02}", "month": day[:7]}
         price = self._prices.of(charge.model)
         tier = charge.tier, price and (timestamp or "") < price.long_until
         alike = self._groups.setdefault(tuple(map(values.get, self._by)), {}).setdefault(tier, [])
@@ -201,13 +202,12 @@ def _count(usage: Usage, total: Charge, price: Price | None) -> None:
         usage.unpriced_models = sorted({*usage.unpriced_models, total.model or _UNNAMED})
 
 
-def _repeated(ids_by_file: "list[memoryview[int]]") -> set[int]:
-    """The ids that more than one response has."""
-    seen, repeated = set[int](), set[int]()
+def _ids_where_repeated(ids_by_file: "list[memoryview[int]]") -> set[int]:
+    """All ids of the files that repeat one: of their own, or of a file before them."""
+    seen, found = set[int](), set[int]()
     for ids in ids_by_file:
-        distinct = set(ids)
-        if len(distinct) < len(ids):
-            repeated.update(name for name, count in Counter(ids).items() if count > 1)
-        repeated |= seen & distinct
-        seen |= distinct
-    return repeated
+        expected = len(seen) + len(ids)
+        seen.update(ids)
+        if len(seen) < expected:
+            found.update(ids)
+    return found

@@ -143,8 +143,17 @@ class HourTotal(NamedTuple):
     last: str | None
 
 
-def pack_totals(charges: Iterable[Charge], ids: Iterable[str]) -> bytes:
+class Totals(NamedTuple):
     """What most reports need of a file: its hourly totals, and the hashes of its responses' ids."""
+
+    hours: list[HourTotal]
+    ids: "memoryview[int]"
+    is_undamaged: bool  # if that is known; a report then does without the file's summary
+
+
+def pack_totals(
+    charges: Iterable[Charge], ids: Iterable[str], *, is_undamaged: bool = False
+) -> bytes:
     groups: dict[tuple[object, ...], list[Charge]] = {}
     for charge in charges:
         hour = charge.timestamp and charge.timestamp[:13]
@@ -154,17 +163,18 @@ def pack_totals(charges: Iterable[Charge], ids: Iterable[str]) -> bytes:
         times = [charge.timestamp for charge in group if charge.timestamp]
         total = total_of(group)._replace(timestamp=min(times, default=None))
         totals.append((tuple(total), max(times, default=None)))
-    return codec.dumps(totals) + b"\n" + pack_hashes(ids)
+    return codec.dumps([totals, is_undamaged]) + b"\n" + pack_hashes(ids)
 
 
-def unpack_totals(packed: bytes) -> tuple[list[HourTotal], "memoryview[int]"]:
+def unpack_totals(packed: bytes) -> Totals:
     stored, _, hashes = packed.partition(b"\n")
-    totals = [HourTotal(Charge._make(total), last) for total, last in codec.loads_ours(stored)]
-    return totals, unpack_hashes(hashes)
+    totals, is_undamaged = codec.loads_ours(stored)
+    hours = [HourTotal(Charge._make(total), last) for total, last in totals]
+    return Totals(hours, unpack_hashes(hashes), is_undamaged)
 
 
 def joined_totals(first: bytes, second: bytes) -> bytes:
     """The packed totals of two runs of responses, as those of one file."""
     (hours, _, ids), (more_hours, _, more_ids) = first.partition(b"\n"), second.partition(b"\n")
-    joined = codec.loads_ours(hours) + codec.loads_ours(more_hours)
-    return codec.dumps(joined) + b"\n" + ids + more_ids
+    joined = codec.loads_ours(hours)[0] + codec.loads_ours(more_hours)[0]
+    return codec.dumps([joined, False]) + b"\n" + ids + more_ids

@@ -66,7 +66,7 @@ class Transcript:
         stream: Stream | None = None,
     ) -> None:
         self.path, self.owner, self.folder, self.stream = path, owner, folder, stream
-        self.name = path[path.rfind(os.sep) + 1 :].removesuffix(TRANSCRIPT_SUFFIX)
+        self.name = path.rpartition(os.sep)[2].removesuffix(TRANSCRIPT_SUFFIX)
         self.copy_of = original_name(path)  # set for what was set aside, or is a conflict copy
         name = self.copy_of or self.name
         self.agent_id = name.removeprefix(AGENT_PREFIX) if name.startswith(AGENT_PREFIX) else None
@@ -158,6 +158,12 @@ class Transcript:
                 if opening.is_complete(of_agent=bool(self.agent_id)):
                     break
         return self._opening
+
+    def first_cwd(self) -> str | None:
+        """`opening.cwd`, for a caller that would not read on to the conversation."""
+        return next(
+            filter(None, (as_text(r.get("cwd")) for r in self._peek(RecordFile.peek))), None
+        )
 
     @property
     def relocated(self) -> str | None:

@@ -9,11 +9,10 @@ import re
 
 from claudefs.layout import AGENT_PREFIX, TRANSCRIPT_SUFFIX
 
-UUID = "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
-# The client's own mark, and rclone's.
-_AFTER_SUFFIX = re.compile(r"(.+)\.jsonl\.(?:superseded-|conflict).*")
+UUID = "-".join(f"[0-9a-fA-F]{{{length}}}" for length in (8, 4, 4, 4, 12))
 _USUAL = re.compile(f"(?:{UUID}|{AGENT_PREFIX}[0-9a-f]+)(?:\\.jsonl)?")
 # These patterns are compiled only when an unusual name is met.
+_AFTER_SUFFIX = r"(.+)\.jsonl\.(?:superseded-|conflict).*"  # the client's mark, and rclone's
 _SURE = (
     r"(?i)(.+?)(?:\.orphaned-|\.sync-conflict-|_conflict-[0-9]| ?\([^(]*conflict).*",
     # No id holds a space, a dot or a bracket: `ID 2`, `ID (1)`, `ID - Copy`, `ID.Conflict`.
@@ -27,15 +26,15 @@ _LIKELY = rf"({UUID}|{AGENT_PREFIX}[\w-]*?[0-9a-f]{{6}})[-_].+"
 def is_transcript_name(name: str) -> bool:
     if name.endswith(TRANSCRIPT_SUFFIX):
         return True
-    return TRANSCRIPT_SUFFIX in name and _AFTER_SUFFIX.fullmatch(name) is not None
+    return TRANSCRIPT_SUFFIX in name and re.fullmatch(_AFTER_SUFFIX, name) is not None
 
 
 def original_name(path: str) -> str | None:
     """Of a copy of a transcript or of a session's folder: its original's name, without a suffix."""
-    name = path[path.rfind(os.sep) + 1 :]
+    name = path.rpartition(os.sep)[2]
     if _USUAL.fullmatch(name):
         return None
-    marked = _AFTER_SUFFIX.fullmatch(name)
+    marked = re.fullmatch(_AFTER_SUFFIX, name)
     stem = marked[1] if marked else name.removesuffix(TRANSCRIPT_SUFFIX)
     original = stem
     for pattern in _SURE:  # a copy of a copy has several marks

@@ -105,24 +105,22 @@ class EventReader:
                     if not self.parser.has_queued_input:
                         break
 
-    def start_of_last(self, count: int, end: int) -> int:
-        """An offset from which at least `count` wanted events lie before `end`, if so many do."""
-        window = _FIRST_WINDOW
-        while count > 0 and end > 0:
-            start = lines.line_start(self.file.file, max(end - window, 0))
-            found = [(r.offset, len(r.events)) for r in self.between(start, end) if r.events]
-            for offset, events in reversed(found):
-                count -= events
-                if count <= 0:
-                    return offset
-            end, window = start, min(window * 2, _LARGEST_WINDOW)
-        return end
-
     def last(self, count: int, end: int) -> Iterable[ParsedRecord]:
         """The records that hold the last `count` wanted events before `end`."""
         if not self.file.file.seekable():
             return keep_last(count, self.between())
-        return keep_last(count, self.between(self.start_of_last(count, end), end))
+        return keep_last(count, reversed(list(self._backward(count, end))))
+
+    def _backward(self, count: int, end: int) -> Iterator[ParsedRecord]:
+        """The records with wanted events before `end`, last first, until they hold `count`."""
+        window = _FIRST_WINDOW
+        while count > 0 and end > 0:
+            start = lines.line_start(self.file.file, max(end - window, 0))
+            found = [parsed for parsed in self.between(start, end) if parsed.events]
+            while found and count > 0:
+                count -= len(found[-1].events)
+                yield found.pop()
+            end, window = start, min(window * 2, _LARGEST_WINDOW)
 
 
 def read_transcript(
