@@ -9,6 +9,7 @@ from claudefs.root import Root, quietly
 from claudefs.scan.scanner import Scanner
 from claudefs.sessions.copies import diverged_copies, without_repeats
 from claudefs.sessions.files import Folder, read_folder
+from claudefs.sessions.newest import could_be_from, is_large
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.index import Index
 from claudefs.transcript.summary import Summary, Title, id_hash, unpack_hashes
@@ -21,8 +22,7 @@ class Titles:
         self._scanner = scanner
         self._sessions_in = {folder.path: folder.sessions for folder in folders}
         self._indexes: dict[str, Index] = {}
-        self._descriptions_in: dict[str, dict[int, str]] = {}
-        self._authors_in: dict[str, dict[Transcript, dict[str, str]]] = {}
+        self._texts_in: dict[str, dict[str, str]] = {}  # by path, of files that the cache lacks
 
     def of(self, files: list[Transcript]) -> dict[str, Title]:
         """The title of each file that can be read, by its path."""
@@ -49,7 +49,7 @@ class Titles:
         summary = self._scanner.summaries([file]).get(file.path)
         if summary is None or summary.generated_title or file.agent_id or not file.folder:
             return []
-        authors = self._authors(file)
+        authors = self._authors([file], {file.path: summary})
         others = {other: texts for other, texts in authors.items() if other.path != file.path}
         uuids = self._scanner.blobs("uuids", [file]).get(file.path, b"")
         named = set(_by_hash(others.values())).intersection(unpack_hashes(uuids))
@@ -57,9 +57,7 @@ class Titles:
 
     def _described(self, files: list[Transcript], summaries: dict[str, Summary]) -> dict[str, str]:
         """By path, the text of the last `summary` record, or else index entry, about each file."""
-        texts_for = {
-            file.path: self._descriptions_near(file, summaries[file.path]) for file in files
-        }
+        texts_for = self._descriptions_near(files, summaries)
         uuids = self._scanner.blobs("uuids", [file for file in files if texts_for[file.path]])
         found = {}
         for file in files:
@@ -77,28 +75,39 @@ class Titles:
             self._indexes[file.folder] = file.index
         return self._indexes[file.folder]
 
-    def _descriptions_near(self, file: Transcript, summary: Summary) -> dict[int, str]:
-        """The descriptions that may be about this file, by the hash of the uuid that each names."""
-        if file.agent_id or not file.folder:
-            return _by_hash([summary.leaf_summaries])
-        folder = file.folders[0]
-        if folder not in self._descriptions_in:
-            self._descriptions_in[folder] = _by_hash(self._authors(file).values())
-        return self._descriptions_in[folder]
+    def _descriptions_near(
+        self, files: list[Transcript], summaries: dict[str, Summary]
+    ) -> dict[str, dict[int, str]]:
+        """By path, the descriptions that may be about each file, by the hash of a uuid."""
+        found, by_folder = {}, dict[str, list[Transcript]]()
+        for file in files:
+            if file.agent_id or not file.folder:
+                found[file.path] = _by_hash([summaries[file.path].leaf_summaries])
+            else:
+                by_folder.setdefault(file.folder, []).append(file)
+        for neighbours in by_folder.values():
+            texts = _by_hash(self._authors(neighbours, summaries).values())
+            found.update(dict.fromkeys((file.path for file in neighbours), texts))
+        return found
 
-    def _authors(self, near: Transcript) -> dict[Transcript, dict[str, str]]:
-        """The descriptions in each file of the folder in which one lies."""
-        folder = near.folders[0]
-        if folder not in self._authors_in:
-            files = without_repeats(list(self._sessions_near(near)))
-            cached = self._scanner.summaries(files, cached_only=True)
-            self._authors_in[folder] = {
-                file: cached[file.path].leaf_summaries
-                if file.path in cached
-                else file.leaf_summaries()
-                for file in files
-            }
-        return self._authors_in[folder]
+    def _authors(
+        self, described: list[Transcript], summaries: dict[str, Summary]
+    ) -> dict[Transcript, dict[str, str]]:
+        """The descriptions in each file that may be about one of these, which share a folder."""
+        files = without_repeats(list(self._sessions_near(described[0])))
+        cached = self._scanner.summaries(files, cached_only=True)
+        unread = [file for file in files if file.path not in cached]
+        if is_large(unread):
+            unread = _written_since_start(unread, [(f, summaries[f.path]) for f in described])
+        for file in unread:
+            if file.path not in self._texts_in:
+                self._texts_in[file.path] = file.leaf_summaries()
+        return {
+            file: cached[file.path].leaf_summaries
+            if file.path in cached
+            else self._texts_in.get(file.path, {})
+            for file in files
+        }
 
     def _sessions_near(self, file: Transcript) -> Iterator[Transcript]:
         """The sessions in a file's folder, in each root."""
@@ -114,6 +123,16 @@ def title_of(root: Root, file: Transcript) -> Title | None:
     """The title that `sessions` gives this file; None if it cannot be read."""
     with Scanner(quietly(root)) as scanner:
         return Titles(scanner).of([file]).get(file.path)
+
+
+def _written_since_start(
+    files: list[Transcript], sessions: list[tuple[Transcript, Summary]]
+) -> list[Transcript]:
+    """Those of the files that are not older than all these sessions, and so may describe one."""
+    if not all(could_be_from(file, summary.modified) for file, summary in sessions):
+        return files  # copying has left times that say nothing
+    began = min(summary.earliest or "" for _, summary in sessions)
+    return [file for file in files if could_be_from(file, began)]
 
 
 def _by_hash(descriptions: Iterable[dict[str, str]]) -> dict[int, str]:

@@ -257,8 +257,8 @@ class Transcript:
         return summary
 
     def leaf_summaries(self) -> dict[str, str]:
-        """What `Summary.leaf_summaries` would hold, at a fraction of the cost of reading it all."""
-        return dict(filter(None, map(leaf_summary, self._records_holding(b'"summary"'))))
+        """Those of `Summary.leaf_summaries` that name a record, for a fraction of the reading."""
+        return dict(filter(None, map(leaf_summary, self._records_holding(b'leafUuid"'))))
 
     def _records_holding(self, needle: bytes, start: int = 0) -> Iterator[Json]:
         def read(file: RecordFile) -> Iterator[Entry]:

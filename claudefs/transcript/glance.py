@@ -12,8 +12,10 @@ from claudefs.transcript.records import RecordFile, is_message
 _ID_KEY = b'uid"'  # ends `uuid`, `parentUuid` and `messageUuid`
 _ID = re.compile(rb'uid": ?(?:"([0-9a-fA-F-]{32,})"|null)')
 _REACH = 1 << 13
-_NAMED = re.compile(r'"(?:uuid|leafUuid|messageUuid|sessionId)": ?"([^"\\]+)"')
-_TIMESTAMP = re.compile(r'"timestamp": ?"([0-9TZ:.-]{24})"')
+# Two patterns that begin with a literal are quicker than one with alternatives.
+_NAMED_RECORD = re.compile(r'uid": ?"([^"\\]+)"')
+_NAMED_SESSION = re.compile(r'sessionId": ?"([^"\\]+)"')
+_TIMESTAMP = re.compile(r'timestamp": ?"([0-9TZ:.-]{24})"')
 _MESSAGE = re.compile(rb'"type": ?"(?:user|assistant)"')
 
 
@@ -66,7 +68,8 @@ def head_of(file: RecordFile) -> Head:
         head = b"".join(read)
     text = head.decode(errors="replace")
     began = min(_TIMESTAMP.findall(text), default=None)
-    return Head(_NAMED.findall(text), began, message is not None)
+    names = _NAMED_RECORD.findall(text) + _NAMED_SESSION.findall(text)
+    return Head(names, began, message is not None)
 
 
 def _ends_of(line: bytes) -> bytes:
