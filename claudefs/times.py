@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from datetime import UTC, date, datetime, timedelta, tzinfo
+from operator import attrgetter
 from typing import Any
 
 from claudefs.errors import UsageError
@@ -105,7 +106,7 @@ def are_timestamps(texts: list[str]) -> bool:
     digits = bytes.maketrans(b"123456789", b"0" * 9)
     try:
         form = "\n".join([*texts, ""]).encode().translate(digits)
-        years = {moment.year for moment in map(datetime.fromisoformat, texts)}
+        years = set(map(attrgetter("year"), map(datetime.fromisoformat, texts)))
     except ValueError:
         return False
     return form == b"0000-00-00T00:00:00.000Z\n" * len(texts) and all(y in _YEARS for y in years)

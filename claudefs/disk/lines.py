@@ -11,7 +11,8 @@ from stringzilla import count
 
 MAX_LINE = 128 << 20
 BLOCK = 1 << 18
-_BATCH = 4 << 20
+_BATCH = 1 << 19  # so that each pass over its lines finds them in the processor's cache
+_BATCHES_A_READ = 8
 _FIRST_BLOCK = 1 << 14  # most readers of an end of a file want only a few lines
 
 # Where a line starts and ends, and its bytes with the newline; None for a line past the limit.
@@ -54,13 +55,14 @@ def batches(file: io.RawIOBase, start: int, end: int) -> Iterator[tuple[int, lis
     None stands for one line that is too long.
     """
     while start < end:
-        found = io.BytesIO(read_at(file, start, min(_BATCH, end - start))).readlines()
-        if found and not found[-1].endswith(b"\n"):
-            found.pop()
-        if found:
-            yield start, found
-            start += sum(map(len, found))
-        else:  # the next line is longer than a batch, or has no newline
+        data = read_at(file, start, min(_BATCH * _BATCHES_A_READ, end - start))
+        if whole := data.rfind(b"\n") + 1:
+            block = io.BytesIO(data)
+            while (place := block.tell()) < whole:
+                found = block.readlines(_BATCH)
+                yield start + place, found if block.tell() <= whole else found[:-1]
+            start += whole
+        else:  # the next line is longer than a read, or has no newline
             _, stop, line = next(forward(file, start, end), (start, end, b""))
             yield start, None if line is None else [line]
             start = stop

@@ -5,6 +5,8 @@ The client stores these inside a tool's result, or beside it. They are prompts a
 
 from collections.abc import Iterator
 
+from stringzilla import contains
+
 from claudefs.codec import Json, as_list, as_object, as_text
 from claudefs.model.events import ANSWER, FEEDBACK, Event
 from claudefs.transcript.blocks import joined
@@ -27,7 +29,7 @@ _AFTER_WORDS = ("\n\n<system-reminder>", "\n\nNote: The user's next message may 
 
 def may_hold_refusal_words(line: bytes) -> bool:
     """Whether the line of a failed result is worth decoding for `refusal_words`."""
-    return b"he user said:" in line or b'"userFeedback"' in line
+    return bool(contains(line, b"he user said:") or contains(line, b'userFeedback"'))
 
 
 def is_refusal(result: Event) -> bool:
@@ -70,7 +72,7 @@ def answers(record: Json, results: list[Event]) -> list[Event]:
 
 def may_hold_quoted_answers(line: bytes) -> bool:
     """Whether the line of a result without `toolUseResult` is worth decoding for `answers`."""
-    return b'\\"=\\"' in line
+    return bool(contains(line, b'\\"=\\"'))
 
 
 def _quoted_answers(result: Event) -> Iterator[tuple[str, str]]:
