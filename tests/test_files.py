@@ -326,7 +326,7 @@ def test_log_gives_the_whole_reason_why_versions_are_not_exact(home):
     home.session(1, user("go"), *read(FILE, "one\n"), *read(FILE, "two\n"), *read(FILE, "three\n"))
     (doubt,) = set(pluck("doubt", get("files", "log", FILE)))
     shown = " ".join(screen("files", "log", FILE).split())
-    assert shown.endswith(f"Versions 1–3 may not be exact: {doubt}.")
+    assert shown.endswith(f"In versions 1–3 the file may not be exact: {doubt}.")
 
 
 def test_an_edit_that_adds_a_line_after_its_old_text_removes_none(home):
@@ -359,3 +359,9 @@ def test_a_title_that_mentions_a_file_does_not_make_its_name_a_session(home):
     home.session(2, user("v1.2"), *write(FILE, "one\n"))
     assert pluck("path", get("files", "diff", "a.txt")) == [FILE]
     assert pluck("path", get("files", "diff", "v1.2")) == [FILE]
+
+
+@pytest.mark.parametrize("name", ["src", "src/", "shop/src"])
+def test_diff_takes_the_ending_of_a_directory_that_does_not_exist_here(home, name):
+    home.session(1, user("go"), *write("/w/shop/src/deep/a.py", "1\n"), *write(FILE, "2\n"))
+    assert pluck("path", get("files", "diff", sid(1), name)) == ["/w/shop/src/deep/a.py"]

@@ -94,7 +94,9 @@ class SessionCard:
         """The command, broken only where a shell reads on. The terminal folds what is too long."""
         command = safe_line(self._session.resume or "")
         before, program, rest = command.rpartition(" claude ")
-        if width(command) > self._room and before.endswith(("&&", ";", "{")):
+        # cmd, whose line starts with `pushd`, would run the second half by itself.
+        reads_on = before.startswith("cd ") and before.endswith(("&&", "{"))
+        if reads_on and width(command) > self._room:
             return [before, program.lstrip() + rest]
         return [command] if command else []
 
@@ -140,7 +142,7 @@ class SessionCard:
 
     def _reply(self, height: int) -> list[str]:
         lines = self._reply_lines
-        return lines if len(lines) <= height else [*lines[: height - 1], lines[height - 1] + "…"]
+        return lines if len(lines) <= height else [*lines[: height - 1], lines[height - 1] + " …"]
 
     @cached_property
     def _reply_lines(self) -> list[str]:
@@ -150,7 +152,7 @@ class SessionCard:
         render = EventLines(self._console, full=True).of_reply
         if self._full:
             return render(text, self._room)
-        lines = render(text[: _HEIGHT * self._room * 4], self._room - len("…"))
+        lines = render(text[: _HEIGHT * self._room * 4], self._room - len(" …"))
         return [line for line in lines if without_colour(line).strip()]
 
     def _changes(self, height: int) -> list[str]:

@@ -1,7 +1,7 @@
 """What a PATH argument means, among the files that sessions touched."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from claudefs.errors import UsageError, ambiguous_name
 from claudefs.paths import comparable, is_windows_path, is_within, joined_path, real_path
@@ -35,8 +35,20 @@ def find_paths(name: PathName, known: Collection[str]) -> list[str]:
     places = spellings(name)
     if under := [path for path in known if any(is_within(path, place) for place in places)]:
         return under
-    path = find_path(name, known)
-    return [path] if path else []
+    if path := find_path(name, known):
+        return [path]
+    folders = {path: list(_folders_of(path)) for path in known}
+    ending = os.fspath(name).rstrip("/\\")
+    folder = (
+        find_path(ending, {each for above in folders.values() for each in above})
+        if ending
+        else None
+    )
+    return [path for path in known if folder in folders[path]]
+
+
+def _folders_of(path: str) -> Iterator[str]:
+    return (path[:place] for place, character in enumerate(path) if character == "/" and place)
 
 
 def _ends_with(path: str, ending: str) -> bool:

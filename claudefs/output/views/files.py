@@ -67,8 +67,8 @@ def draw_doubts(versions: list[FileVersion], console: Console) -> Iterator[str]:
     if doubted:
         yield ""
     for doubt, numbers in doubted.items():
-        which = "Version" if len(numbers) == 1 else "Versions"
-        text = f"{which} {_ranges(numbers)} may not be exact: {safe_line(doubt)}."
+        which = "version" if len(numbers) == 1 else "versions"
+        text = f"In {which} {_ranges(numbers)} the file may not be exact: {safe_line(doubt)}."
         yield from (console.paint(line, "yellow") for line in wrap(text, console.width))
 
 
