@@ -237,6 +237,13 @@ def test_another_machines_pid_is_not_taken_for_a_running_session(home, other, cl
         assert get("ps", *also) == []
 
 
+def test_the_main_roots_pids_need_no_proof_when_another_root_is_read(home, other, client):
+    home.session(1, user("ask"))
+    other.session(2, user("ask"))
+    register(home, client.pid, startedAt=None)
+    assert pluck("status", get("ps", "--also", other.path)) == ["idle"]
+
+
 def test_a_registration_that_was_copied_is_listed_once(home, other, client):
     path = register(home, client.pid)
     other.write(path.relative_to(home.path), path.read_bytes())

@@ -2,7 +2,6 @@
 
 import os
 import re
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from math import ceil, inf
@@ -19,7 +18,7 @@ from claudefs.root import Root, quietly
 from claudefs.sessions.belongings import Belongings
 from claudefs.sessions.files import Folder, SessionFiles, main_files
 from claudefs.sessions.team_config import generated_name
-from claudefs.times import DAY
+from claudefs.times import DAY, epoch_now
 from claudefs.transcript.file import Transcript
 
 _PERIOD, _DESKTOP_PERIOD = "cleanupPeriodDays", "desktopSessionCleanupPeriodDays"
@@ -39,7 +38,7 @@ class Limit(NamedTuple):
 
     def days_left(self, path: str) -> float:
         try:
-            return self.days - (time.time() - os.stat(path).st_mtime) / DAY
+            return self.days - (epoch_now() - os.stat(path).st_mtime) / DAY
         except OSError:
             return inf
 

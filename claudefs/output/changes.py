@@ -136,7 +136,8 @@ class Changes:
 def _differences(change: Change) -> str:
     """What an update changed, as in "pending → in_progress, owner → builder"."""
     said: list[str] = []
-    for key, old in (change.previous or {}).items():
+    previous = change.previous or {}
+    for key, old in previous.items():
         new = change.record.get(key)
         if key == "members":
             said += _member_differences(old, new)
@@ -144,6 +145,8 @@ def _differences(change: Change) -> str:
             said.append(f"{old} → {new}")
         elif key == "running":
             said.append("started" if new else "ended")
+        elif key == "ready" and len(previous) == 1:  # so it is another task that changed
+            said.append("unblocked" if new else "blocked")
         elif key not in _ROUTINE_KEYS:
             said.append(f"{key.replace('_', ' ')} → {fit(safe_line(as_cell(new)), 30) or 'none'}")
     return ", ".join(said)

@@ -43,7 +43,7 @@ def registrations(root: Root, on_damage: OnDamage = ignore) -> list[Registration
     latest: dict[tuple[str, str | None, str | None], Registration] = {}
     for layout in root.layouts:
         for path in files_in(layout.registrations, ".json", on_damage):
-            found = read_registration(path, on_damage, needs_proof=layout is not root.layout)
+            found = read_registration(path, on_damage, needs_proof=layout.path != root.path)
             if found:
                 key = os.path.basename(path), found.session_id, found.started
                 if (found.status_since or "") > (latest.setdefault(key, found).status_since or ""):

@@ -32,7 +32,7 @@ PROCESSES = View(
         Column("FOR", key("status_since", human.since), right=True),
         Column("PROJECT", key("cwd", human.path), "blue", least=12, spare=1, keep_end=True),
         Column("TITLE", key("title"), least=16, main=True),
-        Column("ON", doing, status_style, least=20, main=True),
+        Column("ON", doing, status_style, least=32, main=True),
     ),
 )
 CHANGES = View(Change, ("timestamp", "resource", "action", "path", "record"))
