@@ -182,10 +182,12 @@ def test_watch_says_who_acted_and_what_changed():
         ("session", "updated", {"id": sid(1), "title": "Shop"}, {"title": "x"}),
         event("tool_call", tool="TaskUpdate", agent_id="bo", text="1", input={"taskId": "1"}),
         ("task", "updated", task, {"status": "pending", "owner": None}),
+        ("task", "updated", {**task, "ready": True}, {"ready": False}),
         ("team", "updated", {"name": "crew", "members": members}, {"members": members[:1]}),
     ) == [
         "lead │ session title → Shop · 00000001 Shop",
         "bo │ calls TaskUpdate 1",
         "bo │ task pending → completed, owner → bo · #1 Build",
+        "crew │ task unblocked · #1 Build",
         "crew │ team bo joined · lead, bo",
     ]

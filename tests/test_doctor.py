@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from build import mail, record, sid, user
-from drive import FIXTURES, TRUTH, get, pluck, screen
+from drive import FIXTURES, TRUTH, get, pluck, run, screen
 
 from claudefs import Finding, Root, diagnose, to_json
 
@@ -117,3 +117,9 @@ def test_places_with_the_same_fault_share_its_description(home):
     (text,) = {finding.text for finding in diagnose(home) if finding.check == "damaged-line"}
     shown = screen("doctor", columns=200)
     assert (shown.count(".jsonl:2"), shown.count(text)) == (2, 1)
+
+
+def test_a_project_without_sessions_is_not_just_called_sound(home):
+    home.session(1, user("hi"))
+    assert "no session in /nowhere" in run("doctor", "-p", "/nowhere").err
+    assert run("doctor", "-p", "/w/shop").err == ""

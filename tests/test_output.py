@@ -257,3 +257,8 @@ def test_relative_times_go_by_the_clock_that_is_passed_in(home):
     assert "3h ago" in screen("sessions", now=at(3 * 3600))
     assert len(get("sessions", "--since", "2h", now=at(3600))) == 1
     assert get("sessions", "--since", "2h", now=at(3 * 3600)) == []
+
+
+def test_a_subcommand_by_itself_names_its_command():
+    assert "did you mean sessions tree?" in run("tree", status=2).err
+    assert "did you mean inbox send?" in run("send", "qa", "hi", status=2).err

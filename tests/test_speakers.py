@@ -92,6 +92,7 @@ def test_a_refusal_is_no_error_of_the_session_and_a_plan_no_changed_file():
         ),
         (result("The user doesn't want to proceed with this tool use. STOP", is_error=True), []),
         (result(REFUSED + "a file that quotes a refusal"), []),
+        (result(REFUSED + "The user wants to clarify these questions.\n", is_error=True), []),
         (result("make: the user said:\nnothing", is_error=True), []),
         (result('The user answered: "A?"="x, "y"", "B?"="z". Read them.'), ['x, "y"', "z"]),
         (result('The user answered: "A?"="x".', toolUseResult={"stdout": "a log"}), []),

@@ -3,7 +3,7 @@
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
-from claudefs.cli.events import NOTHING_PASSES, print_events
+from claudefs.cli.events import NOTHING_PASSES, event_filters, print_events
 from claudefs.errors import UsageError
 from claudefs.output.conversation import EVENTS, Conversation
 from claudefs.transcript.filters import EventFilter
@@ -13,7 +13,7 @@ from claudefs.transcript.filters import EventFilter
 @options.argument("sessions", completes="session", nargs=-1, metavar="[SESSION]...")
 @options.flag("-a", "--all", "everything", help="Print every session, with its subagents.")
 @options.flag("--active", help="Leave out what a rewind abandoned.")
-@options.event_filters()
+@event_filters()
 @options.also
 def cat(
     app: App,

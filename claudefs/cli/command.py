@@ -20,7 +20,7 @@ from claudefs.cli.words import (
     with_color_value,
     with_long_names,
 )
-from claudefs.errors import unknown_name
+from claudefs.errors import UsageError, unknown_name
 from claudefs.model import keys_of
 from claudefs.output.printer import View
 
@@ -199,8 +199,15 @@ class Group(_HelpToSurroundings, click.Group):
             if token.kind == "unknown" and (operand is None or token.place < operand.place):
                 raise click.NoSuchOption(words[token.place], ctx=ctx)
         if name is not None:
+            if meant := self._with_subcommand(ctx, name):
+                raise UsageError(f"no command matches {name!r}; did you mean {' or '.join(meant)}?")
             raise unknown_name("command", name, self.list_commands(ctx))
         raise click.UsageError(f"name one of: {', '.join(self.list_commands(ctx))}.", ctx)
+
+    def _with_subcommand(self, ctx: click.Context, name: str) -> list[str]:
+        """The commands, one level down, that end in this name, such as `sessions tree`."""
+        groups = (self.get_command(ctx, each) for each in self.list_commands(ctx))
+        return [f"{g.name} {name}" for g in groups if isinstance(g, Group) and name in g.commands]
 
     def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         _write_opening(self, ctx, formatter)

@@ -7,7 +7,7 @@ import click
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
-from claudefs.cli.events import print_events
+from claudefs.cli.events import event_filters, print_events
 from claudefs.errors import UsageError
 from claudefs.model import keys_of, to_json
 from claudefs.model.search import MatchCount
@@ -58,7 +58,7 @@ _COUNTS = View(MatchCount, ("session_id", "count"))
 @click.option(
     "-A", "--after", type=options.COUNT, metavar="N", help="Also print N events after each match."
 )
-@options.event_filters(searching=True)
+@event_filters(searching=True)
 @options.also
 def grep(
     app: App,

@@ -9,7 +9,7 @@ import click
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Command, options_of
-from claudefs.cli.events import NOTHING_PASSES, print_events
+from claudefs.cli.events import NOTHING_PASSES, event_filters, print_events
 from claudefs.cli.words import tokens
 from claudefs.errors import UsageError
 from claudefs.output.conversation import EVENTS, Conversation, Speakers
@@ -75,7 +75,7 @@ def _parse_count(text: str) -> tuple[int | None, int]:
 )
 @options.poll
 @_team_means_all
-@options.event_filters()
+@event_filters()
 @options.also
 def tail(
     app: App,

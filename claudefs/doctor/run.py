@@ -24,10 +24,13 @@ def diagnose(root: RootOrPath, *, project: ProjectName = None) -> list[Finding]:
     root's `on_damage`.
     """
     damaged_files: list[Damage] = []
+    on_notice = as_root(root).on_notice
     root = quietly(as_root(root), damaged_files.append)
     root.cache = False
     scope = Scope(project)
     sessions, folders = select_all(root, project).sessions, project_folders(root, nested=False)
+    if scope and not sessions:
+        on_notice(f"there is no session in {project}")
     files = [file for session in sessions for file in session.transcripts]
     found = list(check_transcripts(root, files))
     found += check_expiry(root, folders, sessions)

@@ -5,9 +5,14 @@ import unicodedata
 from collections.abc import Callable, Iterator
 from difflib import get_close_matches
 
-from claudefs.errors import UsageError
+from claudefs.errors import UsageError, ambiguous_name
 from claudefs.model.sessions import Session
+from claudefs.root import Root
+from claudefs.scan.scanner import Scanner
+from claudefs.sessions.files import main_files, project_folders
+from claudefs.sessions.titles import Titles
 from claudefs.text import one_line, without_colour
+from claudefs.transcript.file import Transcript
 
 _CUT_MARKS = "…."  # a terminal without Unicode gets the dot
 _ESCAPE = r"\\(?:x([0-9a-f]{2})|u([0-9a-f]{4})|([\\tnr]))"
@@ -21,6 +26,36 @@ def titled(sessions: list[Session], name: str, *, in_part: bool) -> list[Session
         if found := [session for session in sessions if fits(session.title)]:
             return [session for session in found if not _is_hidden(session)] or found
     return []
+
+
+def by_contents(root: Root, name: str) -> list[Transcript]:
+    """Sessions with that custom title, or inline subagents of that id."""
+
+    sessions = main_files(project_folders(root, nested=False))
+    with Scanner(root) as scanner:
+        summaries = scanner.summaries(sessions)
+    known = [(file, summaries[file.path]) for file in sessions if file.path in summaries]
+    titles = [(file, file.custom_title(summary) or "") for file, summary in known]
+    for spelling in (str, str.casefold):
+        if titled := [file for file, title in titles if spelling(title) == spelling(name)]:
+            return titled
+    return [
+        file.of_inline_agent(agent)
+        for file, summary in known
+        for agent in summary.inline_agents
+        if name in (agent, agent[:8])
+    ]
+
+
+def ambiguous(root: Root, name: str, matches: list[Transcript]) -> UsageError:
+    """Make the error for a name that matches several files. It shows their titles."""
+    with Scanner(root) as scanner:
+        titles = Titles(scanner).of(matches[:10])
+    candidates = []
+    for file in matches:
+        title = titles[file.path].text if file.path in titles else ""
+        candidates.append(candidate(file.inline_agent or file.agent_id or file.name, title))
+    return ambiguous_name("sessions", name, candidates)
 
 
 def candidate(session_id: str, title: str) -> str:

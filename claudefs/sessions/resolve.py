@@ -173,7 +173,9 @@ def _given(root: Root, name: str, project: ProjectName) -> Transcript:
             raise _NotGivenError(str(error)) from error
     matches = _by_id(root, name)
     if not matches or (name.isalpha() and matches[0].name != name):  # "add" may be a title
-        matches = _by_contents(root, name) or matches
+        from claudefs.sessions.by_title import by_contents
+
+        matches = by_contents(root, name) or matches
     if matches:
         return _the_one(root, name, matches, project)
     try:
@@ -271,7 +273,9 @@ def _the_one(root: Root, name: str, matches: list[Transcript], project: ProjectN
     if len(matches) > 1:
         matches = list(filter(Scope(project).holds_file, matches)) or matches
     if len(matches) > 1:
-        raise _ambiguous(root, name, matches)
+        from claudefs.sessions.by_title import ambiguous
+
+        raise ambiguous(root, name, matches)
     return matches[0]
 
 
@@ -291,37 +295,3 @@ def _by_id(root: Root, name: str) -> list[Transcript]:
         if file.name.startswith(stem) or (file.copy_of and file.name.startswith(name))
     ]
     return [file for file in matches if file.name == stem] or matches
-
-
-def _by_contents(root: Root, name: str) -> list[Transcript]:
-    """Sessions with that custom title, or inline subagents of that id."""
-    from claudefs.scan.scanner import Scanner
-
-    sessions = main_files(project_folders(root, nested=False))
-    with Scanner(root) as scanner:
-        summaries = scanner.summaries(sessions)
-    known = [(file, summaries[file.path]) for file in sessions if file.path in summaries]
-    titles = [(file, file.custom_title(summary) or "") for file, summary in known]
-    for spelling in (str, str.casefold):
-        if titled := [file for file, title in titles if spelling(title) == spelling(name)]:
-            return titled
-    return [
-        file.of_inline_agent(agent)
-        for file, summary in known
-        for agent in summary.inline_agents
-        if name in (agent, agent[:8])
-    ]
-
-
-def _ambiguous(root: Root, name: str, matches: list[Transcript]) -> UsageError:
-    from claudefs.scan.scanner import Scanner
-    from claudefs.sessions.by_title import candidate
-    from claudefs.sessions.titles import Titles
-
-    with Scanner(root) as scanner:
-        titles = Titles(scanner).of(matches[:10])
-    candidates = []
-    for file in matches:
-        title = titles[file.path].text if file.path in titles else ""
-        candidates.append(candidate(file.inline_agent or file.agent_id or file.name, title))
-    return ambiguous_name("sessions", name, candidates)

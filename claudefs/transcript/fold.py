@@ -30,7 +30,7 @@ from claudefs.transcript.records import (
     leaf_summary,
     relocated_to,
 )
-from claudefs.transcript.remarks import may_hold_quoted_answers, may_hold_refusal_words
+from claudefs.transcript.remarks import may_hold_remark
 from claudefs.transcript.repeats import Repeats
 from claudefs.transcript.responses import ResponseLog
 from claudefs.transcript.summary import Summary, pack_hashes, unpack_hashes
@@ -172,12 +172,8 @@ class Fold:
                 outcome = line.tool_use_result
                 if type(outcome) is ToolOutcome and outcome.plan:
                     self._note_plan(outcome.file_path)
-                if outcome is None:
-                    has_answers = may_hold_quoted_answers(batch.raws[number])
-                else:
-                    has_answers = type(outcome) is ToolOutcome and bool(outcome.answers)
-                has_words = blocks[0].is_error and may_hold_refusal_words(batch.raws[number])
-                if has_answers or has_words or len(blocks) > 1 or batch.records:
+                has_remark = may_hold_remark(batch.raws[number], blocks[0].is_error, outcome)
+                if has_remark or len(blocks) > 1 or batch.records:
                     self._note_user(batch.record(number))
         self._note_replies(replies)
         self._note_envelopes(batch.outlines)

@@ -23,13 +23,21 @@ _ANSWERS = (
     'Your questions have been answered: "',
 )
 _BEFORE_WORDS = "he user said:\n"
+_TO_CLARIFY = "The user wants to clarify these questions."  # the client says it in their place
 # What the client adds for the model after the person's words.
 _AFTER_WORDS = ("\n\n<system-reminder>", "\n\nNote: The user's next message may contain")
 
 
-def may_hold_refusal_words(line: bytes) -> bool:
-    """Whether the line of a failed result is worth decoding for `refusal_words`."""
-    return bool(contains(line, b"he user said:") or contains(line, b'userFeedback"'))
+def may_hold_remark(line: bytes, is_error: bool | None, outcome: object) -> bool:
+    """Whether a result's line is worth decoding for `refusal_words` or `answers`.
+
+    `outcome` is an outline of its `toolUseResult`, which has `answers` if that is an object.
+    """
+    if is_error and (contains(line, b"he user said:") or contains(line, b'userFeedback"')):
+        return True
+    if outcome is None:
+        return bool(contains(line, b'\\"=\\"'))
+    return bool(getattr(outcome, "answers", None))
 
 
 def is_refusal(result: Event) -> bool:
@@ -45,13 +53,14 @@ def refusal_words(record: Json, results: list[Event]) -> str:
     """What the person typed when they refused one of the record's calls, if anything."""
     failed = [result for result in results if result.is_error]
     if failed and (typed := as_text(record.get("userFeedback"))):
-        return typed
+        return "" if typed.startswith(_TO_CLARIFY) else typed
     said = []
     for result in filter(is_refusal, failed):
         words = result.text.partition(_BEFORE_WORDS)[2]
         for addition in _AFTER_WORDS:
             words = words.partition(addition)[0]
-        said.append(words.strip())
+        if not words.startswith(_TO_CLARIFY):
+            said.append(words.strip())
     return joined(*dict.fromkeys(said), separator="\n")
 
 
@@ -68,11 +77,6 @@ def answers(record: Json, results: list[Event]) -> list[Event]:
                 Event(kind="prompt", text=text, subtype=ANSWER, input={"question": question})
             )
     return events
-
-
-def may_hold_quoted_answers(line: bytes) -> bool:
-    """Whether the line of a result without `toolUseResult` is worth decoding for `answers`."""
-    return bool(contains(line, b'\\"=\\"'))
 
 
 def _quoted_answers(result: Event) -> Iterator[tuple[str, str]]:

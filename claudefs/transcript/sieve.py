@@ -20,7 +20,7 @@ from claudefs.disk.needles import Needles, lines_holding
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.hooks import may_hold_blocked_prompt
 from claudefs.transcript.records import SPEC_TYPES
-from claudefs.transcript.remarks import may_hold_quoted_answers, may_hold_refusal_words
+from claudefs.transcript.remarks import may_hold_remark
 
 Span = tuple[int, int]  # whole lines, from one offset to another
 
@@ -161,12 +161,9 @@ class Sieve:
         return not self._kinds.isdisjoint(("tool_call", "tool_result"))
 
     def _keeps_result(self, line: _Line, block: _Block, raw: bytes) -> bool:
-        if line.outcome is None:
-            has_answers = may_hold_quoted_answers(raw)
-        else:
-            has_answers = isinstance(line.outcome, _Outcome) and bool(line.outcome.answers)
-        has_words = block.is_error and may_hold_refusal_words(raw)
-        if "prompt" in self._other_kinds and (has_words or has_answers or line.stream_outcome):
+        if "prompt" in self._other_kinds and (
+            line.stream_outcome or may_hold_remark(raw, block.is_error, line.outcome)
+        ):
             return True
         if "tool_result" not in self._kinds or block.tool_use_id in self._other_tools_calls:
             return False
