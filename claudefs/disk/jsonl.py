@@ -9,6 +9,7 @@ from claudefs import codec
 from claudefs.codec import Json
 from claudefs.disk import lines
 from claudefs.disk.files import open_regular
+from claudefs.disk.needles import Needles, lines_holding
 from claudefs.disk.salvage import Fault, combined, salvage
 from claudefs.errors import Damage, OnDamage, ignore
 
@@ -64,6 +65,11 @@ class JsonLines:
         """Yield the records before `end`, last first, without reporting damage."""
         for offset, _, line in lines.backward(self.file, end):
             yield from reversed(self.decode(offset, line, ignore))
+
+    def holding(self, needle: bytes, start: int = 0) -> Iterator[Entry]:
+        """Yield the records on lines that hold `needle`, without reporting damage."""
+        for offset, _, line in lines_holding(self.file, Needles((needle,)), start):
+            yield from self.decode(offset, line, ignore)
 
     def mentioning(self, needle: bytes, end: int, reach: int | None = None) -> Iterator[Json]:
         """Yield the records that hold `needle` within `reach` bytes before `end`, last first."""

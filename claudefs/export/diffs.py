@@ -11,7 +11,7 @@ _CONTEXT = 3
 def diff_lines(inputs: Json, result: Json, clean: Cleaner) -> list[str]:
     """The patch that was applied, which has line numbers; else the change that was asked for."""
     lines = []
-    if hunks := tools.applied_hunks(result):
+    if hunks := tools.applied_hunks(tools.sole_outcome(result)):
         for hunk in hunks:
             lines += [hunk.heading, *_cleaned(hunk.lines, clean)]
         return lines

@@ -7,7 +7,8 @@ and the patch shows each leading tab as two spaces. So one is checked against th
 import re
 from typing import NamedTuple
 
-from claudefs.transcript.touches import PatchHunk, Replacement, Touch
+from claudefs.transcript.tools import Hunk
+from claudefs.transcript.touches import Replacement, Touch
 
 _LEADING_TABS = re.compile(r"^\t+", re.MULTILINE)
 _OPPOSITE_MARKS = {"+": "-", "-": "+"}
@@ -33,7 +34,7 @@ def undo(text: str, change: Touch) -> str | None:
         return None
     replacements = [Replacement(new, old, every) for old, new, every in change.replacements]
     hunks = [
-        PatchHunk(new, old, [_OPPOSITE_MARKS.get(line[0], line[0]) + line[1:] for line in lines])
+        Hunk(new, old, [_OPPOSITE_MARKS.get(line[0], line[0]) + line[1:] for line in lines])
         for old, new, lines in change.hunks
     ]
     undone = _applied(text, replacements[::-1], hunks)
@@ -51,7 +52,7 @@ def split_lines(text: str) -> list[str]:
     return [*lines, last] if last else lines
 
 
-def _applied(text: str, replacements: list[Replacement], hunks: list[PatchHunk]) -> Edited | None:
+def _applied(text: str, replacements: list[Replacement], hunks: list[Hunk]) -> Edited | None:
     replaced = _replaced(text, replacements)
     if not hunks:
         return None if replaced is None else Edited(replaced, is_certain=True)
@@ -77,7 +78,7 @@ def _replaced(text: str, replacements: list[Replacement]) -> str | None:
     return text
 
 
-def _patched(text: str, hunks: list[PatchHunk]) -> str | None:
+def _patched(text: str, hunks: list[Hunk]) -> str | None:
     """Apply hunks at the very lines that they name. The lines that stay keep their tabs."""
     lines = split_lines(text)
     result: list[str] = []
@@ -100,7 +101,7 @@ def _patched(text: str, hunks: list[PatchHunk]) -> str | None:
     return "".join(result + lines[place:])
 
 
-def _marked_lines(hunk: PatchHunk) -> list[tuple[str, str]]:
+def _marked_lines(hunk: Hunk) -> list[tuple[str, str]]:
     """Each line's mark and text. A line that opens with a backslash takes the last newline away."""
     marked: list[tuple[str, str]] = []
     for line in hunk.lines:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from claudefs.errors import DamageKind
+from claudefs.transcript.summary import StoredDamage
 
 
 class Errand(NamedTuple):
@@ -43,4 +43,4 @@ class Activity:
     early: dict[str, tuple[bool, tuple[int, int] | None]] = field(default_factory=dict)
     errands: dict[str, Any] = field(default_factory=dict)  # each is an `Errand`
     briefs: dict[str, str] = field(default_factory=dict)  # by the id of the agent that got each
-    faults: list[tuple[int | None, str, DamageKind]] = field(default_factory=list)
+    faults: list[StoredDamage] = field(default_factory=list)

@@ -1,27 +1,26 @@
 """Adding up a transcript's `Activity` in one pass that can stop at any line and resume there."""
 
+from functools import partial
+
 from claudefs.codec import Json, as_count, as_object, as_objects, as_text
-from claudefs.errors import Damage
 from claudefs.model.events import Event
 from claudefs.text import one_line
 from claudefs.times import to_epoch
 from claudefs.transcript import tools
 from claudefs.transcript.activity import Activity, Errand
 from claudefs.transcript.file import Transcript
-from claudefs.transcript.filters import EventFilter
+from claudefs.transcript.filters import EVERYTHING
 from claudefs.transcript.line_counts import lines_changed, lines_replaced
 from claudefs.transcript.reader import EventReader
-from claudefs.transcript.records import SYNTHETIC_MODEL, identity, result_blocks
+from claudefs.transcript.records import SYNTHETIC_MODEL, identity
 from claudefs.transcript.remarks import is_refusal
-from claudefs.transcript.summary import LONGEST_PROMPT, id_hash
+from claudefs.transcript.summary import LONGEST_PROMPT, id_hash, note_fault
 from claudefs.transcript.touches import touch_of
 from claudefs.transcript.turns import opens_turn
 
-_EVERYTHING = EventFilter(kinds=["all"], subagents=True)
 _SHELLS = ("Bash", "PowerShell")
 _WORK = ("reply", "thinking", "tool_call", "tool_result", "interrupt", "error")
 _PROMPT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
-_MOST_FAULTS = 20
 
 
 class ActivityFold:
@@ -34,7 +33,9 @@ class ActivityFold:
 
     def run(self, end: int) -> None:
         """Read on to `end`. A file that cannot be read is an OSError."""
-        with EventReader(self._file, _EVERYTHING, self._note_damage) as reader:
+        with EventReader(
+            self._file, EVERYTHING, partial(note_fault, self._activity.faults)
+        ) as reader:
             for events, _, record, _ in reader.between(self._activity.offset, end):
                 if events:
                     self._note(events, record)
@@ -123,11 +124,6 @@ class ActivityFold:
             added, removed = applied or (_requested_lines(inputs) if inputs else (added, removed))
             self._activity.edits.setdefault(path, []).append((key, added, removed))
 
-    def _note_damage(self, damage: Damage) -> None:
-        faults = self._activity.faults
-        if sum(1 for _, _, kind in faults if kind == damage.kind) < _MOST_FAULTS:
-            faults.append((damage.line, damage.reason, damage.kind))
-
 
 def _tally(counts: dict[str, int], name: str) -> None:
     counts[name] = counts.get(name, 0) + 1
@@ -142,12 +138,8 @@ def _prompt_size(record: Json) -> int:
 
 
 def _applied_lines(result: Event, record: Json) -> tuple[int, int] | None:
-    """The lines that a result says were added and removed, if it says.
-
-    A record with several results does not say whose outcome it holds.
-    """
-    outcome = as_object(record.get("toolUseResult")) if len(result_blocks(record)) == 1 else {}
-    touch = touch_of(result.tool or "Edit", {}, outcome, "")
+    """The lines that a result says were added and removed, if it says."""
+    touch = touch_of(result.tool or "Edit", {}, tools.sole_outcome(record), "")
     lines = lines_changed(touch) if touch else (0, 0)
     return lines if any(lines) else None
 

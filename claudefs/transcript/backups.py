@@ -6,8 +6,6 @@ from itertools import chain
 from typing import NamedTuple
 
 from claudefs.codec import Json, as_object, as_text
-from claudefs.disk.needles import Needles, lines_holding
-from claudefs.errors import ignore
 from claudefs.paths import base_name, comparable, joined_path
 from claudefs.times import as_timestamp
 from claudefs.transcript.records import RecordFile
@@ -67,8 +65,7 @@ def backed_up_files(file: RecordFile) -> set[tuple[str, str]]:
     """Each backup that a transcript names, with the path of its file as that is recorded."""
     return {
         (entry.name, entry.tracked)
-        for offset, _, line in lines_holding(file.file, Needles((BACKUP_MARK,)))
-        for _, _, record in file.decode(offset, line, ignore)
+        for _, _, record in file.holding(BACKUP_MARK)
         for entry in backup_entries(record)
         if entry.name
     }

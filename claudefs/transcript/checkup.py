@@ -1,13 +1,12 @@
 """Checking one transcript for damage, broken chains and unknown records. Workers run this."""
 
-import re
 from collections import Counter
 from typing import NamedTuple
 
 from claudefs.codec import as_text
 from claudefs.errors import Damage
 from claudefs.transcript.file import reporting
-from claudefs.transcript.records import KNOWN_TYPES, RecordFile
+from claudefs.transcript.records import KNOWN_TYPES, RecordFile, version_numbers
 
 _MOST_DAMAGE = 100  # of each kind
 _EXPECTED = KNOWN_TYPES | {""}  # a record without a type is not of a new one
@@ -44,8 +43,7 @@ def check_transcript(path: str) -> Checkup:
         # The first record of a fork or a subagent rightly has its parent elsewhere.
         dangling = [at for parent, at in [*links.values()][1:] if parent and parent not in links]
         lines = [list(map(file.line_number, offsets)) for offsets in (dangling, _loops(links))]
-        numbers = (re.match(r"([0-9]{1,9})\.([0-9]{1,9})\.([0-9]{1,9})", v) for v in versions if v)
-        newest = max((tuple(map(int, found.groups())) for found in numbers if found), default=())
+        newest = max(map(version_numbers, versions), default=())
         return Checkup(damage, lines[0], lines[1], unknown, newest)
     return Checkup(damage, [], [], {}, ())
 

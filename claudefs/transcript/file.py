@@ -11,7 +11,6 @@ from claudefs import system
 from claudefs.codec import Json, as_text
 from claudefs.disk.files import read_object
 from claudefs.disk.jsonl import Entry
-from claudefs.disk.needles import Needles, lines_holding
 from claudefs.disk.streams import Stream
 from claudefs.errors import OnDamage, has_vanished, ignore, unreadable
 from claudefs.layout import AGENT_PREFIX, CUSTOM_TITLE, PROJECTS, TRANSCRIPT_SUFFIX, Layout
@@ -261,11 +260,7 @@ class Transcript:
         return dict(filter(None, map(leaf_summary, self._records_holding(b'leafUuid"'))))
 
     def _records_holding(self, needle: bytes, start: int = 0) -> Iterator[Json]:
-        def read(file: RecordFile) -> Iterator[Entry]:
-            for offset, _, line in lines_holding(file.file, Needles((needle,)), start):
-                yield from file.decode(offset, line, ignore)
-
-        return self._peek(read)
+        return self._peek(lambda file: file.holding(needle, start))
 
     def _peek(self, read: Callable[[RecordFile], Iterable[Entry]]) -> Iterator[Json]:
         """Records for a quick look. Whoever reads the file in earnest reports its failures."""

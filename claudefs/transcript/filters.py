@@ -91,3 +91,6 @@ def searched_texts(event: Event) -> Iterator[str]:
 
 def _as_shown(text: str) -> str:
     return without_colour(text).replace("\r\n", "\n")
+
+
+EVERYTHING = EventFilter(kinds=["all"], subagents=True)

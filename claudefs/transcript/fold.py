@@ -4,6 +4,7 @@ This loop sees every line of every transcript, so it counts the bulk (replies an
 results) from outlines, and decodes and classifies only the rest.
 """
 
+from functools import partial
 from itertools import accumulate, compress
 from operator import attrgetter
 from typing import NamedTuple
@@ -22,6 +23,7 @@ from claudefs.transcript.outline import (
     read_outlines,
 )
 from claudefs.transcript.parser import EventParser, opens_sidechain
+from claudefs.transcript.plans import plan_name
 from claudefs.transcript.queue import Queue, concerns_queue, empties_queue
 from claudefs.transcript.records import (
     SYNTHETIC_MODEL,
@@ -33,9 +35,8 @@ from claudefs.transcript.records import (
 from claudefs.transcript.remarks import may_hold_remark
 from claudefs.transcript.repeats import Repeats
 from claudefs.transcript.responses import ResponseLog
-from claudefs.transcript.summary import Summary, pack_hashes, unpack_hashes
+from claudefs.transcript.summary import Summary, note_fault, pack_hashes, unpack_hashes
 
-_MOST_FAULTS = 20
 _BYTES_BETWEEN_MARKS = 2 << 20
 _JUST_TEXT = [Block("text")]
 _TELLING = frozenset(
@@ -86,7 +87,7 @@ class Fold:
 
     def run(self, file: RecordFile, size: int) -> bool:
         """Read on to `size`. Say whether the result can be resumed when the file has grown."""
-        file.on_damage, self.summary.unfinished = self._note_damage, None
+        file.on_damage, self.summary.unfinished = partial(note_fault, self.summary.faults), None
         self._parser = EventParser(file, None, self._agent_id, None)
         self._repeats = Repeats(file)
         end = lines.line_start(file.file, size)
@@ -210,14 +211,9 @@ class Fold:
     def _note_unfinished(self, damage: Damage) -> None:
         self.summary.unfinished = damage.line, damage.reason, damage.kind
 
-    def _note_damage(self, damage: Damage) -> None:
-        # Each kind is counted by itself, so that harmless damage never crowds out a loss.
-        if sum(1 for _, _, kind in self.summary.faults if kind == damage.kind) < _MOST_FAULTS:
-            self.summary.faults.append((damage.line, damage.reason, damage.kind))
-
     def _note_plan(self, slug_or_path: str | None) -> None:
         if slug_or_path:
-            name = slug_or_path.replace("\\", "/").rpartition("/")[2].removesuffix(".md")
+            name = plan_name(slug_or_path)
             if name not in self.summary.plans:
                 self.summary.plans = sorted([*self.summary.plans, name])
 

@@ -7,7 +7,7 @@ from stringzilla import find
 
 from claudefs.disk import lines
 from claudefs.errors import ignore
-from claudefs.transcript.records import RecordFile, is_message
+from claudefs.transcript.records import RecordFile, is_message, times_in
 
 _ID_KEY = b'uid"'  # ends `uuid`, `parentUuid` and `messageUuid`
 _ID = re.compile(rb'uid": ?(?:"([0-9a-fA-F-]{32,})"|null)')
@@ -15,7 +15,6 @@ _REACH = 1 << 13
 # Two patterns that begin with a literal are quicker than one with alternatives.
 _NAMED_RECORD = re.compile(r'uid": ?"([^"\\]+)"')
 _NAMED_SESSION = re.compile(r'sessionId": ?"([^"\\]+)"')
-_TIMESTAMP = re.compile(r'timestamp": ?"([0-9TZ:.-]{24})"')
 _MESSAGE = re.compile(rb'"type": ?"(?:user|assistant)"')
 
 
@@ -67,7 +66,7 @@ def head_of(file: RecordFile) -> Head:
                 break
         head = b"".join(read)
     text = head.decode(errors="replace")
-    began = min(_TIMESTAMP.findall(text), default=None)
+    began = min(times_in(head), default=b"").decode() or None
     names = _NAMED_RECORD.findall(text) + _NAMED_SESSION.findall(text)
     return Head(names, began, message is not None)
 

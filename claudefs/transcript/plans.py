@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from claudefs.codec import Json, as_object, as_text
-from claudefs.disk.needles import Needles, lines_holding
 from claudefs.errors import Damage, has_vanished, ignore, unreadable
 from claudefs.paths import base_name
 from claudefs.transcript.records import RecordFile, blocks_of, is_sidechain
+from claudefs.transcript.tools import PLAN_TOOL
 
 _PLAN_KEYS = b'"plan'  # begins `plan`, `planContent` and `planFilePath`
 
@@ -31,12 +31,12 @@ def read_drafts(path: str) -> list[Draft] | Damage:
     announced = set()
     try:
         with RecordFile(path, ignore) as file:
-            for record in _holding(file, _PLAN_KEYS):
+            for _, _, record in file.holding(_PLAN_KEYS):
                 drafts += _submitted(record)
                 announced.add(as_text(as_object(record.get("attachment")).get("planFilePath")))
             if unsubmitted := announced - {None, *(draft.path for draft in drafts)}:
                 names = {draft.name for draft in drafts}
-                for record in _holding(file, b'"Write"'):
+                for _, _, record in file.holding(b'"Write"'):
                     drafts += (
                         draft
                         for draft in _written(record)
@@ -49,18 +49,16 @@ def read_drafts(path: str) -> list[Draft] | Damage:
 
 def is_plan_file(path: str, names: Collection[str | None]) -> bool:
     """Whether this is the file of one of these plans, or of a subagent's plan within one."""
-    name = base_name(path)
-    return name.endswith(".md") and name.removesuffix(".md").partition("-agent-")[0] in names
+    return path.endswith(".md") and plan_name(path).partition("-agent-")[0] in names
 
 
-def _holding(file: RecordFile, needle: bytes) -> Iterator[Json]:
-    for offset, _, line in lines_holding(file.file, Needles((needle,))):
-        yield from (record for _, _, record in file.decode(offset, line, ignore))
+def plan_name(path: str) -> str:
+    return base_name(path).removesuffix(".md")
 
 
 def _submitted(record: Json) -> Iterator[Draft]:
     """A plan that is put up, approved, carried over a compaction, or opens a fresh session."""
-    for call in _inputs_to("ExitPlanMode", record):
+    for call in _inputs_to(PLAN_TOOL, record):
         yield from _draft(record, call.get("plan"), call.get("planFilePath"))
     result = as_object(record.get("toolUseResult"))
     if "isAgent" in result or "filePath" in result:  # other tools may have a `plan` too
@@ -90,6 +88,6 @@ def _draft(record: Json, text: object, path: object, is_approved: bool = False) 
 def _name(record: Json, path: str | None) -> str | None:
     """The name of the plan's file, which the client makes of the slug and a subagent's id."""
     if path:
-        return path.replace("\\", "/").rpartition("/")[2].removesuffix(".md") or None
+        return plan_name(path) or None
     slug, agent = as_text(record.get("slug")), as_text(record.get("agentId"))
     return f"{slug}-agent-{agent}" if slug and agent and is_sidechain(record) else slug

@@ -5,6 +5,7 @@ and a `user` or `assistant` record has a `message` object. A line of stream-json
 become a record too.
 """
 
+import re
 from typing import Any
 
 from claudefs.codec import Json, as_count, as_object, as_text
@@ -127,6 +128,17 @@ def continued_in(record: Json) -> str | None:
 def branch_name(recorded: str | None) -> str | None:
     """A recorded git branch. The client writes `HEAD` where there is none."""
     return None if recorded == "HEAD" else recorded
+
+
+def times_in(data: bytes) -> list[bytes]:
+    """The timestamps in some bytes of a transcript, found without decoding them."""
+    return re.findall(rb'timestamp": ?"([0-9TZ:.-]{24})"', data)
+
+
+def version_numbers(version: str | None) -> tuple[int, ...]:
+    """A client's version, in a form that can be compared; empty if it is none."""
+    found = re.match(r"([0-9]{1,9})\.([0-9]{1,9})\.([0-9]{1,9})", version or "")
+    return tuple(map(int, found.groups())) if found else ()
 
 
 def leaf_summary(record: Json) -> tuple[str, str] | None:

@@ -9,12 +9,11 @@ from claudefs.codec import Json
 from claudefs.disk import lines
 from claudefs.errors import ignore
 from claudefs.transcript.classify import classify
-from claudefs.transcript.records import RecordFile, identity
+from claudefs.transcript.records import RecordFile, identity, times_in
 
 REPEAT = "repeat"  # the subtype of the `meta` event that stands for one
 
 _UUID = rb'"uuid": ?"([^"\\]+)"'
-_TIMESTAMP = rb'"timestamp": ?"([0-9TZ:.-]{24})"'
 _ALWAYS_SEARCHED = 1 << 18
 _SAMPLE = 1 << 13
 
@@ -63,7 +62,7 @@ class Repeats:
         self._samples = []
         while distance < start:
             sample = lines.read_at(self._file.file, start - distance, _SAMPLE)
-            if times := re.findall(_TIMESTAMP, sample):
+            if times := times_in(sample):
                 self._samples.append((start - distance, max(times).decode()))
             distance += distance // 2
 

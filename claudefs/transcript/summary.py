@@ -20,7 +20,8 @@ from claudefs.transcript.titles import plan_heading, says_more
 
 LONGEST_PROMPT = 200
 _EDGE = 4096
-_StoredDamage = tuple[int | None, str, DamageKind]
+_MOST_FAULTS = 20
+StoredDamage = tuple[int | None, str, DamageKind]
 
 
 class Title(NamedTuple):
@@ -86,7 +87,7 @@ class Summary(Opening):
     first_command: str | None = None
     messages: int = 0
     queue: list[list[Any]] | None = None
-    unfinished: _StoredDamage | None = None  # the fault of a last line without its end
+    unfinished: StoredDamage | None = None  # the fault of a last line without its end
 
     def __init__(self) -> None:
         self.latest_before: list[tuple[int, str]] = []  # for a few offsets
@@ -94,7 +95,7 @@ class Summary(Opening):
         self.plans: list[str] = []
         # Old clients describe a session in another's file: the uuid of its last record, and a text.
         self.leaf_summaries: dict[str, str] = {}
-        self.faults: list[_StoredDamage] = []
+        self.faults: list[StoredDamage] = []
 
     def pack(self) -> bytes:
         return codec.dumps({name: value for name, value in vars(self).items() if value is not None})
@@ -159,6 +160,12 @@ class Summary(Opening):
     def is_start_of(self, file: RecordFile) -> bool:
         """Whether the file still begins with what was summarised, as far as its edges tell."""
         return self.offset <= file.size and self.edges == checksum_edges(file, self.offset)
+
+
+def note_fault(faults: list[StoredDamage], damage: Damage) -> None:
+    """Keep the first few of each kind, so that harmless damage never crowds out a loss."""
+    if sum(1 for _, _, kind in faults if kind == damage.kind) < _MOST_FAULTS:
+        faults.append((damage.line, damage.reason, damage.kind))
 
 
 def checksum_edges(file: RecordFile, end: int) -> int:

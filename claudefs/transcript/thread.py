@@ -17,7 +17,7 @@ from claudefs.errors import OnDamage
 from claudefs.model.events import Event, is_remark
 from claudefs.text import one_line
 from claudefs.transcript.file import Transcript
-from claudefs.transcript.filters import EventFilter
+from claudefs.transcript.filters import EVERYTHING
 from claudefs.transcript.pairing import ParsedRecord
 from claudefs.transcript.reader import read_transcript
 from claudefs.transcript.records import identity, is_message
@@ -26,7 +26,6 @@ from claudefs.transcript.summary import LONGEST_PROMPT
 from claudefs.transcript.tools import SPAWNING_TOOLS, SpawnRequest, spawn_request
 from claudefs.transcript.turns import opens_turn
 
-_EVERYTHING = EventFilter(kinds=["all"], subagents=True)
 _LANDMARKS = ("prompt", "command", "compaction")
 
 
@@ -146,7 +145,7 @@ class Thread:
 
 def read_thread(file: Transcript, on_damage: OnDamage) -> Thread:
     """The thread of a file. That of an inline subagent is empty, so all its records are active."""
-    records = read_transcript(file, _EVERYTHING, on_damage)
+    records = read_transcript(file, EVERYTHING, on_damage)
     return Thread(() if file.inline_agent else records, file.agent_id)
 
 

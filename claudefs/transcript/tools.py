@@ -35,7 +35,7 @@ EDITING_TOOLS = {
 QUIET_TOOLS = frozenset({READ_TOOL, TODO_TOOL, *EDITING_TOOLS, "AskUserQuestion"})
 COMMON_TOOLS = (
     "Bash", READ_TOOL, *EDITING_TOOLS, "Grep", "Glob", "Agent", "WebFetch", "WebSearch", TODO_TOOL,
-    "SendMessage",
+    MAIL_TOOL,
 )  # fmt: skip
 
 _LONGEST_SUMMARY = 300
@@ -45,7 +45,7 @@ _SUMMARY_INPUTS = {
     "Glob": ("pattern", "path"),
     **dict.fromkeys(SPAWNING_TOOLS, ("name", "description")),
     "TaskUpdate": ("taskId", "status", "owner", "subject"),
-    "SendMessage": ("recipient", "summary"),
+    MAIL_TOOL: ("recipient", "summary"),
     "Skill": ("skill", "args"),
 }
 _TELLING = (
@@ -53,7 +53,7 @@ _TELLING = (
     "team_name", "description", "plan", "prompt",
 )  # fmt: skip
 _SUMMARY_LISTS = {TODO_TOOL: ("todos", "content"), "AskUserQuestion": ("questions", "question")}
-_LANGUAGES = {("Bash", "command"): "bash", ("ExitPlanMode", "plan"): "markdown"}
+_LANGUAGES = {("Bash", "command"): "bash", (PLAN_TOOL, "plan"): "markdown"}
 _SPILL_OPENS, _SPILL_CLOSES = "<persisted-output>", "</persisted-output>"
 _MCP_SPILL_OPENS = "Error: result ("  # though the call did not fail
 SPILL_MARK = "saved to"  # stands before the path, in both forms
@@ -120,27 +120,29 @@ def requested_changes(inputs: Json) -> list[tuple[str, str]]:
 
 
 class Hunk(NamedTuple):
-    """A part of a patch. Each of `lines` opens with a space, `+`, `-` or a backslash."""
+    """A part of a patch. The starts count from 1, and each line opens with its mark."""
 
-    heading: str
+    old_start: int
+    new_start: int
     lines: list[str]
 
+    @property
+    def heading(self) -> str:
+        marks = [line[0] for line in self.lines]
+        old, new = (marks.count(" ") + marks.count(mark) for mark in "-+")
+        return f"@@ -{self.old_start},{old} +{self.new_start},{new} @@"
 
-def applied_hunks(result_record: Json) -> list[Hunk]:
-    """The patch that an edit applied. A record with several results does not say whose it is."""
-    if len(result_blocks(result_record)) != 1:
-        return []
+
+def applied_hunks(outcome: Json) -> list[Hunk]:
+    """The patch that an edit applied."""
     return [
         Hunk(
-            f"@@ -{_line_range(hunk, 'old')} +{_line_range(hunk, 'new')} @@",
+            as_count(hunk.get("oldStart")),
+            as_count(hunk.get("newStart")),
             [line or " " for line in as_list(hunk.get("lines")) if type(line) is str],
         )
-        for hunk in as_objects(_outcome(result_record).get("structuredPatch"))
+        for hunk in as_objects(outcome.get("structuredPatch"))
     ]
-
-
-def _line_range(hunk: Json, side: str) -> str:
-    return f"{as_count(hunk.get(f'{side}Start'))},{as_count(hunk.get(f'{side}Lines'))}"
 
 
 class SpawnRequest(NamedTuple):
@@ -208,6 +210,11 @@ def without_spill_tags(result: str) -> str:
 def _outcome(result_record: Json) -> Json:
     """The client's own, structured account of a result."""
     return as_object(result_record.get("toolUseResult"))
+
+
+def sole_outcome(result_record: Json) -> Json:
+    """The outcome of a record's result. One with several results does not say whose it holds."""
+    return _outcome(result_record) if len(result_blocks(result_record)) == 1 else {}
 
 
 def without_result_tags(result: str) -> str:

@@ -18,9 +18,9 @@ from claudefs.transcript.file import Transcript, reporting
 from claudefs.transcript.pairing import LATE_CALL_RECORDS
 from claudefs.transcript.parser import EventParser
 from claudefs.transcript.plans import is_plan_file
-from claudefs.transcript.records import RecordFile, identity, result_blocks
+from claudefs.transcript.records import RecordFile, identity, result_blocks, version_numbers
 from claudefs.transcript.steps import RESULT_REACH
-from claudefs.transcript.tools import READ_TOOL, edited_path, named_path
+from claudefs.transcript.tools import READ_TOOL, edited_path, named_path, sole_outcome
 from claudefs.transcript.touches import Touch, touch_of, whole_read
 
 _MARKS = (b'"file_path"', b'"notebook_path"', b'"filename"', BACKUP_MARK)
@@ -118,8 +118,7 @@ class _Reader:
                 continue
             if block.get("is_error") is True:
                 return None
-            # A record with several results does not say whose outcome it holds.
-            outcome = as_object(answer.record.get("toolUseResult")) if len(blocks) == 1 else {}
+            outcome = sole_outcome(answer.record)
             said = content_text(block.get("content"))
             if touch := touch_of(call.tool, as_object(call.input), outcome, said):
                 touch.timestamp = answer.record.get("timestamp") or ""
@@ -157,8 +156,7 @@ class _Reader:
         touch.key = identity(record) or f"{self._file.path} {line.start}", call_id
         touch.started = record.get("timestamp") or touch.timestamp
         touch.timestamp = touch.timestamp or touch.started
-        numbers = re.findall("[0-9]{1,9}", as_text(record.get("version")) or "")
-        touch.client_version = tuple(map(int, numbers))
+        touch.client_version = version_numbers(as_text(record.get("version")))
         touch.is_damaged |= line.is_damaged
         touch.is_plan = is_plan_file(path, [as_text(record.get("slug")) or self._last_slug])
         return touch

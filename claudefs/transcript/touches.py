@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from claudefs.codec import Json, as_count, as_list, as_object, as_objects, as_text
-from claudefs.transcript.tools import READ_TOOL
+from claudefs.codec import Json, as_object, as_objects, as_text
+from claudefs.transcript.tools import READ_TOOL, Hunk, applied_hunks
 
 _CREATED = "File created successfully"
 _NUMBERED_LINE = re.compile(r" *([0-9]{1,9})[\t→](.*)", re.DOTALL)
@@ -19,14 +19,6 @@ class Replacement(NamedTuple):
     old: str
     new: str
     everywhere: bool
-
-
-class PatchHunk(NamedTuple):
-    """A part of a recorded patch. The starts count from 1, and each line opens with its mark."""
-
-    old_start: int
-    new_start: int
-    lines: list[str]
 
 
 @dataclass(kw_only=True, slots=True)
@@ -51,7 +43,7 @@ class Touch:
     text: str | None = None
     original: str | None = None
     replacements: list[Replacement] = field(default_factory=list)
-    hunks: list[PatchHunk] = field(default_factory=list)
+    hunks: list[Hunk] = field(default_factory=list)
     lines_added: int = 0  # these two are counted only for a listing
     lines_removed: int = 0
     backup_name: str | None = None  # None in a backup that says that there was no file
@@ -81,7 +73,7 @@ def touch_of(tool: str, inputs: Json, outcome: Json, said: str) -> Touch | None:
         before, after = as_text(outcome.get("original_file")), as_text(outcome.get("updated_file"))
         return None if outcome.get("error") else Touch(kind="edit", original=before, text=after)
     original = _string(outcome.get("originalFile"), outcome.get("originalFileContents"))
-    touch = Touch(kind="edit", original=original, hunks=_hunks(outcome))
+    touch = Touch(kind="edit", original=original, hunks=applied_hunks(outcome))
     if tool == "Write":
         touch.kind, touch.text = "write", _string(outcome.get("content"), inputs.get("content"))
         touch.creates = outcome.get("type") == "create" or said.startswith(_CREATED)
@@ -138,17 +130,6 @@ def _replacement(old: Any, new: Any, everywhere: Any) -> list[Replacement]:
     if type(old) is not str or type(new) is not str:
         return []
     return [Replacement(old, new, everywhere in (True, "true"))]
-
-
-def _hunks(outcome: Json) -> list[PatchHunk]:
-    return [
-        PatchHunk(
-            as_count(hunk.get("oldStart")),
-            as_count(hunk.get("newStart")),
-            [line or " " for line in as_list(hunk.get("lines")) if type(line) is str],
-        )
-        for hunk in as_objects(outcome.get("structuredPatch"))
-    ]
 
 
 def _string(*values: Any) -> str | None:
