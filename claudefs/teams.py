@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from claudefs.errors import UsageError, ambiguous_name, ignore
+from claudefs.errors import AmbiguousError, UsageError, ignore
 from claudefs.mail.history import MailHistory
 from claudefs.mail.identity import merge_mail
 from claudefs.mail.inbox import mail_of
@@ -222,7 +222,8 @@ def _default_team(root: Root, known: list[Roster], project: ProjectName) -> Rost
     if not teams:
         raise UsageError("there is no team")
     if len(teams) > 1:
-        raise ambiguous_name("teams", "no name", [team.name for team in _newest_first(teams)])
+        names = ", ".join(team.name for team in _newest_first(teams))
+        raise AmbiguousError(f"there are {len(teams)} teams; name one of {names}")
     return teams[0]
 
 

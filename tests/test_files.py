@@ -9,6 +9,7 @@ import pytest
 from build import call, lines, result, sid, user
 from build_edits import backup, edit, hunks, read, snapshot, step, write
 from drive import get, need, pluck, run, screen
+from posix_only import needs_posix
 
 from claudefs import list_file_versions, show_file
 
@@ -365,3 +366,18 @@ def test_a_title_that_mentions_a_file_does_not_make_its_name_a_session(home):
 def test_diff_takes_the_ending_of_a_directory_that_does_not_exist_here(home, name):
     home.session(1, user("go"), *write("/w/shop/src/deep/a.py", "1\n"), *write(FILE, "2\n"))
     assert pluck("path", get("files", "diff", sid(1), name)) == ["/w/shop/src/deep/a.py"]
+
+
+@pytest.mark.parametrize("words", [["-"], ["diff", "-"]])
+def test_damage_in_a_stream_is_reported_under_its_name(home, words):
+    stream = lines(user("go")) + b'{"name":"Edit","file_path" cut\n' + lines(*write(FILE, "a\n"))
+    assert "warning: -:2: " in run("files", *words, input=stream).err
+
+
+@needs_posix("deleting the current directory")
+def test_a_file_is_recovered_from_within_its_deleted_directory(home, scratch, monkeypatch):
+    home.session(1, *write(FILE, "a\n"))
+    (scratch / "gone").mkdir()
+    monkeypatch.chdir(scratch / "gone")
+    (scratch / "gone").rmdir()
+    assert [show_file(home, name).data for name in (FILE, "a.txt")] == [b"a\n", b"a\n"]

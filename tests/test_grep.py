@@ -5,6 +5,8 @@ import os
 import re
 import sys
 from collections import Counter
+from datetime import datetime
+from inspect import GEN_CLOSED, GEN_SUSPENDED, getgeneratorstate
 
 import pytest
 from build import assistant, at, call, chain, lines, record, result, sid, user
@@ -13,6 +15,7 @@ from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 import claudefs
+from claudefs.scan.workers import work_through
 from claudefs.searching.grep import prefilter, search_sessions
 from claudefs.searching.query import Query
 from claudefs.searching.worker import Search
@@ -358,3 +361,23 @@ def test_a_terminal_gets_titles_with_the_counts_and_the_file_with_an_edit(home):
     assert screen("grep", "-c", "walrus").split() == [sid(1)[:8], "1", "Rename", "it"]
     assert screen("grep", "walrus").split()[-3:] == ["Edit", "cart.py", "walrus"]
     assert screen("grep", "cart").count("cart.py") == 1
+
+
+def test_closing_a_search_ends_its_workers(home, monkeypatch):
+    for number in (1, 2, 3):
+        path = home.session(number, user("needle", timestamp=at(number * 100)))
+        written = datetime.fromisoformat(at(number * 100)).timestamp()
+        os.utime(path, (written, written))
+    started = []
+
+    def watched(*arguments):
+        started.append(work_through(*arguments))
+        return started[-1]
+
+    monkeypatch.setattr("claudefs.sessions.newest._TRUSTED_FROM", 0)
+    monkeypatch.setattr("claudefs.searching.grep.work_through", watched)
+    matches = claudefs.grep(home, "needle")
+    next(matches)
+    assert getgeneratorstate(started[0]) == GEN_SUSPENDED
+    matches.close()
+    assert getgeneratorstate(started[0]) == GEN_CLOSED

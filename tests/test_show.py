@@ -1,15 +1,18 @@
 """`sessions show`: what a session did, on one screen, and the same from the cache as without."""
 
+import json
 import os
 import re
 
 import pytest
 from build import append, assistant, at, call, chain, lines, result, sid, user
+from build_edits import edit
 from drive import (
     FIXTURES,
     get,
     on_fixtures_and_corpus,
     pluck,
+    run,
     screen,
     share_of,
 )
@@ -280,3 +283,32 @@ def test_a_tree_gives_the_date_where_a_new_day_begins(home):
         False,
         True,
     ]
+
+
+@on_fixtures_and_corpus
+def test_the_edits_that_a_fork_copied_are_left_out_as_they_are_by_files(roots):
+    for root in roots():
+        for session in claudefs.list_sessions(root):
+            details = claudefs.show_session(root, session)
+            if details.continues:
+                files = claudefs.list_changed_files(root, session)
+                assert details.files_changed == sorted(file.path for file in files)
+                assert details.lines_added == sum(file.lines_added for file in files)
+                assert details.lines_removed == sum(file.lines_removed for file in files)
+
+
+def test_a_fork_of_a_fork_has_only_its_own_changes(home, large):
+    records = [user("go")]
+    for number in (1, 2, 3):
+        records += edit(f"/w/shop/{number}.txt", "a\n", "a", "b")
+        began = {"type": "queue-operation", "timestamp": at(number - 10)}
+        home.session(number, began, *records)
+    for number in (1, 2, 3, 3):  # the last is answered from the cache
+        details = shown(number)
+        assert (details["files_changed"], details["lines_added"]) == ([f"/w/shop/{number}.txt"], 1)
+
+
+def test_a_stream_is_shown_without_the_path_of_its_copy(home):
+    stream = lines(*chain(user("go"), user("look", isSidechain=True)))
+    details = json.loads(run("sessions", "show", "-", "--json", input=stream).out)
+    assert [each["path"] for each in (details, *details["agents"])] == [None, None]

@@ -185,3 +185,12 @@ def test_todos_and_tasks_point_to_each_other(home):
     assert "[X]  Ship" in shown
     assert get("todos", "crew") == []
     assert f"`claudefs tasks {sid(2)}`" in screen("todos", sid(2))
+
+
+def test_of_several_teams_one_must_be_named(home):
+    home.team("red")
+    home.team("blue", lead=2)
+    refusal = run("teams", "show", status=2).err
+    assert "there are 2 teams; name one of " in refusal
+    assert "red" in refusal
+    assert "blue" in refusal

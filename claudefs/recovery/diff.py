@@ -9,12 +9,13 @@ from claudefs.model.files import Action, FileDiff
 from claudefs.model.sessions import SessionName
 from claudefs.paths import is_within
 from claudefs.recovery.backups import is_credential_file
-from claudefs.recovery.gather import Author, Histories, gather, select_one
+from claudefs.recovery.gather import Author, Histories, gather, transcripts_for
 from claudefs.recovery.naming import PathName, find_paths
 from claudefs.recovery.patch import needs_git_header, relative_name, unified
 from claudefs.recovery.replay import replay
 from claudefs.recovery.states import LOST, State, versions_of
 from claudefs.root import Root, RootOrPath, as_roots
+from claudefs.sessions.resolve import find_session, insisting_on, rereadable
 from claudefs.sessions.scope import ProjectName
 from claudefs.transcript.touch_reader import Wanted
 from claudefs.transcript.touches import Touch
@@ -34,11 +35,12 @@ def diff_files(
     outside the session's directory unless `outside` is true. The diffs, joined, are one patch.
     """
     root = as_roots(root)
-    file, files = select_one(root, session, project)
+    file = rereadable(find_session(root, session, project))
+    root = insisting_on(root, [file])
     author, directory = Author.of(file), file.main.opening.cwd or ""
     histories = {
         path: touches
-        for path, touches in gather(root, files, Wanted()).items()
+        for path, touches in gather(root, transcripts_for(root, file), Wanted()).items()
         if any(touch.is_change and author.made(touch) for touch in touches)
     }
     if names := [paths] if isinstance(paths, str | os.PathLike) else list(paths):

@@ -8,13 +8,10 @@ from typing import NamedTuple
 
 from claudefs.errors import Damage
 from claudefs.layout import Layout
-from claudefs.model.sessions import SessionName
 from claudefs.paths import comparable
 from claudefs.root import Root, quietly
 from claudefs.scan.workers import work_through
 from claudefs.sessions.files import SessionFiles
-from claudefs.sessions.resolve import find_session, rereadable
-from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import Selection, files_of, originals_outside, select_all
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.ownership import rank_of
@@ -39,19 +36,16 @@ class Author(NamedTuple):
         return touch.session_id == self.session_id and self.agent_id in (None, touch.agent_id)
 
 
-def select_one(
-    root: Root, session: SessionName | None, project: ProjectName
-) -> tuple[Transcript, list[Transcript]]:
-    """Find a session. Return its transcript, and all that must be read to know its changes."""
-    file = rereadable(find_session(root, session, project))
+def transcripts_for(root: Root, file: Transcript) -> list[Transcript]:
+    """All that must be read to know the changes of one session or subagent."""
     everything = select_all(quietly(root)).sessions if file.folder else []
     selection = Selection([], [])
     for each in everything:
         is_it = any(other.path == file.path for other in each.transcripts)
         (selection.sessions if is_it else selection.others).append(each)
     if not selection.sessions:  # it lies outside the root
-        return file, files_of(root, file).transcripts
-    return file, transcripts_of([*selection.sessions, *originals_outside(root, selection)])
+        return files_of(root, file).transcripts
+    return transcripts_of([*selection.sessions, *originals_outside(root, selection)])
 
 
 def transcripts_of(sessions: Iterable[SessionFiles]) -> list[Transcript]:

@@ -4,9 +4,10 @@ from claudefs.errors import Damage, UsageError
 from claudefs.model.arguments import Time
 from claudefs.model.files import Action, ChangedFile
 from claudefs.model.sessions import SessionName
-from claudefs.recovery.gather import Author, gather_with, select_one, transcripts_of
+from claudefs.recovery.gather import Author, gather_with, transcripts_for, transcripts_of
 from claudefs.root import Root, RootOrPath, as_roots
 from claudefs.sessions.newest import could_be_from, is_large
+from claudefs.sessions.resolve import find_session, insisting_on, rereadable
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import originals_outside, select_all
 from claudefs.times import Period
@@ -33,7 +34,9 @@ def list_changed_files(
         ids, files = _select_many(root, project, period)
         agent_id = None
     else:
-        file, files = select_one(root, session, project)
+        file = rereadable(find_session(root, session, project))
+        root = insisting_on(root, [file])
+        files = transcripts_for(root, file)
         ids, agent_id = {file.session_id}, Author.of(file).agent_id
     changed = []
     for history in gather_with(root, files, _read_counted).values():

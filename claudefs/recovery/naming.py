@@ -14,8 +14,12 @@ def spellings(name: PathName) -> list[str]:
     text = os.fspath(name)
     if not text or "\0" in text:
         raise UsageError("the file's name is empty or no path")
-    written = joined_path(os.getcwd(), os.path.expanduser(text))
-    return list(dict.fromkeys([written, real_path(text)]))
+    try:
+        written = joined_path(os.getcwd(), os.path.expanduser(text))
+        return list(dict.fromkeys([written, real_path(text)]))
+    except FileNotFoundError:  # the current directory has been deleted
+        path = os.path.expanduser(text)
+        return [os.path.normpath(path), real_path(path)] if os.path.isabs(path) else []
 
 
 def find_path(name: PathName, known: Collection[str]) -> str | None:
@@ -37,13 +41,11 @@ def find_paths(name: PathName, known: Collection[str]) -> list[str]:
         return under
     if path := find_path(name, known):
         return [path]
-    folders = {path: list(_folders_of(path)) for path in known}
     ending = os.fspath(name).rstrip("/\\")
-    folder = (
-        find_path(ending, {each for above in folders.values() for each in above})
-        if ending
-        else None
-    )
+    if not ending:
+        return []
+    folders = {path: list(_folders_of(path)) for path in known}
+    folder = find_path(ending, {each for above in folders.values() for each in above})
     return [path for path in known if folder in folders[path]]
 
 

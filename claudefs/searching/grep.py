@@ -1,7 +1,7 @@
 """Searching sessions, the newest first, without waiting for the oldest to be read."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from functools import partial
 from operator import attrgetter
@@ -111,7 +111,7 @@ class Matches(Events):
         self.query = search.query
         self._root, self._selection, self._search = root, selection, search
         self._max_count = max_count
-        self._found: Iterator[SessionHits] | None = None
+        self._found: Generator[SessionHits] | None = None
         self._current: SessionHits | None = None
         records = (parsed for hits in self._each() for parsed in hits.records(max_count, *context))
         super().__init__(records, redact)
@@ -133,6 +133,12 @@ class Matches(Events):
         text = title.text if title else ""
         return self._redactor.text(text) if self._redactor else text
 
+    def close(self) -> None:
+        """Stop searching, and end the workers."""
+        super().close()
+        if self._found:
+            self._found.close()
+
     def _each(self, *, one_is_enough: bool = False) -> Iterator[SessionHits]:
         if self._max_count == 0:
             return
@@ -144,7 +150,7 @@ class Matches(Events):
             self._root.on_idle()
 
 
-def search_sessions(root: Root, selection: Selection, search: Search) -> Iterator[SessionHits]:
+def search_sessions(root: Root, selection: Selection, search: Search) -> Generator[SessionHits]:
     """The selected sessions that have hits of their own, the newest first.
 
     Sessions are searched from the last written. One is given out once all files that are left

@@ -1,5 +1,6 @@
 """Which session continues which."""
 
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from claudefs.scan.scanner import Scanner
@@ -29,7 +30,7 @@ class Lineage:
         self.files = {file.session_id: file for file in readable}  # originals before their forks
         self._summaries = {name: summaries[file.path] for name, file in self.files.items()}
         self._uuids = {
-            n: unpack_hashes(blobs.get(file.path, b"")) for n, file in self.files.items()
+            name: unpack_hashes(blobs.get(file.path, b"")) for name, file in self.files.items()
         }
 
     def origin(self, name: str) -> Link | None:
@@ -54,6 +55,11 @@ class Lineage:
     def knows(self, name: str) -> set[int]:
         """The hashes of the uuids that a session holds, or that its summaries name."""
         return {*self._uuids[name], *map(id_hash, self._summaries[name].leaf_summaries)}
+
+    def held_before(self, name: str) -> set[int]:
+        """The hashes of the uuids that, if this session holds them, are an earlier one's."""
+        earlier = takewhile(lambda other: other != name, self.files)
+        return set[int]().union(*(self._uuids[other] for other in earlier))
 
     def _origins(self, names: list[str]) -> dict[str, Link]:
         """The origin of each of these sessions that has one, in one pass over all sessions."""

@@ -19,7 +19,7 @@ from claudefs.sessions.relatives import family_of
 from claudefs.sessions.resolve import GoneError, find_session, insisting_on, rereadable
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.sessions.selection import files_of
-from claudefs.stats.deeds import add_deeds
+from claudefs.stats.activity import add_activity
 from claudefs.stats.prices import Prices
 from claudefs.stats.usage import Report
 from claudefs.times import Period
@@ -32,18 +32,14 @@ def show_session(
     """One session. Changes to files and tokens include its subagents'; other counts are its own."""
     root = as_roots(root)
     try:
-        named = find_session(root, session, project)
+        file = rereadable(find_session(root, session, project))
     except GoneError as gone:
         listed = list_sessions(root, include_hidden=True)
         return SessionDetails(**vars(next(each for each in listed if each.id == gone.session_id)))
-    file = rereadable(named)
     root = insisting_on(root, [file])
     with Scanner(quietly(root)) as scanner:
         catch_up(scanner, file)
-        details = _details(root, scanner, file)
-    if file is not named:
-        details.path = None
-    return details
+        return _details(root, scanner, file)
 
 
 def _details(root: Root, scanner: Scanner, file: Transcript) -> SessionDetails:
@@ -51,6 +47,8 @@ def _details(root: Root, scanner: Scanner, file: Transcript) -> SessionDetails:
     listing = Listing(scanner, folders)
     listed = _listed(listing, file)
     details = SessionDetails(**vars(listed), resume=_resume(listed))
+    if file.stream_name:
+        details.path = None
     details.version = file.summary.version if file.summary else None
     files = files_of(root, file)
     sessions = [files]
@@ -58,12 +56,13 @@ def _details(root: Root, scanner: Scanner, file: Transcript) -> SessionDetails:
         main = file.main if file.agent_id else file
         sessions, folders = family_of(scanner, main, folders[0], listing.titles.describers(main))
     _add_usage(details, scanner, sessions, file)
+    copied: set[int] = set()
     if not file.agent_id:
         lineage = Lineage(scanner, [each.main for each in sessions if not each.main.agent_id])
-        origin = lineage.origin(file.session_id)
-        details.continues = origin.earlier if origin else None
+        if origin := lineage.origin(file.session_id):
+            details.continues, copied = origin.earlier, lineage.held_before(file.session_id)
         details.continued_by = [link.later for link in lineage.offshoots(file.session_id)]
-    add_deeds(details, root, scanner, files)
+    add_activity(details, root, scanner, files, copied)
     whole = next((each for each in sessions if each.main.path == file.path), files)
     details.disk_size = DiskSizes(root, folders).of_session(whole)
     return details
@@ -78,9 +77,10 @@ def _listed(listing: Listing, file: Transcript) -> Session:
         session = listing.unread(file)
         session.path, session.gone = None, True
         return session
-    for _, found in listing.describe([file]):
-        return found.session
-    raise ClaudefsError(f"{file.path} cannot be read")
+    described = dict(listing.describe([file]))
+    if file not in described:
+        raise ClaudefsError(f"{file.path} cannot be read")
+    return described[file].session
 
 
 def _add_usage(

@@ -36,8 +36,8 @@ class Activity:
     active_ms: int = 0
     clock: str | None = None  # the time up to which `active_ms` accounts
     has_answered: bool = False  # the model's last word was a reply, so the turn may be over
-    # By path, each edit: a key that its copies share, and the lines that it added and removed.
-    edits: dict[str, list[tuple[int, int, int]]] = field(default_factory=dict)
+    # By path, each edit: hashes of its record's identity and its id; lines added and removed.
+    edits: dict[str, list[tuple[int, int, int, int]]] = field(default_factory=dict)
     # By the id of a call: edits that have no result yet, and results that came before their call.
     awaited: dict[str, tuple[str, int, int, int]] = field(default_factory=dict)
     early: dict[str, tuple[bool, tuple[int, int] | None]] = field(default_factory=dict)

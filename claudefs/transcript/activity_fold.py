@@ -99,10 +99,9 @@ class ActivityFold:
             brief = one_line(as_text(inputs.get("prompt")) or "", LONGEST_PROMPT)
             activity.errands[call_id] = [None, *said, brief]
         elif path := tools.edited_path(call, record):
-            key = id_hash(f"{identity(record)} {call_id}")
             if call_id in activity.awaited:  # its id was given out again
                 self._settle(call_id, False, (0, 0))
-            activity.awaited[call_id] = path, key, 0, 0
+            activity.awaited[call_id] = path, id_hash(identity(record) or ""), 0, 0
             self._uncounted[call_id] = inputs
             if call_id in activity.early:
                 self._settle(call_id, *activity.early.pop(call_id))
@@ -118,11 +117,12 @@ class ActivityFold:
             activity.early[call_id] = result.is_error, _applied_lines(result, record)
 
     def _settle(self, call_id: str, has_failed: bool, applied: tuple[int, int] | None) -> None:
-        path, key, added, removed = self._activity.awaited.pop(call_id)
+        path, record_hash, added, removed = self._activity.awaited.pop(call_id)
         inputs = self._uncounted.pop(call_id, None)
         if not has_failed:
             added, removed = applied or (_requested_lines(inputs) if inputs else (added, removed))
-            self._activity.edits.setdefault(path, []).append((key, added, removed))
+            edit = record_hash, id_hash(call_id), added, removed
+            self._activity.edits.setdefault(path, []).append(edit)
 
 
 def _tally(counts: dict[str, int], name: str) -> None:

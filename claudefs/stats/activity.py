@@ -16,8 +16,13 @@ from claudefs.transcript.plans import is_plan_file
 from claudefs.transcript.summary import Summary
 
 
-def add_deeds(details: SessionDetails, root: Root, scanner: Scanner, files: SessionFiles) -> None:
-    """Fill in all that only a reading of the session's events can tell."""
+def add_activity(
+    details: SessionDetails, root: Root, scanner: Scanner, files: SessionFiles, copied: set[int]
+) -> None:
+    """Fill in all that only a reading of the session's events can tell.
+
+    Edits in records whose uuids' hashes are `copied` count for the session's original.
+    """
     found = activities(scanner.cache, root, files.transcripts)
     for file, activity in found.items():
         for fault in activity.faults:
@@ -29,8 +34,8 @@ def add_deeds(details: SessionDetails, root: Root, scanner: Scanner, files: Sess
     details.compactions = max(own.compactions.values(), default=0)  # a boundary, a summary, or both
     details.context_tokens, details.last_reply = own.context_tokens, own.last_reply
     details.active_seconds = round(own.active_ms / 1000, 3)
-    _add_changes(details, found.values(), summary.plans)
-    details.agents = [Subagent(id=name, path=files.main.path) for name in summary.inline_agents]
+    _add_changes(details, found.values(), summary.plans, copied)
+    details.agents = [Subagent(id=name, path=details.path) for name in summary.inline_agents]
     for agent in files.agents:
         sidecar = read_sidecar(agent, root.on_damage)
         details.agents.append(
@@ -46,17 +51,22 @@ def add_deeds(details: SessionDetails, root: Root, scanner: Scanner, files: Sess
     _add_errands(details, list(found.values()))
 
 
-def _add_changes(details: SessionDetails, found: Iterable[Activity], plans: list[str]) -> None:
+def _add_changes(
+    details: SessionDetails, found: Iterable[Activity], plans: list[str], copied: set[int]
+) -> None:
     """A subagent may hold copies of edits. One that has no result yet has changed no lines."""
     paths: dict[str, str] = {}
-    lines: dict[int, tuple[int, int]] = {}
+    lines: dict[tuple[int, int], tuple[int, int]] = {}  # by record and call
     for activity in found:
-        awaited = [path for path, *_ in activity.awaited.values()]
-        for path in (*activity.edits, *awaited):
-            if not is_plan_file(path, plans):
+        for path, edits in activity.edits.items():
+            own = [edit for edit in edits if edit[0] not in copied]
+            if own and not is_plan_file(path, plans):
                 paths.setdefault(comparable(path), path)
-                for key, added, removed in activity.edits.get(path, ()):
-                    lines[key] = added, removed
+                for record, call, added, removed in own:
+                    lines[record, call] = added, removed
+        for path, record, _, _ in activity.awaited.values():
+            if record not in copied and not is_plan_file(path, plans):
+                paths.setdefault(comparable(path), path)
     details.files_changed = sorted(paths.values())
     details.lines_added = sum(added for added, _ in lines.values())
     details.lines_removed = sum(removed for _, removed in lines.values())
