@@ -6,6 +6,7 @@ PROJECTS = "projects"
 BACKUPS = "file-history"
 TRANSCRIPT_SUFFIX = ".jsonl"
 AGENT_PREFIX = "agent-"
+GENERATED_PREFIX = "session-"  # of a team or a task list that is named after its session
 
 # In a project's folder.
 INDEX = "sessions-index.json"
@@ -84,3 +85,8 @@ def project_settings(project: str) -> list[str]:
 def sidecar_of(agent_transcript: str) -> str:
     """The file that says who a subagent is."""
     return agent_transcript.removesuffix(TRANSCRIPT_SUFFIX) + ".meta.json"
+
+
+def generated_name(session_id: str) -> str:
+    """Return what current clients call the team, and the task list, that a session leads."""
+    return GENERATED_PREFIX + session_id[:8]

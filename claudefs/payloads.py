@@ -91,6 +91,7 @@ SHAPES = {
         describe=lambda p: ("a teammate has left", p.get("message")),
     ),
 }
+ENVELOPE = ("type", "from", "timestamp")  # fields that say only what the message itself does
 ONLY_FROM_THE_LEAD = ("shutdown_request", "plan_approval_response", "permission_response")
 # Every other field is a string.
 _FIELD_TYPES: dict[str, type] = {
@@ -118,7 +119,7 @@ def describe(payload: Json) -> str:
     if shape := SHAPES.get(payload["type"]):
         return ": ".join(part for part in shape.describe(payload) if as_text(part))
     for name, value in payload.items():
-        if name not in ("type", "from", "timestamp") and as_text(value):
+        if name not in ENVELOPE and as_text(value):
             return f"{payload['type']}: {value}"
     return str(payload["type"])
 

@@ -9,7 +9,7 @@ from claudefs.model.sessions import SessionName, name_of
 from claudefs.model.work import Plan, PlanText
 from claudefs.root import Root, RootOrPath, as_roots
 from claudefs.scan.scanner import Scanner
-from claudefs.sessions.files import main_files, project_folders
+from claudefs.sessions.files import main_files, project_folders, transcripts_of
 from claudefs.sessions.plans import EARLIER, Version, search_drafts, versions_by_name
 from claudefs.sessions.resolve import LATEST, find_session_id
 from claudefs.sessions.scope import ProjectName, Scope
@@ -105,7 +105,7 @@ def _gather(root: Root, project: ProjectName) -> tuple[list[Plan], dict[str, lis
     scope = Scope(project)
     stored = [plan for path in plan_files(root) if (plan := read_plan(path, root.on_damage))]
     owners = plan_owners(root) if stored else {}
-    files = [file for session in select_all(root, project).sessions for file in session.transcripts]
+    files = transcripts_of(select_all(root, project).sessions)
     versions = versions_by_name(search_drafts(root, files))
     plans = {name: _recorded(name, history) for name, history in versions.items()}
     for plan in stored:

@@ -6,17 +6,12 @@ from dataclasses import dataclass, field
 
 from claudefs.disk.files import files_in
 from claudefs.errors import UsageError, ambiguous_name, unknown_name
+from claudefs.layout import generated_name
 from claudefs.paths import dashed
 from claudefs.root import Root
 from claudefs.sessions.running import registrations
 from claudefs.sessions.scope import ProjectName, Scope
-from claudefs.sessions.team_config import (
-    MemberConfig,
-    TeamConfig,
-    generated_name,
-    plain_name,
-    team_configs,
-)
+from claudefs.sessions.team_config import MemberConfig, TeamConfig, plain_name, team_configs
 
 
 @dataclass

@@ -19,7 +19,7 @@ from claudefs.sessions.locating import agents_of, session_file
 from claudefs.sessions.newest import could_be_from
 from claudefs.sessions.running import Registration, registrations
 from claudefs.sessions.scope import ProjectName
-from claudefs.sessions.team_config import MemberConfig
+from claudefs.sessions.team_config import MemberConfig, alive_or_first
 from claudefs.sessions.teammates import membership_of
 from claudefs.tasks.files import is_hidden, read_list
 from claudefs.tasks.listing import list_tasks
@@ -27,7 +27,7 @@ from claudefs.tasks.lists import high_water_mark, list_of_team
 from claudefs.transcript.file import Transcript
 
 _LATEST_MAIL = 5
-_OF_PROCESSES: dict[str | None, MemberStatus] = {"busy": "working", "waiting": "waiting"}
+_STATUS_BY_PROCESS: dict[str | None, MemberStatus] = {"busy": "working", "waiting": "waiting"}
 
 
 def list_teams(root: RootOrPath, *, project: ProjectName = None) -> list[Team]:
@@ -142,12 +142,12 @@ class _TeamState:
         if member.name == self._roster.lead:
             return self._roster.lead_registration(self._registered)
         own = [each for each in self._registered if session_id and each.session_id == session_id]
-        return min(own, key=lambda each: each.liveness != "alive", default=None)
+        return alive_or_first(own)
 
     def _status_of(self, member: MemberConfig, process: Registration | None) -> MemberStatus:
         """Say what `ps` says where there is a process, and else go by the mail and the tasks."""
         if process and process.liveness == "alive":
-            return _OF_PROCESSES.get(process.status, "idle")
+            return _STATUS_BY_PROCESS.get(process.status, "idle")
         if member.in_pane:
             has_exited = process is not None and process.liveness == "dead"
         else:

@@ -14,8 +14,10 @@ from claudefs.model.arguments import Names, as_choices
 from claudefs.model.sessions import SessionName, name_of
 from claudefs.model.work import TODO_STATUSES, Todo
 from claudefs.root import Root, RootOrPath, as_root
+from claudefs.sessions.by_path import rereadable
 from claudefs.sessions.fall_back import history_instead
-from claudefs.sessions.resolve import find_session, insisting_on, rereadable
+from claudefs.sessions.files import transcripts_of
+from claudefs.sessions.resolve import find_session, insisting_on
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import files_of, select_all
 from claudefs.transcript.file import Transcript
@@ -73,7 +75,7 @@ def _read_all(
             paths = [path for path in paths if owners[path].agent_id == wanted.agent_id]
     elif project is not None or history:
         sessions = select_all(root, project, subagents=history).sessions
-        files = [file for each in sessions for file in each.transcripts]
+        files = transcripts_of(sessions)
         if project is not None:
             in_project = {each.main.session_id for each in sessions}
             paths = [path for path in paths if owners[path].session_id in in_project]
@@ -130,7 +132,7 @@ def _session_or_lead(root: Root, name: SessionName, project: ProjectName) -> Tra
         raise
     except UsageError:
         with suppress(UsageError):
-            return find_session(root, f"@{name}", project)
+            return find_session(root, f"@{name_of(name)}", project)
         raise
 
 

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from claudefs.disk.files import entries, files_in, is_secret, subfolders
 from claudefs.errors import ignore
-from claudefs.layout import INDEX
+from claudefs.layout import INDEX, generated_name
 from claudefs.plans import owners_of, plan_owners
 from claudefs.recovery.backups import is_backup_name, is_credential_file
 from claudefs.root import Root, quietly
@@ -16,7 +16,7 @@ from claudefs.sessions.files import SessionFiles, is_uuid, project_folders
 from claudefs.sessions.resolve import find_session_id
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.sessions.selection import select_all
-from claudefs.sessions.team_config import generated_name, plain_name
+from claudefs.sessions.team_config import plain_name
 from claudefs.times import Period, from_epoch
 from claudefs.todos import owner_of
 from claudefs.transcript.backups import backed_up_files

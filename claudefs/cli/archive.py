@@ -55,7 +55,8 @@ def archive(
             app.console.error(f"{file.path}: {file.error}")
         if not is_one_array:
             with suppress(BrokenPipeError):  # the copying matters more than its report
-                app.out.stream([file], ARCHIVED, partial(draw_archived, app.console), endless=True)
+                draw = partial(draw_archived, console=app.console)
+                app.out.stream([file], ARCHIVED, draw, endless=True)
 
     app.console.never_page()
     files = archive_sessions(

@@ -38,7 +38,7 @@ def doctor(app: App, project: str | None) -> int:
     with suppress(BrokenPipeError):  # the verdict holds whoever reads it
         if app.out.for_people:
             totals = f"{human.counted(errors, 'error')}, {human.counted(notes, 'note')}"
-            drawn = draw_findings(app.console, findings, app.root.path)
+            drawn = draw_findings(findings, app.root.path, app.console)
             app.out.lines([*drawn, f"{totals} in {safe_line(human.path(app.root.path))}"])
         else:
             app.out.rows(findings, FINDINGS)

@@ -57,7 +57,7 @@ def move(app: App, old: str, new: str, dry_run: bool) -> int:
 def _report(app: App, steps: list[MoveStep], outcome: str) -> None:
     with app.reporting(outcome):
         if app.out.for_people:
-            app.out.lines(draw_move(app.console, steps))
+            app.out.lines(draw_move(steps, app.console))
             return
         app.out.rows(steps, MOVE_STEPS)
         for step in steps:

@@ -10,7 +10,7 @@ from claudefs.cli.command import command
 from claudefs.model import to_json
 from claudefs.model.usage import USAGE_KEYS, Usage
 from claudefs.output import human
-from claudefs.output.views.usage import USAGE, total_of, view_by
+from claudefs.output.views.usage import USAGE, total_row, view_by
 from claudefs.root import quietly
 from claudefs.times import parse_zone
 
@@ -67,7 +67,7 @@ def usage(app: App, by: list[str], **filters: Any) -> None:
     by = by or ["day"]
     app.out.check_fields(Usage.of_group(dict.fromkeys(by)).json_keys())
     rows = list(map(to_json, token_usage(app.root, by, **filters)))
-    shown = [*rows, total_of(rows, by)] if rows and app.out.for_people else rows
+    shown = [*rows, total_row(rows, by)] if rows and app.out.for_people else rows
     titles = {}
     if "session" in by and app.out.for_people:
         from claudefs.sessions.listing import list_sessions

@@ -10,16 +10,16 @@ from typing import NamedTuple
 from claudefs.codec import Json
 from claudefs.disk.files import files_in, read_object
 from claudefs.errors import Damage, ignore
-from claudefs.layout import ARCHIVE_MARKER, TOOL_RESULTS, project_settings
+from claudefs.layout import ARCHIVE_MARKER, TOOL_RESULTS, generated_name, project_settings
 from claudefs.model.upkeep import Finding
 from claudefs.output import human
 from claudefs.plans import owners_of, plan_owners
 from claudefs.root import Root, quietly
 from claudefs.sessions.belongings import Belongings
 from claudefs.sessions.files import Folder, SessionFiles, main_files
-from claudefs.sessions.team_config import generated_name
 from claudefs.times import DAY, epoch_now
 from claudefs.transcript.file import Transcript
+from claudefs.transcript.records import version_numbers
 
 _PERIOD, _DESKTOP_PERIOD = "cleanupPeriodDays", "desktopSessionCleanupPeriodDays"
 _DEFAULT_DAYS, _WARNING_DAYS = 30, 7
@@ -135,8 +135,8 @@ def _keeps_desktop_sessions(sessions: list[Transcript]) -> bool:
     """Whether the client that was used last is new enough, or at least not known to be older."""
     last = max(sessions, key=lambda session: session.mtime_ns, default=None)
     clients = last.clients() if last else []
-    numbers = re.findall("[0-9]{1,9}", clients[-1].version or "") if clients else []
-    return not numbers or tuple(map(int, numbers)) >= _KEEPS_DESKTOP_FROM
+    version = version_numbers(clients[-1].version) if clients else ()
+    return not version or version >= _KEEPS_DESKTOP_FROM
 
 
 def _expiring_parts(

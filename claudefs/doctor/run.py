@@ -10,7 +10,7 @@ from claudefs.errors import Damage
 from claudefs.model.upkeep import Finding
 from claudefs.root import RootOrPath, as_root, quietly
 from claudefs.roster import rosters
-from claudefs.sessions.files import project_folders
+from claudefs.sessions.files import project_folders, transcripts_of
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.sessions.selection import select_all
 from claudefs.tasks.lists import list_names, lists_within
@@ -24,14 +24,15 @@ def diagnose(root: RootOrPath, *, project: ProjectName = None) -> list[Finding]:
     root's `on_damage`.
     """
     damaged_files: list[Damage] = []
-    on_notice = as_root(root).on_notice
-    root = quietly(as_root(root), damaged_files.append)
+    root = as_root(root)
+    on_notice = root.on_notice
+    root = quietly(root, damaged_files.append)
     root.cache = False
     scope = Scope(project)
     sessions, folders = select_all(root, project).sessions, project_folders(root, nested=False)
     if scope and not sessions:
         on_notice(f"there is no session in {project}")
-    files = [file for session in sessions for file in session.transcripts]
+    files = transcripts_of(sessions)
     found = list(check_transcripts(root, files))
     found += check_expiry(root, folders, sessions)
     found += check_renames(root, sessions)

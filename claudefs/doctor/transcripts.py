@@ -93,7 +93,10 @@ def _is_growing(path: str, listed_at: float) -> bool:
     """Whether the file has been written since it was listed. A recent one gets a moment more."""
     if time.time() - listed_at < 2:
         time.sleep(0.1)
-    return os.path.exists(path) and os.stat(path).st_mtime > listed_at + 1e-3
+    try:
+        return os.stat(path).st_mtime > listed_at + 1e-3
+    except OSError:
+        return False
 
 
 def _dotted(version: tuple[int, ...]) -> str:

@@ -32,9 +32,8 @@ def call_of(
     inputs = clean.value({k: v for k, v in given.items() if k not in _drawn_inputs(tool)})
     summary, outcome = safe(call_summary(tool, inputs)), ""
     settings, blocks = _other_inputs(tool, inputs, summary, clean)
-    if tool in tools.EDITING_TOOLS and (
-        lines := diffs.diff_lines(given, step.result_record, clean)
-    ):
+    is_edit = tool in tools.EDITING_TOOLS
+    if is_edit and (lines := diffs.diff_lines(given, step.result_record, clean)):
         blocks.append(Code("\n".join(lines), "diff"))
         outcome = " ".join(tally(lines))
     elif tool == tools.TODO_TOOL and (todos := _checklist(given)):

@@ -10,14 +10,10 @@ _CONTEXT = 3
 
 def diff_lines(inputs: Json, result: Json, clean: Cleaner) -> list[str]:
     """The patch that was applied, which has line numbers; else the change that was asked for."""
-    lines = []
     if hunks := tools.applied_hunks(tools.sole_outcome(result)):
-        for hunk in hunks:
-            lines += [hunk.heading, *_cleaned(hunk.lines, clean)]
-        return lines
-    for old, new in tools.requested_changes(inputs):
-        lines += ["@@", *compared(clean.text(old), clean.text(new), _CONTEXT)]
-    return lines[1:]
+        return [line for hunk in hunks for line in (hunk.heading, *_cleaned(hunk.lines, clean))]
+    changes = tools.requested_changes(inputs)
+    return compared(((clean.text(old), clean.text(new)) for old, new in changes), _CONTEXT)
 
 
 def _cleaned(lines: list[str], clean: Cleaner) -> list[str]:

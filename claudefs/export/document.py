@@ -187,7 +187,7 @@ class _PartBuilder:
         if child.spawn and (said := self._spawn_summaries.get(child.spawn.call_id)):
             return self._clean.label(said)
         sidecar = read_sidecar(child.file, ignore)
-        return self._clean.label(sidecar.name or sidecar.description or child.agent_id or "")
+        return self._clean.label(sidecar.name or sidecar.description or child.file.subagent or "")
 
     def _time(self, event: Event) -> str:
         """An event's local time, with the date wherever that has changed."""
@@ -217,7 +217,7 @@ def _header(root: Root, agent: AgentThread, clean: Cleaner) -> Header:
         "Branch": summary.branch,
         "Started": summary.created and human.local(summary.created, "%Y-%m-%d %H:%M %Z"),
         "Session": file.session_id,
-        "Subagent": agent.agent_id,
+        "Subagent": file.subagent,
     }
     return Header(clean.label(title), {k: clean.label(v) for k, v in facts.items() if v})
 

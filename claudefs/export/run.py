@@ -4,15 +4,19 @@ import os
 from typing import Protocol, get_args
 
 from claudefs.disk.atomic import replacing
-from claudefs.errors import UsageError, unknown_name
+from claudefs.errors import UsageError
 from claudefs.export import markdown
 from claudefs.export.document import document
 from claudefs.export.parts import Detail, Format
 from claudefs.layout import TRANSCRIPT_SUFFIX
+from claudefs.model.arguments import as_choices
 from claudefs.model.sessions import SessionName
 from claudefs.redaction import Redactor, as_redactor
 from claudefs.root import Root, RootOrPath, as_roots, check_output
-from claudefs.sessions.resolve import check_readable, find_session, insisting_on, rereadable
+from claudefs.sessions.resolve import (
+    check_readable,
+    find_rereadable,
+)
 from claudefs.sessions.scope import ProjectName
 from claudefs.transcript.file import Transcript
 
@@ -44,11 +48,9 @@ def export_session(
     if not format and path.lower().endswith(_OTHER_FORMATS):
         root.on_notice(f"{path} will hold Markdown; the only other format is HTML")
     format = format or ("html" if path.lower().endswith((".html", ".htm")) else "markdown")
-    for what, value, choices in (("format", format, Format), ("detail", detail, Detail)):
-        if value not in get_args(choices):
-            raise unknown_name(what, value, get_args(choices))
-    file = rereadable(find_session(root, session, project, strictly_here=True))
-    root = insisting_on(root, [file])
+    as_choices("format", [format], get_args(Format))
+    as_choices("detail", [detail], get_args(Detail))
+    root, file = find_rereadable(root, session, project, strictly_here=True)
     parts = document(root, file, detail=detail, subagents=subagents, redactor=as_redactor(redact))
     if format == "html":
         from claudefs.export import html  # its Markdown parser and highlighter take 60 ms

@@ -17,7 +17,7 @@ from claudefs.model.sessions import SessionName, name_of
 from claudefs.redaction import Redactor, as_redactor
 from claudefs.root import Root, RootOrPath, as_roots
 from claudefs.scan.recall import recall
-from claudefs.sessions.addresses import Member, member_at
+from claudefs.sessions.addresses import Addressee, member_at
 from claudefs.sessions.events import Events
 from claudefs.sessions.files import is_uuid, main_files, project_folders
 from claudefs.sessions.locating import session_file
@@ -114,7 +114,7 @@ class _Following:
         notice = f"ready, following {which} in {self.project or self.root.path}"
         yield from self._drive(self._root_follower(is_covered), notice)
 
-    def _member(self, name: SessionName | None, file: Transcript) -> Member | None:
+    def _member(self, name: SessionName | None, file: Transcript) -> Addressee | None:
         """The member of a team that the name means, if that is how the file was found."""
         if isinstance(name, str):
             find = partial(find_session, self.root, project=self.project)
@@ -124,7 +124,7 @@ class _Following:
                     return member
         return None
 
-    def _teammate(self, member: Member) -> Iterator[ParsedRecord]:
+    def _teammate(self, member: Addressee) -> Iterator[ParsedRecord]:
         """A teammate gets a new file when it is started again, and from old clients each turn."""
         memberships = Memberships()
 

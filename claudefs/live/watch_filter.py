@@ -4,6 +4,7 @@ import time
 
 from claudefs.codec import Json
 from claudefs.errors import UsageError
+from claudefs.layout import generated_name
 from claudefs.model.live import Change
 from claudefs.root import Root, quietly
 from claudefs.roster import find_team, rosters
@@ -12,7 +13,7 @@ from claudefs.sessions.locating import session_file
 from claudefs.sessions.resolve import session_id_of
 from claudefs.sessions.running import registrations
 from claudefs.sessions.scope import ProjectName, Scope, works_within
-from claudefs.sessions.team_config import generated_name, plain_name
+from claudefs.sessions.team_config import plain_name
 from claudefs.sessions.teammates import Memberships
 from claudefs.transcript.file import Transcript
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from claudefs.errors import AmbiguousError, UsageError, ambiguous_name, unknown_name
-from claudefs.model.teams import Message
+from claudefs.model.teams import SESSION_PREFIX, Message
 from claudefs.root import Root
 from claudefs.roster import Roster, check_new_name, file_name, find_team, rosters
 from claudefs.sessions.running import registrations
@@ -12,8 +12,6 @@ from claudefs.sessions.scope import ProjectName
 
 if TYPE_CHECKING:
     from claudefs.model.sessions import SessionName
-
-SESSION_PREFIX = "session:"
 
 
 class Address(NamedTuple):

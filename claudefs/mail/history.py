@@ -5,6 +5,7 @@ from functools import partial
 from operator import attrgetter
 
 from claudefs.errors import ignore
+from claudefs.layout import generated_name
 from claudefs.mail.inbox import make_message
 from claudefs.model.teams import Message
 from claudefs.root import Root, quietly
@@ -14,7 +15,7 @@ from claudefs.sessions.newest import could_be_from
 from claudefs.sessions.running import registrations
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import select_all
-from claudefs.sessions.team_config import LEAD, generated_name
+from claudefs.sessions.team_config import LEAD
 from claudefs.times import as_timestamp
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.ownership import originals

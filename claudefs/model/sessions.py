@@ -1,5 +1,6 @@
 """Sessions, as they are listed."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -39,3 +40,7 @@ SessionName = str | Session
 
 def name_of(session: SessionName) -> str:
     return session.id if isinstance(session, Session) else session
+
+
+def as_session_names(sessions: SessionName | Iterable[SessionName]) -> list[SessionName]:
+    return [sessions] if isinstance(sessions, str | Session) else list(sessions)

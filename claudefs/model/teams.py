@@ -8,6 +8,7 @@ from claudefs.model import Source, Timestamp
 MemberStatus = Literal["starting", "working", "waiting", "idle", "shut_down"]
 
 MEMBER_COLORS = ("red", "blue", "green", "yellow", "purple", "orange", "pink", "cyan")
+SESSION_PREFIX = "session:"  # of an ADDRESS that names a session
 DEFAULT_SENDER = "claudefs"
 PLAIN_TYPE = "message"  # the type of a message that has no payload
 

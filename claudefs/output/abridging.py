@@ -12,14 +12,14 @@ def wrapped(text: str, room: int) -> Iterator[str]:
         yield from wrap(line, room)
 
 
-def folded(line: str, room: int, most: int) -> list[str]:
+def wrapped_to(line: str, room: int, most: int) -> list[str]:
     """One line on at most so many rows, with an ellipsis if it needs more."""
-    folds = list(islice(wrapped(line[: room * (most + 1) * 4], room), most + 1))
-    if len(folds) <= most:
-        return folds
+    rows = list(islice(wrapped(line[: room * (most + 1) * 4], room), most + 1))
+    if len(rows) <= most:
+        return rows
     # The padding makes the rest too wide in any case, so that it ends in an ellipsis.
-    rest = " ".join(folds[most - 1 :]) + " " * room
-    return [*folds[: most - 1], fit(rest, room)]
+    rest = " ".join(rows[most - 1 :]) + " " * room
+    return [*rows[: most - 1], fit(rest, room)]
 
 
 def cut(line: str, room: int) -> str:

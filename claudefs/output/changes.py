@@ -25,7 +25,7 @@ from claudefs.output.views.teams import member_names, message_line, recipient
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.pairing import remember
 from claudefs.transcript.remarks import is_refusal
-from claudefs.transcript.tools import TASK_TOOLS, without_result_tags
+from claudefs.transcript.tools import MAIL_TOOL, TASK_TOOLS, without_result_tags
 
 _WORTH_READING = EventFilter().without_routine()
 _ACTION_STYLES = {"created": "green", "updated": "yellow", "deleted": "red"}
@@ -100,7 +100,7 @@ class Changes:
         speaker = self._speakers(event.session_id, event.agent_id)
         self._colors[speaker[0]] = speaker[2]
         text = with_relative_paths(without_result_tags(event.text[:_LONGEST_TEXT]), event.project)
-        if event.tool == "SendMessage" and not event.is_error and "message" in self._resources:
+        if event.tool == MAIL_TOOL and not event.is_error and "message" in self._resources:
             return None  # the message itself has a line
         if event.kind == "tool_call":
             if event.tool in TASK_TOOLS:

@@ -105,8 +105,7 @@ class Conversation:
         """Mark that a session has stopped for a person, and say what it asks about."""
         paint = self._console.paint
         clock = human.local(process.status_since, "%H:%M") if process.status_since else ""
-        call = " ".join(filter(None, (process.tool, process.tool_call)))
-        text = ": ".join(filter(None, (process.waiting_for or "for you", call)))
+        text = human.doing(process.waiting_for or "for you", process.tool, process.tool_call)
         text = f"{'waits'.ljust(LABEL_WIDTH)} {fit(safe_line(text), max(self._room(), 10))}"
         speaker = self._speaker(process.session_id, None)
         yield f"{speaker}{paint(clock.ljust(5), 'dim')} {paint(text, 'bold yellow')}"

@@ -1,12 +1,22 @@
 """The lines that an edit removes and adds."""
 
+from collections.abc import Iterable
 from difflib import unified_diff
 from itertools import islice
 
 _MOST_LINES_COMPARED = 2000  # the comparison is quadratic at worst
 
 
-def compared(old: str, new: str, context: int) -> list[str]:
+def compared(changes: Iterable[tuple[str, str]], context: int) -> list[str]:
+    """The diffs of several old and new texts, with `@@` between them."""
+    lines = []
+    for old, new in changes:
+        if changed := _compared(old, new, context):
+            lines += ["@@", *changed]
+    return lines[1:]
+
+
+def _compared(old: str, new: str, context: int) -> list[str]:
     """Lines that open with a space, `-` or `+`, and `@@` between parts that lie apart."""
     before, after = (text.removesuffix("\n").split("\n") if text else [] for text in (old, new))
     if before == after or len(before) + len(after) > _MOST_LINES_COMPARED:

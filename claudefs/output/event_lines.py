@@ -10,7 +10,7 @@ from claudefs import codec, payloads
 from claudefs.codec import as_object, as_text
 from claudefs.model.events import Event
 from claudefs.output import human
-from claudefs.output.abridging import cut, ends_of, folded, more_lines, wrapped
+from claudefs.output.abridging import cut, ends_of, more_lines, wrapped, wrapped_to
 from claudefs.output.console import Console
 from claudefs.output.diffs import compared, tally
 from claudefs.output.text import fit, safe_line, width
@@ -110,11 +110,8 @@ class EventLines:
         self, event: Event, room: int, *, follows_call: bool, seconds: float = 0
     ) -> list[str]:
         """The lines of a result, which took so many seconds to come."""
-        text = (
-            with_relative_paths(tools.without_result_tags(event.text), event.project)
-            .strip("\n")
-            .rstrip()
-        )
+        text = with_relative_paths(tools.without_result_tags(event.text), event.project)
+        text = text.strip("\n").rstrip()
         took = f"({human.duration(seconds)}) " if seconds >= _SLOW_SECONDS else ""
         tool = "" if follows_call or event.tool is None else f"{event.tool}: "
         if not self._full:
@@ -142,7 +139,8 @@ class EventLines:
 
     def _call(self, event: Event, room: int) -> list[str]:
         name, inputs = f"▸ {event.tool or 'tool'} ", as_object(event.input)
-        if event.tool in tools.EDITING_TOOLS and (diff := _diff_of(inputs)):
+        changes = tools.requested_changes(inputs) if event.tool in tools.EDITING_TOOLS else []
+        if diff := compared(changes, context=1):
             return self._edit(event, name, diff, room)
         text = event.text
         if self._full and inputs:
@@ -164,9 +162,8 @@ class EventLines:
         path = human.path(safe_line(with_relative_paths(event.text, event.project)))
         path = fit(path, max(room - width(f"{name}  {added} {removed}"), 1), keep_end=True)
         lines = [f"{paint(name, 'cyan')}{path}  {counts}"]
-        shown = (
-            diff if self._full else _sample(diff, _NEW_FILE_LINES if is_whole_file else _DIFF_LINES)
-        )
+        most = _NEW_FILE_LINES if is_whole_file else _DIFF_LINES
+        shown = diff if self._full else _sample(diff, most)
         bodies = dedent("\n".join("" if line == "@@" else line[1:] for line in shown)).split("\n")
         for line, body in zip(shown, bodies, strict=True):
             mark = "…" if line == "@@" else line[0]
@@ -187,14 +184,14 @@ class EventLines:
         def rows(lines: list[str]) -> list[str]:
             if look.rows == 1:
                 return [self._paint(cut(line, room), look.style) for line in lines]
-            pieces = (row for line in lines for row in folded(line, room, look.rows))
+            pieces = (row for line in lines for row in wrapped_to(line, room, look.rows))
             return [self._paint(row, look.style) for row in pieces]
 
         if self._full:
             return [self._paint(row, look.style) for row in wrapped(text, room)]
         if "\n" not in text:
             most = look.first + look.last
-            return [self._paint(row, look.style) for row in folded(text, room, most)]
+            return [self._paint(row, look.style) for row in wrapped_to(text, room, most)]
         first, notice, last = ends_of(text, look.first, look.last)
         return [*rows(first), *([self._paint(notice, "dim")] if notice else []), *rows(last)]
 
@@ -207,14 +204,6 @@ def _for_a_person(result: str, tool: str | None) -> str:
     if tool in tools.SPAWNING_TOOLS and (started := re.match(_STARTED, result)):
         return started[0]
     return result
-
-
-def _diff_of(inputs: codec.Json) -> list[str]:
-    lines = []
-    for old, new in tools.requested_changes(inputs):
-        if changed := compared(old, new, context=1):
-            lines += ["@@", *changed]
-    return lines[1:]
 
 
 def _changed(diff: list[str]) -> list[str]:

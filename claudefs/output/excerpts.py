@@ -7,6 +7,7 @@ from itertools import islice
 from claudefs.codec import Json, as_object, as_text
 from claudefs.model.events import Event
 from claudefs.output import human
+from claudefs.output.abridging import more_lines
 from claudefs.output.console import Console
 from claudefs.output.conversation import label_of
 from claudefs.output.event_lines import with_relative_paths
@@ -84,19 +85,13 @@ class Excerpts:
         found = (line for text in searched_texts(event) for line in self._matching(text))
         lines = list(islice(found, None if self._full else _MOST_LINES))
         if not lines:  # the event is only context for a match
-            return [
-                self._console.paint(
-                    fit(
-                        safe_line(with_relative_paths(event.text[: room * 8], event.project)), room
-                    ),
-                    "dim",
-                )
-            ]
+            text = safe_line(with_relative_paths(event.text[: room * 8], event.project))
+            return [self._console.paint(fit(text, room), "dim")]
         if self._full:
             room = _UNLIMITED
         shown = [self._highlighted(line, spans, room, event.project) for line, spans in lines]
         if more := sum(1 for _ in found):
-            shown.append(self._console.paint(f"… {human.counted(more, 'more line')}", "dim"))
+            shown.append(self._console.paint(more_lines(more), "dim"))
         return shown
 
     def _matching(self, text: str) -> Iterator[tuple[str, _Spans]]:
@@ -135,9 +130,8 @@ class Excerpts:
             parts.append((around(line[position:start]), ""))
             parts.append((clean(line[start:end]), "bold red"))
             position = end
-        parts.append(
-            (clean(with_relative_paths(line[position : position + room * 8], project)), "")
-        )
+        after = with_relative_paths(line[position : position + room * 8], project)
+        parts.append((clean(after), ""))
         shown = ""
         for text, style in parts:
             if room <= 0:

@@ -3,10 +3,10 @@
 import os
 from datetime import datetime
 
-from claudefs.times import epoch_now, in_zone, to_epoch
+from claudefs.times import DAY, epoch_now, in_zone, to_epoch
 
-_UNITS = ((86400, "d"), (3600, "h"), (60, "m"))
-_HALF_A_YEAR = 182 * 86400
+_UNITS = ((DAY, "d"), (3600, "h"), (60, "m"))
+_HALF_A_YEAR = 182 * DAY
 
 
 def span(seconds: float) -> str:
@@ -100,9 +100,15 @@ def short_model(name: str) -> str:
     return start if start and len(end) == len("20260101") and end.isdecimal() else name
 
 
+def doing(waiting_for: str | None, tool: str | None, tool_call: str | None) -> str:
+    """Say what a session waits for, and which call it is at, as far as each is known."""
+    call = " ".join(filter(None, (tool, tool_call)))
+    return ": ".join(filter(None, (waiting_for, call)))
+
+
 def _is_recent(timestamp: str) -> bool:
     """Whether it lies in the last 60 days. Another machine's clock may be a minute ahead."""
-    return -60 < epoch_now() - to_epoch(timestamp) < 60 * 86400
+    return -60 < epoch_now() - to_epoch(timestamp) < 60 * DAY
 
 
 def _scaled(count: int, units: tuple[str, ...]) -> str:

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 from claudefs.model.details import SessionDetails, Subagent
 from claudefs.output import human
-from claudefs.output.abridging import folded
+from claudefs.output.abridging import wrapped_to
 from claudefs.output.console import Console
 from claudefs.output.event_lines import EventLines
 from claudefs.output.text import fit, safe_line, width, wrap
 from claudefs.text import without_colour
+from claudefs.transcript.tools import relative_path
 
 _HEIGHT = 23  # with the shell's next prompt, the 24 lines of a small terminal
 _INDENT = len("Subagents  ")
@@ -138,7 +139,7 @@ class SessionCard:
         return [self._console.paint(line, style) for line in lines]
 
     def _prompt(self, text: str, height: int) -> list[str]:
-        return folded(text, self._room, min(height, len(text))) if text else []
+        return wrapped_to(text, self._room, min(height, len(text))) if text else []
 
     def _reply(self, height: int) -> list[str]:
         lines = self._reply_lines
@@ -162,7 +163,7 @@ class SessionCard:
         added = paint(f"+{session.lines_added:,}", "green")
         removed = paint(f"−{session.lines_removed:,}", "red")
         tally = f"{added} {removed} in {human.counted(len(session.files_changed), 'file')}"
-        paths = [_relative(path, session.project) for path in session.files_changed]
+        paths = [human.path(relative_path(path, session.project)) for path in session.files_changed]
         paths.sort(key=lambda path: path.startswith(("/", "~")))  # the project's own come first
         return [tally, *(self._run_on(paths, "blue", height - 1) if height > 1 else [])]
 
@@ -273,12 +274,6 @@ def _file(session: SessionDetails, room: int | None) -> list[_Piece]:
 
 def _role(agent: Subagent) -> str:
     return agent.name or agent.type or ""
-
-
-def _relative(path: str, project: str | None) -> str:
-    if project and path.startswith((f"{project}/", f"{project}\\")):
-        return path[len(project) + 1 :]
-    return human.path(path)
 
 
 def _padded(texts: list[str]) -> list[str]:

@@ -4,8 +4,9 @@ import os
 import re
 
 from claudefs.disk.files import is_secret, read_bytes
-from claudefs.errors import OnDamage, has_vanished, unreadable
+from claudefs.errors import OnDamage
 from claudefs.paths import base_name
+from claudefs.transcript.file import reporting
 from claudefs.transcript.touches import Touch
 
 
@@ -37,9 +38,6 @@ def read_backup(touch: Touch, on_damage: OnDamage) -> bytes | None:
     path = backup_file(touch)
     if path is None:
         return None
-    try:
+    with reporting(path, on_damage):
         return read_bytes(path)
-    except OSError as error:
-        if not has_vanished(path, error):
-            on_damage(unreadable(path, error))
-        return None
+    return None

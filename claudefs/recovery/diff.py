@@ -15,7 +15,7 @@ from claudefs.recovery.patch import needs_git_header, relative_name, unified
 from claudefs.recovery.replay import replay
 from claudefs.recovery.states import LOST, State, versions_of
 from claudefs.root import Root, RootOrPath, as_roots
-from claudefs.sessions.resolve import find_session, insisting_on, rereadable
+from claudefs.sessions.resolve import find_rereadable
 from claudefs.sessions.scope import ProjectName
 from claudefs.transcript.touch_reader import Wanted
 from claudefs.transcript.touches import Touch
@@ -34,9 +34,7 @@ def diff_files(
     `paths` names files or directories. Without any, plans are left out, and so are the files
     outside the session's directory unless `outside` is true. The diffs, joined, are one patch.
     """
-    root = as_roots(root)
-    file = rereadable(find_session(root, session, project))
-    root = insisting_on(root, [file])
+    root, file = find_rereadable(as_roots(root), session, project)
     author, directory = Author.of(file), file.main.opening.cwd or ""
     histories = {
         path: touches

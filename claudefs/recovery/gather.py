@@ -1,7 +1,7 @@
 """Collecting the touches of many transcripts, so that what a fork copied counts once."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from claudefs.layout import Layout
 from claudefs.paths import comparable
 from claudefs.root import Root, quietly
 from claudefs.scan.workers import work_through
-from claudefs.sessions.files import SessionFiles
+from claudefs.sessions.files import transcripts_of
 from claudefs.sessions.selection import Selection, files_of, originals_outside, select_all
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.ownership import rank_of
@@ -30,7 +30,7 @@ class Author(NamedTuple):
 
     @classmethod
     def of(cls, file: Transcript) -> "Author":
-        return cls(file.session_id, file.agent_id or file.inline_agent)
+        return cls(file.session_id, file.subagent)
 
     def made(self, touch: Touch) -> bool:
         return touch.session_id == self.session_id and self.agent_id in (None, touch.agent_id)
@@ -46,10 +46,6 @@ def transcripts_for(root: Root, file: Transcript) -> list[Transcript]:
     if not selection.sessions:  # it lies outside the root
         return files_of(root, file).transcripts
     return transcripts_of([*selection.sessions, *originals_outside(root, selection)])
-
-
-def transcripts_of(sessions: Iterable[SessionFiles]) -> list[Transcript]:
-    return [file for session in sessions for file in session.transcripts]
 
 
 def gather(root: Root, files: list[Transcript], wanted: Wanted) -> Histories:

@@ -4,10 +4,11 @@ from claudefs.errors import Damage, UsageError
 from claudefs.model.arguments import Time
 from claudefs.model.files import Action, ChangedFile
 from claudefs.model.sessions import SessionName
-from claudefs.recovery.gather import Author, gather_with, transcripts_for, transcripts_of
+from claudefs.recovery.gather import gather_with, transcripts_for
 from claudefs.root import Root, RootOrPath, as_roots
+from claudefs.sessions.files import transcripts_of
 from claudefs.sessions.newest import could_be_from, is_large
-from claudefs.sessions.resolve import find_session, insisting_on, rereadable
+from claudefs.sessions.resolve import find_rereadable
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import originals_outside, select_all
 from claudefs.times import Period
@@ -34,10 +35,9 @@ def list_changed_files(
         ids, files = _select_many(root, project, period)
         agent_id = None
     else:
-        file = rereadable(find_session(root, session, project))
-        root = insisting_on(root, [file])
+        root, file = find_rereadable(root, session, project)
         files = transcripts_for(root, file)
-        ids, agent_id = {file.session_id}, Author.of(file).agent_id
+        ids, agent_id = {file.session_id}, file.subagent
     changed = []
     for history in gather_with(root, files, _read_counted).values():
         touches = [

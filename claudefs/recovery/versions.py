@@ -8,12 +8,13 @@ from claudefs.model.files import FileContent, FileVersion
 from claudefs.model.sessions import SessionName
 from claudefs.paths import base_name, comparable
 from claudefs.recovery.backups import is_credential_file
-from claudefs.recovery.gather import Author, Histories, gather, transcripts_of
+from claudefs.recovery.gather import Author, Histories, gather
 from claudefs.recovery.naming import PathName, find_path, spellings
 from claudefs.recovery.replay import replay
 from claudefs.recovery.restore import check_target, restore
 from claudefs.recovery.states import LOST, State, versions_of
 from claudefs.root import Root, RootOrPath, as_roots
+from claudefs.sessions.files import transcripts_of
 from claudefs.sessions.resolve import find_session
 from claudefs.sessions.selection import select_all
 from claudefs.times import parse_time
@@ -120,7 +121,7 @@ class _History:
         whose = author.agent_id or author.session_id
         for state in self.states:
             if state.is_before_change and author.made(state.touch):
-                self._number_of(state, f"before {whose} changed it")
+                self._number_of(state, f"before {whose} changed it")  # raises if it has none
                 return state
         raise ImpossibleError(f"{whose} did not change {self._path}")
 

@@ -68,9 +68,8 @@ class Finder:
         for other_side in "+-":
             numbers = [n for n, line in enumerate(lines) if not line.startswith(other_side)]
             side = [lines[number][1:] for number in numbers]
-            for number, spans in zip(
-                numbers, by_line(self.in_text("\n".join(side)), side), strict=True
-            ):
+            in_side = by_line(self.in_text("\n".join(side)), side)
+            for number, spans in zip(numbers, in_side, strict=True):
                 found[number] += spans
         return found
 

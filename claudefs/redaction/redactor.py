@@ -31,7 +31,7 @@ class Redactor:
     """
 
     def __init__(self, patterns: Iterable[str] = ()) -> None:
-        from claudefs.redaction.finder import Finder  # most runs redact nothing
+        from claudefs.redaction.finder import Finder  # over 5 ms, and most runs redact nothing
 
         self.count = 0
         self._finder = Finder([*_saved_patterns(), *patterns])

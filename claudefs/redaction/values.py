@@ -40,6 +40,7 @@ _TYPE = r"""
          | str_?\w+
     )
 """
+_BASE64 = r"[A-Za-z0-9+/]{6,}={1,2} | [a-z]{0,2}(?:[A-Z]++[a-z]{0,2}+){4,}"
 _CREDENTIALS = r"""
     (?: [A-Za-z][\w-]{1,30}+ \ ++ )?        # the scheme
     (?P<secret>
@@ -164,9 +165,7 @@ def _credentials(header: str) -> Span | None:
     if not match:
         return None
     secret = match["secret"][:JUDGED]
-    is_base64 = regex(r"[A-Za-z0-9+/]{6,}={1,2} | [a-z]{0,2}(?:[A-Z]++[a-z]{0,2}+){4,}").fullmatch(
-        secret
-    )
+    is_base64 = regex(_BASE64).fullmatch(secret)
     is_secret = (
         is_generated(secret)
         or (is_base64 and not secret.isupper())

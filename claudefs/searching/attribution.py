@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from itertools import groupby
 from operator import itemgetter
 
-from claudefs.searching.index import PLACE_BITS, Index, ids_of
+from claudefs.searching.index import PLACE_BITS, SearchIndex, ids_of
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.ownership import rank_of
 from claudefs.transcript.summary import id_hash, unpack_hashes
@@ -16,7 +16,7 @@ _NAMED_COPIES = "SELECT id, forked_from FROM sources INDEXED BY forks WHERE fork
 _SHARED = "SELECT identity, id FROM shared CROSS JOIN sources USING (identity) ORDER BY identity"
 
 
-def copies_in(index: Index) -> set[int]:
+def copies_in(index: SearchIndex) -> set[int]:
     """The passages that are repeats, or another file's by `transcript/ownership.py`."""
     files = index.files
     mains = {file.main.owner: file.main for file in files.values()}
@@ -34,7 +34,7 @@ def copies_in(index: Index) -> set[int]:
     return titles.union(originals)
 
 
-def _has_copied_title(index: Index, fork: Transcript, original: Transcript) -> bool:
+def _has_copied_title(index: SearchIndex, fork: Transcript, original: Transcript) -> bool:
     title = index.known[fork.path].title
     if not title or fork is original.main:
         return False
@@ -42,7 +42,7 @@ def _has_copied_title(index: Index, fork: Transcript, original: Transcript) -> b
     return title in (known.title, known.opening) or bool(re.search(_FORKS_TITLE, title))
 
 
-def sessions_titled(index: Index, passages: list[int]) -> dict[int, Transcript]:
+def sessions_titled(index: SearchIndex, passages: list[int]) -> dict[int, Transcript]:
     """The session that each of these titles is about, if there is one.
 
     An old client's description names a record of any session in its folder.
@@ -63,7 +63,7 @@ def sessions_titled(index: Index, passages: list[int]) -> dict[int, Transcript]:
 
 
 def _holders(
-    index: Index, leaves: Mapping[str, Collection[int]]
+    index: SearchIndex, leaves: Mapping[str, Collection[int]]
 ) -> dict[tuple[str, int], Transcript]:
     """For each folder and the hash of a uuid in it, the session that owns that record."""
     holders: dict[tuple[str, int], Transcript] = {}

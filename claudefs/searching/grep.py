@@ -8,8 +8,9 @@ from operator import attrgetter
 
 from claudefs.disk.needles import Needles
 from claudefs.errors import UsageError
+from claudefs.model.arguments import as_names
 from claudefs.model.search import MatchCount
-from claudefs.model.sessions import SessionName
+from claudefs.model.sessions import SessionName, as_session_names
 from claudefs.redaction import Redactor
 from claudefs.root import Root, RootOrPath, as_roots
 from claudefs.scan.workers import work_through
@@ -18,10 +19,11 @@ from claudefs.searching.query import Query
 from claudefs.searching.spills import any_spill_holds
 from claudefs.searching.stretches import stretches_of
 from claudefs.searching.worker import Search, search_stretch
-from claudefs.sessions.events import Events, as_names
-from claudefs.sessions.files import SessionFiles
+from claudefs.sessions.by_path import rereadable
+from claudefs.sessions.events import Events
+from claudefs.sessions.files import SessionFiles, transcripts_of
 from claudefs.sessions.newest import NewestFirst, could_be_from, is_large
-from claudefs.sessions.resolve import insisting_on, rereadable
+from claudefs.sessions.resolve import insisting_on
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import Selection, originals_outside, select_all, select_named
 from claudefs.transcript.file import Transcript
@@ -50,21 +52,20 @@ def grep(
     Each session gives at most `max_count`, each with so many events `before` and `after` it.
     A `thorough` search decodes every line, and so reports all damage.
     """
-    root, patterns = as_roots(root), [pattern] if isinstance(pattern, str) else list(pattern)
+    root, patterns = as_roots(root), as_names(pattern)
     if not patterns:
         raise UsageError("there is no pattern to search for")
     query = Query(*patterns, fixed=fixed, ignore_case=ignore_case, smart_case=smart_case, word=word)
     wanted = (wanted or EventFilter()).with_default(subagents=True)
-    if names := as_names(sessions):
+    if names := as_session_names(sessions):
         named = select_named(root, names, project, subagents=bool(wanted.subagents)).sessions
         selection = Selection([files._replace(main=rereadable(files.main)) for files in named], [])
         root = insisting_on(root, (files.main for files in selection.sessions))
     else:
         selection = select_all(root, project, subagents=bool(wanted.subagents))
         selection = selection._replace(sessions=_with_orphans_joined(selection.sessions))
-    files = (file for session in selection.sessions for file in session.transcripts)
     needles = None
-    if not thorough and is_large(files):
+    if not thorough and is_large(transcripts_of(selection.sessions)):
         needles = prefilter(root, query, is_narrow=bool(names or project))
     search = Search(root.path, query, wanted, needles)
     return Matches(root, selection, search, max_count, (before, after), redact)

@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from claudefs import codec
 from claudefs.disk import lines
-from claudefs.errors import OnDamage
+from claudefs.errors import OnDamage, has_vanished, unreadable
 from claudefs.root import Root
 from claudefs.scan.stamps import UNSURE, has_grown_from, stamp_of, will_show_change
 from claudefs.searching.stretches import Stretch, stretches_of
 from claudefs.searching.words import TOKENIZER, to_indexed
 from claudefs.transcript.file import Transcript, reporting
-from claudefs.transcript.index import Index as FolderIndex
+from claudefs.transcript.index import Index
 from claudefs.transcript.summary import Summary, checksum_edges
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ def ids_of(number: int, start: int = 0) -> tuple[int, int]:
     return (number << PLACE_BITS) + start, ((number + 1) << PLACE_BITS) - 1
 
 
-class Index:
+class SearchIndex:
     """An open index. After `update`, `files` has the transcripts by number, and `known` by path."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
@@ -174,7 +174,7 @@ class Index:
 
     def _update_titles(self, files: list[Transcript]) -> None:
         """Index each session's title, which can change without its transcript."""
-        folders: dict[str, FolderIndex] = {}
+        folders: dict[str, Index] = {}
         summary = Summary()
         for file in files:
             known, title = self.known[file.path], ""
@@ -213,8 +213,8 @@ def _in_batches(
     size = 0
     for stretch, contents in results:
         if isinstance(contents, OSError):
-            with reporting(stretch.file.path, on_damage):
-                raise contents
+            if not has_vanished(stretch.file.path, contents):
+                on_damage(unreadable(stretch.file.path, contents))
             continue
         batch.append((stretch, contents))
         size += len(contents.uuids) + sum(len(passage.text) for passage in contents.passages)

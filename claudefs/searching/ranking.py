@@ -15,7 +15,7 @@ from math import fsum, log1p
 from typing import NamedTuple
 
 from claudefs.searching.attribution import copies_in, sessions_titled
-from claudefs.searching.index import FIELDS, PLACE_BITS, TEXT, Index
+from claudefs.searching.index import FIELDS, PLACE_BITS, TEXT, SearchIndex
 from claudefs.transcript.file import Transcript
 
 # benchmarks/search_quality.py measures the effect of these.
@@ -67,7 +67,7 @@ class Fit:
         return list(dict.fromkeys(best.passage for best in ranked if best.passage))
 
 
-def rank(index: Index, terms: list[str]) -> dict[Transcript, Fit]:
+def rank(index: SearchIndex, terms: list[str]) -> dict[Transcript, Fit]:
     """The sessions that hold any term, by their main files."""
     copies = copies_in(index)
     index.db.execute("CREATE TEMP TABLE copies (id INTEGER PRIMARY KEY)")
@@ -106,7 +106,7 @@ def _score(fit: Fit, length: int, terms: int) -> float:
     return round(share + 1 if len(fit.scores) == terms else share, 4)
 
 
-def _in_messages(index: Index, query: str) -> Iterator[tuple[Transcript, float, Best]]:
+def _in_messages(index: SearchIndex, query: str) -> Iterator[tuple[Transcript, float, Best]]:
     """For each file with a match: its session, its total score and its best passage."""
     for number, total, score, passage in index.db.execute(_BY_FILE, (f"-title: ({query})",)):
         file = index.files[number]
@@ -118,7 +118,7 @@ def _lift(score: float) -> float:
     return 1e5 if score < 1e-5 else 1
 
 
-def _in_titles(index: Index, terms: list[str]) -> dict[tuple[Transcript, str], float]:
+def _in_titles(index: SearchIndex, terms: list[str]) -> dict[tuple[Transcript, str], float]:
     """For each session and term, the best score among the session's titles."""
     scores = {term: dict(index.db.execute(_SCORES, (f"title: {term}",))) for term in terms}
     sessions = sessions_titled(index, sorted(set().union(*scores.values())))
@@ -131,7 +131,7 @@ def _in_titles(index: Index, terms: list[str]) -> dict[tuple[Transcript, str], f
 
 
 def _as_typed(
-    index: Index, term: str, sessions: set[Transcript]
+    index: SearchIndex, term: str, sessions: set[Transcript]
 ) -> Iterator[tuple[Transcript, float]]:
     """A session and a score for each of these sessions' passages that has a term's very endings."""
     typed = re.compile(rf"\b{re.escape(term[1:-1].strip().lower())}\b")
@@ -145,7 +145,7 @@ def _as_typed(
             yield index.files[number].main, _AS_TYPED * weight / (len(text) + _SHORTEST_PASSAGE)
 
 
-def _lengths(index: Index) -> Counter[Transcript]:
+def _lengths(index: SearchIndex) -> Counter[Transcript]:
     """How many messages of its own each session has."""
     query = "SELECT id FROM copies CROSS JOIN sources USING (id) WHERE is_message"
     copied = Counter(passage >> PLACE_BITS for (passage,) in index.db.execute(query))

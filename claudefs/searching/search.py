@@ -12,7 +12,7 @@ from claudefs.model.sessions import Session
 from claudefs.redaction import Redactor, as_redactor
 from claudefs.root import Root, RootOrPath, as_roots
 from claudefs.scan.scanner import Scanner
-from claudefs.searching.index import TEXT, Index
+from claudefs.searching.index import TEXT, SearchIndex
 from claudefs.searching.index_file import with_index
 from claudefs.searching.ranking import Fit, rank
 from claudefs.searching.snippets import snippet_of
@@ -51,7 +51,7 @@ def search(
         return is_inside and not listed.is_hidden
 
     def results(db: sqlite3.Connection) -> list[SearchResult]:
-        index = Index(db)
+        index = SearchIndex(db)
         index.update(_in_stage(root, 0, _INDEXING_SHARE), without_repeats(all_transcripts(folders)))
         fits = rank(index, terms)
         ranked = sorted(fits, key=lambda f: (fits[f].score, f.mtime_ns, f.path), reverse=True)

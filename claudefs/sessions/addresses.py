@@ -7,22 +7,22 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from claudefs.errors import UsageError, ambiguous_name, unknown_name
+from claudefs.layout import GENERATED_PREFIX, generated_name
+from claudefs.model.teams import SESSION_PREFIX
 from claudefs.root import Root, quietly
 from claudefs.sessions.files import group_by_session, project_folders
 from claudefs.sessions.locating import session_file
 from claudefs.sessions.running import registrations
 from claudefs.sessions.scope import ProjectName, Scope
-from claudefs.sessions.team_config import LEAD, generated_name, plain_name, team_configs
+from claudefs.sessions.team_config import LEAD, plain_name, team_configs
 from claudefs.sessions.teammates import membership_of
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.team_history import Membership
 
-_GENERATED_PREFIX = "session-"
-_SESSION_PREFIX = "session:"
 FindSession = Callable[[str], Transcript]
 
 
-class Team(NamedTuple):
+class KnownTeam(NamedTuple):
     """What is known of a team. Its `lead_ids` have the lead's present session first."""
 
     name: str
@@ -33,11 +33,11 @@ class Team(NamedTuple):
     other_name: str = ""  # what the client calls it, where `name` is a SESSION
 
 
-class Member(NamedTuple):
-    """An agent of a team."""
+class Addressee(NamedTuple):
+    """The agent of a team that an ADDRESS names."""
 
     name: str
-    team: Team
+    team: KnownTeam
 
     @property
     def is_lead(self) -> bool:
@@ -52,13 +52,15 @@ def find_addressed(
     root: Root, address: str, project: ProjectName, find: FindSession
 ) -> Transcript | None:
     """The transcript that an ADDRESS means, or None if the text is no address."""
-    if address.startswith(_SESSION_PREFIX):
-        return find(address.rpartition(_SESSION_PREFIX)[2])
+    if address.startswith(SESSION_PREFIX):
+        return find(address.rpartition(SESSION_PREFIX)[2])
     member = member_at(root, address, project, find)
     return _transcript_of(root, member) if member else None
 
 
-def member_at(root: Root, address: str, project: ProjectName, find: FindSession) -> Member | None:
+def member_at(
+    root: Root, address: str, project: ProjectName, find: FindSession
+) -> Addressee | None:
     """The member that `AGENT@TEAM`, `@TEAM` (its lead) or a bare `AGENT` names.
 
     A bare name that no team has gives None. TEAM may be a SESSION, which `find` looks up.
@@ -67,15 +69,15 @@ def member_at(root: Root, address: str, project: ProjectName, find: FindSession)
     teams = _teams_on_disk(root)
     if team_name and "@" not in team_name:
         team = _team_called(team_name, teams, find)
-        return Member(agent or team.lead, team)
+        return Addressee(agent or team.lead, team)
     having = [team for team in teams if address in team.members and _is_within(root, team, project)]
     having = [team for team in having if team.is_running] or having
     if len(having) > 1:
         raise ambiguous_name("agents", address, [f"{address}@{team.name}" for team in having])
-    return Member(address, having[0]) if having else None
+    return Addressee(address, having[0]) if having else None
 
 
-def _transcript_of(root: Root, member: Member) -> Transcript:
+def _transcript_of(root: Root, member: Addressee) -> Transcript:
     """The transcript that a member of a team wrote last."""
     team = member.team
     if member.is_lead:
@@ -99,36 +101,36 @@ def _transcript_of(root: Root, member: Member) -> Transcript:
     raise unknown_name("teammate", address, others, "`claudefs teams` lists the teams")
 
 
-def _is_of_team(file: Transcript, named: Membership, team: Team) -> bool:
+def _is_of_team(file: Transcript, named: Membership, team: KnownTeam) -> bool:
     if named.team:
         return plain_name(named.team) == plain_name(team.name) or named.team == team.other_name
     return bool(file.agent_id) and file.session_id in team.lead_ids
 
 
-def _is_within(root: Root, team: Team, project: ProjectName) -> bool:
+def _is_within(root: Root, team: KnownTeam, project: ProjectName) -> bool:
     files = filter(None, (session_file(root, session_id) for session_id in team.lead_ids))
     return project is None or any(map(Scope(project).holds_file, files))
 
 
-def _team_called(name: str, teams: list[Team], find: FindSession) -> Team:
+def _team_called(name: str, teams: list[KnownTeam], find: FindSession) -> KnownTeam:
     for team in teams:
         if plain_name(team.name) == plain_name(name):
             return team
     try:
-        lead_id = find(name.removeprefix(_GENERATED_PREFIX)).session_id
+        lead_id = find(name.removeprefix(GENERATED_PREFIX)).session_id
     except UsageError:
-        return Team(name)
-    removed = Team(name, (lead_id,), other_name=generated_name(lead_id))
+        return KnownTeam(name)
+    removed = KnownTeam(name, (lead_id,), other_name=generated_name(lead_id))
     return next((team for team in teams if lead_id in team.lead_ids), removed)
 
 
-def _teams_on_disk(root: Root) -> list[Team]:
+def _teams_on_disk(root: Root) -> list[KnownTeam]:
     teams, running = [], [each for each in registrations(root) if each.liveness != "dead"]
     for config in team_configs(quietly(root)):
         lead = config.lead_registration(running)
         lead_ids = (lead.session_id if lead else None, config.lead_session_id)
         teams.append(
-            Team(
+            KnownTeam(
                 name=config.name,
                 lead_ids=tuple(filter(None, lead_ids)),
                 lead=config.lead,

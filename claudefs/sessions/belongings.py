@@ -7,7 +7,6 @@ from claudefs.disk.files import walk_files
 from claudefs.errors import OnDamage
 from claudefs.layout import sidecar_of
 from claudefs.sessions.files import Folder, SessionFiles
-from claudefs.transcript.names import original_name
 
 
 class Belongings:
@@ -17,9 +16,8 @@ class Belongings:
         self._on_damage = on_damage
         self._own_folders: dict[str, list[str]] = {}
         for folder in folders:
-            for name in sorted(folder.others):
-                path = os.path.join(folder.path, name)
-                self._own_folders.setdefault(original_name(path) or name, []).append(path)
+            for owner, path in sorted(folder.other_paths()):
+                self._own_folders.setdefault(owner, []).append(path)
 
     def of(self, sessions: Iterable[SessionFiles]) -> Iterator[str]:
         """The path of each file that these sessions have under projects/. Some may come twice."""

@@ -33,10 +33,8 @@ def at_path(name: str) -> Transcript:
     try:
         with open_regular(path) as file:
             return transcript_at(path, os.fstat(file.fileno()))
-    except FileNotFoundError:
-        raise UsageError(f"{name}: no such file") from None
     except OSError as error:
-        raise ClaudefsError(f"{name}: {error.strerror}") from None
+        raise _cannot_open(name, error) from None
 
 
 def in_stream(root: Root, name: str) -> Transcript:
@@ -47,10 +45,8 @@ def in_stream(root: Root, name: str) -> Transcript:
         is_stdin = name == STDIN
         source = (root.stdin or sys.stdin.buffer) if is_stdin else io.BufferedReader(open_any(name))
         start = read_start(source)
-    except FileNotFoundError:
-        raise UsageError(f"{name}: no such file") from None
     except OSError as error:
-        raise ClaudefsError(f"{name}: {error.strerror}") from None
+        raise _cannot_open(name, error) from None
     hook = as_hook_input(start)
     if hook is None:
         return Transcript(name, stream=Stream(source, start))
@@ -76,16 +72,22 @@ def rereadable(file: Transcript) -> Transcript:
     return kept
 
 
+def _cannot_open(name: str, error: OSError) -> ClaudefsError:
+    if isinstance(error, FileNotFoundError):
+        return UsageError(f"{name}: no such file")
+    return ClaudefsError(f"{name}: {error.strerror}")
+
+
 def _of_hook(root: Root, hook: "HookInput") -> Transcript:
     """At a Stop the last reply may not be on disk yet, and is given a moment to get there."""
-    from claudefs.sessions.hook_input import Patience, ends_with_reply
+    from claudefs.sessions.hook_input import GracePeriod, ends_with_reply
 
-    patience = Patience()
+    grace = GracePeriod()
     while True:
         file = _named_by(root, hook)
         if not hook.last_reply or (file and ends_with_reply(file, hook.last_reply)):
             break
-        if not patience.pause():
+        if not grace.pause():
             break
     if file := _named_by(root, hook):  # its size may have changed since it was looked at
         return file

@@ -3,7 +3,7 @@
 import os
 
 from claudefs.errors import UsageError
-from claudefs.paths import comparable, encode_path, is_within
+from claudefs.paths import LONGEST_NAME, comparable, encode_path, is_within
 from claudefs.root import Root
 from claudefs.scan.recall import recall
 from claudefs.sessions.files import Folder, main_files, project_folders
@@ -14,19 +14,19 @@ from claudefs.transcript.file import Transcript
 
 def newest_by_default(root: Root, project: ProjectName, *, strictly_here: bool) -> Transcript:
     """The session that a command takes when none is named. A notice says which."""
-    found, which = None, "in"
+    found, which, here = None, "in", _current_directory()
     if project is not None:
         found = newest_within(root, project)
-    elif here := _current_directory():
+    elif here:
         # As in the client, the folders of this directory and of those above it are looked in.
         encoded = encode_path(comparable(here)).lower()
         near = project_folders(
-            root, nested=False, named=lambda name: encoded.startswith(name.lower()[:200])
+            root, nested=False, named=lambda name: encoded.startswith(name.lower()[:LONGEST_NAME])
         )
         found = _newest_holding(root, here, near)
     if found is None:
         folders = project_folders(root, nested=False)
-        if here := _current_directory():  # Other tools name folders in other ways.
+        if here:  # Other tools name folders in other ways.
             found = _newest_holding(root, here, [f for f in folders if _began_above(f, here)])
         if found is None and strictly_here:
             raise UsageError("no session was held in this directory; name one, or say `latest`")

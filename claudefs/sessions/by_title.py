@@ -1,7 +1,6 @@
 """Which sessions a title means, as a listing prints it, or a part of one."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Iterator
 from difflib import get_close_matches
 
@@ -11,7 +10,7 @@ from claudefs.root import Root
 from claudefs.scan.scanner import Scanner
 from claudefs.sessions.files import main_files, project_folders
 from claudefs.sessions.titles import Titles
-from claudefs.text import one_line, without_colour
+from claudefs.text import folded, one_line, without_colour
 from claudefs.transcript.file import Transcript
 
 _CUT_MARKS = "…."  # a terminal without Unicode gets the dot
@@ -37,8 +36,8 @@ def by_contents(root: Root, name: str) -> list[Transcript]:
     known = [(file, summaries[file.path]) for file in sessions if file.path in summaries]
     titles = [(file, file.custom_title(summary) or "") for file, summary in known]
     for spelling in (str, str.casefold):
-        if titled := [file for file, title in titles if spelling(title) == spelling(name)]:
-            return titled
+        if found := [file for file, title in titles if spelling(title) == spelling(name)]:
+            return found
     return [
         file.of_inline_agent(agent)
         for file, summary in known
@@ -54,7 +53,7 @@ def ambiguous(root: Root, name: str, matches: list[Transcript]) -> UsageError:
     candidates = []
     for file in matches:
         title = titles[file.path].text if file.path in titles else ""
-        candidates.append(candidate(file.inline_agent or file.agent_id or file.name, title))
+        candidates.append(candidate(file.subagent or file.name, title))
     return ambiguous_name("sessions", name, candidates)
 
 
@@ -92,7 +91,7 @@ def _tests(name: str, in_part: bool) -> Iterator[Callable[[str], bool]]:
 
 
 def _plain(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", without_colour(text)).casefold().split())
+    return " ".join(folded(without_colour(text)).split())
 
 
 def _unescaped(printed: str) -> str:

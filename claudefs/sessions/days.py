@@ -21,7 +21,7 @@ class Day:
         dates = (day + timedelta(days=shift) for shift in (-1, 0, 1))
         self._needles = Needles(tuple(f'"{each}'.encode() for each in dates))
 
-    def saw(self, session: Session) -> bool:
+    def has_message_of(self, session: Session) -> bool:
         """Only a session that began before the day, and ended after it, is looked into."""
         first, last = session.created, session.modified
         if not (first and last):

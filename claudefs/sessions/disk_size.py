@@ -5,13 +5,11 @@ from collections import Counter
 
 from claudefs.disk.files import entries
 from claudefs.errors import ignore
-from claudefs.layout import sidecar_of
+from claudefs.layout import generated_name, sidecar_of
 from claudefs.root import Root
-from claudefs.sessions.files import Folder, SessionFiles
-from claudefs.transcript.names import original_name
+from claudefs.sessions.files import Folder, SessionFiles, transcripts_of
 
 _ID_LENGTH = 36
-_LIST_PREFIX = "session-"  # and the first eight characters of the id
 
 
 class DiskSizes:
@@ -21,9 +19,8 @@ class DiskSizes:
         self._folders = folders
         self._named: dict[str, list[str]] = {}  # paths, by the id that their names hold
         for folder in folders:
-            for name in folder.others:
-                path = folder.path + os.sep + name
-                self._named.setdefault(original_name(path) or name, []).append(path)
+            for owner, path in folder.other_paths():
+                self._named.setdefault(owner, []).append(path)
         for each in root.layouts:
             for store in (each.backups, each.tasks, each.todos, each.debug, each.session_env):
                 for entry in entries(store, ignore):
@@ -49,19 +46,16 @@ class DiskSizes:
     def of_no_session(self, sessions: list[SessionFiles]) -> dict[str, int]:
         """By the name of each project folder, the bytes in it that none of these sessions has."""
         ids = {session.main.session_id for session in sessions if not session.main.agent_id}
-        agents = [file for session in sessions for file in session.transcripts if file.agent_id]
+        agents = [file for file in transcripts_of(sessions) if file.agent_id]
         counted = {path: 0 for file in agents for path in (file.path, sidecar_of(file.path))}
         sizes = Counter[str]()
         for folder in self._folders:
-            paths = {name: folder.path + os.sep + name for name in folder.others}
-            rest = [
-                path for name, path in paths.items() if (original_name(path) or name) not in ids
-            ]
+            rest = [path for owner, path in folder.other_paths() if owner not in ids]
             sizes[folder.name] += _size_of(rest, counted)
         return sizes
 
     def _places(self, session_id: str) -> list[str]:
-        return self._named.get(session_id, []) + self._named.get(_LIST_PREFIX + session_id[:8], [])
+        return self._named.get(session_id, []) + self._named.get(generated_name(session_id), [])
 
 
 def _size_of(paths: list[str], known: dict[str, int]) -> int:

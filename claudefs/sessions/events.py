@@ -6,11 +6,12 @@ from contextlib import closing
 from itertools import groupby
 
 from claudefs.model.events import Event
-from claudefs.model.sessions import Session, SessionName
+from claudefs.model.sessions import SessionName, as_session_names
 from claudefs.redaction import Redactor, as_redactor
 from claudefs.root import Root, RootOrPath, as_roots
+from claudefs.sessions.by_path import rereadable
 from claudefs.sessions.files import SessionFiles
-from claudefs.sessions.resolve import insisting_on, rereadable
+from claudefs.sessions.resolve import insisting_on
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import Selection, originals_outside, select_all, select_named
 from claudefs.sessions.shortcuts import Shortcuts
@@ -81,7 +82,7 @@ def read_events(
     if is_all:
         selection = select_all(root, project, subagents=subagents)
     else:
-        names = [None] if session is None else as_names(session)
+        names = [None] if session is None else as_session_names(session)
         selection = select_named(root, names, project, subagents=subagents)
         root = insisting_on(root, (files.main for files in selection.sessions))
     records: Iterable[ParsedRecord]
@@ -91,10 +92,6 @@ def read_events(
         records = _read_selection(root, selection, wanted, is_all, active, thorough)
         records = records if last is None else keep_last(last, records)
     return Events(drop_first(skip, records) if skip else records, redact)
-
-
-def as_names(sessions: SessionName | Iterable[SessionName]) -> list[SessionName]:
-    return [sessions] if isinstance(sessions, str | Session) else list(sessions)
 
 
 def _read_selection(
@@ -167,11 +164,11 @@ def _merged(
 ) -> Iterator[ParsedRecord]:
     """The records with wanted events in one session's files, without copies."""
 
-    def telling(file: Transcript) -> Iterator[ParsedRecord]:
+    def with_events(file: Transcript) -> Iterator[ParsedRecord]:
         # Queued input can give its event at one record here, and at another in a fork.
         return (p for p in read(file) if p.events or concerns_queue(p.record))
 
-    for file, parsed in interleaved(files, telling):
+    for file, parsed in interleaved(files, with_events):
         if not (claims and claims.is_copy(parsed.record, file.path)) and parsed.events:
             yield parsed
 

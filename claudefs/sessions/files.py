@@ -3,7 +3,7 @@
 import io
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -40,6 +40,12 @@ class Folder(NamedTuple):
     has_index: bool
     copies: Sequence[Transcript] = ()
     others: Collection[str] = ()
+
+    def other_paths(self) -> Iterator[tuple[str, str]]:
+        """Each of `others` by its path, after the id of the session whose own folder it may be."""
+        for name in self.others:
+            path = self.path + os.sep + name
+            yield original_name(path) or name, path
 
 
 class SessionFiles(NamedTuple):
@@ -135,6 +141,10 @@ def all_transcripts(folders: Iterable[Folder]) -> list[Transcript]:
     ]
 
 
+def transcripts_of(sessions: Iterable[SessionFiles]) -> list[Transcript]:
+    return [file for session in sessions for file in session.transcripts]
+
+
 def main_files(folders: Iterable[Folder]) -> list[Transcript]:
     """The main transcript of each session."""
     return one_of_each(file for folder in folders for file in folder.sessions)
@@ -168,9 +178,8 @@ def sessions_among(folders: list[Folder], ids: Collection[str], home: str) -> li
         if files or folder.name == home:
             beside = (*folder.agents, *(copy for copy in folder.copies if copy.agent_id))
             files += [agent for agent in beside if agent.session_id in ids]
-        for name in folder.others:
-            path = folder.path + os.sep + name
-            if (owner := original_name(path) or name) in ids:
+        for owner, path in folder.other_paths():
+            if owner in ids:
                 files += nested_agents(path, owner, folder.name, ignore)
         narrowed.append(folder._replace(sessions=files, agents=[], copies=()))
     return group_by_session(narrowed)

@@ -13,7 +13,7 @@ from claudefs.transcript.classify import classify
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.records import is_message
 
-_PATIENCE_SECONDS = 1  # the reply was seen to take up to 70 ms, and SessionEnd allows a hook 1.5 s
+_GRACE_SECONDS = 1  # the reply was seen to take up to 70 ms, and SessionEnd allows a hook 1.5 s
 _PAUSE_SECONDS = 0.01
 
 
@@ -59,11 +59,11 @@ def as_hook_input(data: bytes) -> HookInput | None:
     return HookInput(session_id, path, agent_id, agent_path, reply)
 
 
-class Patience:
+class GracePeriod:
     """The moment that the client is given to write what it has told a hook about."""
 
     def __init__(self) -> None:
-        self._deadline = time.monotonic() + _PATIENCE_SECONDS
+        self._deadline = time.monotonic() + _GRACE_SECONDS
 
     def pause(self) -> bool:
         """Wait a little, and say whether there was time left to do so."""

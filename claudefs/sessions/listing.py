@@ -54,7 +54,7 @@ def list_sessions(
             and scope.holds(session.project, session.folder)
             and session.modified in period
             and (branch is None or bool(session.branch and fnmatchcase(session.branch, branch)))
-            and (day is None or day.saw(session))
+            and (day is None or day.has_message_of(session))
         )
 
     def dated(batch: list[Transcript]) -> Dated:
@@ -107,7 +107,6 @@ class Listing:
         scanner.recall([agent for folder in folders for agent in folder.agents if not agent.owner])
         sessions = group_by_session(folders)
         self._folders, self._by_path = folders, {each.main.path: each for each in sessions}
-        self._agent_counts = {session.main.path: len(session.agents) for session in sessions}
         self.files = [session.main for session in sessions]
         self.copies = [file for session in sessions for file in session.copies if file.copy_of]
 
@@ -151,7 +150,8 @@ class Listing:
         session.root = file.root
         if file.copy_of:
             session.copy_of = file.agent_id or file.session_id
-        session.subagents += self._agent_counts.get(file.path, 0)
+        if files := self._by_path.get(file.path):
+            session.subagents += len(files.agents)
         index = self._index_naming(file) if self._indexes else NO_INDEX
         session.sidechain, session.gone = file.is_sidechain(index), False
         return Listed(session, not file.is_listed(index))

@@ -57,7 +57,7 @@ def other_copies(file: Transcript) -> list[Transcript]:
 
 def agents_of(session: Transcript, on_damage: OnDamage) -> list[Transcript]:
     """The subagents' transcripts of one session, in whichever project's folder they lie."""
-    if session.agent_id or session.inline_agent or not session.path.endswith(TRANSCRIPT_SUFFIX):
+    if session.subagent or not session.path.endswith(TRANSCRIPT_SUFFIX):
         return []
     agents = []
     if not session.folder:

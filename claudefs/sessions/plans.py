@@ -69,8 +69,8 @@ def _separate_plans(history: list[Version]) -> list[list[Version]]:
     """Split where the title changes, unless one session is still reworking an unapproved draft."""
     plans = [history[:1]]
     for before, version in pairwise(history):
-        is_settled = before.is_approved or before.session_id != version.session_id
-        if is_settled and first_heading(before.text) != first_heading(version.text):
+        is_finished = before.is_approved or before.session_id != version.session_id
+        if is_finished and first_heading(before.text) != first_heading(version.text):
             plans.append([])
         plans[-1].append(version)
     return plans

@@ -27,6 +27,7 @@ from claudefs.sessions.selection import DISORDER_SECONDS
 from claudefs.times import from_epoch, to_epoch
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.glance import head_of, time_near_end
+from claudefs.transcript.ownership import UNDATED
 from claudefs.transcript.records import RecordFile
 from claudefs.transcript.summary import Summary, id_hash, pack_hashes, unpack_hashes
 
@@ -82,7 +83,7 @@ class _Search:
         start = to_epoch(summary.created) if summary.created else None
         self._earliest_ns = ((start or 0) - DISORDER_SECONDS) * 1e9
         self._earliest = from_epoch(start - DISORDER_SECONDS) if start else ""
-        self._latest = from_epoch(start + DISORDER_SECONDS) if start else "~"
+        self._latest = from_epoch(start + DISORDER_SECONDS) if start else UNDATED
         # What was found stays true while the session grows, unless it describes another.
         self._stamp = str(id_hash(ascii([self._first_uuid, start, self._described])))
         stamp, kept = scanner.cache.load("strangers", [main.path]).get(main.path, ("", b""))
@@ -147,7 +148,7 @@ class _Search:
                     return True
                 if head.began and head.began > self._latest:
                     return False
-                was_open = (time_near_end(opened, file.size) or "~") >= self._earliest
+                was_open = (time_near_end(opened, file.size) or UNDATED) >= self._earliest
         except OSError:
             self._folder_states.pop(file.folder, None)
             return False

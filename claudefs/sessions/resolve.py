@@ -25,8 +25,7 @@ from claudefs.errors import (
 from claudefs.layout import AGENT_PREFIX, SUBAGENTS, TRANSCRIPT_SUFFIX
 from claudefs.model.sessions import Session, SessionName
 from claudefs.root import Root, quietly
-from claudefs.sessions.by_path import UnwrittenError, at_path, in_stream
-from claudefs.sessions.by_path import rereadable as rereadable
+from claudefs.sessions.by_path import UnwrittenError, at_path, in_stream, rereadable
 from claudefs.sessions.by_time import newest_by_default, newest_within
 from claudefs.sessions.files import Absent, group_by_session, is_uuid, main_files, project_folders
 from claudefs.sessions.locating import among_roots, session_file
@@ -66,6 +65,14 @@ def find_session(
     file = _locate(root, name, project, strictly_here)
     check_readable(file)
     return file
+
+
+def find_rereadable(
+    root: Root, name: SessionName | None, project: ProjectName, *, strictly_here: bool = False
+) -> tuple[Root, Transcript]:
+    """Find a session that will be read more than once, and the root to read it with."""
+    file = rereadable(find_session(root, name, project, strictly_here=strictly_here))
+    return insisting_on(root, [file]), file
 
 
 def find_session_id(

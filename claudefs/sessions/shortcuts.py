@@ -7,7 +7,7 @@ from typing import Any
 from claudefs.errors import ignore
 from claudefs.root import Root
 from claudefs.scan.recall import recall
-from claudefs.sessions.files import SessionFiles
+from claudefs.sessions.files import SessionFiles, transcripts_of
 from claudefs.sessions.newest import could_be_from, is_large
 from claudefs.times import Period
 from claudefs.transcript.file import WORTH_RECALLING, Transcript
@@ -28,7 +28,7 @@ class Shortcuts:
         self, root: Root, sessions: list[SessionFiles], wanted: EventFilter, *, thorough: bool
     ) -> None:
         self._root, self._wanted = root, wanted
-        files = [file for session in sessions for file in session.transcripts]
+        files = transcripts_of(sessions)
         self._starts = dict.fromkeys(files, 0)  # of the files that may hold something wanted
         self._pays = not thorough and is_large(files) and not any(file.stream for file in files)
         self._sifted: Generator[tuple[Any, _Spans]] | None = None
@@ -42,7 +42,7 @@ class Shortcuts:
     def sift_ahead(self, sessions: list[SessionFiles]) -> None:
         """Let workers look for the wanted lines of these sessions, in the order of reading."""
         wanted = self._wanted
-        files = [f for session in sessions for f in session.transcripts if f in self._starts]
+        files = [file for file in transcripts_of(sessions) if file in self._starts]
         # Results are most of the bytes, and any line can be a repeat, which is `meta`.
         takes_most = not wanted.kinds.isdisjoint(("tool_result", "meta"))
         leaves_out_most = wanted.tools or wanted.errors or not takes_most

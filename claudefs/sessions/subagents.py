@@ -18,6 +18,7 @@ from claudefs.transcript.reader import read_transcript
 from claudefs.transcript.thread import Spawn, Thread, read_thread
 
 _BRIEFS = EventFilter(kinds=["message"], subagents=True)
+_AFTER_UNDATED = f"{UNDATED}~"  # so that an undated subagent hangs on the last dated node
 
 
 class AgentThread(NamedTuple):
@@ -28,10 +29,6 @@ class AgentThread(NamedTuple):
     children: list["AgentThread"]
     node: int = 0
     spawn: Spawn | None = None
-
-    @property
-    def agent_id(self) -> str | None:
-        return self.file.inline_agent or self.file.agent_id
 
     def active_children(self) -> list["AgentThread"]:
         return [child for child in self.children if self.thread.is_active(child.node)]
@@ -46,7 +43,7 @@ class AgentThread(NamedTuple):
         """Whether the client ran this subagent for its own ends."""
         if self.spawn:
             return False
-        is_named_so = (self.agent_id or "").startswith(("acompact-", "aprompt_suggestion-"))
+        is_named_so = (self.file.subagent or "").startswith(("acompact-", "aprompt_suggestion-"))
         return is_named_so or _brief(self.file) == "Warmup"
 
 
@@ -60,7 +57,7 @@ def read_agent_threads(root: Root, session: Transcript, subagents: bool = True) 
     calls = _SpawningCalls()
     calls.add(top)
     # For each node, the earliest time from there on. These never fall, so they can be bisected.
-    times = (node.timestamp or UNDATED * 2 for node in reversed(top.thread.nodes))
+    times = (node.timestamp or _AFTER_UNDATED for node in reversed(top.thread.nodes))
     earliest = list(accumulate(times, min))[::-1]
     for file in sorted(agents_of(session, root.on_damage), key=rank_of):
         parent, spawn = calls.take_for_file(file) or (top, None)
@@ -112,9 +109,8 @@ class _SpawningCalls:
         """The call with the surest sign: an id, then a teammate's name, then the brief's words."""
         sidecar = read_sidecar(file, ignore)
         signs = (("agent", file.agent_id), ("call", sidecar.tool_use_id), ("name", sidecar.name))
-        return next(filter(None, map(self._take, signs)), None) or self._take(
-            ("brief", _brief(file))
-        )
+        call = next(filter(None, map(self._take, signs)), None)
+        return call or self._take(("brief", _brief(file)))
 
     def take_for_inline(
         self, name: str, brief: str, session: AgentThread, start: int

@@ -55,7 +55,7 @@ class TeamConfig:
             matches += [each for each in registered if each.pid == self.lead_process.get("pid")]
         for session_id in filter(None, (self.later_lead_id, self.lead_session_id)):
             matches += [each for each in registered if each.session_id == session_id]
-        return min(matches, key=lambda each: each.liveness != "alive", default=None)
+        return alive_or_first(matches)
 
     def lead_session_ids(self, registered: list[Registration]) -> set[str]:
         """Return the id of the session that made the team, and of the lead's present one."""
@@ -83,14 +83,14 @@ class TeamConfig:
         )
 
 
+def alive_or_first(registered: list[Registration]) -> Registration | None:
+    """Return the first registration whose process is alive, or else the first of all."""
+    return min(registered, key=lambda each: each.liveness != "alive", default=None)
+
+
 def plain_name(name: str) -> str:
     """Return what all the spellings of a team's name have in common."""
     return dashed(name).lower()
-
-
-def generated_name(session_id: str) -> str:
-    """Return what current clients call the team, and the task list, that a session leads."""
-    return f"session-{session_id[:8]}"
 
 
 def team_configs(root: Root) -> list[TeamConfig]:

@@ -6,7 +6,7 @@ from claudefs.root import Root, RootOrPath, as_roots, quietly
 from claudefs.scan.scanner import Scanner
 from claudefs.sessions.lineage import Lineage
 from claudefs.sessions.locating import read_sidecar
-from claudefs.sessions.resolve import find_session, insisting_on, rereadable
+from claudefs.sessions.resolve import find_rereadable
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import surroundings
 from claudefs.sessions.subagents import AgentThread, read_agent_threads
@@ -18,9 +18,7 @@ def session_tree(
     root: RootOrPath, session: SessionName | None = None, *, project: ProjectName = None
 ) -> list[TreeNode]:
     """A session's prompts, compactions, subagents and related sessions, each after its parent."""
-    root = as_roots(root)
-    file = rereadable(find_session(root, session, project))
-    root = insisting_on(root, [file])
+    root, file = find_rereadable(as_roots(root), session, project)
     top, name = read_agent_threads(root, file), file.session_id
     with Scanner(root) as scanner:
         mains = [each.main for each in surroundings(quietly(root), file) if not each.main.agent_id]
@@ -64,7 +62,8 @@ def _add_landmarks(top: AgentThread, session_id: str, nodes: list[TreeNode]) -> 
     for number, node in enumerate(top.thread.nodes):
         anchor = session_id if node.parent is None else anchors[node.parent]
         # A compaction is two records: its boundary, and the summary.
-        if node.landmark and not node.landmark[0] == kinds[anchor] == "compaction":
+        is_in_compaction = kinds[anchor] == "compaction"
+        if node.landmark and not (is_in_compaction and node.landmark[0] == "compaction"):
             parent, (kind, text) = anchor, node.landmark
             anchor = node.uuid if node.uuid and node.uuid not in kinds else f"{session_id}:{number}"
             kinds[anchor] = kind
@@ -90,7 +89,7 @@ def _add_subagents(root: Root, top: AgentThread, anchors: list[str], nodes: list
         for child in top.children
     ]
     for agent, parent, active in pending:
-        name, spawn = agent.agent_id or agent.file.name, agent.spawn
+        name, spawn = agent.file.subagent or agent.file.name, agent.spawn
         text = spawn.description if spawn else read_sidecar(agent.file, root.on_damage).description
         if agent.file.inline_agent:
             began = top.thread.nodes[agent.node].timestamp

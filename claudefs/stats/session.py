@@ -16,7 +16,10 @@ from claudefs.sessions.lineage import Lineage
 from claudefs.sessions.listing import Listing, list_sessions
 from claudefs.sessions.locating import own_folder
 from claudefs.sessions.relatives import family_of
-from claudefs.sessions.resolve import GoneError, find_session, insisting_on, rereadable
+from claudefs.sessions.resolve import (
+    GoneError,
+    find_rereadable,
+)
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.sessions.selection import files_of
 from claudefs.stats.activity import add_activity
@@ -32,11 +35,10 @@ def show_session(
     """One session. Changes to files and tokens include its subagents'; other counts are its own."""
     root = as_roots(root)
     try:
-        file = rereadable(find_session(root, session, project))
+        root, file = find_rereadable(root, session, project)
     except GoneError as gone:
         listed = list_sessions(root, include_hidden=True)
         return SessionDetails(**vars(next(each for each in listed if each.id == gone.session_id)))
-    root = insisting_on(root, [file])
     with Scanner(quietly(root)) as scanner:
         catch_up(scanner, file)
         return _details(root, scanner, file)

@@ -10,8 +10,14 @@ from claudefs.model.usage import CALENDAR_KEYS, USAGE_KEYS, Usage
 from claudefs.root import RootOrPath, as_roots
 from claudefs.scan.scanner import Scanner
 from claudefs.sessions.copies import without_repeats
-from claudefs.sessions.files import SessionFiles, all_transcripts, group_by_session, project_folders
-from claudefs.sessions.resolve import find_session, insisting_on, rereadable
+from claudefs.sessions.files import (
+    SessionFiles,
+    all_transcripts,
+    group_by_session,
+    project_folders,
+    transcripts_of,
+)
+from claudefs.sessions.resolve import find_rereadable
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.sessions.selection import surroundings
 from claudefs.stats.blocks import Blocks, end_of
@@ -50,8 +56,9 @@ def token_usage(
     zone = None if tz is None else parse_zone(tz)
     report = Report(by, Prices(prices), Period(since, until, zone), zone)
     scope = Scope(project)
-    named = None if session is None else rereadable(find_session(root, session, project))
-    root = insisting_on(root, [named] if named else [])
+    named = None
+    if session is not None:
+        root, named = find_rereadable(root, session, project)
     with Scanner(root) as scanner:
         if named:
             return report.of(scanner, surroundings(root, named), scope, named)
@@ -85,7 +92,7 @@ class Report:
 
         The other sessions are read too, since they may own responses that these have copied.
         """
-        files = [file for session in sessions for file in session.transcripts]
+        files = transcripts_of(sessions)
         blobs = scanner.blobs("totals", files)
         unreadable = [file for file in files if file.path not in blobs]
         totals = {file: unpack_totals(blobs[file.path]) for file in files if file.path in blobs}
@@ -97,7 +104,7 @@ class Report:
             if scope.holds_file(file) and (not named or file.session_id == named.session_id)
         }
         scanner.report_damage(unreadable + [f for f in wanted if not totals[f].is_undamaged])
-        agent = named and (named.agent_id or named.inline_agent)
+        agent = named.subagent if named else None
         if "block" in self._by:  # a window is opened by any response, wanted or not
             owned = dict(self._own_charges(scanner, totals, lambda _: True))
             self._blocks = Blocks(c.timestamp for charges in owned.values() for c in charges)

@@ -6,12 +6,12 @@ from contextlib import suppress
 
 from claudefs.disk.files import decode_text, entries, read_bytes, subfolders
 from claudefs.errors import AmbiguousError, UsageError, ambiguous_name, ignore, unknown_name
+from claudefs.layout import generated_name
 from claudefs.root import Root
 from claudefs.roster import Roster, file_name, led_by, rosters
 from claudefs.sessions.files import is_uuid
 from claudefs.sessions.resolve import find_session_id
 from claudefs.sessions.scope import ProjectName
-from claudefs.sessions.team_config import generated_name
 
 
 def list_names(root: Root) -> list[str]:

@@ -28,7 +28,7 @@ class ActivityFold:
 
     def __init__(self, activity: Activity, file: Transcript) -> None:
         self._activity, self._file = activity, file
-        self._speaker = file.inline_agent or file.agent_id
+        self._speaker = file.subagent
         self._uncounted: dict[str, Json] = {}  # inputs, which matter only if no patch comes
 
     def run(self, end: int) -> None:

@@ -113,6 +113,11 @@ class Transcript:
         return self._main or self
 
     @property
+    def subagent(self) -> str | None:
+        """The id of the subagent whose records are meant, whether or not it has its own file."""
+        return self.inline_agent or self.agent_id
+
+    @property
     def root(self) -> str | None:
         """The root in which it lies. If it was named by its path, that may be any."""
         if self.roots:

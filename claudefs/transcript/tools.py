@@ -105,9 +105,14 @@ def sent_mail(call: Event) -> str | None:
 def with_relative_path(inputs: Json, project: str | None) -> Json:
     """The inputs of a call, with a file inside the project named from there."""
     path = inputs.get("file_path")
-    if project and type(path) is str and path.startswith((f"{project}/", f"{project}\\")):
-        return {**inputs, "file_path": path[len(project) + 1 :]}
-    return inputs
+    return {**inputs, "file_path": relative_path(path, project)} if type(path) is str else inputs
+
+
+def relative_path(path: str, project: str | None) -> str:
+    """A path inside the project, named from there. Any other stays as it is."""
+    if project and path.startswith((f"{project}/", f"{project}\\")):
+        return path[len(project) + 1 :]
+    return path
 
 
 def requested_changes(inputs: Json) -> list[tuple[str, str]]:

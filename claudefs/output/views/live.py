@@ -18,8 +18,7 @@ def status_of(process: Json) -> str:
 
 
 def doing(process: Json) -> str:
-    call = " ".join(filter(None, (process["tool"], process["tool_call"])))
-    return ": ".join(filter(None, (process["waiting_for"], call)))
+    return human.doing(process["waiting_for"], process["tool"], process["tool_call"])
 
 
 PROCESSES = View(

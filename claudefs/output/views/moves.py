@@ -17,7 +17,7 @@ _MOST_FOLDERS = 3
 _STYLES = {"kept": "yellow", "failed": "red"}
 
 
-def draw_move(console: Console, steps: list[MoveStep]) -> Iterator[str]:
+def draw_move(steps: list[MoveStep], console: Console) -> Iterator[str]:
     """Draw a move by folder, since a project can have thousands of files."""
     for action, subject, detail in _summary(steps):
         label = console.paint(action.ljust(_LABEL_WIDTH), _STYLES.get(action, "green"))

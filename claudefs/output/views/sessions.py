@@ -64,10 +64,10 @@ DETAILS = View(SessionDetails, SESSIONS.piped)  # `session_card` draws it for a 
 
 def projects_view(projects: list[Project]) -> View:
     """Where a path has several folders, only they tell its rows apart, so they always show."""
-    has_twins = len({each.project for each in projects}) < len(projects)
-    spare = 0 if has_twins else 2
+    has_repeats = len({each.project for each in projects}) < len(projects)
+    spare = 0 if has_repeats else 2
     columns = (
-        Column("PROJECT", _project, "blue", least=24 if has_twins else 40, keep_end=True),
+        Column("PROJECT", _project, "blue", least=24 if has_repeats else 40, keep_end=True),
         Column("STATE", lambda project: "gone" if project["gone"] else "", "yellow"),
         Column("SESSIONS", key("sessions", _count), right=True),
         Column("SIZE", key("size", human.size), spare=1, right=True),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from claudefs import payloads
 from claudefs.codec import Json
 from claudefs.model import to_json
-from claudefs.model.teams import Message, Receipt, Team, TeamDetails
+from claudefs.model.teams import SESSION_PREFIX, Message, Receipt, Team, TeamDetails
 from claudefs.output import human
 from claudefs.output.console import Console
 from claudefs.output.printer import View
@@ -25,7 +25,7 @@ def message_line(message: Json) -> str:
 
 def recipient(row: Json) -> str:
     if row["team"] is None:
-        return f"session:{human.short_id(row['session_id'])}"
+        return SESSION_PREFIX + human.short_id(row["session_id"])
     return f"{row['to'] or '?'}@{row['team']}"
 
 
@@ -143,7 +143,7 @@ def _details(payload: Json) -> Iterator[str]:
     description = payloads.describe(payload)
     for name, value in payload.items():
         text = as_cell(value)
-        if name not in ("type", "from", "timestamp") and text and not description.endswith(text):
+        if name not in payloads.ENVELOPE and text and not description.endswith(text):
             yield f"{name}: {text}"
 
 

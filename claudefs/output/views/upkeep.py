@@ -16,13 +16,13 @@ FINDINGS = View(Finding, ("severity", "check", "path", "line", "text", "advice")
 _MOST_NOTES_OF_A_KIND = 10
 
 
-def draw_archived(console: Console, done: Archived) -> Iterator[str]:
+def draw_archived(done: Archived, console: Console) -> Iterator[str]:
     action = console.paint(f"{done.action:<8}", "red" if done.error else "green")
     path = fit(safe_line(done.path), max(console.width - 18, 10), keep_end=True)
     yield f"{action} {human.size(done.size):>7}  {path}"
 
 
-def draw_findings(console: Console, findings: list[Finding], root: str) -> Iterator[str]:
+def draw_findings(findings: list[Finding], root: str, console: Console) -> Iterator[str]:
     """Draw findings in groups of one kind, each with its advice once. Paths are from `root`."""
     groups = groupby(findings, lambda finding: (finding.severity, finding.check, finding.advice))
     for (severity, check, advice), group in groups:

@@ -18,7 +18,7 @@ _BAR = 14
 _PATHS = ("project", "root")
 
 
-def total_of(rows: list[Json], by: Sequence[str]) -> Json:
+def total_row(rows: list[Json], by: Sequence[str]) -> Json:
     """The last row of a terminal's table, which adds up the others."""
     total = {name: sum(row[name] for row in rows) for name in (*COUNTS, "known_cost_usd")}
     unpriced = any(row["unpriced_models"] for row in rows)
