@@ -12,7 +12,7 @@ from itertools import compress, repeat
 from typing import Any
 
 import orjson
-from stringzilla import count_byteset
+from stringzilla import count, count_byteset
 
 Json = dict[str, Any]
 
@@ -57,6 +57,8 @@ def look_too_deep(texts: list[bytes]) -> bool:
     counts = map(count_byteset, texts, repeat(b"[{"))
     has_many_brackets = map(operator.gt, counts, repeat(MAX_DEPTH))
     for text in compress(texts, has_many_brackets):
+        if count_byteset(text, b"[{") - count(text, b"{\\") <= MAX_DEPTH:
+            continue  # a brace before a backslash is in a string, as most of those in code are
         brackets = text.translate(_TO_PARENTHESES, _ALL_BUT_BRACKETS)
         for _ in range(_LEVELS_REMOVED):
             brackets = brackets.replace(b"()", b"")

@@ -19,6 +19,7 @@ from claudefs.transcript.outline import (
     Outline,
     ToolOutcome,
     as_record,
+    can_stand_for,
     outline_of,
     read_outlines,
 )
@@ -38,6 +39,7 @@ from claudefs.transcript.responses import ResponseLog
 from claudefs.transcript.summary import Summary, note_fault, pack_hashes, unpack_hashes
 
 _BYTES_BETWEEN_MARKS = 2 << 20
+_TIME = attrgetter("timestamp")
 _JUST_TEXT = [Block("text")]
 _TELLING = frozenset(
     {"queue-operation", "custom-title", "ai-title", "relocated", "summary", RESULT}
@@ -111,13 +113,18 @@ class Fold:
         queue = self._queue.state()
         self.summary.offset, self.summary.queue = end, queue if any(queue) else None
 
-    def _read_batch(self, file: RecordFile, start: int, raws: list[bytes]) -> None:
+    def _read_batch(
+        self, file: RecordFile, start: int, raws: list[bytes], outlines: list[Outline] | None = None
+    ) -> None:
         offsets = list(accumulate(map(len, raws), initial=start))
-        if outlines := read_outlines(raws):
+        outlines = outlines or read_outlines(raws)
+        if outlines and can_stand_for(outlines, raws):
             self._note_once(_Batch(file, offsets, raws, outlines, None))
         elif len(raws) > 1:  # one odd line must not slow all the others
-            for part in range(0, len(raws), step := (len(raws) + 7) // 8):
-                self._read_batch(file, offsets[part], raws[part : part + step])
+            step = (len(raws) + 7) // 8
+            for first in range(0, len(raws), step):
+                part = slice(first, first + step)
+                self._read_batch(file, offsets[first], raws[part], outlines and outlines[part])
         else:
             for _, raw, record in file.decode(start, raws[0], file.on_damage):
                 self._note_once(_Batch(file, [start], [raw], [outline_of(record)], [record]))
@@ -199,13 +206,12 @@ class Fold:
         branches = (line.git_branch for line in reversed(outlines) if not line.is_sidechain)
         if branch := next(filter(None, branches), None):
             summary.branch = branch_name(branch)
-        if times := list(filter(None, map(attrgetter("timestamp"), outlines))):
-            summary.earliest = min(summary.earliest or times[0], min(times))
-            summary.latest = max(summary.latest or "", max(times))
-        dated = [line for line in outlines if line.timestamp and line.type in ("user", "assistant")]
-        if dated and str((last := max(dated, key=attrgetter("timestamp"))).timestamp) > (
-            summary.modified or ""
-        ):
+        dated = sorted(filter(_TIME, outlines), key=_TIME)  # quicker than `min` and `max`
+        if dated:
+            summary.earliest = min(summary.earliest or _TIME(dated[0]), _TIME(dated[0]))
+            summary.latest = max(summary.latest or "", _TIME(dated[-1]))
+        last = next((line for line in reversed(dated) if line.type in ("user", "assistant")), None)
+        if last and _TIME(last) >= (summary.modified or ""):
             summary.modified, summary.version = last.timestamp, last.version or summary.run_version
 
     def _note_unfinished(self, damage: Damage) -> None:

@@ -103,19 +103,23 @@ _decode = Decoder(Outline).decode
 
 
 def read_outlines(lines: list[bytes]) -> list[Outline] | None:
-    """The outlines of lines that are each one sound record in the client's own form."""
+    """The outlines of lines that are each one record, with fields of the usual types."""
     try:
-        outlines = list(map(_decode, lines))
+        return list(map(_decode, lines))
     except (MsgspecError, ValueError, RecursionError, MemoryError):
         return None
+
+
+def can_stand_for(outlines: list[Outline], lines: list[bytes]) -> bool:
+    """Whether these are sound records in the client's own form, which need no tidying."""
     kinds = set(map(attrgetter("type"), outlines))
     bare = {outline.type for outline in outlines if outline.message is None}
     if bare & _MESSAGES or kinds & SPEC_TYPES:
-        return None
+        return False
     if any(map(attrgetter("stream_session"), outlines)) and any(map(_is_of_stream, outlines)):
-        return None
+        return False
     times = [outline.timestamp for outline in outlines if outline.timestamp is not None]
-    return outlines if are_timestamps(times) and not look_too_deep(lines) else None
+    return are_timestamps(times) and not look_too_deep(lines)
 
 
 def _is_of_stream(outline: Outline) -> bool:

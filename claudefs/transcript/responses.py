@@ -107,14 +107,12 @@ class ResponseLog:
         known = response.main
         if known.timestamp is None:
             response.main = known._replace(timestamp=line.timestamp)
-        # Most lines only repeat what is known.
-        if (
-            usage.output_tokens > known.output
-            or not known.input
-            or (usage.iterations and has_extras(usage))
-        ):
+        # Most lines only repeat what is known, or raise the count of the output.
+        if not known.input or (usage.iterations and has_extras(usage)):
             main = charge_of(usage, line.timestamp, agent, body.model)
             response.keep_largest(main, extra_charges(usage.iterations or [], main))
+        elif usage.output_tokens > known.output:
+            response.main = charge_of(usage, response.main.timestamp, known.agent_id, body.model)
 
     def note_repeat(self, line: "Outline") -> None:
         """Take in a line that was written before, and that may now have its final counts."""
