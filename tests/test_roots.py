@@ -259,7 +259,7 @@ def test_no_run_forgets_or_repeats_what_the_cache_has_of_another_root(home, othe
     commands = [(*words, *roots) for roots in choices for words in (["usage"], ["search", "word"])]
     cold = [get(*words) for words in commands]
     monkeypatch.setattr("claudefs.scan.summarise.summarise_file", None)
-    monkeypatch.setattr("claudefs.searching.index.Index._read", None)
+    monkeypatch.setattr("claudefs.searching.index.SearchIndex._read", None)
     assert [get(*words) for words in commands] == cold
     with closing(sqlite3.connect(cache_file())) as db:
         assert db.execute("SELECT count(*) FROM summary").fetchone() == (3,)
