@@ -2,13 +2,19 @@
 
 import os
 import shutil
+from operator import attrgetter
 
 import pytest
 from build import append, assistant, lines, sid, user
-from drive import FIXTURES, get, pluck, run
+from drive import FIXTURE_ROOTS, FIXTURES, get, pluck, run
+
+import claudefs
+from claudefs.sessions.files import main_files, project_folders
+from claudefs.sessions.quick_listing import QuickListing
 
 pytestmark = pytest.mark.sampled
 
+described = attrgetter("path", "owner", "folder", "size")
 COPIES = [
     "{}.orphaned-1791190000000-9f2c.jsonl",
     "{}.jsonl.superseded-1791190000000",
@@ -143,3 +149,21 @@ def test_a_title_file_that_gives_no_title_is_passed_over(home, content):
     home.session(1, user("hi"))
     home.write(f"projects/-w-shop/{sid(1)}/custom-title.json", content)
     assert pluck("title", get("sessions")) == ["hi"]
+
+
+def test_the_quick_listing_has_the_main_files(home):
+    home.session(1, user("older"), folder="-a")
+    for number in (1, 2, 3):
+        home.session(number, user("ask"))
+    home.agent(2, "a1b2c3d", assistant("found"))
+    for name in (*COPIES, ".{}.jsonl", "agent-a1b2c3d.jsonl", "Copy of agent-a1b2c3d.jsonl"):
+        home.write(f"projects/-w-shop/{name.format(sid(3))}", lines(user("other")))
+    for folder in ("-a", "-b"):  # as a copy that keeps the times leaves them
+        os.utime(home.session(4, *[user("ask")] * ord(folder[1]), folder=folder), (5, 5))
+    for root in map(claudefs.Root, (home, *FIXTURE_ROOTS)):
+        folders, listing = project_folders(root, nested=False), QuickListing(root)
+        files = list(listing.last_written_first()[0])
+        assert sorted(map(described, files)) == sorted(map(described, main_files(folders)))
+        assert files == sorted(files, key=attrgetter("written_ns"), reverse=True)
+        firsts = [folder.sessions[0].path for folder in folders if folder.sessions]
+        assert [file.path for file in listing.first_of_each_folder()] == firsts

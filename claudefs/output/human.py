@@ -117,3 +117,8 @@ def _scaled(count: int, units: tuple[str, ...]) -> str:
         value, power = value / 1000, power + 1
     decimals = 1 if power > 0 and value < 9.95 else 0
     return f"{value:.{decimals}f}{units[power]}"
+
+
+def icon(status: str) -> str:
+    """The box that shows a task's or a todo's status."""
+    return {"in_progress": "[=]", "completed": "[X]", "deleted": "[-]"}.get(status, "[ ]")

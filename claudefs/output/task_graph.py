@@ -6,9 +6,10 @@ from typing import NamedTuple
 from claudefs.model.dependencies import Dependencies
 from claudefs.model.work import Task
 from claudefs.output.console import Console
+from claudefs.output.human import icon
 from claudefs.output.text import fit, safe_line, width
 from claudefs.output.tree import branches
-from claudefs.output.views.work import icon, status_style
+from claudefs.output.views.work import status_style
 
 Graphs = dict[str, Dependencies]  # by the name of the task list
 

@@ -7,7 +7,8 @@ from claudefs.paths import LONGEST_NAME, comparable, encode_path, is_within
 from claudefs.root import Root
 from claudefs.scan.recall import recall
 from claudefs.sessions.files import Folder, main_files, project_folders
-from claudefs.sessions.newest import latest_of
+from claudefs.sessions.newest import latest_in_order, latest_of
+from claudefs.sessions.quick_listing import QuickListing
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.transcript.file import Transcript
 
@@ -25,13 +26,15 @@ def newest_by_default(root: Root, project: ProjectName, *, strictly_here: bool) 
         )
         found = _newest_holding(root, here, near)
     if found is None:
-        folders = project_folders(root, nested=False)
+        listing = QuickListing(root)
         if here:  # Other tools name folders in other ways.
-            found = _newest_holding(root, here, [f for f in folders if _began_above(f, here)])
+            above = {f.folder for f in listing.first_of_each_folder() if _began_above(f, here)}
+            near = project_folders(root, nested=False, named=above.__contains__)
+            found = _newest_holding(root, here, near)
         if found is None and strictly_here:
             raise UsageError("no session was held in this directory; name one, or say `latest`")
         if found is None:
-            found = newest_within(root, None, folders)
+            found = newest_within(root, None, listing)
             which = "of all projects (none was held here), in"
     recall(root, [found])
     root.on_notice(f"session {found.name[:8]}, the newest {which} {found.project or found.folder}")
@@ -39,13 +42,22 @@ def newest_by_default(root: Root, project: ProjectName, *, strictly_here: bool) 
 
 
 def newest_within(
-    root: Root, project: ProjectName, folders: list[Folder] | None = None
+    root: Root, project: ProjectName, listing: QuickListing | None = None
 ) -> Transcript:
     """The session that `latest` means."""
-    scope, sessions = Scope(project), main_files(folders or project_folders(root, nested=False))
-    if scope:
-        recall(root, sessions)
-    found = latest_of(root, sessions, lambda f: scope.holds_file(f) and f.is_listed(f.index))
+    scope = Scope(project)
+
+    def accepts(file: Transcript) -> bool:
+        return scope.holds_file(file) and file.is_listed(file.index)
+
+    if scope or len(root.layouts) > 1:
+        sessions = main_files(project_folders(root, nested=False))
+        if scope:
+            recall(root, sessions)
+        found = latest_of(root, sessions, accepts)
+    else:
+        files, size = (listing or QuickListing(root)).last_written_first()
+        found = latest_in_order(root, files, accepts, size)
     if found is None:
         raise UsageError(f"there is no session in {project if scope else root.path}")
     return found
@@ -58,9 +70,8 @@ def _current_directory() -> str | None:
         return None
 
 
-def _began_above(folder: Folder, directory: str) -> bool:
-    """Whether the folder's first session began in this directory or above it."""
-    cwd = folder.sessions[0].first_cwd() if folder.sessions else None
+def _began_above(file: Transcript, directory: str) -> bool:
+    cwd = file.first_cwd()
     return cwd is not None and is_within(directory, cwd)
 
 

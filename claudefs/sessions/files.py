@@ -228,9 +228,15 @@ def nested_agents(home: str, owner: str, folder: str, on_damage: OnDamage) -> li
 
 def listed(path: str, owner: str | None, folder: str, on_damage: OnDamage) -> list[Transcript]:
     """The transcript at `path` in a list, which is empty where the file cannot be looked at."""
+    status = status_of(path, on_damage)
+    return [Transcript(path, owner, folder, status)] if status else []
+
+
+def status_of(path: str, on_damage: OnDamage) -> os.stat_result | None:
+    """The status of a listed file. A failure is reported, unless the file is simply gone."""
     try:
-        return [Transcript(path, owner, folder, os.stat(path))]
+        return os.stat(path)
     except OSError as error:
         if not has_vanished(path, error):
             on_damage(unreadable(path, error))
-        return []
+        return None

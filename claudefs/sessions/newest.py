@@ -119,8 +119,16 @@ def latest_of(
     root: Root, files: list[Transcript], accepts: Callable[[Transcript], bool]
 ) -> Transcript | None:
     """The newest of the sessions that are accepted."""
-    candidates = NewestFirst(root, trusts_times=is_large(files))
-    for file in sorted(files, key=attrgetter("written_ns"), reverse=True):
+    by_time = sorted(files, key=attrgetter("written_ns"), reverse=True)
+    return latest_in_order(root, by_time, accepts, sum(file.size for file in files))
+
+
+def latest_in_order(
+    root: Root, files: Iterable[Transcript], accepts: Callable[[Transcript], bool], size: int
+) -> Transcript | None:
+    """The same for files of this total size that come last written first. It takes only a few."""
+    candidates = NewestFirst(root, trusts_times=size >= _TRUSTED_FROM)
+    for file in files:
         if found := candidates.first(unread=file):
             return found
         if accepts(file):

@@ -3,11 +3,14 @@
 import os
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING
 
 from claudefs.disk.files import read_bytes, subfolders
 from claudefs.errors import UsageError, ignore
 from claudefs.paths import comparable, encode_path, is_windows_path, is_within, real_path
-from claudefs.transcript.file import Transcript
+
+if TYPE_CHECKING:  # sending mail needs no transcripts, which take 9 ms to import
+    from claudefs.transcript.file import Transcript
 
 ProjectName = str | os.PathLike[str] | None
 
@@ -49,7 +52,7 @@ class Scope:
             self._verdicts[project, folder] = self._judge(self._name, project, folder)
         return self._verdicts[project, folder]
 
-    def holds_file(self, file: Transcript) -> bool:
+    def holds_file(self, file: "Transcript") -> bool:
         """Whether the session that this file belongs to is inside."""
         return not self or self.holds(file.project, file.main.folder)
 

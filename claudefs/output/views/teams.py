@@ -8,10 +8,10 @@ from claudefs.model import to_json
 from claudefs.model.teams import SESSION_PREFIX, Message, Receipt, Team, TeamDetails
 from claudefs.output import human
 from claudefs.output.console import Console
+from claudefs.output.human import icon
 from claudefs.output.printer import View
 from claudefs.output.table import Column, as_cell, key
 from claudefs.output.text import fit, safe, safe_line, width, wrap
-from claudefs.output.views.work import icon
 
 _STATUS_STYLES = {"working": "green", "waiting": "bold yellow", "shut_down": "dim"}
 _STATE_STYLES = {"failed": "red", "written": "", "taken": "green", "seen": "green"}

@@ -6,16 +6,12 @@ from claudefs.codec import Json
 from claudefs.model.work import Plan, PlanText, Task, Todo
 from claudefs.output import human
 from claudefs.output.console import Console
+from claudefs.output.human import icon
 from claudefs.output.printer import View
 from claudefs.output.table import Column, as_cell, key
 from claudefs.output.text import safe
 
-_ICONS = {"in_progress": "[=]", "completed": "[X]", "deleted": "[-]"}
 _STYLES = {"in_progress": "yellow", "completed": "green", "deleted": "dim"}
-
-
-def icon(status: str) -> str:
-    return _ICONS.get(status, "[ ]")
 
 
 def status_style(status: str) -> str:
