@@ -17,6 +17,11 @@ def without_colour(text: str) -> str:
     return re.sub(CONTROL_SEQUENCE, "", text) if "\x1b" in text else text
 
 
+def lines_of(text: str) -> list[str]:
+    """The lines of a file's text. Unlike `splitlines`, only LF ends one."""
+    return text.removesuffix("\n").split("\n") if text else []
+
+
 def one_line(text: str, longest: int) -> str:
     """The start of a text on one line, with an ellipsis where it was cut."""
     line = " ".join(text[: longest * 8].split())

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from difflib import unified_diff
 from itertools import islice
 
+from claudefs.text import lines_of
+
 _MOST_LINES_COMPARED = 2000  # the comparison is quadratic at worst
 
 
@@ -18,7 +20,7 @@ def compared(changes: Iterable[tuple[str, str]], context: int) -> list[str]:
 
 def _compared(old: str, new: str, context: int) -> list[str]:
     """Lines that open with a space, `-` or `+`, and `@@` between parts that lie apart."""
-    before, after = (text.removesuffix("\n").split("\n") if text else [] for text in (old, new))
+    before, after = lines_of(old), lines_of(new)
     if before == after or len(before) + len(after) > _MOST_LINES_COMPARED:
         return [f"-{line}" for line in before] + [f"+{line}" for line in after]
     # The file names go, and the line numbers too: they count from the start of the excerpt.

@@ -11,7 +11,7 @@ from claudefs.scan.activities import activities
 from claudefs.scan.scanner import Scanner
 from claudefs.sessions.files import SessionFiles
 from claudefs.sessions.locating import read_sidecar
-from claudefs.transcript.activity import Activity, Errand
+from claudefs.transcript.activity import Activity, AgentCall
 from claudefs.transcript.plans import is_plan_file
 from claudefs.transcript.summary import Summary
 
@@ -48,7 +48,7 @@ def add_activity(
             )
         )
     details.subagents = len(details.agents)
-    _add_errands(details, list(found.values()))
+    _add_agent_calls(details, list(found.values()))
 
 
 def _add_changes(
@@ -72,20 +72,20 @@ def _add_changes(
     details.lines_removed = sum(removed for _, removed in lines.values())
 
 
-def _add_errands(details: SessionDetails, found: list[Activity]) -> None:
+def _add_agent_calls(details: SessionDetails, found: list[Activity]) -> None:
     """Old clients keep no file on what a subagent is for. Its call says so, or else its brief."""
-    errands = [Errand._make(errand) for each in found for errand in each.errands.values()]
-    by_agent = {errand.agent_id: errand for errand in errands}
-    by_brief = {errand.brief: errand for errand in errands}
+    calls = [AgentCall._make(call) for each in found for call in each.agent_calls.values()]
+    by_agent = {call.agent_id: call for call in calls}
+    by_brief = {call.brief: call for call in calls}
     briefs = {agent: brief for each in found for agent, brief in each.briefs.items()}
     for agent in details.agents:
         brief = briefs.get(agent.id)
-        errand = by_agent.get(agent.id) or by_brief.get(brief) or Errand()
-        agent.type, agent.name = agent.type or errand.type, agent.name or errand.name
-        agent.description = agent.description or errand.description or brief
+        call = by_agent.get(agent.id) or by_brief.get(brief) or AgentCall()
+        agent.type, agent.name = agent.type or call.type, agent.name or call.name
+        agent.description = agent.description or call.description or brief
     known = {agent.id for agent in details.agents}
     details.lost_agents = [
-        Subagent(id=name, type=errand.type, name=errand.name, description=errand.description)
-        for name, errand in by_agent.items()
+        Subagent(id=name, type=call.type, name=call.name, description=call.description)
+        for name, call in by_agent.items()
         if name and name not in known
     ]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from claudefs.transcript.summary import StoredDamage
 
 
-class Errand(NamedTuple):
+class AgentCall(NamedTuple):
     """What a call asked of a subagent. `brief` is the start of its instructions."""
 
     agent_id: str | None = None
@@ -20,7 +20,7 @@ class Errand(NamedTuple):
 class Activity:
     """What a transcript says up to `offset`. It is stored as JSON, and resumed there.
 
-    Edits and errands are everyone's in the file. The rest is of its own conversation.
+    Edits and calls of agents are everyone's in the file. The rest is of its own conversation.
     """
 
     offset: int = 0
@@ -41,6 +41,6 @@ class Activity:
     # By the id of a call: edits that have no result yet, and results that came before their call.
     awaited: dict[str, tuple[str, int, int, int]] = field(default_factory=dict)
     early: dict[str, tuple[bool, tuple[int, int] | None]] = field(default_factory=dict)
-    errands: dict[str, Any] = field(default_factory=dict)  # each is an `Errand`
+    agent_calls: dict[str, Any] = field(default_factory=dict)  # each is an `AgentCall`
     briefs: dict[str, str] = field(default_factory=dict)  # by the id of the agent that got each
     faults: list[StoredDamage] = field(default_factory=list)

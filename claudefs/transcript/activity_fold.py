@@ -7,7 +7,7 @@ from claudefs.model.events import Event
 from claudefs.text import one_line
 from claudefs.times import to_epoch
 from claudefs.transcript import tools
-from claudefs.transcript.activity import Activity, Errand
+from claudefs.transcript.activity import Activity, AgentCall
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EVERYTHING
 from claudefs.transcript.line_counts import lines_changed, lines_replaced
@@ -97,7 +97,7 @@ class ActivityFold:
         if call.tool in tools.SPAWNING_TOOLS:
             said = (as_text(inputs.get(key)) for key in ("subagent_type", "name", "description"))
             brief = one_line(as_text(inputs.get("prompt")) or "", LONGEST_PROMPT)
-            activity.errands[call_id] = [None, *said, brief]
+            activity.agent_calls[call_id] = [None, *said, brief]
         elif path := tools.edited_path(call, record):
             if call_id in activity.awaited:  # its id was given out again
                 self._settle(call_id, False, (0, 0))
@@ -108,9 +108,11 @@ class ActivityFold:
 
     def _note_result(self, result: Event, record: Json) -> None:
         activity, call_id = self._activity, result.tool_use_id or ""
-        if call_id in activity.errands:
+        if call_id in activity.agent_calls:
             agent_id = tools.spawn_request(result, record).agent_id
-            activity.errands[call_id] = list(Errand(agent_id, *activity.errands[call_id][1:]))
+            activity.agent_calls[call_id] = list(
+                AgentCall(agent_id, *activity.agent_calls[call_id][1:])
+            )
         elif call_id in activity.awaited:
             self._settle(call_id, result.is_error, _applied_lines(result, record))
         elif result.tool is None or result.tool in tools.EDITING_TOOLS:

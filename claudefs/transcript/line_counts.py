@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from difflib import SequenceMatcher
 
+from claudefs.text import lines_of
 from claudefs.transcript.touches import Touch
 
 _MOST_LINES_COMPARED = 2000  # the comparison is quadratic at worst
@@ -22,7 +23,7 @@ def lines_replaced(changes: Iterable[tuple[str, str]]) -> tuple[int, int]:
     """The lines that are added and removed where each old text gives way to a new one."""
     added = removed = 0
     for change in changes:
-        old, new = (text.removesuffix("\n").split("\n") if text else [] for text in change)
+        old, new = map(lines_of, change)
         kept = _lines_in_common(old, new)
         added, removed = added + len(new) - kept, removed + len(old) - kept
     return added, removed
