@@ -113,6 +113,8 @@ def mode(request, home, monkeypatch):
     for folder in ("projects", "teams", "tasks", "todos", "plans", "sessions"):
         (home.path / folder).mkdir(exist_ok=True)
     monkeypatch.setattr("drive.CLAUDEFS", [sys.executable, str(REPO / "tests/notified.py")])
+    if IS_WINDOWS:  # Wine reports nothing from a subfolder until someone has listed it
+        monkeypatch.setenv("CLAUDEFS_TESTS_SWEEPS", "1")
     return ()
 
 

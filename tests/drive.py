@@ -16,6 +16,7 @@ from datetime import datetime
 from pathlib import Path
 
 import pytest
+from posix_only import need_posix
 
 from claudefs.cli.main import main
 from claudefs.cli.surroundings import Surroundings
@@ -91,7 +92,7 @@ class Stream(io.TextIOWrapper):
     """A standard stream in memory, which can pass for a terminal."""
 
     def __init__(self, data=b"", is_terminal=False):
-        super().__init__(io.BytesIO(data), encoding="utf-8", write_through=True)
+        super().__init__(io.BytesIO(data), encoding="utf-8", newline="\n", write_through=True)
         self._is_terminal = is_terminal
 
     def isatty(self):
@@ -138,8 +139,7 @@ def pluck(key, records):
 
 def on_terminal(*args, root=None, columns=80, env=None):
     """What a real pseudo-terminal of that width is sent, on both streams."""
-    if sys.platform == "win32":
-        skip("there is no pseudo-terminal here")
+    need_posix("a pseudo-terminal")
     import fcntl
     import pty
     import termios

@@ -1,6 +1,7 @@
 """`archive` and `archive_sessions` copy what is asked for, and never lose what they have."""
 
 import errno
+import json
 import os
 import shutil
 import subprocess
@@ -11,6 +12,7 @@ from pathlib import Path
 import pytest
 from build import append, at, sid, user
 from drive import FIXTURES, command, get, pluck, run
+from posix_only import IS_WINDOWS, needs_posix
 
 import claudefs
 from claudefs import Archived, ClaudefsError, Root, UsageError, archive_sessions, list_sessions
@@ -47,11 +49,13 @@ def test_an_archive_is_a_root_with_the_same_answers(scratch, name):
     copied = contents(kept)
     assert copied.pop("claudefs-archive.json") == b'{"format":1}\n'
     assert copied.items() <= contents(root).items()
-    assert not [path for path in (kept, *kept.rglob("*")) if path.stat().st_mode & 0o077]
+    assert IS_WINDOWS or not [p for p in (kept, *kept.rglob("*")) if p.stat().st_mode & 0o077]
     for words in READING:
         original = run(*words.split(), "--json", root=root).out
         archived = run(*words.split(), "--json", root=kept).out
-        assert archived.replace(str(kept), str(root)) == original
+        assert (
+            archived.replace(json.dumps(str(kept))[1:-1], json.dumps(str(root))[1:-1]) == original
+        )
 
 
 def test_an_archive_of_format_1_still_opens_and_grows(home, scratch):
@@ -132,6 +136,7 @@ def test_the_library_has_archived_when_it_returns(home, scratch):
     )
 
 
+@needs_posix("the paths that it expects")
 def test_the_library_takes_sessions_datetimes_and_paths(home):
     def archived(**options):
         files = archive_sessions(Root(home), "kept", dry_run=True, **options)
@@ -209,7 +214,7 @@ run()
 """
 
 
-@pytest.mark.parametrize("step", range(1, 7))
+@pytest.mark.parametrize("step", range(1, 5 if IS_WINDOWS else 7))  # it syncs no folders
 def test_a_killed_run_loses_nothing(home, scratch, step):
     old = home.session(1, user("old")).read_bytes()
     actions()

@@ -20,6 +20,7 @@ from drive import (
 )
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from posix_only import needs_posix
 
 import claudefs
 from claudefs.scan import summarise
@@ -113,6 +114,7 @@ def test_a_limit_reads_only_what_it_must(home, read_from):
     assert len(read_from) < 10
 
 
+@needs_posix("file modes")
 def test_it_is_private_forgetful_and_never_in_the_root(home):
     path = home.session(1, user("a secret prompt"))
     home.session(2, user("stays"))

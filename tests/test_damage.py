@@ -4,6 +4,7 @@ import errno
 import io
 import os
 import shutil
+import sys
 from itertools import count
 
 import pytest
@@ -11,6 +12,7 @@ from build import assistant, lines, mail, sid, user
 from drive import get, pluck, run
 
 import claudefs
+from claudefs import system
 
 pytestmark = pytest.mark.sampled
 
@@ -87,14 +89,14 @@ def refuse(monkeypatch):
     """Make opening a path fail, after it has worked so many times."""
 
     def refuse(path, after=0):
-        real, opened = os.open, count()
+        real, opened = system.open_to_read, count()
 
         def failing(name, *args, **options):
             if name == str(path) and next(opened) >= after:
                 raise OSError(errno.EIO, "Input/output error", name)
             return real(name, *args, **options)
 
-        monkeypatch.setattr(os, "open", failing)
+        monkeypatch.setattr(system, "open_to_read", failing)
 
     return refuse
 
@@ -188,7 +190,8 @@ def test_what_the_clean_up_removes_at_any_moment_is_no_error(home, scratch, monk
     for moment in count():
         doomed, calls = fill(), count()
         with monkeypatch.context() as patch:
-            for name in ("open", "stat", "scandir"):
+            patch.setattr(system, "open_to_read", cleaning_up_before(system.open_to_read))
+            for name in ("stat", "scandir"):
                 patch.setattr(os, name, cleaning_up_before(getattr(os, name)))
             done = run(*words.split(), "--no-cache", "--strict", status=None)
         assert (done.returncode, "warning" in done.err) == (0, False), (moment, done.err)
@@ -220,7 +223,7 @@ def test_a_credential_file_is_refused_however_it_is_named(home, scratch, words, 
     with io.FileIO(secret) as opened:
         if way == "a descriptor":
             named = f"/proc/self/fd/{opened.fileno()}"
-            if not os.path.exists(named):
+            if sys.platform != "linux":
                 pytest.skip("only Linux says where a descriptor leads")
         done = run(*words.split(), named, status=None)
     assert done.returncode in (2, 3)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from build import mail, record, sid, user
 from drive import FIXTURES, TRUTH, get, pluck, run, screen
+from posix_only import needs_posix
 
 from claudefs import Finding, Root, diagnose, to_json
 
@@ -72,6 +73,7 @@ def test_each_fault_is_found_and_nothing_changes(home, scratch, severity, check,
     assert state() == before
 
 
+@needs_posix("the paths that it expects")
 def test_the_library_lists_errors_first_and_leaves_its_root_alone(home):
     aged(home.session(1, user("a")), 24)
     home.session(2, user("a", cwd="/x"), b"oops\n", folder="-x")

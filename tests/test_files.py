@@ -161,6 +161,7 @@ def test_content_from_a_damaged_line_is_not_exact(home):
     assert [exact for _, exact in versions(home)] == [False]
 
 
+@needs_posix("the paths that it expects")
 def test_a_path_is_absolute_relative_or_a_unique_ending(home, scratch):
     paths = [scratch / "src/né.py", "/w/lib/né.py", r"C:\Shop\Win.py", "/w/日本"]
     home.session(1, *(record for path in paths for record in write(path, str(path))))
@@ -274,6 +275,7 @@ CHANGES = {
 
 
 @pytest.mark.parametrize("place", ["no repository", "top", "subdirectory"])
+@needs_posix("a file name with quotes and a tab")
 def test_git_applies_a_diff_and_takes_it_back(home, scratch, place):
     project = scratch / "work/shop"
     changes = dict(CHANGES)

@@ -21,6 +21,7 @@ from drive import (
 )
 from hypothesis import given
 from hypothesis import strategies as st
+from posix_only import needs_posix
 from rich.cells import cell_len
 from test_contract import PRINTS
 
@@ -184,6 +185,7 @@ def test_tab_completes_paths(typed, offered):
     assert [value for value, _ in candidates(typed.split(), {})] == [offered]
 
 
+@needs_posix("the paths that it expects")
 def test_a_table_of_fields_is_humane(home, scratch):
     home.session(1, user("x" * 2000, cwd=str(scratch / "shop"), timestamp=at(0)))
     shown = screen("sessions", "--fields", "id,modified,size,project,title", now=at(7200))

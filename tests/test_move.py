@@ -5,7 +5,6 @@ import os
 import shlex
 import shutil
 import signal
-import sys
 import threading
 from functools import partial
 from itertools import count
@@ -14,16 +13,14 @@ from pathlib import Path
 import pytest
 from build import Home, append, call, lines, register, result, sid, user
 from drive import CORPUS, FIXTURE_ROOTS, FIXTURES, get, pluck, run, screen
+from posix_only import need_posix, needs_posix
 from test_faults import Faults, age_locks, disk_is_full
 
 import claudefs
 from claudefs import encode_path
-from claudefs.system import exclusively
+from claudefs.system import exclusively, shell_quote
 
-pytestmark = [
-    pytest.mark.sampled,
-    pytest.mark.skipif(sys.platform == "win32", reason="the paths are POSIX's"),
-]
+pytestmark = pytest.mark.sampled
 
 STEPS = ("mkdir", "rename", "chmod", "fsync", "utime", "replace", "unlink", "rmdir")
 LONG_AGO = 1_700_000_000_123_456_789
@@ -57,7 +54,7 @@ def places():
 def tree(folder):
     """Each file's bytes, mode and time, and None for each folder."""
     return {
-        str(path.relative_to(folder)): (
+        path.relative_to(folder).as_posix(): (
             (path.read_bytes(), path.stat().st_mode, path.stat().st_mtime_ns)
             if path.is_file()
             else None
@@ -129,9 +126,8 @@ def test_a_captured_project_ends_as_the_clients_own_cd_leaves_it(home):
     assert added in by_cd.read_bytes().splitlines(True)
     assert transcript.stat().st_ino == inode
     assert get("sessions", "-p", "/home/dev/shop") == []
-    assert get("sessions", "show", "-p", "/home/dev/store")["resume"].startswith(
-        "cd /home/dev/store "
-    )
+    resume = get("sessions", "show", "-p", "/home/dev/store")["resume"]
+    assert resume.startswith("cd ") and shell_quote("/home/dev/store") in resume
     assert run("__complete", "projects", "move", "/home/dev/s").out.split() == ["/home/dev/store"]
 
 
@@ -187,6 +183,8 @@ LONG = "/w/" + "long/" * 45
     ],
 )
 def test_any_two_paths_move_there_and_back(home, old, new):
+    if len(old + new) > 200:
+        need_posix("paths of over 260 characters")
     for number, project in enumerate((old, f"{old}/sub", f"{old}x"), 1):
         held_in(home, number, project)
     home.write(f"projects/{encode_path(old)}/memory/MEMORY.md", "note")
@@ -321,6 +319,7 @@ def test_a_session_that_cd_took_elsewhere_stays_there(home):
     assert pluck("project", get("sessions")) == ["/home/dev/mall"]
 
 
+@needs_posix("the paths that it expects")
 def test_a_folder_with_only_memory_goes_if_something_says_whose_it_is(home, scratch):
     old, new = scratch / "shop", scratch / "store"
     (new / "on.disk").mkdir(parents=True)
@@ -350,6 +349,7 @@ def test_a_torn_last_line_keeps_its_bytes_and_does_not_swallow_the_record(home):
     assert after == data + b"\n" + relocated(1, "/w/store")
 
 
+@needs_posix("file modes")
 def test_the_history_keeps_every_other_byte_and_its_mode(home, monkeypatch):
     monkeypatch.setattr("claudefs.disk.lines.MAX_LINE", 20_000)
     changing = (
@@ -529,6 +529,7 @@ def renames(root=None):
 
 
 @pytest.mark.parametrize("name", ["it's a.store", "shop-2", "deep/" * 45 + "store"])
+@needs_posix("the shell line that it expects")
 def test_doctors_advice_completes_a_rename_by_hand(home, scratch, name):
     new = scratch / name
     new.mkdir(parents=True)
@@ -540,6 +541,7 @@ def test_doctors_advice_completes_a_rename_by_hand(home, scratch, name):
     assert (places(), renames()) == ({1: str(new)}, [])
 
 
+@needs_posix("the shell line that it expects")
 def test_doctor_says_when_it_only_guesses_the_new_path(home):
     shutil.copytree(FIXTURES / "before-move", home.path, dirs_exist_ok=True)
     (home.path / "projects/-home-dev-shop").rename(home.path / "projects/-home-dev-store")

@@ -7,6 +7,7 @@ import time
 import pytest
 from build import sid, user
 from drive import get, pluck
+from posix_only import needs_posix
 
 PERIOD, DESKTOP = "cleanupPeriodDays", "desktopSessionCleanupPeriodDays"
 USER, MANAGED = ".claude/settings.json", ".claude/remote-settings.json"
@@ -54,6 +55,7 @@ def test_expiry_goes_by_the_clients_settings(home, scratch, settings, entrypoint
     assert expiring("-p", "/w/shop") == ({path} if goes else set())
 
 
+@needs_posix("the paths that it expects")
 def test_the_advice_names_the_setting_that_decides(home):
     home.session(1, user("a"))
     home.write("remote-settings.json", {PERIOD: 3})

@@ -9,6 +9,7 @@ from contextlib import closing
 import pytest
 from build import Home, append, assistant, at, chain, register, sid, user
 from drive import get, pluck, run, screen
+from posix_only import needs_posix
 
 import claudefs
 from claudefs.scan.cache import cache_file
@@ -49,6 +50,7 @@ def test_each_reader_gives_from_another_root_what_it_gives_there(home, other, cl
     assert run(*words, env={"CLAUDEFS_ALSO": "~/other"}).out == expected
 
 
+@needs_posix("the paths that it expects")
 def test_a_session_counts_once_from_its_fullest_copy_whatever_the_times(home, other):
     records = [user("ask", timestamp=at(0)), said("one", 1, 10), said("two", 2, 20)]
     home.session(1, *records[:2])

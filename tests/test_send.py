@@ -13,7 +13,7 @@ import uuid
 import pytest
 from build import append, letter, mail, now, register, sid, user
 from drive import REPO, get, need, pluck, run, skip, until
-from posix_only import needs_posix
+from posix_only import need_posix, needs_posix
 
 from claudefs.disk.documents import rewrite
 from claudefs.errors import ClaudefsError
@@ -46,6 +46,7 @@ def test_an_entry_has_the_clients_fields_and_no_nulls(inbox):
     assert (receipt["state"], os.listdir(inbox.parent)) == ("written", ["engineer.json"])
 
 
+@needs_posix("file modes")
 def test_other_entries_and_the_mode_are_kept(inbox):
     before = [{**mail("a", "cut \ud83d"), "big": 2**80, "sig": {"x": None}}, None]
     inbox.write_text(json.dumps(before))
@@ -268,6 +269,7 @@ def test_a_send_says_when_nobody_is_listening(home, client):
 
 @pytest.fixture
 def listener():
+    need_posix("Unix sockets")
     with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as server:
         server.bind(f"{folder}/s")  # a socket's path must be short
         server.listen()

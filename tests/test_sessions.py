@@ -9,6 +9,7 @@ import unicodedata
 import pytest
 from build import assistant, at, call, result, sid, user
 from drive import FIXTURES, TRUTH, get, need, pluck, run, screen
+from posix_only import needs_posix
 
 import claudefs
 from claudefs.paths import encode_path
@@ -95,6 +96,7 @@ def test_an_unreadable_file_is_a_warning(home):
     assert (done.out, done.err.count("cannot be read")) == ("fine\n", 1)
 
 
+@needs_posix("the shell line that it expects")
 def test_show_counts_what_happened_and_quotes_the_resume_command(home):
     cwd = "/w/it's $(here)"
     home.session(

@@ -18,6 +18,7 @@ from drive import (
 )
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from posix_only import needs_posix
 
 import claudefs
 from claudefs.output.text import width
@@ -146,6 +147,7 @@ def test_a_copy_cannot_be_resumed(home):
 
 
 @pytest.mark.parametrize("columns", [40, 80, 140])
+@needs_posix("the shell line that it expects")
 def test_a_long_session_fits_one_screen_unless_all_is_asked_for(home, columns):
     records = [user("長い " * 300), {"type": "ai-title", "aiTitle": "title " * 50}]
     for n in range(40):
@@ -250,6 +252,7 @@ def test_the_search_for_relatives_finds_what_reading_all_finds(roots, request, m
         assert details.disk_size == each[1].disk_size
 
 
+@needs_posix("the shell line that it expects")
 def test_at_80_columns_the_command_that_resumes_fits_and_can_be_pasted(home):
     home.session(1, user("go", cwd="/w/a project with a long name"))
     *_, first, second = screen("sessions", "show", sid(1)).splitlines()

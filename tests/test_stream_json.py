@@ -33,7 +33,7 @@ def test_a_stream_tells_what_its_transcript_does(stream):
 def test_the_details_have_the_real_id_and_the_totals(source):
     shown = get("sessions", "show", source[0], **source[1])
     assert shown["id"] == TRUTH["session"]
-    assert shown["resume"].endswith(TRUTH["session"])
+    assert f"--resume {TRUTH['session']}" in shown["resume"]
     for key in ("responses", "output_tokens", "cost_usd"):
         assert shown[key] == pytest.approx(TRUTH[key])
     assert (shown["subagents"], shown["version"]) == (1, "2.1.358")

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import pytest
 from build import assistant, at, sid, user
 from drive import FIXTURES, TRUTH, get, need_module, pluck, run, screen, spawn
+from posix_only import needs_posix
 
 from claudefs.stats.prices import BUILT_IN, Prices, short_name
 from claudefs.transcript.charges import PROMPT_STEP, Charge
@@ -68,6 +69,7 @@ def test_the_largest_count_goes_to_the_original(home):
     assert get("usage", "--session", sid(1)) == []
 
 
+@needs_posix("a time zone in TZ")
 def test_days_weeks_and_periods_cut_within_an_hour(home):
     times = ("2026-03-01T18:20:00.000Z", "2026-03-01T18:40:00.000Z")
     home.session(1, *(assistant("x", timestamp=time) for time in times))

@@ -6,6 +6,7 @@ import sys
 from contextlib import closing
 
 import pytest
+from posix_only import needs_posix
 
 from claudefs.errors import TimedOutError
 from claudefs.live.wakeups import Wakeups
@@ -37,6 +38,7 @@ def test_a_write_straight_after_watch_is_notified_by_its_path(wakeups, folder):
     assert not wakeups.polling
 
 
+@needs_posix("making a folder again while it is watched")
 def test_a_folder_that_is_made_again_is_listened_to_again(wakeups, folder):
     wakeups.watch([str(folder)])
     assert not wakeups.watch([str(folder)])

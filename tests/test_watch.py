@@ -9,6 +9,7 @@ import subprocess
 import pytest
 from build import Home, append, assistant, chain, letter, lines, mail, now, register, sid, user
 from drive import FIXTURES, command, get, pluck
+from posix_only import needs_posix
 
 import claudefs
 
@@ -193,6 +194,7 @@ def test_a_filter_keeps_only_its_own_events_mail_and_tasks(home, watching, narro
     assert "other" not in json.dumps(pluck("record", changes))
 
 
+@needs_posix("deleting a root while it is watched")
 def test_a_root_may_come_and_go(scratch, watching):
     watcher = watching(root=scratch / "later")
     for _ in range(2):

@@ -20,6 +20,7 @@ import claudefs
 from claudefs import encode_path, system
 from claudefs.archive import directory
 from claudefs.disk.interrupts import uninterrupted
+from claudefs.live.wakeups import Wakeups
 
 pytestmark = pytest.mark.skipif(sys.platform != "win32", reason="it needs Windows")
 
@@ -144,6 +145,20 @@ def test_a_transcript_that_is_being_read_can_be_renamed_and_deleted(home):
         session.rename(session.with_suffix(".old")).unlink()
         assert [event.text for event in events] == ["prompt 1", "prompt 2"]
     assert os.listdir(session.parent) == []
+
+
+def test_a_watched_folder_reports_changes_and_can_be_deleted_and_made_again(home):
+    folder = home.task("crew", 1).parent
+    with closing(Wakeups(claudefs.Root(home).layouts, timeout=PATIENCE)) as wakeups:
+        wakeups.watch([str(folder)])
+        for listed in (folder.parent, folder):  # only then does Wine listen to them
+            os.listdir(listed)
+        task = home.task("crew", 2)
+        while str(task) not in (wakeups.wait() or ()):
+            pass
+        shutil.rmtree(folder)
+        folder.mkdir()
+        assert not wakeups.polling
 
 
 def test_the_client_can_replace_an_inbox_that_is_being_archived(home, inbox, monkeypatch):

@@ -40,7 +40,9 @@ def wait_for_session(
     root, since = as_root(root), optional_timestamp(since)
     statuses = as_choices("status", statuses, AWAITABLE_STATUSES) or _DEFAULT_STATUSES
     name = None if session is None else name_of(session)
-    with closing(Wakeups(poll=poll, timeout=timeout, on_idle=root.on_idle)) as wakeups:
+    with closing(
+        Wakeups(root.layouts, poll=poll, timeout=timeout, on_idle=root.on_idle)
+    ) as wakeups:
         session_id = _wait_for_start(root, name, project, wakeups)
         return _wait_for_status(root, session_id, statuses, since, wakeups)
 

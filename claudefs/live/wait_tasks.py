@@ -61,7 +61,9 @@ def wait_for_tasks(
     def new_tracker() -> _ListTracker:
         return _ListTracker(root, _folder_of(root, name, project), awaited, earliest)
 
-    with closing(Wakeups(poll=poll, timeout=timeout, on_idle=root.on_idle)) as wakeups:
+    with closing(
+        Wakeups(root.layouts, poll=poll, timeout=timeout, on_idle=root.on_idle)
+    ) as wakeups:
         lists = signature(root.layout.tasks)
         tracker = new_tracker()
         done = tracker.check()

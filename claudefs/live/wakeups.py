@@ -15,7 +15,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from claudefs import system
 from claudefs.errors import TimedOutError
+from claudefs.layout import Layout
 from claudefs.model.arguments import Duration, as_seconds
+from claudefs.paths import is_within
 
 if TYPE_CHECKING:
     from watchfiles import Change
@@ -41,16 +43,19 @@ _STEP_MS = 25  # how often the notifier hands over what it has gathered
 class Wakeups:
     """Lets a caller rest until a file may have changed, or until the `timeout` has passed.
 
-    `on_idle` is called before each rest, and now and then during it, and may raise.
+    `on_idle` is called before each rest, and now and then during it, and may raise. `layouts` are
+    the roots in which the folders lie.
     """
 
     def __init__(
         self,
+        layouts: Iterable[Layout] = (),
         *,
         poll: bool = False,
         timeout: Duration | None = None,
         on_idle: Callable[[], None] = lambda: None,
     ) -> None:
+        self._roots = [layout.path for layout in layouts]
         self.polling = poll
         self._on_idle = on_idle
         self._timeout = math.inf if timeout is None else as_seconds(timeout)
@@ -143,10 +148,13 @@ class Wakeups:
 
         # macOS names a changed file by its canonical path, so every system is given that.
         self._listened = [(system.canonical_path(folder), folder) for folder in folders]
+        targets, is_recursive = {canonical for canonical, _ in self._listened}, self._is_recursive
+        if system.WATCHING_HOLDS_OPEN:  # the client deletes and moves folders, but never a root
+            targets, is_recursive = set(map(self._root_around, targets)), True
         # The shortest timeout makes it yield after every step, so that we keep the time ourselves.
         self._notifier = watchfiles.watch(
-            *{canonical for canonical, _ in self._listened},
-            recursive=self._is_recursive,
+            *targets,
+            recursive=is_recursive,
             watch_filter=None,
             debounce=1,
             step=_STEP_MS,
@@ -157,6 +165,10 @@ class Wakeups:
             debug=False,
         )
         self._paths_of(next(self._notifier))  # It only starts to listen when it is first asked.
+
+    def _root_around(self, folder: str) -> str:
+        roots = map(system.canonical_path, self._roots)
+        return next((root for root in roots if is_within(folder, root)), folder)
 
     def _fall_back_to_polling(self) -> None:
         self.close()

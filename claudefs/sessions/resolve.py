@@ -171,7 +171,7 @@ def _given(root: Root, name: str, project: ProjectName) -> Transcript:
         if file := session_file(root, own_id):
             return file
         raise UnwrittenError(own_id)
-    is_like_path = os.sep in name or TRANSCRIPT_SUFFIX in name
+    is_like_path = bool(os.path.dirname(name)) or TRANSCRIPT_SUFFIX in name
     is_file = is_like_path and os.path.isfile(os.path.expanduser(name))
     if is_file or name.endswith(TRANSCRIPT_SUFFIX):
         try:

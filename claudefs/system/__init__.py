@@ -17,6 +17,7 @@ else:
 __all__ = ["CAN_FORK", "cores", "end_fork", "fork", "process_start"]
 
 HAS_DRIVES = _native.HAS_DRIVES
+WATCHING_HOLDS_OPEN = _native.WATCHING_HOLDS_OPEN
 NO_FOLLOW = _native.NO_FOLLOW
 NO_WAIT = _native.NO_WAIT
 ENDING_SIGNALS = _native.ENDING_SIGNALS

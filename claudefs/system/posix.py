@@ -16,6 +16,7 @@ from claudefs.text import folded
 assert sys.platform != "win32"
 
 HAS_DRIVES = False
+WATCHING_HOLDS_OPEN = False  # whether others may be unable to delete or move a watched folder
 # Flags for `open_to_read`: fail on a link, and do not wait for a FIFO's writer. 0 if there is none.
 NO_FOLLOW = os.O_NOFOLLOW
 NO_WAIT = os.O_NONBLOCK

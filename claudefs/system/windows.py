@@ -17,6 +17,7 @@ from claudefs.system import win32, windows_shells
 assert sys.platform == "win32"
 
 HAS_DRIVES = True
+WATCHING_HOLDS_OPEN = True
 NO_FOLLOW = 0
 NO_WAIT = 0
 INTERRUPT_SIGNALS = (signal.SIGINT, signal.SIGBREAK)
