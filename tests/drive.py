@@ -16,7 +16,7 @@ from datetime import datetime
 from pathlib import Path
 
 import pytest
-from posix_only import need_posix
+from posix_only import IS_WINDOWS, need_posix
 
 from claudefs.cli.main import main
 from claudefs.cli.surroundings import Surroundings
@@ -35,8 +35,9 @@ CORPUS = sorted(path for path in SHARED.glob("corpus/*") if path.is_dir())
 
 
 def skip(reason):
-    """CI installs everything, so there a skip is a failure."""
-    (pytest.fail if os.environ.get("CLAUDEFS_TESTS_NEVER_SKIP") else pytest.skip)(reason)
+    """CI installs everything for Linux, so there a skip is a failure."""
+    is_failure = os.environ.get("CLAUDEFS_TESTS_NEVER_SKIP") and not IS_WINDOWS
+    (pytest.fail if is_failure else pytest.skip)(reason)
 
 
 def need(program):

@@ -6,12 +6,14 @@ from functools import cached_property
 from itertools import chain, islice
 from typing import NamedTuple
 
+from claudefs import system
 from claudefs.codec import Json, as_object, as_text
 from claudefs.disk import lines
 from claudefs.disk.needles import Needles, lines_holding, may_hold
 from claudefs.errors import Damage, OnDamage
 from claudefs.model.events import Event
 from claudefs.paths import base_name, comparable, joined_path
+from claudefs.text import folded
 from claudefs.transcript.backups import BACKUP_MARK, BackupEntry, backup_entries
 from claudefs.transcript.blocks import content_text
 from claudefs.transcript.file import Transcript, reporting
@@ -42,10 +44,15 @@ class Wanted(NamedTuple):
         needle = max(_PLAIN_RUN.findall(name), key=len, default="")[-_LONGEST_NEEDLE:]
         if not needle:
             return Needles(_MARKS)
-        return Needles((f'{needle}"'.encode() if name.endswith(needle) else needle.encode(),))
+        text = f'{needle}"' if name.endswith(needle) else needle
+        return Needles((text.encode(),), folded=system.HAS_DRIVES)
 
     def has(self, path: str) -> bool:
-        return self.name is None or comparable(base_name(path)) == comparable(self.name)
+        if self.name is None:
+            return True
+        if system.HAS_DRIVES:  # one file can be named in any case
+            return folded(base_name(path)) == folded(self.name)
+        return comparable(base_name(path)) == comparable(self.name)
 
 
 def read_touches(wanted: Wanted, file: Transcript) -> tuple[list[Touch], list[Damage]]:
