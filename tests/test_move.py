@@ -23,7 +23,7 @@ from claudefs.system import exclusively, shell_quote
 pytestmark = pytest.mark.sampled
 
 STEPS = ("mkdir", "rename", "chmod", "fsync", "utime", "replace", "unlink", "rmdir")
-LONG_AGO = 1_700_000_000_123_456_789
+LONG_AGO = 1_700_000_000_123_456_700  # Windows counts in steps of 100 ns
 
 
 def held_in(home, number, project, *records):
@@ -262,7 +262,7 @@ def test_a_merge_overwrites_nothing_and_says_what_stayed(home):
     assert there.items() <= tree(home.path / "projects/-w-store").items()
     assert "memory/shop.md" in names(home, "-w-store")
     assert names(home, "-w-shop") == {"memory/MEMORY.md", "sessions-index.json"}
-    assert "-w-shop/memory/MEMORY.md stays" in done.err
+    assert os.path.normpath("-w-shop/memory/MEMORY.md stays") in done.err
     assert places() == {1: "/w/store", 2: "/w/store"}
 
 
