@@ -1,21 +1,15 @@
 """Running sessions: what each is doing, or waiting for."""
 
-from contextlib import suppress
-
-from claudefs.errors import ignore
-from claudefs.model.events import Event
 from claudefs.model.live import Process
 from claudefs.root import Root, RootOrPath, as_roots
-from claudefs.sessions.locating import agents_of, session_file
+from claudefs.sessions.locating import session_file
 from claudefs.sessions.running import Registration, registrations
 from claudefs.sessions.scope import ProjectName, Scope, works_within
-from claudefs.transcript.file import Transcript
 
 EXITED = "exited"
 UNKNOWN = "unknown"
 _ORDER = {"waiting": 0, "busy": 1, "idle": 2, UNKNOWN: 4, EXITED: 5}
 _ORDER_OF_OTHERS = 3  # for a status that a newer client brings
-_RECENT_EVENTS = 40
 
 
 def list_processes(
@@ -67,37 +61,9 @@ def describe_process(root: Root, found: Registration) -> Process:
         if (title := title_of(root, file)) and title.source != "id":
             process.title = title.text
         if status in ("waiting", "busy"):
-            # It may be a subagent that asks for permission.
-            call = _pending_call(file, in_agents_too=status == "waiting")
-            if call:
-                process.tool, process.tool_call = call.tool, call.text
+            from claudefs.sessions.pending import asked_about, unanswered  # as above
+
+            pending = asked_about(file, found) if status == "waiting" else unanswered(file)
+            if pending:
+                process.tool, process.tool_call = pending.call.tool, pending.call.text
     return process
-
-
-def _pending_call(session: Transcript, in_agents_too: bool) -> Event | None:
-    """Find the call that awaits its result, looking first in the file that was written last."""
-    agents = agents_of(session, ignore) if in_agents_too else []
-    later = [agent for agent in agents if agent.mtime_ns >= session.mtime_ns]
-    files = [*sorted(later, key=lambda agent: -agent.mtime_ns), session]
-    for file in files:
-        if call := _unanswered(file):
-            return call
-    return None
-
-
-def _unanswered(file: Transcript) -> Event | None:
-    """Return the first call since the last reply that has no result."""
-    # Deferred: they cost over 5 ms.
-    from claudefs.transcript.filters import EventFilter
-    from claudefs.transcript.reader import EventReader
-    from claudefs.transcript.steps import steps_of
-
-    wanted = EventFilter(kinds=["tool_call", "tool_result", "reply", "interrupt"])
-    pending = None
-    with suppress(OSError), EventReader(file, wanted, ignore) as reader:
-        for step in steps_of(reader.last(_RECENT_EVENTS, reader.file.size)):
-            if step.event.kind in ("reply", "interrupt"):
-                pending = None
-            elif step.result is None:
-                pending = pending or step.event
-    return pending

@@ -1,5 +1,6 @@
 """Teams, with what their members are doing."""
 
+import os
 from collections import Counter, defaultdict
 
 from claudefs.errors import AmbiguousError, UsageError, ignore
@@ -8,15 +9,16 @@ from claudefs.mail.identity import merge_mail
 from claudefs.mail.inbox import mail_of
 from claudefs.mail.listing import newest_first
 from claudefs.model.sessions import SessionName, name_of
-from claudefs.model.teams import Member, MemberStatus, Message, Team, TeamDetails
+from claudefs.model.teams import Member, MemberStatus, Team, TeamDetails
 from claudefs.model.work import TODO_STATUSES, Task
 from claudefs.paths import encode_path
-from claudefs.payloads import is_approved
 from claudefs.root import Root, RootOrPath, as_root
 from claudefs.roster import Roster, find_team, rosters, teams_within
 from claudefs.sessions.files import read_folder
 from claudefs.sessions.locating import agents_of, session_file
+from claudefs.sessions.member_status import derived_status, is_owner
 from claudefs.sessions.newest import could_be_from
+from claudefs.sessions.pending import asked_about, is_in_a_turn
 from claudefs.sessions.running import Registration, registrations
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.team_config import MemberConfig, alive_or_first
@@ -61,7 +63,7 @@ def show_team(
     task_list = list_of_team(root, roster)
     if fall_back and not state.tasks and high_water_mark(root, task_list):
         state.tasks = list_tasks(root, task_list, fall_back=True)
-    latest_mail = newest_first(merge_mail(state.entries, state.deliveries))[:_LATEST_MAIL]
+    latest_mail = newest_first(state.mail)[:_LATEST_MAIL]
     return TeamDetails(**vars(state.team()), latest_mail=latest_mail)
 
 
@@ -79,21 +81,23 @@ class _TeamState:
         self._is_running = roster.is_running(self._registered)
         self._files = _transcripts_by_member(root, roster, self._registered)
         ids = {file.session_id for files in self._files.values() for file in files}
-        self.entries = mail_of(roster, root.on_damage)
-        self.deliveries = [
+        self._entries = mail_of(roster, root.on_damage)
+        deliveries = [
             message
             for message in mail_history.of_sessions(sorted(ids))
             if message.team and roster.is_called(message.team)
         ]
-        self._mail = sorted(
-            [*self.entries, *self.deliveries], key=lambda message: message.timestamp or ""
+        self.mail = sorted(
+            merge_mail(self._entries, deliveries), key=lambda message: message.timestamp or ""
         )
+        self._lead_process = roster.lead_registration(self._registered)
+        self._asker = self._teammate_who_asks(root)
         self.tasks = read_list(root, list_of_team(root, roster))
 
     def team(self) -> Team:
         roster = self._roster
         # Members who shut down leave the config. An inbox whose owner never spoke is just a typo.
-        senders = {message.from_ for message in self._mail}
+        senders = {message.from_ for message in self.mail}
         former = {name for name, _ in roster.inboxes if name in senders} - roster.members.keys()
         configs = [*roster.members.values(), *(MemberConfig(name) for name in sorted(former))]
         counts = Counter(task.status for task in self.tasks if not is_hidden(task))
@@ -108,14 +112,16 @@ class _TeamState:
         )
 
     def _member(self, config: MemberConfig) -> Member:
-        sent = [message for message in self._mail if message.from_ == config.name]
+        sent = [message for message in self.mail if message.from_ == config.name]
         dated = [(file.last_dated() or "", file) for file in self._files.get(config.name, ())]
         last_written, file = max(dated, key=lambda pair: pair[0], default=("", None))
         session_id = (file.agent_id or file.session_id) if file else None
         process = self._process_of(config, session_id)
         if config.name == self._roster.lead:
             session_id = process.session_id if process else self._roster.lead_session_id
-        status = self._status_of(config, process)
+        status = self._status_of(config, process, file)
+        if config.name == self._asker:
+            process = self._lead_process
         times = [last_written, *(message.timestamp for message in sent)]
         if process:
             times.append(process.status_since)
@@ -127,7 +133,7 @@ class _TeamState:
             cwd=config.cwd,
             color=config.color or (sent[-1].color if sent else None),
             status=status,
-            unread=sum(1 for entry in self.entries if entry.to == config.name and not entry.read),
+            unread=sum(1 for entry in self._entries if entry.to == config.name and not entry.read),
             is_lead=config.name == self._roster.lead,
             waiting_for=process.waiting_for if process and status == "waiting" else None,
             session_id=session_id,
@@ -140,12 +146,28 @@ class _TeamState:
 
     def _process_of(self, member: MemberConfig, session_id: str | None) -> Registration | None:
         if member.name == self._roster.lead:
-            return self._roster.lead_registration(self._registered)
+            return self._lead_process
         own = [each for each in self._registered if session_id and each.session_id == session_id]
         return alive_or_first(own)
 
-    def _status_of(self, member: MemberConfig, process: Registration | None) -> MemberStatus:
-        """Say what `ps` says where there is a process, and else go by the mail and the tasks."""
+    def _teammate_who_asks(self, root: Root) -> str | None:
+        """Name the teammate for whose call the lead's process waits for a person."""
+        process = self._lead_process
+        if not (process and process.liveness == "alive" and process.status == "waiting"):
+            return None
+        session = session_file(root, process.session_id or "")
+        pending = asked_about(session, process) if session else None
+        named = membership_of(pending.file) if pending and pending.file.agent_id else None
+        return named.agent if named and named.agent in self._roster.members else None
+
+    def _status_of(
+        self, member: MemberConfig, process: Registration | None, file: Transcript | None
+    ) -> MemberStatus:
+        """Say what `ps` says where there is a process, and else go by what the member did."""
+        if member.name == self._asker:
+            return "waiting"
+        if self._asker and member.name == self._roster.lead:
+            return "working" if file and is_in_a_turn(file) else "idle"
         if process and process.liveness == "alive":
             return _STATUS_BY_PROCESS.get(process.status, "idle")
         if member.in_pane:
@@ -154,7 +176,7 @@ class _TeamState:
             has_exited = self._is_running is False
         if has_exited or member.name not in self._roster.members:
             return "shut_down"
-        return _derived_status(member, self._mail, self.tasks)
+        return derived_status(member, self.mail, self.tasks, file)
 
 
 def _transcripts_by_member(
@@ -199,13 +221,9 @@ def _member_in(session: Transcript, roster: Roster) -> str | None:
     return roster.lead if is_lead else None
 
 
-def _is_owner(member: MemberConfig, task: Task) -> bool:
-    return bool(task.owner) and task.owner in (member.name, member.agent_id)
-
-
 def _task_of(member: MemberConfig, tasks: list[Task]) -> Task | None:
     """Return the task that a member is working on, or else the next that it was given."""
-    own = [task for task in tasks if _is_owner(member, task) and not is_hidden(task)]
+    own = [task for task in tasks if is_owner(member, task) and not is_hidden(task)]
     started = [task for task in own if task.status == "in_progress"]
     pending = [task for task in own if task.status == "pending"]
     return next(iter(started or [task for task in pending if task.ready] or pending), None)
@@ -215,8 +233,15 @@ def _newest_first(teams: list[Roster]) -> list[Roster]:
     return sorted(teams, key=lambda team: team.created or "", reverse=True)
 
 
+def _teams_here(known: list[Roster]) -> list[Roster]:
+    try:
+        return teams_within(known, os.curdir)
+    except UsageError:  # the current directory has been deleted
+        return []
+
+
 def _default_team(root: Root, known: list[Roster], project: ProjectName) -> Roster:
-    teams = teams_within(known, project) if project else teams_within(known, ".") or known
+    teams = teams_within(known, project) if project else _teams_here(known) or known
     registered = registrations(root)
     teams = [team for team in teams if team.is_running(registered)] or teams
     if not teams:
@@ -225,34 +250,3 @@ def _default_team(root: Root, known: list[Roster], project: ProjectName) -> Rost
         names = ", ".join(team.name for team in _newest_first(teams))
         raise AmbiguousError(f"there are {len(teams)} teams; name one of {names}")
     return teams[0]
-
-
-def _derived_status(member: MemberConfig, mail: list[Message], tasks: list[Task]) -> MemberStatus:
-    """Go by the last message that a member sent or was woken by; without one, by its tasks."""
-    has_a_task = any(_is_owner(member, task) and task.status == "in_progress" for task in tasks)
-    status: MemberStatus = "working" if has_a_task else "starting"
-    for message in mail:
-        if message.from_ == member.name:
-            status = _status_after_sending(member, message, status)
-        elif message.to == member.name and message.read and status == "idle":
-            status = "working"
-    if member.active is None or status == "shut_down":
-        return status
-    return "working" if member.active else "idle"
-
-
-def _status_after_sending(
-    member: MemberConfig, message: Message, before: MemberStatus
-) -> MemberStatus:
-    if _approves_shutdown(message):
-        has_rejoined = message.timestamp and member.joined and message.timestamp < member.joined
-        return "starting" if has_rejoined else "shut_down"
-    if message.type == "idle_notification":
-        return "shut_down" if before == "shut_down" else "idle"
-    return "working"
-
-
-def _approves_shutdown(message: Message) -> bool:
-    if message.type == "shutdown_response":
-        return is_approved(message.payload or {})
-    return message.type == "shutdown_approved"
