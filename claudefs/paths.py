@@ -8,7 +8,7 @@ import stat
 import unicodedata
 
 from claudefs import system
-from claudefs.errors import BadValueError
+from claudefs.errors import BadValueError, UsageError
 
 LONGEST_NAME = 200
 
@@ -24,7 +24,12 @@ def real_path(path: str) -> str:
         return ntpath.normpath(path)
     if path.startswith("/") and system.HAS_DRIVES:
         return path.rstrip("/") or "/"
-    return system.canonical_path(os.path.expanduser(path))
+    try:
+        return system.canonical_path(os.path.expanduser(path))
+    except FileNotFoundError:
+        raise UsageError(
+            f"the current directory has been deleted, so {path!r} leads nowhere"
+        ) from None
 
 
 def joined_path(directory: str, path: str) -> str:
@@ -50,6 +55,21 @@ def comparable(path: str) -> str:
 def is_within(path: str, directory: str) -> bool:
     """Whether `path` is `directory` or lies under it."""
     return f"{comparable(path)}/".startswith(f"{comparable(directory)}/")
+
+
+def with_relative_paths(text: str, project: str | None) -> str:
+    """The text with each path inside the project named from there."""
+    if not project or len(project) < 2 or project not in text:
+        return text
+    return re.sub(rf"(?<![\w./\\-]){re.escape(project)}[/\\](?=[\w.])", "", text)
+
+
+def with_tilde(path: str) -> str:
+    """The path with the home directory shortened to `~`."""
+    home = os.path.expanduser("~")
+    if len(home) > 1 and f"{path}{os.sep}".startswith(home + os.sep):
+        return "~" + path[len(home) :]
+    return path
 
 
 def is_gone(directory: str) -> bool:

@@ -93,7 +93,7 @@ def tail(
 ) -> None:
     """Print the end of a session, or follow it live.
 
-    $ claudefs tail -f  # follow this project's newest session, also through /clear
+    $ claudefs tail -f  # follow the session that runs here, also through /clear
     $ claudefs tail -f --all -p .  # every session and subagent of this project
     $ claudefs tail -f researcher@shop-crew  # one teammate
     $ claudefs tail 5161f5b3 -5 --kind prompt,reply
@@ -101,6 +101,9 @@ def tail(
 
     It prints events. An event is one thing that happened, such as a prompt, a reply or a tool
     call. With no SESSION, it reads the newest session of the current directory.
+
+    With no SESSION, -f prefers a session that is running in this directory, also one that starts
+    later. Standard error says when the session that it follows is not running.
 
     After /clear, or when it is sent to the background, a conversation goes on in a new session.
     With no SESSION, -f moves on to that one. If you named a session, -f stays with it, and names

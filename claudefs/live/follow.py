@@ -11,9 +11,11 @@ from claudefs.errors import AmbiguousError, UsageError
 from claudefs.layout import TRANSCRIPT_SUFFIX
 from claudefs.live.follow_session import SessionFollower
 from claudefs.live.prompts import Prompts
+from claudefs.live.running_here import RunningHere
 from claudefs.live.wakeups import Wakeups
 from claudefs.model.live import Process
 from claudefs.model.sessions import SessionName, name_of
+from claudefs.paths import with_tilde
 from claudefs.redaction import Redactor, as_redactor
 from claudefs.root import Root, RootOrPath, as_roots
 from claudefs.scan.recall import recall
@@ -22,7 +24,7 @@ from claudefs.sessions.events import Events
 from claudefs.sessions.files import is_uuid, main_files, project_folders
 from claudefs.sessions.locating import session_file
 from claudefs.sessions.resolve import find_session
-from claudefs.sessions.running import registrations
+from claudefs.sessions.running import not_dead
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.sessions.teammates import Memberships
 from claudefs.transcript.file import Transcript
@@ -52,8 +54,9 @@ def follow_events(
 ) -> Events:
     """The `last` so many events of a session (all, for None), then each new one, without end.
 
-    With no session it follows the newest of the current directory's project. With `everything`
-    or a `team` it follows all sessions in scope, also those that start later.
+    With no session it follows the one that runs in the current directory's project, now or later,
+    and until then the newest. With `everything` or a `team` it follows all sessions in scope, also
+    those that start later.
 
     `move_on` says whether to go on in the next session after /clear or backgrounding. By default
     it does unless a session is named. With `wait`, a session that is not there yet is awaited.
@@ -85,7 +88,10 @@ class _Following:
     def one(
         self, session: SessionName | None, move_on: bool | None, wait: bool
     ) -> Iterator[ParsedRecord]:
-        file = self._find(session, wait)
+        may_choose = session is None and move_on is not False
+        here = RunningHere(self.root, self.project) if may_choose else None
+        # A client registers itself at once, but writes no transcript until the first prompt.
+        file = self._find(session, wait or bool(here and here.has_any(not_dead(self.root))))
         if file.stream:  # its reads block by themselves
             yield from read_transcript(file, self.wanted, self.root.on_damage)
             return
@@ -96,7 +102,7 @@ class _Following:
         if member and move_on and not member.is_lead:
             yield from self._teammate(member)
         else:
-            follower = SessionFollower(self.root, file, self.wanted, self.wakeups, move_on)
+            follower = SessionFollower(self.root, file, self.wanted, self.wakeups, move_on, here)
             yield from self._drive(follower)
 
     def many(self, team: SessionName | None) -> Iterator[ParsedRecord]:
@@ -111,7 +117,7 @@ class _Following:
             return in_team.is_of_team(file) and scope.holds_file(file)
 
         which = "every session" if team is None else f"the team {name_of(team)}"
-        notice = f"ready, following {which} in {self.project or self.root.path}"
+        notice = f"ready, following {which} in {self.project or with_tilde(self.root.path)}"
         yield from self._drive(self._root_follower(is_covered), notice)
 
     def _member(self, name: SessionName | None, file: Transcript) -> Addressee | None:
@@ -149,7 +155,7 @@ class _Following:
                 self.root.on_notice(notice)
             yield from past
             while True:
-                running = [each for each in registrations(self.root) if each.liveness != "dead"]
+                running = not_dead(self.root)
                 yield from follower.read(running)
                 if self.on_waiting:
                     for process in prompts.new_among(filter(follower.covers, running)):

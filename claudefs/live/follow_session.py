@@ -3,10 +3,12 @@
 import os
 from collections.abc import Iterable, Iterator
 
+from claudefs import times
 from claudefs.errors import ignore
 from claudefs.layout import SUBAGENTS
 from claudefs.live.cursor import Cursor
 from claudefs.live.cursors import Cursors
+from claudefs.live.running_here import RunningHere
 from claudefs.live.successors import Succession, Successor, opens_with_clear
 from claudefs.live.wakeups import Wakeups
 from claudefs.root import Root
@@ -20,20 +22,41 @@ from claudefs.sessions.locating import (
     own_folder,
     session_file,
 )
-from claudefs.sessions.running import Registration
+from claudefs.sessions.running import Registration, not_dead
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.pairing import ParsedRecord
 
+_WRITING_LAG_SECONDS = 2  # by which a record's time may precede its arrival in the file
+
 
 class SessionFollower:
-    """Follows a session. If it `moves_on`, it follows the conversation into the next one."""
+    """Follows a session. If it `moves_on`, it follows the conversation into the next one.
+
+    With `here`, it also leaves a session that is not running for one that is.
+    """
 
     def __init__(
-        self, root: Root, session: Transcript, wanted: EventFilter, wakeups: Wakeups, moves_on: bool
+        self,
+        root: Root,
+        session: Transcript,
+        wanted: EventFilter,
+        wakeups: Wakeups,
+        moves_on: bool,
+        here: RunningHere | None,
     ) -> None:
         self._root, self._wanted, self._wakeups, self._moves_on = root, wanted, wakeups, moves_on
         self._cursors = Cursors(root, wanted)
+        self._here = here
+        self._is_running = True  # until a notice has said otherwise
+        self._last_seen_running = times.now()
+        if here:
+            here.note_followed(session)
+            running = not_dead(root)
+            is_running = any(each.session_id == session.session_id for each in running)
+            if other := here.instead(running, is_running):
+                root.on_notice(_following_instead(other))
+                session = other
         self._session = session
         self._agents: list[Transcript] = []
         self._copies: list[Transcript] = []  # in other roots, of which any may be the one to grow
@@ -68,6 +91,13 @@ class SessionFollower:
         yield from self._read_files()
         while (successor := self._successor(running)) and self._move_to(successor):
             yield from self._read_files()
+        if self._session.subagent:
+            return
+        is_running = self._has_client(running)
+        if self._move_to_running(running, is_running):
+            yield from self._read_files()
+        else:
+            self._note_running(is_running)
 
     def rest(self, at_most: float) -> None:
         self._wakeups.watch(self._folders())
@@ -106,7 +136,7 @@ class SessionFollower:
         return found | {layout.registrations for layout in self._root.layouts}
 
     def _successor(self, running: list[Registration]) -> Successor | None:
-        if self._session.agent_id or self._session.inline_agent:
+        if self._session.subagent:
             return None
         successor = self._succession.successor(self._session, running)
         if successor and not self._moves_on and successor.session_id not in self._announced:
@@ -121,12 +151,50 @@ class SessionFollower:
             return False
         is_resumed = successor.may_be_old and not opens_with_clear(file)
         self._root.on_notice(self._goes_on(successor))
-        self._since = (self._session.last_dated() or "") if is_resumed else ""
+        since = (self._session.last_dated() or "") if is_resumed else ""
+        self._switch(file, since, self._succession.process if successor.may_be_old else None)
+        return True
+
+    def _move_to_running(self, running: list[Registration], is_running: bool) -> bool:
+        """Go on in another session that runs here, with what it wrote since this one ended."""
+        if self._here is None:
+            return False
+        self._left_quiet &= {each.session_id for each in running}
+        passed = {self._session.session_id, *self._left_quiet}
+        others = (each for each in running if each.session_id not in passed)
+        file = self._here.instead(others, is_running)
+        if file is None:
+            return False
+        since = self._last_seen_running
+        self._note_running(is_running)
+        self._root.on_notice(_following_instead(file))
+        self._switch(file, since, None)
+        self._is_running = True
+        return True
+
+    def _switch(self, file: Transcript, since: str, process: str | None) -> None:
+        self._since = since
         self._left_quiet.add(self._session.session_id)
         self._earlier_agents += self._agents
-        process = self._succession.process if successor.may_be_old else None
         self._session, self._succession = file, Succession(file, process)
-        return True
+
+    def _has_client(self, running: list[Registration]) -> bool:
+        """Whether a client runs the session, or the one in which its conversation goes on."""
+        ids = self._session.session_id, self._succession.continued_in
+        has_process = self._succession.process is not None
+        return has_process or any(each.session_id and each.session_id in ids for each in running)
+
+    def _note_running(self, is_running: bool) -> None:
+        """Say when the session stops running, in a root whose clients register themselves."""
+        has_stopped, self._is_running = self._is_running and not is_running, is_running
+        if is_running:
+            self._last_seen_running = times.from_epoch(times.epoch_now() - _WRITING_LAG_SECONDS)
+        if has_stopped and self._session.folder and os.path.isdir(self._root.layout.registrations):
+            self._root.on_notice(f"session {self._session.session_id[:8]} is not running")
 
     def _goes_on(self, successor: Successor) -> str:
         return f"session {self._session.session_id[:8]} goes on as {successor.session_id}"
+
+
+def _following_instead(session: Transcript) -> str:
+    return f"following session {session.session_id[:8]}, which is running in {session.project}"

@@ -10,7 +10,7 @@ from claudefs.errors import ignore
 from claudefs.model.events import Event
 from claudefs.sessions.files import read_folder
 from claudefs.sessions.newest import could_be_from
-from claudefs.sessions.running import Registration
+from claudefs.sessions.running import Registration, read_registration
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.reader import read_transcript
@@ -39,7 +39,7 @@ class Succession:
         self.process = process  # the path of its client's registration, while that is alive
         self._session_id = session.session_id
         self._had_process = process is not None
-        self._continued_in = _continued_at_end(session)
+        self.continued_in = _continued_at_end(session)
         self._first_sessions: dict[str, str | None] = {}  # of each registration, by its path
         self._folder_signature: object = None
         self._known_paths: set[str] | None = None
@@ -48,12 +48,12 @@ class Succession:
     def note(self, record: Json) -> None:
         """Take in a new record of the session's own transcript."""
         if successor := continued_in(record):
-            self._continued_in = successor
+            self.continued_in = successor
 
     def successor(self, session: Transcript, running: list[Registration]) -> Successor | None:
         """Where the conversation now is, if it has left the session."""
-        if self._continued_in not in (None, self._session_id):
-            return Successor(str(self._continued_in))
+        if self.continued_in not in (None, self._session_id):
+            return Successor(str(self.continued_in))
         for each in running:
             self._first_sessions.setdefault(each.path, each.session_id)
         ours = next((each for each in running if each.path == self.process), None)
@@ -130,11 +130,14 @@ def _neighbours(session: Transcript) -> list[Transcript]:
 
 
 def _is_being_rewritten(registration: str) -> bool:
-    """Whether a registration is empty, as it is for a moment when its client writes it."""
+    """Whether a registration is empty, as it is for a moment when its client writes it, or back."""
     try:
-        return os.path.getsize(registration) == 0
+        if os.path.getsize(registration) == 0:
+            return True
     except OSError:
         return False
+    found = read_registration(registration, ignore)
+    return found is not None and found.liveness != "dead"
 
 
 def _continued_at_end(session: Transcript) -> str | None:

@@ -51,6 +51,11 @@ def registrations(root: Root, on_damage: OnDamage = ignore) -> list[Registration
     return list(latest.values())
 
 
+def not_dead(root: Root) -> list[Registration]:
+    """Read the registrations of the clients that run, or may run where we cannot look."""
+    return [found for found in registrations(root) if found.liveness != "dead"]
+
+
 def running_session_ids(root: Root) -> set[str | None]:
     return {found.session_id for found in registrations(root) if found.liveness == "alive"}
 
