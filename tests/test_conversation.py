@@ -191,3 +191,9 @@ def test_watch_says_who_acted_and_what_changed():
         "crew │ task unblocked · #1 Build",
         "crew │ team bo joined · lead, bo",
     ]
+
+
+def test_watch_leaves_out_what_the_client_tells_only_the_model():
+    text = "Async agent launched successfully. (This tool result is internal metadata)"
+    (line,) = watched(event("tool_result", tool="Agent", text=text))
+    assert "launched" in line and "internal" not in line

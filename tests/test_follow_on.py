@@ -5,7 +5,7 @@ import os
 import signal
 
 import pytest
-from build import append, assistant, call, register, sid, user
+from build import append, assistant, call, now, register, sid, user
 from drive import FIXTURES, get, pluck, run, screen
 
 import claudefs
@@ -370,3 +370,71 @@ def test_a_teammate_has_the_colour_that_its_client_gave_it(home):
     config.write_text(json.dumps(stored))
     home.session(2, in_pane("hi"))
     assert Labels(claudefs.Root(home)).of(sid(2)) == ("builder", "", "purple")
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    """The current directory, as a project."""
+    monkeypatch.chdir(tmp_path)
+    return os.getcwd()
+
+
+def said_in(home, directory, number, text):
+    folder = claudefs.encode_path(directory)
+    return home.session(number, user(text, cwd=directory, timestamp=now()), folder=folder)
+
+
+@pytest.mark.parametrize("earlier", ["here", "elsewhere", "nowhere"])
+def test_with_no_session_it_takes_up_the_one_whose_first_prompt_comes_later(
+    home, client, here, earlier
+):
+    if earlier != "nowhere":
+        home.session(1, user("old", cwd=here if earlier == "here" else "/w/shop"))
+    register(home, client.pid, 2, cwd=here)
+    assert followed(home, lambda: said_in(home, here, 2, "new"))[0] == ["new"]
+
+
+def test_with_no_session_it_prefers_a_running_one_to_a_newer_that_was_killed(home, client, here):
+    said_in(home, here, 1, "running")
+    said_in(home, here, 2, "killed")
+    register(home, client.pid, 1, cwd=here)
+    assert followed(home, last=5)[0] == ["running"]
+
+
+@pytest.mark.parametrize("session", [None, sid(1)])
+def test_it_says_that_a_session_has_ended_and_moves_on_unless_it_was_named(
+    home, client, here, session
+):
+    said_in(home, here, 1, "first")
+    registration = register(home, client.pid, 1, cwd=here)
+
+    def start_anew():
+        register(home, os.getpid(), 2, cwd=here)
+        said_in(home, here, 2, "second")
+
+    texts, said = followed(home, registration.unlink, start_anew, session=session)
+    assert texts == ([] if session else ["second"])
+    assert said.count("session 00000001 is not running") == 1
+
+
+def test_a_running_session_is_not_left_for_another_nor_while_it_registers(home, client, here):
+    said_in(home, here, 1, "ours")
+    registration = register(home, client.pid, 1, cwd=here)
+
+    def start_another():
+        register(home, os.getpid(), 2, cwd=here)
+        said_in(home, here, 2, "theirs")
+
+    texts, said = followed(home, start_another, lambda: registration.write_bytes(b""))
+    assert texts == [] and "not running" not in said
+
+
+def test_a_label_keeps_up_with_its_session(home, client, monkeypatch):
+    monkeypatch.setattr("claudefs.live.labels._FRESH_SECONDS", 0)
+    labels = Labels(claudefs.Root(home))
+    register(home, client.pid)
+    assert labels.of(sid(1)).name == "shop"
+    home.session(1, user("hi"), {"type": "custom-title", "customTitle": "renamed"})
+    assert labels.of(sid(1)).name == "renamed"
+    home.team("crew", "qa")
+    assert labels.of(sid(1)).name == "team-lead"

@@ -171,7 +171,9 @@ def test_wait_for_tasks_returns_at_completion_or_raises_at_a_deletion(home):
     root = when_idle(home, lambda: home.task("crew", 1, status="completed"))
     (task,) = claudefs.wait_for_tasks(root, "crew", [1], since="1h", timeout=30)
     assert task.status == "completed"
-    with pytest.raises(ImpossibleError, match="task 12 of crew was deleted unfinished"):
+    with pytest.raises(
+        ImpossibleError, match="task 12 of crew is gone, and its outcome is unknown"
+    ):
         claudefs.wait_for_tasks(when_idle(home, path.unlink), "crew", "12", timeout=30)
 
 

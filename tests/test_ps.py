@@ -3,9 +3,10 @@
 import json
 import os
 import sys
+from datetime import datetime
 
 import pytest
-from build import call, register, result, sid, user
+from build import assistant, at, call, register, result, sid, user
 from drive import FIXTURES, get, pluck, run, screen
 
 
@@ -22,7 +23,7 @@ def test_ps_says_who_waits_for_what(home, client):
     first, second = get("ps")
     assert (first["title"], first["tool"], first["tool_call"]) == ("clean up", "Bash", "rm x")
     assert second["status"] == "idle"
-    assert "permission prompt: Bash rm x" in screen("ps", columns=100)
+    assert "permission: Bash rm x" in screen("ps", columns=100)
     assert pluck("running", get("sessions")) == [True]
 
 
@@ -79,3 +80,47 @@ def test_captured_background_jobs_are_marked(home, client):
         ("0c7d71a8", True, "idle", None),
     ]
     assert "waiting (bg)" in screen("ps")
+
+
+def bash(command, second):
+    return call("Bash", {"command": command}, command, timestamp=at(second))
+
+
+def asked_at(home, client, second, reason="permission prompt"):
+    """The call that `ps` names for a wait that began at this second."""
+    since = datetime.fromisoformat(at(second)).timestamp() * 1000
+    register(home, client.pid, status="waiting", waitingFor=reason, updatedAt=since, startedAt=None)
+    return get("ps")[0]["tool_call"]
+
+
+@pytest.mark.parametrize(
+    ("other_second", "named"), [(2, "rm x"), (13, "rm x"), (10.05, None), (9.5, None)]
+)
+def test_of_two_open_calls_only_one_made_just_before_the_wait_is_named(
+    home, client, other_second, named
+):
+    home.agent(1, "asker", bash("rm x", 10))
+    home.agent(1, "sleeper", bash("sleep 20", other_second))
+    home.session(1, user("go"), assistant("both started"))
+    assert asked_at(home, client, 10.1) == named
+
+
+def test_a_call_is_asked_about_once_the_one_before_it_has_its_result(home, client):
+    home.session(1, bash("make", 0), bash("rm x", 0), result("", "make", timestamp=at(30)))
+    home.agent(1, "sleeper", bash("sleep 99", 20))
+    assert asked_at(home, client, 30.1) == "rm x"
+
+
+def test_a_subagents_call_is_named_and_not_the_call_that_started_it(home, client):
+    home.agent(1, "asker", bash("rm x", 1))
+    home.session(1, call("Agent", {"description": "Tidy"}, timestamp=at(0)))
+    assert asked_at(home, client, 1.1) == "rm x"
+    assert asked_at(home, client, 1.1, "dialog open") is None
+
+
+def test_a_narrow_terminal_shows_the_file_that_is_asked_about(home, client):
+    project = "/srv/checkouts/customers/acme/shop"
+    edit = call("Write", {"file_path": f"{project}/src/prices.md"})
+    home.session(1, user("Round the cart's total to whole cents"), edit)
+    register(home, client.pid, cwd=project, status="waiting", waitingFor="permission prompt")
+    assert screen("ps", columns=80).endswith("permission: Write src/prices.md\n")

@@ -287,6 +287,11 @@ def test_a_session_gets_one_line_on_its_socket(home, client, listener):
     assert (receipt["session_id"], receipt["state"]) == (sid(1), "written")
 
 
+def test_a_sender_that_a_session_cannot_be_told_gets_a_warning(home, client, listener):
+    register(home, client.pid, messagingSocketPath=listener.getsockname())
+    assert "no sender" in run("inbox", "send", f"session:{sid(1)}", "hi", "--from", "ci").err
+
+
 @pytest.mark.parametrize(("character", "times"), [('"', 2**19), ("\x01", 2**18), ("x", 2**20)])
 def test_a_text_too_long_for_the_socket_once_escaped_is_refused(
     home, client, listener, character, times

@@ -1,11 +1,13 @@
 """A team at a glance, whole mail, and the history that a terminal gets unasked."""
 
 import json
+import os
 import shutil
 
 import pytest
-from build import assistant, at, call, letter, mail, register, sid, user
+from build import assistant, at, call, letter, mail, register, result, sid, user
 from drive import FIXTURES, get, pluck, run, screen, without_colour
+from posix_only import needs_posix
 from rich.cells import cell_len
 
 import claudefs
@@ -194,3 +196,88 @@ def test_of_several_teams_one_must_be_named(home):
     assert "there are 2 teams; name one of " in refusal
     assert "red" in refusal
     assert "blue" in refusal
+
+
+def statuses(team="crew"):
+    return {name: each["status"] for name, each in members(team).items()}
+
+
+def test_the_teammate_whose_call_awaits_permission_is_the_one_who_waits(home, client):
+    home.team("crew", "qa", "dev")
+    home.session(1, user("go"), assistant("spawned"))
+    teammate(home, 1, "qa", letter("team-lead", "test"), call("Bash", {"command": "rm x"}))
+    register(home, client.pid, status="waiting", waitingFor="permission prompt", startedAt=None)
+    assert statuses() == {"team-lead": "idle", "qa": "waiting", "dev": "starting"}
+    assert "qa: permission prompt" in screen("teams", "crew")
+    register(home, client.pid, status="idle")
+    assert statuses()["qa"] == "working"
+
+
+@pytest.mark.parametrize("is_in_inbox", [True, False])
+def test_mail_that_is_read_late_does_not_make_its_idle_sender_work(home, is_in_inbox):
+    idle = {"type": "idle_notification", "timestamp": at(11)}
+    home.team("crew", "qa")
+    home.session(1, letter("qa", "done", timestamp=at(20)), letter("qa", idle, timestamp=at(20)))
+    if is_in_inbox:
+        entries = mail("qa", "done", 9, read=True), mail("qa", idle, 11, read=True)
+        home.inbox("crew", "team-lead", *entries)
+    else:
+        teammate(home, 1, "qa", assistant("reported", timestamp=at(10)))
+    assert statuses()["qa"] == "idle"
+
+
+def test_a_sessions_mail_is_not_that_of_the_teammates_in_its_process(home):
+    home.team("crew", "qa")
+    from_socket = user("CI passed", isMeta=True, origin={"kind": "peer"})
+    home.session(1, letter("qa", "for the lead"), from_socket)
+    teammate(home, 1, "qa", letter("team-lead", "for qa"))
+    assert pluck("text", get("inbox", f"session:{sid(1)}")) == ["for the lead", "CI passed"]
+
+
+def test_inbox_without_an_address_falls_back_on_the_history_too(home):
+    home.team("crew", "qa")
+    home.session(1, letter("qa", "delivered"))
+    assert "this is the history" in screen("inbox") and "delivered\n" in screen("inbox")
+    assert get("inbox") == []
+
+
+def test_a_teammate_is_not_waited_for_as_if_it_were_its_lead(home, client):
+    home.team("crew", "qa")
+    home.session(1, user("go"))
+    teammate(home, 1, "qa", user("test"))
+    register(home, client.pid)
+    assert "wait message" in run("wait", "session", "qa", status=2).err
+    assert get("wait", "session", "team-lead@crew")["status"] == "idle"
+
+
+def test_an_awaited_message_is_shown_with_a_label_on_each_line(home):
+    home.team("crew", "qa")
+    home.inbox("crew", "qa", mail("ci", "red", 5))
+    shown = screen("wait", "message", "qa", "--since", at(0)).splitlines()
+    assert [line.split()[0] for line in shown] == ["From", "To", "Sent", "Message"]
+
+
+def test_a_wiped_task_that_no_transcript_finished_has_an_unknown_outcome(home):
+    created = result("Task #1 created successfully: Ship")
+    home.session(1, call("TaskCreate", {"subject": "Ship"}), created)
+    home.write(f"tasks/{sid(1)}/.highwatermark", "1")
+    assert "outcome is unknown" in run("wait", "tasks", sid(1), "1", status=1).err
+    assert "is unknown" in screen("tasks", sid(1))
+
+
+def test_tab_offers_a_teammate_as_a_session(home):
+    home.team("crew", "researcher")
+    assert run("__complete", "tail", "-f", "res").out.split() == ["researcher@crew"]
+
+
+@needs_posix("a current directory that can be deleted")
+def test_a_deleted_directory_fails_only_what_names_it(home, tmp_path, monkeypatch):
+    home.team("crew", "qa")
+    home.session(1, user("go"))
+    (tmp_path / "gone").mkdir()
+    monkeypatch.chdir(tmp_path / "gone")
+    os.rmdir(tmp_path / "gone")
+    assert [each.id for each in claudefs.list_sessions(home, project="shop")] == [sid(1)]
+    assert claudefs.show_team(home).name == "crew"
+    with pytest.raises(claudefs.UsageError, match="current directory has been deleted"):
+        claudefs.list_sessions(home, project=".")

@@ -12,6 +12,7 @@ from drive import FIXTURES, command, get, pluck
 from posix_only import needs_posix
 
 import claudefs
+from claudefs.live.watch_small_files import ProcessWatcher
 
 
 @pytest.fixture
@@ -230,3 +231,13 @@ def test_a_long_idle_transcript_that_is_replaced_is_read_from_its_start(home, wa
     watcher = watching("-r", "event")
     home.write("new", lines(*(user(str(n), timestamp=now()) for n in range(4)))).replace(path)
     assert [change["record"]["text"] for change in watcher.take(4)] == list("0123")
+
+
+@pytest.mark.parametrize(("status", "count"), [("waiting", 1), ("busy", 0)])
+def test_a_prompt_that_follows_another_is_a_change(home, client, status, count):
+    register(home, client.pid, status=status, startedAt=None, updatedAt=1_700_000_000_000)
+    watcher = ProcessWatcher(claudefs.Root(home), debounce=0)
+    watcher.start()
+    register(home, client.pid, status=status, startedAt=None, updatedAt=1_700_000_002_000)
+    watcher.look(None, thorough=True)
+    assert len(list(watcher.debouncer.due_changes())) == count

@@ -73,7 +73,7 @@ def list_(
     A message of plain text has the type `message`. On a terminal, a star marks unread mail.
 
     Claude Code removes mail once it is delivered, and --history rebuilds it from the transcripts.
-    On a terminal that happens by itself, if you name an ADDRESS whose inboxes are empty.
+    On a terminal that happens by itself, if the inboxes are empty.
     """
     from claudefs.mail.listing import list_messages
 
@@ -92,7 +92,7 @@ def list_(
     )
     is_filtered = unread or senders or types or since or until
     if_empty = "no mail passes the filters" if is_filtered else "no mail"
-    if not (history or unread or address):
+    if not (history or is_filtered or address):
         if_empty += "; the client removes it on delivery, and --history has it"
     app.out.full = full
     if full and found and app.out.for_people:

@@ -12,7 +12,7 @@ from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
 from claudefs.model.live import AWAITABLE_STATUSES
 from claudefs.output.views.live import PROCESSES
-from claudefs.output.views.teams import MESSAGES
+from claudefs.output.views.teams import MESSAGE
 from claudefs.output.views.work import TASKS
 
 wait = Group(
@@ -68,7 +68,7 @@ def session_(
     If the session already has the status, the command returns at once, unless --since asks for a
     later change. A session is idle once its turn has ended, even if a background command is still
     running. A session that no running Claude Code has registered, and so is not in `ps`, counts as
-    exited.
+    exited. A subagent, or a teammate in the lead's process, is refused: use `wait message`.
     """
     from claudefs.live.wait_session import wait_for_session
 
@@ -119,7 +119,7 @@ def tasks(
     app.out.rows(done, TASKS)
 
 
-@command(MESSAGES, "message", wait, needs_root=False)
+@command(MESSAGE, "message", wait, needs_root=False)
 @options.argument("address", completes="address", required=False)
 @options.mail_filters
 @click.option("--match", type=options.REGEX, help="Only if its text matches this.")
@@ -157,4 +157,4 @@ def message(
         poll=poll,
         project=project,
     )
-    app.out.one(found, MESSAGES)
+    app.out.one(found, MESSAGE)

@@ -1,14 +1,16 @@
 """A short name and a colour for each session and agent, to tell them apart in one stream."""
 
-import os
+import time
 from typing import NamedTuple
 from zlib import crc32
 
 from claudefs.errors import ignore
+from claudefs.paths import base_name
 from claudefs.redaction import Redactor
 from claudefs.root import Root, quietly
 from claudefs.roster import Roster, led_by, rosters
 from claudefs.sessions.locating import agents_of, session_file
+from claudefs.sessions.running import registrations
 from claudefs.sessions.teammates import membership_of
 from claudefs.transcript.file import Transcript
 
@@ -16,6 +18,7 @@ _COLORS = ("cyan", "yellow", "green", "magenta", "blue", "orange", "pink")
 _LEADS_STYLE = "bold"  # the client gives the colours to its teammates
 _PLAIN_TYPE = "general-purpose"
 _ID_LENGTH = 4
+_FRESH_SECONDS = 1  # after which a label is made again, since a session may get another name
 
 
 class Label(NamedTuple):
@@ -35,10 +38,14 @@ class Labels:
     def __init__(self, root: Root, redactor: Redactor | None = None) -> None:
         self._root, self._redactor = quietly(root), redactor
         self._labels: dict[tuple[str | None, str | None], Label] = {}
+        self._stale_at: dict[tuple[str | None, str | None], float] = {}
+        self._named: dict[str, Label] = {}  # by session, its last label from a team or a title
         self._bearers: dict[str, str] = {}  # of each name that is shown bare
 
     def of(self, session_id: str | None, agent_id: str | None = None) -> Label:
-        if (session_id, agent_id) not in self._labels:
+        now = time.monotonic()
+        if now >= self._stale_at.get((session_id, agent_id), now):
+            self._stale_at[session_id, agent_id] = now + _FRESH_SECONDS
             label = self._make(session_id or "", agent_id)
             if self._redactor:
                 label = label._replace(name=self._redactor.text(label.name))
@@ -53,17 +60,29 @@ class Labels:
         if file and team_name and name:
             team = next((team for team in teams if team.is_called(team_name)), None)
             return self._bare(name, f"{name}@{team_name}", own_id, _color_in(team, name))
-        if agent_id or not file:
+        if agent_id:
             if name is None or name == _PLAIN_TYPE:
-                name = "agent" if agent_id else "session"
+                name = "agent"
             return Label(name, own_id[:_ID_LENGTH], _color_of(own_id))
-        if title := file.rough_summary().custom_title:
-            return self._bare(title, own_id, own_id)
+        # A name is kept when its team is removed, or its title is no longer near the file's end.
+        if given := self._given(session_id, file, teams) or self._named.get(session_id):
+            self._named[session_id] = given
+            return given
+        project = (file.project if file else None) or self._directory_of(session_id)
+        return Label(base_name(project) or "session", own_id[:_ID_LENGTH], _color_of(own_id))
+
+    def _given(self, session_id: str, file: Transcript | None, teams: list[Roster]) -> Label | None:
+        """Label a session as the lead of its team, or else by the title that it was given."""
         for team in led_by(self._root, session_id, teams):
             if len(team.members) > 1:  # Current clients give every session a team of one.
-                return self._bare(team.lead, f"{team.lead}@{team.name}", own_id, _LEADS_STYLE)
-        project = os.path.basename(file.project or "") or "session"
-        return Label(project, own_id[:_ID_LENGTH], _color_of(own_id))
+                return self._bare(team.lead, f"{team.lead}@{team.name}", session_id, _LEADS_STYLE)
+        title = file.rough_summary().custom_title if file else None
+        return self._bare(title, session_id, session_id) if title else None
+
+    def _directory_of(self, session_id: str) -> str:
+        """Say where a session runs that has written no transcript yet."""
+        own = (each.cwd for each in registrations(self._root) if each.session_id == session_id)
+        return next(own, None) or ""
 
     def _bare(self, name: str, bearer: str, own_id: str, color: str | None = None) -> Label:
         is_first = self._bearers.setdefault(name, bearer) == bearer

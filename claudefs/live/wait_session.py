@@ -1,20 +1,20 @@
 """Waiting for a session to reach a status."""
 
 import os
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 
 from claudefs import times
-from claudefs.errors import Damage, ImpossibleError, UsageError
+from claudefs.errors import ClaudefsError, Damage, ImpossibleError, UsageError
 from claudefs.live.wakeups import Wakeups
 from claudefs.model.arguments import Duration, Names, Time, as_choices, optional_timestamp
 from claudefs.model.live import AWAITABLE_STATUSES, Process
 from claudefs.model.sessions import SessionName, name_of
 from claudefs.processes import EXITED, describe_process
-from claudefs.root import Root, RootOrPath, as_root
+from claudefs.root import Root, RootOrPath, as_root, quietly
 from claudefs.sessions.files import is_uuid
 from claudefs.sessions.locating import session_file
-from claudefs.sessions.resolve import session_id_of
+from claudefs.sessions.resolve import find_session, session_id_of
 from claudefs.sessions.running import Registration, liveness, registrations
 from claudefs.sessions.scope import ProjectName
 
@@ -44,6 +44,8 @@ def wait_for_session(
         Wakeups(root.layouts, poll=poll, timeout=timeout, on_idle=root.on_idle)
     ) as wakeups:
         session_id = _wait_for_start(root, name, project, wakeups)
+        if name and not session_id.startswith(name):
+            _refuse_subagent(root, name, project)
         return _wait_for_status(root, session_id, statuses, since, wakeups)
 
 
@@ -61,6 +63,18 @@ def _wait_for_start(root: Root, name: str | None, project: ProjectName, wakeups:
             root.on_notice(f"waiting for session {name} to start")
             has_given_notice = True
         _rest(root, wakeups)
+
+
+def _refuse_subagent(root: Root, name: str, project: ProjectName) -> None:
+    """Raise a UsageError if the name is that of an agent inside a session's process."""
+    file = None
+    with suppress(ClaudefsError):  # a session that has just started has no transcript
+        file = find_session(quietly(root), name, project)
+    if file and file.subagent:
+        raise UsageError(
+            f"{name} runs inside session {file.session_id[:8]}, and has no status of its own; "
+            "for a teammate, try `claudefs wait message --from NAME --type idle_notification`"
+        )
 
 
 def _wait_for_status(

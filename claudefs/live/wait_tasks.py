@@ -53,7 +53,7 @@ def wait_for_tasks(
     """Return these tasks, or all of the list, once they are completed.
 
     With `since`, the last of them must be completed after that time. Raises TimedOutError, or
-    ImpossibleError if one is removed unfinished.
+    ImpossibleError if one is removed, and is not known to have been completed.
     """
     root, name = as_root(root), name_of(task_list)
     awaited, earliest = as_task_ids(ids), optional_timestamp(since) or ""
@@ -183,9 +183,16 @@ class _ListTracker:
             if logged.status_since >= times.from_epoch(earliest):
                 finished = replace(seen.task, status="completed", ready=False)
                 return _TaskState(finished, logged.status_since)
-        if seen or logged:
-            raise ImpossibleError(f"task {task_id} of {self.name} was deleted unfinished")
-        raise ImpossibleError(f"task {task_id} of {self.name} is gone, and no transcript tells why")
+        task = f"task {task_id} of {self.name}"
+        statuses = [state.task.status for state in (seen, logged) if state]
+        if "deleted" in statuses:
+            raise ImpossibleError(f"{task} was deleted unfinished")
+        if not statuses:
+            raise ImpossibleError(f"{task} is gone, and no transcript tells why")
+        # An edit from outside the client, such as ours, leaves no trace in any transcript.
+        raise ImpossibleError(
+            f"{task} is gone, and its outcome is unknown; it was last known as {statuses[0]}"
+        )
 
     def _ids_before_emptying(self, mark: int) -> list[str]:
         """Return the ids that the list had before the client emptied it, up to `mark`.

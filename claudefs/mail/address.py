@@ -28,6 +28,8 @@ class Address(NamedTuple):
 
     def matches(self, message: Message) -> bool:
         """Whether the message went to this address, which `resolve_address` has completed."""
+        if self.session and message.team is None:  # it came through the session's socket
+            return self.session == message.session_id
         return (
             self.agent in (None, message.to)
             and self.team in (None, message.team)

@@ -10,6 +10,7 @@ from claudefs.mail.inbox import make_message
 from claudefs.model.teams import Message
 from claudefs.root import Root, quietly
 from claudefs.roster import Roster, led_by, rosters
+from claudefs.sessions.files import transcripts_of
 from claudefs.sessions.locating import agents_of, read_sidecar, session_file
 from claudefs.sessions.newest import could_be_from
 from claudefs.sessions.running import registrations
@@ -40,8 +41,7 @@ class MailHistory:
         self, project: ProjectName = None, since: str | None = None
     ) -> Iterator[Message]:
         """Yield the mail of all sessions, skipping files that were last written before `since`."""
-        sessions = select_all(self._root, project).sessions
-        files = (file for session in sessions for file in session.transcripts)
+        files = transcripts_of(select_all(self._root, project).sessions)
         return self._read(file for file in files if could_be_from(file, since))
 
     def of_team(self, team: Roster) -> Iterator[Message]:

@@ -11,12 +11,13 @@ from claudefs.mail.inbox import mail_of
 from claudefs.model.arguments import Names, Time, as_names
 from claudefs.model.sessions import SessionName
 from claudefs.model.teams import Message
-from claudefs.root import Root, RootOrPath, as_root
-from claudefs.roster import Roster, rosters
+from claudefs.root import Root, RootOrPath, as_root, quietly
+from claudefs.roster import Roster, led_by, rosters
 from claudefs.sessions.fall_back import files_or_history
+from claudefs.sessions.locating import session_file
 from claudefs.sessions.resolve import session_id_of
 from claudefs.sessions.scope import ProjectName
-from claudefs.sessions.team_config import MemberConfig
+from claudefs.sessions.team_config import LEAD, MemberConfig
 from claudefs.text import compile_pattern
 from claudefs.times import Period
 
@@ -69,7 +70,8 @@ def list_messages(
     """List the mail to one address or to all, the newest first, and at most `limit` messages.
 
     With `history`, mail that was delivered and then removed is read from the transcripts. With
-    `fall_back` it is read, with a notice, only if the inboxes hold nothing for the address.
+    `fall_back` it is read, with a notice, only if the inboxes hold nothing for the address, or
+    without one, if there are teams and none has mail.
     """
     root = as_root(root)
     if limit is not None and limit < 0:
@@ -81,6 +83,8 @@ def list_messages(
         messages = read(True)
     elif fall_back and recipient and not (history or unread):
         messages = files_or_history(read, root, f"the inboxes hold no mail for {recipient}")
+    elif fall_back and not (history or unread) and rosters(quietly(root), project):
+        messages = files_or_history(read, root, "the inboxes hold no mail")
     else:
         messages = read(history)
     return newest_first(filter(wanted.matches, messages))[:limit]
@@ -110,10 +114,22 @@ def resolve_address(
 ) -> Address:
     """Return the address with its names in full. A team that is gone is known from its `mail`."""
     if address.session:
-        return Address(session=session_id_of(root, address.session, project))
+        session_id = session_id_of(root, address.session, project)
+        return Address(_name_in_team(root, session_id), session=session_id)
     removed = _removed_teams(root, mail)
     team, agent = find_recipient(root, address, project, for_reading=True, removed=removed)
     return Address(agent, team.name)
+
+
+def _name_in_team(root: Root, session_id: str) -> str:
+    """Return the name under which a session gets mail. Teammates in its process have their own."""
+    from claudefs.sessions.teammates import membership_of  # deferred: it costs over 5 ms
+
+    file = session_file(root, session_id)
+    named = membership_of(file) if file else None
+    if named and named.agent:
+        return named.agent
+    return next((team.lead for team in led_by(root, session_id, rosters(root))), LEAD)
 
 
 def _removed_teams(root: Root, mail: list[Message]) -> list[Roster]:

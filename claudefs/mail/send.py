@@ -67,6 +67,10 @@ def send_draft(
 
         if draft.type or draft.summary or draft.color:
             raise UsageError("a session takes only plain text, with no type, summary or colour")
+        if draft.sender != DEFAULT_SENDER:
+            root.on_notice(
+                f"warning: a session is told no sender, so put {draft.sender!r} in the text"
+            )
         return [send_to_session(root, address.session, draft.text, project, on_receipt)]
     try:
         team, agent = find_recipient(root, address, project)

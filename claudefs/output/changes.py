@@ -17,11 +17,12 @@ from claudefs.output.conversation import (
     label_of,
     speaker_column,
 )
-from claudefs.output.event_lines import with_relative_paths
+from claudefs.output.event_lines import for_a_person
 from claudefs.output.table import as_cell
 from claudefs.output.text import fit, safe_line
 from claudefs.output.views.live import doing, status_of, status_style
 from claudefs.output.views.teams import member_names, message_line, recipient
+from claudefs.paths import with_relative_paths
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.pairing import remember
 from claudefs.transcript.remarks import is_refusal
@@ -32,7 +33,7 @@ _ACTION_STYLES = {"created": "green", "updated": "yellow", "deleted": "red"}
 # These change with every record, or follow from other keys.
 _ROUTINE_KEYS = {
     "modified", "messages", "size", "disk_size", "subagents", "title_source", "first_prompt",
-    "path", "folder", "ready", "active_form", "status_since",
+    "path", "folder", "ready", "active_form", "status_since", "task_counts",
 }  # fmt: skip
 _MARGIN = len("12:34:56 ") + SPEAKER_WIDTH + len(" │ ") + LABEL_WIDTH + 1
 _LONGEST_TEXT = 2000
@@ -112,6 +113,7 @@ class Changes:
             return speaker, "refused", "bold red", event.tool or ""
         if event.kind == "tool_result":
             label, style = ("failed", "bold red") if event.is_error else ("got", "dim")
+            text = for_a_person(text, event.tool)
             return speaker, label, style, f"{event.tool or 'tool'}: {text or '(no output)'}"
         if event.kind == "message" and event.from_:
             if not self._is_new_mail("event", event.from_, event.text):
@@ -147,6 +149,8 @@ def _differences(change: Change) -> str:
             said.append("started" if new else "ended")
         elif key == "ready" and len(previous) == 1:  # so it is another task that changed
             said.append("unblocked" if new else "blocked")
+        elif key not in _ROUTINE_KEYS and isinstance(new, dict):
+            said.append(f"{key.replace('_', ' ')} changed")
         elif key not in _ROUTINE_KEYS:
             said.append(f"{key.replace('_', ' ')} → {fit(safe_line(as_cell(new)), 30) or 'none'}")
     return ", ".join(said)

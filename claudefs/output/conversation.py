@@ -9,6 +9,7 @@ from claudefs.output import human
 from claudefs.output.console import Console
 from claudefs.output.printer import View
 from claudefs.output.text import fit, safe_line, width
+from claudefs.paths import with_relative_paths
 
 if TYPE_CHECKING:
     from claudefs.model.live import Process
@@ -105,7 +106,8 @@ class Conversation:
         """Mark that a session has stopped for a person, and say what it asks about."""
         paint = self._console.paint
         clock = human.local(process.status_since, "%H:%M") if process.status_since else ""
-        text = human.doing(process.waiting_for or "for you", process.tool, process.tool_call)
+        call = with_relative_paths(process.tool_call or "", process.cwd)
+        text = human.doing(process.waiting_for or "for you", process.tool, call)
         text = f"{'waits'.ljust(LABEL_WIDTH)} {fit(safe_line(text), max(self._room(), 10))}"
         speaker = self._speaker(process.session_id, None)
         yield f"{speaker}{paint(clock.ljust(5), 'dim')} {paint(text, 'bold yellow')}"

@@ -14,6 +14,7 @@ from claudefs.output.abridging import cut, ends_of, more_lines, wrapped, wrapped
 from claudefs.output.console import Console
 from claudefs.output.diffs import compared, tally
 from claudefs.output.text import fit, safe_line, width
+from claudefs.paths import with_relative_paths
 from claudefs.text import one_line
 from claudefs.times import to_epoch
 from claudefs.transcript import tools
@@ -53,13 +54,6 @@ _SLOW_SECONDS = 10
 _LONGEST_STYLED = 100_000
 _STARTED = r"(?:Async agent launched|Spawned) successfully\."
 _MARKDOWN = r"[*`]|(?<!\w)_|~~|\]\(|^\s*(?:[-+>#|]|\d+\. )"
-
-
-def with_relative_paths(text: str, project: str | None) -> str:
-    """The text with each path inside the project named from there."""
-    if not project or len(project) < 2 or project not in text:
-        return text
-    return re.sub(rf"(?<![\w./\\-]){re.escape(project)}[/\\](?=[\w.])", "", text)
 
 
 class EventLines:
@@ -115,7 +109,7 @@ class EventLines:
         took = f"({human.duration(seconds)}) " if seconds >= _SLOW_SECONDS else ""
         tool = "" if follows_call or event.tool is None else f"{event.tool}: "
         if not self._full:
-            text = _for_a_person(text, event.tool)
+            text = for_a_person(text, event.tool)
         if not event.is_error:
             if event.tool == tools.READ_TOOL and text and not self._full:
                 text = human.counted(text.count("\n") + 1, "line")
@@ -196,7 +190,7 @@ class EventLines:
         return [*rows(first), *([self._paint(notice, "dim")] if notice else []), *rows(last)]
 
 
-def _for_a_person(result: str, tool: str | None) -> str:
+def for_a_person(result: str, tool: str | None) -> str:
     """A result without the bookkeeping that the client adds for the model."""
     if tool == tools.MAIL_TOOL:
         with suppress(ValueError):

@@ -10,8 +10,8 @@ from claudefs.output import human
 from claudefs.output.abridging import more_lines
 from claudefs.output.console import Console
 from claudefs.output.conversation import label_of
-from claudefs.output.event_lines import with_relative_paths
 from claudefs.output.text import fit, safe, safe_line, width
+from claudefs.paths import with_relative_paths
 from claudefs.searching.query import Query
 from claudefs.transcript.filters import searched_texts
 from claudefs.transcript.tools import EDITING_TOOLS

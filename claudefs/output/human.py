@@ -1,8 +1,8 @@
 """Numbers, times and paths as people say them."""
 
-import os
 from datetime import datetime
 
+from claudefs.paths import with_tilde
 from claudefs.times import DAY, epoch_now, in_zone, to_epoch
 
 _UNITS = ((DAY, "d"), (3600, "h"), (60, "m"))
@@ -80,10 +80,7 @@ def counted(count: int, noun: str) -> str:
 
 def path(full: str | None) -> str:
     """Shorten the home directory to `~`."""
-    home = os.path.expanduser("~")
-    if full and len(home) > 1 and f"{full}{os.sep}".startswith(home + os.sep):
-        return "~" + full[len(home) :]
-    return full or ""
+    return with_tilde(full or "")
 
 
 def short_id(name: str | None) -> str:

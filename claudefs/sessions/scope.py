@@ -31,15 +31,20 @@ class Scope:
             return
         if not name or "\0" in name:
             raise UsageError("the project is empty or no path; `-p .` means this directory")
-        here = real_path(name)
+        starts = ("/", "~", "./", "../")
+        is_anchored = name.replace("\\", "/").startswith(starts) or is_windows_path(name)
+        try:
+            here = real_path(name)
+        except UsageError:  # The current directory is gone, but a bare name does not need it.
+            if is_anchored or name in (os.curdir, os.pardir):
+                raise
+            self._glob = f"*/{comparable(name)}"
+            return
         self._directories = [here, *_worktrees(here)]
         if not is_windows_path(name):
             self._directories.append(os.path.abspath(os.path.expanduser(name)))
         if not os.path.isdir(here):
-            anchored = name.replace("\\", "/").startswith(
-                ("/", "~", "./", "../")
-            ) or is_windows_path(name)
-            self._glob = comparable(here) if anchored else f"*/{comparable(name)}"
+            self._glob = comparable(here) if is_anchored else f"*/{comparable(name)}"
 
     def __bool__(self) -> bool:
         return self._name is not None

@@ -5,11 +5,12 @@ from functools import partial
 from operator import attrgetter
 from typing import NamedTuple
 
+from claudefs.layout import GENERATED_PREFIX
 from claudefs.mail.history import MailHistory
 from claudefs.model.work import Task
 from claudefs.root import Root
 from claudefs.roster import Roster, file_name, rosters
-from claudefs.sessions.files import is_uuid
+from claudefs.sessions.files import is_uuid, transcripts_of
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import select_all
 from claudefs.tasks.files import apply_fields, merge_ids, read_list
@@ -42,7 +43,7 @@ def replay_tasks(root: Root, project: ProjectName = None) -> TaskHistory:
 
 def _steps(root: Root, project: ProjectName) -> list[tuple[str, TaskStep]]:
     """Return every step, the oldest first, with the name of its list."""
-    files = (file for each in select_all(root, project).sessions for file in each.transcripts)
+    files = transcripts_of(select_all(root, project).sessions)
     read = partial(task_steps, on_damage=root.on_damage)
     by_session: dict[Transcript, list[TaskStep]] = {}
     for file, step in originals(files, read, attrgetter("record")):
@@ -79,7 +80,7 @@ def _list_of(root: Root, session: Transcript, steps: list[TaskStep], teams: list
 
 
 def _was_named_by_user(name: str, teams: list[Roster]) -> bool:
-    return not (is_uuid(name) or name.startswith("session-") or team_of_list(teams, name))
+    return not (is_uuid(name) or name.startswith(GENERATED_PREFIX) or team_of_list(teams, name))
 
 
 class _Replay:

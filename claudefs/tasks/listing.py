@@ -70,8 +70,15 @@ def _find_tasks(
 ) -> list[Task]:
     read = partial(_read_tasks, root, task_list, project)
     if fall_back and task_list is not None and not history:
-        return files_or_history(read, root, f"the files hold no tasks for {task_list}")
-    return read(history)
+        tasks = files_or_history(read, root, f"the files hold no tasks for {task_list}")
+    else:
+        tasks = read(history)
+    if any(_has_unknown_outcome(task) for task in tasks):
+        root.on_notice(
+            "the outcome of a removed task that shows as unfinished is unknown: "
+            "no transcript records edits from outside Claude Code"
+        )
+    return tasks
 
 
 def _read_tasks(
@@ -94,3 +101,8 @@ def _read_tasks(
         on_disk = {task.id: task for task in read_list(root, name)}
         tasks += sort_and_mark_ready((rebuilt.get(name, {}) | on_disk).values())
     return tasks
+
+
+def _has_unknown_outcome(task: Task) -> bool:
+    is_open = task.status in ("pending", "in_progress") and not is_hidden(task)
+    return is_open and task.source == "transcript"

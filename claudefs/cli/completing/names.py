@@ -13,7 +13,7 @@ from itertools import islice, takewhile
 from claudefs.disk.files import files_in, subfolders
 from claudefs.errors import ignore
 from claudefs.layout import TRANSCRIPT_SUFFIX
-from claudefs.paths import encode_path
+from claudefs.paths import base_name, encode_path
 from claudefs.root import Root, quietly
 from claudefs.scan.cache import Cache
 from claudefs.sessions.scope import Scope
@@ -67,7 +67,7 @@ def project_names(root: Root, prefix: str) -> list[tuple[str, str]]:
     has_time, encoded = _stopwatch(_SECONDS_FOR_NAMES), encode_path(f"/{prefix}")
     folders = [folder for folder in _folders(root) if encoded in folder.name]
     paths = filter(None, (_project_in(folder) for folder in folders if has_time()))
-    return [(path.replace("\\", "/").rpartition("/")[2], path) for path in paths]
+    return [(base_name(path), path) for path in paths]
 
 
 def _project_of(file: Transcript, folder: str) -> str | None:

@@ -11,6 +11,7 @@ import click
 
 from claudefs.cli.command import Command
 from claudefs.cli.options import Completion, Several, completion_of
+from claudefs.layout import generated_name
 from claudefs.model import keys_of
 from claudefs.output.fields import keys_under
 from claudefs.output.text import safe_line
@@ -112,7 +113,7 @@ def _sessions(request: Request) -> Candidates:
         return _files(request) + (session_titles(root, prefix, project) if " " in prefix else [])
     found = recent_sessions(root, prefix, project)
     if prefix and (prefix.isalpha() or not found):
-        found += session_titles(root, prefix, project)
+        found += session_titles(root, prefix, project) + _members(request)
     return [*found, ("latest", "the newest session")]
 
 
@@ -144,20 +145,26 @@ def _agents(request: Request) -> Candidates:
     return [(agent, team.name) for team in rosters(request.root) for agent in team.members]
 
 
+def _members(request: Request) -> Candidates:
+    from claudefs.roster import rosters
+
+    return [
+        (f"{member.name}@{team.name}", member.type or "")
+        for team in rosters(request.root)
+        for member in team.members.values()
+    ]
+
+
 def _addresses(request: Request) -> Candidates:
+    from claudefs.model.teams import SESSION_PREFIX
     from claudefs.roster import rosters
     from claudefs.sessions.running import registrations
 
-    teams = rosters(request.root)
-    found = [
-        (f"{member.name}@{team.name}", member.type or "")
-        for team in teams
-        for member in team.members.values()
-    ]
-    found += [(f"@{team.name}", "all its members") for team in teams]
+    found = _members(request)
+    found += [(f"@{team.name}", "all its members") for team in rosters(request.root)]
     for process in registrations(request.root):
         if process.liveness == "alive" and process.session_id:
-            found.append((f"session:{process.session_id}", process.name or process.cwd or ""))
+            found.append((SESSION_PREFIX + process.session_id, process.name or process.cwd or ""))
     return found
 
 
@@ -187,9 +194,9 @@ def _list_folder(root: Root, name: str) -> str | None:
     folders = list_names(root)
     if name in folders:
         return name
-    # A session's list is named by its id, or by "session-" and the id's first eight characters.
-    of_session = (folder for folder in folders if folder.removeprefix("session-")[:8] == name[:8])
-    return next(of_session, None)
+    # A session's list is named by its id, or has the name that is generated from it.
+    own = (each for each in folders if each[:8] == name[:8] or each == generated_name(name))
+    return next(own, None)
 
 
 def _plans(request: Request) -> Candidates:

@@ -5,6 +5,7 @@ from claudefs.model.live import Change, Process
 from claudefs.output import human
 from claudefs.output.printer import View
 from claudefs.output.table import Column, key
+from claudefs.paths import base_name, with_relative_paths
 
 _STATUS_STYLES = {"waiting": "bold yellow", "busy": "green", "idle": ""}
 
@@ -18,7 +19,12 @@ def status_of(process: Json) -> str:
 
 
 def doing(process: Json) -> str:
-    return human.doing(process["waiting_for"], process["tool"], process["tool_call"])
+    """Say what a process is at. Beside a call, "permission" is enough, and leaves it more room."""
+    reason = process["waiting_for"]
+    if reason and process["tool"]:
+        reason = reason.removesuffix(" prompt")
+    call = with_relative_paths(process["tool_call"] or "", process["cwd"])
+    return human.doing(reason, process["tool"], call)
 
 
 PROCESSES = View(
@@ -29,9 +35,17 @@ PROCESSES = View(
         Column("SESSION", key("session_id", human.short_id), "yellow"),
         Column("STATUS", status_of, status_style),
         Column("FOR", key("status_since", human.since), right=True),
-        Column("PROJECT", key("cwd", human.path), "blue", least=12, spare=1, keep_end=True),
-        Column("TITLE", key("title"), least=16, main=True),
-        Column("ON", doing, status_style, least=32, main=True),
+        Column(
+            "PROJECT",
+            key("cwd", human.path),
+            "blue",
+            least=12,
+            spare=1,
+            keep_end=True,
+            brief=base_name,
+        ),
+        Column("TITLE", key("title"), least=12, main=True),
+        Column("ON", doing, status_style, least=36, main=True),
     ),
 )
 CHANGES = View(Change, ("timestamp", "resource", "action", "path", "record"))

@@ -196,6 +196,15 @@ MESSAGES = View(
     ("timestamp", "team", "to", "from", "type", "read", "text"),
     (_UNREAD, _SENT, _FROM, _ADDRESS, _MESSAGE),
 )
+MESSAGE = MESSAGES._replace(
+    columns=(
+        Column("From", key("from"), _own_color),
+        Column("To", recipient, "yellow"),
+        Column("Sent", key("timestamp", human.when)),
+        Column("Summary", key("summary"), least=1),
+        Column("Message", message_line, _message_style, least=1),
+    ),
+)
 RECEIPTS = View(
     Receipt,
     ("team", "to", "session_id", "timestamp", "state", "error"),
