@@ -225,3 +225,15 @@ def test_listing_and_reading_agree_on_every_fixture(root):
 def test_listing_and_reading_agree_on_the_corpus():
     for root in [*need_corpus(), SHARED / "captures/2.1.358-background"]:
         check_root(root)
+
+
+def test_mail_that_arrives_in_mid_turn_is_not_taken_for_a_typed_prompt(home):
+    removed = queue_row("remove", reason="absorbed_mid_turn", deliveryId="d1")
+    from_peer = {**ATTACHED["attachment"], "origin": {"kind": "peer"}, "isMeta": True}
+    attached = record("attachment", attachment=from_peer)
+    path = home.session(1, user("go"), call("Bash", {}), ENQUEUED, removed, attached)
+    events = get("cat", path, "--kind", "prompt,message")
+    assert [(each["kind"], each["text"]) for each in events] == [
+        ("prompt", "go"),
+        ("message", "also this"),
+    ]

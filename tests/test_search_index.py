@@ -30,7 +30,7 @@ from claudefs.searching.stretches import Stretch, stretches_of
 from claudefs.sessions.selection import select_all
 
 # A checksum of the passages of one capture, for the format that the index holds them in.
-FORMAT_CHECKSUM = {2: "818acd9fc5e4fda0"}
+FORMAT_CHECKSUM = {3: "9341fc2b242200d6"}
 
 
 @pytest.fixture(autouse=True)

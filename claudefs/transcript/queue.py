@@ -49,7 +49,9 @@ class Queue:
             self.waiting.append(content)
         elif operation in ("dequeue", "remove"):
             content = self._take(content)
-            if operation == "remove" and record.get("reason") in (None, "absorbed_mid_turn"):
+            is_absorbed = record.get("reason") in (None, "absorbed_mid_turn")
+            # A row that names a delivery has an attachment, and only that says who sent the input.
+            if operation == "remove" and is_absorbed and not record.get("deliveryId"):
                 events = _once(queued_events(content), self._from_rows, self._from_attachments)
         elif operation == "popAll":
             self.waiting.clear()
