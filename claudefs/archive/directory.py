@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from typing import IO, Literal
 
 from claudefs import codec, system, times
-from claudefs.disk.atomic import TEMPORARY, prepare, put_in_place, replacing, sync_folder
+from claudefs.disk.atomic import prepare, put_in_place, remove_leftovers, replacing, sync_folder
 from claudefs.disk.files import are_one, open_regular, read_object
 from claudefs.disk.in_use import patiently
 from claudefs.errors import ClaudefsError, UsageError, ignore
@@ -136,9 +136,7 @@ class ArchiveDirectory:
             with replacing(marker) as file:
                 _set_mode(file.name, _PRIVATE_FILE)
                 file.write(codec.dumps({"format": FORMAT}) + b"\n")
-        for name in os.listdir(self.path):
-            if TEMPORARY in name:
-                os.unlink(os.path.join(self.path, name))
+        remove_leftovers(self.path)
         incoming = os.path.join(self.path, _INCOMING)
         shutil.rmtree(incoming, ignore_errors=True)
         try:

@@ -11,7 +11,7 @@ from claudefs.disk.in_use import patiently
 from claudefs.errors import ClaudefsError
 from claudefs.paths import is_within
 
-TEMPORARY = ".tmp.claudefs-"
+_TEMPORARY = ".tmp.claudefs-"
 
 
 @contextmanager
@@ -66,7 +66,7 @@ def write_beside(path: str, data: bytes) -> str:
 @contextmanager
 def _new_beside(path: str) -> Iterator[IO[bytes]]:
     """Open a temporary file with the mode and owner of `path`, and delete it on an error."""
-    temporary = f"{path}{TEMPORARY}{os.urandom(4).hex()}"
+    temporary = f"{path}{_TEMPORARY}{os.urandom(4).hex()}"
     try:
         with open(temporary, "xb") as file:
             with suppress(FileNotFoundError):
@@ -84,11 +84,18 @@ def _sync_and_close(file: IO[bytes]) -> None:
     file.close()
 
 
-def remove_leftovers(folder: str, of_file: str = "") -> None:
-    """Delete what killed writers left in a folder, or of one file. Only the lock's holder may."""
+def remove_leftovers(folder: str) -> None:
+    """Delete what killed writers left in a folder. Only the holder of its lock may."""
     for name in os.listdir(folder):
-        target, separator, _ = name.rpartition(TEMPORARY)
-        if separator and of_file in ("", target):
+        if _TEMPORARY in name:
+            discard(os.path.join(folder, name))
+
+
+def remove_leftovers_of(path: str) -> None:
+    """Delete what killed writers of one file left. Only the holder of its lock may."""
+    folder, target = os.path.split(os.path.realpath(path))
+    for name in os.listdir(folder):
+        if name.startswith(target + _TEMPORARY):
             discard(os.path.join(folder, name))
 
 

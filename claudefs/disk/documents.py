@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from typing import Any, TypeVar
 
 from claudefs import codec
-from claudefs.disk.atomic import remove_leftovers
+from claudefs.disk.atomic import remove_leftovers_of
 from claudefs.disk.batch import Batch
 from claudefs.disk.files import MAX_DOCUMENT, load_json, read_bytes
 from claudefs.disk.interrupts import uninterrupted
@@ -32,7 +32,7 @@ def rewrite(
             is_new = not os.path.lexists(path) or not read_bytes(path).strip()
             document = kind() if is_new else load_for_change(path, kind)
             change(document)
-            remove_leftovers(*os.path.split(path))
+            remove_leftovers_of(path)
             batch.write(path, encode_document(path, document), lock)
             until_end.enter_context(uninterrupted())
             batch.commit()

@@ -10,7 +10,7 @@ from typing import IO
 from claudefs import codec
 from claudefs.codec import Json, as_object, as_objects, as_text
 from claudefs.disk import lines
-from claudefs.disk.atomic import remove_leftovers, replacing
+from claudefs.disk.atomic import remove_leftovers_of, replacing
 from claudefs.disk.files import open_regular, read_bytes, signature
 from claudefs.disk.lock import Locks
 from claudefs.errors import ClaudefsError, Damage, OnDamage
@@ -106,7 +106,7 @@ def _changed(data: bytes, changes: _Changes) -> bytes:
 @contextmanager
 def _rewriting(path: str, confirm: Callable[[], None] = lambda: None) -> Iterator[IO[bytes]]:
     """Open a replacement that keeps the file's times, and is dropped if the file changes."""
-    remove_leftovers(*os.path.split(os.path.realpath(path)))
+    remove_leftovers_of(path)
     before, status = signature(path), os.stat(path)
 
     def finish() -> None:

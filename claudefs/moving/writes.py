@@ -8,7 +8,7 @@ import stat
 from contextlib import suppress
 
 from claudefs import system
-from claudefs.disk.atomic import prepare, remove_leftovers, replacing, sync_folder
+from claudefs.disk.atomic import prepare, remove_leftovers_of, replacing, sync_folder
 from claudefs.disk.files import are_one, entries, is_secret, open_regular
 from claudefs.disk.in_use import patiently
 from claudefs.disk.interrupts import uninterrupted
@@ -50,7 +50,7 @@ def copy(source: str, target: str, boundary: str) -> None:
     if os.path.islink(source):
         os.symlink(os.readlink(source), target)
         return
-    remove_leftovers(*os.path.split(target))
+    remove_leftovers_of(target)
     with (
         open_regular(source) as old,
         replacing(target, lambda: shutil.copystat(source, new.name)) as new,
