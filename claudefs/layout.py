@@ -7,6 +7,10 @@ BACKUPS = "file-history"
 TRANSCRIPT_SUFFIX = ".jsonl"
 AGENT_PREFIX = "agent-"
 GENERATED_PREFIX = "session-"  # of a team or a task list that is named after its session
+INBOXES = "inboxes"  # in a team's folder
+SETTINGS = "settings.json"
+LOCAL_SETTINGS = "settings.local.json"
+OWN_LOCK = ".claudefs-lock"  # on Windows, in a folder while one of our processes has locked it
 
 # In a project's folder.
 INDEX = "sessions-index.json"
@@ -18,7 +22,6 @@ TOOL_RESULTS = "tool-results"
 CUSTOM_TITLE = "custom-title.json"
 
 # In an archive, which is a root too.
-OWN_LOCK = ".claudefs-lock"  # on Windows, in a folder while one of our processes has locked it
 ARCHIVE_MARKER = "claudefs-archive.json"
 SUPERSEDED = "superseded"
 
@@ -38,7 +41,7 @@ class Layout:
         self.plans = os.path.join(root, "plans")
         self.registrations = os.path.join(root, "sessions")
         self.history = os.path.join(root, "history.jsonl")
-        self.settings = os.path.join(root, "settings.json")
+        self.settings = os.path.join(root, SETTINGS)
         self.managed_settings = os.path.join(root, "remote-settings.json")  # an organisation's
         self.backups = os.path.join(root, BACKUPS)
         self.debug = os.path.join(root, "debug")
@@ -57,7 +60,7 @@ class Layout:
         return os.path.join(self.teams, folder, "config.json")
 
     def inboxes(self, folder: str) -> str:
-        return os.path.join(self.teams, folder, "inboxes")
+        return os.path.join(self.teams, folder, INBOXES)
 
     def inbox(self, folder: str, agent: str) -> str:
         return os.path.join(self.inboxes(folder), f"{agent}.json")
@@ -78,8 +81,7 @@ class Layout:
 
 def project_settings(project: str) -> list[str]:
     """The settings files in a project's own directory. The first overrides the second."""
-    names = ("settings.local.json", "settings.json")
-    return [os.path.join(project, ".claude", name) for name in names]
+    return [os.path.join(project, ".claude", name) for name in (LOCAL_SETTINGS, SETTINGS)]
 
 
 def sidecar_of(agent_transcript: str) -> str:

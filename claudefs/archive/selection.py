@@ -6,7 +6,7 @@ from datetime import datetime
 
 from claudefs.disk.files import entries, files_in, is_secret, subfolders
 from claudefs.errors import ignore
-from claudefs.layout import INDEX, generated_name
+from claudefs.layout import INBOXES, INDEX, LOCAL_SETTINGS, SETTINGS, generated_name
 from claudefs.plans import owners_of, plan_owners
 from claudefs.recovery.backups import is_backup_name, is_credential_file
 from claudefs.root import Root, quietly
@@ -21,8 +21,6 @@ from claudefs.times import Period, from_epoch
 from claudefs.todos import owner_of
 from claudefs.transcript.backups import backed_up_files
 from claudefs.transcript.index import read_index
-
-_SETTINGS = ("settings.json", "settings.local.json")
 
 
 class Selection:
@@ -72,7 +70,9 @@ class Selection:
             return []
         folder = os.path.join(self._root.layout.backups, session.main.owner)
         paths = {entry.name: entry.path for entry in entries(folder, self._root.on_damage)}
-        for file in (session.main, *session.copies) if paths else ():
+        if not paths:
+            return []
+        for file in (session.main, *session.copies):
             try:
                 with file.open() as opened:
                     named = backed_up_files(opened)
@@ -151,6 +151,6 @@ class Selection:
 def _is_private(path: str) -> bool:
     """Whether a file looks like a setting or a key, wherever a session has left it."""
     name = os.path.basename(path).lower()
-    is_inbox = f"{os.sep}inboxes{os.sep}" in path  # an agent may be called "settings"
-    is_setting = name in _SETTINGS and not is_inbox
+    is_inbox = os.path.basename(os.path.dirname(path)) == INBOXES  # of an agent called "settings"
+    is_setting = name in (SETTINGS, LOCAL_SETTINGS) and not is_inbox
     return is_secret(path) or is_setting or name.endswith((".pem", ".lock")) or name == ".env"

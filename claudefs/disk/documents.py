@@ -3,23 +3,21 @@
 import os
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import Any, TypeVar
+from typing import Any
 
 from claudefs import codec
 from claudefs.disk.atomic import remove_leftovers_of
 from claudefs.disk.batch import Batch
-from claudefs.disk.files import MAX_DOCUMENT, load_json, read_bytes
+from claudefs.disk.files import MAX_DOCUMENT, Document, load_json, read_bytes
 from claudefs.disk.interrupts import uninterrupted
 from claudefs.disk.lock import Locks
 from claudefs.errors import ClaudefsError
 
-_Document = TypeVar("_Document", list[Any], codec.Json)
-
 
 def rewrite(
     path: str,
-    kind: type[_Document],
-    change: Callable[[_Document], object],
+    kind: type[Document],
+    change: Callable[[Document], object],
     on_written: Callable[[], None] = lambda: None,
 ) -> None:
     """Let `change` alter the document in place. A file that is missing or empty is a new one.
@@ -39,7 +37,7 @@ def rewrite(
         on_written()
 
 
-def load_for_change(path: str, kind: type[_Document]) -> _Document:
+def load_for_change(path: str, kind: type[Document]) -> Document:
     """Read a document that will be written back. One that is damaged is an error."""
     try:
         document = load_json(path, verbatim=True)

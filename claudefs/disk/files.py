@@ -7,11 +7,13 @@ import os
 import stat
 import time
 from operator import attrgetter
-from typing import Any
+from typing import Any, TypeVar
 
 from claudefs import codec, system
 from claudefs.errors import Damage, OnDamage, unreadable
 from claudefs.paths import base_name
+
+Document = TypeVar("Document", list[Any], codec.Json)
 
 MAX_DOCUMENT = 64 << 20
 _SECRET_NAMES = (".credentials.json", ".claude.json")
@@ -157,17 +159,15 @@ def load_json(path: str, *, verbatim: bool = False) -> Any:
 
 def read_object(path: str, on_damage: OnDamage) -> codec.Json | None:
     """Read a JSON object. A missing file gives None; so does a bad one, which is reported."""
-    value: codec.Json | None = _read(path, dict, "an object", on_damage)
-    return value
+    return _read(path, dict, on_damage)
 
 
 def read_array(path: str, on_damage: OnDamage) -> list[Any] | None:
     """Read a JSON array. A missing file gives None; so does a bad one, which is reported."""
-    value: list[Any] | None = _read(path, list, "an array", on_damage)
-    return value
+    return _read(path, list, on_damage)
 
 
-def _read(path: str, expected: type, description: str, on_damage: OnDamage) -> Any:
+def _read(path: str, expected: type[Document], on_damage: OnDamage) -> Document | None:
     try:
         value = load_json(path)
     except (FileNotFoundError, NotADirectoryError):
@@ -179,9 +179,9 @@ def _read(path: str, expected: type, description: str, on_damage: OnDamage) -> A
     except codec.DecodeError as error:
         on_damage(Damage(path, None, f"not valid JSON: {error}"))
     else:
-        if type(value) is expected:
+        if isinstance(value, expected):
             return value
-        on_damage(Damage(path, None, f"the JSON is not {description}"))
+        on_damage(Damage(path, None, f"the JSON is not {codec.TYPE_NAMES[expected]}"))
     return None
 
 

@@ -32,7 +32,7 @@ class Lock:
         began = time.monotonic()
         jammed_since: float | None = None
         pause = 0.002
-        while not patiently(self._try):  # a lock that is being deleted can refuse mkdir
+        while not patiently(self._try_to_take):  # a lock that is being deleted can refuse mkdir
             now = time.monotonic()
             if jam := jam_at(self.path):
                 jammed_since = jammed_since or now
@@ -70,7 +70,7 @@ class Lock:
         if self._is_ours():
             os.rmdir(self.path)
 
-    def _try(self) -> bool:
+    def _try_to_take(self) -> bool:
         with uninterrupted(), self._renewing:
             try:
                 os.mkdir(self.path)
@@ -81,7 +81,8 @@ class Lock:
 
     def _stamp(self) -> None:
         with suppress(OSError):  # inodes are reused at once, so a time of our own marks it
-            os.utime(self.path, ns=(time.time_ns(),) * 2)
+            now = time.time_ns()
+            os.utime(self.path, ns=(now, now))
         self._mark = self._identity()
 
     def _age(self) -> float:
@@ -98,17 +99,11 @@ class Lock:
         return self._mark is not None and self._identity() == self._mark
 
     def _break_if_stale(self) -> None:
-        if self._is_stale():
+        if _is_stale(self.path):
             # Taking turns keeps one of us from breaking the fresh lock that another just made.
             with suppress(OSError), system.exclusively(os.path.dirname(self.path)) as alone:
-                if alone and self._is_stale():
+                if alone and _is_stale(self.path):
                     os.rmdir(self.path)
-
-    def _is_stale(self) -> bool:
-        try:
-            return time.time() - os.lstat(self.path).st_mtime > STALE_SECONDS
-        except OSError:
-            return False
 
 
 class Locks(dict[str, Lock]):
@@ -140,9 +135,15 @@ class Locks(dict[str, Lock]):
 def jam_at(path: str) -> str | None:
     """Say why the client could never clear the lock at `path`, or return None if it could."""
     with suppress(OSError):
-        status = os.lstat(path)
-        if not stat.S_ISDIR(status.st_mode):
+        if not stat.S_ISDIR(os.lstat(path).st_mode):
             return "is a file, not a lock directory"
-        if time.time() - status.st_mtime > STALE_SECONDS and os.listdir(path):
+        if _is_stale(path) and os.listdir(path):
             return "is a stale lock that is not empty"
     return None
+
+
+def _is_stale(path: str) -> bool:
+    try:
+        return time.time() - os.lstat(path).st_mtime > STALE_SECONDS
+    except OSError:
+        return False
