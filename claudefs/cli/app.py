@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Self
 
 from claudefs import also, system
+from claudefs.cli import FAILED, NO
 from claudefs.cli.surroundings import Surroundings
 from claudefs.disk.interrupts import uninterrupted
 from claudefs.errors import Damage, Terminated, UsageError, reason_of
@@ -135,9 +136,9 @@ class App:
     def final_status(self, status: int) -> int:
         """Turn a success or a "no" into a failure if `--strict` met damage, or output failed."""
         if self._has_lost_output:
-            return 3
-        if self.strict and self.has_met_damage and status in (0, 1):
-            return 3
+            return FAILED
+        if self.strict and self.has_met_damage and status in (0, NO):
+            return FAILED
         return status
 
     def _note_damage(self, damage: Damage) -> None:
@@ -159,20 +160,19 @@ class _Warnings:
         self._console = console
         self._strict = strict
         self._with_loss: set[str] = set()
-        self._damaged: set[str] = set()
+        self._counted: set[str] = set()  # also those with no loss, under `--strict`
         self._count = 0  # of files, since the last summing up
 
     def note(self, damage: Damage) -> None:
-        is_new_file = damage.path not in self._damaged
-        if damage.kind != "recovered":
-            is_news = damage.path not in self._with_loss
-            self._with_loss.add(damage.path)
-        else:
-            is_news = self._strict and is_new_file
-        if not is_news:
+        if damage.kind == "recovered":
+            if not self._strict or damage.path in self._counted:
+                return
+        elif damage.path in self._with_loss:
             return
-        self._damaged.add(damage.path)
-        if is_new_file:
+        else:
+            self._with_loss.add(damage.path)
+        if damage.path not in self._counted:
+            self._counted.add(damage.path)
             self._count += 1
         if self._count <= _MOST_WARNINGS:
             self._console.warn(str(damage))

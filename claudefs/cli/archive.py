@@ -3,7 +3,7 @@
 from contextlib import suppress
 from functools import partial
 
-from claudefs.cli import options
+from claudefs.cli import FAILED, options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
 from claudefs.model.upkeep import Archived
@@ -76,4 +76,4 @@ def archive(
     size = human.size(sum(file.size for file in copied))
     app.console.hint(f"{verb} {human.counted(len(copied), 'file')}, {size}")
     has_failed = len(copied) < len(files) or app.has_missed_files
-    return 3 if has_failed else 0
+    return FAILED if has_failed else 0

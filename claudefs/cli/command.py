@@ -29,6 +29,7 @@ COLOR_CHOICE = "claudefs.color"
 _DEFAULT_COMMAND = "list"
 _SHOW_COMMAND = "show"
 _HELP_NAMES = ["-h", "--help"]
+_HELP = options.printing(_HELP_NAMES, click.Context.get_help, "Print the help.")
 _SETTINGS = {"help_option_names": _HELP_NAMES, "max_content_width": 100}
 Callback = Callable[..., int | None]
 
@@ -64,22 +65,6 @@ def options_of(command: click.Command, ctx: click.Context) -> dict[str, click.Op
             if subcommand := command.get_command(ctx, name):
                 found = options_of(subcommand, ctx) | found
     return found
-
-
-def _print_help(context: click.Context, _: object, wanted: bool) -> None:
-    if wanted:
-        click.echo(context.get_help(), context.obj.stdout)
-        context.exit()
-
-
-_HELP = click.Option(
-    _HELP_NAMES,
-    is_flag=True,
-    is_eager=True,
-    expose_value=False,
-    callback=_print_help,
-    help="Print the help.",
-)
 
 
 class _HelpToSurroundings(click.Command):
@@ -150,10 +135,11 @@ class Group(_HelpToSurroundings, click.Group):
         return self.commands[_SHOW_COMMAND] if self._name_means_show else None
 
     def implied_command(self, ctx: click.Context, words: list[str]) -> click.Command | None:
-        """Return the subcommand that words mean which name none."""
+        """Return the subcommand that is meant when the words name none."""
         if self.command_for_names:
             kinds = (token.kind for token in tokens(words, options_of(self, ctx)))
-            if next((kind for kind in kinds if kind in ("operand", "unknown")), None) == "operand":
+            first = next((kind for kind in kinds if kind in ("operand", "unknown")), None)
+            if first == "operand":
                 return self.command_for_names
         return self.default_command
 
@@ -176,9 +162,11 @@ class Group(_HelpToSurroundings, click.Group):
         return None
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        return super().parse_args(ctx, self.split_command(ctx, args) or self._unnamed(ctx, args))
+        return super().parse_args(
+            ctx, self.split_command(ctx, args) or self._without_command(ctx, args)
+        )
 
-    def _unnamed(self, ctx: click.Context, words: list[str]) -> list[str]:
+    def _without_command(self, ctx: click.Context, words: list[str]) -> list[str]:
         """Decide what to parse when the words name no subcommand that takes their options."""
         own = by_name(self.get_params(ctx))
         if len(words) == 1 and words[0] in own:  # `--version` need not load every command

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from claudefs.cli import options
+from claudefs.cli import NO, options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
 from claudefs.output import human
@@ -42,4 +42,4 @@ def doctor(app: App, project: str | None) -> int:
             app.out.lines([*drawn, f"{totals} in {safe_line(human.path(app.root.path))}"])
         else:
             app.out.rows(findings, FINDINGS)
-    return 1 if errors else 0
+    return NO if errors else 0

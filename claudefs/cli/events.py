@@ -34,9 +34,6 @@ def event_filters(*, searching: bool = False) -> options.Decorator:
             if app.out.for_people and not (searching or rest["raw"] or rest["full"]):
                 wanted = wanted.without_routine()
             app.out.full = rest["full"]
-            patterns = rest.pop("patterns")
-            if rest.pop("redact") or patterns:
-                app.redact_with(patterns)
             return function(app, wanted=wanted, **rest)
 
         return gather
@@ -68,8 +65,7 @@ def event_filters(*, searching: bool = False) -> options.Decorator:
         click.option("--subagents/--no-subagents", default=None, help="Include subagents, or not."),
         options.flag("--raw", help="Print the transcript's own JSON lines instead of events."),
         options.flag("--full", help="On a terminal, cut nothing short."),
-        options.flag("--redact", help="Hide API keys, passwords and your home directory."),
-        options.redact_pattern,
+        options.redaction,
         gathering,
     )
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from claudefs.cli import options
+from claudefs.cli import NO, options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
 from claudefs.cli.events import event_filters, print_events
@@ -98,7 +98,11 @@ def grep(
     from claudefs.output.excerpts import Excerpts
     from claudefs.searching.grep import grep as search
 
-    view = _COUNTS if counts else _NAMES if names_only else EVENTS
+    view = EVENTS
+    if counts:
+        view = _COUNTS
+    elif names_only:
+        view = _NAMES
     app.out.check_fields(keys_of(view.record))
     if raw and view is not EVENTS:
         raise UsageError("--raw goes with neither -l nor -c")
@@ -131,4 +135,4 @@ def grep(
         printed = app.out.stream(rows, view, excerpts.draw_count)
     if not printed:
         app.console.hint("nothing matches")
-    return 0 if printed else 1
+    return 0 if printed else NO

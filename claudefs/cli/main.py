@@ -1,4 +1,4 @@
-"""The entry point, and the one place that picks the exit status."""
+"""The entry point, which turns errors and signals into exit statuses."""
 
 import atexit
 import gc
@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any, NoReturn
 
 from claudefs import system
+from claudefs.cli import BAD_USAGE, FAILED, NO, TIMED_OUT
 from claudefs.cli.surroundings import Surroundings, of_this_process
 from claudefs.errors import (
     ClaudefsError,
@@ -21,16 +22,15 @@ from claudefs.errors import (
 from claudefs.output.console import Console
 from claudefs.times import using_clock
 
-_NO, _BAD_USAGE, _FAILED, _TIMED_OUT = 1, 2, 3, 124
 _STOPPED = 128  # plus the signal's number, as in a shell
 _signals_received: list[int] = []
-_exit_status: list[int] = []
+_exit_status: list[int] = []  # empty until the command has ended
 
 
 def run() -> NoReturn:
     """Run the command line of this process, and exit."""
     gc.set_threshold(200_000, 50)  # we make many objects and hardly any cycles
-    atexit.register(_leave)
+    atexit.register(_exit_at_once)
     signal.signal(signal.SIGTERM, _stop)
     for number in system.INTERRUPT_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:  # a shell's background job ignores it
@@ -57,7 +57,7 @@ def run() -> NoReturn:
     sys.exit(status)
 
 
-def _leave() -> None:
+def _exit_at_once() -> None:
     """End the process as the last of the exit handlers, which spares taking every module apart."""
     if _exit_status:
         os._exit(_exit_status[0])
@@ -94,17 +94,17 @@ def main(arguments: list[str], surroundings: Surroundings) -> int:
         raise
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "claudefs"
-        status, message = _BAD_USAGE, f"{error.format_message()}\nTry `{command} --help`."
+        status, message = BAD_USAGE, f"{error.format_message()}\nTry `{command} --help`."
     except ClaudefsError as error:
         status, message = _status_of(error), str(error)
     except OSError as error:
-        status, message = _FAILED, reason_of(error)
+        status, message = FAILED, reason_of(error)
     except MemoryError:
-        status, message = _FAILED, "out of memory"
+        status, message = FAILED, "out of memory"
     except Exception as error:
         if surroundings.environ.get("CLAUDEFS_DEBUG"):
             raise
-        status, message = _FAILED, f"a bug in claudefs: {error!r}; CLAUDEFS_DEBUG=1 shows where"
+        status, message = FAILED, f"a bug in claudefs: {error!r}; CLAUDEFS_DEBUG=1 shows where"
     _print_error(message, surroundings, context.meta.get(COLOR_CHOICE, "auto"))
     return status
 
@@ -119,12 +119,12 @@ def _stop(number: int, _: object) -> NoReturn:
 def _status_of(error: ClaudefsError) -> int:
     match error:
         case UsageError():
-            return _BAD_USAGE
+            return BAD_USAGE
         case ImpossibleError():
-            return _NO
+            return NO
         case TimedOutError():
-            return _TIMED_OUT
-    return _FAILED
+            return TIMED_OUT
+    return FAILED
 
 
 def _print_error(message: str, surroundings: Surroundings, color: str) -> None:

@@ -135,7 +135,7 @@ def also(function: Function) -> Function:
     """Declare `--also`, and let the command read those roots and the variable's."""
 
     @wraps(function)
-    def add_roots(app: Any, *, also: tuple[str, ...], **given: Any) -> Any:
+    def read_also(app: Any, *, also: tuple[str, ...], **given: Any) -> Any:
         app.read_also(also)
         return function(app, **given)
 
@@ -143,7 +143,20 @@ def also(function: Function) -> Function:
         "Also read this root, such as an archive. It may be a glob, and may be repeated. "
         "$CLAUDEFS_ALSO names more."
     )
-    return option("--also", completes="also", multiple=True, metavar="DIR", help=help)(add_roots)
+    return option("--also", completes="also", multiple=True, metavar="DIR", help=help)(read_also)
+
+
+def redaction(function: Function) -> Function:
+    """Declare `--redact` and `--redact-pattern`. Either of them gives the app a redactor."""
+
+    @wraps(function)
+    def set_redactor(app: Any, *, redact: bool, patterns: tuple[str, ...], **given: Any) -> Any:
+        if redact or patterns:
+            app.redact_with(patterns)
+        return function(app, **given)
+
+    help = "Hide API keys, passwords and your home directory."
+    return together(flag("--redact", help=help), redact_pattern)(set_redactor)
 
 
 def argument(name: str, *, completes: Completion, **settings: Any) -> Decorator:
@@ -156,6 +169,19 @@ def several(*names: str, completes: Completion | None = None, **settings: Any) -
 
 def flag(*names: str, help: str) -> Decorator:
     return click.option(*names, is_flag=True, help=help)
+
+
+def printing(names: list[str], text_of: Callable[[click.Context], str], help: str) -> click.Option:
+    """Make an option such as `--help`, which prints a text to the surroundings and exits."""
+
+    def print_and_exit(context: click.Context, _: object, wanted: bool) -> None:
+        if wanted:
+            click.echo(text_of(context), context.obj.stdout)
+            context.exit()
+
+    return click.Option(
+        names, is_flag=True, is_eager=True, expose_value=False, callback=print_and_exit, help=help
+    )
 
 
 def together(*decorators: Decorator) -> Decorator:

@@ -1,6 +1,6 @@
 """`claudefs projects move`."""
 
-from claudefs.cli import options
+from claudefs.cli import FAILED, options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
 from claudefs.model.moves import MoveStep
@@ -51,7 +51,7 @@ def move(app: App, old: str, new: str, dry_run: bool) -> int:
     else:
         app.console.notice(_LEFT_BEHIND)
     has_failed = any(step.action == "failed" for step in steps)
-    return 3 if has_failed or app.has_missed_files else 0
+    return FAILED if has_failed or app.has_missed_files else 0
 
 
 def _report(app: App, steps: list[MoveStep], outcome: str) -> None:

@@ -2,7 +2,7 @@
 
 import click
 
-from claudefs.cli import options
+from claudefs.cli import NO, options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
 from claudefs.model.search import SearchResult
@@ -17,8 +17,7 @@ _RESULTS = View(SearchResult, ("id", "score", "modified", "project", "title", "s
 @options.project
 @options.period
 @click.option("-n", "--limit", type=options.COUNT, metavar="N", help="Only the best N.")
-@options.flag("--redact", help="Hide API keys, passwords and your home directory.")
-@options.redact_pattern
+@options.redaction
 @options.also
 def search(
     app: App,
@@ -27,8 +26,6 @@ def search(
     since: str | None,
     until: str | None,
     limit: int | None,
-    redact: bool,
-    patterns: tuple[str, ...],
 ) -> int:
     """Find a session from a few words that you remember.
 
@@ -49,8 +46,6 @@ def search(
     from claudefs.searching.search import search as find
     from claudefs.searching.words import terms_of
 
-    if redact or patterns:
-        app.redact_with(patterns)
     abridged = limit is None and app.console.terminal and app.out.form == "table"
     found = find(
         app.root,
@@ -74,4 +69,4 @@ def search(
         app.console.hint("no session has that phrase; without quotes, its words may lie anywhere")
     elif not found and limit != 0:
         app.console.hint("no session has any of these words; `grep` also searches tools' output")
-    return 0 if found else 1
+    return 0 if found else NO

@@ -5,6 +5,7 @@ from importlib import import_module
 import click
 
 from claudefs import __version__
+from claudefs.cli import options
 from claudefs.cli.command import Group
 
 _COMMANDS_BY_JOB = {
@@ -40,12 +41,6 @@ class _LazyGroup(Group):
         return super().parse_args(ctx, args)
 
 
-def _print_version(context: click.Context, _: object, wanted: bool) -> None:
-    if wanted:
-        click.echo(f"claudefs {__version__}", context.obj.stdout)
-        context.exit()
-
-
 cli = _LazyGroup(
     "claudefs",
     """ls, tail, grep and ps for the files that Claude Code keeps on disk.
@@ -74,12 +69,5 @@ cli = _LazyGroup(
     """,
 )
 cli.params.append(
-    click.Option(
-        ["-V", "--version"],
-        is_flag=True,
-        is_eager=True,
-        expose_value=False,
-        callback=_print_version,
-        help="Print the version.",
-    )
+    options.printing(["-V", "--version"], lambda _: f"claudefs {__version__}", "Print the version.")
 )
