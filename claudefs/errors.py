@@ -5,6 +5,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+# How many names an error lists.
+_MOST_KNOWN = 8
+_MOST_CANDIDATES = 10
+
 
 class ClaudefsError(Exception):
     """The operation failed."""
@@ -90,14 +94,15 @@ def unknown_name(what: str, name: str, known: Iterable[str], advice: str = "") -
     if near := difflib.get_close_matches(name, names, n=3):
         message += f"; did you mean {' or '.join(near)}?"
     elif names:
-        message += f"; known: {', '.join(names[:8])}"
-        if len(names) > 8:
+        message += f"; known: {', '.join(names[:_MOST_KNOWN])}"
+        if len(names) > _MOST_KNOWN:
             message += ", ..."
     return UsageError(f"{message} ({advice})" if advice else message)
 
 
 def ambiguous_name(what: str, name: str, candidates: list[str]) -> UsageError:
     """Make the error for a name that matches several things. It lists the first of them."""
-    shown = "".join(f"\n  {candidate}" for candidate in candidates[:10])
-    more = f"\n  and {len(candidates) - 10} more" if len(candidates) > 10 else ""
-    return AmbiguousError(f"{name!r} matches {len(candidates)} {what}:{shown}{more}")
+    shown = "".join(f"\n  {candidate}" for candidate in candidates[:_MOST_CANDIDATES])
+    if len(candidates) > _MOST_CANDIDATES:
+        shown += f"\n  and {len(candidates) - _MOST_CANDIDATES} more"
+    return AmbiguousError(f"{name!r} matches {len(candidates)} {what}:{shown}")

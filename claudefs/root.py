@@ -86,22 +86,20 @@ def as_roots(root: RootOrPath) -> Root:
 def only(root: Root, layout: Layout) -> Root:
     """One of several roots, by itself."""
     single = copy(root)
-    single.path, single.layout, single.layouts, single.also_named = (
-        layout.path,
-        layout,
-        [layout],
-        [],
-    )
+    single.path = layout.path
+    single.layout = layout
+    single.layouts = [layout]
+    single.also_named = []
     return single
 
 
 def add_roots(root: Root, names: Iterable[str], on_missing: Callable[[str], None]) -> None:
-    """Let it read these directories, or those that match these globs, too."""
+    """Let a root read these directories, or those that match these globs, too."""
     if names := list(names):
         found = [path for name in names for path in directories(name, on_missing)]
         root.layouts = layouts_of([root.path, *root.also, *found])
         absolute = [os.path.abspath(os.path.expanduser(name)) for name in names]
-        root.also_named = root.also_named + absolute
+        root.also_named = [*root.also_named, *absolute]
 
 
 def layout_holding(root: Root, path: str) -> Layout | None:

@@ -31,7 +31,10 @@ _SECONDS_IN |= {f"{name}s": seconds for name, seconds in _SECONDS_IN.items() if 
 _NUMBER = r"[0-9]{1,12}(?:\.[0-9]+)?|\.[0-9]+"
 _AMOUNT = rf"({_NUMBER}|an?(?= )) ?([a-z]+) ?"
 _EPOCH = r"@[0-9]+(\.[0-9]+)?|[1-9][0-9]{9,}(\.[0-9]+)?"
-_MILLISECONDS_FROM = 1e12  # as seconds, this would be past the year 30000
+_LAST_SECOND = 2.5e11  # in the year 9892
+# From these sizes on, a number counts milliseconds. A person may mean seconds up to the year 9999.
+_STORED_MILLISECONDS_FROM = 1e11
+_TYPED_MILLISECONDS_FROM = 1e12
 _TIME_OF_DAY = r"(?:^| (?:at )?)([0-9]{1,2})(?=:| ?[ap]m)((?::[0-9]{2}){0,2}) ?([ap]m)?$"
 _DAYS_BACK = {"": 0, "today": 0, "yesterday": 1, "tomorrow": -1}
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -72,7 +75,7 @@ def in_zone(moment: datetime, zone: tzinfo | None = None) -> datetime:
 
 
 def from_epoch(seconds: float) -> str:
-    return stamp(_START + timedelta(seconds=min(max(seconds, 0), 2.5e11)))
+    return stamp(_START + timedelta(seconds=min(max(seconds, 0), _LAST_SECOND)))
 
 
 def to_epoch(timestamp: str) -> float:
@@ -94,8 +97,8 @@ def as_timestamp(value: Any) -> str | None:
                 moment = moment.replace(tzinfo=moment.tzinfo or UTC)
                 return stamp(moment) if moment.year in _YEARS else None
             value = float(value)
-        if type(value) in (int, float) and 0 < value < 2.5e14:
-            return from_epoch(value / 1000 if value > 1e11 else value)
+        if type(value) in (int, float) and 0 < value < _LAST_SECOND * 1000:
+            return from_epoch(value / 1000 if value > _STORED_MILLISECONDS_FROM else value)
     except (ValueError, OverflowError):
         pass
     return None
@@ -162,7 +165,7 @@ def doubt_about(text: str) -> str | None:
 
 
 def doubt_about_day(text: str) -> str | None:
-    """The same, for a time that stands for the one day on which it falls."""
+    """Like `doubt_about`, for a time that stands for the one day on which it falls."""
     if month := re.fullmatch("[0-9]{4}[-/][0-9]{1,2}", text.strip()):
         return f"{month[0]} means that month's first day; for all of it, give --since and --until"
     return doubt_about(text)
@@ -174,11 +177,14 @@ def _plain(text: str) -> str:
 
 def _moment(words: str, zone: tzinfo | None) -> datetime:
     """Read a time that is not a duration ago. Raise ValueError if it is none."""
+    if not words:
+        raise ValueError(words)
     if words == "now":
         return datetime.fromtimestamp(epoch_now(), UTC)
     if re.fullmatch(_EPOCH, words):
         number = float(words.removeprefix("@"))
-        return _START + timedelta(seconds=number if number < _MILLISECONDS_FROM else number / 1000)
+        seconds = number if number < _TYPED_MILLISECONDS_FROM else number / 1000
+        return _START + timedelta(seconds=seconds)
     today = datetime.fromtimestamp(epoch_now(), zone).date()
     if clock := re.search(_TIME_OF_DAY, words):
         hour = int(clock[1])
@@ -187,7 +193,7 @@ def _moment(words: str, zone: tzinfo | None) -> datetime:
         if clock[3]:
             hour = hour % 12 + (12 if clock[3] == "pm" else 0)
         return datetime.fromisoformat(f"{_day(words[: clock.start()], today)}T{hour:02}{clock[2]}")
-    return datetime.fromisoformat(words and _day(words, today))
+    return datetime.fromisoformat(_day(words, today))
 
 
 def _day(words: str, today: date) -> str:

@@ -28,7 +28,8 @@ _HARMLESS = ("lost+found", ".DS_Store", ".git", OWN_LOCK)  # what an empty direc
 _PRIVATE_FOLDER, _PRIVATE_FILE = 0o700, 0o600
 _CHUNK = 1 << 20
 
-# How a file compares with its archived version. Of `longer` and `shorter`, one begins the other.
+# How a file compares with its archived version. It is `longer` or `shorter` only if one of the
+# two is the start of the other.
 _Relation = Literal["new", "same", "longer", "shorter", "different"]
 
 
@@ -67,7 +68,7 @@ class ArchiveDirectory:
             status = os.fstat(opened.fileno())
             if _looks_current(source, status, target):
                 return None
-            file = _let_go_if_small(opened, status.st_size)
+            file = _in_memory_if_small(opened, status.st_size)
             relation = _relation(file, target, name)
             if relation == "same" and not self.dry_run:  # so that the next run need not compare
                 os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
@@ -79,7 +80,7 @@ class ArchiveDirectory:
             if self.dry_run:
                 return self._record(name, relation, status.st_size)
             copy_path = self._copy_in(file, status)
-        # The source may have changed meanwhile, so it is the copy that must pass.
+        # The source may have changed meanwhile, so the copy is compared again.
         with open_regular(copy_path) as copy:
             relation = _relation(copy, target, name)
         if relation in ("same", "shorter"):
@@ -180,8 +181,8 @@ def _set_mode(path: str, mode: int) -> None:
         os.chmod(path, mode)
 
 
-def _let_go_if_small(file: io.FileIO, size: int) -> IO[bytes]:
-    """Read a small file and close it, since on Windows the client cannot replace it meanwhile."""
+def _in_memory_if_small(file: io.FileIO, size: int) -> IO[bytes]:
+    """Read a small file and close it. On Windows the client cannot replace one that is open."""
     if size > _CHUNK:
         return file
     with file:

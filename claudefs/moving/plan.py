@@ -34,7 +34,7 @@ def plan_move(survey: Survey, move: Move) -> list[MoveStep]:
 
 
 class _Plan:
-    """The steps that put files in their places, and from which the others follow."""
+    """A plan in the making. Its `steps` move files, and the other steps follow from those."""
 
     def __init__(self, survey: Survey, move: Move) -> None:
         self._survey, self._move, self._layout = survey, move, survey.root.layout
@@ -44,7 +44,7 @@ class _Plan:
         self._held_back: set[str | None] = set()
         self.steps: list[MoveStep] = []
         for main in survey.sessions.values():
-            self._check(main)
+            self._hold_back_if_stuck(main)
 
     def add_folder(self, folder: Folder) -> None:
         """Plan for all that a folder holds. Transcripts go last, since they say whose it is."""
@@ -53,7 +53,7 @@ class _Plan:
         transcripts = {file.path for file in folder.sessions}
         found = [entry.path for entry in entries(folder.path, ignore)]
         steps_before = len(self.steps)
-        for path in sorted(found, key=transcripts.__contains__):
+        for path in sorted(found, key=lambda path: path in transcripts):
             self._add_entry(folder, path, files.get(path) or agents.get(path))
         target = self._map.targets.get(folder.name)
         has_steps = len(self.steps) > steps_before
@@ -93,7 +93,7 @@ class _Plan:
         if count := sum(prompts[path] for path in prompts if self._move.destination(path)):
             yield MoveStep(action="updated", path=self._layout.history, count=count)
 
-    def _check(self, main: Transcript) -> None:
+    def _hold_back_if_stuck(self, main: Transcript) -> None:
         """Hold back the whole of a session whose transcript cannot be moved."""
         moved = self._move.destination(main.project)
         if not moved:
@@ -116,12 +116,14 @@ class _Plan:
 
     def _add_entry(self, folder: Folder, path: str, file: Transcript | None) -> None:
         name = os.path.basename(path)
-        main = self._survey.sessions.get(file.session_id if file else original_name(path) or name)
+        session_id = file.session_id if file else original_name(path) or name
+        main = self._survey.sessions.get(session_id)
         target, is_shared = self._map.targets.get(folder.name), folder.name in self._map.shared
         if main and main.project:
             target = self._folder_for(main, main.project, folder)
         elif is_shared and name != MEMORY:
-            agents = [file] if file else [a for a in folder.agents if is_within(a.path, path)]
+            inside = (agent for agent in folder.agents if is_within(agent.path, path))
+            agents = [file] if file else inside
             if not any(self._move.destination(agent.project) for agent in agents):
                 return
         if not target or not self._is_elsewhere(folder, target):
@@ -158,7 +160,8 @@ class _Plan:
                 inside = reversed(entries(source, self._survey.root.on_damage))
                 pending += [(entry.path, os.path.join(target, entry.name)) for entry in inside]
             elif are_duplicates(source, target):
-                self._leaving[source], step.action = None, "merged"
+                self._leaving[source] = None
+                step.action = "merged"
                 self.steps.append(step)
             elif os.path.realpath(source) != os.path.realpath(target):
                 self._keep(source, _NAME_TAKEN, session_id)

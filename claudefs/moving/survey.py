@@ -42,7 +42,11 @@ class Survey:
 
 
 class FolderMap:
-    """The `targets` of the folders that move, and the other project of each that is `shared`."""
+    """Which folders a move concerns, by their names.
+
+    `targets` has the new name of each folder that moves. `shared` has, for each folder that a
+    project which stays also uses, that project's path.
+    """
 
     def __init__(self, survey: Survey, move: Move) -> None:
         self.targets: dict[str, str] = {}
@@ -96,5 +100,5 @@ def _target_of_unnamed(folder: Folder, survey: Survey, move: Move) -> str | None
 
 
 def _was_emptied(folder: Folder, target: str) -> bool:
-    """Whether it is what a move leaves that is killed just before it removes the folder."""
+    """Whether a move seems to have emptied the folder, and was killed before removing it."""
     return os.path.isdir(target) and not entries(folder.path, ignore)

@@ -40,13 +40,13 @@ def are_duplicates(first: str, second: str) -> bool:
 
 
 def rename(source: str, target: str, boundary: str) -> None:
-    _make_room(source, target, boundary)
+    _prepare_target(source, target, boundary)
     patiently(lambda: os.rename(source, target))
 
 
 def copy(source: str, target: str, boundary: str) -> None:
     """Copy a file with its mode and times, or a link as a link."""
-    _make_room(source, target, boundary)
+    _prepare_target(source, target, boundary)
     if os.path.islink(source):
         os.symlink(os.readlink(source), target)
         return
@@ -70,7 +70,7 @@ def remove_folder(path: str) -> None:
 
 
 def append_line(path: str, line: bytes) -> None:
-    """Add a line to a file and keep its time, by which `--continue` and the clean-up go."""
+    """Add a line to a file and keep its time, which `--continue` and the clean-up rely on."""
     folder, name = os.path.split(path)
     sync_folder(folder)  # the line must not outlast the rename in a power cut
     with uninterrupted(), open(path, "r+b", buffering=0) as file:
@@ -94,7 +94,7 @@ def append_line(path: str, line: bytes) -> None:
 
 
 def restore_times(folder: str) -> None:
-    """Put back the times that a move was killed before it could."""
+    """Put back the modification times of the files that a killed move was appending to."""
     for entry in entries(folder, ignore):
         _restore_time(folder, entry.name)
 
@@ -109,7 +109,7 @@ def _restore_time(folder: str, name: str) -> None:
         patiently(lambda: os.unlink(os.path.join(folder, name)))
 
 
-def _make_room(source: str, target: str, boundary: str) -> None:
+def _prepare_target(source: str, target: str, boundary: str) -> None:
     """Make the target's folder, as private as the source's, and check that its name is free."""
     if os.path.lexists(target):
         raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), target)
