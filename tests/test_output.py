@@ -262,3 +262,10 @@ def test_relative_times_go_by_the_clock_that_is_passed_in(home):
 def test_a_subcommand_by_itself_names_its_command():
     assert "did you mean sessions tree?" in run("tree", status=2).err
     assert "did you mean inbox send?" in run("send", "qa", "hi", status=2).err
+
+
+@pytest.mark.parametrize("columns", ["0", "-1", "", "wide"])
+def test_a_width_that_makes_no_sense_counts_as_unset(home, columns):
+    home.session(1, user("a title that twenty columns cannot hold"))
+    shown = run("sessions", "--format", "pretty", env={"COLUMNS": columns}).out
+    assert shown == run("sessions", "--format", "pretty", env={"COLUMNS": "80"}).out

@@ -252,3 +252,9 @@ def test_the_small_words_of_a_sentence_do_not_count(home):
     assert found("how", "did", "we", "feed", "the", "walrus") == [1, 2]
     assert found("how", "feed", "walrus") == [2, 1]
     assert found("how", "did", "we", "do") == [2]
+
+
+@pytest.mark.parametrize("words", [("walrus",), ("walrus", "--since", "100y"), ("a walrus",)])
+def test_a_limit_of_zero_does_not_claim_that_nothing_matches(home, words):
+    home.session(1, user("a walrus"))
+    assert "no session" not in screen("search", *words, "-n", "0")

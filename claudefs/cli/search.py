@@ -63,10 +63,14 @@ def search(
         app.out.rows(shown, _RESULTS)
     if len(found) > len(shown):
         app.console.hint(f"these are the best {_ON_A_TERMINAL}; --limit N shows more")
-    elif not found and (project or since or until):
-        app.console.hint("no session that passes the filters has any of these words")
-    elif not found and any(" " in word for word in words):
-        app.console.hint("no session has that phrase; without quotes, its words may lie anywhere")
     elif not found and limit != 0:
-        app.console.hint("no session has any of these words; `grep` also searches tools' output")
+        app.console.hint(_why_none(words, is_filtered=bool(project or since or until)))
     return 0 if found else NO
+
+
+def _why_none(words: tuple[str, ...], *, is_filtered: bool) -> str:
+    if is_filtered:
+        return "no session that passes the filters has any of these words"
+    if any(" " in word for word in words):
+        return "no session has that phrase; without quotes, its words may lie anywhere"
+    return "no session has any of these words; `grep` also searches tools' output"

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 _PROGRESS_AFTER_SECONDS = 0.5
 _PROGRESS_EVERY_SECONDS = 0.1
 _BAR_WIDTH = 20
+_NARROWEST = 20
+_USUAL_WIDTH = 80
 _WIDEST = 10_000
 # The colours are the terminal's own sixteen, so that its theme decides how they look.
 _STYLE_CODES = {
@@ -228,9 +230,12 @@ class Console:
 
     def _columns(self) -> int:
         with suppress(ValueError, KeyError):
-            return min(max(int(self._environ["COLUMNS"]), 20), _WIDEST)
+            if (columns := int(self._environ["COLUMNS"])) > 0:  # 0 means that it is unknown
+                return min(max(columns, _NARROWEST), _WIDEST)
         # Shells do not export COLUMNS, and before `| less` only standard error is the terminal.
         for stream in (self._stdout, self._stderr):
             with suppress(OSError, ValueError):
-                return max(os.get_terminal_size(stream.fileno()).columns or 80, 20)
-        return 80
+                return max(
+                    os.get_terminal_size(stream.fileno()).columns or _USUAL_WIDTH, _NARROWEST
+                )
+        return _USUAL_WIDTH
