@@ -383,3 +383,66 @@ def test_a_file_is_recovered_from_within_its_deleted_directory(home, scratch, mo
     monkeypatch.chdir(scratch / "gone")
     (scratch / "gone").rmdir()
     assert [show_file(home, name).data for name in (FILE, "a.txt")] == [b"a\n", b"a\n"]
+
+
+def at_a_prompt(earlier, **fields):
+    """A later snapshot that lists the same backups, and its prompt."""
+    prompt = user("go on", **fields)
+    listed = {**earlier["snapshot"], "timestamp": prompt["timestamp"]}
+    return [{**earlier, "snapshot": listed}, prompt]
+
+
+def test_a_file_that_was_put_back_is_no_part_of_the_diff(home):
+    first = backup(home, FILE, b"a\n")
+    home.session(1, first, *write(FILE, "b\n", over="a\n"), *at_a_prompt(first))
+    done = run("files", "diff", sid(1))
+    assert (done.out, "put back" in done.err) == ("", True)
+    assert versions(home) == [(b"a\n", True), (b"b\n", True), (b"a\n", False)]
+
+
+def test_a_diff_ends_at_the_backup_to_which_a_file_was_put_back(home):
+    records = [backup(home, FILE, b"a\n"), *write(FILE, "b\n", over="a\n")]
+    second = backup(home, FILE, b"b\n", 2)
+    home.session(1, *records, second, *write(FILE, "c\n", over="b\n"), *at_a_prompt(second))
+    (found,) = get("files", "diff", sid(1))
+    assert (found["diff"].endswith("-a\n+b\n"), found["exact"]) == (True, False)
+
+
+@pytest.mark.parametrize("case", ["before the change", "an update", "in another directory"])
+def test_a_backup_that_is_only_repeated_puts_nothing_back(home, case):
+    start, first = user("go"), backup(home, "a.txt", b"a\n")
+    early = at_a_prompt(first)
+    change = write(FILE, "b\n", over="a\n")
+    again = {
+        "before the change": early,
+        "an update": [{**at_a_prompt(first)[0], "isSnapshotUpdate": True}],
+        "in another directory": at_a_prompt(first, cwd="/w/shop/sub"),
+    }
+    home.session(1, start, first, *change, *again[case])
+    assert run("files", "diff", sid(1)).out.endswith("-a\n+b\n")
+
+
+@pytest.mark.parametrize("real", ["/w/shop", "/behind/a/link"])
+def test_after_cd_a_relative_backup_is_about_the_new_directory(home, real):
+    records = [user("go"), snapshot("a.txt", None, realParentDir=real), *write(FILE, "a\n")]
+    moved = snapshot("a.txt", None, 2, realParentDir=f"{real}/sub")
+    home.session(1, *records, moved, user("here", cwd="/w/shop/sub"))
+    assert pluck("action", get("files", sid(1))) == ["created"]
+    home.session(1, *records, snapshot("a.txt", None, 2, realParentDir=real))
+    assert pluck("action", get("files", sid(1))) == ["deleted"]
+
+
+def test_a_fork_without_edits_of_its_own_names_its_original(home):
+    copied = [user("go"), *write(FILE, "a\n")]
+    home.session(1, *copied)
+    home.session(2, *({**each, "forkedFrom": {"sessionId": sid(1)}} for each in copied), user("on"))
+    for words in (["files"], ["files", "diff"]):
+        assert f"its original, {sid(1)[:8]}" in run(*words, sid(2)).err
+        assert "original" not in run(*words, sid(1)).err
+
+
+def test_paths_that_end_alike_keep_their_whole_file_names(home):
+    name = "a_rather_long_file_name.go"
+    paths = [f"/{top}/one/two/three/four/five/six/seven/eight/{name}" for top in ("left", "right")]
+    home.session(1, *write(paths[0], "a\n"), *write(paths[1], "a\n"))
+    assert screen("files", "--all").count(name) == 2

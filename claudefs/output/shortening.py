@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from claudefs.output.text import fit, width
 
 _SEPARATORS = "/\\"
+_ROOM_FOR_A_FOLDER = 10
 
 
 def shortened(names: Iterable[str], room: int, *, keep_end: bool) -> dict[str, str]:
@@ -74,7 +75,7 @@ def _cut_around_folder(path: str, alike: list[str], room: int) -> str:
     if _first_separator(shared) < min(len(shared), room // 4):
         end_of_folder += _first_separator(shared)
     last_part = path[-_first_separator(path[::-1]) - 1 :]
-    end = fit("…" + last_part, max(room // 2, 1), keep_end=True)
+    end = fit("…" + last_part, max(room - _ROOM_FOR_A_FOLDER, room // 2, 1), keep_end=True)
     return _cut(path[:end_of_folder], max(room - width(end), 1), keep_end=True) + end
 
 

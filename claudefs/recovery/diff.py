@@ -9,7 +9,7 @@ from claudefs.model.files import Action, FileDiff
 from claudefs.model.sessions import SessionName
 from claudefs.paths import is_within
 from claudefs.recovery.backups import is_credential_file
-from claudefs.recovery.gather import Author, Histories, gather, transcripts_for
+from claudefs.recovery.gather import Author, Histories, gather, point_to_originals, transcripts_for
 from claudefs.recovery.naming import PathName, find_paths
 from claudefs.recovery.patch import needs_git_header, relative_name, unified
 from claudefs.recovery.replay import replay
@@ -36,11 +36,14 @@ def diff_files(
     """
     root, file = find_rereadable(as_roots(root), session, project)
     author, directory = Author.of(file), file.main.opening.cwd or ""
+    gathered = gather(root, transcripts_for(root, file), Wanted())
     histories = {
         path: touches
-        for path, touches in gather(root, transcripts_for(root, file), Wanted()).items()
+        for path, touches in gathered.items()
         if any(touch.is_change and author.made(touch) for touch in touches)
     }
+    if not (histories or author.agent_id):
+        point_to_originals(root, gathered, file.session_id)
     if names := [paths] if isinstance(paths, str | os.PathLike) else list(paths):
         chosen = _named(histories, names, file.session_id)
     else:
@@ -84,6 +87,8 @@ def _diff(root: Root, touches: list[Touch], author: Author, directory: str) -> F
         return FileDiff(path=path, action=action, exact=False, doubt=LOST, diff=None)
     old, new = (state.content.data if state.content else None for state in (first, last))
     if old == new:
+        if last.touch.is_relisted:
+            root.on_notice(f"{path} is left out, since the client found it put back")
         return None
     if _has_other_changes(states):
         root.on_notice(f"the diff of {path} holds more than the session's edits")

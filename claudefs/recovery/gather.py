@@ -71,12 +71,27 @@ def gather_with(
         folders = _backup_folders(root, file)
         for touch in found[file]:
             original = originals.setdefault(touch.key, touch)
+            if original.session_id != touch.session_id:
+                original.copied_by += (touch.session_id,)
             if touch.backup_name:  # a fork has links to its original's, which may outlive those
                 original.backup_folders += folders
     histories: Histories = {}
     for touch in sorted(originals.values(), key=lambda touch: touch.timestamp):
         histories.setdefault(comparable(touch.path), []).append(touch)
     return histories
+
+
+def point_to_originals(root: Root, histories: Histories, session_id: str) -> None:
+    """Say for which sessions the edits count that this one only copied."""
+    originals = {
+        touch.session_id[:8]
+        for touches in histories.values()
+        for touch in touches
+        if touch.is_change and not touch.is_plan and session_id in touch.copied_by
+    }
+    if originals:
+        names = " and ".join(sorted(originals))
+        root.on_notice(f"the edits that {session_id[:8]} copied count for its original, {names}")
 
 
 def _backup_folders(root: Root, file: Transcript) -> list[str]:

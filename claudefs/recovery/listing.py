@@ -4,7 +4,7 @@ from claudefs.errors import Damage, UsageError
 from claudefs.model.arguments import Time
 from claudefs.model.files import Action, ChangedFile
 from claudefs.model.sessions import SessionName
-from claudefs.recovery.gather import gather_with, transcripts_for
+from claudefs.recovery.gather import gather_with, point_to_originals, transcripts_for
 from claudefs.root import Root, RootOrPath, as_roots
 from claudefs.sessions.files import transcripts_of
 from claudefs.sessions.newest import could_be_from, is_large
@@ -39,7 +39,8 @@ def list_changed_files(
         files = transcripts_for(root, file)
         ids, agent_id = {file.session_id}, file.subagent
     changed = []
-    for history in gather_with(root, files, _read_counted).values():
+    histories = gather_with(root, files, _read_counted)
+    for history in histories.values():
         touches = [
             touch
             for touch in history
@@ -49,6 +50,8 @@ def list_changed_files(
         ]
         if any(touch.is_change and not touch.is_plan for touch in touches):
             changed.append(_summed_up(touches))
+    if not (changed or all_sessions or agent_id):
+        point_to_originals(root, histories, file.session_id)
     changed.sort(key=lambda file: file.path)
     return sorted(changed, key=lambda file: file.modified or "", reverse=True)
 

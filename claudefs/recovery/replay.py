@@ -17,6 +17,7 @@ from claudefs.recovery.states import (
     FROM_A_PATCH,
     IRREGULAR_FORM,
     MANGLED,
+    PUT_BACK,
     UNKNOWN_FORM,
     UNSEEN_CHANGE,
     State,
@@ -32,7 +33,9 @@ def replay(touches: list[Touch], on_damage: OnDamage) -> list[State]:
     states: list[State] = []
     for touch, backup in _in_true_order(touches, on_damage):
         last = states[-1] if states else State(touch, "read")
-        if touch.is_absence:
+        if touch.is_relisted:
+            states += _put_back(touch, backup, last)
+        elif touch.is_absence:
             states.append(State(touch, "backup", is_absent=True))
         elif backup:
             _doubt_contradicted(states, backup)
@@ -65,6 +68,18 @@ def _in_true_order(touches: list[Touch], on_damage: OnDamage) -> list[tuple[Touc
         else:
             ordered.append((touch, None))
     return ordered
+
+
+def _put_back(touch: Touch, backup: Content | None, last: State) -> list[State]:
+    """The state of a file that matched an earlier backup again, if that is news.
+
+    It is never exact, since the client may judge by the file's size and time alone.
+    """
+    if backup is None:
+        return [] if last.is_absent else [State(touch, "backup", None, True, PUT_BACK)]
+    if last.content and last.content.text == backup.text:
+        return []
+    return [State(touch, "backup", backup, text_doubt=PUT_BACK, form_doubt=UNKNOWN_FORM)]
 
 
 def _is_backup_for(backup: Touch, change: Touch) -> bool:

@@ -11,6 +11,7 @@ IRREGULAR_FORM = "the client may have changed its line endings or encoding"
 UNSEEN_CHANGE = "the file may have had a change that no record shows"
 FROM_A_PATCH = "it was rebuilt from a patch, which shows leading tabs as spaces"
 MANGLED = "older clients replaced the bytes that are not UTF-8"
+PUT_BACK = "the client only noted that the file matched an earlier backup again"
 DAMAGED = "its record is damaged"
 LOST = "no backup or record holds the whole file as it was then"
 

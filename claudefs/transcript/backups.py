@@ -26,17 +26,19 @@ class BackupEntry(NamedTuple):
     is_first: bool
     directory: str | None
 
-    def path(self, directories: Iterable[str], edited: Collection[str]) -> str:
+    def path(self, directories: Iterable[str], edited: Collection[str], *, has_moved: bool) -> str:
         """The file's absolute path.
 
         `directories` are those in which the session may have been held, the likeliest first, and
-        `edited` has the comparable paths that its calls named.
+        `edited` has the comparable paths that its calls named. A session that `has_moved`, as with
+        /cd, takes the same relative path for a file in its new directory.
         """
         guesses = (joined_path(directory, self.tracked) for directory in directories)
         first = next(guesses)
         if self.directory:  # it has its links resolved, which a call's path has not
             real = joined_path(self.directory, base_name(self.tracked))
-            return next((path for path in (real, first) if comparable(path) in edited), real)
+            named = [guess for guess in guesses if guess != first] if has_moved else [first]
+            return next((path for path in (real, *named) if comparable(path) in edited), real)
         return next(filter(self._is_named_for, chain([first], guesses)), first)
 
     def _is_named_for(self, path: str) -> bool:
@@ -59,6 +61,18 @@ def backup_entries(record: Json) -> Iterator[BackupEntry]:
         if tracked and (name is None or as_text(name)):
             directory = as_text(backup.get("realParentDir"))
             yield BackupEntry(tracked, name, timestamp or "", backup.get("version") == 1, directory)
+
+
+def snapshot_time(record: Json) -> str | None:
+    """When the client compared each file that a snapshot lists with its last backup.
+
+    An update only repeats an earlier snapshot, and so does one that a fork has made up.
+    """
+    snapshot = as_object(record.get("snapshot"))
+    is_made_up = (as_text(snapshot.get("messageId")) or "").startswith("after-")
+    if record.get("isSnapshotUpdate") or is_made_up:
+        return None
+    return as_timestamp(snapshot.get("timestamp"))
 
 
 def backed_up_files(file: RecordFile) -> set[tuple[str, str]]:

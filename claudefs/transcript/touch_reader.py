@@ -1,7 +1,9 @@
 """Finding the touches in a transcript, without decoding the lines that concern no file."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain, islice
 from typing import NamedTuple
@@ -14,7 +16,7 @@ from claudefs.errors import Damage, OnDamage
 from claudefs.model.events import Event
 from claudefs.paths import base_name, comparable, joined_path
 from claudefs.text import folded
-from claudefs.transcript.backups import BACKUP_MARK, BackupEntry, backup_entries
+from claudefs.transcript.backups import BACKUP_MARK, BackupEntry, backup_entries, snapshot_time
 from claudefs.transcript.blocks import content_text
 from claudefs.transcript.file import Transcript, reporting
 from claudefs.transcript.pairing import LATE_CALL_RECORDS
@@ -74,6 +76,13 @@ class _Line(NamedTuple):
     is_damaged: bool
 
 
+class _Listing(NamedTuple):
+    """A record that lists a backup: its `snapshot_time` or "", and the end of its line."""
+
+    time: str
+    end: int
+
+
 class _Reader:
     """One pass over one transcript."""
 
@@ -85,13 +94,14 @@ class _Reader:
 
     def read(self) -> list[Touch]:
         touches: list[Touch] = []
-        entries: dict[BackupEntry, int] = {}  # each with the end of the first line that lists it
+        entries: dict[BackupEntry, list[_Listing]] = {}
         for found in lines_holding(self._opened.file, self._wanted.needles()):
             text = found[2]
             if text is None or any(mark in text for mark in _MARKS):
                 for line in self._decoded(found):
+                    listing = _Listing(snapshot_time(line.record) or "", line.end)
                     for entry in backup_entries(line.record):
-                        entries.setdefault(entry, line.end)
+                        entries.setdefault(entry, []).append(listing)
                     touches += chain(self._calls(line), self._attached(line))
         return [*self._backups(entries, touches), *touches]
 
@@ -174,24 +184,63 @@ class _Reader:
         last = islice(self._opened.peek_back(self._opened.size), _LAST_RECORDS)
         return next(filter(None, (as_text(record.get("slug")) for _, _, record in last)), None)
 
-    def _backups(self, offsets: dict[BackupEntry, int], calls: list[Touch]) -> Iterator[Touch]:
-        edited = {comparable(touch.path) for touch in calls if touch.is_change}
-        entries = sorted((entry for entry in offsets if entry.timestamp), key=lambda e: e.timestamp)
+    def _backups(
+        self, listings: dict[BackupEntry, list[_Listing]], calls: list[Touch]
+    ) -> Iterator[Touch]:
+        changed: dict[str, list[str]] = {}  # by comparable path, the times of its changes
+        for touch in calls:
+            if touch.is_change:
+                changed.setdefault(comparable(touch.path), []).append(touch.timestamp)
+        entries = sorted((each for each in listings if each.timestamp), key=lambda e: e.timestamp)
         # Where a name was used twice, the file of that name holds the later backup.
         last_uses = {entry.name: entry.timestamp for entry in entries}
+        first_directories = {entry.tracked: entry.directory for entry in reversed(entries)}
         for entry in entries:
             is_overwritten = entry.name is not None and entry.timestamp < last_uses[entry.name]
-            if self._wanted.has(entry.tracked) and not is_overwritten:
-                yield Touch(
-                    kind="backup",
-                    path=entry.path(self._directories(offsets[entry]), edited),
-                    key=(entry.tracked, entry.name or "", entry.timestamp),
-                    timestamp=entry.timestamp,
-                    session_id=self._file.session_id,
-                    backup_name=entry.name,
-                    is_first_backup=entry.is_first,
-                    is_old_backup=entry.directory is None,
+            if is_overwritten or not self._wanted.has(entry.tracked):
+                continue
+            has_moved = first_directories[entry.tracked] not in (None, entry.directory)
+            directories = self._directories(listings[entry][0].end)
+            backup = Touch(
+                kind="backup",
+                path=entry.path(directories, changed, has_moved=has_moved),
+                key=(entry.tracked, entry.name or "", entry.timestamp),
+                timestamp=entry.timestamp,
+                session_id=self._file.session_id,
+                backup_name=entry.name,
+                is_first_backup=entry.is_first,
+                is_old_backup=entry.directory is None,
+            )
+            yield backup
+            changes = sorted(changed.get(comparable(backup.path), ()))
+            yield from self._relisted(backup, entry.tracked, listings[entry], changes)
+
+    def _relisted(
+        self, backup: Touch, tracked: str, listings: list[_Listing], changes: list[str]
+    ) -> Iterator[Touch]:
+        """The backup again, wherever a snapshot still lists it after the file was changed.
+
+        The client makes no new backup of a file that was put back, as by /rewind or by git.
+        """
+        known = bisect_right(changes, backup.timestamp)
+        for time, end in listings:
+            made = bisect_right(changes, time)
+            if made > known and self._is_at(backup.path, tracked, end):
+                known = made
+                yield replace(
+                    backup,
+                    key=(*backup.key, time),
+                    timestamp=time,
+                    is_first_backup=False,
+                    is_relisted=True,
+                    backup_folders=[],
                 )
+
+    def _is_at(self, path: str, tracked: str, offset: int) -> bool:
+        """Whether a tracked path still means this file, and not its like in another directory."""
+        first, *nearby = self._directories(offset)
+        meant = (joined_path(directory, tracked) for directory in nearby or [first])
+        return all(comparable(each) == comparable(path) for each in meant)
 
     def _directories(self, offset: int) -> Iterator[str]:
         """Where the session began, and then where it was at this point, if it was resumed there."""

@@ -48,8 +48,10 @@ class Touch:
     lines_removed: int = 0
     backup_name: str | None = None  # None in a backup that says that there was no file
     is_first_backup: bool = False
+    is_relisted: bool = False  # an earlier backup, which the file was found to match again
     is_old_backup: bool = False  # by a client that may have copied it as UTF-8 text
     backup_folders: list[str] = field(default_factory=list)
+    copied_by: tuple[str, ...] = ()  # the ids of the forks that hold a copy
 
     @property
     def is_change(self) -> bool:
