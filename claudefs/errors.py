@@ -100,6 +100,9 @@ def unknown_name(what: str, name: str, known: Iterable[str], advice: str = "") -
     return UsageError(f"{message} ({advice})" if advice else message)
 
 
+CANDIDATE_WIDTH = 78  # with its indent, a candidate fits in 80 columns
+
+
 def ambiguous_name(what: str, name: str, candidates: list[str]) -> UsageError:
     """Make the error for a name that matches several things. It lists the first of them."""
     shown = "".join(f"\n  {candidate}" for candidate in candidates[:_MOST_CANDIDATES])

@@ -4,7 +4,14 @@ import os
 from dataclasses import asdict
 
 from claudefs.disk.files import decode_text, files_in, read_bytes
-from claudefs.errors import OnDamage, UsageError, ambiguous_name, unknown_name, unreadable
+from claudefs.errors import (
+    CANDIDATE_WIDTH,
+    OnDamage,
+    UsageError,
+    ambiguous_name,
+    unknown_name,
+    unreadable,
+)
 from claudefs.model.sessions import SessionName, name_of
 from claudefs.model.work import Plan, PlanText
 from claudefs.root import Root, RootOrPath, as_roots
@@ -14,20 +21,22 @@ from claudefs.sessions.plans import EARLIER, Version, search_drafts, versions_by
 from claudefs.sessions.resolve import LATEST, find_session_id
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.sessions.selection import select_all
-from claudefs.text import first_heading
+from claudefs.text import first_heading, one_line
 from claudefs.times import from_epoch
 
 # For each slug, its sessions' ids, with their project and folder.
 Owners = dict[str, dict[str, tuple[str | None, str]]]
 
 
-def list_plans(root: RootOrPath, *, project: ProjectName = None) -> list[Plan]:
+def list_plans(
+    root: RootOrPath, *, project: ProjectName = None, limit: int | None = None
+) -> list[Plan]:
     """List plans, the newest first. `project` takes those that one of its sessions points to.
 
     A plan without a file in plans/ is given as the transcripts last recorded it.
     """
     plans, _ = _gather(as_roots(root), project)
-    return plans
+    return plans[:limit]
 
 
 def show_plan(
@@ -147,5 +156,9 @@ def _named(plans: list[Plan], name: str) -> Plan | None:
     matches = matches or [plan for plan in plans if stem and plan.name.startswith(stem)]
     matches = [plan for plan in matches if EARLIER not in plan.name] or matches
     if len(matches) > 1:
-        raise ambiguous_name("plans", name, [f"{plan.name}  {plan.title}" for plan in matches])
+        offered = [
+            f"{plan.name}  {one_line(plan.title, max(CANDIDATE_WIDTH - len(plan.name) - 2, 10))}"
+            for plan in matches
+        ]
+        raise ambiguous_name("plans", name, offered)
     return matches[0] if matches else None

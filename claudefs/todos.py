@@ -18,6 +18,7 @@ from claudefs.sessions.by_path import rereadable
 from claudefs.sessions.fall_back import history_instead
 from claudefs.sessions.files import transcripts_of
 from claudefs.sessions.resolve import find_session, insisting_on
+from claudefs.sessions.running import running_session_ids
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import files_of, select_all
 from claudefs.transcript.file import Transcript
@@ -40,9 +41,11 @@ def list_todos(
     history: bool = False,
     statuses: Names = (),
     fall_back: bool = False,
+    limit: int | None = None,
 ) -> list[Todo]:
-    """List the todos of all sessions, or of one, which falls back on its last TodoWrite call.
+    """List the todos of all sessions, or of one.
 
+    A session that is named or running, and has none in the files, gives its last TodoWrite call.
     With `history`, every item that any call ever listed is there, as it was last seen. With
     `fall_back`, a session whose list is empty gives that history, and a notice says so.
     """
@@ -58,7 +61,7 @@ def list_todos(
             root.on_notice(f"{why}; this is the last list in its history")
     else:
         todos = read(history)
-    return [todo for todo in todos if not statuses or todo.status in statuses]
+    return [todo for todo in todos if not statuses or todo.status in statuses][:limit]
 
 
 def _read_all(
@@ -80,12 +83,24 @@ def _read_all(
             in_project = {each.main.session_id for each in sessions}
             paths = [path for path in paths if owners[path].session_id in in_project]
     todos = [todo for path in paths for todo in read_todos(path, root.on_damage) or ()]
-    if history or (session is not None and not todos):
+    if session is None and not history:
+        files = _running_without_files(root, project, owners.values())
+    if history or session is None or not todos:
         on_disk = {_todo_key(todo) for todo in todos}
         logged = _from_transcripts(root, files, keep_dropped=history)
         todos = [todo for todo in logged if _todo_key(todo) not in on_disk] + todos
-        todos.sort(key=lambda todo: (todo.session_id, todo.agent_id or ""))
+        if logged or history:
+            todos.sort(key=lambda todo: (todo.session_id, todo.agent_id or ""))
     return todos
+
+
+def _running_without_files(
+    root: Root, project: ProjectName, owners: Iterable[Owner]
+) -> list[Transcript]:
+    """The transcripts of the running sessions whose clients write no todo files."""
+    ids = running_session_ids(root) - {owner.session_id for owner in owners}
+    sessions = select_all(root, project).sessions if ids else []
+    return transcripts_of([each for each in sessions if each.main.session_id in ids])
 
 
 def read_todos(path: str, on_damage: OnDamage) -> list[Todo] | None:

@@ -66,7 +66,11 @@ def test_a_part_says_what_it_matched_and_a_shared_one_lists_the_candidates(home)
     home.session(1, user("fix the cart"))
     home.session(2, user("test the cart", cwd="/w/other"), folder="-w-other")
     assert "session 00000001  fix the cart" in run("cat", "fix").err
-    assert f"{sid(2)}  test the cart\n  {sid(1)}  fix the cart" in run("cat", "cart", status=2).err
+    offered = [line.split("  ") for line in run("cat", "cart", status=2).err.splitlines()[1:]]
+    assert [(parts[1], parts[-1]) for parts in offered] == [
+        (sid(2)[:8], "test the cart"),
+        (sid(1)[:8], "fix the cart"),
+    ]
     assert meant_by("cart", "-p", "/w/other") == sid(2)
 
 

@@ -30,7 +30,7 @@ from claudefs.searching.stretches import Stretch, stretches_of
 from claudefs.sessions.selection import select_all
 
 # A checksum of the passages of one capture, for the format that the index holds them in.
-FORMAT_CHECKSUM = {3: "9341fc2b242200d6"}
+FORMAT_CHECKSUM = {4: "cb1030673f9d18ad"}
 
 
 @pytest.fixture(autouse=True)

@@ -155,8 +155,8 @@ def test_a_session_is_named_by_id_prefix_or_title(home):
     for name in (sid(0x11), "00000011", "cart review", "Cart Review"):
         assert get("cat", name)[0]["text"] == "first"
     ambiguous = run("cat", "0000001", status=2).err
-    assert sid(0x11) in ambiguous
-    assert sid(0x12) in ambiguous
+    assert sid(0x11)[:8] in ambiguous
+    assert sid(0x12)[:8] in ambiguous
     assert "did you mean cart review" in run("cat", "cart reveiw", status=2).err
     for name in ("", "missing.jsonl"):
         run("cat", name, status=2)

@@ -104,7 +104,7 @@ def test_lines_are_counted_once_from_patches_or_else_from_what_was_asked(home):
     )
     home.agent(1, "a1", *first, call("Edit", edit, "t6"), result("ok", "t6"))
     assert (shown()["lines_added"], shown()["lines_removed"]) == (1 + 3 + 2, 1 + 0 + 1)
-    assert shown()["files_changed"] == ["/w/shop/a.py", "/w/shop/b.py", "/w/shop/unanswered.py"]
+    assert shown()["files_changed"] == ["/w/shop/a.py", "/w/shop/b.py"]
 
 
 def test_failed_commands_are_named_but_refused_ones_are_not(home):

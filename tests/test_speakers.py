@@ -301,5 +301,6 @@ def test_an_attached_document_is_found_and_gives_no_title(home):
     ],
 )
 def test_a_changed_file_is_named_once(home, cwd, spellings, path):
-    home.session(1, *(call("Write", {"file_path": each}, id=each, cwd=cwd) for each in spellings))
+    calls = (call("Write", {"file_path": each}, id=each, cwd=cwd) for each in spellings)
+    home.session(1, *calls, *(result("ok", each) for each in spellings))
     assert get("sessions", "show", sid(1), root=home)["files_changed"] == [path]

@@ -3,6 +3,8 @@
 The library is imported only when a command runs, which saves help and Tab over 5 ms.
 """
 
+import click
+
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
@@ -24,8 +26,9 @@ plans = Group(
 
 @command(PLANS, "list", plans)
 @options.project
+@click.option("-n", "--limit", type=options.COUNT, metavar="N", help="Only the newest N.")
 @options.also
-def list_(app: App, project: str | None) -> None:
+def list_(app: App, project: str | None, limit: int | None) -> None:
     """List plans, the newest first, with the sessions that they belong to.
 
     $ claudefs plans list -p . --fields name,title
@@ -33,12 +36,12 @@ def list_(app: App, project: str | None) -> None:
     If a plan's file is gone, or the setting plansDirectory put it outside the root, you get the
     plan as the transcripts last recorded it. Its `source` is then `transcript`, and its file is
     never opened. A plan that was replaced by a later one of the same name is listed as NAME~1,
-    NAME~2 and so on.
+    NAME~2 and so on. A draft that was rejected and then rewritten is no plan of its own.
     """
     from claudefs.plans import list_plans
 
     if_empty = "no plan belongs to a session of that project" if project else "no plans"
-    app.out.rows(list_plans(app.root, project=project), PLANS, if_empty)
+    app.out.rows(list_plans(app.root, project=project, limit=limit), PLANS, if_empty)
 
 
 @command(PLAN, "show", plans, draws=True)

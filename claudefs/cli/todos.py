@@ -3,6 +3,8 @@
 The library is imported only when a command runs, which saves help and Tab over 5 ms.
 """
 
+import click
+
 from claudefs import system
 from claudefs.cli import options
 from claudefs.cli.app import App
@@ -21,16 +23,22 @@ from claudefs.output.views.work import TODOS
     help=f"Only items with one of these statuses: {', '.join(TODO_STATUSES)}.",
 )
 @options.history
+@click.option("-n", "--limit", type=options.COUNT, metavar="N", help="Only the first N items.")
 def todos(
-    app: App, session: str | None, project: str | None, status: list[str], history: bool
+    app: App,
+    session: str | None,
+    project: str | None,
+    status: list[str],
+    history: bool,
+    limit: int | None,
 ) -> None:
     """List the checklists that agents keep for themselves.
 
     $ claudefs todos latest
     $ claudefs todos -p . --history --status pending,in_progress  # what was left undone?
 
-    Current versions of Claude Code write no todo files. So if you name a SESSION that has none,
-    you get the checklist of its last TodoWrite call.
+    Current versions of Claude Code write no todo files. So for a session that is running, or
+    that you name, you get the checklist of its last TodoWrite call.
 
     --history gives every item that any such call ever listed. On a terminal that happens by
     itself, if you name a SESSION whose checklist is empty. Many sessions keep a task list instead:
@@ -44,10 +52,11 @@ def todos(
         project=project,
         history=history,
         statuses=status,
+        limit=limit,
         fall_back=app.out.is_terminal_view,
     )
     if_empty = "no todo passes the filter" if status else "no todos"
     if session is None and not history:
-        if_empty += " in the files; name a session, or give --history"
+        if_empty += " in the files or a running session; name a session, or give --history"
     instead = system.shell_line("claudefs", "tasks", session) if session else "claudefs tasks"
     app.out.rows(found, TODOS, f"{if_empty}; for task lists, try `{instead}`")

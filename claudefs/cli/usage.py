@@ -32,6 +32,9 @@ from claudefs.times import parse_zone
 @options.option("--since", completes="time", metavar="TIME", help="From this time on.")
 @options.option("--until", completes="time", metavar="TIME", help="Before this time.")
 @click.option(
+    "-n", "--limit", type=options.COUNT, metavar="N", help="Only the latest or the dearest N rows."
+)
+@click.option(
     "--tz", metavar="ZONE", help="Count days in this time zone, such as UTC, Asia/Tokyo or +05:30."
 )
 @options.option(

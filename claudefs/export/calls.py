@@ -13,7 +13,7 @@ from claudefs.output.human import counted
 from claudefs.output.text import safe
 from claudefs.transcript import tools
 from claudefs.transcript.blocks import IMAGE
-from claudefs.transcript.remarks import is_refusal
+from claudefs.transcript.remarks import how_stopped, is_refusal
 from claudefs.transcript.steps import Step
 from claudefs.transcript.tools import call_summary
 
@@ -50,8 +50,8 @@ def call_of(
     if text.strip() and (full or not is_quiet):
         output = Code(clean.text(tools.without_spill_tags(text)), label="output")
         blocks.append(abridged(output, None if full else OUTPUT_LINES))
-    if was_refused:
-        outcome = "refused"
+    if result and was_refused:
+        outcome = how_stopped(result)
     elif failed or not result:
         outcome = "failed" if failed else "no result"
     elif tool == tools.READ_TOOL and text:

@@ -44,11 +44,13 @@ class SessionDetails(Session):
     last_reply: str | None = None
     failed_commands: list[str] = field(default_factory=list)
     lost_agents: list[Subagent] = field(default_factory=list)
+    opening_plan: str | None = None
+    links: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(kw_only=True)
 class TreeNode:
-    """A landmark of a conversation: a prompt, command, compaction or subagent, or a session."""
+    """A landmark of a conversation: a prompt, plan, command, compaction, subagent or session."""
 
     id: str
     parent: str | None

@@ -11,6 +11,7 @@ Kind = Literal[
 ]  # fmt: skip
 KINDS: tuple[Kind, ...] = get_args(Kind)
 FEEDBACK, ANSWER = "feedback", "answer"  # subtypes of `prompt`
+INTERRUPTED = "interrupted"  # a subtype of `tool_result`
 
 
 @dataclass(kw_only=True)

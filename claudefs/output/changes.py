@@ -6,7 +6,7 @@ from typing import Any
 from claudefs import payloads
 from claudefs.codec import Json, as_id, as_object
 from claudefs.model import from_json
-from claudefs.model.events import Event
+from claudefs.model.events import INTERRUPTED, Event
 from claudefs.model.live import Change
 from claudefs.output import human
 from claudefs.output.console import Console
@@ -110,7 +110,8 @@ class Changes:
                 remember(self._task_editors, task, speaker)
             return speaker, "calls", "cyan", f"{event.tool} {text}"
         if event.kind == "tool_result" and is_refusal(event):
-            return speaker, "refused", "bold red", event.tool or ""
+            label = "stopped" if event.subtype == INTERRUPTED else "refused"
+            return speaker, label, "bold red", event.tool or ""
         if event.kind == "tool_result":
             label, style = ("failed", "bold red") if event.is_error else ("got", "dim")
             text = for_a_person(text, event.tool)

@@ -15,11 +15,12 @@ from claudefs.output.console import Console
 from claudefs.output.diffs import compared, tally
 from claudefs.output.text import fit, safe_line, width
 from claudefs.paths import with_relative_paths
-from claudefs.text import one_line
+from claudefs.text import one_line, without_colour
 from claudefs.times import to_epoch
 from claudefs.transcript import tools
 from claudefs.transcript.pairing import remember
-from claudefs.transcript.remarks import is_refusal, question_of
+from claudefs.transcript.remarks import how_stopped, is_refusal, question_of
+from claudefs.transcript.titles import PLAN_OPENING
 
 
 class _Look(NamedTuple):
@@ -48,6 +49,7 @@ _LOOKS = {
     "meta": _Look("dim", 1),
 }
 _FAILURE = _Look("red", first=3, last=2)  # the cause is as often at the end
+_PLAN = _Look("", first=8, rows=2)
 _DIFF_LINES, _NEW_FILE_LINES = 8, 3
 _DIFF_STYLES = {"+": "green", "-": "red"}
 _SLOW_SECONDS = 10
@@ -86,6 +88,8 @@ class EventLines:
             return self._call(event, room)
         if event.kind == "command_output":
             return self._result(event, room, follows_call=True)
+        if event.kind == "system" and event.subtype == "plan":
+            return self._plan(text, room)
         look = _LOOKS[event.kind]
         if event.kind == "thinking" and not self._full:
             text = one_line(text, room * (look.first + 1))
@@ -99,6 +103,13 @@ class EventLines:
         if question := question_of(event):
             return [*self._text(question, _Look("dim", 2), room), *lines]
         return lines
+
+    def _plan(self, text: str, room: int) -> list[str]:
+        """The approved plan that opens a session, which stands for its first prompt."""
+        if not self._full:
+            lines = text.removeprefix(PLAN_OPENING).split("\n")
+            text = "\n".join(line for line in lines if line.strip())
+        return self._text(text, _PLAN, room)
 
     def _result(
         self, event: Event, room: int, *, follows_call: bool, seconds: float = 0
@@ -116,7 +127,7 @@ class EventLines:
             look = _LOOKS["tool_result"]
             return self._after(f"  └ {tool}{took}", "dim", text or "(no output)", look, room)
         if is_refusal(event) and not self._full:
-            text, took = "refused", ""  # The wait was the person's, and their words follow.
+            text, took = how_stopped(event), ""  # The wait was the person's; their words follow.
         if not (tool and event.input):
             return self._after(f"  ✗ {tool}{took}", "bold red", text, _FAILURE, room)
         call = with_relative_paths(tools.call_summary(event.tool, event.input), event.project)
@@ -152,9 +163,12 @@ class EventLines:
     def _edit(self, event: Event, name: str, diff: list[str], room: int) -> list[str]:
         paint, (added, removed) = self._paint, tally(diff)
         is_whole_file = "content" in as_object(event.input)  # so what it replaced is unknown
-        counts = paint(added, "green") + ("" if is_whole_file else f" {paint(removed, 'red')}")
+        if is_whole_file:
+            counts = paint(human.counted(len(_changed(diff)), "line"), "dim")
+        else:
+            counts = f"{paint(added, 'green')} {paint(removed, 'red')}"
         path = human.path(safe_line(with_relative_paths(event.text, event.project)))
-        path = fit(path, max(room - width(f"{name}  {added} {removed}"), 1), keep_end=True)
+        path = fit(path, max(room - width(f"{name}  {without_colour(counts)}"), 1), keep_end=True)
         lines = [f"{paint(name, 'cyan')}{path}  {counts}"]
         most = _NEW_FILE_LINES if is_whole_file else _DIFF_LINES
         shown = diff if self._full else _sample(diff, most)

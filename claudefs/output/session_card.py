@@ -19,6 +19,8 @@ _HEIGHT = 23  # with the shell's next prompt, the 24 lines of a small terminal
 _INDENT = len("Subagents  ")
 _NARROWEST = 20
 _DOT = " · "
+_TO_EARLIER = {"branch": "a branch of", "fork": "a fork of", "continuation": "continues"}
+_TO_LATER = {"branch": "branched into", "fork": "forked into", "continuation": "continued by"}
 _Piece = tuple[str, str]  # a text, and its style
 
 
@@ -81,6 +83,7 @@ class SessionCard:
             self._facts("Model", _model(session)),
             self._facts("Cost", _cost(session)),
             _Section("Tools", partial(self._run_on, tools, ""), 2, is_minor=True),
+            self._facts("Plan", _plan(session)),
             _Section("Prompt", partial(self._prompt, prompt or ""), 2, is_minor=True),
             _Section("Changed", self._changes, 6),
             _Section("Failed", self._failures, 6),
@@ -214,7 +217,7 @@ def _identity(session: SessionDetails) -> list[_Piece]:
         (session.id, "yellow"),
         ("running" if session.running else "", "green"),
         (next((state for state, holds in states.items() if holds), ""), "dim"),
-        (human.counted(session.messages, "message"), ""),
+        ("" if session.sidechain else human.counted(session.messages, "message"), ""),
     ]
 
 
@@ -254,11 +257,22 @@ def _cost(session: SessionDetails) -> list[_Piece]:
 
 
 def _relatives(session: SessionDetails) -> list[_Piece]:
-    later = [human.short_id(name) for name in session.continued_by]
-    return [
-        (f"continues {human.short_id(session.continues)}" if session.continues else "", "yellow"),
-        (f"continued by {', '.join(later)}" if later else "", "yellow"),
-    ]
+    pieces = []
+    if session.continues:
+        words = _TO_EARLIER[session.links[session.continues]]
+        pieces.append((f"{words} {human.short_id(session.continues)}", "yellow"))
+    for kind, words in _TO_LATER.items():
+        later = [name for name in session.continued_by if session.links[name] == kind]
+        if later:
+            pieces.append((f"{words} {', '.join(map(human.short_id, later))}", "yellow"))
+    return pieces
+
+
+def _plan(session: SessionDetails) -> list[_Piece]:
+    if not session.opening_plan:
+        return []
+    heading = "" if session.opening_plan == session.title else f": {session.opening_plan}"
+    return [(f"it opens with an approved plan{heading}", "")]
 
 
 def _file(session: SessionDetails, room: int | None) -> list[_Piece]:

@@ -14,8 +14,14 @@ from claudefs.output.text import fit, safe_line, width
 from claudefs.output.tree import branches
 
 NODES = View(TreeNode, ("id", "parent", "kind", "timestamp", "active", "text"))
-_TURNS = ("prompt", "command", "compaction")
-_STYLES = {"prompt": "", "command": "green", "compaction": "yellow", "subagent": "magenta"}
+_TURNS = ("prompt", "plan", "command", "compaction")
+_STYLES = {
+    "prompt": "",
+    "plan": "",
+    "command": "green",
+    "compaction": "yellow",
+    "subagent": "magenta",
+}
 
 
 def draw_tree(nodes: list[TreeNode], console: Console) -> Iterator[str]:
@@ -29,7 +35,8 @@ def draw_tree(nodes: list[TreeNode], console: Console) -> Iterator[str]:
             clock = f"{minute} " if day == last_day else f"{day} {minute} "
             last_day = day
         if node.kind in _TURNS:
-            text = f"(rewound) {node.text}" if node.id in rewound else node.text
+            text = f"plan: {node.text}" if node.kind == "plan" else node.text
+            text = f"(rewound) {text}" if node.id in rewound else text
         else:
             text = f"{node.kind} {human.short_id(node.id)}  {node.text}"
         text = safe_line(text).rstrip()

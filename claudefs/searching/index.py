@@ -25,7 +25,7 @@ from claudefs.transcript.summary import Summary, checksum_edges
 if TYPE_CHECKING:
     from claudefs.searching.passages import Contents
 
-FORMAT = 3  # raise this when a file's passages change; tests/test_search_index.py fails until it is
+FORMAT = 4  # raise this when a file's passages change; tests/test_search_index.py fails until it is
 FIELDS = ("title", "prompt", "reply", "mail", "plan", "path")
 TEXT = f"coalesce({', '.join(FIELDS)})"  # a passage has one field
 PLACE_BITS = 40  # of an id. The place of a file's title is 0

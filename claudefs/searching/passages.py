@@ -26,7 +26,7 @@ from claudefs.transcript.summary import Summary, id_hash, pack_hashes
 
 _FIELD_OF_KIND = {"prompt": "prompt", "command": "prompt", "reply": "reply", "message": "mail"}
 _SPEECH = EventFilter(kinds=_FIELD_OF_KIND)
-_TOOLS = frozenset({*tools.EDITING_TOOLS, tools.PLAN_TOOL, tools.MAIL_TOOL})
+_TOOLS = frozenset({*tools.EDITING_TOOLS, tools.PLAN_TOOL, tools.MAIL_TOOL, tools.QUESTION_TOOL})
 _NO_WORDS = ("", IMAGE)
 _LONGEST = 1 << 20  # of a passage; what is longer was pasted, and would take the memory
 
@@ -111,6 +111,8 @@ def _texts(events: list[Event], record: Json) -> Iterator[tuple[str, str]]:
                 yield "plan", plan
             elif mail := tools.sent_mail(event):
                 yield "mail", mail
+            elif questions := tools.asked_questions(event):
+                yield "reply", questions
         elif event.kind == "system" and event.subtype == "plan":
             yield "plan", event.text
         elif event.kind in _FIELD_OF_KIND and event.text not in _NO_WORDS:

@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Callable, Iterator
+from datetime import datetime
 from difflib import get_close_matches
 
-from claudefs.errors import UsageError, ambiguous_name
+from claudefs.errors import CANDIDATE_WIDTH, UsageError, ambiguous_name
 from claudefs.model.sessions import Session
 from claudefs.root import Root
 from claudefs.scan.scanner import Scanner
-from claudefs.sessions.files import main_files, project_folders
-from claudefs.sessions.titles import Titles
+from claudefs.sessions.files import is_uuid, main_files, project_folders
 from claudefs.text import folded, one_line, without_colour
+from claudefs.times import in_zone
 from claudefs.transcript.file import Transcript
 
 _CUT_MARKS = "…."  # a terminal without Unicode gets the dot
@@ -47,13 +48,29 @@ def by_contents(root: Root, name: str) -> list[Transcript]:
 
 
 def ambiguous(root: Root, name: str, matches: list[Transcript]) -> UsageError:
-    """Make the error for a name that matches several files. It shows their titles."""
+    """Make the error for a name that matches several files."""
+    from claudefs.sessions.listing import Listing  # finding a title needs none of it
+
     with Scanner(root) as scanner:
-        titles = Titles(scanner).of(matches[:10])
+        listing = Listing(scanner, [])
+        described = dict(listing.describe(matches[:10]))
+    sessions = [described[f].session if f in described else listing.unread(f) for f in matches]
+    return choose_among(name, sessions, [file.subagent or file.name for file in matches])
+
+
+def choose_among(name: str, sessions: list[Session], ids: list[str]) -> UsageError:
+    """Make the error that offers these sessions, each with its time, its state and its title."""
+    short = [each[:8] if is_uuid(each) else each for each in ids]
     candidates = []
-    for file in matches:
-        title = titles[file.path].text if file.path in titles else ""
-        candidates.append(candidate(file.subagent or file.name, title))
+    for shown, session in zip(short if len(set(short)) == len(ids) else ids, sessions, strict=True):
+        facts = [shown]
+        if session.modified:
+            facts.append(f"{in_zone(datetime.fromisoformat(session.modified)):%Y-%m-%d %H:%M}")
+        if session.running:
+            facts.append("running")
+        start = "  ".join(facts) + "  "
+        title = "" if session.title_source == "id" else session.title
+        candidates.append((start + one_line(title, max(CANDIDATE_WIDTH - len(start), 10))).rstrip())
     return ambiguous_name("sessions", name, candidates)
 
 

@@ -224,8 +224,7 @@ def _shown(
     scope = Scope(project)
     matches = [each for each in matches if scope.holds(each.project, each.folder)] or matches
     if len(matches) > 1:
-        offered = [by_title.candidate(each.id, each.title) for each in matches]
-        raise ambiguous_name("sessions", name, offered)
+        raise by_title.choose_among(name, matches, [each.id for each in matches])
     if matches:
         return _listed_file(root, matches[0], name)
     is_address = failure and not name.endswith(TRANSCRIPT_SUFFIX)

@@ -56,7 +56,7 @@ class Titles:
         return [other for other, texts in others.items() if named & set(map(id_hash, texts))]
 
     def _described(self, files: list[Transcript], summaries: dict[str, Summary]) -> dict[str, str]:
-        """By path, the text of the last `summary` record, or else index entry, about each file."""
+        """By path, the text of the last `summary` record, index entry or sidecar of each file."""
         texts_for = self._descriptions_near(files, summaries)
         uuids = self._scanner.blobs("uuids", [file for file in files if texts_for[file.path]])
         found = {}
@@ -68,6 +68,11 @@ class Titles:
                 found[file.path] = own
             elif (entry := self._index_of(file).sessions.get(file.name)) and entry.description:
                 found[file.path] = entry.description
+            elif file.agent_id and not file.stream:
+                from claudefs.sessions.locating import read_sidecar  # a listing needs none
+
+                sidecar = read_sidecar(file, ignore)
+                found[file.path] = sidecar.name or sidecar.description or ""
         return found
 
     def _index_of(self, file: Transcript) -> Index:

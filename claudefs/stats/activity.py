@@ -54,7 +54,7 @@ def add_activity(
 def _add_changes(
     details: SessionDetails, found: Iterable[Activity], plans: list[str], copied: set[int]
 ) -> None:
-    """A subagent may hold copies of edits. One that has no result yet has changed no lines."""
+    """A subagent may hold copies of edits. One that has no result yet may never be made."""
     paths: dict[str, str] = {}
     lines: dict[tuple[int, int], tuple[int, int]] = {}  # by record and call
     for activity in found:
@@ -64,9 +64,6 @@ def _add_changes(
                 paths.setdefault(comparable(path), path)
                 for record, call, added, removed in own:
                     lines[record, call] = added, removed
-        for path, record, _, _ in activity.awaited.values():
-            if record not in copied and not is_plan_file(path, plans):
-                paths.setdefault(comparable(path), path)
     details.files_changed = sorted(paths.values())
     details.lines_added = sum(added for added, _ in lines.values())
     details.lines_removed = sum(removed for _, removed in lines.values())

@@ -52,6 +52,7 @@ def _details(root: Root, scanner: Scanner, file: Transcript) -> SessionDetails:
     if file.stream_name:
         details.path = None
     details.version = file.summary.version if file.summary else None
+    details.opening_plan = file.summary.plan_heading if file.summary else None
     files = files_of(root, file)
     sessions = [files]
     if folders and layout_holding(root, file.path):
@@ -63,7 +64,10 @@ def _details(root: Root, scanner: Scanner, file: Transcript) -> SessionDetails:
         lineage = Lineage(scanner, [each.main for each in sessions if not each.main.agent_id])
         if origin := lineage.origin(file.session_id):
             details.continues, copied = origin.earlier, lineage.held_before(file.session_id)
-        details.continued_by = [link.later for link in lineage.offshoots(file.session_id)]
+            details.links[origin.earlier] = origin.kind
+        for link in lineage.offshoots(file.session_id):
+            details.continued_by.append(link.later)
+            details.links[link.later] = link.kind
     add_activity(details, root, scanner, files, copied)
     whole = next((each for each in sessions if each.main.path == file.path), files)
     details.disk_size = DiskSizes(root, folders).of_session(whole)

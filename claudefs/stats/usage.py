@@ -43,12 +43,13 @@ def token_usage(
     until: str | datetime | None = None,
     tz: str | None = None,
     prices: str | os.PathLike[str] | None = None,
+    limit: int | None = None,
 ) -> list[Usage]:
     """Tokens and estimated cost, grouped `by` one or more keys.
 
     The keys are day, week, month, block (a five-hour window), project, session, agent, model and
     root. Rows run forward in time, and otherwise from the dearest. Days are local unless `tz` is
-    given.
+    given. `limit` keeps that many rows: those of the latest times, and otherwise the dearest.
     """
     root, by = as_roots(root), [by] if isinstance(by, str) else list(by)
     if unknown := set(by).difference(USAGE_KEYS):
@@ -61,13 +62,21 @@ def token_usage(
         root, named = find_rereadable(root, session, project)
     with Scanner(root) as scanner:
         if named:
-            return report.of(scanner, surroundings(root, named), scope, named)
+            return _limited(report.of(scanner, surroundings(root, named), scope, named), limit)
         folders = project_folders(root)
         files = all_transcripts(folders)
         scanner.cache.forget_deleted({file.path for file in files})
         # The oldest subagent files say only inside whose they are.
         scanner.recall([file for file in without_repeats(files) if not file.owner])
-        return report.of(scanner, group_by_session(folders), scope)
+        return _limited(report.of(scanner, group_by_session(folders), scope), limit)
+
+
+def _limited(rows: list[Usage], limit: int | None) -> list[Usage]:
+    """The latest rows, and of those of one time the dearest, in the order that they had."""
+    if limit is None:
+        return rows
+    places = sorted(range(len(rows)), key=lambda place: _time_of(rows[place]), reverse=True)
+    return [rows[place] for place in sorted(places[:limit])]
 
 
 class Report:
@@ -193,8 +202,12 @@ class Report:
         return sorted(rows, key=_time_then_cost)
 
 
+def _time_of(usage: Usage) -> tuple[str, str]:
+    return usage.day or usage.week or usage.month or "", usage.block or ""
+
+
 def _time_then_cost(usage: Usage) -> tuple[str, str, float]:
-    return usage.day or usage.week or usage.month or "", usage.block or "", -usage.known_cost_usd
+    return *_time_of(usage), -usage.known_cost_usd
 
 
 def _count(usage: Usage, total: Charge, price: Price | None) -> None:

@@ -96,6 +96,7 @@ class Outline(_Part, rename="camel"):
     plan_content: Any = None
     hook_text: Any = None
     user_feedback: Any = None
+    tool_call_ended: Any = None
 
 
 _MESSAGES = {"user", "assistant"}

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from stringzilla import contains
 
 from claudefs.codec import Json, as_list, as_object, as_text
-from claudefs.model.events import ANSWER, FEEDBACK, Event
+from claudefs.model.events import ANSWER, FEEDBACK, INTERRUPTED, Event
 from claudefs.transcript.blocks import joined
 
 _REFUSALS = (
@@ -41,8 +41,13 @@ def may_hold_remark(line: bytes, is_error: bool | None, outcome: object) -> bool
 
 
 def is_refusal(result: Event) -> bool:
-    """Whether a result says that a person did not allow the call."""
+    """Whether a result says that a person did not allow the call, or did not let it finish."""
     return result.is_error and result.text.startswith(_REFUSALS)
+
+
+def how_stopped(refusal: Event) -> str:
+    """The word for what a person did to a call. The model is told the same in both cases."""
+    return INTERRUPTED if refusal.subtype == INTERRUPTED else "refused"
 
 
 def feedback(words: str) -> Event:

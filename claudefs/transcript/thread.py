@@ -23,6 +23,7 @@ from claudefs.transcript.reader import read_transcript
 from claudefs.transcript.records import identity, is_message
 from claudefs.transcript.steps import steps_of
 from claudefs.transcript.summary import LONGEST_PROMPT
+from claudefs.transcript.titles import plan_heading
 from claudefs.transcript.tools import SPAWNING_TOOLS, SpawnRequest, spawn_request
 from claudefs.transcript.turns import opens_turn
 
@@ -37,7 +38,7 @@ class Node:
     offset: int
     uuid: str | None = None
     timestamp: str | None = None
-    landmark: tuple[str, str] | None = None  # the kind and text of a prompt, command or compaction
+    landmark: tuple[str, str] | None = None  # the kind and text of what `sessions tree` draws
     opens_turn: bool = False
     is_reply: bool = False
     active: bool = True
@@ -102,6 +103,8 @@ class Thread:
         for event in events:
             if event.kind in _LANDMARKS and not is_remark(event):
                 node.landmark = event.kind, _caption(event)
+            elif event.kind == "system" and event.subtype == "plan":
+                node.landmark = "plan", plan_heading(event) or _caption(event)
         if node.uuid is None or identity(record) is None:
             return
         if self._numbers.setdefault(node.uuid, number) != number:

@@ -3,7 +3,7 @@
 from claudefs.model.events import Event
 from claudefs.text import first_heading
 
-_PLAN_OPENING = "Implement the following plan:"
+PLAN_OPENING = "Implement the following plan:"
 _COMES_AND_GOES = frozenset({"/clear", "/new", "/reset", "/exit", "/quit"})
 # The client's own commands that set something up or show its state.
 _HOUSEKEEPING = frozenset({
@@ -24,8 +24,8 @@ def plan_heading(event: Event) -> str | None:
     Older clients do not mark such a plan, so it passes for a prompt.
     """
     is_marked = event.kind == "system" and event.subtype == "plan"
-    if is_marked or (event.kind == "prompt" and event.text.startswith(_PLAN_OPENING)):
-        return first_heading(event.text.removeprefix(_PLAN_OPENING))
+    if is_marked or (event.kind == "prompt" and event.text.startswith(PLAN_OPENING)):
+        return first_heading(event.text.removeprefix(PLAN_OPENING))
     return None
 
 

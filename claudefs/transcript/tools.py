@@ -24,6 +24,7 @@ TODO_TOOL = "TodoWrite"
 READ_TOOL = "Read"
 MAIL_TOOL = "SendMessage"
 PLAN_TOOL = "ExitPlanMode"
+QUESTION_TOOL = "AskUserQuestion"
 # The tools that change a file, each with the inputs that hold the change.
 EDITING_TOOLS = {
     "Edit": ("old_string", "new_string", "replace_all"),
@@ -32,7 +33,7 @@ EDITING_TOOLS = {
     "NotebookEdit": ("new_source",),
 }
 # When these go well, their results only repeat a file, the call, or what a person answered.
-QUIET_TOOLS = frozenset({READ_TOOL, TODO_TOOL, *EDITING_TOOLS, "AskUserQuestion"})
+QUIET_TOOLS = frozenset({READ_TOOL, TODO_TOOL, *EDITING_TOOLS, QUESTION_TOOL})
 COMMON_TOOLS = (
     "Bash", READ_TOOL, *EDITING_TOOLS, "Grep", "Glob", "Agent", "WebFetch", "WebSearch", TODO_TOOL,
     MAIL_TOOL,
@@ -52,7 +53,7 @@ _TELLING = (
     "command", "file_path", "notebook_path", "url", "query", "pattern", "path", "subject",
     "team_name", "description", "plan", "prompt",
 )  # fmt: skip
-_SUMMARY_LISTS = {TODO_TOOL: ("todos", "content"), "AskUserQuestion": ("questions", "question")}
+_SUMMARY_LISTS = {TODO_TOOL: ("todos", "content"), QUESTION_TOOL: ("questions", "question")}
 _LANGUAGES = {("Bash", "command"): "bash", (PLAN_TOOL, "plan"): "markdown"}
 _SPILL_OPENS, _SPILL_CLOSES = "<persisted-output>", "</persisted-output>"
 _MCP_SPILL_OPENS = "Error: result ("  # though the call did not fail
@@ -94,6 +95,13 @@ def named_path(call: Event, record: Json) -> str | None:
 def proposed_plan(call: Event) -> str | None:
     """The plan that a call puts to the person for approval."""
     return as_text(as_object(call.input).get("plan")) if call.tool == PLAN_TOOL else None
+
+
+def asked_questions(call: Event) -> str:
+    """The questions that a call puts to the person, one to a line."""
+    inputs = as_object(call.input) if call.tool == QUESTION_TOOL else {}
+    questions = (as_text(each.get("question")) for each in as_objects(inputs.get("questions")))
+    return "\n".join(filter(None, questions))
 
 
 def sent_mail(call: Event) -> str | None:

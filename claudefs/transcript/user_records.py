@@ -7,7 +7,7 @@ Listings classify these records from their outlines, so a field that is read her
 from typing import Any
 
 from claudefs.codec import Json, as_object, as_text
-from claudefs.model.events import Event, Kind
+from claudefs.model.events import INTERRUPTED, Event, Kind
 from claudefs.transcript import hooks, markup, remarks
 from claudefs.transcript.blocks import IMAGE, joined, other_event, result_event
 from claudefs.transcript.records import blocks_of, is_result, is_sidechain
@@ -49,6 +49,8 @@ def user_events(record: Json) -> list[Event]:
             events.append(other_event(block))
             if record.get("isMeta") is True:
                 events[-1].kind = "meta"
+    if len(results) == 1 and record.get("toolCallEnded") == "stopped_during_run":
+        results[0].subtype = INTERRUPTED
     if results:
         return events + _beside_results(record, results, said)
     return events + _of_text(record, joined(*said, separator="\n") or IMAGE) if said else events

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
-from itertools import groupby, zip_longest
+from itertools import groupby
 
 from claudefs.model.upkeep import Archived, Finding
 from claudefs.output import human
@@ -30,12 +30,11 @@ def draw_findings(findings: list[Finding], root: str, console: Console) -> Itera
         is_error = severity == "error"
         yield console.paint(f"{severity}: {check}", "bold red" if is_error else "bold yellow")
         shown = alike if is_error else alike[:_MOST_NOTES_OF_A_KIND]
-        for finding, following in zip_longest(shown, shown[1:]):
-            yield "  " + console.paint(safe_line(_place(finding, root)), "blue")
-            if not following or following.text != finding.text:  # else it is said once, below both
-                yield from (
-                    f"    {line}" for line in wrap(safe_line(finding.text), console.width - 4)
-                )
+        for text, same in groupby(shown, lambda finding: finding.text):
+            places = [safe_line(_place(finding, root)) for finding in same]
+            yield from ("  " + console.paint(place, "blue") for place in places)
+            said = f"each of these {len(places):,}: {text}" if len(places) > 1 else text
+            yield from (f"    {line}" for line in wrap(safe_line(said), console.width - 4))
         if len(alike) > len(shown):
             yield f"  and {len(alike) - len(shown):,} more; --json lists all"
         for line in _around_commands(f"→ {safe_line(advice)}", console.width - 2):
