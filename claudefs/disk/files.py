@@ -17,6 +17,7 @@ Document = TypeVar("Document", list[Any], codec.Json)
 
 MAX_DOCUMENT = 64 << 20
 _SECRET_NAMES = (".credentials.json", ".claude.json")
+_SECRET_ENDINGS = (".key", *_SECRET_NAMES)
 _MOST_LINKS = 64  # more than any system follows
 _IS_A_LINK = (errno.ELOOP, errno.EMLINK)  # FreeBSD says the second
 _RETRY_PAUSES = (0.005, 0.01, 0.02, 0.04, 0.08, 0.16)
@@ -26,7 +27,7 @@ _BEING_WRITTEN_SECONDS = 2
 def is_secret(path: str) -> bool:
     """Whether the name is that of a file in which the client keeps credentials, or of a backup."""
     name = base_name(path).lower()
-    return name.endswith((".key", *_SECRET_NAMES)) or name.startswith(_SECRET_NAMES)
+    return name.endswith(_SECRET_ENDINGS) or name.startswith(_SECRET_NAMES)
 
 
 def leads_to_secret(path: str) -> bool:

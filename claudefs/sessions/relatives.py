@@ -144,7 +144,7 @@ class _Search:
                 head = head_of(opened)
                 if not head.has_message:  # the client may be about to copy some into it
                     self._folder_states.pop(file.folder, None)
-                if not self._ours.isdisjoint(map(id_hash, head.names)):
+                if not self._ours.isdisjoint(unpack_hashes(pack_hashes(head.names))):
                     return True
                 if head.began and head.began > self._latest:
                     return False

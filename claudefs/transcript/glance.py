@@ -13,15 +13,15 @@ _ID_KEY = b'uid"'  # ends `uuid`, `parentUuid` and `messageUuid`
 _ID = re.compile(rb'uid": ?(?:"([0-9a-fA-F-]{32,})"|null)')
 _REACH = 1 << 13
 # Two patterns that begin with a literal are quicker than one with alternatives.
-_NAMED_RECORD = re.compile(r'uid": ?"([^"\\]+)"')
-_NAMED_SESSION = re.compile(r'sessionId": ?"([^"\\]+)"')
+_NAMED_RECORD = re.compile(rb'uid": ?"([^"\\]+)"')
+_NAMED_SESSION = re.compile(rb'sessionId": ?"([^"\\]+)"')
 _MESSAGE = re.compile(rb'"type": ?"(?:user|assistant)"')
 
 
 class Head(NamedTuple):
     """The ids of records and sessions that a file names up to its first message, and its start."""
 
-    names: list[str]
+    names: list[bytes]
     began: str | None
     has_message: bool
 
@@ -65,9 +65,8 @@ def head_of(file: RecordFile) -> Head:
             if message := _MESSAGE.search(read[-1]):
                 break
         head = b"".join(read)
-    text = head.decode(errors="replace")
     began = min(times_in(head), default=b"").decode() or None
-    names = _NAMED_RECORD.findall(text) + _NAMED_SESSION.findall(text)
+    names = _NAMED_RECORD.findall(head) + _NAMED_SESSION.findall(head)
     return Head(names, began, message is not None)
 
 

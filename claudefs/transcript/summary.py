@@ -179,7 +179,7 @@ def id_hash(name: str) -> int:
     return int(hash_text(name))
 
 
-def pack_hashes(names: Iterable[str]) -> bytes:
+def pack_hashes(names: Iterable[str | bytes]) -> bytes:
     return array("Q", map(hash_text, names)).tobytes()
 
 
