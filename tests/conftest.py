@@ -91,11 +91,11 @@ def home(scratch):
 
 
 @pytest.fixture
-def start():
+def start(monkeypatch):
     started = []
 
     def start(*args, root=None):
-        started.append(Background([*args, "--ndjson"], root))
+        started.append(Background([*args, "--ndjson"], root, monkeypatch))
         return started[-1]
 
     yield start

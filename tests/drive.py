@@ -16,6 +16,7 @@ from datetime import datetime
 from pathlib import Path
 
 import pytest
+from forked import Forked
 from posix_only import IS_WINDOWS, need_posix
 
 from claudefs.cli.main import main
@@ -182,9 +183,13 @@ def until(condition):
 class Background:
     """A command that goes on running, whose lines can be awaited."""
 
-    def __init__(self, args, root):
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        self.process = subprocess.Popen(command(args, root), stdin=subprocess.DEVNULL, **pipes)
+    def __init__(self, args, root, monkeypatch):
+        words = command(args, root)
+        if sys.platform == "linux" and words[1] != "-c":  # such code may need a fresh Python
+            self.process = Forked(words[1:], monkeypatch)
+        else:
+            pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+            self.process = subprocess.Popen(words, stdin=subprocess.DEVNULL, **pipes)
         self._out, self._err = self._drain(self.process.stdout), self._drain(self.process.stderr)
 
     def _drain(self, pipe):
