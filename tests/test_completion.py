@@ -150,3 +150,9 @@ def test_powershell_gets_a_value_only_in_a_form_that_it_passes_on_whole(home, ty
 def test_a_tab_never_prints_an_error(words):
     done = run("__complete", *words.split())
     assert (done.out, done.err) == ("", "")
+
+
+def test_no_task_of_another_generated_list_is_offered(home):
+    home.task("session-aaaaaaaa", 7)
+    assert run("__complete", "tasks", "show", "session-aaaaaaaa", "").out.startswith("7")
+    assert run("__complete", "tasks", "show", "session-bbbbbbbb", "").out == ""

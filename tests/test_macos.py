@@ -17,11 +17,12 @@ from drive import PATIENCE, get, pluck, run
 from posix_only import need_posix
 from watchfiles import Change
 
+import claudefs
+
 need_posix("an emulation of macOS")
 
 import resource
 
-import claudefs
 from claudefs import encode_path, system
 from claudefs.live.wakeups import Wakeups
 from claudefs.system import posix
@@ -98,7 +99,7 @@ def test_a_notification_by_canonical_path_is_passed_on_by_the_roots_own(
 
     monkeypatch.setattr("watchfiles.watch", fsevents)
     monkeypatch.setattr("claudefs.live.wakeups._inodes_of", lambda folders: {named: 1})
-    with closing(Wakeups(timeout=PATIENCE)) as wakeups:
+    with closing(Wakeups(claudefs.Root(), timeout=PATIENCE)) as wakeups:
         wakeups.watch([named], recursive=True)
         assert wakeups.wait() is None
         assert wakeups.wait() == {os.path.join(named, "new.jsonl")}

@@ -101,7 +101,9 @@ class Looker:
     """A watcher that looks only when it is told to."""
 
     def __init__(self, home, resources=("event", "message")):
-        self._watcher = Watcher(claudefs.Root(home), resources, 0, Wakeups(poll=True))
+        self._watcher = Watcher(
+            claudefs.Root(home), resources, 0, Wakeups(claudefs.Root(), poll=True)
+        )
         self._watcher.start(initial=False)
 
     def news(self, thorough=True):
@@ -261,7 +263,7 @@ def test_among_many_todo_files_a_new_one_shows_at_once_and_an_idle_one_in_its_tu
 
 
 def test_polling_rests_under_a_second_after_a_costly_sweep():
-    assert Wakeups(poll=True).rest_after(5) < 1
+    assert Wakeups(claudefs.Root(), poll=True).rest_after(5) < 1
 
 
 def test_only_the_record_of_a_session_that_changed_is_made_anew(home, monkeypatch):

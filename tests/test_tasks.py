@@ -235,3 +235,10 @@ def test_parallel_adds_get_distinct_ids(home):
     add = command(["tasks", "add", "crew", "job", "--fields", "id"])
     started = [subprocess.Popen(add, stdout=subprocess.PIPE) for _ in range(10)]
     assert sorted(int(process.communicate()[0]) for process in started) == list(range(1, 11))
+
+
+def test_create_makes_no_list_of_a_name_that_means_several_sessions(home):
+    for number in (1, 2):
+        home.session(number, user("hi"))
+    assert "matches 2" in run("tasks", "add", "0000000", "x", "--create", status=2).err
+    assert not (home.path / "tasks").exists()

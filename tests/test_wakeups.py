@@ -8,13 +8,14 @@ from contextlib import closing
 import pytest
 from posix_only import needs_posix
 
+import claudefs
 from claudefs.errors import TimedOutError
 from claudefs.live.wakeups import Wakeups
 
 
 @pytest.fixture
 def wakeups():
-    with closing(Wakeups(timeout=10)) as wakeups:
+    with closing(Wakeups(claudefs.Root(), timeout=10)) as wakeups:
         yield wakeups
 
 
@@ -75,7 +76,7 @@ def test_polling_takes_over_where_notifications_fail(wakeups, folder, scratch, m
 
 
 def test_one_last_sweep_comes_before_the_timeout():
-    wakeups = Wakeups(timeout=0)
+    wakeups = Wakeups(claudefs.Root(), timeout=0)
     assert wakeups.wait() is None
     with pytest.raises(TimedOutError):
         wakeups.wait()

@@ -149,7 +149,7 @@ def test_a_transcript_that_is_being_read_can_be_renamed_and_deleted(home):
 
 def test_a_watched_folder_reports_changes_and_can_be_deleted_and_made_again(home):
     folder = home.task("crew", 1).parent
-    with closing(Wakeups(claudefs.Root(home).layouts, timeout=PATIENCE)) as wakeups:
+    with closing(Wakeups(claudefs.Root(home), timeout=PATIENCE)) as wakeups:
         wakeups.watch([str(folder)])
         for listed in (folder.parent, folder):  # only then does Wine listen to them
             os.listdir(listed)

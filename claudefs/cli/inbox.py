@@ -10,7 +10,7 @@ from typing import TextIO
 import click
 
 from claudefs import codec
-from claudefs.cli import options
+from claudefs.cli import FAILED, options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
 from claudefs.disk.files import decode_text, open_any
@@ -202,7 +202,7 @@ def send(
     finally:
         if receipts:
             _print_receipts(app, receipts)
-    return 3 if any(receipt.error for receipt in receipts) else 0
+    return FAILED if any(receipt.error for receipt in receipts) else 0
 
 
 def _print_receipts(app: App, receipts: list[Receipt]) -> None:

@@ -66,7 +66,7 @@ def follow_events(
     if is_many and session is not None:
         raise UsageError("name a session, or ask for all sessions or a team, but not both")
     wanted = (wanted or EventFilter()).with_default(subagents=is_many)
-    wakeups = Wakeups(root.layouts, poll=poll, on_idle=root.on_idle)
+    wakeups = Wakeups(root, poll=poll)
     redactor = as_redactor(redact)
     following = _Following(root, project, wanted, last, wakeups, on_waiting, redactor)
     records = following.many(team) if is_many else following.one(session, move_on, wait)

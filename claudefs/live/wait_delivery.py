@@ -32,9 +32,7 @@ def wait_for_pickup(
     written = [receipt for receipt in receipts if receipt.state == "written"]
     trackers = [_Tracker(quietly(root), receipt, draft) for receipt in written]
     try:
-        with closing(
-            Wakeups(root.layouts, poll=poll, timeout=timeout, on_idle=root.on_idle)
-        ) as wakeups:
+        with closing(Wakeups(root, poll=poll, timeout=timeout)) as wakeups:
             _track(trackers, wakeups)
     except TimedOutError as error:
         if any(each.receipt.state == "written" and not each.no_listener for each in trackers):

@@ -60,7 +60,7 @@ def wait_for_message(
             and scope.matches(make_change("message", "created", None, to_json(message)))
         )
 
-    wakeups = Wakeups(root.layouts, poll=poll, timeout=timeout, on_idle=root.on_idle)
+    wakeups = Wakeups(root, poll=poll, timeout=timeout)
     with closing(Watcher(root, ["message", "team"], _TEAM_DEBOUNCE_SECONDS, wakeups)) as watcher:
         watcher.start(initial=False)
         present = merge_mail(list_messages(root), MailHistory(root).everywhere(since=after))

@@ -40,9 +40,7 @@ def wait_for_session(
     root, since = as_root(root), optional_timestamp(since)
     statuses = as_choices("status", statuses, AWAITABLE_STATUSES) or _DEFAULT_STATUSES
     name = None if session is None else name_of(session)
-    with closing(
-        Wakeups(root.layouts, poll=poll, timeout=timeout, on_idle=root.on_idle)
-    ) as wakeups:
+    with closing(Wakeups(root, poll=poll, timeout=timeout)) as wakeups:
         session_id = _wait_for_start(root, name, project, wakeups)
         if name and not session_id.startswith(name):
             _refuse_subagent(root, name, project)

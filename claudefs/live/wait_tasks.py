@@ -8,13 +8,12 @@ from typing import NamedTuple
 
 from claudefs import times
 from claudefs.disk.files import files_in, signature
-from claudefs.errors import AmbiguousError, ImpossibleError, UsageError, ignore
+from claudefs.errors import ImpossibleError, UsageError, ignore
 from claudefs.live.wakeups import Wakeups
 from claudefs.model.arguments import Duration, Time, optional_timestamp
 from claudefs.model.sessions import SessionName, name_of
 from claudefs.model.work import Task
 from claudefs.root import Root, RootOrPath, as_root
-from claudefs.roster import check_new_name, file_name
 from claudefs.sessions.scope import ProjectName
 from claudefs.tasks.files import (
     TaskIds,
@@ -26,7 +25,7 @@ from claudefs.tasks.files import (
     read_list,
 )
 from claudefs.tasks.history import replay_tasks
-from claudefs.tasks.lists import find_list, high_water_mark, task_path
+from claudefs.tasks.lists import find_or_name_list, high_water_mark, task_path
 
 _LOGGING_LAG_SECONDS = 2  # by how much a transcript's time for an edit may differ from ours
 
@@ -59,11 +58,9 @@ def wait_for_tasks(
     awaited, earliest = as_task_ids(ids), optional_timestamp(since) or ""
 
     def new_tracker() -> _ListTracker:
-        return _ListTracker(root, _folder_of(root, name, project), awaited, earliest)
+        return _ListTracker(root, find_or_name_list(root, name, project), awaited, earliest)
 
-    with closing(
-        Wakeups(root.layouts, poll=poll, timeout=timeout, on_idle=root.on_idle)
-    ) as wakeups:
+    with closing(Wakeups(root, poll=poll, timeout=timeout)) as wakeups:
         lists = signature(root.layout.tasks)
         tracker = new_tracker()
         done = tracker.check()
@@ -79,17 +76,6 @@ def wait_for_tasks(
                 tracker = new_tracker()
             done = tracker.check()
         return done
-
-
-def _folder_of(root: Root, name: str, project: ProjectName) -> str:
-    """Return the folder that a LIST names, or that a list of this name would get."""
-    try:
-        return find_list(root, name, project, may_be_new=True)
-    except AmbiguousError:
-        raise
-    except UsageError:
-        check_new_name(name)
-        return file_name(name)
 
 
 class _ListTracker:

@@ -10,14 +10,14 @@ import math
 import os
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Generator, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from claudefs import system
 from claudefs.errors import TimedOutError
-from claudefs.layout import Layout
 from claudefs.model.arguments import Duration, as_seconds
 from claudefs.paths import is_within
+from claudefs.root import Root
 
 if TYPE_CHECKING:
     from watchfiles import Change
@@ -43,21 +43,13 @@ _STEP_MS = 25  # how often the notifier hands over what it has gathered
 class Wakeups:
     """Lets a caller rest until a file may have changed, or until the `timeout` has passed.
 
-    `on_idle` is called before each rest, and now and then during it, and may raise. `layouts` are
-    the roots in which the folders lie.
+    The root's `on_idle` is called before each rest, and now and then during it, and may raise.
     """
 
-    def __init__(
-        self,
-        layouts: Iterable[Layout] = (),
-        *,
-        poll: bool = False,
-        timeout: Duration | None = None,
-        on_idle: Callable[[], None] = lambda: None,
-    ) -> None:
-        self._roots = [layout.path for layout in layouts]
+    def __init__(self, root: Root, *, poll: bool = False, timeout: Duration | None = None) -> None:
+        self._roots = [layout.path for layout in root.layouts]
         self.polling = poll
-        self._on_idle = on_idle
+        self._on_idle = root.on_idle
         self._timeout = math.inf if timeout is None else as_seconds(timeout)
         self._deadline = time.monotonic() + self._timeout
         self._has_expired = False

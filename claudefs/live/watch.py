@@ -55,7 +55,7 @@ def watch(
 
     # An inner generator, so that a bad argument raises at the call and not at the first change.
     def changes() -> Iterator[Change]:
-        wakeups = Wakeups(root.layouts, poll=poll, on_idle=root.on_idle)
+        wakeups = Wakeups(root, poll=poll)
         with closing(Watcher(root, resources, seconds, wakeups)) as watcher:
             yield from filter(wanted.matches, watcher.start(initial))
             on_ready()

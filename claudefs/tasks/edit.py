@@ -12,10 +12,10 @@ from claudefs.model.sessions import SessionName, name_of
 from claudefs.model.teams import DEFAULT_SENDER
 from claudefs.model.work import STATUSES, Task
 from claudefs.root import Root, RootOrPath, as_root, quietly
-from claudefs.roster import Roster, check_new_name, file_name, rosters
+from claudefs.roster import Roster, rosters
 from claudefs.sessions.scope import ProjectName
 from claudefs.tasks.files import TaskId, TaskIds, as_task_id, as_task_ids, read_list
-from claudefs.tasks.lists import find_list, task_path, team_of_list
+from claudefs.tasks.lists import find_list, find_or_name_list, task_path, team_of_list
 from claudefs.tasks.writing import Edit, editing
 
 
@@ -38,13 +38,7 @@ def add_task(
     Once the task is saved, `on_saved` gets it, even if a signal comes or the owner is not told.
     """
     root, task_list = as_root(root), name_of(task_list)
-    try:
-        name = find_list(root, task_list, project)
-    except UsageError:
-        if not create:
-            raise
-        check_new_name(task_list)
-        name = file_name(task_list)
+    name = (find_or_name_list if create else find_list)(root, task_list, project)
     team = _checked_team(root, name, owner, sender)
     fields = _checked_fields(
         subject=subject, description=description, activeForm=active_form, owner=owner

@@ -8,7 +8,7 @@ from claudefs.disk.files import decode_text, entries, read_bytes, subfolders
 from claudefs.errors import AmbiguousError, UsageError, ambiguous_name, ignore, unknown_name
 from claudefs.layout import generated_name
 from claudefs.root import Root
-from claudefs.roster import Roster, file_name, led_by, rosters
+from claudefs.roster import Roster, check_new_name, file_name, led_by, rosters
 from claudefs.sessions.files import is_uuid
 from claudefs.sessions.resolve import find_session_id
 from claudefs.sessions.scope import ProjectName
@@ -35,7 +35,7 @@ def find_list(
     if name in known:
         return name
     teams = rosters(root)
-    if team := next((team for team in teams if name and team.is_called(name)), None):
+    if team := name and team_of_list(teams, name):
         return list_of_team(root, team)
     if file_name(name) in known and not set(name) & set("/\\"):
         return file_name(name)
@@ -52,6 +52,17 @@ def find_list(
         if matches:
             raise ambiguous_name("task lists", name, sorted(matches)) from None
         raise unknown_name("task list", name, known | {team.name for team in teams}) from None
+
+
+def find_or_name_list(root: Root, name: str, project: ProjectName) -> str:
+    """Return the folder that a LIST names, or that a list of this name would get."""
+    try:
+        return find_list(root, name, project, may_be_new=True)
+    except AmbiguousError:
+        raise
+    except UsageError:
+        check_new_name(name)
+        return file_name(name)
 
 
 def _lists_by_id_prefix(root: Root, prefix: str, teams: list[Roster], known: set[str]) -> set[str]:

@@ -195,7 +195,7 @@ def _list_folder(root: Root, name: str) -> str | None:
     if name in folders:
         return name
     # A session's list is named by its id, or has the name that is generated from it.
-    own = (each for each in folders if each[:8] == name[:8] or each == generated_name(name))
+    own = (each for each in folders if each.startswith(name) or each == generated_name(name))
     return next(own, None)
 
 
