@@ -160,7 +160,7 @@ def test_the_prefilter_changes_no_answer(
 ):
     monkeypatch.setattr("claudefs.disk.needles._BLOCK", block)
     monkeypatch.setattr("claudefs.disk.needles._spare_buffers", [])
-    monkeypatch.setattr("claudefs.scan.stretches._STRETCH", block * 20)
+    monkeypatch.setattr("claudefs.searching.stretches._STRETCH", block * 20)
     home.session(1, *(spell(lines(each)) for text, shape, spell in said for each in shape(text)))
     home.write(f"{SPILLS}/out.txt", said[0][0])
     word = cut[2](without_colour(said[0][0])[cut[0] : cut[0] + cut[1]]) or "image"
@@ -188,7 +188,7 @@ RECORDS = st.tuples(
     st.sampled_from(SPELLINGS[:2]),
 )
 def test_names_and_counts_are_those_of_the_events(home, monkeypatch, files, stretch, spell):
-    monkeypatch.setattr("claudefs.scan.stretches._STRETCH", stretch)
+    monkeypatch.setattr("claudefs.searching.stretches._STRETCH", stretch)
     monkeypatch.setattr("claudefs.searching.grep.is_large", lambda _: True)
     for number, records in enumerate(files, 1):
         made = [
@@ -206,7 +206,7 @@ def test_names_and_counts_are_those_of_the_events(home, monkeypatch, files, stre
 
 @pytest.mark.parametrize("stretch", [200, 1 << 20])
 def test_a_record_that_is_written_twice_counts_once(home, monkeypatch, either_path, stretch):
-    monkeypatch.setattr("claudefs.scan.stretches._STRETCH", stretch)
+    monkeypatch.setattr("claudefs.searching.stretches._STRETCH", stretch)
     said = user("a hit")
     reworded = {**said, "message": {"content": "another hit"}}
     home.session(1, said, assistant("filler " * 99), said, {**said, "version": "2"}, reworded)

@@ -24,9 +24,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import claudefs
-from claudefs.scan.stretches import Stretch, stretches_of
 from claudefs.searching import index, passages
 from claudefs.searching.index_file import index_file
+from claudefs.searching.stretches import Stretch, stretches_of
 from claudefs.sessions.selection import select_all
 
 # A checksum of the passages of one capture, for the format that the index holds them in.
@@ -91,7 +91,7 @@ CHANGES = st.sampled_from(["append", "half", "unended", "rewrite", "fork", "rena
 @settings(max_examples=share_of(30))
 @given(st.lists(st.tuples(CHANGES, st.integers(1, 3), SAID), max_size=8), st.booleans())
 def test_no_history_of_changes_alters_an_answer(home, monkeypatch, changes, in_parts):
-    monkeypatch.setattr("claudefs.scan.stretches._STRETCH", 100 if in_parts else 1 << 20)
+    monkeypatch.setattr("claudefs.searching.stretches._STRETCH", 100 if in_parts else 1 << 20)
     paths = {number: home.session(number, user("sand " * number)) for number in (1, 2, 3)}
     rest = dict.fromkeys(paths, b"")  # of a line that is half written
     for change, number, said in changes:
@@ -185,7 +185,7 @@ def test_runs_at_the_same_time_read_each_file_once(home, stretches_read):
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="it forks a run to kill")
 @pytest.mark.parametrize("survived", [0, 3, 7])
 def test_a_killed_run_leaves_an_index_that_the_next_one_completes(home, monkeypatch, survived):
-    monkeypatch.setattr("claudefs.scan.stretches._STRETCH", 500)
+    monkeypatch.setattr("claudefs.searching.stretches._STRETCH", 500)
     monkeypatch.setattr(index, "_BATCH_SIZE", 50)
     for number in (1, 2, 3):
         home.session(number, *(user(f"walrus {n}") for n in range(5)))

@@ -13,10 +13,10 @@ from posix_only import needs_posix
 
 import claudefs
 from claudefs.paths import encode_path
-from claudefs.scan import descriptions
 from claudefs.sessions.resolve import find_session
 from claudefs.sessions.titles import title_of
 from claudefs.times import to_epoch
+from claudefs.transcript.file import Transcript
 
 
 def test_titles_come_from_the_best_source_however_deep_it_lies(home):
@@ -282,11 +282,10 @@ def test_a_description_is_found_without_reading_files_that_are_older(home, monke
     described, older = home.session(1, asked), home.session(2, user("old"))
     home.session(3, about)
     os.utime(older, (0, 0))
-    searched, split = [], descriptions.stretches_of
+    searched, search = [], Transcript.leaf_summaries
     monkeypatch.setattr(
-        descriptions, "stretches_of", lambda file: searched.append(file.name) or split(file)
+        Transcript, "leaf_summaries", lambda file: searched.append(file.name) or search(file)
     )
-    monkeypatch.setattr("claudefs.scan.stretches._STRETCH", 50)
     root = claudefs.Root(home, cache=False)
     assert title_of(root, find_session(root, sid(1))).text == "Described"
     assert sid(3) in searched

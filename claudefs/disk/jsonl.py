@@ -66,9 +66,9 @@ class JsonLines:
         for offset, _, line in lines.backward(self.file, end):
             yield from reversed(self.decode(offset, line, ignore))
 
-    def holding(self, needle: bytes, start: int = 0, end: int | None = None) -> Iterator[Entry]:
+    def holding(self, needle: bytes, start: int = 0) -> Iterator[Entry]:
         """Yield the records on lines that hold `needle`, without reporting damage."""
-        for offset, _, line in lines_holding(self.file, Needles((needle,)), start, end):
+        for offset, _, line in lines_holding(self.file, Needles((needle,)), start):
             yield from self.decode(offset, line, ignore)
 
     def mentioning(self, needle: bytes, end: int, reach: int | None = None) -> Iterator[Json]:

@@ -13,11 +13,11 @@ from claudefs.model.search import MatchCount
 from claudefs.model.sessions import SessionName, as_session_names
 from claudefs.redaction import Redactor
 from claudefs.root import Root, RootOrPath, as_roots
-from claudefs.scan.stretches import stretches_of
 from claudefs.scan.workers import work_through
 from claudefs.searching.hits import Owners, SessionHits
 from claudefs.searching.query import Query
 from claudefs.searching.spills import any_spill_holds
+from claudefs.searching.stretches import stretches_of
 from claudefs.searching.worker import Search, search_stretch
 from claudefs.sessions.by_path import rereadable
 from claudefs.sessions.events import Events

@@ -7,7 +7,7 @@ from functools import partial
 from zlib import crc32
 
 from claudefs.errors import OnDamage, ignore
-from claudefs.scan.stretches import stretches_of
+from claudefs.searching.stretches import stretches_of
 from claudefs.searching.worker import Found, Hit, Search, search_stretch
 from claudefs.sessions.events import interleaved
 from claudefs.sessions.files import SessionFiles

@@ -16,7 +16,7 @@ from claudefs.disk import lines
 from claudefs.errors import OnDamage, has_vanished, unreadable
 from claudefs.root import Root
 from claudefs.scan.stamps import UNSURE, has_grown_from, stamp_of, will_show_change
-from claudefs.scan.stretches import Stretch, stretches_of
+from claudefs.searching.stretches import Stretch, stretches_of
 from claudefs.searching.words import TOKENIZER, to_indexed
 from claudefs.transcript.file import Transcript, reporting
 from claudefs.transcript.index import Index

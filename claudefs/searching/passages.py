@@ -6,7 +6,7 @@ from typing import NamedTuple
 from claudefs.codec import Json
 from claudefs.disk.jsonl import Entry
 from claudefs.model.events import Event
-from claudefs.scan.stretches import Stretch
+from claudefs.searching.stretches import Stretch
 from claudefs.searching.words import to_indexed
 from claudefs.transcript import tools
 from claudefs.transcript.blocks import IMAGE

@@ -9,9 +9,9 @@ from claudefs.disk.lines import Line
 from claudefs.disk.needles import Needles, lines_holding
 from claudefs.errors import Damage, OnDamage
 from claudefs.model.events import Event
-from claudefs.scan.stretches import Stretch
 from claudefs.searching.query import Query
 from claudefs.searching.spills import with_whole_output
+from claudefs.searching.stretches import Stretch
 from claudefs.transcript.classify import classify
 from claudefs.transcript.file import Transcript, reporting
 from claudefs.transcript.filters import EventFilter

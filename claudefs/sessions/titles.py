@@ -104,10 +104,9 @@ class Titles:
         unread = [file for file in files if file.path not in cached]
         if is_large(unread):
             unread = _written_since_start(unread, [(f, summaries[f.path]) for f in described])
-        if unread := [file for file in unread if file.path not in self._texts_in]:
-            from claudefs.scan.descriptions import descriptions_in  # its workers take 8 ms
-
-            self._texts_in |= descriptions_in(unread, self._scanner.root.jobs)
+        for file in unread:
+            if file.path not in self._texts_in:
+                self._texts_in[file.path] = file.leaf_summaries()
         return {
             file: cached[file.path].leaf_summaries
             if file.path in cached

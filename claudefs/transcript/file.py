@@ -17,7 +17,7 @@ from claudefs.layout import AGENT_PREFIX, CUSTOM_TITLE, PROJECTS, TRANSCRIPT_SUF
 from claudefs.paths import encode_path
 from claudefs.transcript.index import Index, index_in
 from claudefs.transcript.names import original_name
-from claudefs.transcript.records import RecordFile, is_message, relocated_to
+from claudefs.transcript.records import RecordFile, is_message, leaf_summary, relocated_to
 from claudefs.transcript.summary import Opening, Summary, Title
 
 WORTH_RECALLING = 32 << 20  # searching less than this is quicker than opening the cache
@@ -259,6 +259,10 @@ class Transcript:
                 if summary.first_prompt:
                     break
         return summary
+
+    def leaf_summaries(self) -> dict[str, str]:
+        """Those of `Summary.leaf_summaries` that name a record, for a fraction of the reading."""
+        return dict(filter(None, map(leaf_summary, self._records_holding(b'leafUuid"'))))
 
     def _records_holding(self, needle: bytes, start: int = 0) -> Iterator[Json]:
         return self._peek(lambda file: file.holding(needle, start))
