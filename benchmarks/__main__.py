@@ -27,6 +27,7 @@ def time_job(runner: Runner, job: Job, peer: list[str], runs: int, huge: Path) -
     """Time a job and its peer, and return the cells of their row in the table.
 
     Their runs alternate, so that a change in the machine's load affects both alike.
+    The ratio is the median of those of the pairs.
     """
     has_peer = shutil.which(peer[0]) is not None
     if not job.cold:
@@ -51,7 +52,9 @@ def time_job(runner: Runner, job: Job, peer: list[str], runs: int, huge: Path) -
     if not has_peer:
         return [*cells, "absent", ""]
     peer_seconds = median(run.seconds for run in peer_runs)
-    return [*cells, f"{peer_seconds:.3f} s", f"{seconds / peer_seconds:.2f}x"]
+    pairs = zip(our_runs, peer_runs, strict=True)
+    ratio = median(ours.seconds / theirs.seconds for ours, theirs in pairs)
+    return [*cells, f"{peer_seconds:.3f} s", f"{ratio:.2f}x"]
 
 
 def time_follower(runner: Runner, name: str, transcript: Path) -> list[str]:

@@ -51,6 +51,15 @@ def open_regular(path: str) -> io.FileIO:
     return io.FileIO(descriptor)
 
 
+def read_start(path: str, size: int) -> bytes:
+    """The first bytes of a file that is known to be a plain one, in as few steps as can be."""
+    descriptor = _open_unless_secret(path, system.NO_WAIT)
+    try:
+        return os.read(descriptor, size)
+    finally:
+        os.close(descriptor)
+
+
 def open_any(path: str) -> io.FileIO:
     """Open a file, a pipe or a device that the user named. A credential file is an OSError."""
     return io.FileIO(path, opener=lambda name, _: _open_unless_secret(name, 0))

@@ -140,14 +140,14 @@ class _Search:
 
     def _is_related(self, file: Transcript, may_be_described: bool) -> bool:
         try:
+            head = head_of(file.path, file.size)
+            if not head.has_message:  # the client may be about to copy some into it
+                self._folder_states.pop(file.folder, None)
+            if not self._ours.isdisjoint(unpack_hashes(pack_hashes(head.names))):
+                return True
+            if head.began and head.began > self._latest:
+                return False
             with RecordFile(file.path) as opened:
-                head = head_of(opened)
-                if not head.has_message:  # the client may be about to copy some into it
-                    self._folder_states.pop(file.folder, None)
-                if not self._ours.isdisjoint(unpack_hashes(pack_hashes(head.names))):
-                    return True
-                if head.began and head.began > self._latest:
-                    return False
                 was_open = (time_near_end(opened, file.size) or UNDATED) >= self._earliest
         except OSError:
             self._folder_states.pop(file.folder, None)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from stringzilla import find
 
 from claudefs.disk import lines
+from claudefs.disk.files import open_regular, read_start
 from claudefs.errors import ignore
 from claudefs.transcript.records import RecordFile, is_message, times_in
 
@@ -53,17 +54,18 @@ def time_near_end(file: RecordFile, size: int) -> str | None:
     return None
 
 
-def head_of(file: RecordFile) -> Head:
-    head = lines.read_at(file.file, 0, _REACH)
+def head_of(path: str, size: int) -> Head:
+    head = read_start(path, _REACH) if size else b""  # a pipe or a device has no size
     message = _MESSAGE.search(head)
     if end := message and head.find(b"\n", message.end()) + 1:
         head = head[:end]
     else:
         read = []
-        for _, _, line in lines.forward(file.file):
-            read.append(_ends_of(line or b""))
-            if message := _MESSAGE.search(read[-1]):
-                break
+        with open_regular(path) as file:
+            for _, _, line in lines.forward(file):
+                read.append(_ends_of(line or b""))
+                if message := _MESSAGE.search(read[-1]):
+                    break
         head = b"".join(read)
     began = min(times_in(head), default=b"").decode() or None
     names = _NAMED_RECORD.findall(head) + _NAMED_SESSION.findall(head)
