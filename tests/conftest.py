@@ -27,6 +27,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 if hasattr(signal, "SIGHUP"):
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
+_IN_MEMORY = "/dev/shm"
 _FOREIGN = (
     "CLAUDE",
     "ANTHROPIC",
@@ -38,6 +39,14 @@ _FOREIGN = (
     "PYTHONUNBUFFERED",
     "PYTHONDONTWRITEBYTECODE",  # with it, each process that a test starts would compile claudefs
 )
+
+
+def pytest_configure():
+    """Keep the tests' files in memory where Linux has room for them and lets them be run."""
+    if sys.platform == "linux" and os.access(_IN_MEMORY, os.W_OK):
+        room = os.statvfs(_IN_MEMORY)
+        if room.f_bavail * room.f_frsize > 2 << 30 and not room.f_flag & os.ST_NOEXEC:
+            os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", _IN_MEMORY)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -62,6 +71,7 @@ def pytest_collection_finish():
 @pytest.fixture(autouse=True)
 def scratch(tmp_path, monkeypatch):
     """No test can reach the Claude state, the cache or the settings of whoever runs it."""
+    gc.set_threshold(50_000)  # as the command line does; one that waits lowers it
     for name in list(os.environ):
         if name.startswith(_FOREIGN) and not name.startswith("CLAUDEFS_TESTS"):
             monkeypatch.delenv(name)

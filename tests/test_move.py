@@ -455,16 +455,8 @@ def without_lock(files):
 
 
 @pytest.mark.filterwarnings("ignore:.*multi-threaded")
-@pytest.mark.parametrize(
-    "new",
-    [
-        "/w/store",
-        *(
-            pytest.param(new, marks=pytest.mark.sweep)
-            for new in ("/w/shop/inner", "/w/shopping", "/w-shop")
-        ),
-    ],
-)
+@pytest.mark.sweep
+@pytest.mark.parametrize("new", ["/w/store", "/w/shop/inner", "/w/shopping", "/w-shop"])
 def test_killed_at_any_step_it_has_lost_nothing_and_running_again_finishes(home, refill, new):
     texts = sorted(event.text for event in claudefs.read_events(home))
     claudefs.move_project(home, "/w/shop", new)

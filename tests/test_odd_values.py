@@ -12,7 +12,7 @@ from drive import FIXTURE_TRANSCRIPTS, FIXTURES, run
 
 import claudefs
 
-pytestmark = pytest.mark.sampled
+pytestmark = pytest.mark.sweep
 
 ODD_VALUES = [
     {"type": {}}, None, True, -1, 1e308, 2**70, "", " ", "x", "\0", "../..", "\ud83d",
@@ -41,11 +41,6 @@ WRITING = [
     "tasks add crew x --blocked-by 1",
     "tasks update crew 1 --status completed",
 ]
-
-
-def few(values, count):
-    """The first so many for every run, and the rest for the sweep."""
-    return [*values[:count], *(pytest.param(v, marks=pytest.mark.sweep) for v in values[count:])]
 
 
 def places(value, path=()):
@@ -99,7 +94,7 @@ def survives(root, commands):
             assert not piped.out or json.loads(piped.out) is not None
 
 
-@pytest.mark.parametrize("odd", few(ODD_VALUES, 1), ids=lambda odd: ascii(odd)[:20])
+@pytest.mark.parametrize("odd", ODD_VALUES, ids=lambda odd: ascii(odd)[:20])
 def test_any_value_in_any_field_of_a_transcript_crashes_nothing(home, monkeypatch, odd):
     home.team("crew", "qa")
     home.task("crew", 1)
@@ -128,7 +123,7 @@ SMALL_FILES = {
 }
 
 
-@pytest.mark.parametrize("seed", few(range(24), 1))
+@pytest.mark.parametrize("seed", range(24))
 def test_any_value_in_any_field_of_a_small_file_crashes_nothing(scratch, seed):
     chance = random.Random(seed)
     for _ in range(3):
