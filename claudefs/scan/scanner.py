@@ -42,7 +42,8 @@ class Scanner:
         found = {}
         for file in transcripts:
             if summary := self._summaries.get(file.path):
-                file.use_summary(summary, is_whole=True)
+                if file.summary is not summary:
+                    file.use_summary(summary, is_whole=True)
                 found[file.path] = summary
         return found
 

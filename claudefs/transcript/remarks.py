@@ -57,7 +57,9 @@ def feedback(words: str) -> Event:
 def refusal_words(record: Json, results: list[Event]) -> str:
     """What the person typed when they refused one of the record's calls, if anything."""
     failed = [result for result in results if result.is_error]
-    if failed and (typed := as_text(record.get("userFeedback"))):
+    if not failed:
+        return ""
+    if typed := as_text(record.get("userFeedback")):
         return "" if typed.startswith(_TO_CLARIFY) else typed
     said = []
     for result in filter(is_refusal, failed):
