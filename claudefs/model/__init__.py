@@ -5,7 +5,9 @@ modules are apart so that a command pays at start-up only for the records that i
 """
 
 import dataclasses
+from collections.abc import Callable
 from functools import cache
+from operator import attrgetter
 from typing import Annotated, Any, Literal, TypeVar
 
 Timestamp = Annotated[str, "date-time"]
@@ -21,17 +23,7 @@ def keys_of(record_type: type) -> list[str]:
 def to_json(record: Any) -> dict[str, Any]:
     """A record as the object that `--json` prints."""
     record_type: type = type(record)
-    if _is_flat(record_type):
-        return dict(vars(record))
-    if hasattr(record, "json_keys"):
-        return {key: getattr(record, key) for key in record.json_keys()}
-    result = {}
-    for key, attribute in _attributes(record_type).items():
-        value = getattr(record, attribute)
-        if type(value) is list and value and dataclasses.is_dataclass(value[0]):
-            value = [to_json(item) for item in value]
-        result[key] = value
-    return result
+    return _converter(record_type)(record)
 
 
 def from_json(record_type: type[_Record], row: dict[str, Any]) -> _Record:
@@ -46,9 +38,19 @@ def _attributes(record_type: type) -> dict[str, str]:
 
 
 @cache
-def _is_flat(record_type: type) -> bool:
-    """Whether a record's attributes are its JSON as they stand, which is quick to copy."""
-    fields = dataclasses.fields(record_type)
-    is_nested = any("claudefs." in str(field.type) for field in fields)
-    is_renamed = any(field.name.endswith("_") for field in fields)
-    return not (is_nested or is_renamed or hasattr(record_type, "json_keys"))
+def _converter(record_type: type) -> Callable[[Any], dict[str, Any]]:
+    """The quickest way to the JSON of this type's records, of which there may be millions."""
+    if hasattr(record_type, "json_keys"):
+        return lambda record: {key: getattr(record, key) for key in record.json_keys()}
+    attributes = _attributes(record_type)
+    if any("claudefs." in str(field.type) for field in dataclasses.fields(record_type)):
+        return lambda record: {key: _nested(getattr(record, a)) for key, a in attributes.items()}
+    if list(attributes) == list(attributes.values()):
+        return lambda record: dict(vars(record))
+    values_of = attrgetter(*attributes.values())
+    return lambda record: dict(zip(attributes, values_of(record), strict=True))
+
+
+def _nested(value: Any) -> Any:
+    holds_records = type(value) is list and value and dataclasses.is_dataclass(value[0])
+    return [to_json(item) for item in value] if holds_records else value
