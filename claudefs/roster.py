@@ -11,7 +11,13 @@ from claudefs.paths import dashed
 from claudefs.root import Root
 from claudefs.sessions.running import registrations
 from claudefs.sessions.scope import ProjectName, Scope
-from claudefs.sessions.team_config import MemberConfig, TeamConfig, plain_name, team_configs
+from claudefs.sessions.team_config import (
+    MemberConfig,
+    TeamConfig,
+    plain_name,
+    team_called,
+    team_configs,
+)
 
 
 @dataclass
@@ -64,7 +70,7 @@ def rosters(root: Root, project: ProjectName = None) -> list[Roster]:
     for roster in folders:
         team = roster
         if not roster.has_config:
-            team = next((known for known in teams if known.is_called(roster.folder)), roster)
+            team = team_called(teams, roster.folder) or roster
         inboxes = root.layout.inboxes(roster.folder)
         agents = {file_name(name): name for name in team.members}
         for path in files_in(inboxes, ".json", root.on_damage):

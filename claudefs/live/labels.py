@@ -11,6 +11,7 @@ from claudefs.root import Root, quietly
 from claudefs.roster import Roster, led_by, rosters
 from claudefs.sessions.locating import agents_of, session_file
 from claudefs.sessions.running import registrations
+from claudefs.sessions.team_config import team_called
 from claudefs.sessions.teammates import membership_of
 from claudefs.transcript.file import Transcript
 
@@ -58,7 +59,7 @@ class Labels:
         named = membership_of(file) if file else None
         team_name, name = named or (None, None)
         if file and team_name and name:
-            team = next((team for team in teams if team.is_called(team_name)), None)
+            team = team_called(teams, team_name)
             return self._bare(name, f"{name}@{team_name}", own_id, _color_in(team, name))
         if agent_id:
             if name is None or name == _PLAIN_TYPE:

@@ -16,7 +16,7 @@ from claudefs.sessions.newest import could_be_from
 from claudefs.sessions.running import registrations
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import select_all
-from claudefs.sessions.team_config import LEAD
+from claudefs.sessions.team_config import LEAD, team_called
 from claudefs.times import as_timestamp
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.ownership import originals
@@ -94,7 +94,7 @@ class MailHistory:
             led = self.team_led_by(file.main)
             self._team_of_session[file.session_id] = led or generated_name(file.session_id)
         team = team or self._team_of_session[file.session_id]
-        roster = next((known for known in self._teams if known.is_called(team)), None)
+        roster = team_called(self._teams, team)
         if not agent and not file.agent_id:
             agent = roster.lead if roster else LEAD
         return Membership(roster.name if roster else team, agent)

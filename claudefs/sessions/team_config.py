@@ -1,7 +1,8 @@
 """teams/<folder>/config.json: who is in a team, and which session leads it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from claudefs.codec import Json, as_id, as_object, as_objects, as_text
 from claudefs.disk.files import read_object, subfolders
@@ -91,6 +92,14 @@ def alive_or_first(registered: list[Registration]) -> Registration | None:
 def plain_name(name: str) -> str:
     """Return what all the spellings of a team's name have in common."""
     return dashed(name).lower()
+
+
+_Team = TypeVar("_Team", bound=TeamConfig)
+
+
+def team_called(teams: Iterable[_Team], name: str) -> _Team | None:
+    """The first of these teams that has this name."""
+    return next((team for team in teams if team.is_called(name)), None)
 
 
 def team_configs(root: Root) -> list[TeamConfig]:

@@ -14,8 +14,9 @@ from claudefs.model.work import STATUSES, Task
 from claudefs.root import Root, RootOrPath, as_root, quietly
 from claudefs.roster import Roster, rosters
 from claudefs.sessions.scope import ProjectName
+from claudefs.sessions.team_config import team_called
 from claudefs.tasks.files import TaskId, TaskIds, as_task_id, as_task_ids, read_list
-from claudefs.tasks.lists import find_list, find_or_name_list, task_path, team_of_list
+from claudefs.tasks.lists import find_list, find_or_name_list, task_path
 from claudefs.tasks.writing import Edit, editing
 
 
@@ -171,7 +172,7 @@ def _check_exists(root: Root, name: str, tasks: dict[str, Task], task_id: str) -
 def _checked_team(root: Root, name: str, owner: str | None, sender: str) -> Roster | None:
     """Return the list's team, if it has one, having checked the sender and the owner."""
     check_sender(sender)
-    team = team_of_list(rosters(quietly(root)), name)
+    team = team_called(rosters(quietly(root)), name)
     if team and owner and owner not in team.members:
         raise unknown_name(f"member of {team.name}", owner, team.members)
     return team

@@ -13,8 +13,9 @@ from claudefs.roster import Roster, file_name, rosters
 from claudefs.sessions.files import is_uuid, transcripts_of
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import select_all
+from claudefs.sessions.team_config import team_called
 from claudefs.tasks.files import apply_fields, merge_ids, read_list
-from claudefs.tasks.lists import list_names, list_of_session, list_of_team, team_of_list
+from claudefs.tasks.lists import list_names, list_of_session, list_of_team
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.ownership import originals
 from claudefs.transcript.team_history import TaskStep, task_steps
@@ -54,7 +55,7 @@ def _steps(root: Root, project: ProjectName) -> list[tuple[str, TaskStep]]:
         name = _list_of(root, session, own, teams)
         for step in sorted(own, key=lambda step: step.timestamp):
             if step.team:  # subagents' records do not repeat it, so it holds from here on
-                team = team_of_list(teams, step.team)
+                team = team_called(teams, step.team)
                 name = list_of_team(root, team) if team else file_name(step.team)
             history.append((name, step._replace(record={})))
     return sorted(history, key=lambda entry: entry[1].timestamp)
@@ -80,7 +81,7 @@ def _list_of(root: Root, session: Transcript, steps: list[TaskStep], teams: list
 
 
 def _was_named_by_user(name: str, teams: list[Roster]) -> bool:
-    return not (is_uuid(name) or name.startswith(GENERATED_PREFIX) or team_of_list(teams, name))
+    return not (is_uuid(name) or name.startswith(GENERATED_PREFIX) or team_called(teams, name))
 
 
 class _Replay:

@@ -12,6 +12,7 @@ from claudefs.roster import Roster, check_new_name, file_name, led_by, rosters
 from claudefs.sessions.files import is_uuid
 from claudefs.sessions.resolve import find_session_id
 from claudefs.sessions.scope import ProjectName
+from claudefs.sessions.team_config import team_called
 
 
 def list_names(root: Root) -> list[str]:
@@ -35,7 +36,7 @@ def find_list(
     if name in known:
         return name
     teams = rosters(root)
-    if team := name and team_of_list(teams, name):
+    if team := name and team_called(teams, name):
         return list_of_team(root, team)
     if file_name(name) in known and not set(name) & set("/\\"):
         return file_name(name)
@@ -86,10 +87,6 @@ def list_of_session(
     if generated_name(session_id) in known:
         return generated_name(session_id)
     return file_name(session_id)
-
-
-def team_of_list(teams: list[Roster], name: str) -> Roster | None:
-    return next((team for team in teams if team.is_called(name)), None)
 
 
 def lists_within(root: Root, project: ProjectName) -> set[str]:

@@ -187,9 +187,10 @@ def _tasks(request: Request) -> Candidates:
 def _list_folder(root: Root, name: str) -> str | None:
     """Find a task list by name alone. `find_list` may read every transcript for a title."""
     from claudefs.roster import rosters
-    from claudefs.tasks.lists import list_names, list_of_team, team_of_list
+    from claudefs.sessions.team_config import team_called
+    from claudefs.tasks.lists import list_names, list_of_team
 
-    if team := team_of_list(rosters(root), name):
+    if team := team_called(rosters(root), name):
         return list_of_team(root, team)
     folders = list_names(root)
     if name in folders:
