@@ -1,7 +1,7 @@
 """The config directory, and how the library talks back while it works there."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from typing import BinaryIO
 
@@ -13,6 +13,11 @@ from claudefs.layout import Layout
 from claudefs.paths import is_within
 
 DEFAULT_ROOT = "~/.claude"
+
+
+def named_root(given: str | os.PathLike[str] | None, environ: Mapping[str, str]) -> str | None:
+    """The root that the user chose, by an argument or else by the client's variable."""
+    return os.fspath(given) if given else environ.get("CLAUDE_CONFIG_DIR")
 
 
 class Root:
@@ -44,7 +49,7 @@ class Root:
         stdin: BinaryIO | None = None,
         must_exist: bool = False,
     ) -> None:
-        named = path or os.environ.get("CLAUDE_CONFIG_DIR") or DEFAULT_ROOT
+        named = named_root(path, os.environ) or DEFAULT_ROOT
         self.path = os.path.abspath(os.path.expanduser(named))
         if must_exist and not os.path.isdir(self.path):
             raise UsageError(f"the root {self.path} is not a directory")

@@ -13,7 +13,7 @@ from claudefs.errors import Damage, Terminated, UsageError, reason_of
 from claudefs.output.console import Console
 from claudefs.output.human import counted
 from claudefs.output.printer import Printer
-from claudefs.root import DEFAULT_ROOT, Root, add_roots
+from claudefs.root import DEFAULT_ROOT, Root, add_roots, named_root
 
 if TYPE_CHECKING:
     from claudefs.redaction import Redactor
@@ -48,7 +48,7 @@ class App:
         if root == "":
             raise UsageError("--root is empty")
         self.stdin = surroundings.stdin
-        root = root or surroundings.environ.get("CLAUDE_CONFIG_DIR")
+        root = named_root(root, surroundings.environ)
         self.console = Console(
             surroundings.stdout,
             surroundings.stderr,

@@ -15,7 +15,7 @@ from claudefs.cli.completing.values import DIRECTIVES, Candidates, Request, brie
 from claudefs.cli.surroundings import Surroundings
 from claudefs.cli.top import cli
 from claudefs.cli.words import Token, by_name, tokens
-from claudefs.root import DEFAULT_ROOT, Root
+from claudefs.root import DEFAULT_ROOT, Root, named_root
 
 
 def complete(arguments: list[str], surroundings: Surroundings) -> int:
@@ -116,7 +116,7 @@ def _request(
     ]
     given += [(token.option, token.value) for token in earlier]
     typed = {options.completion_of(parameter): value for parameter, value in given}
-    root = typed.get("root") or environ.get("CLAUDE_CONFIG_DIR") or DEFAULT_ROOT
+    root = named_root(typed.get("root"), environ) or DEFAULT_ROOT
     also = []
     if "also" in map(options.completion_of, command.params):
         also = [value for each, value in given if value and options.completion_of(each) == "also"]
