@@ -165,5 +165,6 @@ def test_the_quick_listing_has_the_main_files(home):
         files = list(listing.last_written_first()[0])
         assert sorted(map(described, files)) == sorted(map(described, main_files(folders)))
         assert files == sorted(files, key=attrgetter("written_ns"), reverse=True)
+        assert [file.first_cwd() for file in files] == [file.opening.cwd for file in files]
         firsts = [folder.sessions[0].path for folder in folders if folder.sessions]
         assert [file.path for file in listing.first_of_each_folder()] == firsts
