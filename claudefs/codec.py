@@ -12,7 +12,7 @@ from itertools import compress, repeat
 from typing import Any
 
 import orjson
-from stringzilla import count, count_byteset
+from stringzilla import Str, count, count_byteset
 
 Json = dict[str, Any]
 
@@ -47,7 +47,7 @@ def loads(data: bytes) -> Any:
     return value
 
 
-def look_too_deep(texts: list[bytes]) -> bool:
+def look_too_deep(texts: list[Str]) -> bool:
     """Whether any of the texts may be nested past the limit, judged without decoding it.
 
     It may say yes wrongly, because brackets within strings count too. Removing the innermost
@@ -59,12 +59,20 @@ def look_too_deep(texts: list[bytes]) -> bool:
     for text in compress(texts, has_many_brackets):
         if count_byteset(text, b"[{") - count(text, b"{\\") <= MAX_DEPTH:
             continue  # a brace before a backslash is in a string, as most of those in code are
-        brackets = text.translate(_TO_PARENTHESES, _ALL_BUT_BRACKETS)
+        brackets = bytes(text).translate(_TO_PARENTHESES, _ALL_BUT_BRACKETS)
         for _ in range(_LEVELS_REMOVED):
             brackets = brackets.replace(b"()", b"")
         if brackets.count(b"(") > MAX_DEPTH - _LEVELS_REMOVED:
             return True
     return False
+
+
+def dumps_rows(value: Any) -> bytes:
+    """Encode what holds named tuples, for `loads_ours`. They become arrays."""
+    try:
+        return orjson.dumps(value, default=tuple)
+    except TypeError:
+        return dumps(value)
 
 
 def loads_ours(data: bytes) -> Any:

@@ -159,7 +159,6 @@ def test_the_prefilter_changes_no_answer(
     home, monkeypatch, said, cut, other, form, ignore_case, block
 ):
     monkeypatch.setattr("claudefs.disk.needles._BLOCK", block)
-    monkeypatch.setattr("claudefs.disk.needles._spare_buffers", [])
     monkeypatch.setattr("claudefs.searching.stretches._STRETCH", block * 20)
     home.session(1, *(spell(lines(each)) for text, shape, spell in said for each in shape(text)))
     home.write(f"{SPILLS}/out.txt", said[0][0])
@@ -277,7 +276,6 @@ def test_a_colour_code_hides_nothing_wherever_it_stands(
     home, monkeypatch, either_path, code, block
 ):
     monkeypatch.setattr("claudefs.disk.needles._BLOCK", block)
-    monkeypatch.setattr("claudefs.disk.needles._spare_buffers", [])
     text = "érror: no"
     home.session(1, *(result(text[:place] + code + text[place:]) for place in range(len(text))))
     assert len(found("érror: no")) == len(found("-i", "ÉRROR")) == len(text)

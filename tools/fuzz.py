@@ -34,7 +34,7 @@ def line_reader(data: bytes) -> None:
         assert b"".join(line or b"" for _, _, line in found) == data
         assert list(lines.backward(file.file, len(data))) == found[::-1]
         batches = lines.batches(file.file, 0, len(data))
-        assert [line for _, batch in batches for line in batch or ()] == [
+        assert [bytes(line) for _, batch in batches for line in batch or ()] == [
             line for _, _, line in found
         ]
         damage: list[Damage] = []

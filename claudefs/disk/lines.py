@@ -7,12 +7,13 @@ so several readers can share one file.
 import io
 from collections.abc import Iterator
 
-from stringzilla import count
+from stringzilla import Str, count
+
+from claudefs.disk import buffers
 
 MAX_LINE = 128 << 20
 BLOCK = 1 << 18
 _BATCH = 1 << 19  # so that each pass over its lines finds them in the processor's cache
-_BATCHES_A_READ = 8
 _FIRST_BLOCK = 1 << 14  # most readers of an end of a file want only a few lines
 
 # Where a line starts and ends, and its bytes with the newline; None for a line past the limit.
@@ -49,23 +50,29 @@ def forward(file: io.RawIOBase, start: int = 0, end: int | None = None) -> Itera
         yield start, position, _joined(held, position - start)
 
 
-def batches(file: io.RawIOBase, start: int, end: int) -> Iterator[tuple[int, list[bytes] | None]]:
+def batches(file: io.RawIOBase, start: int, end: int) -> Iterator[tuple[int, list[Str] | None]]:
     """Yield the same lines as `forward`, many at a time, with the offset of the first.
 
-    None stands for one line that is too long.
+    They are views into a buffer, so copy any that must outlast its batch. None stands for one
+    line that is too long.
     """
+    buffer = buffers.take()
+    view = memoryview(buffer)
     while start < end:
-        data = read_at(file, start, min(_BATCH * _BATCHES_A_READ, end - start))
-        if whole := data.rfind(b"\n") + 1:
-            block = io.BytesIO(data)
-            while (place := block.tell()) < whole:
-                found = block.readlines(_BATCH)
-                yield start + place, found if block.tell() <= whole else found[:-1]
+        file.seek(start)
+        room, size, whole = view[: end - start], 0, 0
+        while not whole and (more := file.readinto(room[size : size + _BATCH])):
+            whole = buffer.rfind(b"\n", size, size + more) + 1
+            size += more
+        if whole:
+            found = Str(view[:whole]).split_iter(b"\n", keepseparator=True, skip_empty=True)
+            yield start, list(found)
             start += whole
-        else:  # the next line is longer than a read, or has no newline
+        else:  # the next line is longer than the buffer, or has no newline
             _, stop, line = next(forward(file, start, end), (start, end, b""))
-            yield start, None if line is None else [line]
+            yield start, None if line is None else [Str(line)]
             start = stop
+    buffers.give_back(buffer)
 
 
 def _joined(pieces: list[bytes], length: int) -> bytes | None:

@@ -8,13 +8,12 @@ from typing import NamedTuple
 
 from stringzilla import find, utf8_uncased_search
 
-from claudefs.disk import lines
+from claudefs.disk import buffers, lines
 from claudefs.disk.files import open_regular
 
 _BLOCK = 1 << 18  # small enough to stay in the processor's cache between passes
 _OVERLAP = 256  # longer than any needle
 _ESCAPES = (b"\\u", b"\x1b")  # JSON's, and a terminal's
-_spare_buffers: list[mmap.mmap] = []  # making one costs more than searching a small file does
 
 
 class Needles(NamedTuple):
@@ -43,8 +42,8 @@ def lines_holding(
     file: io.RawIOBase, needles: Needles, start: int = 0, end: int | None = None
 ) -> Iterator[lines.Line]:
     """Yield, in order and once each, the lines in which a needle begins in `start:end`."""
-    buffer = _spare_buffers.pop() if _spare_buffers else _new_buffer()
-    view = memoryview(buffer)
+    buffer = buffers.take()
+    view = memoryview(buffer)[: _BLOCK + _OVERLAP]
     done = start  # the end of the last line that was yielded
     while end is None or start < end:
         file.seek(start)
@@ -58,16 +57,7 @@ def lines_holding(
         if size == stop:
             break
         start = max(start + stop, done)
-    _spare_buffers.append(buffer)
-
-
-def _new_buffer() -> mmap.mmap:
-    """Allocate a private buffer that starts on a page boundary.
-
-    A large bytearray starts 16 bytes past one, and on some processors the system then takes
-    several times as long to copy a file's pages into it.
-    """
-    return mmap.mmap(-1, _BLOCK + _OVERLAP, access=mmap.ACCESS_COPY)
+    buffers.give_back(buffer)
 
 
 def _hits(buffer: mmap.mmap, block: memoryview, stop: int, needles: Needles) -> list[int]:

@@ -9,6 +9,8 @@ from itertools import accumulate, compress
 from operator import attrgetter
 from typing import NamedTuple
 
+from stringzilla import Str
+
 from claudefs.codec import Json, as_text
 from claudefs.disk import lines
 from claudefs.errors import Damage
@@ -51,14 +53,15 @@ class _Batch(NamedTuple):
 
     file: RecordFile
     offsets: list[int]
-    raws: list[bytes]
+    raws: list[Str]
     outlines: list[Outline]
     records: list[Json] | None
 
     def record(self, number: int) -> Json:
         if self.records:
             return self.records[number]
-        found = self.file.decode(self.offsets[number], self.raws[number], self.file.on_damage)
+        line = bytes(self.raws[number])
+        found = self.file.decode(self.offsets[number], line, self.file.on_damage)
         return found[0][2] if found else {"type": ""}
 
     def sketch(self, number: int) -> Json:
@@ -114,7 +117,7 @@ class Fold:
         self.summary.offset, self.summary.queue = end, queue if any(queue) else None
 
     def _read_batch(
-        self, file: RecordFile, start: int, raws: list[bytes], outlines: list[Outline] | None = None
+        self, file: RecordFile, start: int, raws: list[Str], outlines: list[Outline] | None = None
     ) -> None:
         offsets = list(accumulate(map(len, raws), initial=start))
         outlines = outlines or read_outlines(raws)
@@ -126,7 +129,7 @@ class Fold:
                 part = slice(first, first + step)
                 self._read_batch(file, offsets[first], raws[part], outlines and outlines[part])
         else:
-            for _, raw, record in file.decode(start, raws[0], file.on_damage):
+            for _, raw, record in file.decode(start, bytes(raws[0]), file.on_damage):
                 self._note_once(_Batch(file, [start], [raw], [outline_of(record)], [record]))
 
     def _note_once(self, batch: _Batch) -> None:
@@ -254,7 +257,7 @@ class Fold:
             summary.leaf_summaries.update([described])
 
 
-def _is_input(line: Outline, raw: bytes) -> bool:
+def _is_input(line: Outline, raw: Str) -> bool:
     if line.type == "attachment":
         return line.attachment is not None and line.attachment.type == "queued_command"
     if line.type != "system":

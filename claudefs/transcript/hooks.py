@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 
+from stringzilla import Str, contains
+
 from claudefs import codec
 from claudefs.codec import Json, as_list, as_object, as_objects, as_text
 from claudefs.model.events import Event
@@ -66,8 +68,8 @@ def _printed_object(attachment: Json) -> Json:
     return {}
 
 
-def may_hold_blocked_prompt(line: bytes) -> bool:
-    return b"Original prompt: " in line
+def may_hold_blocked_prompt(line: Str) -> bool:
+    return bool(contains(line, b"Original prompt: "))
 
 
 def of_system_record(record: Json, subtype: str | None, text: str) -> list[Event]:

@@ -12,6 +12,7 @@ from typing import Annotated, Any
 from msgspec import Meta, MsgspecError, Raw, Struct, field, to_builtins
 from msgspec.json import Decoder
 from msgspec.structs import replace
+from stringzilla import Str
 
 from claudefs.codec import Json, as_count, as_object, as_objects, as_text, look_too_deep
 from claudefs.times import are_timestamps
@@ -103,7 +104,7 @@ _MESSAGES = {"user", "assistant"}
 _decode = Decoder(Outline).decode
 
 
-def read_outlines(lines: list[bytes]) -> list[Outline] | None:
+def read_outlines(lines: list[Str]) -> list[Outline] | None:
     """The outlines of lines that are each one record, with fields of the usual types."""
     try:
         return list(map(_decode, lines))
@@ -111,7 +112,7 @@ def read_outlines(lines: list[bytes]) -> list[Outline] | None:
         return None
 
 
-def can_stand_for(outlines: list[Outline], lines: list[bytes]) -> bool:
+def can_stand_for(outlines: list[Outline], lines: list[Str]) -> bool:
     """Whether these are sound records in the client's own form, which need no tidying."""
     kinds = set(map(attrgetter("type"), outlines))
     bare = {outline.type for outline in outlines if outline.message is None}

@@ -5,7 +5,7 @@ The client stores these inside a tool's result, or beside it. They are prompts a
 
 from collections.abc import Iterator
 
-from stringzilla import contains
+from stringzilla import Str, contains
 
 from claudefs.codec import Json, as_list, as_object, as_text
 from claudefs.model.events import ANSWER, FEEDBACK, INTERRUPTED, Event
@@ -28,7 +28,7 @@ _TO_CLARIFY = "The user wants to clarify these questions."  # the client says it
 _AFTER_WORDS = ("\n\n<system-reminder>", "\n\nNote: The user's next message may contain")
 
 
-def may_hold_remark(line: bytes, is_error: bool | None, outcome: object) -> bool:
+def may_hold_remark(line: Str, is_error: bool | None, outcome: object) -> bool:
     """Whether a result's line is worth decoding for `refusal_words` or `answers`.
 
     `outcome` is an outline of its `toolUseResult`, which has `answers` if that is an object.

@@ -7,6 +7,7 @@ The lines share a message id, but a relay may give that same id to every respons
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import TYPE_CHECKING, Self
 
 from stringzilla import hash as hash_text
@@ -173,19 +174,16 @@ class ResponseLog:
 
     def pack(self) -> bytes:
         """All that is needed to go on reading where this log stopped."""
-        responses = [
-            (r.id, r.request_id, r.records, r.stage, tuple(r.main), *map(tuple, r.extras))
-            for r in self.responses
-        ]
-        return codec.dumps([responses, list(self._writing.items()), vars(self._run)])
+        responses = list(map(attrgetter(*Response.__match_args__), self.responses))
+        return codec.dumps_rows([responses, list(self._writing.items()), vars(self._run)])
 
     @classmethod
     def unpack(cls, packed: bytes) -> Self:
         log = cls()
         responses, writing, run = codec.loads_ours(packed)
-        for name, request_id, records, stage, *stored in responses:
-            main, *extras = map(Charge._make, stored)
-            log._add(Response(name, request_id, records, stage, main, tuple(extras)))
+        for name, request_id, records, stage, main, extras in responses:
+            charges = Charge._make(main), tuple(map(Charge._make, extras))
+            log._add(Response(name, request_id, records, stage, *charges))
         log._writing, log._run = dict(writing), _Run(**run)
         return log
 

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from msgspec import MsgspecError, Raw, Struct, field
 from msgspec.json import Decoder
+from stringzilla import Str
 
 from claudefs.disk import lines
 from claudefs.disk.files import open_regular
@@ -91,7 +92,9 @@ def sift(wanted: EventFilter, job: Job) -> list[Span]:
     return [(job.start, job.end)]
 
 
-def _candidates(wanted: EventFilter, file: io.RawIOBase, job: Job) -> Iterator[lines.Line]:
+def _candidates(
+    wanted: EventFilter, file: io.RawIOBase, job: Job
+) -> Iterator[tuple[int, int, Str]]:
     """Every line; or, for the calls of tools that are named in full, those that hold a name."""
     are_names = all(re.fullmatch(r"[\w-]{1,100}", tool, re.ASCII) for tool in wanted.tools)
     if wanted.tools and are_names and "tool_result" not in wanted.kinds:
@@ -118,7 +121,7 @@ class Sieve:
         self._takes_speech = not wanted.tools
         self._other_tools_calls: set[str | None] = set()
 
-    def keeps(self, line: _Line, raw: bytes) -> bool:
+    def keeps(self, line: _Line, raw: Str) -> bool:
         if line.type in SPEC_TYPES:
             return True
         if line.type not in ("assistant", "user"):
@@ -135,7 +138,7 @@ class Sieve:
             return self._keeps_result(line, blocks[0], raw)
         return True
 
-    def _keeps_bookkeeping(self, line: _Line, raw: bytes) -> bool:
+    def _keeps_bookkeeping(self, line: _Line, raw: Str) -> bool:
         is_queued = line.attachment is not None and line.attachment.type == "queued_command"
         if is_queued or line.type == "queue-operation":
             return True  # Which of these gives the events depends on all of them.
@@ -160,7 +163,7 @@ class Sieve:
         self._other_tools_calls.discard(block.id)
         return not self._kinds.isdisjoint(("tool_call", "tool_result"))
 
-    def _keeps_result(self, line: _Line, block: _Block, raw: bytes) -> bool:
+    def _keeps_result(self, line: _Line, block: _Block, raw: Str) -> bool:
         if "prompt" in self._other_kinds and (
             line.stream_outcome or may_hold_remark(raw, block.is_error, line.outcome)
         ):

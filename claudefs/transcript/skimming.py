@@ -5,6 +5,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta, Struct
 from msgspec.json import Decoder
+from stringzilla import Str
 
 from claudefs.codec import as_text
 from claudefs.disk import lines
@@ -55,7 +56,7 @@ def skim(
             try:
                 line = decode_line(raw)
             except NOT_UNDERSTOOD:
-                entries = file.decode(offset, raw, ignore)
+                entries = file.decode(offset, bytes(raw), ignore)
                 uuids += filter(None, (as_text(record.get("uuid")) for _, _, record in entries))
                 yield from entries
             else:
@@ -66,11 +67,11 @@ def skim(
                 if opens_with_text and (reply := _plain_reply(offset, raw)):
                     yield reply
                 elif line.type in _ALWAYS_KEPT or sieve.keeps(line, raw):
-                    yield from file.decode(offset, raw, ignore)
+                    yield from file.decode(offset, bytes(raw), ignore)
             offset += len(raw)
 
 
-def _plain_reply(offset: int, raw: bytes) -> PlainReply | None:
+def _plain_reply(offset: int, raw: Str) -> PlainReply | None:
     """Take a reply without decoding and classifying its record. A test holds the two equal."""
     try:
         reply = _decode_reply(raw)
