@@ -7,7 +7,6 @@ modules are apart so that a command pays at start-up only for the records that i
 import dataclasses
 from collections.abc import Callable
 from functools import cache
-from operator import attrgetter
 from typing import Annotated, Any, Literal, TypeVar
 
 Timestamp = Annotated[str, "date-time"]
@@ -45,10 +44,16 @@ def _converter(record_type: type) -> Callable[[Any], dict[str, Any]]:
     attributes = _attributes(record_type)
     if any("claudefs." in str(field.type) for field in dataclasses.fields(record_type)):
         return lambda record: {key: _nested(getattr(record, a)) for key, a in attributes.items()}
-    if list(attributes) == list(attributes.values()):
-        return lambda record: dict(vars(record))
-    values_of = attrgetter(*attributes.values())
-    return lambda record: dict(zip(attributes, values_of(record), strict=True))
+    in_order = dict.fromkeys(attributes)
+    renamed = [(key, name) for key, name in attributes.items() if key != name]
+
+    def convert(record: Any) -> dict[str, Any]:
+        row: dict[str, Any] = in_order | vars(record)
+        for key, name in renamed:
+            row[key] = row.pop(name)
+        return row
+
+    return convert
 
 
 def _nested(value: Any) -> Any:

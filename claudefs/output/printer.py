@@ -178,7 +178,8 @@ class Printer:
 
     def _each(self, rows: Iterable[Json], view: View, endless: bool = False) -> int:
         if self.form in ("json", "ndjson"):
-            return self.encoded((codec.dumps(self._picked(row)) for row in rows), endless=endless)
+            picked = map(self._picked, rows) if self.fields else rows
+            return self.encoded(map(codec.dumps, picked), endless=endless)
         names = self.fields or view.piped
         if self.form == "text" and not self.fields and "text" in keys_of(view.record):
             names = ["text"]

@@ -4,6 +4,7 @@ import heapq
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from itertools import groupby
+from operator import attrgetter
 
 from claudefs.model.events import Event
 from claudefs.model.sessions import SessionName, as_session_names
@@ -163,7 +164,14 @@ def _merged(
     files: list[Transcript], read: _Reader, claims: Claims | None
 ) -> Iterator[ParsedRecord]:
     """The records with wanted events in one session's files, without copies."""
+    if claims is None and len(files) == 1:
+        return filter(attrgetter("events"), read(files[0]))
+    return _without_copies(files, read, claims)
 
+
+def _without_copies(
+    files: list[Transcript], read: _Reader, claims: Claims | None
+) -> Iterator[ParsedRecord]:
     def with_events(file: Transcript) -> Iterator[ParsedRecord]:
         # Queued input can give its event at one record here, and at another in a fork.
         return (p for p in read(file) if p.events or concerns_queue(p.record))

@@ -18,6 +18,8 @@ _FIELDS = (
 
 def joined(*parts: Any, separator: str = " ") -> str:
     """Those of the parts that are text and not empty, as one text."""
+    if len(parts) == 1:
+        return parts[0] if type(parts[0]) is str else ""
     return separator.join(filter(None, map(as_text, parts)))
 
 

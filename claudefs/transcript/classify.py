@@ -28,29 +28,32 @@ def classify(record: Json) -> list[Event]:
     return (reader and reader(record)) or [Event(kind="meta", subtype=record["type"] or None)]
 
 
-def _reply_kind(record: Json) -> Kind:
+def _text_kind(record: Json, model: str | None) -> Kind:
     """The client writes errors and remarks of its own in the model's place."""
     if record.get("isApiErrorMessage") is True:
         return "error"
-    return "system" if record["message"].get("model") == SYNTHETIC_MODEL else "reply"
+    return "system" if model == SYNTHETIC_MODEL else "reply"
 
 
 def _assistant(record: Json) -> list[Event]:
-    kind, events = _reply_kind(record), []
-    for block in blocks_of(record["message"].get("content")) or [{"type": "text"}]:
-        if block.get("type") == "text":
-            event = Event(kind=kind, text=joined(block.get("text")), is_error=kind == "error")
-        elif block.get("type") in ("thinking", "redacted_thinking"):
-            event = Event(kind="thinking", text=joined(block.get("thinking")))
-        elif block.get("type") in _CALL_BLOCKS:
+    message, events = record["message"], []
+    model = as_text(message.get("model"))
+    for block in blocks_of(message.get("content")) or [{"type": "text"}]:
+        block_type = block.get("type")
+        if block_type in _CALL_BLOCKS:
             tool, arguments = as_text(block.get("name")), block.get("input")
             event = Event(
                 kind="tool_call", text=call_summary(tool, arguments), tool=tool, input=arguments
             )
             event.tool_use_id = as_text(block.get("id"))
+        elif block_type == "text":
+            kind = _text_kind(record, model)
+            event = Event(kind=kind, text=joined(block.get("text")), is_error=kind == "error")
+        elif block_type in ("thinking", "redacted_thinking"):
+            event = Event(kind="thinking", text=joined(block.get("thinking")))
         else:
             event = result_event(block) if is_result(block) else other_event(block)
-        event.model = as_text(record["message"].get("model"))
+        event.model = model
         events.append(event)
     return events
 

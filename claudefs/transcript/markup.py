@@ -26,7 +26,9 @@ class WrappedMessage(NamedTuple):
 
 
 def opening_tag(text: str) -> str | None:
-    match = re.match(r"\s*<([a-z][a-z_-]*)[ >]", text) if "<" in text[:200] else None
+    if not text[:200].lstrip().startswith("<"):
+        return None
+    match = re.match(r"\s*<([a-z][a-z_-]*)[ >]", text)
     return match[1] if match else None
 
 

@@ -53,7 +53,7 @@ class EventParser:
 
     def feed(self, offset: int, record: Json) -> list[Event]:
         """The events of the record whose line starts at `offset`."""
-        events = self._events(offset, record)
+        events, timestamp = self._events(offset, record), record.get("timestamp")
         self.session_id = self.session_id or as_text(record.get("sessionId"))
         self.project = self.project or as_text(record.get("cwd"))
         agent_id = self.agent_id
@@ -62,7 +62,7 @@ class EventParser:
         uuid, parent = as_text(record.get("uuid")), as_text(record.get("parentUuid"))
         for event in events:
             event.session_id, event.agent_id = self.session_id, agent_id
-            event.project, event.timestamp = self.project, record.get("timestamp")
+            event.project, event.timestamp = self.project, timestamp
             event.uuid, event.parent_uuid = uuid, parent
             if event.tool_use_id is not None and self.pairs_calls:
                 self.calls.note(offset, event, event.tool_use_id)

@@ -55,14 +55,13 @@ class EventReader:
     def read(self, entries: Iterable[Entry]) -> Iterator[ParsedRecord]:
         """Each of these records, with those of its events that are wanted."""
         feed, wanted, file = self.parser.feed, self._wanted, self._transcript
-        speaker = file.inline_agent
+        speaker, is_wanted = file.inline_agent, wanted.__call__  # a method is quicker to call
         everyone = not speaker and (wanted.subagents or file.agent_id or file.opening.is_sidechain)
         for offset, raw, record in entries:
-            events = [
-                event
-                for event in feed(offset, record)
-                if wanted(event) and (everyone or event.agent_id == speaker)
-            ]
+            events = []
+            for event in feed(offset, record):
+                if (everyone or event.agent_id == speaker) and is_wanted(event):
+                    events.append(event)
             yield ParsedRecord(events, raw, record, offset)
 
     def between(self, start: int = 0, end: int | None = None) -> Iterator[ParsedRecord]:

@@ -78,6 +78,8 @@ def blocks_of(content: Any) -> list[Json]:
     """Message content, which is a string or a list, as a list of blocks."""
     if type(content) is not list:
         content = [content]
+    if len(content) == 1 and type(content[0]) is dict:  # as nearly always
+        return [content[0]]
     return [
         block if type(block) is dict else {"type": "text", "text": block}
         for block in content
@@ -199,4 +201,5 @@ def _modernise(record: Json) -> None:
 
 
 def is_result(block: Json) -> bool:
-    return (as_text(block.get("type")) or "").endswith("tool_result")
+    kind = block.get("type")
+    return type(kind) is str and kind.endswith("tool_result")

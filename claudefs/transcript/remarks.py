@@ -73,11 +73,13 @@ def refusal_words(record: Json, results: list[Event]) -> str:
 
 def answers(record: Json, results: list[Event]) -> list[Event]:
     """An event for each question that the record answers. Its `input` has the question."""
-    outcome = as_object(record.get("toolUseResult"))
-    if record.get("toolUseResult") is None:  # as in the files of some clients' subagents
+    outcome = record.get("toolUseResult")
+    if outcome is None:  # as in the files of some clients' subagents
         outcome = {"answers": dict(pair for each in results for pair in _quoted_answers(each))}
+    if type(outcome) is not dict or "answers" not in outcome:
+        return []
     events = []
-    for question, chosen in as_object(outcome.get("answers")).items():
+    for question, chosen in as_object(outcome["answers"]).items():
         notes = as_object(as_object(outcome.get("annotations")).get(question)).get("notes")
         if text := joined(chosen, *as_list(chosen), notes, separator="\n"):
             events.append(

@@ -62,17 +62,21 @@ SPILL_MARK = "saved to"  # stands before the path, in both forms
 
 def call_summary(tool: str | None, arguments: Any) -> str:
     """A call in one line: the command, the path, the pattern."""
-    inputs = as_object(arguments)
+    inputs, said = as_object(arguments), ""
     if tool in _SUMMARY_LISTS:
         items, name = _SUMMARY_LISTS[tool]
         texts = (as_text(item.get(name)) for item in as_objects(inputs.get(items)))
         said = "; ".join(filter(None, texts))
-    else:
-        texts = (as_id(inputs.get(name)) for name in _SUMMARY_INPUTS.get(tool or "", ()))
-        said = " ".join(filter(None, texts))
-    telling = (as_text(inputs.get(name)) for name in _TELLING)
-    said = said or next(filter(None, telling), "") or next(strings_in(arguments), "")
-    return one_line(said, _LONGEST_SUMMARY)
+    elif tool in _SUMMARY_INPUTS:
+        said = " ".join(filter(None, map(as_id, map(inputs.get, _SUMMARY_INPUTS[tool]))))
+    return one_line(said or _telling(inputs) or next(strings_in(arguments), ""), _LONGEST_SUMMARY)
+
+
+def _telling(inputs: Json) -> str | None:
+    for name in _TELLING:
+        if name in inputs and (text := as_text(inputs[name])):
+            return text
+    return None
 
 
 def language_of(tool: str, input_name: str) -> str:

@@ -148,11 +148,10 @@ def tagged(record: Json, text: str) -> list[Event]:
         return [Event(kind="hook", text=markup.inside(tag, text))]
     if from_hook := hooks.in_users_place(record, text):
         return [from_hook]
-    return [
-        Event(kind=kind, text=text, subtype=subtype)
-        for opening, (kind, subtype) in _OPENINGS.items()
-        if text.startswith(opening)
-    ]
+    for opening, (kind, subtype) in _OPENINGS.items():
+        if text.startswith(opening):
+            return [Event(kind=kind, text=text, subtype=subtype)]
+    return []
 
 
 def _untagged(record: Json, text: str) -> list[Event]:
