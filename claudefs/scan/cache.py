@@ -21,7 +21,7 @@ Part = Literal["summary", "uuids", "totals", "responses", "activity", "checkpoin
 PARTS: tuple[Part, ...] = ("summary", "uuids", "totals", "responses")  # the fold makes these
 _TABLES: tuple[Part, ...] = get_args(Part)  # the others are only for `sessions show`
 
-FORMAT = 10  # raise this when what a part holds changes; tests/test_fold.py fails until it is
+FORMAT = 11  # raise this when what a part holds changes; tests/test_fold.py fails until it is
 VERSION = crc32(f"{__version__} {FORMAT} {sys.byteorder}".encode()) >> 1
 _FILE_NAMES = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
 _PATIENCE_SECONDS = 0.5

@@ -21,7 +21,7 @@ from claudefs.transcript.records import SPEC_TYPES, blocks_of, is_sidechain
 _Count = Annotated[int, Meta(ge=0, lt=1 << 40)]
 
 
-class _Part(Struct, gc=False):
+class _Part(Struct, gc=False, omit_defaults=True):
     pass
 
 
