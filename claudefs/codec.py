@@ -12,15 +12,14 @@ from itertools import compress, repeat
 from typing import Any
 
 import orjson
-from stringzilla import Str, count, count_byteset
+from stringzilla import Str, count_byteset
 
 Json = dict[str, Any]
 
 TYPE_NAMES = {bool: "true or false", dict: "an object", list: "an array", str: "a string"}
 MAX_DEPTH = 200
-_TO_PARENTHESES = bytes.maketrans(b"[{]}", b"(())")
-_ALL_BUT_BRACKETS = bytes(range(256)).translate(None, b"[{]}")
-_LEVELS_REMOVED = 6
+_OPENING, _CLOSING = b"[{", b"]}"
+_LEAST_PIECE = 64
 _LENIENT = json.JSONDecoder(strict=False)
 _SURROGATE = "[\ud800-\udfff]"
 
@@ -42,7 +41,7 @@ def loads(data: bytes) -> Any:
         value = orjson.loads(data)
     except orjson.JSONDecodeError as error:
         raise DecodeError(error.msg) from None
-    if count_byteset(data, b"[{") > MAX_DEPTH:
+    if count_byteset(data, _OPENING) > MAX_DEPTH:
         _check_depth(value)
     return value
 
@@ -50,19 +49,28 @@ def loads(data: bytes) -> Any:
 def look_too_deep(texts: list[Str]) -> bool:
     """Whether any of the texts may be nested past the limit, judged without decoding it.
 
-    It may say yes wrongly, because brackets within strings count too. Removing the innermost
-    pairs a few times leaves few brackets of a shallow text, and nearly all of a deep one.
+    Brackets within strings count too, so those that lack a partner can mislead it.
     """
     # `map` and `compress` keep the loop over every line of a scan out of the interpreter.
-    counts = map(count_byteset, texts, repeat(b"[{"))
-    has_many_brackets = map(operator.gt, counts, repeat(MAX_DEPTH))
-    for text in compress(texts, has_many_brackets):
-        if count_byteset(text, b"[{") - count(text, b"{\\") <= MAX_DEPTH:
-            continue  # a brace before a backslash is in a string, as most of those in code are
-        brackets = bytes(text).translate(_TO_PARENTHESES, _ALL_BUT_BRACKETS)
-        for _ in range(_LEVELS_REMOVED):
-            brackets = brackets.replace(b"()", b"")
-        if brackets.count(b"(") > MAX_DEPTH - _LEVELS_REMOVED:
+    counts = list(map(count_byteset, texts, repeat(_OPENING)))
+    has_many = list(map(operator.gt, counts, repeat(MAX_DEPTH)))
+    return any(map(_looks_too_deep, compress(texts, has_many), compress(counts, has_many)))
+
+
+def _looks_too_deep(text: Str, unseen: int) -> bool:
+    """Follow the depth in pieces that have too few opening brackets to reach the limit.
+
+    `unseen` is the number of opening brackets in the text.
+    """
+    depth, size = 0, len(text) * MAX_DEPTH // (2 * unseen)
+    while depth + unseen > MAX_DEPTH:
+        opened = count_byteset(text[:size], _OPENING)
+        if depth + opened <= MAX_DEPTH:
+            depth = max(depth + opened - count_byteset(text[:size], _CLOSING), 0)
+            text, unseen = text[size:], unseen - opened
+        elif size > _LEAST_PIECE:
+            size //= 2
+        else:
             return True
     return False
 

@@ -11,6 +11,7 @@ from build import append, assistant, at, call, chain, letter, now, register, sid
 from drive import get, pluck, spawn
 
 import claudefs
+from claudefs import codec
 from claudefs.live.wakeups import Wakeups
 from claudefs.live.watch import Watcher
 from claudefs.sessions.listing import Listing
@@ -313,3 +314,18 @@ def test_events_do_not_wait_for_the_first_reading_of_a_large_session(home, monke
         assert looker.texts() == [text]
     later = [record for _ in range(20) for record in looker.news()]
     assert later == [{**session, "disk_size": None} for session in get("sessions")]
+
+
+@pytest.mark.parametrize(
+    ("opening", "closing"),
+    [("[", "]"), ('{"a": ', "}"), ('[{"code": "x[0] = {}"}, ', ", 1]"), (f'["{"x" * 900}", ', "]")],
+)
+def test_a_glance_tells_deep_nesting_from_many_brackets(opening, closing):
+    def nested(depth):
+        wide = json.dumps([{"line": [number]} for number in range(300)])
+        return f"[{wide}, {opening * (depth - 1)}0{closing * (depth - 1)}, {wide}]".encode()
+
+    assert not codec.look_too_deep([nested(100)])
+    assert codec.look_too_deep([b"{}", nested(codec.MAX_DEPTH + 1)])
+    with pytest.raises(codec.TooDeepError):
+        codec.loads(nested(codec.MAX_DEPTH + 1))
