@@ -1,6 +1,8 @@
 """Tokens that are billed at one price, and their totals by the hour."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from operator import attrgetter, itemgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 from claudefs import codec
@@ -54,6 +56,7 @@ class Charge(NamedTuple):
 
 
 _AGENT, _TIER, _COUNTS = map(Charge._fields.index, ("agent_id", "model", "responses"))
+_AGENT_AND_TIER = itemgetter(*range(_AGENT, _COUNTS))
 
 
 def total_of(charges: Sequence[Charge]) -> Charge:
@@ -154,15 +157,14 @@ class Totals(NamedTuple):
 def pack_totals(
     charges: Iterable[Charge], ids: Iterable[str], *, is_undamaged: bool = False
 ) -> bytes:
-    groups: dict[tuple[object, ...], list[Charge]] = {}
+    groups: defaultdict[object, list[Charge]] = defaultdict(list)
     for charge in charges:
-        hour = charge.timestamp and charge.timestamp[:13]
-        groups.setdefault((hour, charge[_AGENT:_COUNTS]), []).append(charge)
+        timestamp = charge.timestamp
+        groups[timestamp and timestamp[:13], _AGENT_AND_TIER(charge)].append(charge)
     totals = []
     for group in groups.values():
-        times = [charge.timestamp for charge in group if charge.timestamp]
-        total = total_of(group)._replace(timestamp=min(times, default=None))
-        totals.append((tuple(total), max(times, default=None)))
+        times = sorted(filter(None, map(attrgetter("timestamp"), group))) or [None]
+        totals.append(((times[0], *total_of(group)[1:]), times[-1]))
     return codec.dumps([totals, is_undamaged]) + b"\n" + pack_hashes(ids)
 
 

@@ -5,7 +5,7 @@ results) from outlines, and decodes and classifies only the rest.
 """
 
 from functools import partial
-from itertools import accumulate, compress
+from itertools import accumulate, compress, filterfalse
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -206,8 +206,8 @@ class Fold:
         summary = self.summary
         for slug in dict.fromkeys(map(attrgetter("slug"), outlines)):
             self._note_plan(slug)
-        branches = (line.git_branch for line in reversed(outlines) if not line.is_sidechain)
-        if branch := next(filter(None, branches), None):
+        of_main = filterfalse(attrgetter("is_sidechain"), reversed(outlines))
+        if branch := next(filter(None, map(attrgetter("git_branch"), of_main)), None):
             summary.branch = branch_name(branch)
         dated = sorted(filter(_TIME, outlines), key=_TIME)  # quicker than `min` and `max`
         if dated:

@@ -35,16 +35,16 @@ class ServerTools(_Part):
 
 class Tokens(_Part):
     input_tokens: _Count = 0
-    output_tokens: _Count = 0
     cache_creation_input_tokens: _Count = 0
     cache_read_input_tokens: _Count = 0
     cache_creation: CacheCreation | None = None
+    output_tokens: _Count = 0
     server_tool_use: ServerTools | None = None
-    speed: str | None = None
     inference_geo: str | None = None
+    iterations: "list[Tokens] | None" = None
+    speed: str | None = None
     type: str | None = None
     model: str | None = None
-    iterations: "list[Tokens] | None" = None
 
 
 class Block(_Part):
@@ -54,8 +54,8 @@ class Block(_Part):
 
 
 class Body(_Part):
-    id: str | None = None
     model: str | None = None
+    id: str | None = None
     content: list[Block] | str = ""
     usage: Tokens | None = None
 
@@ -71,24 +71,26 @@ class Attachment(_Part, rename="camel"):
     plan_file_path: str | None = None
 
 
-class Outline(_Part, rename="camel"):
+class Outline(_Part, rename="camel", kw_only=True):
+    """The common fields stand in the client's order, in which msgspec finds them soonest."""
+
+    is_sidechain: bool = False
+    cwd: Any = None
+    session_id: Any = None
+    version: str | None = None
+    git_branch: str | None = None
+    slug: str | None = None
+    message: Body | None = None
+    request_id: str | None = None
     type: str
-    subtype: str | None = None
     uuid: str | None = None
     timestamp: str | None = None
-    slug: str | None = None
-    git_branch: str | None = None
-    version: str | None = None
-    request_id: str | None = None
-    is_sidechain: bool = False
-    is_api_error_message: bool = False
-    message: Body | None = None
     tool_use_result: ToolOutcome | str | list[Raw] | None = None
+    subtype: str | None = None
     attachment: Attachment | None = None
+    is_api_error_message: bool = False
     stream_session: Any = field(default=None, name="session_id")
     # For `as_record`: all else that is read of a user's record. A test holds this list complete.
-    session_id: Any = None
-    cwd: Any = None
     forked_from: Any = None
     origin: Any = None
     is_meta: Any = None
