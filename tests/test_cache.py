@@ -195,3 +195,26 @@ def test_a_fold_is_freed_without_a_collection(home):
         assert not [each for each in gc.get_objects() if type(each) is summarise.Fold]
     finally:
         gc.enable()
+
+
+def test_a_folders_descriptions_follow_each_change_to_it(home, read_from, monkeypatch):
+    monkeypatch.setattr("claudefs.sessions.descriptions._WORTH_STORING", 2)
+    first, second, later = user("one"), user("two"), user("more")
+
+    def about(record):
+        return {"type": "summary", "summary": "Described", "leafUuid": record["uuid"]}
+
+    def titles():
+        found = claudefs.list_sessions(home.path, sort="id")
+        assert found == claudefs.list_sessions(home.path, sort="id")
+        return [session.title for session in found]
+
+    home.session(1, first)
+    growing, author = home.session(2, second), home.session(3, about(later))
+    assert titles() == ["one", "two"]
+    append(growing, later)
+    assert titles() == ["one", "Described"]
+    append(author, about(first))
+    assert titles() == ["Described", "Described"]
+    author.unlink()
+    assert titles() == ["one", "two"]

@@ -276,7 +276,7 @@ def test_a_narrow_terminal_shows_the_folders_of_a_project_that_has_several(home)
 
 
 def test_a_description_is_found_without_reading_files_that_are_older(home, monkeypatch):
-    monkeypatch.setattr("claudefs.sessions.titles.is_large", lambda files: True)
+    monkeypatch.setattr("claudefs.sessions.descriptions.is_large", lambda files: True)
     asked = user("hi", timestamp="2026-03-01T00:00:00.000Z")
     about = {"type": "summary", "summary": "Described", "leafUuid": asked["uuid"]}
     described, older = home.session(1, asked), home.session(2, user("old"))

@@ -17,9 +17,11 @@ from claudefs.paths import user_folder
 from claudefs.root import Root, layout_holding, lies_in_any
 
 # One table each, so that a listing does not page through the bulky ones.
-Part = Literal["summary", "uuids", "totals", "responses", "activity", "checkpoint", "strangers"]
+Part = Literal[
+    "summary", "uuids", "totals", "responses", "described", "activity", "checkpoint", "strangers"
+]
 PARTS: tuple[Part, ...] = ("summary", "uuids", "totals", "responses")  # the fold makes these
-_TABLES: tuple[Part, ...] = get_args(Part)  # the others are only for `sessions show`
+_TABLES: tuple[Part, ...] = get_args(Part)
 
 FORMAT = 11  # raise this when what a part holds changes; tests/test_fold.py fails until it is
 VERSION = crc32(f"{__version__} {FORMAT} {sys.byteorder}".encode()) >> 1
@@ -76,8 +78,10 @@ class Cache:
 
     def store(self, entries: list[tuple[str, str, dict[Part, bytes]]]) -> None:
         """Keep the parts of each path under a stamp."""
+        if not entries:
+            return
         with self._writing() as db:
-            if not (db and entries):
+            if not db:
                 return
             layouts = (layout_holding(self._root, path) for path, _, _ in entries)
             roots = [os.fsencode((layout or self._root.layout).path) for layout in layouts]

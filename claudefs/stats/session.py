@@ -57,7 +57,8 @@ def _details(root: Root, scanner: Scanner, file: Transcript) -> SessionDetails:
     sessions = [files]
     if folders and layout_holding(root, file.path):
         main = file.main if file.agent_id else file
-        sessions, folders = family_of(scanner, main, folders[0], listing.titles.describers(main))
+        describers = listing.titles.descriptions.describers(main)
+        sessions, folders = family_of(scanner, main, folders[0], describers)
     _add_usage(details, scanner, sessions, file)
     copied: set[int] = set()
     if not file.agent_id:
