@@ -12,7 +12,7 @@ from claudefs.errors import (
     unknown_name,
     unreadable,
 )
-from claudefs.model.sessions import SessionName, name_of
+from claudefs.model.arguments import SessionName, name_of
 from claudefs.model.work import Plan, PlanText
 from claudefs.root import Root, RootOrPath, as_roots
 from claudefs.scan.scanner import Scanner

@@ -8,7 +8,7 @@ from claudefs.mail.history import MailHistory
 from claudefs.mail.identity import merge_mail
 from claudefs.mail.inbox import mail_of
 from claudefs.mail.listing import newest_first
-from claudefs.model.sessions import SessionName, name_of
+from claudefs.model.arguments import SessionName, name_of
 from claudefs.model.teams import Member, MemberStatus, Team, TeamDetails
 from claudefs.model.work import TODO_STATUSES, Task
 from claudefs.paths import encode_path

@@ -10,8 +10,7 @@ from claudefs.codec import Json, as_id, as_text
 from claudefs.disk.files import files_in, read_array
 from claudefs.errors import AmbiguousError, Damage, OnDamage, UsageError
 from claudefs.model import Source
-from claudefs.model.arguments import Names, as_choices
-from claudefs.model.sessions import SessionName, name_of
+from claudefs.model.arguments import Names, SessionName, as_choices, name_of
 from claudefs.model.work import TODO_STATUSES, Todo
 from claudefs.root import Root, RootOrPath, as_root
 from claudefs.sessions.by_path import rereadable

@@ -162,7 +162,7 @@ def test_the_quick_listing_has_the_main_files(home):
         os.utime(home.session(4, *[user("ask")] * ord(folder[1]), folder=folder), (5, 5))
     for root in map(claudefs.Root, (home, *FIXTURE_ROOTS)):
         folders, listing = project_folders(root, nested=False), QuickListing(root)
-        files = list(listing.last_written_first()[0])
+        files = list(listing.last_written_first())
         assert sorted(map(described, files)) == sorted(map(described, main_files(folders)))
         assert files == sorted(files, key=attrgetter("written_ns"), reverse=True)
         assert [file.first_cwd() for file in files] == [file.opening.cwd for file in files]

@@ -11,7 +11,7 @@ from claudefs.archive.selection import Selection
 from claudefs.disk.files import walk_files
 from claudefs.errors import ClaudefsError, UsageError, ignore
 from claudefs.layout import AGENT_PREFIX, INDEX, PROJECTS, Layout
-from claudefs.model.sessions import SessionName, name_of
+from claudefs.model.arguments import SessionName, name_of
 from claudefs.model.upkeep import Archived
 from claudefs.paths import comparable, is_within
 from claudefs.root import Root, RootOrPath, as_root

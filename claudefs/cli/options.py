@@ -122,7 +122,7 @@ def _warning_of_doubt(name: str) -> Decorator:
     def decorate(function: Function) -> Function:
         @wraps(function)
         def warn(app: Any, **given: Any) -> Any:
-            if doubt := doubt_in(given[name] or ""):
+            if given[name] and (doubt := doubt_in(given[name])):
                 app.console.warn(f"--{name} {doubt}")
             return function(app, **given)
 

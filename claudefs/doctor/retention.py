@@ -18,6 +18,7 @@ from claudefs.root import Root, quietly
 from claudefs.sessions.belongings import Belongings
 from claudefs.sessions.files import Folder, SessionFiles, main_files
 from claudefs.times import DAY, epoch_now
+from claudefs.transcript.clients import clients_of
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.records import version_numbers
 
@@ -58,7 +59,7 @@ class Retention(NamedTuple):
     def of(self, session: Transcript) -> Limit:
         if not (self.general.is_near(session.path) or self.desktop.is_near(session.path)):
             return self.general  # no need to read the file
-        entrypoints = (client.entrypoint or "" for client in session.clients())
+        entrypoints = (client.entrypoint or "" for client in clients_of(session))
         is_desktop = any(name.startswith(_DESKTOP_ENTRYPOINTS) for name in entrypoints)
         return self.desktop if is_desktop else self.general
 
@@ -134,7 +135,7 @@ def _projects(sessions: list[Transcript]) -> list[str]:
 def _keeps_desktop_sessions(sessions: list[Transcript]) -> bool:
     """Whether the client that was used last is new enough, or at least not known to be older."""
     last = max(sessions, key=lambda session: session.mtime_ns, default=None)
-    clients = last.clients() if last else []
+    clients = clients_of(last) if last else []
     version = version_numbers(clients[-1].version) if clients else ()
     return not version or version >= _KEEPS_DESKTOP_FROM
 

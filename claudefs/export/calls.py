@@ -11,7 +11,7 @@ from claudefs.export.parts import Call, Code
 from claudefs.output.diffs import tally
 from claudefs.output.human import counted
 from claudefs.output.text import safe
-from claudefs.transcript import tools
+from claudefs.transcript import tool_results, tools
 from claudefs.transcript.blocks import IMAGE
 from claudefs.transcript.remarks import how_stopped, is_refusal
 from claudefs.transcript.steps import Step
@@ -24,7 +24,11 @@ _TODO_MARKS = {"completed": "x", "in_progress": ">"}
 
 
 def call_of(
-    step: Step, clean: Cleaner, *, full: bool, read_spill: Callable[[tools.Spill], str | None]
+    step: Step,
+    clean: Cleaner,
+    *,
+    full: bool,
+    read_spill: Callable[[tool_results.Spill], str | None],
 ) -> Call:
     """The part for a call. At `full` detail nothing is cut, and spilled output is read in."""
     event, result = step.event, step.result
@@ -43,12 +47,12 @@ def call_of(
     images = result_images(step.result_record, event.tool_use_id)
     text = result.text if result and not (images and result.text == IMAGE) else ""
     failed = bool(result and result.is_error)
-    if full and (spill := tools.spill_of(text)):
+    if full and (spill := tool_results.spill_of(text)):
         text = read_spill(spill) or text
     was_refused = bool(result and is_refusal(result))  # what the person said follows as a prompt
     is_quiet = was_refused or (tool in tools.QUIET_TOOLS and not failed)
     if text.strip() and (full or not is_quiet):
-        output = Code(clean.text(tools.without_spill_tags(text)), label="output")
+        output = Code(clean.text(tool_results.without_spill_tags(text)), label="output")
         blocks.append(abridged(output, None if full else OUTPUT_LINES))
     if result and was_refused:
         outcome = how_stopped(result)

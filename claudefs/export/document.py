@@ -27,7 +27,7 @@ from claudefs.model.events import Event, is_remark
 from claudefs.output import human
 from claudefs.redaction import Redactor
 from claudefs.root import Root
-from claudefs.sessions.locating import read_sidecar
+from claudefs.sessions.sidecar import read_sidecar
 from claudefs.sessions.subagents import AgentThread, read_agent_threads
 from claudefs.sessions.titles import title_of
 from claudefs.sessions.tool_output import read_spill

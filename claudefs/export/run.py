@@ -9,8 +9,7 @@ from claudefs.export import markdown
 from claudefs.export.document import document
 from claudefs.export.parts import Detail, Format
 from claudefs.layout import TRANSCRIPT_SUFFIX
-from claudefs.model.arguments import as_choices
-from claudefs.model.sessions import SessionName
+from claudefs.model.arguments import SessionName, as_choices
 from claudefs.redaction import Redactor, as_redactor
 from claudefs.root import Root, RootOrPath, as_roots, check_output
 from claudefs.sessions.resolve import (

@@ -13,8 +13,8 @@ from claudefs.live.follow_session import SessionFollower
 from claudefs.live.prompts import Prompts
 from claudefs.live.running_here import RunningHere
 from claudefs.live.wakeups import Wakeups
+from claudefs.model.arguments import SessionName, name_of
 from claudefs.model.live import Process
-from claudefs.model.sessions import SessionName, name_of
 from claudefs.paths import with_tilde
 from claudefs.redaction import Redactor, as_redactor
 from claudefs.root import Root, RootOrPath, as_roots

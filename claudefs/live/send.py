@@ -13,7 +13,7 @@ from claudefs.root import RootOrPath, as_root
 from claudefs.sessions.scope import ProjectName
 
 if TYPE_CHECKING:
-    from claudefs.model.sessions import SessionName
+    from claudefs.model.arguments import SessionName
 
 
 def send_message(

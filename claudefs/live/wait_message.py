@@ -15,8 +15,7 @@ from claudefs.mail.history import MailHistory
 from claudefs.mail.identity import may_be_own_delivery, merge_mail
 from claudefs.mail.listing import MailFilter, list_messages, resolve_address
 from claudefs.model import from_json, to_json
-from claudefs.model.arguments import Duration, Names, Time, optional_timestamp
-from claudefs.model.sessions import SessionName
+from claudefs.model.arguments import Duration, Names, SessionName, Time, optional_timestamp
 from claudefs.model.teams import Message
 from claudefs.root import RootOrPath, as_root
 from claudefs.sessions.scope import ProjectName

@@ -7,14 +7,22 @@ from dataclasses import replace
 from claudefs import times
 from claudefs.errors import ClaudefsError, Damage, ImpossibleError, UsageError
 from claudefs.live.wakeups import Wakeups
-from claudefs.model.arguments import Duration, Names, Time, as_choices, optional_timestamp
+from claudefs.model.arguments import (
+    Duration,
+    Names,
+    SessionName,
+    Time,
+    as_choices,
+    name_of,
+    optional_timestamp,
+)
 from claudefs.model.live import AWAITABLE_STATUSES, Process
-from claudefs.model.sessions import SessionName, name_of
 from claudefs.processes import EXITED, describe_process
 from claudefs.root import Root, RootOrPath, as_root, quietly
 from claudefs.sessions.files import is_uuid
+from claudefs.sessions.ids import session_id_of
 from claudefs.sessions.locating import session_file
-from claudefs.sessions.resolve import find_session, session_id_of
+from claudefs.sessions.resolve import find_session
 from claudefs.sessions.running import Registration, liveness, registrations
 from claudefs.sessions.scope import ProjectName
 

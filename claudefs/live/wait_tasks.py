@@ -10,8 +10,7 @@ from claudefs import times
 from claudefs.disk.files import files_in, signature
 from claudefs.errors import ImpossibleError, UsageError, ignore
 from claudefs.live.wakeups import Wakeups
-from claudefs.model.arguments import Duration, Time, optional_timestamp
-from claudefs.model.sessions import SessionName, name_of
+from claudefs.model.arguments import Duration, SessionName, Time, name_of, optional_timestamp
 from claudefs.model.work import Task
 from claudefs.root import Root, RootOrPath, as_root
 from claudefs.sessions.scope import ProjectName

@@ -14,9 +14,8 @@ from claudefs.live.watch_transcripts import TranscriptWatcher
 from claudefs.mail.history import MailHistory
 from claudefs.mail.identity import Deduplicator
 from claudefs.model import from_json, to_json
-from claudefs.model.arguments import Duration, Names, as_choices, as_seconds
+from claudefs.model.arguments import Duration, Names, SessionName, as_choices, as_seconds, name_of
 from claudefs.model.live import RESOURCES, Change
-from claudefs.model.sessions import SessionName, name_of
 from claudefs.model.teams import Message
 from claudefs.root import Root, RootOrPath, as_root
 from claudefs.sessions.scope import ProjectName

@@ -9,8 +9,8 @@ from claudefs.model.live import Change
 from claudefs.root import Root, quietly
 from claudefs.roster import find_team, rosters
 from claudefs.sessions.files import is_uuid
+from claudefs.sessions.ids import session_id_of
 from claudefs.sessions.locating import session_file
-from claudefs.sessions.resolve import session_id_of
 from claudefs.sessions.running import registrations
 from claudefs.sessions.scope import ProjectName, Scope, works_within
 from claudefs.sessions.team_config import plain_name

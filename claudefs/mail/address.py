@@ -11,7 +11,7 @@ from claudefs.sessions.running import registrations
 from claudefs.sessions.scope import ProjectName
 
 if TYPE_CHECKING:
-    from claudefs.model.sessions import SessionName
+    from claudefs.model.arguments import SessionName
 
 
 class Address(NamedTuple):

@@ -11,11 +11,12 @@ from claudefs.model.teams import Message
 from claudefs.root import Root, quietly
 from claudefs.roster import Roster, led_by, rosters
 from claudefs.sessions.files import transcripts_of
-from claudefs.sessions.locating import agents_of, read_sidecar, session_file
+from claudefs.sessions.locating import agents_of, session_file
 from claudefs.sessions.newest import could_be_from
 from claudefs.sessions.running import registrations
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import select_all
+from claudefs.sessions.sidecar import read_sidecar
 from claudefs.sessions.team_config import LEAD, team_called
 from claudefs.times import as_timestamp
 from claudefs.transcript.file import Transcript

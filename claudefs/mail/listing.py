@@ -8,14 +8,13 @@ from claudefs.errors import UsageError
 from claudefs.mail.address import Address, find_recipient, parse_address
 from claudefs.mail.identity import merge_mail
 from claudefs.mail.inbox import mail_of
-from claudefs.model.arguments import Names, Time, as_names
-from claudefs.model.sessions import SessionName
+from claudefs.model.arguments import Names, SessionName, Time, as_names
 from claudefs.model.teams import Message
 from claudefs.root import Root, RootOrPath, as_root, quietly
 from claudefs.roster import Roster, led_by, rosters
 from claudefs.sessions.fall_back import files_or_history
+from claudefs.sessions.ids import session_id_of
 from claudefs.sessions.locating import session_file
-from claudefs.sessions.resolve import session_id_of
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.team_config import LEAD, MemberConfig
 from claudefs.text import compile_pattern

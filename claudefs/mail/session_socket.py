@@ -11,7 +11,7 @@ from claudefs.disk.interrupts import uninterrupted
 from claudefs.errors import ClaudefsError, UsageError, reason_of
 from claudefs.model.teams import Receipt
 from claudefs.root import Root
-from claudefs.sessions.resolve import session_id_of
+from claudefs.sessions.ids import session_id_of
 from claudefs.sessions.running import registrations
 from claudefs.sessions.scope import ProjectName
 

@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 Timestamp = Annotated[str, "date-time"]
 Source = Literal["file", "transcript"]  # the latter for what was rebuilt from history
+TitleSource = Literal["custom", "generated", "summary", "plan", "prompt", "command", "id"]
 _Record = TypeVar("_Record")
 
 

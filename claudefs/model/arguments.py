@@ -6,6 +6,16 @@ from datetime import date, timedelta
 from claudefs.errors import UsageError, unknown_name
 from claudefs.times import parse_duration, parse_time
 
+
+class SessionHandle:
+    """As much of a `Session` as names it. Reading a transcript does without the rest's import."""
+
+    id: str
+    path: str | None
+
+
+# What a function takes where a command takes a SESSION.
+SessionName = str | SessionHandle
 # One name, or several.
 Names = str | Iterable[str]
 # A datetime or a date, epoch seconds, or the command line's words, such as `yesterday`.
@@ -16,6 +26,14 @@ Duration = float | str | timedelta
 
 def as_names(names: Names) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
+
+
+def name_of(session: SessionName) -> str:
+    return session.id if isinstance(session, SessionHandle) else session
+
+
+def as_session_names(sessions: SessionName | Iterable[SessionName]) -> list[SessionName]:
+    return [sessions] if isinstance(sessions, str | SessionHandle) else list(sessions)
 
 
 def as_choices(what: str, names: Names, allowed: Collection[str]) -> list[str]:

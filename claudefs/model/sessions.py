@@ -1,16 +1,13 @@
 """Sessions, as they are listed."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
 
-from claudefs.model import Timestamp
-
-TitleSource = Literal["custom", "generated", "summary", "plan", "prompt", "command", "id"]
+from claudefs.model import Timestamp, TitleSource
+from claudefs.model.arguments import SessionHandle
 
 
 @dataclass(kw_only=True)
-class Session:
+class Session(SessionHandle):
     """One conversation."""
 
     id: str
@@ -32,15 +29,3 @@ class Session:
     copy_of: str | None = None
     root: str | None = None
     disk_size: int | None = None
-
-
-# What a function takes where a command takes a SESSION.
-SessionName = str | Session
-
-
-def name_of(session: SessionName) -> str:
-    return session.id if isinstance(session, Session) else session
-
-
-def as_session_names(sessions: SessionName | Iterable[SessionName]) -> list[SessionName]:
-    return [sessions] if isinstance(sessions, str | Session) else list(sessions)

@@ -26,7 +26,8 @@ from claudefs.paths import with_relative_paths
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.pairing import remember
 from claudefs.transcript.remarks import is_refusal
-from claudefs.transcript.tools import MAIL_TOOL, TASK_TOOLS, without_result_tags
+from claudefs.transcript.tool_results import without_result_tags
+from claudefs.transcript.tools import MAIL_TOOL, TASK_TOOLS
 
 _WORTH_READING = EventFilter().without_routine()
 _ACTION_STYLES = {"created": "green", "updated": "yellow", "deleted": "red"}

@@ -17,7 +17,7 @@ from claudefs.output.text import fit, safe_line, width
 from claudefs.paths import with_relative_paths
 from claudefs.text import one_line, without_colour
 from claudefs.times import to_epoch
-from claudefs.transcript import tools
+from claudefs.transcript import tool_results, tools
 from claudefs.transcript.pairing import remember
 from claudefs.transcript.remarks import how_stopped, is_refusal, question_of
 from claudefs.transcript.titles import PLAN_OPENING
@@ -115,7 +115,7 @@ class EventLines:
         self, event: Event, room: int, *, follows_call: bool, seconds: float = 0
     ) -> list[str]:
         """The lines of a result, which took so many seconds to come."""
-        text = with_relative_paths(tools.without_result_tags(event.text), event.project)
+        text = with_relative_paths(tool_results.without_result_tags(event.text), event.project)
         text = text.strip("\n").rstrip()
         took = f"({human.duration(seconds)}) " if seconds >= _SLOW_SECONDS else ""
         tool = "" if follows_call or event.tool is None else f"{event.tool}: "

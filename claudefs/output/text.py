@@ -48,9 +48,9 @@ def safe_json(text: str, unicode: bool) -> str:
 
 def escaped(text: str) -> str:
     """Escape a value for a tab-separated line."""
-    if text.isprintable() and "\\" not in text:
-        return text
-    return _pattern(rf"[\x00-\x1f\\{_UNSEEN}]").sub(_spelt, text)
+    for character, name in _NAMED.items():  # the backslash comes first
+        text = text.replace(character, name)
+    return text if text.isprintable() else _pattern(rf"[\x00-\x1f{_UNSEEN}]").sub(_spelt, text)
 
 
 def width(text: str) -> int:

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 from claudefs.errors import ImpossibleError
+from claudefs.model.arguments import SessionName
 from claudefs.model.files import Action, FileDiff
-from claudefs.model.sessions import SessionName
 from claudefs.paths import is_within
 from claudefs.recovery.backups import is_credential_file
 from claudefs.recovery.gather import Author, Histories, gather, point_to_originals, transcripts_for

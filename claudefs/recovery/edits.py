@@ -7,7 +7,7 @@ and the patch shows each leading tab as two spaces. So one is checked against th
 import re
 from typing import NamedTuple
 
-from claudefs.transcript.tools import Hunk
+from claudefs.transcript.tool_results import Hunk
 from claudefs.transcript.touches import Replacement, Touch
 
 _LEADING_TABS = re.compile(r"^\t+", re.MULTILINE)

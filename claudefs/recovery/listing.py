@@ -1,9 +1,8 @@
 """The files that sessions changed."""
 
 from claudefs.errors import Damage, UsageError
-from claudefs.model.arguments import Time
+from claudefs.model.arguments import SessionName, Time
 from claudefs.model.files import Action, ChangedFile
-from claudefs.model.sessions import SessionName
 from claudefs.recovery.gather import gather_with, point_to_originals, transcripts_for
 from claudefs.root import Root, RootOrPath, as_roots
 from claudefs.sessions.files import transcripts_of

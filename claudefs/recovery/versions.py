@@ -3,9 +3,8 @@
 import os
 
 from claudefs.errors import AmbiguousError, ImpossibleError, UsageError
-from claudefs.model.arguments import Time
+from claudefs.model.arguments import SessionName, Time
 from claudefs.model.files import FileContent, FileVersion
-from claudefs.model.sessions import SessionName
 from claudefs.paths import base_name, comparable
 from claudefs.recovery.backups import is_credential_file
 from claudefs.recovery.gather import Author, Histories, gather

@@ -8,9 +8,8 @@ from operator import attrgetter
 
 from claudefs.disk.needles import Needles
 from claudefs.errors import UsageError
-from claudefs.model.arguments import as_names
+from claudefs.model.arguments import SessionName, as_names, as_session_names
 from claudefs.model.search import MatchCount
-from claudefs.model.sessions import SessionName, as_session_names
 from claudefs.redaction import Redactor
 from claudefs.root import Root, RootOrPath, as_roots
 from claudefs.scan.workers import work_through

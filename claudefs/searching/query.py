@@ -20,7 +20,7 @@ from claudefs.model.events import Event
 from claudefs.text import compile_pattern
 from claudefs.transcript.blocks import IMAGE
 from claudefs.transcript.filters import searched_texts
-from claudefs.transcript.tools import SPILL_MARK
+from claudefs.transcript.tool_results import SPILL_MARK
 from claudefs.transcript.user_records import SHELL_ESCAPE
 
 _UNRELIABLE = frozenset(f'"\\/\ufffdİı{SHELL_ESCAPE}')

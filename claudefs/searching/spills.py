@@ -13,7 +13,7 @@ from claudefs.root import Root
 from claudefs.scan.workers import work_through
 from claudefs.sessions.tool_output import all_spills, find_spill, read_output
 from claudefs.transcript.file import Transcript
-from claudefs.transcript.tools import spill_of
+from claudefs.transcript.tool_results import spill_of
 
 
 def with_whole_output(

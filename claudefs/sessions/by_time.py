@@ -56,8 +56,9 @@ def newest_within(
             recall(root, sessions)
         found = latest_of(root, sessions, accepts)
     else:
-        files, size = (listing or QuickListing(root)).last_written_first()
-        found = latest_in_order(root, files, accepts, size)
+        listing = listing or QuickListing(root)
+        files = listing.last_written_first()
+        found = latest_in_order(root, files, accepts, trusts_times=listing.is_large())
     if found is None:
         raise UsageError(f"there is no session in {project if scope else root.path}")
     return found

@@ -6,8 +6,8 @@ from contextlib import closing
 from itertools import groupby
 from operator import attrgetter
 
+from claudefs.model.arguments import SessionName, as_session_names
 from claudefs.model.events import Event
-from claudefs.model.sessions import SessionName, as_session_names
 from claudefs.redaction import Redactor, as_redactor
 from claudefs.root import Root, RootOrPath, as_roots
 from claudefs.sessions.by_path import rereadable

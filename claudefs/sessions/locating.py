@@ -3,10 +3,8 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
-from claudefs.codec import as_text
-from claudefs.disk.files import entries, read_object, subfolders
+from claudefs.disk.files import entries, subfolders
 from claudefs.errors import OnDamage, ignore
 from claudefs.layout import (
     AGENT_PREFIX,
@@ -14,23 +12,12 @@ from claudefs.layout import (
     SUBAGENTS,
     TRANSCRIPT_SUFFIX,
     Layout,
-    sidecar_of,
 )
 from claudefs.root import Root, layout_holding
 from claudefs.sessions.copies import one_of_each
 from claudefs.sessions.files import is_agent_file, is_uuid, listed, nested_agents
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.names import original_name
-
-
-class Sidecar(NamedTuple):
-    """What the file beside a subagent's transcript says of it."""
-
-    type: str | None
-    description: str | None
-    name: str | None
-    team: str | None
-    tool_use_id: str | None
 
 
 def session_file(root: Root, session_id: str) -> Transcript | None:
@@ -114,16 +101,6 @@ def join_its_session(file: Transcript) -> None:
     main = _main_among(_roots_of(file), file.session_id)
     if main and main.path != file.path:
         file.belongs_to(main)
-
-
-def read_sidecar(agent: Transcript, on_damage: OnDamage) -> Sidecar:
-    original = os.path.join(os.path.dirname(agent.path), agent.copy_of or agent.name)
-    places = [original]
-    if agent.main.homes and original.startswith(own := own_folder(agent)):
-        places += [home + original.removeprefix(own) for home in agent.main.homes]
-    stored = next(filter(None, (read_object(sidecar_of(each), on_damage) for each in places)), {})
-    keys = ("agentType", "description", "name", "teamName", "toolUseId")
-    return Sidecar(*(as_text(stored.get(key)) for key in keys))
 
 
 def _main_among(roots: Sequence[Layout], session_id: str) -> Transcript | None:

@@ -7,6 +7,7 @@ that. Sessions are read in full only where these two bounds leave the order open
 from bisect import insort
 from collections.abc import Callable, Iterable
 from heapq import nlargest
+from itertools import accumulate
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -23,7 +24,7 @@ Dated = Iterable[tuple[Transcript, str | None]]
 
 def is_large(files: Iterable[Transcript]) -> bool:
     """Whether shortcuts pay. Less is read whole, whatever copying has done to the files' times."""
-    return sum(file.size for file in files) >= _TRUSTED_FROM
+    return any(size >= _TRUSTED_FROM for size in accumulate(file.size for file in files))
 
 
 def latest_possible(file: Transcript) -> str:
@@ -120,14 +121,18 @@ def latest_of(
 ) -> Transcript | None:
     """The newest of the sessions that are accepted."""
     by_time = sorted(files, key=attrgetter("written_ns"), reverse=True)
-    return latest_in_order(root, by_time, accepts, sum(file.size for file in files))
+    return latest_in_order(root, by_time, accepts, trusts_times=is_large(files))
 
 
 def latest_in_order(
-    root: Root, files: Iterable[Transcript], accepts: Callable[[Transcript], bool], size: int
+    root: Root,
+    files: Iterable[Transcript],
+    accepts: Callable[[Transcript], bool],
+    *,
+    trusts_times: bool,
 ) -> Transcript | None:
-    """The same for files of this total size that come last written first. It takes only a few."""
-    candidates = NewestFirst(root, trusts_times=size >= _TRUSTED_FROM)
+    """The same for files that come last written first. It takes only a few."""
+    candidates = NewestFirst(root, trusts_times=trusts_times)
     for file in files:
         if found := candidates.first(unread=file):
             return found

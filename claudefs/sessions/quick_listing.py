@@ -5,14 +5,16 @@ A test holds the result equal to that of `files.main_files`.
 """
 
 import os
-from collections.abc import Iterator
-from operator import itemgetter
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby
+from operator import attrgetter
 
-from claudefs.disk.files import entries, subfolders
-from claudefs.errors import OnDamage
+from claudefs.disk.files import names_in, subfolders
+from claudefs.errors import OnDamage, ignore
 from claudefs.layout import AGENT_PREFIX, TRANSCRIPT_SUFFIX
 from claudefs.root import Root
 from claudefs.sessions.files import status_of
+from claudefs.sessions.newest import is_large
 from claudefs.transcript.file import Transcript
 
 _NO_SESSION = (".", AGENT_PREFIX)  # how the names of hidden files and of subagents begin
@@ -34,36 +36,42 @@ class QuickListing:
             if first := next((f for f in map(_session_at, paths) if not f.copy_of), None):
                 yield first
 
-    def last_written_first(self) -> tuple[Iterator[Transcript], int]:
-        """The main files of one root, made only as they are taken, and the size of them all."""
-        found = [
-            (status.st_mtime_ns, status.st_size, path, status)
-            for paths in self._by_folder
-            for path in paths
-            if (status := status_of(path, self._on_damage))
-        ]
-        found.sort(key=itemgetter(1), reverse=True)  # of namesakes with one time, the larger counts
-        found.sort(key=itemgetter(0), reverse=True)
-        files = (_session_at(path, status) for _, _, path, status in found)
-        return _first_of_each_name(files), sum(map(itemgetter(1), found))
+    def is_large(self) -> bool:
+        return is_large(_looked_at(chain.from_iterable(self._by_folder), ignore))
+
+    def last_written_first(self) -> Iterator[Transcript]:
+        """The main files of one root, made only as they are taken."""
+        written = {}
+        for path in chain.from_iterable(self._by_folder):
+            try:
+                written[path] = os.stat(path).st_mtime_ns
+            except OSError:
+                status_of(path, self._on_damage)
+        seen = set()
+        for _, paths in groupby(
+            sorted(written, key=written.__getitem__, reverse=True), written.get
+        ):
+            # Of namesakes with one time, the larger counts.
+            files = sorted(_looked_at(paths, self._on_damage), key=attrgetter("size"), reverse=True)
+            for file in files:
+                if not file.copy_of and file.name not in seen:
+                    seen.add(file.name)
+                    yield file
 
 
 def _paths_in(folder: str, on_damage: OnDamage) -> list[str]:
+    prefix = folder + os.sep
     return [
-        entry.path
-        for entry in entries(folder, on_damage)
-        if entry.name.endswith(TRANSCRIPT_SUFFIX) and not entry.name.startswith(_NO_SESSION)
+        prefix + name
+        for name in names_in(folder, on_damage)
+        if name.endswith(TRANSCRIPT_SUFFIX) and not name.startswith(_NO_SESSION)
     ]
 
 
+def _looked_at(paths: Iterable[str], on_damage: OnDamage) -> Iterator[Transcript]:
+    return (_session_at(path, status) for path in paths if (status := status_of(path, on_damage)))
+
+
 def _session_at(path: str, status: os.stat_result | None = None) -> Transcript:
-    folder, name = os.path.split(path)
-    return Transcript(path, name.removesuffix(TRANSCRIPT_SUFFIX), os.path.basename(folder), status)
-
-
-def _first_of_each_name(files: Iterator[Transcript]) -> Iterator[Transcript]:
-    seen = set()
-    for file in files:
-        if not file.copy_of and file.name not in seen:
-            seen.add(file.name)
-            yield file
+    _, folder, name = path.rsplit(os.sep, 2)
+    return Transcript(path, name.removesuffix(TRANSCRIPT_SUFFIX), folder, status)

@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from copy import copy
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from claudefs.disk.files import open_regular
 from claudefs.disk.streams import is_stream
@@ -19,19 +20,20 @@ from claudefs.errors import (
     ClaudefsError,
     Damage,
     UsageError,
-    ambiguous_name,
     unreadable,
 )
 from claudefs.layout import AGENT_PREFIX, SUBAGENTS, TRANSCRIPT_SUFFIX
-from claudefs.model.sessions import Session, SessionName
+from claudefs.model.arguments import SessionHandle, SessionName
 from claudefs.root import Root, quietly
 from claudefs.sessions.by_path import UnwrittenError, at_path, in_stream, rereadable
 from claudefs.sessions.by_time import newest_by_default, newest_within
 from claudefs.sessions.files import Absent, group_by_session, is_uuid, main_files, project_folders
 from claudefs.sessions.locating import among_roots, session_file
-from claudefs.sessions.running import registrations
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.transcript.file import Transcript
+
+if TYPE_CHECKING:
+    from claudefs.model.sessions import Session
 
 LATEST = "latest"
 SELF = "self"
@@ -46,7 +48,7 @@ class GoneError(UsageError):
         self.session_id = session_id
 
 
-class _NotGivenError(UsageError):
+class NotGivenError(UsageError):
     """The name is no given one, though it may be a title."""
 
 
@@ -83,24 +85,6 @@ def find_session_id(
         return _locate(root, name, project, strictly_here=False, given_only=given_only).session_id
     except UnwrittenError as unwritten:
         return unwritten.session_id
-
-
-def session_id_of(root: Root, name: SessionName | None, project: ProjectName) -> str:
-    """The id that a SESSION names. One that has just started is registered, but has no file."""
-    if isinstance(name, Session):
-        return name.id
-    if name is None:
-        return newest_by_default(root, project, strictly_here=True).session_id
-    if any(found.session_id == name for found in registrations(root)):
-        return name
-    try:
-        return find_session_id(root, name, project, given_only=True)
-    except UsageError as error:
-        if running := _running_as(root, name):
-            return running
-        if not isinstance(error, _NotGivenError):
-            raise
-    return find_session_id(root, name, project)
 
 
 def check_readable(file: Transcript) -> None:
@@ -150,11 +134,11 @@ def _locate(
 ) -> Transcript:
     if name is None:
         return newest_by_default(root, project, strictly_here=strictly_here)
-    if isinstance(name, Session):  # by its id once its file has moved
+    if isinstance(name, SessionHandle):  # by its id once its file has moved
         name = name.path if name.path and os.path.exists(name.path) else name.id
     try:
         return _given(root, name, project)
-    except _NotGivenError as miss:
+    except NotGivenError as miss:
         if given_only:
             raise
         return _shown(root, name, project, miss.__cause__)
@@ -177,7 +161,7 @@ def _given(root: Root, name: str, project: ProjectName) -> Transcript:
         try:
             return among_roots(root, at_path(name))
         except UsageError as error:
-            raise _NotGivenError(str(error)) from error
+            raise NotGivenError(str(error)) from error
     matches = _by_id(root, name)
     if not matches or (name.isalpha() and matches[0].name != name):  # "add" may be a title
         from claudefs.sessions.by_title import by_contents
@@ -190,12 +174,12 @@ def _given(root: Root, name: str, project: ProjectName) -> Transcript:
     except AmbiguousError:
         raise
     except UsageError as error:
-        raise _NotGivenError(str(error)) from error
+        raise NotGivenError(str(error)) from error
     if addressed:
         return addressed
     if name == SELF:
         raise UsageError(f"`self` works only inside Claude Code, which sets ${_SELF_VARIABLE}")
-    raise _NotGivenError(f"no session matches {name!r}")
+    raise NotGivenError(f"no session matches {name!r}")
 
 
 def _shown(
@@ -207,6 +191,7 @@ def _shown(
     """
     from claudefs.sessions import by_title
     from claudefs.sessions.listing import list_sessions
+    from claudefs.sessions.running import running_as
 
     if not failure and (remains := _remains(root, name)):
         return _the_one(root, name, remains, project)
@@ -214,7 +199,7 @@ def _shown(
     for session in sessions:
         if session.gone and session.id.startswith(name):
             raise GoneError(session.id)
-    if running := _running_as(root, name):
+    if running := running_as(root, name):
         if file := session_file(root, running):
             return file
         raise UnwrittenError(running)
@@ -233,7 +218,7 @@ def _shown(
     raise failure or by_title.no_such_session(name, sessions)
 
 
-def _listed_file(root: Root, session: Session, name: str) -> Transcript:
+def _listed_file(root: Root, session: "Session", name: str) -> Transcript:
     from claudefs.sessions.by_title import candidate
 
     if session.path is None:
@@ -250,19 +235,6 @@ def _addressed(
 
     find = partial(_locate, root, project=project, strictly_here=False, given_only=given_only)
     return find_addressed(root, name, project, find)
-
-
-def _running_as(root: Root, name: str) -> str | None:
-    """The id of the running session that has this name, or whose id begins so."""
-    ids = {
-        found.session_id
-        for found in registrations(root)
-        if name and found.session_id and found.liveness != "dead"
-        if found.name == name or found.session_id.startswith(name)
-    }
-    if len(ids) > 1:
-        raise ambiguous_name("sessions", name, sorted(ids))
-    return next(iter(ids), None)
 
 
 def _remains(root: Root, name: str) -> list[Transcript]:

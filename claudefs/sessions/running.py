@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from claudefs import system
 from claudefs.codec import as_id, as_text
 from claudefs.disk.files import files_in, read_object
-from claudefs.errors import OnDamage, ignore
+from claudefs.errors import OnDamage, ambiguous_name, ignore
 from claudefs.root import Root
 from claudefs.times import as_timestamp
 
@@ -127,3 +127,16 @@ def _is_elsewhere(domain: str) -> bool:
         return namespace is not None and namespace[0] != os.readlink("/proc/self/ns/pid")
     except OSError:
         return True
+
+
+def running_as(root: Root, name: str) -> str | None:
+    """The id of the running session that has this name, or whose id begins so."""
+    ids = {
+        found.session_id
+        for found in registrations(root)
+        if name and found.session_id and found.liveness != "dead"
+        if found.name == name or found.session_id.startswith(name)
+    }
+    if len(ids) > 1:
+        raise ambiguous_name("sessions", name, sorted(ids))
+    return next(iter(ids), None)

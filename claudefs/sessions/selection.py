@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from claudefs.model.sessions import SessionName
+from claudefs.model.arguments import SessionName
 from claudefs.root import Root, layout_holding, quietly
 from claudefs.scan.recall import recall
 from claudefs.sessions.copies import diverged_copies

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from claudefs.errors import ignore
 from claudefs.root import Root
 from claudefs.sessions.copies import diverged_copies
-from claudefs.sessions.locating import agents_of, read_sidecar
+from claudefs.sessions.locating import agents_of
+from claudefs.sessions.sidecar import read_sidecar
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.ownership import UNDATED, rank_of

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from claudefs.errors import ignore
-from claudefs.sessions.locating import read_sidecar
+from claudefs.sessions.sidecar import read_sidecar
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.records import is_message
 from claudefs.transcript.team_history import Membership, membership

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import get_args
 
 from claudefs.errors import ignore
-from claudefs.model.sessions import TitleSource
+from claudefs.model import TitleSource
 from claudefs.root import Root, quietly
 from claudefs.scan.scanner import Scanner
 from claudefs.sessions.copies import diverged_copies
@@ -53,7 +53,7 @@ class Titles:
             elif (entry := self._index_of(file).sessions.get(file.name)) and entry.description:
                 found[file.path] = entry.description
             elif file.agent_id and not file.stream:
-                from claudefs.sessions.locating import read_sidecar  # a listing needs none
+                from claudefs.sessions.sidecar import read_sidecar  # a listing needs none
 
                 sidecar = read_sidecar(file, ignore)
                 found[file.path] = sidecar.name or sidecar.description or ""

@@ -12,7 +12,7 @@ from claudefs.paths import is_within
 from claudefs.root import Root
 from claudefs.sessions.locating import own_folder
 from claudefs.transcript.file import Transcript
-from claudefs.transcript.tools import Spill
+from claudefs.transcript.tool_results import Spill
 
 _LARGEST_EXPORTED = 8 << 20
 

@@ -1,14 +1,14 @@
 """The landmarks of a session, as `sessions tree` draws them."""
 
+from claudefs.model.arguments import SessionName
 from claudefs.model.details import TreeNode
-from claudefs.model.sessions import SessionName
 from claudefs.root import Root, RootOrPath, as_roots, quietly
 from claudefs.scan.scanner import Scanner
 from claudefs.sessions.lineage import Lineage
-from claudefs.sessions.locating import read_sidecar
 from claudefs.sessions.resolve import find_rereadable
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import surroundings
+from claudefs.sessions.sidecar import read_sidecar
 from claudefs.sessions.subagents import AgentThread, read_agent_threads
 from claudefs.sessions.titles import Titles
 from claudefs.transcript.summary import Summary, id_hash

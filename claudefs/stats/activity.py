@@ -10,7 +10,7 @@ from claudefs.root import Root
 from claudefs.scan.activities import activities
 from claudefs.scan.scanner import Scanner
 from claudefs.sessions.files import SessionFiles
-from claudefs.sessions.locating import read_sidecar
+from claudefs.sessions.sidecar import read_sidecar
 from claudefs.transcript.activity import Activity, AgentCall
 from claudefs.transcript.plans import is_plan_file
 from claudefs.transcript.summary import Summary

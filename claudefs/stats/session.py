@@ -4,8 +4,9 @@ import os
 
 from claudefs import system
 from claudefs.errors import ClaudefsError, ignore
+from claudefs.model.arguments import SessionName
 from claudefs.model.details import SessionDetails
-from claudefs.model.sessions import Session, SessionName
+from claudefs.model.sessions import Session
 from claudefs.model.usage import Usage
 from claudefs.root import Root, RootOrPath, as_roots, layout_holding, quietly
 from claudefs.scan.checkpoints import catch_up

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, tzinfo
 
 from claudefs.errors import unknown_name
-from claudefs.model.sessions import SessionName
+from claudefs.model.arguments import SessionName
 from claudefs.model.usage import CALENDAR_KEYS, USAGE_KEYS, Usage
 from claudefs.root import RootOrPath, as_roots
 from claudefs.scan.scanner import Scanner

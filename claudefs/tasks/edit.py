@@ -7,8 +7,8 @@ from dataclasses import replace
 from claudefs.codec import Json
 from claudefs.errors import ClaudefsError, UsageError, ignore, unknown_name
 from claudefs.mail.send import Draft, check_sender, check_text, send_to_inbox
+from claudefs.model.arguments import SessionName, name_of
 from claudefs.model.dependencies import Dependencies, spell_chain
-from claudefs.model.sessions import SessionName, name_of
 from claudefs.model.teams import DEFAULT_SENDER
 from claudefs.model.work import STATUSES, Task
 from claudefs.root import Root, RootOrPath, as_root, quietly

@@ -3,8 +3,7 @@
 from functools import partial
 
 from claudefs.errors import unknown_name
-from claudefs.model.arguments import Names, as_choices
-from claudefs.model.sessions import SessionName, name_of
+from claudefs.model.arguments import Names, SessionName, as_choices, name_of
 from claudefs.model.work import STATUSES, Task
 from claudefs.root import Root, RootOrPath, as_root
 from claudefs.sessions.fall_back import files_or_history

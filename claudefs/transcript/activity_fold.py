@@ -6,7 +6,7 @@ from claudefs.codec import Json, as_count, as_object, as_objects, as_text
 from claudefs.model.events import Event
 from claudefs.text import one_line
 from claudefs.times import to_epoch
-from claudefs.transcript import tools
+from claudefs.transcript import tool_results, tools
 from claudefs.transcript.activity import Activity, AgentCall
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EVERYTHING
@@ -109,7 +109,7 @@ class ActivityFold:
     def _note_result(self, result: Event, record: Json) -> None:
         activity, call_id = self._activity, result.tool_use_id or ""
         if call_id in activity.agent_calls:
-            agent_id = tools.spawn_request(result, record).agent_id
+            agent_id = tool_results.spawn_request(result, record).agent_id
             activity.agent_calls[call_id] = list(
                 AgentCall(agent_id, *activity.agent_calls[call_id][1:])
             )
@@ -141,7 +141,7 @@ def _prompt_size(record: Json) -> int:
 
 def _applied_lines(result: Event, record: Json) -> tuple[int, int] | None:
     """The lines that a result says were added and removed, if it says."""
-    touch = touch_of(result.tool or "Edit", {}, tools.sole_outcome(record), "")
+    touch = touch_of(result.tool or "Edit", {}, tool_results.sole_outcome(record), "")
     lines = lines_changed(touch) if touch else (0, 0)
     return lines if any(lines) else None
 

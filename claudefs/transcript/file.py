@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from copy import copy
 from itertools import islice
-from typing import NamedTuple
 
 from claudefs import system
 from claudefs.codec import Json, as_text
@@ -24,13 +23,6 @@ WORTH_RECALLING = 32 << 20  # searching less than this is quicker than opening t
 _LARGE, _LAST_MOVE = 16 << 20, 1 << 20
 _NEAR = 1 << 15
 _LAST_MESSAGES = 4  # timestamps run slightly out of order
-
-
-class Client(NamedTuple):
-    """The program that wrote a record: how it was started, such as `cli`, and its version."""
-
-    entrypoint: str | None
-    version: str | None
 
 
 class Transcript:
@@ -165,9 +157,8 @@ class Transcript:
 
     def first_cwd(self) -> str | None:
         """`opening.cwd`, for a caller that would not read on to the conversation."""
-        return next(
-            filter(None, (as_text(r.get("cwd")) for r in self._peek(RecordFile.peek))), None
-        )
+        records = self._peek(lambda file: file.holding_near_start(b'"cwd"'))
+        return next(filter(None, (as_text(record.get("cwd")) for record in records)), None)
 
     @property
     def relocated(self) -> str | None:
@@ -237,14 +228,10 @@ class Transcript:
         dated = (r["timestamp"] for r in records if is_message(r) and r.get("timestamp"))
         return max(islice(dated, _LAST_MESSAGES), default=None)
 
-    def clients(self) -> list[Client]:
-        """The clients that wrote its first and its last message."""
+    def end_messages(self) -> list[Json]:
+        """Its first and its last message."""
         ends = (self._peek(RecordFile.peek), self._peek(lambda file: file.peek_back(file.size)))
-        return [
-            Client(as_text(record.get("entrypoint")), as_text(record.get("version")))
-            for records in ends
-            for record in islice(filter(is_message, records), 1)
-        ]
+        return [record for records in ends for record in islice(filter(is_message, records), 1)]
 
     def rough_summary(self) -> Summary:
         """The titles that lie near the file's two ends, for when there is no time to read it."""

@@ -10,7 +10,7 @@ import re
 from claudefs.layout import AGENT_PREFIX, TRANSCRIPT_SUFFIX
 
 UUID = "-".join(f"[0-9a-fA-F]{{{length}}}" for length in (8, 4, 4, 4, 12))
-_USUAL = re.compile(f"(?:{UUID}|{AGENT_PREFIX}[0-9a-f]+)(?:\\.jsonl)?")
+_UUID_LENGTH = 36
 # These patterns are compiled only when an unusual name is met.
 _AFTER_SUFFIX = r"(.+)\.jsonl\.(?:superseded-|conflict).*"  # the client's mark, and rclone's
 _SURE = (
@@ -32,7 +32,7 @@ def is_transcript_name(name: str) -> bool:
 def original_name(path: str) -> str | None:
     """Of a copy of a transcript or of a session's folder: its original's name, without a suffix."""
     name = path.rpartition(os.sep)[2]
-    if _USUAL.fullmatch(name):
+    if _has_no_mark(name.removesuffix(TRANSCRIPT_SUFFIX)):
         return None
     marked = re.fullmatch(_AFTER_SUFFIX, name)
     stem = marked[1] if marked else name.removesuffix(TRANSCRIPT_SUFFIX)
@@ -44,3 +44,10 @@ def original_name(path: str) -> str | None:
     if match and os.path.exists(os.path.join(os.path.dirname(path), match[1] + TRANSCRIPT_SUFFIX)):
         original = match[1]
     return original if marked or original != stem else None
+
+
+def _has_no_mark(stem: str) -> bool:
+    """Whether it is plain at a glance that none of the patterns fits, as with nearly every name."""
+    if stem.startswith(AGENT_PREFIX):
+        return stem.removeprefix(AGENT_PREFIX).isalnum()
+    return len(stem) <= _UUID_LENGTH and stem.replace("-", "").isalnum()

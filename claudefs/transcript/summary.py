@@ -11,8 +11,8 @@ from claudefs import codec
 from claudefs.codec import Json, as_text
 from claudefs.disk import lines
 from claudefs.errors import Damage, DamageKind
+from claudefs.model import TitleSource
 from claudefs.model.events import Event, is_remark
-from claudefs.model.sessions import TitleSource
 from claudefs.text import one_line
 from claudefs.times import Period
 from claudefs.transcript.records import RecordFile, forked_from, is_message, is_sidechain

@@ -7,7 +7,7 @@ from claudefs.codec import Json, as_object, as_text
 from claudefs.disk.needles import Needles
 from claudefs.errors import OnDamage
 from claudefs.model.events import Event
-from claudefs.transcript import markup, tools
+from claudefs.transcript import markup, tool_results, tools
 from claudefs.transcript.blocks import content_text
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
@@ -68,7 +68,7 @@ def task_steps(file: Transcript, on_damage: OnDamage) -> Iterator[TaskStep]:
         result, record = step.result, step.result_record
         if result and not result.is_error:
             team, creates = membership(record).team, result.tool == "TaskCreate"
-            for task_id, fields in tools.task_changes(step.event.input, result, record):
+            for task_id, fields in tool_results.task_changes(step.event.input, result, record):
                 yield TaskStep(result.timestamp or "", team, task_id, fields, creates, record)
 
 

@@ -24,7 +24,8 @@ from claudefs.transcript.records import identity, is_message
 from claudefs.transcript.steps import steps_of
 from claudefs.transcript.summary import LONGEST_PROMPT
 from claudefs.transcript.titles import plan_heading
-from claudefs.transcript.tools import SPAWNING_TOOLS, SpawnRequest, spawn_request
+from claudefs.transcript.tool_results import SpawnRequest, spawn_request
+from claudefs.transcript.tools import SPAWNING_TOOLS
 from claudefs.transcript.turns import opens_turn
 
 _LANDMARKS = ("prompt", "command", "compaction")

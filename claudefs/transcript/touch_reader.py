@@ -24,7 +24,8 @@ from claudefs.transcript.parser import EventParser
 from claudefs.transcript.plans import is_plan_file
 from claudefs.transcript.records import RecordFile, identity, result_blocks, version_numbers
 from claudefs.transcript.steps import RESULT_REACH
-from claudefs.transcript.tools import READ_TOOL, edited_path, named_path, sole_outcome
+from claudefs.transcript.tool_results import sole_outcome
+from claudefs.transcript.tools import READ_TOOL, edited_path, named_path
 from claudefs.transcript.touches import Touch, touch_of, whole_read
 
 _MARKS = (b'"file_path"', b'"notebook_path"', b'"filename"', BACKUP_MARK)

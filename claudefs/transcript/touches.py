@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from claudefs.codec import Json, as_object, as_objects, as_text
-from claudefs.transcript.tools import READ_TOOL, Hunk, applied_hunks
+from claudefs.transcript.tool_results import Hunk, applied_hunks
+from claudefs.transcript.tools import READ_TOOL
 
 _CREATED = "File created successfully"
 _NUMBERED_LINE = re.compile(r" *([0-9]{1,9})[\t→](.*)", re.DOTALL)
