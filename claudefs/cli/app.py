@@ -131,7 +131,7 @@ class App:
         """Set up for a command that may run for long: it pages nothing, and collects garbage."""
         self._is_waiting = True
         self.console.never_page()
-        gc.set_threshold(2000, 10)  # `run` has set it for commands that end soon
+        gc.set_threshold(2000, 10)  # `start` has set it for commands that end soon
 
     def final_status(self, status: int) -> int:
         """Turn a success or a "no" into a failure if `--strict` met damage, or output failed."""

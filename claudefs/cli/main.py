@@ -1,7 +1,6 @@
-"""The entry point, which turns errors and signals into exit statuses."""
+"""Running the command line, which turns errors and signals into exit statuses."""
 
 import atexit
-import gc
 import os
 import signal
 import sys
@@ -29,7 +28,6 @@ _exit_status: list[int] = []  # empty until the command has ended
 
 def run() -> NoReturn:
     """Run the command line of this process, and exit."""
-    gc.set_threshold(200_000, 50)  # we make many objects and hardly any cycles
     atexit.register(_exit_at_once)
     signal.signal(signal.SIGTERM, _stop)
     for number in system.INTERRUPT_SIGNALS:
@@ -65,8 +63,8 @@ def _exit_at_once() -> None:
 
 def main(arguments: list[str], surroundings: Surroundings) -> int:
     """Run one command line, and return its exit status."""
-    # These imports are most of the start-up time. They come after `run` has turned collections
-    # down and set its signal handlers, so that an early Ctrl-C prints no traceback.
+    # These imports are most of the start-up time. They come after `run` has set its signal
+    # handlers, so that an early Ctrl-C prints no traceback.
     import click
 
     from claudefs.cli.command import COLOR_CHOICE

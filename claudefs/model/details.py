@@ -1,12 +1,12 @@
 """One session in full, as `sessions show` prints it."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
-from claudefs.model import Timestamp
+from claudefs.model import Timestamp, record_class
 from claudefs.model.sessions import Session
 
 
-@dataclass(kw_only=True)
+@record_class
 class Subagent:
     """An agent that a session started."""
 
@@ -17,7 +17,7 @@ class Subagent:
     path: str | None = None
 
 
-@dataclass(kw_only=True)
+@record_class
 class SessionDetails(Session):
     """One conversation, with what happened in it."""
 
@@ -48,7 +48,7 @@ class SessionDetails(Session):
     links: dict[str, str] = field(default_factory=dict)
 
 
-@dataclass(kw_only=True)
+@record_class
 class TreeNode:
     """A landmark of a conversation: a prompt, plan, command, compaction, subagent or session."""
 

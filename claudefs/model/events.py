@@ -1,9 +1,8 @@
 """The event: what every transcript is read as."""
 
-from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
-from claudefs.model import Timestamp
+from claudefs.model import Timestamp, record_class
 
 Kind = Literal[
     "prompt", "reply", "thinking", "tool_call", "tool_result", "command", "command_output",
@@ -14,7 +13,7 @@ FEEDBACK, ANSWER = "feedback", "answer"  # subtypes of `prompt`
 INTERRUPTED = "interrupted"  # a subtype of `tool_result`
 
 
-@dataclass(kw_only=True)
+@record_class
 class Event:
     """One content block, or one happening, of a transcript."""
 

@@ -1,15 +1,14 @@
 """The files that sessions changed, and their versions."""
 
-from dataclasses import dataclass
 from typing import Literal
 
-from claudefs.model import Timestamp
+from claudefs.model import Timestamp, record_class
 
 Action = Literal["created", "modified", "deleted"]
 VersionSource = Literal["backup", "write", "edit", "original", "read"]
 
 
-@dataclass(kw_only=True)
+@record_class
 class ChangedFile:
     """A file that sessions changed. The lines are summed over its edits."""
 
@@ -22,7 +21,7 @@ class ChangedFile:
     session_id: str
 
 
-@dataclass(kw_only=True)
+@record_class
 class FileVersion:
     """What a file held for a time. Unless its bytes are `exact`, `doubt` says why not."""
 
@@ -37,7 +36,7 @@ class FileVersion:
     doubt: str | None
 
 
-@dataclass(kw_only=True)
+@record_class
 class FileContent(FileVersion):
     """A version of a file, with its content."""
 
@@ -49,7 +48,7 @@ class FileContent(FileVersion):
         return self.content.encode(errors="surrogateescape")
 
 
-@dataclass(kw_only=True)
+@record_class
 class FileDiff:
     """What a session did to a file, as a unified diff. That is null if it cannot be recovered."""
 

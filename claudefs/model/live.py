@@ -1,9 +1,8 @@
 """Running sessions, and changes as they happen."""
 
-from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
-from claudefs.model import Timestamp
+from claudefs.model import Timestamp, record_class
 
 Resource = Literal["session", "event", "team", "message", "task", "todo", "plan", "process"]
 RESOURCES: tuple[Resource, ...] = get_args(Resource)
@@ -11,7 +10,7 @@ Action = Literal["created", "updated", "deleted"]
 AWAITABLE_STATUSES = ("idle", "waiting", "busy", "exited")
 
 
-@dataclass(kw_only=True)
+@record_class
 class Process:
     """A client that registered itself as running."""
 
@@ -30,7 +29,7 @@ class Process:
     job_id: str | None = None
 
 
-@dataclass(kw_only=True)
+@record_class
 class Change:
     """One thing that happened under the root."""
 

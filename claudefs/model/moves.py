@@ -1,12 +1,13 @@
 """What `projects move` reports."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from claudefs.model import record_class
 
 Action = Literal["moved", "copied", "merged", "removed", "relocated", "updated", "kept", "failed"]
 
 
-@dataclass(kw_only=True)
+@record_class
 class MoveStep:
     """What a move did with one file or folder. `path` and `to` are relative to the root."""
 

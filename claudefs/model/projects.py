@@ -1,11 +1,9 @@
 """Projects, and the names of their folders."""
 
-from dataclasses import dataclass
-
-from claudefs.model import Timestamp
+from claudefs.model import Timestamp, record_class
 
 
-@dataclass(kw_only=True)
+@record_class
 class Project:
     """A directory in which sessions were held."""
 
@@ -18,7 +16,7 @@ class Project:
     disk_size: int = 0
 
 
-@dataclass(kw_only=True)
+@record_class
 class Encoding:
     """A path and the name of its folder under projects/."""
 

@@ -1,11 +1,10 @@
 """What `search` and `grep -c` find."""
 
-from dataclasses import dataclass
-
+from claudefs.model import record_class
 from claudefs.model.sessions import Session
 
 
-@dataclass(kw_only=True)
+@record_class
 class SearchResult(Session):
     """A session that `search` found. The higher its `score`, the better it fits the words."""
 
@@ -13,7 +12,7 @@ class SearchResult(Session):
     snippet: str
 
 
-@dataclass(kw_only=True)
+@record_class
 class MatchCount:
     """How many events of a session match. `grep -l` leaves the count out."""
 

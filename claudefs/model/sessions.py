@@ -1,12 +1,10 @@
 """Sessions, as they are listed."""
 
-from dataclasses import dataclass
-
-from claudefs.model import Timestamp, TitleSource
+from claudefs.model import Timestamp, TitleSource, record_class
 from claudefs.model.arguments import SessionHandle
 
 
-@dataclass(kw_only=True)
+@record_class
 class Session(SessionHandle):
     """One conversation."""
 

@@ -1,9 +1,9 @@
 """Teams and their mail."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Literal
 
-from claudefs.model import Source, Timestamp
+from claudefs.model import Source, Timestamp, record_class
 
 MemberStatus = Literal["starting", "working", "waiting", "idle", "shut_down"]
 
@@ -13,7 +13,7 @@ DEFAULT_SENDER = "claudefs"
 PLAIN_TYPE = "message"  # the type of a message that has no payload
 
 
-@dataclass(kw_only=True)
+@record_class
 class Member:
     """An agent that is, or was, in a team."""
 
@@ -34,7 +34,7 @@ class Member:
     task_status: str | None = None
 
 
-@dataclass(kw_only=True)
+@record_class
 class Team:
     """A lead and its teammates."""
 
@@ -47,7 +47,7 @@ class Team:
     task_counts: dict[str, int] = field(default_factory=dict)
 
 
-@dataclass(kw_only=True)
+@record_class
 class Message:
     """Mail to an agent."""
 
@@ -65,14 +65,14 @@ class Message:
     source: Source
 
 
-@dataclass(kw_only=True)
+@record_class
 class TeamDetails(Team):
     """A team, with the latest mail to its members."""
 
     latest_mail: list[Message] = field(default_factory=list)
 
 
-@dataclass(kw_only=True)
+@record_class
 class Receipt:
     """How far a message got with one recipient."""
 

@@ -1,10 +1,11 @@
 """What `archive` and `doctor` report."""
 
-from dataclasses import dataclass
 from typing import Literal
 
+from claudefs.model import record_class
 
-@dataclass(kw_only=True)
+
+@record_class
 class Archived:
     """What a run did with one file. Both paths are relative to the archive."""
 
@@ -15,7 +16,7 @@ class Archived:
     error: str | None = None
 
 
-@dataclass(kw_only=True)
+@record_class
 class Finding:
     """Something that is wrong, or worth knowing, and what to do about it."""
 

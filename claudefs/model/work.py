@@ -1,17 +1,17 @@
 """Tasks, todos and plans."""
 
 import builtins
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
-from claudefs.model import Source, Timestamp
+from claudefs.model import Source, Timestamp, record_class
 
 STATUSES = ("pending", "in_progress", "completed", "deleted")
 TODO_STATUSES = ("pending", "in_progress", "completed")
 CLOSED_STATUSES = ("completed", "deleted")
 
 
-@dataclass(kw_only=True)
+@record_class
 class Task:
     """An item of a task list."""
 
@@ -29,7 +29,7 @@ class Task:
     source: Source = "file"
 
 
-@dataclass(kw_only=True)
+@record_class
 class Todo:
     """An item of an agent's own checklist."""
 
@@ -41,7 +41,7 @@ class Todo:
     source: Source
 
 
-@dataclass(kw_only=True)
+@record_class
 class Plan:
     """A Markdown document that plan mode wrote."""
 
@@ -53,7 +53,7 @@ class Plan:
     source: Source = "file"
 
 
-@dataclass(kw_only=True)
+@record_class
 class PlanText(Plan):
     """A plan, with its text."""
 
