@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 import subprocess
+from dataclasses import is_dataclass
 from functools import cache
 
 import pytest
@@ -91,7 +92,7 @@ def test_every_key_is_documented(name):
     (section,) = (text for text in sections if name in text.partition("\n")[0].split(", "))
     keys = set(keys_of(RECORDS[name]))
     for base in RECORDS[name].__bases__:
-        if base is not object:  # its keys are in its own section
+        if is_dataclass(base):  # its keys are in its own section
             keys -= set(keys_of(base))
     assert {key for key in keys if f"`{key}`" not in section} == set()
 
