@@ -5,15 +5,16 @@ so several readers can share one file.
 """
 
 import io
+import mmap
 from collections.abc import Iterator
 
 from stringzilla import Str, count
 
-from claudefs.disk import buffers
-
 MAX_LINE = 128 << 20
 BLOCK = 1 << 18
 _BATCH = 1 << 19  # so that each pass over its lines finds them in the processor's cache
+_BUFFER = 4 << 20  # only the pages that are read into take room
+_spare_buffers: list[mmap.mmap] = []  # making one costs more than reading a small file does
 _FIRST_BLOCK = 1 << 14  # most readers of an end of a file want only a few lines
 
 # Where a line starts and ends, and its bytes with the newline; None for a line past the limit.
@@ -23,6 +24,23 @@ Line = tuple[int, int, bytes | None]
 def read_at(file: io.RawIOBase, start: int, size: int) -> bytes:
     file.seek(start)
     return file.read(size) or b""
+
+
+def take_buffer() -> mmap.mmap:
+    """A private buffer to read into, which starts on a page boundary.
+
+    A large bytearray starts 16 bytes past one, and on some processors the system then takes
+    several times as long to copy a file's pages into it.
+    """
+    try:
+        return _spare_buffers.pop()
+    except IndexError:
+        return mmap.mmap(-1, _BUFFER, access=mmap.ACCESS_COPY)
+
+
+def give_back(buffer: mmap.mmap) -> None:
+    """Offer a buffer to the next reader. One that is not given back is simply freed."""
+    _spare_buffers.append(buffer)
 
 
 def forward(file: io.RawIOBase, start: int = 0, end: int | None = None) -> Iterator[Line]:
@@ -56,7 +74,7 @@ def batches(file: io.RawIOBase, start: int, end: int) -> Iterator[tuple[int, lis
     They are views into a buffer, so copy any that must outlast its batch. None stands for one
     line that is too long.
     """
-    buffer = buffers.take()
+    buffer = take_buffer()
     view = memoryview(buffer)
     while start < end:
         file.seek(start)
@@ -72,7 +90,7 @@ def batches(file: io.RawIOBase, start: int, end: int) -> Iterator[tuple[int, lis
             _, stop, line = next(forward(file, start, end), (start, end, b""))
             yield start, None if line is None else [Str(line)]
             start = stop
-    buffers.give_back(buffer)
+    give_back(buffer)
 
 
 def _joined(pieces: list[bytes], length: int) -> bytes | None:

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from stringzilla import find, utf8_uncased_search
 
-from claudefs.disk import buffers, lines
+from claudefs.disk import lines
 from claudefs.disk.files import open_regular
 
 _BLOCK = 1 << 18  # small enough to stay in the processor's cache between passes
 _OVERLAP = 256  # longer than any needle
-_ESCAPES = (b"\\u", b"\x1b")  # JSON's, and a terminal's
+_JSON_ESCAPE, _ESC = b"\\u", b"\x1b"
 
 
 class Needles(NamedTuple):
@@ -42,7 +42,7 @@ def lines_holding(
     file: io.RawIOBase, needles: Needles, start: int = 0, end: int | None = None
 ) -> Iterator[lines.Line]:
     """Yield, in order and once each, the lines in which a needle begins in `start:end`."""
-    buffer = buffers.take()
+    buffer = lines.take_buffer()
     view = memoryview(buffer)[: _BLOCK + _OVERLAP]
     done = start  # the end of the last line that was yielded
     while end is None or start < end:
@@ -57,7 +57,7 @@ def lines_holding(
         if size == stop:
             break
         start = max(start + stop, done)
-    buffers.give_back(buffer)
+    lines.give_back(buffer)
 
 
 def _hits(buffer: mmap.mmap, block: memoryview, stop: int, needles: Needles) -> list[int]:
@@ -75,12 +75,16 @@ def _hits(buffer: mmap.mmap, block: memoryview, stop: int, needles: Needles) -> 
                 after = buffer.find(b"\n", place, size) + 1 or size
             place = search(block, needle, after) if after < size else -1
     if disguise:
-        for escape in _ESCAPES:
-            place = find(block, escape)
-            while 0 <= place < stop:
-                if disguise.match(block, place):
-                    hits.append(place)
-                place = find(block, escape, place + 1) if place + 1 < size else -1
+        place = find(block, _JSON_ESCAPE)
+        while 0 <= place < stop:
+            if disguise.match(block, place):
+                hits.append(place)
+            place = find(block, _JSON_ESCAPE, place + 1)
+        place = buffer.find(_ESC, 0, stop)  # for one byte, the system's search is the quicker
+        while place >= 0:
+            if disguise.match(block, place):
+                hits.append(place)
+            place = buffer.find(_ESC, place + 1, stop)
     return hits
 
 
