@@ -19,7 +19,7 @@ from claudefs.transcript.records import RecordFile
 from claudefs.transcript.summary import Opening
 
 # A checksum of what the cache holds of the fixtures, for the format that it holds it in.
-FORMAT_CHECKSUM = {11: "33b950688f262d22"}
+FORMAT_CHECKSUM = {11: "e4e2d815ac7b3011"}
 
 
 class Watched(dict):

@@ -14,8 +14,9 @@ from claudefs.scan.scanner import Scanner
 from claudefs.scan.stamps import has_grown_from, size_in, stamp_of, will_show_change
 from claudefs.transcript.charges import joined_totals, pack_totals, unpack_totals
 from claudefs.transcript.file import Transcript
+from claudefs.transcript.hashes import unpack_hashes
 from claudefs.transcript.responses import ResponseLog, charges_of
-from claudefs.transcript.summary import Summary, unpack_hashes
+from claudefs.transcript.summary import Summary
 
 _LEAST_SIZE = 8 << 20
 _LATEST = 50  # responses, which later lines may still add to

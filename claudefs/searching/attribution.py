@@ -8,8 +8,8 @@ from operator import itemgetter
 
 from claudefs.searching.index import PLACE_BITS, SearchIndex, ids_of
 from claudefs.transcript.file import Transcript
+from claudefs.transcript.hashes import id_hash, unpack_hashes
 from claudefs.transcript.ownership import rank_of
-from claudefs.transcript.summary import id_hash, unpack_hashes
 
 _FORKS_TITLE = r" \((Branch|Fork)( [0-9]+)?\)$"  # the client's addition to the original's title
 _NAMED_COPIES = "SELECT id, forked_from FROM sources INDEXED BY forks WHERE forked_from NOT NULL"

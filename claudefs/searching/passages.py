@@ -12,6 +12,7 @@ from claudefs.transcript import tools
 from claudefs.transcript.blocks import IMAGE
 from claudefs.transcript.classify import classify
 from claudefs.transcript.filters import EventFilter
+from claudefs.transcript.hashes import id_hash, pack_hashes
 from claudefs.transcript.parser import EventParser
 from claudefs.transcript.records import (
     RecordFile,
@@ -22,7 +23,7 @@ from claudefs.transcript.records import (
 )
 from claudefs.transcript.sieve import Sieve
 from claudefs.transcript.skimming import TITLE_TYPES, PlainReply, skim
-from claudefs.transcript.summary import Summary, id_hash, pack_hashes
+from claudefs.transcript.summary import Summary
 
 _FIELD_OF_KIND = {"prompt": "prompt", "command": "prompt", "reply": "reply", "message": "mail"}
 _SPEECH = EventFilter(kinds=_FIELD_OF_KIND)

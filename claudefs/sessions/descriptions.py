@@ -15,7 +15,8 @@ from claudefs.sessions.copies import without_repeats
 from claudefs.sessions.files import Folder, read_folder
 from claudefs.sessions.newest import could_be_from, is_large
 from claudefs.transcript.file import Transcript
-from claudefs.transcript.summary import Summary, id_hash, pack_hashes, unpack_hashes
+from claudefs.transcript.hashes import id_hash, pack_hashes, unpack_hashes
+from claudefs.transcript.summary import Summary
 
 _WORTH_STORING = 10  # sessions of one folder; fewer are matched sooner than the cache is written
 _Texts = dict[str, str]  # by the uuid that each names

@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 
 from claudefs.scan.scanner import Scanner
 from claudefs.transcript.file import Transcript
+from claudefs.transcript.hashes import id_hash, unpack_hashes
 from claudefs.transcript.ownership import UNDATED, rank_of
-from claudefs.transcript.summary import id_hash, unpack_hashes
 
 
 class Link(NamedTuple):

@@ -23,13 +23,14 @@ from claudefs.sessions.files import (
     sessions_among,
 )
 from claudefs.sessions.newest import is_large
-from claudefs.sessions.selection import DISORDER_SECONDS
+from claudefs.sessions.originals import DISORDER_SECONDS
 from claudefs.times import from_epoch, to_epoch
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.glance import head_of, time_near_end
+from claudefs.transcript.hashes import id_hash, pack_hashes, unpack_hashes
 from claudefs.transcript.ownership import UNDATED
 from claudefs.transcript.records import RecordFile
-from claudefs.transcript.summary import Summary, id_hash, pack_hashes, unpack_hashes
+from claudefs.transcript.summary import Summary
 
 _MOST_NEEDLES = 8  # for more, summarising a file is quicker than searching it
 _WORTH_A_LOOKUP = 1 << 20

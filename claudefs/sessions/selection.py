@@ -1,11 +1,10 @@
 """Which transcripts a command covers: those of the sessions that it names, or of all in scope."""
 
-from bisect import bisect_left
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from claudefs.model.arguments import SessionName
-from claudefs.root import Root, layout_holding, quietly
+from claudefs.root import Root, layout_holding
 from claudefs.scan.recall import recall
 from claudefs.sessions.copies import diverged_copies
 from claudefs.sessions.files import (
@@ -16,14 +15,9 @@ from claudefs.sessions.files import (
     project_folders,
 )
 from claudefs.sessions.locating import agents_of
-from claudefs.sessions.newest import could_be_from, is_large
 from claudefs.sessions.resolve import find_session, insisting_on
 from claudefs.sessions.scope import ProjectName, Scope
-from claudefs.times import from_epoch, to_epoch
 from claudefs.transcript.file import Transcript
-from claudefs.transcript.summary import id_hash, unpack_hashes
-
-DISORDER_SECONDS = 60  # by which the timestamps of a file may run out of order
 
 
 class Selection(NamedTuple):
@@ -88,29 +82,9 @@ def surroundings(root: Root, file: Transcript) -> list[SessionFiles]:
 
 
 def originals_outside(root: Root, selection: Selection) -> list[SessionFiles]:
-    """The sessions outside a selection that share the first message of one inside it.
-
-    A fork opens with a copied message, so these are the only ones that can own a record in it.
-    """
+    """The sessions outside a selection that can own a record in it."""
     if not (selection.others and selection.sessions):
         return []
-    from claudefs.scan.scanner import Scanner  # 12 ms, which reading one session saves
+    from claudefs.sessions.originals import originals_among  # 12 ms, which one session does without
 
-    openings = [session.main.opening for session in selection.sessions]
-    mains = [session.main for session in selection.others]
-    if is_large(mains):
-        starts = sorted(opening.created for opening in openings if opening.created)
-        mains = [file for file in mains if _was_open_at_one_of(starts, file)]
-    with Scanner(quietly(root)) as scanner:
-        held = scanner.blobs("uuids", mains)
-    firsts = {id_hash(opening.first_uuid) for opening in openings if opening.first_uuid}
-    sharing = {path for path, uuids in held.items() if not firsts.isdisjoint(unpack_hashes(uuids))}
-    return [session for session in selection.others if session.main.path in sharing]
-
-
-def _was_open_at_one_of(times: list[str], file: Transcript) -> bool:
-    """Whether one of these sorted times lies between a file's first record and its last write."""
-    first = file.opening.first_dated
-    began = from_epoch(to_epoch(first) - DISORDER_SECONDS) if first else ""
-    place = bisect_left(times, began)
-    return place < len(times) and could_be_from(file, times[place])
+    return originals_among(root, selection.others, selection.sessions)

@@ -11,7 +11,8 @@ from claudefs.sessions.selection import surroundings
 from claudefs.sessions.sidecar import read_sidecar
 from claudefs.sessions.subagents import AgentThread, read_agent_threads
 from claudefs.sessions.titles import Titles
-from claudefs.transcript.summary import Summary, id_hash
+from claudefs.transcript.hashes import id_hash
+from claudefs.transcript.summary import Summary
 
 
 def session_tree(

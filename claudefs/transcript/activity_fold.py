@@ -10,11 +10,12 @@ from claudefs.transcript import tool_results, tools
 from claudefs.transcript.activity import Activity, AgentCall
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EVERYTHING
+from claudefs.transcript.hashes import id_hash
 from claudefs.transcript.line_counts import lines_changed, lines_replaced
 from claudefs.transcript.reader import EventReader
 from claudefs.transcript.records import SYNTHETIC_MODEL, identity
 from claudefs.transcript.remarks import is_refusal
-from claudefs.transcript.summary import LONGEST_PROMPT, id_hash, note_fault
+from claudefs.transcript.summary import LONGEST_PROMPT, note_fault
 from claudefs.transcript.touches import touch_of
 from claudefs.transcript.turns import opens_turn
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from claudefs import codec
 from claudefs.codec import Json, as_count, as_text
-from claudefs.transcript.summary import pack_hashes, unpack_hashes
+from claudefs.transcript.hashes import pack_hashes, unpack_hashes
 
 if TYPE_CHECKING:  # a report from the cache does without msgspec
     from claudefs.transcript.outline import Tokens

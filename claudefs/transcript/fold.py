@@ -15,6 +15,7 @@ from claudefs.codec import Json, as_text
 from claudefs.disk import lines
 from claudefs.errors import Damage
 from claudefs.transcript.classify import RESULT, classify
+from claudefs.transcript.hashes import pack_hashes, unpack_hashes
 from claudefs.transcript.hooks import may_hold_blocked_prompt
 from claudefs.transcript.outline import (
     Block,
@@ -38,7 +39,7 @@ from claudefs.transcript.records import (
 from claudefs.transcript.remarks import may_hold_remark
 from claudefs.transcript.repeats import Repeats
 from claudefs.transcript.responses import ResponseLog
-from claudefs.transcript.summary import Summary, note_fault, pack_hashes, unpack_hashes
+from claudefs.transcript.summary import Summary, note_fault
 
 _BYTES_BETWEEN_MARKS = 2 << 20
 _TIME = attrgetter("timestamp")

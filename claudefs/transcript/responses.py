@@ -23,8 +23,8 @@ from claudefs.transcript.charges import (
     has_extras,
     prompt_size,
 )
+from claudefs.transcript.hashes import id_hash
 from claudefs.transcript.records import SYNTHETIC_MODEL, identity
-from claudefs.transcript.summary import id_hash
 
 if TYPE_CHECKING:  # a report from the cache does without msgspec
     from claudefs.transcript.outline import Outline, Tokens

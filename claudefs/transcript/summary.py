@@ -1,9 +1,6 @@
 """What a listing needs to know of a transcript. `fold` works it out."""
 
-from array import array
-from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
-from zlib import crc32
 
 from stringzilla import hash as hash_text
 
@@ -171,20 +168,8 @@ def note_fault(faults: list[StoredDamage], damage: Damage) -> None:
 def checksum_edges(file: RecordFile, end: int) -> int:
     """A checksum of the first and the last bytes before `end`."""
     size = min(_EDGE, end)
-    return crc32(lines.read_at(file.file, 0, size) + lines.read_at(file.file, end - size, size))
-
-
-def id_hash(name: str) -> int:
-    """64 bits that stand for an id, the same in every process."""
-    return int(hash_text(name))
-
-
-def pack_hashes(names: Iterable[str | bytes]) -> bytes:
-    return array("Q", map(hash_text, names)).tobytes()
-
-
-def unpack_hashes(packed: bytes) -> "memoryview[int]":
-    return memoryview(packed).cast("Q")
+    edges = lines.read_at(file.file, 0, size) + lines.read_at(file.file, end - size, size)
+    return int(hash_text(edges)) >> 1  # SQLite's integers have a sign
 
 
 def _says_something(record: Json) -> bool:
