@@ -1,5 +1,7 @@
 """`search`: what it finds, in which order, and what it shows."""
 
+from itertools import combinations
+
 import pytest
 from build import append, assistant, at, call, letter, record, result, sid, user
 from drive import get, on_terminal, pluck, run, screen
@@ -140,6 +142,25 @@ def test_a_session_about_the_words_beats_one_that_mentions_them(home):
     home.session(2, user("go"), user("a walrus"), *(assistant(f"step {n}") for n in range(30)))
     home.session(3, user("go"), *(assistant(f"step {n}") for n in range(99)), assistant("a walrus"))
     assert found("walrus") == [1, 2, 3]
+
+
+def test_the_message_with_any_two_of_the_words_leads_the_snippet(home):
+    words = ["amber", "birch", "cedar", "delta", "ember"]
+    pairs = list(combinations(words, 2))
+    for number, pair in enumerate(pairs):
+        alone = [assistant(word) for word in words]
+        others = [assistant("other things")] * 40
+        home.session(number, user("hello"), *alone, assistant(" ".join(pair)), *others)
+    snippets = {each["id"]: each["snippet"] for each in get("search", *words)}
+    for number, pair in enumerate(pairs):
+        assert snippets[sid(number)].split(" · ")[0] == " ".join(pair)
+
+
+def test_the_most_words_that_are_allowed_can_be_searched_for(home):
+    words = [f"word{number}" for number in range(64)]
+    home.session(1, user(" ".join(words)))
+    assert found(*words) == [1]
+    assert "at most 64" in run("search", *words, "more", status=2).err
 
 
 def test_the_form_that_was_typed_comes_first(home):

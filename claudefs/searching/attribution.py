@@ -42,19 +42,17 @@ def _has_copied_title(index: SearchIndex, fork: Transcript, original: Transcript
     return title in (known.title, known.opening) or bool(re.search(_FORKS_TITLE, title))
 
 
-def sessions_titled(index: SearchIndex, passages: list[int]) -> dict[int, Transcript]:
-    """The session that each of these titles is about, if there is one.
+def sessions_titled(index: SearchIndex, titles: Mapping[int, str | None]) -> dict[int, Transcript]:
+    """The session that each title is about, if any, given the uuid of the record that it names.
 
-    An old client's description names a record of any session in its folder.
+    Only an old client's description names one, which may be of any session in its folder.
     """
     sessions = {}
     described: defaultdict[str, dict[int, list[int]]] = defaultdict(dict)  # by folder and leaf
-    for passage in passages:
+    for passage, uuid in titles.items():
         file = index.files[passage >> PLACE_BITS]
-        row = index.db.execute("SELECT describes FROM sources WHERE id = ?", (passage,)).fetchone()
-        if row and row[0]:
-            in_folder = described[file.folder]
-            in_folder.setdefault(id_hash(row[0]), []).append(passage)
+        if uuid:
+            described[file.folder].setdefault(id_hash(uuid), []).append(passage)
         else:
             sessions[passage] = file.main
     for (folder, leaf), file in _holders(index, described).items():
@@ -68,14 +66,15 @@ def _holders(
     """For each folder and the hash of a uuid in it, the session that owns that record."""
     holders: dict[tuple[str, int], Transcript] = {}
     wanted = {folder: set(hashes) for folder, hashes in leaves.items()}
-    for number, file in index.files.items() if wanted else ():
-        folder = file.folder
-        if folder not in wanted or file.agent_id:
-            continue
-        query = "SELECT uuids FROM stretches WHERE id BETWEEN ? AND ?"
-        for (uuids,) in index.db.execute(query, ids_of(number)):
-            for leaf in wanted[folder].intersection(unpack_hashes(uuids)):
-                other = holders.setdefault((folder, leaf), file.main)
-                if other is not file.main and rank_of(file.main) < rank_of(other):
-                    holders[folder, leaf] = file.main
+    near = {n: f for n, f in index.files.items() if f.folder in wanted and not f.agent_id}
+    query = f"""
+    SELECT id >> {PLACE_BITS}, uuids FROM stretches
+    WHERE id >> {PLACE_BITS} IN ({", ".join(map(str, near))})
+    """
+    for number, uuids in index.db.execute(query) if near else ():
+        folder, main = near[number].folder, near[number].main
+        for leaf in wanted[folder].intersection(unpack_hashes(uuids)):
+            other = holders.setdefault((folder, leaf), main)
+            if other is not main and rank_of(main) < rank_of(other):
+                holders[folder, leaf] = main
     return holders

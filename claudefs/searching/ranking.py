@@ -30,15 +30,15 @@ _SHORTEST_SESSION = 10  # messages are added to each, so that a short one does n
 _BEST_PASSAGE = 0.1
 _HALF_SCORE = 20  # the relevance that gives a score of a half
 
+# A query over these has `LIMIT -1`, which keeps SQLite from merging the two: bm25() forbids that.
 _SCORES = f"""
 SELECT rowid AS id, -bm25(passages, {", ".join(str(_WEIGHTS[name]) for name in FIELDS)}) AS score
 FROM passages(?) WHERE +rowid NOT IN copies
 """
-# For each file: the sum of its passages' scores, the best of them, and that passage.
-# The limit keeps SQLite from merging the two queries, which bm25() does not allow.
-_BY_FILE = f"""
-SELECT id >> {PLACE_BITS}, sum(score), max(score), id FROM ({_SCORES} LIMIT -1) GROUP BY 1
-"""
+_SCORES_AMONG = f"{_SCORES} AND +rowid IN (SELECT rowid FROM passages(?))"
+_TITLE_SCORES = (
+    f"SELECT id, score, describes FROM ({_SCORES} LIMIT -1) LEFT JOIN sources USING (id)"
+)
 _WEIGHT = f"CASE {' '.join(f'WHEN {name} NOT NULL THEN {_WEIGHTS[name]}' for name in FIELDS)} END"
 
 
@@ -50,14 +50,17 @@ class Best(NamedTuple):
     passage: int | None = None
 
 
-@dataclass
+_NO_PASSAGE = Best()
+
+
+@dataclass(slots=True)
 class Fit:
     """How well a session fits. Its dictionaries go by term."""
 
     scores: defaultdict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     best_for: dict[str, Best] = field(default_factory=dict)
     in_title: int = 0  # how many of the terms
-    best: Best = field(default_factory=Best)
+    best: Best = _NO_PASSAGE
     score: float = 0
 
     @property
@@ -74,12 +77,14 @@ def rank(index: SearchIndex, terms: list[str]) -> dict[Transcript, Fit]:
     index.db.executemany("INSERT INTO copies VALUES (?)", zip(copies))
     fits: defaultdict[Transcript, Fit] = defaultdict(Fit)
     for term in terms:
-        for session, total, best in _in_messages(index, term):
+        for session, total, best in _in_messages(index, _SCORES, term):
             fit = fits[session]
             fit.scores[term].append(total)
             fit.best_for[term] = max(best, fit.best_for.get(term, best))
-    for session, _, best in _in_messages(index, " OR ".join(terms)):
-        fits[session].best = max(best, fits[session].best)
+            fit.best = max(best, fit.best)
+    if len(terms) > 1:  # a passage with several terms scores their sum
+        for session, _, best in _in_messages(index, _SCORES_AMONG, _any_of(terms), _two_of(terms)):
+            fits[session].best = max(best, fits[session].best)
     for (session, term), score in _in_titles(index, terms).items():
         fits[session].scores[term].append(score * _TITLE_COUNTS_AS)
         fits[session].in_title += 1
@@ -106,9 +111,26 @@ def _score(fit: Fit, length: int, terms: int) -> float:
     return round(share + 1 if len(fit.scores) == terms else share, 4)
 
 
-def _in_messages(index: SearchIndex, query: str) -> Iterator[tuple[Transcript, float, Best]]:
-    """For each file with a match: its session, its total score and its best passage."""
-    for number, total, score, passage in index.db.execute(_BY_FILE, (f"-title: ({query})",)):
+def _any_of(terms: list[str]) -> str:
+    return f"({' OR '.join(terms)})"
+
+
+def _two_of(terms: list[str]) -> str:
+    """A query for at least two of the terms. Halving them keeps it short."""
+    halves = terms[: len(terms) // 2], terms[len(terms) // 2 :]
+    one_of_each = " AND ".join(map(_any_of, halves))
+    return _any_of([one_of_each, *(_two_of(half) for half in halves if len(half) > 1)])
+
+
+def _in_messages(
+    index: SearchIndex, scores: str, *queries: str
+) -> Iterator[tuple[Transcript, float, Best]]:
+    """For each file that the SQL `scores`: its session, its total score and its best passage."""
+    by_file = f"""
+    SELECT id >> {PLACE_BITS}, sum(score), max(score), id FROM ({scores} LIMIT -1) GROUP BY 1
+    """
+    in_messages = [f"-title: ({query})" for query in queries]
+    for number, total, score, passage in index.db.execute(by_file, in_messages):
         file = index.files[number]
         yield file.main, total * _lift(score), Best(score, file.path, passage)
 
@@ -120,11 +142,14 @@ def _lift(score: float) -> float:
 
 def _in_titles(index: SearchIndex, terms: list[str]) -> dict[tuple[Transcript, str], float]:
     """For each session and term, the best score among the session's titles."""
-    scores = {term: dict(index.db.execute(_SCORES, (f"title: {term}",))) for term in terms}
-    sessions = sessions_titled(index, sorted(set().union(*scores.values())))
+    found = {
+        term: index.db.execute(_TITLE_SCORES, (f"title: {term}",)).fetchall() for term in terms
+    }
+    leaves = {passage: leaf for rows in found.values() for passage, _, leaf in rows}
+    sessions = sessions_titled(index, leaves)
     best: dict[tuple[Transcript, str], float] = {}
-    for term in terms:
-        for passage, score in scores[term].items():
+    for term, rows in found.items():
+        for passage, score, _ in rows:
             if session := sessions.get(passage):
                 best[session, term] = max(score * _lift(score), best.get((session, term), 0))
     return best
