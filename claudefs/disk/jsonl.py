@@ -71,12 +71,6 @@ class JsonLines:
         for offset, _, line in lines_holding(self.file, Needles((needle,)), start):
             yield from self.decode(offset, line, ignore)
 
-    def holding_near_start(self, needle: bytes) -> Iterator[Entry]:
-        """Yield the same as `holding`, for a caller that expects to stop after a few lines."""
-        for offset, _, line in lines.forward(self.file):
-            if line and line.find(needle) >= 0:
-                yield from self.decode(offset, line, ignore)
-
     def mentioning(self, needle: bytes, end: int, reach: int | None = None) -> Iterator[Json]:
         """Yield the records that hold `needle` within `reach` bytes before `end`, last first."""
         floor = 0 if reach is None else max(end - reach, 0)

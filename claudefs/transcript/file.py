@@ -1,6 +1,7 @@
 """A transcript file, and what can be learnt of it without decoding it all."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from copy import copy
@@ -8,7 +9,7 @@ from itertools import islice
 
 from claudefs import system
 from claudefs.codec import Json, as_text
-from claudefs.disk.files import read_object
+from claudefs.disk.files import open_regular, read_object
 from claudefs.disk.jsonl import Entry
 from claudefs.disk.streams import Stream
 from claudefs.errors import OnDamage, has_vanished, ignore, unreadable
@@ -21,7 +22,7 @@ from claudefs.transcript.summary import Opening, Summary, Title
 
 WORTH_RECALLING = 32 << 20  # searching less than this is quicker than opening the cache
 _LARGE, _LAST_MOVE = 16 << 20, 1 << 20
-_NEAR = 1 << 15
+_HEAD, _NEAR = 1 << 12, 1 << 15
 _LAST_MESSAGES = 4  # timestamps run slightly out of order
 
 
@@ -156,9 +157,12 @@ class Transcript:
         return self._opening
 
     def first_cwd(self) -> str | None:
-        """`opening.cwd`, for a caller that would not read on to the conversation."""
-        records = self._peek(lambda file: file.holding_near_start(b'"cwd"'))
-        return next(filter(None, (as_text(record.get("cwd")) for record in records)), None)
+        """`opening.cwd`, found without decoding a record if it lies in the first few kB."""
+        with suppress(OSError, UnicodeDecodeError), open_regular(self.path) as file:
+            found = re.search(rb'"cwd": ?"([^"]+)"', file.read(_HEAD))
+            if found and b"\\" not in found[1]:
+                return found[1].decode()
+        return self.opening.cwd
 
     @property
     def relocated(self) -> str | None:

@@ -13,7 +13,7 @@ from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.pairing import ParsedRecord
 from claudefs.transcript.parser import EventParser
 
-_FIRST_WINDOW = 1 << 16
+_FIRST_WINDOW = 1 << 14
 _LARGEST_WINDOW = 2 << 20
 
 
