@@ -91,8 +91,9 @@ def jobs(manifest: dict[str, Any], root: Path, huge: Path, team_root: Path) -> l
 
     others = [file for file in root.glob("projects/*/*.jsonl") if file != huge]
     huge_id = huge.stem
-    # One beside the huge file is the harder case.
-    small_id = min(others, key=lambda file: (file.parent != huge.parent, file.stem)).stem
+    small_id = min(others, key=lambda file: (file.parent == huge.parent, file.stem)).stem
+    # If it has no title, the huge file must be searched for a description of it.
+    beside_id = min(others, key=lambda file: (file.parent != huge.parent, file.stem)).stem
     show, cat_all = ["sessions", "show", "--json"], ["cat", "--all"]
     sessions, usage = ["sessions", "--json"], ["usage", "--json"]
     send = ["--root", str(team_root), "inbox", "send", "researcher", "hello"]
@@ -166,6 +167,13 @@ def jobs(manifest: dict[str, Any], root: Path, huge: Path, team_root: Path) -> l
             [*show, small_id],
             _START_UP,
             contains(small_id),
+            cold=True,
+        ),
+        Job(
+            "sessions show, small file beside the huge one, cold",
+            [*show, beside_id],
+            _START_UP,
+            contains(beside_id),
             cold=True,
         ),
         *recovery,
