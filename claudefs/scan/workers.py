@@ -22,6 +22,7 @@ from claudefs import system
 _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
 _BATCH_BYTES = 8 << 20
+_BATCH_JOBS = 32  # many small files take far longer than their bytes say, and leave workers idle
 _LEAST_BYTES_EACH = 16 << 20  # below this, a worker costs more than it saves
 _BATCHES_AHEAD_EACH = 4  # so that results do not pile up behind a slow reader
 
@@ -86,7 +87,7 @@ def _batches(function: Callable[[Any], Any], jobs: Iterable[tuple[Any, int]]) ->
     for job, size in jobs:
         gathered.append(job)
         gathered_size += size
-        if gathered_size >= _BATCH_BYTES:
+        if gathered_size >= _BATCH_BYTES or len(gathered) == _BATCH_JOBS:
             yield _Batch(function, gathered, gathered_size)
             gathered, gathered_size = [], 0
     if gathered:
