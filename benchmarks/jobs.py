@@ -202,9 +202,8 @@ def as_it_is(root: Path) -> dict[str, Any]:
 
 
 def suits_any_root(job: Job) -> bool:
-    """Whether a job writes to no transcript, and needs nothing that growing a root plants.
+    """Whether a job can run on a root that was not grown. It must write to no transcript.
 
     Tab offers only recent sessions, and only in a grown root is the huge one sure to be recent.
     """
-    is_tab = job.arguments[0] == "__complete"
-    return not (job.appends or is_tab or NEEDLE.lower() in map(str.lower, job.arguments))
+    return not job.appends and job.arguments[0] != "__complete"

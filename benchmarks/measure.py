@@ -19,7 +19,7 @@ seconds, cpu_seconds = time.perf_counter() - began, usage.ru_utime + usage.ru_st
 print(status, seconds, cpu_seconds, usage.ru_maxrss, file=sys.stderr)
 """
 _MAXRSS_PER_MEGABYTE = 1e6 if sys.platform == "darwin" else 1e3
-_KILLED = 9  # the wait status after SIGKILL
+_KILLED, _NO_MATCH = 9, 1 << 8  # the wait statuses after SIGKILL and after `exit 1`
 _WARM_UP_SECONDS = 3
 _IDLE_SECONDS = 20
 _APPENDS = 20
@@ -60,7 +60,7 @@ class Runner:
         shutil.rmtree(self._cache, ignore_errors=True)
 
     def run(self, command: list[str], cpu_limit: int | None = None) -> Run:
-        """Measure a command that must succeed, or be killed after `cpu_limit` seconds.
+        """Measure a command that must succeed, find nothing, or be killed at `cpu_limit` seconds.
 
         What it prints is left in the file `output`.
         """
@@ -71,9 +71,10 @@ class Runner:
             done = subprocess.run(
                 launcher, stdout=output, stderr=subprocess.PIPE, env=self._environment
             )
-        status, seconds, cpu_seconds, maxrss = done.stderr.split()[-4:]
+        *complaint, status, seconds, cpu_seconds, maxrss = done.stderr.split()
+        has_no_match = int(status) == _NO_MATCH and not complaint
         has_met_limit = cpu_limit is not None and int(status) == _KILLED
-        if status != b"0" and not has_met_limit:
+        if status != b"0" and not (has_no_match or has_met_limit):
             raise SystemExit(f"{' '.join(command)} failed:\n{done.stderr.decode()}")
         return Run(float(seconds), float(cpu_seconds), int(maxrss) / _MAXRSS_PER_MEGABYTE)
 
