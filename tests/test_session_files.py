@@ -1,5 +1,6 @@
 """Which files are a session's: copies, folders under other projects, and its title's file."""
 
+import json
 import os
 import shutil
 from operator import attrgetter
@@ -168,3 +169,14 @@ def test_the_quick_listing_has_the_main_files(home):
         assert [file.first_cwd() for file in files] == [file.opening.cwd for file in files]
         firsts = [folder.sessions[0].path for folder in folders if folder.sessions]
         assert [file.path for file in listing.first_of_each_folder()] == firsts
+
+
+@pytest.mark.parametrize("cwd", ["/w/shop", "/w/café", "C:\\w\\shop", '/w/"shop"'])
+@pytest.mark.parametrize("pasted", [0, 4030, 9000])
+@pytest.mark.parametrize("escapes", [False, True])
+def test_the_first_directory_is_found_however_it_is_written(home, cwd, pasted, escapes):
+    first = {"type": "user", "message": {"content": '"cwd":"/quoted"' + "x" * pasted}, "cwd": cwd}
+    records = [json.dumps(each, ensure_ascii=escapes) for each in (first, {**first, "cwd": "/b"})]
+    home.write(f"projects/-w-shop/{sid(1)}.jsonl", "\n".join([*records, ""]).encode())
+    (file,) = QuickListing(claudefs.Root(home)).first_of_each_folder()
+    assert file.first_cwd() == cwd

@@ -35,6 +35,7 @@ _SCORES = f"""
 SELECT rowid AS id, -bm25(passages, {", ".join(str(_WEIGHTS[name]) for name in FIELDS)}) AS score
 FROM passages(?) WHERE +rowid NOT IN copies
 """
+# The same, of only the passages that a second query finds too.
 _SCORES_AMONG = f"{_SCORES} AND +rowid IN (SELECT rowid FROM passages(?))"
 _TITLE_SCORES = (
     f"SELECT id, score, describes FROM ({_SCORES} LIMIT -1) LEFT JOIN sources USING (id)"
@@ -125,7 +126,10 @@ def _two_of(terms: list[str]) -> str:
 def _in_messages(
     index: SearchIndex, scores: str, *queries: str
 ) -> Iterator[tuple[Transcript, float, Best]]:
-    """For each file that the SQL `scores`: its session, its total score and its best passage."""
+    """For each file with a match: its session, its total score and its best passage.
+
+    `scores` is the SQL that scores passages, and takes the FTS5 `queries`.
+    """
     by_file = f"""
     SELECT id >> {PLACE_BITS}, sum(score), max(score), id FROM ({scores} LIMIT -1) GROUP BY 1
     """
