@@ -180,3 +180,12 @@ def test_the_first_directory_is_found_however_it_is_written(home, cwd, pasted, e
     home.write(f"projects/-w-shop/{sid(1)}.jsonl", "\n".join([*records, ""]).encode())
     (file,) = QuickListing(claudefs.Root(home)).first_of_each_folder()
     assert file.first_cwd() == cwd
+
+
+@pytest.mark.parametrize("own", [{"cwd": "/w/shop"}, {}])
+def test_a_directory_inside_a_record_is_not_the_first_directory(home, own):
+    first = {"type": "attachment", "attachment": {"cwd": "/inner"}, **own}
+    records = [json.dumps(each) for each in (first, {"type": "user", "cwd": "/w/shop"})]
+    home.write(f"projects/-w-shop/{sid(1)}.jsonl", "\n".join([*records, ""]).encode())
+    (file,) = QuickListing(claudefs.Root(home)).first_of_each_folder()
+    assert file.first_cwd() == "/w/shop"

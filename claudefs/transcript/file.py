@@ -1,14 +1,13 @@
 """A transcript file, and what can be learnt of it without decoding it all."""
 
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from copy import copy
 from itertools import islice
 
-from claudefs import system
-from claudefs.codec import Json, as_text
+from claudefs import codec, system
+from claudefs.codec import Json, as_object, as_text
 from claudefs.disk.files import open_regular, read_object
 from claudefs.disk.jsonl import Entry
 from claudefs.disk.streams import Stream
@@ -157,11 +156,11 @@ class Transcript:
         return self._opening
 
     def first_cwd(self) -> str | None:
-        """`opening.cwd`, found without decoding a record if it lies in the first few kB."""
-        with suppress(OSError, UnicodeDecodeError), open_regular(self.path) as file:
-            found = re.search(rb'"cwd": ?"([^"]+)"', file.read(_HEAD))
-            if found and b"\\" not in found[1]:
-                return found[1].decode()
+        """`opening.cwd`, from a single record if that lies in the first few kB."""
+        with suppress(OSError, codec.DecodeError), open_regular(self.path) as file:
+            line = next((each for each in file.read(_HEAD).split(b"\n") if b'"cwd"' in each), b"")
+            if cwd := as_text(as_object(codec.loads(line)).get("cwd")):
+                return cwd
         return self.opening.cwd
 
     @property
