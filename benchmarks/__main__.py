@@ -115,7 +115,7 @@ def _print_speeds(args: argparse.Namespace) -> None:
     print(f"{manifest['bytes'] / 1e9:.2f} GB in {manifest['sessions']:,} sessions\n")
 
     with tempfile.TemporaryDirectory() as scratch:
-        runner = Runner(Path(scratch), root)
+        runner = Runner(Path(scratch), root, may_find_nothing=args.as_is)
         team_root = Path(scratch, "team")
         shutil.copytree(REPO / "fixtures/2.1.358/teams", team_root / "teams")
         peer_commands = peers(root, huge)

@@ -44,9 +44,13 @@ class FollowerRun(NamedTuple):
 
 
 class Runner:
-    """Runs commands on a root, with a scratch home and cache. They inherit only PATH."""
+    """Runs commands on a root, with a scratch home and cache. They inherit only PATH.
 
-    def __init__(self, scratch: Path, root: Path) -> None:
+    With `may_find_nothing`, a search may exit with 1, as on a root where no word was planted.
+    """
+
+    def __init__(self, scratch: Path, root: Path, *, may_find_nothing: bool = False) -> None:
+        self._may_find_nothing = may_find_nothing
         self.output = scratch / "output"
         self._cache = scratch / "cache"
         self._environment = {
@@ -60,7 +64,7 @@ class Runner:
         shutil.rmtree(self._cache, ignore_errors=True)
 
     def run(self, command: list[str], cpu_limit: int | None = None) -> Run:
-        """Measure a command that must succeed, find nothing, or be killed at `cpu_limit` seconds.
+        """Measure a command that must succeed, or be killed after `cpu_limit` seconds.
 
         What it prints is left in the file `output`.
         """
@@ -72,7 +76,7 @@ class Runner:
                 launcher, stdout=output, stderr=subprocess.PIPE, env=self._environment
             )
         *complaint, status, seconds, cpu_seconds, maxrss = done.stderr.split()
-        has_no_match = int(status) == _NO_MATCH and not complaint
+        has_no_match = self._may_find_nothing and int(status) == _NO_MATCH and not complaint
         has_met_limit = cpu_limit is not None and int(status) == _KILLED
         if status != b"0" and not (has_no_match or has_met_limit):
             raise SystemExit(f"{' '.join(command)} failed:\n{done.stderr.decode()}")
