@@ -30,7 +30,7 @@ _SHORTEST_SESSION = 10  # messages are added to each, so that a short one does n
 _BEST_PASSAGE = 0.1
 _HALF_SCORE = 20  # the relevance that gives a score of a half
 
-# A query over these has `LIMIT -1`, which keeps SQLite from merging the two: bm25() forbids that.
+# As a subquery this needs `LIMIT -1`. Else SQLite merges it into the outer query, and bm25() fails.
 _SCORES = f"""
 SELECT rowid AS id, -bm25(passages, {", ".join(str(_WEIGHTS[name]) for name in FIELDS)}) AS score
 FROM passages(?) WHERE +rowid NOT IN copies
@@ -51,17 +51,14 @@ class Best(NamedTuple):
     passage: int | None = None
 
 
-_NO_PASSAGE = Best()
-
-
-@dataclass(slots=True)
+@dataclass
 class Fit:
     """How well a session fits. Its dictionaries go by term."""
 
     scores: defaultdict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     best_for: dict[str, Best] = field(default_factory=dict)
     in_title: int = 0  # how many of the terms
-    best: Best = _NO_PASSAGE
+    best: Best = field(default_factory=Best)
     score: float = 0
 
     @property
