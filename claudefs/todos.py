@@ -18,7 +18,7 @@ from claudefs.sessions.fall_back import history_instead
 from claudefs.sessions.files import transcripts_of
 from claudefs.sessions.resolve import find_session, insisting_on
 from claudefs.sessions.running import running_session_ids
-from claudefs.sessions.scope import ProjectName
+from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.sessions.selection import files_of, select_all
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.ownership import originals
@@ -75,10 +75,10 @@ def _read_all(
         paths = [path for path in paths if owners[path].session_id == wanted.session_id]
         if wanted.agent_id is not None:
             paths = [path for path in paths if owners[path].agent_id == wanted.agent_id]
-    elif project is not None or history:
+    elif Scope(project) or history:
         sessions = select_all(root, project, subagents=history).sessions
         files = transcripts_of(sessions)
-        if project is not None:
+        if Scope(project):
             in_project = {each.main.session_id for each in sessions}
             paths = [path for path in paths if owners[path].session_id in in_project]
     todos = [todo for path in paths for todo in read_todos(path, root.on_damage) or ()]

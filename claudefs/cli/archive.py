@@ -28,7 +28,7 @@ from claudefs.output.views.upkeep import ARCHIVED, draw_archived
 def archive(
     app: App,
     directory: str,
-    project: str | None,
+    project: tuple[str, ...],
     since: str | None,
     exclude: tuple[str, ...],
     dry_run: bool,

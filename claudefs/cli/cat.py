@@ -20,7 +20,7 @@ def cat(
     sessions: tuple[str, ...],
     everything: bool,
     active: bool,
-    project: str | None,
+    project: tuple[str, ...],
     wanted: EventFilter,
     raw: bool,
     full: bool,

@@ -16,6 +16,7 @@ from claudefs.cli.words import (
     by_name,
     color_choice,
     first_operand,
+    refuse_second_values,
     tokens,
     with_color_value,
     with_long_names,
@@ -97,6 +98,7 @@ class Command(_HelpToSurroundings):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         known = options_of(self, ctx)
         ctx.meta[COLOR_CHOICE] = color_choice(args, known)
+        refuse_second_values(args, known, ctx)
         return super().parse_args(ctx, with_long_names(with_color_value(args, known), known))
 
     def invoke(self, ctx: click.Context) -> int:

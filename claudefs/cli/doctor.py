@@ -12,7 +12,7 @@ from claudefs.output.views.upkeep import FINDINGS, draw_findings
 
 @command(FINDINGS)
 @options.project
-def doctor(app: App, project: str | None) -> int:
+def doctor(app: App, project: tuple[str, ...]) -> int:
     """Report what is damaged, stuck or about to be deleted.
 
     $ claudefs doctor

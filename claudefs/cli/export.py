@@ -45,7 +45,7 @@ def export(
     no_redact: bool,
     patterns: tuple[str, ...],
     no_subagents: bool,
-    project: str | None,
+    project: tuple[str, ...],
 ) -> None:
     """Write a session as Markdown, or as one HTML page.
 

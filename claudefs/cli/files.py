@@ -51,7 +51,7 @@ def list_(
     app: App,
     session: str | None,
     all_sessions: bool,
-    project: str | None,
+    project: tuple[str, ...],
     since: str | None,
     until: str | None,
 ) -> None:
@@ -159,7 +159,7 @@ def show(
 @options.argument("paths", completes="changed_file", metavar="[PATH]...", nargs=-1)
 @options.project
 @options.also
-def diff(app: App, session: str | None, paths: tuple[str, ...], project: str | None) -> int:
+def diff(app: App, session: str | None, paths: tuple[str, ...], project: tuple[str, ...]) -> int:
     """Print what a session and its subagents changed, as a unified diff.
 
     $ claudefs files diff
@@ -196,7 +196,7 @@ def diff(app: App, session: str | None, paths: tuple[str, ...], project: str | N
     return 1 if any(each.diff is None for each in found) else 0
 
 
-def _is_a_path(app: App, word: str, project: str | None) -> bool:
+def _is_a_path(app: App, word: str, project: tuple[str, ...]) -> bool:
     """Whether a PATH stands where SESSION may. A bare word stays a session's name."""
     from claudefs.sessions.resolve import find_session
     from claudefs.sessions.titles import title_of

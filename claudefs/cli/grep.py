@@ -71,7 +71,7 @@ def grep(
     context: int,
     before: int | None,
     after: int | None,
-    project: str | None,
+    project: tuple[str, ...],
     wanted: EventFilter,
     raw: bool,
     full: bool,

@@ -54,7 +54,7 @@ def _parse_payload(text: str) -> codec.Json:
 def list_(
     app: App,
     address: str | None,
-    project: str | None,
+    project: tuple[str, ...],
     unread: bool,
     senders: list[str],
     types: list[str],
@@ -143,7 +143,7 @@ def send(
     wait: bool,
     timeout: float | None,
     poll: bool,
-    project: str | None,
+    project: tuple[str, ...],
 ) -> int:
     """Send a message to an agent, a team or a running session.
 

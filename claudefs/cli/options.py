@@ -9,6 +9,7 @@ from typing import Any, Literal
 import click
 
 from claudefs.errors import UsageError
+from claudefs.model.arguments import as_names
 from claudefs.text import compile_pattern
 from claudefs.times import doubt_about, doubt_about_day, parse_duration, parse_time
 
@@ -122,7 +123,7 @@ def _warning_of_doubt(name: str) -> Decorator:
     def decorate(function: Function) -> Function:
         @wraps(function)
         def warn(app: Any, **given: Any) -> Any:
-            if given[name] and (doubt := doubt_in(given[name])):
+            for doubt in filter(None, map(doubt_in, as_names(given[name]))):
                 app.console.warn(f"--{name} {doubt}")
             return function(app, **given)
 
@@ -209,6 +210,19 @@ def sorting(keys: list[str]) -> Decorator:
     )
 
 
+# These say how to show or to wait, so a later value overrides an earlier one, such as an alias's.
+_OVERRIDABLE = {
+    "--as", "--color", "--debounce", "--detail", "--format", "--lines", "--sort", "--timeout",
+    "--tz",
+}  # fmt: skip
+
+
+def takes_one_value(option: click.Option) -> bool:
+    """Whether a second value is refused, since it can neither join nor override the first."""
+    is_overridable = option.type is COUNT or not _OVERRIDABLE.isdisjoint(option.opts)
+    return not (option.is_flag or option.multiple or is_overridable)
+
+
 COLOR_CHOICES = ("auto", "always", "never")
 COLOR = click.Option(
     ["--color"],
@@ -261,9 +275,10 @@ project = option(
     "-p",
     "--project",
     completes="project",
+    multiple=True,
     metavar="PROJECT",
     help="Only this project: a directory (with its subdirectories and worktrees), a glob, or a "
-    "folder's name.",
+    "folder's name. It may be repeated.",
 )
 period = together(
     option(

@@ -28,7 +28,7 @@ plans = Group(
 @options.project
 @click.option("-n", "--limit", type=options.COUNT, metavar="N", help="Only the newest N.")
 @options.also
-def list_(app: App, project: str | None, limit: int | None) -> None:
+def list_(app: App, project: tuple[str, ...], limit: int | None) -> None:
     """List plans, the newest first, with the sessions that they belong to.
 
     $ claudefs plans list -p . --fields name,title
@@ -48,7 +48,7 @@ def list_(app: App, project: str | None, limit: int | None) -> None:
 @options.argument("plan", completes="plan", metavar="[NAME]", required=False)
 @options.project
 @options.also
-def show(app: App, plan: str | None, project: str | None) -> None:
+def show(app: App, plan: str | None, project: tuple[str, ...]) -> None:
     """Show a plan: rendered on a terminal, and as the file itself in a pipe.
 
     $ claudefs plans show vast-sparking > PLAN.md

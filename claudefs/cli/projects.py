@@ -23,7 +23,7 @@ projects = Group(
 @options.project
 @options.also
 @options.sorting(keys_of(Project))
-def list_(app: App, project: str | None, sort: str, reverse: bool) -> None:
+def list_(app: App, project: tuple[str, ...], sort: str, reverse: bool) -> None:
     """List your projects: the directories in which you ran Claude Code.
 
     $ claudefs projects
@@ -35,7 +35,7 @@ def list_(app: App, project: str | None, sort: str, reverse: bool) -> None:
     """
     from claudefs.sessions.projects import list_projects
 
-    empty = f"no sessions in {project or human.path(app.root.path)}"
+    empty = f"no sessions in {' or '.join(project) or human.path(app.root.path)}"
     found = list_projects(app.root, project=project, sort=sort, reverse=reverse)
     app.out.rows(found, projects_view(found), empty)
 

@@ -13,7 +13,7 @@ from claudefs.output.views.live import PROCESSES
 @options.project
 @options.flag("-a", "--all", "exited", help="Also list sessions whose process has exited.")
 @options.also
-def ps(app: App, project: str | None, exited: bool) -> None:
+def ps(app: App, project: tuple[str, ...], exited: bool) -> None:
     """List running sessions, with those that wait for you first.
 
     $ claudefs ps

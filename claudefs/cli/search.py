@@ -22,7 +22,7 @@ _RESULTS = View(SearchResult, ("id", "score", "modified", "project", "title", "s
 def search(
     app: App,
     words: tuple[str, ...],
-    project: str | None,
+    project: tuple[str, ...],
     since: str | None,
     until: str | None,
     limit: int | None,

@@ -31,10 +31,19 @@ sessions = Group(
 @options.project
 @options.period
 @options.option(
-    "--on", completes="time", type=options.TIME, help="Only sessions with a message on this day."
+    "--on",
+    completes="time",
+    multiple=True,
+    type=options.TIME,
+    help="Only sessions with a message on this day.",
 )
 @options.sorting(keys_of(Session))
-@click.option("--branch", metavar="GLOB", help="Only sessions that were last on this git branch.")
+@click.option(
+    "--branch",
+    multiple=True,
+    metavar="GLOB",
+    help="Only sessions that were last on this git branch.",
+)
 @click.option("-n", "--limit", type=options.COUNT, metavar="N", help="Only the first N.")
 @options.flag(
     "-a", "--all", "hidden", help="Also list sidechains, copies, and files without a conversation."
@@ -42,13 +51,13 @@ sessions = Group(
 @options.also
 def list_(
     app: App,
-    project: str | None,
+    project: tuple[str, ...],
     since: str | None,
     until: str | None,
-    on: str | None,
+    on: tuple[str, ...],
     sort: str,
     reverse: bool,
-    branch: str | None,
+    branch: tuple[str, ...],
     limit: int | None,
     hidden: bool,
 ) -> None:
@@ -98,7 +107,7 @@ def list_(
 @options.project
 @options.also
 @options.flag("--full", help="On a terminal, cut nothing short.")
-def show(app: App, session: str | None, project: str | None, full: bool) -> None:
+def show(app: App, session: str | None, project: tuple[str, ...], full: bool) -> None:
     """Show what one session did: its changes, failures, subagents, last reply and cost.
 
     $ claudefs sessions show 5161f5b3
@@ -123,7 +132,7 @@ def show(app: App, session: str | None, project: str | None, full: bool) -> None
 @options.session
 @options.project
 @options.also
-def tree(app: App, session: str | None, project: str | None) -> None:
+def tree(app: App, session: str | None, project: tuple[str, ...]) -> None:
     """Draw a session's prompts, rewinds, compactions and subagents, and related sessions.
 
     $ claudefs sessions tree latest

@@ -35,8 +35,8 @@ class _Tail(Command):
 
 def _team_means_all(function: options.Function) -> options.Function:
     @wraps(function)
-    def widen(app: App, *, everything: bool, team: str | None, **rest: Any) -> Any:
-        return function(app, everything=everything or team is not None, team=team, **rest)
+    def widen(app: App, *, everything: bool, team: tuple[str, ...], **rest: Any) -> Any:
+        return function(app, everything=everything or bool(team), team=team, **rest)
 
     return widen
 
@@ -70,6 +70,7 @@ def _parse_count(text: str) -> tuple[int | None, int]:
 @options.option(
     "--team",
     completes="team",
+    multiple=True,
     metavar="TEAM",
     help="With -f, follow this team's lead and teammates.",
 )
@@ -80,12 +81,12 @@ def _parse_count(text: str) -> tuple[int | None, int]:
 def tail(
     app: App,
     session: str | None,
-    project: str | None,
+    project: tuple[str, ...],
     count: tuple[int | None, int],
     follow: bool,
     follow_on: bool,
     everything: bool,
-    team: str | None,
+    team: tuple[str, ...],
     poll: bool,
     wanted: EventFilter,
     raw: bool,

@@ -71,6 +71,7 @@ _edits = options.together(
 @options.option(
     "--owner",
     completes="agent",
+    multiple=True,
     metavar="AGENT",
     help="Only this agent's tasks. Give '' for those without an owner.",
 )
@@ -80,9 +81,9 @@ _edits = options.together(
 def list_(
     app: App,
     task_list: str | None,
-    project: str | None,
+    project: tuple[str, ...],
     status: list[str],
-    owner: str | None,
+    owner: tuple[str, ...],
     ready: bool,
     hidden: bool,
     history: bool,
@@ -111,7 +112,7 @@ def list_(
         ready=ready,
         fall_back=app.out.is_terminal_view,
     )
-    is_filtered = status or owner is not None or ready
+    is_filtered = status or owner or ready
     if_empty = "no task passes the filters" if is_filtered else _no_tasks(task_list, history)
     app.out.rows(found, TASKS, if_empty)
 
@@ -127,7 +128,7 @@ def _no_tasks(task_list: str | None, history: bool) -> str:
 @_task_id
 @options.project
 @options.history
-def show(app: App, task_list: str, task_id: str, project: str | None, history: bool) -> None:
+def show(app: App, task_list: str, task_id: str, project: tuple[str, ...], history: bool) -> None:
     """Show one task.
 
     $ claudefs tasks show shop-crew 2
@@ -178,7 +179,7 @@ def add(app: App, description: str | None, **given: Any) -> None:
 )
 @_edits
 def update(
-    app: App, task_list: str, task_id: str, sender: str, project: str | None, **changes: Any
+    app: App, task_list: str, task_id: str, sender: str, project: tuple[str, ...], **changes: Any
 ) -> None:
     """Change or delete a task, and print it.
 
@@ -217,7 +218,7 @@ def _print_saved(app: App, task: Task) -> None:
 @options.project
 @options.history
 def graph(
-    app: App, task_list: str | None, drawing: str, project: str | None, history: bool
+    app: App, task_list: str | None, drawing: str, project: tuple[str, ...], history: bool
 ) -> None:
     """Draw which task blocks which, and name cycles and missing blockers.
 

@@ -24,7 +24,7 @@ teams = Group(
 
 @command(TEAMS, "list", teams)
 @options.project
-def list_(app: App, project: str | None) -> None:
+def list_(app: App, project: tuple[str, ...]) -> None:
     """List teams, the newest first.
 
     $ claudefs teams -p . --json | jq '.[].members[] | select(.status == "idle") | .agent_id'
@@ -40,7 +40,7 @@ def list_(app: App, project: str | None) -> None:
 @command(TEAM, "show", teams)
 @options.argument("team", completes="team", required=False)
 @options.project
-def show(app: App, team: str | None, project: str | None) -> None:
+def show(app: App, team: str | None, project: tuple[str, ...]) -> None:
     """Show a team at a glance: its members, its tasks' progress and its latest mail.
 
     $ claudefs teams show shop-crew

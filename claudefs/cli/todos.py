@@ -27,7 +27,7 @@ from claudefs.output.views.work import TODOS
 def todos(
     app: App,
     session: str | None,
-    project: str | None,
+    project: tuple[str, ...],
     status: list[str],
     history: bool,
     limit: int | None,

@@ -26,6 +26,7 @@ from claudefs.times import parse_zone
 @options.option(
     "--session",
     completes="session",
+    multiple=True,
     metavar="SESSION",
     help="Only this session, with its subagents.",
 )

@@ -58,7 +58,7 @@ def session_(
     since: str | None,
     timeout: float | None,
     poll: bool,
-    project: str | None,
+    project: tuple[str, ...],
 ) -> None:
     """Wait until a session is idle, waits for someone, or has exited.
 
@@ -96,7 +96,7 @@ def tasks(
     since: str | None,
     timeout: float | None,
     poll: bool,
-    project: str | None,
+    project: tuple[str, ...],
 ) -> None:
     """Wait until these tasks, or all of a list, are completed.
 
@@ -122,18 +122,18 @@ def tasks(
 @command(MESSAGE, "message", wait, needs_root=False)
 @options.argument("address", completes="address", required=False)
 @options.mail_filters
-@click.option("--match", type=options.REGEX, help="Only if its text matches this.")
+@click.option("--match", multiple=True, type=options.REGEX, help="Only if its text matches this.")
 @_waiting
 def message(
     app: App,
     address: str | None,
     senders: list[str],
     types: list[str],
-    match: re.Pattern[str] | None,
+    match: tuple[re.Pattern[str], ...],
     since: str | None,
     timeout: float | None,
     poll: bool,
-    project: str | None,
+    project: tuple[str, ...],
 ) -> None:
     """Wait until an agent gets a message.
 

@@ -26,12 +26,14 @@ from claudefs.output.views.live import CHANGES
 @options.option(
     "--team",
     completes="team",
+    multiple=True,
     metavar="TEAM",
     help="Only this team: its mail, its tasks, its lead and its teammates.",
 )
 @options.option(
     "--session",
     completes="session",
+    multiple=True,
     metavar="SESSION",
     help="Only this session, and the team that it leads.",
 )
@@ -46,9 +48,9 @@ from claudefs.output.views.live import CHANGES
 def watch(
     app: App,
     resources: list[str],
-    project: str | None,
-    team: str | None,
-    session: str | None,
+    project: tuple[str, ...],
+    team: tuple[str, ...],
+    session: tuple[str, ...],
     initial: bool,
     debounce: float,
     poll: bool,

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 import click
 
-from claudefs.cli.options import COLOR, COLOR_CHOICES, NO_COLOR
+from claudefs.cli.options import COLOR, COLOR_CHOICES, NO_COLOR, takes_one_value
 from claudefs.layout import Layout
 
 OptionsByName = Mapping[str, click.Option]
@@ -63,6 +63,16 @@ def tokens(words: Sequence[str], options: OptionsByName) -> Iterator[Token]:
 def first_operand(words: Sequence[str], options: OptionsByName) -> Token | None:
     """Find the first token that is not a known option: in a group, the command's name."""
     return next((token for token in tokens(words, options) if token.kind != "option"), None)
+
+
+def refuse_second_values(words: Sequence[str], options: OptionsByName, ctx: click.Context) -> None:
+    """Fail where click would keep only the last of two values, and so change the question."""
+    firsts: dict[click.Option, str] = {}
+    for _, _, option, value in tokens(words, options):
+        if option and value is not None and takes_one_value(option):
+            first = firsts.setdefault(option, value)
+            if first != value:
+                ctx.fail(f"{option.opts[-1]} takes one value, but got {first!r} and {value!r}.")
 
 
 def with_color_value(words: Sequence[str], options: OptionsByName) -> list[str]:

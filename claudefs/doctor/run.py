@@ -31,7 +31,7 @@ def diagnose(root: RootOrPath, *, project: ProjectName = None) -> list[Finding]:
     scope = Scope(project)
     sessions, folders = select_all(root, project).sessions, project_folders(root, nested=False)
     if scope and not sessions:
-        on_notice(f"there is no session in {project}")
+        on_notice(f"there is no session in {scope}")
     files = transcripts_of(sessions)
     found = list(check_transcripts(root, files))
     found += check_expiry(root, folders, sessions)

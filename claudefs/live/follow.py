@@ -13,7 +13,7 @@ from claudefs.live.follow_session import SessionFollower
 from claudefs.live.prompts import Prompts
 from claudefs.live.running_here import RunningHere
 from claudefs.live.wakeups import Wakeups
-from claudefs.model.arguments import SessionName, name_of
+from claudefs.model.arguments import SessionName, SessionNames, as_session_names, name_of
 from claudefs.model.live import Process
 from claudefs.paths import with_tilde
 from claudefs.redaction import Redactor, as_redactor
@@ -47,7 +47,7 @@ def follow_events(
     poll: bool = False,
     redact: bool | Redactor = False,
     everything: bool = False,
-    team: SessionName | None = None,
+    team: SessionNames | None = None,
     move_on: bool | None = None,
     wait: bool = False,
     on_waiting: Callable[[Process], None] | None = None,
@@ -62,14 +62,16 @@ def follow_events(
     it does unless a session is named. With `wait`, a session that is not there yet is awaited.
     `on_waiting` is called with a followed session's process when that starts to wait for a person.
     """
-    root, is_many = as_roots(root), everything or team is not None
+    teams = [name_of(each) for each in as_session_names(team)]
+    root, is_many = as_roots(root), everything or bool(teams)
     if is_many and session is not None:
         raise UsageError("name a session, or ask for all sessions or a team, but not both")
     wanted = (wanted or EventFilter()).with_default(subagents=is_many)
     wakeups = Wakeups(root, poll=poll)
     redactor = as_redactor(redact)
+    Scope(project)  # a bad one raises now, and is not waited for
     following = _Following(root, project, wanted, last, wakeups, on_waiting, redactor)
-    records = following.many(team) if is_many else following.one(session, move_on, wait)
+    records = following.many(teams) if is_many else following.one(session, move_on, wait)
     return Events(drop_first(skip, records), redactor or False)
 
 
@@ -105,19 +107,19 @@ class _Following:
             follower = SessionFollower(self.root, file, self.wanted, self.wakeups, move_on, here)
             yield from self._drive(follower)
 
-    def many(self, team: SessionName | None) -> Iterator[ParsedRecord]:
+    def many(self, teams: list[str]) -> Iterator[ParsedRecord]:
         from claudefs.live.watch_filter import WatchFilter  # deferred: it costs over 5 ms
 
         scope = Scope(self.project)
-        in_team = WatchFilter(self.root, team=None if team is None else name_of(team))
+        in_team = WatchFilter(self.root, team=teams)
 
         def is_covered(file: Transcript) -> bool:
             if file.agent_id and not self.wanted.subagents:
                 return False
             return in_team.is_of_team(file) and scope.holds_file(file)
 
-        which = "every session" if team is None else f"the team {name_of(team)}"
-        notice = f"ready, following {which} in {self.project or with_tilde(self.root.path)}"
+        which = " and ".join(f"the team {team}" for team in teams) or "every session"
+        notice = f"ready, following {which} in {scope or with_tilde(self.root.path)}"
         yield from self._drive(self._root_follower(is_covered), notice)
 
     def _member(self, name: SessionName | None, file: Transcript) -> Addressee | None:
@@ -174,7 +176,7 @@ class _Following:
                 try:
                     return find_session(self.root, session, self.project, strictly_here=is_strict)
                 except UsageError as error:
-                    is_hopeless = isinstance(error, AmbiguousError) or "" in (session, self.project)
+                    is_hopeless = isinstance(error, AmbiguousError) or session == ""
                     if is_hopeless or not wait:
                         raise
             if not has_waited:

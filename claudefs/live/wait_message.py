@@ -1,7 +1,6 @@
 """Waiting for mail."""
 
 import os
-import re
 from contextlib import closing
 
 from claudefs import times
@@ -15,7 +14,14 @@ from claudefs.mail.history import MailHistory
 from claudefs.mail.identity import may_be_own_delivery, merge_mail
 from claudefs.mail.listing import MailFilter, list_messages, resolve_address
 from claudefs.model import from_json, to_json
-from claudefs.model.arguments import Duration, Names, SessionName, Time, optional_timestamp
+from claudefs.model.arguments import (
+    Duration,
+    Names,
+    Patterns,
+    SessionName,
+    Time,
+    optional_timestamp,
+)
 from claudefs.model.teams import Message
 from claudefs.root import RootOrPath, as_root
 from claudefs.sessions.scope import ProjectName
@@ -29,7 +35,7 @@ def wait_for_message(
     *,
     senders: Names = (),
     types: Names = (),
-    match: str | re.Pattern[str] | None = None,
+    match: Patterns | None = None,
     since: Time | None = None,
     timeout: Duration | None = None,
     poll: bool = False,

@@ -14,7 +14,7 @@ from claudefs.live.watch_transcripts import TranscriptWatcher
 from claudefs.mail.history import MailHistory
 from claudefs.mail.identity import Deduplicator
 from claudefs.model import from_json, to_json
-from claudefs.model.arguments import Duration, Names, SessionName, as_choices, as_seconds, name_of
+from claudefs.model.arguments import Duration, Names, SessionNames, as_choices, as_seconds
 from claudefs.model.live import RESOURCES, Change
 from claudefs.model.teams import Message
 from claudefs.root import Root, RootOrPath, as_root
@@ -30,8 +30,8 @@ def watch(
     resources: Names = RESOURCES,
     *,
     project: ProjectName = None,
-    team: SessionName | None = None,
-    session: SessionName | None = None,
+    team: SessionNames | None = None,
+    session: SessionNames | None = None,
     initial: bool = False,
     debounce: Duration = 0.5,
     poll: bool = False,
@@ -45,12 +45,7 @@ def watch(
     root = as_root(root)
     resources = as_choices("resource", resources, RESOURCES) or RESOURCES
     seconds = as_seconds(debounce)
-    wanted = WatchFilter(
-        root,
-        project=project,
-        team=None if team is None else name_of(team),
-        session=None if session is None else name_of(session),
-    )
+    wanted = WatchFilter(root, project=project, team=team, session=session)
 
     # An inner generator, so that a bad argument raises at the call and not at the first change.
     def changes() -> Iterator[Change]:

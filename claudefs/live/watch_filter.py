@@ -5,6 +5,7 @@ import time
 from claudefs.codec import Json
 from claudefs.errors import UsageError
 from claudefs.layout import generated_name
+from claudefs.model.arguments import SessionNames, as_session_names, name_of
 from claudefs.model.live import Change
 from claudefs.root import Root, quietly
 from claudefs.roster import find_team, rosters
@@ -33,15 +34,18 @@ class WatchFilter:
         root: Root,
         *,
         project: ProjectName = None,
-        team: str | None = None,
-        session: str | None = None,
+        team: SessionNames | None = None,
+        session: SessionNames | None = None,
     ) -> None:
         self._root = quietly(root)
         self._scope = Scope(project)
-        self._team = None if team is None else _plain_team_name(root, team, project)
-        self._session = session
-        if session is not None and not is_uuid(session):  # a whole id may be of a session to come
-            self._session = session_id_of(self._root, session, project)
+        teams = map(name_of, as_session_names(team))
+        self._teams = {_plain_team_name(root, name, project) for name in teams}
+        self._sessions: set[str] = set()  # their ids, and the names that their teams would get
+        for name in map(name_of, as_session_names(session)):
+            # A whole id may be of a session to come.
+            session_id = name if is_uuid(name) else session_id_of(self._root, name, project)
+            self._sessions |= {session_id, generated_name(session_id)}
         self._lead_ids: dict[str, set[str]] = {}  # by the plain names of teams
         self._in_scope: set[str] = set()  # the names of teams and lists, and the ids of sessions
         self._memberships = Memberships()
@@ -50,7 +54,7 @@ class WatchFilter:
         self._refresh()
 
     def matches(self, change: Change) -> bool:
-        if not (self._scope or self._team or self._session):
+        if not (self._scope or self._teams or self._sessions):
             return True
         team_or_list = _team_or_list_of(change)
         team = plain_name(team_or_list) if team_or_list else None
@@ -61,31 +65,32 @@ class WatchFilter:
         if team_or_list and team:
             ids.add(team_or_list)  # a list may be named after its session
             ids |= self._lead_ids.get(team, set())
-        if self._team and team != self._team and not self._is_any_of_team(ids):
+        if self._teams and team not in self._teams and not self._is_any_of_team(ids):
             return False
-        if self._session and ids.isdisjoint({self._session, generated_name(self._session)}):
+        if self._sessions and ids.isdisjoint(self._sessions):
             return False
         return not self._scope or self._is_in_scope(change.record, team, ids)
 
     def is_of_team(self, file: Transcript) -> bool:
-        """Whether a transcript is of the team, or is a subagent's of one that is."""
-        if self._team is None:
+        """Whether a transcript is of one of the teams, or is a subagent's of one that is."""
+        if not self._teams:
             return True
         if file.session_id not in self._files or time.monotonic() > self._refresh_at:
             self._files[file.session_id] = file.main
             self._refresh()  # After /clear, the lead is a new session.
-        if file.session_id in self._lead_ids.get(self._team, ()):
+        if self._has_lead({file.session_id}):
             return True
-        if generated_name(file.session_id) == self._team:  # also once the team's folder is gone
+        if generated_name(file.session_id) in self._teams:  # also once its folder is gone
             return True
         named = (self._memberships.of(each).team for each in (file, file.main))
-        return self._team in map(plain_name, filter(None, named))
+        return not self._teams.isdisjoint(map(plain_name, filter(None, named)))
 
     def _is_any_of_team(self, ids: set[str]) -> bool:
-        if not ids.isdisjoint(self._lead_ids.get(self._team or "", ())):
-            return True
         files = (self._files.get(name) or session_file(self._root, name) for name in ids)
-        return any(map(self.is_of_team, filter(None, files)))
+        return self._has_lead(ids) or any(map(self.is_of_team, filter(None, files)))
+
+    def _has_lead(self, ids: set[str]) -> bool:
+        return any(ids.intersection(self._lead_ids.get(team, ())) for team in self._teams)
 
     def _is_in_scope(self, record: Json, team: str | None, ids: set[str]) -> bool:
         """Place a record by its own directory if it has one, else by its team or its sessions."""

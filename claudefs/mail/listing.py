@@ -1,6 +1,5 @@
 """Listing mail, from the inboxes and from the transcripts."""
 
-import re
 from collections.abc import Iterable
 from functools import partial
 
@@ -8,7 +7,7 @@ from claudefs.errors import UsageError
 from claudefs.mail.address import Address, find_recipient, parse_address
 from claudefs.mail.identity import merge_mail
 from claudefs.mail.inbox import mail_of
-from claudefs.model.arguments import Names, SessionName, Time, as_names
+from claudefs.model.arguments import Names, Patterns, SessionName, Time, as_list, as_names
 from claudefs.model.teams import Message
 from claudefs.root import Root, RootOrPath, as_root, quietly
 from claudefs.roster import Roster, led_by, rosters
@@ -29,14 +28,14 @@ class MailFilter:
         *,
         senders: Names = (),
         types: Names = (),
-        match: str | re.Pattern[str] | None = None,
+        match: Patterns | None = None,
         unread: bool = False,
         since: Time | None = None,
         until: Time | None = None,
     ) -> None:
         self.senders = as_names(senders)
         self._types = as_names(types)
-        self._pattern = compile_pattern(match) if isinstance(match, str) else match
+        self._patterns = [compile_pattern(p) if isinstance(p, str) else p for p in as_list(match)]
         self._unread_only = unread
         self._period = Period(since, until)
 
@@ -45,7 +44,7 @@ class MailFilter:
             return False
         if self._types and message.type not in self._types:
             return False
-        if self._pattern and not self._pattern.search(message.text):
+        if self._patterns and not any(each.search(message.text) for each in self._patterns):
             return False
         if self._unread_only and message.read:
             return False

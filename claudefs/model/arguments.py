@@ -1,7 +1,9 @@
 """Arguments that the public functions take in more than one form."""
 
+import re
 from collections.abc import Collection, Iterable
 from datetime import date, timedelta
+from typing import Any
 
 from claudefs.errors import UsageError, unknown_name
 from claudefs.times import parse_duration, parse_time
@@ -18,22 +20,33 @@ class SessionHandle:
 SessionName = str | SessionHandle
 # One name, or several.
 Names = str | Iterable[str]
+SessionNames = SessionName | Iterable[SessionName]
+Patterns = str | re.Pattern[str] | Iterable[str | re.Pattern[str]]
 # A datetime or a date, epoch seconds, or the command line's words, such as `yesterday`.
 Time = str | float | date
 # Seconds, a timedelta, or the command line's words, such as `30s`.
 Duration = float | str | timedelta
 
 
-def as_names(names: Names) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
+def as_list(values: object) -> list[Any]:
+    """Return an argument that takes no value, one or several as a list."""
+    if values is None:
+        return []
+    return (
+        list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    )
+
+
+def as_names(names: Names | None) -> list[str]:
+    return as_list(names)
 
 
 def name_of(session: SessionName) -> str:
     return session.id if isinstance(session, SessionHandle) else session
 
 
-def as_session_names(sessions: SessionName | Iterable[SessionName]) -> list[SessionName]:
-    return [sessions] if isinstance(sessions, str | SessionHandle) else list(sessions)
+def as_session_names(sessions: SessionNames | None) -> list[SessionName]:
+    return as_list(sessions)
 
 
 def as_choices(what: str, names: Names, allowed: Collection[str]) -> list[str]:

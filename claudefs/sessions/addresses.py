@@ -109,7 +109,8 @@ def _is_of_team(file: Transcript, named: Membership, team: KnownTeam) -> bool:
 
 def _is_within(root: Root, team: KnownTeam, project: ProjectName) -> bool:
     files = filter(None, (session_file(root, session_id) for session_id in team.lead_ids))
-    return project is None or any(map(Scope(project).holds_file, files))
+    scope = Scope(project)
+    return not scope or any(map(scope.holds_file, files))
 
 
 def _team_called(name: str, teams: list[KnownTeam], find: FindSession) -> KnownTeam:

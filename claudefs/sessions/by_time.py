@@ -16,7 +16,7 @@ from claudefs.transcript.file import Transcript
 def newest_by_default(root: Root, project: ProjectName, *, strictly_here: bool) -> Transcript:
     """The session that a command takes when none is named. A notice says which."""
     found, which, here = None, "in", _current_directory()
-    if project is not None:
+    if Scope(project):
         found = newest_within(root, project)
     elif here:
         # As in the client, the folders of this directory and of those above it are looked in.
@@ -60,7 +60,7 @@ def newest_within(
         files = listing.last_written_first()
         found = latest_in_order(root, files, accepts, trusts_times=listing.is_large())
     if found is None:
-        raise UsageError(f"there is no session in {project if scope else root.path}")
+        raise UsageError(f"there is no session in {scope or root.path}")
     return found
 
 

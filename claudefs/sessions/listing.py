@@ -1,11 +1,12 @@
 """Listing sessions."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date, datetime
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from claudefs.model.arguments import Names, as_list, as_names
 from claudefs.model.sessions import Session
 from claudefs.root import RootOrPath, as_roots, layout_holding
 from claudefs.scan.scanner import Scanner
@@ -29,10 +30,10 @@ def list_sessions(
     project: ProjectName = None,
     since: str | datetime | None = None,
     until: str | datetime | None = None,
-    branch: str | None = None,
+    branch: Names | None = None,
     limit: int | None = None,
     include_hidden: bool = False,
-    on: str | date | None = None,
+    on: str | date | Iterable[str | date] | None = None,
     sort: str = "modified",
     reverse: bool = False,
     measure: bool = True,
@@ -44,7 +45,7 @@ def list_sessions(
     conversation, transcripts that the client set aside, and sync tools' conflict copies.
     """
     root, scope, period = as_roots(root), Scope(project), Period(since, until)
-    day = None if on is None else Day(on)
+    branches, days = as_names(branch), [Day(each) for each in as_list(on)]
     check_key(Session, sort)
 
     def is_wanted(found: Listed) -> bool:
@@ -53,8 +54,8 @@ def list_sessions(
             (include_hidden or not found.is_hidden)
             and scope.holds(session.project, session.folder)
             and session.modified in period
-            and (branch is None or bool(session.branch and fnmatchcase(session.branch, branch)))
-            and (day is None or day.has_message_of(session))
+            and (not branches or any(_is_on_branch(session, glob) for glob in branches))
+            and (not days or any(day.has_message_of(session) for day in days))
         )
 
     def dated(batch: list[Transcript]) -> Dated:
@@ -83,6 +84,10 @@ def list_sessions(
     if measure and sort != "disk_size":
         listing.measure(sessions)
     return sessions
+
+
+def _is_on_branch(session: Session, glob: str) -> bool:
+    return bool(session.branch and fnmatchcase(session.branch, glob))
 
 
 class Listed(NamedTuple):

@@ -1,34 +1,67 @@
 """Which projects `-p` takes in."""
 
 import os
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
 from claudefs.disk.files import read_bytes, subfolders
 from claudefs.errors import UsageError, ignore
+from claudefs.model.arguments import as_list
 from claudefs.paths import comparable, encode_path, is_windows_path, is_within, real_path
 
 if TYPE_CHECKING:  # sending mail needs no transcripts, which take 9 ms to import
     from claudefs.transcript.file import Transcript
 
-ProjectName = str | os.PathLike[str] | None
+# One project, or several. Most functions look at it more than once, so it is no iterator.
+ProjectName = str | os.PathLike[str] | Collection[str | os.PathLike[str]] | None
 
 
 class Scope:
-    """A directory with what lies under it and its git worktrees; a glob; or a folder's name.
-
-    A bare name that is no directory here matches any directory of that name. None is
-    everything, and is false.
-    """
+    """The projects that a command is narrowed to. Without any it holds everything, and is false."""
 
     def __init__(self, project: ProjectName) -> None:
-        self._name = name = None if project is None else os.fspath(project)
+        if isinstance(project, Iterator):
+            raise UsageError("give the projects as a list, not as an iterator")
+        self._projects = [_Project(os.fspath(name)) for name in as_list(project)]
+        self._verdicts: dict[tuple[str | None, str], bool] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._projects)
+
+    def __str__(self) -> str:
+        return " or ".join(each.name for each in self._projects)
+
+    def holds(self, project: str | None, folder: str = "") -> bool:
+        """Whether a project is inside, given its path if that is known, and its folder's name."""
+        if not self._projects:
+            return True
+        if (project, folder) not in self._verdicts:
+            verdict = any(each.holds(project, folder) for each in self._projects)
+            self._verdicts[project, folder] = verdict
+        return self._verdicts[project, folder]
+
+    def holds_file(self, file: "Transcript") -> bool:
+        """Whether the session that this file belongs to is inside."""
+        return not self or self.holds(file.project, file.main.folder)
+
+    def touches(self, directory: str) -> bool:
+        """Whether someone who works there works in, under or above the scope."""
+        is_above = any(each.lies_under(directory) for each in self._projects)
+        return is_above or works_within(self, directory)
+
+
+class _Project:
+    """A directory with what lies under it and its git worktrees; a glob; or a folder's name.
+
+    A bare name that is no directory here matches any directory of that name.
+    """
+
+    def __init__(self, name: str) -> None:
+        self.name = name
         self._directories: list[str] = []
         self._glob = ""
-        self._verdicts: dict[tuple[str | None, str], bool] = {}
-        if name is None:
-            return
         if not name or "\0" in name:
             raise UsageError("the project is empty or no path; `-p .` means this directory")
         starts = ("/", "~", "./", "../")
@@ -46,29 +79,12 @@ class Scope:
         if not os.path.isdir(here):
             self._glob = comparable(here) if is_anchored else f"*/{comparable(name)}"
 
-    def __bool__(self) -> bool:
-        return self._name is not None
+    def lies_under(self, directory: str) -> bool:
+        is_anywhere = self._glob.startswith("*")
+        return not is_anywhere and any(is_within(ours, directory) for ours in self._directories)
 
-    def holds(self, project: str | None, folder: str = "") -> bool:
-        """Whether a project is inside, given its path if that is known, and its folder's name."""
-        if self._name is None:
-            return True
-        if (project, folder) not in self._verdicts:
-            self._verdicts[project, folder] = self._judge(self._name, project, folder)
-        return self._verdicts[project, folder]
-
-    def holds_file(self, file: "Transcript") -> bool:
-        """Whether the session that this file belongs to is inside."""
-        return not self or self.holds(file.project, file.main.folder)
-
-    def touches(self, directory: str) -> bool:
-        """Whether someone who works there works in, under or above the scope."""
-        above = any(is_within(ours, directory) for ours in self._directories)
-        return (above and not self._glob.startswith("*")) or self.holds(
-            directory, encode_path(directory)
-        )
-
-    def _judge(self, name: str, project: str | None, folder: str) -> bool:
+    def holds(self, project: str | None, folder: str) -> bool:
+        name = self.name
         if folder and (folder == name or (name[0] == "-" and fnmatchcase(folder, name))):
             return True
         if project is None:

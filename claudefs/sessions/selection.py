@@ -72,13 +72,12 @@ def files_of(root: Root, file: Transcript, *, subagents: bool = True) -> Session
     return SessionFiles(file, [], agents_of(file, root.on_damage) if subagents else [])
 
 
-def surroundings(root: Root, file: Transcript) -> list[SessionFiles]:
-    """The sessions among which a file's forks and originals may lie."""
-    if layout_holding(root, file.path):
-        folders = project_folders(root)
-        recall(root, all_transcripts(folders))
-        return group_by_session(folders)
-    return [files_of(root, file)]
+def surroundings(root: Root, *files: Transcript) -> list[SessionFiles]:
+    """The sessions among which the forks and originals of these files may lie."""
+    outside = {file.path: file for file in files if not layout_holding(root, file.path)}
+    folders = project_folders(root) if any(file.path not in outside for file in files) else []
+    recall(root, all_transcripts(folders))
+    return group_by_session(folders) + [files_of(root, file) for file in outside.values()]
 
 
 def originals_outside(root: Root, selection: Selection) -> list[SessionFiles]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, tzinfo
 
 from claudefs.errors import unknown_name
-from claudefs.model.arguments import SessionName
+from claudefs.model.arguments import SessionNames, as_session_names
 from claudefs.model.usage import CALENDAR_KEYS, USAGE_KEYS, Usage
 from claudefs.root import RootOrPath, as_roots
 from claudefs.scan.scanner import Scanner
@@ -38,7 +38,7 @@ def token_usage(
     by: Sequence[str] = ("day",),
     *,
     project: ProjectName = None,
-    session: SessionName | None = None,
+    session: SessionNames | None = None,
     since: str | datetime | None = None,
     until: str | datetime | None = None,
     tz: str | None = None,
@@ -57,12 +57,13 @@ def token_usage(
     zone = None if tz is None else parse_zone(tz)
     report = Report(by, Prices(prices), Period(since, until, zone), zone)
     scope = Scope(project)
-    named = None
-    if session is not None:
-        root, named = find_rereadable(root, session, project)
+    named = []
+    for name in as_session_names(session):
+        root, file = find_rereadable(root, name, project)
+        named.append(file)
     with Scanner(root) as scanner:
         if named:
-            return _limited(report.of(scanner, surroundings(root, named), scope, named), limit)
+            return _limited(report.of(scanner, surroundings(root, *named), scope, *named), limit)
         folders = project_folders(root)
         files = all_transcripts(folders)
         scanner.cache.forget_deleted({file.path for file in files})
@@ -95,9 +96,9 @@ class Report:
         scanner: Scanner,
         sessions: list[SessionFiles],
         scope: Scope,
-        named: Transcript | None = None,
+        *named: Transcript,
     ) -> list[Usage]:
-        """The rows for those sessions that are in scope, or for the one that was named.
+        """The rows for those sessions that are in scope, or for the ones that were named.
 
         The other sessions are read too, since they may own responses that these have copied.
         """
@@ -107,22 +108,24 @@ class Report:
         totals = {file: unpack_totals(blobs[file.path]) for file in files if file.path in blobs}
         if scope or "project" in self._by:
             scanner.summaries(totals)  # else each file would be searched for its project
+        agents: dict[str, set[str | None]] = {}  # by session; None stands for all of it
+        for file in named:
+            agents.setdefault(file.session_id, set()).add(file.subagent)
         wanted = {
-            file: None
+            file: agents.get(file.session_id, {None})
             for file in totals
-            if scope.holds_file(file) and (not named or file.session_id == named.session_id)
+            if scope.holds_file(file) and (not named or file.session_id in agents)
         }
         scanner.report_damage(unreadable + [f for f in wanted if not totals[f].is_undamaged])
-        agent = named.subagent if named else None
         if "block" in self._by:  # a window is opened by any response, wanted or not
             owned = dict(self._own_charges(scanner, totals, lambda _: True))
             self._blocks = Blocks(c.timestamp for charges in owned.values() for c in charges)
         else:
             owned = dict(self._own_charges(scanner, totals, wanted.__contains__))
-        for file in wanted:
+        for file, its_agents in wanted.items():
             place = {key: getattr(file, _OF_FILE[key]) for key in self._by if key in _OF_FILE}
             for charge in owned.get(file, ()):
-                if charge.timestamp in self._period and agent in (None, charge.agent_id):
+                if charge.timestamp in self._period and {None, charge.agent_id} & its_agents:
                     self._add(charge, place)
         return self._rows()
 

@@ -3,11 +3,11 @@
 from functools import partial
 
 from claudefs.errors import unknown_name
-from claudefs.model.arguments import Names, SessionName, as_choices, name_of
+from claudefs.model.arguments import Names, SessionName, as_choices, as_names, name_of
 from claudefs.model.work import STATUSES, Task
 from claudefs.root import Root, RootOrPath, as_root
 from claudefs.sessions.fall_back import files_or_history
-from claudefs.sessions.scope import ProjectName
+from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.tasks.files import TaskId, as_task_id, is_hidden, read_list, sort_and_mark_ready
 from claudefs.tasks.lists import find_list, list_names, lists_within
 
@@ -20,7 +20,7 @@ def list_tasks(
     history: bool = False,
     include_hidden: bool = False,
     statuses: Names = (),
-    owner: str | None = None,
+    owner: Names | None = None,
     ready: bool = False,
     fall_back: bool = False,
 ) -> list[Task]:
@@ -38,8 +38,8 @@ def list_tasks(
         tasks = [task for task in tasks if not is_hidden(task)]
     if statuses:
         tasks = [task for task in tasks if task.status in statuses]
-    if owner is not None:
-        tasks = [task for task in tasks if (task.owner or "") == owner]
+    if owners := as_names(owner):
+        tasks = [task for task in tasks if (task.owner or "") in owners]
     if ready:
         tasks = [task for task in tasks if task.ready]
     return tasks
@@ -92,7 +92,7 @@ def _read_tasks(
         names = {find_list(root, task_list, project, removed=rebuilt)}
     else:
         names = set(list_names(root))
-        if project is not None:
+        if Scope(project):
             names &= lists_within(root, project)
         names.update(rebuilt)
     tasks: list[Task] = []
