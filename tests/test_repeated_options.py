@@ -4,11 +4,11 @@ import re
 
 import click
 import pytest
+from build import assistant, at, mail, sid, user
+from drive import get, pluck, run
 
 import claudefs
 from claudefs.cli import options
-from tests.build import assistant, at, mail, sid, user
-from tests.drive import get, pluck, run
 from tools.manual import commands
 
 FILTERS = {

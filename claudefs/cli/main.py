@@ -97,6 +97,8 @@ def main(arguments: list[str], surroundings: Surroundings) -> int:
         status, message = _status_of(error), str(error)
     except OSError as error:
         status, message = FAILED, reason_of(error)
+    except ImportError as error:
+        status, message = FAILED, f"this command needs a module that this Python lacks: {error}"
     except MemoryError:
         status, message = FAILED, "out of memory"
     except Exception as error:

@@ -4,8 +4,9 @@ Nothing here can fail or mislead: a cache that is corrupt, locked, read-only or 
 version behaves as an empty one, and every blob is checked against its checksum.
 """
 
+from __future__ import annotations
+
 import os
-import sqlite3
 import sys
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -15,6 +16,15 @@ from zlib import crc32
 from claudefs import __version__
 from claudefs.paths import user_folder
 from claudefs.root import Root, layout_holding, lies_in_any
+
+try:
+    import sqlite3
+except ImportError:  # Python can be built without it
+    _HAS_SQLITE = False
+    _FAILURES: tuple[type[Exception], ...] = ()
+else:
+    _HAS_SQLITE = True
+    _FAILURES = (sqlite3.Error, OSError, MemoryError)
 
 # One table each, so that a listing does not page through the bulky ones.
 Part = Literal[
@@ -46,6 +56,8 @@ class Cache:
         self._roots = [os.fsencode(layout.path) for layout in root.layouts]
         self._db: sqlite3.Connection | None = None
         self._writable = True
+        if not _HAS_SQLITE:
+            return
         if root.cache and not lies_in_any(root, cache_file()):
             for _ in range(2):  # the first try removes a corrupt file
                 with self._forgiving():
@@ -128,7 +140,7 @@ class Cache:
         """Ignore a failure of the cache, and delete its file if that is corrupt."""
         try:
             yield
-        except (sqlite3.Error, OSError, MemoryError) as error:
+        except _FAILURES as error:
             name = getattr(error, "sqlite_errorname", "")
             if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
                 self.close()

@@ -10,6 +10,7 @@ CAN_FORK = sys.platform == "linux"
 # Places in /proc/<pid>/stat, counted from the field after the command's name.
 _STATE_FIELD = 0
 _START_FIELD = 19
+_CLOCK_BOOTTIME = 7  # Linux's number for it; some builds of Python lack the name
 
 
 def cores() -> int:
@@ -43,7 +44,7 @@ def process_start(pid: int) -> tuple[str | None, float] | None:
         if len(fields) <= _START_FIELD or fields[_STATE_FIELD] in ("Z", "X"):  # zombie, or dead
             return None
         tick = fields[_START_FIELD]
-        booted = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
+        booted = time.time() - time.clock_gettime(_CLOCK_BOOTTIME)
         return tick, booted + int(tick) / os.sysconf("SC_CLK_TCK")
     else:  # noqa: RET505 (mypy checks each branch on its own platform)
         import psutil  # not installed on Linux
