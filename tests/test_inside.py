@@ -109,9 +109,41 @@ def test_at_a_stop_the_reply_is_awaited_though_an_earlier_one_says_the_same(
     assert pluck("uuid", get("tail", "-n1", "-", input=given("hook-Stop"))) == [reply["uuid"]]
 
 
-def test_a_reply_that_never_comes_ends_the_wait(given, lead):
+def told(given, reply):
+    return json.dumps({**json.loads(given("hook-Stop")), "last_assistant_message": reply})
+
+
+@pytest.mark.parametrize("written", [[], [user("again")], [user("again"), assistant("Looking.")]])
+@pytest.mark.parametrize("reply", ["Second.", "Unlike my\nMain reply one."])
+def test_a_reply_that_does_not_reach_the_disk_is_taken_from_the_hook(
+    given, lead, pauses, written, reply
+):
+    append(lead, *written)
+    (event,) = get("tail", "-", "-n1", "-k", "reply", input=told(given, reply))
+    assert (event["text"], event["session_id"], event["project"]) == (reply, SESSION, "/w/shop")
+    replies = pluck("text", get("cat", "-", "-k", "reply", input=told(given, reply)))
+    assert (replies[0], replies[-1], replies.count(reply)) == ("Main reply one.", reply, 1)
+    assert reply not in pluck("text", get("cat", "-", "-k", "prompt", input=told(given, reply)))
+
+
+def test_a_reply_that_is_written_in_blocks_or_before_the_next_prompt_comes_once(
+    given, lead, pauses
+):
+    append(lead, assistant("And two."))
+    hook = told(given, "Main reply one.\nAnd two.")
+    assert pluck("text", get("cat", "-", input=hook)) == ["go", "Main reply one.", "And two."]
+    append(lead, user("next"))
+    assert pluck("text", get("cat", "-", input=told(given, "And two.")))[2:] == ["And two.", "next"]
+
+
+@pytest.mark.parametrize("reply", [None, ""])
+def test_a_stop_that_tells_no_reply_never_gives_the_previous_one(given, lead, pauses, reply):
     append(lead, user("again"))
-    assert last_text(given("hook-Stop")) == "again"
+    words, hook = ("tail", "-", "-n1", "-k", "reply"), told(given, reply)
+    assert run(*words, input=hook, status=3).out == ""
+    assert last_text(hook) == "again"
+    pauses.append(lambda: append(lead, assistant("Second.")))
+    assert pluck("text", get(*words, input=hook)) == ["Second."]
 
 
 def test_a_transcript_that_mentions_a_path_is_still_a_transcript(lead):

@@ -82,14 +82,16 @@ def _of_hook(root: Root, hook: "HookInput") -> Transcript:
     """At a Stop the last reply may not be on disk yet, and is given a moment to get there."""
     from claudefs.sessions.hook_input import GracePeriod, ends_with_reply
 
-    grace = GracePeriod()
-    while True:
-        file = _named_by(root, hook)
-        if not hook.last_reply or (file and ends_with_reply(file, hook.last_reply)):
-            break
-        if not grace.pause():
+    grace, missing = GracePeriod(), hook.last_reply
+    while missing is not None:
+        if (file := _named_by(root, hook)) and ends_with_reply(file, missing):
+            missing = None
+        elif not grace.pause():
             break
     if file := _named_by(root, hook):  # its size may have changed since it was looked at
+        if missing:
+            root.on_notice("the reply that the hook was told of is not in the transcript yet")
+        file.unwritten_reply = missing
         return file
     if not hook.session_id:
         raise UsageError(f"{hook.agent_path or hook.path or 'the transcript'}: no such file")

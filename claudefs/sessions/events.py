@@ -3,9 +3,13 @@
 import heapq
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
+from io import BytesIO
 from itertools import groupby
 from operator import attrgetter
 
+from claudefs import codec
+from claudefs.disk.streams import Stream
+from claudefs.errors import ClaudefsError, ignore
 from claudefs.model.arguments import SessionName, as_session_names
 from claudefs.model.events import Event
 from claudefs.redaction import Redactor, as_redactor
@@ -17,12 +21,13 @@ from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import Selection, originals_outside, select_all, select_named
 from claudefs.sessions.shortcuts import Shortcuts
 from claudefs.sessions.spool import Spool
+from claudefs.times import now
 from claudefs.transcript.file import Transcript, reporting
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.ownership import UNDATED, Claims, rank_of
 from claudefs.transcript.pairing import ParsedRecord
 from claudefs.transcript.queue import concerns_queue
-from claudefs.transcript.reader import EventReader, drop_first, keep_last
+from claudefs.transcript.reader import EventReader, drop_first, keep_last, read_transcript
 
 _SPARE = 50  # timestamps run out of order, and some files repeat others
 _MOST_OPEN = 16  # a process may be allowed as few as 64 files
@@ -92,7 +97,30 @@ def read_events(
     else:
         records = _read_selection(root, selection, wanted, is_all, active, thorough)
         records = records if last is None else keep_last(last, records)
+    for files in selection.sessions:
+        if files.main.unwritten_reply == "" and last is not None and wanted.kinds == {"reply"}:
+            raise ClaudefsError("neither the transcript nor the hook has this turn's last reply")
+        if files.main.unwritten_reply:
+            records = _with_unwritten_reply(records, files.main, wanted)
+            records = records if last is None else keep_last(last, records)
     return Events(drop_first(skip, records) if skip else records, redact)
+
+
+def _with_unwritten_reply(
+    records: Iterable[ParsedRecord], file: Transcript, wanted: EventFilter
+) -> Iterator[ParsedRecord]:
+    """The records, and then the reply that a Stop hook was told of, unless that is their last."""
+    is_written = False
+    for parsed in records:
+        for event in parsed.events:
+            if event.kind == "reply" and event.agent_id == file.agent_id:
+                is_written = event.text == file.unwritten_reply
+        yield parsed
+    if not is_written:
+        message = {"role": "assistant", "content": [{"type": "text", "text": file.unwritten_reply}]}
+        record = {"type": "assistant", "timestamp": now(), "cwd": file.project, "message": message}
+        told = Transcript(file.path, file.session_id, stream=Stream(BytesIO(codec.dumps(record))))
+        yield from read_transcript(told, wanted, ignore)
 
 
 def _read_selection(

@@ -13,8 +13,9 @@ from claudefs.transcript.classify import classify
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.records import is_message
 
-_GRACE_SECONDS = 1  # the reply was seen to take up to 70 ms, and SessionEnd allows a hook 1.5 s
+_GRACE_SECONDS = 1  # less than the client allows its most hurried hook
 _PAUSE_SECONDS = 0.01
+_NOT_SAID = ("thinking", "tool_call")
 
 
 class HookInput(NamedTuple):
@@ -24,7 +25,7 @@ class HookInput(NamedTuple):
     path: str | None
     agent_id: str | None
     agent_path: str | None
-    last_reply: str | None  # at a Stop
+    last_reply: str | None  # at a Stop, where it is empty if the client does not tell it
 
 
 def read_start(source: BinaryIO) -> bytes:
@@ -55,7 +56,8 @@ def as_hook_input(data: bytes) -> HookInput | None:
         return None
     keys = ("session_id", "transcript_path", "agent_id", "agent_transcript_path")
     session_id, path, agent_id, agent_path = (as_text(given.get(key)) for key in keys)
-    reply = as_text(given.get("last_assistant_message"))
+    is_stop = given.get("hook_event_name") in ("Stop", "SubagentStop")
+    reply = as_text(given.get("last_assistant_message")) or ("" if is_stop else None)
     return HookInput(session_id, path, agent_id, agent_path, reply)
 
 
@@ -74,12 +76,16 @@ class GracePeriod:
 
 
 def ends_with_reply(transcript: Transcript, reply: str) -> bool:
-    """Whether a file's last message is this reply, or the last of the blocks that make it up."""
+    """Whether a file's last messages are the blocks of this reply. An empty one stands for any."""
+    rest = reply.strip()
     with suppress(OSError), transcript.open() as file:
         for _, _, record in file.peek_back(file.size):
-            if is_message(record):
-                event = classify(record)[-1]
+            for event in reversed(classify(record) if is_message(record) else []):
                 said = event.text.strip()
-                is_text = record["type"] == "assistant" and event.kind != "thinking"
-                return is_text and bool(said) and reply.rstrip().endswith(said)
+                is_text = record["type"] == "assistant" and event.kind not in _NOT_SAID
+                if not is_text or (rest and not rest.endswith(said)):
+                    return False
+                rest = rest.removesuffix(said).rstrip()
+                if not rest:
+                    return True
     return False

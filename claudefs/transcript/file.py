@@ -34,6 +34,7 @@ class Transcript:
 
     may_have_folder = True  # a listing knows better, and so spares a look into it
     stream_name: str | None = None  # set where this is a temporary copy of a stream
+    unwritten_reply: str | None = None  # what a Stop hook was told, and the file lacks
     inline_agent: str | None = None  # set where only this subagent's records are meant
     summary: Summary | None = None  # of as much of the file as was once read
     _main: "Transcript | None" = None
