@@ -1,12 +1,14 @@
 """`wait`: for a session, for tasks and for a message."""
 
 import json
+import os
 import shutil
 import signal
+import subprocess
 
 import pytest
 from build import append, at, call, letter, mail, now, register, result, sid, user
-from drive import FIXTURES, get, pluck, run
+from drive import FIXTURES, PATIENCE, command, get, need_posix, pluck, run
 
 BRIEFLY = "--timeout", "100ms"
 
@@ -160,3 +162,39 @@ def test_clearing_or_rewriting_is_no_exit(home, client, start):
     register(home, client.pid, 2, status="idle")
     assert pluck("status", waiter.finish()[1]) == ["idle"]
     run("wait", "session", sid(1), "--since", now(), status=1)
+
+
+def with_closed_pipe(*words):
+    """The exit status of a command whose reader has left before it starts."""
+    reading, writing = os.pipe()
+    os.close(reading)
+    with open(writing, "wb") as pipe:
+        return subprocess.run(command(words), stdout=pipe, stderr=pipe, timeout=PATIENCE).returncode
+
+
+@pytest.mark.parametrize(
+    ("words", "status"),
+    [
+        ("wait tasks crew 1", 3),
+        ("wait session latest --status busy", 3),
+        (f"wait session {sid(9)}", 3),
+        ("wait message", 3),
+        ("inbox send builder hi --wait", 3),
+        ("wait tasks crew 2", 0),
+        ("wait session latest --status idle", 0),
+    ],
+)
+def test_a_closed_pipe_is_a_success_only_if_the_thing_happened(home, client, words, status):
+    home.session(1, user("hi"))
+    register(home, client.pid)
+    home.team("crew", "builder")
+    home.task("crew", 1)
+    home.task("crew", 2, status="completed")
+    assert with_closed_pipe(*words.split()) == status
+
+
+def test_a_session_has_not_exited_just_because_the_registrations_cannot_be_listed(home):
+    need_posix("a link to itself")
+    home.session(1, user("hi"))
+    (home.path / "sessions").symlink_to("sessions")
+    assert "sessions: cannot be read" in run("wait", "session", "latest", status=3).err

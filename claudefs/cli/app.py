@@ -9,7 +9,7 @@ from claudefs import also, system
 from claudefs.cli import FAILED, NO
 from claudefs.cli.surroundings import Surroundings
 from claudefs.disk.interrupts import uninterrupted
-from claudefs.errors import Damage, Terminated, UsageError, reason_of
+from claudefs.errors import ClaudefsError, Damage, Terminated, UsageError, reason_of
 from claudefs.output.console import Console
 from claudefs.output.human import counted
 from claudefs.output.printer import Printer
@@ -77,7 +77,7 @@ class App:
         self.strict = strict
         self.redactor: Redactor | None = None
         self._root_was_named = bool(root)
-        self._is_waiting = False
+        self._is_waiting = self._awaits_outcome = False
         self._has_lost_output = False
         self.has_met_damage = False
         self.has_missed_files = False
@@ -127,9 +127,12 @@ class App:
 
         self.redactor = Redactor(patterns)
 
-    def prepare_to_wait(self) -> None:
-        """Set up for a command that may run for long: it pages nothing, and collects garbage."""
-        self._is_waiting = True
+    def prepare_to_wait(self, *, endless: bool = False) -> None:
+        """Set up for a command that may run for long: it pages nothing, and collects garbage.
+
+        An `endless` one ends well when its reader leaves. For any other, that is a failure.
+        """
+        self._is_waiting, self._awaits_outcome = True, not endless
         self.console.never_page()
         gc.set_threshold(2000, 10)  # `start` has set it for commands that end soon
 
@@ -150,7 +153,12 @@ class App:
     def _idle(self) -> None:
         if self._is_waiting:  # its end may be days away
             self._warnings.sum_up()
-        self.console.idle()
+        try:
+            self.console.idle()
+        except BrokenPipeError:
+            if self._awaits_outcome:
+                raise ClaudefsError("the output's pipe was closed before the wait ended") from None
+            raise
 
 
 class _Warnings:

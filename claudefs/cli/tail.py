@@ -134,7 +134,7 @@ def tail(
         def mark_wait(process: "Process") -> None:
             app.out.lines(conversation.draw_wait(process))
 
-        app.prepare_to_wait()
+        app.prepare_to_wait(endless=True)
         events = follow_events(
             app.root,
             session,

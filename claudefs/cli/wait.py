@@ -1,7 +1,4 @@
-"""`claudefs wait`.
-
-The library is imported only when a command runs, which saves help and Tab over 5 ms.
-"""
+"""`claudefs wait`."""
 
 import re
 
@@ -23,8 +20,9 @@ wait = Group(
     $ claudefs wait tasks shop-crew 3 4 --timeout 20m
     $ claudefs wait message team-lead --from builder --type idle_notification
 
-    Each of these prints the session, tasks or message that ended the wait. The exit status is 1 if
-    what you wait for can no longer happen, and 124 if the time ran out.
+    Each of these prints the session, tasks or message that ended the wait. The exit status is 0
+    only if it happened. It is 1 if it can no longer happen, 124 if the time ran out, and 3 if the
+    output's pipe was closed first.
     """,
 )
 
@@ -32,7 +30,6 @@ _waiting = options.together(
     options.option(
         "--since",
         completes="time",
-        type=options.TIME,
         help="Count only what happened after this time.",
     ),
     options.timeout,

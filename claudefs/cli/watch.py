@@ -74,7 +74,7 @@ def watch(
     def say_ready() -> None:
         app.console.notice(f"ready, watching {human.path(app.root.path)}")
 
-    app.prepare_to_wait()
+    app.prepare_to_wait(endless=True)
     changes = watch_root(
         app.root,
         resources,

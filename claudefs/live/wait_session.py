@@ -127,6 +127,9 @@ def _read_registration(
         ]
         if matches:
             return min(matches, key=lambda each: _LIVELIEST_FIRST.index(each.liveness))
+        for damage in damaged:
+            if damage.path == root.layout.registrations:  # it hides whether the session runs
+                raise ClaudefsError(str(damage))
         if not any(_may_be_the_sessions(damage.path, last) for damage in damaged):
             return None
         _rest(root, wakeups)
