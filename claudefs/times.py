@@ -13,7 +13,7 @@ from datetime import UTC, date, datetime, timedelta, tzinfo
 from operator import itemgetter
 from typing import Any
 
-from claudefs.errors import UsageError
+from claudefs.errors import AmbiguousError, UsageError
 
 DAY = 86400
 _UNITS = {
@@ -31,6 +31,8 @@ _SECONDS_IN |= {f"{name}s": seconds for name, seconds in _SECONDS_IN.items() if 
 _NUMBER = r"[0-9]{1,12}(?:\.[0-9]+)?|\.[0-9]+"
 _AMOUNT = rf"({_NUMBER}|an?(?= )) ?([a-z]+) ?"
 _EPOCH = r"@[0-9]+(\.[0-9]+)?|[1-9][0-9]{9,}(\.[0-9]+)?"
+_MONTH = "[0-9]{4}[-/][0-9]{1,2}"
+_LIKE_A_DATE = "(19|20)[0-9]{2}((0[1-9]|1[0-2])([0-9]{2})?)?|0[0-9]{3}"
 _LAST_SECOND = 2.5e11  # in the year 9892
 # From these sizes on, a number counts milliseconds. A person may mean seconds up to the year 9999.
 _STORED_MILLISECONDS_FROM = 1e11
@@ -121,62 +123,63 @@ def are_timestamps(texts: list[str]) -> bool:
 
 def parse_duration(text: str) -> float:
     """Seconds in a bare number, or in amounts such as `500ms`, `1h30m`, `1mo` and `2 days`."""
-    words = _plain(text)
+    words = " ".join(text.lower().split())
     if re.fullmatch(_NUMBER, words):
         return float(words)
     amounts = re.findall(_AMOUNT, words)
     is_all_amounts = amounts and not re.sub(_AMOUNT, "", words)
     if not is_all_amounts or any(unit not in _SECONDS_IN for _, unit in amounts):
         raise UsageError(f"{text!r} is no duration; try 500ms, 30s, 90m, 2h, 2d, 3w, 1mo or 1y")
+    units = [unit for _, unit in amounts]
+    if "m" in units and _may_mean_months(text, [_SECONDS_IN[unit] for unit in units]):
+        raise AmbiguousError(f"{text!r} could mean minutes or months; write min or mo")
     return sum(
         (1.0 if count in ("a", "an") else float(count)) * _SECONDS_IN[unit]
         for count, unit in amounts
     )
 
 
+def _may_mean_months(text: str, units: list[float]) -> bool:
+    """Whether an `m` may mean months, as in `6M`, `1y6m` and `6m2d`, but not in `1H30M`."""
+    if 3600 in units or 1 in units:
+        return False
+    is_capital = re.search("(?<![A-Za-z])M(?![A-Za-z])", text)
+    return bool(is_capital) or 365 * DAY in units or units[-1] >= DAY
+
+
 def parse_time(value: str | float | date, zone: tzinfo | None = None) -> str:
     """The timestamp of a time that a person gave. Without a zone of its own it is in `zone`."""
-    words = _plain(str(value))
-    try:
+    typed = f"@{value:f}" if isinstance(value, int | float) else " ".join(str(value).split())
+    words = typed.lower()
+    with suppress(ValueError, OverflowError, OSError):
         moment = value if isinstance(value, datetime) else _moment(words, zone)
         if moment.year in _YEARS:
             return stamp(moment.replace(tzinfo=moment.tzinfo or zone))
-    except (ValueError, OverflowError, OSError):
-        pass
+    if re.fullmatch(_LIKE_A_DATE, words):
+        raise AmbiguousError(
+            f"{value!r} could be a date, a time of day or seconds ago; "
+            f"write it like 2026-01-01, 2026-11, 9:30 or {words}s"
+        )
     if not re.fullmatch(_EPOCH, words):
-        with suppress(UsageError):
-            duration = re.sub("^last ", "1 ", words).removesuffix(" ago")
+        try:
+            duration = re.sub("(?i) ago$", "", re.sub("(?i)^last ", "1 ", typed))
             return from_epoch(epoch_now() - parse_duration(duration))
+        except AmbiguousError:
+            raise
+        except UsageError:
+            pass
     raise UsageError(
         f"{value!r} is no time; try 2026-12-01, 2026-12-01T09:30, 2026-12, today, monday, 2d, "
         "'3 weeks ago' or @1796083200"
     )
 
 
-def doubt_about(text: str) -> str | None:
-    """A warning for a time that is valid, but probably does not mean what its writer thinks."""
-    if year := re.fullmatch("(19|20)[0-9]{2}", text.strip()):
-        return f"{year[0]} means {year[0]} seconds ago; for the year, write {year[0]}-01-01"
-    if parts := re.fullmatch("((?:19|20)[0-9]{2})(0[1-9]|1[0-2])([0-9]{2})?", text.strip()):
-        seconds_ago = f"{parts[0]} means {parts[0]} seconds ago"
-        if not parts[3]:
-            return f"{seconds_ago}; for the month, write {parts[1]}-{parts[2]}"
-        try:
-            date.fromisoformat(parts[0])
-        except ValueError:
-            return f"{seconds_ago}, since {parts[1]}-{parts[2]} has no day {parts[3]}"
-    return None
-
-
-def doubt_about_day(text: str) -> str | None:
-    """Like `doubt_about`, for a time that stands for the one day on which it falls."""
-    if month := re.fullmatch("[0-9]{4}[-/][0-9]{1,2}", text.strip()):
-        return f"{month[0]} means that month's first day; for all of it, give --since and --until"
-    return doubt_about(text)
-
-
-def _plain(text: str) -> str:
-    return " ".join(text.lower().split())
+def days_of(time: str | float | date) -> list[date]:
+    """The local day in which a time lies, or each day of a month such as `2026-11`."""
+    first = date.fromisoformat(local_date(parse_time(time), None))
+    count = 31 if re.fullmatch(_MONTH, str(time).strip()) else 1
+    days = (first + timedelta(days=number) for number in range(count))
+    return [day for day in days if day.month == first.month]
 
 
 def _moment(words: str, zone: tzinfo | None) -> datetime:

@@ -35,7 +35,7 @@ MEANINGS = {
     "2026-12-18T12:00:00": ["a week ago", "last week", "1w"],
     "2026-11-25T12:00:00": ["1mo", "1 month ago", "last month"],
     "2025-12-25T12:00:00": ["1y", "1 year ago"],
-    "2026-12-25T11:26:14": ["2026"],
+    "2026-12-25T11:26:14": ["2026s"],
 }
 
 
@@ -77,24 +77,41 @@ def test_the_library_takes_epoch_seconds_as_a_number(home):
         "wait session latest --since",
     ],
 )  # fmt: skip
-def test_a_bare_year_is_seconds_with_a_warning(home, command):
+def test_a_bare_year_is_refused_by_every_command(home, command):
     home.session(1, user("hi"))
-    warning = "2026 means 2026 seconds ago; for the year, write 2026-01-01"
-    assert run(*command.split(), "2026", status=None).err.count(warning) == 1
-    assert "seconds ago" not in run(*command.split(), "3600", status=None).err
+    assert "could be a date" in run(*command.split(), "2026", status=2).err
+    assert "could be a date" not in run(*command.split(), "3600", status=None).err
+
+
+@pytest.mark.parametrize("text", ["202611", "20261131", "0930"])
+def test_digits_that_look_like_a_date_are_not_seconds(text):
+    with pytest.raises(UsageError, match=f"seconds ago; write it like .* {text}s"):
+        times.parse_time(text)
+
+
+@pytest.mark.parametrize("text", ["6M", "6 M", "1.5M", "1Y6M", "1y6m", "6m2d", "6m 1w", "1D6M"])
+def test_an_m_that_may_mean_months_is_refused(home, text):
+    for words in (["sessions", "--since", f"{text} Ago"], ["wait", "message", "--timeout", text]):
+        assert "could mean minutes or months; write min or mo" in run(*words, status=2).err
 
 
 @pytest.mark.parametrize(
-    ("words", "warning"),
-    [
-        ("--since 202611", "means 202611 seconds ago; for the month, write 2026-11"),
-        ("--since 20261131", "means 20261131 seconds ago, since 2026-11 has no day 31"),
-        ("--on 2026-11", "means that month's first day; for all of it, give --since and --until"),
-    ],
+    ("text", "minutes"),
+    [("6m", 6), ("6MIN", 6), ("1H30M", 90), ("2M0S", 2), ("1d30m", 1470), ("1MO", 43200)],
 )
-def test_what_only_looks_like_a_day_gets_a_warning(home, words, warning):
-    home.session(1, user("hi"))
-    assert f"{words} {warning}\n" in run("sessions", *words.split()).err
+def test_an_m_that_is_clear_keeps_its_meaning(text, minutes):
+    assert times.parse_duration(text) == minutes * 60
+
+
+@pytest.mark.parametrize(("number", "time"), [(0, "01T00:00:00.000"), (86400.5, "02T00:00:00.500")])
+def test_a_number_in_the_library_is_epoch_seconds_however_small(number, time):
+    assert times.parse_time(number) == f"1970-01-{time}Z"
+
+
+def test_on_a_month_covers_all_its_days(home):
+    for number, day in enumerate(["10-30", "11-02", "11-30", "12-02"]):
+        home.session(number, user(day, timestamp=f"2026-{day}T12:00:00.000Z"))
+    assert run("sessions", "--on", "2026-11", "--fields", "title").out == "11-30\n11-02\n"
 
 
 def test_a_date_needs_no_hyphens(home):

@@ -9,9 +9,8 @@ from typing import Any, Literal
 import click
 
 from claudefs.errors import UsageError
-from claudefs.model.arguments import as_names
 from claudefs.text import compile_pattern
-from claudefs.times import doubt_about, doubt_about_day, parse_duration, parse_time
+from claudefs.times import parse_duration, parse_time
 
 Function = Callable[..., Any]
 Decorator = Callable[[Function], Function]
@@ -53,7 +52,7 @@ def words(text: str) -> list[str]:
 
 
 def _checked_time(text: str) -> str:
-    """Refuse what is no time, and keep the words, so that `_warning_of_doubt` sees them."""
+    """Refuse what is no time, and keep the words, since `--tz` may yet say what they mean."""
     parse_time(text)
     return text
 
@@ -108,28 +107,9 @@ def completion_of(parameter: click.Parameter | None) -> Completion | None:
 
 def option(*names: str, completes: Completion, **settings: Any) -> Decorator:
     """Declare an option. One that `completes` a file or a time is also read as one."""
-    if completes == "file":
-        settings.setdefault("type", FILE)
-    declared = click.option(*names, cls=Option, completes=completes, **settings)
-    if completes == "time":
-        return together(declared, _warning_of_doubt(names[-1].removeprefix("--")))
-    return declared
-
-
-def _warning_of_doubt(name: str) -> Decorator:
-    """Make a command warn if its time option `name` is easily misread."""
-    doubt_in = doubt_about_day if name == "on" else doubt_about
-
-    def decorate(function: Function) -> Function:
-        @wraps(function)
-        def warn(app: Any, **given: Any) -> Any:
-            for doubt in filter(None, map(doubt_in, as_names(given[name]))):
-                app.console.warn(f"--{name} {doubt}")
-            return function(app, **given)
-
-        return warn
-
-    return decorate
+    if completes in ("file", "time"):
+        settings.setdefault("type", FILE if completes == "file" else TIME)
+    return click.option(*names, cls=Option, completes=completes, **settings)
 
 
 def also(function: Function) -> Function:
@@ -284,10 +264,9 @@ period = together(
     option(
         "--since",
         completes="time",
-        type=TIME,
         help="From this time on, such as 2026-11, monday or 2d.",
     ),
-    option("--until", completes="time", type=TIME, help="Before this time."),
+    option("--until", completes="time", help="Before this time."),
 )
 history = flag(
     "--history", help="Also show what Claude Code has deleted, rebuilt from the transcripts."

@@ -34,8 +34,7 @@ sessions = Group(
     "--on",
     completes="time",
     multiple=True,
-    type=options.TIME,
-    help="Only sessions with a message on this day.",
+    help="Only sessions with a message on this day, or in this month.",
 )
 @options.sorting(keys_of(Session))
 @click.option(

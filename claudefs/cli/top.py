@@ -61,7 +61,7 @@ cli = _LazyGroup(
     standard input, which may be a transcript, or the JSON that a hook or a statusline gets.
 
     A DURATION is written as 500ms, 30s, 90m, 1h30m, 2d, 3w, 1mo (30 days), 1y (365 days) or '2
-    days'. A bare number counts seconds.
+    days'. A bare number counts seconds. One that can be read in two ways, such as 6M, is refused.
 
     A TIME is a DURATION, which means that long ago, or an ISO time, date or month. It may also be
     today, yesterday or a weekday, which means the latest one, with or without a time of day, as in

@@ -18,7 +18,7 @@ from claudefs.sessions.ordering import check_key, ordered
 from claudefs.sessions.running import running_session_ids
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.sessions.titles import Titles
-from claudefs.times import Period
+from claudefs.times import Period, days_of
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.index import NO_INDEX, Index, read_index
 from claudefs.transcript.summary import Summary, Title
@@ -45,7 +45,7 @@ def list_sessions(
     conversation, transcripts that the client set aside, and sync tools' conflict copies.
     """
     root, scope, period = as_roots(root), Scope(project), Period(since, until)
-    branches, days = as_names(branch), [Day(each) for each in as_list(on)]
+    branches, days = as_names(branch), [Day(day) for time in as_list(on) for day in days_of(time)]
     check_key(Session, sort)
 
     def is_wanted(found: Listed) -> bool:
