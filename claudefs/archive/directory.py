@@ -17,6 +17,7 @@ from claudefs import codec, system, times
 from claudefs.disk.atomic import prepare, put_in_place, remove_leftovers, replacing, sync_folder
 from claudefs.disk.files import are_one, open_regular, read_object
 from claudefs.disk.in_use import patiently
+from claudefs.disk.owners import make_file, make_folders
 from claudefs.errors import ClaudefsError, UsageError, ignore
 from claudefs.layout import ARCHIVE_MARKER, BACKUPS, OWN_LOCK, SUPERSEDED, TRANSCRIPT_SUFFIX
 from claudefs.model.upkeep import Archived
@@ -141,7 +142,7 @@ class ArchiveDirectory:
         incoming = os.path.join(self.path, _INCOMING)
         shutil.rmtree(incoming, ignore_errors=True)
         try:
-            os.makedirs(incoming, _PRIVATE_FOLDER, exist_ok=True)
+            make_folders(incoming, _PRIVATE_FOLDER)
             yield
         finally:
             shutil.rmtree(incoming, ignore_errors=True)
@@ -149,8 +150,8 @@ class ArchiveDirectory:
     def _copy_in(self, source: IO[bytes], status: os.stat_result) -> str:
         """Copy a file, with its times, to the incoming folder. Return the copy's path."""
         path = os.path.join(self.path, _INCOMING, self._run_name)
+        make_file(path, _PRIVATE_FILE)
         with open(path, "wb") as copy:
-            _set_mode(path, _PRIVATE_FILE)
             source.seek(0)
             shutil.copyfileobj(source, copy, _CHUNK)
             copy.flush()

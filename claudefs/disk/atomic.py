@@ -8,6 +8,7 @@ from typing import IO
 
 from claudefs import system
 from claudefs.disk.in_use import patiently
+from claudefs.disk.owners import hand_over, locked_out, make_folders
 from claudefs.errors import ClaudefsError
 from claudefs.paths import is_within
 
@@ -15,13 +16,16 @@ _TEMPORARY = ".tmp.claudefs-"
 
 
 @contextmanager
-def replacing(path: str, confirm: Callable[[], None] = lambda: None) -> Iterator[IO[bytes]]:
-    """Open a new file that takes the place, mode and owner of `path` when the block ends.
+def replacing(
+    path: str, confirm: Callable[[], None] = lambda: None, *, like: str | None = None
+) -> Iterator[IO[bytes]]:
+    """Open a new file that takes the place of `path` when the block ends.
 
-    `confirm` is called just before each try at that, and calls the replacement off by raising.
+    It has the mode and owner of `like`, or else of `path`. `confirm` is called just before each
+    try at the replacement, and calls it off by raising.
     """
     path = os.path.realpath(path)
-    with _new_beside(path) as file:
+    with _new_beside(path, like or path) as file:
         yield file
         _sync_and_close(file)
         put_in_place(path, file.name, confirm)
@@ -55,7 +59,7 @@ def discard(temporary: str) -> None:
 def write_beside(path: str, data: bytes) -> str:
     """Write a file that is ready to take the place of `path`, and return its name."""
     try:
-        with _new_beside(path) as file:
+        with _new_beside(path, path) as file:
             file.write(data)
             _sync_and_close(file)
     except OSError as error:
@@ -64,14 +68,15 @@ def write_beside(path: str, data: bytes) -> str:
 
 
 @contextmanager
-def _new_beside(path: str) -> Iterator[IO[bytes]]:
-    """Open a temporary file with the mode and owner of `path`, and delete it on an error."""
+def _new_beside(path: str, like: str) -> Iterator[IO[bytes]]:
+    """Open a temporary file with the mode and owner of `like`, and delete it on an error."""
     temporary = f"{path}{_TEMPORARY}{os.urandom(4).hex()}"
     try:
         with open(temporary, "xb") as file:
             with suppress(FileNotFoundError):
-                os.chmod(temporary, stat.S_IMODE(os.stat(path).st_mode))
-            system.hand_over(temporary, path if os.path.exists(path) else os.path.dirname(path))
+                os.chmod(temporary, stat.S_IMODE(os.stat(like).st_mode))
+            if not hand_over(temporary, like if os.path.exists(like) else None):
+                raise locked_out(path)
             yield file
     except BaseException:
         discard(temporary)
@@ -113,10 +118,4 @@ def prepare(path: str, boundary: str, mode: int = 0o777) -> None:
     """Make the folders for `path`, having checked that no link leads it out of `boundary`."""
     if not is_within(system.canonical_path(path), system.canonical_path(boundary)):
         raise ClaudefsError(f"{path} leads out of {boundary}")
-    missing, folder = [], os.path.dirname(path)
-    while not os.path.lexists(folder):
-        missing.append(folder)
-        folder = os.path.dirname(folder)
-    for new in reversed(missing):
-        os.makedirs(new, mode, exist_ok=True)
-        system.hand_over(new, folder)
+    make_folders(os.path.dirname(path), mode)

@@ -11,6 +11,7 @@ from typing import Self
 from claudefs import system
 from claudefs.disk.in_use import patiently
 from claudefs.disk.interrupts import uninterrupted
+from claudefs.disk.owners import hand_over
 from claudefs.errors import ClaudefsError
 
 STALE_SECONDS = 10
@@ -76,6 +77,8 @@ class Lock:
                 os.mkdir(self.path)
             except FileExistsError:
                 return False
+            with suppress(OSError):  # the owner of its folder can remove it in any case
+                hand_over(self.path)
             self._stamp()
         return True
 

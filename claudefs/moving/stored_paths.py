@@ -1,20 +1,18 @@
 """The paths in history.jsonl and sessions-index.json, changed without touching any other byte."""
 
 import ntpath
-import os
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from typing import IO
+from collections.abc import Iterator
+from contextlib import suppress
 
 from claudefs import codec
 from claudefs.codec import Json, as_object, as_objects, as_text
 from claudefs.disk import lines
-from claudefs.disk.atomic import remove_leftovers_of, replacing
-from claudefs.disk.files import open_regular, read_bytes, signature
+from claudefs.disk.files import open_regular, read_bytes
 from claudefs.disk.lock import Locks
-from claudefs.errors import ClaudefsError, Damage, OnDamage
+from claudefs.errors import Damage, OnDamage
 from claudefs.moving.places import Move, folder_names
+from claudefs.moving.writes import rewriting
 from claudefs.paths import encode_path
 
 # Inside a string every quote is escaped, so this matches only a real key and its value.
@@ -40,7 +38,7 @@ def update_history(history: str, move: Move) -> None:
     """Give the prompts their new project, under the lock with which the client appends."""
     with Locks() as locks:
         lock = locks.take(history)
-        with _rewriting(history, lock.confirm) as new, open_regular(history) as old:
+        with rewriting(history, history, lock.confirm) as new, open_regular(history) as old:
             for start, end, line in lines.forward(old):
                 if line is None:
                     for place in range(start, end, lines.BLOCK):
@@ -61,7 +59,7 @@ def count_index_changes(index: str, move: Move) -> int:
 
 
 def update_index(index: str, move: Move) -> None:
-    with _rewriting(index) as new:
+    with rewriting(index, index) as new:
         data = read_bytes(index)
         new.write(_changed(data, _index_changes(data, move)))
 
@@ -101,19 +99,3 @@ def _changed(data: bytes, changes: _Changes) -> bytes:
         return field[0].removesuffix(field["value"]) + codec.dumps(new)
 
     return _PATH_FIELD.sub(replace, data)
-
-
-@contextmanager
-def _rewriting(path: str, confirm: Callable[[], None] = lambda: None) -> Iterator[IO[bytes]]:
-    """Open a replacement that keeps the file's times, and is dropped if the file changes."""
-    remove_leftovers_of(path)
-    before, status = signature(path), os.stat(path)
-
-    def finish() -> None:
-        os.utime(new.name, ns=(status.st_atime_ns, status.st_mtime_ns))
-        confirm()
-        if signature(path) != before:
-            raise ClaudefsError(f"{path} was written to meanwhile, and was left alone")
-
-    with replacing(path, finish) as new:
-        yield new

@@ -5,15 +5,18 @@ import os
 import re
 import shutil
 import stat
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import IO
 
 from claudefs import system
 from claudefs.disk.atomic import prepare, remove_leftovers_of, replacing, sync_folder
-from claudefs.disk.files import are_one, entries, is_secret, open_regular
+from claudefs.disk.files import are_one, entries, is_secret, open_regular, signature
 from claudefs.disk.in_use import patiently
 from claudefs.disk.interrupts import uninterrupted
 from claudefs.disk.lines import BLOCK
-from claudefs.errors import ignore
+from claudefs.disk.owners import hand_over, make_file
+from claudefs.errors import ClaudefsError, ignore
 
 # An empty file that lies beside a transcript during an append. Its name holds the size that the
 # transcript will have and the time that it had, so it is written in one step.
@@ -49,13 +52,28 @@ def copy(source: str, target: str, boundary: str) -> None:
     _prepare_target(source, target, boundary)
     if os.path.islink(source):
         os.symlink(os.readlink(source), target)
+        hand_over(target)
         return
-    remove_leftovers_of(target)
-    with (
-        open_regular(source) as old,
-        replacing(target, lambda: shutil.copystat(source, new.name)) as new,
-    ):
+    with rewriting(source, target) as new, open_regular(source) as old:
         shutil.copyfileobj(old, new)
+
+
+@contextmanager
+def rewriting(
+    source: str, target: str, confirm: Callable[[], None] = lambda: None
+) -> Iterator[IO[bytes]]:
+    """Open a new `target` with the mode, owner and times of `source`, which must not change."""
+    remove_leftovers_of(target)
+    before, status = signature(source), os.stat(source)
+
+    def finish() -> None:
+        os.utime(new.name, ns=(status.st_atime_ns, status.st_mtime_ns))
+        confirm()
+        if signature(source) != before:
+            raise ClaudefsError(f"{source} was written to meanwhile, and was left alone")
+
+    with replacing(target, finish, like=source) as new:
+        yield new
 
 
 def remove_duplicate(source: str, target: str) -> None:
@@ -79,8 +97,7 @@ def append_line(path: str, line: bytes) -> None:
         if file.read(1) not in (b"", b"\n"):  # a torn line would swallow ours
             line = b"\n" + line
         note = f".{name}.claudefs-time.{status.st_size + len(line)}.{status.st_mtime_ns}"
-        with open(os.path.join(folder, note), "wb"):
-            pass
+        make_file(os.path.join(folder, note))
         try:
             with open(path, "ab") as end:
                 end.write(line)

@@ -14,6 +14,7 @@ from typing import Literal, get_args
 from zlib import crc32
 
 from claudefs import __version__
+from claudefs.disk.owners import make_file, make_folders
 from claudefs.paths import user_folder
 from claudefs.root import Root, layout_holding, lies_in_any
 
@@ -160,9 +161,8 @@ def _checksum(path: bytes, stamp: bytes, data: bytes) -> int:
 
 def private_file(path: str) -> str:
     """Make sure that a plain file is there, which only its owner can read if it is new."""
-    os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
-    if not os.path.exists(path):
-        os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+    make_folders(os.path.dirname(path), 0o700)
+    make_file(path, 0o600)
     if not os.path.isfile(path):
         raise OSError(f"{path} is no file")
     return path

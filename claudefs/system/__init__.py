@@ -28,7 +28,8 @@ change_time_ns = _native.change_time_ns
 canonical_path = _native.canonical_path
 is_in_use = _native.is_in_use
 sync = _native.sync
-hand_over = _native.hand_over
+set_owner = _native.set_owner
+may_be_in_group = _native.may_be_in_group
 exclusively = _native.exclusively
 user_base = _native.user_base
 

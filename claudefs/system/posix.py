@@ -76,12 +76,24 @@ def sync(descriptor: int) -> None:
     os.fsync(descriptor)
 
 
-def hand_over(path: str, model: str) -> None:
-    """Give `path` the owner of `model`, so that a superuser does not lock the user out."""
-    if os.geteuid() == 0:
-        with suppress(OSError):
-            status = os.stat(model)
-            os.chown(path, status.st_uid, status.st_gid)
+def set_owner(path: str, user: int, group: int) -> bool:
+    """Change a file's user and group, and say whether that was allowed. -1 leaves one as it is."""
+    try:
+        os.chown(path, user, group, follow_symlinks=False)
+    except OSError:
+        return False
+    return True
+
+
+def may_be_in_group(user: int, group: int) -> bool:
+    """Whether a user is in a group, or is unknown here, as in a container."""
+    import pwd
+
+    try:
+        account = pwd.getpwuid(user)
+    except KeyError:
+        return True
+    return group in os.getgrouplist(account.pw_name, account.pw_gid)
 
 
 @contextmanager

@@ -2,15 +2,15 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 
-from claudefs import system
 from claudefs.codec import Json, as_id
 from claudefs.disk.atomic import prepare, remove_leftovers
 from claudefs.disk.batch import Batch, PartlyWrittenError
 from claudefs.disk.documents import encode_document, load_for_change
 from claudefs.disk.interrupts import uninterrupted
 from claudefs.disk.lock import Locks
+from claudefs.disk.owners import make_file
 from claudefs.errors import ClaudefsError, UsageError, reason_of
 from claudefs.root import Root
 from claudefs.tasks.files import id_of_file, is_number, merge_ids
@@ -121,8 +121,7 @@ def editing(root: Root, name: str, request: Json) -> Iterator[Edit]:
         edit = Edit(root, name, marker, until_end)
         try:
             prepare(anchor, root.layout.tasks)
-            with suppress(FileExistsError), open(anchor, "xb"):
-                system.hand_over(anchor, os.path.dirname(anchor))
+            make_file(anchor)
             locks.take(marker.path)  # so that a marker is never that of an edit still at work
             yield edit
         except PartlyWrittenError as error:
