@@ -33,6 +33,7 @@ class Registration(NamedTuple):
     socket: str | None = None
     is_background: bool = False
     job_id: str | None = None
+    version: str | None = None
 
 
 def registrations(root: Root, on_damage: OnDamage = ignore) -> list[Registration]:
@@ -88,6 +89,7 @@ def read_registration(
         socket=as_text(stored.get("messagingSocketPath")),
         is_background=stored.get("kind") == "bg",
         job_id=as_id(stored.get("jobId")),
+        version=as_text(stored.get("version")),
     )
 
 
