@@ -7,6 +7,7 @@ which give an empty value for the wrong type.
 import json
 import operator
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import compress, repeat
 from typing import Any
@@ -111,6 +112,17 @@ def loads_text(text: str, *, verbatim: bool = False) -> Any:
     if end != len(text):
         raise DecodeError(f"extra text after character {end}")
     return value
+
+
+def repeated_keys(text: str) -> list[str]:
+    """Find the keys that one object of valid JSON has twice. Decoding keeps only the last."""
+    found: list[str] = []
+
+    def note(pairs: list[tuple[str, Any]]) -> None:
+        found.extend(key for key, count in Counter(key for key, _ in pairs).items() if count > 1)
+
+    json.loads(text, object_pairs_hook=note, strict=False)
+    return found
 
 
 def dumps(value: Any, *, indent: bool = False) -> bytes:

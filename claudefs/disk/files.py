@@ -6,6 +6,7 @@ import json
 import os
 import stat
 import time
+from contextlib import suppress
 from operator import attrgetter
 from typing import Any, TypeVar
 
@@ -173,6 +174,13 @@ def load_json(path: str, *, verbatim: bool = False) -> Any:
                 raise
             time.sleep(pause)
     return _decode_document(read_bytes(path), verbatim)
+
+
+def repeated_key(path: str) -> str | None:
+    """Name a key that a JSON file gives twice, as happens when a person edits it."""
+    with suppress(OSError, ValueError, RecursionError):  # whoever reads the file reports these
+        return next(iter(codec.repeated_keys(decode_text(read_bytes(path)))), None)
+    return None
 
 
 def read_object(path: str, on_damage: OnDamage) -> codec.Json | None:

@@ -99,9 +99,9 @@ def update_task(
             _refuse_cycle(graph, task_id, set(added))
             edit.task(task_id).update(fields)
             _link(edit, task_id, added)
-            edit.unlink(task_id, "blockedBy", set(removed))
+            edit.unlink(task_id, "blockedBy", removed)
             for blocker in graph.tasks.keys() & removed:
-                edit.unlink(blocker, "blocks", {task_id})
+                edit.unlink(blocker, "blocks", [task_id])
             edit.commit(task_id, more_follows=bool(owner))
             task = _reread(root, name, task_id)
         _announce(root, team, task, owner, sender, on_saved)
@@ -126,7 +126,7 @@ def _delete(root: Root, name: str, edit: Edit, task_id: str) -> Task:
     def read() -> tuple[Task, list[str]]:
         tasks = {task.id: task for task in read_list(root, name)}
         naming = [task.id for task in tasks.values() if task_id in task.blocks + task.blocked_by]
-        if not naming or os.path.lexists(task_path(root, name, task_id)):
+        if task_id in tasks or not naming or os.path.lexists(task_path(root, name, task_id)):
             _check_exists(root, name, tasks, task_id)
         task = tasks.get(task_id) or Task(list=name, id=task_id)
         return task, [other for other in naming if other != task_id]
@@ -138,8 +138,8 @@ def _delete(root: Root, name: str, edit: Edit, task_id: str) -> Task:
             task, others = read()
             if set(others) <= set(locked):  # else one was linked while we waited for the locks
                 for other in others:
-                    edit.unlink(other, "blocks", {task_id})
-                    edit.unlink(other, "blockedBy", {task_id})
+                    edit.unlink(other, "blocks", [task_id])
+                    edit.unlink(other, "blockedBy", [task_id])
                 edit.commit(task_id, delete=True)
                 return replace(task, status="deleted", ready=False)
 
@@ -162,11 +162,13 @@ def _graph_with(root: Root, name: str, ids: list[str]) -> Dependencies:
 
 
 def _check_exists(root: Root, name: str, tasks: dict[str, Task], task_id: str) -> None:
-    if task_id in tasks:
-        return
-    if os.path.lexists(path := task_path(root, name, task_id)):
+    has_file = os.path.lexists(path := task_path(root, name, task_id))
+    if task_id in tasks and not has_file:
+        raise ClaudefsError(f"task {task_id} is in a file of another name; rename that to {path}")
+    if task_id not in tasks and has_file:
         raise ClaudefsError(f"{path} cannot be read as a task")
-    raise unknown_name(f"task of {name}", task_id, tasks)
+    if task_id not in tasks:
+        raise unknown_name(f"task of {name}", task_id, tasks)
 
 
 def _checked_team(root: Root, name: str, owner: str | None, sender: str) -> Roster | None:

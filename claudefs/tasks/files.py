@@ -1,20 +1,29 @@
-"""Reading tasks from their files."""
+"""Reading tasks from their files, as the client writes them and as people edit and copy them."""
 
 import os
+import re
 from collections.abc import Iterable
 from typing import Any
 
-from claudefs.codec import Json, as_id, as_list, as_text
-from claudefs.disk.files import files_in, read_object
-from claudefs.errors import OnDamage
+from claudefs.codec import TYPE_NAMES, Json, as_id, as_list, as_text
+from claudefs.disk.files import files_in, read_object, repeated_key
+from claudefs.errors import Damage, OnDamage
+from claudefs.model import arguments
 from claudefs.model.dependencies import Dependencies
-from claudefs.model.work import Task
+from claudefs.model.work import STATUSES, Task
 from claudefs.root import Root
 
 # A task's id as a caller gives it: `3`, `"3"` or `"#3"`.
 TaskId = str | int
 TaskIds = TaskId | Iterable[TaskId]
 
+# The fields that the client insists on, and those that it checks only if they are there.
+REQUIRED: dict[str, type] = {
+    "id": str, "subject": str, "description": str, "status": str, "blocks": list, "blockedBy": list
+}  # fmt: skip
+OPTIONAL: dict[str, type] = {"activeForm": str, "owner": str, "metadata": dict}
+_FIELDS = REQUIRED | OPTIONAL
+_SPELLINGS = {name.lower(): name for name in _FIELDS}
 _MOST_DIGITS = 18
 
 
@@ -23,9 +32,7 @@ def as_task_id(given: TaskId) -> str:
 
 
 def as_task_ids(given: TaskIds) -> list[str]:
-    if isinstance(given, str | int):
-        return [as_task_id(given)]
-    return [as_task_id(each) for each in given]
+    return [as_task_id(each) for each in arguments.as_list(given)]
 
 
 def is_hidden(task: Task) -> bool:
@@ -34,10 +41,14 @@ def is_hidden(task: Task) -> bool:
 
 
 def read_list(root: Root, name: str) -> list[Task]:
-    """Return the tasks of one list, in order."""
-    paths = files_in(root.layout.task_list(name), ".json", root.on_damage)
-    tasks = (read_task(name, path, root.on_damage) for path in paths)
-    return sort_and_mark_ready(task for task in tasks if task)
+    """Return the tasks of one list, in order. No two have the same id."""
+    tasks: dict[str, Task] = {}
+    for path in files_in(root.layout.task_list(name), ".json", root.on_damage):
+        if task := read_task(name, path, root.on_damage):
+            if task.id in tasks:
+                task.id = id_of_file(path)
+            tasks[task.id] = task
+    return sort_and_mark_ready(tasks.values())
 
 
 def read_task(name: str, path: str, on_damage: OnDamage) -> Task | None:
@@ -45,9 +56,62 @@ def read_task(name: str, path: str, on_damage: OnDamage) -> Task | None:
     stored = read_object(path, on_damage)
     if stored is None:
         return None
-    task = Task(list=name, id=as_id(stored.get("id")) or id_of_file(path))
-    apply_fields(task, stored)
+    fields = in_client_form(stored, _id_of_task(path, stored))
+    if fault := _unread_part(path, fields):
+        on_damage(Damage(path, None, fault))
+    task = Task(list=name, id=fields["id"])
+    apply_fields(task, fields)
     return task
+
+
+def _id_of_task(path: str, stored: Json) -> str:
+    """A copied file keeps its original's id, so the file's name counts wherever it can."""
+    name, stated = id_of_file(path), as_id(stored.get("id"))
+    if not stated or is_number(name):
+        return name
+    return (
+        name if os.path.lexists(os.path.join(os.path.dirname(path), f"{stated}.json")) else stated
+    )
+
+
+def in_client_form(stored: Json, task_id: str) -> Json:
+    """Spell a task's keys and values as the client does. What is not understood stays as it is."""
+    task: Json = {}
+    for key, value in stored.items():
+        name = _SPELLINGS.get(re.sub("[-_ ]", "", key).lower(), key)
+        if _FIELDS.get(name) is list:
+            task[name] = _typed_ids([*task.get(name, ()), value])
+        elif name not in _FIELDS or (name != key and (name in stored or name in task)):
+            task[key] = value
+        elif value is not None:
+            task[name] = (
+                str(value) if _FIELDS[name] is str and type(value) in (int, float) else value
+            )
+    status = re.sub("[- ]", "_", str(task.get("status")).strip().lower())
+    return task | {"id": task_id} | ({"status": status} if status in STATUSES else {})
+
+
+def _typed_ids(values: list[Any]) -> list[Any]:
+    """Read lists of ids also in forms such as `"#1"`, `1` and `"1, 2"`, and drop repeats."""
+    found: dict[str, Any] = {}
+    for value in (each for given in values for each in as_list(given) or [given]):
+        if type(value) in (str, int) and re.fullmatch(r"[0-9#,;\s]*", str(value)):
+            found |= {task_id: task_id for task_id in re.findall("[0-9]+", str(value))}
+        elif value not in (None, []):
+            found[str(value)] = value
+    return list(found.values())
+
+
+def _unread_part(path: str, fields: Json) -> str | None:
+    """Say what the file holds that its `Task` cannot."""
+    if key := repeated_key(path):
+        return f"it has the key {key!r} twice, and only the last counts"
+    for name, kind in _FIELDS.items():
+        if type(fields.get(name, kind())) is not kind:
+            return f"its `{name}` is not {TYPE_NAMES[kind]}"
+        if kind is list and not all(map(as_text, fields.get(name, ()))):
+            return f"its `{name}` holds something that is no id"
+    return None
 
 
 def id_of_file(path: str) -> str:

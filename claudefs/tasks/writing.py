@@ -4,16 +4,17 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from claudefs.codec import Json, as_id
+from claudefs.codec import Json
 from claudefs.disk.atomic import prepare, remove_leftovers
 from claudefs.disk.batch import Batch, PartlyWrittenError
 from claudefs.disk.documents import encode_document, load_for_change
+from claudefs.disk.files import repeated_key
 from claudefs.disk.interrupts import uninterrupted
 from claudefs.disk.lock import Locks
 from claudefs.disk.owners import make_file
 from claudefs.errors import ClaudefsError, UsageError, reason_of
 from claudefs.root import Root
-from claudefs.tasks.files import id_of_file, is_number, merge_ids
+from claudefs.tasks.files import id_of_file, in_client_form, is_number
 from claudefs.tasks.lists import high_water_mark, task_path
 from claudefs.tasks.unfinished import Marker, task_marked_by
 
@@ -60,16 +61,19 @@ class Edit:
     def task(self, task_id: str) -> Json:
         """Return a task's stored object. What is changed in it is written by `commit`."""
         if task_id not in self._stored:
-            self._stored[task_id] = load_for_change(self._path(task_id), dict)
+            path = self._path(task_id)
+            if key := repeated_key(path):
+                raise ClaudefsError(f"{path} has the key {key!r} twice; keep only one")
+            self._stored[task_id] = in_client_form(load_for_change(path, dict), task_id)
         return self._stored[task_id]
 
     def link(self, task_id: str, side: str, others: list[str]) -> None:
         """Add ids to one side, `blocks` or `blockedBy`, of one task."""
-        self.task(task_id)[side] = merge_ids(self.task(task_id).get(side), others)
+        self.task(task_id)[side] = [*self.task(task_id).get(side, ()), *others]
 
-    def unlink(self, task_id: str, side: str, others: set[str]) -> None:
+    def unlink(self, task_id: str, side: str, others: list[str]) -> None:
         """Remove ids from one side of one task."""
-        ids = merge_ids(self.task(task_id).get(side))
+        ids = self.task(task_id).get(side, ())
         self.task(task_id)[side] = [name for name in ids if name not in others]
 
     def commit(self, task_id: str, *, delete: bool = False, more_follows: bool = False) -> None:
@@ -95,7 +99,7 @@ class Edit:
 
     def _write(self, batch: Batch, task_id: str) -> None:
         path = self._path(task_id)
-        data = encode_document(path, _valid_for_client(task_id, self._stored[task_id]))
+        data = encode_document(path, valid_for_client(self._stored[task_id], task_id))
         batch.write(path, data, self._locks.get(path) or self._locks[self._anchor])
 
     def _delete(self, batch: Batch, task_id: str) -> None:
@@ -137,12 +141,16 @@ def editing(root: Root, name: str, request: Json) -> Iterator[Edit]:
                 marker.remove()
 
 
-def _valid_for_client(task_id: str, stored: Json) -> Json:
-    """Mend what would make the client ignore a task: nulls, missing fields and a numeric id."""
-    task = {key: value for key, value in stored.items() if value is not None}
+def valid_for_client(stored: Json, task_id: str) -> Json:
+    """Mend what would make the client ignore or misread a task, as far as that loses nothing."""
+    task = in_client_form(stored, task_id)
     if task.get("owner") == "":
         del task["owner"]
-    task["id"] = as_id(task.get("id")) or task_id
-    for key, default in (("subject", ""), ("description", ""), ("status", "pending")):
-        task.setdefault(key, default)
-    return task | {side: merge_ids(task.get(side)) for side in ("blocks", "blockedBy")}
+    defaults = {
+        "subject": "",
+        "description": "",
+        "status": "pending",
+        "blocks": [],
+        "blockedBy": [],
+    }
+    return task | {key: value for key, value in defaults.items() if key not in task}
