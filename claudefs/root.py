@@ -88,6 +88,12 @@ def as_roots(root: RootOrPath) -> Root:
     return root if isinstance(root, Root) else Root(root)
 
 
+def command_on(root: Root, *words: str) -> str:
+    """Quote a command for a person to run, so that it acts on this root and not on their own."""
+    where = [] if root.path == Root(also=()).path else ["--root", root.path]
+    return f"`{system.shell_line('claudefs', *words, *where)}`"
+
+
 def only(root: Root, layout: Layout) -> Root:
     """One of several roots, by itself."""
     single = copy(root)

@@ -541,6 +541,17 @@ def test_doctor_says_when_it_only_guesses_the_new_path(home):
     assert "move /home/dev/shop /home/dev/store`, if that is" in finding["advice"]
 
 
+def test_doctor_advises_no_move_that_would_take_a_living_project_along(home, scratch):
+    old, new = scratch / "shop", scratch / "store"
+    old.mkdir(), new.mkdir()
+    folder = held_in(home, 1, old).parent
+    folder.rename(folder.with_name(encode_path(str(new))))
+    held_in(home, 2, old)
+    home.write("history.jsonl", {"project": str(old), "sessionId": sid(1)})
+    (finding,) = renames()
+    assert finding["advice"].startswith("leave it")
+
+
 def test_doctor_does_not_take_a_worktrees_session_for_a_rename(home, scratch):
     worktree = scratch / "shop/.claude/worktrees/x"
     worktree.mkdir(parents=True)

@@ -6,14 +6,13 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
-from claudefs import system
 from claudefs.errors import ignore
 from claudefs.model.upkeep import Finding
 from claudefs.moving.places import directories_of, folder_names, may_lie_within
 from claudefs.moving.stored_paths import prompts_in
 from claudefs.output import human
 from claudefs.paths import dashed, encode_path, is_gone, is_within
-from claudefs.root import Root
+from claudefs.root import Root, command_on
 from claudefs.sessions.files import SessionFiles
 from claudefs.sessions.scope import Scope
 
@@ -60,12 +59,17 @@ def _guess(folder: str, old: str) -> str | None:
 
 
 def _finding(root: Root, folder: str, count: int, old: str, new: str, *, is_sure: bool) -> Finding:
-    command = f"`{system.shell_line('claudefs', 'projects', 'move', old, new)}`"
+    advice = f"complete the move with {command_on(root, 'projects', 'move', old, new)}"
+    if not is_sure:
+        advice += ", if that is the new path"
+    is_in_use = not is_gone(old) and os.path.realpath(old) != os.path.realpath(new)
+    if is_in_use and any(os.path.isdir(root.layout.project_folder(f)) for f in folder_names(old)):
+        advice = "leave it: that project has sessions of its own, which a move would take along"
     return Finding(
         severity="note",
         check="renamed-folder",
         path=root.layout.project_folder(folder),
         text=f"the folder was renamed, but the project of {human.counted(count, 'session')} "
         f"is still {old}",
-        advice=f"complete the move with {command}{'' if is_sure else ', if that is the new path'}",
+        advice=advice,
     )

@@ -14,7 +14,7 @@ from claudefs.layout import ARCHIVE_MARKER, TOOL_RESULTS, generated_name, projec
 from claudefs.model.upkeep import Finding
 from claudefs.output import human
 from claudefs.plans import owners_of, plan_owners
-from claudefs.root import Root, quietly
+from claudefs.root import Root, command_on, quietly
 from claudefs.sessions.belongings import Belongings
 from claudefs.sessions.files import Folder, SessionFiles, main_files
 from claudefs.times import DAY, epoch_now
@@ -27,7 +27,6 @@ _DEFAULT_DAYS, _WARNING_DAYS = 30, 7
 _MOST_DAYS = 10**6  # a larger integer may not fit in a float
 _DESKTOP_ENTRYPOINTS = ("claude-desktop", "local-agent")  # prefixes; the second is Cowork's
 _KEEPS_DESKTOP_FROM = (2, 1, 248)
-_ARCHIVE = "keep it with `claudefs archive DIR`"
 
 
 class Limit(NamedTuple):
@@ -76,11 +75,11 @@ def check_expiry(root: Root, folders: list[Folder], sessions: list[SessionFiles]
         if not limit.is_near(session.main.path):
             living.append(session)
         elif session.main.size:
-            found += _expiring(session.main.path, f"this {_kind_of(session.main)}", limit)
+            found += _expiring(root, session.main.path, f"this {_kind_of(session.main)}", limit)
         # Subagents in the session's own folder go with it. Other files go by their own age.
         for file in session.transcripts[1:]:
             if not (file.agent_id and file.owner) and file.size:
-                found += _expiring(file.path, f"this {_kind_of(file)}", retention.of(file))
+                found += _expiring(root, file.path, f"this {_kind_of(file)}", retention.of(file))
     ids = [session.main.session_id for session in living]
     return [*found, *_expiring_parts(root, folders, ids, retention.general)]
 
@@ -150,18 +149,18 @@ def _expiring_parts(
             continue
         whose = f"of session {name[:8]}"
         for path in belongings.under(name, TOOL_RESULTS):
-            yield from _expiring(path, f"this tool output {whose}", limit)
+            yield from _expiring(root, path, f"this tool output {whose}", limit)
         backups = os.path.join(root.layout.backups, name)
-        yield from _expiring(backups, f"the file backups {whose}", limit)
+        yield from _expiring(root, backups, f"the file backups {whose}", limit)
         for task_list in map(root.layout.task_list, (name, generated_name(name))):
             if files_in(task_list, ".json", ignore):
-                yield from _expiring(task_list, f"the tasks {whose}", limit)
+                yield from _expiring(root, task_list, f"the tasks {whose}", limit)
     plans = list(filter(limit.is_near, files_in(root.layout.plans, ".md", ignore)))
     owners = plan_owners(quietly(root)) if plans and ids else {}
     for path in plans:
         sessions = owners_of(os.path.basename(path).removesuffix(".md"), owners)
         if living := sessions.keys() & ids:
-            yield from _expiring(path, f"this plan of session {min(living)[:8]}", limit)
+            yield from _expiring(root, path, f"this plan of session {min(living)[:8]}", limit)
 
 
 def _kind_of(file: Transcript) -> str:
@@ -170,15 +169,16 @@ def _kind_of(file: Transcript) -> str:
     return "subagent's transcript" if file.agent_id else "session"
 
 
-def _expiring(path: str, what: str, limit: Limit) -> Iterator[Finding]:
+def _expiring(root: Root, path: str, what: str, limit: Limit) -> Iterator[Finding]:
     left = limit.days_left(path)
     if left <= _WARNING_DAYS:
         when = f"within {human.counted(ceil(left), 'day')}" if left > 0 else "when it next runs"
         place = f" in {human.path(limit.path)}" if limit.path else ""
+        archive = command_on(root, "archive", "DIR")
         yield Finding(
             severity="note",
             check="expiring",
             path=path,
             text=f"the client's clean-up will delete {what} {when}",
-            advice=f"{_ARCHIVE}, or raise {limit.setting}{place}",
+            advice=f"keep it with {archive}, or raise {limit.setting}{place}",
         )

@@ -58,5 +58,7 @@ def _damaged_file(damage: Damage) -> Finding:
         check="damaged-file",
         path=damage.path,
         text=damage.reason,
-        advice="mend it or delete it; the client cannot read it either",
+        advice="check what it is, whose it is, and its permissions"
+        if damage.kind == "unreadable"
+        else "keep a copy, and then mend it in an editor",
     )

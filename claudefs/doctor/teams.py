@@ -1,13 +1,13 @@
 """The checks on teams, inboxes and task lists: what the client would drop, or stall on."""
 
 import json
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from claudefs import system
-from claudefs.codec import TYPE_NAMES
-from claudefs.disk.files import entries, files_in, read_array, read_bytes, read_object
+from claudefs.codec import TYPE_NAMES, Json
+from claudefs.disk.files import entries, files_in, read_array, read_bytes, read_object, repeated_key
 from claudefs.disk.lock import jam_at
 from claudefs.errors import ignore
 from claudefs.mail.inbox import read_inbox
@@ -15,23 +15,16 @@ from claudefs.mail.send import inbox_path, why_no_listener
 from claudefs.model.dependencies import Cycle, Dependencies
 from claudefs.model.upkeep import Finding
 from claudefs.model.work import STATUSES
-from claudefs.root import Root, quietly
+from claudefs.root import Root, command_on, quietly
 from claudefs.roster import Roster
-from claudefs.tasks.files import is_hidden, is_number, read_list
+from claudefs.tasks.files import OPTIONAL, REQUIRED, id_of_file, is_hidden, is_number, read_list
+from claudefs.tasks.lists import high_water_mark
 from claudefs.tasks.unfinished import markers_in, task_marked_by
+from claudefs.tasks.writing import valid_for_client
 
 # The fields that the client insists on, and those that it checks only if they are there.
 _ENTRY_REQUIRED: dict[str, type] = {"from": str, "text": str, "timestamp": str}
 _ENTRY_OPTIONAL: dict[str, type] = {"summary": str, "color": str, "read": bool}
-_TASK_REQUIRED: dict[str, type] = {
-    "id": str,
-    "subject": str,
-    "description": str,
-    "status": str,
-    "blocks": list,
-    "blockedBy": list,
-}
-_TASK_OPTIONAL: dict[str, type] = {"activeForm": str, "owner": str, "metadata": dict}
 
 
 def check_team(root: Root, team: Roster) -> Iterator[Finding]:
@@ -49,31 +42,39 @@ def check_task_list(root: Root, name: str) -> Iterator[Finding]:
     folder = root.layout.task_list(name)
     yield from _check_locks(folder)
     for path in files_in(folder, ".json", root.on_damage):
-        stored = read_object(path, root.on_damage)
-        if stored is None or stored.get("status") == "deleted":
-            continue
-        if fault := _encoding_fault(path) or _task_fault(stored):
-            yield Finding(
-                severity="error",
-                check="dropped-task",
-                path=path,
-                text=f"the client does not see this task: {fault}",
-                advice="edit it; `claudefs tasks update` also mends nulls, ids and missing fields",
-            )
+        yield from _check_task(root, name, path)
     tasks = read_list(quietly(root), name)
     cycles = Dependencies(task for task in tasks if not is_hidden(task)).cycles()
     for cycle in cycles:
-        words = _update_command(name, cycle.chain[1], "--unblock", cycle.chain[0])
+        how = _updating(root, name, cycle.chain[1], "--unblock", cycle.chain[0])
         yield Finding(
             severity="error",
             check="dependency-cycle",
             path=folder,
             text=f"these tasks wait for each other: {cycle}",
-            advice=f"cut it with `{words}`",
+            advice=f"cut it {how}",
         )
     graph = Dependencies(tasks)
     yield from _check_markers(folder, graph)
-    yield from _check_both_sides(folder, name, graph, cycles)
+    yield from _check_both_sides(root, name, graph, cycles)
+
+
+def _check_task(root: Root, name: str, path: str) -> Iterator[Finding]:
+    stored, task_id = read_object(path, root.on_damage), id_of_file(path)
+    if stored is None or (mended := valid_for_client(stored, task_id))["status"] == "deleted":
+        return
+    fault, advice = _task_fault(mended), "correct that in an editor"
+    if key := repeated_key(path):
+        fault = f"it has the key {key!r} twice"
+    elif not is_number(task_id):
+        fault = "its file is not named after a number"
+        advice = "to keep it as a task, rename the file to a number that the list has not used"
+    elif not fault:
+        fault = _encoding_fault(path) or _task_fault(stored) or _misspelling(stored, mended)
+        advice = f"mend it {_updating(root, name, task_id, '--status', mended['status'])}"
+    if fault:
+        text = f"the client does not see this task, or misreads it: {fault}"
+        yield Finding(severity="error", check="dropped-task", path=path, text=text, advice=advice)
 
 
 def _check_markers(folder: str, graph: Dependencies) -> Iterator[Finding]:
@@ -92,7 +93,7 @@ def _check_markers(folder: str, graph: Dependencies) -> Iterator[Finding]:
 
 
 def _check_both_sides(
-    folder: str, name: str, graph: Dependencies, cycles: list[Cycle]
+    root: Root, name: str, graph: Dependencies, cycles: list[Cycle]
 ) -> Iterator[Finding]:
     """Report the first dependency that only one task states, unless it lies on a cycle."""
     on_cycles = {task_id for cycle in cycles for task_id in cycle.chain + cycle.others}
@@ -100,22 +101,34 @@ def _check_both_sides(
     if not pairs:
         return
     blocker, blocked = pairs[0]
-    if gone := [task_id for task_id in pairs[0] if task_id not in graph.tasks]:
-        words = _update_command(name, gone[0], "--status", "deleted")
+    missing = next((task_id for task_id in pairs[0] if task_id not in graph.tasks), None)
+    if missing is None:
+        advice = f"bring them into step {_updating(root, name, blocked, '--blocked-by', blocker)}"
+    elif _was_deleted(root, name, missing):
+        advice = f"bring them into step {_updating(root, name, missing, '--status', 'deleted')}"
     else:
-        words = _update_command(name, blocked, "--blocked-by", blocker)
+        advice = f"no task #{missing} can be read; if the id is mistyped, correct it in an editor"
     more = f" (and {len(pairs) - 1} more)" if len(pairs) > 1 else ""
     yield Finding(
         severity="note",
         check="one-sided-dependency",
-        path=folder,
+        path=root.layout.task_list(name),
         text=f"only one of the two tasks says that #{blocker} blocks #{blocked}{more}",
-        advice=f"bring them into step with `{words}`",
+        advice=advice,
     )
 
 
-def _update_command(name: str, *words: str) -> str:
-    return system.shell_line("claudefs", "tasks", "update", name, *words)
+def _was_deleted(root: Root, name: str, task_id: str) -> bool:
+    """Whether the id has no file, and no task will ever get it."""
+    is_used = is_number(task_id) and int(task_id) <= high_water_mark(root, name)
+    return is_used and not os.path.lexists(root.layout.task(name, task_id))
+
+
+def _updating(root: Root, name: str, task_id: str, *change: str) -> str:
+    """Say how to make a change. A command could take an id that is no number for another."""
+    if all(is_number(word) or word in STATUSES for word in (task_id, *change[1:])):
+        return f"with {command_on(root, 'tasks', 'update', name, task_id, *change)}"
+    return "in an editor"
 
 
 def _check_entries(root: Root, path: str) -> Iterator[Finding]:
@@ -128,7 +141,7 @@ def _check_entries(root: Root, path: str) -> Iterator[Finding]:
             check="dropped-entry",
             path=path,
             text=f"the client cannot parse it: {fault}",
-            advice="save it as UTF-8 without a mark",
+            advice="save it as UTF-8 without a byte-order mark",
         )
     for number, entry in enumerate(stored, 1):
         if fault := _field_fault(entry, _ENTRY_REQUIRED, _ENTRY_OPTIONAL):
@@ -137,7 +150,7 @@ def _check_entries(root: Root, path: str) -> Iterator[Finding]:
                 check="dropped-entry",
                 path=path,
                 text=f"the client would drop entry {number}: {fault}",
-                advice="remove it, and send it again with `claudefs inbox send`",
+                advice="correct it in an editor, or send its text again with `claudefs inbox send`",
             )
 
 
@@ -170,7 +183,7 @@ def _check_locks(folder: str) -> Iterator[Finding]:
                 check="jammed-lock",
                 path=entry.path,
                 text=f"this {jam}, so every write to {entry.name.removesuffix('.lock')} fails",
-                advice="delete it",
+                advice="move it out of this folder",
             )
 
 
@@ -181,14 +194,23 @@ def _encoding_fault(path: str) -> str | None:
     return None
 
 
-def _task_fault(task: Any) -> str | None:
-    if fault := _field_fault(task, _TASK_REQUIRED, _TASK_OPTIONAL):
+def _task_fault(task: Json) -> str | None:
+    if fault := _field_fault(task, REQUIRED, OPTIONAL):
         return fault
     if task["status"] not in STATUSES:
-        return f"its status is {task['status'][:40]!r}"
+        return f"its status is {task['status'][:40]!r}, and not pending, in_progress or completed"
     if any(type(name) is not str for name in task["blocks"] + task["blockedBy"]):
         return "an id in `blocks` or `blockedBy` is not a string"
-    return None if is_number(task["id"]) else "its `id` is not made of digits"
+    return None
+
+
+def _misspelling(stored: Json, mended: Json) -> str | None:
+    if stored["id"] != mended["id"]:
+        return "its `id` is not the name of its file"
+    for side in ("blocks", "blockedBy"):
+        if set(stored[side]) != set(mended[side]):
+            return f'its `{side}` is not written like ["1", "2"]'
+    return None
 
 
 def _field_fault(value: Any, required: dict[str, type], optional: dict[str, type]) -> str | None:

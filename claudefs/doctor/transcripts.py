@@ -57,7 +57,8 @@ def _damaged_lines(found: Checkup, written: float) -> Iterator[Finding]:
             path=damage.path,
             line=damage.line,
             text=damage.reason,
-            advice="claudefs reads round it; to mend it, quit the session and edit the line",
+            advice="claudefs reads round it; to mend it, quit the session, keep a copy, "
+            "and edit the line",
         )
 
 
