@@ -84,4 +84,5 @@ def usage(app: App, by: list[str], **filters: Any) -> None:
     if rows:
         app.console.hint(f"costs are estimates, at the list prices of {AS_OF}")
     if unpriced := sorted({model for row in rows for model in row["unpriced_models"]}):
-        app.console.warn(f"no price for {', '.join(unpriced)}; see {human.path(default_file())}")
+        file = human.path(filters["prices"] or default_file())
+        app.console.warn(f"no price for {', '.join(unpriced)}; see {file}")

@@ -5,13 +5,14 @@ import re
 from typing import NamedTuple
 
 from claudefs.codec import DecodeError, Json
-from claudefs.disk.files import load_json
-from claudefs.errors import UsageError, unknown_name
+from claudefs.disk.files import load_json, repeated_key
+from claudefs.errors import Damage, OnDamage, UsageError, unknown_name
 from claudefs.paths import user_folder
 from claudefs.transcript.charges import PROMPT_STEP, Charge
 
 AS_OF = "2026-12-25"
 _WEB_SEARCH = 0.01
+_FAMILY = "(?P<family>opus|sonnet|haiku|fable|mythos)"
 
 
 class Price(NamedTuple):
@@ -82,16 +83,50 @@ class Prices:
     """The built-in prices, overridden by `file` or else by prices.json in the config folder."""
 
     def __init__(self, file: str | os.PathLike[str] | None = None) -> None:
-        self._table = dict(BUILT_IN)
-        self._known: dict[str | None, Price | None] = {None: None}
-        path = os.path.expanduser(file or default_file())
-        if file or os.path.lexists(path):
-            self._table |= _read_overrides(path)
+        self._path = os.path.expanduser(file or default_file())
+        self._own = _read_overrides(self._path) if file or os.path.lexists(self._path) else {}
+        self._keys = {short_name(key): key for key in self._own}
+        self._known: dict[str, Price | None] = {}
 
     def of(self, model: str | None) -> Price | None:
+        if model is None:
+            return None
         if model not in self._known:
-            self._known[model] = self._table.get(short_name(str(model)))
+            self._known[model] = self._own.get(self._key_of(model), BUILT_IN.get(short_name(model)))
         return self._known[model]
+
+    def report_unused(self, on_damage: OnDamage) -> None:
+        """Name the entries that priced nothing, and look meant for a model that was asked about."""
+        if not self._own:
+            return
+        unused = self._own.keys() - set(map(self._key_of, self._known))
+        models = [model for model in self._known if model not in self._own]
+        faults = [
+            f"the entry {key!r} does not price {model}"
+            for key in sorted(unused)
+            if (model := _meant_by(key, models))
+        ]
+        if key := repeated_key(self._path):
+            faults.append(f"it has the key {key!r} twice, and only the last counts")
+        if faults:
+            on_damage(Damage(self._path, None, "; ".join(faults)))
+
+    def _key_of(self, model: str) -> str:
+        """The entry with the model's exact id, or else the last that spells it in another way."""
+        return model if model in self._own else self._keys.get(short_name(model), model)
+
+
+def _meant_by(key: str, models: list[str]) -> str | None:
+    """The model that a key most resembles. One that names a version of Claude means only that."""
+    from difflib import get_close_matches  # deferred: few files have an entry that is unused
+
+    by_name = {short_name(model): model for model in models}
+    name = short_name(key)
+    if re.fullmatch(rf"{_FAMILY}-\d(\.\d)?", name):
+        return by_name.get(name)
+    is_of_claude = re.search(f"{_FAMILY}|claude|[*]", name)
+    near = get_close_matches(name, by_name, n=1, cutoff=0 if is_of_claude else 0.6)
+    return by_name[near[0]] if near else None
 
 
 def default_file() -> str:
@@ -99,14 +134,14 @@ def default_file() -> str:
 
 
 def short_name(model: str) -> str:
-    """`sonnet-4.5` for any provider's id of that model, with or without a date."""
-    family = "(?P<family>opus|sonnet|haiku|fable|mythos)"
+    """`sonnet-4.5` for that model, however a provider or a person writes it."""
+    plain = re.sub(r"[\s_]+", "-", model.strip().lower())
     version = r"(?P<major>\d)(?:[-.](?P<minor>\d))?"
     suffix = r"(?:$|[@\[:]|-(?:\d{8}|v\d|latest))"
-    for form in (f"{family}-{version}", f"{version}-{family}"):
-        if found := re.search(f"(?:^|claude-){form}{suffix}", model.lower()):
+    for form in (f"{_FAMILY}-?{version}", f"{version}-{_FAMILY}"):
+        if found := re.search(f"(?:^|claude-){form}{suffix}", plain):
             return f"{found['family']}-{found['major']}.{found['minor'] or 0}".removesuffix(".0")
-    return model
+    return plain
 
 
 def _read_overrides(path: str) -> dict[str, Price]:
@@ -114,8 +149,10 @@ def _read_overrides(path: str) -> dict[str, Price]:
         stored = load_json(path)
         if type(stored) is not dict or not all(type(entry) is dict for entry in stored.values()):
             raise UsageError("it must map each model to an object of prices")
-        return {short_name(model): _price(model, given) for model, given in stored.items()}
-    except (OSError, DecodeError, UsageError) as error:
+        return {model: _price(model, given) for model, given in stored.items()}
+    except DecodeError as error:
+        raise UsageError(f"{path}: not valid JSON: {error}") from None
+    except (OSError, UsageError) as error:
         raise UsageError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
 
 
@@ -125,7 +162,7 @@ def _price(model: str, given: Json) -> Price:
         if name not in names:
             raise unknown_name("price", name, names)
         if type(value) not in (int, float) or not 0 <= value < 1e9:
-            raise UsageError(f"{name} of {model} is no amount")
+            raise UsageError(f"{name} of {model} is no amount; write a number such as 3.75")
     if given.get("long_over", 0) % PROMPT_STEP:
         raise UsageError(f"long_over of {model} must be a multiple of {PROMPT_STEP}")
     base = BUILT_IN.get(short_name(model))

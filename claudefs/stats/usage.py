@@ -127,6 +127,7 @@ class Report:
             for charge in owned.get(file, ()):
                 if charge.timestamp in self._period and {None, charge.agent_id} & its_agents:
                     self._add(charge, place)
+        self._prices.report_unused(scanner.root.on_damage)
         return self._rows()
 
     def _own_charges(
