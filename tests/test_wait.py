@@ -148,6 +148,15 @@ def test_only_a_completion_after_the_task_was_last_seen_counts(home, start, logg
     assert waiter.finish()[0] == status
 
 
+def test_an_edit_of_a_completed_task_is_no_new_completion(home):
+    done = call("TaskUpdate", {"taskId": "1", "status": "completed"})
+    home.session(1, user("go"), done, result("Updated task #1 status"))
+    home.task(sid(1), 1, status="completed")
+    run("tasks", "add", sid(1), "Next", "--blocked-by", 1)
+    run("wait", "tasks", sid(1), 1, "--since", "1m", *BRIEFLY, status=124)
+    run("wait", "tasks", sid(1), 1, "--since", at(0))
+
+
 def test_a_list_whose_folder_is_gone_is_judged_by_the_transcripts(home):
     shutil.copytree(FIXTURES / "2.1.358/projects", home.path / "projects")
     assert len(get("wait", "tasks", "session-5161f5b3", "1,2")) == 2

@@ -136,12 +136,18 @@ class _ListTracker:
                 self._states[task.id] = _TaskState(task, self._time_of_new_status(task))
 
     def _time_of_new_status(self, task: Task) -> str:
-        """Date a status by its file if it held before the wait, and otherwise by the clock."""
-        if self._is_first_check:
-            with suppress(OSError, UsageError):
-                written = os.stat(task_path(self._root, self.name, task.id)).st_mtime
-                return times.from_epoch(written)
-        return times.now()
+        """Date a status by the clock, or by its file if it held before the wait.
+
+        Any edit renews a file's time, so a completion that a transcript has goes by that.
+        """
+        if not self._is_first_check:
+            return times.now()
+        written = times.now()
+        with suppress(OSError, UsageError):
+            written = times.from_epoch(os.stat(task_path(self._root, self.name, task.id)).st_mtime)
+        needs_exact_time = task.status == "completed" and "" < self._since <= written
+        logged = self._logged_state(task.id) if needs_exact_time else None
+        return logged.status_since if logged and logged.is_completed else written
 
     def _adopt_logged_completions(self, ids: list[str]) -> None:
         """Learn from the transcripts alone, since some clients remove the folder as they exit."""
