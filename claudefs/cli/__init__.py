@@ -1,7 +1,7 @@
 """The command line: it turns arguments into library calls, and results into output.
 
-A command imports the library within its function. Help and Tab load command modules without
-running them, and the library would add 30 ms and more to each of those.
+Help and Tab load command modules without running them. So a command calls the library through the
+package `claudefs`, which imports a function when it is first used.
 """
 
 # The exit statuses other than success.

@@ -1,12 +1,14 @@
 """`claudefs cat`."""
 
+from typing import Any
+
+import claudefs
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
 from claudefs.cli.events import NOTHING_PASSES, event_filters, print_events
 from claudefs.errors import UsageError
 from claudefs.output.conversation import EVENTS, Conversation
-from claudefs.transcript.filters import EventFilter
 
 
 @command(EVENTS)
@@ -16,14 +18,7 @@ from claudefs.transcript.filters import EventFilter
 @event_filters()
 @options.also
 def cat(
-    app: App,
-    sessions: tuple[str, ...],
-    everything: bool,
-    active: bool,
-    project: tuple[str, ...],
-    wanted: EventFilter,
-    raw: bool,
-    full: bool,
+    app: App, sessions: tuple[str, ...], everything: bool, raw: bool, full: bool, **given: Any
 ) -> None:
     """Print whole sessions.
 
@@ -38,19 +33,15 @@ def cat(
     --active leaves out what you abandoned with a rewind. It keeps what came before a compaction,
     and both of two parallel tool calls.
     """
-    from claudefs.sessions.events import read_events
-
     if everything and sessions:
         raise UsageError("name sessions or give --all, not both")
-    events = read_events(
+    events = claudefs.read_events(
         app.root,
         sessions or None,
-        project=project,
-        wanted=wanted,
-        active=active,
         here=not everything,
         redact=app.redactor or False,
         thorough=app.strict,
+        **given,
     )
     draw = Conversation(app.console, full=full, headings=everything or len(sessions) > 1).draw
     if not print_events(app, events, draw, raw=raw):

@@ -19,7 +19,6 @@ from claudefs.cli.words import (
     refuse_second_values,
     tokens,
     with_color_value,
-    with_long_names,
 )
 from claudefs.errors import UsageError, unknown_name
 from claudefs.model import keys_of
@@ -99,7 +98,7 @@ class Command(_HelpToSurroundings):
         known = options_of(self, ctx)
         ctx.meta[COLOR_CHOICE] = color_choice(args, known)
         refuse_second_values(args, known, ctx)
-        return super().parse_args(ctx, with_long_names(with_color_value(args, known), known))
+        return super().parse_args(ctx, with_color_value(args, known))
 
     def invoke(self, ctx: click.Context) -> int:
         assert self.callback

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+import claudefs
 from claudefs.cli import NO, options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
@@ -30,9 +31,7 @@ def doctor(app: App, project: tuple[str, ...]) -> int:
     files are kept is set by cleanupPeriodDays: your organisation's value, or else the shortest in
     your own and your projects' settings.
     """
-    from claudefs.doctor.run import diagnose
-
-    findings = diagnose(app.root, project=project)
+    findings = claudefs.diagnose(app.root, project=project)
     errors = sum(1 for finding in findings if finding.severity == "error")
     notes = len(findings) - errors
     with suppress(BrokenPipeError):  # the verdict holds whoever reads it

@@ -6,6 +6,7 @@ from typing import BinaryIO
 
 import click
 
+import claudefs
 from claudefs import paths
 from claudefs.cli import options
 from claudefs.cli.app import App
@@ -52,12 +53,12 @@ def encode_path(app: App, names: tuple[str, ...], rule: str, decode: str | None)
         found = (Encoding(path=path, folder=paths.encode_path(path, rule)) for path in real)
         app.out.stream(found, ENCODINGS, lambda encoding: [safe_line(encoding.folder)])
         return
-    from claudefs.sessions.projects import decode_folder
-
     if names:
         raise UsageError("--decode takes one folder, and no paths")
     app.require_root()
-    known = [Encoding(path=path, folder=decode) for path in decode_folder(app.root, decode)]
+    known = [
+        Encoding(path=path, folder=decode) for path in claudefs.decode_folder(app.root, decode)
+    ]
     if not app.out.stream(known, View(Encoding, ("path",)), lambda e: [safe_line(e.path)]):
         raise ImpossibleError(f"nothing in {decode} records a path")
 

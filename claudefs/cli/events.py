@@ -26,7 +26,7 @@ def event_filters(*, searching: bool = False) -> options.Decorator:
         @wraps(function)
         def gather(app: App, *, subagents: bool | None, kinds: list[str], **rest: Any) -> Any:
             if subagents is None:
-                subagents = searching or rest.get("everything", False)
+                subagents = searching or bool(rest.get("everything") or rest.get("team"))
             if not kinds and rest["raw"] and not searching:
                 kinds = ["all"]
             named = {name: rest.pop(name) for name in ("tools", "errors", "since", "until")}

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+import claudefs
 from claudefs.cli import NO, options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
@@ -13,7 +14,6 @@ from claudefs.model import keys_of, to_json
 from claudefs.model.search import MatchCount
 from claudefs.output.conversation import EVENTS
 from claudefs.output.printer import View
-from claudefs.transcript.filters import EventFilter
 
 _NAMES = View(MatchCount, ("session_id",))
 _COUNTS = View(MatchCount, ("session_id", "count"))
@@ -71,11 +71,9 @@ def grep(
     context: int,
     before: int | None,
     after: int | None,
-    project: tuple[str, ...],
-    wanted: EventFilter,
     raw: bool,
     full: bool,
-    **matching: Any,
+    **given: Any,
 ) -> int:
     """Search all that was said and done for a pattern.
 
@@ -96,7 +94,6 @@ def grep(
     --strict.
     """
     from claudefs.output.excerpts import Excerpts
-    from claudefs.searching.grep import grep as search
 
     view = EVENTS
     if counts:
@@ -112,18 +109,16 @@ def grep(
     patterns, names = (regexps, words) if regexps else (words[:1], words[1:])
     if view is _NAMES and most != 0 and "count" not in (app.out.fields or ()):
         most = 1
-    matches = search(
+    matches = claudefs.grep(
         app.root,
         patterns,
         names,
-        project=project,
-        wanted=wanted,
         max_count=most,
         before=context if before is None else before,
         after=context if after is None else after,
         redact=app.redactor or False,
         thorough=app.strict,
-        **matching,
+        **given,
     )
     excerpts = Excerpts(app.console, matches.query, matches.title, full=full)
     if view is EVENTS:

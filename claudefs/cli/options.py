@@ -112,6 +112,12 @@ def option(*names: str, completes: Completion, **settings: Any) -> Decorator:
     return click.option(*names, cls=Option, completes=completes, **settings)
 
 
+def repeatable(*names: str, of: Completion, help: str) -> Decorator:
+    """Declare a filter that takes one name each time. A name may hold commas, as a title does."""
+    help += " It may be repeated."
+    return option(*names, completes=of, multiple=True, metavar=of.upper(), help=help)
+
+
 def also(function: Function) -> Function:
     """Declare `--also`, and let the command read those roots and the variable's."""
 
@@ -251,14 +257,12 @@ COMMON: list[click.Parameter] = [
 ]
 
 session = argument("session", completes="session", required=False)
-project = option(
+project = repeatable(
     "-p",
     "--project",
-    completes="project",
-    multiple=True,
-    metavar="PROJECT",
+    of="project",
     help="Only this project: a directory (with its subdirectories and worktrees), a glob, or a "
-    "folder's name. It may be repeated.",
+    "folder's name.",
 )
 period = together(
     option(

@@ -1,10 +1,8 @@
-"""`claudefs plans`.
-
-The library is imported only when a command runs, which saves help and Tab over 5 ms.
-"""
+"""`claudefs plans`."""
 
 import click
 
+import claudefs
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
@@ -38,10 +36,8 @@ def list_(app: App, project: tuple[str, ...], limit: int | None) -> None:
     never opened. A plan that was replaced by a later one of the same name is listed as NAME~1,
     NAME~2 and so on. A draft that was rejected and then rewritten is no plan of its own.
     """
-    from claudefs.plans import list_plans
-
     if_empty = "no plan belongs to a session of that project" if project else "no plans"
-    app.out.rows(list_plans(app.root, project=project, limit=limit), PLANS, if_empty)
+    app.out.rows(claudefs.list_plans(app.root, project=project, limit=limit), PLANS, if_empty)
 
 
 @command(PLAN, "show", plans, draws=True)
@@ -56,11 +52,9 @@ def show(app: App, plan: str | None, project: tuple[str, ...]) -> None:
     NAME is a plan's name, the start of that name, or the SESSION that wrote the plan. The default
     is the newest plan.
     """
-    from claudefs.plans import show_plan
-
-    found = show_plan(app.root, plan, project=project)
+    found = claudefs.show_plan(app.root, plan, project=project)
     if app.out.for_people:
-        from claudefs.output.markdown_view import rendered  # deferred: it costs over 5 ms
+        from claudefs.output.markdown_view import rendered
 
         app.console.write(rendered(found.content, app.console))
     elif not app.out.takes_drawings:

@@ -1,5 +1,6 @@
 """`claudefs projects`."""
 
+import claudefs
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
@@ -33,10 +34,8 @@ def list_(app: App, project: tuple[str, ...], sort: str, reverse: bool) -> None:
     where Claude Code keeps their sessions in one folder. A project is marked `gone` if this
     machine has no such directory.
     """
-    from claudefs.sessions.projects import list_projects
-
     empty = f"no sessions in {' or '.join(project) or human.path(app.root.path)}"
-    found = list_projects(app.root, project=project, sort=sort, reverse=reverse)
+    found = claudefs.list_projects(app.root, project=project, sort=sort, reverse=reverse)
     app.out.rows(found, projects_view(found), empty)
 
 

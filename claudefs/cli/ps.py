@@ -1,8 +1,6 @@
-"""`claudefs ps`.
+"""`claudefs ps`."""
 
-The library is imported only when a command runs, which saves help and Tab over 5 ms.
-"""
-
+import claudefs
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
@@ -27,7 +25,5 @@ def ps(app: App, project: tuple[str, ...], exited: bool) -> None:
     `job_id`. Versions of Claude Code as old as 2.1.49 do not record that they are running, so they
     are not listed.
     """
-    from claudefs.processes import list_processes
-
-    found = list_processes(app.root, project=project, include_exited=exited)
+    found = claudefs.list_processes(app.root, project=project, include_exited=exited)
     app.out.rows(found, PROCESSES, "no session is running")

@@ -1,7 +1,10 @@
 """`claudefs search`."""
 
+from typing import Any
+
 import click
 
+import claudefs
 from claudefs.cli import NO, options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
@@ -19,14 +22,7 @@ _RESULTS = View(SearchResult, ("id", "score", "modified", "project", "title", "s
 @click.option("-n", "--limit", type=options.COUNT, metavar="N", help="Only the best N.")
 @options.redaction
 @options.also
-def search(
-    app: App,
-    words: tuple[str, ...],
-    project: tuple[str, ...],
-    since: str | None,
-    until: str | None,
-    limit: int | None,
-) -> int:
+def search(app: App, words: tuple[str, ...], limit: int | None, **filters: Any) -> int:
     """Find a session from a few words that you remember.
 
     $ claudefs search flaky login timeout
@@ -43,19 +39,11 @@ def search(
     cache. To find exact text, or to search the output of tools, use `grep`.
     """
     from claudefs.output.search_results import draw_results
-    from claudefs.searching.search import search as find
     from claudefs.searching.words import terms_of
 
     abridged = limit is None and app.console.terminal and app.out.form == "table"
-    found = find(
-        app.root,
-        words,
-        project=project,
-        since=since,
-        until=until,
-        limit=_ON_A_TERMINAL + 1 if abridged else limit,
-        redact=app.redactor or False,
-    )
+    most = _ON_A_TERMINAL + 1 if abridged else limit
+    found = claudefs.search(app.root, words, limit=most, redact=app.redactor or False, **filters)
     shown = found[:_ON_A_TERMINAL] if abridged else found
     if app.out.for_people:
         app.out.lines(draw_results(shown, terms_of(words), app.console))
@@ -64,7 +52,7 @@ def search(
     if len(found) > len(shown):
         app.console.hint(f"these are the best {_ON_A_TERMINAL}; --limit N shows more")
     elif not found and limit != 0:
-        app.console.hint(_why_none(words, is_filtered=bool(project or since or until)))
+        app.console.hint(_why_none(words, is_filtered=any(filters.values())))
     return 0 if found else NO
 
 

@@ -1,7 +1,10 @@
 """`claudefs sessions`."""
 
+from typing import Any
+
 import click
 
+import claudefs
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
@@ -49,16 +52,7 @@ sessions = Group(
 )
 @options.also
 def list_(
-    app: App,
-    project: tuple[str, ...],
-    since: str | None,
-    until: str | None,
-    on: tuple[str, ...],
-    sort: str,
-    reverse: bool,
-    branch: tuple[str, ...],
-    limit: int | None,
-    hidden: bool,
+    app: App, sort: str, reverse: bool, limit: int | None, hidden: bool, **filters: Any
 ) -> None:
     """List sessions, the newest first.
 
@@ -74,27 +68,19 @@ def list_(
     only a subagent's records (sidechains), and copies. A copy is a transcript that Claude Code set
     aside, or one that a sync tool made after a conflict. To read a copy, give its path.
     """
-    from claudefs.sessions.listing import list_sessions
-
     abridged = limit is None and not hidden and app.console.terminal and app.out.form == "table"
     fields = app.out.fields
-    found = list_sessions(
+    found = claudefs.list_sessions(
         app.root,
-        project=project,
-        since=since,
-        until=until,
-        branch=branch,
         limit=_ON_A_TERMINAL + 1 if abridged else limit,
         include_hidden=hidden,
-        on=on,
         sort=sort,
         reverse=reverse,
         measure="disk_size" in fields if fields else app.out.form in ("json", "ndjson"),
+        **filters,
     )
-    filtered = project or since or until or on or branch
-    empty = (
-        f"no sessions {'match these filters ' if filtered else ''}in {human.path(app.root.path)}"
-    )
+    which = "no sessions match these filters" if any(filters.values()) else "no sessions"
+    empty = f"{which} in {human.path(app.root.path)}"
     app.out.rows(found[:_ON_A_TERMINAL] if abridged else found, SESSIONS, empty)
     if abridged and len(found) > _ON_A_TERMINAL:
         which = "newest" if sort == "modified" and not reverse else "first"
@@ -116,9 +102,7 @@ def show(app: App, session: str | None, project: tuple[str, ...], full: bool) ->
     On a terminal it fits one screen, unless you give --full. The changes to files, the tokens and
     the cost include the session's subagents. The other counts leave them out.
     """
-    from claudefs.stats.session import show_session
-
-    details = show_session(app.root, session, project=project)
+    details = claudefs.show_session(app.root, session, project=project)
     if app.out.for_people:
         from claudefs.output.session_card import SessionCard
 
@@ -141,9 +125,7 @@ def tree(app: App, session: str | None, project: tuple[str, ...]) -> None:
     likely `continuation` (one that opens with a summary of the other). A pipe gets the same
     drawing, unless you ask for columns with --fields.
     """
-    from claudefs.sessions.tree import session_tree
-
-    nodes = session_tree(app.root, session, project=project)
+    nodes = claudefs.session_tree(app.root, session, project=project)
     if app.out.takes_drawings:
         app.out.lines(draw_tree(nodes, app.console))
     else:

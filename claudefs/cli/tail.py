@@ -1,11 +1,11 @@
 """`claudefs tail`."""
 
 import re
-from functools import wraps
 from typing import TYPE_CHECKING, Any
 
 import click
 
+import claudefs
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Command, options_of
@@ -13,7 +13,6 @@ from claudefs.cli.events import NOTHING_PASSES, event_filters, print_events
 from claudefs.cli.words import tokens
 from claudefs.errors import UsageError
 from claudefs.output.conversation import EVENTS, Conversation, Speakers
-from claudefs.transcript.filters import EventFilter
 
 if TYPE_CHECKING:
     from claudefs.model.live import Process
@@ -31,14 +30,6 @@ class _Tail(Command):
             else:
                 words.append(word)
         return super().parse_args(ctx, words)
-
-
-def _team_means_all(function: options.Function) -> options.Function:
-    @wraps(function)
-    def widen(app: App, *, everything: bool, team: tuple[str, ...], **rest: Any) -> Any:
-        return function(app, everything=everything or bool(team), team=team, **rest)
-
-    return widen
 
 
 def _parse_count(text: str) -> tuple[int | None, int]:
@@ -67,30 +58,22 @@ def _parse_count(text: str) -> tuple[int | None, int]:
 @options.flag(
     "-a", "--all", "everything", help="With -f, follow every session and subagent, also new ones."
 )
-@options.option(
-    "--team",
-    completes="team",
-    multiple=True,
-    metavar="TEAM",
-    help="With -f, follow this team's lead and teammates.",
-)
+@options.repeatable("--team", of="team", help="With -f, follow this team's lead and teammates.")
 @options.poll
-@_team_means_all
 @event_filters()
 @options.also
 def tail(
     app: App,
     session: str | None,
-    project: tuple[str, ...],
     count: tuple[int | None, int],
     follow: bool,
     follow_on: bool,
     everything: bool,
     team: tuple[str, ...],
     poll: bool,
-    wanted: EventFilter,
     raw: bool,
     full: bool,
+    **given: Any,
 ) -> None:
     """Print the end of a session, or follow it live.
 
@@ -115,27 +98,20 @@ def tail(
     path or a whole id whose file is not there yet, it waits for the file.
     """
     last, skip = count
-    follow = follow or follow_on
+    follow, everything = follow or follow_on, everything or bool(team)
     if everything and not follow:
         raise UsageError("--all and --team go with -f; `claudefs cat --all` prints all sessions")
-    shared: dict[str, Any] = {
-        "project": project,
-        "wanted": wanted,
-        "last": last,
-        "skip": skip,
-        "redact": app.redactor or False,
-    }
+    given |= {"last": last, "skip": skip, "redact": app.redactor or False}
     app.console.never_page()
     speakers = _speakers(app) if everything else None
     conversation = Conversation(app.console, full=full, speakers=speakers)
     if follow:
-        from claudefs.live.follow import follow_events
 
         def mark_wait(process: "Process") -> None:
             app.out.lines(conversation.draw_wait(process))
 
         app.prepare_to_wait(endless=True)
-        events = follow_events(
+        events = claudefs.follow_events(
             app.root,
             session,
             poll=poll,
@@ -144,12 +120,10 @@ def tail(
             move_on=True if follow_on else None,
             wait=follow_on,
             on_waiting=mark_wait if app.out.for_people and not raw else None,
-            **shared,
+            **given,
         )
     else:
-        from claudefs.sessions.events import read_events
-
-        events = read_events(app.root, session, here=True, **shared)
+        events = claudefs.read_events(app.root, session, here=True, **given)
     if not print_events(app, events, conversation.draw, raw=raw, endless=follow):
         app.console.hint(NOTHING_PASSES)
 

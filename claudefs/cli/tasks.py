@@ -1,7 +1,4 @@
-"""`claudefs tasks`.
-
-The library is imported only when a command runs, which saves help and Tab over 5 ms.
-"""
+"""`claudefs tasks`."""
 
 from functools import partial
 from itertools import groupby
@@ -9,6 +6,7 @@ from typing import Any
 
 import click
 
+import claudefs
 from claudefs import system
 from claudefs.cli import options
 from claudefs.cli.app import App
@@ -64,30 +62,18 @@ _edits = options.together(
 @options.project
 @options.several(
     "--status",
+    "statuses",
     among=STATUSES,
     metavar="STATUS,...",
     help=f"Only tasks with one of these statuses: {', '.join(STATUSES)}.",
 )
-@options.option(
-    "--owner",
-    completes="agent",
-    multiple=True,
-    metavar="AGENT",
-    help="Only this agent's tasks. Give '' for those without an owner.",
+@options.repeatable(
+    "--owner", of="agent", help="Only this agent's tasks. Give '' for those without an owner."
 )
 @options.flag("--ready", help="Only pending tasks that wait for no unfinished task.")
-@options.flag("-a", "--all", "hidden", help="Also list deleted and internal tasks.")
+@options.flag("-a", "--all", "include_hidden", help="Also list deleted and internal tasks.")
 @options.history
-def list_(
-    app: App,
-    task_list: str | None,
-    project: tuple[str, ...],
-    status: list[str],
-    owner: tuple[str, ...],
-    ready: bool,
-    hidden: bool,
-    history: bool,
-) -> None:
+def list_(app: App, **given: Any) -> None:
     """List the tasks of one list, or of all.
 
     $ claudefs tasks list shop-crew --status pending,in_progress
@@ -99,21 +85,10 @@ def list_(
     the transcripts. On a terminal that happens by itself, if you name a LIST whose files are gone.
     Some sessions keep a checklist instead of tasks: see `todos`.
     """
-    from claudefs.tasks.listing import list_tasks
-
-    found = list_tasks(
-        app.root,
-        task_list,
-        project=project,
-        history=history,
-        include_hidden=hidden,
-        statuses=status,
-        owner=owner,
-        ready=ready,
-        fall_back=app.out.is_terminal_view,
-    )
-    is_filtered = status or owner or ready
-    if_empty = "no task passes the filters" if is_filtered else _no_tasks(task_list, history)
+    found = claudefs.list_tasks(app.root, fall_back=app.out.is_terminal_view, **given)
+    if_empty = _no_tasks(given["task_list"], given["history"])
+    if given["statuses"] or given["owner"] or given["ready"]:
+        if_empty = "no task passes the filters"
     app.out.rows(found, TASKS, if_empty)
 
 
@@ -128,21 +103,12 @@ def _no_tasks(task_list: str | None, history: bool) -> str:
 @_task_id
 @options.project
 @options.history
-def show(app: App, task_list: str, task_id: str, project: tuple[str, ...], history: bool) -> None:
+def show(app: App, **given: Any) -> None:
     """Show one task.
 
     $ claudefs tasks show shop-crew 2
     """
-    from claudefs.tasks.listing import show_task
-
-    found = show_task(
-        app.root,
-        task_list,
-        task_id,
-        project=project,
-        history=history,
-        fall_back=app.out.is_terminal_view,
-    )
+    found = claudefs.show_task(app.root, fall_back=app.out.is_terminal_view, **given)
     app.out.one(found, TASK)
 
 
@@ -161,10 +127,10 @@ def add(app: App, description: str | None, **given: Any) -> None:
     does wake it. If the command fails, the error says what was changed, if anything. If it is
     killed, run it again to finish the job.
     """
-    from claudefs.tasks.edit import add_task
-
     app.console.never_page()
-    add_task(app.root, description=description or "", on_saved=partial(_print_saved, app), **given)
+    claudefs.add_task(
+        app.root, description=description or "", on_saved=partial(_print_saved, app), **given
+    )
 
 
 @command(TASK, "update", tasks)
@@ -178,9 +144,7 @@ def add(app: App, description: str | None, **given: Any) -> None:
     "--unblock", completes="task", metavar="ID,...", help="Stop it waiting for these tasks."
 )
 @_edits
-def update(
-    app: App, task_list: str, task_id: str, sender: str, project: tuple[str, ...], **changes: Any
-) -> None:
+def update(app: App, task_list: str, task_id: str, **given: Any) -> None:
     """Change or delete a task, and print it.
 
     $ claudefs tasks update shop-crew 3 --status completed
@@ -190,15 +154,10 @@ def update(
     the command fails, the error says what was changed, if anything. If it is killed, run it again
     to finish the job.
     """
-    from claudefs.tasks.edit import update_task
-
-    if all(value in (None, []) for value in changes.values()):
+    if all(given[name] in (None, []) for name in given.keys() - {"sender", "project"}):
         raise UsageError("say what to change: --status, --owner, --subject, ...")
     app.console.never_page()
-    on_saved = partial(_print_saved, app)
-    update_task(
-        app.root, task_list, task_id, sender=sender, project=project, on_saved=on_saved, **changes
-    )
+    claudefs.update_task(app.root, task_list, task_id, on_saved=partial(_print_saved, app), **given)
 
 
 def _print_saved(app: App, task: Task) -> None:
@@ -227,9 +186,7 @@ def graph(
 
     A pipe gets the same drawing. With --json, --ndjson or --fields, it prints the tasks instead.
     """
-    from claudefs.tasks.listing import list_tasks
-
-    found = list_tasks(
+    found = claudefs.list_tasks(
         app.root, task_list, project=project, history=history, fall_back=app.out.is_terminal_view
     )
     if not app.out.takes_drawings or (drawing == "tree" and not found):

@@ -1,8 +1,6 @@
-"""`claudefs teams`.
+"""`claudefs teams`."""
 
-The library is imported only when a command runs, which saves help and Tab over 5 ms.
-"""
-
+import claudefs
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
@@ -31,10 +29,8 @@ def list_(app: App, project: tuple[str, ...]) -> None:
 
     With -p, it lists the teams that have a member who works in, under or above that directory.
     """
-    from claudefs.teams import list_teams
-
     if_empty = "no teams here; a client removes its team when it exits"
-    app.out.rows(list_teams(app.root, project=project), TEAMS, if_empty)
+    app.out.rows(claudefs.list_teams(app.root, project=project), TEAMS, if_empty)
 
 
 @command(TEAM, "show", teams)
@@ -52,9 +48,8 @@ def show(app: App, team: str | None, project: tuple[str, ...]) -> None:
     and their tasks.
     """
     from claudefs.output.team_overview import draw_team
-    from claudefs.teams import show_team
 
-    found = show_team(app.root, team, project=project, fall_back=app.out.is_terminal_view)
+    found = claudefs.show_team(app.root, team, project=project, fall_back=app.out.is_terminal_view)
     if app.out.for_people:
         app.out.lines(draw_team(found, app.console))
     else:

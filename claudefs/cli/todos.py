@@ -1,10 +1,10 @@
-"""`claudefs todos`.
+"""`claudefs todos`."""
 
-The library is imported only when a command runs, which saves help and Tab over 5 ms.
-"""
+from typing import Any
 
 import click
 
+import claudefs
 from claudefs import system
 from claudefs.cli import options
 from claudefs.cli.app import App
@@ -18,20 +18,14 @@ from claudefs.output.views.work import TODOS
 @options.project
 @options.several(
     "--status",
+    "statuses",
     among=TODO_STATUSES,
     metavar="STATUS,...",
     help=f"Only items with one of these statuses: {', '.join(TODO_STATUSES)}.",
 )
 @options.history
 @click.option("-n", "--limit", type=options.COUNT, metavar="N", help="Only the first N items.")
-def todos(
-    app: App,
-    session: str | None,
-    project: tuple[str, ...],
-    status: list[str],
-    history: bool,
-    limit: int | None,
-) -> None:
+def todos(app: App, session: str | None, **given: Any) -> None:
     """List the checklists that agents keep for themselves.
 
     $ claudefs todos latest
@@ -44,19 +38,9 @@ def todos(
     itself, if you name a SESSION whose checklist is empty. Many sessions keep a task list instead:
     see `tasks`.
     """
-    from claudefs.todos import list_todos
-
-    found = list_todos(
-        app.root,
-        session,
-        project=project,
-        history=history,
-        statuses=status,
-        limit=limit,
-        fall_back=app.out.is_terminal_view,
-    )
-    if_empty = "no todo passes the filter" if status else "no todos"
-    if session is None and not history:
+    found = claudefs.list_todos(app.root, session, fall_back=app.out.is_terminal_view, **given)
+    if_empty = "no todo passes the filter" if given["statuses"] else "no todos"
+    if session is None and not given["history"]:
         if_empty += " in the files or a running session; name a session, or give --history"
     instead = system.shell_line("claudefs", "tasks", session) if session else "claudefs tasks"
     app.out.rows(found, TODOS, f"{if_empty}; for task lists, try `{instead}`")

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+import claudefs
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
@@ -23,13 +24,7 @@ from claudefs.times import parse_zone
     help=f"Add up by any of {', '.join(USAGE_KEYS)}. The default is day.",
 )
 @options.project
-@options.option(
-    "--session",
-    completes="session",
-    multiple=True,
-    metavar="SESSION",
-    help="Only this session, with its subagents.",
-)
+@options.repeatable("--session", of="session", help="Only this session, with its subagents.")
 @options.option("--since", completes="time", metavar="TIME", help="From this time on.")
 @options.option("--until", completes="time", metavar="TIME", help="Before this time.")
 @click.option(
@@ -66,18 +61,16 @@ def usage(app: App, by: list[str], **filters: Any) -> None:
     hour.
     """
     from claudefs.stats.prices import AS_OF, default_file
-    from claudefs.stats.usage import token_usage
 
     by = by or ["day"]
     app.out.check_fields(Usage.of_group(dict.fromkeys(by)).json_keys())
-    rows = list(map(to_json, token_usage(app.root, by, **filters)))
+    rows = list(map(to_json, claudefs.token_usage(app.root, by, **filters)))
     shown = [*rows, total_row(rows, by)] if rows and app.out.for_people else rows
     titles = {}
     if "session" in by and app.out.for_people:
-        from claudefs.sessions.listing import list_sessions
-
         titles = {
-            session.id: session.title for session in list_sessions(quietly(app.root), measure=False)
+            session.id: session.title
+            for session in claudefs.list_sessions(quietly(app.root), measure=False)
         }
     view = view_by(by, rows, titles, parse_zone(filters["tz"] or "local"))
     app.out.rows(shown, view, "no responses were logged that pass the filters")

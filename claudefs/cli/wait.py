@@ -1,9 +1,10 @@
 """`claudefs wait`."""
 
-import re
+from typing import Any
 
 import click
 
+import claudefs
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
@@ -48,15 +49,7 @@ _waiting = options.together(
     help="Wait for any of idle, waiting, busy and exited. The default is all but busy.",
 )
 @_waiting
-def session_(
-    app: App,
-    session: str | None,
-    statuses: list[str],
-    since: str | None,
-    timeout: float | None,
-    poll: bool,
-    project: tuple[str, ...],
-) -> None:
+def session_(app: App, **given: Any) -> None:
     """Wait until a session is idle, waits for someone, or has exited.
 
     $ sent=$(claudefs inbox send session:latest 'Run the tests' --fields timestamp)
@@ -67,18 +60,8 @@ def session_(
     running. A session that no running Claude Code has registered, and so is not in `ps`, counts as
     exited. A subagent, or a teammate in the lead's process, is refused: use `wait message`.
     """
-    from claudefs.live.wait_session import wait_for_session
-
     app.prepare_to_wait()
-    process = wait_for_session(
-        app.root,
-        session,
-        statuses=statuses,
-        since=since,
-        timeout=timeout,
-        poll=poll,
-        project=project,
-    )
+    process = claudefs.wait_for_session(app.root, **given)
     app.out.one(process, PROCESSES)
 
 
@@ -86,15 +69,7 @@ def session_(
 @options.argument("task_list", completes="task_list", metavar="LIST")
 @options.argument("ids", completes="task", metavar="[ID]...", nargs=-1)
 @_waiting
-def tasks(
-    app: App,
-    task_list: str,
-    ids: tuple[str, ...],
-    since: str | None,
-    timeout: float | None,
-    poll: bool,
-    project: tuple[str, ...],
-) -> None:
+def tasks(app: App, ids: tuple[str, ...], **given: Any) -> None:
     """Wait until these tasks, or all of a list, are completed.
 
     $ claudefs wait tasks shop-crew 3 --timeout 20m
@@ -106,13 +81,9 @@ def tasks(
     You can wait for a task that does not exist yet, if its id is higher than any so far, or if the
     list has never had a task.
     """
-    from claudefs.live.wait_tasks import wait_for_tasks
-
     app.prepare_to_wait()
     task_ids = [word for text in ids for word in options.words(text)]
-    done = wait_for_tasks(
-        app.root, task_list, task_ids, since=since, timeout=timeout, poll=poll, project=project
-    )
+    done = claudefs.wait_for_tasks(app.root, ids=task_ids, **given)
     app.out.rows(done, TASKS)
 
 
@@ -121,17 +92,7 @@ def tasks(
 @options.mail_filters
 @click.option("--match", multiple=True, type=options.REGEX, help="Only if its text matches this.")
 @_waiting
-def message(
-    app: App,
-    address: str | None,
-    senders: list[str],
-    types: list[str],
-    match: tuple[re.Pattern[str], ...],
-    since: str | None,
-    timeout: float | None,
-    poll: bool,
-    project: tuple[str, ...],
-) -> None:
+def message(app: App, **given: Any) -> None:
     """Wait until an agent gets a message.
 
     $ sent=$(claudefs inbox send builder 'Build it' --fields timestamp)
@@ -140,18 +101,6 @@ def message(
     Without --since, only a message that arrives from now on counts. If Claude Code removes the
     message before claudefs can read it, it is found in the recipient's transcript.
     """
-    from claudefs.live.wait_message import wait_for_message
-
     app.prepare_to_wait()
-    found = wait_for_message(
-        app.root,
-        address,
-        senders=senders,
-        types=types,
-        match=match,
-        since=since,
-        timeout=timeout,
-        poll=poll,
-        project=project,
-    )
+    found = claudefs.wait_for_message(app.root, **given)
     app.out.one(found, MESSAGE)

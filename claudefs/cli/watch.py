@@ -1,10 +1,10 @@
-"""`claudefs watch`.
+"""`claudefs watch`."""
 
-The library is imported only when a command runs, which saves help and Tab over 5 ms.
-"""
+from typing import Any
 
 import click
 
+import claudefs
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
@@ -23,19 +23,11 @@ from claudefs.output.views.live import CHANGES
     help=f"Watch only some of these: {', '.join(RESOURCES)}.",
 )
 @options.project
-@options.option(
-    "--team",
-    completes="team",
-    multiple=True,
-    metavar="TEAM",
-    help="Only this team: its mail, its tasks, its lead and its teammates.",
+@options.repeatable(
+    "--team", of="team", help="Only this team: its mail, its tasks, its lead and its teammates."
 )
-@options.option(
-    "--session",
-    completes="session",
-    multiple=True,
-    metavar="SESSION",
-    help="Only this session, and the team that it leads.",
+@options.repeatable(
+    "--session", of="session", help="Only this session, and the team that it leads."
 )
 @options.flag("--initial", help="First print the present state, except past events.")
 @click.option(
@@ -45,16 +37,7 @@ from claudefs.output.views.live import CHANGES
     help="Report a rewritten file once it has not changed for this long; 500ms by default.",
 )
 @options.poll
-def watch(
-    app: App,
-    resources: list[str],
-    project: tuple[str, ...],
-    team: tuple[str, ...],
-    session: tuple[str, ...],
-    initial: bool,
-    debounce: float,
-    poll: bool,
-) -> None:
+def watch(app: App, resources: list[str], **given: Any) -> None:
     """Print each change to sessions, tasks, mail and more, live.
 
     $ claudefs watch -p .
@@ -68,23 +51,12 @@ def watch(
     or the events of a conversation.
     """
     from claudefs.live.labels import Labels
-    from claudefs.live.watch import watch as watch_root
     from claudefs.output.changes import Changes
 
     def say_ready() -> None:
         app.console.notice(f"ready, watching {human.path(app.root.path)}")
 
     app.prepare_to_wait(endless=True)
-    changes = watch_root(
-        app.root,
-        resources,
-        project=project,
-        team=team,
-        session=session,
-        initial=initial,
-        debounce=debounce,
-        poll=poll,
-        on_ready=say_ready,
-    )
+    changes = claudefs.watch(app.root, resources, on_ready=say_ready, **given)
     draw = Changes(app.console, Labels(app.root).of, resources or RESOURCES).draw
     app.out.stream(changes, CHANGES, draw, endless=True)

@@ -84,18 +84,6 @@ def with_color_value(words: Sequence[str], options: OptionsByName) -> list[str]:
     return spelt
 
 
-def with_long_names(words: Sequence[str], options: OptionsByName) -> list[str]:
-    """Spell out the short options that stand alone, such as `-n` in `-n 20`.
-
-    click tries each as a long option first, and takes 5 ms to word the error that it then drops.
-    """
-    spelt = list(words)
-    for _, place, option, value in tokens(words, options):
-        if option and words[place] in option.opts and (option.is_flag or value is not None):
-            spelt[place] = max(option.opts, key=len)
-    return spelt
-
-
 def with_each_also(words: Sequence[str]) -> list[str]:
     """Spell out `--also A B C`, which a shell makes of a glob, as one `--also` for each root.
 

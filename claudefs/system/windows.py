@@ -70,7 +70,7 @@ def may_be_in_group(user: int, group: int) -> bool:
 @contextmanager
 def exclusively(folder: str) -> Iterator[bool]:
     # A folder cannot be locked, so a file in it is, which is deleted afterwards.
-    import filelock  # it takes 50 ms
+    import filelock  # slow to import
 
     with ExitStack() as until_end:
         try:

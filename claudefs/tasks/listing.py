@@ -85,7 +85,7 @@ def _read_tasks(
 ) -> list[Task]:
     rebuilt: dict[str, dict[str, Task]] = {}
     if history:
-        from claudefs.tasks.history import replay_tasks  # deferred: it costs over 5 ms
+        from claudefs.tasks.history import replay_tasks  # slow to import
 
         rebuilt = replay_tasks(root, project if task_list is None else None).lists
     if task_list is not None:

@@ -91,7 +91,7 @@ def list_of_session(
 
 def lists_within(root: Root, project: ProjectName) -> set[str]:
     """Return every name that a list of the project's sessions and teams may have."""
-    from claudefs.sessions.selection import select_all  # deferred: it costs over 5 ms
+    from claudefs.sessions.selection import select_all  # slow to import
 
     ids = [each.main.session_id for each in select_all(root, project, subagents=False).sessions]
     of_teams = (name for team in rosters(root, project) for name in (team.folder, team.mail_folder))
