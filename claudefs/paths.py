@@ -38,6 +38,16 @@ def joined_path(directory: str, path: str) -> str:
     return str(style.normpath(path if path.startswith("~") else style.join(directory, path)))
 
 
+def relative_name(path: str, directory: str) -> str:
+    """A path of any system as seen from a directory, with forward slashes."""
+    if is_windows_path(path):
+        is_same_drive = (
+            ntpath.splitdrive(path)[0].lower() == ntpath.splitdrive(directory)[0].lower()
+        )
+        return (ntpath.relpath(path, directory) if is_same_drive else path).replace("\\", "/")
+    return posixpath.relpath(path, directory or "/") if path.startswith("/") else path
+
+
 def base_name(path: str) -> str:
     """The last part of a path of any system."""
     return path.replace("\\", "/").rpartition("/")[2]

@@ -2,13 +2,12 @@
 
 import os
 import stat
-import subprocess
 from functools import partial
 
 import pytest
-from build import call, lines, result, sid, user
+from build import call, lines, record, result, sid, user
 from build_edits import backup, edit, hunks, read, snapshot, step, write
-from drive import get, need, pluck, run, screen
+from drive import get, pluck, run, screen
 from posix_only import needs_posix
 
 from claudefs import list_file_versions, show_file
@@ -41,7 +40,7 @@ def test_an_edit_of_a_large_file_is_exact_only_once_it_is_confirmed(home):
     ]
     home.session(1, *records)
     assert versions(home)[1:] == [(second.encode(), False), (third.encode(), False)]
-    home.session(1, *records, *read(FILE, third))
+    home.session(1, *records, backup(home, FILE, third.encode(), 2))
     assert versions(home)[1:] == [(second.encode(), False), (third.encode(), True)]
 
 
@@ -49,7 +48,6 @@ def test_an_edit_that_does_not_fit_the_last_known_text_makes_no_version(home):
     home.session(1, *write(FILE, LONG), *edit(FILE, f"new\n{LONG}", "line 9.", "x", large=True))
     assert versions(home) == [(LONG.encode(), True)]
     assert "changed after this version" in run("files", "show", FILE).err
-    assert "cannot be recovered" in run("files", "diff", sid(1), status=1).err
 
 
 def test_a_file_of_which_only_patches_are_known_is_listed_but_not_recovered(home):
@@ -77,9 +75,8 @@ def test_a_backup_with_other_line_endings_takes_back_the_certainty(home):
     assert versions(home) == [(b"a\n", True), (b"b\r\n", True)]
 
 
-def test_line_endings_are_not_trusted_from_one_session_to_the_next(home):
-    home.session(1, *write(FILE, "a\r\n"))
-    home.session(2, *edit(FILE, "a\n", "a", "b"))
+def test_line_endings_may_have_changed_since_a_write(home):
+    home.session(1, *write(FILE, "a\r\n"), *edit(FILE, "a\n", "a", "b"))
     assert versions(home) == [(b"a\r\n", True), (b"b\r\n", False)]
 
 
@@ -98,6 +95,47 @@ def test_a_first_backup_that_was_taken_too_late_is_not_the_original(home):
     late = edit(FILE, "a\n", "a", "b", backup=lambda: backup(home, FILE, b"b\n"))
     home.session(1, *late)
     assert versions(home) == [(b"a\n", False), (b"b\n", True)]
+
+
+@pytest.mark.parametrize("large", [False, True])
+def test_an_edit_of_a_file_that_was_just_backed_up_is_exact(home, large):
+    first = partial(backup, home, FILE, b"a\r\n")
+    home.session(1, *edit(FILE, "a\n", "a", "b", backup=first, large=large))
+    assert versions(home) == [(b"a\r\n", True), (b"b\r\n", True)]
+
+
+@pytest.mark.parametrize("size", [0, 50, LONG.index("\tline 9.")])
+@pytest.mark.parametrize("large", [False, True])
+@pytest.mark.parametrize("tool", ["Edit", "Write"])
+def test_a_first_backup_that_its_change_contradicts_is_not_exact(home, tool, large, size):
+    options = {"backup": partial(backup, home, FILE, LONG[:size].encode()), "large": large}
+    if tool == "Edit":
+        home.session(1, *edit(FILE, LONG, "\tline 20.", "\tx", **options))
+    else:
+        home.session(1, *write(FILE, "\tx\n", over=LONG, **options))
+    assert versions(home)[0] == (LONG[:size].encode(), False)
+
+
+def test_a_later_backup_that_is_cut_short_is_exact_only_if_it_is_confirmed(home):
+    records = [*write(FILE, LONG), backup(home, FILE, LONG[:50].encode(), 2)]
+    home.session(1, *records)
+    assert versions(home)[-1] == (LONG[:50].encode(), False)
+    assert run("files", "diff", sid(1)).out.endswith("line 29.\n")
+    home.session(1, *records, *read(FILE, LONG[:50]))
+    assert versions(home)[-1] == (LONG[:50].encode(), True)
+
+
+def test_a_read_that_was_cut_is_no_version(home):
+    file = {"content": "[1,", "startLine": 1, "totalLines": 1}
+    attached = {"type": "file", "filename": FILE, "content": {"type": "text", "file": file}}
+    home.session(
+        1,
+        *write(FILE, "[1,2]"),
+        *read(FILE, "[1,", truncatedByTokenCap=True),
+        *step("Read", {"file_path": FILE}, None, "1\t[1,\n\n<system-reminder>It was truncated."),
+        record("attachment", attachment={**attached, "truncated": True}),
+    )
+    assert versions(home) == [(b"[1,2]", True)]
 
 
 def test_an_old_backup_with_replaced_bytes_is_not_exact(home):
@@ -164,7 +202,7 @@ def test_content_from_a_damaged_line_is_not_exact(home):
 @needs_posix("the paths that it expects")
 def test_a_path_is_absolute_relative_or_a_unique_ending(home, scratch):
     paths = [scratch / "src/né.py", "/w/lib/né.py", r"C:\Shop\Win.py", "/w/日本"]
-    home.session(1, *(record for path in paths for record in write(path, str(path))))
+    home.session(1, *(each for path in paths for each in write(path, str(path))))
     for name, path in (("src/né.py", 0), ("lib/né.py", 1), (r"Shop\Win.py", 2), ("日本", 3)):
         assert run("files", "show", name).out == str(paths[path])
     assert "/w/lib/né.py" in run("files", "log", "né.py", status=2).err
@@ -258,57 +296,6 @@ def test_an_archive_takes_a_backup_whose_name_was_used_again(home, scratch):
     assert kept == ["first", "first and long"]
 
 
-CHANGES = {
-    "new.txt": (None, b"a\n"),
-    "deleted.txt": (b"a\n", None),
-    "an empty new one": (None, b""),
-    "an empty old one": (b"", None),
-    "emptied": (b"a\n", b""),
-    "no newline": (b"a\nb", b"a\nc"),
-    "newline gained": (b"a", b"a\n"),
-    "sub dir/crlf file.txt": (b"a\r\nb\r\n", b"a\r\nc\r\n"),
-    "endings": (b"a\r\n", b"a\n"),
-    'odd "né"\tname': (b"-- a\n\x0cb\r\xe2\x80\xa8\n", b"++ a\n\x0cb\r\xe2\x80\xa8\n"),
-    "latin": (b"caf\xe9\n", b"th\xe9\n"),
-    "../outside.txt": (b"a\n", b"b\n"),
-}
-
-
-@pytest.mark.parametrize("place", ["no repository", "top", "subdirectory"])
-@needs_posix("a file name with quotes and a tab")
-def test_git_applies_a_diff_and_takes_it_back(home, scratch, place):
-    project = scratch / "work/shop"
-    changes = dict(CHANGES)
-    if place == "subdirectory":  # git reads the headers of empty files from the top
-        del changes["an empty new one"], changes["an empty old one"]
-    (project / "sub dir").mkdir(parents=True)
-    if place != "no repository":
-        top = project if place == "top" else project.parent
-        subprocess.run([need("git"), "init", "-q", top], check=True)
-    records = [user("go", cwd=str(project))]
-    for name, (old, new) in changes.items():
-        path = os.path.normpath(project / name)
-        first = partial(backup, home, path, old)
-        outcome = {"type": "create" if old is None else "update"}
-        records += step("Write", {"file_path": path, "content": ""}, outcome, backup=first)
-        records.append(backup(home, path, new, 2))
-        if old is not None:
-            (project / name).write_bytes(old)
-    home.session(1, *records)
-
-    def apply(patch, *options):
-        subprocess.run([need("git"), "apply", *options], input=patch, cwd=project, check=True)
-        files = [project / name for name in changes]
-        return [file.read_bytes() if file.exists() else None for file in files]
-
-    olds, news = map(list, zip(*changes.values(), strict=True))
-    done = run("files", "diff", sid(1))
-    assert "outside.txt lies outside" in done.err
-    assert apply(done.stdout) == [*news[:-1], olds[-1]]
-    assert apply(done.stdout, "-R") == olds
-    assert apply(run("files", "diff", sid(1), scratch).stdout, "--unsafe-paths") == news
-
-
 def test_diff_takes_a_path_without_a_session_and_a_transcript_from_a_pipe(home, scratch):
     records = [user("go", cwd=str(scratch)), *write(scratch / "a.py", "a\n"), *write("/w/b", "b\n")]
     home.session(1, *records)
@@ -319,8 +306,9 @@ def test_diff_takes_a_path_without_a_session_and_a_transcript_from_a_pipe(home, 
     assert "did not edit" in run("files", "diff", sid(1), "other.py", status=1).err
 
 
-def test_diff_takes_a_path_that_does_not_exist_here(home):
-    home.session(1, user("go"), *write(FILE, "one\n"), *write("/w/shop/b.txt", "two\n"))
+def test_diff_takes_a_path_that_does_not_exist_here(home, scratch):
+    start = user("go", cwd=str(scratch))
+    home.session(1, start, *write(FILE, "one\n"), *write("/w/shop/b.txt", "two\n"))
     assert pluck("path", get("files", "diff", "a.txt")) == [FILE]
     assert "`claudefs files log`" in run("files", "diff", "c.txt", status=1).err
 
@@ -357,9 +345,9 @@ def test_a_path_given_for_a_session_leads_to_log(home):
     assert "files log PATH" in run("files", "a.txt", status=2).err
 
 
-def test_a_title_that_mentions_a_file_does_not_make_its_name_a_session(home):
+def test_a_title_that_mentions_a_file_does_not_make_its_name_a_session(home, scratch):
     home.session(1, user("reword a.txt please"), *write("/w/shop/b.txt", "two\n"))
-    home.session(2, user("v1.2"), *write(FILE, "one\n"))
+    home.session(2, user("v1.2", cwd=str(scratch)), *write(FILE, "one\n"), folder="here")
     assert pluck("path", get("files", "diff", "a.txt")) == [FILE]
     assert pluck("path", get("files", "diff", "v1.2")) == [FILE]
 
@@ -404,8 +392,7 @@ def test_a_diff_ends_at_the_backup_to_which_a_file_was_put_back(home):
     records = [backup(home, FILE, b"a\n"), *write(FILE, "b\n", over="a\n")]
     second = backup(home, FILE, b"b\n", 2)
     home.session(1, *records, second, *write(FILE, "c\n", over="b\n"), *at_a_prompt(second))
-    (found,) = get("files", "diff", sid(1))
-    assert (found["diff"].endswith("-a\n+b\n"), found["exact"]) == (True, False)
+    assert run("files", "diff", sid(1)).out.endswith("-a\n+b\n")
 
 
 @pytest.mark.parametrize("case", ["before the change", "an update", "in another directory"])

@@ -85,27 +85,34 @@ def test_the_docs_give_the_true_share_of_recovered_states():
 
 
 @pytest.mark.parametrize(
-    ("name", "session", "first", "last"),
+    ("name", "session", "first", "last", "by_hand"),
     [
-        ("recovery-1", "400fb676", 0, 47),
-        ("recovery-1", FORK, 47, 52),
-        ("recovery-2", "dd63", 0, 56),
+        ("recovery-1", "400fb676", 0, 47, None),
+        ("recovery-1", FORK, 47, 52, None),
+        ("recovery-2", "dd63", 0, 56, f"{SHOP}/big60k.txt"),
     ],
 )
-def test_a_sessions_diff_takes_its_files_from_its_start_to_its_end(
-    scratch, name, session, first, last
+def test_undoing_a_session_leaves_its_files_as_they_were_but_for_changes_by_hand(
+    scratch, name, session, first, last, by_hand
 ):
     start, end = truth(name)[first][1], truth(name)[last][1]
-    for path, data in start.items():
+    for path, data in end.items():
         (scratch / path[1:]).parent.mkdir(parents=True, exist_ok=True)
         (scratch / path[1:]).write_bytes(data)
     patch = run("files", "diff", session, root=FIXTURES / name).stdout
-    subprocess.run([need("git"), "apply"], input=patch, cwd=scratch / SHOP[1:], check=True)
+    subprocess.run([need("git"), "apply", "-R"], input=patch, cwd=scratch / SHOP[1:], check=True)
     changed = pluck("path", get("files", session, root=FIXTURES / name))
     assert changed
     for path in changed:
         file = scratch / path[1:]
-        assert (file.read_bytes() if file.exists() else None) == end.get(path)
+        data = file.read_bytes() if file.exists() else None
+        if path == by_hand:
+            added = set(truth(name)[31][1][path].split(b"\n")) - set(
+                truth(name)[30][1][path].split(b"\n")
+            )
+            assert set(data.split(b"\n")) - set(start[path].split(b"\n")) == added
+        else:
+            assert data == start.get(path)
 
 
 def test_what_a_fork_copied_counts_once_and_for_its_original():

@@ -32,7 +32,7 @@ files = Group(
     $ claudefs files  # what this project's newest session changed
     $ claudefs files log src/cart.py
     $ claudefs files show src/cart.py --before latest -o cart.old.py
-    $ claudefs files diff latest | git apply -R  # undo that session
+    $ claudefs files diff | git apply -R  # undo its edits
 
     The versions come from Claude Code's own backups and from the transcripts. Neither has a file
     that was changed only by a shell command.
@@ -160,15 +160,18 @@ def show(
 @options.project
 @options.also
 def diff(app: App, session: str | None, paths: tuple[str, ...], project: tuple[str, ...]) -> int:
-    """Print what a session and its subagents changed, as a unified diff.
+    """Print the edits of a session and its subagents, as a unified diff.
 
     $ claudefs files diff
     $ claudefs files diff 5161f5b3 src/ | git apply -R
 
-    It compares each file as the session first found it with the file as the session last saw it.
-    Apply the diff in the session's directory. git refuses files outside that directory, so a pipe
-    gets those only if you name them with a PATH. If a file cannot be recovered, the others are
-    printed and the exit status is 1.
+    What a person, a formatter or a shell command changed is no part of it, so undoing it keeps
+    their work, or else git refuses and changes nothing. Apply the diff in the session's directory.
+
+    git takes no file outside that directory or in .git, so a pipe gets those only if you name them
+    with a PATH. Standard error names each file that is left out. If the edits of one cannot be
+    undone, the others are printed and the exit status is 1. With no SESSION, it takes the newest
+    of this project, and refuses if there is none.
     """
     from claudefs.recovery.diff import diff_files
 
@@ -177,23 +180,28 @@ def diff(app: App, session: str | None, paths: tuple[str, ...], project: tuple[s
         session = None
     is_patch = app.out.takes_drawings and not app.console.terminal
     found = diff_files(app.root, session, paths, project=project, outside=not is_patch)
+    printed = []
     doubted: dict[str, list[str]] = {}
     for each in found:
         if each.diff is None:
             app.console.error(f"{each.path} cannot be recovered: {each.doubt}")
-        elif each.doubt:
-            doubted.setdefault(each.doubt, []).append(each.path)
+        elif each.obstacle and is_patch:
+            app.console.error(f"{each.path} is left out: {each.obstacle}")
+        else:
+            printed.append(each.diff)
+            if each.doubt:
+                doubted.setdefault(each.doubt, []).append(each.path)
     for doubt, (first, *others) in doubted.items():
         more = f" and {human.counted(len(others), 'other file')}" if others else ""
         app.console.warn(f"the diff of {first}{more} may not be exact: {doubt}")
     if app.out.takes_drawings:
-        for text in filter(None, (each.diff for each in found)):
+        for text in printed:
             app.out.lines(draw_diff(text, app.console))
     else:
         app.out.rows(found, DIFFS)
     if not found:
         app.console.hint("the session left no file changed")
-    return 1 if any(each.diff is None for each in found) else 0
+    return 1 if len(printed) < len(found) else 0
 
 
 def _is_a_path(app: App, word: str, project: tuple[str, ...]) -> bool:

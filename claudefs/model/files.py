@@ -50,10 +50,14 @@ class FileContent(FileVersion):
 
 @record_class
 class FileDiff:
-    """What a session did to a file, as a unified diff. That is null if it cannot be recovered."""
+    """A session's edits of a file, as a unified diff. That is null if they cannot be recovered.
+
+    If the diff must not be applied, `obstacle` says why.
+    """
 
     path: str
     action: Action
     exact: bool
     doubt: str | None
     diff: str | None
+    obstacle: str | None = None

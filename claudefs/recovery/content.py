@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 BOM = "\ufeff"
 _SAMPLED = 1000  # the client tells a file's line endings from its start
+_PART_SIZE = 2048
+_PART_REACH = 8 * _PART_SIZE  # how far on a part of an earlier version is looked for
 
 
 class Form(NamedTuple):
@@ -20,26 +22,39 @@ class Form(NamedTuple):
 
 
 class Content(NamedTuple):
-    """A whole file."""
+    """A whole file. It is kept in parts, so that the versions of a file can share most of them."""
 
-    data: bytes
-    text: str
+    parts: tuple[bytes, ...]
     form: Form
 
     @classmethod
-    def of_bytes(cls, data: bytes) -> "Content":
+    def of_bytes(cls, data: bytes, like: "Content | None" = None) -> "Content":
         encoding = "utf-16-le" if data.startswith(codecs.BOM_UTF16_LE) else "utf-8"
         stored = data.decode(encoding, "replace")
-        text = stored.replace("\r\n", "\n")
+        text = with_lf(stored)
         newline = "\r\n" if "\r\n" in stored[:_SAMPLED] else "\n"
         is_regular = "\r" not in text and _encoded(text, Form(encoding, newline)) == data
-        return cls(data, text, Form(encoding, newline, is_regular))
+        return cls(_in_parts(data, like.parts if like else ()), Form(encoding, newline, is_regular))
 
     @classmethod
-    def of_text(cls, text: str, form: Form) -> "Content":
+    def of_text(cls, text: str, like: "Content | None" = None) -> "Content":
+        """Store text in the form of another version, or else as UTF-8 and as it is."""
+        form = like.form if like else Form()
         if form.encoding != "utf-8" and not text.startswith(BOM):
             text = BOM + text
-        return cls.of_bytes(_encoded(text, form))
+        return cls.of_bytes(_encoded(text, form), like)
+
+    @property
+    def data(self) -> bytes:
+        return b"".join(self.parts)
+
+    @property
+    def text(self) -> str:
+        return with_lf(self.data.decode(self.form.encoding, "replace"))
+
+
+def with_lf(text: str) -> str:
+    return text.replace("\r\n", "\n") if "\r" in text else text
 
 
 def is_storable(text: str) -> bool:
@@ -49,5 +64,23 @@ def is_storable(text: str) -> bool:
 
 def _encoded(text: str, form: Form) -> bytes:
     if form.newline != "\n":
-        text = text.replace("\r\n", "\n").replace("\n", form.newline)
+        text = with_lf(text).replace("\n", form.newline)
     return text.encode(form.encoding, "replace")
+
+
+def _in_parts(data: bytes, earlier: tuple[bytes, ...]) -> tuple[bytes, ...]:
+    """Divide data into parts, of which as many as possible are earlier ones."""
+    parts: list[bytes] = []
+    place = 0
+    for part in earlier:
+        is_next = data.startswith(part, place)
+        found = place if is_next else data.find(part, place, place + _PART_REACH)
+        if found >= 0:
+            parts += [*_divided(data[place:found]), part]
+            place = found + len(part)
+    return *parts, *_divided(data[place:])
+
+
+def _divided(data: bytes) -> list[bytes]:
+    size = len(data) // (len(data) // _PART_SIZE + 1) + 1  # even sizes leave no tiny part
+    return [data[start : start + size] for start in range(0, len(data), size)]

@@ -1,24 +1,28 @@
-"""What one session changed, file by file."""
+"""One session's edits, file by file, as a patch that takes back nothing else."""
 
 import os
-from collections.abc import Iterable
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from claudefs.errors import ImpossibleError
 from claudefs.model.arguments import SessionName
 from claudefs.model.files import Action, FileDiff
-from claudefs.paths import is_within
+from claudefs.paths import comparable, is_within, real_path, relative_name
 from claudefs.recovery.backups import is_credential_file
 from claudefs.recovery.gather import Author, Histories, gather, point_to_originals, transcripts_for
-from claudefs.recovery.naming import PathName, find_paths
-from claudefs.recovery.patch import needs_git_header, relative_name, unified
+from claudefs.recovery.naming import PathName, find_paths, former_paths
+from claudefs.recovery.own_edits import own_edits
+from claudefs.recovery.patch import needs_git_header
 from claudefs.recovery.replay import replay
-from claudefs.recovery.states import LOST, State, versions_of
 from claudefs.root import Root, RootOrPath, as_roots
 from claudefs.sessions.resolve import find_rereadable
 from claudefs.sessions.scope import ProjectName
+from claudefs.transcript.file import Transcript
+from claudefs.transcript.moves import moves_of
 from claudefs.transcript.touch_reader import Wanted
 from claudefs.transcript.touches import Touch
+
+_DELETED = "it was deleted after the edits; `claudefs files show --before` gets it back"
 
 
 def diff_files(
@@ -29,13 +33,14 @@ def diff_files(
     project: ProjectName = None,
     outside: bool = True,
 ) -> list[FileDiff]:
-    """Compare each file as a session first found it with how it last saw it.
+    """The edits that a session made to each file, without what anything else changed in it.
 
     `paths` names files or directories. Without any, plans are left out, and so are the files
-    outside the session's directory unless `outside` is true. The diffs, joined, are one patch.
+    outside the session's directory or in .git unless `outside` is true. The diffs that have no
+    `obstacle`, joined, are one patch.
     """
-    root, file = find_rereadable(as_roots(root), session, project)
-    author, directory = Author.of(file), file.main.opening.cwd or ""
+    root, file = find_rereadable(as_roots(root), session, project, strictly_here=True)
+    author, directory = Author.of(file), _directory_of(file)
     gathered = gather(root, transcripts_for(root, file), Wanted())
     histories = {
         path: touches
@@ -44,20 +49,25 @@ def diff_files(
     }
     if not (histories or author.agent_id):
         point_to_originals(root, gathered, file.session_id)
-    if names := [paths] if isinstance(paths, str | os.PathLike) else list(paths):
-        chosen = _named(histories, names, file.session_id)
-    else:
-        chosen = {path for path in histories if not any(each.is_plan for each in histories[path])}
-        if not outside:
-            chosen = _inside(root, chosen, directory)
-    diffs = (_diff(root, histories[path], author, directory) for path in sorted(chosen))
-    return sorted(filter(None, diffs), key=lambda each: needs_git_header(each.diff or ""))
+    names = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    chosen = _named(histories, names, file.session_id) if names else histories
+    diffs = []
+    for path, touches in _by_real_path(gathered, chosen):
+        if not names and any(touch.is_plan for touch in touches):
+            root.on_notice(f"{path} is a plan, and is left out unless it is named")
+        elif not (names or outside) and (place := _beyond_git(path, directory)):
+            root.on_notice(f"{path} lies {place}, and is left out unless it is named")
+        elif diff := _diff(root, touches, author, relative_name(path, directory), directory):
+            diffs.append(diff)
+    return sorted(diffs, key=lambda each: needs_git_header(each.diff or ""))
 
 
 def _named(histories: Histories, names: list[PathName], session_id: str) -> set[str]:
     chosen: set[str] = set()
+    moved = former_paths(histories)
     for name in names:
-        if not (found := find_paths(name, histories)):
+        found = find_paths(name, histories) or [moved[each] for each in find_paths(name, moved)]
+        if not found:
             raise ImpossibleError(
                 f"the session {session_id[:8]} did not edit {os.fspath(name)}\n"
                 "`claudefs files log` with that path shows which sessions did."
@@ -66,56 +76,61 @@ def _named(histories: Histories, names: list[PathName], session_id: str) -> set[
     return chosen
 
 
-def _inside(root: Root, paths: set[str], directory: str) -> set[str]:
-    inside = {path for path in paths if is_within(path, directory)}
-    for path in sorted(paths - inside):
-        root.on_notice(f"{path} lies outside {directory}, and is left out unless it is named")
-    return inside
+def _directory_of(file: Transcript) -> str:
+    """Where the directory in which a session began is now."""
+    directory = file.main.opening.cwd or ""
+    for move in moves_of(file.main):
+        directory = move.applied(directory)
+    return _behind_links(directory)
 
 
-def _diff(root: Root, touches: list[Touch], author: Author, directory: str) -> FileDiff | None:
-    """Make one file's diff. Return None if the file ended as it began."""
+def _by_real_path(histories: Histories, chosen: Iterable[str]) -> Iterator[tuple[str, list[Touch]]]:
+    """The real path of each chosen file, with its touches under any name."""
+    real = {path: _behind_links(touches[-1].path) for path, touches in histories.items()}
+    joined: Histories = {}
+    for path, touches in histories.items():
+        joined.setdefault(comparable(real[path]), []).extend(touches)
+    for key, path in sorted({comparable(real[each]): real[each] for each in chosen}.items()):
+        yield path, sorted(joined[key], key=lambda touch: touch.timestamp)
+
+
+def _behind_links(path: str) -> str:
+    """A recorded path with this machine's links resolved, since git follows none in a patch."""
+    if os.path.isabs(path):
+        with suppress(ValueError):  # it holds a NUL
+            return real_path(path)
+    return path
+
+
+def _beyond_git(path: str, directory: str) -> str | None:
+    """Where a file lies, if git would refuse a whole patch for naming it."""
+    if not is_within(path, directory):
+        return f"outside {directory}"
+    return "in .git" if ".git" in relative_name(path, directory).lower().split("/") else None
+
+
+def _diff(
+    root: Root, touches: list[Touch], author: Author, name: str, directory: str
+) -> FileDiff | None:
+    """Make one file's diff. Return None, with a notice, if nothing is left of its edits."""
     path = touches[-1].path
-    if is_credential_file(path):
-        reason = "it is a credential file"
-        return FileDiff(path=path, action="modified", exact=False, doubt=reason, diff=None)
-    states = _since_first_change(replay(touches, root.on_damage), author)
-    first, last = states[0], _last_state(states)
-    action: Action = "created" if first.is_absent else "modified"
-    action = "deleted" if last.is_absent else action
-    if first.is_lost or last.is_lost:
-        return FileDiff(path=path, action=action, exact=False, doubt=LOST, diff=None)
-    old, new = (state.content.data if state.content else None for state in (first, last))
-    if old == new:
-        if last.touch.is_relisted:
-            root.on_notice(f"{path} is left out, since the client found it put back")
+    if is_credential_file(path) or is_credential_file(name):
+        why = "it is a credential file"
+        return FileDiff(
+            path=path, action="modified", exact=False, doubt=why, diff=None, obstacle=why
+        )
+    states = [state for state in replay(touches, root.on_damage) if author.made(state.touch)]
+    edits, is_deleted = own_edits(touches, states, name, directory), states[-1].is_absent
+    if edits.diff == "" and not edits.obstacle:
+        how = "was deleted again" if is_deleted else "was put back, or never changed"
+        root.on_notice(f"{path} is left out, since it {how}")
         return None
-    if _has_other_changes(states):
-        root.on_notice(f"the diff of {path} holds more than the session's edits")
-    doubt = first.doubt or last.doubt
-    diff = unified(relative_name(path, directory), old, new)
-    return FileDiff(path=path, action=action, exact=not doubt, doubt=doubt, diff=diff)
-
-
-def _since_first_change(states: list[State], author: Author) -> list[State]:
-    own = [state for state in states if author.made(state.touch)]
-    start = next(place for place, state in enumerate(own) if state.is_before_change)
-    return own[start:]
-
-
-def _last_state(states: list[State]) -> State:
-    """The best evidence of how the file ended."""
-    return versions_of(states)[-1].best if states[-1].content else states[-1]
-
-
-def _has_other_changes(states: list[State]) -> bool:
-    """Whether the file was ever found different from how the session had left it."""
-    return any(
-        _text(earlier) != _text(later)
-        for earlier, later in pairwise(states)
-        if later.source not in ("write", "edit") and not (earlier.is_lost or later.is_lost)
+    action: Action = "created" if edits.creates else "modified"
+    return FileDiff(
+        path=path,
+        action="deleted" if is_deleted else action,
+        exact=not edits.doubt,
+        doubt=edits.doubt,
+        diff=edits.diff,
+        obstacle=_DELETED if is_deleted else edits.obstacle,
     )
-
-
-def _text(state: State) -> str | None:
-    return state.content.text if state.content else None

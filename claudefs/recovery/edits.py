@@ -5,8 +5,11 @@ and the patch shows each leading tab as two spaces. So one is checked against th
 """
 
 import re
+from io import StringIO
+from itertools import zip_longest
 from typing import NamedTuple
 
+from claudefs.recovery.content import with_lf
 from claudefs.transcript.tool_results import Hunk
 from claudefs.transcript.touches import Replacement, Touch
 
@@ -28,7 +31,7 @@ def redo(text: str, edit: Touch) -> Edited | None:
     return _applied(text, edit.replacements, edit.hunks)
 
 
-def undo(text: str, change: Touch) -> str | None:
+def undo(text: str, change: Touch) -> Edited | None:
     """Make the text before a change from the text after it, as well as its patch allows."""
     if not change.hunks:
         return None
@@ -37,8 +40,17 @@ def undo(text: str, change: Touch) -> str | None:
         Hunk(new, old, [_OPPOSITE_MARKS.get(line[0], line[0]) + line[1:] for line in lines])
         for old, new, lines in change.hunks
     ]
-    undone = _applied(text, replacements[::-1], hunks)
-    return undone.text if undone else None
+    return _applied(text, replacements[::-1], hunks)
+
+
+def fits(text: str, change: Touch) -> bool:
+    """Whether all that a change recorded agrees with its having found this text."""
+    if change.creates or change.original is not None:
+        return text == (change.original or "")
+    if change.kind == "edit":
+        return redo(text, change) is not None
+    undone = undo(with_lf(change.text or ""), change)
+    return undone is None or _are_alike_in_patches(undone.text, text)
 
 
 def as_in_patches(text: str) -> str:
@@ -47,9 +59,7 @@ def as_in_patches(text: str) -> str:
 
 def split_lines(text: str) -> list[str]:
     """Split text after each LF, and nowhere else."""
-    *whole, last = text.split("\n")
-    lines = [f"{line}\n" for line in whole]
-    return [*lines, last] if last else lines
+    return StringIO(text, newline="\n").readlines()
 
 
 def _applied(text: str, replacements: list[Replacement], hunks: list[Hunk]) -> Edited | None:
@@ -59,11 +69,17 @@ def _applied(text: str, replacements: list[Replacement], hunks: list[Hunk]) -> E
     patched = _patched(text, hunks)
     if patched is None:
         return None
-    if replaced is not None and as_in_patches(replaced) == as_in_patches(patched):
+    if replaced is not None and _are_alike_in_patches(replaced, patched):
         return Edited(replaced, is_certain=True)
     may_hide_tabs = any(line.startswith("+  ") for hunk in hunks for line in hunk.lines)
     has_tabs = "\t" in text or any("\t" in each.new for each in replacements)
-    return Edited(patched, is_certain=bool(replacements) and not (may_hide_tabs and has_tabs))
+    return Edited(patched, is_certain=not may_hide_tabs or (bool(replacements) and not has_tabs))
+
+
+def _are_alike_in_patches(one: str, other: str) -> bool:
+    """Whether two texts differ in leading tabs at most."""
+    pairs = zip_longest(split_lines(one), split_lines(other), fillvalue="")
+    return all(a == b or as_in_patches(a) == as_in_patches(b) for a, b in pairs)
 
 
 def _replaced(text: str, replacements: list[Replacement]) -> str | None:
@@ -89,7 +105,7 @@ def _patched(text: str, hunks: list[Hunk]) -> str | None:
             return None
         result += lines[place:start]
         place = start
-        for mark, line in _marked_lines(hunk):
+        for mark, line in marked_lines(hunk):
             if mark == "+":
                 result.append(line)
                 continue
@@ -101,7 +117,7 @@ def _patched(text: str, hunks: list[Hunk]) -> str | None:
     return "".join(result + lines[place:])
 
 
-def _marked_lines(hunk: Hunk) -> list[tuple[str, str]]:
+def marked_lines(hunk: Hunk) -> list[tuple[str, str]]:
     """Each line's mark and text. A line that opens with a backslash takes the last newline away."""
     marked: list[tuple[str, str]] = []
     for line in hunk.lines:

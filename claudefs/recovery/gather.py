@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from contextlib import closing
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from claudefs.errors import Damage
@@ -14,6 +14,7 @@ from claudefs.scan.workers import work_through
 from claudefs.sessions.files import transcripts_of
 from claudefs.sessions.selection import Selection, files_of, originals_outside, select_all
 from claudefs.transcript.file import Transcript
+from claudefs.transcript.moves import follow_moves, moves_of
 from claudefs.transcript.ownership import rank_of
 from claudefs.transcript.touch_reader import Wanted, read_touches
 from claudefs.transcript.touches import Touch
@@ -66,9 +67,11 @@ def gather_with(
                 root.on_damage(fault)
             if touches:
                 found[file] = touches
+    moves = cache(moves_of)
     originals: dict[tuple[str, ...], Touch] = {}
     for file in sorted(found, key=rank_of):
         folders = _backup_folders(root, file)
+        follow_moves(found[file], moves(file.main))
         for touch in found[file]:
             original = originals.setdefault(touch.key, touch)
             if original.session_id != touch.session_id:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 
 from claudefs.errors import UsageError, ambiguous_name
 from claudefs.paths import comparable, is_windows_path, is_within, joined_path, real_path
+from claudefs.recovery.gather import Histories
 
 PathName = str | os.PathLike[str]
 
@@ -47,6 +48,16 @@ def find_paths(name: PathName, known: Collection[str]) -> list[str]:
     folders = {path: list(_folders_of(path)) for path in known}
     folder = find_path(ending, {each for above in folders.values() for each in above})
     return [path for path in known if folder in folders[path]]
+
+
+def former_paths(histories: Histories) -> dict[str, str]:
+    """The paths that files had before their project was moved, each with the present one."""
+    return {
+        comparable(former): path
+        for path, touches in histories.items()
+        for touch in touches
+        for former in touch.former_paths
+    }
 
 
 def _folders_of(path: str) -> Iterator[str]:

@@ -4,47 +4,47 @@ It has no `diff --git` line unless it needs one: with that line, git reads paths
 the repository, and so would silently skip the files of a session that was held in a subdirectory.
 """
 
-import ntpath
+import os
 import posixpath
 import re
-from difflib import unified_diff
-from itertools import islice
+from pathlib import Path
 
-from claudefs.paths import is_windows_path
-from claudefs.recovery.edits import split_lines
+from claudefs.line_diff import Change, hunks_of
 
+_CONTEXT = 3
 _GIT_HEADER = "diff --git "
 _NO_FILE = "/dev/null"
 _NO_NEWLINE = "\n\\ No newline at end of file\n"
-_NEEDS_ESCAPE = re.compile(r'[\x00-\x1f\x7f"\\]')
+_NEEDS_ESCAPE = re.compile(r'[\x00-\x1f\x7f"\\]| $')
 
 
-def relative_name(path: str, directory: str) -> str:
-    """The name of a file in a patch that is applied in `directory`."""
-    if is_windows_path(path):
-        is_same_drive = (
-            ntpath.splitdrive(path)[0].lower() == ntpath.splitdrive(directory)[0].lower()
-        )
-        return (ntpath.relpath(path, directory) if is_same_drive else path).replace("\\", "/")
-    return posixpath.relpath(path, directory or "/") if path.startswith("/") else path
-
-
-def unified(name: str, old: bytes | None, new: bytes | None) -> str:
-    """Compare two versions, of which one may be no file. Bytes that are not UTF-8 are escaped."""
-    old_name, new_name = _quoted(f"a/{name}"), _quoted(f"b/{name}")
-    if not old and not new:  # only git's own header can say that an empty file came or went
-        what = "new" if old is None else "deleted"
-        return f"{_GIT_HEADER}{old_name} {new_name}\n{what} file mode 100644\n"
+def heading(name: str, *, is_new: bool = False) -> str:
+    """The lines that name the file to which the following hunks apply."""
     end = "\t\n" if " " in name else "\n"
-    lines = [
-        f"--- {_NO_FILE}\n" if old is None else f"--- {old_name}{end}",
-        f"+++ {_NO_FILE}\n" if new is None else f"+++ {new_name}{end}",
-    ]
-    texts = ((data or b"").decode(errors="surrogateescape") for data in (old, new))
-    before, after = map(split_lines, texts)
-    for line in islice(unified_diff(before, after), 2, None):
-        lines.append(line if line.endswith("\n") else line + _NO_NEWLINE)
-    return "".join(lines)
+    old = f"{_NO_FILE}\n" if is_new else _quoted(f"a/{name}") + end
+    return f"--- {old}+++ {_quoted(f'b/{name}')}{end}"
+
+
+def hunks(old: list[str], changes: list[Change], old_offset: int = 0, new_offset: int = 0) -> str:
+    """Write changes to lines that begin so many lines into the old file, and into the new one."""
+    written = []
+    for first, lines in hunks_of(old, changes, _CONTEXT):
+        old_size, new_size = (sum(line[0] != mark for line in lines) for mark in "+-")
+        ranges = _range(first + old_offset, old_size), _range(first + new_offset, new_size)
+        written.append("@@ -{} +{} @@\n".format(*ranges))
+        written += [line if line.endswith("\n") else line + _NO_NEWLINE for line in lines]
+        new_offset += new_size - old_size
+    return "".join(written)
+
+
+def new_empty_file(name: str, directory: str) -> str:
+    """Only git's own header can make an empty file, so it is named from the repository's top."""
+    here = Path(directory)
+    above = (here, *here.parents) if here.is_absolute() else ()
+    top = next((each for each in above if os.path.exists(each / ".git")), here)
+    name = posixpath.normpath(posixpath.join(here.relative_to(top).as_posix(), name))
+    old, new = (_quoted(f"{side}/{name}", always=" " in name) for side in "ab")
+    return f"{_GIT_HEADER}{old} {new}\nnew file mode 100644\n"
 
 
 def needs_git_header(diff: str) -> bool:
@@ -52,6 +52,10 @@ def needs_git_header(diff: str) -> bool:
     return diff.startswith(_GIT_HEADER)
 
 
-def _quoted(name: str) -> str:
+def _range(first: int, size: int) -> str:
+    return str(first + 1) if size == 1 else f"{first + bool(size)},{size}"
+
+
+def _quoted(name: str, *, always: bool = False) -> str:
     escaped = _NEEDS_ESCAPE.sub(lambda found: f"\\{ord(found[0]):03o}", name)
-    return name if escaped == name else f'"{escaped}"'
+    return name if escaped == name and not always else f'"{escaped}"'

@@ -1,8 +1,8 @@
 """Working out a file's states from its touches.
 
 A state's text is certain if a backup or a record holds it, or if an edit was made to a certain
-text. Its form is certain only after a backup or a write, and then for as long as that session
-keeps finding the text that it left.
+text. Its form is certain only at a backup or a write, and in an edit of the file that was just
+backed up: at any other time, a command or a person may have changed its line endings.
 """
 
 from dataclasses import replace
@@ -11,8 +11,9 @@ from claudefs.errors import OnDamage
 from claudefs.model.files import VersionSource
 from claudefs.recovery import edits
 from claudefs.recovery.backups import read_backup
-from claudefs.recovery.content import BOM, Content, Form, is_storable
+from claudefs.recovery.content import BOM, Content, Form, is_storable, with_lf
 from claudefs.recovery.states import (
+    CONTRADICTED,
     DAMAGED,
     FROM_A_PATCH,
     IRREGULAR_FORM,
@@ -33,37 +34,39 @@ def replay(touches: list[Touch], on_damage: OnDamage) -> list[State]:
     states: list[State] = []
     for touch, backup in _in_true_order(touches, on_damage):
         last = states[-1] if states else State(touch, "read")
-        if touch.is_relisted:
+        if touch.is_relisted and (backup or touch.is_absence):
             states += _put_back(touch, backup, last)
         elif touch.is_absence:
             states.append(State(touch, "backup", is_absent=True))
         elif backup:
-            _doubt_contradicted(states, backup)
             is_mangled = touch.is_old_backup and _REPLACEMENT in backup.data
             states.append(
                 State(touch, "backup", backup, text_doubt=MANGLED if is_mangled else None)
             )
         elif touch.kind == "read":
             states.append(_seen(touch, "read", touch.text or "", last))
-        else:
+        elif touch.is_change:
             states += _changed(touch, last)
+        elif last.is_absent:  # an excerpt, or a backup that is gone, still shows that it is back
+            states.append(State(touch, "read"))
+    _doubt_cut_backups(states)
     _fill_backwards(states)
     return states
 
 
 def _in_true_order(touches: list[Touch], on_damage: OnDamage) -> list[tuple[Touch, Content | None]]:
-    """Pair each backup with its content, and drop those that are gone.
+    """Pair each backup with its content, if that is still there.
 
     A first backup is meant to come before its change, but older clients often took it just after.
     """
     ordered: list[tuple[Touch, Content | None]] = []
+    content = None
     for touch in touches:
-        if touch.backup_name:
-            if (data := read_backup(touch, on_damage)) is not None:
-                ordered.append((touch, Content.of_bytes(data)))
-            continue
         earlier, backup = ordered[-1] if ordered else (touch, None)
-        if backup and _is_backup_for(earlier, touch) and _is_result(backup.text, touch):
+        if touch.backup_name and (data := read_backup(touch, on_damage)) is not None:
+            content = Content.of_bytes(data, content)
+            ordered.append((touch, content))
+        elif backup and _is_backup_for(earlier, touch) and _is_result(backup.text, touch):
             ordered[-1:] = [(touch, None), (replace(earlier, timestamp=touch.timestamp), backup)]
         else:
             ordered.append((touch, None))
@@ -90,11 +93,12 @@ def _is_backup_for(backup: Touch, change: Touch) -> bool:
 
 def _is_result(text: str, change: Touch) -> bool:
     """Whether a text that a file held during a change can only be from after it."""
-    if change.creates:
-        return bool(text)
-    if change.original is None:
-        return bool(change.hunks) and text == change.text
-    return text != change.original
+    if edits.fits(text, change):
+        return False
+    if change.original is None and change.text is None and not change.creates:
+        return edits.undo(text, change) is not None
+    result = edits.redo(change.original or "", change)
+    return result is not None and with_lf(result.text) == text
 
 
 def _changed(touch: Touch, last: State) -> tuple[State, State]:
@@ -113,55 +117,40 @@ def _seen(touch: Touch, source: VersionSource, text: str, last: State) -> State:
     # A read leaves out the byte order mark.
     if known and source == "read" and known.text.startswith(BOM):
         text = BOM + text.removeprefix(BOM)
-    if known and known.text == text:
-        state = State(touch, source, known, form_doubt=_carried_form_doubt(last, touch))
-    else:
-        content = Content.of_text(text, known.form if known else Form())
-        state = State(touch, source, content, form_doubt=UNKNOWN_FORM)
-    if touch.is_damaged:
-        state.text_doubt = DAMAGED
-    return state
-
-
-def _carried_form_doubt(last: State, touch: Touch) -> str | None:
-    """Between two sessions, a checkout may well have changed nothing but the line endings."""
-    return last.form_doubt if last.touch.session_id == touch.session_id else UNKNOWN_FORM
+    content = known if known and known.text == text else Content.of_text(text, known)
+    return State(touch, source, content, False, DAMAGED if touch.is_damaged else None, UNKNOWN_FORM)
 
 
 def _before(touch: Touch, last: State) -> State:
     """The state that a change found."""
-    if touch.creates and not (last.content and last.content.text == ""):
+    known = last.content
+    if known and _is_backup_for(last.touch, touch):
+        if edits.fits(known.text, touch):
+            return replace(last, touch=touch, source="original")
+        last.text_doubt = CONTRADICTED
+    if touch.creates and not (known and not known.parts):
         return State(touch, "original", is_absent=True)
     if touch.original is not None:
         return _seen(touch, "original", touch.original, last)
-    if _is_backup_for(last.touch, touch):
-        return replace(last, touch=touch, source="original")
-    form_doubt = _carried_form_doubt(last, touch)
-    assumed = State(touch, "original", last.content, False, UNSEEN_CHANGE, form_doubt)
-    if touch.kind == "edit" or touch.text is None:
-        return assumed
-    undone = edits.undo(touch.text.replace("\r\n", "\n"), touch)
-    known = last.content
-    if undone is None or (known and edits.as_in_patches(known.text) == edits.as_in_patches(undone)):
-        return assumed
-    return _rebuilt(touch, undone, known.form if known else Form())
-
-
-def _rebuilt(touch: Touch, text: str, form: Form) -> State:
-    content = Content.of_text(text, form)
-    return State(touch, "original", content, text_doubt=FROM_A_PATCH, form_doubt=UNKNOWN_FORM)
+    is_overwritten = touch.kind == "write" and not (known and edits.fits(known.text, touch))
+    if is_overwritten and (undone := edits.undo(with_lf(touch.text or ""), touch)):
+        doubt = None if undone.is_certain else FROM_A_PATCH
+        content = Content.of_text(undone.text, known)
+        return State(touch, "original", content, False, doubt, UNKNOWN_FORM)
+    doubt = FROM_A_PATCH if last.text_doubt == FROM_A_PATCH else UNSEEN_CHANGE
+    return State(touch, "original", known, False, doubt, UNKNOWN_FORM)
 
 
 def _written(touch: Touch, before: State) -> State:
     if touch.text is None:
         return State(touch, "write")
-    state = State(touch, "write", Content.of_text(touch.text, Form()))
+    state = State(touch, "write", Content.of_text(touch.text))
     old = before.content
     was_plain = old is not None and old.form == Form() and not before.doubt
     if old and old.text.startswith(BOM) and not was_plain:  # it may be UTF-16, and stay so
         state.form_doubt = IRREGULAR_FORM
     if touch.client_version and touch.client_version < _WRITES_AS_GIVEN_FROM and not was_plain:
-        state.content = Content.of_text(touch.text, old.form if old else Form())
+        state.content = Content.of_text(touch.text, old)
         state.form_doubt = IRREGULAR_FORM
     if not is_storable(touch.text):
         state.text_doubt = DAMAGED
@@ -174,7 +163,7 @@ def _edited(touch: Touch, before: State) -> State:
     if edited is None:
         return State(touch, "edit")
     form = old.form if old else Form()
-    state = State(touch, "edit", Content.of_text(edited.text, form))
+    state = State(touch, "edit", Content.of_text(edited.text, old))
     state.text_doubt = before.text_doubt if edited.is_certain else FROM_A_PATCH
     state.form_doubt = before.form_doubt if old else UNKNOWN_FORM
     if not form.is_regular or "\r" in edited.text:
@@ -184,14 +173,23 @@ def _edited(touch: Touch, before: State) -> State:
     return state
 
 
-def _doubt_contradicted(states: list[State], backup: Content) -> None:
-    """If a backup has the last state's text in another form, the form changed at some time."""
-    last = states[-1].content if states else None
-    if last and last.text == backup.text and last.data != backup.data:
-        for state in reversed(states):
-            if state.source in ("backup", "write") or state.is_absent:
-                break
-            state.form_doubt = state.form_doubt or UNKNOWN_FORM
+def _doubt_cut_backups(states: list[State]) -> None:
+    """Doubt each backup that is only the start of the text beside it, unless the next confirms it.
+
+    Lines that were added later are ordinary, so the next text counts only if it completes a line.
+    """
+    for place, state in enumerate(states):
+        if state.source == "backup" and state.content and not state.text_doubt:
+            text, earlier = state.content.text, states[place - 1].content if place else None
+            later = [
+                each.content.text
+                for each in states[place + 1 : place + 2]
+                if each.content and not each.text_doubt
+            ]
+            longer = [earlier.text] if earlier else []
+            longer += [] if text.endswith("\n") else later
+            if text not in later and any(each != text and each.startswith(text) for each in longer):
+                state.text_doubt = CONTRADICTED
 
 
 def _fill_backwards(states: list[State]) -> None:
@@ -205,5 +203,6 @@ def _fill_backwards(states: list[State]) -> None:
             after.content, after.form_doubt = later.content, later.form_doubt
             after.text_doubt = UNSEEN_CHANGE
             if before.is_lost:
-                before.content = Content.of_text(undone, later.content.form)
-                before.text_doubt = UNSEEN_CHANGE
+                before.content = Content.of_text(undone.text, later.content)
+                is_certain = undone.is_certain and later.text_doubt != FROM_A_PATCH
+                before.text_doubt = UNSEEN_CHANGE if is_certain else FROM_A_PATCH

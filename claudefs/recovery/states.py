@@ -12,6 +12,7 @@ UNSEEN_CHANGE = "the file may have had a change that no record shows"
 FROM_A_PATCH = "it was rebuilt from a patch, which shows leading tabs as spaces"
 MANGLED = "older clients replaced the bytes that are not UTF-8"
 PUT_BACK = "the client only noted that the file matched an earlier backup again"
+CONTRADICTED = "the transcript contradicts this backup, which may have been cut short"
 DAMAGED = "its record is damaged"
 LOST = "no backup or record holds the whole file as it was then"
 
@@ -42,14 +43,10 @@ class State:
 
 @dataclass(slots=True)
 class Version:
-    """A run of states in which the file held the same."""
+    """A run of states in which the file held the same, and the first that is known `best`."""
 
     states: list[State]
-
-    @property
-    def best(self) -> State:
-        """The first of its states that are known best."""
-        return min(self.states, key=lambda state: (bool(state.doubt), bool(state.text_doubt)))
+    best: State
 
     @property
     def content(self) -> Content:
@@ -67,13 +64,21 @@ def versions_of(states: list[State]) -> list[Version]:
             current = None
         elif current and _continues(current, state, state.content):
             current.states.append(state)
+            current.best = min(current.best, state, key=uncertainty)
         else:
-            current = Version([state])
+            current = Version([state], state)
             versions.append(current)
     return versions
 
 
+def uncertainty(state: State) -> tuple[bool, bool]:
+    """A key that sorts the states that are known best first."""
+    return bool(state.doubt), bool(state.text_doubt)
+
+
 def _continues(version: Version, state: State, content: Content) -> bool:
+    if content is version.content:
+        return True
     if version.best.doubt or state.doubt:  # a read leaves out the byte order mark
         return version.content.text.removeprefix(BOM) == content.text.removeprefix(BOM)
     return version.content.data == content.data

@@ -8,7 +8,7 @@ from claudefs.model.files import FileContent, FileVersion
 from claudefs.paths import base_name, comparable
 from claudefs.recovery.backups import is_credential_file
 from claudefs.recovery.gather import Author, Histories, gather
-from claudefs.recovery.naming import PathName, find_path, spellings
+from claudefs.recovery.naming import PathName, find_path, former_paths, spellings
 from claudefs.recovery.replay import replay
 from claudefs.recovery.restore import check_target, restore
 from claudefs.recovery.states import LOST, State, versions_of
@@ -74,12 +74,16 @@ class _History:
         files = transcripts_of(select_all(root).sessions)
         histories: Histories = {}
         for base in dict.fromkeys(map(base_name, [*places, os.fspath(name)])):
-            histories |= gather(root, files, Wanted(base)) if base else {}
+            for path, touches in gather(root, files, Wanted(base)).items() if base else ():
+                if any(touch.kind != "excerpt" for touch in touches):
+                    histories[path] = touches
         try:
             found = find_path(name, histories)
         except AmbiguousError:  # The session that was named may have touched only one of them.
             own = [path for path in histories if author and any(map(author.made, histories[path]))]
             found = find_path(name, own) or find_path(name, histories)
+        moved = former_paths(histories)
+        found = found or moved.get(find_path(name, moved) or "")
         if found is None:
             raise ImpossibleError(
                 f"no session edited {os.fspath(name)} or read all of it; "

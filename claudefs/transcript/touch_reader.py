@@ -26,7 +26,7 @@ from claudefs.transcript.records import RecordFile, identity, result_blocks, ver
 from claudefs.transcript.steps import RESULT_REACH
 from claudefs.transcript.tool_results import sole_outcome
 from claudefs.transcript.tools import READ_TOOL, edited_path, named_path
-from claudefs.transcript.touches import Touch, touch_of, whole_read
+from claudefs.transcript.touches import Touch, file_read, touch_of
 
 _MARKS = (b'"file_path"', b'"notebook_path"', b'"filename"', BACKUP_MARK)
 _PLAIN_RUN = re.compile(r"[A-Za-z0-9_. -]+")  # no writer of JSON escapes these
@@ -162,7 +162,8 @@ class _Reader:
         name = as_text(attachment.get("filename"))
         if not (name and self._wanted.reads and attachment.get("type") == "file"):
             return
-        if self._wanted.has(name) and (touch := whole_read(as_object(attachment.get("content")))):
+        content, is_cut = as_object(attachment.get("content")), bool(attachment.get("truncated"))
+        if self._wanted.has(name) and (touch := file_read(content, is_cut=is_cut)):
             touch.agent_id = self._file.agent_id
             path = joined_path(as_text(line.record.get("cwd")) or "", name)
             yield self._placed(touch, path, line, "")

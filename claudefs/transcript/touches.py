@@ -11,6 +11,7 @@ from claudefs.transcript.tools import READ_TOOL
 _CREATED = "File created successfully"
 _NUMBERED_LINE = re.compile(r" *([0-9]{1,9})[\t→](.*)", re.DOTALL)
 _REMINDER = "\n\n<system-reminder>"
+_SAYS_CUT = re.compile("truncated|partial", re.IGNORECASE)
 _READ_LIMIT = 2000  # of lines, and in older clients of the characters in one
 
 
@@ -27,11 +28,13 @@ class Touch:
     """One occasion on which a session read, changed or backed up a file.
 
     `text` is the whole file as it was read or written, and `original` as it was before a change.
+    An `excerpt` is a read of part of a file, which is its `text`.
     `started` is the time of the call, and `timestamp` that of its result.
     """
 
-    kind: Literal["read", "write", "edit", "backup"]
+    kind: Literal["read", "excerpt", "write", "edit", "backup"]
     path: str = ""
+    former_paths: tuple[str, ...] = ()  # where the file lay before its project was moved
     key: tuple[str, ...] = ()  # what it has in common with its copies in other transcripts
     started: str = ""
     timestamp: str = ""
@@ -64,14 +67,14 @@ class Touch:
 
 
 def touch_of(tool: str, inputs: Json, outcome: Json, said: str) -> Touch | None:
-    """Read a successful call. A Read of less than a whole text file gives None.
+    """Read a successful call. One that shows nothing of a text file gives None.
 
     `outcome` is the client's structured result, which older subagents lack, and `said` is the
     result that the model got. The outcome comes first, since a person or a hook may have changed
     the inputs.
     """
     if tool == READ_TOOL:
-        return whole_read(outcome) if outcome else _numbered_read(inputs, said)
+        return file_read(outcome) if outcome else _numbered_read(inputs, said)
     if tool == "NotebookEdit":
         before, after = as_text(outcome.get("original_file")), as_text(outcome.get("updated_file"))
         return None if outcome.get("error") else Touch(kind="edit", original=before, text=after)
@@ -88,7 +91,7 @@ def touch_of(tool: str, inputs: Json, outcome: Json, said: str) -> Touch | None:
     return touch
 
 
-def whole_read(outcome: Json) -> Touch | None:
+def file_read(outcome: Json, *, is_cut: bool = False) -> Touch | None:
     """Read the structured result of a Read, or a file that was attached to a prompt."""
     file = as_object(outcome.get("file"))
     text = _string(file.get("content"))
@@ -96,24 +99,25 @@ def whole_read(outcome: Json) -> Touch | None:
         return None
     lines = text.split("\n")
     is_whole = file.get("startLine") == 1 and file.get("totalLines") == len(lines)
-    return _read(lines) if is_whole else None
+    return _read(lines, is_whole and not (is_cut or file.get("truncatedByTokenCap")))
 
 
 def _numbered_read(inputs: Json, said: str) -> Touch | None:
-    if inputs.get("offset") or inputs.get("limit"):
+    numbered, _, reminder = said.partition(_REMINDER)
+    if inputs.get("offset") or inputs.get("limit") or _SAYS_CUT.search(reminder):
         return None
     lines = []
-    for number, line in enumerate(said.partition(_REMINDER)[0].split("\n"), 1):
+    for number, line in enumerate(numbered.split("\n"), 1):
         found = _NUMBERED_LINE.fullmatch(line)
         if not found or int(found[1]) != number:
             return None
         lines.append(found[2])
-    return _read(lines) if len(lines) < _READ_LIMIT else None
+    return _read(lines, len(lines) < _READ_LIMIT)
 
 
-def _read(lines: list[str]) -> Touch | None:
+def _read(lines: list[str], is_whole: bool) -> Touch:
     may_be_cut = _READ_LIMIT in map(len, lines)
-    return None if may_be_cut else Touch(kind="read", text="\n".join(lines))
+    return Touch(kind="read" if is_whole and not may_be_cut else "excerpt", text="\n".join(lines))
 
 
 def _replacements(inputs: Json, outcome: Json) -> list[Replacement]:

@@ -14,7 +14,6 @@ from claudefs.output.text import fit, safe, safe_line, wrap
 
 _ACTION_STYLES = {"created": "green", "deleted": "red"}
 _MARK_STYLES = {"+": "green", "-": "red", "@": "cyan", "\\": "dim"}
-_HEADER_LINES = 2
 
 
 def _exactness(version: Json) -> str:
@@ -33,10 +32,9 @@ def literal(text: str) -> str:
 def draw_diff(diff: str, console: Console) -> Iterator[str]:
     """Colour one file's diff, and make it safe if it goes to a terminal."""
     shown = literal(diff) if console.terminal else diff
-    for number, line in enumerate(shown.removesuffix("\n").split("\n")):
-        yield console.paint(
-            line, "bold" if number < _HEADER_LINES else _MARK_STYLES.get(line[:1], "")
-        )
+    lines = shown.removesuffix("\n").split("\n")
+    for line in lines:
+        yield console.paint(line, "bold" if line in lines[:2] else _MARK_STYLES.get(line[:1], ""))
 
 
 def draw_changed_files(files: list[ChangedFile], console: Console) -> Iterator[str]:

@@ -1,0 +1,195 @@
+"""Separating a session's edits of a file from what others did to it meanwhile.
+
+Edits are joined into one section of a patch for as long as the changes between them can be taken
+into its old side too. Where they cannot, a new section begins, and git undoes the last one first.
+"""
+
+from collections.abc import Iterator
+from itertools import zip_longest
+from typing import NamedTuple
+
+from claudefs.line_diff import changes_between, merged
+from claudefs.recovery import patch
+from claudefs.recovery.content import Content
+from claudefs.recovery.edits import split_lines
+from claudefs.recovery.recorded_hunks import HunkReader, Replaced
+from claudefs.recovery.states import FROM_A_PATCH, LOST, PUT_BACK, State, uncertainty
+from claudefs.transcript.touches import Touch
+
+OVERLAPPED = "something else then changed the same lines, so git will refuse to undo it"
+ONLY_HUNKS = "only the lines around its edits were recorded"
+_TELLING_LENGTH = 12  # a shorter line, such as a brace, may well occur twice
+
+
+class OwnEdits(NamedTuple):
+    """The diff of one file, which is empty if no edit is left. See `FileDiff` for the rest."""
+
+    diff: str | None
+    creates: bool
+    doubt: str | None
+    obstacle: str | None
+
+
+def own_edits(touches: list[Touch], states: list[State], name: str, directory: str) -> OwnEdits:
+    """Make a file's diff from its touches, and the states in which a session found and left it."""
+    changes = _lasting_changes(states)
+    creates = bool(changes) and changes[0][0].is_absent
+    backups = (state.content for state in states if state.source == "backup")
+    reader = HunkReader(touches, list(filter(None, backups)))
+    diffs, doubts = [], []
+    for section in _sections(changes, states[-1], reader):
+        diffs.append(section.diff(name, directory))
+        doubts.append(section.doubt)
+    doubt = OVERLAPPED if OVERLAPPED in doubts else next(filter(None, doubts), None)
+    diff = None if reader.obstacle == LOST else "".join(diffs)
+    return OwnEdits(diff, creates, reader.obstacle or doubt, reader.obstacle)
+
+
+def _sections(
+    changes: list[tuple[State, State]], end: State, reader: HunkReader
+) -> Iterator["_WholeSection | _PartialSection"]:
+    section: _WholeSection | _PartialSection | None = None
+    for before, after in changes:
+        last = section
+        if any(each.is_lost or each.text_doubt == FROM_A_PATCH for each in (before, after)):
+            parts = reader.read(after.touch)
+            if not (isinstance(section, _PartialSection) and all(map(section.fits, parts))):
+                section = _PartialSection()
+            for part in parts:
+                section.add(part)
+        elif isinstance(section, _WholeSection) and section.catch_up(before):
+            section.new = after
+        else:
+            section = _WholeSection(before, after)
+        if last and last is not section:
+            yield last
+    if isinstance(section, _WholeSection) and end.content and end.text_doubt in (None, PUT_BACK):
+        section.catch_up(end)
+    if section:
+        yield section
+
+
+class _WholeSection:
+    """Edits of a file that is known whole: how it is with them, and how it would be without."""
+
+    def __init__(self, before: State, after: State) -> None:
+        self._old, self._doubt, self.new = before.content, before.doubt, after
+
+    @property
+    def doubt(self) -> str | None:
+        return self._doubt or self.new.doubt
+
+    def catch_up(self, found: State) -> bool:
+        """Take what others have changed into both sides, unless they changed the edited lines."""
+        old, left, now = self._old, self.new.content, found.content
+        if not (left and now):
+            return self._overlapped()
+        if left.data == now.data:
+            self.new = min(self.new, found, key=uncertainty)
+            return True
+        if left.form != now.form and now.form.is_regular and (not old or old.form.is_regular):
+            old, left = old and Content.of_text(old.text, now), Content.of_text(left.text, now)
+        if left.text != now.text:
+            lines = old and merged(_lines(left), _lines(old), _lines(now))
+            if lines is None or not all(line.endswith("\n") for line in lines[:-1]):
+                return self._overlapped()
+            old = Content.of_bytes("".join(lines).encode(errors="surrogateescape"), old)
+        self._old, self._doubt, self.new = old, self.doubt or found.doubt, found
+        return True
+
+    def _overlapped(self) -> bool:
+        self._doubt = OVERLAPPED
+        return False
+
+    def diff(self, name: str, directory: str) -> str:
+        old, new = _lines(self._old), _lines(self.new.content)
+        if self._old is None and not new:
+            return patch.new_empty_file(name, directory)
+        hunks = patch.hunks(old, changes_between(old, new))
+        return hunks and patch.heading(name, is_new=self._old is None) + hunks
+
+
+class _PartialSection:
+    """Edits of a file of which only the lines around them are known.
+
+    A line that no edit has shown is held as its index in the old file.
+    """
+
+    doubt = ONLY_HUNKS
+
+    def __init__(self) -> None:
+        self._old: list[str | int] = []
+        self._new: list[str | int] = []
+        self._seen: set[str] = set()
+
+    def fits(self, part: Replaced) -> bool:
+        """Whether an edit found its lines where they should be, and nothing else has moved them."""
+        present = self._new[part.start : part.start + len(part.old)]
+        for place, line in enumerate(part.old):
+            if place < len(present) and isinstance(present[place], str):
+                if present[place] != line:
+                    return False
+            elif line in self._seen:
+                return False
+        return True
+
+    def add(self, part: Replaced) -> None:
+        end = part.start + len(part.old)
+        unknown = range(len(self._old), len(self._old) + end - len(self._new))
+        self._old += unknown
+        self._new += unknown
+        for present, line in zip(self._new[part.start : end], part.old, strict=True):
+            if isinstance(present, int):
+                self._old[present] = line
+        self._new[part.start : end] = part.new
+        self._seen.update(line for line in part.new if len(line.strip()) >= _TELLING_LENGTH)
+
+    def diff(self, name: str, directory: str) -> str:
+        hunks = []
+        runs = zip(_known_runs(self._old), _known_runs(self._new), strict=True)
+        for (old_offset, old), (new_offset, new) in runs:
+            if old != new:
+                # git takes a hunk without a last line of context for one at the file's end.
+                end = -1 if old[-1:] == new[-1:] else None
+                changes = changes_between(old[:end], new[:end])
+                hunks.append(patch.hunks(old, changes, old_offset, new_offset))
+        return patch.heading(name) + "".join(hunks) if hunks else ""
+
+
+def _lasting_changes(states: list[State]) -> list[tuple[State, State]]:
+    """The states before and after each change, but for those that were taken back, as by /rewind.
+
+    They were if the file is later found as it was at an earlier point.
+    """
+    changes: list[tuple[State, State]] = []
+    made: dict[object, int] = {}  # by what the file held, how many changes had been made by then
+    for found, after in zip_longest(states, states[1:]):
+        if found.is_before_change or after is None:
+            if (kept := made.get(_held(found), len(changes))) < len(changes):
+                del changes[kept:]
+                made = {held: count for held, count in made.items() if count <= kept}
+            if after:
+                made |= {_held(found): len(changes), _held(after): len(changes) + 1}
+                changes.append((found, after))
+    return changes
+
+
+def _held(state: State) -> object:
+    """A key that is equal for states with the same bytes, or with no file."""
+    return state if state.is_lost else state.content and hash(state.content.data)
+
+
+def _known_runs(lines: list[str | int]) -> Iterator[tuple[int, list[str]]]:
+    """The known lines before each unknown one, and after the last, with their offsets."""
+    run: list[str] = []
+    for place, line in enumerate([*lines, 0]):
+        if isinstance(line, str):
+            run.append(line)
+        else:
+            yield place - len(run), run
+            run = []
+
+
+def _lines(content: Content | None) -> list[str]:
+    """A file's lines as a patch has them. Bytes that are not UTF-8 are escaped."""
+    return split_lines(content.data.decode(errors="surrogateescape")) if content else []
