@@ -92,7 +92,20 @@ SHAPES = {
     ),
 }
 ENVELOPE = ("type", "from", "timestamp")  # fields that say only what the message itself does
-ONLY_FROM_THE_LEAD = ("shutdown_request", "plan_approval_response", "permission_response")
+_ASK_THE_LEAD = "ask the lead in plain text to shut the teammate down"
+# What a current client does with these when a script sends them, and what works instead.
+NOT_FROM_OUTSIDE = {
+    "shutdown_request": ("shuts a teammate down only at its own lead's request", _ASK_THE_LEAD),
+    "shutdown_response": ("drops it", _ASK_THE_LEAD),
+    "plan_approval_response": (
+        "approves plans by itself, and ignores any other answer",
+        "send the teammate your remarks in plain text",
+    ),
+    "permission_response": (
+        "ignores an answer that its lead has not signed, or cancels the pending call",
+        "answer the lead's dialog, or use a PermissionRequest hook for an in-process teammate",
+    ),
+}
 # Every other field is a string.
 _FIELD_TYPES: dict[str, type] = {
     "approve": bool,

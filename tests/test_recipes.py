@@ -106,6 +106,7 @@ def test_a_waiting_session_sends_a_notification(home, scratch, client, start_rec
 
 def test_the_ci_step_ends_when_its_task_is_completed(home, start_recipe):
     home.team("shop-crew", "builder")
+    home.write("../build.log", "FAILED")
     step = start_recipe("A CI step that hands out work and waits for it")
     until(lambda: len(get("inbox")) == 2)
     home.inbox("shop-crew", "builder")

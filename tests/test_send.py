@@ -9,10 +9,11 @@ import sys
 import tempfile
 import time
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from build import append, letter, mail, now, register, sid, user
-from drive import REPO, get, need, pluck, run, skip, until
+from drive import REPO, command, get, need, pluck, run, skip, until
 from posix_only import need_posix, needs_posix
 
 from claudefs.disk.documents import rewrite
@@ -110,6 +111,50 @@ def test_an_empty_or_huge_message_is_refused(inbox):
     for text in ("", "x" * (2**20 + 1)):
         run("inbox", "send", "engineer", input=text, status=2)
     run("inbox", "send", "engineer", input="x" * 2**20)
+
+
+def test_a_stray_byte_is_replaced(scratch, inbox):
+    (scratch / "note").write_bytes(b"caf\xe9 red")
+    run("inbox", "send", "engineer", input=b"caf\xe9 red")
+    run("inbox", "send", "engineer", "--file", "note")
+    run("inbox", "send", "engineer", "caf\udce9 red")
+    assert pluck("text", entries(inbox)) == ["caf\ufffd red"] * 3
+
+
+@pytest.mark.parametrize("waiting", [b"a log\n", b""])
+def test_a_pipe_beside_a_text_is_left_unread_and_named_if_it_holds_data(inbox, waiting):
+    reader, writer = os.pipe()
+    os.write(writer, waiting)
+    words = command(["inbox", "send", "engineer", "red"])
+    done = subprocess.run(words, stdin=reader, capture_output=True, check=True)
+    os.close(writer)
+    with open(reader, "rb") as rest:
+        assert (b"--attach -" in done.stderr, rest.read()) == (bool(waiting), waiting)
+    assert pluck("text", entries(inbox)) == ["red"]
+
+
+ANSWERS = {
+    "shutdown_request": {},
+    "shutdown_response": {"requestId": "r", "approve": True},
+    "plan_approval_response": {"requestId": "r", "approved": True},
+    "permission_response": {"request_id": "r", "subtype": "success"},
+}
+
+
+@pytest.mark.parametrize("kind", ANSWERS)
+def test_an_answer_is_sent_only_to_a_client_that_may_act_on_it(home, inbox, client, kind):
+    send = "inbox", "send", "engineer", "--from", "team-lead"
+    typed = *send, "--type", kind, "--payload", json.dumps(ANSWERS[kind])
+    register(home, client.pid, version="2.1.358")
+    assert f"no {kind} was sent" in run(*typed, status=3).err
+    run(*send, json.dumps({"type": kind, **ANSWERS[kind]}), status=3)
+    register(home, client.pid, version="2.1.150").unlink()
+    home.team("crew", "engineer", leadProcess={"pid": client.pid})
+    run(*typed, status=3)
+    assert entries(inbox) == []
+    home.team("crew", "engineer")
+    register(home, client.pid, version="2.1.150")
+    assert (run(*typed).err, len(entries(inbox))) == ("", 1)
 
 
 def test_a_held_lock_is_waited_for(inbox, start):
@@ -287,9 +332,25 @@ def test_a_session_gets_one_line_on_its_socket(home, client, listener):
     assert (receipt["session_id"], receipt["state"]) == (sid(1), "written")
 
 
-def test_a_sender_that_a_session_cannot_be_told_gets_a_warning(home, client, listener):
+def test_a_session_is_told_the_sender_in_the_text(home, client, listener):
     register(home, client.pid, messagingSocketPath=listener.getsockname())
-    assert "no sender" in run("inbox", "send", f"session:{sid(1)}", "hi", "--from", "ci").err
+    run("inbox", "send", f"session:{sid(1)}", "hi", "--from", "ci")
+    with listener.accept()[0] as connection:
+        assert json.loads(connection.recv(999))["message"]["content"] == "hi\n(from ci)"
+
+
+def test_a_log_is_cut_to_what_a_socket_takes(home, client, listener):
+    def receive():
+        with listener.accept()[0] as connection, connection.makefile(encoding="utf-8") as stream:
+            return stream.read()
+
+    register(home, client.pid, messagingSocketPath=listener.getsockname())
+    log = '"🛒"\n' * 200_000 + "the end"
+    with ThreadPoolExecutor() as pool:
+        received = pool.submit(receive)
+        run("inbox", "send", f"session:{sid(1)}", "red", "--attach", "-", input=log)
+    assert 2**20 - 20 < len(received.result().encode("utf-16-le")) // 2 <= 2**20
+    assert json.loads(received.result())["message"]["content"].endswith("the end")
 
 
 @pytest.mark.parametrize(("character", "times"), [('"', 2**19), ("\x01", 2**18), ("x", 2**20)])

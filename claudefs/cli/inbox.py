@@ -1,21 +1,22 @@
 """`claudefs inbox`.
 
-The library is imported only when a command runs, which saves help and Tab over 5 ms.
+The library is imported only when a command runs, which keeps help and Tab quick.
 """
 
 import io
 import os
+from contextlib import suppress
 from typing import TextIO
 
 import click
 
-from claudefs import codec
+from claudefs import codec, system
 from claudefs.cli import FAILED, options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
 from claudefs.disk.files import decode_text, open_any
 from claudefs.errors import ClaudefsError, UsageError
-from claudefs.model.teams import MEMBER_COLORS, PLAIN_TYPE, Receipt
+from claudefs.model.teams import MAX_MESSAGE, MEMBER_COLORS, PLAIN_TYPE, Receipt
 from claudefs.output.views.teams import MESSAGES, RECEIPTS, draw_whole_messages
 
 inbox = Group(
@@ -105,6 +106,13 @@ def list_(
 @options.argument("address", completes="address")
 @click.argument("text", required=False)
 @options.option("--file", completes="file", metavar="FILE", help="Take the text from this file.")
+@options.option(
+    "--attach",
+    completes="file",
+    multiple=True,
+    metavar="FILE",
+    help="Put this log after the text; - is standard input. It can be repeated.",
+)
 @options.sender
 @click.option("--summary", metavar="TEXT", help="A few words that Claude Code shows as a preview.")
 @click.option(
@@ -134,6 +142,7 @@ def send(
     address: str,
     text: str | None,
     file: str | None,
+    attach: tuple[str, ...],
     sender: str,
     summary: str | None,
     member_color: str | None,
@@ -148,11 +157,14 @@ def send(
     """Send a message to an agent, a team or a running session.
 
     $ claudefs inbox send researcher@shop-crew 'Please check the tax rounding'
-    $ make test 2>&1 | tail -40 | claudefs inbox send builder --from ci --wait --timeout 1m
-    $ claudefs inbox send session:latest 'CI passed'
+    $ make 2>&1 | claudefs inbox send builder 'The build is red' --attach -
+    $ claudefs inbox send session:latest 'CI passed' --from ci --wait --timeout 1m
 
     ADDRESS is AGENT@TEAM, AGENT alone if only one team has that member, @TEAM for all its members,
     or session:SESSION. Without TEXT or --file, the text is read from standard input.
+
+    An attached log loses its colour codes and overwritten progress lines. If the message would pass
+    1 MiB, the log keeps its end, after a line that says so.
 
     It prints a receipt for each recipient. The state is `written` (it was sent), `taken` (it is
     gone from the inbox), `seen` (it is in the recipient's transcript) or `failed`. If the receipts
@@ -161,19 +173,25 @@ def send(
     With --wait, exit status 124 means that the message was written but not picked up in time, so
     do not send it again. Status 1 means that nobody is listening.
 
-    In current versions of Claude Code, agents accept approvals and shutdowns only from their own
-    lead. They also cannot answer a sender who is not in the team. To get an answer, use `wait
-    tasks`, or `wait message` on the lead's mail.
+    Current versions of Claude Code take no approval, shutdown or permission answer from outside, so
+    one is refused with status 3. Their agents cannot answer a sender who is not in the team. To get
+    an answer, use `wait tasks`, or `wait message` on the lead's mail.
     """
     from claudefs.live.send import send_message
 
     if text is not None and file is not None:
         raise UsageError("give TEXT or --file, not both")
+    is_terminal = app.stdin.isatty()
     is_structured = type not in (None, PLAIN_TYPE) or payload is not None
+    needs_no_text = is_structured or "-" in attach or (attach and is_terminal)
+    if text == "-" or (text is None and file is None and not needs_no_text):
+        file = "-"
+    if file == "-" and "-" in attach:
+        raise UsageError("standard input can be read only once")
+    if is_terminal and "-" in (file, *attach):
+        raise UsageError("standard input is a terminal; pipe something in, or give TEXT or a file")
     if file is not None:
         text = _read_text(file, app.stdin)
-    elif text == "-" or (text is None and not is_structured):
-        text = _read_text("-", app.stdin)
     if wait:
         app.prepare_to_wait()
     else:
@@ -184,6 +202,7 @@ def send(
             app.root,
             address,
             text or "",
+            attach=attach,
             sender=sender,
             summary=summary,
             member_color=member_color,
@@ -212,26 +231,27 @@ def _print_receipts(app: App, receipts: list[Receipt]) -> None:
         for receipt in receipts:
             if receipt.error:
                 app.console.error(receipt.error)
+        with suppress(OSError, ValueError):  # it may be closed, or no file at all
+            if not app.stdin.isatty() and system.has_unread_input(app.stdin.fileno()):
+                app.console.warn("the pipe on standard input was not read; `--attach -` sends it")
         app.out.rows(receipts, RECEIPTS)
 
 
 def _read_text(name: str, stdin: TextIO) -> str:
     """Read a message's text from a file, or from standard input for `-`."""
-    from claudefs.mail.send import MAX_MESSAGE  # deferred: it costs over 5 ms
-
-    most_bytes = 2 * MAX_MESSAGE + 4  # UTF-16 takes twice the room
-    if name == "-" and stdin.isatty():
-        raise UsageError("give the text as an argument, with --file, or on standard input")
+    most_bytes = 2 * MAX_MESSAGE + 4  # a file in UTF-16 takes twice the room
     try:
         if name == "-":
             data = stdin.buffer.read(most_bytes + 1)
         else:
             with io.BufferedReader(open_any(os.path.expanduser(name))) as source:
                 data = source.read(most_bytes + 1)
-        if len(data) > most_bytes:
-            raise UsageError(f"the text is longer than {MAX_MESSAGE >> 20} MiB")
-        return decode_text(data, "strict").rstrip("\r\n")
     except OSError as error:
         raise UsageError(f"{name}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise UsageError("the text is not valid UTF-8") from None
+    text = data.decode("utf-8-sig", "replace") if name == "-" else decode_text(data)
+    text = text.rstrip("\r\n")
+    if len(data) > most_bytes or len(text.encode()) > MAX_MESSAGE:
+        raise UsageError(
+            f"the text is longer than {MAX_MESSAGE >> 20} MiB; `--attach {name}` sends its end"
+        )
+    return text

@@ -1,6 +1,7 @@
 """Putting a message into inboxes, or handing it to a session."""
 
 import os
+import re
 import uuid
 from collections.abc import Callable
 from enum import StrEnum
@@ -11,14 +12,15 @@ from claudefs.codec import Json
 from claudefs.disk.atomic import prepare
 from claudefs.disk.documents import rewrite
 from claudefs.errors import ClaudefsError, UsageError, ignore, reason_of, unknown_name
+from claudefs.layout import GENERATED_PREFIX
 from claudefs.mail.address import Address, find_recipient, new_recipient
-from claudefs.model.teams import DEFAULT_SENDER, MEMBER_COLORS, Receipt
+from claudefs.model.teams import DEFAULT_SENDER, MAX_MESSAGE, MEMBER_COLORS, Attachment, Receipt
 from claudefs.root import Root
 from claudefs.roster import Roster, file_name
 from claudefs.sessions.running import registrations
 from claudefs.sessions.scope import ProjectName
 
-MAX_MESSAGE = 1 << 20
+_STRICT_CLIENT = (2, 1, 358)  # the oldest that is known to trust only what its lead has signed
 
 
 class NoListener(StrEnum):
@@ -52,6 +54,31 @@ class Draft(NamedTuple):
         return codec.dumps(whole).decode()
 
 
+def completed(root: Root, address: Address, draft: Draft, attach: list[Attachment]) -> Draft:
+    """Check a draft, and give it the whole text that is to go to this address."""
+    _check(draft, address, attach)
+    text = draft.text
+    if not text.isascii():  # a stray byte in an argument
+        text = re.sub("[\ud800-\udfff]", "\ufffd", text)
+    check_text(text)
+    is_empty = draft.type is None and not text.strip()
+    if address.session and draft.sender != DEFAULT_SENDER:  # a socket's line has no field for it
+        text = f"{text}\n(from {draft.sender})".lstrip("\n")
+    if attach:
+        from claudefs.mail import session_socket  # deferred: they would slow a plain send
+        from claudefs.mail.attachments import read_log, with_logs
+
+        logs = [read_log(root, source) for source in attach]
+        is_empty = is_empty and not any(log.text.strip() for log in logs)
+        if address.session:
+            text = with_logs(text, logs, session_socket.ROOM, session_socket.size_of)
+        else:
+            text = with_logs(text, logs, MAX_MESSAGE, lambda part: len(part.encode()))
+    if is_empty:
+        raise UsageError("the message is empty")
+    return draft._replace(text=text)
+
+
 def send_draft(
     root: Root,
     address: Address,
@@ -61,16 +88,9 @@ def send_draft(
     on_receipt: Callable[[Receipt], None],
 ) -> list[Receipt]:
     """Send a draft to everyone at an address. No signal comes between a write and `on_receipt`."""
-    _check(draft)
     if address.session:
-        from claudefs.mail.session_socket import send_to_session  # deferred: it costs over 5 ms
+        from claudefs.mail.session_socket import send_to_session  # deferred: it is slow to import
 
-        if draft.type or draft.summary or draft.color:
-            raise UsageError("a session takes only plain text, with no type, summary or colour")
-        if draft.sender != DEFAULT_SENDER:
-            root.on_notice(
-                f"warning: a session is told no sender, so put {draft.sender!r} in the text"
-            )
         return [send_to_session(root, address.session, draft.text, project, on_receipt)]
     try:
         team, agent = find_recipient(root, address, project)
@@ -79,8 +99,7 @@ def send_draft(
             raise
         team, agent = new_recipient(root, address)
     recipients = [agent] if agent else _all_but_the_sender(root, team, draft.sender)
-    if draft.type in payloads.ONLY_FROM_THE_LEAD:
-        root.on_notice(f"warning: current clients act on a {draft.type} only from their own lead")
+    _refuse_if_untrusted(root, team, draft)
     return [send_to_inbox(root, team, recipient, draft, on_receipt) for recipient in recipients]
 
 
@@ -151,18 +170,37 @@ def check_sender(name: str) -> None:
         raise UsageError(f"{name!r} cannot be a sender's name")
 
 
-def _check(draft: Draft) -> None:
+def _check(draft: Draft, address: Address, attach: list[Attachment]) -> None:
     if draft.type is None and draft.payload is not None:
         raise UsageError("a payload needs a type")
-    if draft.type is not None and draft.text:
-        raise UsageError("a structured message has a payload, and no text")
-    if draft.type is None and not draft.text.strip():
-        raise UsageError("the message is empty")
+    if draft.type is not None and (draft.text or attach):
+        raise UsageError("a structured message has a payload, and no text or attachment")
+    if address.session and (draft.type or draft.summary or draft.color):
+        raise UsageError("a session takes only plain text, with no type, summary or colour")
+    if attach.count("-") > 1:
+        raise UsageError("standard input can be read only once")
     if draft.color is not None and draft.color not in MEMBER_COLORS:
         raise unknown_name("colour", draft.color, MEMBER_COLORS)
     check_sender(draft.sender)
-    check_text(draft.text)
     check_text(draft.summary or "")
+
+
+def _refuse_if_untrusted(root: Root, team: Roster, draft: Draft) -> None:
+    """Refuse a payload, also one given as text, that this team's client takes from no outsider."""
+    kind = draft.type or (payloads.parse(draft.text) or {}).get("type")
+    if kind not in payloads.NOT_FROM_OUTSIDE:
+        return
+    from claudefs.transcript.records import version_numbers  # deferred: it is slow to import
+
+    lead = team.lead_registration(registrations(root))
+    version = version_numbers(lead.version if lead else None)
+    effect, instead = payloads.NOT_FROM_OUTSIDE[kind]
+    if version >= _STRICT_CLIENT if version else team.lead_process:
+        raise ClaudefsError(
+            f"no {kind} was sent, because the client of {team.name} {effect}; {instead}"
+        )
+    if team.name.startswith(GENERATED_PREFIX):  # it is newer than those that are known to accept it
+        root.on_notice(f"warning: this team's client may ignore a {kind}; if it does, {instead}")
 
 
 def _all_but_the_sender(root: Root, team: Roster, sender: str) -> list[str]:

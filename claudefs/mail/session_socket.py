@@ -15,19 +15,23 @@ from claudefs.sessions.ids import session_id_of
 from claudefs.sessions.running import registrations
 from claudefs.sessions.scope import ProjectName
 
-_LONGEST_LINE = 1 << 20  # in UTF-16 units; the client drops a longer one unread
+_LINE = b'{"type":"user","message":{"role":"user","content":%s}}\n'
+ROOM = (1 << 20) - len(_LINE % b'""')  # for the text; the client drops a longer line unread
+
+
+def size_of(text: str) -> int:
+    """The room that a text takes in the line: its UTF-16 units, once escaped as JSON."""
+    return len(codec.dumps(text)[1:-1].decode().encode("utf-16-le")) // 2
 
 
 def send_to_session(
     root: Root, session: str, text: str, project: ProjectName, on_receipt: Callable[[Receipt], None]
 ) -> Receipt:
     """Hand a text to a running session. A failure to reach it is told in the receipt."""
-    line = codec.dumps({"type": "user", "message": {"role": "user", "content": text}}) + b"\n"
-    length = len(line.decode().encode("utf-16-le")) // 2
-    if length > _LONGEST_LINE:
+    if size_of(text) > ROOM:
         raise UsageError(
-            f"the text is too long for a session's socket: {length:,} characters as JSON, "
-            f"where the client takes {_LONGEST_LINE:,}"
+            f"the text is too long for a session's socket: {size_of(text):,} characters as JSON, "
+            f"where the client takes {ROOM:,}"
         )
     session_id = session_id_of(root, session, project)
     receipt = Receipt(
@@ -35,7 +39,7 @@ def send_to_session(
     )
     with uninterrupted():
         try:
-            system.write_to_socket(_socket_of(root, session_id), line)
+            system.write_to_socket(_socket_of(root, session_id), _LINE % codec.dumps(text))
         except (ClaudefsError, OSError, ValueError) as error:
             is_system = isinstance(error, OSError)
             reason = f"its socket: {reason_of(error)}" if is_system else str(error)

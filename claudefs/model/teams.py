@@ -1,7 +1,8 @@
 """Teams and their mail."""
 
+import os
 from dataclasses import field
-from typing import Any, Literal
+from typing import Any, BinaryIO, Literal
 
 from claudefs.model import Source, Timestamp, record_class
 
@@ -9,6 +10,9 @@ MemberStatus = Literal["starting", "working", "waiting", "idle", "shut_down"]
 
 MEMBER_COLORS = ("red", "blue", "green", "yellow", "purple", "orange", "pink", "cyan")
 SESSION_PREFIX = "session:"  # of an ADDRESS that names a session
+MAX_MESSAGE = 1 << 20  # in bytes
+# A log to send: a path, `-` for standard input, or a binary stream.
+Attachment = str | os.PathLike[str] | BinaryIO
 DEFAULT_SENDER = "claudefs"
 PLAIN_TYPE = "message"  # the type of a message that has no payload
 

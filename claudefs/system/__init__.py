@@ -35,6 +35,7 @@ user_base = _native.user_base
 
 standard_stream = _native.standard_stream
 pipe_writer = _native.pipe_writer
+has_unread_input = _native.has_unread_input
 has_lost_reader = _native.has_lost_reader
 leave_stalled_readers = _native.leave_stalled_readers
 keep_stalled_readers = _native.keep_stalled_readers

@@ -131,6 +131,13 @@ def pipe_writer(pipe: IO[bytes]) -> IO[bytes]:
     return pipe
 
 
+def has_unread_input(descriptor: int) -> bool:
+    """Whether data is waiting in a pipe or a file. None of it is taken."""
+    import termios
+
+    return any(fcntl.ioctl(descriptor, termios.FIONREAD, bytes(4)))
+
+
 def has_lost_reader(descriptor: int) -> bool:
     """Whether a write would fail because this is a pipe whose reader has left."""
     poller = select.poll()

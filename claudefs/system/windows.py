@@ -117,6 +117,13 @@ def pipe_writer(pipe: IO[bytes]) -> IO[bytes]:
         return io.BufferedWriter(_Redirected(os.dup(pipe.fileno()), "w"))
 
 
+def has_unread_input(descriptor: int) -> bool:
+    import _winapi
+    import msvcrt
+
+    return bool(_winapi.PeekNamedPipe(msvcrt.get_osfhandle(descriptor))[0])
+
+
 def has_lost_reader(descriptor: int) -> bool:
     return win32.is_pipe(descriptor) and win32.is_pipe_closed(descriptor)
 

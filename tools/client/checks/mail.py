@@ -9,9 +9,11 @@ from pathlib import Path
 from tools.client.checks.command import TIMEOUT_SECONDS, expect
 from tools.client.checks.harness import Harness, unique
 from tools.client.team import LEAD, TEAMMATE
+from tools.client.versions import version_key
 from tools.client.waiting import eventually
 
 _HOLD_SECONDS = 2
+_STRICT_VERSION = "2.1.358"  # takes no shutdown from outside
 
 
 def send(harness: Harness, agent: str) -> None:
@@ -19,6 +21,28 @@ def send(harness: Harness, agent: str) -> None:
     text = unique("mail")
     harness.run("inbox", "send", harness.address(agent), text)
     _expect_once(harness, agent, text)
+
+
+def send_log(harness: Harness) -> None:
+    """An attached log reaches the model, without its colours and progress lines."""
+    text, log = unique("failure"), harness.sandbox.project / "build.log"
+    log.write_bytes(f"building 50%\r\x1b[31merror:\x1b[0m {text}\n".encode())
+    harness.run("inbox", "send", harness.address(TEAMMATE), "Red", "--attach", str(log))
+    received = harness.await_input(TEAMMATE, text)
+    expect(f"---\nerror: {text}" in received, f"the model got {received[-300:]!r}")
+
+
+def send_shutdown(harness: Harness) -> str:
+    """A shutdown request is refused by a client that would drop it, and else reaches the model."""
+    reason = unique("reason")
+    request = ("--type", "shutdown_request", "--payload", json.dumps({"reason": reason}))
+    command = harness.start("inbox", "send", harness.address(TEAMMATE), *request)
+    if version_key(harness.sandbox.version) >= version_key(_STRICT_VERSION):
+        command.finish(status=3)
+        return "refused"
+    command.finish()
+    harness.await_input(TEAMMATE, reason)
+    return "delivered"
 
 
 def send_while_locked(harness: Harness, agent: str) -> None:

@@ -30,6 +30,8 @@ CHECKS = {
     "send-lead-locked": Check(partial(mail.send_while_locked, agent=LEAD)),
     "send-teammate-wait": Check(partial(mail.send_and_wait, agent=TEAMMATE)),
     "send-lead-wait": Check(partial(mail.send_and_wait, agent=LEAD)),
+    "send-log": Check(mail.send_log),
+    "send-shutdown": Check(mail.send_shutdown),
     "send-session": Check(mail.send_to_session, since=_SOCKET_VERSION),
     "send-session-wait": Check(mail.send_to_session_and_wait, since=_SOCKET_VERSION),
     "inbox-history": Check(mail.history),
@@ -46,6 +48,7 @@ CHECKS = {
     "ps": Check(live.ps, since=_REGISTRY_VERSION),
     "wait-session": Check(waits.session, since=_REGISTRY_VERSION),
     "projects-move": Check(move.move),
+    "projects-move-named": Check(move.move_with_named_folder, since="2.1.358"),
     "tail-clear": Check(live.follow_through_clear),  # late, since it ends the lead's session
     "recipes": Check(recipes.inside_the_client, since="2.1.358"),  # last: it adds hooks
 }
