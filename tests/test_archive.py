@@ -173,6 +173,7 @@ def test_no_secret_and_no_link_gets_in(home, scratch):
     ):
         home.write(name, "SECRET")
     (own / "file").symlink_to(home.path / "settings.json")
+    own.with_name(f"{sid(2)}.jsonl").symlink_to(home.path / "settings.json")
     (own / "folder").symlink_to(scratch / "out")
     home.task("crew", 1).parent.with_name("linked").symlink_to(scratch / "out")
     assert actions() == ["added", "added"]
@@ -259,14 +260,52 @@ def test_a_shorter_rewrite_does_not_hide_the_fuller_session(home, scratch):
     assert stub in contents(scratch / "kept").values()
 
 
-def test_a_linked_projects_folder_is_a_failure(home):
-    (home.path / "projects").symlink_to(FIXTURES / "spec/projects")
-    assert actions(status=3) == ["failed"]
+OWN = f"projects/-w-shop/{sid(1)}"
+
+
+@pytest.mark.parametrize(
+    "linked",
+    [
+        "projects",
+        "projects/-w-shop",
+        f"{OWN}.jsonl",
+        OWN,
+        f"{OWN}/subagents",
+        f"{OWN}/tool-results",
+        "file-history",
+        f"file-history/{sid(1)}",
+        "tasks",
+    ],
+)
+def test_history_behind_a_link_is_archived_as_plain_files(home, scratch, linked):
+    home.session(1, user("hi"))
+    home.agent(1, "a", user("brief"))
+    home.write(f"{OWN}/subagents/agent-a.meta.json", {})
+    home.write(f"{OWN}/tool-results/out.txt", "spilled")
+    home.write(f"file-history/{sid(1)}/{'0' * 16}@v1", "before")
+    home.task("crew", 1)
+    before = contents(home.path)
+    (home.path / linked).rename(scratch / "synced")
+    (home.path / linked).symlink_to(scratch / "synced")
+    assert run("archive", "kept").err == ""
+    assert before.items() <= contents(scratch / "kept").items()
+    assert not [path for path in (scratch / "kept").rglob("*") if path.is_symlink()]
+    assert actions() == []
+
+
+def test_since_keeps_every_session_that_the_listing_has(home, scratch):
+    home.session(1, user("undated", timestamp=None))
+    home.session(2, user("late", timestamp=at(9)), *(user("a", timestamp=at(0)) for _ in range(5)))
+    home.session(3, user("old", timestamp=at(0)))
+    home.agent(3, "a", user("late", timestamp=at(9)))
+    listed = set(pluck("id", get("sessions", "--since", at(5))))
+    actions("--since", at(5))
+    assert listed and listed <= set(pluck("id", get("sessions", root=scratch / "kept")))
 
 
 @pytest.mark.parametrize("form", [[], ["--json"]])
 def test_a_closed_pipe_neither_stops_the_copying_nor_hides_a_failure(home, scratch, form):
-    (home.path / "projects").symlink_to(FIXTURES / "spec/projects")
+    home.write("plans/a-folder.md/inside", "it cannot be copied as a plan")
     for number in range(80):  # their report overflows the output buffer
         home.write(f"plans/{number:0200}.md", "a plan")
     reader, writer = os.pipe()

@@ -10,13 +10,23 @@ from claudefs.archive.directory import ArchiveDirectory
 from claudefs.archive.selection import Selection
 from claudefs.disk.files import walk_files
 from claudefs.errors import ClaudefsError, UsageError, ignore
-from claudefs.layout import AGENT_PREFIX, INDEX, PROJECTS, Layout
+from claudefs.layout import (
+    AGENT_PREFIX,
+    BACKUPS,
+    CUSTOM_TITLE,
+    INDEX,
+    PROJECTS,
+    SUBAGENTS,
+    TOOL_RESULTS,
+    Layout,
+)
 from claudefs.model.arguments import SessionName, name_of
 from claudefs.model.upkeep import Archived
-from claudefs.paths import comparable, is_within
+from claudefs.paths import is_within
 from claudefs.root import Root, RootOrPath, as_root
 from claudefs.sessions.scope import ProjectName
 from claudefs.text import folded
+from claudefs.transcript.names import is_transcript_name
 
 
 def archive_sessions(
@@ -57,20 +67,14 @@ def _checked_directory(root: Root, directory: str) -> str:
 
 
 def _copy_all(root: Root, archive: ArchiveDirectory, names: list[str]) -> Iterator[Archived]:
-    source = os.path.realpath(root.path)
     old_names = _old_names(root, archive, names)
-    # A linked top folder leaves out a whole kind of file, so it is a failure and not a notice.
-    linked = {top for top in set(map(_top_folder, names)) if _is_behind_link(source, top)}
-    for top in sorted(linked):
-        yield _failed(top, "it is a link, and none is followed")
-    names = [name for name in names if _top_folder(name) not in linked]
     first_spellings: dict[str, str] = {}
     for number, name in enumerate(names):
         root.on_progress(number / len(names))
-        path = os.path.join(source, name)
+        path = os.path.join(root.path, name)
         first = first_spellings.setdefault(folded(name), name)
-        if _is_behind_link(source, name):
-            root.on_notice(f"{path} was left out: the archive follows no links")
+        if _is_behind_stray_link(root, name):
+            root.on_notice(f"{path} was left out: it is reached by a link, and is no transcript")
         elif first != name and archive.confuses(first, name):
             yield _failed(name, f"the archive's disk cannot tell its name from {first}")
         else:
@@ -100,9 +104,20 @@ def _failed(name: str, reason: str) -> Archived:
     return Archived(action="failed", path=name, size=0, error=reason)
 
 
-def _is_behind_link(source: str, name: str) -> bool:
-    path = os.path.join(source, name)
-    return comparable(os.path.realpath(path)) != comparable(path)
+def _is_behind_stray_link(root: Root, name: str) -> bool:
+    """Whether a link that could lead to anything is on the way to a file.
+
+    A link is followed where it stands for a transcript, or for a folder that holds history.
+    """
+    parts = name.split(os.sep)
+    if parts[0] == PROJECTS and is_transcript_name(parts[-1]):
+        return False
+    if parts[0] == PROJECTS:
+        followed = 4 if parts[3:4] in ([SUBAGENTS], [TOOL_RESULTS], [CUSTOM_TITLE]) else 2
+    else:
+        followed = 2 if parts[0] == BACKUPS else 1
+    depths = range(min(followed + 1, len(parts)), len(parts) + 1)
+    return any(os.path.islink(os.path.join(root.path, *parts[:depth])) for depth in depths)
 
 
 def _old_names(root: Root, archive: ArchiveDirectory, names: list[str]) -> dict[str, str]:
@@ -115,17 +130,13 @@ def _old_names(root: Root, archive: ArchiveDirectory, names: list[str]) -> dict[
     old_names = {}
     for name in names:
         within = _name_within_project(name)
-        if _top_folder(name) != PROJECTS or within not in gone_from_root:
+        if not name.startswith(PROJECTS + os.sep) or within not in gone_from_root:
             continue
         if within.startswith((AGENT_PREFIX, INDEX)):  # such names recur in unrelated projects
             continue
         if not os.path.lexists(os.path.join(archive.path, name)):
             old_names[name] = gone_from_root.pop(within)
     return old_names
-
-
-def _top_folder(name: str) -> str:
-    return name.partition(os.sep)[0]
 
 
 def _name_within_project(name: str) -> str:

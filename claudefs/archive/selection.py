@@ -4,15 +4,24 @@ import os
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
-from claudefs.disk.files import entries, files_in, is_secret, subfolders
+from claudefs.disk.files import entries, files_in, is_secret, subfolders, walk_files
 from claudefs.errors import ignore
-from claudefs.layout import INBOXES, INDEX, LOCAL_SETTINGS, SETTINGS, generated_name
+from claudefs.layout import (
+    INBOXES,
+    INDEX,
+    LOCAL_SETTINGS,
+    SETTINGS,
+    SUBAGENTS,
+    TOOL_RESULTS,
+    generated_name,
+)
 from claudefs.plans import owners_of, plan_owners
 from claudefs.recovery.backups import is_backup_name, is_credential_file
 from claudefs.root import Root, quietly
 from claudefs.roster import rosters
 from claudefs.sessions.belongings import Belongings
 from claudefs.sessions.files import SessionFiles, is_uuid, project_folders
+from claudefs.sessions.listing import list_sessions
 from claudefs.sessions.resolve import find_session_id
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.sessions.selection import select_all
@@ -49,6 +58,8 @@ class Selection:
             for session in select_all(root, project).sessions
             if session.main.session_id not in self._excluded
         ]
+        listed = list_sessions(quietly(root), since=since, measure=False) if since else []
+        self._listed = {session.id for session in listed}
         self._inside = {session.main.session_id for session in self._sessions}
         self._folders = project_folders(root, nested=False)
 
@@ -56,13 +67,17 @@ class Selection:
         """List the chosen files, relative to the root."""
         belongings = Belongings(self._folders, self._root.on_damage)
         recent = list(filter(self._was_active, self._sessions))
-        found = list(belongings.of(recent))
+        found: list[str] = []
+        for path in belongings.of(recent):  # which gives a linked folder, but not what it holds
+            if os.path.basename(path) in (SUBAGENTS, TOOL_RESULTS) and os.path.isdir(path):
+                found += (entry.path for entry in walk_files(path, self._root.on_damage))
+            else:
+                found.append(path)
         found += (path for session in recent for path in self._backups(session))
         others = [*self._indexes(), *self._of_teams(), *self._todos(), *self._plans()]
         found += filter(self._is_recent, others)
-        return sorted(
-            {os.path.relpath(path, self._root.path) for path in found if not _is_private(path)}
-        )
+        files = (path for path in set(found) if not _is_private(path))
+        return sorted({os.path.relpath(path, self._root.path) for path in files})
 
     def _backups(self, session: SessionFiles) -> list[str]:
         """A session's file backups, except those of credential files."""
@@ -138,8 +153,9 @@ class Selection:
         return not self._scope or bool(owners & self._inside)
 
     def _was_active(self, session: SessionFiles) -> bool:
-        files = (session.main, *session.copies)
-        return not self._period.since or any(file.last_dated() in self._period for file in files)
+        if not self._period.since or session.main.session_id in self._listed:
+            return True
+        return any(file.last_dated() in self._period for file in session.transcripts)
 
     def _is_recent(self, path: str) -> bool:
         try:
@@ -150,6 +166,8 @@ class Selection:
 
 def _is_private(path: str) -> bool:
     """Whether a file looks like a setting or a key, wherever a session has left it."""
+    if os.path.islink(path):
+        path = os.path.realpath(path)
     name = os.path.basename(path).lower()
     is_inbox = os.path.basename(os.path.dirname(path)) == INBOXES  # of an agent called "settings"
     is_setting = name in (SETTINGS, LOCAL_SETTINGS) and not is_inbox

@@ -43,8 +43,7 @@ def archive(
 
     Each run copies only what changed, and never loses what DIR already has. If a file was deleted
     or has shrunk, its copy stays. If it was rewritten, the old version moves under superseded/.
-    Settings, credentials and links are left out. Nothing is redacted, so DIR is made private to
-    you.
+    Settings and credentials are left out. Nothing is redacted, so DIR is made private to you.
     """
     from claudefs.archive.run import archive_sessions
 
