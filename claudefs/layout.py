@@ -41,6 +41,7 @@ class Layout:
         self.plans = os.path.join(root, "plans")
         self.registrations = os.path.join(root, "sessions")
         self.history = os.path.join(root, "history.jsonl")
+        self.moves = os.path.join(root, "claudefs-moves.json")  # what undoing a move must leave
         self.settings = os.path.join(root, SETTINGS)
         self.managed_settings = os.path.join(root, "remote-settings.json")  # an organisation's
         self.backups = os.path.join(root, BACKUPS)

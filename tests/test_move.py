@@ -11,7 +11,7 @@ from itertools import count
 from pathlib import Path
 
 import pytest
-from build import Home, append, call, lines, register, result, sid, user
+from build import Home, append, at, call, lines, register, result, sid, user
 from drive import CORPUS, FIXTURE_ROOTS, FIXTURES, get, pluck, run, screen
 from posix_only import need_posix, needs_posix
 from test_faults import Faults, age_locks, disk_is_full
@@ -402,10 +402,108 @@ def test_it_refuses_while_a_session_runs_there(home, client, fields):
     assert move()
 
 
-def test_a_long_silent_session_in_a_container_does_not_block_it_for_good(home):
+def test_a_session_in_a_container_blocks_it_however_long_it_was_silent(home):
     held_in(home, 1, "/w/shop")
-    register(home, 7, pidDomain="linux::pid:[1]", updatedAt=LONG_AGO // 10**6)
-    assert "may be running" in run("projects", "move", "/w/shop", "/w/store").err
+    record = register(home, 7, pidDomain="linux::pid:[1]", updatedAt=LONG_AGO // 10**6)
+    assert f"delete {record}" in run("projects", "move", "/w/shop", "/w/store", status=3).err
+    record.unlink()
+    assert move()
+
+
+def test_a_teammate_in_a_pane_blocks_it_while_its_team_runs(home, client):
+    held_in(home, 1, "/w/shop")
+    members = [{"name": "mate", "cwd": "/w/shop", "backendType": "tmux"}]
+    home.team("crew", lead=2, members=members, leadProcess={"pid": client.pid})
+    assert "mate@crew is running" in run("projects", "move", "/w/shop", "/w/store", status=3).err
+    client.kill()
+    client.wait()
+    assert move()
+
+
+@pytest.mark.parametrize(
+    ("version", "minutes", "status"), [("2.1.49", 9, 3), ("2.1.49", 11, 0), ("2.1.150", 0, 0)]
+)
+def test_a_client_that_does_not_register_must_have_been_quiet(home, version, minutes, status):
+    home.session(1, user("hi", version=version, timestamp=at(0)))
+    run("projects", "move", "/w/shop", "/w/store", now=at(minutes * 60), status=status)
+    assert places() == {1: "/w/shop" if status else "/w/store"}
+
+
+@pytest.mark.parametrize(("folder", "variable"), [("work", "other"), ("-w-shop", "-w-shop")])
+def test_a_folder_that_was_chosen_by_name_stays(home, monkeypatch, folder, variable):
+    monkeypatch.setenv("CLAUDE_CODE_PROJECT_DIR_NAME", variable)
+    home.session(1, user("hi"), folder=folder)
+    home.agent(1, "a1", user("nested"), folder=folder)
+    home.write(f"projects/{folder}/memory/MEMORY.md", "a note")
+    home.write("history.jsonl", lines(prompt("/w/shop")))
+    before = tree(home.path / "projects")
+    assert pluck("action", move()) == ["relocated", "updated"]
+    assert without_relocations(tree(home.path / "projects")) == before
+    assert pluck("project", get("sessions")) == ["/w/store"]
+
+
+def fill_both(home, old, new):
+    """Two places that each have a history, and another project under the second."""
+    for number, project in enumerate((old, new, f"{new}/blog", f"{old}/api"), 1):
+        held_in(home, number, project)
+        home.agent(number, "a", user("nested", cwd=project), folder=encode_path(project))
+        folder = f"projects/{encode_path(project)}"
+        home.write(f"{folder}/memory/MEMORY.md", project)
+        home.write(f"{folder}/memory/topics/{number}.md", project)
+        home.write(f"{folder}/memory/same.md", "same")
+        home.write(f"{folder}/sessions-index.json", index_of(project, number))
+    home.write(f"projects/{encode_path(new)}-notes/memory/MEMORY.md", "no session is left")
+    unnamed = [
+        {"project": project, "timestamp": time} for time, project in enumerate((old, new), 1)
+    ]
+    prompts = (prompt(old), prompt(new, 2), prompt(new, 8), prompt(f"{new}/blog", 3), *unnamed)
+    home.write("history.jsonl", lines(*prompts))
+    age(home)
+
+
+def history_of(home):
+    return without_our_own(without_relocations(tree(home)))
+
+
+@pytest.mark.parametrize(("old", "new"), [("/w/shop", "/w/work"), ("/w/a/shop", "/w/a")])
+def test_swapping_the_paths_leaves_what_the_new_place_had(home, old, new):
+    fill_both(home, old, new)
+    before = history_of(home)
+    for _ in range(2):
+        move(old, new)
+        assert places() == {1: new, 2: new, 3: f"{new}/blog", 4: f"{new}/api"}
+        move(new, old)
+        assert history_of(home) == before
+        assert [step for step in move(new, old) if step["action"] != "kept"] == []
+        assert places() == {1: old, 2: new, 3: f"{new}/blog", 4: f"{old}/api"}
+
+
+def test_later_sessions_go_back_with_their_project_and_the_rest_on_request(home):
+    fill_both(home, "/w/shop", "/w/work")
+    move("/w/shop", "/w/work")
+    held_in(home, 5, "/w/work")
+    held_in(home, 6, "/w/work/blog/drafts")
+    assert "claudefs-moves.json" in run("projects", "move", "/w/work", "/w/shop").err
+    assert (places()[5], places()[6]) == ("/w/shop", "/w/work/blog/drafts")
+    (home.path / "claudefs-moves.json").unlink()
+    move("/w/work", "/w/shop")
+    assert (places()[2], places()[3]) == ("/w/shop", "/w/shop/blog")
+
+
+def test_a_merge_that_failed_at_any_step_is_finished_and_undone(home, monkeypatch):
+    for moment in count():
+        shutil.rmtree(home.path)
+        fill_both(home, "/w/shop", "/w/work")
+        before = history_of(home)
+        with monkeypatch.context() as patch:
+            faults = Faults(patch, disk_is_full, moment.__eq__, ("rename", "replace", "unlink"))
+            run("projects", "move", "/w/shop", "/w/work", "--no-cache", status=None)
+        if not faults.has_struck:
+            break
+        move("/w/shop", "/w/work")
+        move("/w/work", "/w/shop")
+        assert history_of(home) == before, moment
+    assert moment > 10
 
 
 def test_only_the_main_root_is_written(home, scratch):
@@ -449,9 +547,10 @@ def killed_at(moment, home, old, new):
     return was_killed
 
 
-def without_lock(files):
-    """A lock that outlives its holder is the next writer's to clear."""
-    return {name: file for name, file in files.items() if not name.endswith(".lock")}
+def without_our_own(files):
+    """Without a lock that outlived its holder, and the note for an undo, whose time varies."""
+    ours = (".lock", "claudefs-moves.json")
+    return {name: file for name, file in files.items() if not name.endswith(ours)}
 
 
 @pytest.mark.filterwarnings("ignore:.*multi-threaded")
@@ -460,20 +559,20 @@ def without_lock(files):
 def test_killed_at_any_step_it_has_lost_nothing_and_running_again_finishes(home, refill, new):
     texts = sorted(event.text for event in claudefs.read_events(home))
     claudefs.move_project(home, "/w/shop", new)
-    after = tree(home)
+    after = without_our_own(tree(home))
     for moment in count():
         refill()
         if not killed_at(moment, home, "/w/shop", new):
             break
         assert sorted(event.text for event in claudefs.read_events(home)) == texts
         claudefs.move_project(home, "/w/shop", new)
-        assert without_lock(tree(home)) == after, moment
+        assert without_our_own(tree(home)) == after, moment
     assert moment > 15
 
 
 def test_a_failure_at_any_step_is_told_and_running_again_finishes(home, refill, monkeypatch):
     move()
-    after = tree(home)
+    after = without_our_own(tree(home))
     for moment in count():
         refill()
         with monkeypatch.context() as patch:
@@ -485,7 +584,7 @@ def test_a_failure_at_any_step_is_told_and_running_again_finishes(home, refill, 
             assert (done.returncode, "the same command finishes" in done.err) == (3, True)
         age_locks(home)
         move()
-        assert without_lock(tree(home)) == after, moment
+        assert without_our_own(tree(home)) == after, moment
     assert moment > 15
 
 

@@ -27,11 +27,11 @@ def move(app: App, old: str, new: str, dry_run: bool) -> int:
 
     Nothing is overwritten: a file whose name is already taken stays where it was, and is reported
     as `kept`. A session that cannot be moved is reported as `failed`, and the exit status is 3.
-    The status is also 3 if a session is still running in OLD or NEW.
+    The status is also 3 if a session may still be running in OLD or NEW.
 
-    If the command is interrupted, run it again. To undo it, swap OLD and NEW. It rewrites no
-    transcript and never opens .claude.json, so Claude Code asks again whether you trust the
-    directory.
+    If the command is interrupted, run it again. To undo it, swap OLD and NEW: what NEW already had
+    stays there. It rewrites no transcript and never opens .claude.json, so Claude Code asks again
+    whether you trust the directory.
     """
     from claudefs.moving.run import move_project
 

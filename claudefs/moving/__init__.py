@@ -1,5 +1,5 @@
 """Carrying a project's history to its directory's new place.
 
-A move keeps no journal. It is planned from what lies in the root, and its steps are ordered so
-that whatever is left after any of them plans the rest.
+A move is planned from what lies in the root, and its steps are ordered so that whatever is left
+after any of them plans the rest.
 """

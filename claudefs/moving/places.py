@@ -22,18 +22,30 @@ from claudefs.paths import (
 _MOST_DIRECTORIES = 2000  # to look into, for a name whose end was replaced by a hash
 
 
+class Residents(NamedTuple):
+    """What a place already had when a move brought more. Undoing that move leaves it there."""
+
+    projects: frozenset[str] = frozenset()  # to which the move brought nothing
+    sessions: frozenset[str] = frozenset()
+    files: frozenset[str] = frozenset()  # and folders, that are no session's; relative to the root
+    duplicates: frozenset[str] = frozenset()  # those of the files that both places had
+
+
 class Move(NamedTuple):
-    """A directory's old path and its new one."""
+    """A directory's old path and its new one. If it undoes a move, some things stay."""
 
     old: str
     new: str
+    staying: Residents = Residents()
 
-    def destination(self, path: str | None) -> str | None:
-        """Where the move takes a path, or None if it stays. A path never moves twice."""
-        if not path or not is_within(path, self.old):
+    def destination(self, path: str | None, session_id: str | None = None) -> str | None:
+        """Where the move takes a path, or a session there; None if it stays."""
+        if not path or not is_within(path, self.old) or session_id in self.staying.sessions:
+            return None
+        if any(is_within(path, project) for project in self.staying.projects):
             return None
         if is_within(self.new, self.old) and is_within(path, self.new):
-            return None
+            return None  # a path never moves twice
         below = _parts(path)[len(_parts(self.old)) :]
         separator = "\\" if is_windows_path(self.new) else "/"
         moved = separator.join([self.new.rstrip(separator), *below]) if below else self.new
@@ -73,6 +85,12 @@ def possible_moves(old: str, new: str) -> list[Move]:
 def folder_names(path: str) -> set[str]:
     """The folders that clients make for a path. Some normalise its accents first."""
     return {encode_path(path), encode_path(unicodedata.normalize("NFC", path))}
+
+
+def is_chosen_name(folder: str) -> bool:
+    """Whether the client was told to use this folder, wherever the project lies."""
+    is_path = re.match("-|[A-Za-z]--", folder)
+    return not is_path or folder == os.environ.get("CLAUDE_CODE_PROJECT_DIR_NAME")
 
 
 def directories_of(folder: str) -> list[str]:

@@ -7,7 +7,7 @@ from claudefs.disk.files import are_one, entries, walk_files
 from claudefs.errors import ClaudefsError, ignore
 from claudefs.layout import INDEX, MEMORY, sidecar_of
 from claudefs.model.moves import MoveStep
-from claudefs.moving.places import Move, folder_names
+from claudefs.moving.places import Move, folder_names, is_chosen_name
 from claudefs.moving.stored_paths import count_index_changes
 from claudefs.moving.survey import FolderMap, Survey
 from claudefs.moving.writes import are_duplicates, is_plain_file, is_plain_folder
@@ -29,7 +29,8 @@ def plan_move(survey: Survey, move: Move) -> list[MoveStep]:
     """
     plan = _Plan(survey, move)
     for folder in survey.folders:
-        plan.add_folder(folder)
+        if not is_chosen_name(folder.name):
+            plan.add_folder(folder)
     return [*plan.steps, *plan.relocations(), *plan.updates()]
 
 
@@ -63,7 +64,7 @@ class _Plan:
                     self._keep(folder.path, f"what is left in it belongs to {other}")
             else:
                 self._remove_if_emptied(folder.path)
-        elif self._map.is_in_doubt(folder, self._move):
+        elif not self._stays(folder.path) and self._map.is_in_doubt(folder, self._move):
             self._keep(folder.path, _IN_DOUBT)
 
     def relocations(self) -> Iterator[MoveStep]:
@@ -73,11 +74,11 @@ class _Plan:
             is_own = not file.agent_id and (not file.copy_of or file is file.main)
             if not is_own or file.session_id in self._held_back:
                 continue
-            moved = self._move.destination(file.relocated or file.opening.cwd)
+            moved = self._move.destination(file.relocated or file.opening.cwd, file.session_id)
             path = self._leaving.get(file.path, file.path)
             if not moved or not path or os.path.realpath(path) in seen:
                 continue
-            if are_one(os.path.dirname(path), self._layout.project_folder(encode_path(moved))):
+            if are_one(os.path.dirname(path), self._new_folder(file, moved)):
                 seen.add(os.path.realpath(path))
                 yield MoveStep(
                     action="relocated", path=path, session_id=file.session_id, project=moved
@@ -87,18 +88,20 @@ class _Plan:
         for folder in self._survey.folders:
             index = os.path.join(folder.path, INDEX)
             path = self._leaving.get(index, index)
-            if path and is_plain_file(index) and (count := count_index_changes(index, self._move)):
+            if not path or not is_plain_file(index) or self._stays(index):
+                continue
+            if count := count_index_changes(index, self._move):
                 yield MoveStep(action="updated", path=path, count=count)
         prompts = self._survey.prompts
-        if count := sum(prompts[path] for path in prompts if self._move.destination(path)):
+        if count := sum(prompts[prompt] for prompt in prompts if self._move.destination(*prompt)):
             yield MoveStep(action="updated", path=self._layout.history, count=count)
 
     def _hold_back_if_stuck(self, main: Transcript) -> None:
         """Hold back the whole of a session whose transcript cannot be moved."""
-        moved = self._move.destination(main.project)
+        moved = self._move.destination(main.project, main.session_id)
         if not moved:
             return
-        folder = self._layout.project_folder(encode_path(moved))
+        folder = self._new_folder(main, moved)
         self._require_inside(os.path.dirname(main.path), folder)
         target = os.path.join(folder, os.path.basename(main.path))
         if not is_plain_file(main.path):
@@ -137,7 +140,7 @@ class _Plan:
 
     def _folder_for(self, main: Transcript, project: str, folder: Folder) -> str | None:
         """Where the files go that a session has in this folder."""
-        moved = self._move.destination(project)
+        moved = self._move.destination(project, main.session_id)
         if not moved or main.session_id in self._held_back:
             return None
         if folder.name in (main.folder, encode_path(moved), *folder_names(project)):
@@ -150,15 +153,19 @@ class _Plan:
         while pending:
             source, target = pending.pop()
             step = MoveStep(action="moved", path=source, to=target, session_id=session_id)
-            if target in self._arriving:
+            if self._stays(source):
+                if is_plain_folder(source):
+                    pending += self._pairs_within(source, target)
+                elif self._survey.name_of(source) in self._move.staying.duplicates:
+                    self._copy(source, target)
+            elif target in self._arriving:
                 self._keep(source, _NAME_TAKEN, session_id)
             elif not os.path.lexists(target):
                 self._leaving[source], self._arriving[target] = target, source
                 self.steps.append(step)
             elif is_plain_folder(source) and is_plain_folder(target):
                 folders.append(source)
-                inside = reversed(entries(source, self._survey.root.on_damage))
-                pending += [(entry.path, os.path.join(target, entry.name)) for entry in inside]
+                pending += self._pairs_within(source, target)
             elif are_duplicates(source, target):
                 self._leaving[source] = None
                 step.action = "merged"
@@ -168,8 +175,12 @@ class _Plan:
         for folder in reversed(folders):
             self._remove_if_emptied(folder)
 
+    def _pairs_within(self, source: str, target: str) -> list[tuple[str, str]]:
+        inside = reversed(entries(source, self._survey.root.on_damage))
+        return [(entry.path, os.path.join(target, entry.name)) for entry in inside]
+
     def _copy(self, source: str, target: str) -> None:
-        """Copy the memory that two projects share, since nothing says whose each note is."""
+        """Copy what two projects share, such as memory: nothing says whose each note is."""
         paths = [source]
         if is_plain_folder(source):
             paths = sorted(entry.path for entry in walk_files(source, self._survey.root.on_damage))
@@ -183,12 +194,20 @@ class _Plan:
 
     def _remove_if_emptied(self, folder: str) -> None:
         is_emptied = all(entry.path in self._leaving for entry in entries(folder, ignore))
-        if is_emptied and is_plain_folder(folder) and os.access(folder, os.R_OK):
+        may_go = is_plain_folder(folder) and os.access(folder, os.R_OK) and not self._stays(folder)
+        if is_emptied and may_go:
             self._leaving[folder] = None
             self.steps.append(MoveStep(action="removed", path=folder))
 
     def _keep(self, path: str, reason: str, session_id: str | None = None) -> None:
         self.steps.append(MoveStep(action="kept", path=path, session_id=session_id, reason=reason))
+
+    def _stays(self, path: str) -> bool:
+        return self._survey.name_of(path) in self._move.staying.files
+
+    def _new_folder(self, file: Transcript, project: str) -> str:
+        name = file.folder if is_chosen_name(file.folder) else encode_path(project)
+        return self._layout.project_folder(name)
 
     def _is_elsewhere(self, folder: Folder, target: str) -> bool:
         return not are_one(folder.path, self._layout.project_folder(target))

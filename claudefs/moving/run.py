@@ -1,5 +1,6 @@
 """Making a move: refusing it, planning it, and taking its steps."""
 
+import math
 import os
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -15,13 +16,17 @@ from claudefs.moving.places import Move, possible_moves
 from claudefs.moving.plan import plan_move
 from claudefs.moving.stored_paths import update_history, update_index
 from claudefs.moving.survey import Survey
+from claudefs.moving.undo import as_undo, find_residents, note_residents
 from claudefs.paths import is_within
 from claudefs.root import Root, RootOrPath, as_root
 from claudefs.sessions.running import registrations
+from claudefs.sessions.team_config import team_configs
 from claudefs.times import epoch_now, to_epoch
-from claudefs.transcript.records import relocation
+from claudefs.transcript.clients import clients_of
+from claudefs.transcript.records import relocation, version_numbers
 
-_RECENT_SECONDS = 3600  # a client that was killed in a container stays registered for good
+_REGISTERS_FROM = (2, 1, 150)  # the oldest client that is known to record that it runs
+_QUIET_MINUTES = 10  # after which a session of an older one counts as ended
 
 
 def move_project(
@@ -44,9 +49,12 @@ def move_project(
                 raise ClaudefsError("another move is under way in this root")
             for folder in subfolders(root.layout.projects, ignore):
                 writes.restore_times(folder.path)
-        move, steps = _choose(Survey(root), moves)
-        if steps:
-            _refuse_if_running(root, move, steps)
+        survey = Survey(root)
+        move, steps = _choose(survey, moves)
+        if any(not step.reason for step in steps):
+            _refuse_if_running(survey, move, steps)
+            if not dry_run:
+                note_residents(root, move, find_residents(survey, move, steps))
         if not os.path.isdir(move.new):
             root.on_notice(f"{move.new} does not exist here; this moves only the history")
         done = []
@@ -54,34 +62,60 @@ def move_project(
             with uninterrupted():
                 if not dry_run:
                     _take(root, move, step)
-                done.append(_as_reported(root, step))
+                target = step.to and survey.name_of(step.to)
+                done.append(replace(step, path=survey.name_of(step.path), to=target))
                 on_step(done[-1])
     return done
 
 
 def _choose(survey: Survey, moves: list[Move]) -> tuple[Move, list[MoveStep]]:
     """The first reading of the paths under which there is a project, and its steps."""
-    for move in moves:
+    root = survey.root
+    for move in (as_undo(root, move) for move in moves):
+        if any(move.staying):
+            root.on_notice(
+                f"this undoes a move, so what {move.old} had before that stays there; "
+                f"to move it too, delete {root.layout.moves} and move again"
+            )
         steps = plan_move(survey, move)
         if any(step.action != "kept" for step in steps) or survey.shows_done(move):
             return move, steps
     raise unknown_name("project", moves[-1].old, survey.projects)
 
 
-def _refuse_if_running(root: Root, move: Move, steps: list[MoveStep]) -> None:
-    """Raise if a client works at either end. It would make the old folder and file again."""
+def _refuse_if_running(survey: Survey, move: Move, steps: list[MoveStep]) -> None:
+    """Raise if a client may be at work. It would make the old folder and file again."""
+
+    def is_there(cwd: str | None) -> bool:
+        return cwd is not None and (is_within(cwd, move.old) or is_within(cwd, move.new))
+
+    root = survey.root
     moving = {step.session_id for step in steps if step.session_id}
-    for found in registrations(root, root.on_damage):
-        is_there = found.cwd is not None and any(is_within(found.cwd, end) for end in move)
-        if found.liveness == "dead" or not (is_there or found.session_id in moving):
+    registered = registrations(root, root.on_damage)
+    for found in registered:
+        if found.liveness == "dead" or not (is_there(found.cwd) or found.session_id in moving):
             continue
         who = f"session {found.session_id} (pid {found.pid})"
         if found.liveness == "alive":
             raise ClaudefsError(f"{who} is running in {found.cwd}; quit it, and move again")
-        doubt = f"{who} may be running in {found.cwd}, in a container or on another machine"
-        if found.status_since and epoch_now() - to_epoch(found.status_since) < _RECENT_SECONDS:
-            raise ClaudefsError(f"{doubt}; quit it, or delete {found.path} if it has ended")
-        root.on_notice(f"{doubt}, but has been silent for over an hour")
+        raise ClaudefsError(
+            f"{who} may be running in {found.cwd}, in a container or on another machine; "
+            f"quit it, or delete {found.path} if it has ended"
+        )
+    for team in team_configs(root):  # a teammate in a pane does not register itself
+        for member in team.members.values():
+            if member.in_pane and is_there(member.cwd) and team.is_running(registered):
+                who = f"{member.name}@{team.name}"
+                raise ClaudefsError(f"{who} is running in {member.cwd}; quit it, and move again")
+    for main in (survey.sessions[name] for name in sorted(moving & survey.sessions.keys())):
+        silence = epoch_now() - to_epoch(last) if (last := main.last_dated()) else math.inf
+        if abs(silence) < _QUIET_MINUTES * 60:
+            version = clients_of(main)[-1].version
+            if () < version_numbers(version) < _REGISTERS_FROM:
+                raise ClaudefsError(
+                    f"session {main.session_id} may be running, which Claude Code {version} does "
+                    f"not record; quit it, and move {_QUIET_MINUTES} minutes after its last message"
+                )
 
 
 def _take(root: Root, move: Move, step: MoveStep) -> None:
@@ -104,8 +138,3 @@ def _take(root: Root, move: Move, step: MoveStep) -> None:
     except (ClaudefsError, OSError) as error:
         advice = "nothing is lost, and the same command finishes the move"
         raise ClaudefsError(f"{reason_of(error)}; {advice}") from None
-
-
-def _as_reported(root: Root, step: MoveStep) -> MoveStep:
-    target = step.to and os.path.relpath(step.to, root.path)
-    return replace(step, path=os.path.relpath(step.path, root.path), to=target)

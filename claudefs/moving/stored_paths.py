@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from claudefs import codec
-from claudefs.codec import Json, as_object, as_objects, as_text
+from claudefs.codec import Json, as_id, as_object, as_objects, as_text
 from claudefs.disk import lines
 from claudefs.disk.files import open_regular, read_bytes
 from claudefs.disk.lock import Locks
@@ -29,7 +29,7 @@ def prompts_in(history: str, on_damage: OnDamage) -> Iterator[tuple[str, str | N
         for number, (_, _, line) in enumerate(lines.forward(file), 1):
             prompt = _decoded(line or b"")
             if project := as_text(prompt.get("project")):
-                yield project, as_text(prompt.get("sessionId"))
+                yield project, _session_of(prompt)
             elif line is None or (not prompt and line.strip()):
                 on_damage(Damage(history, number, "not a JSON record; it is left as it is"))
 
@@ -44,8 +44,9 @@ def update_history(history: str, move: Move) -> None:
                     for place in range(start, end, lines.BLOCK):
                         new.write(lines.read_at(old, place, min(lines.BLOCK, end - place)))
                     continue
-                project = as_text(_decoded(line).get("project"))
-                if project and (moved := move.destination(project)):
+                prompt = _decoded(line)
+                project = as_text(prompt.get("project"))
+                if project and (moved := move.destination(project, _session_of(prompt))):
                     line = _changed(line, {("project", project): moved})
                 new.write(line)
 
@@ -81,6 +82,11 @@ def _index_changes(data: bytes, move: Move) -> _Changes:
             before, _, after = transcript.rpartition(folder)
             changes["fullPath", transcript] = before + encode_path(moved) + after
     return changes
+
+
+def _session_of(prompt: Json) -> str | None:
+    """Old clients name no session, so there a prompt's time stands for one."""
+    return as_id(prompt.get("sessionId") or prompt.get("timestamp"))
 
 
 def _decoded(data: bytes) -> Json:

@@ -24,13 +24,17 @@ class Survey:
             scanner.recall([file for file in all_transcripts(self.folders) if not file.agent_id])
         mains = (session.main for session in group_by_session(self.folders))
         self.sessions = {main.session_id: main for main in mains if not main.agent_id}
-        self.prompts = Counter(path for path, _ in prompts_in(root.layout.history, root.on_damage))
-        paths = [*(main.project for main in self.sessions.values()), *self.prompts]
+        self.prompts = Counter(prompts_in(root.layout.history, root.on_damage))
+        paths = [main.project for main in self.sessions.values()]
+        paths += (path for path, _ in self.prompts)
         for folder in self.folders:
             if folder.has_index:
                 index = read_index(folder.path, root.on_damage)
                 paths += [index.project, *map(index.project_of, index.sessions)]
         self.projects = sorted({path for path in paths if path})
+
+    def name_of(self, path: str) -> str:
+        return os.path.relpath(path, self.root.path)
 
     def shows_done(self, move: Move) -> bool:
         """Whether what lies at the new place looks like the result of this move."""

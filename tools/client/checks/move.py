@@ -1,6 +1,7 @@
 """The check of `projects move`."""
 
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from tools.client.waiting import eventually
 
 _UP = "\x1b[A"
 _TYPED = "RECALLME"  # shares no letter with other prompts, since only changed cells are drawn
+_NAMED_FOLDER = {"CLAUDE_CODE_PROJECT_DIR_NAME": "work"}
 _MEMORY_VERSION = "2.1.150"  # the oldest client known to load memory/
 _REGISTRY_VERSION = "2.1.150"  # and to say where it runs
 
@@ -29,9 +31,10 @@ def move(harness: Harness) -> str:
 
     client = _start(before, api, opening)
     client.ask(_TYPED, lambda _: [[say("Noted.")]])
-    if version >= version_key(_REGISTRY_VERSION):
-        Command(before, *command).finish(status=3)
+    Command(before, *command).finish(status=3)
     client.exit()
+    if version < version_key(_REGISTRY_VERSION):
+        _backdate(before)
     memory = before.config / "projects" / encode_path(str(before.project)) / "memory"
     memory.mkdir(exist_ok=True)
     (memory / "MEMORY.md").write_text(f"- {fact}\n")
@@ -52,17 +55,41 @@ def move(harness: Harness) -> str:
     return ", ".join([*checked, "--continue", "the picker"])
 
 
-def _own_sandbox(shared: Sandbox) -> Sandbox:
+def move_with_named_folder(harness: Harness) -> None:
+    """A client that was told its folder's name still continues the session after a move."""
+    before = _own_sandbox(harness.sandbox, "move-named")
+    after = replace(before, project_name="new.store")
+    api, opening = MockApi(), unique("opening")
+    _start(before, api, opening, env=_NAMED_FOLDER).exit()
+    before.project.rename(after.project)
+    Command(after, "projects", "move", str(before.project), str(after.project)).finish()
+    session_id = _expect_listing(after, before.project)
+    expect((after.config / f"projects/work/{session_id}.jsonl").exists(), "it left the folder")
+    _start(after, api, unique("continued"), "--continue", env=_NAMED_FOLDER).exit()
+    expect(opening in api.requests[-1].input_text, "--continue did not find the session")
+
+
+def _backdate(sandbox: Sandbox) -> None:
+    """Make the sessions a year older, in place of waiting until they count as ended."""
+    for path in sandbox.config.glob("projects/*/*.jsonl"):
+        text = path.read_text(encoding="utf-8")
+        older = re.sub(r'(?<="timestamp":")[0-9]{4}', lambda year: str(int(year[0]) - 1), text)
+        path.write_text(older, encoding="utf-8")
+
+
+def _own_sandbox(shared: Sandbox, name: str = "move") -> Sandbox:
     """A home of its own, which the other checks' client does not run in."""
-    sandbox = replace(shared, work=shared.work / "move")
+    sandbox = replace(shared, work=shared.work / name)
     for folder in (sandbox.work / "root", sandbox.project, sandbox.config):
         folder.mkdir(parents=True)
     return sandbox
 
 
-def _start(sandbox: Sandbox, api: MockApi, prompt: str, *options: str) -> Client:
+def _start(
+    sandbox: Sandbox, api: MockApi, prompt: str, *options: str, env: dict[str, str] | None = None
+) -> Client:
     api.scripts[prompt] = lambda _: [[say("Ready.")]]
-    client = Client(sandbox, api, prompt, options=options)
+    client = Client(sandbox, api, prompt, options=options, env=env)
     client.await_answer(prompt)
     return client
 
