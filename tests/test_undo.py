@@ -177,6 +177,16 @@ def test_a_new_file_that_a_person_added_to_stops_the_undo(home, shop):
     assert (undone(shop), file.read_text()) == (False, "stub\nmine\n")
 
 
+def test_a_new_file_is_deleted_although_an_edit_of_it_is_known_only_by_its_hunk(home, shop):
+    file, text = shop / "a.txt", "\ta\n  “b”\n"
+    written = write(file, text)
+    asked, answered = edit(file, text, "“b”", "“c”")
+    answered["toolUseResult"] |= {"oldString": '"b"', "newString": '"c"'}
+    held(home, shop, *written, asked, answered)
+    file.write_text("\ta\n  “c”\n")
+    assert (undone(shop), file.exists()) == (True, False)
+
+
 def test_line_endings_that_were_converted_afterwards_stay(home, shop):
     file = shop / "a.txt"
     changed = edit(file, "a\nb\n", "b", "c", backup=partial(backup, home, file, b"a\nb\n"))
@@ -247,6 +257,7 @@ def test_a_file_that_was_deleted_afterwards_is_named_and_not_brought_back(home, 
     done = run("files", "diff", sid(1), status=1)
     assert (done.out, "old.txt" in done.err, "new.txt" in done.err) == ("", True, True)
     assert pluck("action", get("files", "diff", sid(1))) == ["deleted"]
+    assert "deleted after the edits" in run("files", "diff", sid(1), terminal=True).err
 
 
 def test_a_file_that_came_back_is_in_the_diff_although_its_backup_is_gone(home, shop):
@@ -350,6 +361,12 @@ def test_a_file_has_one_history_across_moves(home, shop, places):
         assert show_file(home, name, before=sid(1)).data == b"a\n"
         assert len(diff_files(home, sid(1), name)) == 1
     assert (undone(new), (new / "a.txt").read_text()) == (True, "a\n")
+
+
+def test_a_file_made_after_a_move_is_not_also_in_the_old_place(home):
+    records = [user("go"), relocated("/w/store"), user("on", cwd="/w/store")]
+    home.session(1, *records, snapshot("a.txt", None), *write("/w/store/a.txt", "a\n"))
+    assert run("files", "show", "a.txt").out == "a\n"
 
 
 def test_cd_moves_no_file(home):

@@ -189,8 +189,8 @@ def diff(app: App, session: str | None, paths: tuple[str, ...], project: tuple[s
             app.console.error(f"{each.path} is left out: {each.obstacle}")
         else:
             printed.append(each.diff)
-            if each.doubt:
-                doubted.setdefault(each.doubt, []).append(each.path)
+            if doubt := each.obstacle or each.doubt:
+                doubted.setdefault(doubt, []).append(each.path)
     for doubt, (first, *others) in doubted.items():
         more = f" and {human.counted(len(others), 'other file')}" if others else ""
         app.console.warn(f"the diff of {first}{more} may not be exact: {doubt}")

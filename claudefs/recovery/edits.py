@@ -78,6 +78,8 @@ def _applied(text: str, replacements: list[Replacement], hunks: list[Hunk]) -> E
 
 def _are_alike_in_patches(one: str, other: str) -> bool:
     """Whether two texts differ in leading tabs at most."""
+    if one == other:
+        return True
     pairs = zip_longest(split_lines(one), split_lines(other), fillvalue="")
     return all(a == b or as_in_patches(a) == as_in_patches(b) for a, b in pairs)
 

@@ -40,7 +40,8 @@ def own_edits(touches: list[Touch], states: list[State], name: str, directory: s
     for section in _sections(changes, states[-1], reader):
         diffs.append(section.diff(name, directory))
         doubts.append(section.doubt)
-    doubt = OVERLAPPED if OVERLAPPED in doubts else next(filter(None, doubts), None)
+    is_overlapped = OVERLAPPED in doubts or (creates and len(diffs) > 1)
+    doubt = OVERLAPPED if is_overlapped else next(filter(None, doubts), None)
     diff = None if reader.obstacle == LOST else "".join(diffs)
     return OwnEdits(diff, creates, reader.obstacle or doubt, reader.obstacle)
 
@@ -51,7 +52,10 @@ def _sections(
     section: _WholeSection | _PartialSection | None = None
     for before, after in changes:
         last = section
-        if any(each.is_lost or each.text_doubt == FROM_A_PATCH for each in (before, after)):
+        # git would not delete a new file that has a second section, and it checks all its lines.
+        is_new = changes[0][0].is_absent
+        lacks_tabs = FROM_A_PATCH in (before.text_doubt, after.text_doubt) and not is_new
+        if before.is_lost or after.is_lost or lacks_tabs:
             parts = reader.read(after.touch)
             if not (isinstance(section, _PartialSection) and all(map(section.fits, parts))):
                 section = _PartialSection()

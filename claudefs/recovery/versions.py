@@ -75,7 +75,7 @@ class _History:
         histories: Histories = {}
         for base in dict.fromkeys(map(base_name, [*places, os.fspath(name)])):
             for path, touches in gather(root, files, Wanted(base)).items() if base else ():
-                if any(touch.kind != "excerpt" for touch in touches):
+                if not all(touch.kind == "excerpt" or touch.is_absence for touch in touches):
                     histories[path] = touches
         try:
             found = find_path(name, histories)
