@@ -93,3 +93,11 @@ def test_nothing_is_written_that_could_not_be_shared(home):
     done = as_ci("inbox", "send", "builder", "hi")
     assert (done.returncode, b"locked out" in done.stderr) == (3, True)
     assert (json.loads(inbox.read_bytes()), os.listdir(inbox.parent)) == ([], [inbox.name])
+
+
+def test_a_move_that_could_not_keep_the_times_changes_nothing(home):
+    give_away(home.path, 0o770, 0o660)
+    before = everything(home.path)
+    done = as_ci("projects", "move", "/w/shop", "/w/store")
+    assert (done.returncode, b"as its owner" in done.stderr) == (3, True)
+    assert everything(home.path) == before

@@ -54,6 +54,7 @@ def move_project(
         if any(not step.reason for step in steps):
             _refuse_if_running(survey, move, steps)
             if not dry_run:
+                _refuse_if_not_ours(survey, steps)
                 note_residents(root, move, find_residents(survey, move, steps))
         if not os.path.isdir(move.new):
             root.on_notice(f"{move.new} does not exist here; this moves only the history")
@@ -116,6 +117,18 @@ def _refuse_if_running(survey: Survey, move: Move, steps: list[MoveStep]) -> Non
                     f"session {main.session_id} may be running, which Claude Code {version} does "
                     f"not record; quit it, and move {_QUIET_MINUTES} minutes after its last message"
                 )
+
+
+def _refuse_if_not_ours(survey: Survey, steps: list[MoveStep]) -> None:
+    """Raise unless the transcripts' times can be kept, which only their owner can do."""
+    relocated = {step.session_id for step in steps if step.action == "relocated"}
+    for path in (main.path for name, main in survey.sessions.items() if name in relocated):
+        try:
+            status = os.stat(path)
+            os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+        except OSError as error:
+            if isinstance(error, PermissionError):
+                raise ClaudefsError(f"{path} is another account's; move as its owner") from None
 
 
 def _take(root: Root, move: Move, step: MoveStep) -> None:
