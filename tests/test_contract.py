@@ -40,6 +40,7 @@ PRINTS = {
 def root(home, client):
     for name in ("2.1.358", "spec"):
         shutil.copytree(FIXTURES / name, home.path, dirs_exist_ok=True)
+    shutil.rmtree(home.path / "sessions")  # they may be running elsewhere, which stops a move
     register(home, client.pid)
     return home
 
