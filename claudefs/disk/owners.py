@@ -10,8 +10,9 @@ from claudefs import system
 
 def make_folders(folder: str, mode: int = 0o777) -> None:
     """Make a folder and its missing parents, each for the owner of the one above it."""
-    missing = []
-    while not os.path.lexists(folder):
+    folder = os.path.abspath(folder)
+    missing: list[str] = []
+    while not os.path.lexists(folder) and folder not in missing:  # a drive may be missing too
         missing.append(folder)
         folder = os.path.dirname(folder)
     for new in reversed(missing):
