@@ -405,7 +405,10 @@ def test_it_refuses_while_a_session_runs_there(home, client, fields):
 def test_a_session_in_a_container_blocks_it_however_long_it_was_silent(home):
     held_in(home, 1, "/w/shop")
     record = register(home, 7, pidDomain="linux::pid:[1]", updatedAt=LONG_AGO // 10**6)
-    assert f"delete {record}" in run("projects", "move", "/w/shop", "/w/store", status=3).err
+    assert (
+        f"delete {shell_quote(str(record))}"
+        in run("projects", "move", "/w/shop", "/w/store", status=3).err
+    )
     record.unlink()
     assert move()
 
@@ -476,6 +479,16 @@ def test_swapping_the_paths_leaves_what_the_new_place_had(home, old, new):
         assert history_of(home) == before
         assert [step for step in move(new, old) if step["action"] != "kept"] == []
         assert places() == {1: old, 2: new, 3: f"{new}/blog", 4: f"{old}/api"}
+
+
+def test_swapping_the_paths_leaves_the_memory_of_a_place_that_had_no_session(home):
+    held_in(home, 1, "/w/shop")
+    for name in ("shop", "work"):
+        home.write(f"projects/-w-{name}/memory/{name}.md", name)
+    before = history_of(home)
+    move("/w/shop", "/w/work")
+    move("/w/work", "/w/shop")
+    assert history_of(home) == before
 
 
 def test_later_sessions_go_back_with_their_project_and_the_rest_on_request(home):

@@ -93,15 +93,15 @@ def _refuse_if_running(survey: Survey, move: Move, steps: list[MoveStep]) -> Non
     root = survey.root
     moving = {step.session_id for step in steps if step.session_id}
     registered = registrations(root, root.on_damage)
-    for found in registered:
-        if found.liveness == "dead" or not (is_there(found.cwd) or found.session_id in moving):
-            continue
-        who = f"session {found.session_id} (pid {found.pid})"
+    concerned = [each for each in registered if is_there(each.cwd) or each.session_id in moving]
+    for found in concerned:
         if found.liveness == "alive":
+            who = f"session {found.session_id} (pid {found.pid})"
             raise ClaudefsError(f"{who} is running in {found.cwd}; quit it, and move again")
+    if unknown := [found.path for found in concerned if found.liveness == "unknown"]:
         raise ClaudefsError(
-            f"{who} may be running in {found.cwd}, in a container or on another machine; "
-            f"quit it, or delete {found.path} if it has ended"
+            "a session may be running in a container or on another machine; quit it, or, if it "
+            f"has ended, delete {system.shell_line(*unknown)}"
         )
     for team in team_configs(root):  # a teammate in a pane does not register itself
         for member in team.members.values():

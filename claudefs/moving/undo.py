@@ -50,7 +50,9 @@ def find_residents(survey: Survey, move: Move, steps: list[MoveStep]) -> Residen
         for path, session_id in there
         if is_within(path, move.new) and not move.destination(path) and session_id not in own
     }
-    if not there:
+    # A step within a folder such as memory/ shows that both places have their own.
+    merging = (s.path for s in steps if s.action in ("moved", "kept") and not s.session_id)
+    if not there and not any(survey.name_of(path).count(os.sep) > 2 for path in merging):
         return Residents()
     projects = {path for path, _ in there}
     merged = (step.to for step in steps if step.action == "merged" and step.to)
