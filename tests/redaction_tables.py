@@ -14,6 +14,7 @@ def made_up(length, alphabet=string.ascii_letters + string.digits, seed=0):
 
 KEYS = [made_up(16), made_up(40, seed=1), made_up(32, "0123456789abcdef"), made_up(42) + "=="]
 PASSWORDS = [*KEYS[:2], "hunter22", "Tr0ub&" + made_up(8), "Xk9(" + made_up(12), "p@ss!W0rd#1"]
+TYPED = [KEYS[0], "Summer2024!", "bluefinch1987"]
 
 KEY_FORMS = r"""
 API_KEY_PROD=§
@@ -71,6 +72,77 @@ AccountName=shop;AccountKey=§;EndpointSuffix=x.test
 const apiKey =⏎  "§";
 token: >-⏎  §
 the API key is §
+DATADOG_APP_KEY=§
+SENTRY_AUTH_TOKEN='§' npm run build
+set API_KEY=§
+setx OPENAI_API_KEY "§"
+set -gx GITHUB_TOKEN §
+API_TOKEN ?= §
+      - JWT_SECRET=§
+docker run -e SESSION_SECRET=§ shop
+kubectl create secret generic shop --from-literal=api-key=§
+gh secret set DEPLOY_TOKEN --body "§"
+helm install shop --set auth.apiKey=§
+vault login §
+npm config set //registry.example.test/:_authToken §
+git config --global github.token §
+echo "API_KEY=§" >> .env
+     7→SLACK_SIGNING_SECRET=§
+.env:3:WEBHOOK_SECRET=§
++  clientSecret: '§',
+"Jwt": { "Key": "§", "Issuer": "shop" }
+private const string ClientSecret = @"§";
+private static final String ACCESS_TOKEN = "§";
+val apiKey: String = "§"
+static TOKEN: &str = r#"§"#;
+let secret = "§".to_string();
+const token = process.env.TOKEN ?? '§';
+API_KEY: Final[str] = "§"
+api_key: str = Field(default="§")
+monkeypatch.setenv("API_KEY", "§")
+ENV['SECRET_KEY_BASE'] ||= '§'
+define('AUTH_KEY', '§');
+api_keys = ["§"]
+.header("x-api-key", "§")
+.bearer_auth("§")
+new AuthenticationHeaderValue("Bearer", "§");
+PRIVATE-TOKEN: §
+Ocp-Apim-Subscription-Key: §
+> authorization: Negotiate §
+Cookie: sessionid=§
+{"auths": {"registry.example.test": {"auth": "§"}}}
+    client-key-data: §
+https://x.test/a?sv=2024&sig=§
+grant_type=refresh_token&refresh_token=§&scope=read
+| API_KEY | § |
+**Token:** `§`
+Your new access token: §
+Config(api_key='§', debug=False)
+Config { token: "§", retries: 3 }
+&{Host:db Token:§ Port:80}
+GITHUB_PAT=§
+<input type="hidden" name="csrf_token" value="§">
+Here is the key: §
+my API key for the weather service is §
+Try this token instead §
+token:⏎⏎```bash⏎§⏎```
+Save this secret now, it will not be shown again:⏎⏎  §
+Your token has been created.⏎§
+api_keys:⏎  prod: §⏎  dev: §
+Der API-Schlüssel ist §
+APIキーは § です
+clé API : §
+| Service | API key |⏎|--|--|⏎| maps | § |
+NAME   TOKEN⏎ci     §
+heroku config:set SECRET_KEY=§
+client = Stripe("§")  # api key
+curl -H "X-Auth: §" x
+wrangler secret put API_KEY <<< §
+aws secretsmanager put-secret-value --secret-id db --secret-string §
+ngrok config add-authtoken §
+the key is §.
+"secret": {"current": "§"}
+Authorization: Digest §
 """
 
 PASSWORD_FORMS = r"""
@@ -107,6 +179,84 @@ CREATE USER app IDENTIFIED BY '§';
 ALTER ROLE app WITH PASSWORD '§';
 machine x.test login pat password §
 requests.get(url, auth=("pat", "§"))
+POSTGRES_PASSWORD: §
+MYSQL_PWD=§ mysql shop
+ansible_become_pass: §
+adminPassword: "§"
+    passphrase = '§'
+password: § # rotate me
+$password = '§';
+$pw = ConvertTo-SecureString "§" -AsPlainText
+Connect-Db -Password "§"
+auth: { user: "pat", pass: "§" }
+"DefaultConnection": "Data Source=db;Uid=sa;Pwd=§;"
+jdbc:mysql://db/shop?user=app&password=§
+mongodb+srv://app:§@cluster.example.test/shop
+redis://:§@cache:6379/0
+wget --http-password=§ https://x.test
+curl -sSLu pat:§ https://x.test
+curl -d '{"username":"pat","password":"§"}' https://x.test
+openssl pkcs12 -export -passout pass:§
+keytool -list -storepass § -keystore shop.jks
+echo '§' | docker login --password-stdin
+requirepass §
+req.SetBasicAuth("pat", "§")
+<wsse:Password Type="text">§</wsse:Password>
+{"ParameterKey": "DBPassword", "ParameterValue": "§"}
+{"value": "§", "name": "DB_PASSWORD"}
+Username: pat⏎Password: §
+"""
+
+# Where nothing marks the end of a password, it has no brackets.
+TYPED_FORMS = r"""
+my password is §
+pw is §, thanks
+Log in as admin with password §.
+I changed the root password to § yesterday
+§ is the wifi password
+use § as the password
+La contraseña es §
+Le mot de passe est : §
+Das Passwort für die Datenbank lautet §.
+Datenbankpasswort: §
+Пароль от базы: §
+パスワードは§です
+数据库密码是§，请使用
+密码：§
+비밀번호는 § 입니다
+A senha do banco é §
+# db password⏎§
+**Password**⏎⏎`§`
+Password:⏎⏎    §
+Password for pat@db:⏎§
+user,password,role⏎admin,§,root⏎bob,§,x
+USER     PASSWORD⏎admin    §
+ id | name | password⏎----+---+---⏎  1 | pat | §
+| Password | § |
+htpasswd -b .htpasswd admin §
+echo "root:§" | chpasswd
+mysqladmin -u root password §
+psql "host=db password=§"
+ldapsearch -D cn=admin -w §
+unzip -P § a.zip
+login: admin / §
+username admin, password §
+smtp.login("me@x.com", "§")
+page.fill("#password", "§")
+cy.get('[name=password]').type('§')
+AUTH §
+password (staging): §
+The password I gave you earlier, §, was wrong.
+the password's §
+Enter password: §
+INSERT INTO users (name, password)⏎VALUES ('a', '§'),⏎('b', '§');
+UPDATE users SET password='§' WHERE id=1
+db.createUser({user:"a",pwd:"§"})
+pass: §
+user: admin⏎pass: §
+Wachtwoord is §
+- Password → §
+Password - §
 """
 
 HARMLESS = r"""
@@ -175,93 +325,6 @@ user, password = parts
 Buffer.from(password, 'base64')
 Token: "#cccccc",
 token = r"[a-z]+"
-"""
-
-# The second table: forms taken from how tools are used, without regard to the patterns.
-
-MORE_KEY_FORMS = r"""
-DATADOG_APP_KEY=§
-SENTRY_AUTH_TOKEN='§' npm run build
-set API_KEY=§
-setx OPENAI_API_KEY "§"
-set -gx GITHUB_TOKEN §
-API_TOKEN ?= §
-      - JWT_SECRET=§
-docker run -e SESSION_SECRET=§ shop
-kubectl create secret generic shop --from-literal=api-key=§
-gh secret set DEPLOY_TOKEN --body "§"
-helm install shop --set auth.apiKey=§
-vault login §
-npm config set //registry.example.test/:_authToken §
-git config --global github.token §
-echo "API_KEY=§" >> .env
-     7→SLACK_SIGNING_SECRET=§
-.env:3:WEBHOOK_SECRET=§
-+  clientSecret: '§',
-"Jwt": { "Key": "§", "Issuer": "shop" }
-private const string ClientSecret = @"§";
-private static final String ACCESS_TOKEN = "§";
-val apiKey: String = "§"
-static TOKEN: &str = r#"§"#;
-let secret = "§".to_string();
-const token = process.env.TOKEN ?? '§';
-API_KEY: Final[str] = "§"
-api_key: str = Field(default="§")
-monkeypatch.setenv("API_KEY", "§")
-ENV['SECRET_KEY_BASE'] ||= '§'
-define('AUTH_KEY', '§');
-api_keys = ["§"]
-.header("x-api-key", "§")
-.bearer_auth("§")
-new AuthenticationHeaderValue("Bearer", "§");
-PRIVATE-TOKEN: §
-Ocp-Apim-Subscription-Key: §
-> authorization: Negotiate §
-Cookie: sessionid=§
-{"auths": {"registry.example.test": {"auth": "§"}}}
-    client-key-data: §
-https://x.test/a?sv=2024&sig=§
-grant_type=refresh_token&refresh_token=§&scope=read
-| API_KEY | § |
-**Token:** `§`
-Your new access token: §
-Config(api_key='§', debug=False)
-Config { token: "§", retries: 3 }
-&{Host:db Token:§ Port:80}
-GITHUB_PAT=§
-<input type="hidden" name="csrf_token" value="§">
-"""
-
-MORE_PASSWORD_FORMS = r"""
-POSTGRES_PASSWORD: §
-MYSQL_PWD=§ mysql shop
-ansible_become_pass: §
-adminPassword: "§"
-    passphrase = '§'
-password: § # rotate me
-$password = '§';
-$pw = ConvertTo-SecureString "§" -AsPlainText
-Connect-Db -Password "§"
-auth: { user: "pat", pass: "§" }
-"DefaultConnection": "Data Source=db;Uid=sa;Pwd=§;"
-jdbc:mysql://db/shop?user=app&password=§
-mongodb+srv://app:§@cluster.example.test/shop
-redis://:§@cache:6379/0
-wget --http-password=§ https://x.test
-curl -sSLu pat:§ https://x.test
-curl -d '{"username":"pat","password":"§"}' https://x.test
-openssl pkcs12 -export -passout pass:§
-keytool -list -storepass § -keystore shop.jks
-echo '§' | docker login --password-stdin
-requirepass §
-req.SetBasicAuth("pat", "§")
-<wsse:Password Type="text">§</wsse:Password>
-{"ParameterKey": "DBPassword", "ParameterValue": "§"}
-{"value": "§", "name": "DB_PASSWORD"}
-Username: pat⏎Password: §
-"""
-
-MORE_HARMLESS = r"""
 ok      example.test/shop/auth  0.412s
 === RUN   TestTokenRefresh/expired_token
 test auth::tests::rejects_bad_password ... ok
@@ -314,6 +377,58 @@ src/pages/home/Banner.tsx
 https://x.test/home/pat
 <Route path="/home/orders" element={<Orders />} />
 Set-Cookie: theme=dark; Path=/
+Fix token refresh in 4f2a9c1
+token usage for claude-3-5-sonnet-20241022 was 1200
+the password is hashed with argon2id
+The password field is required
+Password reset is tracked in PROJ-1234
+password reset: see src/auth/reset_v2.py
+token for request req_011CUq8ZkT3mN7pX2vB9wL4s expired
+token_id: 550e8400-e29b-41d4-a716-446655440000
+password must be at least 12 characters
+password changed on 2024-03-05T10:00:00Z
+pod token-service-7d9f8b6c5d-x2k4p restarted
+secret db-credentials-v2 created
+secret/api-token-x7k2p created
+The secret is stored in AWS Secrets Manager
+the token is valid for 3600s
+Password: required
+password: str
+def check_password(self, password1, password2):
+test_password_reset_2fa PASSED
+Add password strength meter (#1234)
+key fingerprint is SHA256:Zq7mK2vX9pL4wR8tHn3BZq7mK2vX9pL4wR8tHn3B
+ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIZq7mK2vX9pL4wR8tHn3B deploy key
+the password for user admin01 is in the vault
+password auth failed for user "app_user01" on db01prod
+The token is in secrets/prod.env
+token: ${TOKEN}
+Passwort vergessen? Siehe Ticket ABC-123
+パスワードは8文字以上です
+the token bug is in 9fceb02d0ae598e95dc970b74767f19372d61af8
+commit for the token: 9fceb02d0ae598e95dc970b74767f19372d61af8
+| Token | Value |⏎|--|--|⏎| gray-100 | #f5f5f5 |
+| Model | Tokens |⏎|--|--|⏎| gpt-4o | 128000 |
+Password hashing uses PBKDF2-HMAC-SHA256 with 600000 iterations
+The password is case-sensitive.
+password is encrypted with AES-256-GCM
+password login works on Ubuntu22 and iPhone15
+const passwordInput2 = useRef(null)
+kubectl get secret my-app-tls -n prod
+gh secret set DEPLOY_TOKEN --repo acme/shop2
+docker login -u ci --password-stdin registry01
+The API key is named prod-key-2024
+password: "Must contain a digit"
+access token for session 550e8400-e29b-41d4-a716-446655440000 expired
+The token is ERC20
+the password is in 1Password
+Token: cl100k_base
+next token is o200k_base
+password_hash = "bcrypt"
+Rotate the secret by Q3-2025
+password_encryption = scram-sha-256
+  "password",⏎  "not-a-valid-name",
+Key points are in issue#12, User#189 and react@18
 """
 
 

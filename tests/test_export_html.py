@@ -54,7 +54,7 @@ def page(home):
             user([picture(GIF), picture(f'{GIF}" onload="{RUN}'), picture(drawing)]),
         ),
     )
-    return run("export", sid(1), "--as", "html", "--detail", "full").out
+    return run("export", sid(1), "--as", "html", "--detail", "full", "--images").out
 
 
 def elements(page):
@@ -73,6 +73,14 @@ def test_stored_text_stays_text(page):
     links = {value[:8] for name, value in values if name == "href"}
     assert links == {"#prompt-", "https://"}
     assert "default-src 'none'" in page
+
+
+@pytest.mark.parametrize(("args", "embedded"), [((), 0), (("--images",), 2), (("--no-redact",), 2)])
+def test_a_redacted_page_only_names_its_images(home, args, embedded):
+    records = user([picture(GIF)]), call("Read", {"file_path": "a.gif"}), result([picture(GIF)])
+    home.session(1, *chain(*records))
+    page = run("export", sid(1), "--as", "html", *args).out
+    assert (page.count(GIF), page.count(" B, left out")) == (embedded, 2 - embedded)
 
 
 def test_prompts_are_listed_and_replies_rendered(page):

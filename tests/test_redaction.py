@@ -2,9 +2,10 @@
 
 import dataclasses
 import json
+import os
 
 import pytest
-from build import call, sid, user
+from build import assistant, call, chain, result, sid, user
 from drive import get, run
 
 from claudefs.model.events import Event
@@ -93,6 +94,10 @@ def test_a_home_directory_becomes_a_tilde(scratch):
         PEM[:31],
         "/home/",
         "pass",
+        "password://.aB3",
+        "a,password,b\n",
+        "password\n",
+        "token 1aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa! ",
     ],
 )
 @pytest.mark.sampled
@@ -132,6 +137,7 @@ def test_a_key_after_an_escape(before):
         ("secret: {}", "correcthorsebatterystaple"), ("password: {}", "hunter.two"),
         ("Password: `{}`", "hunter22"), ("**Password:** {}", "hunter22"), ("PASS={}", "hunter22"),
         ('"password": "{}"', 'a\\"bcdefgh'), ("SECRET_KEY_BASE={}", "abcd1234"),
+        ("bindpw {}", "Blue.Horse42"), ("Lösenordet till servern är {}", "Kanel#9"),
         ("db.password={}", "my_old.one"), ("jwt_secret: {}", "keep-it-quiet"),
         ("password: {}", "super_secret"), ("passphrase = '{}'", "my secret words"),
         ("f(OPENAI_KEY={})", "abcd1234"), ("postgres://bob:{}@db/x", "ab/cd+EF12"),
@@ -276,3 +282,141 @@ def test_a_key_as_a_login_in_a_named_element_or_after_a_repeated_word(form):
 )
 def test_a_users_name_and_a_label_are_left_alone(text):
     assert Redactor().text(text) == text
+
+
+SECRET = "Zq7mK2vX9pL4wR8t"
+EXPORTS = [["export", "--detail", detail] for detail in ("conversation", "tools", "full")]
+STREAMS = [["cat", "--redact", "--json"], ["cat", "--redact", "--raw"]]
+
+
+def shown_by(command, home, *records):
+    home.session(1, *chain(*records))
+    return run(*command, sid(1)).out
+
+
+@pytest.mark.parametrize("command", EXPORTS)
+def test_an_export_hides_a_value_before_and_after_the_file_that_gives_it_away(home, command):
+    read = call("Read", {"file_path": "/w/.env"}), result(f"1\tDB_PASSWORD={SECRET}")
+    page = shown_by(command, home, user(f"try {SECRET}"), *read, assistant(f"I used {SECRET}."))
+    assert "Zq7" not in page and "I used [redacted]." in page
+
+
+def test_an_export_that_is_too_long_to_hold_is_whole_and_counted_once(home, monkeypatch):
+    monkeypatch.setattr("claudefs.export.document._MOST_HELD", 2)
+    home.session(1, *chain(user("a"), user(SECRET), user(f"token={SECRET}"), user("the end")))
+    done = run("export", sid(1))
+    assert "Zq7" not in done.out and "the end" in done.out and "redacted 2 places" in done.err
+
+
+@pytest.mark.parametrize("command", STREAMS)
+def test_a_stream_hides_a_value_from_then_on(home, command):
+    shown = shown_by(command, home, user(f"token={SECRET}"), assistant(f"a\\n{SECRET}"))
+    assert "Zq7" not in shown and shown.count("[redacted]") == 2
+
+
+@pytest.mark.parametrize("others", [0, 20_000])
+def test_a_known_value_goes_in_any_spelling_but_an_ordinary_word_stays(others):
+    redactor = Redactor()
+    redactor.text("".join(f"token={n:05}{SECRET}\n" for n in range(others)))
+    redactor.text("password=p@ss!W0rd\nPGPASSWORD=postgres\nPIN: 123456")
+    shown = redactor.text("p%40ss%21W0rd postgres 123456 01234567")
+    assert shown == "[redacted] postgres [redacted] 01234567"
+
+
+@pytest.mark.parametrize("command", EXPORTS + STREAMS)
+@pytest.mark.parametrize(
+    "records",
+    [
+        lambda: [call("Write", {"file_path": "/w/db_password.txt", "content": "Zq7 horse cart\n"})],
+        lambda: [call("Read", {"file_path": "/w/master.key"}), result(f"     1→{SECRET}\r\n")],
+        lambda: [call("Bash", {"command": "gh auth token"}), result(SECRET)],
+        lambda: [assistant("What is the sudo password?"), user("it is Zq7finch87")],
+        lambda: [
+            call("AskUserQuestion", {"questions": [{"question": "Das Passwort?"}]}),
+            result('"Zq7x"', toolUseResult={"answers": {"Das Passwort?": "Zq7finch"}}),
+        ],
+    ],
+)
+def test_a_question_a_command_or_a_files_name_gives_a_secret_away(home, command, records):
+    shown = shown_by(command, home, user("hello"), *records())
+    assert "hello" in shown and "Zq7" not in shown.replace("Zq7x", "")
+
+
+def test_a_commit_is_no_secret_because_its_message_tells_of_one(home):
+    commit = call("Bash", {"command": "git commit -qm 'Fix the token' && git rev-parse HEAD"})
+    assert "ab12" * 10 in shown_by(["export"], home, commit, result("ab12" * 10))
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "k.pem:1:" + PEM.split("\n")[0] + "\nk.pem-2-§\nk.pem-3-§",
+        PEM.split("\n")[0] + "\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,00\n\n§\n§",
+        "Public-Lines: 1\nAAAA\nPrivate-Lines: 2\n§\n§\nPrivate-MAC: 00",
+        '{"kty": "EC", "x": "a", "d": "§"}',
+    ],
+)
+def test_a_private_key_in_other_forms(form):
+    text = form.replace("§", TAIL)
+    assert "Ab3" not in Redactor().text(text)
+    assert "Ab3" not in str(Redactor().value(json.loads(text) if "kty" in form else [text]))
+
+
+@pytest.mark.parametrize("command", [["export"], *STREAMS])
+@pytest.mark.parametrize(
+    ("cwd", "spelling"),
+    [
+        ("/home/pat.zebra/shop", "projects/-home-pat-zebra-shop"),
+        ("/Users/pat zebra/shop", "cd /Users/pat zebra && ls"),
+        ("C:\\Users\\pat_zebra\\shop", "C--Users-pat-zebra-shop"),
+        ("/srv/home/zoë.zebra", "%2Fsrv%2Fhome%2Fzo%C3%AB.zebra"),
+    ],
+)
+def test_a_sessions_directory_spells_out_its_users_name(home, command, cwd, spelling):
+    home.write("projects/p/a.jsonl", json.dumps(user(f"see {spelling}", cwd=cwd)) + "\n")
+    shown = run(*command, "latest").out
+    assert "see " in shown and "zebra" not in shown
+
+
+@pytest.mark.parametrize("command", [["search", "--json"], ["grep", "--format", "pretty"]])
+def test_a_title_is_redacted_before_it_is_cut(home, command):
+    home.session(1, user("x" * 180 + f" {SECRET}{SECRET} is the password"), assistant("walrus"))
+    shown = run(*command, "walrus", "--redact", env={"COLUMNS": "400"}).out
+    assert "xxx" in shown and "Zq7" not in shown
+
+
+def with_saved_patterns(scratch, data):
+    path = scratch / ".config/claudefs/redact.txt"
+    path.parent.mkdir(parents=True)
+    path.write_bytes(data) if data else path.symlink_to(scratch / "gone")
+
+
+@pytest.mark.parametrize(
+    ("line", "text"),
+    [
+        ("ACME-[0-9]+ ", "ACME-12"), ("\tACME-[0-9]+  # tickets", "ACME-12"), (" +x", " x"),
+        ("Mu\u0308ller", "Müller"), ("M[üu]ller é", "Müller e\u0301"), ("#deals", "#deals"),
+        ("a+b@x.test", "a+b@x.test"), ("Acme (EU)", "Acme (EU)"), ("x\\ ", "x "),
+    ],
+)  # fmt: skip
+def test_a_saved_line_hides_what_it_names(scratch, line, text):
+    with_saved_patterns(scratch, f"# see\n\n{line}\n".encode())
+    assert Redactor().text(f"# see:{text}.") == "# see:[redacted]."
+
+
+@pytest.mark.parametrize(
+    ("data", "reason"),
+    [
+        (b"M\xfcller\r\n", "not UTF-8"),
+        (b"a\n*.corp\n", "redact.txt:2:"),
+        (b"ID[[:digit:]]+", "[:digit:]"),
+        pytest.param(
+            None, "broken link", marks=pytest.mark.skipif(os.name == "nt", reason="links")
+        ),
+    ],
+)
+def test_a_saved_line_that_cannot_work_stops_the_run(home, scratch, data, reason):
+    home.session(1, user("a"))
+    with_saved_patterns(scratch, data)
+    done = run("export", sid(1), status=2)
+    assert reason in done.err and not done.out

@@ -1,14 +1,15 @@
-"""How redaction fares on the tables whose results docs/sharing.md states."""
+"""Redaction, on tables of the forms in which secrets are written."""
 
 import pytest
 import redaction_tables as tables
-from redaction_tables import KEYS, PASSWORDS, lines
+from redaction_tables import KEYS, PASSWORDS, TYPED, lines
 
 from claudefs.redaction import Redactor
 
 FORMS = {
-    **dict.fromkeys(lines(tables.KEY_FORMS) + lines(tables.MORE_KEY_FORMS), KEYS),
-    **dict.fromkeys(lines(tables.PASSWORD_FORMS) + lines(tables.MORE_PASSWORD_FORMS), PASSWORDS),
+    **dict.fromkeys(lines(tables.KEY_FORMS), KEYS),
+    **dict.fromkeys(lines(tables.PASSWORD_FORMS), PASSWORDS),
+    **dict.fromkeys(lines(tables.TYPED_FORMS), TYPED),
 }
 
 
@@ -19,7 +20,7 @@ def test_the_secret_goes_and_nothing_else(form):
     assert shown == {form.replace("§", "[redacted]")}
 
 
-@pytest.mark.parametrize("line", lines(tables.HARMLESS) + lines(tables.MORE_HARMLESS))
+@pytest.mark.parametrize("line", lines(tables.HARMLESS))
 def test_a_harmless_line_is_left_alone(line):
     assert Redactor().text(line) == line
 

@@ -33,6 +33,7 @@ _STANDARD_OUTPUT = ("-", "/dev/stdout")
 )
 @options.flag("--no-redact", help="Do not hide API keys, passwords and your home directory.")
 @options.redact_pattern
+@options.flag("--images", help="Embed images in a redacted page, although they cannot be redacted.")
 @options.flag("--no-subagents", help="Leave out what subagents said and did.")
 @options.project
 @options.also
@@ -44,6 +45,7 @@ def export(
     detail: Detail,
     no_redact: bool,
     patterns: tuple[str, ...],
+    images: bool,
     no_subagents: bool,
     project: tuple[str, ...],
 ) -> None:
@@ -61,8 +63,9 @@ def export(
     and adds thinking, hooks, the files that were read, and long output that Claude Code saved in
     separate files.
 
-    Secrets are redacted only if they look like secrets, and never in images. Read the result
-    before you share it.
+    Secrets and home directories are hidden, and a page names its images without showing them.
+    Nothing gives away a secret that has neither a known prefix nor a word such as "password" near
+    it, so read the result before you share it.
     """
     from claudefs.export.run import export_session
 
@@ -85,5 +88,6 @@ def export(
         detail=detail,
         subagents=not no_subagents,
         redact=app.redactor or False,
+        images=images,
         project=project,
     )

@@ -32,12 +32,13 @@ def call_of(
 ) -> Call:
     """The part for a call. At `full` detail nothing is cut, and spilled output is read in."""
     event, result = step.event, step.result
+    of_content = clean.of(event)
     tool, given = event.tool or "tool", _inputs(step)
     inputs = clean.value({k: v for k, v in given.items() if k not in _drawn_inputs(tool)})
     summary, outcome = safe(call_summary(tool, inputs)), ""
     settings, blocks = _other_inputs(tool, inputs, summary, clean)
     is_edit = tool in tools.EDITING_TOOLS
-    if is_edit and (lines := diffs.diff_lines(given, step.result_record, clean)):
+    if is_edit and (lines := diffs.diff_lines(given, step.result_record, of_content)):
         blocks.append(Code("\n".join(lines), "diff"))
         outcome = " ".join(tally(lines))
     elif tool == tools.TODO_TOOL and (todos := _checklist(given)):
@@ -52,8 +53,10 @@ def call_of(
     was_refused = bool(result and is_refusal(result))  # what the person said follows as a prompt
     is_quiet = was_refused or (tool in tools.QUIET_TOOLS and not failed)
     if text.strip() and (full or not is_quiet):
-        output = Code(clean.text(tool_results.without_spill_tags(text)), label="output")
+        output = Code(of_content.text(tool_results.without_spill_tags(text)), label="output")
         blocks.append(abridged(output, None if full else OUTPUT_LINES))
+    elif result:
+        clean.left_out(result)
     if result and was_refused:
         outcome = how_stopped(result)
     elif failed or not result:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from claudefs.export.parts import Code
+from claudefs.model.events import Event
 from claudefs.output.human import counted
 from claudefs.output.text import safe
 from claudefs.redaction import Redactor
@@ -15,15 +16,26 @@ _CHARACTERS_A_LINE = 120
 class Cleaner:
     """Makes stored text fit for a document: redacted, and without control characters."""
 
-    def __init__(self, redactor: Redactor | None) -> None:
-        self._redactor = redactor
+    def __init__(self, redactor: Redactor | None, topic: str = "") -> None:
+        self._redactor, self._topic = redactor, topic
+
+    def of(self, event: Event) -> "Cleaner":
+        """A cleaner for the next event, which knows the question or the call that it answers."""
+        return Cleaner(self._redactor, self._redactor.topic_of(event)) if self._redactor else self
 
     def text(self, text: str) -> str:
-        return safe(self._redactor.text(text) if self._redactor else text)
+        return safe(self._redactor.text(text, self._topic) if self._redactor else text)
 
     def hunk(self, lines: list[str]) -> list[str]:
         """The lines of a unified diff, each with its mark."""
-        return [safe(line) for line in (self._redactor.hunk(lines) if self._redactor else lines)]
+        return list(map(safe, self._redactor.hunk(lines, self._topic) if self._redactor else lines))
+
+    def left_out(self, event: Event) -> None:
+        """Learn the secrets of an event that is not shown, since other events may repeat them."""
+        if self._redactor:
+            count = self._redactor.count
+            self._redactor.event(event)
+            self._redactor.count = count
 
     def label(self, text: str) -> str:
         return one_line(self.text(text), _LONGEST_LABEL)

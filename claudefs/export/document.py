@@ -1,9 +1,9 @@
 """A session's active branch as a stream of parts."""
 
 from collections import deque
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import islice
 
 from claudefs import payloads
 from claudefs.errors import ignore
@@ -29,7 +29,7 @@ from claudefs.redaction import Redactor
 from claudefs.root import Root
 from claudefs.sessions.sidecar import read_sidecar
 from claudefs.sessions.subagents import AgentThread, read_agent_threads
-from claudefs.sessions.titles import title_of
+from claudefs.sessions.titles import FROM_INPUT, INPUTS, first_inputs, title_of
 from claudefs.sessions.tool_output import read_spill
 from claudefs.transcript import hooks
 from claudefs.transcript.blocks import IMAGE
@@ -42,14 +42,15 @@ from claudefs.transcript.summary import Summary
 from claudefs.transcript.tools import SPAWNING_TOOLS, call_summary
 from claudefs.transcript.turns import is_input
 
-# Calls are always read, since they name the subagents; and system text may be an approved plan.
+# Calls name the subagents, results give secrets away, and system text may be an approved plan.
 _SAID = ("prompt", "reply", "command", "message", "interrupt", "compaction", "error")
-_ALWAYS = (*_SAID, "tool_call", "system")
+_ALWAYS = (*_SAID, "tool_call", "tool_result", "system")
 _WANTED = {
     "conversation": EventFilter(kinds=_ALWAYS),
-    "tools": EventFilter(kinds=(*_ALWAYS, "tool_result", "command_output", "notification", "hook")),
+    "tools": EventFilter(kinds=(*_ALWAYS, "command_output", "notification", "hook")),
     "full": EventFilter(),
 }
+_MOST_HELD = 10_000  # parts
 
 
 def document(
@@ -59,10 +60,28 @@ def document(
     detail: Detail = "tools",
     subagents: bool = True,
     redactor: Redactor | None = None,
-) -> Iterator[Part]:
+) -> Iterable[Part]:
     """The header, and then the conversation with each subagent's in its place."""
-    top, clean = read_agent_threads(root, session, subagents), Cleaner(redactor)
-    yield _header(root, top, clean)
+    top = read_agent_threads(root, session, subagents)
+    build = partial(_parts, root, top, detail, redactor)
+    if not redactor:
+        return build()
+    # A secret may be shown before the place that gives it away, and then all is made again.
+    redactor.note_directory(session.project)
+    count, learnt, parts = redactor.count, redactor.learnt, build()
+    held = list(islice(parts, _MOST_HELD))
+    is_whole = not deque(parts, maxlen=1)
+    if is_whole and redactor.learnt == learnt:
+        return held
+    redactor.count = count
+    return build()
+
+
+def _parts(
+    root: Root, top: AgentThread, detail: Detail, redactor: Redactor | None
+) -> Iterator[Part]:
+    clean = Cleaner(redactor)
+    yield _header(root, top, redactor)
     builders = [_PartBuilder(root, top, detail, clean).parts()]
     while builders:
         part = next(builders[-1], None)
@@ -139,12 +158,15 @@ class _PartBuilder:
                     event.tool, clean.value(event.input)
                 )
             spill = partial(read_spill, self._root, self._agent.file)
-            if not self._shows_calls:
-                return None
-            return call_of(step, clean, full=self._full, read_spill=spill)
+            if self._shows_calls:
+                return call_of(step, clean, full=self._full, read_spill=spill)
+            for hidden in filter(None, (event, step.result)):
+                clean.left_out(hidden)
+            return None
+        said = clean.of(event)
         if event.kind in ("prompt", "command"):
             images = pasted_images(step.record)
-            text = "" if images and event.text == IMAGE else clean.text(event.text).strip()
+            text = "" if images and event.text == IMAGE else said.text(event.text).strip()
             question = clean.text(question_of(event) or "")
             return Prompt(text, self._time(event), event.kind == "command", images, question)
         if not event.text.strip():
@@ -205,12 +227,12 @@ def _compaction(step: Step) -> Compaction:
     )
 
 
-def _header(root: Root, agent: AgentThread, clean: Cleaner) -> Header:
+def _header(root: Root, agent: AgentThread, redactor: Redactor | None) -> Header:
     """The document's title, and the facts under it."""
-    file = agent.file
+    file, clean = agent.file, Cleaner(redactor)
     source, title = title_of(root, file) or Summary().title(file.session_id)
-    if source in ("plan", "prompt", "command"):
-        title = _title_from_input(agent, clean)
+    if source in FROM_INPUT:  # which may have been rewound
+        title = first_inputs(agent.active_records(INPUTS), clean.text).title(file.session_id).text
     summary = file.summary or Summary()
     facts = {
         "Project": file.project,
@@ -220,13 +242,3 @@ def _header(root: Root, agent: AgentThread, clean: Cleaner) -> Header:
         "Subagent": file.subagent,
     }
     return Header(clean.label(title), {k: clean.label(v) for k, v in facts.items() if v})
-
-
-def _title_from_input(agent: AgentThread, clean: Cleaner) -> str:
-    """A listing's title is cut short, perhaps within a secret, and may have been rewound."""
-    summary = Summary()
-    for parsed in agent.active_records(EventFilter(kinds=["prompt", "command", "system"])):
-        summary.note_input([replace(e, text=clean.text(e.text)) for e in parsed.events])
-        if summary.first_prompt or summary.plan_heading:
-            break
-    return summary.title(agent.file.session_id).text

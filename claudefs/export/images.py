@@ -4,7 +4,7 @@ import base64
 import re
 
 from claudefs.codec import Json
-from claudefs.export.parts import Image
+from claudefs.export.parts import Call, Image, Part, Prompt
 from claudefs.output import human
 from claudefs.transcript.records import image_data, prompt_content, result_blocks
 
@@ -23,6 +23,14 @@ def pasted_images(record: Json) -> list[Image]:
 def result_images(record: Json, call_id: str | None) -> list[Image]:
     own = (block for block in result_blocks(record) if block.get("tool_use_id") == call_id)
     return [_image(data) for block in own for data in image_data(block.get("content"))]
+
+
+def without_images(part: Part) -> Part:
+    """A part that only names its images."""
+    if not isinstance(part, Prompt | Call):
+        return part
+    named = [Image(f"{i.caption}, left out", None) if i.address else i for i in part.images]
+    return part._replace(images=named)
 
 
 def _image(encoded: str) -> Image:

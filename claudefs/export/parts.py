@@ -21,7 +21,7 @@ class Code(NamedTuple):
 
 
 class Image(NamedTuple):
-    """`address` is a data: address, or None where the stored bytes are no picture."""
+    """`address` is a data: address, or None where the picture is left out or unreadable."""
 
     caption: str
     address: str | None

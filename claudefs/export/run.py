@@ -7,6 +7,7 @@ from claudefs.disk.atomic import replacing
 from claudefs.errors import UsageError
 from claudefs.export import markdown
 from claudefs.export.document import document
+from claudefs.export.images import without_images
 from claudefs.export.parts import Detail, Format
 from claudefs.layout import TRANSCRIPT_SUFFIX
 from claudefs.model.arguments import SessionName, as_choices
@@ -35,12 +36,14 @@ def export_session(
     detail: Detail = "tools",
     subagents: bool = True,
     redact: bool | Redactor = True,
+    images: bool = False,
     project: ProjectName = None,
 ) -> str | None:
     """Write a session's active branch as Markdown or HTML to `output`, or else return it.
 
     `output` is a path or an open text file. The format is Markdown, unless it is given or the
-    path ends in `.html`.
+    path ends in `.html`. Images cannot be redacted, so a redacted page embeds them only with
+    `images`.
     """
     root = as_roots(root)
     path = os.path.expanduser(output) if isinstance(output, str | os.PathLike) else ""
@@ -52,9 +55,9 @@ def export_session(
     root, file = find_rereadable(root, session, project, strictly_here=True)
     parts = document(root, file, detail=detail, subagents=subagents, redactor=as_redactor(redact))
     if format == "html":
-        from claudefs.export import html  # its Markdown parser and highlighter take 60 ms
+        from claudefs.export import html  # its Markdown parser and highlighter are slow to import
 
-        pieces = html.write(parts)
+        pieces = html.write(parts if images or not redact else map(without_images, parts))
     else:
         pieces = markdown.write(parts)
     if output is None:

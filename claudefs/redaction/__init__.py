@@ -1,7 +1,8 @@
-"""Replacing secrets in text, as far as their looks give them away.
+"""Hiding secrets and home directories.
 
-`redactor` replaces what `finder` finds. The finder asks `keys`, `assignments`, `logins` and
-`homes`, each of which knows one way to tell a secret.
+`redactor` replaces what `finder` finds. The main rule is in `nearby`: a value is a secret if it
+looks like one (`values`) and a telling word (`names`) stands near it. `shapes` has the secrets that
+need no such word, and `homes` the home directories.
 """
 
 from claudefs.redaction.redactor import Redactor, as_redactor

@@ -1,221 +1,192 @@
-"""Secrets that a name gives away: `NAME = value`, in all the ways that it is written."""
+"""The value that a telling name is given, in code, in settings, in a command or in a sentence."""
 
 import re
-import string
-from collections.abc import Iterator
-from functools import partial
 
-from claudefs.redaction import syntax
-from claudefs.redaction.names import CUES, Kind, kind_of_name
-from claudefs.redaction.scanning import at_cues, cues_in, match_before, regex
-from claudefs.redaction.spans import REDACTED, Span
-from claudefs.redaction.values import (
-    JUDGED,
-    SHORTEST_WORD,
-    is_generated,
-    is_placeholder,
-    is_secret_literal,
-    is_secret_word,
-    secret_in_literal,
+from claudefs.redaction.names import Kind, Name, kind_of_name
+from claudefs.redaction.spans import REDACTED, Span, match_before, regex
+from claudefs.redaction.values import JUDGED, Look, Tie, is_secret, look_of
+
+QUOTE = r"""(?: \\{0,7}+ ["'`] )"""  # each level of JSON adds backslashes
+_BLANK = r"[\ \t]{0,60}+"
+_BREAK = r"(?: \r?\n | (?:\\{1,2}r)? \\{1,2}n )"
+# What a listing, grep or a diff puts before a line.
+MARGIN = rf"""
+    {_BLANK}
+    (?: [^\s:]{{1,200}}? \.\w{{1,8}} [:-] [0-9]{{1,6}} [:-] | [0-9]{{1,6}} (?:[→\t:]|-\ ) )?
+    (?: {_BLANK} (?: [-+*>•] | [0-9]{{1,2}}\. ) (?=\ ) )? {_BLANK}
+"""
+_PREPOSITION = r"""(?i:
+    for | of | on | to | in | at | i | we | you | für | zum? | zur | von | de[ls]? | d[uoai] | para
+  | pour | per | voor | van | till | dla | для | от | к
+)"""
+_LINK = r"""(?i:
+    is | was | are | be | should | will | has | been | now | still | just | changed | set | reset
+  | to | by | ist | lautet | es | est | é | è | är | er | jest | это
+)"""
+_PAIR = rf"""                                           # name: NAME, value: …
+    (?: </\w{{1,20}}> | {_BLANK} [,{{] )? {_BLANK} (?: {_BREAK} {MARGIN} )?
+    (?: \w{{1,20}} {_BLANK} = \ ? (?: "[^"\n]{{0,100}}" | \w{{1,20}} ) \s{{1,60}}+ ){{0,3}}?
+    {QUOTE}? (?i: (?:parameter)?value | default ) {QUOTE}? {_BLANK} [:=]
+"""
+_TYPE = (
+    r"""(?: \??: | (?=\ string|\ \{) ) [\w&'*\ .|?<>\[\]{};]{1,50}? \  (?= =\ ?[\w(=\#]*["'] )"""
 )
+_SAID = rf"""
+    [^\W\x00-\x7f]{{0,6}}?                              # an ending
+    (?: \ \( [^()\n]{{1,40}} \) | \ {_PREPOSITION} (?: \ [^\s:=]{{1,40}}+ ){{1,6}}? )??
+    (?: (?: \ {_LINK} \b ){{1,4}} :? | \ ?[:=\uff1a] | \ ?[は是为為는은] :?
+      | \ {{1,60}}+ (?: [-\u2013—→|] | -> | --body | --value ) (?=\ ) )
+"""
+# What joins a name to its value.
+_JOINT = rf"""
+    (?P<close> {QUOTE}? (?: \[[0-9]{{0,4}}\] | [\])] | \*\* )? )
+    (?: (?P<pair> {_PAIR} )
+      | (?P<tag> (?: \ [^<>\n]{{1,80}}+ | </\w++> \s{{0,60}}+ <(?:value|string) )? > )
+            (?:<!\[CDATA\[)? (?= [^<\n]{{1,2000}}+ </ )
+      | (?: {_TYPE} )? {_BLANK}
+            (?P<sign> (?: [:?!=] | \|\| | \?\? )? ==?>? | :-(?=\S) | :(?!:) | \uff1a | %3D )
+            (?: \*\* (?=\ ) | \ [|>][+-]? \n | \n (?= \ ++ ["'] [^\s:]++ (?:\n|$) ) )?
+      | (?P<call> [(,] | \ (?: \|\| | \?\? | or ) ) (?= \ ?\\*["'] )
+      | (?P<said> {_SAID} )
+      | (?= [\ \t] ) (?: \ \\\n )?
+    ) {_BLANK}
+    (?: (?: (?:new\ )? (?: Secret\w* | Some | String(?:::from)? | \[\]byte )? [(\[] ){{0,2}}
+        (?: \w+\(default= | [bruf@LN]{{1,2}} \#? )?
+        (?P<quote> \"\"\" | ''' | {QUOTE} (?!``) | [“„«「] ) )?
+    (?: (?: Bearer | Basic | Token | ApiKey | Digest | Negotiate | NTLM | SSWS | Bot ) \  )?
+"""
+_CLOSING = {"“": "”", "„": "“", "«": "»", "「": "」"}
+UNSPACED = r"\u2e80-\uffef"  # scripts in which a word needs no space after it
+_BARE = rf"""(?>(?:
+    [^\s"'`\\,;&<)}}\]{UNSPACED}]++
+  | [,;&] (?= [^\s"'`\\&] )                 # unless the next setting begins
+    (?! (?: (?<=;) [A-Za-z\ ]{{1,30}}\  )? [\w.-]{{1,30}} = [^\s=] | amp; )
+  | ["'`<)}}\]]{{1,3}}+ (?= [A-Za-z0-9_!@\#$%^*] )
+  | \\ (?! [nrt"'\\\s] )
+)+)"""
+_SETS_NEXT_WORD = r"""
+    \b (?: ENV | ARG | setenv | setx | set (?:\ -\w+)* | login\ \S+ | config\ --\w+ | define ) \ +
+"""
+_TAKES_NEXT_WORD = r"requirepass | PASSWORD' | ConvertTo-SecureString"
+_SETTER = rf"(?i: (?: set | put | add ) \w* | define | insert | env | header | get ) \( {QUOTE}"
 
-_NAME_CHARACTERS = string.ascii_letters + string.digits + "_-."
-_LONGEST_NAME = 60
-_SECTION_REACH = 300
+_IN_JWT_SECTION = r"(?i:jwt) \w{0,20}+ (?: \W{1,4} \{ [^{}]* | :\r?\n (?: \ [^\n]*+ \n )* \ + )"
+_CALL = r"""[\w.:]*+ !? [(\[<{] (?: .* ["'(\[] .* | [\w.&*]{0,7} | [a-z_.,]* ) $"""
+_PHRASE = r"(?> [\w!@$%&*-]++ (?: \ [\w!@$%&*-]++ ){1,24} ) (?= \r?\n | $ )"
+_LONGEST_STRING = 10_000
 
 
-def find(text: str, lower: str) -> Iterator[Span]:
-    """The values of the telling names in a text."""
-    if cues := cues_in(lower, CUES):
-        yield from at_cues(lower, cues, partial(_value_of_name_at, text))
-        yield from at_cues(text, ["value"], partial(_value_before_name_at, text))
-
-
-def _value_before_name_at(text: str, place: int) -> Span | None:
-    pair = regex(syntax.VALUE_THEN_NAME).match(text, place)
-    kind = kind_of_name(pair["name"]) if pair else None
-    if pair and kind and secret_in_literal(kind, pair["value"]):
-        return (*pair.span("value"), REDACTED)
-    return None
-
-
-def _value_of_name_at(text: str, cue: int) -> Span | None:
-    joint = regex(syntax.JOINT).match(text, cue)
-    if not joint:
+def secret_of(text: str, name: Name) -> Span | None:
+    """The secret that a name is given by a sign, a tag, a call, a few words or only a space."""
+    joint = regex(_JOINT).match(text, name.end)
+    word, kind = text[name.start : name.end], name.kind
+    if not joint or (word == "PASS" and joint["sign"] == ":"):  # that is a test's result
         return None
-    reach = max(cue - _LONGEST_NAME, 0)
-    start = reach + len(text[reach:cue].rstrip(_NAME_CHARACTERS))
-    if text.endswith(("\\n", "\\t"), 0, start + 1):
-        start += 1
-    elif first_word := regex(syntax.FIRST_WORD).match(text, start):
-        start = first_word.start(first_word.lastindex or 0)
-    name = text[start : joint.end("name")]
-    kind = kind_of_name(name)
-    return _Assignment(text, start, name, joint).secret(kind) if kind else None
-
-
-class _Assignment:
-    """A telling name in a text, and what may be its value."""
-
-    def __init__(self, text: str, start: int, name: str, joint: re.Match[str]) -> None:
-        self._text, self._start, self._name, self._joint = text, start, name, joint
-        self._place = joint.end()
-
-    def secret(self, kind: Kind) -> Span | None:
-        joint = self._joint
-        if joint["tag"] or joint["pair_tag"]:
-            return self._element(kind)
-        if joint["pair"] and not self._follows(syntax.BEFORE_PAIR):
-            kind = _doubted(kind)
-        if kind is Kind.POSSIBLE and joint["sign"] == "=" and self._follows("[?&]"):
-            kind = Kind.LIKELY  # in the query of a URL
-        if self._name.lower() == "key" and self._follows(syntax.IN_JWT_SECTION, _SECTION_REACH):
-            kind = Kind.LIKELY
-        if self._name == "PASS" and ":" in (joint["sign"] or ""):  # a test's result
-            return None
-        if opening := regex(syntax.OPENING_QUOTE).match(self._text, self._place):
-            return self._quoted(kind, opening)
-        if joint["below"] and not joint["block"]:
-            return self._alone_on_its_line()
-        if kind in (Kind.AUTHORIZATION, Kind.COOKIE):
-            return None if joint["space"] else self._header(kind)
-        return self._bare(kind)
-
-    def _element(self, kind: Kind) -> Span | None:
-        if self._joint["tag"] and not self._follows(r"< (?:\w+:)?"):
-            if not self._follows(syntax.BEFORE_ELEMENTS_NAME):
-                return None
-            kind = _doubted(kind)  # such elements mostly hold an application's labels
-        content = regex(r"\s*+ ([^<\n]+?) \s{0,60}+ (?:\]\]>)? </").match(
-            self._text, self._place, self._place + 10 * JUDGED
-        )
-        return self._literal(kind, *content.span(1)) if content else None
-
-    def _quoted(self, kind: Kind, opening: re.Match[str]) -> Span | None:
-        joint, quote, start = self._joint, opening["quote"], opening.end()
-        end = _closing_quote(self._text, start, quote)
-        value = self._text[start : min(end, start + JUDGED)]
-        if regex(r"[,;)}\]] (?!\w) | \s*[+.%]\s | \s*$ | \s+[&|<>-]").match(value):
+    in_jwt_section = word in ("key", "Key") and match_before(_IN_JWT_SECTION, text, name.start, 300)
+    in_a_query = word.isalpha() and text.endswith(("?", "&"), 0, name.start)
+    if in_jwt_section or in_a_query:
+        kind = max(kind, Kind.LIKELY)
+    start, tie = joint.end(), _tie_of(text, name, joint)
+    if word.lower().endswith("cookie") and (cookie := regex(r"[\w.-]{1,60}+=").match(text, start)):
+        start, tie = cookie.end(), Tie.STATED
+    if joint["quote"]:
+        end = _closing_quote(text, start, joint["quote"])
+        if regex(r"[,;)}\]] (?!\w) | \s*[+.%]\s | \s+[&|<>-]").match(text, start, end):
             return None  # the quote closes a string that ends with the name
-        is_key = self._text.startswith(":", end + 1)
-        if joint["below"] and (is_key or quote in syntax.TRIPLE_QUOTES):
-            return None  # the next key, or a docstring
-        if not self._introduces_a_literal(opening["wrapper"]):
-            may_be_a_name = joint["argument"] or regex(syntax.VARIABLE_NAME).fullmatch(value)
-            if may_be_a_name and not is_generated(value):
-                return None
-            kind = _doubted(kind)
-        elif joint["argument"] and kind_of_name(value) and not is_generated(value):
-            return None  # a list of names
-        return self._literal(kind, start, end)
+    elif joint["tag"]:
+        end = start + len(text[start : text.find("</", start)].removesuffix("]]>").rstrip())
+    else:
+        return _bare_secret(text, start, kind, tie, joint["sign"] or "")
+    if word.lower() == "token" and tie is Tie.LITERAL:  # it may as well be a parser's
+        tie = Tie.SETTING
+    return (start, end, REDACTED) if is_secret(text[start:end], kind, tie) else None
 
-    def _introduces_a_literal(self, wrapper: str) -> bool:
-        """Whether the string in quotes is the name's value, rather than something near it."""
-        joint = self._joint
-        if wrapper and not regex(syntax.PLAIN_WRAPPER).fullmatch(wrapper):
-            return False
-        if joint["argument"]:
-            if "(" in joint["argument"]:
-                return bool(regex(r"(?i: (?:^|\.) (?:set|with) )").search(self._name))
-            return self._is_option() or self._follows(syntax.BEFORE_SETTERS_NAME)
-        if joint["space"]:
-            return self._takes_next_word() or self._name == "PASSWORD"  # as in SQL
-        is_branch = self._follows(r"""\?\ ["']?""")  # as in `hidden ? "password" : "text"`
-        return not (joint["compared"] or is_branch)
 
-    def _header(self, kind: Kind) -> Span | None:
-        value = regex(syntax.HEADER_VALUE).match(self._text, self._place, self._place + JUDGED)
-        if not value or not secret_in_literal(kind, value[0]):
-            return None
-        whole = regex(syntax.HEADER_VALUE).match(self._text, self._place, self._place + 40 * JUDGED)
-        return self._literal(kind, *(whole or value).span())
+def secret_under(name: str, value: str) -> Span | None:
+    """The secret in a value that is certainly data, such as a string under a key in JSON."""
+    kind = kind_of_name(name)
+    if not kind:
+        return None
+    scheme = regex(r"[A-Z][A-Za-z]+ \  (?=\S+$)").match(value) if kind is Kind.KEY else None
+    start = scheme.end() if scheme else 0
+    return (start, len(value), REDACTED) if is_secret(value[start:], kind, Tie.LITERAL) else None
 
-    def _alone_on_its_line(self) -> Span | None:
-        value = regex(r"[\w+/=-]{16,2000}+ (?= \n | $ )").match(self._text, self._place)
-        is_secret = value and is_secret_literal(Kind.POSSIBLE, value[0][:JUDGED])
-        return (*value.span(), REDACTED) if value and is_secret else None
 
-    def _bare(self, kind: Kind) -> Span | None:
-        text, place = self._text, self._place
-        start = regex(syntax.BARE).match(text, place, place + JUDGED)
-        if not start or len(start[0]) < SHORTEST_WORD:
-            return None
-        if not self._is_secret(kind, start[0], start.end()):
-            return None
-        whole = regex(syntax.BARE).match(text, place) or start
-        return (*whole.span(), REDACTED)
+def _tie_of(text: str, name: Name, joint: re.Match[str]) -> Tie:
+    def follows(source: str) -> bool:
+        return match_before(source, text, name.start, 40) is not None
 
-    def _is_secret(self, kind: Kind, value: str, end: int) -> bool:
-        joint, sign = self._joint, self._joint["sign"]
-        if joint["space"]:
-            if self._takes_next_word():
-                is_help = value.startswith("-") or regex(r"[A-Z_]+|\[.*").fullmatch(value)
-                return not is_help and is_secret_word(kind, value, is_in_code=False)
-            return _stands_out_in_prose(kind, value, is_stated=joint["space"].strip() != "")
-        if sign == ":" and not (joint["close"] or joint["below"]):  # as in file:line:text
-            return "." not in joint["name"] and _stands_out_in_prose(kind, value, is_stated=True)
-        if kind is Kind.LIKELY and ":" in (sign or "") and self._follows(r"\w/"):  # a path's end
-            return False
-        if joint["fallback"] or (sign in ("=", "%3D") and self._is_setting()):
-            is_code = _is_call(value) or value == self._name
-            return not is_code and is_secret_literal(kind, value)
-        return is_secret_word(kind, value, is_in_code=self._is_in_code(value, end))
-
-    def _is_in_code(self, value: str, end: int) -> bool:
-        """Whether the line reads as a program or as prose, rather than as a file of settings."""
-        if regex(syntax.CODE_GOES_ON).match(self._text, end):
-            return True
-        if "=" not in (self._joint["sign"] or ""):
-            return False
-        return "." in value or "_" in value or self._follows(r",\ | \ {4}")
-
-    def _is_setting(self) -> bool:
-        """Whether `NAME=` is of a shell, a file of settings or a URL, rather than of a call."""
-        if self._name.isupper():
-            return not self._follows(r"[(,]\ ?")
-        return self._is_option() or self._follows(r"[?&;\n] | ^")
-
-    def _takes_next_word(self) -> bool:
-        """Whether a space is all that the name needs before its value, as in `--token x`."""
-        if self._is_option() or self._name == "requirepass":
-            return True
-        return self._follows(syntax.BEFORE_SETTING)
-
-    def _is_option(self) -> bool:
-        return self._name.startswith("-")
-
-    def _follows(self, source: str, reach: int = 40) -> bool:
-        return match_before(source, self._text, self._start, reach) is not None
-
-    def _literal(self, kind: Kind, start: int, end: int) -> Span | None:
-        span = secret_in_literal(kind, self._text[start:end])
-        return (start + span[0], start + span[1], REDACTED) if span else None
+    word, sign, quote = text[name.start : name.end], joint["sign"], joint["quote"]
+    is_option = word.startswith("-")
+    if joint["tag"]:  # an element that has the name as an attribute mostly holds a label
+        return Tie.STATED if joint["close"] else Tie.LITERAL
+    if joint["call"]:
+        is_set = (
+            is_option or regex(r"(?i: (?:^|\.) (?:set|with) )").search(word) or follows(_SETTER)
+        )
+        return Tie.LITERAL if is_set or joint["call"] not in "(," else Tie.STATED
+    if joint["said"]:
+        is_quoted = quote and quote != "`" and name.kind is Kind.PASSWORD
+        return Tie.SETTING if is_quoted else Tie.STATED
+    if not sign:
+        if joint["pair"] or is_option or regex(_TAKES_NEXT_WORD).match(word + (quote or "")):
+            return Tie.LITERAL if quote else Tie.SETTING
+        return Tie.SETTING if follows(_SETS_NEXT_WORD) else Tie.STATED
+    if quote:
+        is_branch = follows(r"""\?\ ["']?""")  # as in `hidden ? "password" : "text"`
+        return Tie.STATED if is_branch or sign in ("==", "!=", "===", "!==") else Tie.LITERAL
+    if joint[0] in ("=", "%3D", ":-"):
+        is_setting = not follows(r"[(,]\ ?") if word.isupper() else follows(r"[?&;\n] | ^")
+        return Tie.LITERAL if is_setting or is_option else Tie.SETTING
+    in_a_sentence = joint[0] == ":" or follows(r"\w[\ /]" if sign == ":" else r",\ ")
+    return Tie.STATED if in_a_sentence else Tie.SETTING
 
 
 def _closing_quote(text: str, start: int, quote: str) -> int:
     """Where a string ends: at its quote, or else with its line."""
-    if quote in syntax.TRIPLE_QUOTES:
-        end = text.find(quote, start)
-        return start if end < 0 else end
+    quote = _CLOSING.get(quote, quote)
     content = regex(rf"(?>(?: [^\\\n{quote[-1]}]++ | (?!{re.escape(quote)}) (?:\\.|.) )*)")
-    match = content.match(text, start)
+    match = content.match(text, start, start + _LONGEST_STRING)
     return match.end() if match else start
 
 
-def _doubted(kind: Kind) -> Kind:
-    return Kind.LIKELY if kind in (Kind.PASSWORD, Kind.KEY) else kind
+def _bare_secret(text: str, start: int, kind: Kind, tie: Tie, sign: str) -> Span | None:
+    """A secret without quotes, where code or prose could stand too."""
+    bare = regex(_BARE).match(text, start, start + JUDGED)
+    if not bare or (not sign and regex(r"- | [A-Z_]+$ | \[").match(bare[0])):  # a command's help
+        return None
+    if sign and kind is Kind.PASSWORD and bare[0].isalpha():
+        phrase = regex(_PHRASE).match(text, start, start + JUDGED)
+        if phrase and look_of(phrase[0]) >= Look.PHRASE:
+            return (*phrase.span(), REDACTED)
+    value = bare[0] if tie is Tie.LITERAL else bare[0].rstrip(":").removesuffix("**")
+    if tie is not Tie.LITERAL and not value.endswith(".."):
+        value = value.removesuffix(".")
+    if not is_secret(value, kind, tie) or regex(_CALL).match(value):
+        return None
+    if tie is Tie.STATED and regex(r"[\w-]+ (?: =[^=] | :$ )").match(bare[0]):  # the next name
+        return None
+    if look_of(value) is Look.ID and match_before(r"\b (?i: commit | sha ) \b .*", text, start, 60):
+        return None
+    if tie is Tie.SETTING and look_of(value) < Look.CHOSEN and _is_code(text, bare, sign):
+        return None
+    whole = regex(_BARE).match(text, start) if len(bare[0]) == JUDGED else None
+    return (start, whole.end() if whole else start + len(value), REDACTED)
 
 
-def _is_call(value: str) -> bool:
-    return bool(regex(r"""[\w.]+ [(\[] (?: ["'].* | [a-z_.]* )""").fullmatch(value))
-
-
-def _stands_out_in_prose(kind: Kind, value: str, *, is_stated: bool) -> bool:
-    """Whether a word is a secret although only a space, or "is", joins it to the name."""
-    if not regex(r"[\w+/=!@\#$%^&*.-]{6,}").fullmatch(value) or is_placeholder(value):
+def _is_code(text: str, bare: re.Match[str], sign: str) -> bool:
+    """Whether a plain value reads as part of a program or a sentence, rather than of settings."""
+    look = look_of(bare[0])
+    if look is Look.NUMBERED and not kind_of_name(bare[0]):
         return False
-    if is_stated and kind in (Kind.PASSWORD, Kind.KEY):
-        return is_secret_literal(Kind.LIKELY, value.rstrip("."))
-    if kind in (Kind.PASSWORD, Kind.KEY) and regex("[0-9a-f]{32,}").fullmatch(value):
+    if not sign:
+        return bool(regex(r"\ [a-z]+ \b (?![.@/-])").match(text, bare.end()))
+    if regex(r"[,;)}\]] | \ + (?! \w+= ) (?: [^\s\#/] | /(?!/) )").match(text, bare.end()):
         return True
-    return is_secret_literal(Kind.POSSIBLE, value)
+    if "=" in sign and look is Look.NAME:
+        return True
+    return bool(
+        regex(r"(?i: \.(?:pass|pwd|secret|token) | ^password$ ) | [a-z]Pass | Str | ^!").search(
+            bare[0]
+        )
+    )

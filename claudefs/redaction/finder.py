@@ -1,18 +1,17 @@
 """Finding every secret in a text as it will be shown, and in lists of texts."""
 
-import os
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from urllib.parse import quote, unquote
 
-from claudefs.redaction import assignments, keys, logins
+from claudefs.redaction import nearby, shapes
+from claudefs.redaction.assignments import secret_under
 from claudefs.redaction.homes import Homes
-from claudefs.redaction.names import kind_of_name
-from claudefs.redaction.scanning import lowered, regex
-from claudefs.redaction.spans import REDACTED, Span, by_line
-from claudefs.redaction.values import secret_in_literal
-from claudefs.text import CONTROL_SEQUENCE, compile_pattern
+from claudefs.redaction.patterns import own_patterns
+from claudefs.redaction.spans import REDACTED, WORD_START, Span, by_line, lowered, places_of, regex
+from claudefs.text import CONTROL_SEQUENCE
 
 _INVISIBLE_CHARACTER = r"""
     [\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u061c\u200b-\u200f\u2028-\u202e\u2060-\u2069\ufeff]
@@ -22,44 +21,51 @@ _INVISIBLE = rf"""
   | \x1b\(B                 # part of how tput resets the colour
   | (?! \r[^\n] ) {_INVISIBLE_CHARACTER}
 """
-_PAIR = r"[\w-]++ \n (?! [A-Za-z_-]{1,15}$ | [a-z_]+$ | [A-Z_]+$ ) .*"  # but not two names
-_LONGEST_REMEMBERED = 200
-_LONGEST_NAME = 100
+_SHORT_TEXT = 200
+_SHORTEST_KNOWN = 5
+_ORDINARY = r"[A-Z]?[a-z]{0,12} | [A-Z]{0,12} | .{0,4} | [0-9]{5}"
+_FEW_KNOWN = 200
 
 
 class Finder:
-    """Finds secrets by the built-in rules and by a user's patterns. Its spans may overlap."""
+    """Finds secrets, and remembers them so as to find them wherever else they stand.
+
+    Its spans may overlap. `learnt` rises whenever it could find more in a text than it did before.
+    """
 
     def __init__(self, patterns: Iterable[str]) -> None:
-        self._patterns = [compile_pattern(source, re.MULTILINE) for source in patterns]
-        self._homes = Homes(os.path.expanduser("~"))
+        self.learnt = 0
+        self._patterns, self._homes, self._known = own_patterns(patterns), Homes(), _KnownValues()
         self._in_short_text = lru_cache(4096)(self._in_any_text)  # paths and ids come again
 
-    def in_text(self, text: str) -> list[Span]:
+    def note_directory(self, directory: str) -> None:
+        """Take in a session's directory, which spells out its user's name."""
+        if self._homes.add_home_of(directory):
+            self._note_change()
+
+    def in_text(self, text: str, topic: str = "") -> list[Span]:
         """The secrets in a text, also those that colour codes or invisible characters split."""
-        is_short = len(text) <= _LONGEST_REMEMBERED
-        return self._in_short_text(text) if is_short else self._in_any_text(text)
+        return (self._in_short_text if len(text) <= _SHORT_TEXT else self._in_any_text)(text, topic)
 
     def under_name(self, name: str, value: str) -> list[Span]:
         """The secret that a value is because of its name, such as a key of a JSON object."""
-        kind = kind_of_name(name[-_LONGEST_NAME:])
-        span = secret_in_literal(kind, value) if kind else None
-        return [span] if span else []
+        span = secret_under(name, value)
+        return self._remembered(value, [span]) if span else []
 
     def in_list(self, name: str, items: list[str]) -> list[list[Span]]:
         """The secrets in each string of a list, which may be lines, a command or a pair."""
-        spans = self.in_text("\n".join(items))
+        found = by_line(self.in_text("\n".join(items)), items)
         if any(item.startswith("-") for item in items):
             command = " ".join(re.sub(r"\s", "_", item) for item in items)
-            spans = [*spans, *self._in_command(command)]
-        found = by_line(spans, items)
-        for item, in_item in zip(items, found, strict=True):
+            for in_item, more in zip(found, by_line(shapes.find(command), items), strict=True):
+                in_item += more
+        for before, item, in_item in zip(["", *items], items, found, strict=False):
             in_item += [*self._by_patterns(item), *self.under_name(name, item)]
-        if len(items) == 2 and regex(_PAIR).fullmatch("\n".join(items)):
-            found[1] += self.under_name(*items)
+            if regex(r"--?[\w-]+ \n [^-].*").fullmatch(f"{before}\n{item}"):
+                in_item += self.under_name(before, item)
         return found
 
-    def in_hunk(self, lines: list[str]) -> list[list[Span]]:
+    def in_hunk(self, lines: list[str], topic: str) -> list[list[Span]]:
         """The secrets in each line of a diff, counted from after its mark.
 
         The old and the new text are read apart, and without the marks, as they are in the file.
@@ -68,40 +74,37 @@ class Finder:
         for other_side in "+-":
             numbers = [n for n, line in enumerate(lines) if not line.startswith(other_side)]
             side = [lines[number][1:] for number in numbers]
-            in_side = by_line(self.in_text("\n".join(side)), side)
+            in_side = by_line(self.in_text("\n".join(side), topic), side)
             for number, spans in zip(numbers, in_side, strict=True):
                 found[number] += spans
         return found
 
-    def _in_any_text(self, text: str) -> list[Span]:
+    def _in_any_text(self, text: str, topic: str) -> list[Span]:
         if text.isprintable() or not regex(_INVISIBLE_CHARACTER).search(text):
-            return self._in_plain_text(text)
-        shown = _Shown(text)
-        spans = [shown.in_stored_text(span) for span in self._in_plain_text(shown.text)]
+            return self._in_plain_text(text, topic)
+        in_shown = self._in_plain_text(regex(_INVISIBLE).sub("", text), topic)
         # A colour code may also be all that parts a key or a path from the word before it.
         parted = regex(_INVISIBLE).sub(lambda match: " " * len(match[0]), text)
-        lower = lowered(parted)
-        spans += keys.find(parted, lower)
-        spans += self._homes.find(parted, lower)
-        spans += self._by_patterns(text)
-        return spans
+        in_parted = [*shapes.find(parted), *self._homes.find(parted, lowered(parted))]
+        return [*_in_stored_text(text, in_shown), *in_parted, *self._by_patterns(text)]
 
-    def _in_plain_text(self, text: str) -> list[Span]:
+    def _in_plain_text(self, text: str, topic: str) -> list[Span]:
         lower = lowered(text)
-        return [
-            *self._by_patterns(text),
-            *keys.find(text, lower),
-            *assignments.find(text, lower),
-            *logins.find(text, lower),
-            *self._homes.find(text, lower),
-        ]
+        secrets = [*self._by_patterns(text), *shapes.find(text), *nearby.find(text, lower)]
+        if topic:
+            secrets += nearby.find_by_topic(text, topic)
+        self._remembered(text, secrets)
+        return [*secrets, *self._known.find(text), *self._homes.find(text, lower)]
 
-    def _in_command(self, command: str) -> list[Span]:
-        """The secrets that are arguments of their own, after the option that tells of them."""
-        lower = lowered(command)
-        spans = assignments.find(command, lower)
-        whole_arguments = (span for span in spans if command[span[0] - 1] == " ")
-        return [*whole_arguments, *logins.in_commands(command, lower)]
+    def _remembered(self, text: str, secrets: list[Span]) -> list[Span]:
+        for start, end, _ in secrets:
+            if self._known.add(text[start:end]):
+                self._note_change()
+        return secrets
+
+    def _note_change(self) -> None:
+        self.learnt += 1
+        self._in_short_text.cache_clear()
 
     def _by_patterns(self, text: str) -> Iterator[Span]:
         """What a user's patterns match. Of one with a group named `secret`, only that group."""
@@ -112,20 +115,47 @@ class Finder:
                     yield (*match.span(group), REDACTED)
 
 
-class _Shown:
-    """A text without what cannot be seen, and the way back to places in the stored text."""
+class _KnownValues:
+    """The secrets found so far, but for ordinary words such as `postgres`."""
 
-    def __init__(self, stored: str) -> None:
-        self.text = regex(_INVISIBLE).sub("", stored)
-        self._gaps: list[int] = []  # where in the shown text something was dropped
-        self._dropped = [0]  # how much was dropped before the first gap, and up to each one
-        for match in regex(_INVISIBLE).finditer(stored):
-            self._gaps.append(match.start() - self._dropped[-1])
-            self._dropped.append(self._dropped[-1] + len(match[0]))
+    def __init__(self) -> None:
+        self._values: set[str] = set()
+        self._lengths: dict[str, set[int]] = {}  # of the values that begin alike
 
-    def in_stored_text(self, span: Span) -> Span:
-        start, end, mark = span
-        return self._stored_place(start), self._stored_place(end - 1) + 1, mark
+    def add(self, secret: str) -> bool:
+        """Remember a secret, also as an address spells it. Return whether it is new."""
+        if secret in self._values or regex(_ORDINARY).fullmatch(secret):
+            return False
+        forms = [secret, unquote(secret), quote(secret, safe="", errors="replace")]
+        if "PRIVATE KEY" in secret:  # which may be shown again in part
+            forms[1:] = regex(r"[A-Za-z0-9+/]{20,}").findall(secret.replace("\\n", "\n"))
+        for form in forms:
+            self._values.add(form)
+            self._lengths.setdefault(form[:_SHORTEST_KNOWN], set()).add(len(form))
+        return True
 
-    def _stored_place(self, place: int) -> int:
-        return place + self._dropped[bisect_right(self._gaps, place)]
+    def find(self, text: str) -> Iterator[Span]:
+        """Where they stand in a text. A short one counts only as a whole word."""
+        places: Iterable[int] = range(len(text))
+        if len(self._lengths) <= _FEW_KNOWN:
+            places = (p for start in self._lengths if start in text for p in places_of(start, text))
+        for place in places:
+            for length in self._lengths.get(text[place : place + _SHORTEST_KNOWN], ()):
+                value = text[place : place + length]
+                whole = rf"{WORD_START} .{{{len(value)}}} (?![A-Za-z0-9])"
+                if value in self._values and (length >= 10 or regex(whole).match(text, place)):
+                    yield (place, place + len(value), REDACTED)
+
+
+def _in_stored_text(stored: str, spans: list[Span]) -> Iterator[Span]:
+    """Turn spans of a text as it is shown into spans of the text with its invisible parts."""
+    gaps, dropped = [], [0]  # where in the shown text something is missing, and how much by then
+    for match in regex(_INVISIBLE).finditer(stored) if spans else ():
+        gaps.append(match.start() - dropped[-1])
+        dropped.append(dropped[-1] + len(match[0]))
+    for start, end, mark in spans:
+        yield (
+            start + dropped[bisect_right(gaps, start)],
+            end + dropped[bisect_left(gaps, end)],
+            mark,
+        )

@@ -1,15 +1,15 @@
 """Home directories, which give a person's name away: the user's own, and anyone's by its shape."""
 
+import os
 import re
 import unicodedata
 from collections.abc import Iterator
 from functools import partial
 
-from claudefs.paths import dashed
-from claudefs.redaction.scanning import AFTER_ESCAPE, at_cues, lowered, match_before, regex
-from claudefs.redaction.spans import HOME, Span
+from claudefs.redaction.spans import AFTER_ESCAPE, Span, at_cues, lowered, match_before, regex
 
-_SLASH = r"(?: \\{0,8}+/ | \\{1,8}+ | %2[Ff] | %5[Cc] )"
+HOME = "~"
+_SLASH = r"(?: \\{0,8}+/ | \\{1,8}+ | %2[Ff] | %5[Cc] | \\u002[Ff] )"
 _DRIVE = r"""(?:
     [A-Za-z] (?: : | %3[Aa] )
   | (?: /mnt | /cygdrive )? /[A-Za-z]       # as WSL, Cygwin and Git Bash spell it
@@ -58,38 +58,49 @@ _BEFORE_A_ROUTE = r"""
   | \b (?i: get | post | route | navigate | redirect | fetch | goto | handlefunc ) \( \\?["'`]
 """
 _REACH = 40
+_MOST_KNOWN = 32
 
 
 class Homes:
     """Finds home directories in any spelling, also as the name of a project's folder."""
 
-    def __init__(self, own: str) -> None:
-        parts = [part for part in re.split(r"[/\\]", re.sub("^[A-Za-z]:", "", own)) if part]
-        self._own_cues = (
-            [lowered(re.split(r"[^A-Za-z0-9]", parts[0])[0] or parts[0])] if parts else []
-        )
-        self._own_path = _SLASH.join(map(_any_spelling, parts))
-        self._own_folder = re.escape(dashed("/".join(parts)))
-        self._is_own_deep = len(parts) > 1
+    def __init__(self) -> None:
+        self._known: dict[str, tuple[str, str]] = {}  # for each, a cue and a pattern
+        self.add(os.path.expanduser("~"))
+
+    def add(self, home: str) -> bool:
+        """Know a home directory by its whole name. Return whether it is new."""
+        parts = [part for part in re.split(r"[/\\]", re.sub("^[A-Za-z]:", "", home)) if part]
+        if not parts or home in self._known:
+            return False
+        if len(self._known) == _MOST_KNOWN:
+            del self._known[list(self._known)[1]]  # the oldest after the user's own
+        cue = lowered(re.split(r"[^A-Za-z0-9]", parts[0])[0] or parts[0])
+        path = f"(?: {_SLASH} | - )".join(map(_any_spelling, parts))
+        self._known[home] = cue, rf"(?i: {path} ) (?![^\W_])"
+        return True
+
+    def add_home_of(self, directory: str) -> bool:
+        """Know the home that a session's directory lies in. Return whether it is new."""
+        home = regex(r"(?i: [/\\] (?:home|users) [/\\] ([^/\\]{1,64}) )").search(directory)
+        return bool(home and not regex(_NOBODY).fullmatch(home[1]) and self.add(home[0]))
 
     def find(self, text: str, lower: str) -> Iterator[Span]:
-        yield from at_cues(lower, self._own_cues, partial(self._own_at, text))
+        for cue, path in self._known.values():
+            yield from at_cues(lower, [cue], partial(_known_at, text, path))
         yield from at_cues(lower, ["home", "users"], partial(_anyones_at, text))
 
-    def _own_at(self, text: str, place: int) -> Span | None:
-        if path := regex(rf"(?i:{self._own_path}) (?![^\W_])").match(text, place):
-            root = match_before(_ROOT, text, place, _REACH)
-            if not root and self._is_own_deep:  # it is telling even in the middle of a path
-                root = match_before(_SLASH, text, place, _REACH)
-            if root:
-                return (root.start(), path.end(), HOME)
-        if folder := regex(rf"(?i:{self._own_folder}) (?![^\W_])").match(text, place):
-            root = match_before(_FOLDER_ROOT, text, place, _REACH)
-            if not root and self._is_own_deep:
-                root = match_before("-", text, place, 1)
-            if root:
-                return (root.start(), folder.end(), HOME)
+
+def _known_at(text: str, path: str, place: int) -> Span | None:
+    home = regex(path).match(text, place)
+    if not home:
         return None
+    root = match_before(
+        _FOLDER_ROOT if text.endswith("-", 0, place) else _ROOT, text, place, _REACH
+    )
+    if not root and not home[0].isalnum():  # unlike /root, it is telling in the middle of a path
+        root = match_before(f"{_SLASH} | -", text, place, _REACH)
+    return (root.start(), home.end(), HOME) if root else None
 
 
 def _anyones_at(text: str, place: int) -> Span | None:
@@ -109,16 +120,12 @@ def _anyones_at(text: str, place: int) -> Span | None:
 
 
 def _any_spelling(name: str) -> str:
-    """A pattern for the name of a directory as a file system, a shell or a URL may spell it."""
-    spellings = {
-        *(unicodedata.normalize(form, name) for form in ("NFC", "NFD")),
-        name.replace(" ", "\\ "),
-        name.replace(" ", "\\\\ "),
-        name.replace(" ", "%20"),
-        re.sub(r"[^\w.~-]+", _percent_encoded, name, flags=re.ASCII),
-    }
-    return f"(?:{'|'.join(map(re.escape, sorted(spellings)))})"
+    """A pattern for a directory's name as a shell, a URL, JSON or a project's folder spells it."""
+    forms = {unicodedata.normalize(form, name) for form in ("NFC", "NFD")}
+    return f"(?:{'|'.join(re.sub('[^A-Za-z0-9]', _any_escape, form) for form in sorted(forms))})"
 
 
-def _percent_encoded(match: re.Match[str]) -> str:
-    return "%" + match[0].encode(errors="replace").hex("%")
+def _any_escape(match: re.Match[str]) -> str:
+    character = match[0]
+    in_url = "%" + character.encode(errors="replace").hex("%")
+    return rf"(?: \\{{0,2}} {re.escape(character)} | --? | {in_url} | \\+u{ord(character):04x} )"

@@ -1,90 +1,158 @@
-"""What a name, such as `DB_PASSWORD_PROD` or `tokenCount`, says about its value."""
+"""Telling words: what a name, such as `DB_PASSWORD_PROD` or `tokenCount`, says about its value."""
 
-from enum import Enum, auto
+from collections.abc import Iterator
+from enum import IntEnum
 from functools import lru_cache
+from typing import NamedTuple
 
-from claudefs.redaction.scanning import regex
-
-# Every name that has a kind holds one of these, in lower case.
-CUES = ("pass", "pw", "secret", "token", "key", "auth", "cred", "cookie", "sig", "_pat")
+from claudefs.redaction.spans import cues_in, lowered, places_of, regex
 
 
-class Kind(Enum):
-    """The kinds of secret. The less a name says, the more its value must look like one."""
+class Kind(IntEnum):
+    """How much a name says. The less it says, the more its value must look like a secret."""
 
-    PASSWORD = auto()  # it may be any word
-    KEY = auto()  # it is a secret unless it reads as code
-    LIKELY = auto()  # it is a secret if it mixes letters and digits
-    POSSIBLE = auto()  # it is a secret if it is long and random
-    AUTHORIZATION = auto()  # a scheme, and then the secret
-    COOKIE = auto()
+    POSSIBLE = 1  # `key`, `login`
+    LIKELY = 2  # `auth`, `STRIPE_KEY`
+    KEY = 3  # `token`, `api_key`
+    PASSWORD = 4
 
 
-_WORD = r"[A-Z]+(?![a-z]) | [A-Z]?[a-z]+ | [0-9]+"
+class Name(NamedTuple):
+    start: int
+    end: int
+    kind: Kind
+
+
+# These tell wherever they stand, since many languages inflect a word or join it to the next.
+_FOREIGN = {
+    Kind.PASSWORD: """
+        passwort kennwort wachtwoord contraseña contrasena senha palavra-passe mot_de_passe mdp
+        lösenord adgangskode passord salasana hasło haslo heslo jelszó parola şifre kata_sandi
+        mật_khẩu парол κωδικός パスワード 暗証番号 密码 密碼 口令 비밀번호 암호 पासवर्ड รหัสผ่าน
+        パスフレーズ סיסמ المرور
+    """,
+    Kind.KEY: """
+        schlüssel geheim sleutel clave clé chave chiave jeton segredo segreto klucz anahtar nyckel
+        ключ токен секрет トークン シークレット apiキー アクセスキー 秘密鍵 密钥 秘钥 密鑰 金鑰 令牌
+        토큰 시크릿 api_키
+    """,
+    Kind.LIKELY: "zugangsdaten identifiants 認証情報 キー 凭证",
+}
+_FOREIGN_KINDS = {
+    word.replace("_", " "): kind for kind, words in _FOREIGN.items() for word in words.split()
+}
+# Every telling name holds one of these, in lower case.
+_CUES = (
+    "pass", "pw", "secret", "token", "key", "auth", "cred", "cookie", "sig", "pat", "pin", "psk",
+    "bearer", "login", "log in", "logged in", "jwt", "securestring", "mnemonic",
+    "phrase", "code", *_FOREIGN_KINDS,
+)  # fmt: skip
+_ASCII_CUES = tuple(filter(str.isascii, _CUES))
+# These are common inside other words.
+_ONLY_AS_WORDS = (
+    r"(?<![a-z]) (?: sig | pat | pin | clé | mdp ) (?![a-z]) | (?<=y.)code | (?<=p.)code"
+)
+_SHORT_CUES = ("sig", "pat", "pin", "clé", "mdp", "code")
 
 # Each pattern is searched for in the name's words, in lower case and joined by underscores.
 _KINDS = {
-    Kind.AUTHORIZATION: r"authorization | (?<![a-z]) auth_header",
     Kind.PASSWORD: r"""
-        pass_?(?: words? | wd | phrase | code )
+        pass_?(?: words? | wd | phrase | code ) | (?: seed | recovery ) _phrase
+      | (?<![a-z]) (?: pw | psk | pin_code | mnemonic | to_secure_string )
       | (?<![a-z]) (?:
             db | database | mysql | pg | postgres | redis | mongo | rabbitmq | ssh | ftp | smtp
           | mail | email | ldap | proxy | vpn | wifi | admin | root | user | auth | key | store
-          | keystore | require | default
+          | keystore | require | default | sudo | become | bind | vault
         ) _? (?: pass | pwd? )
     """,
     Kind.KEY: r"""
-        secret | token
+        secret | token | bearer | authorization | (?: recovery | backup ) _codes?
       | (?: api | access | secret | private | priv | account | auth | app | client | master
           | signing | encryption | crypto | license | licence | subscription | service | shared
-          | consumer | admin | deploy | webhook | hmac | aes | jwt
+          | consumer | admin | deploy | webhook | hmac | aes | jwt | product | recovery
         ) _?key
     """,
     Kind.LIKELY: r"""
-        (?<![a-z]) (?: pass | pwd? | (?<=_)pat | auth | creds? | credentials? )
-      | secrets | (?: api | access | auth ) _? (?: keys | tokens )
+        (?<![a-z]) (?: pass | pwd | (?<=_)pat | auth | creds? | credentials? | cookie )
+      | secrets | credencia(?:les|is) | vault_login | (?: api | access | auth ) _? (?:keys|tokens)
     """,
-    Kind.COOKIE: r"cookie",
-    Kind.POSSIBLE: r"(?<![a-z]) (?: keys? | sig ) | tokens | amz_signature",
+    Kind.POSSIBLE: r"""
+        (?<![a-z]) (?: keys? | sig | jwt | log_?in | logged_in | authenticat[a-z]+ ) | tokens
+    """,
 }
-_HARMLESS_START = r"""(?<![a-z]) (?:
-    (?: public | pub | publishable | primary | foreign | sort | partition | cache | idempotency
-      | host | gpg | object | row ) _key
-  | (?: page | next | continuation | cancellation | cancel | max | min | num | total | eos | bos
-      | pad | unk ) _token
-)"""
-_HARMLESS_END = r"""_(?:
-    file | filename | path | dir | url | uri | endpoint | host | port | domain | name | id | ids
-  | arn | ref | env | var | field | label | prefix | type | kind | method | mode | provider
-  | count | length | len | size | limit | usage | ttl | timeout | expiry | expires | at
-  | regex | pattern | policy | format | version | fingerprint | error | message | prompt | stdin
-)$"""
+_HARMLESS = r"""
+    (?<![a-z]) (?:
+        (?: public | pub | publishable | primary | foreign | sort | partition | cache | idempotency
+          | host | gpg | object | row | site ) _key
+      | (?: page | next | continuation | cancellation | cancel | max | min | num | total | eos | bos
+          | pad | unk | input | output | design ) _token
+    )
+  | _ (?:
+        file | filename | path | dir | url | uri | endpoint | host | port | domain | name | ids
+      | (?<!secret_) id | arn | ref | env | var | field | label | prefix | type | kind | method
+      | mode | provider | count | length | len | size | limit | usage | ttl | timeout | expiry
+      | expires | at | regex | pattern | policy | format | version | fingerprint | error | message
+      | prompt | stdin | user | username | algorithm | commit | sha | branch | model | encoding
+      | py | go | rs | [jt]sx? | java | rb | cs | md | html     # a file that is about secrets
+    ) $
+"""
 # After these a name means what it meant without them.
 _NEUTRAL_END = r"""(?:_(?:
     [0-9]+ | v | prod | production | dev | development | stage | staging | test | qa | local | live
   | old | new | backup | primary | secondary | base | value | str | string | plain | raw | b | hex
-  | confirm | confirmation
+  | confirm | confirmation | txt | header
 ))*"""
-_CONSTANT_KEY = r"(?:[A-Z0-9]+_)+ KEY (?:_[A-Z0-9]+)*"  # as in a variable of the environment
+_CONSTANT_KEY = r"(?:[A-Z0-9]+_)+ KEY (?:_[A-Z0-9]+)* | PAT"  # as in a variable of the environment
+_NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789_-."
+# These change the meaning of the next word.
+_FIRST_WORDS = (
+    "api ", "vault ", "access ", "secret ", "private ", "license ", "licence ", "product ",
+    "signing ", "encryption ", "master ", "recovery ", "backup ", "seed ", "public ", "cache ",
+    "primary ", "host ", "page ", "input ", "output ", "idempotency ", "publishable ",
+)  # fmt: skip
+_LONGEST = 60
+
+
+def names_in(text: str, lower: str) -> list[Name]:
+    """The telling names in a text, in their order."""
+    return sorted(
+        set(_names(text, lower, cues_in(lower, _ASCII_CUES if text.isascii() else _CUES)))
+    )
+
+
+def _names(text: str, lower: str, cues: list[str]) -> Iterator[Name]:
+    for cue in cues:
+        for place in places_of(cue, lower):
+            if cue in _SHORT_CUES and not regex(_ONLY_AS_WORDS).match(lower, place):
+                continue
+            reach = max(place - _LONGEST, 0)
+            start = reach + len(lower[reach:place].rstrip(_NAME_CHARACTERS))
+            start += lower.endswith(("\\n", "\\t"), 0, start + 1)
+            rest = lower[place + len(cue) : place + _LONGEST]
+            end = place + len(cue) + len(rest) - len(rest.lstrip(_NAME_CHARACTERS))
+            end -= lower[end - 1] == "."
+            first = start
+            if lower.endswith(_FIRST_WORDS, 0, start):
+                first = max(lower.rfind(" ", reach, start - 1), reach)
+            if kind := kind_of_name(text[first:end]):
+                yield Name(start, end, kind)
 
 
 @lru_cache(4096)
 def kind_of_name(name: str) -> Kind | None:
     """The kind of secret that goes by a name, if any does."""
-    if not any(cue in name.lower() for cue in CUES):
+    name = name[-2 * _LONGEST :]
+    words = "_".join(regex(r"[A-Z]+(?![a-z]) | [A-Z]?[a-z]+ | [0-9]+").findall(name)).lower()
+    if regex(_HARMLESS).search(words):
         return None
-    words = "_".join(regex(_WORD).findall(name)).lower()
-    if regex(_HARMLESS_END).search(words) and not words.endswith("secret_id"):  # Vault's is one
-        return None
-    if regex(_HARMLESS_START).search(words):
-        return None
-    result = None
+    if regex(r"(?i: (?:card|sim|user|admin|device) _ pin ) | PIN").fullmatch(name):
+        return Kind.PASSWORD
+    lower = lowered(name)
+    kinds = [kind for word, kind in _FOREIGN_KINDS.items() if word in lower]
+    if regex(_CONSTANT_KEY).fullmatch(name):
+        kinds.append(Kind.LIKELY)
     for kind, source in _KINDS.items():
         for match in regex(rf"(?:{source})(?![a-z])").finditer(words):
-            if kind is Kind.POSSIBLE:
-                return Kind.LIKELY if regex(_CONSTANT_KEY).fullmatch(name) else result or kind
-            if regex(_NEUTRAL_END).fullmatch(words, match.end()):
-                return kind
-            is_telling = kind in (Kind.PASSWORD, Kind.KEY)
-            result = result or (Kind.LIKELY if is_telling else Kind.POSSIBLE)
-    return result
+            is_last = regex(_NEUTRAL_END).fullmatch(words, match.end())
+            kinds.append(kind if is_last else Kind.LIKELY if kind >= Kind.KEY else Kind.POSSIBLE)
+    return max(kinds, default=None)

@@ -1,17 +1,16 @@
 """Replacing the secrets in texts, JSON values, events and lines of a transcript."""
 
 import dataclasses
-import os
 from collections.abc import Iterable
 from typing import Any
 
 from claudefs import codec
-from claudefs.codec import Json
-from claudefs.disk.files import decode_text, read_bytes
-from claudefs.errors import UsageError
+from claudefs.codec import Json, as_object, as_text
 from claudefs.model.events import Event
-from claudefs.paths import user_folder
 from claudefs.redaction.spans import REDACTED, Span, merged, replaced
+from claudefs.transcript.classify import classify
+from claudefs.transcript.pairing import remember
+from claudefs.transcript.remarks import question_of
 from claudefs.transcript.tools import call_summary
 
 # These tie events together and say how to show them. Every other field is redacted.
@@ -20,29 +19,40 @@ _STRUCTURAL_FIELDS = frozenset(
 )
 _NAME_KEYS = frozenset({"name", "key", "header", "variable", "parameterkey", "parametername"})
 _VALUE_KEYS = frozenset({"value", "values", "default", "parametervalue"})
+_CONTENT_KEYS = frozenset(
+    {"content", "originalFile", "old_string", "new_string", "oldString", "newString"}
+)
 _SHORTEST_KEY = 20
+_LONGEST_TOPIC = 200
 _HUNK_MARKS = (" ", "+", "-", "\\")
 
 
 class Redactor:
     """Replaces secrets. `count` is how many places it has replaced so far.
 
-    A user's patterns are those given, and the lines of redact.txt in the config folder.
+    A user's patterns are those given, and the lines of redact.txt in the config folder. A value
+    that it has hidden once, it hides from then on.
     """
 
     def __init__(self, patterns: Iterable[str] = ()) -> None:
-        from claudefs.redaction.finder import Finder  # over 5 ms, and most runs redact nothing
+        from claudefs.redaction.finder import Finder  # slow to import, and most runs need none
 
         self.count = 0
-        self._finder = Finder([*_saved_patterns(), *patterns])
+        self._finder = Finder(patterns)
+        self._topics: dict[str | None, str] = {}  # by the id of a call, or of a session that asked
 
-    def text(self, text: str) -> str:
-        """The text without its secrets."""
-        return self._replaced(text, self._finder.in_text(text))
+    @property
+    def learnt(self) -> int:
+        """A number that rises whenever a text that was redacted before could now lose more."""
+        return self._finder.learnt
 
-    def hunk(self, lines: list[str]) -> list[str]:
+    def text(self, text: str, topic: str = "") -> str:
+        """The text without its secrets. `topic` is its question, its command or its file."""
+        return self._replaced(text, self._finder.in_text(text, topic))
+
+    def hunk(self, lines: list[str], topic: str = "") -> list[str]:
         """The lines of a unified diff without their secrets. Each keeps its place and its mark."""
-        found = self._finder.in_hunk(lines)
+        found = self._finder.in_hunk(lines, topic)
         return [
             line[:1] + self._replaced(line[1:], spans)
             for line, spans in zip(lines, found, strict=True)
@@ -50,42 +60,73 @@ class Redactor:
 
     def value(self, value: Any) -> Any:
         """A copy of any JSON value without its secrets."""
+        count, learnt = self.count, self.learnt
+        redacted = self._value(value)
+        if self.learnt == learnt:
+            return redacted
+        self.count = count
+        return self._value(value)  # one part may have given away what another holds
+
+    def event(self, event: Event) -> Event:
+        """A copy of an event without its secrets."""
+        topic, skipped = self.topic_of(event), _STRUCTURAL_FIELDS | {"text"}
+        changes = self.value({k: v for k, v in vars(event).items() if v and k not in skipped})
+        if event.kind == "tool_call":  # its summary was cut short, perhaps within a secret
+            changes["text"] = call_summary(event.tool, changes.get("input"))
+        else:
+            changes["text"] = self.text(event.text, topic)
+        return dataclasses.replace(event, **changes)
+
+    def line(self, line: bytes) -> bytes:
+        """A line of JSON without its secrets. One that has none stays as it is, byte for byte."""
+        before, record = self.count, codec.loads_text(line.decode(errors="replace"))
+        if type(record) is dict and type(record.get("type")) is str:
+            self.note_directory(as_text(record.get("cwd")))
+            for event in classify(record):
+                if (topic := self.topic_of(event)) and event.kind != "tool_call":
+                    self._finder.in_text(event.text, topic)
+        record = self.value(record)
+        return line if self.count == before else codec.dumps(record)
+
+    def note_directory(self, directory: str | None) -> None:
+        """Take in a session's directory, which spells out the whole name of its user."""
+        self._finder.note_directory(directory or "")
+
+    def topic_of(self, event: Event) -> str:
+        """Take in the next event, and return the question, the command or the file behind it."""
+        self.note_directory(event.project)
+        if event.kind in ("tool_call", "tool_result"):
+            given = as_object(event.input)
+            if subject := as_text(given.get("file_path") or given.get("command")):
+                remember(self._topics, event.tool_use_id, subject[-_LONGEST_TOPIC:])
+            return self._topics.get(event.tool_use_id, "")
+        if event.kind == "reply":
+            remember(self._topics, event.session_id, event.text[-_LONGEST_TOPIC:])
+        elif event.kind == "prompt":
+            return question_of(event) or self._topics.pop(event.session_id, "")
+        return ""
+
+    def _value(self, value: Any) -> Any:
         top = [value]
-        stack: list[tuple[Any, Any, str]] = [(top, 0, "")]
+        stack: list[tuple[Any, Any, str, str]] = [(top, 0, "", "")]
         while stack:
-            parent, key, name = stack.pop()
+            parent, key, name, file = stack.pop()
             item = parent[key]
             if type(item) is str:
-                spans = [*self._finder.in_text(item), *self._finder.under_name(name, item)]
+                topic = file if name in _CONTENT_KEYS else ""
+                spans = [*self._finder.in_text(item, topic), *self._finder.under_name(name, item)]
                 parent[key] = self._replaced(item, spans)
             elif type(item) is dict:
+                file = as_text(item.get("file_path") or item.get("filePath")) or file
                 parent[key] = item = {self._key(k): v for k, v in item.items()}
-                stack += [(item, k, member) for k, member in _member_names(item, name)]
+                stack += [(item, k, member, file) for k, member in _member_names(item, name)]
             elif type(item) in (int, list) and self._is_secret_whole(name, item):
                 self.count += 1
                 parent[key] = REDACTED
             elif type(item) is list:
                 parent[key] = item = self._with_strings_redacted(name, item)
-                stack += [(item, i, name) for i, inner in enumerate(item) if type(inner) is not str]
+                stack += [(item, i, name, file) for i, v in enumerate(item) if type(v) is not str]
         return top[0]
-
-    def event(self, event: Event) -> Event:
-        """A copy of an event without its secrets."""
-        is_call = event.kind == "tool_call"
-        changes = {
-            name: self.value(value)
-            for name, value in vars(event).items()
-            if value and name not in _STRUCTURAL_FIELDS and not (is_call and name == "text")
-        }
-        if is_call:  # its summary is made anew, since cutting it short may have left half a secret
-            changes["text"] = call_summary(event.tool, changes.get("input"))
-        return dataclasses.replace(event, **changes)
-
-    def line(self, line: bytes) -> bytes:
-        """A line of JSON without its secrets. One that has none stays as it is, byte for byte."""
-        before = self.count
-        record = self.value(codec.loads_text(line.decode(errors="replace")))
-        return line if self.count == before else codec.dumps(record)
 
     def _replaced(self, text: str, spans: list[Span]) -> str:
         if not spans:
@@ -132,16 +173,7 @@ def _member_names(members: Json, own_name: str) -> Iterable[tuple[str, str]]:
         if key.lower() in _VALUE_KEYS:
             names = (v for k, v in members.items() if k.lower() in _NAME_KEYS and type(v) is str)
             yield key, next(names, own_name)
+        elif "kty" in members and key in ("d", "p", "q", "dp", "dq", "qi", "k"):  # a JSON Web Key
+            yield key, "private_key"
         elif not (key == "data" and members.get("type") == "base64"):  # an image is no text
             yield key, key
-
-
-def _saved_patterns() -> list[str]:
-    path = os.path.join(user_folder("config"), "redact.txt")
-    try:
-        lines = decode_text(read_bytes(path)).splitlines()
-    except FileNotFoundError:
-        return []
-    except OSError as error:
-        raise UsageError(f"{path}: {error.strerror}") from None
-    return [line for line in lines if line.strip() and not line.startswith("#")]

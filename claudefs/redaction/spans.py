@@ -1,11 +1,65 @@
-"""Spans: the places in a text that are to be replaced."""
+"""Spans, the parts of a text that are to be replaced, and the means to search for them.
 
-from collections.abc import Iterable
+A pattern is tried only where a cue stands, which is a literal that is quick to find, and reads a
+bounded stretch, so the work is linear. Groups are atomic rather than possessive, which Python gets
+wrong before 3.11.5.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+
+from stringzilla import contains
 
 REDACTED = "[redacted]"
-HOME = "~"
 
 Span = tuple[int, int, str]  # the start, the end, and what goes there instead
+
+# These end in a letter or a digit, and yet a new word begins after them.
+AFTER_ESCAPE = r"""(?:
+    (?<= \\[nrt] )
+  | (?<= [0-9\[]m )         # a colour code that is spelt out
+  | (?<= %[0-9A-F]{2} )     # URL encoding
+)"""
+WORD_START = rf"(?: (?<![A-Za-z0-9]) | {AFTER_ESCAPE} )"
+
+
+@cache
+def regex(source: str) -> re.Pattern[str]:
+    """Compile a verbose pattern on first use, since a run needs few of them."""
+    return re.compile(source, re.VERBOSE)
+
+
+def match_before(source: str, text: str, place: int, reach: int) -> re.Match[str] | None:
+    """The longest match that ends at a place, and starts within reach of it."""
+    return regex(rf"(?:{source})\Z").search(text, max(place - reach, 0), place)
+
+
+def lowered(text: str) -> str:
+    """The text in lower case, with every character in the same place."""
+    return text.replace("İ", "i").lower()
+
+
+def cues_in(text: str, cues: Iterable[str]) -> list[str]:
+    """The cues that a text holds. On long texts this is faster than `in`."""
+    data = text.encode(errors="replace")
+    return [cue for cue in cues if contains(data, cue)]
+
+
+def places_of(cue: str, text: str) -> Iterator[int]:
+    place = -1
+    while (place := text.find(cue, place + 1)) >= 0:
+        yield place
+
+
+def at_cues(text: str, cues: Iterable[str], look: Callable[[int], Span | None]) -> Iterator[Span]:
+    """What `look` finds at each place where a cue stands, outside what it has just found."""
+    for cue in cues:
+        done = 0
+        for place in places_of(cue, text):
+            if place >= done and (span := look(place)):
+                yield span
+                done = span[1]
 
 
 def merged(spans: Iterable[Span]) -> list[Span]:

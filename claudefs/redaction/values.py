@@ -1,174 +1,199 @@
-"""Whether what stands after a telling name is a secret, or is code, prose or a placeholder."""
+"""Whether a value is a secret.
 
+The more a telling word says, and the closer the value is tied to it, the less the value has to
+look like one.
+"""
+
+from enum import Enum, IntEnum, auto
 from functools import lru_cache
 
-from claudefs.redaction.names import Kind
-from claudefs.redaction.scanning import regex
-from claudefs.redaction.spans import REDACTED, Span
+from claudefs.redaction.names import Kind, kind_of_name
+from claudefs.redaction.spans import regex
 
 JUDGED = 200  # so much of a value is enough to tell what it is
-SHORTEST_WORD = 4  # a shorter value without quotes is no secret
 
+
+class Look(IntEnum):
+    """What a value looks like, from the least suspect to the most."""
+
+    NOTHING = auto()  # `$TOKEN`, `****`, `/run/secrets/db`, `Enter your password`
+    NAME = auto()  # `args.password`, `db.example.com`
+    WORD = auto()  # `postgres`, `1234`, `two words`
+    PHRASE = auto()  # `keep-it-quiet`, `correct horse battery`
+    NUMBERED = auto()  # `hunter2`, `gpt-4o`, `4f2a9c1`
+    CHOSEN = auto()  # `hunter22`, `Summer2024`
+    ID = auto()  # a UUID, or what may be a commit's id
+    HASH = auto()  # other hexadecimal, or a licence's groups of letters
+    STRONG = auto()  # `Summer2024!`, `Tr0ub4dor`
+    RANDOM = auto()
+
+
+class Tie(Enum):
+    """How a value is tied to a telling word."""
+
+    LITERAL = auto()  # `password = "x"`, `PASSWORD=x`, `<password>x</password>`
+    SETTING = auto()  # `password: x`, which could also be code
+    STATED = auto()  # `the password for the database is x`, or x under `Password:`
+    NEAR = auto()  # x elsewhere on the line, or just below
+
+
+# The least that a secret looks like, beside a name that is POSSIBLE, LIKELY, KEY or PASSWORD.
+_LEAST = {
+    Tie.LITERAL: (Look.STRONG, Look.NUMBERED, Look.NAME, Look.NAME),
+    Tie.SETTING: (Look.STRONG, Look.NUMBERED, Look.PHRASE, Look.NAME),
+    Tie.STATED: (Look.HASH, Look.CHOSEN, Look.CHOSEN, Look.PHRASE),
+    Tie.NEAR: (Look.STRONG, Look.HASH, Look.HASH, Look.CHOSEN),
+}
 _PLACEHOLDER = r"""
     \$ (?: [A-Z_][A-Z0-9_]* | [a-z_]+(?:[A-Z][a-z]+)* | [0-9] | env:\w+ ) (?:[/:].*)?
   | (?: [$\#%] | \\\$ ) [{(] .*             # ${NAME}, $(command), #{name}, %(name)s
-  | \{ (?: [{%] .* | [\w.\[\]()\ ]* \}? )   # a template
+  | \{ (?: [{%"] .* | [\w.\[\]()\ ]* \}? )   # a template
   | < [\w\ .:/|-]* >?                       # <your key>
   | %\w+% | (?: %[a-z] \W? )+ | @[a-z_]+ | :[a-z_]+    # variables and parameters
   | [~^<>=v]{0,2} [0-9]{1,4} (?: \.[0-9]{1,4} ){1,3} (?: -[a-z]+[.0-9]* )?    # a package's version
-  | [\W_]* | [xX*.-]+
+  | --[a-z-]+ | [\W_]* | [xX*.-]+
   | [\w-]{0,16} (?: \.\.\. | … | \*{3,} | [xX]{4,} )
   | (?i: [\w-]{0,16} \[? redacted .* | \[ (?: hidden | masked | filtered ) \]? )
-  | (?i: your [_\ -] [a-z_\ -]+ )
+  | (?i: [a-z_-]{0,16} your [_\ -] [a-z_\ -]+ | [a-z_-]+ [_-] here )
   | (?i: none | null | nil | true | false | yes | no | undefined | required | optional | include
-       | string | bytes | bool | boolean | number | empty | unset | missing | n/a )
+       | empty | unset | missing | n/a | todo | tbd | hidden | inherit )
+  | &? (?i: str | string | text | bytes | bool | boolean | number | int | any | unknown | char
+          | varchar | await | new | lambda | function | [uif] (?:nt|loat)? [0-9]{1,3} )
 """
-_PATH = r"(?: ~ | \.{0,2} ) / [\w.@/-]+ | [A-Za-z]:[\\/] .* | \w+:// .*"
-_MENTIONS_A_SECRET = r"(?i: pass | pwd | secret | token | key | auth | cred )"
-_OF_A_LEXER = r"\( [?\[] | \[ .* \] | \#[0-9A-Fa-f]{6}$"  # a token's pattern, or its colour
-_CONSTANT_NAME = r"[A-Z][A-Z0-9]* (?:_[A-Z0-9]+)+"
-_RUN = r"[A-Za-z0-9]{8,}"
-_WORDS_AND_A_NUMBER = r"""
-    (?: [a-z]+ | [A-Z] )? (?: [A-Z]{1,5}[a-z]{2,} )*
-    (?: [A-Z]{0,5} [0-9]{1,3} (?: [a-z]{3,} )? (?: [A-Z][a-z]{2,} )* )? [A-Z]{0,5}
+_PATH = r"(?: ~ | \.{0,2} ) / [\w.@/-]+ | [A-Za-z]:[\\/] .* | \w+:// .* | (?:arn|op|vault): .*"
+_CONSTANT_NAME = r"(?= .* (?: PASS | PWD | SECRET | TOKEN | KEY | AUTH ) ) [A-Z]+ (?:_[A-Z0-9]+)+"
+_PATTERN = r"\( [?\[] .* | \[ .* \] [*+]? | .* a-z .* 0-9 .* | \#[0-9A-Fa-f]{6}"  # or a colour
+_MODEL = r"""(?i:
+    (?: claude | gpt | gemini | llama | mistral | qwen | deepseek ) [0-9.]* - [\w.-]+ | \w+0k_base
+)"""
+_SENTENCE = r"""(?i:
+    \b (?: the | an? | is | are | be | to | of | for | in | or | if | not | no | it | your | must
+         | at | from | with | see | enter | required | invalid | optional | password | token ) \b
+  | ^\s | [(){}<>=|:] | [.?]$
+)"""
+# Digits that belong to a technical term say nothing of the word that holds them.
+_TERM = r"""(?i:
+    (?: sha3? | md | blake | argon | pbkdf | aes | rsa | [hrep]s(?=256|384|512) | ed(?=25519)
+      | curve | secp | chacha | poly | crc | utf | latin | base | b(?=64|32) | u?int | float | oauth
+      | x(?=509|86|25519) | pkcs | ipv | tlsv? | http | rfc | iso | python | win(?=32|64) | arm
+      | amd | ubuntu | iphone | ext | fido | wpa | ntlmv | (?<![a-z0-9]) v
+    ) [0-9]{1,5} (?: id | mb4 | [kr]1 )?
+  | (?<![a-z0-9]) (?: 2fa | i18n | a11y | k8s | e2e | s3 | ec2 | auth0 | 1password | neo4j | log4j )
+)"""
+_QUANTITY = r"[-+$~]? [0-9][0-9.,_:/T+-]* (?: [A-Za-z%]{1,3} | [a-z-]+ )? | 0x[0-9A-Fa-f]{1,16}"
+# The ids of calls, customers and subagents, and public keys.
+_NAMED_ID = r"""
+    (?: (?:srv)?toolu | msg | req | call | chatcmpl | cus | price | prod | acct | user | org | pk
+      | session | sha[0-9]+ ) [_-] .* | a[0-9a-f]{16} | AAAA[BCE].*
 """
-_IDENTIFIER = r"[&*!]{0,2} [A-Za-z_$]\w*+ (?>(?: (?: \. | \?\. | :: | -> ) \w++ )*)"
-_CALL = rf"(?: {_IDENTIFIER} !? | &? ) [(\[<{{]"
-_TYPE = r"""
-    &? (?: str | text | int | any | unknown | char | varchar | await | new | lambda | function
-         | [uif] (?:nt|loat)? [0-9]{1,3} | \w* (?: String | Str | Bytes | Array | Buffer | Field )
-         | str_?\w+
-    )
+_UUID = r"[0-9a-f]{8} (?: -[0-9a-f]{4} ){3} -[0-9a-f]{12}"
+_LICENCE = r"(?=.*[0-9]) (?=.*[A-Z]|.{30}) [A-Z0-9]{4,6} (?: -[A-Z0-9]{4,6} ){2,}"
+_DOTTED = r"[\w@~*+-]*+ (?: (?: [./\\>] | :: | \?\. ) [\w@*+-]*+ )+ (?: [:\#][\w-]*+ )*"
+_DOTTED_WORDS = r"(?=.*[0-9]) [A-Z][A-Za-z0-9]+ \. [A-Z0-9][A-Za-z0-9]+"  # Blue.Horse42
+_OF_CODE = r"[/{}\[\]] | \$\( | %2[0F] | & (?: [lg]t | \#x ) | \*\* | ^[!*\#] | \.[a-z]{2,4}\b"
+_NUMBERED_NAME = r"[a-z_-]+ [@+] [0-9a-f.^]+ | [\w-]+ \#[0-9]{1,3}"  # react@18, issue#12
+_WORD_WITH_DIGITS = r"""
+    (?= .*[0-9].*[0-9] | .*[a-z][0-9][a-z] ) [^\W_]+
+  | [A-Z][a-z]+ (?: [_.-][A-Za-z]+ )* [_.-]? [0-9]{2,} [a-z]?
 """
-_BASE64 = r"[A-Za-z0-9+/]{6,}={1,2} | [a-z]{0,2}(?:[A-Z]++[a-z]{0,2}+){4,}"
-_CREDENTIALS = r"""
-    (?: [A-Za-z][\w-]{1,30}+ \ ++ )?        # the scheme
-    (?P<secret>
-        \w++ = [^\s=] .*                    # parameters, as Digest and AWS have
-      | [\w.~+/=:|!@#*-]++
-    )
-"""
+_PIECE = r"[A-Z]?[a-z]+ | [A-Z]+(?![a-z]) | [0-9]+"
+_PRONOUNCEABLE = r"(?i: (?! .* (?: [^aeiouy]{4} | q[^ul] ) ) (?= .* [aeiouy] ) [a-z]{3,} )"
 
 
-def secret_in_literal(kind: Kind, value: str) -> Span | None:
-    """The secret part of a value that is certainly data, such as a string in quotes."""
-    if kind is Kind.AUTHORIZATION:
-        return _credentials(value)
-    if not is_secret_literal(kind, value[:JUDGED]):
-        return None
-    start = value.index("=") + 1 if kind is Kind.COOKIE else 0
-    return (start, len(value), REDACTED)
+def is_secret(value: str, kind: Kind, tie: Tie) -> bool:
+    """Whether a value is a secret, given what its telling word says and how it is tied to it."""
+    look = look_of(value)
+    if look < _LEAST[tie][kind - 1] or (look is Look.ID and tie is Tie.NEAR):
+        return kind is Kind.PASSWORD and tie is Tie.STATED and value.isdigit() and len(value) > 3
+    if look >= Look.CHOSEN:
+        return " " not in value or kind is Kind.PASSWORD
+    if tie is not Tie.LITERAL and (len(value) < 4 or regex(r"[\w.]+ [(\[<{]").match(value)):
+        return False
+    if kind is Kind.LIKELY and not value.isalnum():  # a setting, such as `scram-sha-256`
+        return False
+    if value.istitle() and value.isalpha() and kind_of_name(value):  # a label, such as Passwort
+        return False
+    return kind is Kind.PASSWORD or (len(value) >= 6 and (" " not in value or value.islower()))
+
+
+def look_of(value: str) -> Look:
+    """What a value looks like, whatever stands around it."""
+    return _look_of(value[:JUDGED])
 
 
 @lru_cache(4096)  # a log repeats its values
-def is_secret_literal(kind: Kind, value: str) -> bool:
-    """Whether a value that is certainly data is a secret of this kind."""
-    if is_placeholder(value):
-        return False
-    if kind is Kind.COOKIE:
-        return is_generated(value.partition("=")[2])
-    if regex(_PATH).fullmatch(value) and not _is_random(value.replace("/", "")):
-        return False
-    if regex(_CONSTANT_NAME).fullmatch(value) and regex(_MENTIONS_A_SECRET).search(value):
-        return False
-    if " " in value.strip():  # a passphrase, unless it is a label or a message
-        is_phrase = kind is Kind.PASSWORD or (kind is Kind.KEY and value.islower())
-        return is_phrase and not regex(r"(?i: password | token ) | ^\s").search(value)
-    if kind is Kind.PASSWORD:
-        return value != "Password"
-    if kind is Kind.KEY:
-        if regex(_OF_A_LEXER).match(value):
-            return False
-        return len(value) >= 6 or _mixes_letters_and_digits(value)
-    if kind is Kind.LIKELY:
-        return is_generated(value) or _is_like_a_password(value)
-    return _is_random(value)
+def _look_of(value: str) -> Look:
+    if regex(f"{_PLACEHOLDER} | {_CONSTANT_NAME} | {_PATTERN} | {_MODEL}").fullmatch(value):
+        return Look.NOTHING
+    if " " in value.strip():
+        if regex(_SENTENCE).search(value):
+            return Look.NOTHING
+        words = value.split()
+        is_long = len(words) > 2 and value.islower()
+        return min(max(Look.PHRASE if is_long else Look.WORD, *map(_look_of, words)), Look.CHOSEN)
+    if regex(r"[A-Za-z0-9+/]{16,} ={0,2}").fullmatch(value) and _is_base64(value):
+        return Look.RANDOM
+    if regex(_PATH).fullmatch(value):
+        return Look.NOTHING
+    if regex(_NAMED_ID).fullmatch(value):
+        return Look.NUMBERED
+    return _generated_look(value) or _chosen_look(regex(_TERM).sub("x", value))
 
 
-@lru_cache(4096)
-def is_secret_word(kind: Kind, value: str, *, is_in_code: bool) -> bool:
-    """Whether a value without quotes is a secret, where code or prose could stand too."""
-    if len(value) < SHORTEST_WORD or is_placeholder(value) or regex(_TYPE).fullmatch(value):
-        return False
-    if regex(_CALL).match(value):
-        return is_generated(value) and not regex(r"""["'] | [(\[{] \W* $""").search(value)
-    if not is_secret_literal(kind, value):
-        return False
-    if is_generated(value):
-        return True
-    if not regex(_IDENTIFIER + r"[.!?:]?").fullmatch(value):
-        has_symbols = regex(r"[A-Za-z0-9] [!@\#$%^&*] | ^[!@\#$%^]\w").search(value)
-        is_phrase = not is_in_code and regex(r"\w+ (?:-\w+){2,}").fullmatch(value)
-        return kind is Kind.PASSWORD or bool(has_symbols or is_phrase) or _is_like_a_password(value)
-    if _is_like_a_password(value):
-        return not (is_in_code and regex(_MENTIONS_A_SECRET).search(value))
-    if is_in_code:
-        return False
-    if kind is Kind.PASSWORD:
-        return not regex(rf"\. {_MENTIONS_A_SECRET} | [a-z]Pass | ^password$").search(value)
-    return kind is Kind.KEY and len(value) >= 16 and value.isalpha() and value.islower()
-
-
-def is_placeholder(value: str) -> bool:
-    """Whether a value only stands for a secret, as a variable or a row of stars does."""
-    return bool(regex(_PLACEHOLDER).fullmatch(value))
-
-
-def is_generated(value: str) -> bool:
-    """Whether a value holds a run of letters and digits that nobody would choose as a name."""
-    return any(map(_is_generated_run, regex(_RUN).findall(value[:JUDGED])))
-
-
-def _is_generated_run(run: str) -> bool:
-    if run.isdigit() or run.endswith(("Key", "Token")):  # such as Ed25519PrivateKey
-        return False
-    if _changes_case_often(run):
-        return True
-    return not (run.isalpha() or regex(_WORDS_AND_A_NUMBER).fullmatch(run))
-
-
-def _is_random(value: str) -> bool:
-    """Hashes and ids are in one case, so they do not count."""
-    runs = regex(r"[A-Za-z0-9+/]{16,}").findall(value)
-    return any(_changes_case_often(run) for run in runs)
-
-
-def _changes_case_often(run: str) -> bool:
-    if len(run) < 16 or run.islower() or run.isupper() or run.isdigit():
-        return False
-    pieces = regex(r"[A-Z]?[a-z]+ | [A-Z]+ | [0-9]+").findall(run)
-    return len(run) < 3 * len(pieces)
-
-
-def _is_like_a_password(value: str) -> bool:
-    """A word with digits in it, such as `hunter22` or `s3cr3t!`."""
-    if value.endswith("Key"):
-        return False
-    is_one_word = regex(r"[A-Za-z0-9!@\#$%^&*+=]{6,}").fullmatch(value)
-    return bool(is_one_word) and _mixes_letters_and_digits(value)
-
-
-def _mixes_letters_and_digits(value: str) -> bool:
-    return bool(
-        regex("[0-9]").search(value) and regex("[A-Za-z]{2}|[a-z][0-9]+[a-z]").search(value)
-    )
-
-
-def _credentials(header: str) -> Span | None:
-    """What follows the scheme in an Authorization header, or all of one that has no scheme."""
-    first_word = regex(r"\S+").match(header)
-    if first_word and len(first_word[0]) >= 16 and is_generated(first_word[0]):
-        is_scheme = first_word[0].isupper() and "-" in first_word[0]  # AWS4-HMAC-SHA256
-        if not (is_scheme or is_placeholder(first_word[0][:JUDGED])):
-            return (*first_word.span(), REDACTED)
-    match = regex(_CREDENTIALS).match(header)
-    if not match:
+def _generated_look(value: str) -> Look | None:
+    """The look of a value that a program made, which may have a prefix or several parts."""
+    if "/" in value or regex(r"\. [a-z]{1,5} $").search(value):  # a file or a host
         return None
-    secret = match["secret"][:JUDGED]
-    is_base64 = regex(_BASE64).fullmatch(secret)
-    is_secret = (
-        is_generated(secret)
-        or (is_base64 and not secret.isupper())
-        or is_secret_word(Kind.KEY, secret, is_in_code=False)
-    )
-    return (*match.span("secret"), REDACTED) if is_secret and not is_placeholder(secret) else None
+    if regex(rf"{_UUID} | (?<![0-9a-f]) [0-9a-f]{{40}} $").search(value.lower()):
+        return Look.ID
+    if regex(_LICENCE).fullmatch(value) and not regex(_TERM).match(value):
+        return Look.HASH
+    runs = [run for run in regex(r"[A-Za-z0-9]{6,}").findall(value) if not run.isdigit()]
+    hexadecimal = [run for run in runs if regex(r"(?:0x)? (?:[0-9a-f]+|[0-9A-F]+)").fullmatch(run)]
+    if any(_is_random(run) for run in runs if run not in hexadecimal):
+        return Look.RANDOM
+    if hexadecimal and regex(r"[\w.-]+").fullmatch(value):
+        longest = max(map(len, hexadecimal))
+        if longest < 9 or value.count("-") > 2:  # a short commit id, or a cache's key
+            return Look.NUMBERED
+        return Look.HASH if longest >= 16 else Look.ID
+    return None
+
+
+def _chosen_look(value: str) -> Look:
+    """The look of a value that a person made up, as a password or as a name."""
+    if regex(_QUANTITY).fullmatch(value):
+        return Look.WORD
+    if regex(_DOTTED).fullmatch(value) and not regex(_DOTTED_WORDS).fullmatch(value):
+        return Look.NAME
+    has_digit = regex("[0-9]").search(value)
+    if len(value) >= 6 and regex("[A-Za-z]").search(value) and not regex(_OF_CODE).search(value):
+        if regex(r"[!@\#$%^&*+?]").search(value if has_digit else value.rstrip("!?*")):
+            if not has_digit or regex(_NUMBERED_NAME).fullmatch(value):
+                return Look.CHOSEN if has_digit and value.istitle() else Look.NUMBERED
+            return Look.CHOSEN if value.islower() or value.isupper() else Look.STRONG
+        if value.isalnum() and len(regex(r"[A-Za-z] [013457] (?=[a-z])").findall(value)) > 1:
+            return Look.STRONG
+        if regex(_WORD_WITH_DIGITS).fullmatch(value):
+            return Look.CHOSEN
+    if regex(r"[&*!]* [A-Za-z_]+ (?: _\w+ | [a-z][A-Z][A-Za-z]* )").fullmatch(value):
+        return Look.NUMBERED if regex("_[0-9]{2}|[0-9]{3}").search(value) else Look.NAME
+    if has_digit:
+        return Look.NUMBERED
+    return Look.PHRASE if value.count("-") > 1 or len(value) > 17 else Look.WORD
+
+
+def _is_base64(value: str) -> bool:
+    has_both_cases = not (value.islower() or value.isupper())
+    return has_both_cases and not value.startswith("AAAA") and _is_random(value)
+
+
+def _is_random(run: str) -> bool:
+    """Whether letters and digits change places often, and make few words."""
+    has_one_case = run.islower() or run.isupper()
+    pieces = regex(_PIECE).findall(regex(_TERM).sub("Term", run))
+    if len(run) < (12 if has_one_case else 10) or len(pieces) < 4:
+        return False
+    word = _PRONOUNCEABLE if has_one_case else rf"{_PRONOUNCEABLE} | [A-Z][a-z]{{5,}}"
+    in_words = sum(len(piece) for piece in pieces if regex(word).fullmatch(piece))
+    return in_words / len(run) < min(0.2 + len(pieces) / len(run), 0.65)

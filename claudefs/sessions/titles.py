@@ -1,6 +1,7 @@
 """A session's title, wherever it is shown."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import get_args
 
 from claudefs.errors import ignore
@@ -11,8 +12,14 @@ from claudefs.sessions.copies import diverged_copies
 from claudefs.sessions.descriptions import Descriptions
 from claudefs.sessions.files import Folder
 from claudefs.transcript.file import Transcript
+from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.index import Index
+from claudefs.transcript.pairing import ParsedRecord
+from claudefs.transcript.reader import read_transcript
 from claudefs.transcript.summary import Summary, Title
+
+FROM_INPUT = ("plan", "prompt", "command")  # the sources of titles that are cut from a longer text
+INPUTS = EventFilter(kinds=["prompt", "command", "system"])
 
 
 class Titles:
@@ -69,3 +76,22 @@ def title_of(root: Root, file: Transcript) -> Title | None:
     """The title that `sessions` gives this file; None if it cannot be read."""
     with Scanner(quietly(root)) as scanner:
         return Titles(scanner).of([file]).get(file.path)
+
+
+def first_inputs(records: Iterable[ParsedRecord], redact: Callable[[str], str]) -> Summary:
+    """The first prompt and the title of these records, redacted before they are cut short."""
+    summary = Summary()
+    for parsed in records:
+        summary.note_input([replace(event, text=redact(event.text)) for event in parsed.events])
+        if summary.first_prompt:
+            break
+    return summary
+
+
+def redacted_title(
+    file: Transcript, title: Title, redact: Callable[[str], str]
+) -> tuple[str, str | None]:
+    """A file's title and its first prompt, without any part of a secret."""
+    inputs = first_inputs(read_transcript(file, INPUTS, ignore), redact)
+    text = inputs.title(file.session_id).text if title.source in FROM_INPUT else redact(title.text)
+    return text, inputs.first_prompt
