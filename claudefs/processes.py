@@ -1,5 +1,8 @@
 """Running sessions: what each is doing, or waiting for."""
 
+from collections.abc import Callable
+
+from claudefs.model.events import Event
 from claudefs.model.live import Process
 from claudefs.root import Root, RootOrPath, as_roots
 from claudefs.sessions.locating import session_file
@@ -39,7 +42,9 @@ def _status_of(found: Registration) -> str:
     return found.status or UNKNOWN
 
 
-def describe_process(root: Root, found: Registration) -> Process:
+def describe_process(
+    root: Root, found: Registration, redact: Callable[[Event], Event] | None = None
+) -> Process:
     """Make a process's record, adding the title and the pending call from its transcript."""
     status = _status_of(found)
     process = Process(
@@ -65,5 +70,6 @@ def describe_process(root: Root, found: Registration) -> Process:
 
             pending = asked_about(file, found) if status == "waiting" else unanswered(file)
             if pending:
-                process.tool, process.tool_call = pending.call.tool, pending.call.text
+                call = redact(pending.call) if redact else pending.call
+                process.tool, process.tool_call = call.tool, call.text
     return process

@@ -150,7 +150,7 @@ class _Following:
     def _drive(
         self, follower: "SessionFollower | RootFollower", notice: str = ""
     ) -> Iterator[ParsedRecord]:
-        prompts = Prompts(self.root)
+        prompts = Prompts(self.root, self.redactor)
         with closing(self.wakeups):
             past = follower.start(self.last)
             if notice:
@@ -161,8 +161,6 @@ class _Following:
                 yield from follower.read(running)
                 if self.on_waiting:
                     for process in prompts.new_among(filter(follower.covers, running)):
-                        if self.redactor and process.tool_call:
-                            process.tool_call = self.redactor.text(process.tool_call)
                         self.on_waiting(process)
                 follower.rest(prompts.seconds_left())
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from claudefs.model.live import Process
 from claudefs.processes import describe_process
+from claudefs.redaction import Redactor
 from claudefs.root import Root
 from claudefs.sessions.running import Registration
 
@@ -15,8 +16,8 @@ _SETTLING_SECONDS = 0.3  # the call that it asks about reaches the transcript a 
 class Prompts:
     """Gives each wait of a client once."""
 
-    def __init__(self, root: Root) -> None:
-        self._root = root
+    def __init__(self, root: Root, redactor: Redactor | None = None) -> None:
+        self._root, self._redact = root, redactor.event if redactor else None
         self._due: dict[Registration, float] = {}  # infinite once it has been given
 
     def new_among(self, running: Iterable[Registration]) -> Iterator[Process]:
@@ -26,7 +27,7 @@ class Prompts:
         for each, due in self._due.items():
             if due <= now:
                 self._due[each] = math.inf
-                yield describe_process(self._root, each._replace(liveness="alive"))
+                yield describe_process(self._root, each._replace(liveness="alive"), self._redact)
 
     def seconds_left(self) -> float:
         return min(self._due.values(), default=math.inf) - time.monotonic()

@@ -127,11 +127,12 @@ class Matches(Events):
 
     def title(self) -> str:
         """The title of the session that the latest result came from."""
-        from claudefs.sessions.titles import title_of  # 12 ms, and only a terminal asks
+        from claudefs.sessions.titles import redacted_title, title_of  # only a terminal asks
 
-        title = self._current and title_of(self._root, self._current.files.main)
-        text = title.text if title else ""
-        return self._redactor.text(text) if self._redactor else text
+        file = self._current and self._current.files.main
+        if not file or not (title := title_of(self._root, file)):
+            return ""
+        return redacted_title(file, title, self._redactor.text)[0] if self._redactor else title.text
 
     def close(self) -> None:
         """Stop searching, and end the workers."""

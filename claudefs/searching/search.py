@@ -21,8 +21,10 @@ from claudefs.sessions.copies import without_repeats
 from claudefs.sessions.files import all_transcripts, project_folders
 from claudefs.sessions.listing import Listed, Listing
 from claudefs.sessions.scope import ProjectName, Scope
+from claudefs.sessions.titles import redacted_title
 from claudefs.times import Period
 from claudefs.transcript.file import Transcript
+from claudefs.transcript.summary import Title
 
 _SNIPPETS_AT_ONCE = 25
 _INDEXING_SHARE = 0.9  # of the time of a first search
@@ -59,7 +61,7 @@ def search(
         scanner.report_damage(found)
         listing.measure(list(found.values()))
         root.on_progress(1)
-        return list(_with_snippets(db, [(found[f], fits[f]) for f in found], terms, redactor))
+        return list(_with_snippets(db, [(f, found[f], fits[f]) for f in found], terms, redactor))
 
     with Scanner(_in_stage(root, _INDEXING_SHARE, 1)) as scanner:
         folders = project_folders(root)
@@ -91,17 +93,17 @@ def _in_stage(root: Root, start: float, end: float) -> Root:
 
 def _with_snippets(
     db: sqlite3.Connection,
-    found: list[tuple[Session, Fit]],
+    found: list[tuple[Transcript, Session, Fit]],
     terms: list[str],
     redactor: Redactor | None,
 ) -> Iterator[SearchResult]:
     """Secrets go before a text is cut, since half of one would not be recognised."""
     for start in range(0, len(found), _SNIPPETS_AT_ONCE):
         batch = found[start : start + _SNIPPETS_AT_ONCE]
-        texts = [_text(db, passage) for _, fit in batch for passage in fit.passages]
+        texts = [_text(db, passage) for _, _, fit in batch for passage in fit.passages]
+        sessions = [_redacted(*each[:2], redactor) if redactor else each[1] for each in batch]
         marked = iter(mark(list(map(redactor.text, texts)) if redactor else texts, terms))
-        for session, fit in batch:
-            shown = _redacted(session, redactor) if redactor else session
+        for shown, (_, _, fit) in zip(sessions, batch, strict=True):
             snippet = snippet_of(list(islice(marked, len(fit.passages)))) or shown.title
             yield SearchResult(**vars(shown), score=fit.score, snippet=snippet)
 
@@ -111,6 +113,9 @@ def _text(db: sqlite3.Connection, passage: int) -> str:
     return from_indexed(db.execute(query, (passage,)).fetchone()[0])
 
 
-def _redacted(session: Session, redactor: Redactor) -> Session:
-    names = ("title", "first_prompt", "project", "folder", "branch", "path", "root")
-    return replace(session, **{name: redactor.value(getattr(session, name)) for name in names})
+def _redacted(file: Transcript, session: Session, redactor: Redactor) -> Session:
+    redactor.note_directory(session.project)
+    title, prompt = redacted_title(file, Title(session.title_source, session.title), redactor.text)
+    names = ("project", "folder", "branch", "path", "root")
+    places = redactor.value({name: getattr(session, name) for name in names})
+    return replace(session, title=title, first_prompt=prompt, **places)
