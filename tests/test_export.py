@@ -201,6 +201,11 @@ def test_everything_is_redacted_before_it_is_cut(home, kind, detail):
     assert KEY in run(*args, "--no-redact").out
 
 
+def test_a_notice_is_given_once_although_a_secret_is_learnt_late(home):
+    home.session(1, *chain(call("Bash", {"command": "ls"}), spilled("gone.txt"), user(KEY)))
+    assert run("export", sid(1), "--detail", "full").err.count("only a preview") == 1
+
+
 def test_a_title_keeps_no_half_of_a_secret(home):
     prompt = "QUOTE " + "long " * 50 + "UNQUOTE rest"
     text = export(home, user(prompt), args=("--redact-pattern", "QUOTE.*UNQUOTE"))

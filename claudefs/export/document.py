@@ -26,7 +26,7 @@ from claudefs.export.parts import (
 from claudefs.model.events import Event, is_remark
 from claudefs.output import human
 from claudefs.redaction import Redactor
-from claudefs.root import Root
+from claudefs.root import Root, quietly
 from claudefs.sessions.sidecar import read_sidecar
 from claudefs.sessions.subagents import AgentThread, read_agent_threads
 from claudefs.sessions.titles import FROM_INPUT, INPUTS, first_inputs, title_of
@@ -63,18 +63,18 @@ def document(
 ) -> Iterable[Part]:
     """The header, and then the conversation with each subagent's in its place."""
     top = read_agent_threads(root, session, subagents)
-    build = partial(_parts, root, top, detail, redactor)
+    parts = _parts(root, top, detail, redactor)
     if not redactor:
-        return build()
+        return parts
     # A secret may be shown before the place that gives it away, and then all is made again.
     redactor.note_directory(session.project)
-    count, learnt, parts = redactor.count, redactor.learnt, build()
+    count, learnt = redactor.count, redactor.learnt
     held = list(islice(parts, _MOST_HELD))
     is_whole = not deque(parts, maxlen=1)
     if is_whole and redactor.learnt == learnt:
         return held
     redactor.count = count
-    return build()
+    return _parts(quietly(root), top, detail, redactor)
 
 
 def _parts(

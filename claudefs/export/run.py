@@ -53,6 +53,8 @@ def export_session(
     as_choices("format", [format], get_args(Format))
     as_choices("detail", [detail], get_args(Detail))
     root, file = find_rereadable(root, session, project, strictly_here=True)
+    if isinstance(output, str | os.PathLike):
+        _check_target(path, root, file)
     parts = document(root, file, detail=detail, subagents=subagents, redactor=as_redactor(redact))
     if format == "html":
         from claudefs.export import html  # its Markdown parser and highlighter are slow to import
@@ -63,7 +65,6 @@ def export_session(
     if output is None:
         return "".join(pieces)
     if isinstance(output, str | os.PathLike):
-        _check_target(path, root, file)
         # A session that was removed before its turn came would give an empty document.
         with replacing(path, lambda: check_readable(file)) as target:
             target.writelines(piece.encode() for piece in pieces)

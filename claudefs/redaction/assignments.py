@@ -73,7 +73,6 @@ _SETTER = rf"(?i: (?: set | put | add ) \w* | define | insert | env | header | g
 _IN_JWT_SECTION = r"(?i:jwt) \w{0,20}+ (?: \W{1,4} \{ [^{}]* | :\r?\n (?: \ [^\n]*+ \n )* \ + )"
 _CALL = r"""[\w.:]*+ !? [(\[<{] (?: .* ["'(\[] .* | [\w.&*]{0,7} | [a-z_.,]* ) $"""
 _PHRASE = r"(?> [\w!@$%&*-]++ (?: \ [\w!@$%&*-]++ ){1,24} ) (?= \r?\n | $ )"
-_LONGEST_STRING = 10_000
 
 
 def secret_of(text: str, name: Name) -> Span | None:
@@ -89,8 +88,8 @@ def secret_of(text: str, name: Name) -> Span | None:
     start, tie = joint.end(), _tie_of(text, name, joint)
     if word.lower().endswith("cookie") and (cookie := regex(r"[\w.-]{1,60}+=").match(text, start)):
         start, tie = cookie.end(), Tie.STATED
-    if joint["quote"]:
-        end = _closing_quote(text, start, joint["quote"])
+    if quote := joint["quote"]:
+        end = _closing_quote(text, start, quote, start + JUDGED)
         if regex(r"[,;)}\]] (?!\w) | \s*[+.%]\s | \s+[&|<>-]").match(text, start, end):
             return None  # the quote closes a string that ends with the name
     elif joint["tag"]:
@@ -99,7 +98,9 @@ def secret_of(text: str, name: Name) -> Span | None:
         return _bare_secret(text, start, kind, tie, joint["sign"] or "")
     if word.lower() == "token" and tie is Tie.LITERAL:  # it may as well be a parser's
         tie = Tie.SETTING
-    return (start, end, REDACTED) if is_secret(text[start:end], kind, tie) else None
+    if not is_secret(text[start:end], kind, tie):
+        return None
+    return (start, _closing_quote(text, start, quote, len(text)) if quote else end, REDACTED)
 
 
 def secret_under(name: str, value: str) -> Span | None:
@@ -142,11 +143,11 @@ def _tie_of(text: str, name: Name, joint: re.Match[str]) -> Tie:
     return Tie.STATED if in_a_sentence else Tie.SETTING
 
 
-def _closing_quote(text: str, start: int, quote: str) -> int:
+def _closing_quote(text: str, start: int, quote: str, limit: int) -> int:
     """Where a string ends: at its quote, or else with its line."""
     quote = _CLOSING.get(quote, quote)
     content = regex(rf"(?>(?: [^\\\n{quote[-1]}]++ | (?!{re.escape(quote)}) (?:\\.|.) )*)")
-    match = content.match(text, start, start + _LONGEST_STRING)
+    match = content.match(text, start, limit)
     return match.end() if match else start
 
 

@@ -23,6 +23,7 @@ _INVISIBLE = rf"""
 """
 _SHORT_TEXT = 200
 _SHORTEST_KNOWN = 5
+_LONGEST_KNOWN = 4096
 _ORDINARY = r"[A-Z]?[a-z]{0,12} | [A-Z]{0,12} | .{0,4} | [0-9]{5}"
 _FEW_KNOWN = 200
 
@@ -124,12 +125,12 @@ class _KnownValues:
 
     def add(self, secret: str) -> bool:
         """Remember a secret, also as an address spells it. Return whether it is new."""
-        if secret in self._values or regex(_ORDINARY).fullmatch(secret):
+        if secret[:_LONGEST_KNOWN] in self._values or regex(_ORDINARY).fullmatch(secret):
             return False
         forms = [secret, unquote(secret), quote(secret, safe="", errors="replace")]
         if "PRIVATE KEY" in secret:  # which may be shown again in part
             forms[1:] = regex(r"[A-Za-z0-9+/]{20,}").findall(secret.replace("\\n", "\n"))
-        for form in forms:
+        for form in (form[:_LONGEST_KNOWN] for form in forms):
             self._values.add(form)
             self._lengths.setdefault(form[:_SHORTEST_KNOWN], set()).add(len(form))
         return True
@@ -154,8 +155,5 @@ def _in_stored_text(stored: str, spans: list[Span]) -> Iterator[Span]:
         gaps.append(match.start() - dropped[-1])
         dropped.append(dropped[-1] + len(match[0]))
     for start, end, mark in spans:
-        yield (
-            start + dropped[bisect_right(gaps, start)],
-            end + dropped[bisect_left(gaps, end)],
-            mark,
-        )
+        before, within = dropped[bisect_right(gaps, start)], dropped[bisect_left(gaps, end)]
+        yield start + before, end + within, mark

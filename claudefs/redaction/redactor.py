@@ -124,7 +124,7 @@ class Redactor:
                 self.count += 1
                 parent[key] = REDACTED
             elif type(item) is list:
-                parent[key] = item = self._with_strings_redacted(name, item)
+                parent[key] = item = self._with_strings_redacted(name, item, file)
                 stack += [(item, i, name, file) for i, v in enumerate(item) if type(v) is not str]
         return top[0]
 
@@ -145,13 +145,13 @@ class Redactor:
             return False
         return any(self._finder.under_name(name, str(item)) for item in items)
 
-    def _with_strings_redacted(self, name: str, items: list[Any]) -> list[Any]:
+    def _with_strings_redacted(self, name: str, items: list[Any], file: str) -> list[Any]:
         """A copy of a list. Its strings are read together, since a secret may span them."""
         strings = [item for item in items if type(item) is str]
         if not strings:
             return list(items)
         if name == "lines" and all(line.startswith(_HUNK_MARKS) for line in strings):
-            redacted = iter(self.hunk(strings))
+            redacted = iter(self.hunk(strings, file))
         else:
             redacted = map(self._replaced, strings, self._finder.in_list(name, strings))
         return [next(redacted) if type(item) is str else item for item in items]
