@@ -4,7 +4,7 @@ import claudefs
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
-from claudefs.output.views.teams import TEAM, TEAMS
+from claudefs.output.views.teams import TEAM, TEAMS, draw_team
 
 teams = Group(
     "teams",
@@ -47,8 +47,6 @@ def show(app: App, team: str | None, project: tuple[str, ...]) -> None:
     that `ps` gives it, also after /clear. For the others, the status is worked out from their mail
     and their tasks.
     """
-    from claudefs.output.team_overview import draw_team
-
     found = claudefs.show_team(app.root, team, project=project, fall_back=app.out.is_terminal_view)
     if app.out.for_people:
         app.out.lines(draw_team(found, app.console))

@@ -10,7 +10,7 @@ from claudefs.output import human
 from claudefs.output.console import Console
 from claudefs.output.human import icon
 from claudefs.output.printer import View
-from claudefs.output.table import Column, as_cell, key
+from claudefs.output.table import Column, as_cell, card, key, table
 from claudefs.output.text import fit, safe, safe_line, width, wrap
 
 _STATUS_STYLES = {"working": "green", "waiting": "bold yellow", "shut_down": "dim"}
@@ -214,3 +214,15 @@ RECEIPTS = View(
         Column("TIMESTAMP", key("timestamp"), "dim"),
     ),
 )
+
+
+def draw_team(team: TeamDetails, console: Console) -> Iterator[str]:
+    """A team on one screen: who is doing what, how far the tasks are, and the latest mail."""
+    row = to_json(team)
+    yield from card(console, row, TEAM.columns)
+    is_spread_out = len({member.cwd for member in team.members if member.cwd}) > 1
+    members = (*MEMBERS, PLACE) if is_spread_out else MEMBERS
+    for rows, columns in ((row["members"], members), (row["latest_mail"], LATEST_MAIL)):
+        if rows:
+            yield ""
+            yield from table(console, rows, columns)
