@@ -347,6 +347,15 @@ def test_a_terminal_is_told_once_what_its_session_waits_for(home, client, scope)
 
 
 @pytest.mark.usefixtures("stops_at_a_wait")
+def test_the_call_that_is_waited_for_is_redacted_before_it_is_cut(home, client):
+    command = "echo " + "Zq7 " * 100 + "| sudo -S true"
+    home.session(1, user("go"), call("Bash", {"command": command}))
+    register(home, client.pid, status="waiting", waitingFor="permission prompt")
+    shown = screen("tail", "-f", "--poll", "--redact-pattern", "echo .* sudo", columns=100)
+    assert "permission prompt: Bash [redacted] -S true" in shown and "Zq7" not in shown
+
+
+@pytest.mark.usefixtures("stops_at_a_wait")
 def test_a_pipe_gets_only_events_while_its_session_waits(home, client):
     home.session(1, user("go"))
     register(home, client.pid, status="waiting", waitingFor="permission prompt")
