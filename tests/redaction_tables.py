@@ -143,6 +143,7 @@ ngrok config add-authtoken §
 the key is §.
 "secret": {"current": "§"}
 Authorization: Digest §
+The deploy token (expires on Friday):⏎§
 """
 
 PASSWORD_FORMS = r"""
@@ -426,6 +427,11 @@ Token: cl100k_base
 next token is o200k_base
 password_hash = "bcrypt"
 Rotate the secret by Q3-2025
+Token: AuthTokenProvider2
+Password: same as before
+GPG key 3AA5C34371567BD2
+9f86d081884c7d659a2feaa0c55ad015  token.txt
+-rw------- 1 deploy01 staff 41 db_password.txt
 password_encryption = scram-sha-256
   "password",⏎  "not-a-valid-name",
 Key points are in issue#12, User#189 and react@18

@@ -15,7 +15,7 @@ MARGIN = rf"""
     (?: [^\s:]{{1,200}}? \.\w{{1,8}} [:-] [0-9]{{1,6}} [:-] | [0-9]{{1,6}} (?:[→\t:]|-\ ) )?
     (?: {_BLANK} (?: [-+*>•] | [0-9]{{1,2}}\. ) (?=\ ) )? {_BLANK}
 """
-_PREPOSITION = r"""(?i:
+PREPOSITION = r"""(?i:
     for | of | on | to | in | at | i | we | you | für | zum? | zur | von | de[ls]? | d[uoai] | para
   | pour | per | voor | van | till | dla | для | от | к
 )"""
@@ -33,7 +33,7 @@ _TYPE = (
 )
 _SAID = rf"""
     [^\W\x00-\x7f]{{0,6}}?                              # an ending
-    (?: \ \( [^()\n]{{1,40}} \) | \ {_PREPOSITION} (?: \ [^\s:=]{{1,40}}+ ){{1,6}}? )??
+    (?: \ \( [^()\n]{{1,40}} \) | \ {PREPOSITION} (?: \ [^\s:=]{{1,40}}+ ){{1,10}}? )??
     (?: (?: \ {_LINK} \b ){{1,4}} :? | \ ?[:=\uff1a] | \ ?[は是为為는은] :?
       | \ {{1,60}}+ (?: [-\u2013—→|] | -> | --body | --value ) (?=\ ) )
 """
@@ -67,7 +67,7 @@ _BARE = rf"""(?>(?:
 _SETS_NEXT_WORD = r"""
     \b (?: ENV | ARG | setenv | setx | set (?:\ -\w+)* | login\ \S+ | config\ --\w+ | define ) \ +
 """
-_TAKES_NEXT_WORD = r"requirepass | PASSWORD' | ConvertTo-SecureString"
+_TAKES_NEXT_WORD = r"requirepass | (?i:password)' | ConvertTo-SecureString"
 _SETTER = rf"(?i: (?: set | put | add ) \w* | define | insert | env | header | get ) \( {QUOTE}"
 
 _IN_JWT_SECTION = r"(?i:jwt) \w{0,20}+ (?: \W{1,4} \{ [^{}]* | :\r?\n (?: \ [^\n]*+ \n )* \ + )"
@@ -139,7 +139,7 @@ def _tie_of(text: str, name: Name, joint: re.Match[str]) -> Tie:
     if joint[0] in ("=", "%3D", ":-"):
         is_setting = not follows(r"[(,]\ ?") if word.isupper() else follows(r"[?&;\n] | ^")
         return Tie.LITERAL if is_setting or is_option else Tie.SETTING
-    in_a_sentence = joint[0] == ":" or follows(r"\w[\ /]" if sign == ":" else r",\ ")
+    in_a_sentence = joint[0] == ":" or word == "Token" or follows(r"\w[\ /]" if sign == ":" else r",\ ")
     return Tie.STATED if in_a_sentence else Tie.SETTING
 
 

@@ -108,7 +108,7 @@ _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789_-."
 _FIRST_WORDS = (
     "api ", "vault ", "access ", "secret ", "private ", "license ", "licence ", "product ",
     "signing ", "encryption ", "master ", "recovery ", "backup ", "seed ", "public ", "cache ",
-    "primary ", "host ", "page ", "input ", "output ", "idempotency ", "publishable ",
+    "primary ", "gpg ", "host ", "page ", "input ", "output ", "idempotency ", "publishable ",
 )  # fmt: skip
 _LONGEST = 60
 

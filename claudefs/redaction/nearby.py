@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain, pairwise
 
-from claudefs.redaction.assignments import MARGIN, QUOTE, UNSPACED, secret_of
+from claudefs.redaction.assignments import MARGIN, PREPOSITION, QUOTE, UNSPACED, secret_of
 from claudefs.redaction.names import Kind, Name, kind_of_name, names_in
 from claudefs.redaction.spans import REDACTED, Span, lowered, match_before, regex
 from claudefs.redaction.values import Look, Tie, is_secret, look_of
@@ -24,7 +24,7 @@ _LABEL = r"""(?:
         ids? | uuid | guid | commits? | sha[0-9-]* | md5 | h1 | hash | digest | checksum | integrity
       | fingerprint | etag | nonce | salt | rev | revision | ref | head | branch | tag | version
       | model | user | username | name | account | host | server | pod | container | image | build
-      | trace | request | session | ticket | issue | kid | public\ key | func | def | class
+      | trace | span | request | session | ticket | issue | kid | public\ key | func | def | class
     ) | (?<=[a-z]) (?: I[dD] | Hash | Sha | Name )
 ) (?: \ (?:is|was) )? [\s"'`\\:=(\[*\#>]{1,8}
 """
@@ -33,6 +33,7 @@ _OTHERS = rf"""\b (?:
     (?! (?i:value|default|data) \b ) \w+ (?: {QUOTE}? \ ?= | {QUOTE}: ) \ ?
   | (?: on | in | at | for | of | via | uses ) [ ]
 ) {QUOTE}?"""
+_END_OF_A_LABEL = rf"""(?: \ (?: {PREPOSITION}\b | \( ) .* : )? [\s"'`*:\uff1a=|>\[(-]*"""
 _BLANK_LINE = rf"{MARGIN} (?: [`~=-]{{3,}} \w* )? \s*"
 _SOLE_LINE = (
     rf"{MARGIN} ((?> \S (?:.{{0,2000}}\S)? )) \s*+ (?: [0-9]+[→\t]\s* )? (?: <system- | \Z )"
@@ -68,7 +69,7 @@ def find(text: str, lower: str) -> Iterator[Span]:
             yield from _in_column(text, name, start, end, columns_read)
             yield from _in_sql_column(text, name, start)
         if end - name.end < _REACH:
-            is_label = regex(r"""[\s"'`*:\uff1a=|>\[(-]*""").fullmatch(text, name.end, end)
+            is_label = regex(_END_OF_A_LABEL).fullmatch(text, name.end, end)
             tie = Tie.STATED if is_label else Tie.NEAR
             yield from _below(text, end + 1, following.end, name.kind, tie)
 
@@ -105,6 +106,8 @@ def _near(text: str, start: int, end: int, kind: Kind, tie: Tie = Tie.NEAR) -> I
         value = text[place : word.end()].rstrip(".?").removesuffix("**")
         look = look_of(value)
         if look < Look.PHRASE or regex(r"[(\[] | \ ?=[^=] | ::").match(text, word.end()):
+            continue
+        if look is Look.HASH and regex(r"\ [\ *] \S+ \. \w+").match(text, word.end()):  # a checksum
             continue
         if look < Look.HASH and (kind_of_name(value) or match_before(_OTHERS, text, place, 40)):
             continue

@@ -68,7 +68,8 @@ _MODEL = r"""(?i:
 )"""
 _SENTENCE = r"""(?i:
     \b (?: the | an? | is | are | be | to | of | for | in | or | if | not | no | it | your | must
-         | at | from | with | see | enter | required | invalid | optional | password | token ) \b
+         | at | from | with | see | enter | required | invalid | optional | password | token
+         | as | this | that | same | min | max ) \b
   | ^\s | [(){}<>=|:] | [.?]$
 )"""
 # Digits that belong to a technical term say nothing of the word that holds them.
@@ -79,6 +80,7 @@ _TERM = r"""(?i:
       | amd | ubuntu | iphone | ext | fido | wpa | ntlmv | (?<![a-z0-9]) v
     ) [0-9]{1,5} (?: id | mb4 | [kr]1 )?
   | (?<![a-z0-9]) (?: 2fa | i18n | a11y | k8s | e2e | s3 | ec2 | auth0 | 1password | neo4j | log4j )
+    (?![a-z])
 )"""
 _QUANTITY = r"[-+$~]? [0-9][0-9.,_:/T+-]* (?: [A-Za-z%]{1,3} | [a-z-]+ )? | 0x[0-9A-Fa-f]{1,16}"
 # The ids of calls, customers and subagents, and public keys.
@@ -93,7 +95,7 @@ _DOTTED_WORDS = r"(?=.*[0-9]) [A-Z][A-Za-z0-9]+ \. [A-Z0-9][A-Za-z0-9]+"  # Blue
 _OF_CODE = r"[/{}\[\]] | \$\( | %2[0F] | & (?: [lg]t | \#x ) | \*\* | ^[!*\#] | \.[a-z]{2,4}\b"
 _NUMBERED_NAME = r"[a-z_-]+ [@+] [0-9a-f.^]+ | [\w-]+ \#[0-9]{1,3}"  # react@18, issue#12
 _WORD_WITH_DIGITS = r"""
-    (?= .*[0-9].*[0-9] | .*[a-z][0-9][a-z] ) [^\W_]+
+    (?! [a-z]+ 0[0-9] $ ) (?= .*[0-9].*[0-9] | .*[a-z][0-9][a-z] ) [^\W_]+
   | [A-Z][a-z]+ (?: [_.-][A-Za-z]+ )* [_.-]? [0-9]{2,} [a-z]?
 """
 _PIECE = r"[A-Z]?[a-z]+ | [A-Z]+(?![a-z]) | [0-9]+"
@@ -185,7 +187,7 @@ def _chosen_look(value: str) -> Look:
 
 def _is_base64(value: str) -> bool:
     has_both_cases = not (value.islower() or value.isupper())
-    return has_both_cases and not value.startswith("AAAA") and _is_random(value)
+    return has_both_cases and not value.startswith(("AAAA", "0x")) and _is_random(value)
 
 
 def _is_random(run: str) -> bool:
