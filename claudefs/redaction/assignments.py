@@ -139,7 +139,9 @@ def _tie_of(text: str, name: Name, joint: re.Match[str]) -> Tie:
     if joint[0] in ("=", "%3D", ":-"):
         is_setting = not follows(r"[(,]\ ?") if word.isupper() else follows(r"[?&;\n] | ^")
         return Tie.LITERAL if is_setting or is_option else Tie.SETTING
-    in_a_sentence = joint[0] == ":" or word == "Token" or follows(r"\w[\ /]" if sign == ":" else r",\ ")
+    in_a_sentence = (
+        joint[0] == ":" or word == "Token" or follows(r"\w[\ /]" if sign == ":" else r",\ ")
+    )
     return Tie.STATED if in_a_sentence else Tie.SETTING
 
 

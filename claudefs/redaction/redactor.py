@@ -8,7 +8,6 @@ from claudefs import codec
 from claudefs.codec import Json, as_object, as_text
 from claudefs.model.events import Event
 from claudefs.redaction.spans import REDACTED, Span, merged, replaced
-from claudefs.transcript.classify import classify
 from claudefs.transcript.pairing import remember
 from claudefs.transcript.remarks import question_of
 from claudefs.transcript.tools import call_summary
@@ -77,15 +76,16 @@ class Redactor:
             changes["text"] = self.text(event.text, topic)
         return dataclasses.replace(event, **changes)
 
-    def line(self, line: bytes) -> bytes:
-        """A line of JSON without its secrets. One that has none stays as it is, byte for byte."""
-        before, record = self.count, codec.loads_text(line.decode(errors="replace"))
-        if type(record) is dict and type(record.get("type")) is str:
-            self.note_directory(as_text(record.get("cwd")))
-            for event in classify(record):
-                if (topic := self.topic_of(event)) and event.kind != "tool_call":
-                    self._finder.in_text(event.text, topic)
-        record = self.value(record)
+    def line(self, line: bytes, events: Iterable[Event] = ()) -> bytes:
+        """A line of JSON without its secrets. One that has none stays as it is, byte for byte.
+
+        Its `events` tell which question or call it answers.
+        """
+        for event in events:
+            if (topic := self.topic_of(event)) and event.kind != "tool_call":
+                self._finder.in_text(event.text, topic)
+        before = self.count
+        record = self.value(codec.loads_text(line.decode(errors="replace")))
         return line if self.count == before else codec.dumps(record)
 
     def note_directory(self, directory: str | None) -> None:

@@ -51,9 +51,9 @@ class Events(Iterator[Event]):
 
     def lines(self) -> Iterator[bytes]:
         """The line of JSON behind each event, once for all the events that it holds."""
-        places = ((parsed.offset, parsed.raw) for parsed in self._records if parsed.events)
-        lines = (raw for (_, raw), _ in groupby(places))
-        return map(self._redactor.line, lines) if self._redactor else lines
+        with_events = (parsed for parsed in self._records if parsed.events)
+        for (_, raw), same in groupby(with_events, lambda parsed: (parsed.offset, parsed.raw)):
+            yield self._redactor.line(raw, next(same).events) if self._redactor else raw
 
     def close(self) -> None:
         """Stop reading, and release the files that are open."""
