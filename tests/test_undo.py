@@ -392,3 +392,26 @@ def test_the_versions_of_a_large_file_share_their_memory(home):
         tracemalloc.stop()
     assert found.diff.count("+short") == 200
     assert peak < 50 * len(data)
+
+
+@pytest.mark.parametrize("later", ["kept", "changed", "moved up"])
+def test_lines_that_look_like_the_edited_ones_are_not_undone(home, shop, later):
+    block = "a\nb\nc\n{}\nd\ne\nf\n".format
+    before = TEXT + block("old") + "between\n" + block("new") + "end\n"
+    after = before.replace("old", "new")
+    held(home, shop, *edit(str(shop / "a"), before, "old", "new"))
+    if later == "changed":
+        before = after = before.replace("old", "mine")
+    if later == "moved up":  # the twin now lies where the edit was made
+        before, after = (text.split("\n", 8)[8] for text in (before, after))
+    (shop / "a").write_text(after)
+    assert (undone(shop), (shop / "a").read_text()) == (later != "changed", before)
+
+
+@pytest.mark.parametrize("name", ["git~1/x", ".git./x", "a/.GIT /x", "a\\.git"])
+def test_a_name_that_git_takes_for_its_own_folder_spoils_nothing(home, shop, name):
+    held(home, shop, *write(str(shop / name), "x\n"), *write(str(shop / "a"), "a\n"))
+    (shop / "a").write_text("a\n")
+    assert "in .git" in run("files", "diff", sid(1)).err
+    assert undone(shop)
+    assert not (shop / "a").exists()

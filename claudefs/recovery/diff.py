@@ -1,6 +1,7 @@
 """One session's edits, file by file, as a patch that takes back nothing else."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
@@ -22,6 +23,8 @@ from claudefs.transcript.moves import moves_of
 from claudefs.transcript.touch_reader import Wanted
 from claudefs.transcript.touches import Touch
 
+# The names that git takes for .git on any system.
+_GIT_FOLDER = re.compile(r"(?:^|[/\\])(?:\.git|git~1)[. ]*(?:[/\\:]|\Z)", re.IGNORECASE)
 _DELETED = "it was deleted after the edits; `claudefs files show --before` gets it back"
 
 
@@ -106,7 +109,7 @@ def _beyond_git(path: str, directory: str) -> str | None:
     """Where a file lies, if git would refuse a whole patch for naming it."""
     if not is_within(path, directory):
         return f"outside {directory}"
-    return "in .git" if ".git" in relative_name(path, directory).lower().split("/") else None
+    return "in .git" if _GIT_FOLDER.search(relative_name(path, directory)) else None
 
 
 def _diff(

@@ -109,7 +109,7 @@ class _WholeSection:
         old, new = _lines(self._old), _lines(self.new.content)
         if self._old is None and not new:
             return patch.new_empty_file(name, directory)
-        hunks = patch.hunks(old, changes_between(old, new))
+        hunks = patch.whole_file_hunks(old, new)
         return hunks and patch.heading(name, is_new=self._old is None) + hunks
 
 

@@ -7,9 +7,10 @@ the repository, and so would silently skip the files of a session that was held 
 import os
 import posixpath
 import re
+from collections import Counter
 from pathlib import Path
 
-from claudefs.line_diff import Change, hunks_of
+from claudefs.line_diff import Change, changes_between, hunks_of
 
 _CONTEXT = 3
 _GIT_HEADER = "diff --git "
@@ -25,10 +26,36 @@ def heading(name: str, *, is_new: bool = False) -> str:
     return f"--- {old}+++ {_quoted(f'b/{name}')}{end}"
 
 
-def hunks(old: list[str], changes: list[Change], old_offset: int = 0, new_offset: int = 0) -> str:
-    """Write changes to lines that begin so many lines into the old file, and into the new one."""
+def whole_file_hunks(old: list[str], new: list[str]) -> str:
+    """Write the hunks between two files, with enough context that each fits in one place only.
+
+    If a hunk's own lines have changed or moved, git undoes it wherever else it finds such lines.
+    """
+    changes, counts, text = changes_between(old, new), Counter(new), "\n" + "".join(new)
+
+    def has_twin(marked: list[str]) -> bool:
+        lines = [line[1:] for line in marked if line[0] != "-"]
+        if not lines or any(counts[line] == 1 for line in lines):
+            return False
+        block = "\n" + "".join(lines)
+        return text.find(block) != text.rfind(block)
+
+    context = _CONTEXT
+    while any(has_twin(marked) for _, marked in hunks_of(old, changes, context)):
+        context *= 2
+    return hunks(old, changes, context=context)
+
+
+def hunks(
+    old: list[str],
+    changes: list[Change],
+    old_offset: int = 0,
+    new_offset: int = 0,
+    context: int = _CONTEXT,
+) -> str:
+    """Write changes as hunks. The offsets say where `old` begins in the old and the new file."""
     written = []
-    for first, lines in hunks_of(old, changes, _CONTEXT):
+    for first, lines in hunks_of(old, changes, context):
         old_size, new_size = (sum(line[0] != mark for line in lines) for mark in "+-")
         ranges = _range(first + old_offset, old_size), _range(first + new_offset, new_size)
         written.append("@@ -{} +{} @@\n".format(*ranges))
@@ -38,7 +65,7 @@ def hunks(old: list[str], changes: list[Change], old_offset: int = 0, new_offset
 
 
 def new_empty_file(name: str, directory: str) -> str:
-    """Only git's own header can make an empty file, so it is named from the repository's top."""
+    """The diff that creates an empty file. It needs git's header, whose paths start at the top."""
     here = Path(directory)
     above = (here, *here.parents) if here.is_absolute() else ()
     top = next((each for each in above if os.path.exists(each / ".git")), here)
