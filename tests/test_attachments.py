@@ -107,3 +107,10 @@ def test_a_bad_attachment_sends_nothing(home, sent, words, said):
     home.write(".credentials.json", "made up")
     assert said in send(*words, status=2).err
     assert sent() == []
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_a_log_in_utf_16_is_read(scratch, sent, encoding):
+    (scratch / "a.log").write_bytes("\ufefféchec\r\nошибка\r\n".encode(encoding))
+    send("Red", "--attach", "a.log")
+    assert sent() == ["Red\n\n--- a.log ---\néchec\nошибка"]

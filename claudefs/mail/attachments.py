@@ -1,5 +1,6 @@
 """Logs that go after a message's text: as a terminal would show them, and cut to fit."""
 
+import codecs
 import io
 import os
 import re
@@ -17,6 +18,7 @@ from claudefs.root import Root
 from claudefs.text import CONTROL_SEQUENCE
 
 _CUT = "[This log was too long for a message, so its start is left out.]\n"
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)  # as Windows PowerShell's `>` writes
 _MOVEMENT = r"\n|\r|\x08+|\x1b\[[0-9]{0,4}[ABEFGJK]"
 _TITLE_OR_LINK = r"\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)"
 _OTHER_CONTROL = r"\x1b[ -/]*[0-~]|[\x00-\x08\x0b-\x1f\x7f]"
@@ -44,7 +46,10 @@ def read_log(root: Root, source: Attachment) -> Log:
                 stream = opened.enter_context(open_any(os.path.expanduser(name)))
             else:
                 stream = source
-            text = io.TextIOWrapper(io.BufferedReader(Stream(stream)), "utf-8-sig", "replace", "")
+            start = stream.read(2)
+            encoding = "utf-16" if start in _UTF16_MARKS else "utf-8-sig"
+            data = io.BufferedReader(Stream(stream, start))
+            text = io.TextIOWrapper(data, encoding, "replace", "")
             while block := text.read(MAX_MESSAGE) + text.readline(MAX_MESSAGE):
                 screen.write(block)
     except OSError as error:
