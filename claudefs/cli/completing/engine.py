@@ -117,15 +117,18 @@ def _request(
     given += [(token.option, token.value) for token in earlier]
     typed = {options.completion_of(parameter): value for parameter, value in given}
     root = named_root(typed.get("root"), environ) or DEFAULT_ROOT
+
+    def all_of(kind: str) -> list[str]:
+        return [value for each, value in given if value and options.completion_of(each) == kind]
+
     also = []
     if "also" in map(options.completion_of, command.params):
-        also = [value for each, value in given if value and options.completion_of(each) == "also"]
-        also = [*map(os.path.expandvars, also), *named_in(environ)]
+        also = [*map(os.path.expandvars, all_of("also")), *named_in(environ)]
     return Request(
         command=command,
         prefix=prefix,
         root=Root(os.path.expandvars(root), also=also),
-        project=typed.get("project"),
+        projects=all_of("project"),
         task_list=typed.get("task_list"),
     )
 

@@ -1,10 +1,11 @@
 """The values that Tab offers for each kind of option or argument.
 
-Each kind imports what it needs when it is asked: together, those imports take over 40 ms.
+Each kind imports what it needs when it is asked, to keep a Tab quick.
 """
 
 import os
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import NamedTuple
 
 import click
@@ -43,7 +44,7 @@ class Request(NamedTuple):
     command: click.Command
     prefix: str
     root: Root
-    project: str | None
+    projects: list[str]
     task_list: str | None
 
 
@@ -108,13 +109,23 @@ def _usual_keys(field: str) -> Iterable[str]:
 def _sessions(request: Request) -> Candidates:
     from claudefs.cli.completing.names import recent_sessions, session_titles
 
-    root, prefix, project = request.root, request.prefix, request.project
+    root, prefix = request.root, request.prefix
+    titles = partial(session_titles, root, prefix)
     if "/" in prefix or prefix.startswith((".", "~")):
-        return _files(request) + (session_titles(root, prefix, project) if " " in prefix else [])
-    found = recent_sessions(root, prefix, project)
+        return _files(request) + (_in_projects(request, titles) if " " in prefix else [])
+    found = _in_projects(request, partial(recent_sessions, root, prefix))
     if prefix and (prefix.isalpha() or not found):
-        found += session_titles(root, prefix, project) + _members(request)
+        found += _in_projects(request, titles) + _members(request)
     return [*found, ("latest", "the newest session")]
+
+
+def _in_projects(request: Request, find: Callable[[str | None], Candidates]) -> Candidates:
+    """Join what is found in each project that `-p` names. Without `-p`, look everywhere."""
+    return (
+        [each for path in request.projects for each in find(path)]
+        if request.projects
+        else find(None)
+    )
 
 
 def _projects(request: Request) -> Candidates:
@@ -203,7 +214,7 @@ def _list_folder(root: Root, name: str) -> str | None:
 def _plans(request: Request) -> Candidates:
     from claudefs.cli.completing.names import plan_titles
 
-    return plan_titles(request.root, request.project)
+    return _in_projects(request, partial(plan_titles, request.root))
 
 
 def _changed_files(request: Request) -> Candidates:
