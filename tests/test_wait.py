@@ -7,7 +7,7 @@ import signal
 import subprocess
 
 import pytest
-from build import append, at, call, letter, mail, now, register, result, sid, user
+from build import append, assistant, at, call, letter, mail, now, register, result, sid, user
 from drive import FIXTURES, PATIENCE, command, get, need_posix, pluck, run
 
 BRIEFLY = "--timeout", "100ms"
@@ -207,3 +207,39 @@ def test_a_session_has_not_exited_just_because_the_registrations_cannot_be_liste
     home.session(1, user("hi"))
     (home.path / "sessions").symlink_to("sessions")
     assert "sessions: cannot be read" in run("wait", "session", "latest", status=3).err
+
+
+def reply(**fields):
+    ended = assistant("done", timestamp=now(), **fields)
+    ended["message"]["stop_reason"] = "end_turn"
+    return ended
+
+
+def test_a_session_of_an_old_client_runs_until_it_has_long_been_quiet(home, start, mode):
+    path = home.session(1, user("hi", version="2.1.49", timestamp=now()))
+    run("wait", "session", sid(1), *BRIEFLY, status=124)
+    append(path, assistant("Let me look", version="2.1.49", timestamp=now()))
+    run("wait", "session", sid(1), "--status", "busy,idle", *BRIEFLY, status=124)
+    waiter = start("wait", "session", sid(1), *mode).says("waiting")
+    append(path, reply(version="2.1.49"))
+    status, (process,) = waiter.finish()
+    assert (status, process["status"], process["pid"]) == (0, "idle", None)
+    run("wait", "session", sid(1), "--status", "exited", *BRIEFLY, status=124)
+    home.session(1, user("hi", version="2.1.49", timestamp=at(0)))
+    assert get("wait", "session", sid(1), now=at(11 * 60))["status"] == "exited"
+
+
+def test_a_teammate_in_a_pane_runs_until_it_leaves_its_team(home, client):
+    def team(*members):
+        members = [{"name": "team-lead"}, *members]
+        home.team("crew", lead=2, members=members, leadProcess={"pid": client.pid})
+
+    named, mate = {"teamName": "crew", "agentName": "mate"}, {"name": "mate", "backendType": "tmux"}
+    home.session(1, user("hi", **named), assistant("done", **named))
+    team(mate | {"isActive": True})
+    run("wait", "session", sid(1), *BRIEFLY, status=124)
+    team(mate | {"isActive": False})
+    assert get("wait", "session", sid(1))["status"] == "idle"
+    run("wait", "session", sid(1), "--since", now(), *BRIEFLY, status=124)
+    team()
+    assert get("wait", "session", sid(1))["status"] == "exited"

@@ -57,8 +57,9 @@ def session_(app: App, **given: Any) -> None:
 
     If the session already has the status, the command returns at once, unless --since asks for a
     later change. A session is idle once its turn has ended, even if a background command is still
-    running. A session that no running Claude Code has registered, and so is not in `ps`, counts as
-    exited. A subagent, or a teammate in the lead's process, is refused: use `wait message`.
+    running. A teammate in a pane, or a session of Claude Code before 2.1.150, is not in `ps`, and
+    is judged by its team and its transcript. A subagent, or a teammate in the lead's process, is
+    refused: use `wait message`.
     """
     app.prepare_to_wait()
     process = claudefs.wait_for_session(app.root, **given)

@@ -1,11 +1,13 @@
 """Waiting for a session to reach a status."""
 
 import os
+from collections.abc import Iterable
 from contextlib import closing, suppress
 from dataclasses import replace
 
 from claudefs import times
-from claudefs.errors import ClaudefsError, Damage, ImpossibleError, UsageError
+from claudefs.disk.files import subfolders
+from claudefs.errors import ClaudefsError, Damage, ImpossibleError, UsageError, ignore
 from claudefs.live.wakeups import Wakeups
 from claudefs.model.arguments import (
     Duration,
@@ -25,6 +27,7 @@ from claudefs.sessions.locating import session_file
 from claudefs.sessions.resolve import find_session
 from claudefs.sessions.running import Registration, liveness, registrations
 from claudefs.sessions.scope import ProjectName
+from claudefs.unregistered import inferred_registration
 
 _DEFAULT_STATUSES = ["idle", "waiting", EXITED]
 _LIVELIEST_FIRST = ("alive", "unknown", "dead")
@@ -90,26 +93,34 @@ def _wait_for_status(
     has_changed = False
     while True:
         found = _read_registration(root, session_id, last, wakeups)
+        if found is None and not (last and last.pid) and (file := session_file(root, session_id)):
+            found = inferred_registration(root, file)
         if found is None or found.liveness == "dead":
             if EXITED not in statuses:
                 raise ImpossibleError(f"session {session_id[:8]} is not running")
             if since and last is None and not _was_active_after(root, session_id, since):
                 raise ImpossibleError(f"session {session_id[:8]} has not run since {since}")
-            return _describe_exited(root, session_id, found or last)
+            last = found or last or Registration("", 0, "dead", session_id)
+            return _describe(root, last._replace(liveness="dead"))
         if last and (found.status, found.status_since) != (last.status, last.status_since):
             has_changed = since is None or times.now() > since
         # Of a process that we cannot see, only a change shows that its record is not stale.
         is_recent = found.liveness == "alive" and (found.status_since or "") >= (since or "")
         if found.status in statuses and (has_changed or is_recent):
-            return describe_process(root, found._replace(liveness="alive"))
+            return _describe(root, found._replace(liveness="alive"))
         if last is None:
             root.on_notice(f"waiting for session {session_id[:8]} to be {' or '.join(statuses)}")
         last = found
-        _rest(root, wakeups)
+        _rest(root, wakeups, [] if found.pid else _folders_to_infer_from(root, found))
 
 
-def _rest(root: Root, wakeups: Wakeups) -> None:
-    wakeups.watch([root.layout.registrations])
+def _folders_to_infer_from(root: Root, inferred: Registration) -> list[str]:
+    teams = subfolders(root.layout.teams, ignore)
+    return [os.path.dirname(inferred.path), *(team.path for team in teams)]
+
+
+def _rest(root: Root, wakeups: Wakeups, folders: Iterable[str] = ()) -> None:
+    wakeups.watch([root.layout.registrations, *folders])
     wakeups.wait()
 
 
@@ -147,12 +158,5 @@ def _was_active_after(root: Root, session_id: str, since: str) -> bool:
     return file is not None and times.from_epoch(file.mtime_ns / 1e9) >= since
 
 
-def _describe_exited(root: Root, session_id: str, last: Registration | None) -> Process:
-    if not os.path.isdir(root.layout.registrations):
-        root.on_notice(
-            "warning: no client registers itself here, so every session counts as exited"
-        )
-    if last:
-        return describe_process(root, last._replace(liveness="dead"))
-    unregistered = Registration(path="", pid=0, liveness="dead", session_id=session_id)
-    return replace(describe_process(root, unregistered), pid=None)
+def _describe(root: Root, found: Registration) -> Process:
+    return replace(describe_process(root, found), pid=found.pid or None)
