@@ -7,7 +7,7 @@ import shutil
 import signal
 import threading
 from functools import partial
-from itertools import count
+from itertools import count, permutations
 from pathlib import Path
 
 import pytest
@@ -481,14 +481,50 @@ def test_swapping_the_paths_leaves_what_the_new_place_had(home, old, new):
         assert places() == {1: old, 2: new, 3: f"{new}/blog", 4: f"{old}/api"}
 
 
-def test_swapping_the_paths_leaves_the_memory_of_a_place_that_had_no_session(home):
+@pytest.mark.parametrize("having", [["shop", "work"], ["work"], ["shop"]])
+def test_swapping_the_paths_gives_each_place_its_own_memory(home, having):
     held_in(home, 1, "/w/shop")
-    for name in ("shop", "work"):
+    for name in having:
         home.write(f"projects/-w-{name}/memory/{name}.md", name)
     before = history_of(home)
     move("/w/shop", "/w/work")
     move("/w/work", "/w/shop")
     assert history_of(home) == before
+
+
+@pytest.mark.parametrize("order", list(permutations("abc")))
+def test_moves_into_one_place_are_undone_in_any_order(home, order):
+    for number, name in enumerate("abc", 1):
+        held_in(home, number, f"/w/{name}")
+        home.write(f"projects/-w-{name}/memory/{name}.md", name)
+    home.write("history.jsonl", lines(*(prompt(f"/w/{n}", i) for i, n in enumerate("abc", 1))))
+    before = history_of(home)
+    for name in "abc":
+        move(f"/w/{name}", "/w/work")
+    for name in order:
+        move("/w/work", f"/w/{name}")
+    assert before.items() <= history_of(home).items()
+    assert not names(home, "-w-work")
+
+
+def test_a_place_that_was_merged_into_moves_on_whole(home):
+    held_in(home, 1, "/w/a")
+    held_in(home, 2, "/w/b")
+    move("/w/a", "/w/work")
+    move("/w/b", "/w/work")
+    move("/w/work", "/w/store")
+    assert places() == {1: "/w/store", 2: "/w/store"}
+
+
+def test_an_undo_leaves_a_project_that_began_under_the_new_place_later(home, scratch):
+    shop, work = scratch.resolve() / "shop", scratch.resolve() / "work"
+    (work / "blog").mkdir(parents=True)
+    held_in(home, 1, shop)
+    held_in(home, 2, work)
+    move(shop, work)
+    held_in(home, 3, work / "blog")
+    move(work, shop)
+    assert places() == {1: str(shop), 2: str(work), 3: str(work / "blog")}
 
 
 def test_later_sessions_go_back_with_their_project_and_the_rest_on_request(home):

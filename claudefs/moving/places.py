@@ -25,10 +25,13 @@ _MOST_DIRECTORIES = 2000  # to look into, for a name whose end was replaced by a
 class Residents(NamedTuple):
     """What a place already had when a move brought more. Undoing that move leaves it there."""
 
-    projects: frozenset[str] = frozenset()  # to which the move brought nothing
+    projects: frozenset[str] = frozenset()  # those to which the move brought nothing
     sessions: frozenset[str] = frozenset()
-    files: frozenset[str] = frozenset()  # and folders, that are no session's; relative to the root
+    files: frozenset[str] = frozenset()  # other files and folders, relative to the root
     duplicates: frozenset[str] = frozenset()  # those of the files that both places had
+
+    def joined(self, other: "Residents") -> "Residents":
+        return Residents(*map(frozenset.union, self, other))
 
 
 class Move(NamedTuple):

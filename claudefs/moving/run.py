@@ -1,9 +1,8 @@
 """Making a move: refusing it, planning it, and taking its steps."""
 
-import math
 import os
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 from claudefs import codec, system
@@ -16,17 +15,13 @@ from claudefs.moving.places import Move, possible_moves
 from claudefs.moving.plan import plan_move
 from claudefs.moving.stored_paths import update_history, update_index
 from claudefs.moving.survey import Survey
-from claudefs.moving.undo import as_undo, find_residents, note_residents
+from claudefs.moving.undo import as_undo, remove_empty_note, write_note
 from claudefs.paths import is_within
 from claudefs.root import Root, RootOrPath, as_root
 from claudefs.sessions.running import registrations
 from claudefs.sessions.team_config import team_configs
-from claudefs.times import epoch_now, to_epoch
-from claudefs.transcript.clients import clients_of
-from claudefs.transcript.records import relocation, version_numbers
-
-_REGISTERS_FROM = (2, 1, 150)  # the oldest client that is known to record that it runs
-_QUIET_MINUTES = 10  # after which a session of an older one counts as ended
+from claudefs.transcript.records import relocation
+from claudefs.unregistered import QUIET_MINUTES, inferred_registration
 
 
 def move_project(
@@ -55,27 +50,31 @@ def move_project(
             _refuse_if_running(survey, move, steps)
             if not dry_run:
                 _refuse_if_not_ours(survey, steps)
-                note_residents(root, move, find_residents(survey, move, steps))
+                with _advising_to_repeat():
+                    write_note(survey, move, steps)
         if not os.path.isdir(move.new):
             root.on_notice(f"{move.new} does not exist here; this moves only the history")
         done = []
         for step in steps:
             with uninterrupted():
                 if not dry_run:
-                    _take(root, move, step)
+                    with _advising_to_repeat():
+                        _take(root, move, step)
                 target = step.to and survey.name_of(step.to)
                 done.append(replace(step, path=survey.name_of(step.path), to=target))
                 on_step(done[-1])
+        if not dry_run and all(step.action != "failed" for step in steps):
+            remove_empty_note(root, move)
     return done
 
 
 def _choose(survey: Survey, moves: list[Move]) -> tuple[Move, list[MoveStep]]:
-    """The first reading of the paths under which there is a project, and its steps."""
+    """Return the first of the possible moves that finds any history, with its steps."""
     root = survey.root
-    for move in (as_undo(root, move) for move in moves):
+    for move in (as_undo(survey, move) for move in moves):
         if any(move.staying):
             root.on_notice(
-                f"this undoes a move, so what {move.old} had before that stays there; "
+                f"this undoes a move, so all else in {move.old} stays there; "
                 f"to move it too, delete {root.layout.moves} and move again"
             )
         steps = plan_move(survey, move)
@@ -109,14 +108,11 @@ def _refuse_if_running(survey: Survey, move: Move, steps: list[MoveStep]) -> Non
                 who = f"{member.name}@{team.name}"
                 raise ClaudefsError(f"{who} is running in {member.cwd}; quit it, and move again")
     for main in (survey.sessions[name] for name in sorted(moving & survey.sessions.keys())):
-        silence = epoch_now() - to_epoch(last) if (last := main.last_dated()) else math.inf
-        if abs(silence) < _QUIET_MINUTES * 60:
-            version = clients_of(main)[-1].version
-            if () < version_numbers(version) < _REGISTERS_FROM:
-                raise ClaudefsError(
-                    f"session {main.session_id} may be running, which Claude Code {version} does "
-                    f"not record; quit it, and move {_QUIET_MINUTES} minutes after its last message"
-                )
+        if inferred := inferred_registration(root, main):
+            raise ClaudefsError(
+                f"session {main.session_id} may be running, which Claude Code {inferred.version} "
+                f"does not record; quit it, and move {QUIET_MINUTES} minutes after its last message"
+            )
 
 
 def _refuse_if_not_ours(survey: Survey, steps: list[MoveStep]) -> None:
@@ -132,22 +128,27 @@ def _refuse_if_not_ours(survey: Survey, steps: list[MoveStep]) -> None:
 
 
 def _take(root: Root, move: Move, step: MoveStep) -> None:
+    match step:
+        case MoveStep(action="moved", to=str(target)):
+            writes.rename(step.path, target, root.layout.projects)
+        case MoveStep(action="copied", to=str(target)):
+            writes.copy(step.path, target, root.layout.projects)
+        case MoveStep(action="merged", to=str(target)):
+            writes.remove_duplicate(step.path, target)
+        case MoveStep(action="removed"):
+            writes.remove_folder(step.path)
+        case MoveStep(action="relocated", session_id=str(session_id), project=str(project)):
+            writes.append_line(step.path, codec.dumps(relocation(session_id, project)) + b"\n")
+        case MoveStep(action="updated") if step.path == root.layout.history:
+            update_history(step.path, move)
+        case MoveStep(action="updated"):
+            update_index(step.path, move)
+
+
+@contextmanager
+def _advising_to_repeat() -> Iterator[None]:
     try:
-        match step:
-            case MoveStep(action="moved", to=str(target)):
-                writes.rename(step.path, target, root.layout.projects)
-            case MoveStep(action="copied", to=str(target)):
-                writes.copy(step.path, target, root.layout.projects)
-            case MoveStep(action="merged", to=str(target)):
-                writes.remove_duplicate(step.path, target)
-            case MoveStep(action="removed"):
-                writes.remove_folder(step.path)
-            case MoveStep(action="relocated", session_id=str(session_id), project=str(project)):
-                writes.append_line(step.path, codec.dumps(relocation(session_id, project)) + b"\n")
-            case MoveStep(action="updated") if step.path == root.layout.history:
-                update_history(step.path, move)
-            case MoveStep(action="updated"):
-                update_index(step.path, move)
+        yield
     except (ClaudefsError, OSError) as error:
         advice = "nothing is lost, and the same command finishes the move"
         raise ClaudefsError(f"{reason_of(error)}; {advice}") from None
