@@ -14,7 +14,7 @@ _DEEPEST = 8
 
 
 class Change(NamedTuple):
-    """The old lines from `start` to `end` give way to `lines`."""
+    """A replacement of the old lines from `start` to `end` by `lines`."""
 
     start: int
     end: int
@@ -22,7 +22,7 @@ class Change(NamedTuple):
 
 
 def changes_between(old: list[str], new: list[str]) -> list[Change]:
-    """What turns the old lines into the new ones, in order."""
+    """The replacements that turn the old lines into the new ones, in order."""
     matches = [(-1, -1), *_matches(old, new, _DEEPEST), (len(old), len(new))]
     return [
         Change(old_from + 1, old_to, new[new_from + 1 : new_to])
@@ -51,7 +51,7 @@ def hunks_of(
 
 
 def merged(base: list[str], one: list[str], other: list[str]) -> list[str] | None:
-    """Make the changes of two versions to their base. Return None if they overlap."""
+    """Merge two versions of a common base. Return None if their changes overlap."""
     result: list[str] = []
     last = Change(-1, 0, [])
     for change in sorted(changes_between(base, one) + changes_between(base, other)):
@@ -65,7 +65,7 @@ def merged(base: list[str], one: list[str], other: list[str]) -> list[str] | Non
 
 
 def _matches(old: list[str], new: list[str], depth: int) -> Iterator[tuple[int, int]]:
-    """The places of the lines that stay, on both sides."""
+    """Yield the old and the new index of each unchanged line."""
     head = _alike_at_start(old, new)
     tail = _alike_at_start(old[head:][::-1], new[head:][::-1])
     old_end, new_end = len(old) - tail, len(new) - tail

@@ -105,9 +105,9 @@ def _failed(name: str, reason: str) -> Archived:
 
 
 def _is_behind_stray_link(root: Root, name: str) -> bool:
-    """Whether a link that could lead to anything is on the way to a file.
+    """Whether a file is reached through a link that the archive does not follow.
 
-    A link is followed where it stands for a transcript, or for a folder that holds history.
+    It follows only links that stand for a transcript or for a folder of history.
     """
     parts = name.split(os.sep)
     if parts[0] == PROJECTS and is_transcript_name(parts[-1]):

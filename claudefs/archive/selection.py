@@ -68,7 +68,7 @@ class Selection:
         belongings = Belongings(self._folders, self._root.on_damage)
         recent = list(filter(self._was_active, self._sessions))
         found: list[str] = []
-        for path in belongings.of(recent):  # which gives a linked folder, but not what it holds
+        for path in belongings.of(recent):  # it yields a linked folder without its files
             if os.path.basename(path) in (SUBAGENTS, TOOL_RESULTS) and os.path.isdir(path):
                 found += (entry.path for entry in walk_files(path, self._root.on_damage))
             else:

@@ -1,6 +1,6 @@
 """`claudefs files`.
 
-The library is imported only when a command runs, which saves help and Tab over 5 ms.
+The library is imported only when a command runs, to keep help and Tab quick.
 """
 
 import os

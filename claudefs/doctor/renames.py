@@ -44,7 +44,7 @@ def check_renames(root: Root, sessions: list[SessionFiles]) -> Iterator[Finding]
 
 
 def _fits(folder: str, path: str) -> bool:
-    """Whether it is the path's own folder, on a disk that ignores case too."""
+    """Whether a folder is the one for this path, also on a disk that ignores case."""
     return folder.lower() in map(str.lower, folder_names(path))
 
 

@@ -50,7 +50,7 @@ _NEVER = Limit(inf)
 
 
 class Retention(NamedTuple):
-    """The limit for everything else, and the one for Desktop's and Cowork's transcripts."""
+    """The general age limit, and the one for Desktop's and Cowork's transcripts."""
 
     general: Limit
     desktop: Limit
@@ -64,7 +64,7 @@ class Retention(NamedTuple):
 
 
 def check_expiry(root: Root, folders: list[Folder], sessions: list[SessionFiles]) -> list[Finding]:
-    """Report the sessions that will soon go, and what the others will lose while they live."""
+    """Report the sessions, and the files of other sessions, that will soon be deleted."""
     if os.path.exists(os.path.join(root.path, ARCHIVE_MARKER)):  # no client cleans an archive
         return []
     retention = read_retention(root, main_files(folders))

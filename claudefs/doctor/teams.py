@@ -125,7 +125,7 @@ def _was_deleted(root: Root, name: str, task_id: str) -> bool:
 
 
 def _updating(root: Root, name: str, task_id: str, *change: str) -> str:
-    """Say how to make a change. A command could take an id that is no number for another."""
+    """Advise a `tasks update` command, or an editor if the command could misread an id."""
     if all(is_number(word) or word in STATUSES for word in (task_id, *change[1:])):
         return f"with {command_on(root, 'tasks', 'update', name, task_id, *change)}"
     return "in an editor"

@@ -58,7 +58,7 @@ def read_log(root: Root, source: Attachment) -> Log:
 
 
 def with_logs(text: str, logs: list[Log], room: int, size_of: Callable[[str], int]) -> str:
-    """Put logs after a text, within `room`. What a short log does not need goes to the others."""
+    """Append logs to a text, within `room`. They share it equally, as far as they need it."""
     headings = [f"\n\n--- {log.name} ---\n" for log in logs]
     room -= size_of(text + "".join(headings))
     fitted: dict[int, str] = {}

@@ -99,7 +99,7 @@ def _mail_to(
     scope = None if recipient else project  # With an address, the project only helps to resolve it.
     messages = [entry for team in rosters(root, scope) for entry in mail_of(team, root.on_damage)]
     if history:
-        from claudefs.mail.history import MailHistory  # deferred: it costs over 5 ms
+        from claudefs.mail.history import MailHistory  # slow to import
 
         messages = merge_mail(messages, MailHistory(root).everywhere(scope))
     if recipient is None:
@@ -121,7 +121,7 @@ def resolve_address(
 
 def _name_in_team(root: Root, session_id: str) -> str:
     """Return the name under which a session gets mail. Teammates in its process have their own."""
-    from claudefs.sessions.teammates import membership_of  # deferred: it costs over 5 ms
+    from claudefs.sessions.teammates import membership_of  # slow to import
 
     file = session_file(root, session_id)
     named = membership_of(file) if file else None

@@ -55,7 +55,7 @@ class Draft(NamedTuple):
 
 
 def completed(root: Root, address: Address, draft: Draft, attach: list[Attachment]) -> Draft:
-    """Check a draft, and give it the whole text that is to go to this address."""
+    """Check a draft, and return it with its final text, including the attached logs."""
     _check(draft, address, attach)
     text = draft.text
     if not text.isascii():  # a stray byte in an argument
@@ -186,7 +186,7 @@ def _check(draft: Draft, address: Address, attach: list[Attachment]) -> None:
 
 
 def _refuse_if_untrusted(root: Root, team: Roster, draft: Draft) -> None:
-    """Refuse a payload, also one given as text, that this team's client takes from no outsider."""
+    """Raise if the team's client would drop this structured message from an outsider."""
     kind = draft.type or (payloads.parse(draft.text) or {}).get("type")
     if kind not in payloads.NOT_FROM_OUTSIDE:
         return

@@ -61,7 +61,7 @@ class Move(NamedTuple):
 
 
 def possible_moves(old: str, new: str) -> list[Move]:
-    """What two paths from a user may mean, the most literal first.
+    """The moves that a user's OLD and NEW may mean, the most literal first.
 
     Records hold real paths, but a link may have been left where the directory was.
     """

@@ -35,7 +35,7 @@ def plan_move(survey: Survey, move: Move) -> list[MoveStep]:
 
 
 class _Plan:
-    """A plan in the making. Its `steps` move files, and the other steps follow from those."""
+    """Builds a plan. `steps` moves the files; relocations and updates are derived from it."""
 
     def __init__(self, survey: Survey, move: Move) -> None:
         self._survey, self._move, self._layout = survey, move, survey.root.layout
@@ -48,7 +48,7 @@ class _Plan:
             self._hold_back_if_stuck(main)
 
     def add_folder(self, folder: Folder) -> None:
-        """Plan for all that a folder holds. Transcripts go last, since they say whose it is."""
+        """Add the steps for a folder's entries. Transcripts go last: they identify its project."""
         files = {file.path: file for file in all_transcripts([folder])}
         agents = {sidecar_of(path): file for path, file in files.items() if file.agent_id}
         transcripts = {file.path for file in folder.sessions}
@@ -139,7 +139,7 @@ class _Plan:
             self._merge(path, os.path.join(new_folder, name), main.session_id if main else None)
 
     def _folder_for(self, main: Transcript, project: str, folder: Folder) -> str | None:
-        """Where the files go that a session has in this folder."""
+        """The name of the new folder for a session's files in this one, or None if they stay."""
         moved = self._move.destination(project, main.session_id)
         if not moved or main.session_id in self._held_back:
             return None

@@ -122,9 +122,10 @@ def _refuse_if_not_ours(survey: Survey, steps: list[MoveStep]) -> None:
         try:
             status = os.stat(path)
             os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
-        except OSError as error:
-            if isinstance(error, PermissionError):
-                raise ClaudefsError(f"{path} is another account's; move as its owner") from None
+        except PermissionError:
+            raise ClaudefsError(f"{path} is another account's; move as its owner") from None
+        except OSError:  # the step that meets it reports it
+            continue
 
 
 def _take(root: Root, move: Move, step: MoveStep) -> None:

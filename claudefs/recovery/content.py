@@ -58,7 +58,7 @@ def with_lf(text: str) -> str:
 
 
 def is_storable(text: str) -> bool:
-    """Whether text has bytes of its own. Half of a surrogate pair has none."""
+    """Whether text can be encoded, which a lone surrogate cannot."""
     return text.encode(errors="replace").decode() == text
 
 
@@ -69,7 +69,7 @@ def _encoded(text: str, form: Form) -> bytes:
 
 
 def _in_parts(data: bytes, earlier: tuple[bytes, ...]) -> tuple[bytes, ...]:
-    """Divide data into parts, of which as many as possible are earlier ones."""
+    """Split data into parts, reusing the `earlier` parts that it contains to save memory."""
     parts: list[bytes] = []
     place = 0
     for part in earlier:

@@ -1,4 +1,4 @@
-"""One session's edits, file by file, as a patch that takes back nothing else."""
+"""One session's edits, file by file, as a patch whose reverse undoes only those."""
 
 import os
 import re
@@ -80,7 +80,7 @@ def _named(histories: Histories, names: list[PathName], session_id: str) -> set[
 
 
 def _directory_of(file: Transcript) -> str:
-    """Where the directory in which a session began is now."""
+    """The present path of the directory in which a session began, after any moves."""
     directory = file.main.opening.cwd or ""
     for move in moves_of(file.main):
         directory = move.applied(directory)
@@ -106,7 +106,7 @@ def _behind_links(path: str) -> str:
 
 
 def _beyond_git(path: str, directory: str) -> str | None:
-    """Where a file lies, if git would refuse a whole patch for naming it."""
+    """Describe a file's place if git refuses any patch that names it, or else return None."""
     if not is_within(path, directory):
         return f"outside {directory}"
     return "in .git" if _GIT_FOLDER.search(relative_name(path, directory)) else None

@@ -44,7 +44,7 @@ def undo(text: str, change: Touch) -> Edited | None:
 
 
 def fits(text: str, change: Touch) -> bool:
-    """Whether all that a change recorded agrees with its having found this text."""
+    """Whether the file can have held this text just before the change."""
     if change.creates or change.original is not None:
         return text == (change.original or "")
     if change.kind == "edit":
@@ -120,7 +120,7 @@ def _patched(text: str, hunks: list[Hunk]) -> str | None:
 
 
 def marked_lines(hunk: Hunk) -> list[tuple[str, str]]:
-    """Each line's mark and text. A line that opens with a backslash takes the last newline away."""
+    """Each line's mark (+, - or a space) and text, with any `No newline` note applied."""
     marked: list[tuple[str, str]] = []
     for line in hunk.lines:
         if line[0] != "\\":

@@ -1,7 +1,7 @@
 """Separating a session's edits of a file from what others did to it meanwhile.
 
-Edits are joined into one section of a patch for as long as the changes between them can be taken
-into its old side too. Where they cannot, a new section begins, and git undoes the last one first.
+Edits share one section of the patch while others' changes between them can be merged into its old
+side too. Where they cannot, a new section begins. git undoes the last section first.
 """
 
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ _TELLING_LENGTH = 12  # a shorter line, such as a brace, may well occur twice
 
 
 class OwnEdits(NamedTuple):
-    """The diff of one file, which is empty if no edit is left. See `FileDiff` for the rest."""
+    """One file's diff, empty if all its edits were taken back. The fields are `FileDiff`'s."""
 
     diff: str | None
     creates: bool
@@ -74,7 +74,7 @@ def _sections(
 
 
 class _WholeSection:
-    """Edits of a file that is known whole: how it is with them, and how it would be without."""
+    """A patch section for a file that is known whole: its content with and without the edits."""
 
     def __init__(self, before: State, after: State) -> None:
         self._old, self._doubt, self.new = before.content, before.doubt, after
@@ -84,7 +84,7 @@ class _WholeSection:
         return self._doubt or self.new.doubt
 
     def catch_up(self, found: State) -> bool:
-        """Take what others have changed into both sides, unless they changed the edited lines."""
+        """Merge others' changes into both sides. Return False if they changed the edited lines."""
         old, left, now = self._old, self.new.content, found.content
         if not (left and now):
             return self._overlapped()
@@ -114,7 +114,7 @@ class _WholeSection:
 
 
 class _PartialSection:
-    """Edits of a file of which only the lines around them are known.
+    """A patch section for a file of which only the lines around the edits are known.
 
     A line that no edit has shown is held as its index in the old file.
     """
@@ -127,7 +127,7 @@ class _PartialSection:
         self._seen: set[str] = set()
 
     def fits(self, part: Replaced) -> bool:
-        """Whether an edit found its lines where they should be, and nothing else has moved them."""
+        """Whether an edit's old lines are where this section expects them."""
         present = self._new[part.start : part.start + len(part.old)]
         for place, line in enumerate(part.old):
             if place < len(present) and isinstance(present[place], str):
@@ -161,12 +161,12 @@ class _PartialSection:
 
 
 def _lasting_changes(states: list[State]) -> list[tuple[State, State]]:
-    """The states before and after each change, but for those that were taken back, as by /rewind.
+    """The states before and after each change, without the changes that were taken back.
 
-    They were if the file is later found as it was at an earlier point.
+    A change was taken back, as by /rewind, if the file is later found as it was before it.
     """
     changes: list[tuple[State, State]] = []
-    made: dict[object, int] = {}  # by what the file held, how many changes had been made by then
+    made: dict[object, int] = {}  # the number of changes that led to each content
     for found, after in zip_longest(states, states[1:]):
         if found.is_before_change or after is None:
             if (kept := made.get(_held(found), len(changes))) < len(changes):
@@ -184,7 +184,7 @@ def _held(state: State) -> object:
 
 
 def _known_runs(lines: list[str | int]) -> Iterator[tuple[int, list[str]]]:
-    """The known lines before each unknown one, and after the last, with their offsets."""
+    """Split the lines at each unknown one. Yield each run's offset and its lines."""
     run: list[str] = []
     for place, line in enumerate([*lines, 0]):
         if isinstance(line, str):

@@ -27,7 +27,7 @@ class Replaced(NamedTuple):
 
 
 class HunkReader:
-    """Reads the edits of one file in order. `obstacle` says why their lines must not be applied."""
+    """Restores the tabs in one file's hunks, in order. It sets `obstacle` if it cannot."""
 
     def __init__(self, touches: list[Touch], backups: list[Content]) -> None:
         self.obstacle: str | None = None
@@ -35,10 +35,10 @@ class HunkReader:
         self._backups = iter(backups)
         self._newline = backups[0].form.newline if backups else "\n"
         self._lines: dict[str, str] = {}  # the true lines, by how a hunk shows them
-        self._indents: dict[str, set[str]] = {}  # and the same for their indentation
+        self._indents: dict[str, set[str]] = {}  # the true indentations, likewise
 
     def read(self, change: Touch) -> list[Replaced]:
-        """What a change replaced, in the order in which to apply it."""
+        """Return the blocks of lines that a change replaced, from the file's end to its start."""
         self._learn(backup.text for backup in self._backups)
         for touch in takewhile(lambda touch: touch is not change, self._touches):
             self._learn([touch.original, touch.text, *(each.new for each in touch.replacements)])
@@ -68,7 +68,7 @@ class HunkReader:
     def _side(
         self, hunks: list[list[tuple[str, str]]], mark: str, strings: list[str | None]
     ) -> list[list[str]]:
-        """The old or the new lines of each hunk. `strings` are what the change says they held."""
+        """Each hunk's old (-) or new (+) lines, with their tabs taken from the edit's `strings`."""
         self._learn(strings)
         sides = []
         for hunk in hunks:

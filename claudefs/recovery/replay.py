@@ -74,7 +74,7 @@ def _in_true_order(touches: list[Touch], on_damage: OnDamage) -> list[tuple[Touc
 
 
 def _put_back(touch: Touch, backup: Content | None, last: State) -> list[State]:
-    """The state of a file that matched an earlier backup again, if that is news.
+    """The state of a file that matched an earlier backup again, unless it is the last state.
 
     It is never exact, since the client may judge by the file's size and time alone.
     """
@@ -122,7 +122,7 @@ def _seen(touch: Touch, source: VersionSource, text: str, last: State) -> State:
 
 
 def _before(touch: Touch, last: State) -> State:
-    """The state that a change found."""
+    """The file's state just before a change."""
     known = last.content
     if known and _is_backup_for(last.touch, touch):
         if edits.fits(known.text, touch):
@@ -174,9 +174,10 @@ def _edited(touch: Touch, before: State) -> State:
 
 
 def _doubt_cut_backups(states: list[State]) -> None:
-    """Doubt each backup that is only the start of the text beside it, unless the next confirms it.
+    """Mark a backup as doubtful if it is a prefix of a neighbouring state, and so may be cut.
 
-    Lines that were added later are ordinary, so the next text counts only if it completes a line.
+    Adding lines is ordinary, so the next state counts only if the backup ends within a line. A next
+    state with the same text confirms the backup.
     """
     for place, state in enumerate(states):
         if state.source == "backup" and state.content and not state.text_doubt:

@@ -43,7 +43,7 @@ class State:
 
 @dataclass(slots=True)
 class Version:
-    """A run of states in which the file held the same, and the first that is known `best`."""
+    """Consecutive states with the same content. `best` is the most certain of them."""
 
     states: list[State]
     best: State

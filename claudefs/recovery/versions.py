@@ -1,23 +1,27 @@
-"""The versions of one file, over all sessions."""
+"""The versions of one file, over all sessions: listing them, and restoring one."""
 
 import os
+from contextlib import suppress
+from functools import partial
 
+from claudefs.disk.atomic import replacing
 from claudefs.errors import AmbiguousError, ImpossibleError, UsageError
 from claudefs.model.arguments import SessionName, Time
 from claudefs.model.files import FileContent, FileVersion
 from claudefs.paths import base_name, comparable
-from claudefs.recovery.backups import is_credential_file
+from claudefs.recovery.backups import backup_file, is_credential_file
 from claudefs.recovery.gather import Author, Histories, gather
 from claudefs.recovery.naming import PathName, find_path, former_paths, spellings
 from claudefs.recovery.replay import replay
-from claudefs.recovery.restore import check_target, restore
 from claudefs.recovery.states import LOST, State, versions_of
-from claudefs.root import Root, RootOrPath, as_roots
+from claudefs.root import Root, RootOrPath, as_roots, check_output
 from claudefs.sessions.files import transcripts_of
 from claudefs.sessions.resolve import find_session
 from claudefs.sessions.selection import select_all
 from claudefs.times import parse_time
 from claudefs.transcript.touch_reader import Wanted
+
+_ORDINARY_MODE, _PERMISSIONS = 0o666, 0o777
 
 
 def list_file_versions(root: RootOrPath, path: PathName) -> list[FileVersion]:
@@ -47,7 +51,7 @@ def show_file(
     root = as_roots(root)
     if len([choice for choice in (version, at, before) if choice is not None]) > 1:
         raise UsageError("choose a version by only one of its number, a time and a session")
-    target = None if output is None else check_target(root, output, force=force)
+    target = None if output is None else _check_target(root, output, force=force)
     time = None if at is None else parse_time(at)
     author = None if before is None else Author.of(find_session(root, before))
     history = _History(root, path, author)
@@ -61,7 +65,7 @@ def show_file(
         state = history.latest()
     found = history.content(state)
     if target:
-        restore(target, found.data, history.states[: history.states.index(state) + 1], force=force)
+        _restore(target, found.data, history.states[: history.states.index(state) + 1], force=force)
     return found
 
 
@@ -158,3 +162,33 @@ class _History:
         if state.is_absent:
             raise ImpossibleError(f"{self._path} did not exist {when}")
         raise ImpossibleError(f"{self._path} cannot be recovered {when}: {LOST}")
+
+
+def _check_target(root: Root, output: PathName, *, force: bool) -> str:
+    """Return the path to write to. Raise a UsageError unless it may be made or replaced."""
+    path = os.path.expanduser(output)
+    if not path or "\0" in path:
+        raise UsageError("the output's name is empty or no path")
+    check_output(root, path)
+    if os.path.lexists(path) and not force:
+        raise UsageError(f"{path} exists; --force replaces it")
+    return path
+
+
+def _restore(path: str, data: bytes, states: list[State], *, force: bool) -> None:
+    """Write a file. A new one gets the mode of the last backup among the states that led to it."""
+    if force and os.path.lexists(path):
+        with replacing(path) as replacement:
+            replacement.write(data)
+        return
+    backups = filter(None, (backup_file(state.touch) for state in reversed(states)))
+    mode = next((os.stat(backup).st_mode & _PERMISSIONS for backup in backups), _ORDINARY_MODE)
+    with open(path, "xb", opener=partial(os.open, mode=mode)) as file:
+        try:
+            file.write(data)
+            file.flush()
+        except BaseException:
+            with suppress(OSError):
+                file.close()  # Windows deletes no file that is open
+            os.unlink(path)  # half a file would pass for the whole
+            raise

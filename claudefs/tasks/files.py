@@ -65,7 +65,7 @@ def read_task(name: str, path: str, on_damage: OnDamage) -> Task | None:
 
 
 def _id_of_task(path: str, stored: Json) -> str:
-    """A copied file keeps its original's id, so the file's name counts wherever it can."""
+    """A task's id: its file's name, unless that is no number and the stored id is free."""
     name, stated = id_of_file(path), as_id(stored.get("id"))
     if not stated or is_number(name):
         return name
@@ -103,7 +103,7 @@ def _typed_ids(values: list[Any]) -> list[Any]:
 
 
 def _unread_part(path: str, fields: Json) -> str | None:
-    """Say what the file holds that its `Task` cannot."""
+    """Describe the first value in the file that a `Task` cannot show, or return None."""
     if key := repeated_key(path):
         return f"it has the key {key!r} twice, and only the last counts"
     for name, kind in _FIELDS.items():

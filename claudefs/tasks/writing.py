@@ -14,7 +14,7 @@ from claudefs.disk.lock import Locks
 from claudefs.disk.owners import make_file
 from claudefs.errors import ClaudefsError, UsageError, reason_of
 from claudefs.root import Root
-from claudefs.tasks.files import id_of_file, in_client_form, is_number
+from claudefs.tasks.files import REQUIRED, id_of_file, in_client_form, is_number
 from claudefs.tasks.lists import high_water_mark, task_path
 from claudefs.tasks.unfinished import Marker, task_marked_by
 
@@ -146,11 +146,5 @@ def valid_for_client(stored: Json, task_id: str) -> Json:
     task = in_client_form(stored, task_id)
     if task.get("owner") == "":
         del task["owner"]
-    defaults = {
-        "subject": "",
-        "description": "",
-        "status": "pending",
-        "blocks": [],
-        "blockedBy": [],
-    }
+    defaults = {name: kind() for name, kind in REQUIRED.items()} | {"status": "pending"}
     return task | {key: value for key, value in defaults.items() if key not in task}
