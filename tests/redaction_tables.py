@@ -14,6 +14,7 @@ def made_up(length, alphabet=string.ascii_letters + string.digits, seed=0):
 
 KEYS = [made_up(16), made_up(40, seed=1), made_up(32, "0123456789abcdef"), made_up(42) + "=="]
 PASSWORDS = [*KEYS[:2], "hunter22", "Tr0ub&" + made_up(8), "Xk9(" + made_up(12), "p@ss!W0rd#1"]
+PLAIN = ["swordfish", "hunter2", "123456", "correct-horse-battery", "my_secret_pw"]
 TYPED = [KEYS[0], "Summer2024!", "bluefinch1987"]
 
 KEY_FORMS = r"""
@@ -260,6 +261,62 @@ Wachtwoord is §
 Password - §
 """
 
+# Secrets as people choose them, each between « and ». These are model-labelled, as is all here.
+CHOSEN = r"""
+ssh in as deploy, pass is «Gr33n-Heron»
+creds: admin / «otterPond_91»
+the unlock code is «482915»
+door PIN «7731»
+the passphrase is "«purple monkey dishwasher»"
+Temporary password for jdoe is «xK7-mq2-Lp9»
+the app password is «qzvt hkwp mrxd nbgl»
+I set the admin password to «blue-horse-42» this morning
+the root password was changed from «Old_pine33» yesterday
+new pw → «tangerine.Sky8»
+mongosh -u root -p «M0ngoose_Den» --authenticationDatabase admin
+net user Administrator «Winter.Fox2025» /add # password
+nmcli dev wifi connect Home password «teapot_garden9»
+wpa_passphrase HomeNet «lemon.Drizzle44»
+ssh-keygen -t ed25519 -N "«Quiet-Harbor-7»" -f id # passphrase
+keytool -genkey -keypass «changeMe_2x» -alias a
+vault kv put secret/db password=«Oak&Ivy_55»
+gpg --batch --passphrase '«long walk short pier»' -c f
+enable secret «C1sco_Lab»
+user admin password «Rout3r.Home»
+License key: «7FQ2K-9XWMD-4HT8B-PL3VC»
+Your API key is «3f2b8c1e-7a4d-4e9b-b6c2-91d0e5f7a8b3»
+conn = psycopg2.connect(host="db", password="«elephant»")
+DriverManager.getConnection(url, "scott", "«T1ger_Lily»"); // db password
+app.secret_key = '«dev-9x!kq»'
+rootpw «Kick.Start19»
+auth_pass «k33palive»
+:password "«cl0jure-Rocks»"
+<Password>«Xml&amp;Fun1»</Password>
+la contraseña del wifi es «casa_azul_2020»
+hasło do bazy to «Pierogi_88»
+la password è «Gelato.Limone7»
+密码改成了«Beijing_2088»
+パスワードを «sakura-Mochi5» に変更しました
+mật khẩu: «hanoi_pho99»
+das PW ist «Apfel-Strudel9»
+Admin password⏎==============⏎«Night_Owl-3»
+webhook signing secret = «Zq7mK2vX-9pL4_wR8t»
+Enter passphrase for key '/x/id_rsa': «mossy.Stone12»
+[sudo] password for pat: «hunter2»
+the key: «ab3_x-Y9k_L2m-N8pQ4-rS6_tU1v»
+password: «#Hash_first9»
+my password is «Tr0ub4dor&3», don't share
+the password is «$uperS3cret»
+my card's PIN, if you need it, is «61830472»
+echo -n "«humble walnut ferry tickets»" | gpg --passphrase-fd 0 -d dump.gpg
+Recovery passphrase:⏎    «anchor tulip fossil mango drift ladder»
+jwt.sign(payload, '«purple-walrus-93»')
+Changed the password from the default to '«lanternfishing»' today
+type the password «m0ssy.Gate.Latch» and hit enter
+2FA secret key (enter manually): «PYZY NBXN S3CM O4PS EMK2»
+SECRET_KEY = (⏎    "«)3s&1!#@j2m#-&a+#&!fh0pq»"⏎)
+"""
+
 HARMLESS = r"""
 --- PASS: TestCartTotal (0.00s)
 --- PASS: TestSha256Sum2/utf8 (0.00s)
@@ -435,6 +492,159 @@ GPG key 3AA5C34371567BD2
 password_encryption = scram-sha-256
   "password",⏎  "not-a-valid-name",
 Key points are in issue#12, User#189 and react@18
+password=@Microsoft.KeyVault(VaultName=kv-prod;SecretName=sql)
+secret: prod-db-credentials
+secret: payments-stripe-live
+existingSecret: grafana-admin
+imagePullSecret: ghcr-pull-creds
+Passwort: erforderlich
+Contraseña: obligatoria
+Mot de passe : incorrect
+Password: unchanged
+Password: expired
+Password: incorrect
+password: encrypted
+Password: (none)
+Password: [not shown]
+Password: ••••••••
+Password: stored securely using bcrypt
+API key: not configured
+Token: expires tomorrow
+apiKey = "disabled"
+the key holds (`SpriteSheet:Texture2D!`, `Source`)
+Das Passwort ist sicherheitsrelevant.
+The password is out-of-date.
+The password is base64-encoded.
+The password is 16+ characters.
+The password is 12-64 characters long.
+The password is SHA-256 hashed.
+The password is in KeePassXC2 under Infra.
+The password was changed 2025-03-01.
+The password was reset by jsmith42.
+Password reset email sent to jane.doe92@example.com
+Password changed for user deploy2024
+Failed password for root from 203.0.113.7 port 52114 ssh2
+Failed password for invalid user admin123 from 10.0.0.1
+password must match ^(?=.*[A-Z])(?=.*\d).{8,}$
+The password prompt broke on Windows11 and macOS14.
+Password hashing moved to Argon2id in v2.14.0-rc1
+password field uses Bootstrap5 and Vue3
+See CVE-2024-3094 about the password bypass
+The password bug is JIRA-4821, on branch fix/pw-reset-2
+bcrypt cost for password: 12
+password_hash = bcrypt.hashpw(pw, bcrypt.gensalt(12))
+password = ENV.fetch("DB_PASSWORD")
+password: <%= ENV['DB_PASSWORD'] %>
+password = data.aws_ssm_parameter.db.value
+password: process.env.DB_PASSWORD!,
+password = opts?.password ?? ""
+password = creds[1]
+password = *passwordFlag
+password = form.password1.data
+password = password2
+password=self._password
+self._passphrase = passphrase
+'password': credentials.private_key_password
+if password == provided_password:
+my $token = $grammar->tokenize;
+password := r.FormValue("password")
+let password = rpassword::read_password()?;
+password: Optional[SecretStr] = None
+password: !secret db_password
+password: *db_password
+password: ENC[AES256_GCM,data:...]
+password: ((db-password))
+password: "[[ .Password ]]"
+password = "${var.db_password}"
+password=$(openssl rand -base64 32)
+PASSWORD=__DB_PASSWORD__
+password: "<REPLACE_ME>"
+API_KEY=REPLACE_ME
+API_KEY=INSERT_API_KEY
+API_KEY=replace-with-your-key
+TOKEN=<paste token here>
+mysql://user:password@localhost/db
+redis://:${REDIS_PASSWORD}@cache:6379
+curl -u user:pass https://example.com
+curl -u "$USER:$TOKEN" https://example.com
+PASSWORD = "password"
+CLIENT_SECRET = 'client_secret'
+TOKEN_HEADER = "X-Auth-Token"
+API_KEY_HEADER = "x-api-key"
+ACCESS_TOKEN_KEY = "access_token"
+"password": "Mot de passe"
+"password": "Contraseña"
+"confirmPassword": "Confirm password"
+"passwordMismatch": "Passwords don't match"
+showPassword: false
+passwordStrength: "medium"
+password: { type: String, required: true }
+password VARCHAR(255) NOT NULL
+password_digest: text
+--sasl-password=projects/123/secrets/my-secret/versions/1
+--private-key=certs/server.key
+private_key = "keys/prod.pem"
+secret = "prod/checkout/stripe"
+#define KU_KEY_AGREEMENT 0x0008
+#define PASSWORD_MAX 128
+class S3ExpressAuth(S3SigV4Auth):
+token = lexer.Token{Kind: 3}
+Token: 'bg:#888888',
+Unexpected token T_STRING in Parser2.php
+token count: 1,204,331
+token=null
+The key is UserProfileV2Cache.
+The key is user_1042_profile.
+Key: F12
+KMS key 1234abcd-12ab-34cd-56ef-1234567890ab is disabled
+key id: 3AA5C34371567BD2
+Cache key: Linux-node-9f86d081884c7d659a2feaa0c55ad015
+Cache restored from key: Linux-pip-9f86d081884c7d659a2feaa0c55ad015
+Fixed the token leak in a1b2c3d4e5f6.
+The token fix is 9fceb02d0ae598e95dc970b74767f19372d61af8 on main, see the commit
+auth-service-7d9f8b6c5d-x2k4p   1/1   Running
+secret/default-token-x7k2p created
+The token contract is 0xA0b86991c6218b36c1d19D4a2e9Eb0cE3606eB48
+Token limit for Meta-Llama-3.1-70B-Instruct is 128k
+tokens used by text-embedding-3-small: 8191
+The secret ARN is arn:aws:secretsmanager:eu-west-1:123456789012:secret:db-AbC123
+Key exchange: ECDHE-RSA-AES128-GCM-SHA256
+key type sntrup761x25519-sha512@openssh.com
+Public key: MFkwEwYHKoZIzj0CAQYIKoZIzj0DAQcDQgAE
+"integrity": "sha512-Zq7mK2vX9pL4wR8tHn3BZq7mK2vX9pL4wR8tHn3B==" // js-tokens
+Authorization: AWS4-HMAC-SHA256
+WWW-Authenticate: Bearer realm="api", error="invalid_token"
+auth: oauth2
+auth_method: scram-sha-256
+PASSWORD_HASHER=argon2
+Password: see 1Password
+Password last set 3/14/2025 10:22:01 AM
+Password expires : never
+password: minLength(8)
+Enter PIN:⏎Attempts left: 3
+The PIN is 6 digits long.
+PIN 13 is the LED
+pass the flag --no-verify2 to skip
+All 1204 tests pass on Python3.12
+TestPasswordReset_Expired2 failed
+token: TokenV2Response
+secret: V1SecretVolumeSource
+密码：必填
+パスワード：未設定
+비밀번호: 필수
+git commit -m "password: tighten validation rules"
+fix(password): handle empty input
+- password: user's login password
+:param password: plaintext password string
+password (str): Database password.
+@param token opaque continuation cursor
+$password = $request->input('password');
+ALTER USER app WITH PASSWORD :'new_password';
+postgres://USER:PASSWORD@HOST:5432/DBNAME
+login(username=user, password=pw2)
+cancel := token.WithTimeout(ctx, 10*time.Second)
+no token → review-fix-loop runs next
+[entityKey]: usedPkgNameFromPkgJson,
 """
 
 

@@ -1,8 +1,10 @@
 """Redaction, on tables of the forms in which secrets are written."""
 
+import re
+
 import pytest
 import redaction_tables as tables
-from redaction_tables import KEYS, PASSWORDS, TYPED, lines
+from redaction_tables import KEYS, PASSWORDS, PLAIN, TYPED, lines, made_up
 
 from claudefs.redaction import Redactor
 
@@ -18,6 +20,53 @@ def test_the_secret_goes_and_nothing_else(form):
     redactor = Redactor()
     shown = {redactor.text(form.replace("§", secret)) for secret in FORMS[form]}
     assert shown == {form.replace("§", "[redacted]")}
+
+
+@pytest.mark.parametrize("line", lines(tables.CHOSEN))
+def test_a_secret_that_a_person_chose_goes(line):
+    assert Redactor().text(re.sub("[«»]", "", line)) == re.sub("«.*?»", "[redacted]", line)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        'token := "§"',
+        "**Token:** `§`",
+        'setx OPENAI_API_KEY "§"',
+        'gh secret set DEPLOY_TOKEN --body "§"',
+        'new AuthenticationHeaderValue("Bearer", "§");',
+        '{"value": "§", "name": "DB_PASSWORD"}',
+    ],
+)
+def test_even_a_plain_value_goes_where_it_is_certainly_data(form):
+    shown = {Redactor().text(form.replace("§", secret)) for secret in PLAIN}
+    assert shown == {form.replace("§", "[redacted]")}
+
+
+@pytest.mark.parametrize(
+    "form", ["vault login -no-print §", "gh auth login --with-token <<< §", "my API key, §, works"]
+)
+def test_an_id_goes_where_it_is_given_as_a_key(form):
+    uuid = "3f2b8c1e-7a4d-4e9b-b6c2-91d0e5f7a8b3"
+    assert Redactor().text(form.replace("§", uuid)) == form.replace("§", "[redacted]")
+
+
+def test_nearly_every_random_value_is_told_from_a_word():
+    redactor = Redactor()
+    redactor.text("\n".join(f"try this key {made_up(20, seed=seed)}" for seed in range(500)))
+    assert redactor.count >= 490
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "shown"),
+    [
+        ("Which PIN?", "508214 but it may be old", "[redacted] but it may be old"),
+        ("What is the passphrase?", "copper finch under glass", "[redacted]"),
+        ("What is the password?", "just skip that step", "just skip that step"),
+    ],
+)
+def test_an_answer_of_several_words(question, answer, shown):
+    assert Redactor().text(answer, question) == shown
 
 
 @pytest.mark.parametrize("line", lines(tables.HARMLESS))

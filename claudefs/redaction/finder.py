@@ -35,14 +35,15 @@ class Finder:
     """
 
     def __init__(self, patterns: Iterable[str]) -> None:
-        self.learnt = 0
+        self.learnt, self._directory = 0, ""
         self._patterns, self._homes, self._known = own_patterns(patterns), Homes(), _KnownValues()
         self._in_short_text = lru_cache(4096)(self._in_any_text)  # paths and ids come again
 
     def note_directory(self, directory: str) -> None:
         """Take in a session's directory, which spells out its user's name."""
-        if self._homes.add_home_of(directory):
+        if directory != self._directory and self._homes.add_home_of(directory):
             self._note_change()
+        self._directory = directory
 
     def in_text(self, text: str, topic: str = "") -> list[Span]:
         """The secrets in a text, also those that colour codes or invisible characters split."""

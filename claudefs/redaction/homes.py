@@ -87,8 +87,9 @@ class Homes:
 
     def find(self, text: str, lower: str) -> Iterator[Span]:
         for cue, path in self._known.values():
-            yield from at_cues(lower, [cue], partial(_known_at, text, path))
-        yield from at_cues(lower, ["home", "users"], partial(_anyones_at, text))
+            yield from at_cues(lower, cue, partial(_known_at, text, path))
+        for cue in ("home", "users"):
+            yield from at_cues(lower, cue, partial(_anyones_at, text))
 
 
 def _known_at(text: str, path: str, place: int) -> Span | None:

@@ -1,6 +1,5 @@
 """Telling words: what a name, such as `DB_PASSWORD_PROD` or `tokenCount`, says about its value."""
 
-from collections.abc import Iterator
 from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
@@ -29,7 +28,7 @@ _FOREIGN = {
         passwort kennwort wachtwoord contraseña contrasena senha palavra-passe mot_de_passe mdp
         lösenord adgangskode passord salasana hasło haslo heslo jelszó parola şifre kata_sandi
         mật_khẩu парол κωδικός パスワード 暗証番号 密码 密碼 口令 비밀번호 암호 पासवर्ड รหัสผ่าน
-        パスフレーズ סיסמ المرور
+        パスフレーズ סיסמ المرور كلمة_السر
     """,
     Kind.KEY: """
         schlüssel geheim sleutel clave clé chave chiave jeton segredo segreto klucz anahtar nyckel
@@ -49,15 +48,13 @@ _CUES = (
 )  # fmt: skip
 _ASCII_CUES = tuple(filter(str.isascii, _CUES))
 # These are common inside other words.
-_ONLY_AS_WORDS = (
-    r"(?<![a-z]) (?: sig | pat | pin | clé | mdp ) (?![a-z]) | (?<=y.)code | (?<=p.)code"
-)
+_ONLY_AS_WORDS = r"(?<![a-z]) (?: sig | pat | pin | clé | mdp ) (?![a-z]) | (?<=[kpsy].)code"
 _SHORT_CUES = ("sig", "pat", "pin", "clé", "mdp", "code")
 
 # Each pattern is searched for in the name's words, in lower case and joined by underscores.
 _KINDS = {
     Kind.PASSWORD: r"""
-        pass_?(?: words? | wd | phrase | code ) | (?: seed | recovery ) _phrase
+        pass_?(?: words? | wd | phrase | code ) | (?: seed | recovery ) _phrase | unlock_code
       | (?<![a-z]) (?: pw | psk | pin_code | mnemonic | to_secure_string )
       | (?<![a-z]) (?:
             db | database | mysql | pg | postgres | redis | mongo | rabbitmq | ssh | ftp | smtp
@@ -66,7 +63,7 @@ _KINDS = {
         ) _? (?: pass | pwd? )
     """,
     Kind.KEY: r"""
-        secret | token | bearer | authorization | (?: recovery | backup ) _codes?
+        secret | token | bearer | authorization | (?: recovery | backup | access ) _codes?
       | (?: api | access | secret | private | priv | account | auth | app | client | master
           | signing | encryption | crypto | license | licence | subscription | service | shared
           | consumer | admin | deploy | webhook | hmac | aes | jwt | product | recovery
@@ -100,28 +97,19 @@ _HARMLESS = r"""
 _NEUTRAL_END = r"""(?:_(?:
     [0-9]+ | v | prod | production | dev | development | stage | staging | test | qa | local | live
   | old | new | backup | primary | secondary | base | value | str | string | plain | raw | b | hex
-  | confirm | confirmation | txt | header
+  | confirm | confirmation | txt
 ))*"""
 _CONSTANT_KEY = r"(?:[A-Z0-9]+_)+ KEY (?:_[A-Z0-9]+)* | PAT"  # as in a variable of the environment
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789_-."
-# These change the meaning of the next word.
-_FIRST_WORDS = (
-    "api ", "vault ", "access ", "secret ", "private ", "license ", "licence ", "product ",
-    "signing ", "encryption ", "master ", "recovery ", "backup ", "seed ", "public ", "cache ",
-    "primary ", "gpg ", "host ", "page ", "input ", "output ", "idempotency ", "publishable ",
-)  # fmt: skip
+# The word before one of these changes its meaning, as in "API key" and "cache key".
+_VAGUE = ("key", "token", "code", "codes", "phrase", "login")
 _LONGEST = 60
 
 
 def names_in(text: str, lower: str) -> list[Name]:
     """The telling names in a text, in their order."""
-    return sorted(
-        set(_names(text, lower, cues_in(lower, _ASCII_CUES if text.isascii() else _CUES)))
-    )
-
-
-def _names(text: str, lower: str, cues: list[str]) -> Iterator[Name]:
-    for cue in cues:
+    names = set()
+    for cue in cues_in(lower, _ASCII_CUES if text.isascii() else _CUES):
         for place in places_of(cue, lower):
             if cue in _SHORT_CUES and not regex(_ONLY_AS_WORDS).match(lower, place):
                 continue
@@ -131,18 +119,30 @@ def _names(text: str, lower: str, cues: list[str]) -> Iterator[Name]:
             rest = lower[place + len(cue) : place + _LONGEST]
             end = place + len(cue) + len(rest) - len(rest.lstrip(_NAME_CHARACTERS))
             end -= lower[end - 1] == "."
-            first = start
-            if lower.endswith(_FIRST_WORDS, 0, start):
-                first = max(lower.rfind(" ", reach, start - 1), reach)
-            if kind := kind_of_name(text[first:end]):
-                yield Name(start, end, kind)
+            name = text[start:end]
+            if lower[start:end] in _VAGUE and lower.endswith(" ", 0, start):
+                before = lower[reach : start - 1]
+                name = f"{before[len(before.rstrip(_NAME_CHARACTERS)) :]} {name}"
+            if kind := kind_of_name(name):
+                names.add(Name(start, end, kind))
+    return sorted(names)
+
+
+def words_of(name: str) -> str:
+    """A name of any convention in lower case, with underscores between its words."""
+    return "_".join(regex(r"[A-Z]+(?![a-z]) | [A-Z]?[a-z]+ | [0-9]+").findall(name)).lower()
+
+
+def is_foreign(name: str) -> bool:
+    """Whether a name is a word of another language than English, in which settings are named."""
+    return lowered(name).endswith(tuple(_FOREIGN_KINDS))
 
 
 @lru_cache(4096)
 def kind_of_name(name: str) -> Kind | None:
     """The kind of secret that goes by a name, if any does."""
     name = name[-2 * _LONGEST :]
-    words = "_".join(regex(r"[A-Z]+(?![a-z]) | [A-Z]?[a-z]+ | [0-9]+").findall(name)).lower()
+    words = words_of(name)
     if regex(_HARMLESS).search(words):
         return None
     if regex(r"(?i: (?:card|sim|user|admin|device) _ pin ) | PIN").fullmatch(name):

@@ -31,7 +31,7 @@ _LABEL = r"""(?:
 # After these stands what belongs to another name, unless it is unmistakable.
 _OTHERS = rf"""\b (?:
     (?! (?i:value|default|data) \b ) \w+ (?: {QUOTE}? \ ?= | {QUOTE}: ) \ ?
-  | (?: on | in | at | for | of | via | uses ) [ ]
+  | (?: on | in | at | for | of | by | via | uses ) [ ]
 ) {QUOTE}?"""
 _END_OF_A_LABEL = rf"""(?: \ (?: {PREPOSITION}\b | \( ) .* : )? [\s"'`*:\uff1a=|>\[(-]*"""
 _BLANK_LINE = rf"{MARGIN} (?: [`~=-]{{3,}} \w* )? \s*"
@@ -79,12 +79,13 @@ def find_by_topic(text: str, topic: str) -> Iterator[Span]:
     kind, is_file = _meaning_of(topic)
     if not kind:
         return
-    sole = regex(_SOLE_LINE).match(text)
-    if sole and (is_file or " " not in sole[1]):
+    number = topic.endswith("?") and regex(r"([0-9]{4,}) [\ ,]").match(text)
+    sole = number or regex(_SOLE_LINE).match(text)
+    if sole and (is_file or " " not in sole[1] or "phrase" in topic):
         if is_secret(sole[1], kind, Tie.LITERAL if is_file and kind > Kind.LIKELY else Tie.STATED):
             yield (*sole.span(1), REDACTED)
     elif len(text) < _REACH:
-        yield from _near(text, 0, len(text), kind)
+        yield from _near(text, 0, len(text), Kind.PASSWORD if is_file else kind)
     else:
         yield from _below(text, 0, len(text), kind, Tie.NEAR)
 
@@ -105,7 +106,7 @@ def _near(text: str, start: int, end: int, kind: Kind, tie: Tie = Tie.NEAR) -> I
         place = word.start() + 2 * word[0].startswith("**")
         value = text[place : word.end()].rstrip(".?").removesuffix("**")
         look = look_of(value)
-        if look < Look.PHRASE or regex(r"[(\[] | \ ?=[^=] | ::").match(text, word.end()):
+        if look < Look.TAG or regex(r"[(\[] | \ ?=[^=] | ::").match(text, word.end()):
             continue
         if look is Look.HASH and regex(r"\ [\ *] \S+ \. \w+").match(text, word.end()):  # a checksum
             continue

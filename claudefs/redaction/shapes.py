@@ -30,7 +30,7 @@ _BETWEEN_KEY_LINES = r"""(?>(?:
 ){0,60})"""
 # Lines of base64 are a private key if they have its first line or its last.
 _PRIVATE_KEY = rf"""
-    (?P<whole> -----BEGIN\ {_KEY_LABEL}
+    (?P<whole> -----BEGIN\ {_KEY_LABEL} (?! \W{{0,60}}+ END )
         (?>(?: [^-]++ | -(?!----(?:BEGIN|END)) )*) -----END\ [A-Z0-9\ ]{{0,50}} ----- )
   | (?: (?P<first> -----BEGIN\ {_KEY_LABEL} | Private-Lines:\ [0-9]+ ) {_BETWEEN_KEY_LINES} )?
     (?!\+) {_KEY_LINE} (?>(?: {_BETWEEN_KEY_LINES} {_KEY_LINE} )*)
@@ -48,19 +48,13 @@ _IN_ADDRESS = r"""
     ) @
 """
 _GO_DSN = r"""(?<=\w) : (?P<password> [^\s:"'`]{1,100} ) @ (?:tcp|unix) \("""
-_PIPED = r"""
-    (?: echo | printf ) \ (?: -n\ | \S{0,2}%s\S{0,4}\ )?
-    \\?["']? (?: \w++ : (?= .{0,200} chpasswd ) )?
-    (?P<password> [^\s"'\\]{1,200}+ ) \\?["']? \ ?\|\ ?
-    (?: sudo\ -S
-      | [^\n|;]{0,200}? (?: -stdin | --with-token | passwd | secrets?\ (?:set|put|create) ) )
-"""
 _IN_SQL = (
     r"""(?i: \w+ \ (?:with\ \w{1,40}\ )? by ) \ ++ \\?["'] (?P<password> [^"'\\\n]{1,200}+ )"""
 )
 _AS_A_PAIR = (
     r"""\w+ \ ?=?\ ? \( \\?["'] [^"'\n]{0,100}+ ["'] ,\ ?\\?["'] (?P<password> [^"'\\\s]++ )"""
 )
+_SIGNING = r"""jwt \. [a-z]{4,6} \( (?: [\w.]{1,60} | \{ [^{}]{0,200} \} ) ,\ (?=["'])"""
 _GAP = r"""(?: \\?["'] ,\ ? | [\ \t]++ (?:\\\n\s*+)? )"""  # between a command's words, or a list's
 # For each program, the option that takes a password although its name does not say so.
 _OPTIONS = {
@@ -80,8 +74,14 @@ _COMMAND = rf"""
     ){{1,30}}?
 """
 _PASSWORD = r"""\\?["']? (?P<password>
-    (?<=') [^'\n]{1,200}+ | (?<=") [^"\\\n]{1,200}+ | (?!-) [^\s"'`\\]{1,200}+
+    (?<=') [^'\n]{1,200}+ | (?<=") [^"\\\n]{1,200}+ | (?!-) [^\s"'`\\]{1,200}
 )"""
+_PIPED = rf"""
+    (?: echo | printf ) \ (?: -n\ | \S{{0,2}}%s\S{{0,4}}\ )?
+    (?: \\?["']? \w++ : (?= .{{0,200}} chpasswd ) )? {_PASSWORD} \\?["']? \ ?\|\ ?
+    [^\n|;]{{0,200}}?
+    (?: sudo\ -S | -stdin | -fd | --with-token | passwd | secrets?\ (?:set|put|create) )
+"""
 _CURL = rf"""
     (?: -[a-zA-Z]{{0,5}}?[uU] | --(?:proxy-)?user ) (?: = | {_GAP} )? \\?["']?
     (?: (?P<key> [\w.-]{{8,200}}+ ) : (?= [\s"'\\] | $ ) | [^\s:"']{{0,100}}+ : {_PASSWORD} )
@@ -93,6 +93,7 @@ _LOGINS = {
     **dict.fromkeys(["echo ", "printf "], _PIPED),
     **dict.fromkeys(["IDENTIFIED ", "identified "], _IN_SQL),
     **dict.fromkeys(["auth=", "auth = ", "auth(", "Auth(", "login(", "Credential"], _AS_A_PAIR),
+    "jwt.": _SIGNING + _PASSWORD,
     "curl": _COMMAND + _CURL,
 }
 _CUES = (*_PREFIXES, *_LOGINS, "PRIVATE KEY", "Private-Lines", "kty", "@tcp(", "@unix(")
@@ -102,11 +103,11 @@ def find(text: str) -> Iterator[Span]:
     """The tokens, private keys and logins in a text."""
     for cue in cues_in(text, _CUES):
         if cue in _PREFIXES:
-            yield from at_cues(text, [cue], partial(_token_at, text))
+            yield from at_cues(text, cue, partial(_token_at, text))
         elif cue in _LOGINS:
-            yield from at_cues(text, [cue], partial(_login_at, text, _LOGINS[cue]))
+            yield from at_cues(text, cue, partial(_login_at, text, _LOGINS[cue]))
         elif cue.startswith("@"):
-            yield from at_cues(text, [":"], partial(_login_at, text, _GO_DSN))
+            yield from at_cues(text, ":", partial(_login_at, text, _GO_DSN))
         elif cue == "kty":  # a JSON Web Key
             yield from ((*key.span(1), REDACTED) for key in regex(_PRIVATE_MEMBER).finditer(text))
         else:
@@ -127,4 +128,5 @@ def _login_at(text: str, source: str, place: int) -> Span | None:
     if not login or not (part := login.lastgroup):
         return None
     least = Look.HASH if part == "key" else Look.NAME
-    return (*login.span(part), REDACTED) if look_of(login[part]) >= least else None
+    is_stand_in = login[part].lower() in ("password", "passwd", "pass", "token")
+    return None if is_stand_in or look_of(login[part]) < least else (*login.span(part), REDACTED)

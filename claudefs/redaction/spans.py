@@ -52,14 +52,13 @@ def places_of(cue: str, text: str) -> Iterator[int]:
         yield place
 
 
-def at_cues(text: str, cues: Iterable[str], look: Callable[[int], Span | None]) -> Iterator[Span]:
+def at_cues(text: str, cue: str, look: Callable[[int], Span | None]) -> Iterator[Span]:
     """What `look` finds at each place where a cue stands, outside what it has just found."""
-    for cue in cues:
-        done = 0
-        for place in places_of(cue, text):
-            if place >= done and (span := look(place)):
-                yield span
-                done = span[1]
+    place = text.find(cue)
+    while place >= 0:
+        if span := look(place):
+            yield span
+        place = text.find(cue, max(span[1] if span else 0, place + 1))
 
 
 def merged(spans: Iterable[Span]) -> list[Span]:

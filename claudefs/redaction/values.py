@@ -1,10 +1,11 @@
 """Whether a value is a secret.
 
-The more a telling word says, and the closer the value is tied to it, the less the value has to
-look like one.
+A program's secret has pairs of characters that words lack. A person's breaks the conventions that
+names keep. The more a telling word says, and the closer the value is tied to it, the less the
+value has to look like either.
 """
 
-from enum import Enum, IntEnum, auto
+from enum import IntEnum, auto
 from functools import lru_cache
 
 from claudefs.redaction.names import Kind, kind_of_name
@@ -17,104 +18,123 @@ class Look(IntEnum):
     """What a value looks like, from the least suspect to the most."""
 
     NOTHING = auto()  # `$TOKEN`, `****`, `/run/secrets/db`, `Enter your password`
-    NAME = auto()  # `args.password`, `db.example.com`
+    NAME = auto()  # `user_input`, `db.example.com`, `prod-db-2`
     WORD = auto()  # `postgres`, `1234`, `two words`
+    TAG = auto()  # `gray-100`, `4f2a9c1`
     PHRASE = auto()  # `keep-it-quiet`, `correct horse battery`
-    NUMBERED = auto()  # `hunter2`, `gpt-4o`, `4f2a9c1`
-    CHOSEN = auto()  # `hunter22`, `Summer2024`
+    NUMBERED = auto()  # `hunter2`
+    CHOSEN = auto()  # `hunter22`, `Blue-Horse7`
     ID = auto()  # a UUID, or what may be a commit's id
     HASH = auto()  # other hexadecimal, or a licence's groups of letters
-    STRONG = auto()  # `Summer2024!`, `Tr0ub4dor`
-    RANDOM = auto()
+    STRONG = auto()  # `Summer2024!`, `Tr0ub4dor`, or random
 
 
-class Tie(Enum):
-    """How a value is tied to a telling word."""
+class Tie(IntEnum):
+    """How a value is tied to a telling word, from the closest to the loosest."""
 
     LITERAL = auto()  # `password = "x"`, `PASSWORD=x`, `<password>x</password>`
     SETTING = auto()  # `password: x`, which could also be code
     STATED = auto()  # `the password for the database is x`, or x under `Password:`
+    NEXT = auto()  # `password x`, `login("x")`
     NEAR = auto()  # x elsewhere on the line, or just below
 
 
 # The least that a secret looks like, beside a name that is POSSIBLE, LIKELY, KEY or PASSWORD.
 _LEAST = {
     Tie.LITERAL: (Look.STRONG, Look.NUMBERED, Look.NAME, Look.NAME),
-    Tie.SETTING: (Look.STRONG, Look.NUMBERED, Look.PHRASE, Look.NAME),
-    Tie.STATED: (Look.HASH, Look.CHOSEN, Look.CHOSEN, Look.PHRASE),
+    Tie.SETTING: (Look.STRONG, Look.NUMBERED, Look.TAG, Look.NAME),
+    Tie.STATED: (Look.HASH, Look.CHOSEN, Look.NUMBERED, Look.TAG),
+    Tie.NEXT: (Look.HASH, Look.CHOSEN, Look.CHOSEN, Look.TAG),
     Tie.NEAR: (Look.STRONG, Look.HASH, Look.HASH, Look.CHOSEN),
 }
-_PLACEHOLDER = r"""
-    \$ (?: [A-Z_][A-Z0-9_]* | [a-z_]+(?:[A-Z][a-z]+)* | [0-9] | env:\w+ ) (?:[/:].*)?
+_STAND_IN = r"""
+    \$ (?: [A-Z_][A-Z0-9_]* | [A-Z]?[a-z_]+(?:[A-Z][a-z]+)* | [0-9] ) (?: (?:[/:.\[]|->) .* )?
   | (?: [$\#%] | \\\$ ) [{(] .*             # ${NAME}, $(command), #{name}, %(name)s
-  | \{ (?: [{%"] .* | [\w.\[\]()\ ]* \}? )   # a template
+  | \{ (?: [{%"] .* | [\w.\[\]()|\ ]* \}? )  # a template
   | < [\w\ .:/|-]* >?                       # <your key>
-  | %\w+% | (?: %[a-z] \W? )+ | @[a-z_]+ | :[a-z_]+    # variables and parameters
-  | [~^<>=v]{0,2} [0-9]{1,4} (?: \.[0-9]{1,4} ){1,3} (?: -[a-z]+[.0-9]* )?    # a package's version
-  | --[a-z-]+ | [\W_]* | [xX*.-]+
-  | [\w-]{0,16} (?: \.\.\. | … | \*{3,} | [xX]{4,} )
-  | (?i: [\w-]{0,16} \[? redacted .* | \[ (?: hidden | masked | filtered ) \]? )
+  | %\w+% | (?: %[a-z] \W? )+ | [@:*] [a-z_]+     # variables and parameters
+  | --?[a-z][a-z-]* | [\W_]* | [xX*.-]+ | [\w-]{0,16} (?: \.\.\. | … | \*{3,} | [xX]{3,} )
+  | (?= .* (?: PASS | PWD | SECRET | TOKEN | KEY | AUTH | _ME ) ) _* [A-Z]+ (?:_[A-Z0-9]*)+
+  | (?i: [\w-]{0,16} \[? redacted .* | \[ [a-z]+ed \]? | \[ hidden \]? )
   | (?i: [a-z_-]{0,16} your [_\ -] [a-z_\ -]+ | [a-z_-]+ [_-] here )
-  | (?i: none | null | nil | true | false | yes | no | undefined | required | optional | include
-       | empty | unset | missing | n/a | todo | tbd | hidden | inherit )
-  | &? (?i: str | string | text | bytes | bool | boolean | number | int | any | unknown | char
-          | varchar | await | new | lambda | function | [uif] (?:nt|loat)? [0-9]{1,3} )
+  | \( [?\[] .* | \[ .* \] [*+]? | (?=.*0-9) .* (?i:a-[fz]) .*       # a pattern
+  | .* (?: \\[dwsW] [*+{\]] | \(\?[P:=!] | %[sd] \b ) .*                    # or a format
+  | (?: \w+: )? \#[0-9A-Fa-f]{6} (?: \ .* )?                                # a colour
+  | [~^<>=v]{0,2} [0-9]{1,4} (?: \.[0-9]{1,4} ){1,3} (?: -[a-z]+[.0-9]* )?  # a version
 """
-_PATH = r"(?: ~ | \.{0,2} ) / [\w.@/-]+ | [A-Za-z]:[\\/] .* | \w+:// .* | (?:arn|op|vault): .*"
-_CONSTANT_NAME = r"(?= .* (?: PASS | PWD | SECRET | TOKEN | KEY | AUTH ) ) [A-Z]+ (?:_[A-Z0-9]+)+"
-_PATTERN = r"\( [?\[] .* | \[ .* \] [*+]? | .* a-z .* 0-9 .* | \#[0-9A-Fa-f]{6}"  # or a colour
-_MODEL = r"""(?i:
-    (?: claude | gpt | gemini | llama | mistral | qwen | deepseek ) [0-9.]* - [\w.-]+ | \w+0k_base
-)"""
+_STATE_OR_TYPE = r"""(?i: &? (?:
+    none | null | nil | true | false | yes | no | undefined | required | optional | include | empty
+  | unset | missing | n/a | todo | tbd | hidden | inherit | (?:dis|en)abled | (?:in)?valid | unknown
+  | incorrect | wrong | str | string | text | bytes | bool | boolean | number | int | any | char
+  | varchar | await | new | lambda | function | [uif] (?:nt|loat)? [0-9]{1,3}
+))"""
+_PATH = r"""
+    (?: ~ | \.{0,2} ) / [\w.@/-]+ | [a-z.] [a-z0-9._-]* (?: / [a-z0-9._-]+ )+
+  | [A-Za-z]:[\\/] .* | \w+:// .* | (?:arn|op|vault): .*
+"""
 _SENTENCE = r"""(?i:
     \b (?: the | an? | is | are | be | to | of | for | in | or | if | not | no | it | your | must
          | at | from | with | see | enter | required | invalid | optional | password | token
-         | as | this | that | same | min | max ) \b
+         | as | this | that | same | min | max | by | using | only ) \b
   | ^\s | [(){}<>=|:] | [.?]$
 )"""
 # Digits that belong to a technical term say nothing of the word that holds them.
 _TERM = r"""(?i:
     (?: sha3? | md | blake | argon | pbkdf | aes | rsa | [hrep]s(?=256|384|512) | ed(?=25519)
       | curve | secp | chacha | poly | crc | utf | latin | base | b(?=64|32) | u?int | float | oauth
-      | x(?=509|86|25519) | pkcs | ipv | tlsv? | http | rfc | iso | python | win(?=32|64) | arm
-      | amd | ubuntu | iphone | ext | fido | wpa | ntlmv | (?<![a-z0-9]) v
-    ) [0-9]{1,5} (?: id | mb4 | [kr]1 )?
+      | x(?=509|86|25519) | pkcs\#? | ipv | tlsv? | http | rfc | iso | python | win(?=32|64) | arm
+      | amd | aws | ubuntu | windows | macos | iphone | ext | fido | wpa | ntlmv | (?<![a-z0-9]) v
+    ) -? [0-9]{1,5} (?: id | mb4 | [kr]1 )?
   | (?<![a-z0-9]) (?: 2fa | i18n | a11y | k8s | e2e | s3 | ec2 | auth0 | 1password | neo4j | log4j )
-    (?![a-z])
-)"""
+    (?-i: (?![a-z]) )
+) | (?<=[a-z]{2}) (?: V[0-9] | [23]D ) (?![a-z0-9])"""
+# People name their systems with these words, and would not choose them for a passphrase.
+_OF_A_SYSTEM = r"""(?: ^ | - ) (?:
+    prod | production | staging | live | db | database | api | app | auth | tls | certs? | creds?
+  | credentials? | config | service | registry | of | to | by | in | per | not
+) (?: - | $ )"""
 _QUANTITY = r"[-+$~]? [0-9][0-9.,_:/T+-]* (?: [A-Za-z%]{1,3} | [a-z-]+ )? | 0x[0-9A-Fa-f]{1,16}"
-# The ids of calls, customers and subagents, and public keys.
-_NAMED_ID = r"""
-    (?: (?:srv)?toolu | msg | req | call | chatcmpl | cus | price | prod | acct | user | org | pk
+# The ids of calls, customers and subagents, public keys, and the names of models.
+_PUBLIC = r"""
+    (?: (?:srv)?toolu | msg | req | call | chatcmpl | cus | price | acct | user | org | pk
       | session | sha[0-9]+ ) [_-] .* | a[0-9a-f]{16} | AAAA[BCE].*
 """
+_MODEL = r"(?i: (?: claude | gpt | gemini | llama | mistral | qwen | deepseek ) [0-9.]* - .+ )"
 _UUID = r"[0-9a-f]{8} (?: -[0-9a-f]{4} ){3} -[0-9a-f]{12}"
 _LICENCE = r"(?=.*[0-9]) (?=.*[A-Z]|.{30}) [A-Z0-9]{4,6} (?: -[A-Z0-9]{4,6} ){2,}"
-_DOTTED = r"[\w@~*+-]*+ (?: (?: [./\\>] | :: | \?\. ) [\w@*+-]*+ )+ (?: [:\#][\w-]*+ )*"
-_DOTTED_WORDS = r"(?=.*[0-9]) [A-Z][A-Za-z0-9]+ \. [A-Z0-9][A-Za-z0-9]+"  # Blue.Horse42
-_OF_CODE = r"[/{}\[\]] | \$\( | %2[0F] | & (?: [lg]t | \#x ) | \*\* | ^[!*\#] | \.[a-z]{2,4}\b"
-_NUMBERED_NAME = r"[a-z_-]+ [@+] [0-9a-f.^]+ | [\w-]+ \#[0-9]{1,3}"  # react@18, issue#12
-_WORD_WITH_DIGITS = r"""
-    (?! [a-z]+ 0[0-9] $ ) (?= .*[0-9].*[0-9] | .*[a-z][0-9][a-z] ) [^\W_]+
-  | [A-Z][a-z]+ (?: [_.-][A-Za-z]+ )* [_.-]? [0-9]{2,} [a-z]?
+_OF_CODE = r"""
+    [/\\{}\[\]] | \$\( | -> | :: | \?\. | %[23][0-9A-F] | & (?: [lg]t | \#x ) | \*\* | ^[!*\#&]
+  | ^ \(? [A-Za-z_.]* \( [^)]* $ | ^ [0-9]+ \*                          # a call or a product
+  | \. [a-z]{1,5} \b | [0-9] \. [0-9]                                   # a file or a version
+  | ^ (?! .* [a-z][013457][a-z] ) .* \. (?: \w* [A-Za-z]{3} $ | .* \. ) # a member
+  | ^ [a-z_-]+ [@+] [0-9a-f.^]+ $ | ^ [a-z-]+ \#[0-9]{1,3} $            # react@18, issue#12
 """
-_PIECE = r"[A-Z]?[a-z]+ | [A-Z]+(?![a-z]) | [0-9]+"
-_PRONOUNCEABLE = r"(?i: (?! .* (?: [^aeiouy]{4} | q[^ul] ) ) (?= .* [aeiouy] ) [a-z]{3,} )"
+_SYMBOL = r"[!@\#$%^&*+?]"
+_DIGIT_AS_LETTER = r"[A-Za-z] [013457] (?=[a-z])"
+_PAIR = r"(?= ([A-Za-z0-9] (?! [A-Z][a-z]{3} ) [A-Za-z0-9]) )"  # but not across camelCase's words
+# Each letter, and then those that commonly follow it in the words of prose and code.
+_FOLLOWERS = """
+    abcdfgiklmnprstuvwy babeilorstuy cacehiklorstuy dadegilmnorstuy eabcdefghiklmnopqrstuvwxy
+    faefilorstuy gaeghilmnorsu haeilortuy iabcdefgklmnoprstvxz jaeosu kaeilsu lacdeiklopstuvy
+    mabeimopsuy nabcdefghiklnoprstuvy oabcdefgijklmnoprstuvwx padehiloprstuwy qu
+    rabcdefgiklmnoprstuvwy sacefhiklmnopstuwy tacdefhilmoprstuwy uabcdefgilmnoprst vaeio waehinors
+    xceipt yeilmnopst zaei
+"""
+_USUAL_PAIRS = frozenset(row[0] + letter for row in _FOLLOWERS.split() for letter in row[1:])
 
 
 def is_secret(value: str, kind: Kind, tie: Tie) -> bool:
     """Whether a value is a secret, given what its telling word says and how it is tied to it."""
     look = look_of(value)
     if look < _LEAST[tie][kind - 1] or (look is Look.ID and tie is Tie.NEAR):
-        return kind is Kind.PASSWORD and tie is Tie.STATED and value.isdigit() and len(value) > 3
+        return kind is Kind.PASSWORD and tie < Tie.NEAR and value.isdigit() and len(value) > 3
     if look >= Look.CHOSEN:
-        return " " not in value or kind is Kind.PASSWORD
-    if tie is not Tie.LITERAL and (len(value) < 4 or regex(r"[\w.]+ [(\[<{]").match(value)):
+        return look > Look.CHOSEN or " " not in value or kind is Kind.PASSWORD
+    is_label = look < Look.NUMBERED and value[0].isupper() and not regex("[a-z][A-Z]").search(value)
+    if (is_label or tie >= Tie.STATED) and kind_of_name(value):  # it only names a secret
         return False
-    if kind is Kind.LIKELY and not value.isalnum():  # a setting, such as `scram-sha-256`
-        return False
-    if value.istitle() and value.isalpha() and kind_of_name(value):  # a label, such as Passwort
-        return False
+    if tie is not Tie.LITERAL and (len(value) < 4 or regex(r"[A-Za-z]{4,}ed").fullmatch(value)):
+        return False  # a participle tells of a state, such as `expired`
     return kind is Kind.PASSWORD or (len(value) >= 6 and (" " not in value or value.islower()))
 
 
@@ -125,26 +145,33 @@ def look_of(value: str) -> Look:
 
 @lru_cache(4096)  # a log repeats its values
 def _look_of(value: str) -> Look:
-    if regex(f"{_PLACEHOLDER} | {_CONSTANT_NAME} | {_PATTERN} | {_MODEL}").fullmatch(value):
+    if regex(f"{_STAND_IN} | {_STATE_OR_TYPE} | {_MODEL}").fullmatch(value):
         return Look.NOTHING
     if " " in value.strip():
-        if regex(_SENTENCE).search(value):
-            return Look.NOTHING
-        words = value.split()
-        is_long = len(words) > 2 and value.islower()
-        return min(max(Look.PHRASE if is_long else Look.WORD, *map(_look_of, words)), Look.CHOSEN)
-    if regex(r"[A-Za-z0-9+/]{16,} ={0,2}").fullmatch(value) and _is_base64(value):
-        return Look.RANDOM
+        return _look_of_words(value)
+    if look := _generated_look(value):
+        return Look.TAG if regex(_PUBLIC).fullmatch(value) else look
     if regex(_PATH).fullmatch(value):
         return Look.NOTHING
-    if regex(_NAMED_ID).fullmatch(value):
-        return Look.NUMBERED
-    return _generated_look(value) or _chosen_look(regex(_TERM).sub("x", value))
+    return _chosen_look(regex(_TERM).sub("x", value))
+
+
+def _look_of_words(value: str) -> Look:
+    words = value.split()
+    if len(words) > 3 and len(set(map(len, words))) == 1 and _is_random("".join(words)):
+        return Look.STRONG  # a key in groups, for typing
+    if regex(_SENTENCE).search(value):
+        return Look.NOTHING
+    is_long = len(words) > 2 and value.islower()
+    return min(max(Look.PHRASE if is_long else Look.WORD, *map(_look_of, words)), Look.CHOSEN)
 
 
 def _generated_look(value: str) -> Look | None:
     """The look of a value that a program made, which may have a prefix or several parts."""
-    if "/" in value or regex(r"\. [a-z]{1,5} $").search(value):  # a file or a host
+    is_mixed = not (value.islower() or value.isupper())
+    if is_mixed and regex(r"(?!0x) [A-Za-z0-9+/]{16,} =*").fullmatch(value) and _is_random(value):
+        return Look.STRONG  # base64, which may look like a path
+    if regex(r"[/\\] | \. [a-z]{1,5} $ | ^ (?:arn|op|vault) :").search(value):
         return None
     if regex(rf"{_UUID} | (?<![0-9a-f]) [0-9a-f]{{40}} $").search(value.lower()):
         return Look.ID
@@ -152,50 +179,61 @@ def _generated_look(value: str) -> Look | None:
         return Look.HASH
     runs = [run for run in regex(r"[A-Za-z0-9]{6,}").findall(value) if not run.isdigit()]
     hexadecimal = [run for run in runs if regex(r"(?:0x)? (?:[0-9a-f]+|[0-9A-F]+)").fullmatch(run)]
-    if any(_is_random(run) for run in runs if run not in hexadecimal):
-        return Look.RANDOM
-    if hexadecimal and regex(r"[\w.-]+").fullmatch(value):
-        longest = max(map(len, hexadecimal))
-        if longest < 9 or value.count("-") > 2:  # a short commit id, or a cache's key
-            return Look.NUMBERED
-        return Look.HASH if longest >= 16 else Look.ID
-    return None
+    parts = [run for run in runs if run not in hexadecimal]
+    if is_mixed and not hexadecimal and not regex("[A-Za-z][a-z]{3}").search(value):
+        parts.append(value)  # punctuation may cut it into short runs
+    if any(map(_is_random, parts)):
+        return Look.STRONG
+    if not hexadecimal or value.isalpha() or not regex(r"[\w.-]+").fullmatch(value):
+        return None
+    longest = max(map(len, hexadecimal))
+    if longest < 9 or regex(r"(?: \w*[g-z]\w* - ){2}").match(value):  # a commit, or a cache's key
+        return Look.NUMBERED if value[:3].isalpha() and value.isalnum() else Look.TAG
+    return Look.HASH if longest >= 16 else Look.ID
 
 
 def _chosen_look(value: str) -> Look:
     """The look of a value that a person made up, as a password or as a name."""
     if regex(_QUANTITY).fullmatch(value):
         return Look.WORD
-    if regex(_DOTTED).fullmatch(value) and not regex(_DOTTED_WORDS).fullmatch(value):
+    member = regex(r"(?: \w+ (?: \??\. | -> | :: ) )+ ([A-Za-z_]+) !?").fullmatch(value)
+    if member and kind_of_name(member[1]):  # a variable that holds a secret
+        return Look.NOTHING
+    if regex(_OF_CODE).search(value):
         return Look.NAME
-    has_digit = regex("[0-9]").search(value)
-    if len(value) >= 6 and regex("[A-Za-z]").search(value) and not regex(_OF_CODE).search(value):
-        if regex(r"[!@\#$%^&*+?]").search(value if has_digit else value.rstrip("!?*")):
-            if not has_digit or regex(_NUMBERED_NAME).fullmatch(value):
-                return Look.CHOSEN if has_digit and value.istitle() else Look.NUMBERED
-            return Look.CHOSEN if value.islower() or value.isupper() else Look.STRONG
-        if value.isalnum() and len(regex(r"[A-Za-z] [013457] (?=[a-z])").findall(value)) > 1:
-            return Look.STRONG
-        if regex(_WORD_WITH_DIGITS).fullmatch(value):
-            return Look.CHOSEN
-    if regex(r"[&*!]* [A-Za-z_]+ (?: _\w+ | [a-z][A-Z][A-Za-z]* )").fullmatch(value):
-        return Look.NUMBERED if regex("_[0-9]{2}|[0-9]{3}").search(value) else Look.NAME
-    if has_digit:
+    return _look_with_digits(value) if regex("[0-9]").search(value) else _look_of_letters(value)
+
+
+def _look_of_letters(value: str) -> Look:
+    if regex(_SYMBOL).search(value.rstrip("!?*")):
         return Look.NUMBERED
-    return Look.PHRASE if value.count("-") > 1 or len(value) > 17 else Look.WORD
+    if regex(rf"[_.:] | [a-z][A-Z] | {_OF_A_SYSTEM}").search(value):
+        return Look.NAME
+    return Look.PHRASE if regex(r"[a-z]{21} | (?:[A-Z]?[a-z]+-){2}").match(value) else Look.WORD
 
 
-def _is_base64(value: str) -> bool:
-    has_both_cases = not (value.islower() or value.isupper())
-    return has_both_cases and not value.startswith(("AAAA", "0x")) and _is_random(value)
+def _look_with_digits(value: str) -> Look:
+    if len(value) < 6 or not regex("[A-Za-z]").search(value):
+        return Look.TAG
+    if regex(_SYMBOL).search(value):
+        is_plain = value.islower() or value.isupper() or regex(r"\w+ \#[0-9]{1,3}").fullmatch(value)
+        return Look.CHOSEN if is_plain else Look.STRONG
+    if value.isalnum():
+        if len(regex(_DIGIT_AS_LETTER).findall(value)) > 1:
+            return Look.STRONG
+        return Look.NUMBERED if regex(r"\D+ \d | [a-z]+ 0\d").fullmatch(value) else Look.CHOSEN
+    if regex(rf"[A-Z][a-z]{{2}} | [a-z]{{2}}[A-Z] | {_DIGIT_AS_LETTER} [a-z]{{2}}").search(value):
+        return Look.CHOSEN  # a name of several parts keeps to one case, and its digits to the ends
+    return Look.NAME if regex(rf"{_OF_A_SYSTEM} | 0k_base").search(value) else Look.TAG
 
 
-def _is_random(run: str) -> bool:
-    """Whether letters and digits change places often, and make few words."""
-    has_one_case = run.islower() or run.isupper()
-    pieces = regex(_PIECE).findall(regex(_TERM).sub("Term", run))
-    if len(run) < (12 if has_one_case else 10) or len(pieces) < 4:
+def _is_random(text: str) -> bool:
+    """Whether many of the neighbouring letters and digits would not be so in a word or a name."""
+    pairs = regex(_PAIR).findall(regex(_TERM).sub("Term", text))
+    if len(pairs) < (11 if text.islower() or text.isupper() else 9):
         return False
-    word = _PRONOUNCEABLE if has_one_case else rf"{_PRONOUNCEABLE} | [A-Z][a-z]{{5,}}"
-    in_words = sum(len(piece) for piece in pieces if regex(word).fullmatch(piece))
-    return in_words / len(run) < min(0.2 + len(pieces) / len(run), 0.65)
+    usual = sum(
+        pair.isdigit() or (pair.lower() in _USUAL_PAIRS and not pair.swapcase().istitle())
+        for pair in pairs
+    )
+    return len(pairs) - usual > 2.5 + len(pairs) / 4
