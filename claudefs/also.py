@@ -39,11 +39,9 @@ def directories(name: str, on_missing: Callable[[str], None]) -> list[str]:
 
 
 def layouts_of(paths: Iterable[str]) -> list[Layout]:
-    """Each root once, under its first name. Among several, archives add their older versions."""
+    """Each root once, under its first name, and then the older versions in those that have any."""
     layouts = _distinct(map(Layout, paths))
-    if len(layouts) == 1:
-        return layouts
-    return _distinct([*layouts, *(older for each in layouts for older in _superseded(each.root))])
+    return _distinct([*layouts, *(old for each in layouts for old in older_versions(each.root))])
 
 
 def _matches(pattern: str) -> list[str]:
@@ -63,7 +61,8 @@ def _distinct(layouts: Iterable[Layout]) -> list[Layout]:
     return list(by_real_path.values())
 
 
-def _superseded(root: str) -> list[Layout]:
+def older_versions(root: str) -> list[Layout]:
+    """The folders under an archive's superseded/, the latest first."""
     if not os.path.exists(os.path.join(root, ARCHIVE_MARKER)):
         return []
     versions = subfolders(os.path.join(root, SUPERSEDED), ignore)

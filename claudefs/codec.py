@@ -5,22 +5,22 @@ which give an empty value for the wrong type.
 """
 
 import json
-import operator
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import compress, repeat
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import orjson
-from stringzilla import Str, count_byteset
+from stringzilla import count_byteset
+
+if TYPE_CHECKING:
+    from msgspec import Raw
 
 Json = dict[str, Any]
 
 TYPE_NAMES = {bool: "true or false", dict: "an object", list: "an array", str: "a string"}
 MAX_DEPTH = 200
-_OPENING, _CLOSING = b"[{", b"]}"
-_LEAST_PIECE = 64
+_OPENING = b"[{"
 _LENIENT = json.JSONDecoder(strict=False)
 _SURROGATE = "[\ud800-\udfff]"
 
@@ -47,46 +47,20 @@ def loads(data: bytes) -> Any:
     return value
 
 
-def look_too_deep(texts: list[Str]) -> bool:
-    """Whether any of the texts may be nested past the limit, judged without decoding it.
-
-    Brackets within strings count too, so those that lack a partner can mislead it.
-    """
-    # `map` and `compress` keep the loop over every line of a scan out of the interpreter.
-    counts = list(map(count_byteset, texts, repeat(_OPENING)))
-    has_many = list(map(operator.gt, counts, repeat(MAX_DEPTH)))
-    return any(map(_looks_too_deep, compress(texts, has_many), compress(counts, has_many)))
+def check(data: bytes) -> None:
+    """Raise a ValueError for what a decoder misses where it skips: bad UTF-8, and deep nesting."""
+    if count_byteset(data, _OPENING) > MAX_DEPTH:
+        loads(data)
+    elif not data.isascii():
+        data.decode()
 
 
-def _looks_too_deep(text: Str, unseen: int) -> bool:
-    """Follow the depth in pieces that have too few opening brackets to reach the limit.
-
-    `unseen` is the number of opening brackets in the text.
-    """
-    depth, size = 0, len(text) * MAX_DEPTH // (2 * unseen)
-    while depth + unseen > MAX_DEPTH:
-        opened = count_byteset(text[:size], _OPENING)
-        if depth + opened <= MAX_DEPTH:
-            depth = max(depth + opened - count_byteset(text[:size], _CLOSING), 0)
-            text, unseen = text[size:], unseen - opened
-        elif size > _LEAST_PIECE:
-            size //= 2
-        else:
-            return True
-    return False
-
-
-def dumps_rows(value: Any) -> bytes:
-    """Encode what holds named tuples, for `loads_ours`. They become arrays."""
+def loads_leniently(data: "bytes | Raw") -> Any:
+    """Decode what has passed `check`, but may hold half a surrogate pair or a huge number."""
     try:
-        return orjson.dumps(value, default=tuple)
-    except TypeError:
-        return dumps(value)
-
-
-def loads_ours(data: bytes) -> Any:
-    """Decode what `dumps` made, which needs no checks."""
-    return orjson.loads(data)
+        return orjson.loads(memoryview(data))
+    except orjson.JSONDecodeError:
+        return loads_text(bytes(data).decode())
 
 
 def decode_at(text: str, start: int = 0, *, verbatim: bool = False) -> tuple[Any, int]:
@@ -138,6 +112,11 @@ def dumps_verbatim(value: Any) -> bytes:
     """Encode a file that others own: laid out as the client does, and losing nothing."""
     text = json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False)
     return text.encode("utf-8", "backslashreplace")
+
+
+def encodable(text: str) -> str:
+    """Text in which U+FFFD stands for each lone surrogate, such as a file's name may have."""
+    return text if text.isascii() else re.sub(_SURROGATE, "\ufffd", text)
 
 
 def as_object(value: Any) -> Json:
@@ -202,9 +181,9 @@ def _mended(value: Any) -> Any:
         parent, key = stack.pop()
         item = parent[key]
         if isinstance(item, str):
-            parent[key] = re.sub(_SURROGATE, "\ufffd", item)
+            parent[key] = encodable(item)
         elif isinstance(item, dict):
-            parent[key] = {re.sub(_SURROGATE, "\ufffd", k): v for k, v in item.items()}
+            parent[key] = {encodable(k): v for k, v in item.items()}
             stack.extend((parent[key], k) for k in parent[key])
         elif isinstance(item, list | tuple):
             parent[key] = list(item)

@@ -12,17 +12,19 @@ from claudefs.errors import (
     unknown_name,
     unreadable,
 )
+from claudefs.index.index import Index
 from claudefs.model.arguments import SessionName, name_of
 from claudefs.model.work import Plan, PlanText
 from claudefs.root import Root, RootOrPath, as_roots
-from claudefs.scan.scanner import Scanner
 from claudefs.sessions.files import main_files, project_folders, transcripts_of
 from claudefs.sessions.plans import EARLIER, Version, search_drafts, versions_by_name
 from claudefs.sessions.resolve import LATEST, find_session_id
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.sessions.selection import select_all
+from claudefs.sessions.titles import whole_summaries
 from claudefs.text import first_heading, one_line
 from claudefs.times import from_epoch
+from claudefs.transcript.file import Transcript
 
 # For each slug, its sessions' ids, with their project and folder.
 Owners = dict[str, dict[str, tuple[str | None, str]]]
@@ -92,16 +94,18 @@ def read_plan(path: str, on_damage: OnDamage) -> Plan | None:
 
 def plan_owners(root: Root) -> Owners:
     """Find, for every plan's slug, the sessions that point to it."""
-    files = main_files(project_folders(root, nested=False))
-    with Scanner(root) as scanner:
-        summaries = scanner.summaries(files)
-        scanner.report_damage(files)
     owners: Owners = {}
-    for file in files:
-        if summary := summaries.get(file.path):
+    note_owners(root, main_files(project_folders(root, nested=False)), owners)
+    return owners
+
+
+def note_owners(root: Root, sessions: list[Transcript], owners: Owners) -> None:
+    """Add these sessions to the owners of the plans that they point to."""
+    with Index(root) as index:
+        for file, summary in whole_summaries(index, sessions).items():
             for slug in summary.plans:
                 owners.setdefault(slug, {})[file.name] = file.project, file.folder
-    return owners
+        index.report_damage(sessions)
 
 
 def owners_of(name: str, owners: Owners) -> dict[str, tuple[str | None, str]]:

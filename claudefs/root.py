@@ -6,7 +6,7 @@ from copy import copy
 from typing import BinaryIO
 
 from claudefs import system
-from claudefs.also import directories, layouts_of, named_in, refuse
+from claudefs.also import directories, layouts_of, named_in, older_versions, refuse
 from claudefs.disk.files import leads_to_secret
 from claudefs.errors import OnDamage, UsageError, ignore
 from claudefs.layout import Layout
@@ -57,7 +57,10 @@ class Root:
         self.on_damage, self.on_notice = on_damage, on_notice
         self.on_progress, self.on_idle = on_progress, on_idle
         self.cache, self.jobs, self.stdin = cache, jobs, stdin
-        self.layouts = [self.layout]  # of all that is read, the main root first
+        self.layouts = [
+            self.layout,
+            *older_versions(self.path),
+        ]  # of all that is read, the main root first
         self.also_named: list[str] = []  # with globs as they were given
         if also is None:
             also = () if path else named_in(os.environ)
@@ -78,9 +81,18 @@ RootOrPath = Root | str | os.PathLike[str]
 
 
 def as_root(root: RootOrPath) -> Root:
-    """The main root alone, for a function that writes or that knows only one."""
+    """The main root, without the others. If it is an archive, its older versions are part of it."""
     root = as_roots(root)
-    return only(root, root.layout) if root.also_named else root
+    if root.also_named:
+        root = alone(root)
+        root.layouts += older_versions(root.path)
+    return root
+
+
+def alone(root: RootOrPath) -> Root:
+    """The main root's own folders, for a function that moves, copies or checks their files."""
+    root = as_roots(root)
+    return only(root, root.layout)
 
 
 def as_roots(root: RootOrPath) -> Root:

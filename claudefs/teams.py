@@ -17,7 +17,6 @@ from claudefs.roster import Roster, find_team, rosters, teams_within
 from claudefs.sessions.files import read_folder
 from claudefs.sessions.locating import agents_of, session_file
 from claudefs.sessions.member_status import derived_status, is_owner
-from claudefs.sessions.newest import could_be_from
 from claudefs.sessions.pending import asked_about, is_in_a_turn
 from claudefs.sessions.running import Registration, registrations
 from claudefs.sessions.scope import ProjectName
@@ -207,7 +206,7 @@ def _sessions_nearby(root: Root, roster: Roster, leads: list[Transcript]) -> lis
         file
         for folder in sorted(folders)
         for file in read_folder(root.layout.project_folder(folder), ignore, nested=False).sessions
-        if could_be_from(file, roster.created)
+        if file.is_active_since(roster.created)
     ]
 
 

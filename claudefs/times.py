@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from datetime import UTC, date, datetime, timedelta, tzinfo
-from operator import itemgetter
 from typing import Any
 
 from claudefs.errors import AmbiguousError, UsageError
@@ -41,8 +40,6 @@ _TIME_OF_DAY = r"(?:^| (?:at )?)([0-9]{1,2})(?=:| ?[ap]m)((?::[0-9]{2}){0,2}) ?(
 _DAYS_BACK = {"": 0, "today": 0, "yesterday": 1, "tomorrow": -1}
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _YEARS = range(1000, 9999)  # four digits, with room to change zones
-_FORM, _DIGITS_TO_ZERO = b"0000-00-00T00:00:00.000Z\n", bytes.maketrans(b"123456789", b"0" * 9)
-_HOUR, _MINUTES, _SECONDS = itemgetter(slice(13)), 14, 17  # places in that form
 _START = datetime(1970, 1, 1, tzinfo=UTC)
 # The calendar repeats itself, so any year has its like in the cycle after this year.
 _CYCLE_START, _CYCLE_YEARS, _CYCLE = 2000, 400, timedelta(days=146_097)
@@ -106,19 +103,6 @@ def as_timestamp(value: Any) -> str | None:
     except (ValueError, OverflowError):
         pass
     return None
-
-
-def are_timestamps(texts: list[str]) -> bool:
-    """Whether `as_timestamp` would leave each as it is; for many at once, and much faster."""
-    try:
-        joined = "\n".join([*texts, ""]).encode()
-        hours = [datetime.fromisoformat(f"{hour}:30") for hour in set(map(_HOUR, texts))]
-    except ValueError:
-        return False
-    if joined.translate(_DIGITS_TO_ZERO) != _FORM * len(texts):
-        return False
-    tens = joined[_MINUTES :: len(_FORM)] + joined[_SECONDS :: len(_FORM)]
-    return not tens.strip(b"012345") and all(hour.year in _YEARS for hour in hours)
 
 
 def parse_duration(text: str) -> float:

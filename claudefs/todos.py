@@ -23,6 +23,7 @@ from claudefs.sessions.selection import files_of, select_all
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.ownership import originals
 from claudefs.transcript.team_history import todo_writes
+from claudefs.transcript.tools import listed_todos
 
 
 class Owner(NamedTuple):
@@ -152,12 +153,13 @@ def _session_or_lead(root: Root, name: SessionName, project: ProjectName) -> Tra
 
 def _from_transcripts(root: Root, files: list[Transcript], keep_dropped: bool) -> list[Todo]:
     """Return each owner's last TodoWrite list; with `keep_dropped`, also the items before it."""
-    writes = originals(files, lambda f: todo_writes(f, root.on_damage), lambda w: w[0].record)
     lists: dict[Owner, dict[str, Todo]] = {}
-    for file, (parsed, items) in writes:
-        owner = Owner(file.session_id, parsed.events[0].agent_id)
-        earlier = lists.get(owner, {}) if keep_dropped else {}
-        lists[owner] = earlier | {todo.content: todo for todo in _todos(owner, items, "transcript")}
+    for file, parsed in originals({f: list(todo_writes(f, root.on_damage)) for f in files}):
+        for call in parsed.events:
+            if (items := listed_todos(call.input)) is not None:
+                owner = Owner(file.session_id, call.agent_id)
+                listed = {todo.content: todo for todo in _todos(owner, items, "transcript")}
+                lists[owner] = lists.get(owner, {}) | listed if keep_dropped else listed
     return [todo for todos in lists.values() for todo in todos.values()]
 
 

@@ -49,20 +49,6 @@ def pytest_configure():
             os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", _IN_MEMORY)
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """Leave most cases of a `sampled` test to `make test-sweep`."""
-    cases = {}
-    for item in items:
-        if item.get_closest_marker("sampled") and not item.get_closest_marker("sweep"):
-            cases.setdefault(item.function, []).append(item)
-    for alike in cases.values():
-        if len(alike) > 3:
-            for number, item in enumerate(alike):
-                if number % 5:
-                    item.add_marker(pytest.mark.sweep)
-
-
 def pytest_collection_finish():
     """Spare the garbage collector the modules and the tests, which live as long as the run."""
     gc.freeze()

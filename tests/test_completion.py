@@ -162,4 +162,4 @@ def test_a_tab_offers_the_sessions_of_every_project_that_is_named(home):
     for number, name in enumerate("abc", 1):
         home.session(number, user("hi", cwd=f"/w/{name}"), folder=f"-w-{name}")
     offered = run("__complete", "tail", "-p", "/w/a", "-p", "/w/b", "0").out
-    assert [line[:8] for line in offered.splitlines()] == [sid(1)[:8], sid(2)[:8]]
+    assert sorted(line[:8] for line in offered.splitlines()) == [sid(1)[:8], sid(2)[:8]]

@@ -14,8 +14,6 @@ from drive import get, pluck, run
 import claudefs
 from claudefs import system
 
-pytestmark = pytest.mark.sampled
-
 READERS = ("sessions", "usage", "cat --all", "tail latest", "grep hi", "export latest")
 
 
@@ -36,7 +34,7 @@ def test_damage_that_cost_nothing_is_for_strict_and_doctor_alone(home, words, ha
 
 @pytest.mark.parametrize("words", READERS)
 def test_a_loss_is_not_hidden_by_harmless_damage_before_it(home, words):
-    home.session(1, *(shared_line() for _ in range(150)), b"torn\n", b"torn\n")
+    home.session(1, *(shared_line() for _ in range(150)), b"torn hi\n", b"torn\n")
     for _ in ("cold", "cached"):
         err = run(*words.split()).err
         assert err.count("warning") == 1

@@ -42,7 +42,6 @@ def spilled(name):
 
 
 @pytest.mark.parametrize("root", FIXTURE_ROOTS, ids=lambda root: root.name)
-@pytest.mark.sampled
 def test_the_longest_session_of_each_capture(root):
     present = [session for session in get("sessions", root=root) if session["path"]]
     longest = max(present, key=lambda session: session["messages"])["id"]

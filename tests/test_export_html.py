@@ -92,7 +92,6 @@ def test_prompts_are_listed_and_replies_rendered(page):
 
 
 @pytest.mark.parametrize("has_policy", [True, False], ids=["as written", "without its policy"])
-@pytest.mark.sampled
 def test_in_a_browser(page, scratch, has_policy):
     if not has_policy:
         page, removed = re.subn('<meta http-equiv="Content-Security-Policy"[^>]*>', "", page)

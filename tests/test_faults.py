@@ -18,7 +18,6 @@ from drive import PATIENCE, command, get, pluck, run, skip, spawn, until
 import claudefs
 
 pytestmark = [
-    pytest.mark.sampled,
     pytest.mark.skipif(sys.platform == "win32", reason="these faults need POSIX"),
 ]
 
@@ -268,6 +267,7 @@ def test_an_assignment_too_long_to_send_is_no_usage_error(home):
 def test_doctors_advice_mends_a_one_sided_dependency(home, fields):
     home.task("crew", 1, **fields)
     home.task("crew", 2)
+    home.write("tasks/crew/.highwatermark", "9")
     (finding,) = get("doctor")
     assert finding["check"] == "one-sided-dependency"
     run(*shlex.split(finding["advice"].split("`")[1])[1:])

@@ -11,8 +11,6 @@ from drive import FIXTURES, REPO, get, need, pluck, run
 
 from claudefs import ImpossibleError, list_file_versions, show_file
 
-pytestmark = pytest.mark.sampled
-
 CAPTURES = ("recovery-1", "recovery-2")
 ONE = FIXTURES / "recovery-1"
 SHOP = "/home/dev/shop"

@@ -11,8 +11,6 @@ from drive import FIXTURES, get, pluck, run, screen
 import claudefs
 from claudefs.live.labels import Labels
 
-pytestmark = pytest.mark.sampled
-
 CLEAR = "<command-name>/clear</command-name>"
 
 

@@ -29,8 +29,6 @@ from claudefs.cli.completing.engine import candidates
 from claudefs.output.shortening import shortened
 from tools.manual import commands
 
-pytestmark = pytest.mark.sampled
-
 NOW = "2027-01-01T00:00:00.000Z"
 DOCUMENTS = ["export 5161", "schema event", "completion bash"]
 TERMINAL = {"TERM": "xterm", "PAGER": "cat", "COLUMNS": "70"}
@@ -44,6 +42,7 @@ def afresh(home, client):
         shutil.rmtree(home.path)
         for name in ("2.1.358", "spec"):
             shutil.copytree(FIXTURES / name, home.path, dirs_exist_ok=True)
+        shutil.rmtree(home.path / "sessions")  # which would keep `projects move` from running
         register(home, client.pid)
 
     fill()

@@ -5,8 +5,6 @@ import os
 import re
 import sys
 from collections import Counter
-from datetime import datetime
-from inspect import GEN_CLOSED, GEN_SUSPENDED, getgeneratorstate
 
 import pytest
 from build import assistant, at, call, chain, lines, record, result, sid, user
@@ -15,8 +13,7 @@ from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 import claudefs
-from claudefs.scan.workers import work_through
-from claudefs.searching.grep import prefilter, search_sessions
+from claudefs.searching.grep import Matches, prefilter
 from claudefs.searching.query import Query
 from claudefs.searching.worker import Search
 from claudefs.sessions.selection import select_all
@@ -37,9 +34,8 @@ def spilled_by_mcp(name):
 
 @pytest.fixture(params=["plain", "prefiltered"])
 def either_path(request, monkeypatch):
-    monkeypatch.setattr(
-        "claudefs.searching.grep.is_large", lambda _: request.param == "prefiltered"
-    )
+    small = 1 << 60 if request.param == "plain" else 0
+    monkeypatch.setattr("claudefs.searching.worker._SMALL", small)
 
 
 def found(*args, **options):
@@ -49,8 +45,8 @@ def found(*args, **options):
 def answers(root, query, prefiltered):
     root, wanted = claudefs.Root(root), claudefs.EventFilter(subagents=True)
     needles = prefilter(root, query, is_narrow=False) if prefiltered else None
-    sessions = search_sessions(root, select_all(root), Search(root.path, query, wanted, needles))
-    return [e for hits in sessions for parsed in hits.records(None, 0, 0) for e in parsed.events]
+    search = Search(root.path, query, wanted, needles)
+    return list(Matches(root, select_all(root), search, None, (0, 0), False))
 
 
 def test_only_what_was_said_and_done_is_searched(home):
@@ -159,7 +155,8 @@ def test_the_prefilter_changes_no_answer(
     home, monkeypatch, said, cut, other, form, ignore_case, block
 ):
     monkeypatch.setattr("claudefs.disk.needles._BLOCK", block)
-    monkeypatch.setattr("claudefs.searching.stretches._STRETCH", block * 20)
+    monkeypatch.setattr("claudefs.searching.worker._CHUNK", block * 20)
+    monkeypatch.setattr("claudefs.searching.worker._SMALL", 0)
     home.session(1, *(spell(lines(each)) for text, shape, spell in said for each in shape(text)))
     home.write(f"{SPILLS}/out.txt", said[0][0])
     word = cut[2](without_colour(said[0][0])[cut[0] : cut[0] + cut[1]]) or "image"
@@ -186,9 +183,9 @@ RECORDS = st.tuples(
     st.sampled_from([300, 1 << 20]),
     st.sampled_from(SPELLINGS[:2]),
 )
-def test_names_and_counts_are_those_of_the_events(home, monkeypatch, files, stretch, spell):
-    monkeypatch.setattr("claudefs.searching.stretches._STRETCH", stretch)
-    monkeypatch.setattr("claudefs.searching.grep.is_large", lambda _: True)
+def test_names_and_counts_are_those_of_the_events(home, monkeypatch, files, chunk, spell):
+    monkeypatch.setattr("claudefs.searching.worker._CHUNK", chunk)
+    monkeypatch.setattr("claudefs.searching.worker._SMALL", 0)
     for number, records in enumerate(files, 1):
         made = [
             user(text, uuid=uuid, timestamp=at(IDS.index(uuid)), **origin)
@@ -203,9 +200,9 @@ def test_names_and_counts_are_those_of_the_events(home, monkeypatch, files, stre
     assert [each.session_id for each in names] == list(expected)
 
 
-@pytest.mark.parametrize("stretch", [200, 1 << 20])
-def test_a_record_that_is_written_twice_counts_once(home, monkeypatch, either_path, stretch):
-    monkeypatch.setattr("claudefs.searching.stretches._STRETCH", stretch)
+@pytest.mark.parametrize("chunk", [200, 1 << 20])
+def test_a_record_that_is_written_twice_counts_once(home, monkeypatch, either_path, chunk):
+    monkeypatch.setattr("claudefs.searching.worker._CHUNK", chunk)
     said = user("a hit")
     reworded = {**said, "message": {"content": "another hit"}}
     home.session(1, said, assistant("filler " * 99), said, {**said, "version": "2"}, reworded)
@@ -271,7 +268,6 @@ def test_a_copied_session_and_a_forks_queued_prompt_are_found_once(home):
 
 @pytest.mark.parametrize("code", ["\x1b[0m", "\x1b[1m\x1b[38;5;9m", "\x1b[m\x1b[K", "\x1b[4:3m"])
 @pytest.mark.parametrize("block", [4, 5, 7, 1 << 18])
-@pytest.mark.sampled
 def test_a_colour_code_hides_nothing_wherever_it_stands(
     home, monkeypatch, either_path, code, block
 ):
@@ -335,15 +331,6 @@ def test_no_spill_is_opened_outside_the_root(home, scratch, monkeypatch, either_
     assert "only its preview is searched" in run("grep", "secret", sid(1), status=1).err
 
 
-def test_a_large_search_opens_no_file_that_was_written_before_since(home, monkeypatch):
-    monkeypatch.setattr("claudefs.searching.grep.is_large", lambda _: True)
-    old = home.session(1, user("hit", timestamp=at(0)), b"hit, but damaged\n")
-    os.utime(old, (0, 1772366400))
-    home.session(2, user("hit", timestamp=at(0)), user("new hit", timestamp=at(60)))
-    done = run("grep", "hit", "--since", at(30), "--fields", "text")
-    assert (done.out, done.err) == ("new hit\n", "")
-
-
 def test_a_session_of_which_only_subagents_are_left_is_named_and_counted_once(home):
     for name in ("a1", "a2", "a3"):
         home.agent(1, name, user(f"walrus {name}"))
@@ -359,23 +346,3 @@ def test_a_terminal_gets_titles_with_the_counts_and_the_file_with_an_edit(home):
     assert screen("grep", "-c", "walrus").split() == [sid(1)[:8], "1", "Rename", "it"]
     assert screen("grep", "walrus").split()[-3:] == ["Edit", "cart.py", "walrus"]
     assert screen("grep", "cart").count("cart.py") == 1
-
-
-def test_closing_a_search_ends_its_workers(home, monkeypatch):
-    for number in (1, 2, 3):
-        path = home.session(number, user("needle", timestamp=at(number * 100)))
-        written = datetime.fromisoformat(at(number * 100)).timestamp()
-        os.utime(path, (written, written))
-    started = []
-
-    def watched(*arguments):
-        started.append(work_through(*arguments))
-        return started[-1]
-
-    monkeypatch.setattr("claudefs.sessions.newest._TRUSTED_FROM", 0)
-    monkeypatch.setattr("claudefs.searching.grep.work_through", watched)
-    matches = claudefs.grep(home, "needle")
-    next(matches)
-    assert getgeneratorstate(started[0]) == GEN_SUSPENDED
-    matches.close()
-    assert getgeneratorstate(started[0]) == GEN_CLOSED

@@ -180,7 +180,6 @@ def open_files_256():
     resource.setrlimit(resource.RLIMIT_NOFILE, before)
 
 
-@pytest.mark.sampled
 @pytest.mark.parametrize(
     "words",
     [

@@ -20,8 +20,6 @@ import claudefs
 from claudefs import encode_path
 from claudefs.system import exclusively, shell_quote
 
-pytestmark = pytest.mark.sampled
-
 STEPS = ("mkdir", "rename", "chmod", "fsync", "utime", "replace", "unlink", "rmdir")
 LONG_AGO = 1_700_000_000_123_456_700  # Windows counts in steps of 100 ns
 

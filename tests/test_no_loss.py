@@ -11,12 +11,9 @@ from build import append, assistant, at, call, chain, letter, now, register, sid
 from drive import get, pluck, spawn
 
 import claudefs
-from claudefs import codec
 from claudefs.live.wakeups import Wakeups
 from claudefs.live.watch import Watcher
 from claudefs.sessions.listing import Listing
-
-pytestmark = pytest.mark.sampled
 
 AGENTS = 90
 LONG_AGO = (1772370000, 1772370000)
@@ -92,8 +89,8 @@ def test_records_that_were_set_aside_come_back_as_they_were(home, monkeypatch):
     home.agent(1, "a", call("Deep", {"value": deep}), assistant("after"))
     home.agent(1, "b", assistant("other"))
     expected = list(claudefs.read_events(home).lines())
-    monkeypatch.setattr("claudefs.sessions.events._MOST_OPEN", 0)
-    monkeypatch.setattr("claudefs.sessions.spool._IN_MEMORY", 1)
+    monkeypatch.setattr("claudefs.sessions.merging._MOST_OPEN", 0)
+    monkeypatch.setattr("claudefs.sessions.merging._IN_MEMORY", 1)
     assert list(claudefs.read_events(home).lines()) == expected
     assert len(expected) == 4
 
@@ -304,28 +301,11 @@ def test_a_fork_that_was_half_written_at_the_start_repeats_nothing(home):
     assert looker.texts() == ["own"]
 
 
-def test_events_do_not_wait_for_the_first_reading_of_a_large_session(home, monkeypatch):
-    monkeypatch.setattr("claudefs.live.watch_sessions._READ_AHEAD_BYTES", 0)
-    monkeypatch.setattr("claudefs.live.read_ahead._STEP_BYTES", 1000)
+def test_watch_is_ready_before_a_large_folder_is_indexed(home, monkeypatch):
+    monkeypatch.setattr("claudefs.live.watch_sessions._READ_AT_START", 0)
     path = home.session(1, *(user("old") for _ in range(40)))
-    looker = Looker(home, ["session", "event"])
-    for text in ("one", "two"):
-        append(path, user(text))
-        assert looker.texts() == [text]
-    later = [record for _ in range(20) for record in looker.news()]
-    assert later == [{**session, "disk_size": None} for session in get("sessions")]
-
-
-@pytest.mark.parametrize(
-    ("opening", "closing"),
-    [("[", "]"), ('{"a": ', "}"), ('[{"code": "x[0] = {}"}, ', ", 1]"), (f'["{"x" * 900}", ', "]")],
-)
-def test_a_glance_tells_deep_nesting_from_many_brackets(opening, closing):
-    def nested(depth):
-        wide = json.dumps([{"line": [number]} for number in range(300)])
-        return f"[{wide}, {opening * (depth - 1)}0{closing * (depth - 1)}, {wide}]".encode()
-
-    assert not codec.look_too_deep([nested(100)])
-    assert codec.look_too_deep([b"{}", nested(codec.MAX_DEPTH + 1)])
-    with pytest.raises(codec.TooDeepError):
-        codec.loads(nested(codec.MAX_DEPTH + 1))
+    with monkeypatch.context() as without_reading:
+        without_reading.setattr("claudefs.index.summarise.summarise", None)
+        looker = Looker(home, ["session"])
+    append(path, user("new"))
+    assert looker.news() == [{**session, "disk_size": None} for session in get("sessions")]

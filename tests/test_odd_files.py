@@ -12,8 +12,6 @@ import pytest
 from build import assistant, lines, mail, sid, user
 from drive import FIXTURES, get, on_terminal, pluck, run, skip, spawn
 
-pytestmark = pytest.mark.sampled
-
 SAMPLES = {
     "cat --all": "projects/*/*.jsonl",
     "inbox": "teams/ide/inboxes/designer.json",

@@ -106,10 +106,10 @@ def test_any_value_in_any_field_of_a_transcript_crashes_nothing(home, monkeypatc
         f"projects/p/{sid(1)}.jsonl", lines(*(json.dumps(r).encode() + b"\n" for r in records))
     )
     survives(home, READING | dict.fromkeys(WRITING, OK))
-    root = claudefs.Root(home, cache=False)
-    skimmed = claudefs.list_sessions(root), claudefs.token_usage(root)
-    monkeypatch.setattr("claudefs.transcript.fold.read_outlines", lambda lines: None)
-    assert (claudefs.list_sessions(root), claudefs.token_usage(root)) == skimmed
+    said = claudefs.read_events(
+        home, sid(1), wanted=claudefs.EventFilter(kinds=["prompt", "reply"])
+    )
+    assert claudefs.list_sessions(home)[0].messages == len(list(said))
 
 
 SMALL_FILES = {

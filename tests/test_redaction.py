@@ -100,7 +100,6 @@ def test_a_home_directory_becomes_a_tilde(scratch):
         "token 1aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa! ",
     ],
 )
-@pytest.mark.sampled
 def test_hostile_text_is_got_through(unit):
     """Quadratic work on this much text would run for many minutes."""
     assert Redactor().text(unit * (300_000 // len(unit)) + f"\n\n. {KEY}").endswith(". [redacted]")

@@ -8,11 +8,13 @@ from build import append, assistant, record, result, sid, user
 from drive import FIXTURES, get, share_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec import msgpack
 
 import claudefs
+from claudefs.index.parts import unpack_responses
 from claudefs.transcript.charges import total_of
-from claudefs.transcript.outline import outline_of
 from claudefs.transcript.responses import ResponseLog, charges_of
+from claudefs.transcript.shapes import reshaped
 
 TOOL_CALL = [{"type": "tool_use", "id": "toolu_1", "name": "Read", "input": {}}]
 THOUGHT = [{"type": "thinking", "thinking": "Hm."}]
@@ -183,12 +185,13 @@ def read_stream(records):
     """Each model's calls, input and output, with the log stored and resumed at every line."""
     log = ResponseLog()
     for each in records:
-        if each["type"] == "assistant":
-            log.note(outline_of(each), each.get("parent_tool_use_id"))
-        elif each["type"] == "result":
-            log.note_totals(each)
-        log = ResponseLog.unpack(log.pack())
-    charges = list(charges_of(log.responses))
+        record, _ = reshaped(json.loads(json.dumps(each)))
+        if record.type == "assistant":
+            log.note(record, record.identity, each.get("parent_tool_use_id"), 0)
+        elif record.type == "result":
+            log.note_totals(record, 0)
+        log = ResponseLog(unpack_responses(msgpack.encode(log.stored)))
+    charges = list(charges_of(log.stored.responses))
     totals = [total_of([c for c in charges if c.model == m]) for m in {c.model for c in charges}]
     return {total.model: (total.responses, total.input, total.output) for total in totals}
 

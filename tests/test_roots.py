@@ -12,7 +12,7 @@ from drive import get, pluck, run, screen
 from posix_only import needs_posix
 
 import claudefs
-from claudefs.scan.cache import cache_file
+from claudefs.index.cache import cache_file
 
 READERS = [
     ["sessions"], ["sessions", "show", sid(2)], ["sessions", "tree", sid(2)], ["projects"],
@@ -93,7 +93,7 @@ def test_what_only_a_lesser_copy_holds_is_not_lost(home, other):
     assert pluck("output_tokens", get("usage", *also)) == [111]
     assert get("sessions", "show", "Named", *also)["output_tokens"] == 111
     assert pluck("title", get("sessions", *also)) == ["Named"]
-    assert str(lesser) in run("export", sid(1), *also).err
+    assert all(text in run("export", sid(1), *also).out for text in everything)
     assert texts("cat", lesser, *also) == ["ask", "here"]
 
 
@@ -253,15 +253,15 @@ def test_a_registration_that_was_copied_is_listed_once(home, other, client):
 
 
 def test_no_run_forgets_or_repeats_what_the_cache_has_of_another_root(home, other, monkeypatch):
-    monkeypatch.setattr("claudefs.scan.stamps._TICK_NS", -1)
+    monkeypatch.setattr("claudefs.disk.growth._TICK_NS", -1)
     home.session(1, user("word"))
     shutil.copytree(home.path, other.path, dirs_exist_ok=True)
     other.session(2, user("word"))
     choices = [("--also", other.path), (), ("--root", other.path)]
     commands = [(*words, *roots) for roots in choices for words in (["usage"], ["search", "word"])]
     cold = [get(*words) for words in commands]
-    monkeypatch.setattr("claudefs.scan.summarise.summarise_file", None)
-    monkeypatch.setattr("claudefs.searching.index.SearchIndex._read", None)
+    monkeypatch.setattr("claudefs.index.summarise.summarise", None)
+    monkeypatch.setattr("claudefs.searching.indexing.SearchIndex._read", None)
     assert [get(*words) for words in commands] == cold
     with closing(sqlite3.connect(cache_file())) as db:
         assert db.execute("SELECT count(*) FROM summary").fetchone() == (3,)

@@ -10,8 +10,6 @@ from hypothesis import strategies as st
 
 import claudefs
 
-pytestmark = pytest.mark.sampled
-
 BLOCKED = "UserPromptSubmit operation blocked by hook"
 
 

@@ -1,6 +1,5 @@
 """The search index, which never changes an answer."""
 
-import hashlib
 import os
 import shutil
 import sqlite3
@@ -13,9 +12,7 @@ from pathlib import Path
 import pytest
 from build import Home, append, assistant, lines, sid, user
 from drive import (
-    FIXTURES,
     get,
-    on_fixtures_and_corpus,
     pluck,
     run,
     share_of,
@@ -24,64 +21,40 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import claudefs
-from claudefs.searching import index, passages
-from claudefs.searching.index_file import index_file
-from claudefs.searching.stretches import Stretch, stretches_of
-from claudefs.sessions.selection import select_all
-
-# A checksum of the passages of one capture, for the format that the index holds them in.
-FORMAT_CHECKSUM = {4: "cb1030673f9d18ad"}
+from claudefs.index.words import words_file
+from claudefs.searching import indexing
 
 
 @pytest.fixture(autouse=True)
 def _sure_times(monkeypatch):
-    monkeypatch.setattr("claudefs.scan.stamps._TICK_NS", -1)
+    monkeypatch.setattr("claudefs.disk.growth._TICK_NS", -1)
 
 
 @pytest.fixture
-def stretches_read(monkeypatch):
-    read, read_stretch = [], passages.read_stretch
+def parts_read(monkeypatch):
+    read, passages = [], indexing._passages
 
-    def spy(stretch):
-        read.append((stretch.file.name, stretch.start))
-        return read_stretch(stretch)
+    def spy(job):
+        read.append((job.file.name, job.offsets[0]))
+        return passages(job)
 
-    monkeypatch.setattr(passages, "read_stretch", spy)
+    monkeypatch.setattr(indexing, "_passages", spy)
     return read
 
 
 def index_of(home):
-    return Path(index_file(claudefs.Root(home)))
+    return Path(words_file(claudefs.Root(home)))
 
 
-def test_the_format_is_raised_when_the_passages_change():
-    sessions = select_all(claudefs.Root(FIXTURES / "2.1.358")).sessions
-    stretches = [part for each in sessions for f in each.transcripts for part in stretches_of(f)]
-    found = sorted(p[:3] for stretch in stretches for p in passages.read_stretch(stretch).passages)
-    checksum = hashlib.sha256(repr(found).encode()).hexdigest()[:16]
-    advice = "raise FORMAT in searching/index.py (unless only fixtures changed), and note it here"
-    assert {index.FORMAT: checksum} == FORMAT_CHECKSUM, advice
-
-
-@on_fixtures_and_corpus
-def test_skimming_finds_what_reading_every_line_does(roots):
-    for root in roots():
-        for session in select_all(claudefs.Root(root)).sessions:
-            for file in session.transcripts:
-                with file.open() as opened:
-                    expected = passages.gather(opened, opened.forward())
-                assert passages.read_stretch(Stretch(file, 0, file.size))[:3] == expected, file.path
-
-
-def test_only_appended_bytes_are_read(home, stretches_read):
+def test_only_appended_bytes_are_read(home, parts_read):
     path = home.session(1, user("walrus"))
     home.session(2, user("oyster"))
     assert get("search", "walrus") == get("search", "walrus")
-    assert len(stretches_read) == 2
+    assert len(parts_read) == 2
     size = path.stat().st_size
     append(path, assistant("carpenter"))
     assert pluck("snippet", get("search", "carpenter")) == ["carpenter"]
-    assert stretches_read[2:] == [(sid(1), size)]
+    assert parts_read[2:] == [(sid(1), size)]
 
 
 SAID = st.lists(st.sampled_from(["walrus", "oyster", "sand", "猫"]), min_size=1).map(" ".join)
@@ -91,7 +64,7 @@ CHANGES = st.sampled_from(["append", "half", "unended", "rewrite", "fork", "rena
 @settings(max_examples=share_of(30))
 @given(st.lists(st.tuples(CHANGES, st.integers(1, 3), SAID), max_size=8), st.booleans())
 def test_no_history_of_changes_alters_an_answer(home, monkeypatch, changes, in_parts):
-    monkeypatch.setattr("claudefs.searching.stretches._STRETCH", 100 if in_parts else 1 << 20)
+    monkeypatch.setattr(indexing, "_LINES_EACH_JOB", 1 if in_parts else 1000)
     paths = {number: home.session(number, user("sand " * number)) for number in (1, 2, 3)}
     rest = dict.fromkeys(paths, b"")  # of a line that is half written
     for change, number, said in changes:
@@ -132,7 +105,7 @@ def test_what_was_deleted_leaves_no_trace(home, scratch):
     shutil.rmtree(other)
     assert claudefs.search(home, "zzsecret") == []
     assert b"zzsecret" not in index_of(home).read_bytes()
-    assert not index_of(other).exists()
+    assert b"oyster" not in index_of(other).read_bytes()
 
 
 def change_version(path):
@@ -149,17 +122,17 @@ def change_version(path):
         change_version,
     ],
 )
-def test_a_damaged_index_is_made_anew(home, stretches_read, harm):
+def test_a_damaged_index_is_made_anew(home, parts_read, harm):
     home.session(1, user("walrus"))
     expected = run("search", "walrus").out
     harm(index_of(home))
     for _ in range(2):
         done = run("search", "walrus")
-        assert (done.out, done.err, len(stretches_read)) == (expected, "", 2)
+        assert (done.out, done.err, len(parts_read)) == (expected, "", 2)
 
 
 def test_an_index_that_cannot_be_used_is_done_without(home, monkeypatch):
-    monkeypatch.setattr("claudefs.searching.index_file._TRIES", 2)
+    monkeypatch.setattr("claudefs.index.words._TRIES", 2)
     path = home.session(1, user("walrus"))
     run("search", "walrus")
     append(path, user("oyster"))
@@ -173,20 +146,20 @@ def test_an_index_that_cannot_be_used_is_done_without(home, monkeypatch):
     assert get("search", "oyster") == expected
 
 
-def test_runs_at_the_same_time_read_each_file_once(home, stretches_read):
+def test_runs_at_the_same_time_read_each_file_once(home, parts_read):
     for number in range(1, 31):
         home.session(number, *(user(f"walrus {n}") for n in range(number)))
     with ThreadPoolExecutor(4) as pool:
         answers = list(pool.map(lambda _: claudefs.search(home, "walrus"), range(4)))
-    assert len(stretches_read) == 30
+    assert len(parts_read) == 30
     assert answers == [claudefs.search(claudefs.Root(home, cache=False), "walrus")] * 4
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="it forks a run to kill")
 @pytest.mark.parametrize("survived", [0, 3, 7])
 def test_a_killed_run_leaves_an_index_that_the_next_one_completes(home, monkeypatch, survived):
-    monkeypatch.setattr("claudefs.searching.stretches._STRETCH", 500)
-    monkeypatch.setattr(index, "_BATCH_SIZE", 50)
+    monkeypatch.setattr(indexing, "_LINES_EACH_JOB", 2)
+    monkeypatch.setattr(indexing, "_BATCH_SIZE", 50)
     for number in (1, 2, 3):
         home.session(number, *(user(f"walrus {n}") for n in range(5)))
     path = home.session(4, user("walrus"))
@@ -194,8 +167,8 @@ def test_a_killed_run_leaves_an_index_that_the_next_one_completes(home, monkeypa
         claudefs.search(home, "walrus")
         append(path, *(user(f"walrus {n}") for n in range(20)))
     if (child := os.fork()) == 0:
-        left, read = iter(range(survived)), passages.read_stretch
-        passages.read_stretch = lambda s: os._exit(9) if next(left, None) is None else read(s)
+        left, read = iter(range(survived)), indexing._passages
+        indexing._passages = lambda s: os._exit(9) if next(left, None) is None else read(s)
         try:
             claudefs.search(home, "walrus")
         finally:

@@ -212,7 +212,6 @@ run()
 
 @pytest.mark.parametrize("step", ["mkdir", "chmod", "fsync", "replace"])
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
-@pytest.mark.sampled
 @needs_posix("signals between processes")
 def test_a_signal_at_any_step_leaves_the_inbox_usable(inbox, step, name):
     number = signal.Signals[name]

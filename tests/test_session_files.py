@@ -1,19 +1,12 @@
 """Which files are a session's: copies, folders under other projects, and its title's file."""
 
-import json
 import os
 import shutil
 from operator import attrgetter
 
 import pytest
 from build import append, assistant, lines, sid, user
-from drive import FIXTURE_ROOTS, FIXTURES, get, pluck, run
-
-import claudefs
-from claudefs.sessions.files import main_files, project_folders
-from claudefs.sessions.quick_listing import QuickListing
-
-pytestmark = pytest.mark.sampled
+from drive import FIXTURES, get, pluck, run
 
 described = attrgetter("path", "owner", "folder", "size")
 COPIES = [
@@ -56,8 +49,8 @@ def test_a_copy_is_no_session_and_loses_nothing(home, scratch, pattern):
         str(agent_copy): AGENT,
     }
     for name in (sid(1)[:8], "beds", "latest"):
-        assert pluck("text", get("cat", name)) == ["dig", "dug"]
-    assert pluck("text", get("cat", AGENT[:6])) == ["look", "seen"]
+        assert pluck("text", get("cat", name)) == ["dig", "dug", "only here"]
+    assert pluck("text", get("cat", AGENT[:6])) == ["look", "seen", "and here"]
     assert pluck("text", get("cat", copy)) == ["dig", "dug", "only here"]
     assert get("cat", copy.name, cwd=copy.parent) == get("cat", copy)
     assert {(e["session_id"], e["agent_id"]) for e in get("cat", agent_copy)} == {(sid(1), AGENT)}
@@ -150,42 +143,3 @@ def test_a_title_file_that_gives_no_title_is_passed_over(home, content):
     home.session(1, user("hi"))
     home.write(f"projects/-w-shop/{sid(1)}/custom-title.json", content)
     assert pluck("title", get("sessions")) == ["hi"]
-
-
-def test_the_quick_listing_has_the_main_files(home):
-    home.session(1, user("older"), folder="-a")
-    for number in (1, 2, 3):
-        home.session(number, user("ask"))
-    home.agent(2, "a1b2c3d", assistant("found"))
-    for name in (*COPIES, ".{}.jsonl", "agent-a1b2c3d.jsonl", "Copy of agent-a1b2c3d.jsonl"):
-        home.write(f"projects/-w-shop/{name.format(sid(3))}", lines(user("other")))
-    for folder in ("-a", "-b"):  # as a copy that keeps the times leaves them
-        os.utime(home.session(4, *[user("ask")] * ord(folder[1]), folder=folder), (5, 5))
-    for root in map(claudefs.Root, (home, *FIXTURE_ROOTS)):
-        folders, listing = project_folders(root, nested=False), QuickListing(root)
-        files = list(listing.last_written_first())
-        assert sorted(map(described, files)) == sorted(map(described, main_files(folders)))
-        assert files == sorted(files, key=attrgetter("written_ns"), reverse=True)
-        assert [file.first_cwd() for file in files] == [file.opening.cwd for file in files]
-        firsts = [folder.sessions[0].path for folder in folders if folder.sessions]
-        assert [file.path for file in listing.first_of_each_folder()] == firsts
-
-
-@pytest.mark.parametrize("cwd", ["/w/shop", "/w/café", "C:\\w\\shop", '/w/"shop"'])
-@pytest.mark.parametrize("pasted", [0, 4030, 9000])
-@pytest.mark.parametrize("escapes", [False, True])
-def test_the_first_directory_is_found_however_it_is_written(home, cwd, pasted, escapes):
-    first = {"type": "user", "message": {"content": '"cwd":"/quoted"' + "x" * pasted}, "cwd": cwd}
-    records = [json.dumps(each, ensure_ascii=escapes) for each in (first, {**first, "cwd": "/b"})]
-    home.write(f"projects/-w-shop/{sid(1)}.jsonl", "\n".join([*records, ""]).encode())
-    (file,) = QuickListing(claudefs.Root(home)).first_of_each_folder()
-    assert file.first_cwd() == cwd
-
-
-@pytest.mark.parametrize("own", [{"cwd": "/w/shop"}, {}])
-def test_a_directory_inside_a_record_is_not_the_first_directory(home, own):
-    first = {"type": "attachment", "attachment": {"cwd": "/inner"}, **own}
-    records = [json.dumps(each) for each in (first, {"type": "user", "cwd": "/w/shop"})]
-    home.write(f"projects/-w-shop/{sid(1)}.jsonl", "\n".join([*records, ""]).encode())
-    (file,) = QuickListing(claudefs.Root(home)).first_of_each_folder()
-    assert file.first_cwd() == "/w/shop"

@@ -11,12 +11,8 @@ from build import assistant, at, call, result, sid, user
 from drive import FIXTURES, TRUTH, get, need, pluck, run, screen
 from posix_only import needs_posix
 
-import claudefs
 from claudefs.paths import encode_path
-from claudefs.sessions.resolve import find_session
-from claudefs.sessions.titles import title_of
 from claudefs.times import to_epoch
-from claudefs.transcript.file import Transcript
 
 
 def test_titles_come_from_the_best_source_however_deep_it_lies(home):
@@ -273,24 +269,3 @@ def test_a_narrow_terminal_shows_the_folders_of_a_project_that_has_several(home)
     shown = screen("projects")
     assert "long-name-shop" in shown
     assert "long_name-shop" in shown
-
-
-def test_a_description_is_found_without_reading_files_that_are_older(home, monkeypatch):
-    monkeypatch.setattr("claudefs.sessions.descriptions.is_large", lambda files: True)
-    asked = user("hi", timestamp="2026-03-01T00:00:00.000Z")
-    about = {"type": "summary", "summary": "Described", "leafUuid": asked["uuid"]}
-    described, older = home.session(1, asked), home.session(2, user("old"))
-    home.session(3, about)
-    os.utime(older, (0, 0))
-    searched, search = [], Transcript.leaf_summaries
-    monkeypatch.setattr(
-        Transcript, "leaf_summaries", lambda file: searched.append(file.name) or search(file)
-    )
-    root = claudefs.Root(home, cache=False)
-    assert title_of(root, find_session(root, sid(1))).text == "Described"
-    assert sid(3) in searched
-    assert sid(2) not in searched
-
-    for path in described.parent.iterdir():  # as a copy without times leaves them
-        os.utime(path, (0, 0))
-    assert title_of(root, find_session(root, sid(1))).text == "Described"

@@ -1,7 +1,6 @@
 """`sessions show`: what a session did, on one screen, and the same from the cache as without."""
 
 import json
-import os
 import re
 
 import pytest
@@ -22,22 +21,10 @@ from posix_only import needs_posix
 
 import claudefs
 from claudefs.output.text import width
-from claudefs.scan import checkpoints
-from claudefs.transcript.activity_fold import ActivityFold
-from claudefs.transcript.fold import Fold
 
 SAMPLES = [path.read_bytes() for path in sorted(FIXTURES.glob("*/projects/*/[1-6]*.jsonl"))]
 SAMPLES += [path.read_bytes() for path in sorted(FIXTURES.glob("damaged/*"))]
 SAMPLES += [(FIXTURES / "inputs/stream-json.jsonl").read_bytes()]
-
-
-@pytest.fixture
-def large(monkeypatch):
-    """Take every shortcut of a large root and a large session."""
-    monkeypatch.setattr("claudefs.sessions.newest._TRUSTED_FROM", 0)
-    monkeypatch.setattr("claudefs.scan.stamps._TICK_NS", -1)
-    for name, value in {"_LEAST_SIZE": 0, "_LATEST": 2, "_WORTH_STORING": 0}.items():
-        monkeypatch.setattr(checkpoints, name, value)
 
 
 def shown(number=1):
@@ -172,7 +159,7 @@ STEPS = st.lists(
 
 @settings(max_examples=share_of(60))
 @given(st.integers(0, len(SAMPLES) - 1), STEPS)
-def test_no_append_or_rewrite_makes_the_cache_mislead(home, large, sample, steps):
+def test_no_append_or_rewrite_makes_the_cache_mislead(home, sample, steps):
     path, source = home.session(1), SAMPLES[sample]
     for step, share in steps:
         if step == "rewrite":
@@ -184,42 +171,14 @@ def test_no_append_or_rewrite_makes_the_cache_mislead(home, large, sample, steps
         assert answer(home, sid(1)) == answer(home, sid(1), cache=False)
 
 
-def test_a_late_count_for_an_old_response_is_not_lost(home, large):
+def test_a_late_count_for_an_old_response_is_not_lost(home):
     path = home.session(1, user("go"), *(assistant("a", id=f"m{n}") for n in range(6)))
     answer(home, sid(1))
     append(path, assistant("b", id="m0", usage={"input_tokens": 10, "output_tokens": 900}))
     assert answer(home, sid(1)) == answer(home, sid(1), cache=False)
 
 
-def test_only_the_session_and_its_relatives_are_read_and_then_only_what_is_new(
-    home, large, monkeypatch
-):
-    shared = user("go"), assistant("a")
-    path = home.session(1, *shared, *(assistant("b") for _ in range(5)))
-    home.session(2, *shared, assistant("own"), folder="-w-other")
-    home.session(3, user("a stranger"))
-    read, summarise, act = [], Fold.run, ActivityFold.run
-
-    def note_summary(fold, file, size):
-        read.append((os.path.basename(file.path)[:8], fold.summary.offset))
-        return summarise(fold, file, size)
-
-    def note_activity(fold, end):
-        read.append(("activity", fold._activity.offset))
-        act(fold, end)
-
-    monkeypatch.setattr(Fold, "run", note_summary)
-    monkeypatch.setattr(ActivityFold, "run", note_activity)
-    for _ in range(2):
-        assert shown()["continued_by"] == [sid(2)]
-    assert read == [("00000001", 0), ("00000002", 0), ("activity", 0)]
-    size = path.stat().st_size
-    append(path, assistant("new"))
-    assert shown()["last_reply"] == "new"
-    assert set(read[3:]) == {("00000001", size), ("activity", size)}
-
-
-def test_a_fork_that_is_made_later_is_found(home, large):
+def test_a_fork_that_is_made_later_is_found(home):
     shared = user("go"), assistant("a")
     home.session(1, *shared)
     home.session(2, user("a stranger"), folder="-w-other")
@@ -230,7 +189,7 @@ def test_a_fork_that_is_made_later_is_found(home, large):
     assert shown()["continued_by"] == [sid(3)]
 
 
-def test_a_fork_from_the_middle_of_its_original_is_found(home, large):
+def test_a_fork_from_the_middle_of_its_original_is_found(home):
     shared = user("after a compaction", timestamp=at(5000)), assistant("a", timestamp=at(5001))
     home.session(1, user("go", timestamp=at(0)), *shared)
     home.session(2, *shared, assistant("own", timestamp=at(9000)), folder="-w-other")
@@ -238,18 +197,11 @@ def test_a_fork_from_the_middle_of_its_original_is_found(home, large):
 
 
 @on_fixtures_and_corpus
-def test_the_search_for_relatives_finds_what_reading_all_finds(roots, request, monkeypatch):
-    sessions = [
-        (root, session)
-        for root in roots()
-        for session in claudefs.list_sessions(root, include_hidden=True)
-    ]
-    monkeypatch.setattr("claudefs.sessions.newest._TRUSTED_FROM", 1 << 60)
-    wanted = [answer(*each) for each in sessions]
-    request.getfixturevalue("large")
-    for each, (details, damage) in zip(sessions, wanted, strict=True):
-        assert answer(*each) == (details, damage)
-        assert details.disk_size == each[1].disk_size
+def test_a_session_is_shown_with_the_values_that_it_is_listed_with(roots):
+    for root in roots():
+        for session in claudefs.list_sessions(root, include_hidden=True):
+            details, _ = answer(root, session)
+            assert vars(details).items() >= vars(session).items()
 
 
 @needs_posix("the shell line that it expects")
@@ -300,7 +252,7 @@ def test_the_edits_that_a_fork_copied_are_left_out_as_they_are_by_files(roots):
                 assert details.lines_removed == sum(file.lines_removed for file in files)
 
 
-def test_a_fork_of_a_fork_has_only_its_own_changes(home, large):
+def test_a_fork_of_a_fork_has_only_its_own_changes(home):
     records = [user("go")]
     for number in (1, 2, 3):
         records += edit(f"/w/shop/{number}.txt", "a\n", "a", "b")

@@ -12,8 +12,6 @@ from drive import FIXTURES, get, pluck, run
 
 from claudefs.paths import encode_path
 
-pytestmark = pytest.mark.sampled
-
 PROJECTS = ["/w/shop", "/w/blog", "/w/a-b", "/w/a/b"]  # the last two share a folder
 LAYOUTS = ["subagents", "subagents/workflows/run", "beside", "inline", "elsewhere"]
 
@@ -106,10 +104,9 @@ class Author:
 @pytest.fixture(params=["small", "large"])
 def size(request, monkeypatch):
     """A large root takes shortcuts: it trusts files' times, prefilters and asks the cache."""
-    monkeypatch.setattr("claudefs.scan.stamps._TICK_NS", -1)
+    monkeypatch.setattr("claudefs.disk.growth._TICK_NS", -1)
     if request.param == "large":
-        monkeypatch.setattr("claudefs.sessions.newest._TRUSTED_FROM", 0)
-        monkeypatch.setattr("claudefs.scan.recall.WORTH_RECALLING", 0)
+        monkeypatch.setattr("claudefs.index._WORTH_RECALLING", 0)
 
 
 def check_listing(ask, expected):
@@ -204,8 +201,7 @@ def test_a_title_is_the_same_wherever_it_shows(home):
 
 
 def test_a_move_is_found_in_what_was_appended_since_the_cache_was_filled(home, monkeypatch):
-    monkeypatch.setattr("claudefs.scan.recall.WORTH_RECALLING", 0)
-    monkeypatch.setattr("claudefs.scan.scanner.WORTH_RECALLING", 0)
+    monkeypatch.setattr("claudefs.index._WORTH_RECALLING", 0)
     path = home.session(1, user("hi"), {"type": "relocated", "relocatedCwd": "/w/one"})
     for addition, project in (
         (user("more"), "/w/one"),

@@ -136,10 +136,3 @@ def test_a_quoted_tilde_is_the_home_directory(home, scratch):
     run("archive", "~/kept")
     assert {"out.md", "kept"} <= {each.name for each in scratch.iterdir()}
     assert get("encode-path", "~/shop") == get("encode-path", scratch / "shop")
-
-
-def test_many_timestamps_are_judged_as_each_is_alone():
-    good = "2024-02-29T23:59:59.999Z"
-    changed = [good[:place] + new + good[place + 1 :] for place in range(24) for new in "0469:\n²"]
-    for text in [*changed, "2024-02-29T24:00:00.000Z", "9999" + good[4:], good[:-1], ""]:
-        assert times.are_timestamps([good, text]) == (times.as_timestamp(text) == text), text

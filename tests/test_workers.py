@@ -13,7 +13,7 @@ from drive import PATIENCE, until
 
 import claudefs
 from claudefs.errors import ignore
-from claudefs.scan import summarise, workers
+from claudefs.index import summarise, workers
 
 LARGE, SMALL = 10 << 20, 1000
 FATAL_JOB = 3
@@ -59,15 +59,15 @@ def test_the_job_of_a_worker_that_dies_is_done_by_the_parent(either_start):
 STALLING_SCAN = """
 import time
 from claudefs.cli import app, main
-from claudefs.scan import summarise
+from claudefs.index import summarise
 
-real_fold = summarise._fold
-def stalling_fold(file, *rest):
+real_reading = summarise._end_of_step
+def stalling_reading(file, *rest):
     if file.size < 9e6:
         time.sleep(600)
-    return real_fold(file, *rest)
+    return real_reading(file, *rest)
 
-summarise._fold = stalling_fold
+summarise._end_of_step = stalling_reading
 app.system.cores = lambda: 2
 app.Console.progress = lambda self, share: print(share, flush=True)
 main.run()
@@ -88,12 +88,12 @@ def test_ctrl_c_leaves_no_worker_and_keeps_the_finished_work(home, monkeypatch):
     assert len(children) == 2
     until(lambda: not any(child.is_running() for child in children))
 
-    read_again, real_fold = [], summarise._fold
+    read_again, real_reading = [], summarise._end_of_step
 
-    def noting_fold(file, *rest):
+    def noting_reading(file, *rest):
         read_again.append(file)
-        return real_fold(file, *rest)
+        return real_reading(file, *rest)
 
-    monkeypatch.setattr(summarise, "_fold", noting_fold)
+    monkeypatch.setattr(summarise, "_end_of_step", noting_reading)
     assert len(claudefs.list_sessions(claudefs.Root(home))) == 5
     assert len(read_again) == 4

@@ -11,14 +11,15 @@ import atheris
 with atheris.instrument_imports(include=["claudefs"]):
     from claudefs import codec, times
     from claudefs.disk import lines
-    from claudefs.errors import Damage, UsageError
+    from claudefs.errors import Damage, UsageError, ignore
+    from claudefs.index.parts import unpack_summary
+    from claudefs.index.summarise import Job, Outcome, summarise
     from claudefs.mail.address import parse_address
     from claudefs.model import to_json
-    from claudefs.transcript.fold import Fold
-    from claudefs.transcript.parser import EventParser
-    from claudefs.transcript.records import RecordFile
-    from claudefs.transcript.responses import ResponseLog
-    from claudefs.transcript.summary import Summary
+    from claudefs.transcript.file import Transcript
+    from claudefs.transcript.filters import EVERYTHING
+    from claudefs.transcript.jsonl import RecordFile
+    from claudefs.transcript.reader import read_transcript
 
 REPO = Path(__file__).parent.parent
 _SCRATCH = tempfile.TemporaryDirectory()
@@ -33,40 +34,33 @@ def line_reader(data: bytes) -> None:
         found = list(lines.forward(file.file))
         assert b"".join(line or b"" for _, _, line in found) == data
         assert list(lines.backward(file.file, len(data))) == found[::-1]
-        batches = lines.batches(file.file, 0, len(data))
-        assert [bytes(line) for _, batch in batches for line in batch or ()] == [
-            line for _, _, line in found
-        ]
         damage: list[Damage] = []
         file.on_damage = damage.append
-        uuids = [record.get("uuid") for _, _, record in file.forward()]
+        uuids = [record.uuid for record in file.forward()]
         assert "whole" in uuids or any(fault.kind == "encoding" for fault in damage)
 
 
 def classifier(data: bytes) -> None:
-    """Events are valid JSON, and the fold counts those that it should."""
+    """Events are valid JSON, and the index counts those that it should."""
     _FILE.write_bytes(data)
-    with RecordFile(str(_FILE)) as file:
-        parser = EventParser(file, None, None, None)
-        events = [
-            event for offset, _, record in file.forward() for event in parser.feed(offset, record)
-        ]
-        for event in events:
-            assert type(event.text) is str
-            codec.loads_ours(codec.dumps(to_json(event)))
-        fold = Fold(Summary(), ResponseLog(), None)
-        fold.run(file, len(data))
-        said = [e for e in events if e.kind in ("prompt", "reply") and e.agent_id is None]
-        assert fold.summary.messages == len(said)
+    records = read_transcript(Transcript(str(_FILE)), EVERYTHING, ignore)
+    events = [event for parsed in records for event in parsed.events]
+    for event in events:
+        assert type(event.text) is str
+        codec.loads_leniently(codec.dumps(to_json(event)))
+    outcome = summarise(Job(0, str(_FILE), None, None, len(data)))
+    assert isinstance(outcome, Outcome)
+    said = [e for e in events if e.kind in ("prompt", "reply") and e.agent_id is None]
+    assert unpack_summary(outcome.parts["summary"]).messages == len(said)
 
 
 def time_parsers(data: bytes) -> None:
     text = data.decode(errors="replace")
     stored = times.as_timestamp(text)
-    assert times.are_timestamps([text]) == (stored == text)
-    assert stored is None or times.are_timestamps([stored])
+    assert times.as_timestamp(stored) == stored
     with suppress(UsageError):
-        assert times.are_timestamps([times.parse_time(text)])
+        parsed = times.parse_time(text)
+        assert times.as_timestamp(parsed) == parsed
     with suppress(UsageError):
         assert times.parse_duration(text) >= 0
     with suppress(UsageError):

@@ -23,7 +23,7 @@ from claudefs.layout import (
 from claudefs.model.arguments import SessionName, name_of
 from claudefs.model.upkeep import Archived
 from claudefs.paths import is_within
-from claudefs.root import Root, RootOrPath, as_root
+from claudefs.root import Root, RootOrPath, alone
 from claudefs.sessions.scope import ProjectName
 from claudefs.text import folded
 from claudefs.transcript.names import is_transcript_name
@@ -44,7 +44,7 @@ def archive_sessions(
     Return what was done with each such file, which `on_file` is also told as it happens. A file
     that cannot be copied is `failed`, and the run goes on. A full disk raises ClaudefsError.
     """
-    root = as_root(root)
+    root = alone(root)
     archive = ArchiveDirectory(_checked_directory(root, os.fspath(directory)), dry_run=dry_run)
     excluded = [exclude] if isinstance(exclude, SessionName) else exclude
     names = Selection(root, project, since, map(name_of, excluded)).paths()

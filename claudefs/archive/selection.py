@@ -29,7 +29,7 @@ from claudefs.sessions.team_config import plain_name
 from claudefs.times import Period, from_epoch
 from claudefs.todos import owner_of
 from claudefs.transcript.backups import backed_up_files
-from claudefs.transcript.index import read_index
+from claudefs.transcript.sessions_index import read_sessions_index
 
 
 class Selection:
@@ -87,7 +87,7 @@ class Selection:
         paths = {entry.name: entry.path for entry in entries(folder, self._root.on_damage)}
         if not paths:
             return []
-        for file in (session.main, *session.copies):
+        for file in (session.main, *session.main.namesakes):
             try:
                 with file.open() as opened:
                     named = backed_up_files(opened)
@@ -103,7 +103,7 @@ class Selection:
         for folder in self._folders:
             if not folder.has_index:
                 continue
-            index = read_index(folder.path, ignore)
+            index = read_sessions_index(folder.path, ignore)
             places = [index.project_of(name) for name in index.sessions] or [index.project]
             is_inside = all(self._scope.holds(place, folder.name) for place in places)
             if is_inside and self._excluded.isdisjoint(index.sessions):

@@ -52,15 +52,6 @@ def open_regular(path: str) -> io.FileIO:
     return io.FileIO(descriptor)
 
 
-def read_start(path: str, size: int) -> bytes:
-    """The first bytes of a file that is known to be a plain one, in as few steps as can be."""
-    descriptor = _open_unless_secret(path, system.NO_WAIT)
-    try:
-        return os.read(descriptor, size)
-    finally:
-        os.close(descriptor)
-
-
 def open_any(path: str) -> io.FileIO:
     """Open a file, a pipe or a device that the user named. A credential file is an OSError."""
     return io.FileIO(path, opener=lambda name, _: _open_unless_secret(name, 0))
@@ -136,15 +127,6 @@ def are_one(first: str, second: str) -> bool:
         return os.path.samefile(first, second)
     except OSError:
         return first == second
-
-
-def signature(path: str) -> tuple[int, int, int, int] | None:
-    """Return a value that changes whenever the file does, or None if there is no file."""
-    try:
-        status = os.stat(path)
-    except OSError:
-        return None
-    return status.st_ino, status.st_size, status.st_mtime_ns, system.change_time_ns(path, status)
 
 
 def read_bytes(path: str) -> bytes:

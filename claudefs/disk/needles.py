@@ -14,6 +14,7 @@ from claudefs.disk.files import open_regular
 _BLOCK = 1 << 18  # small enough to stay in the processor's cache between passes
 _OVERLAP = 256  # longer than any needle
 _JSON_ESCAPE, _ESC = b"\\u", b"\x1b"
+_spare_buffers: list[mmap.mmap] = []  # making one costs more than reading a small file does
 
 
 class Needles(NamedTuple):
@@ -42,7 +43,7 @@ def lines_holding(
     file: io.RawIOBase, needles: Needles, start: int = 0, end: int | None = None
 ) -> Iterator[lines.Line]:
     """Yield, in order and once each, the lines in which a needle begins in `start:end`."""
-    buffer = lines.take_buffer()
+    buffer = _spare_buffers.pop() if _spare_buffers else _new_buffer()
     view = memoryview(buffer)[: _BLOCK + _OVERLAP]
     done = start  # the end of the last line that was yielded
     while end is None or start < end:
@@ -57,7 +58,12 @@ def lines_holding(
         if size == stop:
             break
         start = max(start + stop, done)
-    lines.give_back(buffer)
+    _spare_buffers.append(buffer)
+
+
+def _new_buffer() -> mmap.mmap:
+    """The system copies a file's pages soonest into memory that starts on a page boundary."""
+    return mmap.mmap(-1, _BLOCK + _OVERLAP, access=mmap.ACCESS_COPY)
 
 
 def _hits(buffer: mmap.mmap, block: memoryview, stop: int, needles: Needles) -> list[int]:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 from claudefs import codec
@@ -32,6 +33,9 @@ def salvage(
     After a broken stretch, an object counts only if `is_record` vouches for it and it does
     not run on into a comma or bracket: the rest are parts of the record that was cut.
     """
+    with suppress(codec.DecodeError):
+        if type(value := codec.loads(line)) is dict:
+            return [(line, value)], None
     # NULs that a crash left before a record look like UTF-16 too, but do not decode to `{"`.
     encoding = json.detect_encoding(line)
     if not encoding.startswith("utf-8") and decode_text(line[:16]).startswith('{"'):

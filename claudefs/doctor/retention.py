@@ -18,7 +18,6 @@ from claudefs.root import Root, command_on, quietly
 from claudefs.sessions.belongings import Belongings
 from claudefs.sessions.files import Folder, SessionFiles, main_files
 from claudefs.times import DAY, epoch_now
-from claudefs.transcript.clients import clients_of
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.records import version_numbers
 
@@ -58,7 +57,7 @@ class Retention(NamedTuple):
     def of(self, session: Transcript) -> Limit:
         if not (self.general.is_near(session.path) or self.desktop.is_near(session.path)):
             return self.general  # no need to read the file
-        entrypoints = (client.entrypoint or "" for client in clients_of(session))
+        entrypoints = (str(message.get("entrypoint")) for message in session.end_messages())
         is_desktop = any(name.startswith(_DESKTOP_ENTRYPOINTS) for name in entrypoints)
         return self.desktop if is_desktop else self.general
 
@@ -77,7 +76,7 @@ def check_expiry(root: Root, folders: list[Folder], sessions: list[SessionFiles]
         elif session.main.size:
             found += _expiring(root, session.main.path, f"this {_kind_of(session.main)}", limit)
         # Subagents in the session's own folder go with it. Other files go by their own age.
-        for file in session.transcripts[1:]:
+        for file in session.every_file[1:]:
             if not (file.agent_id and file.owner) and file.size:
                 found += _expiring(root, file.path, f"this {_kind_of(file)}", retention.of(file))
     ids = [session.main.session_id for session in living]
@@ -133,9 +132,9 @@ def _projects(sessions: list[Transcript]) -> list[str]:
 
 def _keeps_desktop_sessions(sessions: list[Transcript]) -> bool:
     """Whether the client that was used last is new enough, or at least not known to be older."""
-    last = max(sessions, key=lambda session: session.mtime_ns, default=None)
-    clients = clients_of(last) if last else []
-    version = version_numbers(clients[-1].version) if clients else ()
+    last = max(sessions, key=lambda session: session.stamp.mtime_ns, default=None)
+    messages = last.end_messages() if last else []
+    version = version_numbers(messages[-1].version) if messages else ()
     return not version or version >= _KEEPS_DESKTOP_FROM
 
 

@@ -8,9 +8,9 @@ from claudefs.doctor.teams import check_task_list, check_team
 from claudefs.doctor.transcripts import check_index, check_transcripts
 from claudefs.errors import Damage
 from claudefs.model.upkeep import Finding
-from claudefs.root import RootOrPath, as_root, quietly
+from claudefs.root import RootOrPath, alone, quietly
 from claudefs.roster import rosters
-from claudefs.sessions.files import project_folders, transcripts_of
+from claudefs.sessions.files import project_folders
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.sessions.selection import select_all
 from claudefs.tasks.lists import list_names, lists_within
@@ -24,7 +24,7 @@ def diagnose(root: RootOrPath, *, project: ProjectName = None) -> list[Finding]:
     root's `on_damage`.
     """
     damaged_files: list[Damage] = []
-    root = as_root(root)
+    root = alone(root)
     on_notice = root.on_notice
     root = quietly(root, damaged_files.append)
     root.cache = False
@@ -32,7 +32,7 @@ def diagnose(root: RootOrPath, *, project: ProjectName = None) -> list[Finding]:
     sessions, folders = select_all(root, project).sessions, project_folders(root, nested=False)
     if scope and not sessions:
         on_notice(f"there is no session in {scope}")
-    files = transcripts_of(sessions)
+    files = [file for session in sessions for file in session.every_file]
     found = list(check_transcripts(root, files))
     found += check_expiry(root, folders, sessions)
     found += check_renames(root, sessions)

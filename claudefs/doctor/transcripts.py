@@ -6,15 +6,15 @@ from collections.abc import Iterator
 
 from claudefs.disk.files import read_object
 from claudefs.errors import ignore
+from claudefs.index.workers import work_through
 from claudefs.layout import INDEX
 from claudefs.model.upkeep import Finding
 from claudefs.root import Root
-from claudefs.scan.workers import work_through
 from claudefs.sessions.files import Folder
 from claudefs.transcript.checkup import Checkup, check_transcript
 from claudefs.transcript.file import Transcript
-from claudefs.transcript.index import read_index
 from claudefs.transcript.records import NEWEST_CLIENT
+from claudefs.transcript.sessions_index import read_sessions_index
 
 _UPDATE = "claudefs reads on, and shows what it does not know as `meta`; look for a newer claudefs"
 
@@ -24,7 +24,7 @@ def check_transcripts(root: Root, files: list[Transcript]) -> Iterator[Finding]:
     first_unknown: dict[str, tuple[str, int]] = {}  # the path and line, by record type
     newest_client: tuple[int, ...] = NEWEST_CLIENT
     newest_path = None
-    written = {file.path: file.mtime_ns / 1e9 for file in files}
+    written = {file.path: file.stamp.mtime_ns / 1e9 for file in files}
     jobs = [(file.path, file.size) for file in files]
     for path, found in sorted(work_through(check_transcript, jobs, root.jobs, root.on_progress)):
         yield from _damaged_lines(found, written[path])
@@ -78,7 +78,7 @@ def _broken_chains(path: str, lines: list[int], what: str) -> Iterator[Finding]:
 
 def check_index(root: Root, folder: Folder) -> Iterator[Finding]:
     """Report an index that lists other sessions than its folder holds."""
-    listed = read_index(folder.path, root.on_damage).sessions.keys()
+    listed = read_sessions_index(folder.path, root.on_damage).sessions.keys()
     present = {session.name for session in folder.sessions}
     if listed != present and read_object(os.path.join(folder.path, INDEX), ignore):
         yield Finding(

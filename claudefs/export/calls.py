@@ -13,8 +13,8 @@ from claudefs.output.human import counted
 from claudefs.output.text import safe
 from claudefs.transcript import tool_results, tools
 from claudefs.transcript.blocks import IMAGE
+from claudefs.transcript.pairing import Step
 from claudefs.transcript.remarks import how_stopped, is_refusal
-from claudefs.transcript.steps import Step
 from claudefs.transcript.tools import call_summary
 
 OUTPUT_LINES = 30

@@ -35,9 +35,9 @@ from claudefs.transcript import hooks
 from claudefs.transcript.blocks import IMAGE
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
+from claudefs.transcript.pairing import Step, steps_of
 from claudefs.transcript.records import tokens_compacted
 from claudefs.transcript.remarks import question_of
-from claudefs.transcript.steps import Step, steps_of
 from claudefs.transcript.summary import Summary
 from claudefs.transcript.tools import SPAWNING_TOOLS, call_summary
 from claudefs.transcript.turns import is_input
@@ -136,7 +136,7 @@ class _PartBuilder:
         nodes = self._agent.thread.nodes
         children = deque(sorted(self._agent.active_children(), key=lambda child: child.node))
         for step in steps_of(self._agent.active_records(_WANTED[self._detail])):
-            while children and nodes and nodes[children[0].node].offset < step.offset:
+            while children and nodes and nodes[children[0].node].offset < step.record.offset:
                 yield children.popleft()
             yield step
         yield from children

@@ -3,10 +3,9 @@
 import base64
 import re
 
-from claudefs.codec import Json
 from claudefs.export.parts import Call, Image, Part, Prompt
 from claudefs.output import human
-from claudefs.transcript.records import image_data, prompt_content, result_blocks
+from claudefs.transcript.records import Record, image_data, prompt_content, result_content
 
 _SIGNATURES = {
     "png": rb"\x89PNG\r\n\x1a\n",
@@ -16,13 +15,12 @@ _SIGNATURES = {
 }
 
 
-def pasted_images(record: Json) -> list[Image]:
+def pasted_images(record: Record) -> list[Image]:
     return list(map(_image, image_data(prompt_content(record))))
 
 
-def result_images(record: Json, call_id: str | None) -> list[Image]:
-    own = (block for block in result_blocks(record) if block.get("tool_use_id") == call_id)
-    return [_image(data) for block in own for data in image_data(block.get("content"))]
+def result_images(record: Record, call_id: str | None) -> list[Image]:
+    return list(map(_image, image_data(result_content(record, call_id))))
 
 
 def without_images(part: Part) -> Part:

@@ -2,16 +2,12 @@
 
 import time
 from collections import Counter
-from contextlib import suppress
 
-from claudefs.codec import Json
-from claudefs.disk.needles import Needles, lines_holding
-from claudefs.errors import ignore
 from claudefs.live.cursor import Cursor
 from claudefs.times import from_epoch, to_epoch
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.ownership import Claims
-from claudefs.transcript.records import identity
+from claudefs.transcript.records import Record
 
 _SLACK_SECONDS = 60  # by which clocks may differ, and a file's timestamps run out of order
 _MOST_MISSES = 2  # a file with so many old records in a row that no other holds is no fork
@@ -40,26 +36,26 @@ class Copies:
         self._skipped_at = time.time()
         self._under_way.add(cursor.transcript.path)
 
-    def is_copy(self, file: Transcript, record: Json) -> bool:
+    def is_copy(self, file: Transcript, record: Record) -> bool:
         """Whether another file held this record first."""
         if self._claims.is_copy(record, file.path):
             return True
-        name, timestamp = identity(record), record.get("timestamp")
-        if name is None or self._misses[file.path] >= _MOST_MISSES:
+        timestamp = record.timestamp
+        if not record.identity or self._misses[file.path] >= _MOST_MISSES:
             return False
         written = to_epoch(timestamp) if timestamp else 0
         if written > time.time() + _SLACK_SECONDS:  # Its clock was wrong, so its time says nothing.
             written = 0
         if written > self._skipped_at:
             return False
-        if self._find(name, timestamp, self._suspects(file, record, written)):
+        if self._find(record, self._suspects(file, record, written)):
             self._misses[file.path] = 0
             self._under_way.discard(file.path)
             return True
         self._misses[file.path] += 1
         return False
 
-    def _suspects(self, copier: Transcript, record: Json, written: float) -> list[Cursor]:
+    def _suspects(self, copier: Transcript, record: Record, written: float) -> list[Cursor]:
         """The skipped files that may hold a record of that time, the likeliest first."""
         found = [
             cursor
@@ -69,16 +65,16 @@ class Copies:
         ]
         found.sort(key=lambda cursor: _distance(cursor.transcript, copier))
         # Copies come first, so a session that was under way is seldom a fork, half written.
-        had_begun = copier.opening.first_uuid not in (None, record.get("uuid"))
+        had_begun = copier.opening.first_uuid not in (None, record.uuid)
         return found[:_LIKELIEST] if had_begun and copier.path in self._under_way else found
 
-    def _find(self, name: str, timestamp: str | None, suspects: list[Cursor]) -> bool:
+    def _find(self, record: Record, suspects: list[Cursor]) -> bool:
         """Look for a record, and get to know the whole of the file that holds it."""
         for cursor in suspects:
             file = cursor.transcript
-            if timestamp and _began_after(file, timestamp):
+            if record.timestamp and _began_after(file, record.timestamp):
                 continue
-            is_found = _holds(file, name)
+            is_found = _holds(file, record)
             self._skipped[cursor] += 1
             if is_found or self._skipped[cursor] >= _MOST_SEARCHES:
                 self._claims.claim_file(file)
@@ -89,12 +85,14 @@ class Copies:
 
 
 def _written(file: Transcript) -> float:
-    return max(file.mtime_ns, file.ctime_ns) / 1e9  # Programs set the first of these at will.
+    return (
+        max(file.stamp.mtime_ns, file.stamp.ctime_ns) / 1e9
+    )  # Programs set the first of these at will.
 
 
 def _distance(file: Transcript, copier: Transcript) -> tuple[bool, bool, int]:
     is_other_kind = bool(file.agent_id) != bool(copier.agent_id)
-    return is_other_kind, file.folder != copier.folder, -file.mtime_ns
+    return is_other_kind, file.folder != copier.folder, -file.stamp.mtime_ns
 
 
 def _began_after(file: Transcript, timestamp: str) -> bool:
@@ -102,10 +100,7 @@ def _began_after(file: Transcript, timestamp: str) -> bool:
     return began is not None and from_epoch(to_epoch(began) - _SLACK_SECONDS) > timestamp
 
 
-def _holds(file: Transcript, name: str) -> bool:
-    uuid = name.partition(" ")[0].encode(errors="replace")[:_LONGEST_NEEDLE]
-    with suppress(OSError), file.open() as opened:
-        for offset, _, line in lines_holding(opened.file, Needles((uuid,)), end=file.size):
-            if any(identity(entry[2]) == name for entry in opened.decode(offset, line, ignore)):
-                return True
-    return False
+def _holds(file: Transcript, record: Record) -> bool:
+    name = (record.fork and record.fork.message_uuid) or record.uuid or record.timestamp or ""
+    found = file.peek(lambda opened: opened.holding(name.encode()[:_LONGEST_NEEDLE]))
+    return any(each.identity == record.identity and each.offset < file.size for each in found)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from claudefs.live.copies import Copies
 from claudefs.live.cursor import Cursor
 from claudefs.root import Root
-from claudefs.sessions.events import interleaved
+from claudefs.sessions.merging import interleaved
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.ownership import rank_of
@@ -49,7 +49,7 @@ class Cursors:
                 cursor.skip_unread()
                 self._copies.note_skipped(cursor)
         self._by_path[file.path] = self._by_name[file.owner, file.name] = cursor
-        self._by_inode[file.inode] = cursor
+        self._by_inode[file.stamp.inode] = cursor
         return cursor
 
     def read(self, cursors: Iterable[Cursor]) -> Iterator[News]:
@@ -67,7 +67,7 @@ class Cursors:
         namesake = self._by_name.get((file.owner, file.name))
         if namesake and not os.path.exists(namesake.transcript.path):
             return namesake
-        twin = self._by_inode.get(file.inode)
+        twin = self._by_inode.get(file.stamp.inode)
         if twin and twin.has_seen(file) and not os.path.exists(twin.transcript.path):
             return twin
         return None

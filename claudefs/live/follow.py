@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from claudefs.errors import AmbiguousError, UsageError
+from claudefs.index import recall
 from claudefs.layout import TRANSCRIPT_SUFFIX
 from claudefs.live.follow_session import SessionFollower
 from claudefs.live.prompts import Prompts
@@ -18,7 +19,6 @@ from claudefs.model.live import Process
 from claudefs.paths import with_tilde
 from claudefs.redaction import Redactor, as_redactor
 from claudefs.root import Root, RootOrPath, as_roots
-from claudefs.scan.recall import recall
 from claudefs.sessions.addresses import Addressee, member_at
 from claudefs.sessions.events import Events
 from claudefs.sessions.files import is_uuid, main_files, project_folders

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
+from claudefs.index import recall
 from claudefs.live.cursor import Cursor
 from claudefs.live.cursors import Cursors
 from claudefs.live.wakeups import Wakeups
 from claudefs.live.watch_transcripts import TranscriptWatcher
 from claudefs.root import Root, only
-from claudefs.scan.recall import recall
+from claudefs.sessions.by_time import newest_first
 from claudefs.sessions.events import read_last
 from claudefs.sessions.files import SessionFiles
-from claudefs.sessions.newest import could_be_from
 from claudefs.sessions.running import Registration
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
@@ -18,7 +18,6 @@ from claudefs.transcript.ownership import rank_of
 from claudefs.transcript.pairing import ParsedRecord
 
 _FIRST_BATCH = 8
-_MOST_COMPARED = 128  # in a copied root, every file seems to have been written last
 
 
 class RootFollower:
@@ -47,9 +46,8 @@ class RootFollower:
     def start(self, last: int | None) -> Iterable[ParsedRecord]:
         """Pass over all that is there, and give its last events. None passes over nothing."""
         cursors = [each for watcher in self._watchers for each in watcher.start(last is not None)]
-        cursors.sort(key=lambda cursor: cursor.transcript.mtime_ns)
         self._wakeups.watch(self._trees, recursive=True)
-        return self._read_last(cursors[::-1], last) if last else ()
+        return self._read_last(cursors, last) if last else ()
 
     def covers(self, process: Registration) -> bool:
         cursor = self._cursors.of_session(process.session_id)
@@ -65,21 +63,19 @@ class RootFollower:
         self._is_thorough = self._wakeups.needs_thorough_sweep(self._trees, paths)
         self._paths = None if self._is_thorough else paths
 
-    def _read_last(self, newest_first: list[Cursor], last: int) -> list[ParsedRecord]:
-        """Read the ends of ever more files, until the next was written before all that is found."""
-        ends = {cursor.transcript.path: cursor.offset for cursor in newest_first}
-        everything = [cursor.transcript for cursor in newest_first]
-        recall(self._root, [file for file in everything if not file.agent_id])
+    def _read_last(self, cursors: list[Cursor], last: int) -> list[ParsedRecord]:
+        """Read the ends of ever more files, until the next one ends before all that is found."""
+        ends = {cursor.transcript.path: cursor.offset for cursor in cursors}
+        everything = newest_first(recall(self._root, (cursor.transcript for cursor in cursors)))
         files: list[Transcript] = []
         found: list[ParsedRecord] = []
         batch = _FIRST_BATCH
         for file in filter(self._is_covered, map(self._watchers[0].with_session, everything)):
             if len(files) == batch:
                 found = self._last_of(files, last, ends)
-                if sum(len(parsed.events) for parsed in found) >= last:
-                    earliest = found[0].record.get("timestamp")
-                    if batch >= _MOST_COMPARED or not could_be_from(file, earliest):
-                        return found
+                is_full = sum(len(parsed.events) for parsed in found) >= last
+                if is_full and not file.is_active_since(found[0].record.timestamp):
+                    return found
                 batch *= 4
             files.append(file)
         return self._last_of(files, last, ends) if files else []
@@ -88,6 +84,4 @@ class RootFollower:
         self, files: list[Transcript], last: int, ends: dict[str, int]
     ) -> list[ParsedRecord]:
         first, *others = sorted(files, key=rank_of)
-        return list(
-            read_last(self._root, SessionFiles(first, [], others), self._wanted, last, ends)
-        )
+        return list(read_last(self._root, SessionFiles(first, others), self._wanted, last, ends))

@@ -12,13 +12,11 @@ from claudefs.live.running_here import RunningHere
 from claudefs.live.successors import Succession, Successor, opens_with_clear
 from claudefs.live.wakeups import Wakeups
 from claudefs.root import Root
-from claudefs.sessions.copies import diverged_copies
 from claudefs.sessions.events import read_last
 from claudefs.sessions.files import SessionFiles
 from claudefs.sessions.locating import (
     agents_of,
     current_place,
-    other_copies,
     own_folder,
     session_file,
 )
@@ -59,7 +57,7 @@ class SessionFollower:
                 session = other
         self._session = session
         self._agents: list[Transcript] = []
-        self._copies: list[Transcript] = []  # in other roots, of which any may be the one to grow
+        self._copies: list[Transcript] = []  # its other files, of which any may be the one to grow
         self._earlier_agents: list[Transcript] = []  # which may outlive their session
         self._succession = Succession(session)
         self._announced: set[str] = set()
@@ -69,12 +67,10 @@ class SessionFollower:
     def start(self, last: int | None) -> Iterable[ParsedRecord]:
         """Pass over all that is there, and give its last events. None passes over nothing."""
         self._find_files()
-        files, ends = SessionFiles(self._session, [], self._agents), {}
-        for file in files.transcripts:
-            files.copies.extend(diverged_copies(file))
-        known = {file.path for file in files.copies}
-        for repeat in (copy for copy in self._copies if copy.path not in known):
-            self._cursors.add(repeat).skip_to_end()
+        files, ends = SessionFiles(self._session, self._agents), {}
+        known = {file.path for file in files.transcripts}
+        for redundant in (copy for copy in self._copies if copy.path not in known):
+            self._cursors.add(redundant).skip_to_end()
         if last is None:
             return ()
         for file in files.transcripts:
@@ -107,7 +103,7 @@ class SessionFollower:
         self._find_files()
         cursors = map(self._cursors.add, self._files())
         for file, parsed in self._cursors.read(filter(Cursor.has_news, cursors)):
-            if (parsed.record.get("timestamp") or self._since) < self._since:
+            if (parsed.record.timestamp or self._since) < self._since:
                 continue
             self._left_quiet.clear()
             if file.path == self._session.path:
@@ -116,13 +112,16 @@ class SessionFollower:
                 yield parsed
 
     def _find_files(self) -> None:
-        if not os.path.exists(self._session.path) and (moved := current_place(self._session)):
-            self._root.on_notice(f"the session moved to {moved.path}")
-            self._session = moved
+        now = None if self._session.inline_agent else current_place(self._session)
+        if now and not os.path.exists(self._session.path):
+            self._root.on_notice(f"the session moved to {now.path}")
+            self._session = now
         if self._wanted.subagents:
             self._agents = agents_of(self._session, ignore)
-        self._copies = other_copies(self._session)
-        self._copies += [copy for agent in self._agents for copy in agent.lesser_copies]
+        # A copy that was named by its path is followed alone.
+        files = [now, *now.namesakes] if now and not self._session.is_namesake else []
+        files += (copy for agent in self._agents for copy in agent.namesakes)
+        self._copies = [file for file in files if file.path != self._session.path]
 
     def _files(self) -> list[Transcript]:
         return [self._session, *self._agents, *self._earlier_agents, *self._copies]
@@ -151,7 +150,7 @@ class SessionFollower:
             return False
         is_resumed = successor.may_be_old and not opens_with_clear(file)
         self._root.on_notice(self._goes_on(successor))
-        since = (self._session.last_dated() or "") if is_resumed else ""
+        since = self._session.last_dated() if is_resumed else ""
         self._switch(file, since, self._succession.process if successor.may_be_old else None)
         return True
 

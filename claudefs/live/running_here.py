@@ -45,7 +45,7 @@ class RunningHere:
         ]
         if not found:
             return None
-        self._followed_depth, file = max(found, key=lambda pair: (pair[0], pair[1].mtime_ns))
+        self._followed_depth, file = max(found, key=lambda pair: (pair[0], pair[1].last_active()))
         return file
 
     def _depth(self, directory: str | None) -> int:

@@ -4,17 +4,15 @@ import os
 from contextlib import suppress
 from typing import NamedTuple
 
-from claudefs.codec import Json
-from claudefs.disk.files import signature
+from claudefs.disk.growth import stamp_of
 from claudefs.errors import ignore
 from claudefs.model.events import Event
 from claudefs.sessions.files import read_folder
-from claudefs.sessions.newest import could_be_from
 from claudefs.sessions.running import Registration, read_registration
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.reader import read_transcript
-from claudefs.transcript.records import continued_in, is_message
+from claudefs.transcript.records import Record, continued_in
 
 _SPOKEN = EventFilter(kinds=["prompt", "command", "message", "reply"])
 _NEWEST_EXAMINED = 5  # of the sessions that were there before the follower
@@ -45,7 +43,7 @@ class Succession:
         self._known_paths: set[str] | None = None
         self._newcomers: list[Transcript] = []  # whose first words are yet to be written
 
-    def note(self, record: Json) -> None:
+    def note(self, record: Record) -> None:
         """Take in a new record of the session's own transcript."""
         if successor := continued_in(record):
             self.continued_in = successor
@@ -78,10 +76,10 @@ class Succession:
         return None
 
     def _find_newcomers(self, session: Transcript) -> None:
-        before, self._folder_signature = self._folder_signature, signature(_folder_of(session))
+        before, self._folder_signature = self._folder_signature, stamp_of(_folder_of(session))
         if before == self._folder_signature or not session.folder:
             return
-        files = sorted(_neighbours(session), key=lambda file: file.mtime_ns)
+        files = sorted(_neighbours(session), key=lambda file: file.stamp.mtime_ns)
         if self._known_paths is None:
             self._known_paths = {file.path for file in files[:-_NEWEST_EXAMINED]}
         self._newcomers += [file for file in files if file.path not in self._known_paths]
@@ -94,16 +92,12 @@ class Succession:
         for each in running:
             if each.session_id == later.session_id:
                 has_come_from_another = self._first_sessions[each.path] != later.session_id
-                if has_come_from_another or not could_be_from(session, each.started):
+                if has_come_from_another or not session.is_active_since(each.started):
                     return False
-        left, cleared = session.last_dated() or "", clear.timestamp or ""
+        left, cleared = session.last_dated(), clear.timestamp or ""
         elsewhere = {later.session_id, *(each.session_id for each in running)}
-        rivals = (
-            file
-            for file in _neighbours(session)
-            if file.session_id not in elsewhere and could_be_from(file, left)
-        )
-        return left <= cleared and not any(left < (f.last_dated() or "") <= cleared for f in rivals)
+        rivals = (file for file in _neighbours(session) if file.session_id not in elsewhere)
+        return left <= cleared and not any(left < f.last_dated() <= cleared for f in rivals)
 
 
 def opens_with_clear(file: Transcript) -> bool:
@@ -143,7 +137,7 @@ def _is_being_rewritten(registration: str) -> bool:
 def _continued_at_end(session: Transcript) -> str | None:
     """Where the session says that it goes on, unless it has since been resumed."""
     with suppress(OSError), session.open() as file:
-        for _, _, record in file.peek_back(file.size):
-            if is_message(record) or continued_in(record):
+        for record in file.peek_back(file.size):
+            if record.is_message or continued_in(record):
                 return continued_in(record)
     return None

@@ -27,7 +27,7 @@ from claudefs.sessions.locating import session_file
 from claudefs.sessions.resolve import find_session
 from claudefs.sessions.running import Registration, liveness, registrations
 from claudefs.sessions.scope import ProjectName
-from claudefs.unregistered import inferred_registration
+from claudefs.sessions.unregistered import inferred_registration
 
 _DEFAULT_STATUSES = ["idle", "waiting", EXITED]
 _LIVELIEST_FIRST = ("alive", "unknown", "dead")
@@ -155,7 +155,7 @@ def _may_be_the_sessions(path: str, last: Registration | None) -> bool:
 
 def _was_active_after(root: Root, session_id: str, since: str) -> bool:
     file = session_file(root, session_id)
-    return file is not None and times.from_epoch(file.mtime_ns / 1e9) >= since
+    return file is not None and times.from_epoch(file.stamp.mtime_ns / 1e9) >= since
 
 
 def _describe(root: Root, found: Registration) -> Process:

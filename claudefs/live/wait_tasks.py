@@ -7,7 +7,8 @@ from itertools import chain
 from typing import NamedTuple
 
 from claudefs import times
-from claudefs.disk.files import files_in, signature
+from claudefs.disk.files import files_in
+from claudefs.disk.growth import stamp_of
 from claudefs.errors import ImpossibleError, UsageError, ignore
 from claudefs.live.wakeups import Wakeups
 from claudefs.model.arguments import Duration, SessionName, Time, name_of, optional_timestamp
@@ -60,7 +61,7 @@ def wait_for_tasks(
         return _ListTracker(root, find_or_name_list(root, name, project), awaited, earliest)
 
     with closing(Wakeups(root, poll=poll, timeout=timeout)) as wakeups:
-        lists = signature(root.layout.tasks)
+        lists = stamp_of(root.layout.tasks)
         tracker = new_tracker()
         done = tracker.check()
         if not done:
@@ -69,7 +70,7 @@ def wait_for_tasks(
         while not done:
             wakeups.watch([root.layout.tasks, root.layout.task_list(tracker.name)])
             wakeups.wait()
-            lists_before, lists = lists, signature(root.layout.tasks)
+            lists_before, lists = lists, stamp_of(root.layout.tasks)
             # Until a list is there, its name may yet turn out to be a team's or a session's.
             if lists != lists_before and not tracker.list_exists():
                 tracker = new_tracker()

@@ -9,7 +9,7 @@ from claudefs.live.wakeups import Wakeups
 from claudefs.live.watch_debounce import make_change
 from claudefs.live.watch_filter import WatchFilter
 from claudefs.live.watch_sessions import SessionWatcher
-from claudefs.live.watch_small_files import FOLDER_WATCHERS
+from claudefs.live.watch_small_files import FOLDER_WATCHERS, PlanWatcher
 from claudefs.live.watch_transcripts import TranscriptWatcher
 from claudefs.mail.history import MailHistory
 from claudefs.mail.identity import Deduplicator
@@ -74,9 +74,12 @@ class Watcher:
         self._folders = {folder_watcher.path for folder_watcher in self._folder_watchers}
         self._transcripts: TranscriptWatcher | None = None
         self._sessions: SessionWatcher | None = None
-        if self._resources & {"session", "event", "message"}:
+        if self._resources & {"session", "event", "message", "plan"}:
             self._transcripts = TranscriptWatcher(root, self._events_needed(), wakeups)
             self._folders.add(self._transcripts.path)
+            for folder_watcher in self._folder_watchers:
+                if isinstance(folder_watcher, PlanWatcher):
+                    folder_watcher.transcripts = self._transcripts
             if "session" in resources:
                 self._sessions = SessionWatcher(root, self._transcripts, debounce)
                 self._folders.add(root.layout.registrations)

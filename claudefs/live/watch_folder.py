@@ -4,7 +4,8 @@ import os
 from collections.abc import Hashable, Iterable
 from typing import Any, ClassVar, NamedTuple
 
-from claudefs.disk.files import files_in, signature
+from claudefs.disk.files import files_in
+from claudefs.disk.growth import stamp_of
 from claudefs.errors import ignore
 from claudefs.live.rotation import Recent, Rotation
 from claudefs.live.wakeups import entry_names
@@ -60,7 +61,7 @@ class FolderWatcher:
 
     def version(self, path: str) -> object:
         """Return something that changes when the file must be read again, or None if it is gone."""
-        return signature(path)
+        return stamp_of(path)
 
     def before_reading(self) -> None:
         """Prepare for the reading of a group that has changed."""
@@ -98,7 +99,7 @@ class FolderWatcher:
             return {*self._list_groups(), *self._files}
         groups = set(self._active)
         # Where times are coarse the signature can miss a change, so each round lists them too.
-        if signature(self.path) != self._signature or self._rotation.is_round_over:
+        if stamp_of(self.path) != self._signature or self._rotation.is_round_over:
             before = self._groups
             groups |= before ^ self._list_groups()
             groups |= self._files.keys() - self._groups
@@ -106,7 +107,7 @@ class FolderWatcher:
         return groups
 
     def _list_groups(self) -> set[str]:
-        self._signature = signature(self.path)
+        self._signature = stamp_of(self.path)
         self._groups = set(self.groups())
         return self._groups
 

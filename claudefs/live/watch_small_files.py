@@ -7,18 +7,20 @@ from copy import copy
 from functools import partial
 from typing import Any
 
-from claudefs.disk.files import entries, files_in, read_bytes, signature
+from claudefs.disk.files import entries, files_in, read_bytes
+from claudefs.disk.growth import Stamp, stamp_of
 from claudefs.errors import Damage, ignore
 from claudefs.live.watch_debounce import Snapshot, snapshot_of
 from claudefs.live.watch_folder import FolderWatcher, Snapshots
+from claudefs.live.watch_transcripts import TranscriptWatcher
 from claudefs.mail.history import MailHistory
 from claudefs.mail.identity import entry_key
 from claudefs.mail.inbox import read_inbox
 from claudefs.model.teams import Message
 from claudefs.model.work import Plan, Task, Todo
-from claudefs.plans import owners_of, plan_owners, read_plan
+from claudefs.plans import Owners, note_owners, owners_of, read_plan
 from claudefs.processes import describe_process
-from claudefs.root import quietly
+from claudefs.root import Root, quietly
 from claudefs.roster import rosters
 from claudefs.sessions.running import Registration, read_registration
 from claudefs.tasks.files import is_hidden, read_task, sort_and_mark_ready
@@ -63,6 +65,12 @@ class PlanWatcher(FolderWatcher):
     resource = "plan"
     folder = "plans"
     suffix = ".md"
+    transcripts: TranscriptWatcher
+
+    def __init__(self, root: Root, debounce: float) -> None:
+        super().__init__(root, debounce)
+        self._owners: Owners = {}
+        self._stamps: dict[str, Stamp | None] = {}  # of the sessions, when they were last asked
 
     def read(self, path: str) -> Snapshot | None:
         with reporting(path, ignore):
@@ -75,7 +83,14 @@ class PlanWatcher(FolderWatcher):
         return contents.items()
 
     def _with_sessions(self, plan: Plan) -> Plan:
-        plan.session_ids = sorted(owners_of(plan.name, plan_owners(self.root)))
+        """Only the transcripts that have changed since the last plan are asked again."""
+        stamps = self.transcripts.session_stamps()
+        changed = [path for path, stamp in stamps.items() if self._stamps.get(path) != stamp]
+        if changed:
+            files = [file for path in changed for file in self.transcripts.listed_again(path)]
+            note_owners(self.root, files, self._owners)
+        self._stamps = stamps
+        plan.session_ids = sorted(owners_of(plan.name, self._owners))
         return plan
 
 
@@ -88,7 +103,7 @@ class ProcessWatcher(FolderWatcher):
         # A process can die and leave its file as it was, so the file's signature is not enough.
         found = read_registration(path, ignore)
         if found is None:
-            return signature(path)
+            return stamp_of(path)
         return None if found.liveness == "dead" else found
 
     def read(self, path: str) -> Registration | None:
@@ -136,7 +151,7 @@ class TeamWatcher(_TeamsFolderWatcher):
 
     def version(self, path: str) -> object:
         is_config = os.path.dirname(os.path.dirname(path)) == self.path
-        return signature(path) if is_config else "present"  # An inbox's content does not count.
+        return stamp_of(path) if is_config else "present"  # An inbox's content does not count.
 
     def read(self, path: str) -> None:
         """Do nothing: a team is made of several files, which `before_reading` has read."""

@@ -4,7 +4,8 @@ import os
 import time
 from collections.abc import Iterable, Iterator
 
-from claudefs.disk.files import signature, subfolders, walk_files
+from claudefs.disk.files import subfolders, walk_files
+from claudefs.disk.growth import Stamp, stamp_of
 from claudefs.errors import ignore
 from claudefs.layout import AGENT_PREFIX, INDEX, SUBAGENTS, TRANSCRIPT_SUFFIX
 from claudefs.live.cursor import Cursor
@@ -16,7 +17,6 @@ from claudefs.sessions.files import Folder, read_folder
 from claudefs.sessions.running import running_session_ids
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
-from claudefs.transcript.records import forked_from
 
 _LIVE_SECONDS = 600
 _MOST_ACTIVE = 50
@@ -62,10 +62,10 @@ class TranscriptWatcher:
             for file in self._refresh_folder(entry.name)
         ]
         self._changed_folders.clear()
-        cursors.sort(key=lambda cursor: cursor.transcript.mtime_ns)
+        cursors.sort(key=lambda cursor: cursor.transcript.stamp.mtime_ns)
         for cursor in cursors[-_MOST_ACTIVE:]:
             self._active.add(cursor)
-            is_live = cursor.transcript.mtime_ns / 1e9 > time.time() - _LIVE_SECONDS
+            is_live = cursor.transcript.stamp.mtime_ns / 1e9 > time.time() - _LIVE_SECONDS
             if skip and is_live and self._wanted:
                 cursor.skip_to_end()
         return cursors
@@ -83,7 +83,7 @@ class TranscriptWatcher:
         for cursor in changed:
             self._note_change(cursor)
         for file, parsed in self.cursors.read(changed):
-            if parsed.events and not forked_from(parsed.record):
+            if parsed.events and not parsed.forked_from:
                 yield file, parsed
 
     def take_changed_folders(self) -> set[str]:
@@ -96,6 +96,17 @@ class TranscriptWatcher:
         if file.agent_id and (session := self.cursors.of_session(file.session_id)):
             file.belongs_to(session.transcript)
         return file
+
+    def session_stamps(self) -> dict[str, Stamp | None]:
+        """By its path, the state in which each session's own file was last seen."""
+        files = (file for folder in self.folders.values() for file in folder.sessions)
+        cursors = filter(None, (self.cursors.at(file.path) for file in files))
+        return {cursor.transcript.path: cursor.stamp for cursor in cursors}
+
+    def listed_again(self, path: str) -> list[Transcript]:
+        """A session's own file as it is now, unless it is gone."""
+        folder, name = os.path.split(path)
+        return read_folder(folder, ignore, nested=False, names=[name]).sessions
 
     def list_folder(self, name: str) -> Folder:
         return read_folder(self._root.layout.project_folder(name), ignore)
@@ -139,7 +150,7 @@ class TranscriptWatcher:
         present = {entry.name: entry.path for entry in subfolders(self.path, ignore)}
         names = self.folders.keys() - present.keys()
         for name, path in present.items():
-            if signature(path) != self._folder_signatures.get(name):
+            if stamp_of(path) != self._folder_signatures.get(name):
                 names.add(name)
         return names
 
@@ -151,18 +162,20 @@ class TranscriptWatcher:
 
     def _cursor_of(self, file: Transcript) -> Cursor:
         # A file that turns up, but was last written before we started, was only moved here.
-        is_old = file.mtime_ns / 1e9 < self._started - _COARSEST_MTIME_SECONDS
+        is_old = file.stamp.mtime_ns / 1e9 < self._started - _COARSEST_MTIME_SECONDS
         return self.cursors.add(file, skip=is_old)
 
     def _refresh_folder(self, name: str) -> list[Transcript]:
         """List a folder again, note whether it has changed, and return its transcripts."""
         path = self._root.layout.project_folder(name)
-        self._folder_signatures[name] = signature(path)
+        self._folder_signatures[name] = stamp_of(path)
         folder = self.folders[name] = self.list_folder(name)
         files = folder.sessions + folder.agents
-        index = signature(os.path.join(path, INDEX)) if folder.has_index else None
-        titles = tuple(signature(title) for file in folder.sessions for title in file.title_files)
-        combined = hash((index, titles, *((file.path, file.size, file.ctime_ns) for file in files)))
+        index = stamp_of(os.path.join(path, INDEX)) if folder.has_index else None
+        titles = tuple(stamp_of(title) for file in folder.sessions for title in file.title_files)
+        combined = hash(
+            (index, titles, *((file.path, file.size, file.stamp.ctime_ns) for file in files))
+        )
         if self._file_signatures.get(name) != combined:
             self._file_signatures[name] = combined
             self._changed_folders.add(name)

@@ -1,24 +1,22 @@
 """Mail that reached a model, as its transcript has it."""
 
 from collections.abc import Iterable, Iterator
-from functools import partial
-from operator import attrgetter
 
 from claudefs.errors import ignore
+from claudefs.index import recall
 from claudefs.layout import generated_name
 from claudefs.mail.inbox import make_message
 from claudefs.model.teams import Message
 from claudefs.root import Root, quietly
 from claudefs.roster import Roster, led_by, rosters
-from claudefs.sessions.files import transcripts_of
+from claudefs.sessions.files import SessionFiles, transcripts_of
 from claudefs.sessions.locating import agents_of, session_file
-from claudefs.sessions.newest import could_be_from
 from claudefs.sessions.running import registrations
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import select_all
 from claudefs.sessions.sidecar import read_sidecar
 from claudefs.sessions.team_config import LEAD, team_called
-from claudefs.times import as_timestamp
+from claudefs.times import Period, as_timestamp
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.ownership import originals
 from claudefs.transcript.pairing import ParsedRecord
@@ -41,9 +39,11 @@ class MailHistory:
     def everywhere(
         self, project: ProjectName = None, since: str | None = None
     ) -> Iterator[Message]:
-        """Yield the mail of all sessions, skipping files that were last written before `since`."""
+        """Yield the mail of all sessions, but of those that are known to end before `since`."""
         files = transcripts_of(select_all(self._root, project).sessions)
-        return self._read(file for file in files if could_be_from(file, since))
+        recall(self._root, files)
+        period = Period(since)
+        return self._read(f for f in files if f.summary is None or f.summary.overlaps(period))
 
     def of_team(self, team: Roster) -> Iterator[Message]:
         """Yield the mail of a team's lead, and of the teammates that run in its process."""
@@ -54,7 +54,7 @@ class MailHistory:
         files = []
         for session_id in ids:
             if session_id and (file := session_file(self._root, session_id)):
-                files += [file, *agents_of(file, ignore)]
+                files += SessionFiles(file, agents_of(file, ignore)).transcripts
         return self._read(files)
 
     def messages_in(self, file: Transcript, parsed: ParsedRecord) -> Iterator[Message]:
@@ -79,8 +79,8 @@ class MailHistory:
         return next((sidecar.team for sidecar in sidecars if sidecar.team), None)
 
     def _read(self, files: Iterable[Transcript]) -> Iterator[Message]:
-        read = partial(mail_records, on_damage=self._root.on_damage)
-        for file, parsed in originals(files, read, attrgetter("record")):
+        found = {file: list(mail_records(file, self._root.on_damage)) for file in files}
+        for file, parsed in originals(found):
             yield from self.messages_in(file, parsed)
 
     def _recipient(self, file: Transcript, parsed: ParsedRecord) -> Membership:

@@ -17,11 +17,11 @@ from claudefs.moving.stored_paths import update_history, update_index
 from claudefs.moving.survey import Survey
 from claudefs.moving.undo import as_undo, remove_empty_note, write_note
 from claudefs.paths import is_within
-from claudefs.root import Root, RootOrPath, as_root
+from claudefs.root import Root, RootOrPath, alone
 from claudefs.sessions.running import registrations
 from claudefs.sessions.team_config import team_configs
+from claudefs.sessions.unregistered import QUIET_MINUTES, inferred_registration
 from claudefs.transcript.records import relocation
-from claudefs.unregistered import QUIET_MINUTES, inferred_registration
 
 
 def move_project(
@@ -37,7 +37,7 @@ def move_project(
     `on_step` gets each step once it is taken, so it also gets those before an error. A move that
     was stopped has lost nothing, and the same call finishes it.
     """
-    root, moves = as_root(root), possible_moves(os.fspath(old), os.fspath(new))
+    root, moves = alone(root), possible_moves(os.fspath(old), os.fspath(new))
     with ExitStack() as until_end:
         if not dry_run and os.path.isdir(root.layout.projects):
             if not until_end.enter_context(system.exclusively(root.layout.projects)):

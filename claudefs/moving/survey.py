@@ -5,13 +5,13 @@ from collections import Counter
 
 from claudefs.disk.files import entries
 from claudefs.errors import ignore
+from claudefs.index import recall
 from claudefs.moving.places import Move, directories_of, folder_names, may_lie_within, renamed_like
 from claudefs.moving.stored_paths import prompts_in
 from claudefs.paths import encode_path, is_within
 from claudefs.root import Root
-from claudefs.scan.scanner import Scanner
 from claudefs.sessions.files import Folder, all_transcripts, group_by_session, project_folders
-from claudefs.transcript.index import read_index
+from claudefs.transcript.sessions_index import read_sessions_index
 
 
 class Survey:
@@ -20,8 +20,7 @@ class Survey:
     def __init__(self, root: Root) -> None:
         self.root = root
         self.folders = project_folders(root)
-        with Scanner(root) as scanner:
-            scanner.recall([file for file in all_transcripts(self.folders) if not file.agent_id])
+        recall(root, (file for file in all_transcripts(self.folders) if not file.agent_id))
         mains = (session.main for session in group_by_session(self.folders))
         self.sessions = {main.session_id: main for main in mains if not main.agent_id}
         self.prompts = Counter(prompts_in(root.layout.history, root.on_damage))
@@ -29,7 +28,7 @@ class Survey:
         paths += (path for path, _ in self.prompts)
         for folder in self.folders:
             if folder.has_index:
-                index = read_index(folder.path, root.on_damage)
+                index = read_sessions_index(folder.path, root.on_damage)
                 paths += [index.project, *map(index.project_of, index.sessions)]
         self.projects = sorted({path for path in paths if path})
 

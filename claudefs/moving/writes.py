@@ -11,7 +11,8 @@ from typing import IO
 
 from claudefs import system
 from claudefs.disk.atomic import prepare, remove_leftovers_of, replacing, sync_folder
-from claudefs.disk.files import are_one, entries, is_secret, open_regular, signature
+from claudefs.disk.files import are_one, entries, is_secret, open_regular
+from claudefs.disk.growth import stamp_of
 from claudefs.disk.in_use import patiently
 from claudefs.disk.interrupts import uninterrupted
 from claudefs.disk.lines import BLOCK
@@ -64,12 +65,12 @@ def rewriting(
 ) -> Iterator[IO[bytes]]:
     """Open a new `target` with the mode, owner and times of `source`, which must not change."""
     remove_leftovers_of(target)
-    before, status = signature(source), os.stat(source)
+    before, status = stamp_of(source), os.stat(source)
 
     def finish() -> None:
         os.utime(new.name, ns=(status.st_atime_ns, status.st_mtime_ns))
         confirm()
-        if signature(source) != before:
+        if stamp_of(source) != before:
             raise ClaudefsError(f"{source} was written to meanwhile, and was left alone")
 
     with replacing(target, finish, like=source) as new:

@@ -20,7 +20,7 @@ from claudefs.sessions.resolve import find_rereadable
 from claudefs.sessions.scope import ProjectName
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.moves import moves_of
-from claudefs.transcript.touch_reader import Wanted
+from claudefs.transcript.touch_log import Wanted
 from claudefs.transcript.touches import Touch
 
 # The names that git takes for .git on any system.

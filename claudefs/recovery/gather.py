@@ -1,22 +1,21 @@
 """Collecting the touches of many transcripts, so that what a fork copied counts once."""
 
 import os
-from collections.abc import Callable
 from contextlib import closing
 from functools import cache, partial
 from typing import NamedTuple
 
-from claudefs.errors import Damage
+from claudefs.index.index import Index
+from claudefs.index.workers import work_through
 from claudefs.layout import Layout
 from claudefs.paths import comparable
 from claudefs.root import Root, quietly
-from claudefs.scan.workers import work_through
 from claudefs.sessions.files import transcripts_of
-from claudefs.sessions.selection import Selection, files_of, originals_outside, select_all
+from claudefs.sessions.selection import originals_outside, select_around
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.moves import follow_moves, moves_of
-from claudefs.transcript.ownership import rank_of
-from claudefs.transcript.touch_reader import Wanted, read_touches
+from claudefs.transcript.ownership import originals, rank_of
+from claudefs.transcript.touch_log import Wanted, read_touches
 from claudefs.transcript.touches import Touch
 
 # The touches of each file in order of time, by the file's comparable path.
@@ -39,61 +38,51 @@ class Author(NamedTuple):
 
 def transcripts_for(root: Root, file: Transcript) -> list[Transcript]:
     """All that must be read to know the changes of one session or subagent."""
-    everything = select_all(quietly(root)).sessions if file.folder else []
-    selection = Selection([], [])
-    for each in everything:
-        is_it = any(other.path == file.path for other in each.transcripts)
-        (selection.sessions if is_it else selection.others).append(each)
-    if not selection.sessions:  # it lies outside the root
-        return files_of(root, file).transcripts
-    return transcripts_of([*selection.sessions, *originals_outside(root, selection)])
+    selection = select_around(root, file)
+    with Index(quietly(root)) as index:
+        return [*transcripts_of(selection.sessions), *originals_outside(index, selection)]
 
 
 def gather(root: Root, files: list[Transcript], wanted: Wanted) -> Histories:
-    return gather_with(root, files, partial(read_touches, wanted))
-
-
-def gather_with(
-    root: Root,
-    files: list[Transcript],
-    read: Callable[[Transcript], tuple[list[Touch], list[Damage]]],
-) -> Histories:
-    """Read these transcripts in worker processes, and sort their touches by file."""
+    """Read these transcripts in worker processes, for the wanted touches with their texts."""
     jobs = [(file, file.size) for file in sorted(files, key=lambda file: -file.size)]
-    found = {}
+    found, read = {}, partial(read_touches, wanted)
     with closing(work_through(read, jobs, root.jobs, root.on_progress)) as results:
         for file, (touches, damage) in results:
             for fault in damage:
                 root.on_damage(fault)
-            if touches:
-                found[file] = touches
+            found[file] = touches
+    return histories_of(root, found)
+
+
+def histories_of(root: Root, found: dict[Transcript, list[Touch]]) -> Histories:
+    """Sort the touches of some transcripts by file, each once."""
+    owned = {touch.identity: touch for _, touch in originals(found)}
     moves = cache(moves_of)
-    originals: dict[tuple[str, ...], Touch] = {}
-    for file in sorted(found, key=rank_of):
-        folders = _backup_folders(root, file)
+    for file in sorted(filter(found.get, found), key=rank_of):
         follow_moves(found[file], moves(file.main))
         for touch in found[file]:
-            original = originals.setdefault(touch.key, touch)
+            original = owned[touch.identity]
             if original.session_id != touch.session_id:
                 original.copied_by += (touch.session_id,)
             if touch.backup_name:  # a fork has links to its original's, which may outlive those
-                original.backup_folders += folders
+                original.backup_folders += _backup_folders(root, file)
     histories: Histories = {}
-    for touch in sorted(originals.values(), key=lambda touch: touch.timestamp):
+    for touch in sorted(owned.values(), key=lambda touch: touch.timestamp):
         histories.setdefault(comparable(touch.path), []).append(touch)
     return histories
 
 
 def point_to_originals(root: Root, histories: Histories, session_id: str) -> None:
     """Say for which sessions the edits count that this one only copied."""
-    originals = {
+    owners = {
         touch.session_id[:8]
         for touches in histories.values()
         for touch in touches
         if touch.is_change and not touch.is_plan and session_id in touch.copied_by
     }
-    if originals:
-        names = " and ".join(sorted(originals))
+    if owners:
+        names = " and ".join(sorted(owners))
         root.on_notice(f"the edits that {session_id[:8]} copied count for its original, {names}")
 
 

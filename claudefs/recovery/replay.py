@@ -7,6 +7,8 @@ backed up: at any other time, a command or a person may have changed its line en
 
 from dataclasses import replace
 
+from msgspec import structs
+
 from claudefs.errors import OnDamage
 from claudefs.model.files import VersionSource
 from claudefs.recovery import edits
@@ -67,7 +69,10 @@ def _in_true_order(touches: list[Touch], on_damage: OnDamage) -> list[tuple[Touc
             content = Content.of_bytes(data, content)
             ordered.append((touch, content))
         elif backup and _is_backup_for(earlier, touch) and _is_result(backup.text, touch):
-            ordered[-1:] = [(touch, None), (replace(earlier, timestamp=touch.timestamp), backup)]
+            ordered[-1:] = [
+                (touch, None),
+                (structs.replace(earlier, timestamp=touch.timestamp), backup),
+            ]
         else:
             ordered.append((touch, None))
     return ordered

@@ -19,7 +19,7 @@ from claudefs.sessions.files import transcripts_of
 from claudefs.sessions.resolve import find_session
 from claudefs.sessions.selection import select_all
 from claudefs.times import parse_time
-from claudefs.transcript.touch_reader import Wanted
+from claudefs.transcript.touch_log import Wanted
 
 _ORDINARY_MODE, _PERMISSIONS = 0o666, 0o777
 

@@ -1,32 +1,41 @@
-"""Searching sessions, the newest first, without waiting for the oldest to be read."""
+"""Searching transcripts for a pattern."""
 
-from collections import Counter
+import sys
+from collections import Counter, deque
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
-from functools import partial
-from operator import attrgetter
+from functools import cached_property, partial
 
 from claudefs.disk.needles import Needles
-from claudefs.errors import UsageError
+from claudefs.errors import UsageError, ignore
+from claudefs.index import recall
+from claudefs.index.index import Index
+from claudefs.index.parts import unpack_identities
+from claudefs.index.workers import work_through
 from claudefs.model.arguments import SessionName, as_names, as_session_names
 from claudefs.model.search import MatchCount
 from claudefs.redaction import Redactor
-from claudefs.root import Root, RootOrPath, as_roots
-from claudefs.scan.workers import work_through
-from claudefs.searching.hits import Owners, SessionHits
+from claudefs.root import Root, RootOrPath, as_roots, quietly
 from claudefs.searching.query import Query
 from claudefs.searching.spills import any_spill_holds
-from claudefs.searching.stretches import stretches_of
-from claudefs.searching.worker import Search, search_stretch
+from claudefs.searching.worker import UNTRIED, Hit, Search, chunks_of, search_chunk
 from claudefs.sessions.by_path import rereadable
 from claudefs.sessions.events import Events
 from claudefs.sessions.files import SessionFiles, transcripts_of
-from claudefs.sessions.newest import NewestFirst, could_be_from, is_large
+from claudefs.sessions.merging import interleaved
 from claudefs.sessions.resolve import insisting_on
 from claudefs.sessions.scope import ProjectName
-from claudefs.sessions.selection import Selection, originals_outside, select_all, select_named
-from claudefs.transcript.file import Transcript
+from claudefs.sessions.selection import Selection, select_all, select_named
+from claudefs.sessions.titles import Titles, redacted_title, whole_summaries
+from claudefs.times import Period
+from claudefs.transcript.file import Transcript, reporting
 from claudefs.transcript.filters import EventFilter
+from claudefs.transcript.ownership import originals
+from claudefs.transcript.pairing import ParsedRecord
+from claudefs.transcript.reader import read_at, read_transcript
+from claudefs.transcript.repeats import Repeats
+
+_Hits = dict[Transcript, list[Hit]]
 
 
 def grep(
@@ -63,9 +72,7 @@ def grep(
     else:
         selection = select_all(root, project, subagents=bool(wanted.subagents))
         selection = selection._replace(sessions=_with_orphans_joined(selection.sessions))
-    needles = None
-    if not thorough and is_large(transcripts_of(selection.sessions)):
-        needles = prefilter(root, query, is_narrow=bool(names or project))
+    needles = None if thorough else prefilter(root, query, is_narrow=bool(names or project))
     search = Search(root.path, query, wanted, needles)
     return Matches(root, selection, search, max_count, (before, after), redact)
 
@@ -80,7 +87,6 @@ def _with_orphans_joined(sessions: list[SessionFiles]) -> list[SessionFiles]:
             joined.append(files)
         else:
             first.agents.append(files.main)
-            first.copies.extend(files.copies)
     return joined
 
 
@@ -111,28 +117,31 @@ class Matches(Events):
         self.query = search.query
         self._root, self._selection, self._search = root, selection, search
         self._max_count = max_count
-        self._found: Generator[SessionHits] | None = None
-        self._current: SessionHits | None = None
-        records = (parsed for hits in self._each() for parsed in hits.records(max_count, *context))
-        super().__init__(records, redact)
+        self._found: Generator[tuple[SessionFiles, _Hits]] | None = None
+        self._current: Transcript | None = None
+        super().__init__(self._records_with(*context), redact)
 
     def counts(self) -> Iterator[MatchCount]:
         """The number of matching events in each session that has any.
 
         With a `max_count` of 1, it only tells which sessions have one, and is quicker.
         """
-        for hits in self._each(one_is_enough=self._max_count == 1):
-            count = min(hits.count, self._max_count or hits.count)
-            yield MatchCount(session_id=hits.files.main.session_id, count=count)
+        for files, hits in self._each():
+            known = [hit for each in hits.values() for hit in each]
+            count = sum(hit.events for hit in known if hit.events != UNTRIED)
+            if count < (self._max_count or 0) and any(hit.events == UNTRIED for hit in known):
+                count = sum(1 for _ in self._matches(files, hits, 0, 0))
+            if count:
+                count = min(count, self._max_count or count)
+                yield MatchCount(session_id=files.main.session_id, count=count)
 
     def title(self) -> str:
         """The title of the session that the latest result came from."""
-        from claudefs.sessions.titles import redacted_title, title_of  # only a terminal asks
-
-        file = self._current and self._current.files.main
-        if not file or not (title := title_of(self._root, file)):
-            return ""
-        return redacted_title(file, title, self._redactor.text)[0] if self._redactor else title.text
+        files = [self._current] if self._current else []
+        for file, title in self._titles.of(whole_summaries(self._index, files)).items():
+            hide = self._redactor and self._redactor.text
+            return redacted_title(file, title, hide)[0] if hide else title.text
+        return ""
 
     def close(self) -> None:
         """Stop searching, and end the workers."""
@@ -140,92 +149,138 @@ class Matches(Events):
         if self._found:
             self._found.close()
 
-    def _each(self, *, one_is_enough: bool = False) -> Iterator[SessionHits]:
-        if self._max_count == 0:
-            return
-        search = self._search._replace(one_is_enough=one_is_enough)
-        self._found = self._found or search_sessions(self._root, self._selection, search)
-        for hits in self._found:
-            self._current = hits
-            yield hits
-            self._root.on_idle()
+    @cached_property
+    def _index(self) -> Index:
+        return Index(quietly(self._root))
 
+    @cached_property
+    def _titles(self) -> Titles:
+        return Titles(self._index)
 
-def search_sessions(root: Root, selection: Selection, search: Search) -> Generator[SessionHits]:
-    """The selected sessions that have hits of their own, the newest first.
+    def _each(self) -> Iterator[tuple[SessionFiles, _Hits]]:
+        if self._max_count != 0:
+            self._found = self._found or self._sessions_with_hits()
+            for files, hits in self._found:
+                self._current = files.main
+                yield files, hits
+                self._root.on_idle()
 
-    Sessions are searched from the last written. One is given out once all files that are left
-    were written before its first hit: none of them can be newer, or be its original.
-    """
-    sessions = selection.sessions + originals_outside(root, selection)
-    sessions.sort(key=lambda files: _last_written(files).written_ns, reverse=True)
-    numbers = {file: number for number, files in enumerate(sessions) for file in files.transcripts}
-    since = search.wanted.period.since if search.needles and search.wanted.period else None
-    stretches = [
-        part for file in numbers if could_be_from(file, since) for part in stretches_of(file)
-    ]
-    unfinished = Counter(numbers[stretch.file] for stretch in stretches)
-    owners = Owners(search, selection.ids)
-    pending = _Pending(root, selection, owners, trusts_times=is_large(numbers))
-    with_hits: dict[int, SessionHits] = {}
-    searched = 0  # all sessions before this one are done
-    jobs = [(stretch, stretch.size) for stretch in stretches]
-    results = work_through(partial(search_stretch, search), jobs, root.jobs, root.on_progress)
-    with closing(results):
-        for (file, _, _), found in results:
-            number = numbers[file]
-            if found and found.damage:
-                root.on_damage(found.damage[0])
-            if found and found.hits:
-                owners.add(file, found)
-                if number not in with_hits:
-                    with_hits[number] = SessionHits(sessions[number], search, root.on_damage)
-                with_hits[number].add(file, found)
-            unfinished[number] -= 1
-            while searched < len(sessions) and not unfinished[searched]:
-                if searched in with_hits:
-                    pending.add(with_hits.pop(searched))
-                searched += 1
-                if pending and searched < len(sessions):
-                    yield from pending.release(_last_written(sessions[searched]))
-    yield from pending.release(None)
+    def _sessions_with_hits(self) -> Generator[tuple[SessionFiles, _Hits]]:
+        """The sessions that may have matches of their own, the newest first."""
+        sessions, others = self._selection
+        last_dated: dict[Transcript, str] = {}
+        try:
+            found = self._scan(transcripts_of(sessions), self._max_count, last_dated)
+            if found and others:
+                found |= self._scan(self._may_share(transcripts_of(others), found), 0, {})
+            own = _own_hits(found, self._selection.ids)
+            sessions = [each for each in sessions if any(map(own.get, each.transcripts))]
 
+            def age(files: SessionFiles) -> tuple[str, str]:
+                times = (last_dated.get(part) or part.last_dated() for part in files.main.parts)
+                return max(times), files.main.name
 
-def _last_written(files: SessionFiles) -> Transcript:
-    if not (files.agents or files.copies):
-        return files.main
-    return max(files.transcripts, key=attrgetter("written_ns"))
+            for files in sorted(sessions, key=age, reverse=True):
+                yield files, {file: own[file] for file in files.transcripts if file in own}
+        finally:
+            if "_index" in vars(self):
+                self._index.cache.close()
 
+    def _scan(
+        self, files: list[Transcript], most: int | None, last_dated: dict[Transcript, str]
+    ) -> _Hits:
+        """The hits in each file that has any. It also notes when those files end."""
+        root, hits = self._root, _Hits()
+        if period := self._search.wanted.period:
+            files = [file for file in recall(root, files) if _may_have(file, period)]
+        jobs = [(chunk, chunk.end - chunk.start) for file in files for chunk in chunks_of(file)]
+        search = partial(search_chunk, self._search, most)
+        with closing(work_through(search, jobs, root.jobs, root.on_progress)) as results:
+            for (file, _, _), found in results:
+                if found and found.damage and most != 0:
+                    root.on_damage(found.damage[0])
+                if found and found.hits:
+                    hits.setdefault(file, []).extend(found.hits)
+                    if found.last_dated is not None:
+                        last_dated[file] = found.last_dated
+        return hits
 
-class _Pending:
-    """Sessions with hits, until it is known that they come next and which hits are their own."""
+    def _may_share(self, files: list[Transcript], found: _Hits) -> list[Transcript]:
+        """The files, without those that the index knows to hold none of these hits."""
+        sought = {hit.identity for hits in found.values() for hit in hits}
+        known = self._index.fresh("identities", files)
+        return [
+            file
+            for file in files
+            if file not in known or not sought.isdisjoint(unpack_identities(known[file]))
+        ]
 
-    def __init__(
-        self, root: Root, selection: Selection, owners: Owners, *, trusts_times: bool
-    ) -> None:
-        self._owners, self._selected = owners, {files.main for files in selection.sessions}
-        self._order = NewestFirst(root, trusts_times=trusts_times)
-        self._waiting: dict[Transcript, SessionHits] = {}
+    def _records_with(self, before: int, after: int) -> Iterator[ParsedRecord]:
+        for files, hits in self._each():
+            yield from self._matches(files, hits, before, after)
 
-    def __bool__(self) -> bool:
-        return bool(self._waiting)
+    def _matches(
+        self, files: SessionFiles, hits: _Hits, before: int, after: int
+    ) -> Iterator[ParsedRecord]:
+        """A session's first matching events, each with so many around it, one to a record."""
+        search, on_damage = self._search, self._root.on_damage
+        places = {file: {(hit.offset, hit.identity) for hit in each} for file, each in hits.items()}
 
-    def add(self, session: SessionHits) -> None:
-        if session.files.main in self._selected:
-            self._order.add(session.files.main, session.last_dated)
-            self._waiting[session.files.main] = session
+        def reread(file: Transcript) -> Iterator[ParsedRecord]:
+            if before or after:
+                return read_transcript(file, search.wanted, ignore)
+            return read_at(file, search.wanted, [hit.offset for hit in hits[file]], on_damage)
 
-    def release(self, unread: Transcript | None) -> Iterator[SessionHits]:
-        """The sessions that can be given out, if `unread` is the newest file yet to be searched."""
-        while main := self._order.first(unread):
-            session = self._waiting[main]
-            if unread and could_be_from(unread, session.earliest):
+        leading: deque[ParsedRecord] = deque(maxlen=min(before, sys.maxsize))
+        left, trailing = self._max_count or float("inf"), 0
+        for file, parsed in interleaved(
+            files.transcripts if before or after else list(hits), reread
+        ):
+            is_hit = (parsed.record.offset, parsed.identity) in places.get(file, ())
+            for event in parsed.events:
+                match = search.matching(file, event, ignore) if left and is_hit else None
+                single = ParsedRecord([match or event], parsed.record, parsed.answered)
+                if match:
+                    yield from (*leading, single)
+                    leading.clear()
+                    left, trailing = left - 1, after
+                elif trailing:
+                    yield single
+                    trailing -= 1
+                else:
+                    leading.append(single)
+            if not left and not trailing:
                 return
-            self._owners.keep_own(session)
-            if not session.by_file and session.cut_short:
-                self._owners.complete(session)
-                continue
-            self._order.pop()
-            del self._waiting[main]
-            if session.by_file:
-                yield session
+
+
+def _may_have(file: Transcript, period: Period) -> bool:
+    """Whether a file may have a record of this period, or damage to report."""
+    known = file.summary
+    return known is None or known.overlaps(period) or bool(known.damage(file.path))
+
+
+def _own_hits(found: _Hits, sessions_at_hand: set[str]) -> _Hits:
+    """The hits without copies and repeats. Only the files that share one need to be ranked."""
+    holders = Counter(hit.identity for hits in found.values() for hit in hits)
+    own: _Hits = {}
+    shared: _Hits = {}
+    for file, hits in found.items():
+        if any(hit.forked_from or (hit.identity and holders[hit.identity] > 1) for hit in hits):
+            shared[file] = _without_repeats(file, hits)
+        else:
+            own[file] = hits
+    for file, hit in originals(shared, sessions_at_hand):
+        own.setdefault(file, []).append(hit)
+    return {file: kept for file, hits in own.items() if (kept := [h for h in hits if h.events])}
+
+
+def _without_repeats(file: Transcript, hits: list[Hit]) -> list[Hit]:
+    identities = Counter(hit.identity for hit in hits if hit.identity)
+    offsets = sorted({hit.offset for hit in hits if identities[hit.identity] > 1})
+    repeated = set()
+    if offsets:
+        with reporting(file.path, ignore), file.open() as opened:
+            records, repeats = (each for at in offsets for each in opened.at(at)), Repeats(opened)
+            repeated = {(r.offset, r.identity) for r in records if r.uuid and repeats.is_repeat(r)}
+    unique = {(hit.offset, hit.identity, hit.events): hit for hit in hits}.values()
+    return [hit for hit in unique if (hit.offset, hit.identity) not in repeated]

@@ -14,8 +14,8 @@ from heapq import nlargest
 from math import fsum, log1p
 from typing import NamedTuple
 
-from claudefs.searching.attribution import copies_in, sessions_titled
-from claudefs.searching.index import FIELDS, PLACE_BITS, TEXT, SearchIndex
+from claudefs.index.words import FIELDS, PLACE_BITS, TEXT
+from claudefs.searching.indexing import SearchIndex
 from claudefs.transcript.file import Transcript
 
 # benchmarks/search_quality.py measures the effect of these.
@@ -70,7 +70,7 @@ class Fit:
 
 def rank(index: SearchIndex, terms: list[str]) -> dict[Transcript, Fit]:
     """The sessions that hold any term, by their main files."""
-    copies = copies_in(index)
+    copies = index.copies()
     index.db.execute("CREATE TEMP TABLE copies (id INTEGER PRIMARY KEY)")
     index.db.executemany("INSERT INTO copies VALUES (?)", zip(copies))
     fits: defaultdict[Transcript, Fit] = defaultdict(Fit)
@@ -147,7 +147,7 @@ def _in_titles(index: SearchIndex, terms: list[str]) -> dict[tuple[Transcript, s
         term: index.db.execute(_TITLE_SCORES, (f"title: {term}",)).fetchall() for term in terms
     }
     leaves = {passage: leaf for rows in found.values() for passage, _, leaf in rows}
-    sessions = sessions_titled(index, leaves)
+    sessions = index.sessions_titled(leaves)
     best: dict[tuple[Transcript, str], float] = {}
     for term, rows in found.items():
         for passage, score, _ in rows:
@@ -177,5 +177,5 @@ def _lengths(index: SearchIndex) -> Counter[Transcript]:
     copied = Counter(passage >> PLACE_BITS for (passage,) in index.db.execute(query))
     lengths: Counter[Transcript] = Counter()
     for number, file in index.files.items():
-        lengths[file.main] += index.known[file.path].messages - copied.get(number, 0)
+        lengths[file.main] += index.known(file).messages - copied.get(number, 0)
     return lengths

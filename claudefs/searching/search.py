@@ -1,24 +1,23 @@
 """Finding the sessions that fit some words best."""
 
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from copy import copy
 from dataclasses import replace
 from datetime import datetime
 from itertools import islice
 
+from claudefs.index.index import Index
+from claudefs.index.words import TEXT, Words, with_words, words_file
 from claudefs.model.search import SearchResult
 from claudefs.model.sessions import Session
 from claudefs.redaction import Redactor, as_redactor
 from claudefs.root import Root, RootOrPath, as_roots
-from claudefs.scan.scanner import Scanner
-from claudefs.searching.index import TEXT, SearchIndex
-from claudefs.searching.index_file import with_index
+from claudefs.searching.indexing import SearchIndex
 from claudefs.searching.ranking import Fit, rank
 from claudefs.searching.snippets import snippet_of
 from claudefs.searching.words import from_indexed, mark, terms_of
-from claudefs.sessions.copies import without_repeats
-from claudefs.sessions.files import all_transcripts, project_folders
+from claudefs.sessions.files import project_folders, transcripts_of
 from claudefs.sessions.listing import Listed, Listing
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.sessions.titles import redacted_title
@@ -27,7 +26,7 @@ from claudefs.transcript.file import Transcript
 from claudefs.transcript.summary import Title
 
 _SNIPPETS_AT_ONCE = 25
-_INDEXING_SHARE = 0.9  # of the time of a first search
+_FACTS_SHARE = 0.5  # of the time of a first search
 
 
 def search(
@@ -52,36 +51,23 @@ def search(
         is_inside = scope.holds(session.project, session.folder) and session.modified in period
         return is_inside and not listed.is_hidden
 
-    def results(db: sqlite3.Connection) -> list[SearchResult]:
-        index = SearchIndex(db)
-        index.update(_in_stage(root, 0, _INDEXING_SHARE), without_repeats(all_transcripts(folders)))
-        fits = rank(index, terms)
-        ranked = sorted(fits, key=lambda f: (fits[f].score, f.mtime_ns, f.path), reverse=True)
-        found = dict(islice(_first_wanted(listing, ranked, is_wanted, limit), limit))
-        scanner.report_damage(found)
-        listing.measure(list(found.values()))
-        root.on_progress(1)
-        return list(_with_snippets(db, [(f, found[f], fits[f]) for f in found], terms, redactor))
+    def results(stored: Words) -> list[SearchResult]:
+        passages = SearchIndex(stored, index, listing.titles, files)
+        passages.update(_in_stage(root, _FACTS_SHARE, 1))
+        fits = rank(passages, terms)
+        ranked = sorted(fits, key=lambda f: (fits[f].score, f.last_active(), f.path), reverse=True)
+        found = listing.first(ranked, is_wanted, limit)
+        listing.measure([each.session for each in found])
+        fitting = [(each.file, each.session, fits[each.file]) for each in found if each.file]
+        return list(_with_snippets(stored.db, fitting, terms, redactor))
 
-    with Scanner(_in_stage(root, _INDEXING_SHARE, 1)) as scanner:
-        folders = project_folders(root)
-        listing = Listing(scanner, folders)
-        return with_index(root, results)
-
-
-def _first_wanted(
-    listing: Listing,
-    files: list[Transcript],
-    is_wanted: Callable[[Listed], bool],
-    limit: int | None,
-) -> Iterator[tuple[Transcript, Session]]:
-    """The sessions that are wanted, in order. Making a record may take reading its whole file."""
-    start, step = 0, limit or len(files)
-    while start < len(files):
-        for file, listed in listing.describe(files[start : start + step]):
-            if is_wanted(listed):
-                yield file, listed.session
-        start, step = start + step, step * 2
+    with Index(_in_stage(root, 0, _FACTS_SHARE)) as index:
+        listing = Listing(index, project_folders(root))
+        files = transcripts_of(listing.sessions)
+        index.summaries(files)
+        index.report_damage(list(filter(scope.holds_file, files)))
+        # Words are kept only where the index is, which erases them with their transcripts.
+        return with_words(words_file(root) if index.cache.is_lasting else None, results)
 
 
 def _in_stage(root: Root, start: float, end: float) -> Root:

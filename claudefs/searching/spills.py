@@ -8,9 +8,9 @@ from os.path import getsize
 from claudefs.disk.files import MAX_DOCUMENT
 from claudefs.disk.needles import Needles, may_hold
 from claudefs.errors import Damage, OnDamage, ignore
+from claudefs.index.workers import work_through
 from claudefs.model.events import Event
 from claudefs.root import Root
-from claudefs.scan.workers import work_through
 from claudefs.sessions.tool_output import all_spills, find_spill, read_output
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.tool_results import spill_of

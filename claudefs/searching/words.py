@@ -11,9 +11,8 @@ from contextlib import closing
 from unicodedata import normalize
 
 from claudefs.errors import UsageError
+from claudefs.index.words import TOKENIZER
 from claudefs.text import without_colour
-
-TOKENIZER = "porter unicode61 remove_diacritics 2"
 
 _HAN = "\u3005\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
 _KATAKANA = "\u30a1-\u30fa\u30fc-\u30ff\uff66-\uff9f"
@@ -103,7 +102,7 @@ def mark(texts: list[str], terms: list[str]) -> list[Marked]:
     with closing(sqlite3.connect(":memory:")) as db:
         db.execute(f"CREATE VIRTUAL TABLE texts USING fts5(text, tokenize='{TOKENIZER}')")
         db.executemany("INSERT INTO texts (rowid, text) VALUES (?, ?)", enumerate(indexed))
-        query = "SELECT rowid, highlight(texts, 0, ?1, ?1) FROM texts(?2)"
-        for number, text in db.execute(query, (_MARK, " OR ".join(terms))):
+        query = "SELECT rowid, highlight(texts, 0, ?, ?) FROM texts(?)"
+        for number, text in db.execute(query, (_MARK, _MARK, " OR ".join(terms))):
             indexed[number] = text
     return [from_indexed(text).split(_MARK) for text in indexed]

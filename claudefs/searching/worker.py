@@ -1,41 +1,51 @@
-"""Searching one stretch of one transcript. Workers run this."""
+"""Searching one chunk of one transcript. Workers run this."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from typing import NamedTuple
-from zlib import crc32
 
-from claudefs.disk.lines import Line
+from msgspec import Struct
+
+from claudefs.disk import lines
 from claudefs.disk.needles import Needles, lines_holding
 from claudefs.errors import Damage, OnDamage
 from claudefs.model.events import Event
 from claudefs.searching.query import Query
 from claudefs.searching.spills import with_whole_output
-from claudefs.searching.stretches import Stretch
-from claudefs.transcript.classify import classify
 from claudefs.transcript.file import Transcript, reporting
 from claudefs.transcript.filters import EventFilter
-from claudefs.transcript.glance import possible_identities, time_near_end
+from claudefs.transcript.jsonl import RecordFile
 from claudefs.transcript.pairing import ParsedRecord
 from claudefs.transcript.queue import concerns_queue
 from claudefs.transcript.reader import EventReader
-from claudefs.transcript.records import forked_from, identity
+
+UNTRIED = -1
+_CHUNK = 8 << 20
+_SMALL = 1 << 14  # decoding all of such a file costs little more than searching it
+
+
+class Chunk(NamedTuple):
+    """The lines of a file that end after `start`, up to `end`. So workers can share a large one."""
+
+    file: Transcript
+    start: int
+    end: int
+
+
+def chunks_of(file: Transcript) -> list[Chunk]:
+    starts = range(0, file.size, _CHUNK)
+    return [Chunk(file, start, min(start + _CHUNK, file.size)) for start in starts]
 
 
 class Search(NamedTuple):
-    """What is looked for. With `needles`, only the lines that hold one are decoded.
-
-    If `one_is_enough` as well, those after a stretch's first hit are passed over.
-    """
+    """What is looked for. With `needles`, only the lines that hold one are decoded."""
 
     root: str
     query: Query
     wanted: EventFilter
     needles: Needles | None
-    one_is_enough: bool = False
 
     def matching(self, file: Transcript, event: Event, on_damage: OnDamage) -> Event | None:
-        """The event if it matches. A result whose spilled output matches has that as its text."""
+        """The event if it matches. A result whose saved output matches has that as its text."""
         if event.kind == "tool_result":
             whole = with_whole_output(self.root, file, event, self.needles, on_damage)
             if whole and self.query.matches(whole):
@@ -43,72 +53,67 @@ class Search(NamedTuple):
         return event if self.query.matches(event) else None
 
 
-class Hit(NamedTuple):
-    """A record with matching events: enough to tell whose it is, and to find it again."""
+class Hit(Struct, array_like=True, gc=False):
+    """A record that may match: where it lies, whose it is, and how many of its events do match."""
 
     offset: int
-    checksum: int
-    identity: str | None
+    identity: int
     forked_from: str | None
-    timestamp: str | None
     events: int
 
 
-@dataclass(slots=True)
-class Found:
-    """What a stretch holds. `passed_over` has the identities of records that may be hits too."""
+class Found(NamedTuple):
+    """A chunk's hits, its first loss or else its first damage, and the time at the file's end."""
 
-    hits: list[Hit] = field(default_factory=list)
-    passed_over: list[bytes] = field(default_factory=list)
-    damage: list[Damage] = field(default_factory=list)
-    last_dated: str | None = None  # the file is at least this new
+    hits: list[Hit]
+    damage: list[Damage]
+    last_dated: str | None
 
 
-def search_stretch(search: Search, stretch: Stretch) -> Found | None:
-    """The hits in a stretch, and its first loss or else its first damage. Most have neither."""
-    file, found = stretch.file, Found()
-    on_damage = found.damage.append
+def search_chunk(search: Search, most: int | None, chunk: Chunk) -> Found | None:
+    """What a chunk holds, if anything. Past `most` hits, the rest are only noted as `UNTRIED`."""
+    file, hits, damage = chunk.file, list[Hit](), list[Damage]()
     with (
-        reporting(file.path, on_damage),
-        EventReader(file, search.wanted, on_damage, bare=True) as reader,
+        reporting(file.path, damage.append),
+        EventReader(file, search.wanted, damage.append, bare=True) as reader,
     ):
-        start, end = stretch.lines(reader.file.file)
-        if search.needles:
+        start, end = _whole_lines(reader.file, chunk)
+        if search.needles is None or file.size <= _SMALL:
+            candidates = lines.forward(reader.file.file, start, end)
+        else:
             candidates = lines_holding(reader.file.file, search.needles, start, end)
-            if search.one_is_enough:
-                candidates = _up_to_first_hit(candidates, found)
-            records = reader.on_lines(candidates)
-        else:
-            records = reader.between(start, end)
-        for parsed in records:
-            if hit := _hit(search, file, parsed, on_damage):
-                found.hits.append(hit)
-        if found.hits and not file.agent_id and stretch.end == file.size:
-            found.last_dated = time_near_end(reader.file, file.size)
-    losses = [damage for damage in found.damage if damage.kind != "recovered"]
-    found.damage = (losses or found.damage)[:1]
-    return found if found.hits or found.damage else None
+            if not start:
+                reader.file.check_start()
+        for parsed in reader.on_lines(_until(candidates, hits, most)):
+            hits += _hit(search, file, parsed, damage.append)
+        for offset, _, line in candidates:
+            for record in reader.file.decode(offset, line, damage.append):
+                hits.append(Hit(offset, record.identity, record.forked_from, UNTRIED))
+    losses = [each for each in damage if each.kind != "recovered"]
+    is_last = hits and chunk.end == file.size and not file.agent_id
+    found = Found(hits, (losses or damage)[:1], file.last_dated() if is_last else None)
+    return found if hits or damage else None
 
 
-def _hit(search: Search, file: Transcript, parsed: ParsedRecord, on_damage: OnDamage) -> Hit | None:
-    events, raw, record, offset = parsed
-    count = 0
-    for event in events:
-        if search.matching(file, event, on_damage):
-            count += 1
+def _whole_lines(opened: RecordFile, chunk: Chunk) -> tuple[int, int]:
+    """Where a chunk's first line starts, and where its last one ends."""
+    end = chunk.end
+    if end < chunk.file.size:
+        end = lines.find_back(opened.file, b"\n", end, chunk.start) + 1
+    return (lines.line_start(opened.file, chunk.start) if end and chunk.start else 0), end
+
+
+def _until(
+    candidates: Iterator[lines.Line], hits: list[Hit], most: int | None
+) -> Iterator[lines.Line]:
+    while (most is None or len(hits) < most) and (line := next(candidates, None)):
+        yield line
+
+
+def _hit(search: Search, file: Transcript, parsed: ParsedRecord, on_damage: OnDamage) -> list[Hit]:
+    record = parsed.record
+    count = sum(1 for event in parsed.events if search.matching(file, event, on_damage))
     # A queued prompt can show at another record here than it does in a fork's copy.
-    if count or (concerns_queue(record) and any(map(search.query.matches, classify(record)))):
-        known = identity(record), forked_from(record), record.get("timestamp")
-        return Hit(offset, crc32(raw), *known, count)
-    return None
-
-
-def _up_to_first_hit(candidates: Iterable[Line], found: Found) -> Iterator[Line]:
-    """The lines to decode. After a hit, it only matters which records another file may share."""
-    has_hit = False
-    for offset, end, line in candidates:
-        has_hit = has_hit or any(hit.events and not hit.forked_from for hit in found.hits[-1:])
-        if has_hit and line and (identities := possible_identities(line)):
-            found.passed_over += identities
-        else:
-            yield offset, end, line
+    if count or concerns_queue(record):
+        return [Hit(record.offset, record.identity, record.forked_from, count)]
+    return []

@@ -7,9 +7,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from claudefs.errors import UsageError, ambiguous_name, unknown_name
+from claudefs.index import recall
 from claudefs.layout import GENERATED_PREFIX, generated_name
 from claudefs.model.teams import SESSION_PREFIX
 from claudefs.root import Root, quietly
+from claudefs.sessions.by_time import newest_first
 from claudefs.sessions.files import group_by_session, project_folders
 from claudefs.sessions.locating import session_file
 from claudefs.sessions.running import registrations
@@ -87,7 +89,7 @@ def _transcript_of(root: Root, member: Addressee) -> Transcript:
     sessions = group_by_session(project_folders(root))
     files = [file for session in sessions for file in (session.main, *session.agents)]
     others = []
-    for file in sorted(files, key=lambda file: file.mtime_ns, reverse=True):
+    for file in newest_first(recall(root, files)):
         named = membership_of(file)
         if named and _is_of_team(file, named, team):
             if member.is_lead and (file.agent_id or not named.agent):

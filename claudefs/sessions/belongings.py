@@ -23,8 +23,8 @@ class Belongings:
         """The path of each file that these sessions have under projects/. Some may come twice."""
         owners = set()  # many subagents can outlive one session
         for session in sessions:
-            yield from (file.path for file in session.transcripts)
-            sidecars = (sidecar_of(file.path) for file in session.transcripts if file.agent_id)
+            yield from (file.path for file in session.every_file)
+            sidecars = (sidecar_of(file.path) for file in session.every_file if file.agent_id)
             yield from filter(os.path.lexists, sidecars)
             if session.main.owner and session.main.owner not in owners:
                 owners.add(session.main.owner)

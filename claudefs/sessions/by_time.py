@@ -1,14 +1,14 @@
 """The session that `latest` means, and the one that a command takes when none is named."""
 
 import os
+from collections.abc import Callable
 
 from claudefs.errors import UsageError
+from claudefs.index import recall
 from claudefs.paths import LONGEST_NAME, comparable, encode_path, is_within
 from claudefs.root import Root
-from claudefs.scan.recall import recall
 from claudefs.sessions.files import Folder, main_files, project_folders
-from claudefs.sessions.newest import latest_in_order, latest_of
-from claudefs.sessions.quick_listing import QuickListing
+from claudefs.sessions.locating import session_file
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.transcript.file import Transcript
 
@@ -24,44 +24,37 @@ def newest_by_default(root: Root, project: ProjectName, *, strictly_here: bool) 
         near = project_folders(
             root, nested=False, named=lambda name: encoded.startswith(name.lower()[:LONGEST_NAME])
         )
-        found = _newest_holding(root, here, near)
+        found = _newest_holding(root, here, near, lambda folder: folder.name)
     if found is None:
-        listing = QuickListing(root)
+        folders = project_folders(root, nested=False)
         if here:  # Other tools name folders in other ways.
-            above = {f.folder for f in listing.first_of_each_folder() if _began_above(f, here)}
-            near = project_folders(root, nested=False, named=above.__contains__)
-            found = _newest_holding(root, here, near)
+            above = [each for each in folders if _holds(_directory_of(each), here)]
+            found = _newest_holding(root, here, above, _directory_of)
         if found is None and strictly_here:
             raise UsageError("no session was held in this directory; name one, or say `latest`")
         if found is None:
-            found = newest_within(root, None, listing)
+            found = _newest_among(root, folders, Scope(None))
             which = "of all projects (none was held here), in"
-    recall(root, [found])
     root.on_notice(f"session {found.name[:8]}, the newest {which} {found.project or found.folder}")
-    return found
+    whole = session_file(root, found.session_id)  # it may have files in other folders too
+    return whole if whole and whole.namesakes else found
 
 
-def newest_within(
-    root: Root, project: ProjectName, listing: QuickListing | None = None
-) -> Transcript:
+def newest_within(root: Root, project: ProjectName) -> Transcript:
     """The session that `latest` means."""
-    scope = Scope(project)
+    return _newest_among(root, project_folders(root, nested=False), Scope(project))
 
-    def accepts(file: Transcript) -> bool:
-        return scope.holds_file(file) and file.is_listed(file.index)
 
-    if scope or len(root.layouts) > 1:
-        sessions = main_files(project_folders(root, nested=False))
-        if scope:
-            recall(root, sessions)
-        found = latest_of(root, sessions, accepts)
-    else:
-        listing = listing or QuickListing(root)
-        files = listing.last_written_first()
-        found = latest_in_order(root, files, accepts, trusts_times=listing.is_large())
-    if found is None:
-        raise UsageError(f"there is no session in {scope or root.path}")
-    return found
+def newest_first(files: list[Transcript]) -> list[Transcript]:
+    """Sessions in the order of their last messages, for which at most their ends are read."""
+    return sorted(files, key=lambda file: (file.last_active(), file.name), reverse=True)
+
+
+def _newest_among(root: Root, folders: list[Folder], scope: Scope) -> Transcript:
+    for file in newest_first(recall(root, main_files(folders))):
+        if scope.holds_file(file) and file.is_listed(file.sessions_index):
+            return file
+    raise UsageError(f"there is no session in {scope or root.path}")
 
 
 def _current_directory() -> str | None:
@@ -71,20 +64,22 @@ def _current_directory() -> str | None:
         return None
 
 
-def _began_above(file: Transcript, directory: str) -> bool:
-    cwd = file.first_cwd()
-    return cwd is not None and is_within(directory, cwd)
+def _directory_of(folder: Folder) -> str:
+    """Where the first of a folder's sessions began."""
+    return (folder.sessions[0].opening.cwd if folder.sessions else None) or ""
 
 
-def _newest_holding(root: Root, here: str, folders: list[Folder]) -> Transcript | None:
+def _holds(project: str | None, directory: str) -> bool:
+    return bool(project) and is_within(directory, project or "")
+
+
+def _newest_holding(
+    root: Root, here: str, folders: list[Folder], place_of: Callable[[Folder], str]
+) -> Transcript | None:
     """The newest session of the innermost project that holds this directory."""
-    sessions = main_files(folders)
-    recall(root, sessions)
-    by_depth: dict[int, list[Transcript]] = {}
-    for file in sessions:
-        if (project := file.project) and is_within(here, project):
-            by_depth.setdefault(len(comparable(project)), []).append(file)
-    for depth in sorted(by_depth, reverse=True):
-        if found := latest_of(root, by_depth[depth], lambda file: file.is_listed(file.index)):
-            return found
+    depths = {folder.name: len(place_of(folder)) for folder in folders}
+    sessions = newest_first(recall(root, main_files(folders)))
+    for file in sorted(sessions, key=lambda file: -depths[file.folder]):
+        if _holds(file.project, here) and file.is_listed(file.sessions_index):
+            return file
     return None

@@ -6,10 +6,12 @@ from datetime import datetime
 from difflib import get_close_matches
 
 from claudefs.errors import CANDIDATE_WIDTH, UsageError, ambiguous_name
+from claudefs.index.index import Index
 from claudefs.model.sessions import Session
 from claudefs.root import Root
-from claudefs.scan.scanner import Scanner
 from claudefs.sessions.files import is_uuid, main_files, project_folders
+from claudefs.sessions.listing import Listing
+from claudefs.sessions.titles import whole_summaries
 from claudefs.text import folded, one_line, without_colour
 from claudefs.times import in_zone
 from claudefs.transcript.file import Transcript
@@ -30,11 +32,8 @@ def titled(sessions: list[Session], name: str, *, in_part: bool) -> list[Session
 
 def by_contents(root: Root, name: str) -> list[Transcript]:
     """Sessions with that custom title, or inline subagents of that id."""
-
-    sessions = main_files(project_folders(root, nested=False))
-    with Scanner(root) as scanner:
-        summaries = scanner.summaries(sessions)
-    known = [(file, summaries[file.path]) for file in sessions if file.path in summaries]
+    with Index(root) as index:
+        known = whole_summaries(index, main_files(project_folders(root, nested=False))).items()
     titles = [(file, file.custom_title(summary) or "") for file, summary in known]
     for spelling in (str, str.casefold):
         if found := [file for file, title in titles if spelling(title) == spelling(name)]:
@@ -49,12 +48,10 @@ def by_contents(root: Root, name: str) -> list[Transcript]:
 
 def ambiguous(root: Root, name: str, matches: list[Transcript]) -> UsageError:
     """Make the error for a name that matches several files."""
-    from claudefs.sessions.listing import Listing  # finding a title needs none of it
-
-    with Scanner(root) as scanner:
-        listing = Listing(scanner, [])
-        described = dict(listing.describe(matches[:10]))
-    sessions = [described[f].session if f in described else listing.unread(f) for f in matches]
+    with Index(root) as index:
+        listing = Listing(index, [])
+        described = {each.file: each.session for each in listing.describe(matches[:10])}
+    sessions = [described.get(file) or listing.unread(file) for file in matches]
     return choose_among(name, sessions, [file.subagent or file.name for file in matches])
 
 

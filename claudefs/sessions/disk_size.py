@@ -7,7 +7,7 @@ from claudefs.disk.files import entries
 from claudefs.errors import ignore
 from claudefs.layout import generated_name, sidecar_of
 from claudefs.root import Root
-from claudefs.sessions.files import Folder, SessionFiles, transcripts_of
+from claudefs.sessions.files import Folder, SessionFiles
 
 _ID_LENGTH = 36
 
@@ -30,9 +30,9 @@ class DiskSizes:
         main = session.main
         is_part = main.agent_id or main.main is not main  # a subagent, or a copy
         places = [] if is_part else self._places(main.session_id)
-        if not (places or session.agents or session.copies or main.agent_id):
+        if not (places or session.agents or main.namesakes or main.agent_id):
             return main.size  # as for most sessions
-        files = session.transcripts
+        files = session.every_file
         if main.roots:  # only what lies in its own root counts
             own = main.roots[main.root_number].path + os.sep
             places = [place for place in places if place.startswith(own)]
@@ -46,7 +46,7 @@ class DiskSizes:
     def of_no_session(self, sessions: list[SessionFiles]) -> dict[str, int]:
         """By the name of each project folder, the bytes in it that none of these sessions has."""
         ids = {session.main.session_id for session in sessions if not session.main.agent_id}
-        agents = [file for file in transcripts_of(sessions) if file.agent_id]
+        agents = [file for session in sessions for file in session.every_file if file.agent_id]
         counted = {path: 0 for file in agents for path in (file.path, sidecar_of(file.path))}
         sizes = Counter[str]()
         for folder in self._folders:

@@ -1,44 +1,46 @@
 """The events of sessions, across their files."""
 
-import heapq
-from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import closing
+from array import array
+from collections.abc import Generator, Iterable, Iterator
+from functools import partial
 from io import BytesIO
 from itertools import groupby
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 
 from claudefs import codec
 from claudefs.disk.streams import Stream
 from claudefs.errors import ClaudefsError, ignore
+from claudefs.index import recall
+from claudefs.index.index import Index
 from claudefs.model.arguments import SessionName, as_session_names
 from claudefs.model.events import Event
 from claudefs.redaction import Redactor, as_redactor
-from claudefs.root import Root, RootOrPath, as_roots
+from claudefs.root import Root, RootOrPath, as_roots, quietly
 from claudefs.sessions.by_path import rereadable
-from claudefs.sessions.files import SessionFiles
+from claudefs.sessions.files import SessionFiles, transcripts_of
+from claudefs.sessions.merging import Reader, interleaved, merged
 from claudefs.sessions.resolve import insisting_on
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import Selection, originals_outside, select_all, select_named
-from claudefs.sessions.shortcuts import Shortcuts
-from claudefs.sessions.spool import Spool
 from claudefs.times import now
 from claudefs.transcript.file import Transcript, reporting
 from claudefs.transcript.filters import EventFilter
-from claudefs.transcript.ownership import UNDATED, Claims, rank_of
+from claudefs.transcript.ownership import Claims, rank_of
 from claudefs.transcript.pairing import ParsedRecord
-from claudefs.transcript.queue import concerns_queue
-from claudefs.transcript.reader import EventReader, drop_first, keep_last, read_transcript
+from claudefs.transcript.queue import QUEUE_SUBTYPES
+from claudefs.transcript.reader import EventReader, drop_first, keep_last, read_at, read_transcript
 
 _SPARE = 50  # timestamps run out of order, and some files repeat others
-_MOST_OPEN = 16  # a process may be allowed as few as 64 files
-_Reader = Callable[[Transcript], Iterable[ParsedRecord]]
 
 
 class Events(Iterator[Event]):
     """An iterator of events, which can give the transcripts' own lines instead."""
 
     def __init__(self, records: Iterable[ParsedRecord], redact: bool | Redactor = False) -> None:
-        self._records, self._redactor = iter(records), as_redactor(redact)
+        self._source = self._records = iter(records)
+        self._redactor = as_redactor(redact)
+        if self._redactor:
+            self._records = _telling_of_calls(self._records, self._redactor)
         self._events: Iterator[Event] = (e for parsed in self._records for e in parsed.events)
         if self._redactor:
             self._events = map(self._redactor.event, self._events)
@@ -52,14 +54,24 @@ class Events(Iterator[Event]):
     def lines(self) -> Iterator[bytes]:
         """The line of JSON behind each event, once for all the events that it holds."""
         with_events = (parsed for parsed in self._records if parsed.events)
-        for (_, raw), same in groupby(with_events, lambda parsed: (parsed.offset, parsed.raw)):
+        for (_, raw), same in groupby(with_events, attrgetter("record.offset", "record.raw")):
             yield self._redactor.line(raw, next(same).events) if self._redactor else raw
 
     def close(self) -> None:
         """Stop reading, and release the files that are open."""
         self._events = iter(())
-        if isinstance(self._records, Generator):
-            self._records.close()
+        if isinstance(self._source, Generator):
+            self._source.close()
+
+
+def _telling_of_calls(
+    records: Iterator[ParsedRecord], redactor: Redactor
+) -> Iterator[ParsedRecord]:
+    """Show a redactor each result's call, also one that is not printed: it may name a secret."""
+    for parsed in records:
+        for step in parsed.answered:
+            redactor.topic_of(step.event)
+        yield parsed
 
 
 def read_events(
@@ -95,7 +107,10 @@ def read_events(
     if last is not None and len(selection.sessions) == 1 and not (is_all or active):
         records = read_last(root, selection.sessions[0], wanted, last)
     else:
-        records = _read_selection(root, selection, wanted, is_all, active, thorough)
+        if is_all and wanted.is_narrow and not (active or thorough):
+            records = _read_by_index(root, selection, wanted)
+        else:
+            records = _read_whole(root, selection, wanted, oldest_first=is_all, active=active)
         records = records if last is None else keep_last(last, records)
     for files in selection.sessions:
         if files.main.unwritten_reply == "" and last is not None and wanted.kinds == {"reply"}:
@@ -123,36 +138,55 @@ def _with_unwritten_reply(
         yield from read_transcript(told, wanted, ignore)
 
 
-def _read_selection(
-    root: Root,
-    selection: Selection,
-    wanted: EventFilter,
-    oldest_first: bool,
-    active: bool,
-    thorough: bool,
+def _read_by_index(root: Root, selection: Selection, wanted: EventFilter) -> Iterator[ParsedRecord]:
+    """The oldest session first, and of each only the lines at which the index has a wanted fact."""
+    claims, offsets = Claims(selection.ids), {}
+    # Queued input can give its event at one record here, and at another in a fork.
+    sought = wanted.with_meta()
+    with Index(root) as index:
+        selected, others = map(transcripts_of, selection)
+        files = list(index.summaries(selected + others))
+        index.report_damage(selected)
+        for file, facts in index.facts(sorted(files, key=rank_of), sought):
+            facts = [f for f in facts if f.kind != "meta" or f.subtype in QUEUE_SUBTYPES]
+            if own := [f.offset for f in claims.own(facts, file) if f.kind != "meta"]:
+                offsets[file] = array("Q", own)
+
+    def read(file: Transcript) -> Iterator[ParsedRecord]:
+        return filter(attrgetter("events"), read_at(file, wanted, offsets[file], root.on_damage))
+
+    sessions = [each for each in selection.sessions if any(map(offsets.get, each.transcripts))]
+    for session in sorted(sessions, key=lambda files: rank_of(files.main)):
+        files = [file for file in session.transcripts if file in offsets]
+        yield from map(itemgetter(1), interleaved(files, read))
+
+
+def _read_whole(
+    root: Root, selection: Selection, wanted: EventFilter, *, oldest_first: bool, active: bool
 ) -> Iterator[ParsedRecord]:
-    """The sessions one by one. A record that several hold comes from its original."""
-    everything = selection.sessions + selection.others
-    is_one_file = len(everything) == 1 and len(everything[0].transcripts) == 1
+    """Every line of each session in turn. A record that several hold comes from its original."""
+    sessions, outside = selection.sessions, []
+    is_one_file = len(transcripts_of(sessions + selection.others)) == 1
     claims = None if is_one_file else Claims(selection.ids)
-    shortcuts = Shortcuts(root, everything, wanted, thorough=thorough or active)
-    sessions, others = (list(filter(shortcuts.may_hold, each)) for each in selection)
+    if selection.others:
+        with Index(quietly(root)) as index:
+            outside = originals_outside(index, selection)
     if oldest_first:
-        sessions.sort(key=lambda files: rank_of(files.main))
+        recall(root, transcripts_of(sessions))
+        sessions = sorted(sessions, key=lambda files: rank_of(files.main))
     # An original that is printed later than its fork, or not at all, must claim its records first.
-    originals = originals_outside(root, Selection(sessions, others))
-    ranked = [files.main for files in (*sessions, *originals)] if claims else []
+    ranked = [*(files.main for files in sessions), *outside] if claims else []
     unclaimed = dict.fromkeys(sorted(ranked, key=rank_of, reverse=True))
-    shortcuts.sift_ahead(sessions)
-    with closing(shortcuts):
-        for files in sessions:
-            while claims and files.main in unclaimed:
-                if (lowest := unclaimed.popitem()[0]) is not files.main:
-                    claims.claim_file(lowest)
-            if active:
-                yield from _merged(*_active_branches(root, files, wanted), claims)
-            else:
-                yield from _merged(files.transcripts, shortcuts.read, claims)
+    for files in sessions:
+        while claims and files.main in unclaimed:
+            if (lowest := unclaimed.popitem()[0]) is not files.main:
+                for part in lowest.parts:
+                    claims.claim_file(part)
+        if active:
+            yield from merged(*_active_branches(root, files, wanted), claims)
+        else:
+            read = partial(read_transcript, wanted=wanted, on_damage=root.on_damage)
+            yield from merged(files.transcripts, read, claims)
 
 
 def read_last(
@@ -163,7 +197,7 @@ def read_last(
     ends: dict[str, int] | None = None,
 ) -> Iterable[ParsedRecord]:
     """The last events of a session, of each file up to its offset in `ends` if that is given."""
-    claims, spare = Claims(), _SPARE if files.agents else 0
+    spare = _SPARE if files.transcripts[1:] else 0
 
     def read_end(file: Transcript) -> Iterator[ParsedRecord]:
         with (
@@ -173,74 +207,15 @@ def read_last(
             end = reader.file.size if ends is None else ends.get(file.path, 0)
             yield from reader.last(last + spare, end)
 
-    merged = interleaved(files.transcripts, read_end)
-    return keep_last(last, (p for file, p in merged if not claims.is_copy(p.record, file.path)))
+    return keep_last(last, merged(files.transcripts, read_end, Claims()))
 
 
 def _active_branches(
     root: Root, files: SessionFiles, wanted: EventFilter
-) -> tuple[list[Transcript], _Reader]:
+) -> tuple[list[Transcript], Reader]:
     """The files that a session's active branch takes in, and a reader of what is active there."""
     from claudefs.sessions.subagents import active_threads  # 6 ms
 
     main = rereadable(files.main)
     threads = active_threads(insisting_on(root, [main]), main, subagents=bool(wanted.subagents))
     return list(threads), lambda file: threads[file].active_records(wanted)
-
-
-def _merged(
-    files: list[Transcript], read: _Reader, claims: Claims | None
-) -> Iterator[ParsedRecord]:
-    """The records with wanted events in one session's files, without copies."""
-    if claims is None and len(files) == 1:
-        return filter(attrgetter("events"), read(files[0]))
-    return _without_copies(files, read, claims)
-
-
-def _without_copies(
-    files: list[Transcript], read: _Reader, claims: Claims | None
-) -> Iterator[ParsedRecord]:
-    def with_events(file: Transcript) -> Iterator[ParsedRecord]:
-        # Queued input can give its event at one record here, and at another in a fork.
-        return (p for p in read(file) if p.events or concerns_queue(p.record))
-
-    for file, parsed in interleaved(files, with_events):
-        if not (claims and claims.is_copy(parsed.record, file.path)) and parsed.events:
-            yield parsed
-
-
-def interleaved(
-    files: list[Transcript], read: _Reader
-) -> Iterator[tuple[Transcript, ParsedRecord]]:
-    """The records of a session's files, merged by time, and each file's in their own order.
-
-    A file is opened when its time comes, and read at once if many are open. Of records with one
-    time, an original's comes first.
-    """
-    if len(files) == 1:
-        yield from ((files[0], parsed) for parsed in read(files[0]))
-        return
-    ranked = [*files[:1], *sorted(files[1:], key=rank_of)]
-    starts = ["", *(file.opening.first_dated or UNDATED for file in ranked[1:])]
-    # Each file has one entry: its next record, or None while it has not been opened.
-    heap: list[tuple[str, int, ParsedRecord | None]] = [
-        (start, number, None) for number, start in enumerate(starts[: len(ranked)])
-    ]
-    heapq.heapify(heap)
-    streams: dict[int, Iterator[ParsedRecord]] = {}
-    opened: set[int] = set()
-    with closing(Spool()) as spool:
-        while heap:
-            time, number, parsed = heapq.heappop(heap)
-            if parsed is not None:
-                yield ranked[number], parsed
-            elif len(opened) < _MOST_OPEN:
-                streams[number] = iter(read(ranked[number]))
-                opened.add(number)
-            else:
-                streams[number] = spool.hold(read(ranked[number]))
-            if following := next(streams[number], None):
-                heapq.heappush(heap, (following.record.get("timestamp") or time, number, following))
-            else:
-                del streams[number]
-                opened.discard(number)

@@ -1,29 +1,28 @@
-"""Which transcripts lie under projects/, and which of them belong to one session."""
+"""Which transcripts lie under projects/, and which of them make up one session.
+
+A session is all the files that bear its id, in whichever folder or root, and under whatever mark a
+sync tool gave them. Each conversation in it, its own or a subagent's, is led by its newest file.
+"""
 
 import io
 import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain
 from typing import NamedTuple
 
-from claudefs.disk.files import entries, subfolders, walk_files
+from claudefs.disk.files import names_in, subfolders, walk_files
+from claudefs.disk.growth import Prefix
 from claudefs.errors import OnDamage, has_vanished, ignore, unreadable
-from claudefs.layout import (
-    AGENT_PREFIX,
-    INDEX,
-    SUBAGENTS,
-    TRANSCRIPT_SUFFIX,
-    Layout,
-)
+from claudefs.layout import AGENT_PREFIX, INDEX, SUBAGENTS, TRANSCRIPT_SUFFIX, Layout
 from claudefs.root import Root
-from claudefs.sessions.copies import one_of_each, without_repeats
 from claudefs.transcript.file import Transcript
+from claudefs.transcript.jsonl import RecordFile
 from claudefs.transcript.names import UUID, is_transcript_name, original_name
-from claudefs.transcript.records import RecordFile
 from claudefs.transcript.summary import Opening
 
-_Prefix = str | tuple[str, ...]  # or any of several
+_COMPARED_BYTES = 1 << 13
 
 
 class Folder(NamedTuple):
@@ -49,20 +48,24 @@ class Folder(NamedTuple):
 
 
 class SessionFiles(NamedTuple):
-    """The transcripts of one session. A subagent whose session is gone is its own `main`.
-
-    `copies` are the other files of the same ids: those that a copied or renamed project leaves,
-    those in other roots that hold something more, and those of `Folder.copies`. One of the last is
-    `main` only where nothing else is left.
-    """
+    """The leading files of one session. A subagent whose session is gone is its own `main`."""
 
     main: Transcript
-    copies: list[Transcript]
     agents: list[Transcript]
 
     @property
     def transcripts(self) -> list[Transcript]:
-        return [self.main, *self.copies, *self.agents]
+        """The files that must be read to know all of it."""
+        if not (self.agents or self.main.namesakes):
+            return [self.main]
+        return [part for leader in (self.main, *self.agents) for part in leader.parts]
+
+    @property
+    def every_file(self) -> list[Transcript]:
+        """Those, and the ones that only repeat them."""
+        return [
+            file for leader in (self.main, *self.agents) for file in (leader, *leader.namesakes)
+        ]
 
 
 class Absent(Transcript):
@@ -86,43 +89,47 @@ def is_uuid(text: str) -> bool:
 
 
 def project_folders(
-    root: Root, *, nested: bool = True, prefix: _Prefix = "", named: Callable[[str], bool] = bool
+    root: Root, *, nested: bool = True, named: Callable[[str], bool] = bool
 ) -> list[Folder]:
     """Every folder, or those whose names are accepted.
 
     Without `nested`, subagents in the sessions' own folders are not looked for.
     """
-    by_root = [
-        [
-            read_folder(entry.path, root.on_damage, nested=nested, prefix=prefix)
-            for entry in subfolders(layout.projects, root.on_damage)
-            if named(entry.name)
-        ]
-        for layout in root.layouts
-    ]
+
+    def read(path: str) -> Folder | None:
+        is_wanted = named(os.path.basename(path))
+        return read_folder(path, root.on_damage, nested=nested) if is_wanted else None
+
+    return folders_in(root.layouts, read, root.on_damage)
+
+
+def folders_in(
+    roots: Sequence[Layout], read: Callable[[str], Folder | None], on_damage: OnDamage
+) -> list[Folder]:
+    """What `read` makes of the path of each project folder in these roots."""
+    paths = ([each.path for each in subfolders(layout.projects, on_damage)] for layout in roots)
+    by_root = [list(filter(None, map(read, each))) for each in paths]
     if len(by_root) > 1:
-        _join_roots(root.layouts, by_root)
+        _join_roots(roots, by_root)
     return list(chain.from_iterable(by_root))
 
 
 def read_folder(
-    path: str, on_damage: OnDamage, *, nested: bool = True, prefix: _Prefix = ""
+    path: str, on_damage: OnDamage, *, nested: bool = True, names: Iterable[str] | None = None
 ) -> Folder:
-    """The folder at `path`, with only the entries whose names begin with `prefix`."""
+    """The folder at `path`, or only those of its entries that have these `names`."""
     folder, found, others = os.path.basename(path), [], set()
-    for entry in entries(path, on_damage):
-        name = entry.name
-        if name[0] == "." or not name.startswith(prefix):
+    for name in names_in(path, on_damage) if names is None else names:
+        if name[0] == ".":
             continue
+        place = path + os.sep + name
         if is_transcript_name(name):
-            is_agents = AGENT_PREFIX in name and is_agent_file(name)
-            owner = None if is_agents else name.removesuffix(TRANSCRIPT_SUFFIX)
-            found += listed(entry.path, owner, folder, on_damage)
+            owner = None if is_agent_file(name) else name.removesuffix(TRANSCRIPT_SUFFIX)
+            found += listed(place, owner, folder, on_damage)
         else:
             others.add(name)
             if nested and name != INDEX:
-                owner = original_name(entry.path) or name
-                found += nested_agents(entry.path, owner, folder, on_damage)
+                found += nested_agents(place, original_name(place) or name, folder, on_damage)
     sessions, agents, copies = [], [], []
     for file in found:
         file.may_have_folder = file.name in others
@@ -146,57 +153,59 @@ def transcripts_of(sessions: Iterable[SessionFiles]) -> list[Transcript]:
 
 
 def main_files(folders: Iterable[Folder]) -> list[Transcript]:
-    """The main transcript of each session."""
-    return one_of_each(file for folder in folders for file in folder.sessions)
+    """The leading file of each session's own conversation, unless only copies are left."""
+    files = (file for folder in folders for file in (*folder.sessions, *folder.copies))
+    return [file for file in _leaders(f for f in files if not f.agent_id) if not file.copy_of]
 
 
 def group_by_session(folders: list[Folder]) -> list[SessionFiles]:
     """Every transcript in these folders, with the others of its session."""
-    files = without_repeats(all_transcripts(folders))
-    mains = one_of_each(file for file in files if not file.agent_id)
-    sessions = {main.session_id: SessionFiles(main, [], []) for main in mains}
-    current_agents = set(one_of_each(file for file in files if file.agent_id))
+    leaders = _leaders(all_transcripts(folders))
+    sessions = {file.session_id: SessionFiles(file, []) for file in leaders if not file.agent_id}
     orphans = []
-    for file in files:
-        session = sessions.get(file.session_id)
-        if session is None:
-            orphans.append(file)
-        elif file is not session.main:
-            file.belongs_to(session.main)
-            (session.agents if file in current_agents else session.copies).append(file)
-    return [*sessions.values(), *_with_their_copies(orphans)]
-
-
-def sessions_among(folders: list[Folder], ids: Collection[str], home: str) -> list[SessionFiles]:
-    """The transcripts of these sessions, given folders that were read without `nested`.
-
-    The oldest subagents' files are looked for beside the sessions' own, and in the folder `home`.
-    """
-    narrowed = []
-    for folder in folders:
-        files = [file for file in (*folder.sessions, *folder.copies) if file.owner in ids]
-        if files or folder.name == home:
-            beside = (*folder.agents, *(copy for copy in folder.copies if copy.agent_id))
-            files += [agent for agent in beside if agent.session_id in ids]
-        for owner, path in folder.other_paths():
-            if owner in ids:
-                files += nested_agents(path, owner, folder.name, ignore)
-        narrowed.append(folder._replace(sessions=files, agents=[], copies=()))
-    return group_by_session(narrowed)
-
-
-def _with_their_copies(orphans: list[Transcript]) -> list[SessionFiles]:
-    """Each subagent whose session is gone, with the copies that were made of its file."""
-    groups: list[SessionFiles] = []
-    by_id: dict[tuple[str, str | None], SessionFiles] = {}
-    for file in sorted(orphans, key=lambda file: (bool(file.copy_of), file.is_lesser)):
-        key = file.session_id, file.agent_id
-        if (file.copy_of or file.is_lesser) and key in by_id:
-            by_id[key].copies.append(file)
+    for agent in leaders:
+        if not agent.agent_id:
+            continue
+        if session := sessions.get(agent.session_id):
+            session.agents.append(agent)
+            for file in (agent, *agent.namesakes):
+                file.belongs_to(session.main)
         else:
-            by_id[key] = SessionFiles(file, [], [])
-            groups.append(by_id[key])
-    return groups
+            orphans.append(SessionFiles(agent, []))
+    return [*sessions.values(), *orphans]
+
+
+def _leaders(files: Iterable[Transcript]) -> list[Transcript]:
+    """The newest file of each conversation, which is told of the others."""
+    groups: dict[tuple[str, str | None], list[Transcript]] = {}
+    for file in files:
+        groups.setdefault((file.session_id, file.agent_id), []).append(file)
+    return [_join(group) if len(group) > 1 else group[0] for group in groups.values()]
+
+
+def _join(files: list[Transcript]) -> Transcript:
+    """Choose the leader of some files. A marked copy comes last, and of equals the first root's."""
+    files.sort(key=lambda file: (bool(file.copy_of), -file.size, file.root_number))
+    distinct: list[Transcript] = []
+    for file in files:
+        file.is_redundant = any(_is_start_of(file, fuller) for fuller in distinct)
+        if not file.is_redundant:
+            distinct.append(file)
+    leader = distinct[0]
+    if len(distinct) > 1:
+        leader = max(distinct, key=lambda file: (not file.copy_of, file.last_dated()))
+    leader.namesakes = [file for file in files if file is not leader]
+    for file in leader.namesakes:
+        file.is_namesake = True
+        file.belongs_to(leader)
+    return leader
+
+
+def _is_start_of(file: Transcript, fuller: Transcript) -> bool:
+    """Whether `fuller` has the file's last records in the same place, and so all before them."""
+    with suppress(OSError), file.open() as ours, fuller.open() as theirs:
+        return Prefix.of(ours.file, file.size, _COMPARED_BYTES).is_start_of(theirs.file)
+    return False
 
 
 def _join_roots(roots: Sequence[Layout], by_root: list[list[Folder]]) -> None:
@@ -227,16 +236,10 @@ def nested_agents(home: str, owner: str, folder: str, on_damage: OnDamage) -> li
 
 
 def listed(path: str, owner: str | None, folder: str, on_damage: OnDamage) -> list[Transcript]:
-    """The transcript at `path` in a list, which is empty where the file cannot be looked at."""
-    status = status_of(path, on_damage)
-    return [Transcript(path, owner, folder, status)] if status else []
-
-
-def status_of(path: str, on_damage: OnDamage) -> os.stat_result | None:
-    """The status of a listed file. A failure is reported, unless the file is simply gone."""
+    """The transcript at `path` in a list. That is empty if it is gone, or cannot be looked at."""
     try:
-        return os.stat(path)
+        return [Transcript(path, owner, folder, os.stat(path))]
     except OSError as error:
         if not has_vanished(path, error):
             on_damage(unreadable(path, error))
-        return None
+        return []

@@ -11,7 +11,6 @@ from claudefs.codec import as_object, as_text
 from claudefs.disk.files import MAX_DOCUMENT
 from claudefs.transcript.classify import classify
 from claudefs.transcript.file import Transcript
-from claudefs.transcript.records import is_message
 
 _GRACE_SECONDS = 1  # less than the client allows its most hurried hook
 _PAUSE_SECONDS = 0.01
@@ -79,10 +78,10 @@ def ends_with_reply(transcript: Transcript, reply: str) -> bool:
     """Whether a file's last messages are the blocks of this reply. An empty one stands for any."""
     rest = reply.strip()
     with suppress(OSError), transcript.open() as file:
-        for _, _, record in file.peek_back(file.size):
-            for event in reversed(classify(record) if is_message(record) else []):
+        for record in file.peek_back(file.size):
+            for event in reversed(classify(record) if record.is_message else []):
                 said = event.text.strip()
-                is_text = record["type"] == "assistant" and event.kind not in _NOT_SAID
+                is_text = record.type == "assistant" and event.kind not in _NOT_SAID
                 if not is_text or (rest and not rest.endswith(said)):
                     return False
                 rest = rest.removesuffix(said).rstrip()

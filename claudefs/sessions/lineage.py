@@ -1,12 +1,13 @@
 """Which session continues which."""
 
-from itertools import takewhile
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from claudefs.scan.scanner import Scanner
+from claudefs.index.index import Index
+from claudefs.sessions.titles import whole_summaries
 from claudefs.transcript.file import Transcript
-from claudefs.transcript.hashes import id_hash, unpack_hashes
 from claudefs.transcript.ownership import UNDATED, rank_of
+from claudefs.transcript.records import id_hash
 
 
 class Link(NamedTuple):
@@ -24,13 +25,17 @@ class Link(NamedTuple):
 class Lineage:
     """The links between some sessions, which are named by their ids."""
 
-    def __init__(self, scanner: Scanner, sessions: list[Transcript]) -> None:
-        summaries, blobs = scanner.summaries(sessions), scanner.blobs("uuids", sessions)
-        readable = sorted((file for file in sessions if file.path in summaries), key=rank_of)
-        self.files = {file.session_id: file for file in readable}  # originals before their forks
-        self._summaries = {name: summaries[file.path] for name, file in self.files.items()}
-        self._uuids = {
-            name: unpack_hashes(blobs.get(file.path, b"")) for name, file in self.files.items()
+    def __init__(self, index: Index, sessions: list[Transcript]) -> None:
+        summaries = whole_summaries(index, sessions)
+        held = index.identities([part for file in summaries for part in file.parts])
+        # Originals come before their forks.
+        self.files = {file.session_id: file for file in sorted(summaries, key=rank_of)}
+        self.summaries = {name: summaries[file] for name, file in self.files.items()}
+        self._uuids: dict[str, Sequence[int]] = {
+            name: [each for part in reversed(file.parts) for each in held.get(part, ())]
+            if file.namesakes
+            else held.get(file, ())
+            for name, file in self.files.items()
         }
 
     def origin(self, name: str) -> Link | None:
@@ -44,7 +49,7 @@ class Lineage:
         ours = set(self._uuids.get(name, ()))
         related = [
             other
-            for other, summary in self._summaries.items()
+            for other, summary in self.summaries.items()
             if summary.forked_from == name
             or not ours.isdisjoint(self._uuids[other])
             or not ours.isdisjoint(map(id_hash, summary.leaf_summaries))
@@ -54,16 +59,11 @@ class Lineage:
 
     def knows(self, name: str) -> set[int]:
         """The hashes of the uuids that a session holds, or that its summaries name."""
-        return {*self._uuids[name], *map(id_hash, self._summaries[name].leaf_summaries)}
-
-    def held_before(self, name: str) -> set[int]:
-        """The hashes of the uuids that, if this session holds them, are an earlier one's."""
-        earlier = takewhile(lambda other: other != name, self.files)
-        return set[int]().union(*(self._uuids[other] for other in earlier))
+        return {*self._uuids[name], *map(id_hash, self.summaries[name].leaf_summaries)}
 
     def _origins(self, names: list[str]) -> dict[str, Link]:
         """The origin of each of these sessions that has one, in one pass over all sessions."""
-        wanted = {name for name in names if self._summaries[name].has_conversation}
+        wanted = {name for name in names if self.summaries[name].has_conversation}
         sought = set[int]().union(*map(self.knows, wanted)) if len(self.files) > 1 else set()
         first_holder: dict[int, str] = {}
         links = {}
@@ -76,7 +76,7 @@ class Lineage:
 
     def _link(self, name: str, first_holder: dict[int, str]) -> Link | None:
         """Link a session to an earlier one, given which of those first held each record."""
-        summary = self._summaries[name]
+        summary = self.summaries[name]
         if summary.forked_from:
             return Link("branch", summary.forked_from, name)
         if not first_holder:
@@ -85,8 +85,8 @@ class Lineage:
         holders = (first_holder.get(uuid) for uuid in reversed(self._uuids[name]))
         began = summary.created or UNDATED
         for earlier in filter(None, holders):
-            if began <= (self._summaries[earlier].modified or ""):
+            if began <= (self.summaries[earlier].modified or ""):
                 return Link("fork", earlier, name)
         described = filter(None, map(first_holder.get, map(id_hash, summary.leaf_summaries)))
-        latest = max(described, key=lambda n: self._summaries[n].modified or "", default=None)
+        latest = max(described, key=lambda n: self.summaries[n].modified or "", default=None)
         return Link("continuation", latest, name) if latest else None

@@ -1,26 +1,30 @@
 """Listing sessions."""
 
 import os
-from collections.abc import Iterable, Iterator
-from datetime import date, datetime
+from collections.abc import Callable, Iterable, Iterator
+from datetime import date, datetime, timedelta
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from claudefs.index.index import Index
 from claudefs.model.arguments import Names, as_list, as_names
 from claudefs.model.sessions import Session
-from claudefs.root import RootOrPath, as_roots, layout_holding
-from claudefs.scan.scanner import Scanner
-from claudefs.sessions.days import Day
+from claudefs.root import RootOrPath, as_roots
+from claudefs.sessions.by_time import newest_first
 from claudefs.sessions.disk_size import DiskSizes
-from claudefs.sessions.files import Folder, all_transcripts, group_by_session, project_folders
-from claudefs.sessions.newest import Dated, newest
+from claudefs.sessions.files import Folder, group_by_session, project_folders
 from claudefs.sessions.ordering import check_key, ordered
 from claudefs.sessions.running import running_session_ids
 from claudefs.sessions.scope import ProjectName, Scope
-from claudefs.sessions.titles import Titles
+from claudefs.sessions.titles import Titles, whole_summaries
 from claudefs.times import Period, days_of
 from claudefs.transcript.file import Transcript
-from claudefs.transcript.index import NO_INDEX, Index, read_index
+from claudefs.transcript.filters import EventFilter
+from claudefs.transcript.sessions_index import (
+    NO_SESSIONS_INDEX,
+    SessionsIndex,
+    read_sessions_index,
+)
 from claudefs.transcript.summary import Summary, Title
 
 
@@ -45,7 +49,7 @@ def list_sessions(
     conversation, transcripts that the client set aside, and sync tools' conflict copies.
     """
     root, scope, period = as_roots(root), Scope(project), Period(since, until)
-    branches, days = as_names(branch), [Day(day) for time in as_list(on) for day in days_of(time)]
+    branches, days = as_names(branch), [day for time in as_list(on) for day in days_of(time)]
     check_key(Session, sort)
 
     def is_wanted(found: Listed) -> bool:
@@ -55,28 +59,23 @@ def list_sessions(
             and scope.holds(session.project, session.folder)
             and session.modified in period
             and (not branches or any(_is_on_branch(session, glob) for glob in branches))
-            and (not days or any(day.has_message_of(session) for day in days))
+            and (not days or any(_was_active(index, found, day) for day in days))
         )
 
-    def dated(batch: list[Transcript]) -> Dated:
-        described = listing.describe(batch, titles=False)
-        return [(file, found.session.modified) for file, found in described if is_wanted(found)]
-
-    with Scanner(root) as scanner:
-        folders = project_folders(root)
-        scanner.cache.forget_deleted({file.path for file in all_transcripts(folders)})
-        listing = Listing(scanner, folders)
+    with Index(root) as index:
+        listing = Listing(index, project_folders(root))
         files = [file for file in listing.files if include_hidden or not file.agent_id]
         if include_hidden:
             files += listing.copies
-        if scope:
-            scanner.recall(files)
-            files = list(filter(scope.holds_file, files))
         if limit is not None and sort == "modified" and not reverse:
-            files = newest(files, limit, dated)[:limit]
-        scanner.report_damage(files)
-        listed = [*(found for _, found in listing.describe(files)), *listing.gone()]
-    sessions = [found.session for found in listed if is_wanted(found)]
+            index.recall(files)
+            files = [file for file in newest_first(files) if scope.holds_file(file)]
+            listed = listing.first(files, is_wanted, limit)
+        else:
+            index.summaries(files)
+            listed = listing.first(list(filter(scope.holds_file, files)), is_wanted, None)
+        index.report_damage(listing.tried)
+        sessions = [found.session for found in (*listed, *filter(is_wanted, listing.gone()))]
     sessions.sort(key=lambda session: (session.modified or "", session.id), reverse=True)
     if sort == "disk_size":
         listing.measure(sessions)
@@ -86,48 +85,76 @@ def list_sessions(
     return sessions
 
 
+def _was_active(index: Index, found: "Listed", on: date) -> bool:
+    """Whether a session has a message on this local day."""
+    day = Period(on, on + timedelta(days=1))
+    first, last = found.session.created, found.session.modified
+    if first in day or last in day:
+        return True
+    wanted = EventFilter(kinds=["all"], since=day.since, until=day.until)
+    held = index.facts(found.file.parts if found.file else [], wanted)
+    return any(f.is_users or f.model or f.kind == "reply" for _, facts in held for f in facts)
+
+
 def _is_on_branch(session: Session, glob: str) -> bool:
     return bool(session.branch and fnmatchcase(session.branch, glob))
 
 
 class Listed(NamedTuple):
-    """A session's record, and whether only `--all` shows it."""
+    """A session's record, whether only `--all` shows it, and its leading file unless it is gone."""
 
     session: Session
     is_hidden: bool
+    file: Transcript | None = None
 
 
 class Listing:
-    """Makes the records of the sessions in some folders, from transcripts and indexes."""
+    """Makes the records of the sessions in some folders, from the index and the client's own."""
 
-    def __init__(self, scanner: Scanner, folders: list[Folder]) -> None:
-        self._scanner, self.titles = scanner, Titles(scanner, folders)
-        self._running = running_session_ids(scanner.root)
-        self._indexes = {
-            folder.path: read_index(folder.path, scanner.root.on_damage)
-            for folder in folders
-            if folder.has_index
-        }
+    def __init__(self, index: Index, folders: list[Folder]) -> None:
+        self._index, self.titles = index, Titles(index, folders)
+        self._running = running_session_ids(index.root)
+        self._noted: dict[str, list[tuple[str, SessionsIndex]]] = {}  # by folder, in each root
+        for folder in folders:
+            if folder.has_index:
+                noted = read_sessions_index(folder.path, index.root.on_damage)
+                self._noted.setdefault(folder.name, []).append((folder.path, noted))
         # The oldest subagent files say only inside whose they are.
-        scanner.recall([agent for folder in folders for agent in folder.agents if not agent.owner])
-        sessions = group_by_session(folders)
-        self._folders, self._by_path = folders, {each.main.path: each for each in sessions}
-        self.files = [session.main for session in sessions]
-        self.copies = [file for session in sessions for file in session.copies if file.copy_of]
+        index.recall([agent for folder in folders for agent in folder.agents if not agent.owner])
+        self.sessions = group_by_session(folders)
+        self._folders, self._by_path = folders, {each.main.path: each for each in self.sessions}
+        self.files = [session.main for session in self.sessions]
+        self.tried: list[Transcript] = []  # the files that `first` has read
 
-    def describe(
-        self, files: list[Transcript], *, titles: bool = True
-    ) -> Iterator[tuple[Transcript, Listed]]:
-        """The record of each file that can be read. Without `titles`, those may not be the best."""
-        summaries = self._scanner.summaries(files)
-        found = self.titles.of(files) if titles else {}
-        for file in files:
-            if summary := summaries.get(file.path):
-                yield file, self._of_file(file, summary, found.get(file.path))
+    @property
+    def copies(self) -> list[Transcript]:
+        """The files that were set aside, or that a sync tool made, beside their originals."""
+        files = (file for session in self.sessions for file in session.every_file)
+        copies = [file for file in files if file.copy_of and file.path not in self._by_path]
+        return list({file.name: file for file in reversed(copies)}.values())
+
+    def describe(self, files: list[Transcript]) -> Iterator[Listed]:
+        """The record of each file that can be read."""
+        summaries = whole_summaries(self._index, files)
+        for file, title in self.titles.of(summaries).items():
+            yield self._of_file(file, summaries[file], title)
+
+    def first(
+        self, files: list[Transcript], is_wanted: Callable[[Listed], bool], limit: int | None
+    ) -> list[Listed]:
+        """The first so many records that are wanted, without making all the others."""
+        found: list[Listed] = []
+        start, step = 0, limit or len(files)
+        while start < len(files) and (limit is None or len(found) < limit):
+            batch = files[start : start + step]
+            found += filter(is_wanted, self.describe(batch))
+            self.tried += (part for file in batch for part in file.parts)
+            start, step = start + step, step * 2
+        return found[:limit]
 
     def measure(self, sessions: list[Session]) -> None:
         """Fill in `disk_size`. That of a copy beside its session is the copy's own."""
-        sizes = DiskSizes(self._scanner.root, self._folders)
+        sizes = DiskSizes(self._index.root, self._folders)
         for session in sessions:
             files = self._by_path.get(session.path or "")
             session.disk_size = sizes.of_session(files) if files else session.size
@@ -137,16 +164,18 @@ class Listing:
         return self._of_file(file, Summary(), None).session
 
     def gone(self) -> Iterator[Listed]:
-        """Sessions that only an index remembers."""
-        root, seen = self._scanner.root, {file.name for file in self.files}
-        for path, index in self._indexes.items():
-            folder = os.path.basename(path)
-            for name, (summary, description) in index.sessions.items():
-                if name not in seen:
-                    seen.add(name)
-                    session = self._session(name, folder, summary, summary.title(name, description))
-                    session.root = (layout_holding(root, path) or root.layout).root
-                    yield Listed(session, summary.is_sidechain)
+        """Sessions that only the client's index remembers."""
+        roots = {layout.projects: layout.root for layout in self._index.root.layouts}
+        seen = {file.name for file in self.files} if self._noted else set()
+        for folder, indexes in self._noted.items():
+            for path, noted in indexes:
+                for name, (summary, description) in noted.sessions.items():
+                    if name not in seen:
+                        seen.add(name)
+                        title = summary.title(name, description)
+                        session = self._session(name, folder, summary, title)
+                        session.root = roots.get(os.path.dirname(path), self._index.root.path)
+                        yield Listed(session, summary.is_sidechain)
 
     def _of_file(self, file: Transcript, summary: Summary, title: Title | None) -> Listed:
         name = file.name if file.copy_of else file.agent_id or file.session_id
@@ -157,14 +186,10 @@ class Listing:
             session.copy_of = file.agent_id or file.session_id
         if files := self._by_path.get(file.path):
             session.subagents += len(files.agents)
-        index = self._index_naming(file) if self._indexes else NO_INDEX
-        session.sidechain, session.gone = file.is_sidechain(index), False
-        return Listed(session, not file.is_listed(index))
-
-    def _index_naming(self, file: Transcript) -> Index:
-        """The first index of the file's folder, in any root, that has an entry for it."""
-        indexes = (self._indexes[path] for path in file.folders if path in self._indexes)
-        return next((index for index in indexes if file.name in index.sessions), NO_INDEX)
+        has_index = file.folder in self._noted
+        noted = self.titles.sessions_index_of(file) if has_index else NO_SESSIONS_INDEX
+        session.sidechain, session.gone = file.is_sidechain(noted), False
+        return Listed(session, not file.is_listed(noted), file)
 
     def _session(self, name: str, folder: str, summary: Summary, title: Title) -> Session:
         return Session(

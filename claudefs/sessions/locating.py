@@ -1,62 +1,72 @@
 """Finding the files of one session, without listing every project's."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 
-from claudefs.disk.files import entries, subfolders
+from claudefs.disk.files import names_in
 from claudefs.errors import OnDamage, ignore
-from claudefs.layout import (
-    AGENT_PREFIX,
-    PROJECTS,
-    SUBAGENTS,
-    TRANSCRIPT_SUFFIX,
-    Layout,
-)
+from claudefs.layout import AGENT_PREFIX, PROJECTS, SUBAGENTS, TRANSCRIPT_SUFFIX, Layout
 from claudefs.root import Root, layout_holding
-from claudefs.sessions.copies import one_of_each
-from claudefs.sessions.files import is_agent_file, is_uuid, listed, nested_agents
+from claudefs.sessions.files import (
+    Folder,
+    SessionFiles,
+    folders_in,
+    group_by_session,
+    is_agent_file,
+    is_uuid,
+    main_files,
+    nested_agents,
+    read_folder,
+)
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.names import original_name
 
 
 def session_file(root: Root, session_id: str) -> Transcript | None:
-    """The main transcript with exactly this id, found without listing any project's files."""
-    if os.path.basename(session_id) != session_id or session_id.startswith(AGENT_PREFIX):
-        return None
+    """The leading file of the session with exactly this id."""
     return _main_among(root.layouts, session_id)
 
 
+def sessions_starting(root: Root, prefix: str) -> list[Transcript]:
+    """The leading files of the sessions whose ids begin so, in any case."""
+    prefix = prefix.lower()
+
+    def read(path: str) -> Folder:
+        names = [name for name in names_in(path, root.on_damage) if prefix in name.lower()]
+        return read_folder(path, root.on_damage, nested=False, names=names)
+
+    found = main_files(folders_in(root.layouts, read, root.on_damage))
+    return [file for file in found if file.name.lower().startswith(prefix)]
+
+
 def current_place(file: Transcript) -> Transcript | None:
-    """Where a transcript lies now, if its session has moved to another project."""
+    """The leading file of a transcript's conversation now, which may have moved or been split."""
     main = _main_among(_roots_of(file), file.session_id) if file.folder else None
     if main is None or not file.agent_id:
         return main
     return next((agent for agent in agents_of(main, ignore) if agent.name == file.name), None)
 
 
-def other_copies(file: Transcript) -> list[Transcript]:
-    """The copies that a transcript has now in the other roots, fuller or not."""
-    fullest = current_place(file) if file.roots and not file.inline_agent else None
-    copies = [fullest, *fullest.lesser_copies] if fullest else []
-    return [copy for copy in copies if copy.path != file.path]
-
-
 def agents_of(session: Transcript, on_damage: OnDamage) -> list[Transcript]:
-    """The subagents' transcripts of one session, in whichever project's folder they lie."""
+    """The leading files of one session's subagents, in whichever project's folder they lie."""
     if session.subagent or not session.path.endswith(TRANSCRIPT_SUFFIX):
         return []
-    agents = []
-    if not session.folder:
-        agents += _agents_in(own_folder(session), session, "", on_damage)
-    for number, folder in _subfolders(_roots_of(session) if session.folder else ()):
-        home = os.path.join(folder.path, session.session_id)
-        for agent in _agents_in(home, session, folder.name, on_damage):
-            agent.lies_in(session.roots, number)
-            agents.append(agent)
-    for agent in agents:
-        agent.belongs_to(session)
-    return one_of_each(agents)
+    name = session.session_id
+    if session.folder:
+        folders = _folders_of(_roots_of(session), name, on_damage, agents_in=session.folder)
+    else:
+        parent = os.path.dirname(session.path)
+        beside = filter(is_agent_file, names_in(parent, on_damage))
+        folders = [read_folder(parent, on_damage, names=beside)]
+        folders[0].agents.extend(nested_agents(own_folder(session), name, "", on_damage))
+        for agent in folders[0].agents:
+            agent.folder = ""
+    found = [each for files in group_by_session(folders) for each in (files.main, *files.agents)]
+    agents = [file for file in found if file.agent_id and file.session_id == name]
+    for file in SessionFiles(session, agents).every_file:
+        if file.agent_id:
+            file.belongs_to(session)
+    return agents
 
 
 def own_folder(file: Transcript) -> str:
@@ -78,11 +88,9 @@ def transcript_at(path: str, status: os.stat_result | None = None) -> Transcript
     if not name.startswith(AGENT_PREFIX) and (folder or is_uuid(name)):
         owner = name
     file = Transcript(path, owner, folder, status)
-    if folder:
-        join_its_session(file)
-    elif file.agent_id and owner:
+    if not folder and file.agent_id and owner:
         file.belongs_to(Transcript(os.sep.join([*parts[:home], owner + TRANSCRIPT_SUFFIX]), owner))
-    return file
+    return _in_its_session(file) if folder else file
 
 
 def among_roots(root: Root, file: Transcript) -> Transcript:
@@ -90,55 +98,53 @@ def among_roots(root: Root, file: Transcript) -> Transcript:
     layout = layout_holding(root, file.path) if len(root.layouts) > 1 else None
     if layout is None or file.roots or not file.folder:
         return file
-    file.lies_in(root.layouts, root.layouts.index(layout))
-    join_its_session(file)
-    main = session_file(root, file.session_id)
-    return main if main and main.path == file.path else file
+    alone = Transcript(file.path, file.owner, file.folder, os.stat(file.path))
+    alone.lies_in(root.layouts, root.layouts.index(layout))
+    return _in_its_session(alone)
 
 
-def join_its_session(file: Transcript) -> None:
-    """Find the main file of the session to which a file under projects/ belongs."""
+def _in_its_session(file: Transcript) -> Transcript:
+    """The file, joined with the other files of its session."""
     main = _main_among(_roots_of(file), file.session_id)
-    if main and main.path != file.path:
+    if main and main.path == file.path:
+        return main
+    if main:
         file.belongs_to(main)
+        file.is_namesake = not file.agent_id
+    return file
 
 
 def _main_among(roots: Sequence[Layout], session_id: str) -> Transcript | None:
-    found, homes = [], list[str]()
-    for number, folder in _subfolders(roots):
-        home = os.path.join(folder.path, session_id)
-        with suppress(OSError, ValueError):
-            path = home + TRANSCRIPT_SUFFIX
-            found.append(Transcript(path, session_id, folder.name, os.stat(path)))
-            if len(roots) > 1:
-                found[-1].lies_in(roots, number)
-                found[-1].homes = homes
-        if len(roots) > 1 and os.path.isdir(home):
-            homes.append(home)
-    return next(iter(one_of_each(found)), None)
+    if os.path.basename(session_id) != session_id or session_id.startswith(AGENT_PREFIX):
+        return None
+    found = main_files(_folders_of(roots, session_id, ignore))
+    return next((file for file in found if file.owner == session_id), None)
 
 
-def _subfolders(roots: Sequence[Layout]) -> Iterator[tuple[int, os.DirEntry[str]]]:
-    """Each project's folder, with the number of its root."""
-    for number, layout in enumerate(roots):
-        yield from ((number, folder) for folder in subfolders(layout.projects, ignore))
+def _folders_of(
+    roots: Sequence[Layout], session_id: str, on_damage: OnDamage, agents_in: str = ""
+) -> list[Folder]:
+    """The folders that have a session's file or own folder, each with only what may be its.
+
+    Subagents are looked for if a folder is named that they may lie in, as well as in those.
+    """
+    subagents = bool(agents_in)
+
+    def read(path: str) -> Folder | None:
+        home = path + os.sep + session_id
+        is_there = any(map(os.path.lexists, (home + TRANSCRIPT_SUFFIX, home)))
+        if not session_id or not (is_there or os.path.basename(path) == agents_in):
+            return None
+        names = (
+            name
+            for name in names_in(path, on_damage)
+            if session_id in name or (subagents and is_agent_file(name))
+        )
+        return read_folder(path, on_damage, nested=subagents, names=names)
+
+    return folders_in(roots, read, ignore)
 
 
 def _roots_of(file: Transcript) -> Sequence[Layout]:
     """The roots in which the rest of a transcript's session is looked for."""
     return file.roots or [Layout(file.root or "")]
-
-
-def _agents_in(
-    home: str, session: Transcript, folder: str, on_damage: OnDamage
-) -> list[Transcript]:
-    """The subagents in a session's own folder, and beside it if a copy of the session is there."""
-    agents = nested_agents(home, session.session_id, folder, on_damage)
-    parent = os.path.dirname(home)
-    copies = (session, *session.lesser_copies)
-    if parent in session.folders or any(os.path.dirname(file.path) == parent for file in copies):
-        for entry in entries(parent, on_damage):
-            if is_agent_file(entry.name):
-                beside = listed(entry.path, None, folder, on_damage)
-                agents += [agent for agent in beside if agent.session_id == session.session_id]
-    return agents

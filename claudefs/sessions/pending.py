@@ -6,13 +6,12 @@ from typing import NamedTuple
 from claudefs.errors import ignore
 from claudefs.model.events import Event
 from claudefs.sessions.locating import agents_of
-from claudefs.sessions.newest import could_be_from
 from claudefs.sessions.running import Registration
 from claudefs.times import to_epoch
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
+from claudefs.transcript.pairing import Step, steps_of
 from claudefs.transcript.reader import EventReader
-from claudefs.transcript.steps import Step, steps_of
 from claudefs.transcript.tools import SPAWNING_TOOLS
 
 _ENDINGS = ("reply", "interrupt", "error")
@@ -57,7 +56,7 @@ def asked_about(session: Transcript, process: Registration) -> Pending | None:
     """
     if process.waiting_for == _NOT_ABOUT_A_CALL:
         return None
-    agents = [file for file in agents_of(session, ignore) if could_be_from(file, process.started)]
+    agents = [file for file in agents_of(session, ignore) if file.is_active_since(process.started)]
     calls = [pending for file in (session, *agents) if (pending := unanswered(file))]
     # The call that started a subagent stays open while the subagent asks.
     calls = [pending for pending in calls if pending.call.tool not in SPAWNING_TOOLS] or calls

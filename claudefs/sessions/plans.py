@@ -6,8 +6,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from claudefs.errors import Damage
+from claudefs.index.workers import work_through
 from claudefs.root import Root
-from claudefs.scan.workers import work_through
 from claudefs.text import first_heading
 from claudefs.times import from_epoch
 from claudefs.transcript.file import Transcript
@@ -46,7 +46,8 @@ def versions_by_name(drafts: Iterable[tuple[Transcript, Draft]]) -> dict[str, li
     client uses a name again for the next plan, so the earlier ones are `NAME~1`, `NAME~2` and on.
     """
     dated = [
-        (draft.timestamp or from_epoch(file.mtime_ns / 1e9), file, draft) for file, draft in drafts
+        (draft.timestamp or file.last_dated() or from_epoch(file.stamp.mtime_ns / 1e9), file, draft)
+        for file, draft in drafts
     ]
     dated.sort(key=lambda entry: (entry[0], entry[1].path))
     names = {draft.text: draft.name for _, _, draft in reversed(dated) if draft.name}

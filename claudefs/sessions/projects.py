@@ -13,7 +13,7 @@ from claudefs.sessions.files import group_by_session, project_folders, read_fold
 from claudefs.sessions.listing import list_sessions
 from claudefs.sessions.ordering import check_key, ordered
 from claudefs.sessions.scope import ProjectName
-from claudefs.transcript.index import read_index
+from claudefs.transcript.sessions_index import read_sessions_index
 
 
 def list_projects(
@@ -55,7 +55,9 @@ def _measure(root: Root, projects: dict[tuple[str, str], Project], listed: list[
         if main.folder in newest:
             path = paths.get(main.path) or main.project
             owner = projects.get((comparable(path or ""), main.folder))
-            if owner or not main.is_listed(main.index):  # else `-p` has left its project out
+            if owner or not main.is_listed(
+                main.sessions_index
+            ):  # else `-p` has left its project out
                 (owner or newest[main.folder]).disk_size += sizes.of_session(session)
     for name, size in sizes.of_no_session(sessions).items():
         if name in newest:
@@ -68,7 +70,7 @@ def decode_folder(root: RootOrPath, folder: str) -> list[str]:
     known = {entry.name: entry.path for entry in subfolders(root.layout.projects, root.on_damage)}
     if name not in known:
         raise unknown_name("folder", name, known)
-    index = read_index(known[name], root.on_damage)
+    index = read_sessions_index(known[name], root.on_damage)
     sessions = read_folder(known[name], root.on_damage, nested=False).sessions
     paths = [session.project for session in sessions]
     paths += [index.project, *map(index.project_of, index.sessions)]

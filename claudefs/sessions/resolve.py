@@ -2,8 +2,6 @@
 
 A *given* name is one that was made to name a session: an id, a path, a custom title or an address.
 Those come first, so that no title that a listing shows can take one of them over.
-
-The cache and the listing take 12 ms and more to import, so only the names that need them do that.
 """
 
 import os
@@ -27,8 +25,8 @@ from claudefs.model.arguments import SessionHandle, SessionName
 from claudefs.root import Root, quietly
 from claudefs.sessions.by_path import UnwrittenError, at_path, in_stream, rereadable
 from claudefs.sessions.by_time import newest_by_default, newest_within
-from claudefs.sessions.files import Absent, group_by_session, is_uuid, main_files, project_folders
-from claudefs.sessions.locating import among_roots, session_file
+from claudefs.sessions.files import Absent, group_by_session, is_uuid, project_folders
+from claudefs.sessions.locating import among_roots, session_file, sessions_starting
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.transcript.file import Transcript
 
@@ -135,7 +133,9 @@ def _locate(
     if name is None:
         return newest_by_default(root, project, strictly_here=strictly_here)
     if isinstance(name, SessionHandle):  # by its id once its file has moved
-        name = name.path if name.path and os.path.exists(name.path) else name.id
+        if name.path and os.path.exists(name.path):
+            return among_roots(root, at_path(name.path))
+        name = name.id
     try:
         return _given(root, name, project)
     except NotGivenError as miss:
@@ -159,7 +159,7 @@ def _given(root: Root, name: str, project: ProjectName) -> Transcript:
     is_file = is_like_path and os.path.isfile(os.path.expanduser(name))
     if is_file or name.endswith(TRANSCRIPT_SUFFIX):
         try:
-            return among_roots(root, at_path(name))
+            return among_roots(root, at_path(name)).by_itself()
         except UsageError as error:
             raise NotGivenError(str(error)) from error
     matches = _by_id(root, name)
@@ -259,17 +259,14 @@ def _the_one(root: Root, name: str, matches: list[Transcript], project: ProjectN
 
 def _by_id(root: Root, name: str) -> list[Transcript]:
     """Sessions, or else subagents, whose id is `name` or begins with it."""
-    if exact := session_file(root, name):
-        return [exact]
-    initials = name[0].lower(), name[0].upper()
-    sessions = main_files(project_folders(root, nested=False, prefix=initials))
-    if matches := [file for file in sessions if file.name.lower().startswith(name.lower())]:
-        return matches
+    if matches := sessions_starting(root, name):
+        return [file for file in matches if file.name == name] or matches
     stem = AGENT_PREFIX + name.removeprefix(AGENT_PREFIX)
     matches = [
         file
         for session in group_by_session(project_folders(root))
-        for file in (session.main, *session.agents)
-        if file.name.startswith(stem) or (file.copy_of and file.name.startswith(name))
+        for file in session.every_file
+        if (file.name.startswith(stem) and not file.is_namesake)
+        or (file.copy_of and file.name.startswith(name) and not file.session_id.startswith(name))
     ]
     return [file for file in matches if file.name == stem] or matches

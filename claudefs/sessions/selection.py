@@ -3,16 +3,17 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from claudefs.index import recall
+from claudefs.index.index import Index
 from claudefs.model.arguments import SessionName
-from claudefs.root import Root, layout_holding
-from claudefs.scan.recall import recall
-from claudefs.sessions.copies import diverged_copies
+from claudefs.root import Root, layout_holding, quietly
 from claudefs.sessions.files import (
     Absent,
     SessionFiles,
     all_transcripts,
     group_by_session,
     project_folders,
+    transcripts_of,
 )
 from claudefs.sessions.locating import agents_of
 from claudefs.sessions.resolve import find_session, insisting_on
@@ -36,17 +37,15 @@ class Selection(NamedTuple):
 def select_all(root: Root, project: ProjectName = None, *, subagents: bool = True) -> Selection:
     """Every session in the scope. Narrowing the scope never changes whose a record is."""
     scope, folders = Scope(project), project_folders(root, nested=subagents)
-    if scope:
-        recall(
-            root, [file for file in all_transcripts(folders) if not file.agent_id or not file.owner]
-        )
+    # The index knows each session's project, and whose the oldest subagents' files are.
+    files = all_transcripts(folders)
+    recall(root, (file for file in files if not file.owner or (scope and not file.agent_id)))
     selection = Selection([], [])
     for session in group_by_session(folders):
         if not subagents:
             if session.main.agent_id or session.main.opening.is_sidechain:
                 continue
-            copies = [file for file in session.copies if not file.agent_id]
-            session = SessionFiles(session.main, copies, [])
+            session = SessionFiles(session.main, [])
         (selection.sessions if scope.holds_file(session.main) else selection.others).append(session)
     return selection
 
@@ -58,32 +57,40 @@ def select_named(
     files = [find_session(root, name, project) for name in names]
     distinct = {(file.path, file.inline_agent): file for file in files}.values()
     root = insisting_on(root, distinct)
-    sessions = [files_of(root, file, subagents=subagents) for file in distinct]
-    for session in sessions:
-        for file in session.transcripts:
-            session.copies.extend(diverged_copies(file))
-    return Selection(sessions, [])
+    return Selection([files_of(root, file, subagents=subagents) for file in distinct], [])
 
 
 def files_of(root: Root, file: Transcript, *, subagents: bool = True) -> SessionFiles:
     """The transcripts of the session, or the subagent, that was named."""
     recall(root, [file.main])
     subagents = subagents or isinstance(file, Absent)
-    return SessionFiles(file, [], agents_of(file, root.on_damage) if subagents else [])
+    return SessionFiles(file, agents_of(file, root.on_damage) if subagents else [])
 
 
 def surroundings(root: Root, *files: Transcript) -> list[SessionFiles]:
     """The sessions among which the forks and originals of these files may lie."""
     outside = {file.path: file for file in files if not layout_holding(root, file.path)}
     folders = project_folders(root) if any(file.path not in outside for file in files) else []
-    recall(root, all_transcripts(folders))
+    recall(root, (file for file in all_transcripts(folders) if not file.owner))
     return group_by_session(folders) + [files_of(root, file) for file in outside.values()]
 
 
-def originals_outside(root: Root, selection: Selection) -> list[SessionFiles]:
-    """The sessions outside a selection that can own a record in it."""
+def select_around(root: Root, file: Transcript) -> Selection:
+    """The session that a file is of, with all the others of its root."""
+    selection = Selection([], [])
+    for each in surroundings(quietly(root), file):
+        is_it = any(other.path == file.path for other in each.every_file)
+        (selection.sessions if is_it else selection.others).append(each)
+    if not selection.sessions:  # its file is gone, and only subagents are left
+        selection.sessions.append(files_of(root, file))
+    return selection
+
+
+def originals_outside(index: Index, selection: Selection) -> list[Transcript]:
+    """The files outside a selection that share a record with it, and so may own that."""
     if not (selection.others and selection.sessions):
         return []
-    from claudefs.sessions.originals import originals_among  # 12 ms, which one session does without
-
-    return originals_among(root, selection.others, selection.sessions)
+    ours, others = map(transcripts_of, selection)
+    held = index.identities(ours + others)
+    selected = set[int]().union(*(held.get(file, ()) for file in ours))
+    return [file for file in others if not selected.isdisjoint(held.get(file, ()))]

@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
-from claudefs.errors import ignore
+from claudefs.errors import OnDamage, ignore
 from claudefs.root import Root
-from claudefs.sessions.copies import diverged_copies
 from claudefs.sessions.locating import agents_of
+from claudefs.sessions.merging import interleaved
 from claudefs.sessions.sidecar import read_sidecar
 from claudefs.transcript.file import Transcript
-from claudefs.transcript.filters import EventFilter
-from claudefs.transcript.ownership import UNDATED, rank_of
+from claudefs.transcript.filters import EVERYTHING, EventFilter
+from claudefs.transcript.ownership import UNDATED, Claims, rank_of
 from claudefs.transcript.pairing import ParsedRecord
 from claudefs.transcript.reader import read_transcript
-from claudefs.transcript.thread import Spawn, Thread, read_thread
+from claudefs.transcript.thread import Spawn, Thread
 
 _BRIEFS = EventFilter(kinds=["message"], subagents=True)
 _AFTER_UNDATED = f"{UNDATED}~"  # so that an undated subagent hangs on the last dated node
@@ -36,7 +36,7 @@ class AgentThread(NamedTuple):
 
     def active_records(self, wanted: EventFilter) -> Iterator[ParsedRecord]:
         """The records that no rewind abandoned, with their wanted events."""
-        for number, parsed in enumerate(read_transcript(self.file, wanted, ignore)):
+        for number, (_, parsed) in enumerate(_read_parts(self.file, wanted, ignore)):
             if self.thread.is_active(number):
                 yield parsed
 
@@ -50,9 +50,7 @@ class AgentThread(NamedTuple):
 
 def read_agent_threads(root: Root, session: Transcript, subagents: bool = True) -> AgentThread:
     """A session's thread. A subagent that no call names is hung where it stood at that time."""
-    top = AgentThread(session, read_thread(session, root.on_damage), [])
-    for copy in diverged_copies(session):
-        root.on_notice(f"a copy that went another way is left out; name its path, {copy.path}")
+    top = AgentThread(session, _read_thread(root, session), [])
     if not subagents or session.inline_agent or session.opening.is_sidechain:
         return top
     calls = _SpawningCalls()
@@ -64,15 +62,43 @@ def read_agent_threads(root: Root, session: Transcript, subagents: bool = True) 
         parent, spawn = calls.take_for_file(file) or (top, None)
         began = file.opening.first_dated or UNDATED
         node = spawn.node if spawn else max(bisect_right(earliest, began) - 1, 0)
-        parent.children.append(
-            AgentThread(file, read_thread(file, root.on_damage), [], node, spawn)
-        )
+        parent.children.append(AgentThread(file, _read_thread(root, file), [], node, spawn))
         calls.add(parent.children[-1])
     for name, (start, brief) in top.thread.inline_agents.items():
         spawn = calls.take_for_inline(name, brief, top, start)
         node, file = spawn.node if spawn else start, session.of_inline_agent(name)
-        top.children.append(AgentThread(file, read_thread(file, root.on_damage), [], node, spawn))
+        top.children.append(AgentThread(file, _read_thread(root, file), [], node, spawn))
     return top
+
+
+def _read_thread(root: Root, file: Transcript) -> Thread:
+    """The thread of a conversation. That of an inline subagent is empty, so all of it is active."""
+    sources: list[Transcript] = []
+
+    def records() -> Iterator[ParsedRecord]:
+        for part, parsed in _read_parts(file, EVERYTHING, root.on_damage):
+            sources.append(part)
+            yield parsed
+
+    thread = Thread(() if file.inline_agent else records(), file.agent_id)
+    left_out = [part for number, part in enumerate(sources) if not thread.is_active(number)]
+    for part in dict.fromkeys(left_out):
+        if part is not sources[thread.leaf or 0]:
+            root.on_notice(f"a copy that went another way is left out; name its path, {part.path}")
+    return thread
+
+
+def _read_parts(
+    file: Transcript, wanted: EventFilter, on_damage: OnDamage
+) -> Iterator[tuple[Transcript, ParsedRecord]]:
+    """Every record of a conversation once, with its file, and at its offset as if they were one."""
+    claims, offset = Claims(), 0
+    for part, parsed in interleaved(file.parts, lambda f: read_transcript(f, wanted, on_damage)):
+        if file.namesakes:
+            if claims.is_copy(parsed.record, part.path):
+                continue
+            parsed.record.offset, offset = offset, offset + len(parsed.record.raw)
+        yield part, parsed
 
 
 def active_threads(

@@ -1,11 +1,9 @@
 """Whose transcript this is in a team, by what the transcript and its sidecar say."""
 
-from contextlib import suppress
-
 from claudefs.errors import ignore
 from claudefs.sessions.sidecar import read_sidecar
 from claudefs.transcript.file import Transcript
-from claudefs.transcript.records import is_message
+from claudefs.transcript.jsonl import RecordFile
 from claudefs.transcript.team_history import Membership, membership
 
 
@@ -19,9 +17,8 @@ def membership_of(file: Transcript) -> Membership | None:
         sidecar = read_sidecar(file, ignore)
         name = sidecar.name or sidecar.type
         return Membership(sidecar.team, name) if name else None
-    with suppress(OSError), file.open() as opened:
-        return next((membership(r) for _, _, r in opened.peek() if is_message(r)), None)
-    return None
+    records = file.peek(RecordFile.peek)
+    return next((membership(record) for record in records if record.is_message), None)
 
 
 class Memberships:

@@ -1,88 +1,155 @@
-"""A session's title, wherever it is shown."""
+"""A session's summary and title, from all its files and from what other files say of it."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import replace
-from typing import get_args
+import dataclasses
+from collections.abc import Callable, Iterable, Iterator
+
+from msgspec.structs import replace
 
 from claudefs.errors import ignore
-from claudefs.model import TitleSource
+from claudefs.index.index import Index
 from claudefs.root import Root, quietly
-from claudefs.scan.scanner import Scanner
-from claudefs.sessions.copies import diverged_copies
-from claudefs.sessions.descriptions import Descriptions
-from claudefs.sessions.files import Folder
+from claudefs.sessions.files import Folder, read_folder
+from claudefs.sessions.sidecar import read_sidecar
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
-from claudefs.transcript.index import Index
+from claudefs.transcript.ownership import UNDATED, originals
 from claudefs.transcript.pairing import ParsedRecord
 from claudefs.transcript.reader import read_transcript
+from claudefs.transcript.records import id_hash, leaf_summary
+from claudefs.transcript.sessions_index import SessionsIndex
 from claudefs.transcript.summary import Summary, Title
 
 FROM_INPUT = ("plan", "prompt", "command")  # the sources of titles that are cut from a longer text
 INPUTS = EventFilter(kinds=["prompt", "command", "system"])
+_MESSAGES = EventFilter(kinds=["prompt", "reply"])
+
+
+def whole_summaries(index: Index, files: list[Transcript]) -> dict[Transcript, Summary]:
+    """The summary of each file's whole conversation, unless the file cannot be read."""
+    split = [file for file in files if file.namesakes]
+    summaries = index.summaries([*files, *(part for file in split for part in file.parts[1:])])
+    found = {file: summaries[file] for file in files if file in summaries}
+    for file in split:
+        parts = [part for part in file.parts if part in summaries]
+        if file in found and len(parts) > 1:
+            found[file] = _merged([summaries[part] for part in parts])
+            said = originals(dict(index.facts(parts, _MESSAGES)))
+            found[file].messages = sum(not fact.agent_id for _, fact in said)
+    return found
+
+
+def _merged(parts: list[Summary]) -> Summary:
+    """The leader's summary, with the start of the oldest part and the end of the newest."""
+    oldest_first = sorted(parts, key=lambda part: part.created or UNDATED)
+    newest = max(parts, key=lambda part: part.modified or "")
+    opener = next((part for part in oldest_first if part.first_prompt), oldest_first[0])
+    return replace(
+        parts[0],
+        created=oldest_first[0].created,
+        has_conversation=any(part.has_conversation for part in parts),
+        modified=newest.modified,
+        branch=newest.branch or parts[0].branch,
+        version=newest.version,
+        custom_title=_first(part.custom_title for part in parts),
+        generated_title=_first(part.generated_title for part in parts),
+        plan_heading=oldest_first[0].plan_heading,
+        first_prompt=opener.first_prompt,
+        first_command=_first(part.first_command for part in oldest_first),
+        inline_agents=list(dict.fromkeys(name for part in parts for name in part.inline_agents)),
+        plans=sorted({name for part in parts for name in part.plans}),
+    )
+
+
+def _first(texts: Iterable[str | None]) -> str | None:
+    return next(filter(None, texts), None)
 
 
 class Titles:
-    """Finds titles: in a session's own records, or else in what other files say of it."""
+    """Finds titles. `folders` are those that were already listed.
 
-    def __init__(self, scanner: Scanner, folders: Iterable[Folder] = ()) -> None:
-        self._scanner, self.descriptions = scanner, Descriptions(scanner, folders)
-        self._indexes: dict[str, Index] = {}
+    Old clients describe a session in a `summary` record, which may lie in any file of its folder
+    and names one of the session's records.
+    """
 
-    def of(self, files: list[Transcript]) -> dict[str, Title]:
-        """The title of each file that can be read, by its path."""
-        summaries = self._scanner.summaries(files)
-        files = [file for file in files if file.path in summaries]
-        untitled = [file for file in files if not summaries[file.path].has_own_title]
-        described = self._described(untitled, summaries)
-        titles = {
-            file.path: file.title(summaries[file.path], described.get(file.path)) for file in files
-        }
-        for file in files:
-            if file.lesser_copies and titles[file.path].source != "custom":
-                titles[file.path] = self._or_a_copys(titles[file.path], diverged_copies(file))
-        return titles
+    def __init__(self, index: Index, folders: Iterable[Folder] = ()) -> None:
+        self._index = index
+        self._sessions_in: dict[str, list[Transcript]] = {}  # by the folder's name, in all roots
+        for folder in folders:
+            self._sessions_in.setdefault(folder.name, []).extend(folder.sessions)
+        self._descriptions: dict[str, dict[int, str]] = {}  # by folder, and by the uuid's hash
+        self._sessions_indexes: dict[str, SessionsIndex] = {}
 
-    def _or_a_copys(self, title: Title, copies: list[Transcript]) -> Title:
-        """The better of a title and of those that only these copies hold."""
-        summaries = self._scanner.summaries(copies).values()
-        given = [summary.title("") for summary in summaries if summary.has_own_title]
-        return min([title, *given], key=lambda each: get_args(TitleSource).index(each.source))
+    def of(self, summaries: dict[Transcript, Summary]) -> dict[Transcript, Title]:
+        """The title of each file, given its whole summary."""
+        untitled = [file for file, summary in summaries.items() if not summary.has_own_title]
+        described = dict(self._described(untitled))
+        for file in untitled:
+            if file not in described:
+                described[file] = summaries[file].leaf_summaries.get("") or self._noted(file)
+        return {file: file.title(each, described.get(file)) for file, each in summaries.items()}
 
-    def _described(self, files: list[Transcript], summaries: dict[str, Summary]) -> dict[str, str]:
-        """By path, the text of the last `summary` record, index entry or sidecar of each file."""
-        found = self.descriptions.of(files, summaries)
-        for file in files:
-            if file.path in found:
-                continue
-            if own := summaries[file.path].leaf_summaries.get(""):  # one that names no record
-                found[file.path] = own
-            elif (entry := self._index_of(file).sessions.get(file.name)) and entry.description:
-                found[file.path] = entry.description
-            elif file.agent_id and not file.stream:
-                from claudefs.sessions.sidecar import read_sidecar  # a listing needs none
+    def sessions_index_of(self, file: Transcript) -> SessionsIndex:
+        if file.folder not in self._sessions_indexes:
+            self._sessions_indexes[file.folder] = file.sessions_index
+        return self._sessions_indexes[file.folder]
 
-                sidecar = read_sidecar(file, ignore)
-                found[file.path] = sidecar.name or sidecar.description or ""
-        return found
+    def _described(self, files: list[Transcript]) -> Iterator[tuple[Transcript, str]]:
+        """Each file whose records a `summary` record names, with the text for the latest."""
+        parts = [(file, part) for file in files for part in file.parts]
+        texts = {part: self._texts_about(part) for _, part in parts}
+        held = self._index.identities([part for part in texts if texts[part]])
+        for file, part in reversed(parts):
+            if text := _first(map(texts[part].get, reversed(held.get(part, ())))):
+                yield file, text
 
-    def _index_of(self, file: Transcript) -> Index:
-        if file.folder not in self._indexes:
-            self._indexes[file.folder] = file.index
-        return self._indexes[file.folder]
+    def _texts_about(self, file: Transcript) -> dict[int, str]:
+        if file.agent_id or not file.folder:
+            return _descriptions_in([file])
+        if file.folder not in self._descriptions:
+            files = self._sessions_in.get(file.folder) or [
+                each
+                for path in file.folders
+                for each in read_folder(path, ignore, nested=False).sessions
+            ]
+            self._index.recall(files)
+            self._descriptions[file.folder] = _descriptions_in(files)
+        return self._descriptions[file.folder]
+
+    def _noted(self, file: Transcript) -> str:
+        """What the client's index of sessions, or a subagent's sidecar, says of a file."""
+        entry = self.sessions_index_of(file).sessions.get(file.name)
+        if entry and entry.description:
+            return entry.description
+        if not file.agent_id or file.stream:
+            return ""
+        sidecar = read_sidecar(file, ignore)
+        return sidecar.name or sidecar.description or ""
+
+
+def _descriptions_in(files: list[Transcript]) -> dict[int, str]:
+    """The texts of `summary` records, by the hashes of the uuids that they name."""
+    texts: dict[str, str] = {}
+    for file in files:
+        if file.summary:
+            texts |= file.summary.leaf_summaries
+        else:
+            records = file.peek(lambda opened: opened.holding(b'leafUuid"'))
+            texts.update(filter(None, map(leaf_summary, records)))
+    return {id_hash(uuid): text for uuid, text in texts.items() if uuid}
 
 
 def title_of(root: Root, file: Transcript) -> Title | None:
     """The title that `sessions` gives this file; None if it cannot be read."""
-    with Scanner(quietly(root)) as scanner:
-        return Titles(scanner).of([file]).get(file.path)
+    with Index(quietly(root)) as index:
+        return Titles(index).of(whole_summaries(index, [file])).get(file)
 
 
 def first_inputs(records: Iterable[ParsedRecord], redact: Callable[[str], str]) -> Summary:
     """The first prompt and the title of these records, redacted before they are cut short."""
     summary = Summary()
     for parsed in records:
-        summary.note_input([replace(event, text=redact(event.text)) for event in parsed.events])
+        for event in parsed.events:
+            summary.note_input(dataclasses.replace(event, text=redact(event.text)))
         if summary.first_prompt:
             break
     return summary
@@ -92,6 +159,7 @@ def redacted_title(
     file: Transcript, title: Title, redact: Callable[[str], str]
 ) -> tuple[str, str | None]:
     """A file's title and its first prompt, without any part of a secret."""
-    inputs = first_inputs(read_transcript(file, INPUTS, ignore), redact)
+    opener = min(file.parts, key=lambda part: part.opening.created or UNDATED)
+    inputs = first_inputs(read_transcript(opener, INPUTS, ignore), redact)
     text = inputs.title(file.session_id).text if title.source in FROM_INPUT else redact(title.text)
     return text, inputs.first_prompt

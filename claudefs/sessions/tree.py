@@ -1,9 +1,9 @@
 """The landmarks of a session, as `sessions tree` draws them."""
 
+from claudefs.index.index import Index
 from claudefs.model.arguments import SessionName
 from claudefs.model.details import TreeNode
 from claudefs.root import Root, RootOrPath, as_roots, quietly
-from claudefs.scan.scanner import Scanner
 from claudefs.sessions.lineage import Lineage
 from claudefs.sessions.resolve import find_rereadable
 from claudefs.sessions.scope import ProjectName
@@ -11,7 +11,7 @@ from claudefs.sessions.selection import surroundings
 from claudefs.sessions.sidecar import read_sidecar
 from claudefs.sessions.subagents import AgentThread, read_agent_threads
 from claudefs.sessions.titles import Titles
-from claudefs.transcript.hashes import id_hash
+from claudefs.transcript.records import id_hash
 from claudefs.transcript.summary import Summary
 
 
@@ -21,23 +21,25 @@ def session_tree(
     """A session's prompts, compactions, subagents and related sessions, each after its parent."""
     root, file = find_rereadable(as_roots(root), session, project)
     top, name = read_agent_threads(root, file), file.session_id
-    with Scanner(root) as scanner:
+    with Index(root) as index:
         mains = [each.main for each in surroundings(quietly(root), file) if not each.main.agent_id]
-        lineage = Lineage(scanner, mains)
+        lineage = Lineage(index, mains)
         origin, offshoots = lineage.origin(name), lineage.offshoots(name)
-        shown = [name, origin and origin.earlier, *(link.later for link in offshoots)]
-        titles = Titles(scanner).of([lineage.files[n] for n in shown if n and n in lineage.files])
+        shown = [name, origin.earlier if origin else "", *(link.later for link in offshoots)]
+        titles = Titles(index).of(
+            {lineage.files[n]: lineage.summaries[n] for n in shown if n in lineage.files}
+        )
 
     def session_node(other: str, parent: str | None, kind: str) -> TreeNode:
         known = lineage.files.get(other)
-        summary = (known and known.summary) or Summary()
+        summary = lineage.summaries.get(other) or Summary()
         return TreeNode(
             id=other,
             parent=parent,
             kind=kind,
             session_id=other,
             timestamp=summary.modified,
-            text=(titles[known.path] if known else summary.title(other)).text,
+            text=(titles[known] if known else summary.title(other)).text,
             active=other == name,
         )
 

@@ -1,40 +1,64 @@
 """What a session did: its tools, changes, failures and subagents."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import attrgetter, itemgetter
 
-from claudefs.errors import Damage
+from claudefs.codec import as_object, as_text
+from claudefs.errors import ignore
+from claudefs.index.index import Index
 from claudefs.model.details import SessionDetails, Subagent
 from claudefs.paths import comparable
 from claudefs.root import Root
-from claudefs.scan.activities import activities
-from claudefs.scan.scanner import Scanner
 from claudefs.sessions.files import SessionFiles
 from claudefs.sessions.sidecar import read_sidecar
-from claudefs.transcript.activity import Activity, AgentCall
-from claudefs.transcript.plans import is_plan_file
-from claudefs.transcript.summary import Summary
+from claudefs.sessions.titles import whole_summaries
+from claudefs.text import one_line
+from claudefs.times import to_epoch
+from claudefs.transcript import tools
+from claudefs.transcript.facts import Fact
+from claudefs.transcript.file import Transcript
+from claudefs.transcript.filters import EVERYTHING
+from claudefs.transcript.ownership import originals
+from claudefs.transcript.pairing import ParsedRecord, steps_of
+from claudefs.transcript.reader import read_at
+from claudefs.transcript.records import SYNTHETIC_MODEL, Record
+from claudefs.transcript.remarks import is_refusal
+from claudefs.transcript.summary import LONGEST_PROMPT, Summary
+from claudefs.transcript.tool_results import spawn_request
+
+_ANSWERS = {"reply", "interrupt", "error"}
+_WORK = {"thinking", "tool_call", "tool_result", *_ANSWERS}
+_Placed = tuple[Transcript, Fact]
 
 
 def add_activity(
-    details: SessionDetails, root: Root, scanner: Scanner, files: SessionFiles, copied: set[int]
+    details: SessionDetails,
+    root: Root,
+    index: Index,
+    files: SessionFiles,
+    earlier: list[Transcript],
 ) -> None:
-    """Fill in all that only a reading of the session's events can tell.
+    """Fill in what the index knows of a session's events, and read the few texts that are shown.
 
-    Edits in records whose uuids' hashes are `copied` count for the session's original.
+    Changes and subagents are everyone's in it, and the rest is of its own conversation. Edits that
+    it copied from the `earlier` files count for those.
     """
-    found = activities(scanner.cache, root, files.transcripts)
-    for file, activity in found.items():
-        for fault in activity.faults:
-            root.on_damage(Damage(file.path, *fault))
-    own, summary = found.get(files.main, Activity()), files.main.summary or Summary()
-    details.models = [model for model, _ in Counter(own.models).most_common()]
-    details.tools = dict(Counter(own.tools).most_common())
-    details.errors, details.failed_commands = own.errors, own.failed_commands
-    details.compactions = max(own.compactions.values(), default=0)  # a boundary, a summary, or both
-    details.context_tokens, details.last_reply = own.context_tokens, own.last_reply
-    details.active_seconds = round(own.active_ms / 1000, 3)
-    _add_changes(details, found.values(), summary.plans, copied)
+    main = files.main
+    summary = whole_summaries(index, [main]).get(main) or Summary()
+    index.report_damage(files.transcripts, root.on_damage)
+    held = dict(index.facts(files.transcripts, EVERYTHING))
+    own = [
+        (file, fact)
+        for file, fact in _in_order({part: held.get(part, []) for part in main.parts})
+        if summary.is_sidechain or fact.agent_id == main.subagent
+    ]
+    details.version, details.opening_plan = summary.version, summary.plan_heading
+    _add_counts(details, [fact for _, fact in own if fact.kind != "meta"])
+    _add_texts(details, own)
+    details.active_seconds = _active_seconds(fact for _, fact in own)
+    _add_changes(details, index, files.transcripts, earlier)
     details.agents = [Subagent(id=name, path=details.path) for name in summary.inline_agents]
     for agent in files.agents:
         sidecar = read_sidecar(agent, root.on_damage)
@@ -48,41 +72,117 @@ def add_activity(
             )
         )
     details.subagents = len(details.agents)
-    _add_agent_calls(details, list(found.values()))
+    _add_agent_calls(details, held)
+
+
+def _in_order(parts: dict[Transcript, list[Fact]]) -> list[_Placed]:
+    """The facts of one conversation, each once."""
+    if len(parts) == 1:
+        ((file, facts),) = parts.items()
+        facts.sort(key=lambda fact: (fact.offset, fact.timestamp or ""))  # records may share a line
+        return [(file, fact) for fact in facts]
+    return sorted(originals(parts), key=lambda placed: placed[1].timestamp or "")
+
+
+def _add_counts(details: SessionDetails, facts: list[Fact]) -> None:
+    models = Counter(map(attrgetter("model"), facts)).most_common()
+    details.models = [model for model, _ in models if model and model != SYNTHETIC_MODEL]
+    calls = Counter(fact.tool for fact in facts if fact.kind == "tool_call" and fact.tool)
+    details.tools = dict(calls.most_common())
+    details.errors = sum(fact.is_error and not fact.is_refusal for fact in facts)
+    compactions = Counter(fact.subtype for fact in facts if fact.kind == "compaction")
+    details.compactions = max(compactions.values(), default=0)  # a boundary, a summary, or both
+
+
+def _add_texts(details: SessionDetails, own: list[_Placed]) -> None:
+    failed = [
+        (file, fact)
+        for file, fact in own
+        if fact.is_error and not fact.is_refusal and fact.tool in tools.SHELL_TOOLS
+    ]
+    details.failed_commands = [
+        tools.call_summary(event.tool, event.input)
+        for parsed in _read(failed)
+        for event in parsed.events
+        if event.is_error and event.tool in tools.SHELL_TOOLS and not is_refusal(event)
+    ]
+    replies = (each for each in reversed(own) if each[1].kind == "reply")
+    events = (e for each in replies for parsed in _read([each]) for e in reversed(parsed.events))
+    details.last_reply = next(
+        (e.text for e in events if e.kind == "reply" and e.text.strip()), None
+    )
+    answers = (each for each in reversed(own) if each[1].model not in (None, SYNTHETIC_MODEL))
+    sizes = (_prompt_size(parsed.record) for each in answers for parsed in _read([each]))
+    details.context_tokens = next(filter(None, sizes), None)
+
+
+def _read(facts: list[_Placed]) -> Iterator[ParsedRecord]:
+    for file, run in groupby(facts, itemgetter(0)):
+        yield from read_at(file, EVERYTHING, [fact.offset for _, fact in run], ignore)
+
+
+def _prompt_size(record: Record) -> int:
+    """The tokens that a response was given. Of several iterations, the top level is the sum."""
+    if record.message is None or (usage := record.message.usage) is None:
+        return 0
+    rounds = [part for part in usage.iterations or () if part.type == "message"]
+    return (rounds[-1] if len(rounds) > 1 else usage).prompt_size
+
+
+def _active_seconds(facts: Iterable[Fact]) -> float:
+    """The time up to each piece of work, without the time before each turn.
+
+    After a reply, a notification or a schedule may wake the model as a prompt does.
+    """
+    seconds, clock, began, has_answered = 0.0, "", "", False
+    for _, record in groupby(facts, attrgetter("offset", "timestamp")):
+        first, *rest = record
+        work = [fact.kind for fact in (first, *rest) if fact.kind in _WORK]
+        is_new_turn = first.opens_turn or (has_answered and first.is_users and not work)
+        if work:
+            has_answered = not _ANSWERS.isdisjoint(work) and "tool_call" not in work
+        if first.timestamp and (work or is_new_turn) and first.timestamp > clock:
+            if is_new_turn or not began:
+                seconds += to_epoch(clock) - to_epoch(began) if began else 0
+                began = first.timestamp
+            clock = first.timestamp
+    return round(seconds + (to_epoch(clock) - to_epoch(began) if began else 0), 3)
 
 
 def _add_changes(
-    details: SessionDetails, found: Iterable[Activity], plans: list[str], copied: set[int]
+    details: SessionDetails, index: Index, files: list[Transcript], earlier: list[Transcript]
 ) -> None:
-    """A subagent may hold copies of edits. One that has no result yet may never be made."""
-    paths: dict[str, str] = {}
-    lines: dict[tuple[int, int], tuple[int, int]] = {}  # by record and call
-    for activity in found:
-        for path, edits in activity.edits.items():
-            own = [edit for edit in edits if edit[0] not in copied]
-            if own and not is_plan_file(path, plans):
-                paths.setdefault(comparable(path), path)
-                for record, call, added, removed in own:
-                    lines[record, call] = added, removed
+    owned = originals(index.touches(files + earlier))
+    changes = [t for file, t in owned if file not in earlier and t.is_change and not t.is_plan]
+    paths = {comparable(touch.path): touch.path for touch in reversed(changes)}
     details.files_changed = sorted(paths.values())
-    details.lines_added = sum(added for added, _ in lines.values())
-    details.lines_removed = sum(removed for _, removed in lines.values())
+    details.lines_added = sum(touch.lines_added for touch in changes)
+    details.lines_removed = sum(touch.lines_removed for touch in changes)
 
 
-def _add_agent_calls(details: SessionDetails, found: list[Activity]) -> None:
+def _add_agent_calls(details: SessionDetails, held: dict[Transcript, list[Fact]]) -> None:
     """Old clients keep no file on what a subagent is for. Its call says so, or else its brief."""
-    calls = [AgentCall._make(call) for each in found for call in each.agent_calls.values()]
-    by_agent = {call.agent_id: call for call in calls}
-    by_brief = {call.brief: call for call in calls}
-    briefs = {agent: brief for each in found for agent, brief in each.briefs.items()}
+    by_agent: dict[str | None, Subagent] = {}
+    by_brief: dict[str | None, Subagent] = {}
+    briefs: dict[str | None, str] = {}
+    for file, facts in held.items():
+        told = {f.agent_id: f for f in reversed(facts) if f.subtype == "instructions"}
+        chosen = [*told.values(), *(fact for fact in facts if fact.tool in tools.SPAWNING_TOOLS)]
+        for step in steps_of(_read([(file, fact) for fact in chosen])):
+            event, inputs = step.event, as_object(step.event.input)
+            if event.subtype == "instructions":
+                briefs.setdefault(event.agent_id, one_line(event.text, LONGEST_PROMPT))
+            elif event.kind == "tool_call" and event.tool in tools.SPAWNING_TOOLS:
+                name, prompt, agent_id = spawn_request(event, step.result_record)
+                by_agent[agent_id] = by_brief[one_line(prompt or "", LONGEST_PROMPT)] = Subagent(
+                    id=agent_id or "",
+                    type=as_text(inputs.get("subagent_type")),
+                    name=name,
+                    description=as_text(inputs.get("description")),
+                )
     for agent in details.agents:
         brief = briefs.get(agent.id)
-        call = by_agent.get(agent.id) or by_brief.get(brief) or AgentCall()
+        call = by_agent.pop(agent.id, None) or by_brief.get(brief) or Subagent(id="")
         agent.type, agent.name = agent.type or call.type, agent.name or call.name
         agent.description = agent.description or call.description or brief
-    known = {agent.id for agent in details.agents}
-    details.lost_agents = [
-        Subagent(id=name, type=call.type, name=call.name, description=call.description)
-        for name, call in by_agent.items()
-        if name and name not in known
-    ]
+    details.lost_agents = [call for call in by_agent.values() if call.id]

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, tzinfo
 
 from claudefs.errors import unknown_name
+from claudefs.index.index import Index
+from claudefs.index.parts import unpack_identities, unpack_responses, unpack_totals
 from claudefs.model.arguments import SessionNames, as_session_names
 from claudefs.model.usage import CALENDAR_KEYS, USAGE_KEYS, Usage
 from claudefs.root import RootOrPath, as_roots
-from claudefs.scan.scanner import Scanner
-from claudefs.sessions.copies import without_repeats
 from claudefs.sessions.files import (
     SessionFiles,
     all_transcripts,
@@ -21,12 +21,12 @@ from claudefs.sessions.resolve import find_rereadable
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.sessions.selection import surroundings
 from claudefs.stats.blocks import Blocks, end_of
-from claudefs.stats.copies import without_copies
 from claudefs.stats.prices import Price, Prices
 from claudefs.times import Period, local_date, now, parse_zone
-from claudefs.transcript.charges import Charge, HourTotal, Totals, total_of, unpack_totals
+from claudefs.transcript.charges import Charge, HourTotal, Totals, total_of
 from claudefs.transcript.file import Transcript
-from claudefs.transcript.responses import ResponseLog, charges_of
+from claudefs.transcript.ownership import original_responses
+from claudefs.transcript.responses import charges_of
 
 _UNNAMED = "(no model named)"
 _OF_FILE = {"project": "project", "session": "session_id", "root": "root"}  # by key
@@ -61,15 +61,13 @@ def token_usage(
     for name in as_session_names(session):
         root, file = find_rereadable(root, name, project)
         named.append(file)
-    with Scanner(root) as scanner:
+    with Index(root) as index:
         if named:
-            return _limited(report.of(scanner, surroundings(root, *named), scope, *named), limit)
+            return _limited(report.of(index, surroundings(root, *named), scope, *named), limit)
         folders = project_folders(root)
-        files = all_transcripts(folders)
-        scanner.cache.forget_deleted({file.path for file in files})
         # The oldest subagent files say only inside whose they are.
-        scanner.recall([file for file in without_repeats(files) if not file.owner])
-        return _limited(report.of(scanner, group_by_session(folders), scope), limit)
+        index.summaries([file for file in all_transcripts(folders) if not file.owner])
+        return _limited(report.of(index, group_by_session(folders), scope), limit)
 
 
 def _limited(rows: list[Usage], limit: int | None) -> list[Usage]:
@@ -93,7 +91,7 @@ class Report:
 
     def of(
         self,
-        scanner: Scanner,
+        index: Index,
         sessions: list[SessionFiles],
         scope: Scope,
         *named: Transcript,
@@ -103,11 +101,10 @@ class Report:
         The other sessions are read too, since they may own responses that these have copied.
         """
         files = transcripts_of(sessions)
-        blobs = scanner.blobs("totals", files)
-        unreadable = [file for file in files if file.path not in blobs]
-        totals = {file: unpack_totals(blobs[file.path]) for file in files if file.path in blobs}
+        totals = {file: unpack_totals(each) for file, each in index.load("totals", files).items()}
+        unreadable = [file for file in files if file not in totals]
         if scope or "project" in self._by:
-            scanner.summaries(totals)  # else each file would be searched for its project
+            index.summaries(totals)  # else each file would be searched for its project
         agents: dict[str, set[str | None]] = {}  # by session; None stands for all of it
         for file in named:
             agents.setdefault(file.session_id, set()).add(file.subagent)
@@ -116,43 +113,44 @@ class Report:
             for file in totals
             if scope.holds_file(file) and (not named or file.session_id in agents)
         }
-        scanner.report_damage(unreadable + [f for f in wanted if not totals[f].is_undamaged])
+        index.report_damage(unreadable + [f for f in wanted if not totals[f].is_undamaged])
         if "block" in self._by:  # a window is opened by any response, wanted or not
-            owned = dict(self._own_charges(scanner, totals, lambda _: True))
+            owned = dict(self._own_charges(index, totals, lambda _: True))
             self._blocks = Blocks(c.timestamp for charges in owned.values() for c in charges)
         else:
-            owned = dict(self._own_charges(scanner, totals, wanted.__contains__))
+            owned = dict(self._own_charges(index, totals, wanted.__contains__))
         for file, its_agents in wanted.items():
             place = {key: getattr(file, _OF_FILE[key]) for key in self._by if key in _OF_FILE}
             for charge in owned.get(file, ()):
                 if charge.timestamp in self._period and {None, charge.agent_id} & its_agents:
                     self._add(charge, place)
-        self._prices.report_unused(scanner.root.on_damage)
+        self._prices.report_unused(index.root.on_damage)
         return self._rows()
 
     def _own_charges(
         self,
-        scanner: Scanner,
+        index: Index,
         totals: dict[Transcript, Totals],
         is_wanted: Callable[[Transcript], bool],
     ) -> Iterator[tuple[Transcript, list[Charge]]]:
         """Each wanted file's hourly totals; or its single charges, where totals would mislead."""
-        repeated = _ids_where_repeated([each.ids for each in totals.values()])
+        ids = {file: unpack_identities(each.ids) for file, each in totals.items()}
+        wanted = [file for file in totals if is_wanted(file)]
+        repeated = _ids_where_repeated([ids[file] for file in wanted])
+        if len(wanted) < len(ids):
+            ours = set[int]().union(*map(ids.__getitem__, wanted))
+            repeated.update(*(ours.intersection(ids[file]) for file in ids.keys() - wanted))
         in_detail = []
-        for file, (hours, ids, _) in totals.items():
-            has_repeated = repeated and not repeated.isdisjoint(ids)
-            if has_repeated or (is_wanted(file) and any(map(self._is_split, hours))):
+        for file, each in totals.items():
+            has_repeated = repeated and not repeated.isdisjoint(ids[file])
+            if has_repeated or (is_wanted(file) and any(map(self._is_split, each.hours))):
                 in_detail.append(file)
             elif is_wanted(file):
-                yield file, [hour.total for hour in hours]
-        scanner.recall({*in_detail, *(file.main for file in in_detail)})  # for their ranks
-        blobs = scanner.blobs("responses", in_detail)
-        held = {
-            file: ResponseLog.unpack(blobs.pop(file.path)).responses
-            for file in in_detail
-            if file.path in blobs
-        }
-        for file, responses in without_copies(held).items():
+                yield file, [hour.total for hour in each.hours]
+        index.summaries({*in_detail, *(file.main for file in in_detail)})  # for their ranks
+        packed = index.load("responses", in_detail)
+        held = {file: unpack_responses(each).responses for file, each in packed.items()}
+        for file, responses in original_responses(held).items():
             if is_wanted(file):
                 yield file, list(charges_of(responses))
 

@@ -1,8 +1,6 @@
 """Task lists rebuilt from the calls of the task tools."""
 
 from collections import defaultdict
-from functools import partial
-from operator import attrgetter
 from typing import NamedTuple
 
 from claudefs.layout import GENERATED_PREFIX
@@ -45,9 +43,8 @@ def replay_tasks(root: Root, project: ProjectName = None) -> TaskHistory:
 def _steps(root: Root, project: ProjectName) -> list[tuple[str, TaskStep]]:
     """Return every step, the oldest first, with the name of its list."""
     files = transcripts_of(select_all(root, project).sessions)
-    read = partial(task_steps, on_damage=root.on_damage)
     by_session: dict[Transcript, list[TaskStep]] = {}
-    for file, step in originals(files, read, attrgetter("record")):
+    for file, step in originals({file: list(task_steps(file, root.on_damage)) for file in files}):
         by_session.setdefault(file.main, []).append(step)
     teams = rosters(root)
     history = []
@@ -57,7 +54,7 @@ def _steps(root: Root, project: ProjectName) -> list[tuple[str, TaskStep]]:
             if step.team:  # subagents' records do not repeat it, so it holds from here on
                 team = team_called(teams, step.team)
                 name = list_of_team(root, team) if team else file_name(step.team)
-            history.append((name, step._replace(record={})))
+            history.append((name, step))
     return sorted(history, key=lambda entry: entry[1].timestamp)
 
 

@@ -1,14 +1,14 @@
 """The records that say which file each backup in file-history/ is a copy of."""
 
 from collections.abc import Collection, Iterable, Iterator
-from hashlib import sha256
 from itertools import chain
 from typing import NamedTuple
 
-from claudefs.codec import Json, as_object, as_text
+from claudefs.codec import as_object, as_text
 from claudefs.paths import base_name, comparable, joined_path
 from claudefs.times import as_timestamp
-from claudefs.transcript.records import RecordFile
+from claudefs.transcript.jsonl import RecordFile
+from claudefs.transcript.records import Record
 
 BACKUP_MARK = b'"backupFileName"'
 _HASH_LENGTH = 16
@@ -43,15 +43,17 @@ class BackupEntry(NamedTuple):
 
     def _is_named_for(self, path: str) -> bool:
         """The clients that record no directory name a backup by the hash of its file's path."""
+        from hashlib import sha256  # it loads OpenSSL, which a listing does without
+
         digest = sha256(path.encode(errors="replace")).hexdigest()
         return self.name is None or self.name.startswith(digest[:_HASH_LENGTH])
 
 
-def backup_entries(record: Json) -> Iterator[BackupEntry]:
+def backup_entries(record: Record) -> Iterator[BackupEntry]:
     """The backups that a snapshot lists, or the one that a delta adds."""
-    if record["type"] == "file-history-snapshot":
+    if record.type == "file-history-snapshot":
         listed = as_object(as_object(record.get("snapshot")).get("trackedFileBackups"))
-    elif record["type"] == "file-history-delta":
+    elif record.type == "file-history-delta":
         listed = {as_text(record.get("trackingPath")) or "": record.get("backup")}
     else:
         return
@@ -63,7 +65,7 @@ def backup_entries(record: Json) -> Iterator[BackupEntry]:
             yield BackupEntry(tracked, name, timestamp or "", backup.get("version") == 1, directory)
 
 
-def snapshot_time(record: Json) -> str | None:
+def snapshot_time(record: Record) -> str | None:
     """When the client compared each file that a snapshot lists with its last backup.
 
     An update only repeats an earlier snapshot, and so does one that a fork has made up.
@@ -79,7 +81,7 @@ def backed_up_files(file: RecordFile) -> set[tuple[str, str]]:
     """Each backup that a transcript names, with the path of its file as that is recorded."""
     return {
         (entry.name, entry.tracked)
-        for _, _, record in file.holding(BACKUP_MARK)
+        for record in file.holding(BACKUP_MARK)
         for entry in backup_entries(record)
         if entry.name
     }

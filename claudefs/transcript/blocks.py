@@ -2,12 +2,14 @@
 
 from typing import Any
 
+from claudefs import codec
 from claudefs.codec import Json, as_object, as_text
 from claudefs.model.events import Event
-from claudefs.transcript.records import blocks_of
+from claudefs.transcript.records import Block, blocks_of
 
 IMAGE = "[image]"
 DOCUMENT_BLOCKS = ("document", "search_result")
+_QUOTE = ord('"')
 
 # The fields of a block that hold words, or further blocks, in the order in which to read them.
 _FIELDS = (
@@ -45,14 +47,14 @@ def content_text(content: Any) -> str:
     return joined(*texts, separator="\n") or (IMAGE if has_image else "")
 
 
-def result_event(block: Json) -> Event:
-    content = block.get("content")
-    return Event(
-        kind="tool_result",
-        text=content_text(content),
-        tool_use_id=as_text(block.get("tool_use_id")),
-        is_error=block.get("is_error") is True or _is_server_failure(content),
-    )
+def result_event(block: Block, *, with_text: bool = True) -> Event:
+    """The event of a result. Without `with_text`, a plain success may lack its text."""
+    event = Event(kind="tool_result", tool_use_id=block.tool_use_id or None)
+    if with_text or block.is_error or memoryview(block.content)[0] != _QUOTE:
+        content = codec.loads_leniently(block.content)
+        event.text = content_text(content)
+        event.is_error = block.is_error or _is_server_failure(content)
+    return event
 
 
 def _is_server_failure(content: Any) -> bool:

@@ -1,16 +1,15 @@
 """Tokens that are billed at one price, and their totals by the hour."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from operator import attrgetter, itemgetter
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from claudefs import codec
+from msgspec import Struct
+
 from claudefs.codec import Json, as_count, as_text
-from claudefs.transcript.hashes import pack_hashes, unpack_hashes
-
-if TYPE_CHECKING:  # a report from the cache does without msgspec
-    from claudefs.transcript.outline import Tokens
+from claudefs.transcript.records import Tokens, id_hash
 
 PROMPT_STEP = 100_000  # prices change only at multiples of this
 # The key in a stream's `modelUsage` for each count.
@@ -65,16 +64,10 @@ def total_of(charges: Sequence[Charge]) -> Charge:
     return Charge._make((*charges[0][:_COUNTS], *map(sum, counts)))
 
 
-def prompt_size(usage: "Tokens") -> int:
-    return usage.input_tokens + usage.cache_creation_input_tokens + usage.cache_read_input_tokens
-
-
-def charge_of(
-    usage: "Tokens", timestamp: str | None, agent: str | None, model: str | None
-) -> Charge:
+def charge_of(usage: Tokens, timestamp: str | None, agent: str | None, model: str | None) -> Charge:
     """The charge for the top-level counts of a response."""
     written, by_duration = usage.cache_creation_input_tokens, usage.cache_creation
-    prompt = usage.input_tokens + written + usage.cache_read_input_tokens
+    prompt = usage.prompt_size
     return Charge(
         timestamp,
         agent,
@@ -92,12 +85,12 @@ def charge_of(
     )
 
 
-def has_extras(usage: "Tokens") -> bool:
+def has_extras(usage: Tokens) -> bool:
     """Whether `extra_charges` could find any. Plain iterations restate the top-level counts."""
     return any(part.type != "message" for part in usage.iterations) if usage.iterations else False
 
 
-def extra_charges(iterations: "list[Tokens]", main: Charge) -> Iterator[Charge]:
+def extra_charges(iterations: list[Tokens], main: Charge) -> Iterator[Charge]:
     """The charges for those iterations of a response that its top-level counts leave out."""
     for number, part in enumerate(iterations):
         charge = charge_of(part, main.timestamp, main.agent_id, part.model)._replace(responses=0)
@@ -146,37 +139,21 @@ class HourTotal(NamedTuple):
     last: str | None
 
 
-class Totals(NamedTuple):
+class Totals(Struct, array_like=True, gc=False):
     """What most reports need of a file: its hourly totals, and the hashes of its responses' ids."""
 
     hours: list[HourTotal]
-    ids: "memoryview[int]"
-    is_undamaged: bool  # if that is known; a report then does without the file's summary
+    ids: bytes
+    is_undamaged: bool  # a report then does without the file's summary
 
 
-def pack_totals(
-    charges: Iterable[Charge], ids: Iterable[str], *, is_undamaged: bool = False
-) -> bytes:
+def totals_of(charges: Iterable[Charge], ids: Iterable[str], is_undamaged: bool) -> Totals:
     groups: defaultdict[object, list[Charge]] = defaultdict(list)
     for charge in charges:
         timestamp = charge.timestamp
         groups[timestamp and timestamp[:13], _AGENT_AND_TIER(charge)].append(charge)
-    totals = []
+    hours = []
     for group in groups.values():
         times = sorted(filter(None, map(attrgetter("timestamp"), group))) or [None]
-        totals.append(((times[0], *total_of(group)[1:]), times[-1]))
-    return codec.dumps([totals, is_undamaged]) + b"\n" + pack_hashes(ids)
-
-
-def unpack_totals(packed: bytes) -> Totals:
-    stored, _, hashes = packed.partition(b"\n")
-    totals, is_undamaged = codec.loads_ours(stored)
-    hours = [HourTotal(Charge._make(total), last) for total, last in totals]
-    return Totals(hours, unpack_hashes(hashes), is_undamaged)
-
-
-def joined_totals(first: bytes, second: bytes) -> bytes:
-    """The packed totals of two runs of responses, as those of one file."""
-    (hours, _, ids), (more_hours, _, more_ids) = first.partition(b"\n"), second.partition(b"\n")
-    joined = codec.loads_ours(hours)[0] + codec.loads_ours(more_hours)[0]
-    return codec.dumps([joined, False]) + b"\n" + ids + more_ids
+        hours.append(HourTotal(Charge(times[0], *total_of(group)[1:]), times[-1]))
+    return Totals(hours, array("Q", map(id_hash, ids)).tobytes(), is_undamaged)

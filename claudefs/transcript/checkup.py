@@ -3,10 +3,11 @@
 from collections import Counter
 from typing import NamedTuple
 
-from claudefs.codec import as_text
 from claudefs.errors import Damage
+from claudefs.transcript.classify import KNOWN_TYPES
 from claudefs.transcript.file import reporting
-from claudefs.transcript.records import KNOWN_TYPES, RecordFile, version_numbers
+from claudefs.transcript.jsonl import RecordFile
+from claudefs.transcript.records import version_numbers
 
 _MOST_DAMAGE = 100  # of each kind
 _EXPECTED = KNOWN_TYPES | {""}  # a record without a type is not of a new one
@@ -34,12 +35,12 @@ def check_transcript(path: str) -> Checkup:
             damage.append(found)
 
     with reporting(path, note), RecordFile(path, note) as file:
-        for offset, _, record in file.forward():
-            versions.add(as_text(record.get("version")))
-            if record["type"] not in _EXPECTED and record["type"] not in unknown:
-                unknown[record["type"]] = file.line_number(offset)
-            if uuid := as_text(record.get("uuid")):
-                links.setdefault(uuid, (as_text(record.get("parentUuid")), offset))
+        for record in file.forward():
+            versions.add(record.version)
+            if record.type not in _EXPECTED and record.type not in unknown:
+                unknown[record.type] = file.line_number(record.offset)
+            if record.uuid:
+                links.setdefault(record.uuid, (record.parent_uuid, record.offset))
         # The first record of a fork or a subagent rightly has its parent elsewhere.
         dangling = [at for parent, at in [*links.values()][1:] if parent and parent not in links]
         lines = [list(map(file.line_number, offsets)) for offsets in (dangling, _loops(links))]

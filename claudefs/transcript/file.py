@@ -1,53 +1,56 @@
 """A transcript file, and what can be learnt of it without decoding it all."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from copy import copy
-from itertools import islice
 
-from claudefs import codec, system
-from claudefs.codec import Json, as_object, as_text
-from claudefs.disk.files import open_regular, read_object
-from claudefs.disk.jsonl import Entry
+from claudefs.codec import as_text, encodable
+from claudefs.disk import lines
+from claudefs.disk.files import read_object
+from claudefs.disk.growth import Stamp
 from claudefs.disk.streams import Stream
 from claudefs.errors import OnDamage, has_vanished, ignore, unreadable
 from claudefs.layout import AGENT_PREFIX, CUSTOM_TITLE, PROJECTS, TRANSCRIPT_SUFFIX, Layout
-from claudefs.paths import encode_path
-from claudefs.transcript.index import Index, index_in
+from claudefs.transcript.classify import classify
+from claudefs.transcript.jsonl import RecordFile
 from claudefs.transcript.names import original_name
-from claudefs.transcript.records import RecordFile, is_message, leaf_summary, relocated_to
+from claudefs.transcript.records import Record, relocated_to
+from claudefs.transcript.sessions_index import SessionsIndex, sessions_index_in
 from claudefs.transcript.summary import Opening, Summary, Title
 
-WORTH_RECALLING = 32 << 20  # searching less than this is quicker than opening the cache
-_LARGE, _LAST_MOVE = 16 << 20, 1 << 20
-_HEAD, _NEAR = 1 << 12, 1 << 15
-_LAST_MESSAGES = 4  # timestamps run slightly out of order
+_NEAR = 1 << 15
+_LAST_MESSAGES, _END, _SAMPLE = 4, 1 << 13, 1 << 12
+_TIME = re.compile(rb'timestamp": ?"([0-9TZ:.-]{24})"')
+_NO_STAMP = Stamp(0, 0, 0, 0)
 
 
 class Transcript:
-    """A session's own file, or one of its subagents'.
+    """A file of a session's own conversation, or of one of its subagents'.
 
     `owner` is the session's id where the file's place tells it, and `folder` is the file's
-    folder under projects/, if it lies in one. Sizes and times are those of `status`.
+    folder under projects/, if it lies in one. Its `stamp` is of when it was listed.
     """
 
     may_have_folder = True  # a listing knows better, and so spares a look into it
     stream_name: str | None = None  # set where this is a temporary copy of a stream
-    unwritten_reply: str | None = None  # what a Stop hook was told, and the file lacks
     inline_agent: str | None = None  # set where only this subagent's records are meant
-    summary: Summary | None = None  # of as much of the file as was once read
+    unwritten_reply: str | None = None  # what a Stop hook was told, and the file lacks
+    summary: Summary | None = None  # given by the index; it spares a look into the file
     _main: "Transcript | None" = None
     _opening: Opening | None = None
-    _relocated: tuple[str | None] | None = None  # in a tuple once it is known
+    _relocations: list[str] | None = None
+
+    # A conversation can lie in several files of one name. `sessions.files` sets these.
+    namesakes: Sequence["Transcript"] = ()  # of the one that leads: all the others
+    is_namesake = False
+    is_redundant = False  # whether another of them begins with all of this one
 
     # These are set only where several roots are read.
     roots: Sequence[Layout] = ()
     root_number = 0  # of the one in which it lies
     homes: Sequence[str] = ()  # its session's own folders, in all of them
-    lesser_copies: Sequence["Transcript"] = ()
-    is_lesser = False
-    is_repeat: bool | None = None  # whether a fuller copy begins with it, once that is known
 
     def __init__(
         self,
@@ -61,14 +64,12 @@ class Transcript:
         self.name = path.rpartition(os.sep)[2].removesuffix(TRANSCRIPT_SUFFIX)
         self.copy_of = original_name(path)  # set for what was set aside, or is a conflict copy
         name = self.copy_of or self.name
-        self.agent_id = name.removeprefix(AGENT_PREFIX) if name.startswith(AGENT_PREFIX) else None
+        is_agent = name.startswith(AGENT_PREFIX)
+        self.agent_id = encodable(name.removeprefix(AGENT_PREFIX)) if is_agent else None
         if self.copy_of and owner == self.name:
             self.owner = self.copy_of
-        self.size = status.st_size if status else 0
-        self.mtime_ns = status.st_mtime_ns if status else 0
-        self.written_ns = self.mtime_ns  # no record in it is later
-        self.ctime_ns = system.change_time_ns(path, status) if status else 0
-        self.inode = status.st_ino if status else 0
+        self.stamp = Stamp.of(path, status) if status else _NO_STAMP
+        self.size = self.stamp.size
 
     def open(self, on_damage: OnDamage = ignore) -> RecordFile:
         return RecordFile(self.path, on_damage, self.stream)
@@ -80,30 +81,39 @@ class Transcript:
     def lies_in(self, roots: Sequence[Layout], number: int) -> None:
         """Say in which of several roots it lies."""
         self.roots, self.root_number = roots, number
-        if number:  # a copy can have any modification time, but it did get here after its records
-            self.written_ns = max(self.mtime_ns, self.ctime_ns)
 
-    def use_summary(self, summary: Summary, *, is_whole: bool) -> None:
-        """Spare reading the file for what a summary of it, or of its start, already says."""
-        self.summary = summary
-        if is_whole or summary.is_complete(of_agent=bool(self.agent_id)):
-            self._opening = summary
-        if is_whole:
-            self._relocated = (summary.relocated,)
+    def has_grown(self) -> None:
+        """Say that the file is longer. What its start says stays, if that was enough to go by."""
+        if not self.opening.has_conversation:
+            self.forget_contents()
+        elif summary := self.summary:
+            self.summary, self._opening = None, summary
+            self._relocations = self._relocations or list(filter(None, [summary.relocated]))
 
     def forget_contents(self) -> None:
         """Drop what was learnt from the file, which has changed."""
-        self.summary = self._opening = self._relocated = None
+        self.summary = self._opening = self._relocations = None
+
+    def by_itself(self) -> "Transcript":
+        """Say that only this file is meant, and not the other parts of its conversation."""
+        if self.parts[1:]:
+            self.namesakes, self.is_namesake = (), True
+        return self
 
     def of_inline_agent(self, name: str) -> "Transcript":
         part = copy(self)
-        part.inline_agent = name
+        part.inline_agent, part.namesakes = name, ()
         return part
 
     @property
     def main(self) -> "Transcript":
-        """The main file of its session: itself, unless it is a subagent's or a copy."""
+        """The main file of its session: itself, unless it is a subagent's or another part."""
         return self._main or self
+
+    @property
+    def parts(self) -> list["Transcript"]:
+        """The files that hold its conversation, itself first."""
+        return [self, *(file for file in self.namesakes if not file.is_redundant)]
 
     @property
     def subagent(self) -> str | None:
@@ -132,73 +142,55 @@ class Transcript:
 
     @property
     def project(self) -> str | None:
-        """Where the session was last moved to, else where it began, else what the index says.
+        """Where the session was last moved to, else where it began, else what the client noted.
 
         A subagent works for its session's project, wherever it runs.
         """
         if self._main and (project := self._main.project):
             return project
         recorded = (not self.agent_id and self.relocated) or self.opening.cwd
-        return recorded or self.index.project_of(self.name)
+        return recorded or self.sessions_index.project_of(self.name)
 
     @property
-    def index(self) -> Index:
-        """The index of its folder, which is empty where there is none."""
-        return index_in(self.folders)
+    def sessions_index(self) -> SessionsIndex:
+        """The client's index of its folder, which is empty where there is none."""
+        return sessions_index_in(self.folders)
 
     @property
     def opening(self) -> Opening:
+        if self.summary:
+            return self.summary
         if self._opening is None:
             self._opening = opening = Opening()
-            for record in self._peek(RecordFile.peek):
-                opening.feed(record)
+            for record in self.peek(RecordFile.peek):
+                opening.note_first(record)
                 if opening.is_complete(of_agent=bool(self.agent_id)):
                     break
         return self._opening
 
-    def first_cwd(self) -> str | None:
-        """`opening.cwd`, from a single record if that lies in the first few kB."""
-        with suppress(OSError, codec.DecodeError), open_regular(self.path) as file:
-            line = next((each for each in file.read(_HEAD).split(b"\n") if b'"cwd"' in each), b"")
-            if cwd := as_text(as_object(codec.loads(line)).get("cwd")):
-                return cwd
-        return self.opening.cwd
-
     @property
     def relocated(self) -> str | None:
         """Where its last `relocated` record took the session."""
-        if self._relocated is None:
-            known = self.summary or Summary()
-            self._relocated = (known.relocated,)
-            start = (
-                max(known.offset, self.size - _LAST_MOVE) if self.seems_unmoved else known.offset
-            )
-            for record in self._records_holding(b'"relocatedCwd"', start):
-                self._relocated = (relocated_to(record) or self._relocated[0],)
-        return self._relocated[0]
+        if self.summary:
+            return self.summary.relocated
+        return next(reversed(self._moves()), None)
 
     def places(self) -> list[str]:
         """Where the session began, and each directory that it was moved to."""
-        later = map(relocated_to, self._records_holding(b'"relocatedCwd"'))
-        return [path for path in (self.opening.cwd, *later) if path]
+        return [path for path in (self.opening.cwd, *self._moves()) if path]
 
-    @property
-    def seems_unmoved(self) -> bool:
-        """Whether it is large, and lies in the folder of the directory in which it began.
-
-        A move takes the file to another folder, so only the end of such a file is searched for one.
-        """
-        return self.size > _LARGE and self.folder == encode_path(self.opening.cwd or "/")
-
-    def is_sidechain(self, index: Index) -> bool:
-        """Whether it holds only a subagent's records, by its own word or its folder's index."""
+    def is_sidechain(self, index: SessionsIndex) -> bool:
+        """Whether it holds only a subagent's records, by its own word or the client's index."""
         entry = index.sessions.get(self.name)
         is_indexed_so = entry is not None and entry.summary.is_sidechain
         return bool(self.agent_id) or self.opening.is_sidechain or is_indexed_so
 
-    def is_listed(self, index: Index) -> bool:
+    def is_listed(self, index: SessionsIndex) -> bool:
         """Whether `sessions` shows it without `--all`."""
-        return not self.copy_of and self.opening.has_conversation and not self.is_sidechain(index)
+        has_conversation = self.opening.has_conversation or any(
+            file.opening.has_conversation for file in self.namesakes
+        )
+        return has_conversation and not (self.copy_of or self.is_sidechain(index))
 
     @property
     def title_files(self) -> list[str]:
@@ -226,43 +218,73 @@ class Transcript:
             return Title("custom", custom)
         return summary.title(self.agent_id or self.session_id, description)
 
-    def last_dated(self) -> str | None:
-        """The latest time among its last few messages. The session is at least that new."""
-        records = self._peek(lambda file: file.peek_back(file.size))
-        dated = (r["timestamp"] for r in records if is_message(r) and r.get("timestamp"))
-        return max(islice(dated, _LAST_MESSAGES), default=None)
+    def last_dated(self) -> str:
+        """The time of its latest message, or "". It indexes nothing, and reads little."""
+        if self.summary:
+            return self.summary.modified or ""
+        if not self.stream:
+            with suppress(OSError), self.open() as file:
+                return _latest_message(file)
+        return ""
 
-    def end_messages(self) -> list[Json]:
+    def last_active(self) -> str:
+        """The same for its whole conversation, by which sessions are told to be the latest."""
+        return max(part.last_dated() for part in self.parts)
+
+    def is_active_since(self, timestamp: str | None) -> bool:
+        """Whether its last messages are no older than this, or have no time."""
+        return not timestamp or (self.last_dated() or timestamp) >= timestamp
+
+    def end_messages(self) -> list[Record]:
         """Its first and its last message."""
-        ends = (self._peek(RecordFile.peek), self._peek(lambda file: file.peek_back(file.size)))
-        return [record for records in ends for record in islice(filter(is_message, records), 1)]
+        ends = (self.peek(RecordFile.peek), self.peek(lambda file: file.peek_back(file.size)))
+        messages = (next((each for each in end if each.is_message), None) for end in ends)
+        return [message for message in messages if message]
 
     def rough_summary(self) -> Summary:
         """The titles that lie near the file's two ends, for when there is no time to read it."""
-        from claudefs.transcript.classify import classify  # 6 ms
-
-        summary = Summary()
-        for record in self._records_holding(b'Title":', max(self.size - _NEAR, 0)):
-            summary.note_title(record)
-        if not summary.has_own_title:
-            for record in self._peek(lambda file: file.forward(0, _NEAR)):
-                summary.note_input(classify(record))
-                if summary.first_prompt:
-                    break
+        summary, start = Summary(), max(self.size - _NEAR, 0)
+        for record in self.peek(lambda file: file.holding(b'Title":', start)):
+            summary.note_bookkeeping(record)
+        for record in self.peek(lambda file: file.forward(0, _NEAR)):
+            if summary.has_own_title or summary.first_prompt:
+                break
+            summary.note(record, classify(record, with_text=False))
         return summary
 
-    def leaf_summaries(self) -> dict[str, str]:
-        """Those of `Summary.leaf_summaries` that name a record, for a fraction of the reading."""
-        return dict(filter(None, map(leaf_summary, self._records_holding(b'leafUuid"'))))
-
-    def _records_holding(self, needle: bytes, start: int = 0) -> Iterator[Json]:
-        return self._peek(lambda file: file.holding(needle, start))
-
-    def _peek(self, read: Callable[[RecordFile], Iterable[Entry]]) -> Iterator[Json]:
+    def peek(self, read: Callable[[RecordFile], Iterable[Record]]) -> Iterator[Record]:
         """Records for a quick look. Whoever reads the file in earnest reports its failures."""
         if not self.stream:  # which can be read only once
             with suppress(OSError), self.open() as file:
-                yield from (record for _, _, record in read(file))
+                yield from read(file)
+
+    def _moves(self) -> list[str]:
+        if self._relocations is None:
+            records = self.peek(lambda file: file.holding(b'"relocatedCwd"'))
+            self._relocations = list(filter(None, map(relocated_to, records)))
+        return self._relocations
+
+
+def _latest_message(file: RecordFile) -> str:
+    """Read the messages at a file's end, and all others if a sample of those shows a later time.
+
+    That is so where old records were appended again, or a clock was set back.
+    """
+    times, size = list[str](), file.size
+    for record in file.peek_back(size):
+        if record.is_message and record.timestamp:
+            times.append(record.timestamp)
+            if len(times) >= _LAST_MESSAGES and size - record.offset > _END:
+                break
+    else:
+        return max(times, default="")
+    latest, distance, position = max(times).encode(), _END, record.offset
+    while position:
+        position, distance = max(record.offset - distance, 0), distance * 2
+        sample = lines.read_at(file.file, position, min(_SAMPLE, record.offset - position))
+        if max(_TIME.findall(sample), default=b"") > latest:
+            return max(each.timestamp or "" for each in file.peek() if each.is_message)
+    return latest.decode()
 
 
 @contextmanager

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from copy import copy
 from datetime import datetime
 from fnmatch import fnmatchcase
+from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from claudefs.codec import strings_in
 from claudefs.errors import unknown_name
@@ -11,6 +13,9 @@ from claudefs.model.events import KINDS, Event
 from claudefs.text import without_colour
 from claudefs.times import Period
 from claudefs.transcript.tools import QUIET_TOOLS
+
+if TYPE_CHECKING:
+    from claudefs.transcript.facts import Fact
 
 
 class EventFilter:
@@ -57,6 +62,18 @@ class EventFilter:
         narrowed._hides_routine = "all" not in self._asked_for
         return narrowed
 
+    def with_meta(self) -> "EventFilter":
+        widened = copy(self)
+        widened.kinds = self.kinds | {"meta"}
+        return widened
+
+    @property
+    def is_narrow(self) -> bool:
+        """Whether it leaves out most of a transcript, and takes only what the index knows of."""
+        if self.tools or self.errors:
+            return True
+        return "meta" not in self.kinds and (bool(self.period) or "tool_result" not in self.kinds)
+
     def _is_routine(self, event: Event) -> bool:
         if event.is_error:
             return False
@@ -70,18 +87,20 @@ class EventFilter:
         return is_quiet and "tool_call" in self.kinds
 
     def __call__(self, event: Event) -> bool:
+        return self.admits(event) and not (self._hides_routine and self._is_routine(event))
+
+    def admits(self, event: "Event | Fact") -> bool:
+        """Whether an event may be wanted, by all that the index knows of it."""
         if event.kind not in self.kinds or (self.errors and not event.is_error):
-            return False
-        if self._hides_routine and self._is_routine(event):
             return False
         if self.period and event.timestamp not in self.period:
             return False
-        return not self.tools or self.takes_tool(event.tool)
+        return not self.tools or (event.tool is not None and _fits(event.tool, *self.tools))
 
-    def takes_tool(self, tool: str | None) -> bool:
-        if not self.tools:
-            return True
-        return tool is not None and any(fnmatchcase(tool.lower(), glob) for glob in self.tools)
+
+@lru_cache(maxsize=1024)
+def _fits(tool: str, *globs: str) -> bool:
+    return any(fnmatchcase(tool.lower(), glob) for glob in globs)
 
 
 def searched_texts(event: Event) -> Iterator[str]:

@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 
-from stringzilla import Str, contains
-
 from claudefs import codec
 from claudefs.codec import Json, as_list, as_object, as_objects, as_text
 from claudefs.model.events import Event
 from claudefs.text import without_colour
 from claudefs.transcript.blocks import content_text, joined
+from claudefs.transcript.records import Record
 from claudefs.transcript.tools import call_summary
 
 UPDATED_INPUT = "hook_updated_input"
@@ -24,10 +23,10 @@ _BLOCKED_PROMPT = "UserPromptSubmit operation blocked by hook"
 _BEFORE_PROMPT = "\nOriginal prompt: "
 
 
-def in_users_place(record: Json, text: str) -> Event | None:
+def in_users_place(record: Record, text: str) -> Event | None:
     """The event of a `user` record's text, if a hook wrote it."""
     has_blocked = "hook" in text[:40] and re.match(_BLOCKED, text) is not None
-    if has_blocked or record.get("hookText") is True:
+    if has_blocked or record.hook_text:
         return Event(kind="hook", text=text, is_error=has_blocked)
     return None
 
@@ -68,11 +67,7 @@ def _printed_object(attachment: Json) -> Json:
     return {}
 
 
-def may_hold_blocked_prompt(line: Str) -> bool:
-    return bool(contains(line, b"Original prompt: "))
-
-
-def of_system_record(record: Json, subtype: str | None, text: str) -> list[Event]:
+def of_system_record(record: Record, subtype: str | None, text: str) -> list[Event]:
     """The events of a `system` record, if it is about a hook."""
     if subtype == "stop_hook_summary":
         commands = (hook.get("command") for hook in as_objects(record.get("hookInfos")))
@@ -94,15 +89,15 @@ def of_system_record(record: Json, subtype: str | None, text: str) -> list[Event
     return []
 
 
-def of_progress(data: Json) -> Event | None:
+def of_progress(record: Record) -> list[Event]:
+    data = record.progress
     # A "callback" is the client's own bookkeeping, not a hook that someone set up.
-    if data.get("type") != "hook_progress" or data.get("command") == "callback":
-        return None
-    text = joined(data.get("hookName"), data.get("command"))
-    return Event(kind="hook", text=text, subtype="hook_progress")
+    if data is None or data.type != "hook_progress" or data.command == "callback":
+        return []
+    return [Event(kind="hook", text=joined(data.hook_name, data.command), subtype=data.type)]
 
 
-def is_echo(record: Json, before: Iterable[list[Event]]) -> bool:
+def is_echo(record: Record, before: Iterable[list[Event]]) -> bool:
     """Whether a record only repeats the words of Stop hooks that failed or blocked.
 
     The client writes them up to three times: for the model, as an attachment, and in a summary.

@@ -9,8 +9,7 @@ from claudefs.transcript.touches import Touch
 
 def lines_changed(touch: Touch) -> tuple[int, int]:
     """The lines that a touch adds and removes: by the client's patch, or else by its texts."""
-    if touch.hunks:
-        marks = [line[0] for hunk in touch.hunks for line in hunk.lines]
+    if marks := [line[0] for hunk in touch.hunks for line in hunk.lines]:
         return marks.count("+"), marks.count("-")
     if touch.text is not None:
         return lines_replaced([(touch.original or "", touch.text)])

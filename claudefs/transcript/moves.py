@@ -29,15 +29,17 @@ class Move(NamedTuple):
 def moves_of(file: Transcript) -> list[Move]:
     """The moves of a session's directory, in order. `/cd` is recorded alike, but is none."""
     moves, old = [], file.opening.cwd
+    if file.summary and not file.summary.relocated:
+        return []
     with reporting(file.path, ignore), file.open() as opened:
-        for start, _, record in list(opened.holding(b'"relocatedCwd"')):
+        for record in list(opened.holding(b'"relocatedCwd"')):
             new = relocated_to(record)
             if old and new and comparable(old) != comparable(new):
-                later = (each for _, _, each in opened.peek(start) if each.get("timestamp"))
-                following = next(later, {})
+                later = (each for each in opened.peek(record.offset) if each.timestamp)
+                following = next(later, record)
                 is_cd = _CD in (as_text(following.get("content")) or "")
-                if not (is_cd and following.get("cwd") == new):
-                    moves.append(Move(old, new, following.get("timestamp")))
+                if not (is_cd and following.cwd == new):
+                    moves.append(Move(old, new, following.timestamp))
             old = new or old
     return moves
 

@@ -10,37 +10,39 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from claudefs.codec import Json, as_text
 from claudefs.model.events import Event
 from claudefs.transcript.classify import classify
 from claudefs.transcript.hooks import is_echo
-from claudefs.transcript.pairing import REMEMBERED, CallMemory, remember
+from claudefs.transcript.jsonl import RecordFile
+from claudefs.transcript.pairing import Calls, ParsedRecord, remember
 from claudefs.transcript.queue import Queue, concerns_queue, empties_queue
-from claudefs.transcript.records import RecordFile, is_sidechain
+from claudefs.transcript.records import Record
 from claudefs.transcript.repeats import REPEAT, Repeats
 
 _HOOK_RECORDS = 50  # how far apart the records of one Stop can lie
+_PARENT_REACH = 64 << 20  # how far before an inline subagent's record its parent is looked for
 
 
-def opens_sidechain(record: Json) -> bool:
+def opens_sidechain(record: Record) -> bool:
     """Whether this sidechain record is the first of an inline subagent."""
-    if record["type"] != "user":
+    if record.type != "user":
         return False
-    return not record.get("parentUuid") or classify(record)[-1].subtype == "instructions"
+    return not record.parent_uuid or any(e.subtype == "instructions" for e in classify(record)[-1:])
 
 
 class EventParser:
-    """Turns the records of one file into events, each marked with whose it is."""
+    """Turns the records of one file into events. `agent_id` is that of a subagent's own file.
 
-    def __init__(
-        self, file: RecordFile, session_id: str | None, agent_id: str | None, project: str | None
-    ) -> None:
-        self.session_id, self.agent_id, self.project = session_id, agent_id, project
-        self.pairs_calls = self.drops_repeats = True
-        self._file = file
+    A caller may turn off what it has no use for: the `with_text` of `classify`, giving results
+    their calls, and dropping repeats.
+    """
+
+    def __init__(self, file: RecordFile, agent_id: str | None) -> None:
+        self.with_text = self.pairs_calls = self.drops_repeats = True
+        self.calls, self.repeats = Calls(file), Repeats(file)
+        self._file, self._agent_id, self._can_reread = file, agent_id, file.file.seekable()
         self._queue: Queue | None = None
-        self.calls, self.repeats = CallMemory(file), Repeats(file)
-        self._latest: deque[Json] = deque(maxlen=0 if file.file.seekable() else _HOOK_RECORDS)
+        self._latest: deque[Record] = deque(maxlen=_HOOK_RECORDS)  # of a stream
         self._inline_agents: dict[str, str] = {}
 
     @property
@@ -50,54 +52,52 @@ class EventParser:
     def jump(self) -> None:
         """Say that the next record does not follow the last."""
         self._queue = None
+        self.calls.forget()
 
-    def feed(self, offset: int, record: Json) -> list[Event]:
-        """The events of the record whose line starts at `offset`."""
-        events, timestamp = self._events(offset, record), record.get("timestamp")
-        self.session_id = self.session_id or as_text(record.get("sessionId"))
-        self.project = self.project or as_text(record.get("cwd"))
-        agent_id = self.agent_id
-        if agent_id is None and is_sidechain(record):
-            agent_id = as_text(record.get("agentId")) or self._inline_agent(offset, record)
-        uuid, parent = as_text(record.get("uuid")), as_text(record.get("parentUuid"))
-        for event in events:
-            event.session_id, event.agent_id = self.session_id, agent_id
-            event.project, event.timestamp = self.project, timestamp
-            event.uuid, event.parent_uuid = uuid, parent
-            if event.tool_use_id is not None and self.pairs_calls:
-                self.calls.note(offset, event, event.tool_use_id)
-        return events
-
-    def _events(self, offset: int, record: Json) -> list[Event]:
-        if self.drops_repeats and self.repeats.is_repeat(offset, record):
-            return [Event(kind="meta", subtype=REPEAT)]
+    def parse(self, record: Record) -> ParsedRecord:
+        """The events of the next record. They are not yet marked with whose they are."""
+        if self.drops_repeats and record.uuid and self.repeats.is_repeat(record):
+            return ParsedRecord([Event(kind="meta", subtype=REPEAT)], record)
         if concerns_queue(record):
-            self._queue = self._queue or self._recall_queue(offset)
-            events = self._queue.feed(record)
+            self._queue = self._queue or self._recall_queue(record.offset)
+            parsed = ParsedRecord(self._queue.feed(record), record)
         else:
-            events = classify(record)
-            if empties_queue(record, events):
+            parsed = ParsedRecord(classify(record, with_text=self.with_text), record)
+        for event in parsed.events:
+            if event.kind == "tool_call":
+                self.calls.note(event, record)
+            elif event.kind == "tool_result":
+                if self.pairs_calls and event.tool_use_id:
+                    parsed.answered = (*parsed.answered, self.calls.answer(event, record))
+            elif event.kind == "hook":
+                if event.is_error and is_echo(record, self._before(record.offset)):
+                    parsed.events = [Event(kind="meta", subtype=event.subtype)]
+            elif record.type == "user" and empties_queue(record, [event]):
                 self._queue = Queue()
-        last = events[-1]
-        if last.kind == "hook" and last.is_error and is_echo(record, self._before(offset)):
-            events = [Event(kind="meta", subtype=last.subtype)]
-        self._latest.append(record)
-        return events
+        if not self._can_reread:
+            self._latest.append(record)
+        return parsed
+
+    def agent_of(self, record: Record) -> str | None:
+        """The subagent whose record it is. Ask it of every record of a stream."""
+        if self._agent_id or not record.is_sidechain:
+            return self._agent_id
+        return record.agent_id or self._inline_agent(record)
 
     def _before(self, offset: int) -> Iterator[list[Event]]:
         """The events of the few records before this one, last first, back to the model's."""
-        earlier: Iterable[Json] = reversed(self._latest)
-        if self._file.file.seekable():
-            earlier = (record for _, _, record in self._file.peek_back(offset))
+        earlier: Iterable[Record] = reversed(self._latest)
+        if self._can_reread:
+            earlier = self._file.peek_back(offset)
         for record in islice(earlier, _HOOK_RECORDS):
-            if record["type"] == "assistant":
+            if record.type == "assistant":
                 break
             yield classify(record)
 
     def _recall_queue(self, offset: int) -> Queue:
         earlier = []
-        for _, _, record in self._file.peek_back(offset if self._file.file.seekable() else 0):
-            if record["type"] == "user" and empties_queue(record, classify(record)):
+        for record in self._file.peek_back(offset if self._can_reread else 0):
+            if record.type == "user" and empties_queue(record, classify(record, with_text=False)):
                 break
             if concerns_queue(record):
                 earlier.append(record)
@@ -106,19 +106,19 @@ class EventParser:
             queue.feed(record)
         return queue
 
-    def _inline_agent(self, offset: int, record: Json) -> str:
+    def _inline_agent(self, record: Record) -> str:
         """Inline subagents have no id, so each is named after its first record."""
-        uuid = as_text(record.get("uuid")) or "sidechain"
-        earlier = self._file.peek_back(offset if self._file.file.seekable() else 0)
         agent_id, first = None, record
-        while not opens_sidechain(first) and (parent := as_text(first.get("parentUuid"))):
+        while not opens_sidechain(first) and (parent := first.parent_uuid):
             if agent_id := self._inline_agents.get(parent):
                 break
-            nearby = islice(earlier, REMEMBERED)
-            found = next((r for _, _, r in nearby if r.get("uuid") == parent), None)
-            if found is None or not is_sidechain(found):
+            end = first.offset if self._can_reread else 0
+            earlier = self._file.mentioning(parent.encode(), end, _PARENT_REACH)
+            found = next((each for each in earlier if each.uuid == parent), None)
+            if found is None or not found.is_sidechain:
                 break
             first = found
-        agent_id = agent_id or as_text(first.get("uuid")) or uuid
+        uuid = record.uuid or "sidechain"
+        agent_id = agent_id or first.uuid or uuid
         remember(self._inline_agents, uuid, agent_id)
         return agent_id

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from claudefs.codec import Json, as_object, as_text
 from claudefs.errors import Damage, has_vanished, ignore, unreadable
 from claudefs.paths import base_name
-from claudefs.transcript.records import RecordFile, blocks_of, is_sidechain
+from claudefs.transcript.jsonl import RecordFile
+from claudefs.transcript.records import Record
 from claudefs.transcript.tools import PLAN_TOOL
 
 _PLAN_KEYS = b'"plan'  # begins `plan`, `planContent` and `planFilePath`
@@ -31,12 +32,12 @@ def read_drafts(path: str) -> list[Draft] | Damage:
     announced = set()
     try:
         with RecordFile(path, ignore) as file:
-            for _, _, record in file.holding(_PLAN_KEYS):
+            for record in file.holding(_PLAN_KEYS):
                 drafts += _submitted(record)
-                announced.add(as_text(as_object(record.get("attachment")).get("planFilePath")))
+                announced.add((record.attachment and record.attachment.plan_file_path) or None)
             if unsubmitted := announced - {None, *(draft.path for draft in drafts)}:
                 names = {draft.name for draft in drafts}
-                for _, _, record in file.holding(b'"Write"'):
+                for record in file.holding(b'"Write"'):
                     drafts += (
                         draft
                         for draft in _written(record)
@@ -56,38 +57,39 @@ def plan_name(path: str) -> str:
     return base_name(path).removesuffix(".md")
 
 
-def _submitted(record: Json) -> Iterator[Draft]:
+def _submitted(record: Record) -> Iterator[Draft]:
     """A plan that is put up, approved, carried over a compaction, or opens a fresh session."""
     for call in _inputs_to(PLAN_TOOL, record):
         yield from _draft(record, call.get("plan"), call.get("planFilePath"))
     result = as_object(record.get("toolUseResult"))
     if "isAgent" in result or "filePath" in result:  # other tools may have a `plan` too
         yield from _draft(record, result.get("plan"), result.get("filePath"), is_approved=True)
-    yield from _draft(record, record.get("planContent"), None, is_approved=True)
+    yield from _draft(record, record.plan_content, None, is_approved=True)
     attachment = as_object(record.get("attachment"))
     yield from _draft(record, attachment.get("planContent"), attachment.get("planFilePath"))
 
 
-def _written(record: Json) -> Iterator[Draft]:
+def _written(record: Record) -> Iterator[Draft]:
     for call in _inputs_to("Write", record):
         yield from _draft(record, call.get("content"), call.get("file_path"))
 
 
-def _inputs_to(tool: str, record: Json) -> Iterator[Json]:
-    if record["type"] == "assistant":
-        blocks = blocks_of(record["message"].get("content"))
-        yield from (as_object(block.get("input")) for block in blocks if block.get("name") == tool)
+def _inputs_to(tool: str, record: Record) -> Iterator[Json]:
+    if record.type == "assistant":
+        yield from (as_object(block.input) for block in record.blocks if block.name == tool)
 
 
-def _draft(record: Json, text: object, path: object, is_approved: bool = False) -> Iterator[Draft]:
+def _draft(
+    record: Record, text: object, path: object, is_approved: bool = False
+) -> Iterator[Draft]:
     if text := as_text(text):
         path = as_text(path)
-        yield Draft(_name(record, path), path, text, record.get("timestamp"), is_approved)
+        yield Draft(_name(record, path), path, text, record.timestamp, is_approved)
 
 
-def _name(record: Json, path: str | None) -> str | None:
+def _name(record: Record, path: str | None) -> str | None:
     """The name of the plan's file, which the client makes of the slug and a subagent's id."""
     if path:
         return plan_name(path) or None
-    slug, agent = as_text(record.get("slug")), as_text(record.get("agentId"))
-    return f"{slug}-agent-{agent}" if slug and agent and is_sidechain(record) else slug
+    slug, agent = record.slug or None, record.agent_id
+    return f"{slug}-agent-{agent}" if slug and agent and record.is_sidechain else slug

@@ -8,42 +8,38 @@ that a killed client left in the queue misleads nothing later.
 
 from typing import Any
 
-from claudefs.codec import Json, as_object
 from claudefs.model.events import Event
-from claudefs.transcript.classify import classify
-from claudefs.transcript.records import is_sidechain
+from claudefs.transcript.classify import QUEUED, classify
+from claudefs.transcript.records import Record
 from claudefs.transcript.turns import opens_turn
 from claudefs.transcript.user_records import queued_events
 
-
-def concerns_queue(record: Json) -> bool:
-    kind = record["type"]
-    return kind == "queue-operation" or (
-        kind == "attachment" and as_object(record.get("attachment")).get("type") == "queued_command"
-    )
+QUEUE_SUBTYPES = (QUEUED, "queue-operation")  # of the `meta` events of its records
 
 
-def empties_queue(record: Json, events: list[Event]) -> bool:
+def concerns_queue(record: Record) -> bool:
+    if record.type == "attachment":
+        return record.attachment is not None and record.attachment.type == QUEUED
+    return record.type == "queue-operation"
+
+
+def empties_queue(record: Record, events: list[Event]) -> bool:
     """Whether the queue starts afresh here, as it does with each turn of the main conversation."""
-    return opens_turn(record, events) and not is_sidechain(record)
+    return opens_turn(record, events) and not record.is_sidechain
 
 
 class Queue:
     """The input that waits, and the texts that were shown from rows and from attachments."""
 
-    def __init__(self, state: list[list[Any]] | None = None) -> None:
-        state = state or [[], [], []]
-        self.waiting, self._from_rows, self._from_attachments = state
+    def __init__(self) -> None:
+        self.waiting: list[Any] = []
+        self._from_rows: list[str] = []
+        self._from_attachments: list[str] = []
 
-    def state(self) -> list[list[Any]]:
-        return [self.waiting, self._from_rows, self._from_attachments]
-
-    def feed(self, record: Json) -> list[Event]:
+    def feed(self, record: Record) -> list[Event]:
         """The events of a record that `concerns_queue`."""
-        if record["type"] == "attachment":
-            events = _once(classify(record), self._from_attachments, self._from_rows)
-            return events or [Event(kind="meta", subtype="queued_command")]
-        events = []
+        if record.type == "attachment":
+            return _once(classify(record), self._from_attachments, self._from_rows)
         operation, content = record.get("operation"), record.get("content")
         if operation == "enqueue":
             self.waiting.append(content)
@@ -52,10 +48,10 @@ class Queue:
             is_absorbed = record.get("reason") in (None, "absorbed_mid_turn")
             # A row that names a delivery has an attachment, and only that says who sent the input.
             if operation == "remove" and is_absorbed and not record.get("deliveryId"):
-                events = _once(queued_events(content), self._from_rows, self._from_attachments)
+                return _once(queued_events(content), self._from_rows, self._from_attachments)
         elif operation == "popAll":
             self.waiting.clear()
-        return events or [Event(kind="meta", subtype="queue-operation")]
+        return []
 
     def _take(self, content: Any) -> Any:
         if not content:

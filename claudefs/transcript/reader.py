@@ -1,27 +1,29 @@
-"""Reading one transcript as events: all of it, or its end."""
+"""Reading one transcript as events: all of it, some of its lines, or its end."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
 from claudefs.disk import lines
-from claudefs.disk.jsonl import Entry
 from claudefs.disk.needles import Needles, lines_holding
 from claudefs.errors import OnDamage, ignore
+from claudefs.transcript.classify import placeholder
 from claudefs.transcript.file import Transcript, reporting
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.pairing import ParsedRecord
 from claudefs.transcript.parser import EventParser
+from claudefs.transcript.records import Record
 
 _FIRST_WINDOW = 1 << 14
 _LARGEST_WINDOW = 2 << 20
+_NEAR = 1 << 13  # reading through fewer bytes is quicker than jumping over them
 
 
 class EventReader:
-    """An open transcript, and a parser that knows whose it is.
+    """An open transcript, which gives the wanted events, each marked with whose it is.
 
-    A `bare` one is for counting, and looks up no more than the filter needs. Its
-    events may lack their session, project and tool, and repeats are left for the caller to drop.
+    With `bare=True` it skips the lookups for session, project and tool, unless the filter needs
+    them, and leaves repeats for the caller to drop.
     """
 
     def __init__(
@@ -34,17 +36,16 @@ class EventReader:
     ) -> None:
         self.file = transcript.open(on_damage)
         self._transcript, self._wanted, self._bare = transcript, wanted, bare
+        self.session_id = None if bare else transcript.owner or transcript.opening.session_id
+        self.project = None if bare else transcript.project
 
     @cached_property
     def parser(self) -> EventParser:
         """Made on first use, since most files of a search hold no hit."""
-        file = self._transcript
+        parser = EventParser(self.file, self._transcript.agent_id)
         if self._bare:
-            parser = EventParser(self.file, None, file.agent_id, None)
             parser.pairs_calls, parser.drops_repeats = bool(self._wanted.tools), False
-            return parser
-        session_id = file.owner or file.opening.session_id
-        return EventParser(self.file, session_id, file.agent_id, file.project)
+        return parser
 
     def __enter__(self) -> "EventReader":
         return self
@@ -52,37 +53,47 @@ class EventReader:
     def __exit__(self, *_: object) -> None:
         self.file.__exit__()
 
-    def read(self, entries: Iterable[Entry]) -> Iterator[ParsedRecord]:
+    def read(self, records: Iterable[Record]) -> Iterator[ParsedRecord]:
         """Each of these records, with those of its events that are wanted."""
-        feed, wanted, file = self.parser.feed, self._wanted, self._transcript
-        speaker, is_wanted = file.inline_agent, wanted.__call__  # a method is quicker to call
+        parser, wanted, file = self.parser, self._wanted, self._transcript
+        speaker, is_wanted, has_meta = file.inline_agent, wanted.__call__, "meta" in wanted.kinds
         everyone = not speaker and (wanted.subagents or file.agent_id or file.opening.is_sidechain)
-        for offset, raw, record in entries:
-            events = []
-            for event in feed(offset, record):
-                if (everyone or event.agent_id == speaker) and is_wanted(event):
-                    events.append(event)
-            yield ParsedRecord(events, raw, record, offset)
+        for record in records:
+            parsed, agent_id = parser.parse(record), parser.agent_of(record)
+            self.session_id = self.session_id or record.session_id or None
+            self.project = self.project or record.cwd or None
+            events, parsed.events = parsed.events, []
+            if everyone or agent_id == speaker:
+                for event in events or ([placeholder(record)] if has_meta else ()):
+                    event.session_id, event.agent_id = self.session_id, agent_id
+                    event.project, event.timestamp = self.project, record.timestamp
+                    event.uuid, event.parent_uuid = record.uuid or None, record.parent_uuid or None
+                    if is_wanted(event):
+                        parsed.events.append(event)
+            yield parsed
 
     def between(self, start: int = 0, end: int | None = None) -> Iterator[ParsedRecord]:
         self.parser.jump()
-        entries = self.file.forward(start, end)
+        records = self.file.forward(start, end)
         if not self.file.file.seekable():
-            entries = self.parser.calls.reading_ahead(entries)
-        elif start and not self._bare:
+            records = self.parser.calls.reading_ahead(records)
+        elif start and self.parser.drops_repeats:
             self.parser.repeats.look_back_from(start)
-        return self.read(entries)
+        return self.read(records)
 
     def at(self, offsets: Iterable[int]) -> Iterator[ParsedRecord]:
-        for offset in offsets:
-            self.parser.jump()
-            yield from self.read(self.file.decode(offset, self.file.line_at(offset), ignore))
-
-    def holding(
-        self, needles: Needles, start: int = 0, end: int | None = None
-    ) -> Iterator[ParsedRecord]:
-        """The records whose lines hold a needle, and those that give out queued input."""
-        return self.on_lines(lines_holding(self.file.file, needles, start, end))
+        """The records on the lines at these offsets, in order."""
+        chosen, position = set(offsets), -_NEAR - 1
+        following: Iterator[lines.Line] = iter(())
+        for offset in sorted(chosen):
+            if offset - position > _NEAR:
+                self.parser.jump()
+                following = lines.forward(self.file.file, offset)
+            for start, position, line in following:
+                records = self.read(self.file.decode(start, line, ignore))
+                yield from (parsed for parsed in records if start in chosen)
+                if position > offset:
+                    break
 
     def on_lines(self, chosen: Iterable[lines.Line]) -> Iterator[ParsedRecord]:
         """The records on some of the file's lines, and those that give out queued input.
@@ -123,27 +134,26 @@ class EventReader:
 
 
 def read_transcript(
-    transcript: Transcript, wanted: EventFilter, on_damage: OnDamage, start: int = 0
+    transcript: Transcript, wanted: EventFilter, on_damage: OnDamage
 ) -> Iterator[ParsedRecord]:
-    """Every record of a file from `start` on, also those with no wanted event."""
+    """Every record of a file, also those with no wanted event."""
     with (
         reporting(transcript.path, on_damage),
         EventReader(transcript, wanted, on_damage) as reader,
     ):
-        yield from reader.between(start)
+        yield from reader.between()
 
 
-def read_spans(
-    transcript: Transcript, wanted: EventFilter, spans: list[tuple[int, int]], on_damage: OnDamage
+def read_at(
+    transcript: Transcript, wanted: EventFilter, offsets: Collection[int], on_damage: OnDamage
 ) -> Iterator[ParsedRecord]:
-    """The records between these pairs of offsets, where the others cannot matter to them."""
-    if not spans:
-        return
-    with (
-        reporting(transcript.path, on_damage),
-        EventReader(transcript, wanted, on_damage) as reader,
-    ):
-        yield from reader.read(entry for span in spans for entry in reader.file.forward(*span))
+    """The records at these offsets, which the index or a search has found."""
+    if offsets:
+        with (
+            reporting(transcript.path, on_damage),
+            EventReader(transcript, wanted, ignore) as reader,
+        ):
+            yield from reader.at(offsets)
 
 
 def read_matching(
@@ -154,7 +164,8 @@ def read_matching(
         reporting(transcript.path, on_damage),
         EventReader(transcript, wanted, on_damage) as reader,
     ):
-        yield from (parsed for parsed in reader.holding(needles) if parsed.events)
+        records = reader.on_lines(lines_holding(reader.file.file, needles))
+        yield from (parsed for parsed in records if parsed.events)
 
 
 def keep_last(count: int, records: Iterable[ParsedRecord]) -> deque[ParsedRecord]:

@@ -1,100 +1,224 @@
-"""Transcript records as every other module may assume them.
+"""The record: one line of a transcript, decoded.
 
-After `RecordFile.tidy`, `type` is a string, `timestamp` is in the one form or absent,
-and a `user` or `assistant` record has a `message` object. A line of stream-json output has
-become a record too.
+The structs declare the fields that are read of most records, and decoding passes over the rest.
+`Record.get` reads any other field, so a new kind of record needs no declaration here. A declared
+field that holds the wrong type counts as absent.
 """
 
 import re
-from typing import Any
+from typing import Annotated, Any
 
+from msgspec import Meta, Raw, Struct, field
+from stringzilla import hash as hash_text
+
+from claudefs import codec
 from claudefs.codec import Json, as_count, as_object, as_text
-from claudefs.disk.jsonl import JsonLines
-from claudefs.disk.salvage import Fault
-from claudefs.times import as_timestamp
 
-# Types that the spec describes and no client was seen to write.
-SPEC_TYPES = frozenset({"message", "tool-use", "tool_use", "tool-result", "tool_result"})
-KNOWN_TYPES = SPEC_TYPES | {
-    "user", "assistant", "system", "attachment", "progress", "summary", "queue-operation",
-    "file-history-snapshot", "file-history-delta", "custom-title", "ai-title", "last-prompt",
-    "agent-name", "agent-setting", "permission-mode", "mode", "cost-state", "relocated",
-    "tools-used", "call-started", "declined-call", "atis-latch", "api-request",
-    "api-request-blob", "api-request-shape", "api-request-route", "worktree-state", "pr-link",
-    "frame-link", "bridge-session", "tag", "content-replacement", "continued-in", "agent-color",
-    "fork-context-ref", "isolation-latch", "ended-by-model", "memory-mode", "attribution-snapshot",
-}  # fmt: skip
 NEWEST_CLIENT = (2, 1, 358)
 SYNTHETIC_MODEL = "<synthetic>"
-_STREAM_FIELDS = {
-    "session_id": "sessionId",
-    "request_id": "requestId",
-    "tool_use_result": "toolUseResult",
-    "written_at": "timestamp",
-    "claude_code_version": "version",
-    "isSynthetic": "isMeta",
-}
+
+_Count = Annotated[int, Meta(ge=0, lt=1 << 40)]
+SHORTEST_UUID = 32
 
 
-class RecordFile(JsonLines):
-    """An open transcript."""
-
-    def is_record(self, value: Json) -> bool:
-        names = ("uuid", "sessionId", "session_id", "leafUuid", "messageId")
-        kind = as_text(value.get("type"))
-        return kind is not None and (
-            kind in ("user", "assistant") or any(name in value for name in names)
-        )
-
-    def tidy(self, record: Json) -> Fault | None:
-        kind = record.get("type")
-        if "session_id" in record and "sessionId" not in record:
-            _from_stream(record)
-        if kind == "assistant" or kind == "user":
-            if type(record.get("message")) is not dict:
-                record["message"] = {"content": record.get("message", record.get("content"))}
-        elif type(kind) is not str:
-            record["type"] = ""
-        elif kind in SPEC_TYPES:
-            _modernise(record)
-        written = record.get("timestamp")
-        if written is not None:
-            record["timestamp"] = timestamp = as_timestamp(written)
-            # Text without a digit is a placeholder that someone put there on purpose.
-            if timestamp is None and type(written) is str and any(map(str.isdigit, written)):
-                return Fault("invalid", f"the timestamp {written[:40]!r} is not an ISO 8601 time")
-        return None
+class Part(Struct, gc=False):
+    """A part of a record."""
 
 
-def is_message(record: Json) -> bool:
-    return record["type"] in ("user", "assistant")
+class CacheCreation(Part):
+    ephemeral_1h_input_tokens: _Count = 0
 
 
-def is_sidechain(record: Json) -> bool:
-    return record.get("isSidechain") is True
+class ServerTools(Part):
+    web_search_requests: _Count = 0
+
+
+class Tokens(Part):
+    """The `usage` of a response, or one of its iterations."""
+
+    input_tokens: _Count = 0
+    cache_creation_input_tokens: _Count = 0
+    cache_read_input_tokens: _Count = 0
+    cache_creation: CacheCreation | None = None
+    output_tokens: _Count = 0
+    server_tool_use: ServerTools | None = None
+    inference_geo: str | None = None
+    iterations: "list[Tokens] | None" = None
+    speed: str | None = None
+    type: str | None = None
+    model: str | None = None
+
+    @property
+    def prompt_size(self) -> int:
+        return self.input_tokens + self.cache_creation_input_tokens + self.cache_read_input_tokens
+
+
+class Block(Part):
+    """A content block. A result's `content` is most of a transcript, and is decoded on demand."""
+
+    type: str = ""
+    text: str | None = None
+    thinking: str | None = None
+    id: str | None = None
+    name: str | None = None
+    input: Any = None
+    tool_use_id: str | None = None
+    content: Raw = Raw(b"null")
+    is_error: bool | None = None
+
+    @property
+    def is_result(self) -> bool:
+        return self.type.endswith("tool_result")
+
+
+class Message(Part):
+    model: str | None = None
+    id: str | None = None
+    content: list[Block] | str | None = None
+    usage: Tokens | None = None
+
+
+class Outcome(Part, rename="camel"):
+    """The client's own, structured account of a tool's result."""
+
+    file_path: str | None = None
+    plan: str | None = None
+    answers: Any = None
+    agent_id: str | None = None
+    git_operation: Any = None
+
+
+class Attachment(Part, rename="camel"):
+    type: str | None = None
+    plan_file_path: str | None = None
+
+
+class Progress(Part, rename="camel"):
+    type: str | None = None
+    hook_name: str | None = None
+    command: str | None = None
+
+
+class Origin(Part):
+    """Who sent the text of a `user` record."""
+
+    kind: str | None = None
+    sender: str | None = field(default=None, name="from")
+    body: str | None = None
+
+
+class Fork(Part, rename="camel"):
+    """Where /branch copied a record from."""
+
+    session_id: str | None = None
+    message_uuid: str | None = None
+
+
+class Record(Part, rename="camel", kw_only=True):
+    """The fields stand in the client's order, in which the decoder finds them soonest."""
+
+    parent_uuid: str | None = None
+    is_sidechain: bool | None = None
+    cwd: str | None = None
+    session_id: str | None = None
+    version: str | None = None
+    git_branch: str | None = None
+    agent_id: str | None = None
+    slug: str | None = None
+    message: Message | None = None
+    request_id: str | None = None
+    attachment: Attachment | None = None
+    type: str = ""
+    subtype: str | None = None
+    progress: Progress | None = field(default=None, name="data")
+    uuid: str | None = None
+    timestamp: str | None = None  # in the one form of `times`
+    outcome: Outcome | str | list[Raw] | None = field(default=None, name="toolUseResult")
+    fork: Fork | None = field(default=None, name="forkedFrom")
+    origin: Origin | None = None
+    is_meta: bool | None = None
+    is_api_error_message: bool | None = None
+    is_compact_summary: bool | None = None
+    prompt_source: str | None = None
+    plan_content: Any = None
+    hook_text: bool | None = None
+    user_feedback: str | None = None
+    tool_call_ended: str | None = None
+    stream_session: Any = field(default=None, name="session_id")
+    # The decoder fills these in. No file has keys of these names.
+    offset: int = field(default=0, name="claudefs offset")  # where its line starts
+    raw: bytes = field(default=b"", name="claudefs raw")  # its own bytes
+    is_damaged: bool = field(
+        default=False, name="claudefs damaged"
+    )  # whether its line lost something
+    loaded: Json | None = field(default=None, name="claudefs loaded")
+
+    @property
+    def fields(self) -> Json:
+        """The whole record as plain JSON, which takes decoding its line again."""
+        if self.loaded is None:
+            self.loaded = as_object(codec.loads_leniently(self.raw))
+        return self.loaded
+
+    def get(self, name: str) -> Any:
+        """A field that is not declared, by the name that the client gives it."""
+        return self.fields.get(name)
+
+    @property
+    def is_message(self) -> bool:
+        return self.type == "assistant" or self.type == "user"
+
+    @property
+    def blocks(self) -> list[Block]:
+        """The content of its message, which is stored as a string or as a list."""
+        content = self.message and self.message.content
+        return [Block("text", content)] if isinstance(content, str) else content or []
+
+    @property
+    def plain_blocks(self) -> list[Json]:
+        """The same blocks with all their fields."""
+        return blocks_of(as_object(self.get("message")).get("content"))
+
+    @property
+    def identity(self) -> int:
+        """A hash of what the record has in common with its copies; 0 if it has nothing."""
+        name = (self.fork and self.fork.message_uuid) or self.uuid
+        if name and len(name) >= SHORTEST_UUID:
+            return hash_text(name)  # type: ignore[no-any-return]
+        if not name and self.type == "queue-operation":
+            name = f"{self.session_id} {self.get('operation')}"
+        # Short ids come from other writers, and recur in unrelated files.
+        return id_hash(f"{name} {self.timestamp}") if name and self.timestamp else 0
+
+    @property
+    def forked_from(self) -> str | None:
+        """The session that it says it was copied from."""
+        return (self.fork and self.fork.session_id) or None
+
+
+def id_hash(name: str) -> int:
+    """64 bits that stand for an id, the same in every process."""
+    return int(hash_text(name))
 
 
 def blocks_of(content: Any) -> list[Json]:
-    """Message content, which is a string or a list, as a list of blocks."""
-    if type(content) is not list:
-        content = [content]
-    if len(content) == 1 and type(content[0]) is dict:  # as nearly always
-        return [content[0]]
+    """Any JSON that stands where content belongs, as a list of blocks."""
     return [
         block if type(block) is dict else {"type": "text", "text": block}
-        for block in content
+        for block in (content if type(content) is list else [content])
         if type(block) is dict or type(block) is str
     ]
 
 
-def result_blocks(record: Json) -> list[Json]:
-    return list(filter(is_result, blocks_of(as_object(record.get("message")).get("content"))))
-
-
-def prompt_content(record: Json) -> Any:
+def prompt_content(record: Record) -> Any:
     """The content of a prompt, whether it was sent at once or queued."""
-    content = as_object(record.get("message")).get("content")
-    return content or as_object(record.get("attachment")).get("prompt")
+    return record.plain_blocks or as_object(record.get("attachment")).get("prompt")
+
+
+def result_content(record: Record, call_id: str | None) -> Any:
+    """The content of the record's result for this call."""
+    results = (each for each in record.blocks if each.is_result and each.tool_use_id == call_id)
+    return next((codec.loads_leniently(block.content) for block in results), None)
 
 
 def image_data(content: Any) -> list[str]:
@@ -103,18 +227,13 @@ def image_data(content: Any) -> list[str]:
     return [as_text(as_object(image.get("source")).get("data")) or "" for image in images]
 
 
-def tokens_compacted(record: Json) -> int:
+def tokens_compacted(record: Record) -> int:
     """How large the context was before a compaction; 0 where the record does not say."""
     return as_count(as_object(record.get("compactMetadata")).get("preTokens"))
 
 
-def forked_from(record: Json) -> str | None:
-    """The session that this record says it was copied from."""
-    return as_text(as_object(record.get("forkedFrom")).get("sessionId"))
-
-
-def relocated_to(record: Json) -> str | None:
-    return as_text(record.get("relocatedCwd")) if record["type"] == "relocated" else None
+def relocated_to(record: Record) -> str | None:
+    return as_text(record.get("relocatedCwd")) if record.type == "relocated" else None
 
 
 def relocation(session_id: str, cwd: str) -> Json:
@@ -122,84 +241,23 @@ def relocation(session_id: str, cwd: str) -> Json:
     return {"type": "relocated", "sessionId": session_id, "relocatedCwd": cwd}
 
 
-def continued_in(record: Json) -> str | None:
+def continued_in(record: Record) -> str | None:
     """The session in which a conversation that was sent to the background goes on."""
-    return as_text(record.get("continuedInSessionId")) if record["type"] == "continued-in" else None
+    return as_text(record.get("continuedInSessionId")) if record.type == "continued-in" else None
+
+
+def leaf_summary(record: Record) -> tuple[str, str] | None:
+    """Of a summary record: the uuid of the record that it describes, if any, and its text."""
+    text = as_text(record.get("summary")) if record.type == "summary" else None
+    return (as_text(record.get("leafUuid")) or "", text) if text else None
 
 
 def branch_name(recorded: str | None) -> str | None:
     """A recorded git branch. The client writes `HEAD` where there is none."""
-    return None if recorded == "HEAD" else recorded
-
-
-def times_in(data: bytes) -> list[bytes]:
-    """The timestamps in some bytes of a transcript, found without decoding them."""
-    return re.findall(rb'timestamp": ?"([0-9TZ:.-]{24})"', data)
+    return None if recorded == "HEAD" else recorded or None
 
 
 def version_numbers(version: str | None) -> tuple[int, ...]:
     """A client's version, in a form that can be compared; empty if it is none."""
     found = re.match(r"([0-9]{1,9})\.([0-9]{1,9})\.([0-9]{1,9})", version or "")
     return tuple(map(int, found.groups())) if found else ()
-
-
-def leaf_summary(record: Json) -> tuple[str, str] | None:
-    """Of a summary record: the uuid of the record that it describes, if any, and its text."""
-    text = as_text(record.get("summary")) if record["type"] == "summary" else None
-    return (as_text(record.get("leafUuid")) or "", text) if text else None
-
-
-def identity(record: Json) -> str | None:
-    """What a record and its copies in other files have in common."""
-    uuid = as_text(as_object(record.get("forkedFrom")).get("messageUuid") or record.get("uuid"))
-    if uuid is None and record.get("type") == "queue-operation" and record.get("timestamp"):
-        return f"{record['timestamp']} {record.get('sessionId')} {record.get('operation')}"
-    if uuid is None or len(uuid) >= 32:
-        return uuid
-    # Short ids come from other writers, and recur in unrelated files.
-    timestamp = record.get("timestamp")
-    return f"{uuid} {timestamp}" if timestamp else None
-
-
-def _from_stream(record: Json) -> None:
-    """Give a line of `claude -p --output-format stream-json` the fields of a transcript's."""
-    for theirs, ours in _STREAM_FIELDS.items():
-        if theirs in record:
-            record.setdefault(ours, record[theirs])
-    if call := as_text(record.get("parent_tool_use_id")):
-        record["isSidechain"], record["agentId"] = True, as_text(record.get("agent_id")) or call
-    if tokens := as_object(record.get("compact_metadata")).get("pre_tokens"):
-        record["compactMetadata"] = {"preTokens": tokens}
-
-
-def _modernise(record: Json) -> None:
-    """Turn a record in the spec's shape into the `user` or `assistant` record it stands for."""
-    data = as_object(record.get("data"))
-    fields = {**record, **data, **as_object(data.get("message") or record.get("message"))}
-
-    def first(*names: str) -> Any:
-        return next((fields[name] for name in names if fields.get(name) is not None), None)
-
-    call = first("toolUseID", "tool_use_id", "id")
-    if record["type"] == "message":
-        role = "user" if first("role", "type") in ("user", "human") else "assistant"
-        content = first("content", "text", "message")
-    elif record["type"].endswith("use"):
-        name, arguments = first("name", "toolName", "tool"), first("input", "toolInput", "args")
-        role = "assistant"
-        content = [{"type": "tool_use", "id": call, "name": name, "input": arguments}]
-    else:
-        result = {"type": "tool_result", "tool_use_id": call, "is_error": first("is_error")}
-        role, content = "user", [{**result, "content": first("content", "output", "result")}]
-    record["type"] = role
-    record["message"] = {
-        "content": content,
-        "model": first("model"),
-        "usage": first("usage"),
-        "id": first("id") if "usage" in fields else None,
-    }
-
-
-def is_result(block: Json) -> bool:
-    kind = block.get("type")
-    return type(kind) is str and kind.endswith("tool_result")

@@ -5,11 +5,10 @@ The client stores these inside a tool's result, or beside it. They are prompts a
 
 from collections.abc import Iterator
 
-from stringzilla import Str, contains
-
-from claudefs.codec import Json, as_list, as_object, as_text
+from claudefs.codec import as_list, as_object, as_text
 from claudefs.model.events import ANSWER, FEEDBACK, INTERRUPTED, Event
 from claudefs.transcript.blocks import joined
+from claudefs.transcript.records import Outcome, Record
 
 _REFUSALS = (
     "The user doesn't want to proceed with this tool use",
@@ -28,18 +27,6 @@ _TO_CLARIFY = "The user wants to clarify these questions."  # the client says it
 _AFTER_WORDS = ("\n\n<system-reminder>", "\n\nNote: The user's next message may contain")
 
 
-def may_hold_remark(line: Str, is_error: bool | None, outcome: object) -> bool:
-    """Whether a result's line is worth decoding for `refusal_words` or `answers`.
-
-    `outcome` is an outline of its `toolUseResult`, which has `answers` if that is an object.
-    """
-    if is_error and (contains(line, b"he user said:") or contains(line, b'userFeedback"')):
-        return True
-    if outcome is None:
-        return bool(contains(line, b'\\"=\\"'))
-    return bool(getattr(outcome, "answers", None))
-
-
 def is_refusal(result: Event) -> bool:
     """Whether a result says that a person did not allow the call, or did not let it finish."""
     return result.is_error and result.text.startswith(_REFUSALS)
@@ -54,12 +41,12 @@ def feedback(words: str) -> Event:
     return Event(kind="prompt", text=words, subtype=FEEDBACK)
 
 
-def refusal_words(record: Json, results: list[Event]) -> str:
+def refusal_words(record: Record, results: list[Event]) -> str:
     """What the person typed when they refused one of the record's calls, if anything."""
     failed = [result for result in results if result.is_error]
     if not failed:
         return ""
-    if typed := as_text(record.get("userFeedback")):
+    if typed := record.user_feedback:
         return "" if typed.startswith(_TO_CLARIFY) else typed
     said = []
     for result in filter(is_refusal, failed):
@@ -71,12 +58,13 @@ def refusal_words(record: Json, results: list[Event]) -> str:
     return joined(*dict.fromkeys(said), separator="\n")
 
 
-def answers(record: Json, results: list[Event]) -> list[Event]:
+def answers(record: Record, results: list[Event]) -> list[Event]:
     """An event for each question that the record answers. Its `input` has the question."""
-    outcome = record.get("toolUseResult")
-    if outcome is None:  # as in the files of some clients' subagents
+    if record.outcome is None:  # as in the files of some clients' subagents
         outcome = {"answers": dict(pair for each in results for pair in _quoted_answers(each))}
-    if type(outcome) is not dict or "answers" not in outcome:
+    elif type(record.outcome) is Outcome and record.outcome.answers:
+        outcome = record.get("toolUseResult")
+    else:
         return []
     events = []
     for question, chosen in as_object(outcome["answers"]).items():

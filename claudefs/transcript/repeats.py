@@ -4,87 +4,95 @@ A repeat has the uuid of an earlier record, and says the same. Its other fields 
 """
 
 import re
+from collections.abc import Container
+from itertools import pairwise
 
-from claudefs.codec import Json
 from claudefs.disk import lines
-from claudefs.errors import ignore
 from claudefs.transcript.classify import classify
-from claudefs.transcript.records import RecordFile, identity, times_in
+from claudefs.transcript.jsonl import RecordFile
+from claudefs.transcript.records import Record, id_hash
 
 REPEAT = "repeat"  # the subtype of the `meta` event that stands for one
 
 _UUID = rb'"uuid": ?"([^"\\]+)"'
 _ALWAYS_SEARCHED = 1 << 18
-_SAMPLE = 1 << 13
 
 
 class Repeats:
-    """Tells whether a record repeats one that was shown to it, or that it was told to look for."""
+    """Tells whether a record repeats an earlier one of its file."""
 
     def __init__(self, file: RecordFile) -> None:
         self._file, self._can_reread = file, file.file.seekable()
         self._unread: dict[str, list[int]] = {}  # by uuid, lines that were not compared yet
         self._first: dict[int, int] = {}  # by fingerprint, the first line that has it
         self._searched: range | None = None
-        self._samples: list[tuple[int, str]] = []
+        self._samples: list[tuple[int, str]] = []  # offsets with their times, the nearest first
+        self._sampled_from = 0
+        self._skipped: tuple[int, Container[int]] | None = None
 
-    def is_repeat(self, offset: int, record: Json) -> bool:
-        uuid = record.get("uuid")
-        if type(uuid) is not str:
-            return False
+    def is_repeat(self, record: Record) -> bool:
+        uuid, offset = record.uuid or "", record.offset
         if self._samples:
-            self._search_back_to(record.get("timestamp"))
+            self._search_back_to(record.timestamp or "")
+        if self._skipped and id_hash(uuid) in self._skipped[1]:
+            self._search(0, self._skipped[0])
         if uuid not in self._unread and self._can_reread:
             self._unread[uuid] = [offset]
             return False
         unread = self._unread.get(uuid, [])
         while unread:
             if (place := unread.pop()) != offset:
-                for _, _, other in self._file.decode(place, self._file.line_at(place), ignore):
-                    self._note(place, other)
-        return self._note(offset, record) < offset
+                for other in self._file.at(place):
+                    self._note(other)
+        return self._note(record) < offset
 
-    def search(self, start: int, end: int) -> None:
-        """Take in the uuids between two line starts, and between those and earlier searches."""
-        searched = range(start, start) if self._searched is None else self._searched
-        self._note_uuids(start, searched.start)
-        self._note_uuids(searched.stop, end)
-        self._searched = range(min(start, searched.start), max(end, searched.stop))
+    def resume_at(self, start: int, uuids: Container[int]) -> None:
+        """Prepare for records from `start` on, given the hashes of the uuids before it."""
+        self._skipped = start, uuids
 
     def look_back_from(self, start: int) -> None:
         """Prepare for records from `start` on, without reading all that lies before.
 
         A repeat keeps its old time, so its original lies where the file is not yet older than
-        that. Samples at growing distances tell how far back this is.
+        that. Samples at growing distances tell how far back this is. Where they are out of order,
+        a long run of repeats lies between them.
         """
-        distance = _ALWAYS_SEARCHED
-        self.search(lines.line_start(self._file.file, max(start - distance, 0)), start)
-        self._samples = []
+        file, distance = self._file, _ALWAYS_SEARCHED
+        self._search(lines.line_start(file.file, max(start - distance, 0)), start)
+        if abs(start - self._sampled_from) < distance:
+            return
+        self._sampled_from, samples = start, dict[int, str]()
         while distance < start:
-            sample = lines.read_at(self._file.file, start - distance, _SAMPLE)
-            if times := times_in(sample):
-                self._samples.append((start - distance, max(times).decode()))
+            records = file.peek(lines.line_start(file.file, start - distance))
+            if dated := next((record for record in records if record.timestamp), None):
+                samples[dated.offset] = dated.timestamp or ""
             distance += distance // 2
+        self._samples = list(samples.items())
+        for (_, nearer), (_, farther) in pairwise(samples.items()):
+            if farther >= nearer:
+                self._search_back_to(nearer)
 
-    def _search_back_to(self, timestamp: str | None) -> None:
+    def _search_back_to(self, timestamp: str) -> None:
         """Search as far as the sample beyond the last one that is not older than this."""
-        newer = [n for n, (_, time) in enumerate(self._samples) if timestamp and time >= timestamp]
-        if newer:
+        if newer := [n for n, (_, time) in enumerate(self._samples) if time >= timestamp]:
             del self._samples[: newer[-1] + 1]
-            start = lines.line_start(self._file.file, self._samples[0][0] if self._samples else 0)
-            self.search(start, start)
+            start = self._samples[0][0] if self._samples else 0
+            self._search(start, start)
 
-    def _note_uuids(self, start: int, end: int) -> None:
-        find_all = re.compile(_UUID).findall
-        for offset, _, line in lines.forward(self._file.file, start, end):
-            for uuid in find_all(line or b""):
-                self._unread.setdefault(uuid.decode(errors="replace"), []).append(offset)
+    def _search(self, start: int, end: int) -> None:
+        """Take in the uuids between two line starts, and between those and earlier searches."""
+        searched = range(start, start) if self._searched is None else self._searched
+        for first, last in ((start, searched.start), (searched.stop, end)):
+            for offset, _, line in lines.forward(self._file.file, first, last):
+                for uuid in re.findall(_UUID, line or b""):
+                    self._unread.setdefault(uuid.decode(errors="replace"), []).append(offset)
+        self._searched = range(min(start, searched.start), max(end, searched.stop))
 
-    def _note(self, offset: int, record: Json) -> int:
+    def _note(self, record: Record) -> int:
         """Return the offset of the first known record that is the same as this one."""
-        if (name := identity(record)) is None:
-            return offset
+        if not (identity := record.identity):
+            return record.offset
         said = [(event.kind, event.tool_use_id or event.text) for event in classify(record)]
-        fingerprint = hash((record.get("uuid"), name, *said))
-        self._first[fingerprint] = min(self._first.get(fingerprint, offset), offset)
+        fingerprint = hash((record.uuid, identity, *said))
+        self._first[fingerprint] = min(self._first.get(fingerprint, record.offset), record.offset)
         return self._first[fingerprint]

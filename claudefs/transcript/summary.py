@@ -1,24 +1,25 @@
-"""What a listing needs to know of a transcript. `fold` works it out."""
+"""What a listing needs to know of a transcript, and how each record adds to that."""
 
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple
 
-from stringzilla import hash as hash_text
+from msgspec import Struct
 
-from claudefs import codec
-from claudefs.codec import Json, as_text
-from claudefs.disk import lines
+from claudefs.codec import as_text
+from claudefs.disk.growth import Prefix
 from claudefs.errors import Damage, DamageKind
 from claudefs.model import TitleSource
 from claudefs.model.events import Event, is_remark
 from claudefs.text import one_line
 from claudefs.times import Period
-from claudefs.transcript.records import RecordFile, forked_from, is_message, is_sidechain
+from claudefs.transcript.classify import classify
+from claudefs.transcript.plans import plan_name
+from claudefs.transcript.records import Outcome, Record, branch_name, leaf_summary, relocated_to
 from claudefs.transcript.titles import plan_heading, says_more
 
 LONGEST_PROMPT = 200
-_EDGE = 4096
-_MOST_FAULTS = 20
 StoredDamage = tuple[int | None, str, DamageKind]
+
+_MOST_FAULTS = 20
 
 
 class Title(NamedTuple):
@@ -26,11 +27,8 @@ class Title(NamedTuple):
     text: str
 
 
-class Opening:
-    """What the first records of a transcript say: whose it is, and where and when it began.
-
-    This and `Summary` are no dataclasses, which would add 3 ms to every start.
-    """
+class Opening(Struct, array_like=True, gc=False):
+    """What the first records of a transcript say: whose it is, and where and when it began."""
 
     session_id: str | None = None
     cwd: str | None = None
@@ -41,19 +39,19 @@ class Opening:
     has_conversation: bool = False
     has_sidechain: bool = False
 
-    def feed(self, record: Json) -> None:
+    def note_first(self, record: Record) -> None:
         """Take in the next record. Call it until the opening `is_complete`."""
-        self.session_id = self.session_id or as_text(record.get("sessionId"))
-        self.cwd = self.cwd or as_text(record.get("cwd"))
-        self.first_dated = self.first_dated or record.get("timestamp")
-        self.forked_from = self.forked_from or forked_from(record)
-        if is_message(record):
-            self.created = self.created or record.get("timestamp")
-            self.first_uuid = self.first_uuid or as_text(record.get("uuid"))
-            if is_sidechain(record):
+        self.session_id = self.session_id or record.session_id or None
+        self.cwd = self.cwd or record.cwd or None
+        self.first_dated = self.first_dated or record.timestamp
+        self.forked_from = self.forked_from or record.forked_from
+        if record.is_message:
+            self.created = self.created or record.timestamp
+            self.first_uuid = self.first_uuid or record.uuid or None
+            if record.is_sidechain:
                 self.has_sidechain = True
             elif not self.has_conversation:
-                self.has_conversation = _says_something(record)
+                self.has_conversation = any(event.kind != "meta" for event in classify(record))
 
     def is_complete(self, *, of_agent: bool) -> bool:
         """Whether no later record can change it."""
@@ -66,10 +64,8 @@ class Opening:
 
 
 class Summary(Opening):
-    """What the whole transcript says, up to `offset`. It is stored as JSON, and resumed there."""
+    """What the whole transcript says. Of its text it has only the candidates for a title."""
 
-    offset: int = 0
-    edges: int | None = None  # `checksum_edges` at the offset; None where it cannot be resumed
     relocated: str | None = None
     branch: str | None = None
     version: str | None = None
@@ -83,44 +79,62 @@ class Summary(Opening):
     first_prompt: str | None = None
     first_command: str | None = None
     messages: int = 0
-    queue: list[list[Any]] | None = None
+    turns: int = 0
+    inline_agents: list[str] = []
+    plans: list[str] = []
+    # Old clients describe a session in another's file: the uuid of its last record, and a text.
+    leaf_summaries: dict[str, str] = {}
+    faults: list[StoredDamage] = []
     unfinished: StoredDamage | None = None  # the fault of a last line without its end
+    # The index keeps these.
+    read: Prefix = Prefix(0, 0)  # the part of the file that is summarised
+    generation: int = 0  # stays the same for as long as the file only grows
+    can_resume: bool = True
 
-    def __init__(self) -> None:
-        self.latest_before: list[tuple[int, str]] = []  # for a few offsets
-        self.inline_agents: list[str] = []
-        self.plans: list[str] = []
-        # Old clients describe a session in another's file: the uuid of its last record, and a text.
-        self.leaf_summaries: dict[str, str] = {}
-        self.faults: list[StoredDamage] = []
+    def note(self, record: Record, events: list[Event]) -> None:
+        """Take in a record that is no repeat, with its events."""
+        if timestamp := record.timestamp:
+            if timestamp > (self.latest or ""):
+                self.latest = timestamp
+            if self.earliest is None or timestamp < self.earliest:
+                self.earliest = timestamp
+        if record.slug and record.slug not in self.plans:
+            self._note_plan(record.slug)
+        if not record.is_sidechain:
+            if record.git_branch:
+                self.branch = branch_name(record.git_branch)
+            for event in events:
+                if event.kind == "reply":
+                    self.messages += 1
+                elif event.kind in ("prompt", "command", "system"):
+                    self.note_input(event)
+        if not record.is_message:
+            self.note_bookkeeping(record)
+            return
+        if timestamp and timestamp >= (self.modified or ""):
+            self.modified, self.version = timestamp, record.version or self.run_version
+        if type(record.outcome) is Outcome and record.outcome.plan:
+            self._note_plan(record.outcome.file_path)
 
-    def pack(self) -> bytes:
-        return codec.dumps({name: value for name, value in vars(self).items() if value is not None})
-
-    @classmethod
-    def unpack(cls, packed: bytes) -> Self:
-        summary = cls.__new__(cls)
-        summary.__dict__ = codec.loads_ours(packed)  # as pickle does; a listing makes thousands
-        return summary
-
-    def note_input(self, events: list[Event]) -> None:
-        """Take in what a person gave the main conversation."""
-        for event in events:
-            if event.kind == "prompt":
-                self.messages += 1
-            if event.kind == "command":
-                if says_more(event.text, self.first_command):
-                    self.first_command = one_line(event.text, LONGEST_PROMPT)
-            elif not (self.first_prompt or is_remark(event)):
-                self.plan_heading = self.plan_heading or plan_heading(event)
-                if event.kind == "prompt":
-                    self.first_prompt = one_line(event.text, LONGEST_PROMPT)
-
-    def note_title(self, record: Json) -> None:
-        if record["type"] == "custom-title":
+    def note_bookkeeping(self, record: Record) -> None:
+        """Take in a record that is no message."""
+        if record.attachment:
+            self._note_plan(record.attachment.plan_file_path)
+        elif record.type == "custom-title":
             self.custom_title = as_text(record.get("customTitle"))
-        elif record["type"] == "ai-title":
+        elif record.type == "ai-title":
             self.generated_title = as_text(record.get("aiTitle")) or self.generated_title
+        elif record.subtype == "init":
+            self.run_version = record.version or None
+        elif described := leaf_summary(record):
+            self.leaf_summaries.update([described])
+        else:
+            self.relocated = relocated_to(record) or self.relocated
+
+    def note_fault(self, damage: Damage) -> None:
+        """Keep the first few of each kind, so that harmless damage never crowds out a loss."""
+        if sum(1 for _, _, kind in self.faults if kind == damage.kind) < _MOST_FAULTS:
+            self.faults.append((damage.line, damage.reason, damage.kind))
 
     @property
     def has_own_title(self) -> bool:
@@ -141,38 +155,27 @@ class Summary(Opening):
                 return Title(source, text)
         return Title("id", name[:8])
 
-    def start_of(self, period: Period) -> int | None:
-        """An offset before which nothing is of this period; None if nothing in the file is."""
-        if self.earliest is None or self.latest is None:
-            return None
-        if self.latest < (period.since or "") or (period.until and self.earliest >= period.until):
-            return None
-        passed = (offset for offset, latest in self.latest_before if latest < (period.since or ""))
-        return max(passed, default=0)
+    def overlaps(self, period: Period) -> bool:
+        """Whether any of its records can be of this period."""
+        if period.since and (self.latest or "") < period.since:
+            return False
+        return not period.until or (self.earliest or period.until) < period.until
 
     def damage(self, path: str) -> list[Damage]:
         faults = [*self.faults, self.unfinished] if self.unfinished else self.faults
         return [Damage(path, *fault) for fault in faults]
 
-    def is_start_of(self, file: RecordFile) -> bool:
-        """Whether the file still begins with what was summarised, as far as its edges tell."""
-        return self.offset <= file.size and self.edges == checksum_edges(file, self.offset)
+    def note_input(self, event: Event) -> None:
+        if event.kind == "prompt":
+            self.messages += 1
+        if event.kind == "command":
+            if says_more(event.text, self.first_command):
+                self.first_command = one_line(event.text, LONGEST_PROMPT)
+        elif not (self.first_prompt or is_remark(event)):
+            self.plan_heading = self.plan_heading or plan_heading(event)
+            if event.kind == "prompt":
+                self.first_prompt = one_line(event.text, LONGEST_PROMPT)
 
-
-def note_fault(faults: list[StoredDamage], damage: Damage) -> None:
-    """Keep the first few of each kind, so that harmless damage never crowds out a loss."""
-    if sum(1 for _, _, kind in faults if kind == damage.kind) < _MOST_FAULTS:
-        faults.append((damage.line, damage.reason, damage.kind))
-
-
-def checksum_edges(file: RecordFile, end: int) -> int:
-    """A checksum of the first and the last bytes before `end`."""
-    size = min(_EDGE, end)
-    edges = lines.read_at(file.file, 0, size) + lines.read_at(file.file, end - size, size)
-    return int(hash_text(edges)) >> 1  # SQLite's integers have a sign
-
-
-def _says_something(record: Json) -> bool:
-    from claudefs.transcript.classify import classify  # a listing from the cache saves its 6 ms
-
-    return record["type"] == "assistant" or any(e.kind != "meta" for e in classify(record))
+    def _note_plan(self, slug_or_path: str | None) -> None:
+        if slug_or_path and (name := plan_name(slug_or_path)) not in self.plans:
+            self.plans = sorted([*self.plans, name])

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from claudefs.codec import Json, as_object, as_text
+from claudefs.codec import Json, as_text
 from claudefs.disk.needles import Needles
 from claudefs.errors import OnDamage
 from claudefs.model.events import Event
@@ -13,7 +13,7 @@ from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.pairing import ParsedRecord
 from claudefs.transcript.reader import read_matching
-from claudefs.transcript.steps import steps_of
+from claudefs.transcript.records import Record
 
 MAIL = EventFilter(kinds=["message"], subagents=True)
 _MAIL_NEEDLES = Needles((*(tag.encode() for tag in markup.MAIL_TAGS), b'"peer"', b'"channel"'))
@@ -37,10 +37,11 @@ class TaskStep(NamedTuple):
     task_id: str
     fields: Json
     creates: bool
-    record: Json
+    identity: int
+    forked_from: str | None
 
 
-def membership(record: Json) -> Membership:
+def membership(record: Record) -> Membership:
     return Membership(as_text(record.get("teamName")), as_text(record.get("agentName")))
 
 
@@ -52,7 +53,7 @@ def messages_in_record(parsed: ParsedRecord) -> Iterator[tuple[Event, markup.Wra
     """Each piece of mail, with the summary and colour that its event leaves out."""
     events = [e for e in parsed.events if e.kind == "message" and e.subtype != "instructions"]
     if events:
-        text = content_text(as_object(parsed.record.get("message")).get("content"))
+        text = content_text(parsed.record.plain_blocks)
         shown = {
             (wrapped.sender, wrapped.text): wrapped for wrapped in markup.wrapped_messages(text)
         }
@@ -64,17 +65,23 @@ def messages_in_record(parsed: ParsedRecord) -> Iterator[tuple[Event, markup.Wra
 
 
 def task_steps(file: Transcript, on_damage: OnDamage) -> Iterator[TaskStep]:
-    for step in steps_of(read_matching(file, _TASK_CALLS, _TASK_NEEDLES, on_damage)):
+    records = read_matching(file, _TASK_CALLS, _TASK_NEEDLES, on_damage)
+    for step in (step for parsed in records for step in parsed.answered):
         result, record = step.result, step.result_record
-        if result and not result.is_error:
+        if result and not result.is_error and result.tool in tools.TASK_TOOLS:
             team, creates = membership(record).team, result.tool == "TaskCreate"
             for task_id, fields in tool_results.task_changes(step.event.input, result, record):
-                yield TaskStep(result.timestamp or "", team, task_id, fields, creates, record)
+                yield TaskStep(
+                    result.timestamp or "",
+                    team,
+                    task_id,
+                    fields,
+                    creates,
+                    record.identity,
+                    record.forked_from,
+                )
 
 
-def todo_writes(file: Transcript, on_damage: OnDamage) -> Iterator[tuple[ParsedRecord, list[Json]]]:
-    """Each call of TodoWrite, with the items that it lists."""
-    for parsed in read_matching(file, _TODO_CALLS, _TODO_NEEDLES, on_damage):
-        for event in parsed.events:
-            if (todos := tools.listed_todos(event.input)) is not None:
-                yield parsed, todos
+def todo_writes(file: Transcript, on_damage: OnDamage) -> Iterator[ParsedRecord]:
+    """The records with a call of TodoWrite."""
+    return read_matching(file, _TODO_CALLS, _TODO_NEEDLES, on_damage)

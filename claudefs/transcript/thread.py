@@ -13,15 +13,9 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from claudefs.codec import as_text
-from claudefs.errors import OnDamage
 from claudefs.model.events import Event, is_remark
 from claudefs.text import one_line
-from claudefs.transcript.file import Transcript
-from claudefs.transcript.filters import EVERYTHING
-from claudefs.transcript.pairing import ParsedRecord
-from claudefs.transcript.reader import read_transcript
-from claudefs.transcript.records import identity, is_message
-from claudefs.transcript.steps import steps_of
+from claudefs.transcript.pairing import ParsedRecord, steps_of
 from claudefs.transcript.summary import LONGEST_PROMPT
 from claudefs.transcript.titles import plan_heading
 from claudefs.transcript.tool_results import SpawnRequest, spawn_request
@@ -70,11 +64,11 @@ class Thread:
         # The uuids that were written again since a turn last began, and the record before them.
         self._repeated: dict[str, int | None] = {}
         self._last: int | None = None
-        self._leaf: int | None = None
+        self.leaf: int | None = None  # the last message
         self._is_linked = False
         for step in steps_of(self._add_each(records, speaker)):
             if (call := step.event).kind == "tool_call":
-                node = bisect_left(self.nodes, step.offset, key=attrgetter("offset"))
+                node = bisect_left(self.nodes, step.record.offset, key=attrgetter("offset"))
                 request = spawn_request(call, step.result_record)
                 self.spawns.append(Spawn(node, call.tool_use_id, call.text, request))
         self._mark_abandoned()
@@ -89,29 +83,29 @@ class Thread:
         """Add the records, and pass on their calls and results of the spawning tools."""
         for parsed in records:
             first, number = parsed.events[0], len(self.nodes)
-            self.nodes.append(Node(self._last, parsed.offset, first.uuid, first.timestamp))
+            self.nodes.append(Node(self._last, parsed.record.offset, first.uuid, first.timestamp))
             if first.agent_id is None or first.agent_id == speaker:
                 self._link(number, parsed)
                 if spawning := [event for event in parsed.events if event.tool in SPAWNING_TOOLS]:
-                    yield parsed._replace(events=spawning)
+                    yield ParsedRecord(spawning, parsed.record, parsed.answered)
             else:
                 brief = next((e.text for e in parsed.events if e.subtype == "instructions"), "")
                 self.inline_agents.setdefault(first.agent_id, (number, brief))
 
     def _link(self, number: int, parsed: ParsedRecord) -> None:
-        events, _, record, _ = parsed
+        events, record = parsed.events, parsed.record
         node, first = self.nodes[number], events[0]
         for event in events:
             if event.kind in _LANDMARKS and not is_remark(event):
                 node.landmark = event.kind, _caption(event)
             elif event.kind == "system" and event.subtype == "plan":
                 node.landmark = "plan", plan_heading(event) or _caption(event)
-        if node.uuid is None or identity(record) is None:
+        if node.uuid is None or not record.identity:
             return
         if self._numbers.setdefault(node.uuid, number) != number:
             self._repeated[node.uuid] = self._last
             return
-        node.is_reply, node.opens_turn = record["type"] == "assistant", opens_turn(record, events)
+        node.is_reply, node.opens_turn = record.type == "assistant", opens_turn(record, events)
         named = first.parent_uuid or as_text(record.get("logicalParentUuid"))
         if named and (before_repeat := self._repeated.get(named)) is not None:
             self._numbers[named] = before_repeat  # the chain goes on from the copy: no rewind
@@ -121,15 +115,15 @@ class Thread:
             node.parent, self._is_linked = self._numbers[str(named)], True
         elif named and self._last is not None:
             self._awaited.setdefault(named, []).append(number)
-        elif self._is_linked and "parentUuid" in record and first.kind == "prompt":
+        elif self._is_linked and first.kind == "prompt" and "parentUuid" in record.fields:
             node.parent = None  # a rewind to before the first prompt
         self._late_parents.update((child, number) for child in self._awaited.pop(node.uuid, ()))
         self._last = number
-        if is_message(record) and any(event.kind != "meta" for event in events):
-            self._leaf = number
+        if record.is_message and any(event.kind != "meta" for event in events):
+            self.leaf = number
 
     def _mark_abandoned(self) -> None:
-        nodes, main_line, pending = self.nodes, set[int](), [self._leaf]
+        nodes, main_line, pending = self.nodes, set[int](), [self.leaf]
         while pending:
             if (number := pending.pop()) is not None and number not in main_line:
                 main_line.add(number)
@@ -145,12 +139,6 @@ class Thread:
                 node.active = not is_passed_by and (
                     node.parent is None or nodes[node.parent].active
                 )
-
-
-def read_thread(file: Transcript, on_damage: OnDamage) -> Thread:
-    """The thread of a file. That of an inline subagent is empty, so all its records are active."""
-    records = read_transcript(file, EVERYTHING, on_damage)
-    return Thread(() if file.inline_agent else records, file.agent_id)
 
 
 def _caption(event: Event) -> str:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from claudefs.codec import Json, as_count, as_id, as_list, as_object, as_objects, as_text
 from claudefs.model.events import Event
-from claudefs.transcript.records import result_blocks
+from claudefs.transcript.records import Record
 
 _SPILL_OPENS, _SPILL_CLOSES = "<persisted-output>", "</persisted-output>"
 _MCP_SPILL_OPENS = "Error: result ("  # though the call did not fail
@@ -46,12 +46,12 @@ class SpawnRequest(NamedTuple):
     agent_id: str | None
 
 
-def spawn_request(call: Event, result_record: Json) -> SpawnRequest:
+def spawn_request(call: Event, result_record: Record) -> SpawnRequest:
     inputs, agent_id = as_object(call.input), _outcome(result_record).get("agentId")
     return SpawnRequest(*map(as_text, (inputs.get("name"), inputs.get("prompt"), agent_id)))
 
 
-def task_changes(inputs: Any, result: Event, result_record: Json) -> list[tuple[str, Json]]:
+def task_changes(inputs: Any, result: Event, result_record: Record) -> list[tuple[str, Json]]:
     """The tasks that a successful call of a task tool speaks of: each id, with its fields."""
     inputs, outcome = as_object(inputs), _outcome(result_record)
     if result.tool == "TaskList":
@@ -94,14 +94,15 @@ def without_spill_tags(result: str) -> str:
     return result.removeprefix(_SPILL_OPENS).rstrip().removesuffix(_SPILL_CLOSES)
 
 
-def _outcome(result_record: Json) -> Json:
+def _outcome(result_record: Record) -> Json:
     """The client's own, structured account of a result."""
     return as_object(result_record.get("toolUseResult"))
 
 
-def sole_outcome(result_record: Json) -> Json:
+def sole_outcome(result_record: Record) -> Json:
     """The outcome of a record's result. One with several results does not say whose it holds."""
-    return _outcome(result_record) if len(result_blocks(result_record)) == 1 else {}
+    results = sum(block.is_result for block in result_record.blocks)
+    return _outcome(result_record) if results == 1 else {}
 
 
 def without_result_tags(result: str) -> str:

@@ -1,5 +1,6 @@
 """The client's built-in tools, and what their inputs mean."""
 
+import re
 from typing import Any
 
 from claudefs.codec import (
@@ -13,9 +14,11 @@ from claudefs.codec import (
 from claudefs.model.events import Event
 from claudefs.paths import joined_path
 from claudefs.text import one_line
+from claudefs.transcript.records import Record
 
 SPAWNING_TOOLS = ("Agent", "Task")
 TASK_TOOLS = ("TaskCreate", "TaskUpdate", "TaskList")
+SHELL_TOOLS = ("Bash", "PowerShell")
 TODO_TOOL = "TodoWrite"
 READ_TOOL = "Read"
 MAIL_TOOL = "SendMessage"
@@ -30,10 +33,6 @@ EDITING_TOOLS = {
 }
 # When these go well, their results only repeat a file, the call, or what a person answered.
 QUIET_TOOLS = frozenset({READ_TOOL, TODO_TOOL, *EDITING_TOOLS, QUESTION_TOOL})
-COMMON_TOOLS = (
-    "Bash", READ_TOOL, *EDITING_TOOLS, "Grep", "Glob", "Agent", "WebFetch", "WebSearch", TODO_TOOL,
-    MAIL_TOOL,
-)  # fmt: skip
 
 _LONGEST_SUMMARY = 300
 # For each tool, the inputs that say most. Other tools give the first of `_TELLING` that they have.
@@ -50,6 +49,15 @@ _TELLING = (
     "team_name", "description", "plan", "prompt",
 )  # fmt: skip
 _SUMMARY_LISTS = {TODO_TOOL: ("todos", "content"), QUESTION_TOOL: ("questions", "question")}
+_NAMING_INPUTS = {
+    **dict.fromkeys(SHELL_TOOLS, "command"),
+    **dict.fromkeys(SPAWNING_TOOLS, "subagent_type"),
+    "Skill": "skill",
+}
+# The first word without its directory, after any `cd DIR &&` and `NAME=value`.
+_NAME = re.compile(
+    r"(?:\s*cd [^&;\n]*(?:&&|;|\n)|\s*\w+=[^\s'\"]* )*+\s*(?:\S*/)?([\w.:+-]{1,64})(?!\S)"
+)
 _LANGUAGES = {("Bash", "command"): "bash", (PLAN_TOOL, "plan"): "markdown"}
 
 
@@ -72,21 +80,28 @@ def _telling(inputs: Json) -> str | None:
     return None
 
 
+def called_name(call: Event) -> str | None:
+    """The program that a call runs, the skill that it uses, or the type of its subagent."""
+    key = _NAMING_INPUTS.get(call.tool or "")
+    named = _NAME.match(as_text(as_object(call.input).get(key)) or "") if key else None
+    return named[1] if named else None
+
+
 def language_of(tool: str, input_name: str) -> str:
     """The language that an input is written in, if it is known."""
     return _LANGUAGES.get((tool, input_name), "")
 
 
-def edited_path(call: Event, record: Json) -> str | None:
+def edited_path(call: Event, record: Record) -> str | None:
     """The file that a call changes."""
     return named_path(call, record) if call.tool in EDITING_TOOLS else None
 
 
-def named_path(call: Event, record: Json) -> str | None:
+def named_path(call: Event, record: Record) -> str | None:
     """The file that a call concerns. The model may have named it from the record's directory."""
     inputs = as_object(call.input)
     path = as_text(inputs.get("file_path") or inputs.get("notebook_path"))
-    return path and joined_path(as_text(record.get("cwd")) or call.project or "", path)
+    return path and joined_path(record.cwd or call.project or "", path)
 
 
 def proposed_plan(call: Event) -> str | None:

@@ -1,8 +1,9 @@
 """What a call of Read, Write, Edit, MultiEdit or NotebookEdit shows of its file."""
 
 import re
-from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
+
+from msgspec import Struct
 
 from claudefs.codec import Json, as_object, as_objects, as_text
 from claudefs.transcript.tool_results import Hunk, applied_hunks
@@ -23,8 +24,7 @@ class Replacement(NamedTuple):
     everywhere: bool
 
 
-@dataclass(kw_only=True, slots=True)
-class Touch:
+class Touch(Struct, kw_only=True, array_like=True, eq=False):
     """One occasion on which a session read, changed or backed up a file.
 
     `text` is the whole file as it was read or written, and `original` as it was before a change.
@@ -35,7 +35,8 @@ class Touch:
     kind: Literal["read", "excerpt", "write", "edit", "backup"]
     path: str = ""
     former_paths: tuple[str, ...] = ()  # where the file lay before its project was moved
-    key: tuple[str, ...] = ()  # what it has in common with its copies in other transcripts
+    identity: int = 0  # what it has in common with its copies in other transcripts
+    forked_from: str | None = None
     started: str = ""
     timestamp: str = ""
     session_id: str = ""
@@ -46,15 +47,15 @@ class Touch:
     creates: bool = False
     text: str | None = None
     original: str | None = None
-    replacements: list[Replacement] = field(default_factory=list)
-    hunks: list[Hunk] = field(default_factory=list)
-    lines_added: int = 0  # these two are counted only for a listing
+    replacements: list[Replacement] = []
+    hunks: list[Hunk] = []
+    lines_added: int = 0  # the index has these two in place of the texts
     lines_removed: int = 0
     backup_name: str | None = None  # None in a backup that says that there was no file
     is_first_backup: bool = False
     is_relisted: bool = False  # an earlier backup, which the file was found to match again
     is_old_backup: bool = False  # by a client that may have copied it as UTF-8 text
-    backup_folders: list[str] = field(default_factory=list)
+    backup_folders: list[str] = []
     copied_by: tuple[str, ...] = ()  # the ids of the forks that hold a copy
 
     @property

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from claudefs.codec import Json
 from claudefs.model.events import Event, is_remark
+from claudefs.transcript.records import Record
 
 
 def is_input(event: Event) -> bool:
@@ -11,6 +11,6 @@ def is_input(event: Event) -> bool:
     return event.kind in ("prompt", "command", "message") and not is_remark(event)
 
 
-def opens_turn(record: Json, events: Iterable[Event]) -> bool:
+def opens_turn(record: Record, events: Iterable[Event]) -> bool:
     """Whether a record with these events begins a turn. Input that was queued joins one."""
-    return record["type"] == "user" and any(map(is_input, events))
+    return record.type == "user" and any(map(is_input, events))

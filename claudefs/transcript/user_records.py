@@ -1,16 +1,12 @@
-"""Who speaks in a `user` record. Most of them were not typed by anyone.
-
-Listings classify these records from their outlines, so a field that is read here must be in
-`outline.Outline` too.
-"""
+"""Who speaks in a `user` record. Most of them were not typed by anyone."""
 
 from typing import Any
 
-from claudefs.codec import Json, as_object, as_text
 from claudefs.model.events import INTERRUPTED, Event, Kind
 from claudefs.transcript import hooks, markup, remarks
 from claudefs.transcript.blocks import IMAGE, joined, other_event, result_event
-from claudefs.transcript.records import blocks_of, is_result, is_sidechain
+from claudefs.transcript.records import Origin, Record
+from claudefs.transcript.shapes import reshaped
 
 SHELL_ESCAPE = "!"
 
@@ -30,26 +26,27 @@ _BEFORE_PLAN_FEEDBACK = "\n\nUser feedback on this plan: "
 _MOST_CONTEXTS = 20
 
 
-def user_events(record: Json) -> list[Event]:
+def user_events(record: Record, *, with_text: bool = True) -> list[Event]:
     events: list[Event] = []
     results: list[Event] = []
     said: list[str] = []
-    for block in blocks_of(record["message"].get("content")):
-        if is_result(block):
-            results.append(result_event(block))
+    for number, block in enumerate(record.blocks):
+        if block.is_result:
+            # Without an outcome, only the text tells whether it answers a question.
+            results.append(result_event(block, with_text=with_text or record.outcome is None))
             events.append(results[-1])
-        elif block.get("type") == "text":
-            contexts, text = _split_off_context(joined(block.get("text")))
+        elif block.type == "text":
+            contexts, text = _split_off_context(block.text or "")
             events += contexts
             if text:
                 said.append(text)
-        elif block.get("type") == "image":
+        elif block.type == "image":
             said.append("")
         else:
-            events.append(other_event(block))
-            if record.get("isMeta") is True:
+            events.append(other_event(record.plain_blocks[number]))
+            if record.is_meta:
                 events[-1].kind = "meta"
-    if len(results) == 1 and record.get("toolCallEnded") == "stopped_during_run":
+    if len(results) == 1 and record.tool_call_ended == "stopped_during_run":
         results[0].subtype = INTERRUPTED
     if results:
         return events + _beside_results(record, results, said)
@@ -60,7 +57,13 @@ def queued_events(content: Any) -> list[Event]:
     """The events of input that waited in the queue while the model was busy."""
     if type(content) is str and content.startswith('{"task_id":'):  # the client's note to itself
         return []
-    return user_events({"message": {"content": content}})
+    return as_if_sent(content)
+
+
+def as_if_sent(content: Any, **fields: Any) -> list[Event]:
+    """The events that a `user` record with this content and these fields would have."""
+    record, _ = reshaped({"type": "user", "message": {"content": content}, **fields})
+    return user_events(record)
 
 
 def _split_off_context(text: str) -> tuple[list[Event], str]:
@@ -77,7 +80,7 @@ def _split_off_context(text: str) -> tuple[list[Event], str]:
     return events, text
 
 
-def _beside_results(record: Json, results: list[Event], said: list[str]) -> list[Event]:
+def _beside_results(record: Record, results: list[Event], said: list[str]) -> list[Event]:
     """What a record with results holds besides: mostly what a person said in a dialog."""
     events = remarks.answers(record, results)
     words = remarks.refusal_words(record, results)
@@ -94,8 +97,8 @@ def _beside_results(record: Json, results: list[Event], said: list[str]) -> list
     return events
 
 
-def _of_text(record: Json, text: str) -> list[Event]:
-    is_typed = record.get("promptSource") == "typed" and not is_sidechain(record)
+def _of_text(record: Record, text: str) -> list[Event]:
+    is_typed = record.prompt_source == "typed" and not record.is_sidechain
     if flagged := _flagged(record, text):
         return flagged
     if is_typed and not text.startswith(("<command-", "<bash-")):
@@ -107,15 +110,15 @@ def _prompt(text: str) -> Event:
     return Event(kind="prompt", text=markup.without_paste_tags(text))
 
 
-def _flagged(record: Json, text: str) -> list[Event]:
+def _flagged(record: Record, text: str) -> list[Event]:
     """Text that the record's own fields show not to be a person's."""
-    origin = as_object(record.get("origin"))
-    if record.get("isCompactSummary") is True:
+    origin = record.origin or Origin()
+    if record.is_compact_summary:
         return [Event(kind="compaction", text=text, subtype="summary")]
-    if origin.get("kind") in ("peer", "channel"):
-        sender = as_text(origin.get("from"))
-        return _mail(text, sender) or [_bare_mail(as_text(origin.get("body")) or text, sender)]
-    if record.get("isMeta") is not True and record.get("hookText") is not True:
+    if origin.kind in ("peer", "channel"):
+        sender = origin.sender or None
+        return _mail(text, sender) or [_bare_mail(origin.body or text, sender)]
+    if not (record.is_meta or record.hook_text):
         return []
     if from_hook := hooks.in_users_place(record, text):
         return [from_hook]
@@ -123,7 +126,7 @@ def _flagged(record: Json, text: str) -> list[Event]:
     return mail or [Event(kind="meta", text=text, subtype="injected")]
 
 
-def tagged(record: Json, text: str) -> list[Event]:
+def tagged(record: Record, text: str) -> list[Event]:
     """Text whose author its opening gives away."""
     tag = markup.opening_tag(text)
     if markup.is_mail(text):
@@ -154,17 +157,17 @@ def tagged(record: Json, text: str) -> list[Event]:
     return []
 
 
-def _untagged(record: Json, text: str) -> list[Event]:
-    origin = as_text(as_object(record.get("origin")).get("kind"))
-    if is_sidechain(record):
+def _untagged(record: Record, text: str) -> list[Event]:
+    origin = (record.origin and record.origin.kind) or None
+    if record.is_sidechain:
         return [Event(kind="message", text=text, subtype="instructions")]
     if origin == "task-notification":
         return [Event(kind="notification", text=text)]
-    if record.get("planContent"):  # the client opens a fresh session with an approved plan
+    if record.plan_content:  # the client opens a fresh session with an approved plan
         plan, _, words = text.partition(_BEFORE_PLAN_FEEDBACK)
         opening = Event(kind="system", text=plan, subtype="plan")
         return [opening, remarks.feedback(words)] if words else [opening]
-    if origin not in (None, "human") or record.get("promptSource") == "system":
+    if origin not in (None, "human") or record.prompt_source == "system":
         return [Event(kind="system", text=text, subtype=origin)]
     return [_prompt(text)]
 

@@ -1,50 +1,51 @@
-"""Sessions, projects, plans and files for a Tab, within a few milliseconds.
+"""Sessions, projects, plans and files for a Tab, which never waits for the index.
 
-A description is only as good as that time allows. Every name is offered, except the titles, plans
-and files that only the older transcripts of a large root hold, while the cache does not know them.
+A description is only as good as a few milliseconds allow. Every name is offered, except the titles,
+plans and files that only the older transcripts of a large root hold, while it is not indexed.
 """
 
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
 from itertools import islice, takewhile
 
-from claudefs.disk.files import files_in, subfolders
+from claudefs.disk.files import names_in, subfolders
 from claudefs.errors import ignore
-from claudefs.layout import TRANSCRIPT_SUFFIX
+from claudefs.index.index import Index
 from claudefs.paths import base_name, encode_path
 from claudefs.root import Root, quietly
-from claudefs.scan.cache import Cache
-from claudefs.sessions.scope import Scope
+from claudefs.sessions.files import SessionFiles, all_transcripts, read_folder
+from claudefs.sessions.locating import agents_of, sessions_starting
+from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.text import first_heading
 from claudefs.transcript.file import Transcript
+from claudefs.transcript.names import is_transcript_name
 from claudefs.transcript.summary import Summary
 
 _SECONDS = 0.008
 _SECONDS_FOR_NAMES = 0.15  # where the names too are known only from a search
 _MOST_BYTES_READ = 16 << 20
 _MOST_SESSIONS = 50
-_Kept = dict[str, tuple[str, bytes]]
 
 
-def recent_sessions(root: Root, prefix: str, project: str | None) -> list[tuple[str, str]]:
+def recent_sessions(root: Root, prefix: str, project: ProjectName) -> list[tuple[str, str]]:
     """Ids with their titles, the last written first."""
     files = list(islice(_last_written(root, prefix, project), _MOST_SESSIONS))
-    return _rough_titles(files, _cached_summaries(root, files), _SECONDS)
+    _recall(root, files)
+    return _rough_titles(files, _SECONDS)
 
 
-def session_titles(root: Root, prefix: str, project: str | None) -> list[tuple[str, str]]:
-    """The titles that begin so, with their ids. Each keeps the case in which it was begun."""
+def session_titles(root: Root, prefix: str, project: ProjectName) -> list[tuple[str, str]]:
+    """The titles that begin so, with their ids. They keep the letter case of the typed prefix."""
     files = list(_last_written(root, "", project))
-    kept = _cached_summaries(root, files)
-    if sum(file.size for file in files if file.path not in kept) < _MOST_BYTES_READ:
-        from claudefs.sessions.listing import list_sessions  # deferred: it costs over 5 ms
+    _recall(root, files)
+    if sum(file.size for file in files if not file.summary) < _MOST_BYTES_READ:
+        from claudefs.sessions.listing import list_sessions
 
         listed = list_sessions(quietly(root), project=project, measure=False)
         titled = [(each.id, each.title) for each in listed if each.title_source != "id"]
     else:
-        titled = _rough_titles(files, kept, _SECONDS_FOR_NAMES)
+        titled = _rough_titles(files, _SECONDS_FOR_NAMES)
     found = [
         (prefix + title[len(prefix) :], name[:8])
         for name, stored in titled
@@ -70,13 +71,7 @@ def project_names(root: Root, prefix: str) -> list[tuple[str, str]]:
     return [(base_name(path), path) for path in paths]
 
 
-def _project_of(file: Transcript, folder: str) -> str | None:
-    """A session's project. The whole file is searched only if the session began elsewhere."""
-    began = file.opening.cwd
-    return began if began and encode_path(began) == folder else file.project
-
-
-def plan_titles(root: Root, project: str | None) -> list[tuple[str, str]]:
+def plan_titles(root: Root, project: ProjectName) -> list[tuple[str, str]]:
     """The plans in plans/, and then those in the transcripts that were written last."""
     titles = dict(_stored_plans(root))
     for name, title in _recorded_plans(root, project):
@@ -86,15 +81,13 @@ def plan_titles(root: Root, project: str | None) -> list[tuple[str, str]]:
 
 def changed_files(root: Root, prefix: str) -> list[str]:
     """The files that the last written sessions changed, spelt to begin with `prefix`."""
-    # These take 10 ms.
-    from claudefs.sessions.locating import agents_of
-    from claudefs.transcript.touch_reader import Wanted, read_touches
-
     has_time, paths = _stopwatch(_SECONDS_FOR_NAMES), set[str]()
-    for session in takewhile(lambda _: has_time(), _last_written(root, "", None)):
-        for file in (session, *agents_of(session, ignore)):
-            if file.size < _MOST_BYTES_READ:
-                paths.update(touch.path for touch in read_touches(Wanted(reads=False), file)[0])
+    with Index(quietly(root)) as index:
+        for session in takewhile(lambda _: has_time(), _last_written(root, "", None)):
+            files = SessionFiles(session, agents_of(session, ignore)).transcripts
+            index.recall(files)
+            found = index.touches([f for f in files if f.summary or f.size < _MOST_BYTES_READ])
+            paths.update(touch.path for touches in found.values() for touch in touches)
     from_here = [path.removeprefix(os.path.join(os.getcwd(), "")) for path in paths]
     relative = [name for name in from_here if name.startswith(prefix)]
     absolute = [path for path in paths if path.startswith(prefix)]
@@ -102,43 +95,31 @@ def changed_files(root: Root, prefix: str) -> list[str]:
     return sorted(set(relative or absolute or endings))
 
 
-def _last_written(root: Root, prefix: str, project: str | None) -> Iterator[Transcript]:
-    """The sessions whose ids begin so. Most are never asked for, and cost only a `stat`."""
-    found = []
-    for folder in _folders(root):
-        with suppress(OSError), os.scandir(folder.path) as listed:
-            found += [
-                (entry, folder.name)
-                for entry in listed
-                if entry.name.endswith(TRANSCRIPT_SUFFIX) and entry.name.startswith(prefix)
-            ]
-    found.sort(key=lambda each: _written(each[0]), reverse=True)
-    is_inside, seen = _folder_test(Scope(project)), set()
-    for entry, folder_name in found:
-        if _written(entry) < 0:
-            continue
-        name = entry.name.removesuffix(TRANSCRIPT_SUFFIX)
-        file = Transcript(entry.path, name, folder_name, entry.stat())
-        is_session = not (file.agent_id or file.copy_of or name.startswith("."))
-        if is_session and name not in seen and is_inside(file):
-            seen.add(name)
-            yield file
+def _last_written(root: Root, prefix: str, project: ProjectName) -> Iterator[Transcript]:
+    """The sessions whose ids begin so. Their files' times only put the likeliest first."""
+    files, scope = sessions_starting(quietly(root), prefix), Scope(project)
+    files.sort(key=lambda file: file.stamp.mtime_ns, reverse=True)
+    if scope:
+        _recall(root, files)
+    return (file for file in files if not scope or scope.holds(_project_of(file), file.folder))
 
 
-def _cached_summaries(root: Root, files: list[Transcript]) -> _Kept:
-    with closing(Cache(root)) as cache:
-        return cache.load("summary", [file.path for file in files])
+def _recall(root: Root, files: list[Transcript]) -> None:
+    with Index(root) as index:
+        index.recall(files)
 
 
-def _rough_titles(files: list[Transcript], kept: _Kept, seconds: float) -> list[tuple[str, str]]:
-    """Ids with the titles that the cache has, however old, or that a quick look finds in time."""
+def _project_of(file: Transcript) -> str | None:
+    """A session's project. One that is not indexed is searched only if it began elsewhere."""
+    began = None if file.summary else file.opening.cwd
+    return began if began and encode_path(began) == file.folder else file.project
+
+
+def _rough_titles(files: list[Transcript], seconds: float) -> list[tuple[str, str]]:
+    """Ids with the titles that the index has, or that a quick look finds in time."""
     has_time, titles = _stopwatch(seconds), []
     for file in files:
-        if file.path in kept:
-            summary = Summary.unpack(kept[file.path][1])
-        else:
-            summary = file.rough_summary() if has_time() else Summary()
-        title = file.title(summary)
+        title = file.title(file.summary or (file.rough_summary() if has_time() else Summary()))
         titles.append((file.name, "" if title.source == "id" else title.text))
     return titles
 
@@ -150,13 +131,12 @@ def _folders(root: Root) -> list[os.DirEntry[str]]:
 
 def _project_in(folder: os.DirEntry[str]) -> str | None:
     """The project of one of a folder's sessions."""
-    files = files_in(folder.path, TRANSCRIPT_SUFFIX, ignore)
-    return next(
-        filter(None, (_project_of(Transcript(path), folder.name) for path in files[:3])), None
-    )
+    names = [name for name in names_in(folder.path, ignore) if is_transcript_name(name)]
+    files = all_transcripts([read_folder(folder.path, ignore, names=names[:3])])
+    return next(filter(None, map(_project_of, files)), None)
 
 
-def _recorded_plans(root: Root, project: str | None) -> list[tuple[str, str]]:
+def _recorded_plans(root: Root, project: ProjectName) -> list[tuple[str, str]]:
     from claudefs.sessions.plans import search_drafts, versions_by_name  # 5 ms
 
     root = quietly(root)
@@ -176,18 +156,6 @@ def _stored_plans(root: Root) -> list[tuple[str, str]]:
         plan = read_plan(path, ignore) if has_time() else None
         titles.append((os.path.basename(path).removesuffix(".md"), plan.title if plan else ""))
     return titles
-
-
-def _folder_test(scope: Scope) -> Callable[[Transcript], bool]:
-    """A quick test of scope, for which the first file of each folder stands for the others."""
-    verdicts: dict[str, bool] = {}
-
-    def is_inside(file: Transcript) -> bool:
-        if file.folder not in verdicts:
-            verdicts[file.folder] = not scope or scope.holds(file.opening.cwd, file.folder)
-        return verdicts[file.folder]
-
-    return is_inside
 
 
 def _written(file: str | os.DirEntry[str]) -> float:

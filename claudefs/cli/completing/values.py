@@ -112,20 +112,11 @@ def _sessions(request: Request) -> Candidates:
     root, prefix = request.root, request.prefix
     titles = partial(session_titles, root, prefix)
     if "/" in prefix or prefix.startswith((".", "~")):
-        return _files(request) + (_in_projects(request, titles) if " " in prefix else [])
-    found = _in_projects(request, partial(recent_sessions, root, prefix))
+        return _files(request) + (titles(request.projects) if " " in prefix else [])
+    found = recent_sessions(root, prefix, request.projects)
     if prefix and (prefix.isalpha() or not found):
-        found += _in_projects(request, titles) + _members(request)
+        found += titles(request.projects) + _members(request)
     return [*found, ("latest", "the newest session")]
-
-
-def _in_projects(request: Request, find: Callable[[str | None], Candidates]) -> Candidates:
-    """Join what is found in each project that `-p` names. Without `-p`, look everywhere."""
-    return (
-        [each for path in request.projects for each in find(path)]
-        if request.projects
-        else find(None)
-    )
 
 
 def _projects(request: Request) -> Candidates:
@@ -214,7 +205,7 @@ def _list_folder(root: Root, name: str) -> str | None:
 def _plans(request: Request) -> Candidates:
     from claudefs.cli.completing.names import plan_titles
 
-    return _in_projects(request, partial(plan_titles, request.root))
+    return plan_titles(request.root, request.projects)
 
 
 def _changed_files(request: Request) -> Candidates:

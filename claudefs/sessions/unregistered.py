@@ -1,14 +1,13 @@
 """Whether a session runs whose client does not register: an old one, or a teammate in a pane."""
 
-from claudefs.codec import Json, as_object, as_objects
+from claudefs.codec import as_object
 from claudefs.root import Root
 from claudefs.sessions.running import Registration, registrations
 from claudefs.sessions.team_config import team_called, team_configs
 from claudefs.sessions.teammates import membership_of
 from claudefs.times import epoch_now, to_epoch
-from claudefs.transcript.clients import clients_of
 from claudefs.transcript.file import Transcript
-from claudefs.transcript.records import version_numbers
+from claudefs.transcript.records import Record, version_numbers
 
 QUIET_MINUTES = 10  # after which a session counts as ended, if nothing else tells
 _REGISTERS_FROM = (2, 1, 150)  # the oldest client that is known to record that it runs
@@ -19,7 +18,8 @@ def inferred_registration(root: Root, file: Transcript) -> Registration | None:
     if not (last := file.last_dated()):
         return None
     is_recent = abs(epoch_now() - to_epoch(last)) < QUIET_MINUTES * 60
-    version, active = clients_of(file)[-1].version, None
+    newest = file.end_messages()[-1]
+    version, active = newest.version, None
     may_run = is_recent and () < version_numbers(version) < _REGISTERS_FROM
     named = membership_of(file)
     team = team_called(team_configs(root), named.team) if named and named.team else None
@@ -36,19 +36,17 @@ def inferred_registration(root: Root, file: Transcript) -> Registration | None:
         liveness="alive",
         session_id=file.session_id,
         cwd=file.project,
-        status="busy"
-        if active
-        else _status_after(file.end_messages()[-1], is_inactive=active is False),
+        status="busy" if active else _status_after(newest, is_inactive=active is False),
         status_since=last,
         version=version,
     )
 
 
-def _status_after(record: Json, *, is_inactive: bool) -> str | None:
+def _status_after(record: Record, *, is_inactive: bool) -> str | None:
     """The status that a last message shows. None for a reply that may or may not end its turn."""
     message = as_object(record.get("message"))
-    calls = any(block.get("type") == "tool_use" for block in as_objects(message.get("content")))
-    if record.get("type") != "assistant" or calls:
+    calls = any(block.type == "tool_use" for block in record.blocks)
+    if record.type != "assistant" or calls:
         return "busy"
     has_ended = is_inactive or message.get("stop_reason") in ("end_turn", "stop_sequence")
     return "idle" if has_ended else None

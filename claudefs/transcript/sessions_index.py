@@ -5,7 +5,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from claudefs.codec import Json, as_count, as_id, as_objects, as_text
-from claudefs.disk.files import read_object, signature
+from claudefs.disk.files import read_object
+from claudefs.disk.growth import stamp_of
 from claudefs.errors import OnDamage, ignore
 from claudefs.layout import INDEX
 from claudefs.text import one_line
@@ -21,7 +22,7 @@ class IndexEntry(NamedTuple):
     description: str | None
 
 
-class Index(NamedTuple):
+class SessionsIndex(NamedTuple):
     """The project that a folder stands for, and its sessions by id."""
 
     project: str | None
@@ -32,20 +33,20 @@ class Index(NamedTuple):
         return entry.summary.cwd if entry else self.project
 
 
-NO_INDEX = Index(None, {})
+NO_SESSIONS_INDEX = SessionsIndex(None, {})
 
 
-def read_index(folder: str, on_damage: OnDamage) -> Index:
+def read_sessions_index(folder: str, on_damage: OnDamage) -> SessionsIndex:
     """The index in the project folder at this path."""
     index = read_object(os.path.join(folder, INDEX), on_damage)
     if not index:
-        return NO_INDEX
+        return NO_SESSIONS_INDEX
     project, sessions = as_text(index.get("originalPath")), {}
     for entry in as_objects(index.get("entries")):
         if session_id := as_id(entry.get("sessionId")):
             description = as_text(entry.get("summary"))
             sessions[session_id] = IndexEntry(_summary_of(entry, project), description)
-    return Index(project, sessions)
+    return SessionsIndex(project, sessions)
 
 
 def _summary_of(entry: Json, project: str | None) -> Summary:
@@ -62,19 +63,19 @@ def _summary_of(entry: Json, project: str | None) -> Summary:
     return summary
 
 
-def index_in(folders: list[str]) -> Index:
+def sessions_index_in(folders: list[str]) -> SessionsIndex:
     """The index of a folder that may lie in several roots. It is read again when it has changed."""
-    states = [(folder, signature(os.path.join(folder, INDEX))) for folder in folders]
+    states = [(folder, stamp_of(os.path.join(folder, INDEX))) for folder in folders]
     present = tuple((folder, state) for folder, state in states if state)
-    return _remembered_index(present) if present else NO_INDEX
+    return _remembered_index(present) if present else NO_SESSIONS_INDEX
 
 
 @lru_cache(maxsize=256)
-def _remembered_index(states: tuple[tuple[str, object], ...]) -> Index:
+def _remembered_index(states: tuple[tuple[str, object], ...]) -> SessionsIndex:
     """Where the indexes of several roots differ, the first is right."""
     project, sessions = None, {}
     for folder, _ in reversed(states):
-        index = read_index(folder, ignore)
+        index = read_sessions_index(folder, ignore)
         project = index.project or project
         sessions.update(index.sessions)
-    return Index(project, sessions)
+    return SessionsIndex(project, sessions)

@@ -1,8 +1,7 @@
 """Spreading work over processes: forked on Linux, and fresh interpreters elsewhere.
 
-This is a small pool of our own because `concurrent.futures` is slow to import and to start. On
-two cores it made `grep -l` 35 to 80 ms slower, which is 15 to 25% of a search of 0.3 to 1 GB.
-Before Python 3.14 it also has no way to end a busy worker on Ctrl-C.
+This is a small pool of our own because `concurrent.futures` is slow to import and to start, and
+before Python 3.14 has no way to end a busy worker on Ctrl-C.
 
 A worker ends when its pipe does, so none outlives us. If one dies, its batch is done here.
 """
@@ -159,7 +158,7 @@ def _spawn() -> _Worker:
     import subprocess  # it takes 5 ms, and a search that forks does not need it
 
     process = subprocess.Popen(
-        [sys.executable, "-P", "-m", "claudefs.scan.workers"],
+        [sys.executable, "-P", "-m", "claudefs.index.workers"],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,

@@ -1,16 +1,12 @@
-"""What `cat` skips in a large root changes no answer."""
-
-import os
+"""Reading only the lines that the index points to changes no answer."""
 
 import pytest
-from build import assistant, at, sid, user
+from build import assistant, at, user
 from drive import FIXTURE_ROOTS, get, on_fixtures_and_corpus, pluck, run
 
 import claudefs
 from claudefs.model.events import KINDS
-from claudefs.transcript.records import RecordFile
-
-pytestmark = pytest.mark.sampled
+from claudefs.transcript.jsonl import RecordFile
 
 FILTERS = [
     *({"kinds": [kind]} for kind in KINDS),
@@ -24,15 +20,6 @@ FILTERS = [
 ]
 
 
-@pytest.fixture
-def large(monkeypatch):
-    """Make every root count as a large one."""
-    monkeypatch.setattr("claudefs.sessions.shortcuts.is_large", lambda files: True)
-    monkeypatch.setattr("claudefs.sessions.shortcuts.WORTH_RECALLING", 0)
-    monkeypatch.setattr("claudefs.transcript.fold._BYTES_BETWEEN_MARKS", 1)
-    monkeypatch.setattr("claudefs.disk.lines._BATCH", 20_000)
-
-
 def both_ways(root, **filters):
     wanted = claudefs.EventFilter(**filters)
     return (list(claudefs.read_events(root, wanted=wanted, thorough=way)) for way in (False, True))
@@ -40,7 +27,7 @@ def both_ways(root, **filters):
 
 @on_fixtures_and_corpus
 @pytest.mark.parametrize("filters", FILTERS, ids=str)
-def test_the_sieve_changes_no_answer(large, roots, filters):
+def test_skipping_by_kind_or_tool_changes_no_answer(roots, filters):
     compared = 0
     for root in roots():
         quick, thorough = both_ways(root, **filters)
@@ -50,8 +37,7 @@ def test_the_sieve_changes_no_answer(large, roots, filters):
 
 
 @pytest.mark.parametrize("root", FIXTURE_ROOTS, ids=lambda root: root.name)
-def test_skipping_by_time_changes_no_answer(large, monkeypatch, root):
-    monkeypatch.setattr("claudefs.sessions.shortcuts.could_be_from", lambda file, time: True)
+def test_skipping_by_time_changes_no_answer(root):
     times = sorted(filter(None, (event.timestamp for event in claudefs.read_events(root))))
     for edge in times[:: len(times) // 3 + 1] + times[-1:]:
         for filters in ({"since": edge}, {"until": edge}, {"since": edge, "kinds": ["prompt"]}):
@@ -59,10 +45,11 @@ def test_skipping_by_time_changes_no_answer(large, monkeypatch, root):
             assert quick == thorough, filters
 
 
-def test_what_cannot_be_wanted_is_not_decoded(large, home, monkeypatch):
+def test_what_cannot_be_wanted_is_not_decoded(home, monkeypatch):
     replies = [assistant("x" * 1000, timestamp=at(n)) for n in range(200)]
     home.session(1, user("old", timestamp=at(0)), *replies, user("new", timestamp=at(500)))
-    os.utime(home.session(2, user("older", timestamp=at(0))), (0, 1772366400))
+    home.session(2, user("older", timestamp=at(0)))
+    monkeypatch.setattr("claudefs.disk.growth._TICK_NS", -1)
     get("sessions")
     decoded, decode = [], RecordFile.decode
     monkeypatch.setattr(RecordFile, "decode", lambda *args: decoded.append(1) or decode(*args))
@@ -71,6 +58,6 @@ def test_what_cannot_be_wanted_is_not_decoded(large, home, monkeypatch):
     assert len(decoded) < 50
 
 
-def test_damage_is_reported_whatever_is_skipped(large, home):
+def test_damage_is_reported_whatever_is_skipped(home):
     home.session(1, user("hi"), b'{"type": "assistant", "mess\n', assistant("ok"))
-    assert ".jsonl:2: " in run("cat", sid(1), "-k", "prompt").err
+    assert ".jsonl:2: " in run("cat", "--all", "-k", "prompt").err

@@ -1,0 +1,24 @@
+"""The index: facts about each transcript, kept up to date so that no question reads them all."""
+
+from collections.abc import Iterable
+
+from claudefs.root import Root
+from claudefs.transcript.file import Transcript
+
+_WORTH_RECALLING = 32 << 20  # looking into less than this is quicker than loading the index
+_FILE_COST = 1 << 18  # opening a file takes as long as searching so many bytes
+
+
+def recall(root: Root, files: Iterable[Transcript]) -> list[Transcript]:
+    """Let the files answer from the index, where that is quicker than looking into them.
+
+    It indexes nothing, and changes no answer.
+    """
+    files = list(files)
+    unknown = [file for file in files if not file.summary]
+    if root.cache and sum(file.size + _FILE_COST for file in unknown) > _WORTH_RECALLING:
+        from claudefs.index.index import Index
+
+        with Index(root) as index:
+            index.recall(unknown)
+    return files

@@ -1,0 +1,98 @@
+"""What the index keeps of one transcript, packed in parts so that a question loads only its own."""
+
+from array import array
+from collections import defaultdict
+from dataclasses import dataclass, field
+from operator import attrgetter
+from typing import Literal, Self, get_args
+
+from msgspec import Raw, Struct, msgpack
+
+from claudefs.model.events import Kind
+from claudefs.transcript.charges import Totals, totals_of
+from claudefs.transcript.facts import Fact, Link
+from claudefs.transcript.filters import EventFilter
+from claudefs.transcript.responses import ResponseLog, StoredResponses, charges_of
+from claudefs.transcript.summary import Summary
+from claudefs.transcript.touch_log import TouchLog
+
+Part = Literal["summary", "identities", "totals", "responses", "facts", "touches", "links"]
+PARTS: tuple[Part, ...] = get_args(Part)
+Packed = dict[Part, bytes]
+
+
+class _Group(Struct, array_like=True):
+    """The facts of one kind. They are unpacked only for a filter that can take them."""
+
+    kind: Kind
+    is_error: bool
+    facts: Raw
+
+
+unpack_summary = msgpack.Decoder(Summary).decode
+unpack_totals = msgpack.Decoder(Totals).decode
+unpack_responses = msgpack.Decoder(StoredResponses).decode
+unpack_touches = msgpack.Decoder(TouchLog).decode
+unpack_links = msgpack.Decoder(list[Link]).decode
+_unpack_groups = msgpack.Decoder(list[_Group]).decode
+_unpack_facts = msgpack.Decoder(list[Fact]).decode
+
+
+def unpack_identities(packed: bytes) -> "memoryview[int]":
+    return memoryview(packed).cast("Q")
+
+
+def unpack_facts(packed: bytes, wanted: EventFilter) -> list[Fact]:
+    """The facts that a filter admits, in the order of their lines."""
+    found = [
+        fact
+        for group in _unpack_groups(packed)
+        if group.kind in wanted.kinds and (group.is_error or not wanted.errors)
+        for fact in _unpack_facts(group.facts)
+    ]
+    if wanted.period or wanted.tools:
+        found = list(filter(wanted.admits, found))
+    return sorted(found, key=attrgetter("offset"))
+
+
+@dataclass
+class Contents:
+    """All the parts, unpacked so that more records can be added."""
+
+    summary: Summary = field(default_factory=Summary)
+    # The identity of each record, and the hash of its uuid where that is another number.
+    identities: "array[int]" = field(default_factory=lambda: array("Q"))
+    responses: ResponseLog = field(default_factory=ResponseLog)
+    facts: defaultdict[tuple[Kind, bool], list[Fact]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
+    touches: TouchLog = field(default_factory=TouchLog)
+    links: list[Link] = field(default_factory=list)
+
+    def pack(self) -> Packed:
+        responses, encode = self.responses.stored.responses, msgpack.encode
+        is_undamaged = not (self.summary.faults or self.summary.unfinished)
+        totals = totals_of(charges_of(responses), (each.id for each in responses), is_undamaged)
+        groups = [_Group(*key, Raw(encode(facts))) for key, facts in sorted(self.facts.items())]
+        return {
+            "summary": encode(self.summary),
+            "identities": self.identities.tobytes(),
+            "totals": encode(totals),
+            "responses": encode(self.responses.stored),
+            "facts": encode(groups),
+            "touches": encode(self.touches),
+            "links": encode(self.links),
+        }
+
+    @classmethod
+    def unpack(cls, packed: Packed) -> Self:
+        contents = cls(
+            summary=unpack_summary(packed["summary"]),
+            identities=array("Q", packed["identities"]),
+            responses=ResponseLog(unpack_responses(packed["responses"])),
+            touches=unpack_touches(packed["touches"]),
+            links=unpack_links(packed["links"]),
+        )
+        for group in _unpack_groups(packed["facts"]):
+            contents.facts[group.kind, group.is_error] = _unpack_facts(group.facts)
+        return contents

@@ -1,1 +1,0 @@
-"""Reading many transcripts quickly: a cache of what was read, and worker processes."""

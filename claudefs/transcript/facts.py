@@ -1,0 +1,103 @@
+"""What the index keeps of each event, and of commits and pull requests. It is never their text."""
+
+import re
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from claudefs.codec import as_count, as_id, as_object, as_text
+from claudefs.model.events import Event, Kind
+from claudefs.transcript import tools
+from claudefs.transcript.pairing import Step
+from claudefs.transcript.records import Outcome, Record
+from claudefs.transcript.remarks import is_refusal
+
+LinkKind = Literal["commit", "pull_request"]
+
+_EXIT_CODE = re.compile(r"(?:Error: )?Exit code ([0-9]{1,5})\b")
+_COMMITTED = r"(?m)^\[[^\]\n]* ([0-9a-f]{7,40})\] "
+_PULL_REQUEST = r"https://\S+/pull/[0-9]+"
+
+
+class Fact(Struct, array_like=True, omit_defaults=True, gc=False):
+    """An event, as far as filters and counts need it. Its text is read at its `offset`."""
+
+    offset: int
+    kind: Kind
+    timestamp: str | None
+    identity: int
+    turn: int  # how many turns of the file's own conversation have begun
+    is_users: bool  # whether its record is on the user's side of the conversation
+    model: str | None
+    tool: str | None = None
+    name: str | None = None  # of a call: the program, the skill or the type of subagent
+    duration_ms: int | None = None  # of a result since its call, or of a turn as the client says
+    agent_id: str | None = None
+    subtype: str | None = None
+    opens_turn: bool = False
+    is_error: bool = False
+    is_refusal: bool = False
+    exit_code: int | None = None
+    forked_from: str | None = None
+
+
+class Link(Struct, array_like=True, gc=False):
+    """A commit that a session made, by its hash, or a pull request of its, by its address."""
+
+    kind: LinkKind
+    value: str
+    offset: int
+    identity: int
+    forked_from: str | None
+
+
+def add_outcome(fact: Fact, step: Step) -> None:
+    """Complete the fact of a result with how its call went."""
+    result = step.result or step.event
+    began, ended = step.record.timestamp, step.result_record.timestamp
+    if began and ended and step.event is not result:
+        elapsed = datetime.fromisoformat(ended) - datetime.fromisoformat(began)
+        fact.duration_ms = max(round(elapsed.total_seconds() * 1000), 0)
+    fact.name = tools.called_name(step.event)
+    if result.is_error:
+        fact.is_refusal = is_refusal(result)
+    if result.tool in tools.SHELL_TOOLS:
+        fact.exit_code = _exit_code(result)
+
+
+def turn_duration(record: Record) -> int | None:
+    """How long a turn took, if this is the record in which the client says so."""
+    return as_count(record.get("durationMs")) if record.subtype == "turn_duration" else None
+
+
+def _exit_code(result: Event) -> int | None:
+    if not result.is_error:
+        return 0
+    said = _EXIT_CODE.match(result.text)
+    return int(said[1]) if said else None
+
+
+def linked_pull_request(record: Record) -> list[Link]:
+    """The pull request to which a record links its session."""
+    address = as_text(record.get("prUrl")) if record.type == "pr-link" else None
+    return [_link("pull_request", address, record)] if address else []
+
+
+def links_made(step: Step) -> list[Link]:
+    """What a shell command made: as the client recorded it, or else as git and gh printed it."""
+    record, command = step.result_record, as_text(as_object(step.event.input).get("command")) or ""
+    made: list[tuple[LinkKind, str | None]] = []
+    if type(record.outcome) is Outcome and (done := as_object(record.outcome.git_operation)):
+        made.append(("commit", as_id(as_object(done.get("commit")).get("sha"))))
+        made.append(("pull_request", as_text(as_object(done.get("pr")).get("url"))))
+    else:
+        if " commit" in command and "git " in command:
+            made += (("commit", sha) for sha in re.findall(_COMMITTED, step.result_text))
+        if "gh pr create" in command:
+            made += (("pull_request", a) for a in re.findall(_PULL_REQUEST, step.result_text)[-1:])
+    return [_link(kind, value, record) for kind, value in made if value] if made else []
+
+
+def _link(kind: LinkKind, value: str, record: Record) -> Link:
+    return Link(kind, value, record.offset, record.identity, record.forked_from)
