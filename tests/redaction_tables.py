@@ -645,6 +645,28 @@ login(username=user, password=pw2)
 cancel := token.WithTimeout(ctx, 10*time.Second)
 no token → review-fix-loop runs next
 [entityKey]: usedPkgNameFromPkgJson,
+password: auto
+password: '%env(DATABASE_PASSWORD)%'
+password: "ref+awssecrets://prod/db"
+password: @db.password@
+user.password = hash
+-Password $securePass1
+-Password (Read-Host -AsSecureString)
+"api_key": "ghp_****************abcd"
+API_KEY=sk-ant-...abcd
+SECRET_KEY=replace-with-a-random-string
+Password error: AADSTS50126
+Enter passphrase:⏎bad passphrase try again
+PIN = GPIO_NUM_21
+key = "Shift+F10"
+gpg: using RSA key 4AEE18F83AFDEB23
+token bucket vol-0abc1234def567890
+"password": "密码"
+errors.password = "Too short"
+Set the folder to `src`, token = `ShopCart`.
+Look for "one token" or "one-word" in the notes
+echo 'some prose to check' | lint --stdin
+Second pass after the post-PR-#12 review
 """
 
 

@@ -30,6 +30,7 @@ def test_a_secret_that_a_person_chose_goes(line):
 @pytest.mark.parametrize(
     "form",
     [
+        "SECRET_KEY=§",
         'token := "§"',
         "**Token:** `§`",
         'setx OPENAI_API_KEY "§"',

@@ -50,7 +50,8 @@ _JOINT = rf"""
             (?P<sign> (?: [:?!=] | \|\| | \?\? )? ==?>? | :-(?=\S) | :(?!:) | \uff1a | %3D )
             (?: \*\* (?=\ ) | \ [|>][+-]? \n | \n (?= \ ++ ["'] [^\s:]++ (?:\n|$) )
               | (?<=phrase:) \s{{1,60}}+ (?= {_PHRASE} ) )?
-      | (?P<call> [(,] | \ (?: \|\| | \?\? | or ) ) (?= \ ? (?: \\*["'] | [0-9a-f-]{{32,64}} , ) )
+      | (?P<call> [(,] | \ (?: \|\| | \?\? ) | (?<!["']) \ or )
+            (?= \ ? (?: \\*["'] | [0-9a-f-]{{32,64}} , ) )
       | (?P<said> {_SAID} )
       | (?P<option> \ (?: --body | --value | <<< ) )
       | (?= [\ \t] ) (?: \ \\\n | (?<=login) (?: \ -\w{{1,30}} [-=] \S{{1,200}}+ ){{1,9}} )?
@@ -81,7 +82,7 @@ _VALUE_FIRST = r"""(?i:
 )"""
 _CALL = r"""\W{0,2} (?:
     \w++ (?: (?: \. | :: | -> ) \w++ )+ !? [(\[<{] .*
-  | \w*+ !? [(\[<{] (?: .* ["'(\[] .* | [\w.&*]{0,7} | [A-Za-z_.,=$@]* [0-9]? )
+  | \w*+ !? [(\[<{] (?: .* ["'(\[] .* | [\w.&*]{0,7} | [A-Za-z_.,=$@-]* [0-9]? )
 ) $"""
 
 
@@ -147,8 +148,9 @@ def _tie_of(text: str, name: Name, joint: re.Match[str]) -> Tie:
             return Tie.LITERAL if quote else Tie.SETTING
         return Tie.NEXT
     if quote:
-        is_branch = follows(r"""\?\ ["']?""")  # as in `hidden ? "password" : "text"`
-        return Tie.STATED if is_branch or sign in ("==", "!=", "===", "!==") else Tie.LITERAL
+        # As in `hidden ? "password" : "text"`, or in a sentence that quotes code.
+        is_code = follows(r"""\?\ ["']?""") or (quote == "`" and follows(r",\ "))
+        return Tie.STATED if is_code or sign in ("==", "!=", "===", "!==") else Tie.LITERAL
     if joint[0] in ("=", "%3D", ":-"):
         is_setting = not follows(r"[(,]\ ?") if word.isupper() else follows(r"[?&;\n] | ^")
         return Tie.LITERAL if is_setting or is_option else Tie.SETTING

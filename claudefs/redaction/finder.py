@@ -82,7 +82,8 @@ class Finder:
         return found
 
     def _in_any_text(self, text: str, topic: str) -> list[Span]:
-        if text.isprintable() or not regex(_INVISIBLE_CHARACTER).search(text):
+        is_printable = text.replace("\n", "").replace("\t", "").isprintable()  # the quicker test
+        if is_printable or not regex(_INVISIBLE_CHARACTER).search(text):
             return self._in_plain_text(text, topic)
         in_shown = self._in_plain_text(regex(_INVISIBLE).sub("", text), topic)
         # A colour code may also be all that parts a key or a path from the word before it.

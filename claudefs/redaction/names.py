@@ -63,11 +63,11 @@ _KINDS = {
         ) _? (?: pass | pwd? )
     """,
     Kind.KEY: r"""
-        secret | token | bearer | authorization | (?: recovery | backup | access ) _codes?
-      | (?: api | access | secret | private | priv | account | auth | app | client | master
+        (?: api | access | secret | private | priv | account | auth | app | client | master
           | signing | encryption | crypto | license | licence | subscription | service | shared
           | consumer | admin | deploy | webhook | hmac | aes | jwt | product | recovery
         ) _?key
+      | secret | token | bearer | authorization | (?: recovery | backup | access ) _codes?
     """,
     Kind.LIKELY: r"""
         (?<![a-z]) (?: pass | pwd | (?<=_)pat | auth | creds? | credentials? | cookie )
@@ -82,7 +82,7 @@ _HARMLESS = r"""
         (?: public | pub | publishable | primary | foreign | sort | partition | cache | idempotency
           | host | gpg | object | row | site ) _key
       | (?: page | next | continuation | cancellation | cancel | max | min | num | total | eos | bos
-          | pad | unk | input | output | design ) _token
+          | pad | unk | input | output | design | invalid ) _token
     )
   | _ (?:
         file | filename | path | dir | url | uri | endpoint | host | port | domain | name | ids

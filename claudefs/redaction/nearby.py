@@ -12,11 +12,12 @@ from claudefs.redaction.values import Look, Tie, is_secret, look_of
 _REACH = 120
 _LONGEST_LINE = 2000
 _IN_A_WORD = rf"""[^\s"'`\\,;:=|<>()\[\]{{}}“”„«»→{UNSPACED}]"""
+# A word that may be a secret. Plain words and names are ruled out here, which saves much time.
 _CANDIDATE = rf"""
     (?<=["']) \w++ [(<] [\w!@\#$%^&*]{{6,}}+ (?=["'])
   | (?: (?<!{_IN_A_WORD}) (?<!\\) | (?<=\\[nt]) )
-    (?= {_IN_A_WORD}{{6}} ) (?! [A-Za-z][a-z_.]{{0,30}}+ (?!{_IN_A_WORD}) )
-    {_IN_A_WORD}++ (?: ={{1,2}}+ (?! [\w$] | ["']\w ) )?
+    (?! (?> [A-Z]?[a-z]++ (?: [A-Z][a-z]{{2,}}+ | [_./][a-z]*+ )* ) (?! [\w!@\#$%^&*+~?-] ) )
+    {_IN_A_WORD}{{6,}}+ (?: ={{1,2}}+ (?! [\w$] | ["']\w ) )?
 """
 # These words say what the value after them is.
 _LABEL = r"""(?:

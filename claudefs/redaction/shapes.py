@@ -80,7 +80,8 @@ _PIPED = rf"""
     (?: echo | printf ) \ (?: -n\ | \S{{0,2}}%s\S{{0,4}}\ )?
     (?: \\?["']? \w++ : (?= .{{0,200}} chpasswd ) )? {_PASSWORD} \\?["']? \ ?\|\ ?
     [^\n|;]{{0,200}}?
-    (?: sudo\ -S | -stdin | -fd | --with-token | passwd | secrets?\ (?:set|put|create) )
+    (?: sudo\ -S | \w-stdin | phrase-fd | --with-token | passwd(?!\.)
+      | secrets?\ (?:set|put|create) )
 """
 _CURL = rf"""
     (?: -[a-zA-Z]{{0,5}}?[uU] | --(?:proxy-)?user ) (?: = | {_GAP} )? \\?["']?

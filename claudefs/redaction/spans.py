@@ -7,7 +7,7 @@ wrong before 3.11.5.
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 
 from stringzilla import contains
 
@@ -42,8 +42,7 @@ def lowered(text: str) -> str:
 
 def cues_in(text: str, cues: Iterable[str]) -> list[str]:
     """The cues that a text holds. On long texts this is faster than `in`."""
-    data = text.encode(errors="replace")
-    return [cue for cue in cues if contains(data, cue)]
+    return list(filter(partial(contains, text.encode(errors="replace")), cues))
 
 
 def places_of(cue: str, text: str) -> Iterator[int]:

@@ -48,15 +48,18 @@ _LEAST = {
     Tie.NEAR: (Look.STRONG, Look.HASH, Look.HASH, Look.CHOSEN),
 }
 _STAND_IN = r"""
-    \$ (?: [A-Z_][A-Z0-9_]* | [A-Z]?[a-z_]+(?:[A-Z][a-z]+)* | [0-9] ) (?: (?:[/:.\[]|->) .* )?
+    \$ (?: [A-Z_][A-Z0-9_]* | [A-Z]?[a-z_]+ (?: (?:[A-Z][a-z]+)+ [0-9]? )? | [0-9] )
+    (?: (?:[/:.\[]|->) .* )?
   | (?: [$\#%] | \\\$ ) [{(] .*             # ${NAME}, $(command), #{name}, %(name)s
   | \{ (?: [{%"] .* | [\w.\[\]()|\ ]* \}? )  # a template
   | < [\w\ .:/|-]* >?                       # <your key>
-  | %\w+% | (?: %[a-z] \W? )+ | [@:*] [a-z_]+     # variables and parameters
-  | --?[a-z][a-z-]* | [\W_]* | [xX*.-]+ | [\w-]{0,16} (?: \.\.\. | … | \*{3,} | [xX]{3,} )
-  | (?= .* (?: PASS | PWD | SECRET | TOKEN | KEY | AUTH | _ME ) ) _* [A-Z]+ (?:_[A-Z0-9]*)+
-  | (?i: [\w-]{0,16} \[? redacted .* | \[ [a-z]+ed \]? | \[ hidden \]? )
-  | (?i: [a-z_-]{0,16} your [_\ -] [a-z_\ -]+ | [a-z_-]+ [_-] here )
+  | %[\w()]+% | (?: %[a-z] \W? )+ | [@:*] [a-z_.]+ @?       # variables and parameters
+  | --?[a-z][a-z-]* | (?i: ctrl | alt | shift | cmd ) \+ .* # options and key strokes
+  | [\W_]* | [xX*.-]+ | [\w-]{0,16} (?: \.\.\. | … | \*{3,} | [xX]{3,} ) \w{0,4}    # masked
+  | (?= .* (?: PASS | PWD | SECRET | TOKEN | KEY | AUTH ) ) _* [A-Z]+ (?:_[A-Z0-9]*)+
+  | (?i: [\w.-]* \[? redacted .* | \[ [a-z]+ed \]? | \[ hidden \]? )
+  | (?i: [a-z_-]{0,16} your [_\ -] [a-z_\ -]+ | [a-z_-]+ [_-] here
+       | (?: replace | change | insert | paste | generate ) [_-] [a-z_-]+ )    # an instruction
   | \( [?\[] .* | \[ .* \] [*+]? | (?=.*0-9) .* (?i:a-[fz]) .*       # a pattern
   | .* (?: \\[dwsW] [*+{\]] | \(\?[P:=!] | %[sd] \b ) .*                    # or a format
   | (?: \w+: )? \#[0-9A-Fa-f]{6} (?: \ .* )?                                # a colour
@@ -65,19 +68,20 @@ _STAND_IN = r"""
 _STATE_OR_TYPE = r"""(?i: &? (?:
     none | null | nil | true | false | yes | no | undefined | required | optional | include | empty
   | unset | missing | n/a | todo | tbd | hidden | inherit | (?:dis|en)abled | (?:in)?valid | unknown
-  | incorrect | wrong | str | string | text | bytes | bool | boolean | number | int | any | char
-  | varchar | await | new | lambda | function | [uif] (?:nt|loat)? [0-9]{1,3}
+  | incorrect | wrong | blank | same | default | auto | random | prompt | changeme | example
+  | placeholder | str | string | text | bytes | bool | boolean | number | int | any | char | varchar
+  | nullable | await | new | lambda | function | input | hash | [uif] (?:nt|loat)? [0-9]{1,3}
 ))"""
 _PATH = r"""
     (?: ~ | \.{0,2} ) / [\w.@/-]+ | [a-z.] [a-z0-9._-]* (?: / [a-z0-9._-]+ )+
-  | [A-Za-z]:[\\/] .* | \w+:// .* | (?:arn|op|vault): .*
+  | [A-Za-z]:[\\/] .* | [\w+]+:// .* | (?:arn|op|vault): .*
 """
 _SENTENCE = r"""(?i:
     \b (?: the | an? | is | are | be | to | of | for | in | or | if | not | no | it | your | must
-         | at | from | with | see | enter | required | invalid | optional | password | token
-         | as | this | that | same | min | max | by | using | only ) \b
+         | at | from | with | see | enter | required | invalid | optional | password | passphrase
+         | token | as | this | that | same | min | max | by | using | only ) \b
   | ^\s | [(){}<>=|:] | [.?]$
-)"""
+) | ^ [A-Z][a-z]+ (?: \ [^\W\dA-Z]+ ){1,2} $ """
 # Digits that belong to a technical term say nothing of the word that holds them.
 _TERM = r"""(?i:
     (?: sha3? | md | blake | argon | pbkdf | aes | rsa | [hrep]s(?=256|384|512) | ed(?=25519)
@@ -94,10 +98,10 @@ _OF_A_SYSTEM = r"""(?: ^ | - ) (?:
   | credentials? | config | service | registry | of | to | by | in | per | not
 ) (?: - | $ )"""
 _QUANTITY = r"[-+$~]? [0-9][0-9.,_:/T+-]* (?: [A-Za-z%]{1,3} | [a-z-]+ )? | 0x[0-9A-Fa-f]{1,16}"
-# The ids of calls, customers and subagents, public keys, and the names of models.
+# The ids of calls, customers, subagents, machines and GPG keys, and public keys.
 _PUBLIC = r"""
     (?: (?:srv)?toolu | msg | req | call | chatcmpl | cus | price | acct | user | org | pk
-      | session | sha[0-9]+ ) [_-] .* | a[0-9a-f]{16} | AAAA[BCE].*
+      | session | sha[0-9]+ ) [_-] .* | (?: a | [a-z]+-0 ) [0-9a-f]{16} | [0-9A-F]{16} | AAAA[BCE].*
 """
 _MODEL = r"(?i: (?: claude | gpt | gemini | llama | mistral | qwen | deepseek ) [0-9.]* - .+ )"
 _UUID = r"[0-9a-f]{8} (?: -[0-9a-f]{4} ){3} -[0-9a-f]{12}"
@@ -130,7 +134,7 @@ def is_secret(value: str, kind: Kind, tie: Tie) -> bool:
         return kind is Kind.PASSWORD and tie < Tie.NEAR and value.isdigit() and len(value) > 3
     if look >= Look.CHOSEN:
         return look > Look.CHOSEN or " " not in value or kind is Kind.PASSWORD
-    is_label = look < Look.NUMBERED and value[0].isupper() and not regex("[a-z][A-Z]").search(value)
+    is_label = look < Look.NUMBERED and not regex(r"^[a-z\d\W] | [a-z][A-Z]").search(value)
     if (is_label or tie >= Tie.STATED) and kind_of_name(value):  # it only names a secret
         return False
     if tie is not Tie.LITERAL and (len(value) < 4 or regex(r"[A-Za-z]{4,}ed").fullmatch(value)):
@@ -187,7 +191,7 @@ def _generated_look(value: str) -> Look | None:
     if not hexadecimal or value.isalpha() or not regex(r"[\w.-]+").fullmatch(value):
         return None
     longest = max(map(len, hexadecimal))
-    if longest < 9 or regex(r"(?: \w*[g-z]\w* - ){2}").match(value):  # a commit, or a cache's key
+    if longest < 9 or regex(r"(?: (?=\w*[g-z]) \w++ - ){2}").match(value):  # a commit, a cache key
         return Look.NUMBERED if value[:3].isalpha() and value.isalnum() else Look.TAG
     return Look.HASH if longest >= 16 else Look.ID
 
@@ -216,15 +220,18 @@ def _look_with_digits(value: str) -> Look:
     if len(value) < 6 or not regex("[A-Za-z]").search(value):
         return Look.TAG
     if regex(_SYMBOL).search(value):
-        is_plain = value.islower() or value.isupper() or regex(r"\w+ \#[0-9]{1,3}").fullmatch(value)
+        is_plain = value.islower() or value.isupper() or regex(r"[\w-]+ \#\d{1,3}").fullmatch(value)
         return Look.CHOSEN if is_plain else Look.STRONG
     if value.isalnum():
         if len(regex(_DIGIT_AS_LETTER).findall(value)) > 1:
             return Look.STRONG
-        return Look.NUMBERED if regex(r"\D+ \d | [a-z]+ 0\d").fullmatch(value) else Look.CHOSEN
+        is_counted = regex(r"\D+ \d | [a-z]+ 0\d | [A-Z]+ \d+").fullmatch(value)
+        return Look.NUMBERED if is_counted else Look.CHOSEN
     if regex(rf"[A-Z][a-z]{{2}} | [a-z]{{2}}[A-Z] | {_DIGIT_AS_LETTER} [a-z]{{2}}").search(value):
         return Look.CHOSEN  # a name of several parts keeps to one case, and its digits to the ends
-    return Look.NAME if regex(rf"{_OF_A_SYSTEM} | 0k_base").search(value) else Look.TAG
+    return (
+        Look.NAME if regex(rf"{_OF_A_SYSTEM} | ^[A-Z]+_[A-Z] | 0k_base").search(value) else Look.TAG
+    )
 
 
 def _is_random(text: str) -> bool:
