@@ -9,25 +9,21 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from claudefs.archive.run import archive_sessions as archive_sessions
-    from claudefs.doctor.run import diagnose as diagnose
-    from claudefs.errors import ClaudefsError as ClaudefsError
-    from claudefs.errors import Damage as Damage
-    from claudefs.errors import ImpossibleError as ImpossibleError
-    from claudefs.errors import TimedOutError as TimedOutError
-    from claudefs.errors import UsageError as UsageError
+    from claudefs.base.errors import ClaudefsError as ClaudefsError
+    from claudefs.base.errors import Damage as Damage
+    from claudefs.base.errors import ImpossibleError as ImpossibleError
+    from claudefs.base.errors import TimedOutError as TimedOutError
+    from claudefs.base.errors import UsageError as UsageError
+    from claudefs.base.paths import encode_path as encode_path
+    from claudefs.base.root import Root as Root
     from claudefs.export.run import export_session as export_session
-    from claudefs.live.follow import follow_events as follow_events
-    from claudefs.live.send import send_message as send_message
-    from claudefs.live.wait_message import wait_for_message as wait_for_message
-    from claudefs.live.wait_session import wait_for_session as wait_for_session
-    from claudefs.live.wait_tasks import wait_for_tasks as wait_for_tasks
-    from claudefs.live.watch import watch as watch
-    from claudefs.mail.listing import list_messages as list_messages
+    from claudefs.live.follow.events import follow_events as follow_events
+    from claudefs.live.wait.delivery import send_message as send_message
+    from claudefs.live.wait.message import wait_for_message as wait_for_message
+    from claudefs.live.wait.session import wait_for_session as wait_for_session
+    from claudefs.live.wait.tasks import wait_for_tasks as wait_for_tasks
+    from claudefs.live.watch.changes import watch as watch
     from claudefs.model import to_json as to_json
-    from claudefs.model.details import SessionDetails as SessionDetails
-    from claudefs.model.details import Subagent as Subagent
-    from claudefs.model.details import TreeNode as TreeNode
     from claudefs.model.events import Event as Event
     from claudefs.model.files import ChangedFile as ChangedFile
     from claudefs.model.files import FileContent as FileContent
@@ -35,11 +31,13 @@ if TYPE_CHECKING:
     from claudefs.model.files import FileVersion as FileVersion
     from claudefs.model.live import Change as Change
     from claudefs.model.live import Process as Process
-    from claudefs.model.moves import MoveStep as MoveStep
-    from claudefs.model.projects import Project as Project
     from claudefs.model.search import MatchCount as MatchCount
     from claudefs.model.search import SearchResult as SearchResult
+    from claudefs.model.sessions import Project as Project
     from claudefs.model.sessions import Session as Session
+    from claudefs.model.sessions import SessionDetails as SessionDetails
+    from claudefs.model.sessions import Subagent as Subagent
+    from claudefs.model.sessions import TreeNode as TreeNode
     from claudefs.model.teams import Member as Member
     from claudefs.model.teams import Message as Message
     from claudefs.model.teams import Receipt as Receipt
@@ -47,63 +45,65 @@ if TYPE_CHECKING:
     from claudefs.model.teams import TeamDetails as TeamDetails
     from claudefs.model.upkeep import Archived as Archived
     from claudefs.model.upkeep import Finding as Finding
+    from claudefs.model.upkeep import MoveStep as MoveStep
     from claudefs.model.usage import Usage as Usage
     from claudefs.model.work import Plan as Plan
     from claudefs.model.work import PlanText as PlanText
     from claudefs.model.work import Task as Task
     from claudefs.model.work import Todo as Todo
-    from claudefs.moving.run import move_project as move_project
-    from claudefs.paths import encode_path as encode_path
-    from claudefs.plans import list_plans as list_plans
-    from claudefs.plans import show_plan as show_plan
-    from claudefs.processes import list_processes as list_processes
     from claudefs.recovery.diff import diff_files as diff_files
-    from claudefs.recovery.listing import list_changed_files as list_changed_files
+    from claudefs.recovery.versions import list_changed_files as list_changed_files
     from claudefs.recovery.versions import list_file_versions as list_file_versions
     from claudefs.recovery.versions import show_file as show_file
     from claudefs.redaction import Redactor as Redactor
-    from claudefs.root import Root as Root
     from claudefs.searching.grep import Matches as Matches
     from claudefs.searching.grep import grep as grep
     from claudefs.searching.search import search as search
     from claudefs.sessions.events import Events as Events
     from claudefs.sessions.events import read_events as read_events
     from claudefs.sessions.listing import list_sessions as list_sessions
+    from claudefs.sessions.plans import list_plans as list_plans
+    from claudefs.sessions.plans import show_plan as show_plan
+    from claudefs.sessions.processes import list_processes as list_processes
     from claudefs.sessions.projects import decode_folder as decode_folder
     from claudefs.sessions.projects import list_projects as list_projects
     from claudefs.sessions.tree import session_tree as session_tree
     from claudefs.stats.session import show_session as show_session
     from claudefs.stats.usage import token_usage as token_usage
-    from claudefs.tasks.edit import add_task as add_task
-    from claudefs.tasks.edit import update_task as update_task
-    from claudefs.tasks.listing import list_tasks as list_tasks
-    from claudefs.tasks.listing import show_task as show_task
-    from claudefs.teams import list_teams as list_teams
-    from claudefs.teams import show_team as show_team
-    from claudefs.todos import list_todos as list_todos
+    from claudefs.teams.mail.listing import list_messages as list_messages
+    from claudefs.teams.overview import list_teams as list_teams
+    from claudefs.teams.overview import show_team as show_team
+    from claudefs.teams.tasks.edit import add_task as add_task
+    from claudefs.teams.tasks.edit import update_task as update_task
+    from claudefs.teams.tasks.listing import list_tasks as list_tasks
+    from claudefs.teams.tasks.listing import show_task as show_task
+    from claudefs.teams.todos import list_todos as list_todos
     from claudefs.transcript.filters import EventFilter as EventFilter
+    from claudefs.upkeep.archive.run import archive_sessions as archive_sessions
+    from claudefs.upkeep.doctor.run import diagnose as diagnose
+    from claudefs.upkeep.moving.run import move_project as move_project
 
 # The module of each public name.
 _HOMES = {
-    "archive_sessions": "archive.run",
-    "diagnose": "doctor.run",
-    "ClaudefsError": "errors",
-    "Damage": "errors",
-    "ImpossibleError": "errors",
-    "TimedOutError": "errors",
-    "UsageError": "errors",
+    "archive_sessions": "upkeep.archive.run",
+    "diagnose": "upkeep.doctor.run",
+    "ClaudefsError": "base.errors",
+    "Damage": "base.errors",
+    "ImpossibleError": "base.errors",
+    "TimedOutError": "base.errors",
+    "UsageError": "base.errors",
     "export_session": "export.run",
-    "follow_events": "live.follow",
-    "send_message": "live.send",
-    "wait_for_message": "live.wait_message",
-    "wait_for_session": "live.wait_session",
-    "wait_for_tasks": "live.wait_tasks",
-    "watch": "live.watch",
-    "list_messages": "mail.listing",
+    "follow_events": "live.follow.events",
+    "send_message": "live.wait.delivery",
+    "wait_for_message": "live.wait.message",
+    "wait_for_session": "live.wait.session",
+    "wait_for_tasks": "live.wait.tasks",
+    "watch": "live.watch.changes",
+    "list_messages": "teams.mail.listing",
     "to_json": "model",
-    "SessionDetails": "model.details",
-    "Subagent": "model.details",
-    "TreeNode": "model.details",
+    "SessionDetails": "model.sessions",
+    "Subagent": "model.sessions",
+    "TreeNode": "model.sessions",
     "Event": "model.events",
     "MatchCount": "model.search",
     "ChangedFile": "model.files",
@@ -112,8 +112,8 @@ _HOMES = {
     "FileVersion": "model.files",
     "Change": "model.live",
     "Process": "model.live",
-    "MoveStep": "model.moves",
-    "Project": "model.projects",
+    "MoveStep": "model.upkeep",
+    "Project": "model.sessions",
     "SearchResult": "model.search",
     "Session": "model.sessions",
     "Member": "model.teams",
@@ -128,17 +128,17 @@ _HOMES = {
     "PlanText": "model.work",
     "Task": "model.work",
     "Todo": "model.work",
-    "move_project": "moving.run",
-    "encode_path": "paths",
-    "list_plans": "plans",
-    "show_plan": "plans",
-    "list_processes": "processes",
+    "move_project": "upkeep.moving.run",
+    "encode_path": "base.paths",
+    "list_plans": "sessions.plans",
+    "show_plan": "sessions.plans",
+    "list_processes": "sessions.processes",
     "diff_files": "recovery.diff",
-    "list_changed_files": "recovery.listing",
+    "list_changed_files": "recovery.versions",
     "list_file_versions": "recovery.versions",
     "show_file": "recovery.versions",
     "Redactor": "redaction",
-    "Root": "root",
+    "Root": "base.root",
     "Matches": "searching.grep",
     "grep": "searching.grep",
     "search": "searching.search",
@@ -150,13 +150,13 @@ _HOMES = {
     "session_tree": "sessions.tree",
     "show_session": "stats.session",
     "token_usage": "stats.usage",
-    "add_task": "tasks.edit",
-    "update_task": "tasks.edit",
-    "list_tasks": "tasks.listing",
-    "show_task": "tasks.listing",
-    "list_teams": "teams",
-    "show_team": "teams",
-    "list_todos": "todos",
+    "add_task": "teams.tasks.edit",
+    "update_task": "teams.tasks.edit",
+    "list_tasks": "teams.tasks.listing",
+    "show_task": "teams.tasks.listing",
+    "list_teams": "teams.overview",
+    "show_team": "teams.overview",
+    "list_todos": "teams.todos",
     "EventFilter": "transcript.filters",
 }
 __all__ = sorted(_HOMES)

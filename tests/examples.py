@@ -23,8 +23,8 @@ from unittest import mock
 from drive import FIXTURES, PATIENCE, Stream, need, without_colour
 
 from claudefs.cli.main import main
+from claudefs.cli.output.console import Console
 from claudefs.cli.surroundings import Surroundings
-from claudefs.output.console import Console
 
 NOW = datetime.fromisoformat("2026-12-25T12:00:00Z").timestamp()
 TERMINAL = {"TERM": "xterm", "COLUMNS": "92", "PAGER": ""}

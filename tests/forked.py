@@ -13,7 +13,7 @@ import warnings
 # The forks find these loaded.
 import watchfiles  # noqa: F401
 
-import claudefs.live.watch  # noqa: F401
+import claudefs.live.watch.changes  # noqa: F401
 
 
 class Forked:

@@ -7,9 +7,9 @@ import os
 import sys
 
 from claudefs.cli.main import run
+from claudefs.cli.output.console import Console
 from claudefs.live import wakeups
 from claudefs.live.wakeups import Wakeups
-from claudefs.output.console import Console
 
 
 def forbid_polling():

@@ -9,7 +9,7 @@ from build import lines, sid, user
 from drive import command, need, run
 from posix_only import need_posix
 
-from claudefs.disk.lock import Locks
+from claudefs.base.disk.lock import Locks
 
 OWNER, GROUP = 41001, 41000
 

@@ -16,7 +16,7 @@ from posix_only import IS_WINDOWS, needs_posix
 
 import claudefs
 from claudefs import Archived, ClaudefsError, Root, UsageError, archive_sessions, list_sessions
-from claudefs.sessions import belongings
+from claudefs.sessions import assets
 
 READING = (
     "sessions --all",
@@ -321,7 +321,7 @@ def test_a_folder_is_walked_once_however_many_subagents_have_outlived_its_sessio
 ):
     for number in range(20):
         home.agent(1, f"a{number}", user("brief"))
-    walked, walk = [], belongings.walk_files
-    monkeypatch.setattr(belongings, "walk_files", lambda *args: walked.append(1) or walk(*args))
+    walked, walk = [], assets.walk_files
+    monkeypatch.setattr(assets, "walk_files", lambda *args: walked.append(1) or walk(*args))
     assert len(claudefs.archive_sessions(home, scratch / "kept")) == 20
     assert len(walked) == 1

@@ -7,10 +7,10 @@ from build import assistant, at, call, record, result, sid, user
 from drive import get, pluck, run, screen
 
 import claudefs
+from claudefs.base.screen_text import width
+from claudefs.cli.output.changes import Changes
+from claudefs.cli.output.console import Console
 from claudefs.model.live import RESOURCES
-from claudefs.output.changes import Changes
-from claudefs.output.console import Console
-from claudefs.output.text import width
 
 
 def drawn(home, *records, options=(), columns=80):

@@ -12,7 +12,7 @@ from build import assistant, lines, mail, sid, user
 from drive import get, pluck, run
 
 import claudefs
-from claudefs import system
+from claudefs.base import system
 
 READERS = ("sessions", "usage", "cat --all", "tail latest", "grep hi", "export latest")
 

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from claudefs.export.markdown_text import contained
+from claudefs.export.markdown import contained
 
 TAIL = "Ab3" * 14
 KEY = "sk-ant-" + TAIL

@@ -129,7 +129,7 @@ def test_an_interrupt_at_any_step_stops_before_the_write_or_after_its_report(
         fill(home)
         printed = []
         with monkeypatch.context() as patch:
-            patch.setattr("claudefs.output.console.Console.write", printed.append)
+            patch.setattr("claudefs.cli.output.console.Console.write", printed.append)
             faults = Faults(patch, lambda: signal.raise_signal(signal.SIGINT), moment.__eq__)
             try:
                 run(*words.split())

@@ -49,7 +49,7 @@ def test_what_cannot_be_wanted_is_not_decoded(home, monkeypatch):
     replies = [assistant("x" * 1000, timestamp=at(n)) for n in range(200)]
     home.session(1, user("old", timestamp=at(0)), *replies, user("new", timestamp=at(500)))
     home.session(2, user("older", timestamp=at(0)))
-    monkeypatch.setattr("claudefs.disk.growth._TICK_NS", -1)
+    monkeypatch.setattr("claudefs.base.disk.growth._TICK_NS", -1)
     get("sessions")
     decoded, decode = [], RecordFile.decode
     monkeypatch.setattr(RecordFile, "decode", lambda *args: decoded.append(1) or decode(*args))

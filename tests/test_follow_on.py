@@ -40,7 +40,7 @@ def followed(home, *steps, **keywords):
 @pytest.fixture(autouse=True)
 def quick_sweeps(monkeypatch):
     monkeypatch.setattr("claudefs.live.wakeups.Wakeups.rest_after", lambda *_: 0)
-    monkeypatch.setattr("claudefs.live.watch_transcripts._LEAST_REST_PER_CPU_SECOND", 0)
+    monkeypatch.setattr("claudefs.live.watch.transcripts._LEAST_REST_PER_CPU_SECOND", 0)
     monkeypatch.setattr("claudefs.live.wakeups.Wakeups._schedule_sweep", lambda *_: None)
 
 
@@ -331,8 +331,8 @@ def stops_at_a_wait(monkeypatch):
         if len(looks) > 5:
             raise BrokenPipeError
 
-    monkeypatch.setattr("claudefs.live.prompts._SETTLING_SECONDS", 0)
-    monkeypatch.setattr("claudefs.output.console.Console.idle", idle)
+    monkeypatch.setattr("claudefs.live.follow.events._SETTLING_SECONDS", 0)
+    monkeypatch.setattr("claudefs.cli.output.console.Console.idle", idle)
 
 
 @pytest.mark.usefixtures("stops_at_a_wait")

@@ -26,7 +26,7 @@ from rich.cells import cell_len
 from test_contract import PRINTS
 
 from claudefs.cli.completing.engine import candidates
-from claudefs.output.shortening import shortened
+from claudefs.cli.output.shortening import shortened
 from tools.manual import commands
 
 NOW = "2027-01-01T00:00:00.000Z"

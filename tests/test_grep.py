@@ -13,11 +13,11 @@ from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 import claudefs
+from claudefs.base.text import without_colour
 from claudefs.searching.grep import Matches, prefilter
 from claudefs.searching.query import Query
 from claudefs.searching.worker import Search
 from claudefs.sessions.selection import select_all
-from claudefs.text import without_colour
 
 SPILLS = f"projects/-w-shop/{sid(1)}/tool-results"
 
@@ -154,7 +154,8 @@ FORMS = ["{0}", "{0}|{1}", "(?:{0})+{1}?", "{0}.*{1}", "(?i:{0}){1}", "(?!{1}){0
 def test_the_prefilter_changes_no_answer(
     home, monkeypatch, said, cut, other, form, ignore_case, block
 ):
-    monkeypatch.setattr("claudefs.disk.needles._BLOCK", block)
+    monkeypatch.setattr("claudefs.base.disk.needles._BLOCK", block)
+    monkeypatch.setattr("claudefs.base.disk.needles._spare_buffers", [])
     monkeypatch.setattr("claudefs.searching.worker._CHUNK", block * 20)
     monkeypatch.setattr("claudefs.searching.worker._SMALL", 0)
     home.session(1, *(spell(lines(each)) for text, shape, spell in said for each in shape(text)))
@@ -271,7 +272,8 @@ def test_a_copied_session_and_a_forks_queued_prompt_are_found_once(home):
 def test_a_colour_code_hides_nothing_wherever_it_stands(
     home, monkeypatch, either_path, code, block
 ):
-    monkeypatch.setattr("claudefs.disk.needles._BLOCK", block)
+    monkeypatch.setattr("claudefs.base.disk.needles._BLOCK", block)
+    monkeypatch.setattr("claudefs.base.disk.needles._spare_buffers", [])
     text = "érror: no"
     home.session(1, *(result(text[:place] + code + text[place:]) for place in range(len(text))))
     assert len(found("érror: no")) == len(found("-i", "ÉRROR")) == len(text)

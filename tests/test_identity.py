@@ -3,8 +3,7 @@
 import pytest
 from build import at
 
-from claudefs.mail.identity import Deduplicator, merge_mail
-from claudefs.mail.inbox import make_message
+from claudefs.teams.mail.inbox import Deduplicator, make_message, merge_mail
 
 
 def message(source, to, timestamp):

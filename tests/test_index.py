@@ -83,7 +83,7 @@ def read_from(monkeypatch):
         offsets.append(self._summary.read.size)
         real(self, end, is_last=is_last)
 
-    monkeypatch.setattr("claudefs.disk.growth._TICK_NS", -1)
+    monkeypatch.setattr("claudefs.base.disk.growth._TICK_NS", -1)
     monkeypatch.setattr(summarise._Summariser, "read", read)
     return offsets
 

@@ -37,7 +37,7 @@ def pauses(monkeypatch):
         steps.pop(0)()
         return True
 
-    monkeypatch.setattr("claudefs.sessions.hook_input.GracePeriod.pause", pause)
+    monkeypatch.setattr("claudefs.sessions.by_path.GracePeriod.pause", pause)
     return steps
 
 

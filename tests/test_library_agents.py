@@ -101,7 +101,7 @@ def test_a_time_is_a_datetime_or_the_command_lines_words(home, session):
 
 def test_show_team_reads_each_config_once(home, session, monkeypatch):
     paths = []
-    read_object = claudefs.disk.files.read_object
+    read_object = claudefs.base.disk.files.read_object
 
     def recording(path, on_damage):
         paths.append(path)

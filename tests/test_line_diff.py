@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from claudefs.line_diff import Change, changes_between, merged
+from claudefs.base.line_diff import Change, changes_between, merged
 
 lines = st.lists(st.sampled_from("abcdefg"), max_size=30)
 

@@ -23,10 +23,11 @@ need_posix("an emulation of macOS")
 
 import resource
 
-from claudefs import encode_path, system
+from claudefs import encode_path
+from claudefs.base import system
+from claudefs.base.system import posix
+from claudefs.base.text import folded
 from claudefs.live.wakeups import Wakeups
-from claudefs.system import posix
-from claudefs.text import folded
 
 F_GETPATH, F_FULLFSYNC = 50, 51
 CAFE, DECOMPOSED = "Café", unicodedata.normalize("NFD", "Café")

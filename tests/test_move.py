@@ -18,7 +18,7 @@ from test_faults import Faults, age_locks, disk_is_full
 
 import claudefs
 from claudefs import encode_path
-from claudefs.system import exclusively, shell_quote
+from claudefs.base.system import exclusively, shell_quote
 
 STEPS = ("mkdir", "rename", "chmod", "fsync", "utime", "replace", "unlink", "rmdir")
 LONG_AGO = 1_700_000_000_123_456_700  # Windows counts in steps of 100 ns
@@ -349,7 +349,7 @@ def test_a_torn_last_line_keeps_its_bytes_and_does_not_swallow_the_record(home):
 
 @needs_posix("file modes")
 def test_the_history_keeps_every_other_byte_and_its_mode(home, monkeypatch):
-    monkeypatch.setattr("claudefs.disk.lines.MAX_LINE", 20_000)
+    monkeypatch.setattr("claudefs.base.disk.lines.MAX_LINE", 20_000)
     changing = (
         b'{"display":"cd /w/shop \\ud83d \\"project\\":\\"/w/shop\\"","project":"%s","n":1.50}\r\n'
         b'{ "project" : "%s/api" }\n'

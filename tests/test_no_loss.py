@@ -12,7 +12,7 @@ from drive import get, pluck, spawn
 
 import claudefs
 from claudefs.live.wakeups import Wakeups
-from claudefs.live.watch import Watcher
+from claudefs.live.watch.changes import Watcher
 from claudefs.sessions.listing import Listing
 
 AGENTS = 90
@@ -226,7 +226,7 @@ def test_one_sweep_finds_an_old_session_that_is_resumed_and_then_its_subagent(
     home, crowded, monkeypatch
 ):
     monkeypatch.setattr(Wakeups, "rest_after", lambda *_: 0)
-    monkeypatch.setattr("claudefs.live.watch_transcripts._LEAST_REST_PER_CPU_SECOND", 0)
+    monkeypatch.setattr("claudefs.live.watch.transcripts._LEAST_REST_PER_CPU_SECOND", 0)
     (crowded.parent / sid(1) / "subagents").mkdir(parents=True)
     looker = Looker(home)
     append(crowded, user("resumed"))
@@ -286,7 +286,7 @@ def test_only_the_record_of_a_session_that_changed_is_made_anew(home, monkeypatc
 def test_a_record_written_since_the_start_is_looked_for_in_no_other_file(home, monkeypatch):
     home.session(1, user("old"))
     looker = Looker(home)
-    monkeypatch.delattr("claudefs.live.copies._holds")
+    monkeypatch.delattr("claudefs.live.cursors._holds")
     time.sleep(0.002)  # Timestamps are in milliseconds.
     home.session(2, user("new", timestamp=now()))
     assert looker.texts() == ["new"]
@@ -302,7 +302,7 @@ def test_a_fork_that_was_half_written_at_the_start_repeats_nothing(home):
 
 
 def test_watch_is_ready_before_a_large_folder_is_indexed(home, monkeypatch):
-    monkeypatch.setattr("claudefs.live.watch_sessions._READ_AT_START", 0)
+    monkeypatch.setattr("claudefs.live.watch.sessions._READ_AT_START", 0)
     path = home.session(1, *(user("old") for _ in range(40)))
     with monkeypatch.context() as without_reading:
         without_reading.setattr("claudefs.index.summarise.summarise", None)

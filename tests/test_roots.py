@@ -253,7 +253,7 @@ def test_a_registration_that_was_copied_is_listed_once(home, other, client):
 
 
 def test_no_run_forgets_or_repeats_what_the_cache_has_of_another_root(home, other, monkeypatch):
-    monkeypatch.setattr("claudefs.disk.growth._TICK_NS", -1)
+    monkeypatch.setattr("claudefs.base.disk.growth._TICK_NS", -1)
     home.session(1, user("word"))
     shutil.copytree(home.path, other.path, dirs_exist_ok=True)
     other.session(2, user("word"))

@@ -27,7 +27,7 @@ from claudefs.searching import indexing
 
 @pytest.fixture(autouse=True)
 def _sure_times(monkeypatch):
-    monkeypatch.setattr("claudefs.disk.growth._TICK_NS", -1)
+    monkeypatch.setattr("claudefs.base.disk.growth._TICK_NS", -1)
 
 
 @pytest.fixture

@@ -16,8 +16,8 @@ from build import append, letter, mail, now, register, sid, user
 from drive import REPO, command, get, need, pluck, run, skip, until
 from posix_only import need_posix, needs_posix
 
-from claudefs.disk.documents import rewrite
-from claudefs.errors import ClaudefsError
+from claudefs.base.disk.documents import rewrite
+from claudefs.base.errors import ClaudefsError
 
 
 @pytest.fixture
@@ -178,7 +178,7 @@ def test_only_a_stale_directory_is_broken(inbox):
 
 
 def test_the_wait_for_a_lock_is_bounded(inbox, monkeypatch):
-    monkeypatch.setattr("claudefs.disk.lock._PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr("claudefs.base.disk.lock._PATIENCE_SECONDS", 0.1)
     lock_of(inbox).mkdir()
     with pytest.raises(ClaudefsError, match="stayed locked"):
         rewrite(str(inbox), list, list.clear)

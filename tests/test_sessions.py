@@ -11,8 +11,8 @@ from build import assistant, at, call, result, sid, user
 from drive import FIXTURES, TRUTH, get, need, pluck, run, screen
 from posix_only import needs_posix
 
-from claudefs.paths import encode_path
-from claudefs.times import to_epoch
+from claudefs.base.paths import encode_path
+from claudefs.base.times import to_epoch
 
 
 def test_titles_come_from_the_best_source_however_deep_it_lies(home):

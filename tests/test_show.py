@@ -20,7 +20,7 @@ from hypothesis import strategies as st
 from posix_only import needs_posix
 
 import claudefs
-from claudefs.output.text import width
+from claudefs.base.screen_text import width
 
 SAMPLES = [path.read_bytes() for path in sorted(FIXTURES.glob("*/projects/*/[1-6]*.jsonl"))]
 SAMPLES += [path.read_bytes() for path in sorted(FIXTURES.glob("damaged/*"))]

@@ -10,7 +10,7 @@ import pytest
 from build import append, assistant, at, chain, sid, user
 from drive import FIXTURES, get, pluck, run
 
-from claudefs.paths import encode_path
+from claudefs.base.paths import encode_path
 
 PROJECTS = ["/w/shop", "/w/blog", "/w/a-b", "/w/a/b"]  # the last two share a folder
 LAYOUTS = ["subagents", "subagents/workflows/run", "beside", "inline", "elsewhere"]
@@ -104,7 +104,7 @@ class Author:
 @pytest.fixture(params=["small", "large"])
 def size(request, monkeypatch):
     """A large root takes shortcuts: it trusts files' times, prefilters and asks the cache."""
-    monkeypatch.setattr("claudefs.disk.growth._TICK_NS", -1)
+    monkeypatch.setattr("claudefs.base.disk.growth._TICK_NS", -1)
     if request.param == "large":
         monkeypatch.setattr("claudefs.index._WORTH_RECALLING", 0)
 

@@ -9,7 +9,7 @@ from build import sid, user
 from drive import get, pluck
 from posix_only import needs_posix
 
-from claudefs.output.console import Console
+from claudefs.cli.output.console import Console
 
 
 @pytest.mark.parametrize("glob", [r"C:\Work\sh*", r"work\sh*", r"*\SHOP", "c:/work/*"])
@@ -27,7 +27,7 @@ def test_piped_standard_error_is_utf8_in_any_locale():
 
 @needs_posix("a start without ctypes")
 def test_the_system_module_loads_nothing_heavy():
-    script = "import sys, claudefs.system; print(*sys.modules)"
+    script = "import sys, claudefs.base.system; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
     heavy = {"ctypes", "filelock", "psutil", "shutil", "socket", "subprocess"}
-    assert "claudefs.system.posix" in loaded and heavy.isdisjoint(loaded.split())
+    assert "claudefs.base.system.posix" in loaded and heavy.isdisjoint(loaded.split())

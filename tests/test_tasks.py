@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from claudefs import Task
-from claudefs.model.dependencies import Dependencies
+from claudefs.teams.tasks.dependencies import Dependencies
 
 SPEC = FIXTURES / "spec"
 

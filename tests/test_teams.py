@@ -8,8 +8,8 @@ import pytest
 from build import at, call, letter, mail, register, sid, user
 from drive import FIXTURES, SHARED, get, need_corpus, on_terminal, pluck, run, screen
 
-from claudefs import payloads
-from claudefs.disk.files import load_json
+from claudefs.base.disk.files import load_json
+from claudefs.teams import payloads
 
 SPEC, NEW, OLD = (FIXTURES / name for name in ("spec", "2.1.358", "2.1.49"))
 

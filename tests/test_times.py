@@ -6,7 +6,8 @@ import pytest
 from build import assistant, user
 from drive import get, pluck, run
 
-from claudefs import UsageError, list_sessions, times
+from claudefs import UsageError, list_sessions
+from claudefs.base import times
 
 NOW = "2026-12-25T12:00:00.000Z"  # a Friday
 

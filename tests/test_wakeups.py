@@ -9,7 +9,7 @@ import pytest
 from posix_only import needs_posix
 
 import claudefs
-from claudefs.errors import TimedOutError
+from claudefs.base.errors import TimedOutError
 from claudefs.live.wakeups import Wakeups
 
 

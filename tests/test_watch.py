@@ -12,7 +12,7 @@ from drive import FIXTURES, command, get, pluck
 from posix_only import needs_posix
 
 import claudefs
-from claudefs.live.watch_small_files import ProcessWatcher
+from claudefs.live.watch.small_files import ProcessWatcher
 
 
 @pytest.fixture
@@ -124,7 +124,7 @@ def test_a_title_that_is_only_in_its_own_file_is_reported(home, watching):
 
 
 def test_a_session_that_was_not_read_at_the_start_still_has_its_old_values(home, monkeypatch):
-    monkeypatch.setattr("claudefs.live.watch_sessions._READ_AT_START", 0)
+    monkeypatch.setattr("claudefs.live.watch.sessions._READ_AT_START", 0)
     path, gone = home.session(1, user("old")), home.session(2, user("doomed"))
 
     def act():

@@ -17,10 +17,11 @@ from build_edits import write
 from drive import PATIENCE, command, get, pluck, run, spawn
 
 import claudefs
-from claudefs import encode_path, system
-from claudefs.archive import directory
-from claudefs.disk.interrupts import uninterrupted
+from claudefs import encode_path
+from claudefs.base import system
+from claudefs.base.disk.interrupts import uninterrupted
 from claudefs.live.wakeups import Wakeups
+from claudefs.upkeep.archive import directory
 
 pytestmark = pytest.mark.skipif(sys.platform != "win32", reason="it needs Windows")
 
@@ -83,7 +84,7 @@ def test_a_send_waits_for_whoever_has_the_inbox_open(inbox):
 
 
 def test_an_inbox_that_stays_open_is_left_alone_with_a_clear_error(inbox, monkeypatch):
-    monkeypatch.setattr("claudefs.disk.in_use._PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr("claudefs.base.disk.atomic._PATIENCE_SECONDS", 0.1)
     with open(inbox, "rb"):
         error = run("inbox", "send", "qa@crew", "second", status=3).err
     assert f"{inbox}: " in error and "another program may have it open" in error
@@ -234,7 +235,7 @@ def test_archive_runs_that_start_together_copy_each_file_once(home, start):
 def test_a_killed_run_leaves_the_archive_unlocked(home, scratch):
     home.session(1, user("hi"))
     (scratch / "kept").mkdir()
-    killed = "import os, claudefs.system as s\nwith s.exclusively('kept'): os._exit(0)"
+    killed = "import os, claudefs.base.system as s\nwith s.exclusively('kept'): os._exit(0)"
     subprocess.run([sys.executable, "-c", killed], check=True)
     assert pluck("action", get("archive", "kept")) == ["added"]
 
@@ -323,7 +324,7 @@ def test_a_period_can_start_before_windows_knows_the_zone_and_end_after(home, da
     home.session(1, user("hi"))
     assert len(get("sessions", "--since", day, "--until", "9000-01-01")) == 1
     offset = datetime(2026, 1, 1).astimezone().utcoffset()
-    since = datetime.fromisoformat(claudefs.times.parse_time(day))
+    since = datetime.fromisoformat(claudefs.base.times.parse_time(day))
     assert (since + offset).date().isoformat() == day
 
 

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from drive import REPO
 
-from claudefs.system.windows_shells import in_directory, shell_quote
+from claudefs.base.system.windows_shells import in_directory, shell_quote
 
 CMD = {"PROMPT": "$P$G", "PSMODULEPATH": r"C:\Program Files\Modules;C:\Windows\Modules"}
 POWERSHELL_FROM_CMD = {**CMD, "PSMODULEPATH": rf"C:\Users\dev\Modules;{CMD['PSMODULEPATH']}"}

@@ -12,7 +12,7 @@ from build import record, user
 from drive import PATIENCE, until
 
 import claudefs
-from claudefs.errors import ignore
+from claudefs.base.errors import ignore
 from claudefs.index import summarise, workers
 
 LARGE, SMALL = 10 << 20, 1000

@@ -9,13 +9,13 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["claudefs"]):
-    from claudefs import codec, times
-    from claudefs.disk import lines
-    from claudefs.errors import Damage, UsageError, ignore
+    from claudefs.base import codec, times
+    from claudefs.base.disk import lines
+    from claudefs.base.errors import Damage, UsageError, ignore
     from claudefs.index.parts import unpack_summary
     from claudefs.index.summarise import Job, Outcome, summarise
-    from claudefs.mail.address import parse_address
     from claudefs.model import to_json
+    from claudefs.teams.mail.address import parse_address
     from claudefs.transcript.file import Transcript
     from claudefs.transcript.filters import EVERYTHING
     from claudefs.transcript.jsonl import RecordFile

@@ -5,15 +5,15 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Self
 
-from claudefs import also, system
+from claudefs.base import root, system
+from claudefs.base.disk.interrupts import uninterrupted
+from claudefs.base.errors import ClaudefsError, Damage, Terminated, UsageError, reason_of
+from claudefs.base.human import counted
+from claudefs.base.root import DEFAULT_ROOT, Root, add_roots, named_root
 from claudefs.cli import FAILED, NO
+from claudefs.cli.output.console import Console
+from claudefs.cli.output.printer import Printer
 from claudefs.cli.surroundings import Surroundings
-from claudefs.disk.interrupts import uninterrupted
-from claudefs.errors import ClaudefsError, Damage, Terminated, UsageError, reason_of
-from claudefs.output.console import Console
-from claudefs.output.human import counted
-from claudefs.output.printer import Printer
-from claudefs.root import DEFAULT_ROOT, Root, add_roots, named_root
 
 if TYPE_CHECKING:
     from claudefs.redaction import Redactor
@@ -111,11 +111,11 @@ class App:
 
     def read_also(self, names: Iterable[str]) -> None:
         """Add these roots, which must exist, and the variable's, whose disk may be unplugged."""
-        add_roots(self.root, names, also.refuse)
+        add_roots(self.root, names, root.refuse)
         add_roots(
             self.root,
-            also.named_in(self._environ),
-            lambda problem: self.console.warn(f"${also.VARIABLE}: {problem}"),
+            root.named_in(self._environ),
+            lambda problem: self.console.warn(f"${root.VARIABLE}: {problem}"),
         )
 
     def require_root(self) -> None:

@@ -3,12 +3,12 @@
 from contextlib import suppress
 from functools import partial
 
+from claudefs.base import human
 from claudefs.cli import FAILED, options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
+from claudefs.cli.output.views.upkeep import ARCHIVED, draw_archived
 from claudefs.model.upkeep import Archived
-from claudefs.output import human
-from claudefs.output.views.upkeep import ARCHIVED, draw_archived
 
 
 @command(ARCHIVED)
@@ -45,7 +45,7 @@ def archive(
     or has shrunk, its copy stays. If it was rewritten, the old version moves under superseded/.
     Settings and credentials are left out. Nothing is redacted, so DIR is made private to you.
     """
-    from claudefs.archive.run import archive_sessions
+    from claudefs.upkeep.archive.run import archive_sessions
 
     is_one_array = app.out.form == "json"  # which is printed at the end
 

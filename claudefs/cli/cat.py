@@ -3,12 +3,12 @@
 from typing import Any
 
 import claudefs
+from claudefs.base.errors import UsageError
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
 from claudefs.cli.events import NOTHING_PASSES, event_filters, print_events
-from claudefs.errors import UsageError
-from claudefs.output.conversation import EVENTS, Conversation
+from claudefs.cli.output.conversation import EVENTS, Conversation
 
 
 @command(EVENTS)

@@ -10,8 +10,10 @@ from typing import Any, NamedTuple
 
 import click
 
+from claudefs.base.errors import UsageError, unknown_name
 from claudefs.cli import options
 from claudefs.cli.app import App
+from claudefs.cli.output.printer import View
 from claudefs.cli.words import (
     by_name,
     color_choice,
@@ -20,9 +22,7 @@ from claudefs.cli.words import (
     tokens,
     with_color_value,
 )
-from claudefs.errors import UsageError, unknown_name
 from claudefs.model import keys_of
-from claudefs.output.printer import View
 
 # The key in a context's `meta` under which parsing leaves the choice of colour for `main`.
 COLOR_CHOICE = "claudefs.color"

@@ -3,12 +3,12 @@
 from contextlib import suppress
 
 import claudefs
+from claudefs.base import human
+from claudefs.base.screen_text import safe_line
 from claudefs.cli import NO, options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
-from claudefs.output import human
-from claudefs.output.text import safe_line
-from claudefs.output.views.upkeep import FINDINGS, draw_findings
+from claudefs.cli.output.views.upkeep import FINDINGS, draw_findings
 
 
 @command(FINDINGS)

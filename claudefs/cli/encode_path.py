@@ -7,14 +7,14 @@ from typing import BinaryIO
 import click
 
 import claudefs
-from claudefs import paths
+from claudefs.base import paths
+from claudefs.base.errors import ImpossibleError, UsageError
+from claudefs.base.screen_text import safe_line
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
-from claudefs.errors import ImpossibleError, UsageError
-from claudefs.model.projects import Encoding
-from claudefs.output.printer import View
-from claudefs.output.text import safe_line
+from claudefs.cli.output.printer import View
+from claudefs.model.sessions import Encoding
 
 ENCODINGS = View(Encoding, ("folder",))
 

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from claudefs.base.errors import UsageError
 from claudefs.cli import options
 from claudefs.cli.app import App
-from claudefs.errors import UsageError
+from claudefs.cli.output.conversation import EVENTS
 from claudefs.model.events import KINDS, Event
-from claudefs.output.conversation import EVENTS
 from claudefs.transcript.filters import EventFilter
 
 if TYPE_CHECKING:

@@ -5,10 +5,10 @@ from typing import get_args
 
 import click
 
+from claudefs.base.errors import UsageError
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
-from claudefs.errors import UsageError
 from claudefs.export.parts import Detail, Format
 
 _STANDARD_OUTPUT = ("-", "/dev/stdout")

@@ -7,13 +7,14 @@ import os
 
 import click
 
+from claudefs.base import human
+from claudefs.base.errors import UsageError
+from claudefs.base.layout import TRANSCRIPT_SUFFIX
+from claudefs.base.root import quietly
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
-from claudefs.errors import UsageError
-from claudefs.layout import TRANSCRIPT_SUFFIX
-from claudefs.output import human
-from claudefs.output.views.files import (
+from claudefs.cli.output.views.files import (
     CHANGED_FILES,
     CONTENT,
     DIFFS,
@@ -23,7 +24,6 @@ from claudefs.output.views.files import (
     draw_doubts,
     literal,
 )
-from claudefs.root import quietly
 
 files = Group(
     "files",
@@ -63,7 +63,7 @@ def list_(
     The numbers of lines are summed over all edits of a file, and the session shown is the last one
     that edited it. Plans are left out. Edits that a forked session copied count for its original.
     """
-    from claudefs.recovery.listing import list_changed_files
+    from claudefs.recovery.versions import list_changed_files
 
     if session and _is_a_path(app, session, project):
         raise UsageError(

@@ -5,15 +5,15 @@ from typing import Any
 import click
 
 import claudefs
+from claudefs.base.errors import UsageError
 from claudefs.cli import NO, options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
 from claudefs.cli.events import event_filters, print_events
-from claudefs.errors import UsageError
+from claudefs.cli.output.conversation import EVENTS
+from claudefs.cli.output.printer import View
 from claudefs.model import keys_of, to_json
 from claudefs.model.search import MatchCount
-from claudefs.output.conversation import EVENTS
-from claudefs.output.printer import View
 
 _NAMES = View(MatchCount, ("session_id",))
 _COUNTS = View(MatchCount, ("session_id", "count"))
@@ -93,7 +93,7 @@ def grep(
     only the lines that could match are decoded, so damage in other lines is reported only with
     --strict.
     """
-    from claudefs.output.excerpts import Excerpts
+    from claudefs.cli.output.excerpts import Excerpts
 
     view = EVENTS
     if counts:

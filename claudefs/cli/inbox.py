@@ -10,14 +10,14 @@ from typing import TextIO
 
 import click
 
-from claudefs import codec, system
+from claudefs.base import codec, system
+from claudefs.base.disk.files import decode_text, open_any
+from claudefs.base.errors import ClaudefsError, UsageError
 from claudefs.cli import FAILED, options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
-from claudefs.disk.files import decode_text, open_any
-from claudefs.errors import ClaudefsError, UsageError
+from claudefs.cli.output.views.teams import MESSAGES, RECEIPTS, draw_whole_messages
 from claudefs.model.teams import MAX_MESSAGE, MEMBER_COLORS, PLAIN_TYPE, Receipt
-from claudefs.output.views.teams import MESSAGES, RECEIPTS, draw_whole_messages
 
 inbox = Group(
     "inbox",
@@ -76,7 +76,7 @@ def list_(
     Claude Code removes mail once it is delivered, and --history rebuilds it from the transcripts.
     On a terminal that happens by itself, if the inboxes are empty.
     """
-    from claudefs.mail.listing import list_messages
+    from claudefs.teams.mail.listing import list_messages
 
     found = list_messages(
         app.root,
@@ -177,7 +177,7 @@ def send(
     one is refused with status 3. Their agents cannot answer a sender who is not in the team. To get
     an answer, use `wait tasks`, or `wait message` on the lead's mail.
     """
-    from claudefs.live.send import send_message
+    from claudefs.live.wait.delivery import send_message
 
     if text is not None and file is not None:
         raise UsageError("give TEXT or --file, not both")

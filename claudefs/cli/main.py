@@ -7,10 +7,8 @@ import sys
 from contextlib import suppress
 from typing import Any, NoReturn
 
-from claudefs import system
-from claudefs.cli import BAD_USAGE, FAILED, NO, TIMED_OUT
-from claudefs.cli.surroundings import Surroundings, of_this_process
-from claudefs.errors import (
+from claudefs.base import system
+from claudefs.base.errors import (
     ClaudefsError,
     ImpossibleError,
     Terminated,
@@ -18,8 +16,10 @@ from claudefs.errors import (
     UsageError,
     reason_of,
 )
-from claudefs.output.console import Console
-from claudefs.times import using_clock
+from claudefs.base.times import using_clock
+from claudefs.cli import BAD_USAGE, FAILED, NO, TIMED_OUT
+from claudefs.cli.output.console import Console
+from claudefs.cli.surroundings import Surroundings, of_this_process
 
 _STOPPED = 128  # plus the signal's number, as in a shell
 _signals_received: list[int] = []

@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 import click
 
-from claudefs.errors import UsageError
-from claudefs.text import compile_pattern
-from claudefs.times import parse_duration, parse_time
+from claudefs.base.errors import UsageError
+from claudefs.base.text import compile_pattern
+from claudefs.base.times import parse_duration, parse_time
 
 Function = Callable[..., Any]
 Decorator = Callable[[Function], Function]

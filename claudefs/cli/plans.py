@@ -3,11 +3,11 @@
 import click
 
 import claudefs
+from claudefs.base.disk.files import read_bytes
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
-from claudefs.disk.files import read_bytes
-from claudefs.output.views.work import PLAN, PLANS, coloured_source
+from claudefs.cli.output.views.work import PLAN, PLANS, coloured_source
 
 plans = Group(
     "plans",
@@ -54,7 +54,7 @@ def show(app: App, plan: str | None, project: tuple[str, ...]) -> None:
     """
     found = claudefs.show_plan(app.root, plan, project=project)
     if app.out.for_people:
-        from claudefs.output.markdown_view import rendered
+        from claudefs.cli.output.markdown_view import rendered
 
         app.console.write(rendered(found.content, app.console))
     elif not app.out.takes_drawings:

@@ -1,14 +1,14 @@
 """`claudefs projects`."""
 
 import claudefs
+from claudefs.base import human
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
+from claudefs.cli.output.views.sessions import PROJECTS, projects_view
 from claudefs.cli.projects_move import move
 from claudefs.model import keys_of
-from claudefs.model.projects import Project
-from claudefs.output import human
-from claudefs.output.views.sessions import PROJECTS, projects_view
+from claudefs.model.sessions import Project
 
 projects = Group(
     "projects",

@@ -3,8 +3,8 @@
 from claudefs.cli import FAILED, options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
-from claudefs.model.moves import MoveStep
-from claudefs.output.views.moves import MOVE_STEPS, draw_move
+from claudefs.cli.output.views.moves import MOVE_STEPS, draw_move
+from claudefs.model.upkeep import MoveStep
 
 _LEFT_BEHIND = (
     "still at the old path: trust and MCP servers in .claude.json, and the paths inside "
@@ -33,7 +33,7 @@ def move(app: App, old: str, new: str, dry_run: bool) -> int:
     stays there. It rewrites no transcript and never opens .claude.json, so Claude Code asks again
     whether you trust the directory.
     """
-    from claudefs.moving.run import move_project
+    from claudefs.upkeep.moving.run import move_project
 
     steps: list[MoveStep] = []
     app.console.never_page()

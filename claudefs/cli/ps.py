@@ -4,7 +4,7 @@ import claudefs
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
-from claudefs.output.views.live import PROCESSES
+from claudefs.cli.output.views.live import PROCESSES
 
 
 @command(PROCESSES)

@@ -1,10 +1,10 @@
 """`claudefs schema`."""
 
-from claudefs import codec
+from claudefs.base import codec
+from claudefs.base.errors import unknown_name
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
-from claudefs.errors import unknown_name
 
 
 @command(None, needs_root=False)

@@ -8,8 +8,8 @@ import claudefs
 from claudefs.cli import NO, options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
+from claudefs.cli.output.printer import View
 from claudefs.model.search import SearchResult
-from claudefs.output.printer import View
 
 _ON_A_TERMINAL = 10
 _RESULTS = View(SearchResult, ("id", "score", "modified", "project", "title", "snippet"))
@@ -38,7 +38,7 @@ def search(app: App, words: tuple[str, ...], limit: int | None, **filters: Any) 
     status is 1 if nothing was found. The first search builds an index, which is kept with the
     cache. To find exact text, or to search the output of tools, use `grep`.
     """
-    from claudefs.output.search_results import draw_results
+    from claudefs.cli.output.search_results import draw_results
     from claudefs.searching.words import terms_of
 
     abridged = limit is None and app.console.terminal and app.out.form == "table"

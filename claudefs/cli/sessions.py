@@ -5,14 +5,14 @@ from typing import Any
 import click
 
 import claudefs
+from claudefs.base import human
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
+from claudefs.cli.output.session_tree import NODES, draw_tree
+from claudefs.cli.output.views.sessions import DETAILS, SESSIONS
 from claudefs.model import keys_of
 from claudefs.model.sessions import Session
-from claudefs.output import human
-from claudefs.output.session_tree import NODES, draw_tree
-from claudefs.output.views.sessions import DETAILS, SESSIONS
 
 _ON_A_TERMINAL = 25
 
@@ -104,7 +104,7 @@ def show(app: App, session: str | None, project: tuple[str, ...], full: bool) ->
     """
     details = claudefs.show_session(app.root, session, project=project)
     if app.out.for_people:
-        from claudefs.output.session_card import SessionCard
+        from claudefs.cli.output.session_card import SessionCard
 
         app.out.lines(SessionCard(app.console, details, full=full).lines())
     else:

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import claudefs
+from claudefs.base.errors import UsageError
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Command, options_of
 from claudefs.cli.events import NOTHING_PASSES, event_filters, print_events
+from claudefs.cli.output.conversation import EVENTS, Conversation, Speakers
 from claudefs.cli.words import tokens
-from claudefs.errors import UsageError
-from claudefs.output.conversation import EVENTS, Conversation, Speakers
 
 if TYPE_CHECKING:
     from claudefs.model.live import Process

@@ -7,15 +7,15 @@ from typing import Any
 import click
 
 import claudefs
-from claudefs import system
+from claudefs.base import system
+from claudefs.base.errors import UsageError
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
-from claudefs.errors import UsageError
-from claudefs.model.dependencies import Dependencies
+from claudefs.cli.output import task_graph
+from claudefs.cli.output.views.work import TASK, TASKS
 from claudefs.model.work import STATUSES, Task
-from claudefs.output import task_graph
-from claudefs.output.views.work import TASK, TASKS
+from claudefs.teams.tasks.dependencies import Dependencies
 
 _TRY_HISTORY = "the client wipes a list once it is finished, and --history rebuilds it"
 

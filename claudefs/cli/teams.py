@@ -4,7 +4,7 @@ import claudefs
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
-from claudefs.output.views.teams import TEAM, TEAMS, draw_team
+from claudefs.cli.output.views.teams import TEAM, TEAMS, draw_team
 
 teams = Group(
     "teams",

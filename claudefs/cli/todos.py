@@ -5,12 +5,12 @@ from typing import Any
 import click
 
 import claudefs
-from claudefs import system
+from claudefs.base import system
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
+from claudefs.cli.output.views.work import TODOS
 from claudefs.model.work import TODO_STATUSES
-from claudefs.output.views.work import TODOS
 
 
 @command(TODOS)

@@ -5,15 +5,15 @@ from typing import Any
 import click
 
 import claudefs
+from claudefs.base import human
+from claudefs.base.root import quietly
+from claudefs.base.times import parse_zone
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
+from claudefs.cli.output.views.usage import USAGE, total_row, view_by
 from claudefs.model import to_json
 from claudefs.model.usage import USAGE_KEYS, Usage
-from claudefs.output import human
-from claudefs.output.views.usage import USAGE, total_row, view_by
-from claudefs.root import quietly
-from claudefs.times import parse_zone
 
 
 @command(USAGE, checks_fields=False)

@@ -8,10 +8,10 @@ import claudefs
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
+from claudefs.cli.output.views.live import PROCESSES
+from claudefs.cli.output.views.teams import MESSAGE
+from claudefs.cli.output.views.work import TASKS
 from claudefs.model.live import AWAITABLE_STATUSES
-from claudefs.output.views.live import PROCESSES
-from claudefs.output.views.teams import MESSAGE
-from claudefs.output.views.work import TASKS
 
 wait = Group(
     "wait",

@@ -5,12 +5,12 @@ from typing import Any
 import click
 
 import claudefs
+from claudefs.base import human
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
+from claudefs.cli.output.views.live import CHANGES
 from claudefs.model.live import RESOURCES
-from claudefs.output import human
-from claudefs.output.views.live import CHANGES
 
 
 @command(CHANGES, needs_root=False)
@@ -50,8 +50,8 @@ def watch(app: App, resources: list[str], **given: Any) -> None:
     Once it has printed "ready" on standard error, it misses nothing. --debounce never delays mail,
     or the events of a conversation.
     """
+    from claudefs.cli.output.changes import Changes
     from claudefs.live.labels import Labels
-    from claudefs.output.changes import Changes
 
     def say_ready() -> None:
         app.console.notice(f"ready, watching {human.path(app.root.path)}")

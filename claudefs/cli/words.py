@@ -11,8 +11,8 @@ from typing import Literal, NamedTuple
 
 import click
 
+from claudefs.base.layout import Layout
 from claudefs.cli.options import COLOR, COLOR_CHOICES, NO_COLOR, takes_one_value
-from claudefs.layout import Layout
 
 OptionsByName = Mapping[str, click.Option]
 

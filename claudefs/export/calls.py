@@ -2,25 +2,36 @@
 
 from collections.abc import Callable
 
-from claudefs import codec
-from claudefs.codec import Json, as_object, as_text
-from claudefs.export import diffs
-from claudefs.export.cleaning import Cleaner, abridged
-from claudefs.export.images import result_images
-from claudefs.export.parts import Call, Code
-from claudefs.output.diffs import tally
-from claudefs.output.human import counted
-from claudefs.output.text import safe
-from claudefs.transcript import tool_results, tools
-from claudefs.transcript.blocks import IMAGE
+from claudefs.base import codec
+from claudefs.base.codec import Json, as_object, as_text
+from claudefs.base.human import counted
+from claudefs.base.line_diff import compared, tally
+from claudefs.base.screen_text import safe
+from claudefs.export.parts import Call, Cleaner, Code, abridged, result_images
+from claudefs.transcript import tools
+from claudefs.transcript.content import IMAGE
 from claudefs.transcript.pairing import Step
+from claudefs.transcript.records import Record
 from claudefs.transcript.remarks import how_stopped, is_refusal
 from claudefs.transcript.tools import call_summary
 
+_CONTEXT = 3
 OUTPUT_LINES = 30
 _INPUT_LINES = 200
 _LONGEST_SETTING = 100
 _TODO_MARKS = {"completed": "x", "in_progress": ">"}
+
+
+def diff_lines(inputs: Json, result: Record, clean: Cleaner) -> list[str]:
+    """The patch that was applied, which has line numbers; else the change that was asked for."""
+    if hunks := tools.applied_hunks(tools.sole_outcome(result)):
+        return [line for hunk in hunks for line in (hunk.heading, *_cleaned(hunk.lines, clean))]
+    changes = tools.requested_changes(inputs)
+    return compared(((clean.text(old), clean.text(new)) for old, new in changes), _CONTEXT)
+
+
+def _cleaned(lines: list[str], clean: Cleaner) -> list[str]:
+    return clean.hunk([line.removesuffix("\r") for line in lines if line[0] in " +-"])
 
 
 def call_of(
@@ -28,7 +39,7 @@ def call_of(
     clean: Cleaner,
     *,
     full: bool,
-    read_spill: Callable[[tool_results.Spill], str | None],
+    read_spill: Callable[[tools.Spill], str | None],
 ) -> Call:
     """The part for a call. At `full` detail nothing is cut, and spilled output is read in."""
     event, result = step.event, step.result
@@ -38,7 +49,7 @@ def call_of(
     summary, outcome = safe(call_summary(tool, inputs)), ""
     settings, blocks = _other_inputs(tool, inputs, summary, clean)
     is_edit = tool in tools.EDITING_TOOLS
-    if is_edit and (lines := diffs.diff_lines(given, step.result_record, of_content)):
+    if is_edit and (lines := diff_lines(given, step.result_record, of_content)):
         blocks.append(Code("\n".join(lines), "diff"))
         outcome = " ".join(tally(lines))
     elif tool == tools.TODO_TOOL and (todos := _checklist(given)):
@@ -48,12 +59,12 @@ def call_of(
     images = result_images(step.result_record, event.tool_use_id)
     text = result.text if result and not (images and result.text == IMAGE) else ""
     failed = bool(result and result.is_error)
-    if full and (spill := tool_results.spill_of(text)):
+    if full and (spill := tools.spill_of(text)):
         text = read_spill(spill) or text
     was_refused = bool(result and is_refusal(result))  # what the person said follows as a prompt
     is_quiet = was_refused or (tool in tools.QUIET_TOOLS and not failed)
     if text.strip() and (full or not is_quiet):
-        output = Code(of_content.text(tool_results.without_spill_tags(text)), label="output")
+        output = Code(of_content.text(tools.without_spill_tags(text)), label="output")
         blocks.append(abridged(output, None if full else OUTPUT_LINES))
     elif result:
         clean.left_out(result)

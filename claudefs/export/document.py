@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import islice
 
-from claudefs import payloads
-from claudefs.errors import ignore
+from claudefs.base import human
+from claudefs.base.errors import ignore
+from claudefs.base.root import Root, quietly
 from claudefs.export.calls import OUTPUT_LINES, call_of
-from claudefs.export.cleaning import Cleaner, abridged
-from claudefs.export.images import pasted_images
 from claudefs.export.parts import (
     Aside,
+    Cleaner,
     Code,
     Compaction,
     Detail,
@@ -22,17 +22,18 @@ from claudefs.export.parts import (
     SubagentEnd,
     SubagentStart,
     Turn,
+    abridged,
+    pasted_images,
 )
 from claudefs.model.events import Event, is_remark
-from claudefs.output import human
 from claudefs.redaction import Redactor
-from claudefs.root import Root, quietly
+from claudefs.sessions.saved_output import read_spill
 from claudefs.sessions.sidecar import read_sidecar
 from claudefs.sessions.subagents import AgentThread, read_agent_threads
 from claudefs.sessions.titles import FROM_INPUT, INPUTS, first_inputs, title_of
-from claudefs.sessions.tool_output import read_spill
+from claudefs.teams import payloads
 from claudefs.transcript import hooks
-from claudefs.transcript.blocks import IMAGE
+from claudefs.transcript.content import IMAGE
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.pairing import Step, steps_of

@@ -1,8 +1,12 @@
-"""The parts of a document, as Markdown."""
+"""A document as Markdown, in which stored text neither becomes HTML nor reaches past its end.
 
+No parser is asked. Whatever is taken for code here is written so that every parser must agree,
+and whatever is doubtful is escaped.
+"""
+
+import re
 from collections.abc import Iterable, Iterator
 
-from claudefs.export.markdown_text import code_span, contained, fenced, literal, quoted
 from claudefs.export.parts import (
     Aside,
     Call,
@@ -18,7 +22,90 @@ from claudefs.export.parts import (
     Turn,
 )
 
+_BACKTICKS = re.compile("`+")
+_OPENING_FENCE = re.compile(r"(?m)^([ \t]*+)(`{3,}+(?=[^`\n]*+$)|~{3,}+)[ \t]*+([\w+#.-]*+).*+\n?")
+_TABLE_RULE = re.compile(r"(?m)^[ \t>|:]*+-[ \t|:-]*+$")
+_HEADING = re.compile(r"(?m)^(#{1,6})(?=[ \t])")
+_INLINE = re.compile(
+    r"""
+    (?P<kept>  # what is already escaped, or a plain link to the web or to a path
+        \\[!-;=-~]
+      | \]\( (?:https?://|mailto:|(?![^/)\s:&]{0,2000}+[:&])) [^\s()<>`\\|]{0,2000}+ \)
+    )
+    | (?P<span> (?P<ticks>`++) [^\n]{1,2000}? (?<!`)(?P=ticks)(?!`) )
+    | \\?<(?!\s) | `++ | ~{3,}+ | !(?=\[) | \][(:]
+    """,
+    re.VERBOSE,
+)
+_PUNCTUATION = re.compile(r"[\\`*\[\]#|]|~(?!/)|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
 _DEEPEST_QUOTE = 8
+
+
+def fenced(text: str, language: str = "") -> str:
+    fence = "`" * max(_longest_run(text) + 1, 3)
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+def code_span(line: str) -> str:
+    ticks = "`" * (_longest_run(line) + 1)
+    return f"{ticks} {line} {ticks}" if "`" in line else f"`{line}`"
+
+
+def literal(line: str) -> str:
+    return _PUNCTUATION.sub(r"\\\g<0>", line).replace("<", "&lt;")
+
+
+def quoted(text: str, depth: int = 1) -> str:
+    mark = "> " * depth
+    return mark + text.replace("\n", f"\n{mark}") if depth else text
+
+
+def contained(markdown: str) -> str:
+    """Stored Markdown made safe to embed: fences closed, HTML as text, and images as links."""
+    return "".join(_pieces(markdown)).strip("\n")
+
+
+def _pieces(markdown: str) -> Iterator[str]:
+    position = 0
+    while opening := _OPENING_FENCE.search(markdown, position):
+        indent, fence, language = opening.groups()
+        closer = re.compile(rf"(?m)^[ \t]{{0,{len(indent) + 3}}}{fence}{fence[0]}*+[ \t]*+$")
+        closing = closer.search(markdown, opening.end())
+        end, after = closing.span() if closing else (len(markdown), len(markdown))
+        lines = markdown[opening.end() : end].removesuffix("\n").split("\n")
+        block = fenced("\n".join(line.removeprefix(indent) for line in lines), language)
+        yield _prose(markdown[position : opening.start()])
+        # Set apart and evenly indented, it is code both within a list and outside one.
+        margin = "\n" + indent.expandtabs(4)
+        yield margin + block.replace("\n", margin) if indent else block
+        position = after
+    yield _prose(markdown[position:])
+
+
+def _prose(text: str) -> str:
+    # The document's own headings take the first three levels.
+    text = _HEADING.sub(lambda match: "#" * min(len(match[1]) + 3, 6), text)
+    return "\n\n".join(map(_paragraph, text.split("\n\n")))
+
+
+def _paragraph(text: str) -> str:
+    is_table = "|" in text and _TABLE_RULE.search(text)
+
+    def escape(match: re.Match[str]) -> str:
+        found = match[0]
+        if match["span"] and is_table:  # a bar would end the cell, and the span with it
+            return re.sub(r"\\*\|", r"\\|", found)
+        if match["kept"] or match["span"]:
+            return found
+        if found.endswith("<"):
+            return "&lt;"
+        return f"]\\{found[1]}" if found[0] == "]" else "".join(f"\\{mark}" for mark in found)
+
+    return _INLINE.sub(escape, text)
+
+
+def _longest_run(text: str) -> int:
+    return max(map(len, _BACKTICKS.findall(text))) if "`" in text else 0
 
 
 def write(parts: Iterable[Part]) -> Iterator[str]:

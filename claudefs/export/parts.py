@@ -1,9 +1,27 @@
-"""What a document is made of. All text in a part is redacted, and free of control characters."""
+"""What a document is made of. Its text is redacted before it is cut, and has no control codes."""
 
-from typing import Literal, NamedTuple
+import base64
+import re
+from typing import Any, Literal, NamedTuple
+
+from claudefs.base import human
+from claudefs.base.human import counted
+from claudefs.base.screen_text import safe
+from claudefs.base.text import one_line
+from claudefs.model.events import Event
+from claudefs.redaction import Redactor
+from claudefs.transcript.records import Record, image_data, prompt_content, result_content
 
 Detail = Literal["conversation", "tools", "full"]
 Format = Literal["markdown", "html"]
+_LONGEST_LABEL = 120
+_CHARACTERS_A_LINE = 120
+_SIGNATURES = {
+    "png": rb"\x89PNG\r\n\x1a\n",
+    "jpeg": rb"\xff\xd8\xff",
+    "gif": rb"GIF8[79]a",
+    "webp": rb"(?s)RIFF....WEBP",
+}
 
 
 class Header(NamedTuple):
@@ -79,3 +97,76 @@ class SubagentEnd(NamedTuple):
 
 
 Part = Header | Prompt | Turn | Reply | Call | Aside | Compaction | SubagentStart | SubagentEnd
+
+
+class Cleaner:
+    """Makes stored text fit for a document: redacted, and without control characters."""
+
+    def __init__(self, redactor: Redactor | None, topic: str = "") -> None:
+        self._redactor, self._topic = redactor, topic
+
+    def of(self, event: Event) -> "Cleaner":
+        """A cleaner for the next event, which knows the question or the call that it answers."""
+        return Cleaner(self._redactor, self._redactor.topic_of(event)) if self._redactor else self
+
+    def text(self, text: str) -> str:
+        return safe(self._redactor.text(text, self._topic) if self._redactor else text)
+
+    def hunk(self, lines: list[str]) -> list[str]:
+        """The lines of a unified diff, each with its mark."""
+        return list(map(safe, self._redactor.hunk(lines, self._topic) if self._redactor else lines))
+
+    def left_out(self, event: Event) -> None:
+        """Learn the secrets of an event that is not shown, since other events may repeat them."""
+        if self._redactor:
+            count = self._redactor.count
+            self._redactor.event(event)
+            self._redactor.count = count
+
+    def label(self, text: str) -> str:
+        return one_line(self.text(text), _LONGEST_LABEL)
+
+    def value(self, value: Any) -> Any:
+        """Redacted JSON, whose strings still need `safe`."""
+        return self._redactor.value(value) if self._redactor else value
+
+
+def abridged(code: Code, most_lines: int | None) -> Code:
+    """The first lines of text that is already clean; all of them if there is no limit."""
+    whole = code.text.strip("\n").rstrip() if code.language != "diff" else code.text
+    if most_lines is None:
+        return code._replace(text=whole)
+    kept = "\n".join(whole[: most_lines * _CHARACTERS_A_LINE].split("\n")[:most_lines])
+    rest = whole[len(kept) :]
+    if lines := rest.count("\n"):
+        return code._replace(text=kept, omitted=counted(lines, "more line"))
+    return code._replace(text=kept, omitted=counted(len(rest), "more character") if rest else "")
+
+
+def pasted_images(record: Record) -> list[Image]:
+    return list(map(_image, image_data(prompt_content(record))))
+
+
+def result_images(record: Record, call_id: str | None) -> list[Image]:
+    return list(map(_image, image_data(result_content(record, call_id))))
+
+
+def without_images(part: Part) -> Part:
+    """A part that only names its images."""
+    if not isinstance(part, Prompt | Call):
+        return part
+    named = [Image(f"{i.caption}, left out", None) if i.address else i for i in part.images]
+    return part._replace(images=named)
+
+
+def _image(encoded: str) -> Image:
+    """An image of the type that its bytes show: the recorded type is stored text like any other."""
+    try:
+        data = base64.b64decode(encoded, validate=True)
+    except ValueError:
+        data = b""
+    for name, signature in _SIGNATURES.items():
+        if re.match(signature, data):
+            caption = f"{name.upper()} image, {human.size(len(data))}"
+            return Image(caption, f"data:image/{name};base64,{encoded}")
+    return Image("an image that cannot be shown", None)

@@ -3,16 +3,15 @@
 import os
 from typing import Protocol, get_args
 
-from claudefs.disk.atomic import replacing
-from claudefs.errors import UsageError
+from claudefs.base.disk.atomic import replacing
+from claudefs.base.errors import UsageError
+from claudefs.base.layout import TRANSCRIPT_SUFFIX
+from claudefs.base.root import Root, RootOrPath, as_roots, check_output
 from claudefs.export import markdown
 from claudefs.export.document import document
-from claudefs.export.images import without_images
-from claudefs.export.parts import Detail, Format
-from claudefs.layout import TRANSCRIPT_SUFFIX
+from claudefs.export.parts import Detail, Format, without_images
 from claudefs.model.arguments import SessionName, as_choices
 from claudefs.redaction import Redactor, as_redactor
-from claudefs.root import Root, RootOrPath, as_roots, check_output
 from claudefs.sessions.resolve import (
     check_readable,
     find_rereadable,

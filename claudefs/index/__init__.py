@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from claudefs.root import Root
+from claudefs.base.root import Root
 from claudefs.transcript.file import Transcript
 
 _WORTH_RECALLING = 32 << 20  # looking into less than this is quicker than loading the index

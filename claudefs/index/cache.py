@@ -17,14 +17,14 @@ from typing import Any, NamedTuple
 
 from stringzilla import hash as hash_bytes
 
-from claudefs import system
-from claudefs.disk.files import files_in
-from claudefs.disk.growth import Stamp
-from claudefs.disk.owners import make_file, make_folders
-from claudefs.errors import ignore
+from claudefs.base import system
+from claudefs.base.disk.files import files_in
+from claudefs.base.disk.growth import Stamp
+from claudefs.base.disk.owners import make_file, make_folders
+from claudefs.base.errors import ignore
+from claudefs.base.paths import user_folder
+from claudefs.base.root import Root, lies_in_any
 from claudefs.index.parts import PARTS, Packed, Part
-from claudefs.paths import user_folder
-from claudefs.root import Root, lies_in_any
 
 with suppress(ImportError):  # Python can be built without it
     import sqlite3

@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing
 from typing import TYPE_CHECKING, Self
 
-from claudefs.disk.growth import stamp_of
-from claudefs.errors import Damage, OnDamage, ignore
+from claudefs.base.disk.growth import stamp_of
+from claudefs.base.errors import Damage, OnDamage, ignore
+from claudefs.base.root import Root
 from claudefs.index.cache import Cache, State, written
 from claudefs.index.parts import (
     PARTS,
@@ -18,12 +19,11 @@ from claudefs.index.parts import (
     unpack_summary,
     unpack_touches,
 )
-from claudefs.root import Root
 from claudefs.transcript.facts import Fact, Link
 from claudefs.transcript.file import Transcript
+from claudefs.transcript.file_access import Touch
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.summary import Summary
-from claudefs.transcript.touches import Touch
 
 if TYPE_CHECKING:
     from claudefs.index.summarise import Outcome

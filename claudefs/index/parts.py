@@ -9,12 +9,12 @@ from typing import Literal, Self, get_args
 from msgspec import Raw, Struct, msgpack
 
 from claudefs.model.events import Kind
+from claudefs.transcript.access_log import TouchLog
 from claudefs.transcript.charges import Totals, totals_of
 from claudefs.transcript.facts import Fact, Link
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.responses import ResponseLog, StoredResponses, charges_of
 from claudefs.transcript.summary import Summary
-from claudefs.transcript.touch_log import TouchLog
 
 Part = Literal["summary", "identities", "totals", "responses", "facts", "touches", "links"]
 PARTS: tuple[Part, ...] = get_args(Part)

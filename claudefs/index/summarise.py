@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
-from claudefs.disk import lines
-from claudefs.disk.growth import Prefix, Stamp
-from claudefs.errors import Damage, has_vanished, unreadable
+from claudefs.base.disk import lines
+from claudefs.base.disk.growth import Prefix, Stamp
+from claudefs.base.errors import Damage, has_vanished, unreadable
 from claudefs.index.parts import PARTS, Contents, Packed
 from claudefs.transcript import tools
 from claudefs.transcript.classify import RESULT, placeholder
@@ -22,9 +22,8 @@ from claudefs.transcript.file import Transcript
 from claudefs.transcript.jsonl import RecordFile
 from claudefs.transcript.pairing import ParsedRecord
 from claudefs.transcript.parser import EventParser, opens_sidechain
-from claudefs.transcript.queue import concerns_queue
 from claudefs.transcript.records import SHORTEST_UUID, Record, id_hash
-from claudefs.transcript.repeats import REPEAT
+from claudefs.transcript.repeats import REPEAT, concerns_queue
 from claudefs.transcript.summary import Summary
 from claudefs.transcript.turns import opens_turn
 

@@ -13,7 +13,9 @@ from contextlib import closing
 from typing import NamedTuple, TypeVar
 from zlib import crc32
 
-from claudefs.errors import ClaudefsError
+from claudefs.base.errors import ClaudefsError
+from claudefs.base.paths import user_folder
+from claudefs.base.root import Root
 from claudefs.index.cache import (
     WORDS_SUFFIX,
     checksum_of_code,
@@ -22,8 +24,6 @@ from claudefs.index.cache import (
     private_file,
     words_files,
 )
-from claudefs.paths import user_folder
-from claudefs.root import Root
 
 TOKENIZER = "porter unicode61 remove_diacritics 2"
 FIELDS = ("title", "prompt", "reply", "mail", "plan", "path")

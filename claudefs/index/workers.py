@@ -16,7 +16,7 @@ from contextlib import closing, suppress
 from queue import SimpleQueue
 from typing import IO, Any, NamedTuple, TypeVar
 
-from claudefs import system
+from claudefs.base import system
 
 _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")

@@ -5,11 +5,11 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
-from claudefs.disk import lines
-from claudefs.disk.growth import Prefix, Stamp, stamp_of
-from claudefs.errors import unreadable
-from claudefs.root import Root
-from claudefs.times import from_epoch
+from claudefs.base.disk import lines
+from claudefs.base.disk.growth import Prefix, Stamp, stamp_of
+from claudefs.base.errors import unreadable
+from claudefs.base.root import Root
+from claudefs.base.times import from_epoch
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.jsonl import RecordFile

@@ -4,15 +4,15 @@ import time
 from typing import NamedTuple
 from zlib import crc32
 
-from claudefs.errors import ignore
-from claudefs.paths import base_name
+from claudefs.base.errors import ignore
+from claudefs.base.paths import base_name
+from claudefs.base.root import Root, quietly
 from claudefs.redaction import Redactor
-from claudefs.root import Root, quietly
-from claudefs.roster import Roster, led_by, rosters
 from claudefs.sessions.locating import agents_of, session_file
 from claudefs.sessions.running import registrations
+from claudefs.sessions.sidecar import membership_of
 from claudefs.sessions.team_config import team_called
-from claudefs.sessions.teammates import membership_of
+from claudefs.teams.roster import Roster, led_by, rosters
 from claudefs.transcript.file import Transcript
 
 _COLORS = ("cyan", "yellow", "green", "magenta", "blue", "orange", "pink")

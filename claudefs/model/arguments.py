@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable
 from datetime import date, timedelta
 from typing import Any
 
-from claudefs.errors import UsageError, unknown_name
-from claudefs.times import parse_duration, parse_time
+from claudefs.base.errors import UsageError, unknown_name
+from claudefs.base.times import parse_duration, parse_time
 
 
 class SessionHandle:

@@ -5,16 +5,13 @@ import inspect
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
-from claudefs.model.details import SessionDetails, TreeNode
 from claudefs.model.events import Event
 from claudefs.model.files import ChangedFile, FileContent, FileDiff, FileVersion
 from claudefs.model.live import Change, Process
-from claudefs.model.moves import MoveStep
-from claudefs.model.projects import Encoding, Project
 from claudefs.model.search import MatchCount, SearchResult
-from claudefs.model.sessions import Session
+from claudefs.model.sessions import Encoding, Project, Session, SessionDetails, TreeNode
 from claudefs.model.teams import Message, Receipt, Team, TeamDetails
-from claudefs.model.upkeep import Archived, Finding
+from claudefs.model.upkeep import Archived, Finding, MoveStep
 from claudefs.model.usage import OPTIONAL_KEYS, Usage
 from claudefs.model.work import Plan, PlanText, Task, Todo
 

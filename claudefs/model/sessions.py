@@ -1,4 +1,6 @@
-"""Sessions, as they are listed."""
+"""Sessions and projects: as they are listed, and one session in full."""
+
+from dataclasses import field
 
 from claudefs.model import Timestamp, TitleSource, record_class
 from claudefs.model.arguments import SessionHandle
@@ -27,3 +29,79 @@ class Session(SessionHandle):
     copy_of: str | None = None
     root: str | None = None
     disk_size: int | None = None
+
+
+@record_class
+class Project:
+    """A directory in which sessions were held."""
+
+    project: str | None
+    folder: str
+    sessions: int
+    size: int
+    modified: Timestamp | None
+    gone: bool = False
+    disk_size: int = 0
+
+
+@record_class
+class Encoding:
+    """A path and the name of its folder under projects/."""
+
+    path: str
+    folder: str
+
+
+@record_class
+class Subagent:
+    """An agent that a session started."""
+
+    id: str
+    type: str | None = None
+    name: str | None = None
+    description: str | None = None
+    path: str | None = None
+
+
+@record_class
+class SessionDetails(Session):
+    """One conversation, with what happened in it."""
+
+    version: str | None = None
+    models: list[str] = field(default_factory=list)
+    tools: dict[str, int] = field(default_factory=dict)
+    errors: int = 0
+    compactions: int = 0
+    files_changed: list[str] = field(default_factory=list)
+    agents: list[Subagent] = field(default_factory=list)
+    responses: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_creation_tokens: int = 0
+    cache_read_tokens: int = 0
+    cost_usd: float | None = None
+    continues: str | None = None
+    continued_by: list[str] = field(default_factory=list)
+    resume: str | None = None
+    context_tokens: int | None = None
+    active_seconds: float = 0
+    lines_added: int = 0
+    lines_removed: int = 0
+    last_reply: str | None = None
+    failed_commands: list[str] = field(default_factory=list)
+    lost_agents: list[Subagent] = field(default_factory=list)
+    opening_plan: str | None = None
+    links: dict[str, str] = field(default_factory=dict)
+
+
+@record_class
+class TreeNode:
+    """A landmark of a conversation: a prompt, plan, command, compaction, subagent or session."""
+
+    id: str
+    parent: str | None
+    kind: str
+    session_id: str
+    timestamp: Timestamp | None
+    text: str
+    active: bool

@@ -1,8 +1,10 @@
-"""What `archive` and `doctor` report."""
+"""What `archive`, `doctor` and `projects move` report."""
 
 from typing import Literal
 
 from claudefs.model import record_class
+
+Action = Literal["moved", "copied", "merged", "removed", "relocated", "updated", "kept", "failed"]
 
 
 @record_class
@@ -26,3 +28,16 @@ class Finding:
     line: int | None = None
     text: str
     advice: str
+
+
+@record_class
+class MoveStep:
+    """What a move did with one file or folder. `path` and `to` are relative to the root."""
+
+    action: Action
+    path: str
+    to: str | None = None
+    session_id: str | None = None
+    project: str | None = None
+    count: int | None = None
+    reason: str | None = None

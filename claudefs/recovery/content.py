@@ -1,11 +1,19 @@
-"""A file's bytes, and the text that a transcript shows for them.
+"""A file's bytes, as a backup holds them, and the text that a transcript shows for them.
 
 The client records text with LF line endings and without its encoding. Those two are a file's
 *form*, which only a backup or a write makes known.
 """
 
 import codecs
+import os
+import re
 from typing import NamedTuple
+
+from claudefs.base.disk.files import is_secret, read_bytes
+from claudefs.base.errors import OnDamage
+from claudefs.base.paths import base_name
+from claudefs.transcript.file import reporting
+from claudefs.transcript.file_access import Touch
 
 BOM = "\ufeff"
 _SAMPLED = 1000  # the client tells a file's line endings from its start
@@ -84,3 +92,36 @@ def _in_parts(data: bytes, earlier: tuple[bytes, ...]) -> tuple[bytes, ...]:
 def _divided(data: bytes) -> list[bytes]:
     size = len(data) // (len(data) // _PART_SIZE + 1) + 1  # even sizes leave no tiny part
     return [data[start : start + size] for start in range(0, len(data), size)]
+
+
+def is_backup_name(name: str) -> bool:
+    return re.fullmatch(r"[A-Za-z0-9_-]+@v[0-9]+", name) is not None
+
+
+def is_credential_file(path: str) -> bool:
+    """Whether a recorded path, which may be another system's, is that of a credential file."""
+    return is_secret(base_name(path))
+
+
+def backup_file(touch: Touch) -> str | None:
+    """Where a backup lies, if it is still there and may be opened."""
+    name = touch.backup_name or ""
+    if not is_backup_name(name) or is_credential_file(touch.path):
+        return None
+    for folder in touch.backup_folders:
+        backups, session = os.path.split(folder)
+        path = os.path.join(os.path.realpath(backups), session, name)
+        # A link, or a session called "..", would lead somewhere else.
+        if os.path.realpath(path) == path and os.path.lexists(path):
+            return path
+    return None
+
+
+def read_backup(touch: Touch, on_damage: OnDamage) -> bytes | None:
+    """A backup's bytes. The client deletes old ones, so a missing one is no damage."""
+    path = backup_file(touch)
+    if path is None:
+        return None
+    with reporting(path, on_damage):
+        return read_bytes(path)
+    return None

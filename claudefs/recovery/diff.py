@@ -5,23 +5,31 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from claudefs.errors import ImpossibleError
+from claudefs.base.errors import ImpossibleError
+from claudefs.base.paths import comparable, is_within, real_path, relative_name
+from claudefs.base.root import Root, RootOrPath, as_roots
 from claudefs.model.arguments import SessionName
 from claudefs.model.files import Action, FileDiff
-from claudefs.paths import comparable, is_within, real_path, relative_name
-from claudefs.recovery.backups import is_credential_file
-from claudefs.recovery.gather import Author, Histories, gather, point_to_originals, transcripts_for
-from claudefs.recovery.naming import PathName, find_paths, former_paths
+from claudefs.recovery.content import is_credential_file
+from claudefs.recovery.gather import (
+    Author,
+    Histories,
+    PathName,
+    find_paths,
+    former_paths,
+    gather,
+    moves_of,
+    point_to_originals,
+    transcripts_for,
+)
 from claudefs.recovery.own_edits import own_edits
 from claudefs.recovery.patch import needs_git_header
 from claudefs.recovery.replay import replay
-from claudefs.root import Root, RootOrPath, as_roots
 from claudefs.sessions.resolve import find_rereadable
 from claudefs.sessions.scope import ProjectName
+from claudefs.transcript.access_log import Wanted
 from claudefs.transcript.file import Transcript
-from claudefs.transcript.moves import moves_of
-from claudefs.transcript.touch_log import Wanted
-from claudefs.transcript.touches import Touch
+from claudefs.transcript.file_access import Touch
 
 # The names that git takes for .git on any system.
 _GIT_FOLDER = re.compile(r"(?:^|[/\\])(?:\.git|git~1)[. ]*(?:[/\\:]|\Z)", re.IGNORECASE)

@@ -10,8 +10,8 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from claudefs.recovery.content import with_lf
-from claudefs.transcript.tool_results import Hunk
-from claudefs.transcript.touches import Replacement, Touch
+from claudefs.transcript.file_access import Replacement, Touch
+from claudefs.transcript.tools import Hunk
 
 _LEADING_TABS = re.compile(r"^\t+", re.MULTILINE)
 _OPPOSITE_MARKS = {"+": "-", "-": "+"}

@@ -1,25 +1,77 @@
-"""Collecting the touches of many transcripts, so that what a fork copied counts once."""
+"""Collecting what many transcripts say of files, with copies counted once and moves followed."""
 
 import os
+from collections.abc import Collection, Iterator
 from contextlib import closing
 from functools import cache, partial
 from typing import NamedTuple
 
+from claudefs.base.codec import as_text
+from claudefs.base.errors import UsageError, ambiguous_name, ignore
+from claudefs.base.layout import Layout
+from claudefs.base.paths import (
+    comparable,
+    is_windows_path,
+    is_within,
+    joined_path,
+    real_path,
+    relative_name,
+)
+from claudefs.base.root import Root, quietly
 from claudefs.index.index import Index
 from claudefs.index.workers import work_through
-from claudefs.layout import Layout
-from claudefs.paths import comparable
-from claudefs.root import Root, quietly
 from claudefs.sessions.files import transcripts_of
 from claudefs.sessions.selection import originals_outside, select_around
-from claudefs.transcript.file import Transcript
-from claudefs.transcript.moves import follow_moves, moves_of
+from claudefs.transcript.access_log import Wanted, read_touches
+from claudefs.transcript.file import Transcript, reporting
+from claudefs.transcript.file_access import Touch
 from claudefs.transcript.ownership import originals, rank_of
-from claudefs.transcript.touch_log import Wanted, read_touches
-from claudefs.transcript.touches import Touch
+from claudefs.transcript.records import relocated_to
 
+_CD = "<command-name>/cd</command-name>"
 # The touches of each file in order of time, by the file's comparable path.
 Histories = dict[str, list[Touch]]
+PathName = str | os.PathLike[str]
+
+
+class Move(NamedTuple):
+    """A directory's old and new path, and the time of the session's first record afterwards."""
+
+    old: str
+    new: str
+    resumed: str | None
+
+    def applied(self, path: str, time: str = "") -> str:
+        """Where a file is after the move, if it had this path at this time."""
+        if not is_within(path, self.old) or (self.resumed and time >= self.resumed):
+            return path
+        return joined_path(self.new, relative_name(path, self.old))
+
+
+def moves_of(file: Transcript) -> list[Move]:
+    """The moves of a session's directory, in order. `/cd` is recorded alike, but is none."""
+    moves, old = [], file.opening.cwd
+    if file.summary and not file.summary.relocated:
+        return []
+    with reporting(file.path, ignore), file.open() as opened:
+        for record in list(opened.holding(b'"relocatedCwd"')):
+            new = relocated_to(record)
+            if old and new and comparable(old) != comparable(new):
+                later = (each for each in opened.peek(record.offset) if each.timestamp)
+                following = next(later, record)
+                is_cd = _CD in (as_text(following.get("content")) or "")
+                if not (is_cd and following.cwd == new):
+                    moves.append(Move(old, new, following.timestamp))
+            old = new or old
+    return moves
+
+
+def follow_moves(touches: list[Touch], moves: list[Move]) -> None:
+    """Give each touch the path that its file has now."""
+    for move in moves:
+        for touch in touches:
+            if (path := move.applied(touch.path, touch.timestamp)) != touch.path:
+                touch.path, touch.former_paths = path, (*touch.former_paths, touch.path)
 
 
 class Author(NamedTuple):
@@ -92,3 +144,63 @@ def _backup_folders(root: Root, file: Transcript) -> list[str]:
     # An id that a record gave may be no file's name.
     name = os.path.basename(file.session_id).replace("\0", "")
     return list(dict.fromkeys(os.path.join(each.backups, name) for each in own + root.layouts))
+
+
+def spellings(name: PathName) -> list[str]:
+    """The absolute paths that a name stands for here: as it is written, and with links resolved."""
+    text = os.fspath(name)
+    if not text or "\0" in text:
+        raise UsageError("the file's name is empty or no path")
+    try:
+        written = joined_path(os.getcwd(), os.path.expanduser(text))
+        return list(dict.fromkeys([written, real_path(text)]))
+    except FileNotFoundError:  # the current directory has been deleted
+        path = os.path.expanduser(text)
+        return [os.path.normpath(path), real_path(path)] if os.path.isabs(path) else []
+
+
+def find_path(name: PathName, known: Collection[str]) -> str | None:
+    """Pick from comparable paths the one that a name means, as a whole path or as an ending."""
+    for path in map(comparable, spellings(name)):
+        if path in known:
+            return path
+    text = os.fspath(name)
+    matches = sorted(path for path in known if _ends_with(path, text))
+    if len(matches) > 1:
+        raise ambiguous_name("files", text, matches)
+    return matches[0] if matches else None
+
+
+def find_paths(name: PathName, known: Collection[str]) -> list[str]:
+    """As `find_path`, except that a directory stands for all that lies under it."""
+    places = spellings(name)
+    if under := [path for path in known if any(is_within(path, place) for place in places)]:
+        return under
+    if path := find_path(name, known):
+        return [path]
+    ending = os.fspath(name).rstrip("/\\")
+    if not ending:
+        return []
+    folders = {path: list(_folders_of(path)) for path in known}
+    folder = find_path(ending, {each for above in folders.values() for each in above})
+    return [path for path in known if folder in folders[path]]
+
+
+def former_paths(histories: Histories) -> dict[str, str]:
+    """The paths that files had before their project was moved, each with the present one."""
+    return {
+        comparable(former): path
+        for path, touches in histories.items()
+        for touch in touches
+        for former in touch.former_paths
+    }
+
+
+def _folders_of(path: str) -> Iterator[str]:
+    return (path[:place] for place, character in enumerate(path) if character == "/" and place)
+
+
+def _ends_with(path: str, ending: str) -> bool:
+    if is_windows_path(path) or path.startswith("//"):
+        ending = ending.replace("\\", "/").lower()
+    return f"/{path}".endswith(f"/{comparable(ending)}")

@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import NamedTuple
 
-from claudefs.line_diff import changes_between, merged
+from claudefs.base.line_diff import changes_between, merged
 from claudefs.recovery import patch
 from claudefs.recovery.content import Content
 from claudefs.recovery.edits import split_lines
 from claudefs.recovery.recorded_hunks import HunkReader, Replaced
-from claudefs.recovery.states import FROM_A_PATCH, LOST, PUT_BACK, State, uncertainty
-from claudefs.transcript.touches import Touch
+from claudefs.recovery.replay import FROM_A_PATCH, LOST, PUT_BACK, State, uncertainty
+from claudefs.transcript.file_access import Touch
 
 OVERLAPPED = "something else then changed the same lines, so git will refuse to undo it"
 ONLY_HUNKS = "only the lines around its edits were recorded"

@@ -10,7 +10,7 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from claudefs.line_diff import Change, changes_between, hunks_of
+from claudefs.base.line_diff import Change, changes_between, hunks_of
 
 _CONTEXT = 3
 _GIT_HEADER = "diff --git "

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from claudefs.recovery.content import Content, with_lf
 from claudefs.recovery.edits import as_in_patches, marked_lines, split_lines
-from claudefs.recovery.states import LOST
-from claudefs.transcript.touches import Touch
+from claudefs.recovery.replay import LOST
+from claudefs.transcript.file_access import Touch
 
 UNKNOWN_TABS = "its edits were recorded with spaces for tabs, and nothing shows which it had"
 UNKNOWN_PLACE = "no record shows where in the file its edits were made"

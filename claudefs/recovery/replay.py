@@ -1,34 +1,98 @@
-"""Working out a file's states from its touches.
+"""What a file held at each moment at which a session accessed it, and how certain that is.
 
 A state's text is certain if a backup or a record holds it, or if an edit was made to a certain
 text. Its form is certain only at a backup or a write, and in an edit of the file that was just
 backed up: at any other time, a command or a person may have changed its line endings.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from msgspec import structs
 
-from claudefs.errors import OnDamage
+from claudefs.base.errors import OnDamage
 from claudefs.model.files import VersionSource
 from claudefs.recovery import edits
-from claudefs.recovery.backups import read_backup
-from claudefs.recovery.content import BOM, Content, Form, is_storable, with_lf
-from claudefs.recovery.states import (
-    CONTRADICTED,
-    DAMAGED,
-    FROM_A_PATCH,
-    IRREGULAR_FORM,
-    MANGLED,
-    PUT_BACK,
-    UNKNOWN_FORM,
-    UNSEEN_CHANGE,
-    State,
-)
-from claudefs.transcript.touches import Touch
+from claudefs.recovery.content import BOM, Content, Form, is_storable, read_backup, with_lf
+from claudefs.transcript.file_access import Touch
 
+UNKNOWN_FORM = "its line endings and encoding were not recorded"
+IRREGULAR_FORM = "the client may have changed its line endings or encoding"
+UNSEEN_CHANGE = "the file may have had a change that no record shows"
+FROM_A_PATCH = "it was rebuilt from a patch, which shows leading tabs as spaces"
+MANGLED = "older clients replaced the bytes that are not UTF-8"
+PUT_BACK = "the client only noted that the file matched an earlier backup again"
+CONTRADICTED = "the transcript contradicts this backup, which may have been cut short"
+DAMAGED = "its record is damaged"
+LOST = "no backup or record holds the whole file as it was then"
 _WRITES_AS_GIVEN_FROM = (2, 1, 77)  # before, Write took the file's or its neighbours' line endings
 _REPLACEMENT = "\ufffd".encode()
+
+
+@dataclass(slots=True, eq=False)
+class State:
+    """A file at one moment. Without `content` it was absent, or else that state is lost."""
+
+    touch: Touch
+    source: VersionSource
+    content: Content | None = None
+    is_absent: bool = False
+    text_doubt: str | None = None
+    form_doubt: str | None = None
+
+    @property
+    def is_lost(self) -> bool:
+        return self.content is None and not self.is_absent
+
+    @property
+    def doubt(self) -> str | None:
+        return LOST if self.is_lost else self.text_doubt or self.form_doubt
+
+    @property
+    def is_before_change(self) -> bool:
+        return self.source == "original"
+
+
+@dataclass(slots=True)
+class Version:
+    """Consecutive states with the same content. `best` is the most certain of them."""
+
+    states: list[State]
+    best: State
+
+    @property
+    def content(self) -> Content:
+        content = self.best.content
+        assert content
+        return content
+
+
+def versions_of(states: list[State]) -> list[Version]:
+    """Group the states that have content, the oldest first."""
+    versions: list[Version] = []
+    current: Version | None = None
+    for state in states:
+        if state.content is None:
+            current = None
+        elif current and _continues(current, state, state.content):
+            current.states.append(state)
+            current.best = min(current.best, state, key=uncertainty)
+        else:
+            current = Version([state], state)
+            versions.append(current)
+    return versions
+
+
+def uncertainty(state: State) -> tuple[bool, bool]:
+    """A key that sorts the states that are known best first."""
+    return bool(state.doubt), bool(state.text_doubt)
+
+
+def _continues(version: Version, state: State, content: Content) -> bool:
+    if content is version.content:
+        return True
+    if version.best.doubt or state.doubt:  # a read leaves out the byte order mark
+        return version.content.text.removeprefix(BOM) == content.text.removeprefix(BOM)
+    return version.content.data == content.data
 
 
 def replay(touches: list[Touch], on_damage: OnDamage) -> list[State]:

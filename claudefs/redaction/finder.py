@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from urllib.parse import quote, unquote
 
+from claudefs.base.text import CONTROL_SEQUENCE
 from claudefs.redaction import nearby, shapes
 from claudefs.redaction.assignments import secret_under
 from claudefs.redaction.homes import Homes
 from claudefs.redaction.patterns import own_patterns
 from claudefs.redaction.spans import REDACTED, WORD_START, Span, by_line, lowered, places_of, regex
-from claudefs.text import CONTROL_SEQUENCE
 
 _INVISIBLE_CHARACTER = r"""
     [\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u061c\u200b-\u200f\u2028-\u202e\u2060-\u2069\ufeff]

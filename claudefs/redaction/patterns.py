@@ -6,10 +6,10 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from claudefs.disk.files import decode_text, read_bytes
-from claudefs.errors import UsageError
-from claudefs.paths import user_folder
-from claudefs.text import compile_pattern
+from claudefs.base.disk.files import decode_text, read_bytes
+from claudefs.base.errors import UsageError
+from claudefs.base.paths import user_folder
+from claudefs.base.text import compile_pattern
 
 
 def own_patterns(given: Iterable[str]) -> list[re.Pattern[str]]:

@@ -4,8 +4,8 @@ import dataclasses
 from collections.abc import Iterable
 from typing import Any
 
-from claudefs import codec
-from claudefs.codec import Json, as_object, as_text
+from claudefs.base import codec
+from claudefs.base.codec import Json, as_object, as_text
 from claudefs.model.events import Event
 from claudefs.redaction.spans import REDACTED, Span, merged, replaced
 from claudefs.transcript.pairing import remember

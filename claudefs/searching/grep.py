@@ -6,8 +6,10 @@ from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from functools import cached_property, partial
 
-from claudefs.disk.needles import Needles
-from claudefs.errors import UsageError, ignore
+from claudefs.base.disk.needles import Needles
+from claudefs.base.errors import UsageError, ignore
+from claudefs.base.root import Root, RootOrPath, as_roots, quietly
+from claudefs.base.times import Period
 from claudefs.index import recall
 from claudefs.index.index import Index
 from claudefs.index.parts import unpack_identities
@@ -15,10 +17,8 @@ from claudefs.index.workers import work_through
 from claudefs.model.arguments import SessionName, as_names, as_session_names
 from claudefs.model.search import MatchCount
 from claudefs.redaction import Redactor
-from claudefs.root import Root, RootOrPath, as_roots, quietly
 from claudefs.searching.query import Query
-from claudefs.searching.spills import any_spill_holds
-from claudefs.searching.worker import UNTRIED, Hit, Search, chunks_of, search_chunk
+from claudefs.searching.worker import UNTRIED, Hit, Search, any_spill_holds, chunks_of, search_chunk
 from claudefs.sessions.by_path import rereadable
 from claudefs.sessions.events import Events
 from claudefs.sessions.files import SessionFiles, transcripts_of
@@ -27,7 +27,6 @@ from claudefs.sessions.resolve import insisting_on
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import Selection, select_all, select_named
 from claudefs.sessions.titles import Titles, redacted_title, whole_summaries
-from claudefs.times import Period
 from claudefs.transcript.file import Transcript, reporting
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.ownership import originals

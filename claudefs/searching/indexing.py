@@ -6,15 +6,15 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing
 from typing import NamedTuple
 
-from claudefs.errors import ignore
+from claudefs.base.errors import ignore
+from claudefs.base.root import Root
 from claudefs.index.index import Index
 from claudefs.index.words import PLACE_BITS, Known, Passage, Words, ids_of
 from claudefs.model.events import Event
-from claudefs.root import Root
 from claudefs.searching.words import to_indexed
 from claudefs.sessions.titles import Titles, whole_summaries
 from claudefs.transcript import tools
-from claudefs.transcript.blocks import IMAGE
+from claudefs.transcript.content import IMAGE
 from claudefs.transcript.facts import Fact
 from claudefs.transcript.file import Transcript, reporting
 from claudefs.transcript.filters import EventFilter

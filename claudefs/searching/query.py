@@ -15,12 +15,12 @@ from collections.abc import Iterator
 from importlib import import_module
 from typing import Any
 
-from claudefs.disk.needles import Needles
+from claudefs.base.disk.needles import Needles
+from claudefs.base.text import compile_pattern
 from claudefs.model.events import Event
-from claudefs.text import compile_pattern
-from claudefs.transcript.blocks import IMAGE
+from claudefs.transcript.content import IMAGE
 from claudefs.transcript.filters import searched_texts
-from claudefs.transcript.tool_results import SPILL_MARK
+from claudefs.transcript.tools import SPILL_MARK
 from claudefs.transcript.user_records import SHELL_ESCAPE
 
 _UNRELIABLE = frozenset(f'"\\/\ufffdİı{SHELL_ESCAPE}')

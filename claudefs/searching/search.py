@@ -7,21 +7,20 @@ from dataclasses import replace
 from datetime import datetime
 from itertools import islice
 
+from claudefs.base.root import Root, RootOrPath, as_roots
+from claudefs.base.times import Period
 from claudefs.index.index import Index
 from claudefs.index.words import TEXT, Words, with_words, words_file
 from claudefs.model.search import SearchResult
 from claudefs.model.sessions import Session
 from claudefs.redaction import Redactor, as_redactor
-from claudefs.root import Root, RootOrPath, as_roots
 from claudefs.searching.indexing import SearchIndex
 from claudefs.searching.ranking import Fit, rank
-from claudefs.searching.snippets import snippet_of
-from claudefs.searching.words import from_indexed, mark, terms_of
+from claudefs.searching.words import from_indexed, mark, snippet_of, terms_of
 from claudefs.sessions.files import project_folders, transcripts_of
 from claudefs.sessions.listing import Listed, Listing
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.sessions.titles import redacted_title
-from claudefs.times import Period
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.summary import Title
 

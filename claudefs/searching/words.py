@@ -1,4 +1,4 @@
-"""Text as the index takes it, the terms of a search, and where they stand in a text.
+"""The words of `search`: text as it is indexed, a query's terms, and the snippets that show them.
 
 FTS5 itself ignores case, Latin accents and English word endings. It takes an unbroken run of
 letters for one word, so in scripts that do without spaces each character is set apart here.
@@ -8,11 +8,12 @@ import re
 import sqlite3
 from collections.abc import Iterable
 from contextlib import closing
+from itertools import accumulate
 from unicodedata import normalize
 
-from claudefs.errors import UsageError
+from claudefs.base.errors import UsageError
+from claudefs.base.text import without_colour
 from claudefs.index.words import TOKENIZER
-from claudefs.text import without_colour
 
 _HAN = "\u3005\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
 _KATAKANA = "\u30a1-\u30fa\u30fc-\u30ff\uff66-\uff9f"
@@ -33,6 +34,11 @@ _FILLERS = frozenset({
 
 # A text in pieces, of which every second is a match: before, match, between, match, after.
 Marked = list[str]
+SEPARATOR = " · "
+_LENGTH = 240
+_MOST_PARTS = 3
+_STEM = 5  # letters by which two matches are taken for one word
+_MOST_MATCHES = 200  # of a passage, to choose among
 
 
 def to_indexed(text: str) -> str:
@@ -106,3 +112,46 @@ def mark(texts: list[str], terms: list[str]) -> list[Marked]:
         for number, text in db.execute(query, (_MARK, _MARK, " OR ".join(terms))):
             indexed[number] = text
     return [from_indexed(text).split(_MARK) for text in indexed]
+
+
+def snippet_of(passages: list[Marked]) -> str:
+    """A snippet from these passages, which come the best first."""
+    shown: set[str] = set()
+    parts: list[tuple[str, int, int]] = []
+    for marked in passages:
+        text, matches = "".join(marked), _matches(marked)
+        while len(parts) < _MOST_PARTS and (new := [m for m in matches if m[0] not in shown]):
+            near = max((_near(new, first) for first in range(len(new))), key=len)
+            shown.update(near)
+            parts.append((text, min(near.values())[0], max(near.values())[1]))
+    spare = _LENGTH - sum(end - start for _, start, end in parts)
+    return SEPARATOR.join(_around(*part, max(spare // len(parts), 20)) for part in parts)
+
+
+def _matches(marked: Marked) -> list[tuple[str, int, int]]:
+    """Each match as its word, its start and its end."""
+    ends = list(accumulate(map(len, marked[: _MOST_MATCHES * 2])))
+    return [(marked[n][:_STEM].lower(), ends[n - 1], ends[n]) for n in range(1, len(ends), 2)]
+
+
+def _near(matches: list[tuple[str, int, int]], first: int) -> dict[str, tuple[int, int]]:
+    """Where each word first stands, in a stretch that begins with one of the matches."""
+    limit = matches[first][1] + _LENGTH // _MOST_PARTS
+    places: dict[str, tuple[int, int]] = {}
+    for word, start, end in matches[first:]:
+        if start > limit:
+            break
+        places.setdefault(word, (start, end))
+    return places
+
+
+def _around(text: str, start: int, end: int, room: int) -> str:
+    """A part of a text on one line, with about `room` characters of whole words around it."""
+    first = max(start - max(room // 3, room - (len(text) - end)), 0)
+    last = end + room - (start - first)
+    before, after = text[first:start], text[end:last]
+    if first > 0:
+        before = "…" + re.sub(r"^\S*\s+", "", before)
+    if last < len(text):
+        after = re.sub(r"\s+\S*$", "", after) + "…"
+    return " ".join(f"{before}{text[start:end]}{after}".split())

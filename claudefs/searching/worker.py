@@ -1,26 +1,67 @@
-"""Searching one chunk of one transcript. Workers run this."""
+"""Searching a chunk of a transcript, or a tool's output that was saved beside it, in a worker."""
 
 from collections.abc import Iterator
+from contextlib import closing, suppress
+from dataclasses import replace
+from functools import partial
+from os.path import getsize
 from typing import NamedTuple
 
 from msgspec import Struct
 
-from claudefs.disk import lines
-from claudefs.disk.needles import Needles, lines_holding
-from claudefs.errors import Damage, OnDamage
+from claudefs.base.disk import lines
+from claudefs.base.disk.files import MAX_DOCUMENT
+from claudefs.base.disk.needles import Needles, lines_holding, may_hold
+from claudefs.base.errors import Damage, OnDamage, ignore
+from claudefs.base.root import Root
+from claudefs.index.workers import work_through
 from claudefs.model.events import Event
 from claudefs.searching.query import Query
-from claudefs.searching.spills import with_whole_output
+from claudefs.sessions.saved_output import all_spills, find_spill, read_output
 from claudefs.transcript.file import Transcript, reporting
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.jsonl import RecordFile
 from claudefs.transcript.pairing import ParsedRecord
-from claudefs.transcript.queue import concerns_queue
 from claudefs.transcript.reader import EventReader
+from claudefs.transcript.repeats import concerns_queue
+from claudefs.transcript.tools import spill_of
 
 UNTRIED = -1
 _CHUNK = 8 << 20
 _SMALL = 1 << 14  # decoding all of such a file costs little more than searching it
+
+
+def with_whole_output(
+    root: str, file: Transcript, result: Event, needles: Needles | None, on_damage: OnDamage
+) -> Event | None:
+    """A result with its spilled output as its text; None if it has none that holds a needle."""
+    spill = spill_of(result.text)
+    if spill is None:
+        return None
+    try:
+        path = find_spill(root, file, spill)
+        if needles and not _may_hold(needles, path):
+            return None
+        return replace(result, text=read_output(path, MAX_DOCUMENT))
+    except FileNotFoundError:  # the client deletes old output
+        return None
+    except OSError as error:
+        on_damage(Damage(error.filename, None, f"only its preview is searched: {error.strerror}"))
+        return None
+
+
+def any_spill_holds(root: Root, needles: Needles) -> bool:
+    """Whether it is worth looking for the results that spilled, in any of a root's transcripts."""
+    jobs = []
+    for path in all_spills(root):
+        with suppress(OSError):
+            jobs.append((path, getsize(path)))
+    with closing(work_through(partial(_may_hold, needles), jobs, root.jobs, ignore)) as done:
+        return any(holds for _, holds in done)
+
+
+def _may_hold(needles: Needles, spill: str) -> bool:
+    return may_hold(spill, needles._replace(decoy=None))  # in plain text, a key is text too
 
 
 class Chunk(NamedTuple):

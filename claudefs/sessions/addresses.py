@@ -6,18 +6,18 @@ A team's folder is removed when its lead exits, so teammates are found by their 
 from collections.abc import Callable
 from typing import NamedTuple
 
-from claudefs.errors import UsageError, ambiguous_name, unknown_name
+from claudefs.base.errors import UsageError, ambiguous_name, unknown_name
+from claudefs.base.layout import GENERATED_PREFIX, generated_name
+from claudefs.base.root import Root, quietly
 from claudefs.index import recall
-from claudefs.layout import GENERATED_PREFIX, generated_name
 from claudefs.model.teams import SESSION_PREFIX
-from claudefs.root import Root, quietly
 from claudefs.sessions.by_time import newest_first
 from claudefs.sessions.files import group_by_session, project_folders
 from claudefs.sessions.locating import session_file
 from claudefs.sessions.running import registrations
 from claudefs.sessions.scope import ProjectName, Scope
+from claudefs.sessions.sidecar import membership_of
 from claudefs.sessions.team_config import LEAD, plain_name, team_configs
-from claudefs.sessions.teammates import membership_of
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.team_history import Membership
 

@@ -3,10 +3,10 @@
 import os
 from collections.abc import Callable
 
-from claudefs.errors import UsageError
+from claudefs.base.errors import UsageError
+from claudefs.base.paths import LONGEST_NAME, comparable, encode_path, is_within
+from claudefs.base.root import Root
 from claudefs.index import recall
-from claudefs.paths import LONGEST_NAME, comparable, encode_path, is_within
-from claudefs.root import Root
 from claudefs.sessions.files import Folder, main_files, project_folders
 from claudefs.sessions.locating import session_file
 from claudefs.sessions.scope import ProjectName, Scope

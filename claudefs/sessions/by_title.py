@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterator
 from datetime import datetime
 from difflib import get_close_matches
 
-from claudefs.errors import CANDIDATE_WIDTH, UsageError, ambiguous_name
+from claudefs.base.errors import CANDIDATE_WIDTH, UsageError, ambiguous_name
+from claudefs.base.root import Root
+from claudefs.base.text import folded, one_line, without_colour
+from claudefs.base.times import in_zone
 from claudefs.index.index import Index
 from claudefs.model.sessions import Session
-from claudefs.root import Root
 from claudefs.sessions.files import is_uuid, main_files, project_folders
 from claudefs.sessions.listing import Listing
 from claudefs.sessions.titles import whole_summaries
-from claudefs.text import folded, one_line, without_colour
-from claudefs.times import in_zone
 from claudefs.transcript.file import Transcript
 
 _CUT_MARKS = "…."  # a terminal without Unicode gets the dot

@@ -7,28 +7,28 @@ from io import BytesIO
 from itertools import groupby
 from operator import attrgetter, itemgetter
 
-from claudefs import codec
-from claudefs.disk.streams import Stream
-from claudefs.errors import ClaudefsError, ignore
+from claudefs.base import codec
+from claudefs.base.disk.files import Stream
+from claudefs.base.errors import ClaudefsError, ignore
+from claudefs.base.root import Root, RootOrPath, as_roots, quietly
+from claudefs.base.times import now
 from claudefs.index import recall
 from claudefs.index.index import Index
 from claudefs.model.arguments import SessionName, as_session_names
 from claudefs.model.events import Event
 from claudefs.redaction import Redactor, as_redactor
-from claudefs.root import Root, RootOrPath, as_roots, quietly
 from claudefs.sessions.by_path import rereadable
 from claudefs.sessions.files import SessionFiles, transcripts_of
 from claudefs.sessions.merging import Reader, interleaved, merged
 from claudefs.sessions.resolve import insisting_on
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import Selection, originals_outside, select_all, select_named
-from claudefs.times import now
 from claudefs.transcript.file import Transcript, reporting
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.ownership import Claims, rank_of
 from claudefs.transcript.pairing import ParsedRecord
-from claudefs.transcript.queue import QUEUE_SUBTYPES
 from claudefs.transcript.reader import EventReader, drop_first, keep_last, read_at, read_transcript
+from claudefs.transcript.repeats import QUEUE_SUBTYPES
 
 _SPARE = 50  # timestamps run out of order, and some files repeat others
 

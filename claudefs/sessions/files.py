@@ -12,14 +12,22 @@ from contextlib import suppress
 from itertools import chain
 from typing import NamedTuple
 
-from claudefs.disk.files import names_in, subfolders, walk_files
-from claudefs.disk.growth import Prefix
-from claudefs.errors import OnDamage, has_vanished, ignore, unreadable
-from claudefs.layout import AGENT_PREFIX, INDEX, SUBAGENTS, TRANSCRIPT_SUFFIX, Layout
-from claudefs.root import Root
+from claudefs.base.disk.files import names_in, subfolders, walk_files
+from claudefs.base.disk.growth import Prefix
+from claudefs.base.errors import OnDamage, has_vanished, ignore, unreadable
+from claudefs.base.layout import (
+    AGENT_PREFIX,
+    INDEX,
+    SUBAGENTS,
+    TRANSCRIPT_SUFFIX,
+    UUID,
+    Layout,
+    is_transcript_name,
+    original_name,
+)
+from claudefs.base.root import Root
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.jsonl import RecordFile
-from claudefs.transcript.names import UUID, is_transcript_name, original_name
 from claudefs.transcript.summary import Opening
 
 _COMPARED_BYTES = 1 << 13

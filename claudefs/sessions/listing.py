@@ -1,23 +1,25 @@
-"""Listing sessions."""
+"""Listing sessions, in any order."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
 from datetime import date, datetime, timedelta
 from fnmatch import fnmatchcase
-from typing import NamedTuple
+from operator import attrgetter
+from typing import NamedTuple, TypeVar
 
+from claudefs.base.errors import unknown_name
+from claudefs.base.root import RootOrPath, as_roots
+from claudefs.base.times import Period, days_of
 from claudefs.index.index import Index
+from claudefs.model import keys_of
 from claudefs.model.arguments import Names, as_list, as_names
 from claudefs.model.sessions import Session
-from claudefs.root import RootOrPath, as_roots
+from claudefs.sessions.assets import DiskSizes
 from claudefs.sessions.by_time import newest_first
-from claudefs.sessions.disk_size import DiskSizes
 from claudefs.sessions.files import Folder, group_by_session, project_folders
-from claudefs.sessions.ordering import check_key, ordered
 from claudefs.sessions.running import running_session_ids
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.sessions.titles import Titles, whole_summaries
-from claudefs.times import Period, days_of
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.sessions_index import (
@@ -26,6 +28,27 @@ from claudefs.transcript.sessions_index import (
     read_sessions_index,
 )
 from claudefs.transcript.summary import Summary, Title
+
+_Record = TypeVar("_Record")
+_TIMES = ("created", "modified")
+
+
+def check_key(record_type: type, key: str) -> None:
+    if key not in (keys := keys_of(record_type)):
+        raise unknown_name("key", key, (), f"choose from {', '.join(keys)}")
+
+
+def ordered(records: list[_Record], key: str, *, reverse: bool) -> list[_Record]:
+    """Text from A to Z, and times and numbers from the greatest. Nulls come last either way."""
+    value = attrgetter(key)
+    known = [record for record in records if value(record) is not None]
+    if known and isinstance(value(known[0]), str) and key not in _TIMES:
+        known.sort(key=lambda record: value(record).casefold())
+    else:
+        known.sort(key=value, reverse=True)
+    if reverse:
+        known.reverse()
+    return known + [record for record in records if value(record) is None]
 
 
 def list_sessions(

@@ -3,10 +3,17 @@
 import os
 from collections.abc import Sequence
 
-from claudefs.disk.files import names_in
-from claudefs.errors import OnDamage, ignore
-from claudefs.layout import AGENT_PREFIX, PROJECTS, SUBAGENTS, TRANSCRIPT_SUFFIX, Layout
-from claudefs.root import Root, layout_holding
+from claudefs.base.disk.files import names_in
+from claudefs.base.errors import OnDamage, ignore
+from claudefs.base.layout import (
+    AGENT_PREFIX,
+    PROJECTS,
+    SUBAGENTS,
+    TRANSCRIPT_SUFFIX,
+    Layout,
+    original_name,
+)
+from claudefs.base.root import Root, layout_holding
 from claudefs.sessions.files import (
     Folder,
     SessionFiles,
@@ -19,7 +26,6 @@ from claudefs.sessions.files import (
     read_folder,
 )
 from claudefs.transcript.file import Transcript
-from claudefs.transcript.names import original_name
 
 
 def session_file(root: Root, session_id: str) -> Transcript | None:

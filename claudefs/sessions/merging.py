@@ -10,7 +10,7 @@ from typing import IO
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.ownership import UNDATED, Claims, rank_of
 from claudefs.transcript.pairing import ParsedRecord
-from claudefs.transcript.queue import concerns_queue
+from claudefs.transcript.repeats import concerns_queue
 
 Reader = Callable[[Transcript], Iterable[ParsedRecord]]
 

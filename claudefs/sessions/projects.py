@@ -2,16 +2,14 @@
 
 import os
 
-from claudefs.disk.files import subfolders
-from claudefs.errors import unknown_name
-from claudefs.model.projects import Project
-from claudefs.model.sessions import Session
-from claudefs.paths import comparable, is_gone
-from claudefs.root import Root, RootOrPath, as_root, as_roots, quietly
-from claudefs.sessions.disk_size import DiskSizes
+from claudefs.base.disk.files import subfolders
+from claudefs.base.errors import unknown_name
+from claudefs.base.paths import comparable, is_gone
+from claudefs.base.root import Root, RootOrPath, as_root, as_roots, quietly
+from claudefs.model.sessions import Project, Session
+from claudefs.sessions.assets import DiskSizes
 from claudefs.sessions.files import group_by_session, project_folders, read_folder
-from claudefs.sessions.listing import list_sessions
-from claudefs.sessions.ordering import check_key, ordered
+from claudefs.sessions.listing import check_key, list_sessions, ordered
 from claudefs.sessions.scope import ProjectName
 from claudefs.transcript.sessions_index import read_sessions_index
 

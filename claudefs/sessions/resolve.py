@@ -11,22 +11,16 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from claudefs.disk.files import open_regular
-from claudefs.disk.streams import is_stream
-from claudefs.errors import (
-    AmbiguousError,
-    ClaudefsError,
-    Damage,
-    UsageError,
-    unreadable,
-)
-from claudefs.layout import AGENT_PREFIX, SUBAGENTS, TRANSCRIPT_SUFFIX
+from claudefs.base.disk.files import is_stream, open_regular
+from claudefs.base.errors import AmbiguousError, ClaudefsError, Damage, UsageError, unreadable
+from claudefs.base.layout import AGENT_PREFIX, SUBAGENTS, TRANSCRIPT_SUFFIX
+from claudefs.base.root import Root, quietly
 from claudefs.model.arguments import SessionHandle, SessionName
-from claudefs.root import Root, quietly
 from claudefs.sessions.by_path import UnwrittenError, at_path, in_stream, rereadable
 from claudefs.sessions.by_time import newest_by_default, newest_within
 from claudefs.sessions.files import Absent, group_by_session, is_uuid, project_folders
 from claudefs.sessions.locating import among_roots, session_file, sessions_starting
+from claudefs.sessions.running import registrations, running_as
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.transcript.file import Transcript
 
@@ -270,3 +264,21 @@ def _by_id(root: Root, name: str) -> list[Transcript]:
         or (file.copy_of and file.name.startswith(name) and not file.session_id.startswith(name))
     ]
     return [file for file in matches if file.name == stem] or matches
+
+
+def session_id_of(root: Root, name: SessionName | None, project: ProjectName) -> str:
+    """The id that a SESSION names. One that has just started is registered, but has no file."""
+    if isinstance(name, SessionHandle):
+        return name.id
+    if name is None:
+        return newest_by_default(root, project, strictly_here=True).session_id
+    if any(found.session_id == name for found in registrations(root)):
+        return name
+    try:
+        return find_session_id(root, name, project, given_only=True)
+    except UsageError as error:
+        if running := running_as(root, name):
+            return running
+        if not isinstance(error, NotGivenError):
+            raise
+    return find_session_id(root, name, project)

@@ -4,12 +4,12 @@ import os
 import re
 from typing import Any, Literal, NamedTuple
 
-from claudefs import system
-from claudefs.codec import as_id, as_text
-from claudefs.disk.files import files_in, read_object
-from claudefs.errors import OnDamage, ambiguous_name, ignore
-from claudefs.root import Root
-from claudefs.times import as_timestamp
+from claudefs.base import system
+from claudefs.base.codec import as_id, as_text
+from claudefs.base.disk.files import files_in, read_object
+from claudefs.base.errors import OnDamage, ambiguous_name, ignore
+from claudefs.base.root import Root
+from claudefs.base.times import as_timestamp
 
 Liveness = Literal["alive", "dead", "unknown"]
 _CLOCK_SLACK_SECONDS = 5

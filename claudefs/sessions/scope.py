@@ -6,10 +6,10 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
-from claudefs.disk.files import read_bytes, subfolders
-from claudefs.errors import UsageError, ignore
+from claudefs.base.disk.files import read_bytes, subfolders
+from claudefs.base.errors import UsageError, ignore
+from claudefs.base.paths import comparable, encode_path, is_windows_path, is_within, real_path
 from claudefs.model.arguments import as_list
-from claudefs.paths import comparable, encode_path, is_windows_path, is_within, real_path
 
 if TYPE_CHECKING:  # sending mail needs no transcripts, which take 9 ms to import
     from claudefs.transcript.file import Transcript

@@ -1,12 +1,13 @@
 """Which transcripts a command covers: those of the sessions that it names, or of all in scope."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, TypeVar
 
+from claudefs.base.errors import AmbiguousError, UsageError
+from claudefs.base.root import Root, layout_holding, quietly
 from claudefs.index import recall
 from claudefs.index.index import Index
 from claudefs.model.arguments import SessionName
-from claudefs.root import Root, layout_holding, quietly
 from claudefs.sessions.files import (
     Absent,
     SessionFiles,
@@ -19,6 +20,8 @@ from claudefs.sessions.locating import agents_of
 from claudefs.sessions.resolve import find_session, insisting_on
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.transcript.file import Transcript
+
+_Record = TypeVar("_Record")
 
 
 class Selection(NamedTuple):
@@ -94,3 +97,21 @@ def originals_outside(index: Index, selection: Selection) -> list[Transcript]:
     held = index.identities(ours + others)
     selected = set[int]().union(*(held.get(file, ()) for file in ours))
     return [file for file in others if not selected.isdisjoint(held.get(file, ()))]
+
+
+def files_or_history(read: Callable[[bool], list[_Record]], root: Root, why: str) -> list[_Record]:
+    """Return `read(False)`, or if that finds nothing `read(True)`, with `why` as a notice."""
+    try:
+        if found := read(False):
+            return found
+    except AmbiguousError:
+        raise
+    except UsageError:
+        pass  # a team that is gone is known only to the history, which else raises the same
+    return history_instead(read, root, why)
+
+
+def history_instead(read: Callable[[bool], list[_Record]], root: Root, why: str) -> list[_Record]:
+    if found := read(True):
+        root.on_notice(f"{why}; this is the history (--history)")
+    return found

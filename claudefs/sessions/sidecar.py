@@ -1,14 +1,16 @@
-"""The file beside a subagent's transcript, which says who the subagent is."""
+"""Who a subagent or a teammate is, by its transcript and by the sidecar file beside that."""
 
 import os
 from typing import NamedTuple
 
-from claudefs.codec import as_text
-from claudefs.disk.files import read_object
-from claudefs.errors import OnDamage
-from claudefs.layout import sidecar_of
+from claudefs.base.codec import as_text
+from claudefs.base.disk.files import read_object
+from claudefs.base.errors import OnDamage, ignore
+from claudefs.base.layout import sidecar_of
 from claudefs.sessions.locating import own_folder
 from claudefs.transcript.file import Transcript
+from claudefs.transcript.jsonl import RecordFile
+from claudefs.transcript.team_history import Membership, membership
 
 
 class Sidecar(NamedTuple):
@@ -29,3 +31,29 @@ def read_sidecar(agent: Transcript, on_damage: OnDamage) -> Sidecar:
     stored = next(filter(None, (read_object(sidecar_of(each), on_damage) for each in places)), {})
     keys = ("agentType", "description", "name", "teamName", "toolUseId")
     return Sidecar(*(as_text(stored.get(key)) for key in keys))
+
+
+def membership_of(file: Transcript) -> Membership | None:
+    """The team and the agent that a transcript names, or None while too little is written.
+
+    A teammate in a pane is a session, whose messages name both. One in the lead's process is a
+    subagent. Older clients name no team for that, and give the teammate's name as its type.
+    """
+    if file.agent_id:
+        sidecar = read_sidecar(file, ignore)
+        name = sidecar.name or sidecar.type
+        return Membership(sidecar.team, name) if name else None
+    records = file.peek(RecordFile.peek)
+    return next((membership(record) for record in records if record.is_message), None)
+
+
+class Memberships:
+    """Remembers `membership_of` each file, once that is known."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, Membership] = {}
+
+    def of(self, file: Transcript) -> Membership:
+        if file.path not in self._known and (found := membership_of(file)):
+            self._known[file.path] = found
+        return self._known.get(file.path, Membership(None, None))

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
-from claudefs.errors import OnDamage, ignore
-from claudefs.root import Root
+from claudefs.base.errors import OnDamage, ignore
+from claudefs.base.root import Root
 from claudefs.sessions.locating import agents_of
 from claudefs.sessions.merging import interleaved
 from claudefs.sessions.sidecar import read_sidecar

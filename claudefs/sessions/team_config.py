@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
-from claudefs.codec import Json, as_id, as_object, as_objects, as_text
-from claudefs.disk.files import read_object, subfolders
-from claudefs.paths import dashed
-from claudefs.root import Root
+from claudefs.base.codec import Json, as_id, as_object, as_objects, as_text
+from claudefs.base.disk.files import read_object, subfolders
+from claudefs.base.paths import dashed
+from claudefs.base.root import Root
+from claudefs.base.times import as_timestamp
 from claudefs.sessions.running import Liveness, Registration, liveness, registrations
-from claudefs.times import as_timestamp
 
 LEAD = "team-lead"
 
@@ -132,7 +132,7 @@ def _find_later_leads(root: Root, teams: list[TeamConfig]) -> None:
 def _team_led_in(root: Root, session_id: str) -> str | None:
     # Deferred: they cost a send over 5 ms.
     from claudefs.sessions.locating import session_file
-    from claudefs.sessions.teammates import membership_of
+    from claudefs.sessions.sidecar import membership_of
 
     file = session_file(root, session_id)
     named = membership_of(file) if file else None

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 
 from msgspec.structs import replace
 
-from claudefs.errors import ignore
+from claudefs.base.errors import ignore
+from claudefs.base.root import Root, quietly
 from claudefs.index.index import Index
-from claudefs.root import Root, quietly
 from claudefs.sessions.files import Folder, read_folder
 from claudefs.sessions.sidecar import read_sidecar
 from claudefs.transcript.file import Transcript

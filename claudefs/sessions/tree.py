@@ -1,9 +1,9 @@
 """The landmarks of a session, as `sessions tree` draws them."""
 
+from claudefs.base.root import Root, RootOrPath, as_roots, quietly
 from claudefs.index.index import Index
 from claudefs.model.arguments import SessionName
-from claudefs.model.details import TreeNode
-from claudefs.root import Root, RootOrPath, as_roots, quietly
+from claudefs.model.sessions import TreeNode
 from claudefs.sessions.lineage import Lineage
 from claudefs.sessions.resolve import find_rereadable
 from claudefs.sessions.scope import ProjectName

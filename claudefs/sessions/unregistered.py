@@ -1,11 +1,11 @@
 """Whether a session runs whose client does not register: an old one, or a teammate in a pane."""
 
-from claudefs.codec import as_object
-from claudefs.root import Root
+from claudefs.base.codec import as_object
+from claudefs.base.root import Root
+from claudefs.base.times import epoch_now, to_epoch
 from claudefs.sessions.running import Registration, registrations
+from claudefs.sessions.sidecar import membership_of
 from claudefs.sessions.team_config import team_called, team_configs
-from claudefs.sessions.teammates import membership_of
-from claudefs.times import epoch_now, to_epoch
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.records import Record, version_numbers
 

@@ -4,10 +4,10 @@ import os
 import re
 from typing import NamedTuple
 
-from claudefs.codec import DecodeError, Json
-from claudefs.disk.files import load_json, repeated_key
-from claudefs.errors import Damage, OnDamage, UsageError, unknown_name
-from claudefs.paths import user_folder
+from claudefs.base.codec import DecodeError, Json
+from claudefs.base.disk.files import load_json, repeated_key
+from claudefs.base.errors import Damage, OnDamage, UsageError, unknown_name
+from claudefs.base.paths import user_folder
 from claudefs.transcript.charges import PROMPT_STEP, Charge
 
 AS_OF = "2026-12-25"

@@ -1,15 +1,16 @@
 """Adding up tokens, with each response counted once across all files."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from datetime import datetime, tzinfo
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime, timedelta, tzinfo
 
-from claudefs.errors import unknown_name
+from claudefs.base.errors import unknown_name
+from claudefs.base.root import RootOrPath, as_roots
+from claudefs.base.times import Period, local_date, now, parse_zone, stamp
 from claudefs.index.index import Index
 from claudefs.index.parts import unpack_identities, unpack_responses, unpack_totals
 from claudefs.model.arguments import SessionNames, as_session_names
 from claudefs.model.usage import CALENDAR_KEYS, USAGE_KEYS, Usage
-from claudefs.root import RootOrPath, as_roots
 from claudefs.sessions.files import (
     SessionFiles,
     all_transcripts,
@@ -20,17 +21,39 @@ from claudefs.sessions.files import (
 from claudefs.sessions.resolve import find_rereadable
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.sessions.selection import surroundings
-from claudefs.stats.blocks import Blocks, end_of
 from claudefs.stats.prices import Price, Prices
-from claudefs.times import Period, local_date, now, parse_zone
 from claudefs.transcript.charges import Charge, HourTotal, Totals, total_of
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.ownership import original_responses
 from claudefs.transcript.responses import charges_of
 
+_LENGTH = timedelta(hours=5)
 _UNNAMED = "(no model named)"
 _OF_FILE = {"project": "project", "session": "session_id", "root": "root"}  # by key
 _MOST_UNSUMMED = 1000  # charges of a group that are held before they are summed
+
+
+class Blocks:
+    """The windows that responses at these times opened.
+
+    One opens at the hour of the first response after the last one closed.
+    """
+
+    def __init__(self, timestamps: Iterable[str | None]) -> None:
+        self._starts: dict[str, str] = {}  # by hour
+        start = end = ""
+        for hour in sorted({timestamp[:13] for timestamp in timestamps if timestamp}):
+            if (moment := f"{hour}:00:00.000Z") >= end:
+                start, end = moment, end_of(moment)
+            self._starts[hour] = start
+
+    def start_of(self, timestamp: str | None) -> str | None:
+        """When the window began that holds one of those times."""
+        return self._starts.get(timestamp[:13]) if timestamp else None
+
+
+def end_of(start: str) -> str:
+    return stamp(datetime.fromisoformat(start) + _LENGTH)
 
 
 def token_usage(

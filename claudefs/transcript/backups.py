@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from claudefs.codec import as_object, as_text
-from claudefs.paths import base_name, comparable, joined_path
-from claudefs.times import as_timestamp
+from claudefs.base.codec import as_object, as_text
+from claudefs.base.paths import base_name, comparable, joined_path
+from claudefs.base.times import as_timestamp
 from claudefs.transcript.jsonl import RecordFile
 from claudefs.transcript.records import Record
 

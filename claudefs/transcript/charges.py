@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from claudefs.codec import Json, as_count, as_text
+from claudefs.base.codec import Json, as_count, as_text
 from claudefs.transcript.records import Tokens, id_hash
 
 PROMPT_STEP = 100_000  # prices change only at multiples of this

@@ -7,10 +7,10 @@ An event's text is made of slices of the record's strings, joined by white space
 from collections.abc import Callable
 from typing import Any
 
-from claudefs.codec import as_list, as_object, as_text
+from claudefs.base.codec import as_list, as_object, as_text
 from claudefs.model.events import Event, Kind
 from claudefs.transcript import hooks
-from claudefs.transcript.blocks import joined, other_event, result_event
+from claudefs.transcript.content import joined, other_event, result_event
 from claudefs.transcript.records import SYNTHETIC_MODEL, Block, Record
 from claudefs.transcript.shapes import SPEC_TYPES
 from claudefs.transcript.tools import call_summary

@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from claudefs.codec import as_count, as_id, as_object, as_text
+from claudefs.base.codec import as_count, as_id, as_object, as_text
 from claudefs.model.events import Event, Kind
 from claudefs.transcript import tools
 from claudefs.transcript.pairing import Step

@@ -6,16 +6,21 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from copy import copy
 
-from claudefs.codec import as_text, encodable
-from claudefs.disk import lines
-from claudefs.disk.files import read_object
-from claudefs.disk.growth import Stamp
-from claudefs.disk.streams import Stream
-from claudefs.errors import OnDamage, has_vanished, ignore, unreadable
-from claudefs.layout import AGENT_PREFIX, CUSTOM_TITLE, PROJECTS, TRANSCRIPT_SUFFIX, Layout
+from claudefs.base.codec import as_text, encodable
+from claudefs.base.disk import lines
+from claudefs.base.disk.files import Stream, read_object
+from claudefs.base.disk.growth import Stamp
+from claudefs.base.errors import OnDamage, has_vanished, ignore, unreadable
+from claudefs.base.layout import (
+    AGENT_PREFIX,
+    CUSTOM_TITLE,
+    PROJECTS,
+    TRANSCRIPT_SUFFIX,
+    Layout,
+    original_name,
+)
 from claudefs.transcript.classify import classify
 from claudefs.transcript.jsonl import RecordFile
-from claudefs.transcript.names import original_name
 from claudefs.transcript.records import Record, relocated_to
 from claudefs.transcript.sessions_index import SessionsIndex, sessions_index_in
 from claudefs.transcript.summary import Opening, Summary, Title

@@ -7,11 +7,11 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from claudefs.codec import strings_in
-from claudefs.errors import unknown_name
+from claudefs.base.codec import strings_in
+from claudefs.base.errors import unknown_name
+from claudefs.base.text import without_colour
+from claudefs.base.times import Period
 from claudefs.model.events import KINDS, Event
-from claudefs.text import without_colour
-from claudefs.times import Period
 from claudefs.transcript.tools import QUIET_TOOLS
 
 if TYPE_CHECKING:

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 
-from claudefs import codec
-from claudefs.codec import Json, as_list, as_object, as_objects, as_text
+from claudefs.base import codec
+from claudefs.base.codec import Json, as_list, as_object, as_objects, as_text
+from claudefs.base.text import without_colour
 from claudefs.model.events import Event
-from claudefs.text import without_colour
-from claudefs.transcript.blocks import content_text, joined
+from claudefs.transcript.content import content_text, joined
 from claudefs.transcript.records import Record
 from claudefs.transcript.tools import call_summary
 

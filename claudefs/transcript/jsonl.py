@@ -8,13 +8,13 @@ from typing import Self
 
 from msgspec import MsgspecError
 
-from claudefs import codec
-from claudefs.codec import Json, as_text
-from claudefs.disk import lines
-from claudefs.disk.files import open_regular
-from claudefs.disk.needles import Needles, lines_holding
-from claudefs.disk.salvage import Fault, combined, salvage
-from claudefs.errors import Damage, OnDamage, ignore
+from claudefs.base import codec
+from claudefs.base.codec import Json, as_text
+from claudefs.base.disk import lines
+from claudefs.base.disk.files import open_regular
+from claudefs.base.disk.needles import Needles, lines_holding
+from claudefs.base.disk.salvage import Fault, combined, salvage
+from claudefs.base.errors import Damage, OnDamage, ignore
 from claudefs.transcript.records import Record
 from claudefs.transcript.shapes import decode_record, is_usual, reshaped
 

@@ -12,8 +12,8 @@ from typing import TypeVar
 from msgspec import Struct, field
 
 from claudefs.model.events import Event
-from claudefs.transcript.blocks import content_text
 from claudefs.transcript.classify import classify
+from claudefs.transcript.content import content_text
 from claudefs.transcript.jsonl import RecordFile
 from claudefs.transcript.records import Record, result_content
 

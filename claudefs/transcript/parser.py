@@ -15,9 +15,8 @@ from claudefs.transcript.classify import classify
 from claudefs.transcript.hooks import is_echo
 from claudefs.transcript.jsonl import RecordFile
 from claudefs.transcript.pairing import Calls, ParsedRecord, remember
-from claudefs.transcript.queue import Queue, concerns_queue, empties_queue
 from claudefs.transcript.records import Record
-from claudefs.transcript.repeats import REPEAT, Repeats
+from claudefs.transcript.repeats import REPEAT, Queue, Repeats, concerns_queue, empties_queue
 
 _HOOK_RECORDS = 50  # how far apart the records of one Stop can lie
 _PARENT_REACH = 64 << 20  # how far before an inline subagent's record its parent is looked for

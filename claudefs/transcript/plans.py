@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from claudefs.codec import Json, as_object, as_text
-from claudefs.errors import Damage, has_vanished, ignore, unreadable
-from claudefs.paths import base_name
+from claudefs.base.codec import Json, as_object, as_text
+from claudefs.base.errors import Damage, has_vanished, ignore, unreadable
+from claudefs.base.paths import base_name
 from claudefs.transcript.jsonl import RecordFile
 from claudefs.transcript.records import Record
 from claudefs.transcript.tools import PLAN_TOOL

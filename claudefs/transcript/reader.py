@@ -4,9 +4,9 @@ from collections import deque
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
-from claudefs.disk import lines
-from claudefs.disk.needles import Needles, lines_holding
-from claudefs.errors import OnDamage, ignore
+from claudefs.base.disk import lines
+from claudefs.base.disk.needles import Needles, lines_holding
+from claudefs.base.errors import OnDamage, ignore
 from claudefs.transcript.classify import placeholder
 from claudefs.transcript.file import Transcript, reporting
 from claudefs.transcript.filters import EventFilter

@@ -11,8 +11,8 @@ from typing import Annotated, Any
 from msgspec import Meta, Raw, Struct, field
 from stringzilla import hash as hash_text
 
-from claudefs import codec
-from claudefs.codec import Json, as_count, as_object, as_text
+from claudefs.base import codec
+from claudefs.base.codec import Json, as_count, as_object, as_text
 
 NEWEST_CLIENT = (2, 1, 358)
 SYNTHETIC_MODEL = "<synthetic>"

@@ -5,9 +5,9 @@ The client stores these inside a tool's result, or beside it. They are prompts a
 
 from collections.abc import Iterator
 
-from claudefs.codec import as_list, as_object, as_text
+from claudefs.base.codec import as_list, as_object, as_text
 from claudefs.model.events import ANSWER, FEEDBACK, INTERRUPTED, Event
-from claudefs.transcript.blocks import joined
+from claudefs.transcript.content import joined
 from claudefs.transcript.records import Outcome, Record
 
 _REFUSALS = (

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
-from claudefs.codec import as_object
+from claudefs.base.codec import as_object
 from claudefs.transcript.charges import Charge, charge_of, corrections, extra_charges, has_extras
 from claudefs.transcript.records import SYNTHETIC_MODEL, Record, Tokens, branch_name, id_hash
 

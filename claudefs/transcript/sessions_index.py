@@ -4,13 +4,13 @@ import os
 from functools import lru_cache
 from typing import NamedTuple
 
-from claudefs.codec import Json, as_count, as_id, as_objects, as_text
-from claudefs.disk.files import read_object
-from claudefs.disk.growth import stamp_of
-from claudefs.errors import OnDamage, ignore
-from claudefs.layout import INDEX
-from claudefs.text import one_line
-from claudefs.times import as_timestamp
+from claudefs.base.codec import Json, as_count, as_id, as_objects, as_text
+from claudefs.base.disk.files import read_object
+from claudefs.base.disk.growth import stamp_of
+from claudefs.base.errors import OnDamage, ignore
+from claudefs.base.layout import INDEX
+from claudefs.base.text import one_line
+from claudefs.base.times import as_timestamp
 from claudefs.transcript.records import branch_name
 from claudefs.transcript.summary import LONGEST_PROMPT, Summary
 

@@ -9,10 +9,10 @@ from typing import Any, get_args
 
 from msgspec import Struct, ValidationError, json, structs
 
-from claudefs import codec
-from claudefs.codec import Json, as_object, as_text
-from claudefs.disk.salvage import Fault
-from claudefs.times import as_timestamp
+from claudefs.base import codec
+from claudefs.base.codec import Json, as_object, as_text
+from claudefs.base.disk.salvage import Fault
+from claudefs.base.times import as_timestamp
 from claudefs.transcript.records import Record, blocks_of
 
 # Types that the spec describes and no client was seen to write.

@@ -4,17 +4,17 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from claudefs.codec import as_text
-from claudefs.disk.growth import Prefix
-from claudefs.errors import Damage, DamageKind
+from claudefs.base.codec import as_text
+from claudefs.base.disk.growth import Prefix
+from claudefs.base.errors import Damage, DamageKind
+from claudefs.base.text import one_line
+from claudefs.base.times import Period
 from claudefs.model import TitleSource
 from claudefs.model.events import Event, is_remark
-from claudefs.text import one_line
-from claudefs.times import Period
 from claudefs.transcript.classify import classify
 from claudefs.transcript.plans import plan_name
 from claudefs.transcript.records import Outcome, Record, branch_name, leaf_summary, relocated_to
-from claudefs.transcript.titles import plan_heading, says_more
+from claudefs.transcript.turns import plan_heading, says_more
 
 LONGEST_PROMPT = 200
 StoredDamage = tuple[int | None, str, DamageKind]

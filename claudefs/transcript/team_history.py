@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from claudefs.codec import Json, as_text
-from claudefs.disk.needles import Needles
-from claudefs.errors import OnDamage
+from claudefs.base.codec import Json, as_text
+from claudefs.base.disk.needles import Needles
+from claudefs.base.errors import OnDamage
 from claudefs.model.events import Event
-from claudefs.transcript import markup, tool_results, tools
-from claudefs.transcript.blocks import content_text
+from claudefs.transcript import content, tools
+from claudefs.transcript.content import content_text
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.pairing import ParsedRecord
@@ -16,7 +16,7 @@ from claudefs.transcript.reader import read_matching
 from claudefs.transcript.records import Record
 
 MAIL = EventFilter(kinds=["message"], subagents=True)
-_MAIL_NEEDLES = Needles((*(tag.encode() for tag in markup.MAIL_TAGS), b'"peer"', b'"channel"'))
+_MAIL_NEEDLES = Needles((*(tag.encode() for tag in content.MAIL_TAGS), b'"peer"', b'"channel"'))
 # A result names no tool, so it is found by its words or by its `task` or `tasks` field.
 _TASK_NEEDLES = Needles((*(f'"{tool}"'.encode() for tool in tools.TASK_TOOLS), b"ask #", b'"task'))
 _TASK_CALLS = EventFilter(tools=tools.TASK_TOOLS, subagents=True)
@@ -49,16 +49,16 @@ def mail_records(file: Transcript, on_damage: OnDamage) -> Iterator[ParsedRecord
     return read_matching(file, MAIL, _MAIL_NEEDLES, on_damage)
 
 
-def messages_in_record(parsed: ParsedRecord) -> Iterator[tuple[Event, markup.WrappedMessage]]:
+def messages_in_record(parsed: ParsedRecord) -> Iterator[tuple[Event, content.WrappedMessage]]:
     """Each piece of mail, with the summary and colour that its event leaves out."""
     events = [e for e in parsed.events if e.kind == "message" and e.subtype != "instructions"]
     if events:
         text = content_text(parsed.record.plain_blocks)
         shown = {
-            (wrapped.sender, wrapped.text): wrapped for wrapped in markup.wrapped_messages(text)
+            (wrapped.sender, wrapped.text): wrapped for wrapped in content.wrapped_messages(text)
         }
         for event in events:
-            bare = markup.WrappedMessage(
+            bare = content.WrappedMessage(
                 event.from_, event.text, None, None, event.subtype == "teammate"
             )
             yield event, shown.get((event.from_, event.text), bare)
@@ -70,7 +70,7 @@ def task_steps(file: Transcript, on_damage: OnDamage) -> Iterator[TaskStep]:
         result, record = step.result, step.result_record
         if result and not result.is_error and result.tool in tools.TASK_TOOLS:
             team, creates = membership(record).team, result.tool == "TaskCreate"
-            for task_id, fields in tool_results.task_changes(step.event.input, result, record):
+            for task_id, fields in tools.task_changes(step.event.input, result, record):
                 yield TaskStep(
                     result.timestamp or "",
                     team,

@@ -12,15 +12,13 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import NamedTuple
 
-from claudefs.codec import as_text
+from claudefs.base.codec import as_text
+from claudefs.base.text import one_line
 from claudefs.model.events import Event, is_remark
-from claudefs.text import one_line
 from claudefs.transcript.pairing import ParsedRecord, steps_of
 from claudefs.transcript.summary import LONGEST_PROMPT
-from claudefs.transcript.titles import plan_heading
-from claudefs.transcript.tool_results import SpawnRequest, spawn_request
-from claudefs.transcript.tools import SPAWNING_TOOLS
-from claudefs.transcript.turns import opens_turn
+from claudefs.transcript.tools import SPAWNING_TOOLS, SpawnRequest, spawn_request
+from claudefs.transcript.turns import opens_turn, plan_heading
 
 _LANDMARKS = ("prompt", "command", "compaction")
 

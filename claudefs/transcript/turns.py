@@ -1,9 +1,24 @@
-"""What a turn is: something said to the model, and all that it does in answer."""
+"""Turns, each of which is an input and all that answers it, and the titles that inputs suggest."""
 
 from collections.abc import Iterable
 
+from claudefs.base.text import first_heading
 from claudefs.model.events import Event, is_remark
 from claudefs.transcript.records import Record
+
+PLAN_OPENING = "Implement the following plan:"
+_COMES_AND_GOES = frozenset({"/clear", "/new", "/reset", "/exit", "/quit"})
+# The client's own commands that set something up or show its state.
+_HOUSEKEEPING = frozenset({
+    "/add-dir", "/advisor", "/agents", "/bug", "/cd", "/chrome", "/color", "/compact", "/config",
+    "/context", "/continue", "/copy", "/cost", "/diff", "/doctor", "/effort", "/export",
+    "/extra-usage", "/fast", "/feedback", "/focus", "/help", "/hooks", "/ide", "/keybindings",
+    "/login", "/logout", "/mcp", "/memory", "/model", "/output-style", "/permissions", "/plan",
+    "/plugin", "/plugins", "/privacy-settings", "/rate-limit-options", "/release-notes",
+    "/reload-plugins", "/remote-control", "/remote-env", "/rename", "/resume", "/rewind",
+    "/sandbox", "/settings", "/skills", "/stats", "/status", "/tasks", "/terminal-setup", "/theme",
+    "/todos", "/upgrade", "/usage", "/vim", "/voice",
+})  # fmt: skip
 
 
 def is_input(event: Event) -> bool:
@@ -14,3 +29,27 @@ def is_input(event: Event) -> bool:
 def opens_turn(record: Record, events: Iterable[Event]) -> bool:
     """Whether a record with these events begins a turn. Input that was queued joins one."""
     return record.type == "user" and any(map(is_input, events))
+
+
+def plan_heading(event: Event) -> str | None:
+    """The heading of the approved plan with which an event opens a session, if it does.
+
+    Older clients do not mark such a plan, so it passes for a prompt.
+    """
+    is_marked = event.kind == "system" and event.subtype == "plan"
+    if is_marked or (event.kind == "prompt" and event.text.startswith(PLAN_OPENING)):
+        return first_heading(event.text.removeprefix(PLAN_OPENING))
+    return None
+
+
+def says_more(command: str, earlier: str | None) -> bool:
+    """Whether a command tells more of a session's subject than an earlier one did."""
+    return earlier is None or _weight(command) > _weight(earlier)
+
+
+def _weight(command: str) -> int:
+    name, _, arguments = command.partition(" ")
+    if name in _COMES_AND_GOES:
+        return 0
+    is_request = name == "/plan" and bool(arguments)
+    return 1 if name in _HOUSEKEEPING and not is_request else 2

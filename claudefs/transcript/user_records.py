@@ -3,8 +3,8 @@
 from typing import Any
 
 from claudefs.model.events import INTERRUPTED, Event, Kind
-from claudefs.transcript import hooks, markup, remarks
-from claudefs.transcript.blocks import IMAGE, joined, other_event, result_event
+from claudefs.transcript import content, hooks, remarks
+from claudefs.transcript.content import IMAGE, joined, other_event, result_event
 from claudefs.transcript.records import Origin, Record
 from claudefs.transcript.shapes import reshaped
 
@@ -70,11 +70,11 @@ def _split_off_context(text: str) -> tuple[list[Event], str]:
     """The client puts context before what was typed, in a block or in the same string."""
     events = []
     for _ in range(_MOST_CONTEXTS):
-        tag = markup.opening_tag(text)
+        tag = content.opening_tag(text)
         if tag is None or tag not in _CONTEXT_TAGS or f"</{tag}>" not in text:
             break
         context, closing, rest = text.partition(f"</{tag}>")
-        from_hook = hooks.in_reminder(markup.inside(tag, context))
+        from_hook = hooks.in_reminder(content.inside(tag, context))
         events.append(from_hook or Event(kind="meta", text=context + closing, subtype=tag))
         text = rest.lstrip()
     return events, text
@@ -93,7 +93,7 @@ def _beside_results(record: Record, results: list[Event], said: list[str]) -> li
         else:
             words = joined(words, text, separator="\n") or IMAGE
     if words:
-        events.append(remarks.feedback(markup.without_paste_tags(words)))
+        events.append(remarks.feedback(content.without_paste_tags(words)))
     return events
 
 
@@ -107,7 +107,7 @@ def _of_text(record: Record, text: str) -> list[Event]:
 
 
 def _prompt(text: str) -> Event:
-    return Event(kind="prompt", text=markup.without_paste_tags(text))
+    return Event(kind="prompt", text=content.without_paste_tags(text))
 
 
 def _flagged(record: Record, text: str) -> list[Event]:
@@ -122,33 +122,33 @@ def _flagged(record: Record, text: str) -> list[Event]:
         return []
     if from_hook := hooks.in_users_place(record, text):
         return [from_hook]
-    mail = _mail(text) if markup.is_mail(text) else []
+    mail = _mail(text) if content.is_mail(text) else []
     return mail or [Event(kind="meta", text=text, subtype="injected")]
 
 
 def tagged(record: Record, text: str) -> list[Event]:
     """Text whose author its opening gives away."""
-    tag = markup.opening_tag(text)
-    if markup.is_mail(text):
+    tag = content.opening_tag(text)
+    if content.is_mail(text):
         return _mail(text) or ([] if tag else [_bare_mail(text, None)])
     if tag in ("command-name", "command-message", "command-args"):
-        name = markup.inside("command-name", text) or markup.inside("command-message", text)
-        arguments = markup.without_paste_tags(markup.inside("command-args", text))
+        name = content.inside("command-name", text) or content.inside("command-message", text)
+        arguments = content.without_paste_tags(content.inside("command-args", text))
         return [Event(kind="command", text=joined(name, arguments))]
     if tag == "bash-input":
-        command = SHELL_ESCAPE + markup.inside(tag, text)
+        command = SHELL_ESCAPE + content.inside(tag, text)
         return [Event(kind="command", text=command, subtype="shell")]
     if tag == "user-memory-input":
-        return [Event(kind="command", text=markup.inside(tag, text), subtype="memory")]
+        return [Event(kind="command", text=content.inside(tag, text), subtype="memory")]
     if tag in _OUTPUT_TAGS:
-        output = joined(*(markup.inside(name, text) for name in _OUTPUT_TAGS), separator="\n")
+        output = joined(*(content.inside(name, text) for name in _OUTPUT_TAGS), separator="\n")
         return [Event(kind="command_output", text=output, is_error=tag == "local-command-stderr")]
     if tag in _NOTIFICATION_TAGS:
         return [_notification(text)]
     if tag == "local-command-caveat":
         return [Event(kind="meta", text=text, subtype="injected")]
     if tag is not None and tag in _HOOK_TAGS:
-        return [Event(kind="hook", text=markup.inside(tag, text))]
+        return [Event(kind="hook", text=content.inside(tag, text))]
     if from_hook := hooks.in_users_place(record, text):
         return [from_hook]
     for opening, (kind, subtype) in _OPENINGS.items():
@@ -173,12 +173,12 @@ def _untagged(record: Record, text: str) -> list[Event]:
 
 
 def _notification(text: str) -> Event:
-    parts = (markup.inside(name, text) for name in ("summary", "event", "result"))
+    parts = (content.inside(name, text) for name in ("summary", "event", "result"))
     return Event(
         kind="notification",
         text=joined(*parts, separator="\n") or text,
-        tool_use_id=markup.inside("tool-use-id", text) or None,
-        is_error=markup.inside("status", text) == "failed",
+        tool_use_id=content.inside("tool-use-id", text) or None,
+        is_error=content.inside("status", text) == "failed",
     )
 
 
@@ -190,11 +190,11 @@ def _mail(text: str, sender: str | None = None) -> list[Event]:
             from_=wrapped.sender or sender,
             subtype="teammate" if wrapped.from_teammate else "peer",
         )
-        for wrapped in markup.wrapped_messages(text)
+        for wrapped in content.wrapped_messages(text)
     ]
 
 
 def _bare_mail(text: str, sender: str | None) -> Event:
     return Event(
-        kind="message", text=markup.without_boilerplate(text), from_=sender, subtype="peer"
+        kind="message", text=content.without_boilerplate(text), from_=sender, subtype="peer"
     )

@@ -2,8 +2,8 @@
 
 import re
 
+from claudefs.base.screen_text import fit, safe_line
 from claudefs.cli.completing.values import DIRECTIVES, Suggest
-from claudefs.output.text import fit, safe_line
 
 _USUAL_COLUMNS = 80
 

@@ -7,7 +7,7 @@ from functools import partial
 
 import click
 
-from claudefs.also import named_in
+from claudefs.base.root import DEFAULT_ROOT, Root, named_in, named_root
 from claudefs.cli import options
 from claudefs.cli.command import Group
 from claudefs.cli.completing import bash
@@ -15,7 +15,6 @@ from claudefs.cli.completing.values import DIRECTIVES, Candidates, Request, brie
 from claudefs.cli.surroundings import Surroundings
 from claudefs.cli.top import cli
 from claudefs.cli.words import Token, by_name, tokens
-from claudefs.root import DEFAULT_ROOT, Root, named_root
 
 
 def complete(arguments: list[str], surroundings: Surroundings) -> int:

@@ -9,17 +9,17 @@ import time
 from collections.abc import Callable, Iterator
 from itertools import islice, takewhile
 
-from claudefs.disk.files import names_in, subfolders
-from claudefs.errors import ignore
+from claudefs.base.disk.files import names_in, subfolders
+from claudefs.base.errors import ignore
+from claudefs.base.layout import is_transcript_name
+from claudefs.base.paths import base_name, encode_path
+from claudefs.base.root import Root, quietly
+from claudefs.base.text import first_heading
 from claudefs.index.index import Index
-from claudefs.paths import base_name, encode_path
-from claudefs.root import Root, quietly
 from claudefs.sessions.files import SessionFiles, all_transcripts, read_folder
 from claudefs.sessions.locating import agents_of, sessions_starting
 from claudefs.sessions.scope import ProjectName, Scope
-from claudefs.text import first_heading
 from claudefs.transcript.file import Transcript
-from claudefs.transcript.names import is_transcript_name
 from claudefs.transcript.summary import Summary
 
 _SECONDS = 0.008
@@ -148,7 +148,7 @@ def _recorded_plans(root: Root, project: ProjectName) -> list[tuple[str, str]]:
 
 
 def _stored_plans(root: Root) -> list[tuple[str, str]]:
-    from claudefs.plans import plan_files, read_plan  # 15 ms
+    from claudefs.sessions.plans import plan_files, read_plan
 
     paths, has_time = plan_files(quietly(root)), _stopwatch()
     titles = []

@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 import click
 
+from claudefs.base.layout import generated_name
+from claudefs.base.root import Root
+from claudefs.base.screen_text import safe_line
+from claudefs.base.text import one_line
 from claudefs.cli.command import Command
 from claudefs.cli.options import Completion, Several, completion_of
-from claudefs.layout import generated_name
+from claudefs.cli.output.fields import keys_under
 from claudefs.model import keys_of
-from claudefs.output.fields import keys_under
-from claudefs.output.text import safe_line
-from claudefs.root import Root
-from claudefs.text import one_line
 
 Candidates = list[tuple[str, str]]  # each value, with its description
 Suggest = Callable[[list[str]], Candidates]  # from the words so far, to what the last may become
@@ -94,7 +94,7 @@ def _usual_keys(field: str) -> Iterable[str]:
     if field == "tools":
         return _TOOLS
     if field == "payload":
-        from claudefs.payloads import SHAPES
+        from claudefs.teams.payloads import SHAPES
 
         shapes = SHAPES.values()
         return (key for each in shapes for key in (*each.required, *each.optional, *each.defaulted))
@@ -135,20 +135,20 @@ def _project_folders(request: Request) -> Candidates:
 
 
 def _teams(request: Request) -> Candidates:
-    from claudefs.roster import rosters
+    from claudefs.teams.roster import rosters
 
     teams = rosters(request.root)
     return [(team.name, team.description or ", ".join(team.members)) for team in teams]
 
 
 def _agents(request: Request) -> Candidates:
-    from claudefs.roster import rosters
+    from claudefs.teams.roster import rosters
 
     return [(agent, team.name) for team in rosters(request.root) for agent in team.members]
 
 
 def _members(request: Request) -> Candidates:
-    from claudefs.roster import rosters
+    from claudefs.teams.roster import rosters
 
     return [
         (f"{member.name}@{team.name}", member.type or "")
@@ -159,8 +159,8 @@ def _members(request: Request) -> Candidates:
 
 def _addresses(request: Request) -> Candidates:
     from claudefs.model.teams import SESSION_PREFIX
-    from claudefs.roster import rosters
     from claudefs.sessions.running import registrations
+    from claudefs.teams.roster import rosters
 
     found = _members(request)
     found += [(f"@{team.name}", "all its members") for team in rosters(request.root)]
@@ -171,13 +171,13 @@ def _addresses(request: Request) -> Candidates:
 
 
 def _task_lists(request: Request) -> Candidates:
-    from claudefs.tasks.lists import list_names
+    from claudefs.teams.tasks.lists import list_names
 
     return _undescribed(list_names(request.root)) + _teams(request)
 
 
 def _tasks(request: Request) -> Candidates:
-    from claudefs.tasks.files import is_hidden, read_list
+    from claudefs.teams.tasks.files import is_hidden, read_list
 
     folder = _list_folder(request.root, request.task_list) if request.task_list else None
     if folder is None:
@@ -188,9 +188,9 @@ def _tasks(request: Request) -> Candidates:
 
 def _list_folder(root: Root, name: str) -> str | None:
     """Find a task list by name alone. `find_list` may read every transcript for a title."""
-    from claudefs.roster import rosters
     from claudefs.sessions.team_config import team_called
-    from claudefs.tasks.lists import list_names, list_of_team
+    from claudefs.teams.roster import rosters
+    from claudefs.teams.tasks.lists import list_names, list_of_team
 
     if team := team_called(rosters(root), name):
         return list_of_team(root, team)
@@ -215,7 +215,7 @@ def _changed_files(request: Request) -> Candidates:
 
 
 def _message_types(_: Request) -> Candidates:
-    from claudefs.payloads import SHAPES
+    from claudefs.teams.payloads import SHAPES
 
     return _undescribed(SHAPES)
 

@@ -1,0 +1,232 @@
+"""What an event says, as the lines to the right of its time and label."""
+
+import re
+from collections import Counter
+from contextlib import suppress
+from textwrap import dedent
+from typing import NamedTuple
+
+from claudefs.base import codec, human
+from claudefs.base.codec import as_object, as_text
+from claudefs.base.line_diff import compared, tally
+from claudefs.base.paths import with_relative_paths
+from claudefs.base.screen_text import fit, safe_line, width
+from claudefs.base.text import one_line, without_colour
+from claudefs.base.times import to_epoch
+from claudefs.cli.output.abridging import cut, ends_of, more_lines, wrapped, wrapped_to
+from claudefs.cli.output.console import Console
+from claudefs.model.events import Event
+from claudefs.teams import payloads
+from claudefs.transcript import tools
+from claudefs.transcript.pairing import remember
+from claudefs.transcript.remarks import how_stopped, is_refusal, question_of
+from claudefs.transcript.turns import PLAN_OPENING
+
+
+class _Look(NamedTuple):
+    """The style of a kind's text, and how many of its first and last lines are shown."""
+
+    style: str
+    first: int
+    last: int = 0
+    rows: int = 1  # that one line may take, where there are several
+
+
+_LOOKS = {
+    "prompt": _Look("bold", first=8, last=4, rows=8),  # what is longer was pasted
+    "thinking": _Look("dim italic", 2),
+    "tool_call": _Look("", 2),
+    "tool_result": _Look("dim", 3),
+    "command": _Look("green", 3),
+    "command_output": _Look("dim", 3),
+    "message": _Look("", 8),
+    "notification": _Look("", 3),
+    "interrupt": _Look("yellow", 1),
+    "compaction": _Look("dim", 2),
+    "hook": _Look("dim", 2),
+    "error": _Look("red", 4),
+    "system": _Look("dim", 2),
+    "meta": _Look("dim", 1),
+}
+_FAILURE = _Look("red", first=3, last=2)  # the cause is as often at the end
+_PLAN = _Look("", first=8, rows=2)
+_DIFF_LINES, _NEW_FILE_LINES = 8, 3
+_DIFF_STYLES = {"+": "green", "-": "red"}
+_SLOW_SECONDS = 10
+_LONGEST_STYLED = 100_000
+_STARTED = r"(?:Async agent launched|Spawned) successfully\."
+_MARKDOWN = r"[*`]|(?<!\w)_|~~|\]\(|^\s*(?:[-+>#|]|\d+\. )"
+
+
+class EventLines:
+    """Lays out events one at a time. `full` cuts nothing short."""
+
+    def __init__(self, console: Console, *, full: bool) -> None:
+        self._console, self._paint, self._full = console, console.paint, full
+        self._last_call: str | None = None
+        self._called_at: dict[str | None, str] = {}
+
+    def of(self, event: Event, room: int) -> list[str]:
+        """The lines of the next event."""
+        call_id = event.tool_use_id
+        follows_call = call_id == self._last_call
+        if event.kind != "hook":
+            self._last_call = call_id if event.kind == "tool_call" else None
+        if event.kind == "tool_call" and event.timestamp:
+            remember(self._called_at, call_id, event.timestamp)
+        if event.kind != "tool_result":
+            return self._other(event, room)
+        began, ended = self._called_at.pop(call_id, None), event.timestamp
+        seconds = to_epoch(ended) - to_epoch(began) if began and ended else 0
+        return self._result(event, room, follows_call=follows_call, seconds=seconds)
+
+    def _other(self, event: Event, room: int) -> list[str]:
+        text = event.text.strip("\n").rstrip()
+        if event.kind == "reply" or (event.kind == "system" and event.subtype == "result"):
+            return self.of_reply(text, room)
+        if event.kind == "tool_call":
+            return self._call(event, room)
+        if event.kind == "command_output":
+            return self._result(event, room, follows_call=True)
+        if event.kind == "system" and event.subtype == "plan":
+            return self._plan(text, room)
+        look = _LOOKS[event.kind]
+        if event.kind == "thinking" and not self._full:
+            text = one_line(text, room * (look.first + 1))
+        if event.kind == "meta":
+            return self._after(f"{event.subtype or 'unknown'} ", "dim", text, look, room)
+        if event.kind == "message":
+            sender = f"{event.from_}: " if event.from_ else ""
+            text = text if self._full else payloads.readable(text)
+            return self._after(sender, "magenta", text, look, room)
+        lines = self._text(text, _FAILURE if event.is_error else look, room)
+        if question := question_of(event):
+            return [*self._text(question, _Look("dim", 2), room), *lines]
+        return lines
+
+    def _plan(self, text: str, room: int) -> list[str]:
+        """The approved plan that opens a session, which stands for its first prompt."""
+        if not self._full:
+            lines = text.removeprefix(PLAN_OPENING).split("\n")
+            text = "\n".join(line for line in lines if line.strip())
+        return self._text(text, _PLAN, room)
+
+    def _result(
+        self, event: Event, room: int, *, follows_call: bool, seconds: float = 0
+    ) -> list[str]:
+        """The lines of a result, which took so many seconds to come."""
+        text = with_relative_paths(tools.without_result_tags(event.text), event.project)
+        text = text.strip("\n").rstrip()
+        took = f"({human.duration(seconds)}) " if seconds >= _SLOW_SECONDS else ""
+        tool = "" if follows_call or event.tool is None else f"{event.tool}: "
+        if not self._full:
+            text = for_a_person(text, event.tool)
+        if not event.is_error:
+            if event.tool == tools.READ_TOOL and text and not self._full:
+                text = human.counted(text.count("\n") + 1, "line")
+            look = _LOOKS["tool_result"]
+            return self._after(f"  └ {tool}{took}", "dim", text or "(no output)", look, room)
+        if is_refusal(event) and not self._full:
+            text, took = how_stopped(event), ""  # The wait was the person's; their words follow.
+        if not (tool and event.input):
+            return self._after(f"  ✗ {tool}{took}", "bold red", text, _FAILURE, room)
+        call = with_relative_paths(tools.call_summary(event.tool, event.input), event.project)
+        heading = self._after(f"  ✗ {event.tool} {took}", "bold red", call, _Look("", 2), room)
+        return heading + self._after("    ", "", text, _FAILURE, room)
+
+    def of_reply(self, text: str, room: int) -> list[str]:
+        """The lines of a reply, with its Markdown rendered."""
+        if len(text) > _LONGEST_STYLED or not re.search(_MARKDOWN, text, re.MULTILINE):
+            return list(wrapped(text, room))
+        from claudefs.cli.output.markdown_view import rendered_lines  # over 50 ms
+
+        return rendered_lines(text, self._console, room)
+
+    def _call(self, event: Event, room: int) -> list[str]:
+        name, inputs = f"▸ {event.tool or 'tool'} ", as_object(event.input)
+        changes = tools.requested_changes(inputs) if event.tool in tools.EDITING_TOOLS else []
+        if diff := compared(changes, context=1):
+            return self._edit(event, name, diff, room)
+        text = event.text
+        if self._full and inputs:
+            text = "\n".join(
+                f"{key}: {value if type(value) is str else codec.dumps(value).decode()}"
+                for key, value in inputs.items()
+            )
+        elif event.tool == tools.READ_TOOL:
+            path = safe_line(with_relative_paths(text, event.project))
+            text = fit(human.path(path), max(room - width(name), 1), keep_end=True)
+        return self._after(
+            name, "cyan", with_relative_paths(text, event.project), _LOOKS["tool_call"], room
+        )
+
+    def _edit(self, event: Event, name: str, diff: list[str], room: int) -> list[str]:
+        paint, (added, removed) = self._paint, tally(diff)
+        is_whole_file = "content" in as_object(event.input)  # so what it replaced is unknown
+        if is_whole_file:
+            counts = paint(human.counted(len(_changed(diff)), "line"), "dim")
+        else:
+            counts = f"{paint(added, 'green')} {paint(removed, 'red')}"
+        path = human.path(safe_line(with_relative_paths(event.text, event.project)))
+        path = fit(path, max(room - width(f"{name}  {without_colour(counts)}"), 1), keep_end=True)
+        lines = [f"{paint(name, 'cyan')}{path}  {counts}"]
+        most = _NEW_FILE_LINES if is_whole_file else _DIFF_LINES
+        shown = diff if self._full else _sample(diff, most)
+        bodies = dedent("\n".join("" if line == "@@" else line[1:] for line in shown)).split("\n")
+        for line, body in zip(shown, bodies, strict=True):
+            mark = "…" if line == "@@" else line[0]
+            for row in wrapped(body, room - 4) if self._full else [cut(body, room - 4)]:
+                lines.append("  " + paint(f"{mark} {row}", _DIFF_STYLES.get(mark, "dim")))
+        if left_out := len(_changed(diff)) - len(_changed(shown)):
+            lines.append("  " + paint(more_lines(left_out), "dim"))
+        return lines
+
+    def _after(self, prefix: str, style: str, text: str, look: _Look, room: int) -> list[str]:
+        """A text that begins after a prefix, and stays to the right of it."""
+        indent = prefix[: len(prefix) - len(prefix.lstrip())]
+        prefix = fit(indent + safe_line(prefix.lstrip()), room // 2)
+        first, *rest = self._text(text, look, room - width(prefix))
+        return [self._paint(prefix, style) + first, *(" " * width(prefix) + line for line in rest)]
+
+    def _text(self, text: str, look: _Look, room: int) -> list[str]:
+        def rows(lines: list[str]) -> list[str]:
+            if look.rows == 1:
+                return [self._paint(cut(line, room), look.style) for line in lines]
+            pieces = (row for line in lines for row in wrapped_to(line, room, look.rows))
+            return [self._paint(row, look.style) for row in pieces]
+
+        if self._full:
+            return [self._paint(row, look.style) for row in wrapped(text, room)]
+        if "\n" not in text:
+            most = look.first + look.last
+            return [self._paint(row, look.style) for row in wrapped_to(text, room, most)]
+        first, notice, last = ends_of(text, look.first, look.last)
+        return [*rows(first), *([self._paint(notice, "dim")] if notice else []), *rows(last)]
+
+
+def for_a_person(result: str, tool: str | None) -> str:
+    """A result without the bookkeeping that the client adds for the model."""
+    if tool == tools.MAIL_TOOL:
+        with suppress(ValueError):
+            return as_text(as_object(codec.loads_text(result)).get("message")) or result
+    if tool in tools.SPAWNING_TOOLS and (started := re.match(_STARTED, result)):
+        return started[0]
+    return result
+
+
+def _changed(diff: list[str]) -> list[str]:
+    return [line for line in diff if line[0] in "+-"]
+
+
+def _sample(diff: list[str], most: int) -> list[str]:
+    """A short diff as it is. Of a long one, the first lines that it removes and that it adds."""
+    if len(diff) <= most + 1:
+        return diff
+    marks = Counter(line[0] for line in diff)
+    removed = min(marks["-"], max(most // 2, most - marks["+"]))
+    allowed, shown = {"-": removed, "+": most - removed}, []
+    for line in _changed(diff):
+        if allowed[line[0]]:
+            allowed[line[0]] -= 1
+            shown.append(line)
+    return shown

@@ -1,0 +1,217 @@
+"""The one way out for records: a table, tab-separated lines, bare text, JSON or NDJSON."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from itertools import islice
+from typing import Any, NamedTuple
+
+from claudefs.base import codec, human
+from claudefs.base.codec import Json
+from claudefs.base.screen_text import escaped, safe, safe_json
+from claudefs.cli.output.console import Console
+from claudefs.cli.output.fields import check_field, column_of, look_of, value_at
+from claudefs.cli.output.table import Column, as_cell, card, growing_table, table
+from claudefs.model import keys_of, to_json
+
+_ROWS_A_TABLE = 1000  # of a stream, which may be too long to hold
+
+
+class View(NamedTuple):
+    """How a kind of record is shown.
+
+    `piped` names the keys that a pipe gets, which stay the same between releases, and `columns`
+    are for a terminal. `cell_values` simplifies the values of some keys wherever they are printed
+    as cells and not as JSON.
+    """
+
+    record: type
+    piped: tuple[str, ...]
+    columns: tuple[Column, ...] = ()
+    cell_values: Mapping[str, Callable[[Any], Any]] = {}
+
+    def cell_value(self, name: str, row: Json) -> Any:
+        value = row[name] if name in row else value_at(row, name)
+        simplify = self.cell_values.get(name)
+        return simplify(value) if simplify else value
+
+
+class Printer:
+    """Prints records in the `form` table, text, json, ndjson or nul, narrowed to any `fields`.
+
+    A command may set `full`, so that tables cut nothing short, and `matches`, which finds what to
+    highlight in the `text` of a coloured pipe.
+    """
+
+    def __init__(self, console: Console, form: str, fields: list[str] | None) -> None:
+        self.console, self.form, self.fields = console, form, fields
+        self.full = False
+        self.matches: Callable[[str], Iterable[re.Match[str]]] | None = None
+
+    @property
+    def takes_drawings(self) -> bool:
+        """Whether a command may print its own layout, as no format or fields were asked for."""
+        return self.form == "table" and not self.fields
+
+    @property
+    def is_terminal_view(self) -> bool:
+        """Whether a person gets the records, in a command's own layout or in a table of fields."""
+        return self.form == "table" and self.console.terminal
+
+    @property
+    def for_people(self) -> bool:
+        """Whether a command's own layout would go to a terminal."""
+        return self.takes_drawings and self.console.terminal
+
+    def check_fields(self, keys: list[str], record: type | None = None) -> None:
+        for name in self.fields or ():
+            check_field(name, keys, record)
+
+    def rows(self, records: Iterable[Any], view: View, empty: str = "") -> int:
+        """Print a listing, and return its length. `empty` says why there may be nothing."""
+        rows = map(_as_row, records)
+        if self.is_terminal_view:
+            listed = list(rows)
+            count = len(listed)
+            if listed:
+                self._table(listed, self._columns(view, human.ago))
+        else:
+            count = self._each(rows, view)
+        if not count and empty:
+            self.console.hint(empty)
+        return count
+
+    def one(self, record: Any, view: View) -> None:
+        """Print a single record: a card on a terminal, and an object in JSON."""
+        row = _as_row(record)
+        if self.form == "json":
+            self.json(codec.dumps(self._picked(row), indent=True) + b"\n")
+        elif self.is_terminal_view:
+            self.lines(card(self.console, row, self._card_lines(view)))
+        else:
+            self._each([row], view)
+
+    def stream(
+        self,
+        records: Iterable[Any],
+        view: View,
+        draw: Callable[[Any], Iterable[str]],
+        *,
+        endless: bool = False,
+    ) -> int:
+        """Print records as they come; on a terminal, with `draw`. Return how many there were."""
+        if self.for_people:
+            count = 0
+            for record in records:
+                self.lines(draw(record))
+                count += 1
+            return count
+        if self.is_terminal_view:
+            return self._stream_fields(map(_as_row, records), view, endless)
+        return self._each(map(_as_row, records), view, endless)
+
+    def encoded(self, records: Iterable[bytes], *, endless: bool = False) -> int:
+        """Print records that are already JSON, one a line; in an array if --json asks for one."""
+        count = 0
+        if self.form != "json" or endless:
+            for record in records:
+                self.json(record if record.endswith(b"\n") else record + b"\n")
+                count += 1
+            return count
+        for count, record in enumerate(records, 1):
+            self.json((b"[\n" if count == 1 else b",\n") + record.rstrip())
+        self.json(b"\n]\n" if count else b"[]\n")
+        return count
+
+    def lines(self, lines: Iterable[str]) -> None:
+        """Print lines that are already safe."""
+        self.console.write("".join(f"{line}\n" for line in lines))
+
+    def document(self, text: str) -> None:
+        """Print stored text: as it is into a pipe, and made safe on a terminal."""
+        self.console.write(safe(text) if self.console.terminal else text)
+
+    def json(self, data: bytes) -> None:
+        """Print encoded JSON, escaping on a terminal what that would obey or could not show."""
+        if self.console.terminal:
+            self.console.write(safe_json(data.decode(errors="replace"), self.console.has_unicode))
+        else:
+            self.console.write_bytes(data)
+
+    def _columns(self, view: View, time: Callable[[str], str]) -> tuple[Column, ...]:
+        if view.columns and not self.fields:
+            return view.columns
+        return tuple(
+            column_of(name, partial(view.cell_value, name), look_of(view.record, name, time))
+            for name in self.fields or view.piped
+        )
+
+    def _card_lines(self, view: View) -> tuple[Column, ...]:
+        if view.columns and not self.fields:
+            return view.columns
+        lines = []
+        for name in self.fields or view.piped:
+            look = look_of(view.record, name, human.when)
+            look = look if look.main else look._replace(least=0)  # only prose is wrapped
+            lines.append(column_of(name, partial(view.cell_value, name), look))
+        return tuple(lines)
+
+    def _table(self, rows: list[Json], columns: tuple[Column, ...]) -> None:
+        self.lines(table(self.console, rows, columns, keep_empty=bool(self.fields), full=self.full))
+
+    def _stream_fields(self, rows: Iterator[Json], view: View, endless: bool) -> int:
+        columns = self._columns(view, lambda time: human.local(time, "%Y-%m-%d %H:%M:%S"))
+        count = 0
+        if endless:
+            for line in growing_table(self.console, rows, columns, full=self.full):
+                self.lines([line])
+                count += 1
+            return count
+        while some := list(islice(rows, _ROWS_A_TABLE)):
+            self._table(some, columns)
+            count += len(some)
+        return count
+
+    def _picked(self, row: Json) -> Json:
+        return {name: value_at(row, name) for name in self.fields} if self.fields else row
+
+    def _each(self, rows: Iterable[Json], view: View, endless: bool = False) -> int:
+        if self.form in ("json", "ndjson"):
+            picked = map(self._picked, rows) if self.fields else rows
+            return self.encoded(map(codec.dumps, picked), endless=endless)
+        names = self.fields or view.piped
+        if self.form == "text" and not self.fields and "text" in keys_of(view.record):
+            names = ["text"]
+        styles = {name: look_of(view.record, name).style for name in names if self.console.color}
+        count = 0
+        for row in rows:
+            count += 1
+            values = [view.cell_value(name, row) for name in names]
+            if self.form == "nul":
+                self.document("".join(as_cell(value).replace("\0", "") + "\0" for value in values))
+            elif self.form == "text":
+                self.document("\t".join(map(as_cell, values)) + "\n")
+            elif styles:
+                self.lines(["\t".join(map(self._coloured, names, values, styles.values()))])
+            else:
+                self.console.write("\t".join(map(_piped, values)) + "\n")
+        return count
+
+    def _coloured(self, name: str, value: Any, style: str) -> str:
+        """Make a pipe's cell, which is the same as without colour once the colour is removed."""
+        paint = self.console.paint
+        if name != "text" or not self.matches:
+            return paint(_piped(value), style)
+        shown, place = "", 0
+        for match in self.matches(value):
+            shown += escaped(value[place : match.start()]) + paint(escaped(match[0]), "bold red")
+            place = match.end()
+        return shown + escaped(value[place:])
+
+
+def _as_row(record: Any) -> Json:
+    return record if type(record) is dict else to_json(record)
+
+
+def _piped(value: Any) -> str:
+    return "-" if value is None or value == [] else escaped(as_cell(value))

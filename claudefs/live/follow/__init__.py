@@ -1,0 +1,1 @@
+"""`tail --follow`: the events of sessions as they are written."""

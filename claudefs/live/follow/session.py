@@ -1,0 +1,244 @@
+"""Following one conversation: its file as it grows and moves, its subagents, and its successors."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from claudefs.base import times
+from claudefs.base.errors import ignore
+from claudefs.base.layout import SUBAGENTS
+from claudefs.base.paths import comparable, is_within
+from claudefs.base.root import Root
+from claudefs.live.cursor import Cursor
+from claudefs.live.cursors import Cursors
+from claudefs.live.follow.successors import Succession, Successor, opens_with_clear
+from claudefs.live.wakeups import Wakeups
+from claudefs.sessions.events import read_last
+from claudefs.sessions.files import SessionFiles
+from claudefs.sessions.locating import (
+    agents_of,
+    current_place,
+    own_folder,
+    session_file,
+)
+from claudefs.sessions.running import Registration, not_dead
+from claudefs.sessions.scope import ProjectName, Scope, works_within
+from claudefs.transcript.file import Transcript
+from claudefs.transcript.filters import EventFilter
+from claudefs.transcript.pairing import ParsedRecord
+
+_ELSEWHERE = -1
+_WRITING_LAG_SECONDS = 2  # by which a record's time may precede its arrival in the file
+
+
+class RunningHere:
+    """Chooses among the sessions that run in a project, or in or above the current directory.
+
+    As for a command that is given no session, the innermost project counts.
+    """
+
+    def __init__(self, root: Root, project: ProjectName) -> None:
+        self._root, self._scope = root, Scope(project)
+        self._here = ""
+        with suppress(OSError):  # it has been deleted
+            self._here = os.getcwd()
+        self._followed_depth = _ELSEWHERE
+
+    def has_any(self, running: Iterable[Registration]) -> bool:
+        return any(self._depth(each.cwd) != _ELSEWHERE for each in running)
+
+    def note_followed(self, session: Transcript) -> None:
+        self._followed_depth = self._depth(session.project)
+
+    def instead(self, running: Iterable[Registration], is_running: bool) -> Transcript | None:
+        """Return the session to follow instead. One that `is_running` yields only to a nearer."""
+        least = max(self._followed_depth + 1 if is_running else self._followed_depth, 0)
+        found = [
+            (depth, file)
+            for each in running
+            if (depth := self._depth(each.cwd)) >= least
+            and (file := session_file(self._root, each.session_id or ""))
+            and file.opening.first_dated
+        ]
+        if not found:
+            return None
+        self._followed_depth, file = max(found, key=lambda pair: (pair[0], pair[1].last_active()))
+        return file
+
+    def _depth(self, directory: str | None) -> int:
+        if self._scope:
+            return 0 if works_within(self._scope, directory) else _ELSEWHERE
+        if directory and self._here and is_within(self._here, directory):
+            return len(comparable(directory))
+        return _ELSEWHERE
+
+
+class SessionFollower:
+    """Follows a session. If it `moves_on`, it follows the conversation into the next one.
+
+    With `here`, it also leaves a session that is not running for one that is.
+    """
+
+    def __init__(
+        self,
+        root: Root,
+        session: Transcript,
+        wanted: EventFilter,
+        wakeups: Wakeups,
+        moves_on: bool,
+        here: RunningHere | None,
+    ) -> None:
+        self._root, self._wanted, self._wakeups, self._moves_on = root, wanted, wakeups, moves_on
+        self._cursors = Cursors(root, wanted)
+        self._here = here
+        self._is_running = True  # until a notice has said otherwise
+        self._last_seen_running = times.now()
+        if here:
+            here.note_followed(session)
+            running = not_dead(root)
+            is_running = any(each.session_id == session.session_id for each in running)
+            if other := here.instead(running, is_running):
+                root.on_notice(_following_instead(other))
+                session = other
+        self._session = session
+        self._agents: list[Transcript] = []
+        self._copies: list[Transcript] = []  # its other files, of which any may be the one to grow
+        self._earlier_agents: list[Transcript] = []  # which may outlive their session
+        self._succession = Succession(session)
+        self._announced: set[str] = set()
+        self._left_quiet: set[str] = set()  # the sessions left since the last new record
+        self._since = ""  # what a resumed session holds from before this time is no news
+
+    def start(self, last: int | None) -> Iterable[ParsedRecord]:
+        """Pass over all that is there, and give its last events. None passes over nothing."""
+        self._find_files()
+        files, ends = SessionFiles(self._session, self._agents), {}
+        known = {file.path for file in files.transcripts}
+        for redundant in (copy for copy in self._copies if copy.path not in known):
+            self._cursors.add(redundant).skip_to_end()
+        if last is None:
+            return ()
+        for file in files.transcripts:
+            cursor = self._cursors.add(file, skip=True)
+            cursor.skip_to_end()
+            ends[file.path] = cursor.offset
+        return read_last(self._root, files, self._wanted, last, ends)
+
+    def covers(self, process: Registration) -> bool:
+        return process.session_id == self._session.session_id
+
+    def read(self, running: list[Registration]) -> Iterator[ParsedRecord]:
+        """Yield what is new. `running` was read first, so a session is left only at its end."""
+        yield from self._read_files()
+        while (successor := self._successor(running)) and self._move_to(successor):
+            yield from self._read_files()
+        if self._session.subagent:
+            return
+        is_running = self._has_client(running)
+        if self._move_to_running(running, is_running):
+            yield from self._read_files()
+        else:
+            self._note_running(is_running)
+
+    def rest(self, at_most: float) -> None:
+        self._wakeups.watch(self._folders())
+        self._wakeups.wait(at_most)
+
+    def _read_files(self) -> Iterator[ParsedRecord]:
+        self._find_files()
+        cursors = map(self._cursors.add, self._files())
+        for file, parsed in self._cursors.read(filter(Cursor.has_news, cursors)):
+            if (parsed.record.timestamp or self._since) < self._since:
+                continue
+            self._left_quiet.clear()
+            if file.path == self._session.path:
+                self._succession.note(parsed.record)
+            if parsed.events:
+                yield parsed
+
+    def _find_files(self) -> None:
+        now = None if self._session.inline_agent else current_place(self._session)
+        if now and not os.path.exists(self._session.path):
+            self._root.on_notice(f"the session moved to {now.path}")
+            self._session = now
+        if self._wanted.subagents:
+            self._agents = agents_of(self._session, ignore)
+        # A copy that was named by its path is followed alone.
+        files = [now, *now.namesakes] if now and not self._session.is_namesake else []
+        files += (copy for agent in self._agents for copy in agent.namesakes)
+        self._copies = [file for file in files if file.path != self._session.path]
+
+    def _files(self) -> list[Transcript]:
+        return [self._session, *self._agents, *self._earlier_agents, *self._copies]
+
+    def _folders(self) -> set[str]:
+        """The folders in which a change may mean news."""
+        found = {os.path.dirname(os.path.realpath(file.path)) for file in self._files()}
+        if self._wanted.subagents:
+            home = own_folder(self._session)
+            found.update((home, os.path.join(home, SUBAGENTS)))
+        return found | {layout.registrations for layout in self._root.layouts}
+
+    def _successor(self, running: list[Registration]) -> Successor | None:
+        if self._session.subagent:
+            return None
+        successor = self._succession.successor(self._session, running)
+        if successor and not self._moves_on and successor.session_id not in self._announced:
+            self._announced.add(successor.session_id)
+            self._root.on_notice(f"{self._goes_on(successor)}; `tail -F` moves on with it")
+        return successor if self._moves_on else None
+
+    def _move_to(self, successor: Successor) -> bool:
+        """Go on in the successor's transcript, if that has begun."""
+        file = session_file(self._root, successor.session_id)
+        if file is None or not file.opening.first_dated or file.session_id in self._left_quiet:
+            return False
+        is_resumed = successor.may_be_old and not opens_with_clear(file)
+        self._root.on_notice(self._goes_on(successor))
+        since = self._session.last_dated() if is_resumed else ""
+        self._switch(file, since, self._succession.process if successor.may_be_old else None)
+        return True
+
+    def _move_to_running(self, running: list[Registration], is_running: bool) -> bool:
+        """Go on in another session that runs here, with what it wrote since this one ended."""
+        if self._here is None:
+            return False
+        self._left_quiet &= {each.session_id for each in running}
+        passed = {self._session.session_id, *self._left_quiet}
+        others = (each for each in running if each.session_id not in passed)
+        file = self._here.instead(others, is_running)
+        if file is None:
+            return False
+        since = self._last_seen_running
+        self._note_running(is_running)
+        self._root.on_notice(_following_instead(file))
+        self._switch(file, since, None)
+        self._is_running = True
+        return True
+
+    def _switch(self, file: Transcript, since: str, process: str | None) -> None:
+        self._since = since
+        self._left_quiet.add(self._session.session_id)
+        self._earlier_agents += self._agents
+        self._session, self._succession = file, Succession(file, process)
+
+    def _has_client(self, running: list[Registration]) -> bool:
+        """Whether a client runs the session, or the one in which its conversation goes on."""
+        ids = self._session.session_id, self._succession.continued_in
+        has_process = self._succession.process is not None
+        return has_process or any(each.session_id and each.session_id in ids for each in running)
+
+    def _note_running(self, is_running: bool) -> None:
+        """Say when the session stops running, in a root whose clients register themselves."""
+        has_stopped, self._is_running = self._is_running and not is_running, is_running
+        if is_running:
+            self._last_seen_running = times.from_epoch(times.epoch_now() - _WRITING_LAG_SECONDS)
+        if has_stopped and self._session.folder and os.path.isdir(self._root.layout.registrations):
+            self._root.on_notice(f"session {self._session.session_id[:8]} is not running")
+
+    def _goes_on(self, successor: Successor) -> str:
+        return f"session {self._session.session_id[:8]} goes on as {successor.session_id}"
+
+
+def _following_instead(session: Transcript) -> str:
+    return f"following session {session.session_id[:8]}, which is running in {session.project}"

@@ -1,0 +1,222 @@
+"""Waiting for tasks to be completed, although the client deletes a finished list soon after."""
+
+import os
+from contextlib import closing, suppress
+from dataclasses import replace
+from itertools import chain
+from typing import NamedTuple
+
+from claudefs.base import times
+from claudefs.base.disk.files import files_in
+from claudefs.base.disk.growth import stamp_of
+from claudefs.base.errors import ImpossibleError, UsageError, ignore
+from claudefs.base.root import Root, RootOrPath, as_root
+from claudefs.live.wakeups import Wakeups
+from claudefs.model.arguments import Duration, SessionName, Time, name_of, optional_timestamp
+from claudefs.model.work import Task
+from claudefs.sessions.scope import ProjectName
+from claudefs.teams.tasks.files import (
+    TaskIds,
+    as_task_ids,
+    id_of_file,
+    id_order,
+    is_hidden,
+    is_number,
+    read_list,
+)
+from claudefs.teams.tasks.listing import replay_tasks
+from claudefs.teams.tasks.lists import find_or_name_list, high_water_mark, task_path
+
+_LOGGING_LAG_SECONDS = 2  # by how much a transcript's time for an edit may differ from ours
+
+
+class _TaskState(NamedTuple):
+    task: Task
+    status_since: str  # as far as we can tell
+
+    @property
+    def is_completed(self) -> bool:
+        return self.task.status == "completed"
+
+
+def wait_for_tasks(
+    root: RootOrPath,
+    task_list: SessionName,
+    ids: TaskIds = (),
+    *,
+    since: Time | None = None,
+    timeout: Duration | None = None,
+    poll: bool = False,
+    project: ProjectName = None,
+) -> list[Task]:
+    """Return these tasks, or all of the list, once they are completed.
+
+    With `since`, the last of them must be completed after that time. Raises TimedOutError, or
+    ImpossibleError if one is removed, and is not known to have been completed.
+    """
+    root, name = as_root(root), name_of(task_list)
+    awaited, earliest = as_task_ids(ids), optional_timestamp(since) or ""
+
+    def new_tracker() -> _ListTracker:
+        return _ListTracker(root, find_or_name_list(root, name, project), awaited, earliest)
+
+    with closing(Wakeups(root, poll=poll, timeout=timeout)) as wakeups:
+        lists = stamp_of(root.layout.tasks)
+        tracker = new_tracker()
+        done = tracker.check()
+        if not done:
+            remark = "" if tracker.list_exists() else ", which is not there yet"
+            root.on_notice(f"waiting for the tasks of {tracker.name}{remark}")
+        while not done:
+            wakeups.watch([root.layout.tasks, root.layout.task_list(tracker.name)])
+            wakeups.wait()
+            lists_before, lists = lists, stamp_of(root.layout.tasks)
+            # Until a list is there, its name may yet turn out to be a team's or a session's.
+            if lists != lists_before and not tracker.list_exists():
+                tracker = new_tracker()
+            done = tracker.check()
+        return done
+
+
+class _ListTracker:
+    """Keeps the last state of each task of one list, so as to judge those whose files go.
+
+    Where that state is not `completed`, it asks the transcripts what became of the task.
+    """
+
+    def __init__(self, root: Root, name: str, ids: list[str], since: str) -> None:
+        self._root = root
+        self.name = name
+        self._ids = ids  # none means the whole list
+        self._since = since
+        self._states: dict[str, _TaskState] = {}
+        self._hidden: set[str] = set()
+        # The tasks of all lists by id, read at most once a check.
+        self._logged: dict[str, list[_TaskState]] | None = None
+        self._last_mark = 0
+        self._is_first_check = True
+
+    def list_exists(self) -> bool:
+        """Whether the list is there, or has been."""
+        return bool(self._states) or os.path.isdir(self._root.layout.task_list(self.name))
+
+    def check(self) -> list[Task] | None:
+        """Look at the list, and return the awaited tasks if the wait is over."""
+        self._logged = None
+        self._read_files()
+        paths = files_in(self._root.layout.task_list(self.name), ".json", ignore)
+        on_disk = {id_of_file(path) for path in paths}
+        mark = high_water_mark(self._root, self.name)  # the client raises it before it deletes
+        ids = self._ids or sorted((on_disk - self._hidden) | self._states.keys(), key=id_order)
+        if not ids and mark != self._last_mark:
+            ids = self._ids_before_emptying(mark)
+        if self._is_first_check and not self.list_exists():
+            self._adopt_logged_completions(ids)
+        self._last_mark, self._is_first_check = mark, False
+        for task_id in ids:
+            if self._is_gone_unfinished(task_id, task_id in on_disk, mark):
+                self._states[task_id] = self._logged_completion(task_id)
+
+        states = [self._states[task_id] for task_id in ids if task_id in self._states]
+        if not ids or len(states) < len(ids) or not all(state.is_completed for state in states):
+            return None
+        if max(state.status_since for state in states) >= self._since:
+            return [state.task for state in states]
+        if self._ids and on_disk.isdisjoint(ids):
+            raise ImpossibleError(f"the tasks were completed and removed before {self._since}")
+        return None
+
+    def _read_files(self) -> None:
+        for task in read_list(self._root, self.name):
+            before = self._states.get(task.id)
+            if before is None and is_hidden(task) and task.id not in self._ids:
+                self._hidden.add(task.id)
+            elif before and before.task.status == task.status:
+                self._states[task.id] = _TaskState(task, before.status_since)
+            else:
+                self._states[task.id] = _TaskState(task, self._time_of_new_status(task))
+
+    def _time_of_new_status(self, task: Task) -> str:
+        """Date a status by the clock, or by its file if it held before the wait.
+
+        Any edit renews a file's time, so a completion that a transcript has goes by that.
+        """
+        if not self._is_first_check:
+            return times.now()
+        written = times.now()
+        with suppress(OSError, UsageError):
+            written = times.from_epoch(os.stat(task_path(self._root, self.name, task.id)).st_mtime)
+        needs_exact_time = task.status == "completed" and "" < self._since <= written
+        logged = self._logged_state(task.id) if needs_exact_time else None
+        return logged.status_since if logged and logged.is_completed else written
+
+    def _adopt_logged_completions(self, ids: list[str]) -> None:
+        """Learn from the transcripts alone, since some clients remove the folder as they exit."""
+        for task_id in ids:
+            logged = self._logged_state(task_id)
+            if logged and logged.is_completed:
+                self._states[task_id] = logged
+
+    def _is_gone_unfinished(self, task_id: str, has_a_file: bool, mark: int) -> bool:
+        """Whether a task that once existed has gone, without our seeing it completed."""
+        seen = self._states.get(task_id)
+        if seen is None:
+            return not has_a_file and is_number(task_id) and int(task_id) <= mark
+        return not seen.is_completed and (not has_a_file or seen.task.status == "deleted")
+
+    def _logged_completion(self, task_id: str) -> _TaskState:
+        """Return a vanished task as completed if a transcript says so, or raise ImpossibleError."""
+        seen, logged = self._states.get(task_id), self._logged_state(task_id)
+        if logged and logged.is_completed:
+            if seen is None:
+                return logged
+            # It may have been finished and removed between two checks, but not before it was open.
+            earliest = times.to_epoch(seen.status_since) - _LOGGING_LAG_SECONDS
+            if logged.status_since >= times.from_epoch(earliest):
+                finished = replace(seen.task, status="completed", ready=False)
+                return _TaskState(finished, logged.status_since)
+        task = f"task {task_id} of {self.name}"
+        statuses = [state.task.status for state in (seen, logged) if state]
+        if "deleted" in statuses:
+            raise ImpossibleError(f"{task} was deleted unfinished")
+        if not statuses:
+            raise ImpossibleError(f"{task} is gone, and no transcript tells why")
+        # An edit from outside the client, such as ours, leaves no trace in any transcript.
+        raise ImpossibleError(
+            f"{task} is gone, and its outcome is unknown; it was last known as {statuses[0]}"
+        )
+
+    def _ids_before_emptying(self, mark: int) -> list[str]:
+        """Return the ids that the list had before the client emptied it, up to `mark`.
+
+        They are of no interest if all that happened before `since`.
+        """
+        logged = chain.from_iterable(self._logged_states().values())
+        states = [state for state in logged if state.task.list == self.name]
+        if self._since > max((state.status_since for state in states), default=""):
+            return []
+        ids = {state.task.id for state in states if not is_hidden(state.task)}
+        # The mark proves that this task existed, even if no transcript knows it.
+        if not ids or all(state.task.id != str(mark) for state in states):
+            ids.add(str(mark))
+        return sorted(ids, key=id_order)
+
+    def _logged_state(self, task_id: str) -> _TaskState | None:
+        """Find a task in the transcripts.
+
+        They do not name a list that the user named, so a task is also known by its subject.
+        """
+        same_id = self._logged_states().get(task_id, [])
+        matches = [state for state in same_id if state.task.list == self.name]
+        if not matches and (seen := self._states.get(task_id)):
+            matches = [state for state in same_id if state.task.subject == seen.task.subject]
+        return max(matches, key=lambda state: state.status_since, default=None)
+
+    def _logged_states(self) -> dict[str, list[_TaskState]]:
+        if self._logged is None:
+            history = replay_tasks(self._root)
+            self._logged = {}
+            for (name, task_id), time in history.status_times.items():
+                state = _TaskState(history.lists[name][task_id], time)
+                self._logged.setdefault(task_id, []).append(state)
+        return self._logged

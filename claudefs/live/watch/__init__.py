@@ -1,0 +1,1 @@
+"""`watch`: everything that happens under a root, as one stream of changes."""

@@ -1,0 +1,160 @@
+"""Everything that happens under a root, as one stream of changes."""
+
+import math
+import os
+from collections.abc import Callable, Collection, Iterator
+from contextlib import closing
+
+from claudefs.base.root import Root, RootOrPath, as_root
+from claudefs.live.wakeups import Wakeups
+from claudefs.live.watch.filter import WatchFilter
+from claudefs.live.watch.sessions import SessionWatcher
+from claudefs.live.watch.small_files import FOLDER_WATCHERS, PlanWatcher
+from claudefs.live.watch.snapshots import make_change
+from claudefs.live.watch.transcripts import TranscriptWatcher
+from claudefs.model import from_json, to_json
+from claudefs.model.arguments import Duration, Names, SessionNames, as_choices, as_seconds
+from claudefs.model.live import RESOURCES, Change
+from claudefs.model.teams import Message
+from claudefs.sessions.scope import ProjectName
+from claudefs.teams.mail.history import MailHistory
+from claudefs.teams.mail.inbox import Deduplicator
+from claudefs.transcript.filters import EventFilter
+from claudefs.transcript.team_history import MAIL
+
+_MESSAGES_REMEMBERED = 5000
+
+
+def watch(
+    root: RootOrPath,
+    resources: Names = RESOURCES,
+    *,
+    project: ProjectName = None,
+    team: SessionNames | None = None,
+    session: SessionNames | None = None,
+    initial: bool = False,
+    debounce: Duration = 0.5,
+    poll: bool = False,
+    on_ready: Callable[[], None] = lambda: None,
+) -> Iterator[Change]:
+    """Yield changes to these `resources`, or to all, without end.
+
+    With `initial`, the present state comes first. Nothing that happens after `on_ready` is
+    called is missed.
+    """
+    root = as_root(root)
+    resources = as_choices("resource", resources, RESOURCES) or RESOURCES
+    seconds = as_seconds(debounce)
+    wanted = WatchFilter(root, project=project, team=team, session=session)
+
+    # An inner generator, so that a bad argument raises at the call and not at the first change.
+    def changes() -> Iterator[Change]:
+        wakeups = Wakeups(root, poll=poll)
+        with closing(Watcher(root, resources, seconds, wakeups)) as watcher:
+            yield from filter(wanted.matches, watcher.start(initial))
+            on_ready()
+            yield from filter(wanted.matches, watcher.changes())
+
+    return changes()
+
+
+class Watcher:
+    """Drives the watchers of the resources that are asked for, and merges their changes."""
+
+    def __init__(
+        self, root: Root, resources: Collection[str], debounce: float, wakeups: Wakeups
+    ) -> None:
+        self._root = root
+        self._resources = set(resources)
+        self._wakeups = wakeups
+        self._mail = Deduplicator(limit=_MESSAGES_REMEMBERED)
+        self._folder_watchers = [
+            kind(root, debounce) for kind in FOLDER_WATCHERS if kind.resource in resources
+        ]
+        self._folders = {folder_watcher.path for folder_watcher in self._folder_watchers}
+        self._transcripts: TranscriptWatcher | None = None
+        self._sessions: SessionWatcher | None = None
+        if self._resources & {"session", "event", "message", "plan"}:
+            self._transcripts = TranscriptWatcher(root, self._events_needed(), wakeups)
+            self._folders.add(self._transcripts.path)
+            for folder_watcher in self._folder_watchers:
+                if isinstance(folder_watcher, PlanWatcher):
+                    folder_watcher.transcripts = self._transcripts
+            if "session" in resources:
+                self._sessions = SessionWatcher(root, self._transcripts, debounce)
+                self._folders.add(root.layout.registrations)
+
+    def close(self) -> None:
+        self._wakeups.close()
+        if self._sessions:
+            self._sessions.close()
+
+    def start(self, initial: bool) -> list[Change]:
+        """Read the present state, from which changes are counted. With `initial`, return it."""
+        debouncers = []
+        if self._transcripts:
+            self._transcripts.start()
+        if self._sessions:
+            self._sessions.start(everything=initial)
+            debouncers.append(self._sessions.debouncer)
+        for folder_watcher in self._folder_watchers:
+            folder_watcher.start()
+            debouncers.append(folder_watcher.debouncer)
+        present: list[Change] = []
+        for debouncer in debouncers:
+            # Teams and processes are described from other files, which will not be the same
+            # later. Mail that is there already must not be reported when it is delivered.
+            if initial or debouncer.resource in ("team", "process", "message"):
+                present += filter(self._is_new, debouncer.initial())
+        self._wakeups.watch(self._folders, recursive=True)
+        return present if initial else []
+
+    def changes(self) -> Iterator[Change]:
+        timers = [
+            folder_watcher.debouncer.timers.seconds_left for folder_watcher in self._folder_watchers
+        ]
+        if self._sessions:
+            timers.append(self._sessions.seconds_left)
+        yield from self._look(None, thorough=True)
+        while True:
+            next_due = min((seconds_left() for seconds_left in timers), default=math.inf)
+            paths = self._wakeups.wait(next_due)
+            if self._wakeups.needs_thorough_sweep(self._folders, paths):
+                yield from self._look(None, thorough=True)
+            else:
+                yield from self._look(paths, thorough=False)
+
+    def _events_needed(self) -> EventFilter | None:
+        if "event" in self._resources:
+            return EventFilter(subagents=True)
+        return MAIL if "message" in self._resources else None
+
+    def _look(self, paths: set[str] | None, thorough: bool) -> Iterator[Change]:
+        """Look at these paths, or sweep if there are none. A `thorough` sweep skips nothing."""
+        for folder_watcher in self._folder_watchers:
+            folder_watcher.look(paths, thorough)
+            yield from filter(self._is_new, folder_watcher.debouncer.due_changes())
+        if self._transcripts:
+            yield from filter(self._is_new, self._appended(self._transcripts, paths, thorough))
+        if self._sessions:
+            registrations = self._root.layout.registrations + os.sep
+            at_processes = paths is None or any(path.startswith(registrations) for path in paths)
+            self._sessions.look(at_processes)
+            yield from self._sessions.due_changes()
+
+    def _appended(
+        self, transcripts: TranscriptWatcher, paths: set[str] | None, thorough: bool
+    ) -> Iterator[Change]:
+        for file, parsed in transcripts.look(paths, thorough):
+            if "event" in self._resources:
+                for event in parsed.events:
+                    yield make_change("event", "created", file.path, to_json(event))
+            if "message" in self._resources and any(map(MAIL, parsed.events)):
+                for message in MailHistory(self._root).messages_in(file, parsed):
+                    yield make_change("message", "created", file.path, to_json(message))
+
+    def _is_new(self, change: Change) -> bool:
+        """Whether to report a change. A message is created once, although it shows twice."""
+        if change.resource == "message" and change.action == "created":
+            return self._mail.is_new(from_json(Message, change.record))
+        return True

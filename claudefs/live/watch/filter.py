@@ -1,0 +1,142 @@
+"""Which changes concern a project, a team or a session."""
+
+import time
+
+from claudefs.base.codec import Json
+from claudefs.base.errors import UsageError
+from claudefs.base.layout import generated_name
+from claudefs.base.root import Root, quietly
+from claudefs.model.arguments import SessionNames, as_session_names, name_of
+from claudefs.model.live import Change
+from claudefs.sessions.files import is_uuid
+from claudefs.sessions.locating import session_file
+from claudefs.sessions.resolve import session_id_of
+from claudefs.sessions.running import registrations
+from claudefs.sessions.scope import ProjectName, Scope, works_within
+from claudefs.sessions.sidecar import Memberships
+from claudefs.sessions.team_config import plain_name
+from claudefs.teams.roster import find_team, rosters
+from claudefs.transcript.file import Transcript
+
+_REFRESH_SECONDS = 0.1
+
+
+class WatchFilter:
+    """Selects the changes of a project, a team or a session.
+
+    A team and its lead's sessions count as one, and a team takes in its teammates in panes. What
+    the filter has learnt of them is kept, so that it can still place the changes that report
+    their removal.
+    """
+
+    def __init__(
+        self,
+        root: Root,
+        *,
+        project: ProjectName = None,
+        team: SessionNames | None = None,
+        session: SessionNames | None = None,
+    ) -> None:
+        self._root = quietly(root)
+        self._scope = Scope(project)
+        teams = map(name_of, as_session_names(team))
+        self._teams = {_plain_team_name(root, name, project) for name in teams}
+        self._sessions: set[str] = set()  # their ids, and the names that their teams would get
+        for name in map(name_of, as_session_names(session)):
+            # A whole id may be of a session to come.
+            session_id = name if is_uuid(name) else session_id_of(self._root, name, project)
+            self._sessions |= {session_id, generated_name(session_id)}
+        self._lead_ids: dict[str, set[str]] = {}  # by the plain names of teams
+        self._in_scope: set[str] = set()  # the names of teams and lists, and the ids of sessions
+        self._memberships = Memberships()
+        self._files: dict[str, Transcript] = {}  # of the sessions that were asked about, by id
+        self._refresh_at = 0.0
+        self._refresh()
+
+    def matches(self, change: Change) -> bool:
+        if not (self._scope or self._teams or self._sessions):
+            return True
+        team_or_list = _team_or_list_of(change)
+        team = plain_name(team_or_list) if team_or_list else None
+        is_new_team = change.resource in ("team", "message") and team not in self._lead_ids
+        if change.resource != "event" and (is_new_team or time.monotonic() > self._refresh_at):
+            self._refresh()
+        ids = _session_ids_of(change)
+        if team_or_list and team:
+            ids.add(team_or_list)  # a list may be named after its session
+            ids |= self._lead_ids.get(team, set())
+        if self._teams and team not in self._teams and not self._is_any_of_team(ids):
+            return False
+        if self._sessions and ids.isdisjoint(self._sessions):
+            return False
+        return not self._scope or self._is_in_scope(change.record, team, ids)
+
+    def is_of_team(self, file: Transcript) -> bool:
+        """Whether a transcript is of one of the teams, or is a subagent's of one that is."""
+        if not self._teams:
+            return True
+        if file.session_id not in self._files or time.monotonic() > self._refresh_at:
+            self._files[file.session_id] = file.main
+            self._refresh()  # After /clear, the lead is a new session.
+        if self._has_lead({file.session_id}):
+            return True
+        if generated_name(file.session_id) in self._teams:  # also once its folder is gone
+            return True
+        named = (self._memberships.of(each).team for each in (file, file.main))
+        return not self._teams.isdisjoint(map(plain_name, filter(None, named)))
+
+    def _is_any_of_team(self, ids: set[str]) -> bool:
+        files = (self._files.get(name) or session_file(self._root, name) for name in ids)
+        return self._has_lead(ids) or any(map(self.is_of_team, filter(None, files)))
+
+    def _has_lead(self, ids: set[str]) -> bool:
+        return any(ids.intersection(self._lead_ids.get(team, ())) for team in self._teams)
+
+    def _is_in_scope(self, record: Json, team: str | None, ids: set[str]) -> bool:
+        """Place a record by its own directory if it has one, else by its team or its sessions."""
+        if "project" in record or "cwd" in record:
+            directory = record.get("project") or record.get("cwd")
+            folder = record.get("folder", "")
+            if self._scope.holds(directory, folder) or works_within(self._scope, directory):
+                self._in_scope.update(ids)
+                return True
+            return False
+        files = (session_file(self._root, name) for name in ids - self._in_scope)
+        self._in_scope.update(file.name for file in files if file and self._scope.holds_file(file))
+        return not self._in_scope.isdisjoint({team, *ids})
+
+    def _refresh(self) -> None:
+        """Learn who leads each team, and which teams and running sessions are in the scope."""
+        self._refresh_at = time.monotonic() + _REFRESH_SECONDS
+        registered = registrations(self._root)
+        for each in registered:
+            if each.session_id and works_within(self._scope, each.cwd):
+                self._in_scope.add(each.session_id)
+        for team in rosters(self._root):
+            lead_ids = self._lead_ids.setdefault(plain_name(team.name), set())
+            lead_ids.update(team.lead_session_ids(registered))
+            if team.is_within(self._scope):
+                self._in_scope.add(plain_name(team.name))
+
+
+def _plain_team_name(root: Root, name: str, project: ProjectName) -> str:
+    """Return the plain name of the team that a TEAM names, although it need not exist yet."""
+    quiet = quietly(root)
+    try:
+        return plain_name(find_team(quiet, name, rosters(quiet), project).name)
+    except UsageError:
+        if not name:
+            raise
+        root.on_notice(f"there is no team {name} yet")
+        return plain_name(generated_name(name) if is_uuid(name) else name)
+
+
+def _team_or_list_of(change: Change) -> str | None:
+    key = {"team": "name", "task": "list"}.get(change.resource, "team")
+    return change.record.get(key)
+
+
+def _session_ids_of(change: Change) -> set[str]:
+    key = "id" if change.resource == "session" else "session_id"
+    named = [change.record.get(key), *change.record.get("session_ids", ())]
+    return {session_id for session_id in named if session_id}

@@ -1,0 +1,262 @@
+"""Reading small files as they are rewritten, and turning their snapshots into changes."""
+
+import math
+import os
+import time
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
+
+from claudefs.base import times
+from claudefs.base.codec import Json
+from claudefs.base.disk.files import files_in
+from claudefs.base.disk.growth import stamp_of
+from claudefs.base.errors import ignore
+from claudefs.base.root import Root
+from claudefs.live.wakeups import Recent, Rotation, entry_names
+from claudefs.model import to_json
+from claudefs.model.live import Action, Change, Resource
+
+_LONGEST_HOLD = 4  # in debounce times, for a file that never comes to rest
+
+
+class Snapshot:
+    """A record as it was seen at one time.
+
+    Two snapshots differ only if their `state` does. The whole record may be costly to make, so
+    that is put off until it is reported.
+    """
+
+    def __init__(self, path: str | None, state: object, make_record: Callable[[], object]) -> None:
+        self.path = path
+        self.state = state
+        self._make_record = make_record
+
+    @cached_property
+    def record(self) -> Json:
+        return to_json(self._make_record())
+
+
+def snapshot_of(path: str | None, record: object) -> Snapshot:
+    """Make the snapshot of a record in which every field counts."""
+    return Snapshot(path, record, lambda: record)
+
+
+class Timers:
+    """One timer for each key, which is due once the key has not been touched for a while."""
+
+    def __init__(self, debounce: float) -> None:
+        self._debounce = debounce
+        self._due: dict[Hashable, float] = {}
+        self._latest: dict[Hashable, float] = {}
+
+    def touch(self, key: Hashable) -> None:
+        now = time.monotonic()
+        latest = self._latest.setdefault(key, now + self._debounce * _LONGEST_HOLD)
+        self._due[key] = min(now + self._debounce, latest)
+
+    def take_due(self) -> list[Hashable]:
+        """Return the keys whose timers are due, and forget those timers."""
+        now = time.monotonic()
+        keys = [key for key, due in self._due.items() if due <= now]
+        for key in keys:
+            del self._due[key], self._latest[key]
+        return keys
+
+    def seconds_left(self) -> float:
+        return min(self._due.values(), default=math.inf) - time.monotonic()
+
+
+@dataclass
+class _Pending:
+    last: Snapshot
+    is_gone: bool
+
+
+class Debouncer:
+    """Holds back the changes to one resource's records until each has come to rest."""
+
+    def __init__(self, resource: Resource, debounce: float) -> None:
+        self.resource = resource
+        self.timers = Timers(debounce)
+        self.reported: dict[Hashable, Snapshot] = {}
+        self._pending: dict[Hashable, _Pending] = {}
+
+    def see(self, key: Hashable, snapshot: Snapshot | None) -> None:
+        """Take note of a record as it is now. None means that it is gone."""
+        before = self._current(key)
+        if snapshot is None:
+            if before is not None:
+                self._hold(key, _Pending(before, is_gone=True))
+        elif before is None or before.state != snapshot.state:
+            self._hold(key, _Pending(snapshot, is_gone=False))
+
+    def initial(self) -> list[Change]:
+        """Return the present records, each as if it had just been created."""
+        return [self._change("created", snapshot) for snapshot in self.reported.values()]
+
+    def due_changes(self) -> Iterator[Change]:
+        """Yield the changes that have rested. A record that came and went gets both of its own."""
+        for key in self.timers.take_due():
+            pending = self._pending.pop(key)
+            old, new = self.reported.get(key), pending.last
+            self.reported[key] = new
+            if old is None:
+                yield self._change("created", new)
+            elif old.state != new.state and (previous := _old_values(old.record, new.record)):
+                yield self._change("updated", new, previous)
+            if pending.is_gone:
+                yield self._change("deleted", self.reported.pop(key))
+
+    def _current(self, key: Hashable) -> Snapshot | None:
+        if pending := self._pending.get(key):
+            return None if pending.is_gone else pending.last
+        return self.reported.get(key)
+
+    def _hold(self, key: Hashable, pending: _Pending) -> None:
+        self._pending[key] = pending
+        self.timers.touch(key)
+
+    def _change(self, action: Action, seen: Snapshot, previous: Json | None = None) -> Change:
+        return make_change(self.resource, action, seen.path, seen.record, previous)
+
+
+def _old_values(old: Json, new: Json) -> Json:
+    return {name: value for name, value in old.items() if new[name] != value}
+
+
+def make_change(
+    resource: Resource, action: Action, path: str | None, record: Json, previous: Json | None = None
+) -> Change:
+    return Change(
+        resource=resource,
+        action=action,
+        timestamp=times.now(),
+        path=path,
+        record=record,
+        previous=previous,
+    )
+
+
+_MOST_ACTIVE = 10
+Snapshots = Iterable[tuple[Hashable, Snapshot]]
+
+
+class _CachedFile(NamedTuple):
+    version: object
+    content: Any  # what it held when it last parsed, or None
+
+
+class FolderWatcher:
+    """Watches one folder of the root, and hands the records in it to a debouncer.
+
+    The folder's files fall into *groups*, whose records are made together: a group is a task
+    list's folder, or all of teams/, or else a single file. Each is named by its path.
+    """
+
+    resource: ClassVar[Resource]
+    folder: ClassVar[str]  # the attribute of `Layout` that has its path
+    suffix: ClassVar[str] = ""
+    is_debounced: ClassVar[bool] = True
+
+    def __init__(self, root: Root, debounce: float) -> None:
+        self.root = root
+        self.path: str = getattr(root.layout, self.folder)
+        self.debouncer = Debouncer(self.resource, debounce if self.is_debounced else 0)
+        self._files: dict[str, dict[str, _CachedFile]] = {}  # by group and path
+        self._keys: dict[str, list[Hashable]] = {}  # of each group's records
+        self._groups: set[str] = set()
+        self._signature: object = None  # of the folder, when its groups were listed
+        self._active = Recent[str](_MOST_ACTIVE)
+        self._rotation = Rotation()
+
+    def groups(self) -> list[str]:
+        return files_in(self.path, self.suffix, ignore)
+
+    def groups_at(self, paths: Iterable[str]) -> set[str]:
+        """Return the groups that these notified paths belong to."""
+        return {
+            os.path.join(self.path, name)
+            for name in entry_names(self.path, paths)
+            if name.endswith(self.suffix) and not name.startswith(".")
+        }
+
+    def files(self, group: str) -> list[str]:
+        return [group]
+
+    def version(self, path: str) -> object:
+        """Return something that changes when the file must be read again, or None if it is gone."""
+        return stamp_of(path)
+
+    def before_reading(self) -> None:
+        """Prepare for the reading of a group that has changed."""
+
+    def read(self, path: str) -> Any:
+        """Return a file's content, or None if it does not parse; its last content then stands."""
+        raise NotImplementedError
+
+    def snapshots(self, contents: dict[str, Any]) -> Snapshots:
+        """Make one group's records, each with a lasting key, from its files' contents."""
+        raise NotImplementedError
+
+    def start(self) -> None:
+        for group in sorted(self._list_groups()):
+            self.debouncer.reported.update(self._reread(group) or {})
+
+    def look(self, paths: Iterable[str] | None, thorough: bool) -> None:
+        """Look at the groups that these paths belong to, or sweep."""
+        groups = self._groups_to_sweep(thorough) if paths is None else self.groups_at(paths)
+        for group in sorted(groups):
+            keys_before = self._keys.get(group, [])
+            snapshots = self._reread(group)
+            if snapshots is None:
+                continue
+            self._active.add(group)
+            for key in keys_before:
+                if key not in snapshots:
+                    self.debouncer.see(key, None)
+            for key, snapshot in snapshots.items():
+                self.debouncer.see(key, snapshot)
+
+    def _groups_to_sweep(self, thorough: bool) -> set[str]:
+        """The groups that changed last, those that came or went, and a few others in turn."""
+        if thorough:
+            return {*self._list_groups(), *self._files}
+        groups = set(self._active)
+        # Where times are coarse the signature can miss a change, so each round lists them too.
+        if stamp_of(self.path) != self._signature or self._rotation.is_round_over:
+            before = self._groups
+            groups |= before ^ self._list_groups()
+            groups |= self._files.keys() - self._groups
+        groups.update(self._rotation.take(self._groups, self._count_files))
+        return groups
+
+    def _list_groups(self) -> set[str]:
+        self._signature = stamp_of(self.path)
+        self._groups = set(self.groups())
+        return self._groups
+
+    def _count_files(self, group: str) -> int:
+        return len(self._files.get(group, ()))
+
+    def _reread(self, group: str) -> dict[Hashable, Snapshot] | None:
+        """Return a group's snapshots, or None if none of its files has changed."""
+        cached = self._files.get(group, {})
+        versions = {path: version for path in self.files(group) if (version := self.version(path))}
+        if versions == {path: file.version for path, file in cached.items()}:
+            return None
+        self.before_reading()
+        files = {}
+        for path, version in versions.items():
+            old = cached.get(path, _CachedFile(None, None))
+            content = None if version == old.version else self.read(path)
+            files[path] = _CachedFile(version, old.content if content is None else content)
+        contents = {path: file.content for path, file in files.items() if file.content is not None}
+        snapshots = dict(self.snapshots(contents))
+        if files:
+            self._files[group] = files
+            self._keys[group] = list(snapshots)
+        else:
+            del self._files[group], self._keys[group]
+        return snapshots

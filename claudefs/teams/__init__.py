@@ -1,0 +1,1 @@
+"""Agent teams: their members, mail, tasks and todos."""

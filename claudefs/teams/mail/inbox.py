@@ -1,0 +1,186 @@
+"""Reading the mail that the inboxes hold, and telling when two messages are the same one.
+
+A message shows in up to two places. Its *entry* lies in an inbox, dated when it was sent. Its
+*delivery* stands in the recipient's transcript, dated when it was read, or by its payload. No
+id joins the two, so they are matched by what they say, to whom, and when.
+"""
+
+from bisect import bisect_left, insort
+from collections.abc import Hashable, Iterable
+from heapq import heappop, heappush
+from typing import NamedTuple
+
+from claudefs.base.codec import as_id, as_text
+from claudefs.base.disk.files import read_array
+from claudefs.base.errors import Damage, OnDamage
+from claudefs.base.times import as_timestamp
+from claudefs.model import Source
+from claudefs.model.teams import DEFAULT_SENDER, PLAIN_TYPE, Message
+from claudefs.teams import payloads
+from claudefs.teams.roster import Roster
+
+
+def mail_of(team: Roster, on_damage: OnDamage) -> list[Message]:
+    """Return the entries of all of a team's inboxes."""
+    messages: list[Message] = []
+    for agent, path in team.inboxes:
+        messages += read_inbox(team.name, agent, path, on_damage) or []
+    return messages
+
+
+def read_inbox(team: str, agent: str, path: str, on_damage: OnDamage) -> list[Message] | None:
+    """Return the entries of one inbox, or None where the file is missing or does not parse."""
+    entries = read_array(path, on_damage)
+    if entries is None:
+        return None
+    messages = []
+    for number, entry in enumerate(entries, 1):
+        if type(entry) is not dict or type(entry.get("text")) is not str:
+            on_damage(Damage(path, None, f"entry {number} is no message: it has no text"))
+            continue
+        message = make_message(team, agent, as_id(entry.get("from")), entry["text"])
+        message.timestamp = as_timestamp(entry.get("timestamp"))
+        message.read = entry.get("read") is True
+        message.summary = as_text(entry.get("summary"))
+        message.color = as_text(entry.get("color"))
+        if message.timestamp is None and entry.get("timestamp"):
+            on_damage(Damage(path, None, f"entry {number} has a timestamp that is not ISO 8601"))
+        messages.append(message)
+    return messages
+
+
+def make_message(team: str | None, to: str | None, sender: str | None, text: str) -> Message:
+    """Make an unread, undated message, whose type and payload are read from its text."""
+    payload = payloads.parse(text)
+    return Message(
+        team=team,
+        to=to,
+        from_=sender,
+        text=text,
+        summary=None,
+        type=payload["type"] if payload else PLAIN_TYPE,
+        payload=payload,
+        timestamp=None,
+        read=False,
+        color=None,
+        session_id=None,
+        source="file",
+    )
+
+
+class _Fingerprint(NamedTuple):
+    """As much of a message as matching needs, so that its text need not be kept."""
+
+    content: Hashable
+    recipient: str | None  # old clients' transcripts do not always say
+    timestamp: str  # empty for an entry that a delivery of any time may answer
+
+
+def entry_key(entry: Message) -> Hashable:
+    """Return what tells an entry from the others of its inbox, each time that it is read."""
+    return entry.from_, entry.timestamp, entry.text
+
+
+def is_delivery_of(delivery: Message, sent: Message) -> bool:
+    """Whether a message in a transcript is the one that was sent, to an inbox or to a socket."""
+    if sent.team is None:  # What a socket gets is logged under another sender, and may be wrapped.
+        return (
+            delivery.session_id == sent.session_id
+            and sent.text.strip() in delivery.text
+            and (sent.timestamp or "") <= (delivery.timestamp or "")
+        )
+    return merge_mail([sent], [delivery]) == [sent]
+
+
+def may_be_own_delivery(message: Message) -> bool:
+    """Whether this may be the delivery of what claudefs sent, which is dated after its receipt."""
+    return message.source == "transcript" and message.from_ == DEFAULT_SENDER
+
+
+def merge_mail(entries: list[Message], deliveries: Iterable[Message]) -> list[Message]:
+    """Return the entries, and the deliveries of those messages that no inbox holds any more."""
+    deduplicator = Deduplicator()
+    for entry in entries:
+        deduplicator.is_new(entry)
+    return [*entries, *(each for each in deliveries if not deduplicator.take_partner(each))]
+
+
+class Deduplicator:
+    """Pairs each entry with at most one delivery, whichever of the two it is shown first.
+
+    A delivery that is dated before an entry is not that entry's: the same words were sent again.
+    With a `limit`, it forgets the oldest messages that have found no partner.
+    """
+
+    def __init__(self, limit: int | None = None) -> None:
+        self._limit = limit
+        # By recipient, the times of the entries as a heap, or those of the deliveries in order.
+        self._unpaired: dict[tuple[Source, Hashable], dict[str | None, list[str]]] = {}
+
+    def is_new(self, message: Message) -> bool:
+        """Take note of a message, and return False if it has shown in the other place before."""
+        if self.take_partner(message):
+            return False
+        self._remember(message)
+        return True
+
+    def take_partner(self, message: Message) -> bool:
+        """Use up the earliest message in the other place that matches, and say if there was one."""
+        this = _fingerprint(message)
+        return self._take_delivery(this) if message.source == "file" else self._take_entry(this)
+
+    def _take_entry(self, delivery: _Fingerprint) -> bool:
+        alike = self._unpaired.get(("file", delivery.content), {})
+        heaps = alike.values() if delivery.recipient is None else [alike.get(delivery.recipient)]
+        earliest = min((heap for heap in heaps if heap), key=lambda heap: heap[0], default=None)
+        if earliest is None or earliest[0] > delivery.timestamp:
+            return False
+        heappop(earliest)
+        return True
+
+    def _take_delivery(self, entry: _Fingerprint) -> bool:
+        alike = self._unpaired.get(("transcript", entry.content), {})
+        for recipient in (entry.recipient, None):
+            times = alike.get(recipient, [])
+            place = bisect_left(times, entry.timestamp)
+            if place < len(times):
+                del times[place]
+                return True
+        return False
+
+    def _remember(self, message: Message) -> None:
+        this = _fingerprint(message)
+        alike = self._unpaired.setdefault((message.source, this.content), {})
+        times = alike.setdefault(this.recipient, [])
+        is_full = self._limit is not None and len(times) >= self._limit
+        if message.source == "file":
+            if is_full:
+                heappop(times)
+            heappush(times, this.timestamp)
+        else:
+            if is_full:
+                del times[0]
+            insort(times, this.timestamp)
+        if self._limit is not None and len(self._unpaired) > self._limit:
+            oldest = next(iter(self._unpaired))
+            del self._unpaired[oldest]
+
+
+def _fingerprint(message: Message) -> _Fingerprint:
+    payload = message.payload or {}
+    # The client edits a payload on delivery, so only its ids can be compared.
+    ids = tuple(as_id(payload.get(name)) for name in ("timestamp", "taskId", "request_id"))
+    words = ids if any(ids) else hash(_normalised(message.text))
+    # An entry that is marked read was delivered, and a payload's own time already names it.
+    is_timeless = message.read or payload.get("timestamp")
+    return _Fingerprint(
+        content=(message.team, message.from_, message.type, words),
+        recipient=message.to,
+        timestamp="" if message.source == "file" and is_timeless else message.timestamp or "",
+    )
+
+
+def _normalised(text: str) -> str:
+    """Undo what delivery may do to a text: it escapes markup, and changes white space."""
+    unescaped = text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+    return " ".join(unescaped.split())

@@ -1,0 +1,142 @@
+"""Listing mail, from the inboxes and from the transcripts."""
+
+from collections.abc import Iterable
+from functools import partial
+
+from claudefs.base.errors import UsageError
+from claudefs.base.root import Root, RootOrPath, as_root, quietly
+from claudefs.base.text import compile_pattern
+from claudefs.base.times import Period
+from claudefs.model.arguments import Names, Patterns, SessionName, Time, as_list, as_names
+from claudefs.model.teams import Message
+from claudefs.sessions.locating import session_file
+from claudefs.sessions.resolve import session_id_of
+from claudefs.sessions.scope import ProjectName
+from claudefs.sessions.selection import files_or_history
+from claudefs.sessions.team_config import LEAD, MemberConfig
+from claudefs.teams.mail.address import Address, find_recipient, parse_address
+from claudefs.teams.mail.inbox import mail_of, merge_mail
+from claudefs.teams.roster import Roster, led_by, rosters
+
+
+class MailFilter:
+    """Selects messages by their fields. A condition that is left out lets every message pass."""
+
+    def __init__(
+        self,
+        *,
+        senders: Names = (),
+        types: Names = (),
+        match: Patterns | None = None,
+        unread: bool = False,
+        since: Time | None = None,
+        until: Time | None = None,
+    ) -> None:
+        self.senders = as_names(senders)
+        self._types = as_names(types)
+        self._patterns = [compile_pattern(p) if isinstance(p, str) else p for p in as_list(match)]
+        self._unread_only = unread
+        self._period = Period(since, until)
+
+    def matches(self, message: Message) -> bool:
+        if self.senders and message.from_ not in self.senders:
+            return False
+        if self._types and message.type not in self._types:
+            return False
+        if self._patterns and not any(each.search(message.text) for each in self._patterns):
+            return False
+        if self._unread_only and message.read:
+            return False
+        return message.timestamp in self._period
+
+
+def list_messages(
+    root: RootOrPath,
+    address: SessionName | None = None,
+    *,
+    project: ProjectName = None,
+    history: bool = False,
+    unread: bool = False,
+    senders: Names = (),
+    types: Names = (),
+    since: Time | None = None,
+    until: Time | None = None,
+    limit: int | None = None,
+    fall_back: bool = False,
+) -> list[Message]:
+    """List the mail to one address or to all, the newest first, and at most `limit` messages.
+
+    With `history`, mail that was delivered and then removed is read from the transcripts. With
+    `fall_back` it is read, with a notice, only if the inboxes hold nothing for the address, or
+    without one, if there are teams and none has mail.
+    """
+    root = as_root(root)
+    if limit is not None and limit < 0:
+        raise UsageError(f"the limit is {limit}; it must be zero or more")
+    wanted = MailFilter(senders=senders, types=types, unread=unread, since=since, until=until)
+    recipient = None if address is None else parse_address(address)
+    read = partial(_mail_to, root, recipient, project)
+    if recipient and recipient.session:  # only its transcript tells which mail is a session's
+        messages = read(True)
+    elif fall_back and recipient and not (history or unread):
+        messages = files_or_history(read, root, f"the inboxes hold no mail for {recipient}")
+    elif fall_back and not (history or unread) and rosters(quietly(root), project):
+        messages = files_or_history(read, root, "the inboxes hold no mail")
+    else:
+        messages = read(history)
+    return newest_first(filter(wanted.matches, messages))[:limit]
+
+
+def newest_first(messages: Iterable[Message]) -> list[Message]:
+    """Sort mail. Of two messages with the same time, the one written later comes first."""
+    return sorted(messages, key=lambda message: message.timestamp or "")[::-1]
+
+
+def _mail_to(
+    root: Root, recipient: Address | None, project: ProjectName, history: bool
+) -> list[Message]:
+    scope = None if recipient else project  # With an address, the project only helps to resolve it.
+    messages = [entry for team in rosters(root, scope) for entry in mail_of(team, root.on_damage)]
+    if history:
+        from claudefs.teams.mail.history import MailHistory  # slow to import
+
+        messages = merge_mail(messages, MailHistory(root).everywhere(scope))
+    if recipient is None:
+        return messages
+    return list(filter(resolve_address(root, recipient, project, messages).matches, messages))
+
+
+def resolve_address(
+    root: Root, address: Address, project: ProjectName, mail: list[Message]
+) -> Address:
+    """Return the address with its names in full. A team that is gone is known from its `mail`."""
+    if address.session:
+        session_id = session_id_of(root, address.session, project)
+        return Address(_name_in_team(root, session_id), session=session_id)
+    removed = _removed_teams(root, mail)
+    team, agent = find_recipient(root, address, project, for_reading=True, removed=removed)
+    return Address(agent, team.name)
+
+
+def _name_in_team(root: Root, session_id: str) -> str:
+    """Return the name under which a session gets mail. Teammates in its process have their own."""
+    from claudefs.sessions.sidecar import membership_of  # slow to import
+
+    file = session_file(root, session_id)
+    named = membership_of(file) if file else None
+    if named and named.agent:
+        return named.agent
+    return next((team.lead for team in led_by(root, session_id, rosters(root))), LEAD)
+
+
+def _removed_teams(root: Root, mail: list[Message]) -> list[Roster]:
+    """Rebuild the rosters of the teams that only their mail still names."""
+    present = {team.name for team in rosters(root)}
+    removed: dict[str, Roster] = {}
+    for message in mail:
+        if message.team and message.team not in present:
+            team = removed.setdefault(message.team, Roster(message.team, message.team))
+            team.lead_session_id = team.lead_session_id or message.session_id
+            if message.to:
+                team.members[message.to] = MemberConfig(message.to)
+    return list(removed.values())

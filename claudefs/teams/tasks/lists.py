@@ -1,0 +1,111 @@
+"""tasks/<list>/: what a LIST argument means, and whose a list is."""
+
+import os
+from collections.abc import Collection
+from contextlib import suppress
+
+from claudefs.base.disk.files import decode_text, entries, read_bytes, subfolders
+from claudefs.base.errors import AmbiguousError, UsageError, ambiguous_name, ignore, unknown_name
+from claudefs.base.layout import generated_name
+from claudefs.base.root import Root
+from claudefs.sessions.files import is_uuid
+from claudefs.sessions.resolve import find_session_id
+from claudefs.sessions.scope import ProjectName
+from claudefs.sessions.team_config import team_called
+from claudefs.teams.roster import Roster, check_new_name, file_name, led_by, rosters
+
+
+def list_names(root: Root) -> list[str]:
+    return [entry.name for entry in subfolders(root.layout.tasks, root.on_damage)]
+
+
+def find_list(
+    root: Root,
+    name: str,
+    project: ProjectName = None,
+    removed: Collection[str] = (),
+    *,
+    may_be_new: bool = False,
+) -> str:
+    """Return the folder of the list with this name, or of this team's or this SESSION's list.
+
+    The folder of a known team or session need not exist yet, nor that of a `removed` list.
+    A single word that `may_be_new` is not looked for in titles, since a prompt may mention it.
+    """
+    known = {*list_names(root), *removed}
+    if name in known:
+        return name
+    teams = rosters(root)
+    if team := name and team_called(teams, name):
+        return list_of_team(root, team)
+    if file_name(name) in known and not set(name) & set("/\\"):
+        return file_name(name)
+    matches = _lists_by_id_prefix(root, name, teams, known) if name else set()
+    given_only = bool(matches) or (may_be_new and " " not in name)
+    try:
+        session_id = find_session_id(root, name, project, given_only=given_only)
+        return list_of_session(root, session_id, teams, known)
+    except AmbiguousError:
+        raise
+    except UsageError:
+        if len(matches) == 1:
+            return matches.pop()
+        if matches:
+            raise ambiguous_name("task lists", name, sorted(matches)) from None
+        raise unknown_name("task list", name, known | {team.name for team in teams}) from None
+
+
+def find_or_name_list(root: Root, name: str, project: ProjectName) -> str:
+    """Return the folder that a LIST names, or that a list of this name would get."""
+    try:
+        return find_list(root, name, project, may_be_new=True)
+    except AmbiguousError:
+        raise
+    except UsageError:
+        check_new_name(name)
+        return file_name(name)
+
+
+def _lists_by_id_prefix(root: Root, prefix: str, teams: list[Roster], known: set[str]) -> set[str]:
+    """Find the lists of sessions whose transcripts are gone, by the start of the session's id."""
+    own = {name for name in known if is_uuid(name) and name.startswith(prefix)}
+    led = [team for team in teams if (team.lead_session_id or "").startswith(prefix)]
+    return own | {list_of_team(root, team) for team in led}
+
+
+def list_of_team(root: Root, team: Roster) -> str:
+    """Return a team's list. Of old clients' two spellings of a name, the one in use counts."""
+    spellings = (team.folder, team.mail_folder)
+    return max(spellings, key=lambda folder: len(entries(root.layout.task_list(folder), ignore)))
+
+
+def list_of_session(
+    root: Root, session_id: str, teams: list[Roster], known: Collection[str]
+) -> str:
+    if led := led_by(root, session_id, teams):
+        return list_of_team(root, led[0])
+    if generated_name(session_id) in known:
+        return generated_name(session_id)
+    return file_name(session_id)
+
+
+def lists_within(root: Root, project: ProjectName) -> set[str]:
+    """Return every name that a list of the project's sessions and teams may have."""
+    from claudefs.sessions.selection import select_all  # slow to import
+
+    ids = [each.main.session_id for each in select_all(root, project, subagents=False).sessions]
+    of_teams = (name for team in rosters(root, project) for name in (team.folder, team.mail_folder))
+    return {*ids, *map(generated_name, ids), *of_teams}
+
+
+def high_water_mark(root: Root, name: str) -> int:
+    """Return the highest id that was ever deleted from the list."""
+    with suppress(OSError, ValueError):
+        return max(int(decode_text(read_bytes(root.layout.high_water_mark(name)))), 0)
+    return 0
+
+
+def task_path(root: Root, name: str, task_id: str) -> str:
+    if os.path.basename(task_id) != task_id or task_id[:1] in ("", ".") or "\0" in task_id:
+        raise UsageError(f"{task_id!r} is no task id")
+    return root.layout.task(name, task_id)

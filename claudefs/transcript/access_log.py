@@ -1,0 +1,217 @@
+"""Gathering what a transcript's records say of files, for the index and for recovery alike."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Collection, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from claudefs.base import system
+from claudefs.base.codec import as_object, as_text
+from claudefs.base.disk.needles import Needles, may_hold
+from claudefs.base.errors import Damage
+from claudefs.base.paths import base_name, comparable, joined_path
+from claudefs.base.text import folded
+from claudefs.transcript.backups import BACKUP_MARK, BackupEntry, backup_entries, snapshot_time
+from claudefs.transcript.file import Transcript, reporting
+from claudefs.transcript.file_access import Touch, file_read, lines_changed, touch_of
+from claudefs.transcript.pairing import Step
+from claudefs.transcript.parser import EventParser
+from claudefs.transcript.plans import is_plan_file
+from claudefs.transcript.records import Record, id_hash, version_numbers
+from claudefs.transcript.tools import EDITING_TOOLS, READ_TOOL, named_path, sole_outcome
+
+_MARKS = (b'"file_path"', b'"notebook_path"', b'"filename"', BACKUP_MARK)
+_PLAIN_RUN = re.compile(r"[A-Za-z0-9_. -]+")  # no writer of JSON escapes these
+_LONGEST_NEEDLE = 100
+_NEARBY_RECORDS = 4
+
+
+class Wanted(NamedTuple):
+    """Which touches to read: those of files with this base `name` if one is given."""
+
+    name: str | None = None
+
+    def needles(self) -> Needles:
+        """Every line that names a wanted file holds one of these."""
+        name = self.name or ""
+        needle = max(_PLAIN_RUN.findall(name), key=len, default="")[-_LONGEST_NEEDLE:]
+        if not needle:
+            return Needles(_MARKS)
+        text = f'{needle}"' if name.endswith(needle) else needle
+        return Needles((text.encode(),), folded=system.HAS_DRIVES)
+
+    def has(self, path: str) -> bool:
+        if self.name is None:
+            return True
+        if system.HAS_DRIVES:  # one file can be named in any case
+            return folded(base_name(path)) == folded(self.name)
+        return comparable(base_name(path)) == comparable(self.name)
+
+
+class _Listing(NamedTuple):
+    """A record that lists a backup: its `snapshot_time` or "", and its offset."""
+
+    time: str
+    offset: int
+
+
+class TouchLog(Struct, array_like=True):
+    """A transcript's successful calls on files, and the backups that it lists.
+
+    In the index it has only the changes, with their lines counted and without their texts.
+    """
+
+    calls: list[Touch] = []
+    backups: dict[BackupEntry, list[_Listing]] = {}
+
+    def note_change(self, step: Step, agent_id: str | None) -> None:
+        """Take in the result of an edit, for the index."""
+        if touch := _touch_of(step, agent_id):
+            added, removed = lines_changed(touch)
+            bare = replace(touch, text=None, original=None, replacements=[], hunks=[])
+            bare.lines_added, bare.lines_removed = added, removed
+            self.calls.append(bare)
+
+    def note_backups(self, record: Record) -> None:
+        """Take in a record that may list backups. A listing matters first, and after a change."""
+        changed = self.calls[-1].timestamp if self.calls else ""
+        for entry in backup_entries(record):
+            listings = self.backups.setdefault(entry, [])
+            if not listings or listings[-1].time < changed:
+                listings.append(_Listing(snapshot_time(record) or "", record.offset))
+
+    def touches(self, file: Transcript, plans: Collection[str]) -> list[Touch]:
+        """The backups and the calls, as those of this file, whose session has these plans."""
+        for number, touch in enumerate(self.calls):
+            touch.session_id = file.session_id
+            touch.identity = touch.identity or id_hash(f"{file.path!a} {number}")
+            touch.is_plan = is_plan_file(touch.path, plans)
+        return [*self._backups(file), *self.calls] if self.backups else self.calls
+
+    def _backups(self, file: Transcript) -> Iterator[Touch]:
+        changed: dict[str, list[str]] = {}  # by comparable path, the times of its changes
+        for touch in self.calls:
+            if touch.is_change:
+                changed.setdefault(comparable(touch.path), []).append(touch.timestamp)
+        listings = self.backups
+        entries = sorted((each for each in listings if each.timestamp), key=lambda e: e.timestamp)
+        # Where a name was used twice, the file of that name holds the later backup.
+        last_uses = {entry.name: entry.timestamp for entry in entries}
+        first_directories = {entry.tracked: entry.directory for entry in reversed(entries)}
+        for entry in entries:
+            if entry.name is not None and entry.timestamp < last_uses[entry.name]:
+                continue
+            has_moved = first_directories[entry.tracked] not in (None, entry.directory)
+            directories = _directories(file, listings[entry][0].offset)
+            backup = Touch(
+                kind="backup",
+                path=entry.path(directories, changed, has_moved=has_moved),
+                identity=id_hash(f"{entry.tracked} {entry.name} {entry.timestamp}"),
+                timestamp=entry.timestamp,
+                session_id=file.session_id,
+                backup_name=entry.name,
+                is_first_backup=entry.is_first,
+                is_old_backup=entry.directory is None,
+            )
+            yield backup
+            changes = sorted(changed.get(comparable(backup.path), ()))
+            yield from _relisted(file, backup, entry.tracked, listings[entry], changes)
+
+
+def read_touches(wanted: Wanted, file: Transcript) -> tuple[list[Touch], list[Damage]]:
+    """The wanted touches in a transcript with all their texts, and the damage that was met."""
+    log, plans = TouchLog(), set[str]()
+    damage: list[Damage] = []
+    if not may_hold(file.path, wanted.needles()):
+        return [], []
+    with reporting(file.path, damage.append), file.open(damage.append) as opened:
+        parser = EventParser(opened, file.agent_id)
+        parser.with_text = False
+        for parsed in map(parser.parse, opened.forward()):
+            record = parsed.record
+            plans.add(record.slug or "")
+            found = [_attached(record)]
+            for step in parsed.answered:
+                is_on_file = step.event.tool == READ_TOOL or step.event.tool in EDITING_TOOLS
+                if is_on_file and wanted.has(named_path(step.event, step.record) or ""):
+                    found.append(_touch_of(step, parser.agent_of(step.record)))
+            log.calls += (touch for touch in found if touch and wanted.has(touch.path))
+            log.note_backups(record)
+    return [touch for touch in log.touches(file, plans) if wanted.has(touch.path)], damage
+
+
+def _touch_of(step: Step, agent_id: str | None) -> Touch | None:
+    """What a call on a file shows of it, if the call succeeded."""
+    call, record, answer = step.event, step.record, step.result_record
+    path = named_path(call, record)
+    if step.has_failed or not (path and call.tool):
+        return None
+    outcome = sole_outcome(answer)
+    said = step.result_text if call.tool == "Write" or not outcome else ""
+    touch = touch_of(call.tool, as_object(call.input), outcome, said)
+    if touch:
+        touch.timestamp, touch.is_damaged = answer.timestamp or "", answer.is_damaged
+        _complete(touch, path, record, call.tool_use_id or "", agent_id)
+    return touch
+
+
+def _attached(record: Record) -> Touch | None:
+    """A file that the client read by itself, for an @ in a prompt or after a compaction."""
+    if not (record.attachment and record.attachment.type == "file"):
+        return None
+    attachment = as_object(record.get("attachment"))
+    name, is_cut = as_text(attachment.get("filename")), bool(attachment.get("truncated"))
+    touch = file_read(as_object(attachment.get("content")), is_cut=is_cut) if name else None
+    if touch and name:
+        _complete(touch, joined_path(record.cwd or "", name), record, "", record.agent_id)
+    return touch
+
+
+def _complete(touch: Touch, path: str, record: Record, call_id: str, agent_id: str | None) -> None:
+    """Add to a touch what its call's record says."""
+    touch.path, touch.agent_id = path, agent_id
+    touch.identity = record.identity and record.identity ^ id_hash(call_id)
+    touch.started = record.timestamp or touch.timestamp
+    touch.timestamp = touch.timestamp or touch.started
+    touch.client_version = version_numbers(record.version)
+    touch.is_damaged |= record.is_damaged
+
+
+def _relisted(
+    file: Transcript, backup: Touch, tracked: str, listings: list[_Listing], changes: list[str]
+) -> Iterator[Touch]:
+    """The backup again, wherever a snapshot still lists it after the file was changed.
+
+    The client makes no new backup of a file that was put back, as by /rewind or by git.
+    """
+    known = bisect_right(changes, backup.timestamp)
+    for time, offset in listings:
+        made = bisect_right(changes, time)
+        if made > known and _is_at(file, backup.path, tracked, offset):
+            known = made
+            yield replace(
+                backup,
+                identity=backup.identity ^ id_hash(time),
+                timestamp=time,
+                is_first_backup=False,
+                is_relisted=True,
+                backup_folders=[],
+            )
+
+
+def _is_at(file: Transcript, path: str, tracked: str, offset: int) -> bool:
+    """Whether a tracked path still means this file, and not its like in another directory."""
+    first, *nearby = _directories(file, offset)
+    meant = (joined_path(directory, tracked) for directory in nearby or [first])
+    return all(comparable(each) == comparable(path) for each in meant)
+
+
+def _directories(file: Transcript, offset: int) -> Iterator[str]:
+    """Where the session began, and then where it was after this record, if it was resumed there."""
+    yield file.opening.cwd or ""
+    nearby = islice(file.peek(lambda opened: opened.peek(offset)), 1, _NEARBY_RECORDS + 1)
+    yield from filter(None, (record.cwd for record in nearby))

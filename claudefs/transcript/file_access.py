@@ -1,0 +1,162 @@
+"""What a call of Read, Write, Edit, MultiEdit or NotebookEdit shows of its file."""
+
+import re
+from collections.abc import Iterable
+from typing import Any, Literal, NamedTuple
+
+from msgspec import Struct
+
+from claudefs.base.codec import Json, as_object, as_objects, as_text
+from claudefs.base.line_diff import changes_between
+from claudefs.base.text import lines_of
+from claudefs.transcript.tools import READ_TOOL, Hunk, applied_hunks
+
+_CREATED = "File created successfully"
+_NUMBERED_LINE = re.compile(r" *([0-9]{1,9})[\t→](.*)", re.DOTALL)
+_REMINDER = "\n\n<system-reminder>"
+_SAYS_CUT = re.compile("truncated|partial", re.IGNORECASE)
+_READ_LIMIT = 2000  # of lines, and in older clients of the characters in one
+
+
+class Replacement(NamedTuple):
+    """One search and replacement that an edit asked for."""
+
+    old: str
+    new: str
+    everywhere: bool
+
+
+class Touch(Struct, kw_only=True, array_like=True, eq=False):
+    """One occasion on which a session read, changed or backed up a file.
+
+    `text` is the whole file as it was read or written, and `original` as it was before a change.
+    An `excerpt` is a read of part of a file, which is its `text`.
+    `started` is the time of the call, and `timestamp` that of its result.
+    """
+
+    kind: Literal["read", "excerpt", "write", "edit", "backup"]
+    path: str = ""
+    former_paths: tuple[str, ...] = ()  # where the file lay before its project was moved
+    identity: int = 0  # what it has in common with its copies in other transcripts
+    forked_from: str | None = None
+    started: str = ""
+    timestamp: str = ""
+    session_id: str = ""
+    agent_id: str | None = None
+    client_version: tuple[int, ...] = ()
+    is_damaged: bool = False
+    is_plan: bool = False
+    creates: bool = False
+    text: str | None = None
+    original: str | None = None
+    replacements: list[Replacement] = []
+    hunks: list[Hunk] = []
+    lines_added: int = 0  # the index has these two in place of the texts
+    lines_removed: int = 0
+    backup_name: str | None = None  # None in a backup that says that there was no file
+    is_first_backup: bool = False
+    is_relisted: bool = False  # an earlier backup, which the file was found to match again
+    is_old_backup: bool = False  # by a client that may have copied it as UTF-8 text
+    backup_folders: list[str] = []
+    copied_by: tuple[str, ...] = ()  # the ids of the forks that hold a copy
+
+    @property
+    def is_change(self) -> bool:
+        return self.kind in ("write", "edit")
+
+    @property
+    def is_absence(self) -> bool:
+        return self.kind == "backup" and self.backup_name is None
+
+
+def touch_of(tool: str, inputs: Json, outcome: Json, said: str) -> Touch | None:
+    """Read a successful call. One that shows nothing of a text file gives None.
+
+    `outcome` is the client's structured result, which older subagents lack, and `said` is the
+    result that the model got. The outcome comes first, since a person or a hook may have changed
+    the inputs.
+    """
+    if tool == READ_TOOL:
+        return file_read(outcome) if outcome else _numbered_read(inputs, said)
+    if tool == "NotebookEdit":
+        before, after = as_text(outcome.get("original_file")), as_text(outcome.get("updated_file"))
+        return None if outcome.get("error") else Touch(kind="edit", original=before, text=after)
+    original = _string(outcome.get("originalFile"), outcome.get("originalFileContents"))
+    touch = Touch(kind="edit", original=original, hunks=applied_hunks(outcome))
+    if tool == "Write":
+        touch.kind, touch.text = "write", _string(outcome.get("content"), inputs.get("content"))
+        touch.creates = outcome.get("type") == "create" or said.startswith(_CREATED)
+        return touch
+    touch.replacements = _replacements(inputs, outcome)
+    # An edit that looks for nothing makes the file. No other can have found an empty one.
+    if not original and touch.replacements:
+        touch.creates, touch.original = not touch.replacements[0].old, None
+    return touch
+
+
+def file_read(outcome: Json, *, is_cut: bool = False) -> Touch | None:
+    """Read the structured result of a Read, or a file that was attached to a prompt."""
+    file = as_object(outcome.get("file"))
+    text = _string(file.get("content"))
+    if text is None or outcome.get("type") != "text" or file.get("notText"):
+        return None
+    lines = text.split("\n")
+    is_whole = file.get("startLine") == 1 and file.get("totalLines") == len(lines)
+    return _read(lines, is_whole and not (is_cut or file.get("truncatedByTokenCap")))
+
+
+def _numbered_read(inputs: Json, said: str) -> Touch | None:
+    numbered, _, reminder = said.partition(_REMINDER)
+    if inputs.get("offset") or inputs.get("limit") or _SAYS_CUT.search(reminder):
+        return None
+    lines = []
+    for number, line in enumerate(numbered.split("\n"), 1):
+        found = _NUMBERED_LINE.fullmatch(line)
+        if not found or int(found[1]) != number:
+            return None
+        lines.append(found[2])
+    return _read(lines, len(lines) < _READ_LIMIT)
+
+
+def _read(lines: list[str], is_whole: bool) -> Touch:
+    may_be_cut = _READ_LIMIT in map(len, lines)
+    return Touch(kind="read" if is_whole and not may_be_cut else "excerpt", text="\n".join(lines))
+
+
+def _replacements(inputs: Json, outcome: Json) -> list[Replacement]:
+    if "newString" in outcome:
+        everywhere = outcome.get("replaceAll", inputs.get("replace_all"))
+        return _replacement(outcome.get("oldString"), outcome["newString"], everywhere)
+    edits = as_objects(outcome.get("edits") or inputs.get("edits")) or [inputs]
+    found = []
+    for edit in edits:
+        found += _replacement(
+            edit.get("old_string"), edit.get("new_string"), edit.get("replace_all")
+        )
+    return found if len(found) == len(edits) else []
+
+
+def _replacement(old: Any, new: Any, everywhere: Any) -> list[Replacement]:
+    if type(old) is not str or type(new) is not str:
+        return []
+    return [Replacement(old, new, everywhere in (True, "true"))]
+
+
+def _string(*values: Any) -> str | None:
+    """The first value that is text. An empty file is a file, so "" counts."""
+    return next((value for value in values if type(value) is str), None)
+
+
+def lines_changed(touch: Touch) -> tuple[int, int]:
+    """The lines that a touch adds and removes: by the client's patch, or else by its texts."""
+    if marks := [line[0] for hunk in touch.hunks for line in hunk.lines]:
+        return marks.count("+"), marks.count("-")
+    if touch.text is not None:
+        return lines_replaced([(touch.original or "", touch.text)])
+    return lines_replaced((each.old, each.new) for each in touch.replacements)
+
+
+def lines_replaced(changes: Iterable[tuple[str, str]]) -> tuple[int, int]:
+    """The lines that are added and removed where each old text gives way to a new one."""
+    found = [each for old, new in changes for each in changes_between(lines_of(old), lines_of(new))]
+    return sum(len(each.lines) for each in found), sum(each.end - each.start for each in found)

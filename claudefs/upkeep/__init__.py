@@ -1,0 +1,1 @@
+"""Looking after a root: `doctor`, `archive` and `projects move`."""

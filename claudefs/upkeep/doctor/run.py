@@ -1,0 +1,63 @@
+"""Running every check on a root."""
+
+from operator import attrgetter
+
+from claudefs.base.errors import Damage
+from claudefs.base.root import RootOrPath, alone, quietly
+from claudefs.model.upkeep import Finding
+from claudefs.sessions.files import project_folders
+from claudefs.sessions.scope import ProjectName, Scope
+from claudefs.sessions.selection import select_all
+from claudefs.teams.roster import rosters
+from claudefs.teams.tasks.lists import list_names, lists_within
+from claudefs.teams.todos import list_todos
+from claudefs.upkeep.doctor.retention import check_expiry
+from claudefs.upkeep.doctor.teams import check_task_list, check_team
+from claudefs.upkeep.doctor.transcripts import check_index, check_renames, check_transcripts
+
+
+def diagnose(root: RootOrPath, *, project: ProjectName = None) -> list[Finding]:
+    """Find what is damaged, stuck or about to be deleted, and list the errors before the notes.
+
+    Nothing is written, not even the cache. Damage becomes findings, and is not passed to the
+    root's `on_damage`.
+    """
+    damaged_files: list[Damage] = []
+    root = alone(root)
+    on_notice = root.on_notice
+    root = quietly(root, damaged_files.append)
+    root.cache = False
+    scope = Scope(project)
+    sessions, folders = select_all(root, project).sessions, project_folders(root, nested=False)
+    if scope and not sessions:
+        on_notice(f"there is no session in {scope}")
+    files = [file for session in sessions for file in session.every_file]
+    found = list(check_transcripts(root, files))
+    found += check_expiry(root, folders, sessions)
+    found += check_renames(root, sessions)
+    folders_in_scope = {file.folder for file in files}
+    for folder in folders:
+        if not scope or folder.name in folders_in_scope:
+            found += check_index(root, folder)
+    for team in rosters(root, project):
+        found += check_team(root, team)
+    task_lists = set(list_names(root))
+    if scope:
+        task_lists &= lists_within(root, project)
+    for name in sorted(task_lists):
+        found += check_task_list(root, name)
+    list_todos(root, project=project)  # for the damage that it reports
+    found += map(_damaged_file, dict.fromkeys(damaged_files))
+    return sorted(found, key=attrgetter("severity", "check", "advice", "path"))
+
+
+def _damaged_file(damage: Damage) -> Finding:
+    return Finding(
+        severity="error",
+        check="damaged-file",
+        path=damage.path,
+        text=damage.reason,
+        advice="check what it is, whose it is, and its permissions"
+        if damage.kind == "unreadable"
+        else "keep a copy, and then mend it in an editor",
+    )

@@ -1,0 +1,216 @@
+"""The steps of a move, worked out without changing anything."""
+
+import os
+from collections.abc import Iterator
+
+from claudefs.base.disk.files import are_one, entries, walk_files
+from claudefs.base.errors import ClaudefsError, ignore
+from claudefs.base.layout import INDEX, MEMORY, original_name, sidecar_of
+from claudefs.base.paths import encode_path, is_within, real_path
+from claudefs.model.upkeep import MoveStep
+from claudefs.sessions.files import Folder, all_transcripts
+from claudefs.transcript.file import Transcript
+from claudefs.upkeep.moving.places import Move, count_index_changes, folder_names, is_chosen_name
+from claudefs.upkeep.moving.survey import FolderMap, Survey
+from claudefs.upkeep.moving.writes import are_duplicates, is_plain_file, is_plain_folder
+
+_NAME_TAKEN = "the new folder has another of this name; merge the two by hand"
+_SESSION_THERE = "the new folder has another file of this session; set one aside, and move again"
+_IN_DOUBT = "nothing tells whether this is a subdirectory's folder; if so, move that by its path"
+
+
+def plan_move(survey: Survey, move: Move) -> list[MoveStep]:
+    """List the steps in the order in which they must be taken. Their paths are absolute.
+
+    The records, the indexes and the history are what says that a folder is this project's, so
+    they change only when every file is in its place.
+    """
+    plan = _Plan(survey, move)
+    for folder in survey.folders:
+        if not is_chosen_name(folder.name):
+            plan.add_folder(folder)
+    return [*plan.steps, *plan.relocations(), *plan.updates()]
+
+
+class _Plan:
+    """Builds a plan. `steps` moves the files; relocations and updates are derived from it."""
+
+    def __init__(self, survey: Survey, move: Move) -> None:
+        self._survey, self._move, self._layout = survey, move, survey.root.layout
+        self._map = FolderMap(survey, move)
+        self._leaving: dict[str, str | None] = {}  # where each path goes; None if it is removed
+        self._arriving: dict[str, str] = {}  # the reverse
+        self._held_back: set[str | None] = set()
+        self.steps: list[MoveStep] = []
+        for main in survey.sessions.values():
+            self._hold_back_if_stuck(main)
+
+    def add_folder(self, folder: Folder) -> None:
+        """Add the steps for a folder's entries. Transcripts go last: they identify its project."""
+        files = {file.path: file for file in all_transcripts([folder])}
+        agents = {sidecar_of(path): file for path, file in files.items() if file.agent_id}
+        transcripts = {file.path for file in folder.sessions}
+        found = [entry.path for entry in entries(folder.path, ignore)]
+        steps_before = len(self.steps)
+        for path in sorted(found, key=lambda path: path in transcripts):
+            self._add_entry(folder, path, files.get(path) or agents.get(path))
+        target = self._map.targets.get(folder.name)
+        has_steps = len(self.steps) > steps_before
+        if target and self._is_elsewhere(folder, target):
+            if other := self._map.shared.get(folder.name):
+                if has_steps:
+                    self._keep(folder.path, f"what is left in it belongs to {other}")
+            else:
+                self._remove_if_emptied(folder.path)
+        elif not self._stays(folder.path) and self._map.is_in_doubt(folder, self._move):
+            self._keep(folder.path, _IN_DOUBT)
+
+    def relocations(self) -> Iterator[MoveStep]:
+        """A step for each transcript that will lie in its new folder, but names the old path."""
+        seen = set()
+        for file in all_transcripts(self._survey.folders):
+            is_own = not file.agent_id and (not file.copy_of or file is file.main)
+            if not is_own or file.session_id in self._held_back:
+                continue
+            moved = self._move.destination(file.relocated or file.opening.cwd, file.session_id)
+            path = self._leaving.get(file.path, file.path)
+            if not moved or not path or os.path.realpath(path) in seen:
+                continue
+            if are_one(os.path.dirname(path), self._new_folder(file, moved)):
+                seen.add(os.path.realpath(path))
+                yield MoveStep(
+                    action="relocated", path=path, session_id=file.session_id, project=moved
+                )
+
+    def updates(self) -> Iterator[MoveStep]:
+        for folder in self._survey.folders:
+            index = os.path.join(folder.path, INDEX)
+            path = self._leaving.get(index, index)
+            if not path or not is_plain_file(index) or self._stays(index):
+                continue
+            if count := count_index_changes(index, self._move):
+                yield MoveStep(action="updated", path=path, count=count)
+        prompts = self._survey.prompts
+        if count := sum(prompts[prompt] for prompt in prompts if self._move.destination(*prompt)):
+            yield MoveStep(action="updated", path=self._layout.history, count=count)
+
+    def _hold_back_if_stuck(self, main: Transcript) -> None:
+        """Hold back the whole of a session whose transcript cannot be moved."""
+        moved = self._move.destination(main.project, main.session_id)
+        if not moved:
+            return
+        folder = self._new_folder(main, moved)
+        self._require_inside(os.path.dirname(main.path), folder)
+        target = os.path.join(folder, os.path.basename(main.path))
+        if not is_plain_file(main.path):
+            reason = "it is a link, and a move writes through none"
+        elif not os.access(main.path, os.W_OK):
+            reason = "it is read-only"
+        elif os.path.lexists(target) and not are_duplicates(main.path, target):
+            reason = _SESSION_THERE
+        else:
+            return
+        self._held_back.add(main.session_id)
+        self.steps.append(
+            MoveStep(action="failed", path=main.path, session_id=main.session_id, reason=reason)
+        )
+
+    def _add_entry(self, folder: Folder, path: str, file: Transcript | None) -> None:
+        name = os.path.basename(path)
+        session_id = file.session_id if file else original_name(path) or name
+        main = self._survey.sessions.get(session_id)
+        target, is_shared = self._map.targets.get(folder.name), folder.name in self._map.shared
+        if main and main.project:
+            target = self._folder_for(main, main.project, folder)
+        elif is_shared and name != MEMORY:
+            inside = (agent for agent in folder.agents if is_within(agent.path, path))
+            agents = [file] if file else inside
+            if not any(self._move.destination(agent.project) for agent in agents):
+                return
+        if not target or not self._is_elsewhere(folder, target):
+            return
+        new_folder = self._layout.project_folder(target)
+        self._require_inside(folder.path, new_folder)
+        if is_shared and name == MEMORY:
+            self._copy(path, os.path.join(new_folder, name))
+        else:
+            self._merge(path, os.path.join(new_folder, name), main.session_id if main else None)
+
+    def _folder_for(self, main: Transcript, project: str, folder: Folder) -> str | None:
+        """The name of the new folder for a session's files in this one, or None if they stay."""
+        moved = self._move.destination(project, main.session_id)
+        if not moved or main.session_id in self._held_back:
+            return None
+        if folder.name in (main.folder, encode_path(moved), *folder_names(project)):
+            return encode_path(moved)
+        return self._map.targets.get(folder.name)  # such as a worktree's, where a subagent ran
+
+    def _merge(self, source: str, target: str, session_id: str | None) -> None:
+        """Move a file or a folder. Where both sides have the folder, move what is in it."""
+        pending, folders = [(source, target)], []
+        while pending:
+            source, target = pending.pop()
+            step = MoveStep(action="moved", path=source, to=target, session_id=session_id)
+            if self._stays(source):
+                if is_plain_folder(source):
+                    pending += self._pairs_within(source, target)
+                elif self._survey.name_of(source) in self._move.staying.duplicates:
+                    self._copy(source, target)
+            elif target in self._arriving:
+                self._keep(source, _NAME_TAKEN, session_id)
+            elif not os.path.lexists(target):
+                self._leaving[source], self._arriving[target] = target, source
+                self.steps.append(step)
+            elif is_plain_folder(source) and is_plain_folder(target):
+                folders.append(source)
+                pending += self._pairs_within(source, target)
+            elif are_duplicates(source, target):
+                self._leaving[source] = None
+                step.action = "merged"
+                self.steps.append(step)
+            elif os.path.realpath(source) != os.path.realpath(target):
+                self._keep(source, _NAME_TAKEN, session_id)
+        for folder in reversed(folders):
+            self._remove_if_emptied(folder)
+
+    def _pairs_within(self, source: str, target: str) -> list[tuple[str, str]]:
+        inside = reversed(entries(source, self._survey.root.on_damage))
+        return [(entry.path, os.path.join(target, entry.name)) for entry in inside]
+
+    def _copy(self, source: str, target: str) -> None:
+        """Copy what two projects share, such as memory: nothing says whose each note is."""
+        paths = [source]
+        if is_plain_folder(source):
+            paths = sorted(entry.path for entry in walk_files(source, self._survey.root.on_damage))
+        for path in paths:
+            copy = target + path.removeprefix(source)
+            if not os.path.lexists(copy) and (is_plain_file(path) or os.path.islink(path)):
+                self._arriving[copy] = path
+                self.steps.append(MoveStep(action="copied", path=path, to=copy))
+            elif not are_duplicates(path, copy) and not are_one(path, copy):
+                self._keep(path, "it is shared with another project, and could not be copied")
+
+    def _remove_if_emptied(self, folder: str) -> None:
+        is_emptied = all(entry.path in self._leaving for entry in entries(folder, ignore))
+        may_go = is_plain_folder(folder) and os.access(folder, os.R_OK) and not self._stays(folder)
+        if is_emptied and may_go:
+            self._leaving[folder] = None
+            self.steps.append(MoveStep(action="removed", path=folder))
+
+    def _keep(self, path: str, reason: str, session_id: str | None = None) -> None:
+        self.steps.append(MoveStep(action="kept", path=path, session_id=session_id, reason=reason))
+
+    def _stays(self, path: str) -> bool:
+        return self._survey.name_of(path) in self._move.staying.files
+
+    def _new_folder(self, file: Transcript, project: str) -> str:
+        name = file.folder if is_chosen_name(file.folder) else encode_path(project)
+        return self._layout.project_folder(name)
+
+    def _is_elsewhere(self, folder: Folder, target: str) -> bool:
+        return not are_one(folder.path, self._layout.project_folder(target))
+
+    def _require_inside(self, *folders: str) -> None:
+        for folder in folders:
+            if not is_within(real_path(folder), real_path(self._layout.projects)):
+                raise ClaudefsError(f"{folder} leads out of the root; nothing was changed")

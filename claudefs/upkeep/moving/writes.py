@@ -1,0 +1,139 @@
+"""The changes that a move makes to files. None overwrites, and each is safe to be killed in."""
+
+import errno
+import os
+import re
+import shutil
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import IO
+
+from claudefs.base import system
+from claudefs.base.disk.atomic import (
+    patiently,
+    prepare,
+    remove_leftovers_of,
+    replacing,
+    sync_folder,
+)
+from claudefs.base.disk.files import are_one, entries, is_secret, open_regular
+from claudefs.base.disk.growth import stamp_of
+from claudefs.base.disk.interrupts import uninterrupted
+from claudefs.base.disk.lines import BLOCK
+from claudefs.base.disk.owners import hand_over, make_file
+from claudefs.base.errors import ClaudefsError, ignore
+
+# An empty file that lies beside a transcript during an append. Its name holds the size that the
+# transcript will have and the time that it had, so it is written in one step.
+_TIME_NOTE = re.compile(r"\.(?P<name>.+)\.claudefs-time\.(?P<size>[0-9]+)\.(?P<time>-?[0-9]+)")
+
+
+def is_plain_file(path: str) -> bool:
+    """Whether this is a file that may be opened: no link, device or credential file."""
+    return os.path.isfile(path) and not os.path.islink(path) and not is_secret(path)
+
+
+def is_plain_folder(path: str) -> bool:
+    return os.path.isdir(path) and not os.path.islink(path)
+
+
+def are_duplicates(first: str, second: str) -> bool:
+    if not (is_plain_file(first) and is_plain_file(second)):
+        return False
+    with open_regular(first) as one, open_regular(second) as other:
+        while block := one.read(BLOCK):
+            if block != other.read(BLOCK):
+                return False
+        return not other.read(1)
+
+
+def rename(source: str, target: str, boundary: str) -> None:
+    _prepare_target(source, target, boundary)
+    patiently(lambda: os.rename(source, target))
+
+
+def copy(source: str, target: str, boundary: str) -> None:
+    """Copy a file with its mode and times, or a link as a link."""
+    _prepare_target(source, target, boundary)
+    if os.path.islink(source):
+        os.symlink(os.readlink(source), target)
+        hand_over(target)
+        return
+    with rewriting(source, target) as new, open_regular(source) as old:
+        shutil.copyfileobj(old, new)
+
+
+@contextmanager
+def rewriting(
+    source: str, target: str, confirm: Callable[[], None] = lambda: None
+) -> Iterator[IO[bytes]]:
+    """Open a new `target` with the mode, owner and times of `source`, which must not change."""
+    remove_leftovers_of(target)
+    before, status = stamp_of(source), os.stat(source)
+
+    def finish() -> None:
+        os.utime(new.name, ns=(status.st_atime_ns, status.st_mtime_ns))
+        confirm()
+        if stamp_of(source) != before:
+            raise ClaudefsError(f"{source} was written to meanwhile, and was left alone")
+
+    with replacing(target, finish, like=source) as new:
+        yield new
+
+
+def remove_duplicate(source: str, target: str) -> None:
+    is_only_copy = are_one(os.path.dirname(source), os.path.dirname(target))
+    if is_only_copy or not are_duplicates(source, target):
+        raise OSError(errno.EEXIST, "it has changed meanwhile", source)
+    patiently(lambda: os.unlink(source))
+
+
+def remove_folder(path: str) -> None:
+    patiently(lambda: os.rmdir(path))
+
+
+def append_line(path: str, line: bytes) -> None:
+    """Add a line to a file and keep its time, which `--continue` and the clean-up rely on."""
+    folder, name = os.path.split(path)
+    sync_folder(folder)  # the line must not outlast the rename in a power cut
+    with uninterrupted(), open(path, "r+b", buffering=0) as file:
+        status = os.fstat(file.fileno())
+        file.seek(max(status.st_size - 1, 0))
+        if file.read(1) not in (b"", b"\n"):  # a torn line would swallow ours
+            line = b"\n" + line
+        note = f".{name}.claudefs-time.{status.st_size + len(line)}.{status.st_mtime_ns}"
+        make_file(os.path.join(folder, note))
+        try:
+            with open(path, "ab") as end:
+                end.write(line)
+                end.flush()
+                system.sync(end.fileno())
+        except OSError as error:
+            file.truncate(status.st_size)
+            raise OSError(error.errno, error.strerror, path) from None
+        finally:
+            _restore_time(folder, note)
+
+
+def restore_times(folder: str) -> None:
+    """Put back the modification times of the files that a killed move was appending to."""
+    for entry in entries(folder, ignore):
+        _restore_time(folder, entry.name)
+
+
+def _restore_time(folder: str, name: str) -> None:
+    if note := _TIME_NOTE.fullmatch(name):
+        path = os.path.join(folder, note["name"])
+        with suppress(FileNotFoundError):
+            status = os.stat(path)
+            if status.st_size <= int(note["size"]):  # or else the session has gone on since
+                os.utime(path, ns=(status.st_atime_ns, int(note["time"])))
+        patiently(lambda: os.unlink(os.path.join(folder, name)))
+
+
+def _prepare_target(source: str, target: str, boundary: str) -> None:
+    """Make the target's folder, as private as the source's, and check that its name is free."""
+    if os.path.lexists(target):
+        raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), target)
+    prepare(target, boundary, stat.S_IMODE(os.stat(os.path.dirname(source)).st_mode))
