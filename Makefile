@@ -6,7 +6,8 @@ DEMO := $(BIN)/claudefs --root fixtures/2.1.358 --no-cache --no-pager --format p
 SIZE ?= 1G
 SOURCE ?= fixtures/2.1.358
 FUZZ_SECONDS ?= 60
-WINDOWS_TESTS := $(patsubst %,tests/test_%.py,windows systems contract times wakeups workers)
+WINDOWS_TESTS := tests/systems $(patsubst %,tests/%.py,base/test_times index/test_workers live/test_wakeups \
+	project/test_schemas_and_exports)
 
 .PHONY: demo test test-sweep test-install test-windows lint peers manual picture bench fuzz compat capture clean
 

@@ -6,10 +6,10 @@ import sys
 import time
 
 import pytest
-from build import Home
-from drive import REPO, Background, share_of
 from hypothesis import HealthCheck, settings
-from posix_only import IS_WINDOWS, skip_at_posix_calls
+from support.build import Home
+from support.drive import REPO, Background, share_of
+from support.posix_only import IS_WINDOWS, skip_at_posix_calls
 
 settings.register_profile(
     "seeded",
@@ -108,7 +108,9 @@ def mode(request, home, monkeypatch):
     # Only a folder that exists can be listened to.
     for folder in ("projects", "teams", "tasks", "todos", "plans", "sessions"):
         (home.path / folder).mkdir(exist_ok=True)
-    monkeypatch.setattr("drive.CLAUDEFS", [sys.executable, str(REPO / "tests/notified.py")])
+    monkeypatch.setattr(
+        "support.drive.CLAUDEFS", [sys.executable, str(REPO / "tests/support/notified.py")]
+    )
     if IS_WINDOWS:  # Wine reports nothing from a subfolder until someone has listed it
         monkeypatch.setenv("CLAUDEFS_TESTS_SWEEPS", "1")
     return ()

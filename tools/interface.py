@@ -1,6 +1,6 @@
 """Describe the public interface, in the form in which tests/released_interface.json pins it.
 
-At a release, once tests/test_interface.py passes, pin what has been added:
+At a release, once tests/project/test_interface.py passes, pin what has been added:
 
     claudefs schema | python -m tools.interface
 

@@ -39,9 +39,9 @@ def call_of(
     clean: Cleaner,
     *,
     full: bool,
-    read_spill: Callable[[tools.Spill], str | None],
+    read_saved_output: Callable[[tools.SavedOutput], str | None],
 ) -> Call:
-    """The part for a call. At `full` detail nothing is cut, and spilled output is read in."""
+    """The part for a call. At `full` detail nothing is cut, and saved output is read in."""
     event, result = step.event, step.result
     of_content = clean.of(event)
     tool, given = event.tool or "tool", _inputs(step)
@@ -59,12 +59,12 @@ def call_of(
     images = result_images(step.result_record, event.tool_use_id)
     text = result.text if result and not (images and result.text == IMAGE) else ""
     failed = bool(result and result.is_error)
-    if full and (spill := tools.spill_of(text)):
-        text = read_spill(spill) or text
+    if full and (saved := tools.saved_output_of(text)):
+        text = read_saved_output(saved) or text
     was_refused = bool(result and is_refusal(result))  # what the person said follows as a prompt
     is_quiet = was_refused or (tool in tools.QUIET_TOOLS and not failed)
     if text.strip() and (full or not is_quiet):
-        output = Code(of_content.text(tools.without_spill_tags(text)), label="output")
+        output = Code(of_content.text(tools.without_preview_tags(text)), label="output")
         blocks.append(abridged(output, None if full else OUTPUT_LINES))
     elif result:
         clean.left_out(result)

@@ -27,7 +27,7 @@ from claudefs.export.parts import (
 )
 from claudefs.model.events import Event, is_remark
 from claudefs.redaction import Redactor
-from claudefs.sessions.saved_output import read_spill
+from claudefs.sessions.saved_output import read_saved_output
 from claudefs.sessions.sidecar import read_sidecar
 from claudefs.sessions.subagents import AgentThread, read_agent_threads
 from claudefs.sessions.titles import FROM_INPUT, INPUTS, first_inputs, title_of
@@ -158,9 +158,9 @@ class _PartBuilder:
                 self._spawn_summaries[event.tool_use_id] = call_summary(
                     event.tool, clean.value(event.input)
                 )
-            spill = partial(read_spill, self._root, self._agent.file)
+            saved = partial(read_saved_output, self._root, self._agent.file)
             if self._shows_calls:
-                return call_of(step, clean, full=self._full, read_spill=spill)
+                return call_of(step, clean, full=self._full, read_saved_output=saved)
             for hidden in filter(None, (event, step.result)):
                 clean.left_out(hidden)
             return None

@@ -13,15 +13,15 @@ from claudefs.index.parts import (
     PARTS,
     Packed,
     Part,
+    unpack_accesses,
     unpack_facts,
     unpack_identities,
     unpack_links,
     unpack_summary,
-    unpack_touches,
 )
 from claudefs.transcript.facts import Fact, Link
 from claudefs.transcript.file import Transcript
-from claudefs.transcript.file_access import Touch
+from claudefs.transcript.file_access import FileAccess
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.summary import Summary
 
@@ -76,12 +76,12 @@ class Index:
             found = self.load("facts", batch)
             yield from ((f, unpack_facts(found[f], wanted)) for f in batch if f in found)
 
-    def touches(self, files: Collection[Transcript]) -> dict[Transcript, list[Touch]]:
+    def accesses(self, files: Collection[Transcript]) -> dict[Transcript, list[FileAccess]]:
         """Each file's changes to files, without their texts, and the signs that one was deleted."""
         summaries, found = self.summaries(files), {}
-        for file, packed in self.load("touches", summaries).items():
+        for file, packed in self.load("accesses", summaries).items():
             plans = (file.main.summary or summaries[file]).plans + summaries[file].plans
-            found[file] = unpack_touches(packed).touches(file, plans)
+            found[file] = unpack_accesses(packed).accesses(file, plans)
         return found
 
     def links(self, files: Collection[Transcript]) -> dict[Transcript, list[Link]]:

@@ -9,14 +9,14 @@ from typing import Literal, Self, get_args
 from msgspec import Raw, Struct, msgpack
 
 from claudefs.model.events import Kind
-from claudefs.transcript.access_log import TouchLog
+from claudefs.transcript.access_log import AccessLog
 from claudefs.transcript.charges import Totals, totals_of
 from claudefs.transcript.facts import Fact, Link
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.responses import ResponseLog, StoredResponses, charges_of
 from claudefs.transcript.summary import Summary
 
-Part = Literal["summary", "identities", "totals", "responses", "facts", "touches", "links"]
+Part = Literal["summary", "identities", "totals", "responses", "facts", "accesses", "links"]
 PARTS: tuple[Part, ...] = get_args(Part)
 Packed = dict[Part, bytes]
 
@@ -32,7 +32,7 @@ class _Group(Struct, array_like=True):
 unpack_summary = msgpack.Decoder(Summary).decode
 unpack_totals = msgpack.Decoder(Totals).decode
 unpack_responses = msgpack.Decoder(StoredResponses).decode
-unpack_touches = msgpack.Decoder(TouchLog).decode
+unpack_accesses = msgpack.Decoder(AccessLog).decode
 unpack_links = msgpack.Decoder(list[Link]).decode
 _unpack_groups = msgpack.Decoder(list[_Group]).decode
 _unpack_facts = msgpack.Decoder(list[Fact]).decode
@@ -66,7 +66,7 @@ class Contents:
     facts: defaultdict[tuple[Kind, bool], list[Fact]] = field(
         default_factory=lambda: defaultdict(list)
     )
-    touches: TouchLog = field(default_factory=TouchLog)
+    accesses: AccessLog = field(default_factory=AccessLog)
     links: list[Link] = field(default_factory=list)
 
     def pack(self) -> Packed:
@@ -80,7 +80,7 @@ class Contents:
             "totals": encode(totals),
             "responses": encode(self.responses.stored),
             "facts": encode(groups),
-            "touches": encode(self.touches),
+            "accesses": encode(self.accesses),
             "links": encode(self.links),
         }
 
@@ -90,7 +90,7 @@ class Contents:
             summary=unpack_summary(packed["summary"]),
             identities=array("Q", packed["identities"]),
             responses=ResponseLog(unpack_responses(packed["responses"])),
-            touches=unpack_touches(packed["touches"]),
+            accesses=unpack_accesses(packed["accesses"]),
             links=unpack_links(packed["links"]),
         )
         for group in _unpack_groups(packed["facts"]):

@@ -126,7 +126,7 @@ class _Summariser:
 
     def _note_all(self, records: Iterable[ParsedRecord]) -> None:
         contents, summary, own_id = self._contents, self._summary, self._agent_id
-        responses, identities, touches = contents.responses, contents.identities, contents.touches
+        responses, identities, accesses = contents.responses, contents.identities, contents.accesses
         is_opening = not summary.is_complete(of_agent=bool(own_id))
         for parsed in records:
             record, events = parsed.record, parsed.events
@@ -152,7 +152,7 @@ class _Summariser:
                 responses.note_totals(record, summary.turns)
             elif record.type != "progress":
                 contents.links += linked_pull_request(record)
-                touches.note_backups(record)
+                accesses.note_backups(record)
 
     def _agent_of(self, record: Record) -> str | None:
         agent_id, known = self._parser.agent_of(record), self._summary.inline_agents
@@ -190,5 +190,5 @@ class _Summariser:
                 if event.tool in tools.SHELL_TOOLS:
                     contents.links += links_made(step)
                 elif event.tool in tools.EDITING_TOOLS:
-                    contents.touches.note_change(step, agent_id)
+                    contents.accesses.note_change(step, agent_id)
             contents.facts[kind, event.is_error].append(fact)

@@ -13,7 +13,7 @@ from claudefs.base.disk.files import is_secret, read_bytes
 from claudefs.base.errors import OnDamage
 from claudefs.base.paths import base_name
 from claudefs.transcript.file import reporting
-from claudefs.transcript.file_access import Touch
+from claudefs.transcript.file_access import FileAccess
 
 BOM = "\ufeff"
 _SAMPLED = 1000  # the client tells a file's line endings from its start
@@ -103,12 +103,12 @@ def is_credential_file(path: str) -> bool:
     return is_secret(base_name(path))
 
 
-def backup_file(touch: Touch) -> str | None:
+def backup_file(access: FileAccess) -> str | None:
     """Where a backup lies, if it is still there and may be opened."""
-    name = touch.backup_name or ""
-    if not is_backup_name(name) or is_credential_file(touch.path):
+    name = access.backup_name or ""
+    if not is_backup_name(name) or is_credential_file(access.path):
         return None
-    for folder in touch.backup_folders:
+    for folder in access.backup_folders:
         backups, session = os.path.split(folder)
         path = os.path.join(os.path.realpath(backups), session, name)
         # A link, or a session called "..", would lead somewhere else.
@@ -117,9 +117,9 @@ def backup_file(touch: Touch) -> str | None:
     return None
 
 
-def read_backup(touch: Touch, on_damage: OnDamage) -> bytes | None:
+def read_backup(access: FileAccess, on_damage: OnDamage) -> bytes | None:
     """A backup's bytes. The client deletes old ones, so a missing one is no damage."""
-    path = backup_file(touch)
+    path = backup_file(access)
     if path is None:
         return None
     with reporting(path, on_damage):

@@ -29,7 +29,7 @@ from claudefs.sessions.resolve import find_rereadable
 from claudefs.sessions.scope import ProjectName
 from claudefs.transcript.access_log import Wanted
 from claudefs.transcript.file import Transcript
-from claudefs.transcript.file_access import Touch
+from claudefs.transcript.file_access import FileAccess
 
 # The names that git takes for .git on any system.
 _GIT_FOLDER = re.compile(r"(?:^|[/\\])(?:\.git|git~1)[. ]*(?:[/\\:]|\Z)", re.IGNORECASE)
@@ -54,21 +54,21 @@ def diff_files(
     author, directory = Author.of(file), _directory_of(file)
     gathered = gather(root, transcripts_for(root, file), Wanted())
     histories = {
-        path: touches
-        for path, touches in gathered.items()
-        if any(touch.is_change and author.made(touch) for touch in touches)
+        path: accesses
+        for path, accesses in gathered.items()
+        if any(access.is_change and author.made(access) for access in accesses)
     }
     if not (histories or author.agent_id):
         point_to_originals(root, gathered, file.session_id)
     names = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     chosen = _named(histories, names, file.session_id) if names else histories
     diffs = []
-    for path, touches in _by_real_path(gathered, chosen):
-        if not names and any(touch.is_plan for touch in touches):
+    for path, accesses in _by_real_path(gathered, chosen):
+        if not names and any(access.is_plan for access in accesses):
             root.on_notice(f"{path} is a plan, and is left out unless it is named")
         elif not (names or outside) and (place := _beyond_git(path, directory)):
             root.on_notice(f"{path} lies {place}, and is left out unless it is named")
-        elif diff := _diff(root, touches, author, relative_name(path, directory), directory):
+        elif diff := _diff(root, accesses, author, relative_name(path, directory), directory):
             diffs.append(diff)
     return sorted(diffs, key=lambda each: needs_git_header(each.diff or ""))
 
@@ -95,14 +95,16 @@ def _directory_of(file: Transcript) -> str:
     return _behind_links(directory)
 
 
-def _by_real_path(histories: Histories, chosen: Iterable[str]) -> Iterator[tuple[str, list[Touch]]]:
-    """The real path of each chosen file, with its touches under any name."""
-    real = {path: _behind_links(touches[-1].path) for path, touches in histories.items()}
+def _by_real_path(
+    histories: Histories, chosen: Iterable[str]
+) -> Iterator[tuple[str, list[FileAccess]]]:
+    """The real path of each chosen file, with its accesses under any name."""
+    real = {path: _behind_links(accesses[-1].path) for path, accesses in histories.items()}
     joined: Histories = {}
-    for path, touches in histories.items():
-        joined.setdefault(comparable(real[path]), []).extend(touches)
+    for path, accesses in histories.items():
+        joined.setdefault(comparable(real[path]), []).extend(accesses)
     for key, path in sorted({comparable(real[each]): real[each] for each in chosen}.items()):
-        yield path, sorted(joined[key], key=lambda touch: touch.timestamp)
+        yield path, sorted(joined[key], key=lambda access: access.timestamp)
 
 
 def _behind_links(path: str) -> str:
@@ -121,17 +123,17 @@ def _beyond_git(path: str, directory: str) -> str | None:
 
 
 def _diff(
-    root: Root, touches: list[Touch], author: Author, name: str, directory: str
+    root: Root, accesses: list[FileAccess], author: Author, name: str, directory: str
 ) -> FileDiff | None:
     """Make one file's diff. Return None, with a notice, if nothing is left of its edits."""
-    path = touches[-1].path
+    path = accesses[-1].path
     if is_credential_file(path) or is_credential_file(name):
         why = "it is a credential file"
         return FileDiff(
             path=path, action="modified", exact=False, doubt=why, diff=None, obstacle=why
         )
-    states = [state for state in replay(touches, root.on_damage) if author.made(state.touch)]
-    edits, is_deleted = own_edits(touches, states, name, directory), states[-1].is_absent
+    states = [state for state in replay(accesses, root.on_damage) if author.made(state.access)]
+    edits, is_deleted = own_edits(accesses, states, name, directory), states[-1].is_absent
     if edits.diff == "" and not edits.obstacle:
         how = "was deleted again" if is_deleted else "was put back, or never changed"
         root.on_notice(f"{path} is left out, since it {how}")

@@ -10,7 +10,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from claudefs.recovery.content import with_lf
-from claudefs.transcript.file_access import Replacement, Touch
+from claudefs.transcript.file_access import FileAccess, Replacement
 from claudefs.transcript.tools import Hunk
 
 _LEADING_TABS = re.compile(r"^\t+", re.MULTILINE)
@@ -24,14 +24,14 @@ class Edited(NamedTuple):
     is_certain: bool
 
 
-def redo(text: str, edit: Touch) -> Edited | None:
+def redo(text: str, edit: FileAccess) -> Edited | None:
     """Apply an edit to the text before it. Return None if it was not made to this text."""
     if edit.text is not None:
         return Edited(edit.text, is_certain=True)
     return _applied(text, edit.replacements, edit.hunks)
 
 
-def undo(text: str, change: Touch) -> Edited | None:
+def undo(text: str, change: FileAccess) -> Edited | None:
     """Make the text before a change from the text after it, as well as its patch allows."""
     if not change.hunks:
         return None
@@ -43,7 +43,7 @@ def undo(text: str, change: Touch) -> Edited | None:
     return _applied(text, replacements[::-1], hunks)
 
 
-def fits(text: str, change: Touch) -> bool:
+def fits(text: str, change: FileAccess) -> bool:
     """Whether the file can have held this text just before the change."""
     if change.creates or change.original is not None:
         return text == (change.original or "")

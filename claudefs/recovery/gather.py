@@ -22,15 +22,15 @@ from claudefs.index.index import Index
 from claudefs.index.workers import work_through
 from claudefs.sessions.files import transcripts_of
 from claudefs.sessions.selection import originals_outside, select_around
-from claudefs.transcript.access_log import Wanted, read_touches
+from claudefs.transcript.access_log import Wanted, read_accesses
 from claudefs.transcript.file import Transcript, reporting
-from claudefs.transcript.file_access import Touch
+from claudefs.transcript.file_access import FileAccess
 from claudefs.transcript.ownership import originals, rank_of
 from claudefs.transcript.records import relocated_to
 
 _CD = "<command-name>/cd</command-name>"
-# The touches of each file in order of time, by the file's comparable path.
-Histories = dict[str, list[Touch]]
+# The accesses of each file in order of time, by the file's comparable path.
+Histories = dict[str, list[FileAccess]]
 PathName = str | os.PathLike[str]
 
 
@@ -66,12 +66,12 @@ def moves_of(file: Transcript) -> list[Move]:
     return moves
 
 
-def follow_moves(touches: list[Touch], moves: list[Move]) -> None:
-    """Give each touch the path that its file has now."""
+def follow_moves(accesses: list[FileAccess], moves: list[Move]) -> None:
+    """Give each access the path that its file has now."""
     for move in moves:
-        for touch in touches:
-            if (path := move.applied(touch.path, touch.timestamp)) != touch.path:
-                touch.path, touch.former_paths = path, (*touch.former_paths, touch.path)
+        for access in accesses:
+            if (path := move.applied(access.path, access.timestamp)) != access.path:
+                access.path, access.former_paths = path, (*access.former_paths, access.path)
 
 
 class Author(NamedTuple):
@@ -84,8 +84,8 @@ class Author(NamedTuple):
     def of(cls, file: Transcript) -> "Author":
         return cls(file.session_id, file.subagent)
 
-    def made(self, touch: Touch) -> bool:
-        return touch.session_id == self.session_id and self.agent_id in (None, touch.agent_id)
+    def made(self, access: FileAccess) -> bool:
+        return access.session_id == self.session_id and self.agent_id in (None, access.agent_id)
 
 
 def transcripts_for(root: Root, file: Transcript) -> list[Transcript]:
@@ -96,42 +96,42 @@ def transcripts_for(root: Root, file: Transcript) -> list[Transcript]:
 
 
 def gather(root: Root, files: list[Transcript], wanted: Wanted) -> Histories:
-    """Read these transcripts in worker processes, for the wanted touches with their texts."""
+    """Read these transcripts in worker processes, for the wanted accesses with their texts."""
     jobs = [(file, file.size) for file in sorted(files, key=lambda file: -file.size)]
-    found, read = {}, partial(read_touches, wanted)
+    found, read = {}, partial(read_accesses, wanted)
     with closing(work_through(read, jobs, root.jobs, root.on_progress)) as results:
-        for file, (touches, damage) in results:
+        for file, (accesses, damage) in results:
             for fault in damage:
                 root.on_damage(fault)
-            found[file] = touches
+            found[file] = accesses
     return histories_of(root, found)
 
 
-def histories_of(root: Root, found: dict[Transcript, list[Touch]]) -> Histories:
-    """Sort the touches of some transcripts by file, each once."""
-    owned = {touch.identity: touch for _, touch in originals(found)}
+def histories_of(root: Root, found: dict[Transcript, list[FileAccess]]) -> Histories:
+    """Sort the accesses of some transcripts by file, each once."""
+    owned = {access.identity: access for _, access in originals(found)}
     moves = cache(moves_of)
     for file in sorted(filter(found.get, found), key=rank_of):
         follow_moves(found[file], moves(file.main))
-        for touch in found[file]:
-            original = owned[touch.identity]
-            if original.session_id != touch.session_id:
-                original.copied_by += (touch.session_id,)
-            if touch.backup_name:  # a fork has links to its original's, which may outlive those
+        for access in found[file]:
+            original = owned[access.identity]
+            if original.session_id != access.session_id:
+                original.copied_by += (access.session_id,)
+            if access.backup_name:  # a fork has links to its original's, which may outlive those
                 original.backup_folders += _backup_folders(root, file)
     histories: Histories = {}
-    for touch in sorted(owned.values(), key=lambda touch: touch.timestamp):
-        histories.setdefault(comparable(touch.path), []).append(touch)
+    for access in sorted(owned.values(), key=lambda access: access.timestamp):
+        histories.setdefault(comparable(access.path), []).append(access)
     return histories
 
 
 def point_to_originals(root: Root, histories: Histories, session_id: str) -> None:
     """Say for which sessions the edits count that this one only copied."""
     owners = {
-        touch.session_id[:8]
-        for touches in histories.values()
-        for touch in touches
-        if touch.is_change and not touch.is_plan and session_id in touch.copied_by
+        access.session_id[:8]
+        for accesses in histories.values()
+        for access in accesses
+        if access.is_change and not access.is_plan and session_id in access.copied_by
     }
     if owners:
         names = " and ".join(sorted(owners))
@@ -190,9 +190,9 @@ def former_paths(histories: Histories) -> dict[str, str]:
     """The paths that files had before their project was moved, each with the present one."""
     return {
         comparable(former): path
-        for path, touches in histories.items()
-        for touch in touches
-        for former in touch.former_paths
+        for path, accesses in histories.items()
+        for access in accesses
+        for former in access.former_paths
     }
 
 

@@ -14,7 +14,7 @@ from claudefs.recovery.content import Content
 from claudefs.recovery.edits import split_lines
 from claudefs.recovery.recorded_hunks import HunkReader, Replaced
 from claudefs.recovery.replay import FROM_A_PATCH, LOST, PUT_BACK, State, uncertainty
-from claudefs.transcript.file_access import Touch
+from claudefs.transcript.file_access import FileAccess
 
 OVERLAPPED = "something else then changed the same lines, so git will refuse to undo it"
 ONLY_HUNKS = "only the lines around its edits were recorded"
@@ -30,12 +30,14 @@ class OwnEdits(NamedTuple):
     obstacle: str | None
 
 
-def own_edits(touches: list[Touch], states: list[State], name: str, directory: str) -> OwnEdits:
-    """Make a file's diff from its touches, and the states in which a session found and left it."""
+def own_edits(
+    accesses: list[FileAccess], states: list[State], name: str, directory: str
+) -> OwnEdits:
+    """Make a file's diff from its accesses, and the states in which a session found and left it."""
     changes = _lasting_changes(states)
     creates = bool(changes) and changes[0][0].is_absent
     backups = (state.content for state in states if state.source == "backup")
-    reader = HunkReader(touches, list(filter(None, backups)))
+    reader = HunkReader(accesses, list(filter(None, backups)))
     diffs, doubts = [], []
     for section in _sections(changes, states[-1], reader):
         diffs.append(section.diff(name, directory))
@@ -56,7 +58,7 @@ def _sections(
         is_new = changes[0][0].is_absent
         lacks_tabs = FROM_A_PATCH in (before.text_doubt, after.text_doubt) and not is_new
         if before.is_lost or after.is_lost or lacks_tabs:
-            parts = reader.read(after.touch)
+            parts = reader.read(after.access)
             if not (isinstance(section, _PartialSection) and all(map(section.fits, parts))):
                 section = _PartialSection()
             for part in parts:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from claudefs.recovery.content import Content, with_lf
 from claudefs.recovery.edits import as_in_patches, marked_lines, split_lines
 from claudefs.recovery.replay import LOST
-from claudefs.transcript.file_access import Touch
+from claudefs.transcript.file_access import FileAccess
 
 UNKNOWN_TABS = "its edits were recorded with spaces for tabs, and nothing shows which it had"
 UNKNOWN_PLACE = "no record shows where in the file its edits were made"
@@ -29,19 +29,19 @@ class Replaced(NamedTuple):
 class HunkReader:
     """Restores the tabs in one file's hunks, in order. It sets `obstacle` if it cannot."""
 
-    def __init__(self, touches: list[Touch], backups: list[Content]) -> None:
+    def __init__(self, accesses: list[FileAccess], backups: list[Content]) -> None:
         self.obstacle: str | None = None
-        self._touches = iter(touches)
+        self._accesses = iter(accesses)
         self._backups = iter(backups)
         self._newline = backups[0].form.newline if backups else "\n"
         self._lines: dict[str, str] = {}  # the true lines, by how a hunk shows them
         self._indents: dict[str, set[str]] = {}  # the true indentations, likewise
 
-    def read(self, change: Touch) -> list[Replaced]:
+    def read(self, change: FileAccess) -> list[Replaced]:
         """Return the blocks of lines that a change replaced, from the file's end to its start."""
         self._learn(backup.text for backup in self._backups)
-        for touch in takewhile(lambda touch: touch is not change, self._touches):
-            self._learn([touch.original, touch.text, *(each.new for each in touch.replacements)])
+        for access in takewhile(lambda access: access is not change, self._accesses):
+            self._learn([access.original, access.text, *(each.new for each in access.replacements)])
         hunks = [hunk for hunk in change.hunks if hunk.old_start < _MOST_LINES][::-1]
         if not hunks:
             self._refuse(UNKNOWN_PLACE if change.replacements else LOST)

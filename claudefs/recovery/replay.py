@@ -13,7 +13,7 @@ from claudefs.base.errors import OnDamage
 from claudefs.model.files import VersionSource
 from claudefs.recovery import edits
 from claudefs.recovery.content import BOM, Content, Form, is_storable, read_backup, with_lf
-from claudefs.transcript.file_access import Touch
+from claudefs.transcript.file_access import FileAccess
 
 UNKNOWN_FORM = "its line endings and encoding were not recorded"
 IRREGULAR_FORM = "the client may have changed its line endings or encoding"
@@ -32,7 +32,7 @@ _REPLACEMENT = "\ufffd".encode()
 class State:
     """A file at one moment. Without `content` it was absent, or else that state is lost."""
 
-    touch: Touch
+    access: FileAccess
     source: VersionSource
     content: Content | None = None
     is_absent: bool = False
@@ -95,72 +95,74 @@ def _continues(version: Version, state: State, content: Content) -> bool:
     return version.content.data == content.data
 
 
-def replay(touches: list[Touch], on_damage: OnDamage) -> list[State]:
+def replay(accesses: list[FileAccess], on_damage: OnDamage) -> list[State]:
     """The states of one file in order. A change gives two: the one before it, and its result."""
     states: list[State] = []
-    for touch, backup in _in_true_order(touches, on_damage):
-        last = states[-1] if states else State(touch, "read")
-        if touch.is_relisted and (backup or touch.is_absence):
-            states += _put_back(touch, backup, last)
-        elif touch.is_absence:
-            states.append(State(touch, "backup", is_absent=True))
+    for access, backup in _in_true_order(accesses, on_damage):
+        last = states[-1] if states else State(access, "read")
+        if access.is_relisted and (backup or access.is_absence):
+            states += _put_back(access, backup, last)
+        elif access.is_absence:
+            states.append(State(access, "backup", is_absent=True))
         elif backup:
-            is_mangled = touch.is_old_backup and _REPLACEMENT in backup.data
+            is_mangled = access.is_old_backup and _REPLACEMENT in backup.data
             states.append(
-                State(touch, "backup", backup, text_doubt=MANGLED if is_mangled else None)
+                State(access, "backup", backup, text_doubt=MANGLED if is_mangled else None)
             )
-        elif touch.kind == "read":
-            states.append(_seen(touch, "read", touch.text or "", last))
-        elif touch.is_change:
-            states += _changed(touch, last)
+        elif access.kind == "read":
+            states.append(_seen(access, "read", access.text or "", last))
+        elif access.is_change:
+            states += _changed(access, last)
         elif last.is_absent:  # an excerpt, or a backup that is gone, still shows that it is back
-            states.append(State(touch, "read"))
+            states.append(State(access, "read"))
     _doubt_cut_backups(states)
     _fill_backwards(states)
     return states
 
 
-def _in_true_order(touches: list[Touch], on_damage: OnDamage) -> list[tuple[Touch, Content | None]]:
+def _in_true_order(
+    accesses: list[FileAccess], on_damage: OnDamage
+) -> list[tuple[FileAccess, Content | None]]:
     """Pair each backup with its content, if that is still there.
 
     A first backup is meant to come before its change, but older clients often took it just after.
     """
-    ordered: list[tuple[Touch, Content | None]] = []
+    ordered: list[tuple[FileAccess, Content | None]] = []
     content = None
-    for touch in touches:
-        earlier, backup = ordered[-1] if ordered else (touch, None)
-        if touch.backup_name and (data := read_backup(touch, on_damage)) is not None:
+    for access in accesses:
+        earlier, backup = ordered[-1] if ordered else (access, None)
+        if access.backup_name and (data := read_backup(access, on_damage)) is not None:
             content = Content.of_bytes(data, content)
-            ordered.append((touch, content))
-        elif backup and _is_backup_for(earlier, touch) and _is_result(backup.text, touch):
+            ordered.append((access, content))
+        elif backup and _is_backup_for(earlier, access) and _is_result(backup.text, access):
             ordered[-1:] = [
-                (touch, None),
-                (structs.replace(earlier, timestamp=touch.timestamp), backup),
+                (access, None),
+                (structs.replace(earlier, timestamp=access.timestamp), backup),
             ]
         else:
-            ordered.append((touch, None))
+            ordered.append((access, None))
     return ordered
 
 
-def _put_back(touch: Touch, backup: Content | None, last: State) -> list[State]:
+def _put_back(access: FileAccess, backup: Content | None, last: State) -> list[State]:
     """The state of a file that matched an earlier backup again, unless it is the last state.
 
     It is never exact, since the client may judge by the file's size and time alone.
     """
     if backup is None:
-        return [] if last.is_absent else [State(touch, "backup", None, True, PUT_BACK)]
+        return [] if last.is_absent else [State(access, "backup", None, True, PUT_BACK)]
     if last.content and last.content.text == backup.text:
         return []
-    return [State(touch, "backup", backup, text_doubt=PUT_BACK, form_doubt=UNKNOWN_FORM)]
+    return [State(access, "backup", backup, text_doubt=PUT_BACK, form_doubt=UNKNOWN_FORM)]
 
 
-def _is_backup_for(backup: Touch, change: Touch) -> bool:
+def _is_backup_for(backup: FileAccess, change: FileAccess) -> bool:
     """Whether this is the backup that the client took while it made that change."""
     is_meanwhile = backup.session_id == change.session_id and backup.timestamp >= change.started
     return backup.is_first_backup and change.is_change and is_meanwhile
 
 
-def _is_result(text: str, change: Touch) -> bool:
+def _is_result(text: str, change: FileAccess) -> bool:
     """Whether a text that a file held during a change can only be from after it."""
     if edits.fits(text, change):
         return False
@@ -170,69 +172,71 @@ def _is_result(text: str, change: Touch) -> bool:
     return result is not None and with_lf(result.text) == text
 
 
-def _changed(touch: Touch, last: State) -> tuple[State, State]:
-    before = _before(touch, last)
-    after = _written(touch, before) if touch.kind == "write" else _edited(touch, before)
-    if after.is_lost and touch.original is None and touch.kind == "edit" and before.text_doubt:
-        before = State(touch, "original")  # the edit does not fit, so the file held something else
-    if touch.is_damaged:
+def _changed(access: FileAccess, last: State) -> tuple[State, State]:
+    before = _before(access, last)
+    after = _written(access, before) if access.kind == "write" else _edited(access, before)
+    if after.is_lost and access.original is None and access.kind == "edit" and before.text_doubt:
+        before = State(access, "original")  # the edit does not fit, so the file held something else
+    if access.is_damaged:
         after.text_doubt = DAMAGED
     return before, after
 
 
-def _seen(touch: Touch, source: VersionSource, text: str, last: State) -> State:
+def _seen(access: FileAccess, source: VersionSource, text: str, last: State) -> State:
     """The state of a file whose whole text a record holds."""
     known = last.content
     # A read leaves out the byte order mark.
     if known and source == "read" and known.text.startswith(BOM):
         text = BOM + text.removeprefix(BOM)
     content = known if known and known.text == text else Content.of_text(text, known)
-    return State(touch, source, content, False, DAMAGED if touch.is_damaged else None, UNKNOWN_FORM)
+    return State(
+        access, source, content, False, DAMAGED if access.is_damaged else None, UNKNOWN_FORM
+    )
 
 
-def _before(touch: Touch, last: State) -> State:
+def _before(access: FileAccess, last: State) -> State:
     """The file's state just before a change."""
     known = last.content
-    if known and _is_backup_for(last.touch, touch):
-        if edits.fits(known.text, touch):
-            return replace(last, touch=touch, source="original")
+    if known and _is_backup_for(last.access, access):
+        if edits.fits(known.text, access):
+            return replace(last, access=access, source="original")
         last.text_doubt = CONTRADICTED
-    if touch.creates and not (known and not known.parts):
-        return State(touch, "original", is_absent=True)
-    if touch.original is not None:
-        return _seen(touch, "original", touch.original, last)
-    is_overwritten = touch.kind == "write" and not (known and edits.fits(known.text, touch))
-    if is_overwritten and (undone := edits.undo(with_lf(touch.text or ""), touch)):
+    if access.creates and not (known and not known.parts):
+        return State(access, "original", is_absent=True)
+    if access.original is not None:
+        return _seen(access, "original", access.original, last)
+    is_overwritten = access.kind == "write" and not (known and edits.fits(known.text, access))
+    if is_overwritten and (undone := edits.undo(with_lf(access.text or ""), access)):
         doubt = None if undone.is_certain else FROM_A_PATCH
         content = Content.of_text(undone.text, known)
-        return State(touch, "original", content, False, doubt, UNKNOWN_FORM)
+        return State(access, "original", content, False, doubt, UNKNOWN_FORM)
     doubt = FROM_A_PATCH if last.text_doubt == FROM_A_PATCH else UNSEEN_CHANGE
-    return State(touch, "original", known, False, doubt, UNKNOWN_FORM)
+    return State(access, "original", known, False, doubt, UNKNOWN_FORM)
 
 
-def _written(touch: Touch, before: State) -> State:
-    if touch.text is None:
-        return State(touch, "write")
-    state = State(touch, "write", Content.of_text(touch.text))
+def _written(access: FileAccess, before: State) -> State:
+    if access.text is None:
+        return State(access, "write")
+    state = State(access, "write", Content.of_text(access.text))
     old = before.content
     was_plain = old is not None and old.form == Form() and not before.doubt
     if old and old.text.startswith(BOM) and not was_plain:  # it may be UTF-16, and stay so
         state.form_doubt = IRREGULAR_FORM
-    if touch.client_version and touch.client_version < _WRITES_AS_GIVEN_FROM and not was_plain:
-        state.content = Content.of_text(touch.text, old)
+    if access.client_version and access.client_version < _WRITES_AS_GIVEN_FROM and not was_plain:
+        state.content = Content.of_text(access.text, old)
         state.form_doubt = IRREGULAR_FORM
-    if not is_storable(touch.text):
+    if not is_storable(access.text):
         state.text_doubt = DAMAGED
     return state
 
 
-def _edited(touch: Touch, before: State) -> State:
+def _edited(access: FileAccess, before: State) -> State:
     old = Content.of_bytes(b"") if before.is_absent else before.content
-    edited = edits.redo(old.text if old else "", touch) if old or touch.text else None
+    edited = edits.redo(old.text if old else "", access) if old or access.text else None
     if edited is None:
-        return State(touch, "edit")
+        return State(access, "edit")
     form = old.form if old else Form()
-    state = State(touch, "edit", Content.of_text(edited.text, old))
+    state = State(access, "edit", Content.of_text(edited.text, old))
     state.text_doubt = before.text_doubt if edited.is_certain else FROM_A_PATCH
     state.form_doubt = before.form_doubt if old else UNKNOWN_FORM
     if not form.is_regular or "\r" in edited.text:
@@ -268,7 +272,7 @@ def _fill_backwards(states: list[State]) -> None:
         before, after, later = states[place : place + 3]
         if not (before.is_before_change and after.is_lost and later.content):
             continue
-        undone = edits.undo(later.content.text, after.touch)
+        undone = edits.undo(later.content.text, after.access)
         if undone is not None:
             after.content, after.form_doubt = later.content, later.form_doubt
             after.text_doubt = UNSEEN_CHANGE

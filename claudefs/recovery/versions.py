@@ -30,7 +30,7 @@ from claudefs.sessions.resolve import find_rereadable, find_session
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import originals_outside, select_all, select_around
 from claudefs.transcript.access_log import Wanted
-from claudefs.transcript.file_access import Touch
+from claudefs.transcript.file_access import FileAccess
 
 _ORDINARY_MODE, _PERMISSIONS = 0o666, 0o777
 
@@ -58,33 +58,33 @@ def list_changed_files(
             ids, agent_id = {file.session_id}, file.subagent
         files = transcripts_of(selection.sessions)
         index.report_damage(files)
-        histories = histories_of(root, index.touches(files + originals_outside(index, selection)))
+        histories = histories_of(root, index.accesses(files + originals_outside(index, selection)))
     changed = []
     for history in histories.values():
-        touches = [
-            touch
-            for touch in history
-            if touch.session_id in ids
-            and agent_id in (None, touch.agent_id)
-            and (touch.timestamp or None) in period
+        accesses = [
+            access
+            for access in history
+            if access.session_id in ids
+            and agent_id in (None, access.agent_id)
+            and (access.timestamp or None) in period
         ]
-        if any(touch.is_change and not touch.is_plan for touch in touches):
-            changed.append(_summed_up(touches))
+        if any(access.is_change and not access.is_plan for access in accesses):
+            changed.append(_summed_up(accesses))
     if not (changed or all_sessions or agent_id):
         point_to_originals(root, histories, file.session_id)
     changed.sort(key=lambda file: file.path)
     return sorted(changed, key=lambda file: file.modified or "", reverse=True)
 
 
-def _summed_up(touches: list[Touch]) -> ChangedFile:
-    changes = [touch for touch in touches if touch.is_change]
+def _summed_up(accesses: list[FileAccess]) -> ChangedFile:
+    changes = [access for access in accesses if access.is_change]
     action: Action = "created" if changes[0].creates else "modified"
     return ChangedFile(
         path=changes[-1].path,
-        action="deleted" if touches[-1].is_absence else action,
+        action="deleted" if accesses[-1].is_absence else action,
         edits=len(changes),
-        lines_added=sum(touch.lines_added for touch in changes),
-        lines_removed=sum(touch.lines_removed for touch in changes),
+        lines_added=sum(access.lines_added for access in changes),
+        lines_removed=sum(access.lines_removed for access in changes),
         modified=changes[-1].timestamp or None,
         session_id=changes[-1].session_id,
     )
@@ -144,9 +144,9 @@ class _History:
         files = transcripts_of(select_all(root).sessions)
         histories: Histories = {}
         for base in dict.fromkeys(map(base_name, [*places, os.fspath(name)])):
-            for path, touches in gather(root, files, Wanted(base)).items() if base else ():
-                if not all(touch.kind == "excerpt" or touch.is_absence for touch in touches):
-                    histories[path] = touches
+            for path, accesses in gather(root, files, Wanted(base)).items() if base else ():
+                if not all(access.kind == "excerpt" or access.is_absence for access in accesses):
+                    histories[path] = accesses
         try:
             found = find_path(name, histories)
         except AmbiguousError:  # The session that was named may have touched only one of them.
@@ -185,7 +185,7 @@ class _History:
         return self.versions[-1].best
 
     def at(self, time: str) -> State:
-        earlier = [state for state in self.states if state.touch.timestamp <= time]
+        earlier = [state for state in self.states if state.access.timestamp <= time]
         if not earlier:
             raise ImpossibleError(f"nothing is known of {self._path} as early as {time}")
         return self.versions[self._number_of(earlier[-1], f"at {time}") - 1].best
@@ -193,7 +193,7 @@ class _History:
     def before(self, author: Author) -> State:
         whose = author.agent_id or author.session_id
         for state in self.states:
-            if state.is_before_change and author.made(state.touch):
+            if state.is_before_change and author.made(state.access):
                 self._number_of(state, f"before {whose} changed it")  # raises if it has none
                 return state
         raise ImpossibleError(f"{whose} did not change {self._path}")
@@ -204,9 +204,9 @@ class _History:
         return FileVersion(
             path=self._path,
             version=number,
-            timestamp=first.touch.timestamp or None,
-            session_id=first.touch.session_id,
-            agent_id=first.touch.agent_id,
+            timestamp=first.access.timestamp or None,
+            session_id=first.access.session_id,
+            agent_id=first.access.agent_id,
             source="backup" if best.source == "backup" else first.source,
             size=len(version.content.data),
             exact=not best.doubt,
@@ -247,7 +247,7 @@ def _restore(path: str, data: bytes, states: list[State], *, force: bool) -> Non
         with replacing(path) as replacement:
             replacement.write(data)
         return
-    backups = filter(None, (backup_file(state.touch) for state in reversed(states)))
+    backups = filter(None, (backup_file(state.access) for state in reversed(states)))
     mode = next((os.stat(backup).st_mode & _PERMISSIONS for backup in backups), _ORDINARY_MODE)
     with open(path, "xb", opener=partial(os.open, mode=mode)) as file:
         try:

@@ -18,12 +18,19 @@ from claudefs.model.arguments import SessionName, as_names, as_session_names
 from claudefs.model.search import MatchCount
 from claudefs.redaction import Redactor
 from claudefs.searching.query import Query
-from claudefs.searching.worker import UNTRIED, Hit, Search, any_spill_holds, chunks_of, search_chunk
+from claudefs.searching.worker import (
+    UNTRIED,
+    Hit,
+    Search,
+    any_saved_output_holds,
+    chunks_of,
+    search_chunk,
+)
 from claudefs.sessions.by_path import rereadable
 from claudefs.sessions.events import Events
 from claudefs.sessions.files import SessionFiles, transcripts_of
 from claudefs.sessions.merging import interleaved
-from claudefs.sessions.resolve import insisting_on
+from claudefs.sessions.resolve import raising_for
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import Selection, select_all, select_named
 from claudefs.sessions.titles import Titles, redacted_title, whole_summaries
@@ -67,7 +74,7 @@ def grep(
     if names := as_session_names(sessions):
         named = select_named(root, names, project, subagents=bool(wanted.subagents)).sessions
         selection = Selection([files._replace(main=rereadable(files.main)) for files in named], [])
-        root = insisting_on(root, (files.main for files in selection.sessions))
+        root = raising_for(root, (files.main for files in selection.sessions))
     else:
         selection = select_all(root, project, subagents=bool(wanted.subagents))
         selection = selection._replace(sessions=_with_orphans_joined(selection.sessions))
@@ -92,12 +99,12 @@ def _with_orphans_joined(sessions: list[SessionFiles]) -> list[SessionFiles]:
 def prefilter(root: Root, query: Query, *, is_narrow: bool) -> Needles | None:
     """The needles for a search.
 
-    Finding the results that spilled costs one more pass over each transcript. A search of a whole
-    root saves it where no spill holds a needle.
+    Finding the results with saved output costs one more pass over each transcript. A search of a
+    whole root skips that pass if no saved output holds a needle.
     """
     needles = query.needles()
-    if needles and (is_narrow or any_spill_holds(root, needles)):
-        return query.needles(or_spills=True)
+    if needles and (is_narrow or any_saved_output_holds(root, needles)):
+        return query.needles(or_saved=True)
     return needles
 
 

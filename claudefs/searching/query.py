@@ -20,7 +20,7 @@ from claudefs.base.text import compile_pattern
 from claudefs.model.events import Event
 from claudefs.transcript.content import IMAGE
 from claudefs.transcript.filters import searched_texts
-from claudefs.transcript.tools import SPILL_MARK
+from claudefs.transcript.tools import SAVED_OUTPUT_MARK
 from claudefs.transcript.user_records import SHELL_ESCAPE
 
 _UNRELIABLE = frozenset(f'"\\/\ufffdİı{SHELL_ESCAPE}')
@@ -59,14 +59,16 @@ class Query:
             for p in self._patterns
         )
 
-    def needles(self, *, or_spills: bool = False) -> Needles | None:
-        """What a line with a match holds, or with `or_spills` a line that names a spill too.
+    def needles(self, *, or_saved: bool = False) -> Needles | None:
+        """What a line with a match holds, or with `or_saved` a line that names saved output.
 
         It is None where no bytes are sure.
         """
         if not self._literals:
             return None
-        return _needles(self._literals, [SPILL_MARK] if or_spills else [], folded=self._folded)
+        return _needles(
+            self._literals, [SAVED_OUTPUT_MARK] if or_saved else [], folded=self._folded
+        )
 
     def matches(self, event: Event) -> bool:
         return any(p.search(text) for text in searched_texts(event) for p in self._patterns)

@@ -17,14 +17,14 @@ from claudefs.base.root import Root
 from claudefs.index.workers import work_through
 from claudefs.model.events import Event
 from claudefs.searching.query import Query
-from claudefs.sessions.saved_output import all_spills, find_spill, read_output
+from claudefs.sessions.saved_output import all_saved_outputs, find_saved_output, read_output
 from claudefs.transcript.file import Transcript, reporting
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.jsonl import RecordFile
 from claudefs.transcript.pairing import ParsedRecord
 from claudefs.transcript.reader import EventReader
 from claudefs.transcript.repeats import concerns_queue
-from claudefs.transcript.tools import spill_of
+from claudefs.transcript.tools import saved_output_of
 
 UNTRIED = -1
 _CHUNK = 8 << 20
@@ -34,12 +34,12 @@ _SMALL = 1 << 14  # decoding all of such a file costs little more than searching
 def with_whole_output(
     root: str, file: Transcript, result: Event, needles: Needles | None, on_damage: OnDamage
 ) -> Event | None:
-    """A result with its spilled output as its text; None if it has none that holds a needle."""
-    spill = spill_of(result.text)
-    if spill is None:
+    """A result with its saved output as its text; None if it has none that holds a needle."""
+    saved = saved_output_of(result.text)
+    if saved is None:
         return None
     try:
-        path = find_spill(root, file, spill)
+        path = find_saved_output(root, file, saved)
         if needles and not _may_hold(needles, path):
             return None
         return replace(result, text=read_output(path, MAX_DOCUMENT))
@@ -50,18 +50,18 @@ def with_whole_output(
         return None
 
 
-def any_spill_holds(root: Root, needles: Needles) -> bool:
-    """Whether it is worth looking for the results that spilled, in any of a root's transcripts."""
+def any_saved_output_holds(root: Root, needles: Needles) -> bool:
+    """Whether any of the tool output that is saved under a root may hold a needle."""
     jobs = []
-    for path in all_spills(root):
+    for path in all_saved_outputs(root):
         with suppress(OSError):
             jobs.append((path, getsize(path)))
     with closing(work_through(partial(_may_hold, needles), jobs, root.jobs, ignore)) as done:
         return any(holds for _, holds in done)
 
 
-def _may_hold(needles: Needles, spill: str) -> bool:
-    return may_hold(spill, needles._replace(decoy=None))  # in plain text, a key is text too
+def _may_hold(needles: Needles, saved: str) -> bool:
+    return may_hold(saved, needles._replace(decoy=None))  # in plain text, a key is text too
 
 
 class Chunk(NamedTuple):

@@ -20,7 +20,7 @@ from claudefs.redaction import Redactor, as_redactor
 from claudefs.sessions.by_path import rereadable
 from claudefs.sessions.files import SessionFiles, transcripts_of
 from claudefs.sessions.merging import Reader, interleaved, merged
-from claudefs.sessions.resolve import insisting_on
+from claudefs.sessions.resolve import raising_for
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import Selection, originals_outside, select_all, select_named
 from claudefs.transcript.file import Transcript, reporting
@@ -102,7 +102,7 @@ def read_events(
     else:
         names = [None] if session is None else as_session_names(session)
         selection = select_named(root, names, project, subagents=subagents)
-        root = insisting_on(root, (files.main for files in selection.sessions))
+        root = raising_for(root, (files.main for files in selection.sessions))
     records: Iterable[ParsedRecord]
     if last is not None and len(selection.sessions) == 1 and not (is_all or active):
         records = read_last(root, selection.sessions[0], wanted, last)
@@ -217,5 +217,5 @@ def _active_branches(
     from claudefs.sessions.subagents import active_threads  # 6 ms
 
     main = rereadable(files.main)
-    threads = active_threads(insisting_on(root, [main]), main, subagents=bool(wanted.subagents))
+    threads = active_threads(raising_for(root, [main]), main, subagents=bool(wanted.subagents))
     return list(threads), lambda file: threads[file].active_records(wanted)

@@ -66,7 +66,7 @@ def find_rereadable(
 ) -> tuple[Root, Transcript]:
     """Find a session that will be read more than once, and the root to read it with."""
     file = rereadable(find_session(root, name, project, strictly_here=strictly_here))
-    return insisting_on(root, [file]), file
+    return raising_for(root, [file]), file
 
 
 def find_session_id(
@@ -90,7 +90,7 @@ def check_readable(file: Transcript) -> None:
         raise ClaudefsError(str(unreadable(file.path, error))) from None
 
 
-def insisting_on(root: Root, files: Iterable[Transcript]) -> Root:
+def raising_for(root: Root, files: Iterable[Transcript]) -> Root:
     """The same root, on which a failure to read one of these files is an error, not damage.
 
     That goes for the transcripts in a session's subagents/ too, and for that folder itself.

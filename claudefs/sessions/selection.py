@@ -17,7 +17,7 @@ from claudefs.sessions.files import (
     transcripts_of,
 )
 from claudefs.sessions.locating import agents_of
-from claudefs.sessions.resolve import find_session, insisting_on
+from claudefs.sessions.resolve import find_session, raising_for
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.transcript.file import Transcript
 
@@ -59,7 +59,7 @@ def select_named(
     """These sessions, each once, in the order given."""
     files = [find_session(root, name, project) for name in names]
     distinct = {(file.path, file.inline_agent): file for file in files}.values()
-    root = insisting_on(root, distinct)
+    root = raising_for(root, distinct)
     return Selection([files_of(root, file, subagents=subagents) for file in distinct], [])
 
 

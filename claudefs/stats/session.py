@@ -166,12 +166,12 @@ def _active_seconds(facts: Iterable[Fact]) -> float:
 def _add_changes(
     details: SessionDetails, index: Index, files: list[Transcript], earlier: list[Transcript]
 ) -> None:
-    owned = originals(index.touches(files + earlier))
+    owned = originals(index.accesses(files + earlier))
     changes = [t for file, t in owned if file not in earlier and t.is_change and not t.is_plan]
-    paths = {comparable(touch.path): touch.path for touch in reversed(changes)}
+    paths = {comparable(access.path): access.path for access in reversed(changes)}
     details.files_changed = sorted(paths.values())
-    details.lines_added = sum(touch.lines_added for touch in changes)
-    details.lines_removed = sum(touch.lines_removed for touch in changes)
+    details.lines_added = sum(access.lines_added for access in changes)
+    details.lines_removed = sum(access.lines_removed for access in changes)
 
 
 def _add_agent_calls(details: SessionDetails, held: dict[Transcript, list[Fact]]) -> None:

@@ -15,7 +15,7 @@ from claudefs.model.arguments import Names, SessionName, as_choices, name_of
 from claudefs.model.work import TODO_STATUSES, Todo
 from claudefs.sessions.by_path import rereadable
 from claudefs.sessions.files import transcripts_of
-from claudefs.sessions.resolve import find_session, insisting_on
+from claudefs.sessions.resolve import find_session, raising_for
 from claudefs.sessions.running import running_session_ids
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.sessions.selection import files_of, history_instead, select_all
@@ -71,7 +71,7 @@ def _read_all(
     files: list[Transcript] = []
     if session is not None:
         wanted, files = _find_owner(root, session, project, owners.values())
-        root = insisting_on(root, files[:1])
+        root = raising_for(root, files[:1])
         paths = [path for path in paths if owners[path].session_id == wanted.session_id]
         if wanted.agent_id is not None:
             paths = [path for path in paths if owners[path].agent_id == wanted.agent_id]

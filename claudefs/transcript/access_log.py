@@ -17,7 +17,7 @@ from claudefs.base.paths import base_name, comparable, joined_path
 from claudefs.base.text import folded
 from claudefs.transcript.backups import BACKUP_MARK, BackupEntry, backup_entries, snapshot_time
 from claudefs.transcript.file import Transcript, reporting
-from claudefs.transcript.file_access import Touch, file_read, lines_changed, touch_of
+from claudefs.transcript.file_access import FileAccess, access_of, file_read, lines_changed
 from claudefs.transcript.pairing import Step
 from claudefs.transcript.parser import EventParser
 from claudefs.transcript.plans import is_plan_file
@@ -31,7 +31,7 @@ _NEARBY_RECORDS = 4
 
 
 class Wanted(NamedTuple):
-    """Which touches to read: those of files with this base `name` if one is given."""
+    """Which accesses to read: those of files with this base `name` if one is given."""
 
     name: str | None = None
 
@@ -59,20 +59,20 @@ class _Listing(NamedTuple):
     offset: int
 
 
-class TouchLog(Struct, array_like=True):
+class AccessLog(Struct, array_like=True):
     """A transcript's successful calls on files, and the backups that it lists.
 
     In the index it has only the changes, with their lines counted and without their texts.
     """
 
-    calls: list[Touch] = []
+    calls: list[FileAccess] = []
     backups: dict[BackupEntry, list[_Listing]] = {}
 
     def note_change(self, step: Step, agent_id: str | None) -> None:
         """Take in the result of an edit, for the index."""
-        if touch := _touch_of(step, agent_id):
-            added, removed = lines_changed(touch)
-            bare = replace(touch, text=None, original=None, replacements=[], hunks=[])
+        if access := _access_of(step, agent_id):
+            added, removed = lines_changed(access)
+            bare = replace(access, text=None, original=None, replacements=[], hunks=[])
             bare.lines_added, bare.lines_removed = added, removed
             self.calls.append(bare)
 
@@ -84,19 +84,19 @@ class TouchLog(Struct, array_like=True):
             if not listings or listings[-1].time < changed:
                 listings.append(_Listing(snapshot_time(record) or "", record.offset))
 
-    def touches(self, file: Transcript, plans: Collection[str]) -> list[Touch]:
+    def accesses(self, file: Transcript, plans: Collection[str]) -> list[FileAccess]:
         """The backups and the calls, as those of this file, whose session has these plans."""
-        for number, touch in enumerate(self.calls):
-            touch.session_id = file.session_id
-            touch.identity = touch.identity or id_hash(f"{file.path!a} {number}")
-            touch.is_plan = is_plan_file(touch.path, plans)
+        for number, access in enumerate(self.calls):
+            access.session_id = file.session_id
+            access.identity = access.identity or id_hash(f"{file.path!a} {number}")
+            access.is_plan = is_plan_file(access.path, plans)
         return [*self._backups(file), *self.calls] if self.backups else self.calls
 
-    def _backups(self, file: Transcript) -> Iterator[Touch]:
+    def _backups(self, file: Transcript) -> Iterator[FileAccess]:
         changed: dict[str, list[str]] = {}  # by comparable path, the times of its changes
-        for touch in self.calls:
-            if touch.is_change:
-                changed.setdefault(comparable(touch.path), []).append(touch.timestamp)
+        for access in self.calls:
+            if access.is_change:
+                changed.setdefault(comparable(access.path), []).append(access.timestamp)
         listings = self.backups
         entries = sorted((each for each in listings if each.timestamp), key=lambda e: e.timestamp)
         # Where a name was used twice, the file of that name holds the later backup.
@@ -107,7 +107,7 @@ class TouchLog(Struct, array_like=True):
                 continue
             has_moved = first_directories[entry.tracked] not in (None, entry.directory)
             directories = _directories(file, listings[entry][0].offset)
-            backup = Touch(
+            backup = FileAccess(
                 kind="backup",
                 path=entry.path(directories, changed, has_moved=has_moved),
                 identity=id_hash(f"{entry.tracked} {entry.name} {entry.timestamp}"),
@@ -122,9 +122,9 @@ class TouchLog(Struct, array_like=True):
             yield from _relisted(file, backup, entry.tracked, listings[entry], changes)
 
 
-def read_touches(wanted: Wanted, file: Transcript) -> tuple[list[Touch], list[Damage]]:
-    """The wanted touches in a transcript with all their texts, and the damage that was met."""
-    log, plans = TouchLog(), set[str]()
+def read_accesses(wanted: Wanted, file: Transcript) -> tuple[list[FileAccess], list[Damage]]:
+    """The wanted accesses in a transcript with all their texts, and the damage that was met."""
+    log, plans = AccessLog(), set[str]()
     damage: list[Damage] = []
     if not may_hold(file.path, wanted.needles()):
         return [], []
@@ -138,13 +138,13 @@ def read_touches(wanted: Wanted, file: Transcript) -> tuple[list[Touch], list[Da
             for step in parsed.answered:
                 is_on_file = step.event.tool == READ_TOOL or step.event.tool in EDITING_TOOLS
                 if is_on_file and wanted.has(named_path(step.event, step.record) or ""):
-                    found.append(_touch_of(step, parser.agent_of(step.record)))
-            log.calls += (touch for touch in found if touch and wanted.has(touch.path))
+                    found.append(_access_of(step, parser.agent_of(step.record)))
+            log.calls += (access for access in found if access and wanted.has(access.path))
             log.note_backups(record)
-    return [touch for touch in log.touches(file, plans) if wanted.has(touch.path)], damage
+    return [access for access in log.accesses(file, plans) if wanted.has(access.path)], damage
 
 
-def _touch_of(step: Step, agent_id: str | None) -> Touch | None:
+def _access_of(step: Step, agent_id: str | None) -> FileAccess | None:
     """What a call on a file shows of it, if the call succeeded."""
     call, record, answer = step.event, step.record, step.result_record
     path = named_path(call, record)
@@ -152,38 +152,40 @@ def _touch_of(step: Step, agent_id: str | None) -> Touch | None:
         return None
     outcome = sole_outcome(answer)
     said = step.result_text if call.tool == "Write" or not outcome else ""
-    touch = touch_of(call.tool, as_object(call.input), outcome, said)
-    if touch:
-        touch.timestamp, touch.is_damaged = answer.timestamp or "", answer.is_damaged
-        _complete(touch, path, record, call.tool_use_id or "", agent_id)
-    return touch
+    access = access_of(call.tool, as_object(call.input), outcome, said)
+    if access:
+        access.timestamp, access.is_damaged = answer.timestamp or "", answer.is_damaged
+        _complete(access, path, record, call.tool_use_id or "", agent_id)
+    return access
 
 
-def _attached(record: Record) -> Touch | None:
+def _attached(record: Record) -> FileAccess | None:
     """A file that the client read by itself, for an @ in a prompt or after a compaction."""
     if not (record.attachment and record.attachment.type == "file"):
         return None
     attachment = as_object(record.get("attachment"))
     name, is_cut = as_text(attachment.get("filename")), bool(attachment.get("truncated"))
-    touch = file_read(as_object(attachment.get("content")), is_cut=is_cut) if name else None
-    if touch and name:
-        _complete(touch, joined_path(record.cwd or "", name), record, "", record.agent_id)
-    return touch
+    access = file_read(as_object(attachment.get("content")), is_cut=is_cut) if name else None
+    if access and name:
+        _complete(access, joined_path(record.cwd or "", name), record, "", record.agent_id)
+    return access
 
 
-def _complete(touch: Touch, path: str, record: Record, call_id: str, agent_id: str | None) -> None:
-    """Add to a touch what its call's record says."""
-    touch.path, touch.agent_id = path, agent_id
-    touch.identity = record.identity and record.identity ^ id_hash(call_id)
-    touch.started = record.timestamp or touch.timestamp
-    touch.timestamp = touch.timestamp or touch.started
-    touch.client_version = version_numbers(record.version)
-    touch.is_damaged |= record.is_damaged
+def _complete(
+    access: FileAccess, path: str, record: Record, call_id: str, agent_id: str | None
+) -> None:
+    """Add to an access what its call's record says."""
+    access.path, access.agent_id = path, agent_id
+    access.identity = record.identity and record.identity ^ id_hash(call_id)
+    access.started = record.timestamp or access.timestamp
+    access.timestamp = access.timestamp or access.started
+    access.client_version = version_numbers(record.version)
+    access.is_damaged |= record.is_damaged
 
 
 def _relisted(
-    file: Transcript, backup: Touch, tracked: str, listings: list[_Listing], changes: list[str]
-) -> Iterator[Touch]:
+    file: Transcript, backup: FileAccess, tracked: str, listings: list[_Listing], changes: list[str]
+) -> Iterator[FileAccess]:
     """The backup again, wherever a snapshot still lists it after the file was changed.
 
     The client makes no new backup of a file that was put back, as by /rewind or by git.

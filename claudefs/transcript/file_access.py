@@ -26,7 +26,7 @@ class Replacement(NamedTuple):
     everywhere: bool
 
 
-class Touch(Struct, kw_only=True, array_like=True, eq=False):
+class FileAccess(Struct, kw_only=True, array_like=True, eq=False):
     """One occasion on which a session read, changed or backed up a file.
 
     `text` is the whole file as it was read or written, and `original` as it was before a change.
@@ -69,7 +69,7 @@ class Touch(Struct, kw_only=True, array_like=True, eq=False):
         return self.kind == "backup" and self.backup_name is None
 
 
-def touch_of(tool: str, inputs: Json, outcome: Json, said: str) -> Touch | None:
+def access_of(tool: str, inputs: Json, outcome: Json, said: str) -> FileAccess | None:
     """Read a successful call. One that shows nothing of a text file gives None.
 
     `outcome` is the client's structured result, which older subagents lack, and `said` is the
@@ -80,21 +80,23 @@ def touch_of(tool: str, inputs: Json, outcome: Json, said: str) -> Touch | None:
         return file_read(outcome) if outcome else _numbered_read(inputs, said)
     if tool == "NotebookEdit":
         before, after = as_text(outcome.get("original_file")), as_text(outcome.get("updated_file"))
-        return None if outcome.get("error") else Touch(kind="edit", original=before, text=after)
+        return (
+            None if outcome.get("error") else FileAccess(kind="edit", original=before, text=after)
+        )
     original = _string(outcome.get("originalFile"), outcome.get("originalFileContents"))
-    touch = Touch(kind="edit", original=original, hunks=applied_hunks(outcome))
+    access = FileAccess(kind="edit", original=original, hunks=applied_hunks(outcome))
     if tool == "Write":
-        touch.kind, touch.text = "write", _string(outcome.get("content"), inputs.get("content"))
-        touch.creates = outcome.get("type") == "create" or said.startswith(_CREATED)
-        return touch
-    touch.replacements = _replacements(inputs, outcome)
+        access.kind, access.text = "write", _string(outcome.get("content"), inputs.get("content"))
+        access.creates = outcome.get("type") == "create" or said.startswith(_CREATED)
+        return access
+    access.replacements = _replacements(inputs, outcome)
     # An edit that looks for nothing makes the file. No other can have found an empty one.
-    if not original and touch.replacements:
-        touch.creates, touch.original = not touch.replacements[0].old, None
-    return touch
+    if not original and access.replacements:
+        access.creates, access.original = not access.replacements[0].old, None
+    return access
 
 
-def file_read(outcome: Json, *, is_cut: bool = False) -> Touch | None:
+def file_read(outcome: Json, *, is_cut: bool = False) -> FileAccess | None:
     """Read the structured result of a Read, or a file that was attached to a prompt."""
     file = as_object(outcome.get("file"))
     text = _string(file.get("content"))
@@ -105,7 +107,7 @@ def file_read(outcome: Json, *, is_cut: bool = False) -> Touch | None:
     return _read(lines, is_whole and not (is_cut or file.get("truncatedByTokenCap")))
 
 
-def _numbered_read(inputs: Json, said: str) -> Touch | None:
+def _numbered_read(inputs: Json, said: str) -> FileAccess | None:
     numbered, _, reminder = said.partition(_REMINDER)
     if inputs.get("offset") or inputs.get("limit") or _SAYS_CUT.search(reminder):
         return None
@@ -118,9 +120,11 @@ def _numbered_read(inputs: Json, said: str) -> Touch | None:
     return _read(lines, len(lines) < _READ_LIMIT)
 
 
-def _read(lines: list[str], is_whole: bool) -> Touch:
+def _read(lines: list[str], is_whole: bool) -> FileAccess:
     may_be_cut = _READ_LIMIT in map(len, lines)
-    return Touch(kind="read" if is_whole and not may_be_cut else "excerpt", text="\n".join(lines))
+    return FileAccess(
+        kind="read" if is_whole and not may_be_cut else "excerpt", text="\n".join(lines)
+    )
 
 
 def _replacements(inputs: Json, outcome: Json) -> list[Replacement]:
@@ -147,13 +151,13 @@ def _string(*values: Any) -> str | None:
     return next((value for value in values if type(value) is str), None)
 
 
-def lines_changed(touch: Touch) -> tuple[int, int]:
-    """The lines that a touch adds and removes: by the client's patch, or else by its texts."""
-    if marks := [line[0] for hunk in touch.hunks for line in hunk.lines]:
+def lines_changed(access: FileAccess) -> tuple[int, int]:
+    """The lines that an access adds and removes: by the client's patch, or else by its texts."""
+    if marks := [line[0] for hunk in access.hunks for line in hunk.lines]:
         return marks.count("+"), marks.count("-")
-    if touch.text is not None:
-        return lines_replaced([(touch.original or "", touch.text)])
-    return lines_replaced((each.old, each.new) for each in touch.replacements)
+    if access.text is not None:
+        return lines_replaced([(access.original or "", access.text)])
+    return lines_replaced((each.old, each.new) for each in access.replacements)
 
 
 def lines_replaced(changes: Iterable[tuple[str, str]]) -> tuple[int, int]:

@@ -61,9 +61,9 @@ _NAME = re.compile(
     r"(?:\s*cd [^&;\n]*(?:&&|;|\n)|\s*\w+=[^\s'\"]* )*+\s*(?:\S*/)?([\w.:+-]{1,64})(?!\S)"
 )
 _LANGUAGES = {("Bash", "command"): "bash", (PLAN_TOOL, "plan"): "markdown"}
-_SPILL_OPENS, _SPILL_CLOSES = "<persisted-output>", "</persisted-output>"
-_MCP_SPILL_OPENS = "Error: result ("  # though the call did not fail
-SPILL_MARK = "saved to"  # stands before the path, in both forms
+_PREVIEW_OPENS, _PREVIEW_CLOSES = "<persisted-output>", "</persisted-output>"
+_MCP_PREVIEW_OPENS = "Error: result ("  # though the call did not fail
+SAVED_OUTPUT_MARK = "saved to"  # stands before the path, in both forms
 
 
 def call_summary(tool: str | None, arguments: Any) -> str:
@@ -209,7 +209,7 @@ def task_changes(inputs: Any, result: Event, result_record: Record) -> list[tupl
     return [(task_id, fields) for named, fields in tasks if (task_id := as_id(named))]
 
 
-class Spill(NamedTuple):
+class SavedOutput(NamedTuple):
     """Where the whole of a result was put: its project's folder, its session, and its name."""
 
     folder: str
@@ -217,24 +217,24 @@ class Spill(NamedTuple):
     name: str
 
 
-def spill_of(result: str) -> Spill | None:
+def saved_output_of(result: str) -> SavedOutput | None:
     """The file that holds the whole of a result. Its path may be another machine's."""
-    if result.startswith(_SPILL_OPENS):
-        found = re.search(rf"{SPILL_MARK}: (.+)", result[:5000])
-    elif result.startswith(_MCP_SPILL_OPENS):
-        found = re.search(rf"{SPILL_MARK}:? (.+?\.(?:txt|json))\.?(?!\S)", result[:5000])
+    if result.startswith(_PREVIEW_OPENS):
+        found = re.search(rf"{SAVED_OUTPUT_MARK}: (.+)", result[:5000])
+    elif result.startswith(_MCP_PREVIEW_OPENS):
+        found = re.search(rf"{SAVED_OUTPUT_MARK}:? (.+?\.(?:txt|json))\.?(?!\S)", result[:5000])
     else:
         return None
     if not found:
         return None
     parts = ["", "", "", *re.split(r"[/\\]", found[1].strip())]
-    return Spill(folder=parts[-4], session_id=parts[-3], name=parts[-1])
+    return SavedOutput(folder=parts[-4], session_id=parts[-3], name=parts[-1])
 
 
-def without_spill_tags(result: str) -> str:
-    if not result.startswith(_SPILL_OPENS):
+def without_preview_tags(result: str) -> str:
+    if not result.startswith(_PREVIEW_OPENS):
         return result
-    return result.removeprefix(_SPILL_OPENS).rstrip().removesuffix(_SPILL_CLOSES)
+    return result.removeprefix(_PREVIEW_OPENS).rstrip().removesuffix(_PREVIEW_CLOSES)
 
 
 def _outcome(result_record: Record) -> Json:
@@ -249,7 +249,7 @@ def sole_outcome(result_record: Record) -> Json:
 
 
 def without_result_tags(result: str) -> str:
-    """A result without the tags that the client puts around an error or the start of a spill."""
+    """A result without the tags that the client puts around an error or a preview."""
     if result.startswith("<tool_use_error>"):
         return result.removeprefix("<tool_use_error>").rstrip().removesuffix("</tool_use_error>")
-    return without_spill_tags(result)
+    return without_preview_tags(result)

@@ -86,8 +86,8 @@ def changed_files(root: Root, prefix: str) -> list[str]:
         for session in takewhile(lambda _: has_time(), _last_written(root, "", None)):
             files = SessionFiles(session, agents_of(session, ignore)).transcripts
             index.recall(files)
-            found = index.touches([f for f in files if f.summary or f.size < _MOST_BYTES_READ])
-            paths.update(touch.path for touches in found.values() for touch in touches)
+            found = index.accesses([f for f in files if f.summary or f.size < _MOST_BYTES_READ])
+            paths.update(access.path for accesses in found.values() for access in accesses)
     from_here = [path.removeprefix(os.path.join(os.getcwd(), "")) for path in paths]
     relative = [name for name in from_here if name.startswith(prefix)]
     absolute = [path for path in paths if path.startswith(prefix)]

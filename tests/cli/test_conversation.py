@@ -1,0 +1,199 @@
+"""How `tail`, `cat`, `grep` and `watch` draw a conversation for a person."""
+
+import io
+
+import pytest
+from support.build import assistant, at, call, record, result, sid, user
+from support.drive import get, pluck, run, screen
+
+import claudefs
+from claudefs.base.screen_text import width
+from claudefs.cli.output.changes import Changes
+from claudefs.cli.output.console import Console
+from claudefs.model.live import RESOURCES
+
+
+def drawn(home, *records, options=(), columns=80):
+    """The text to the right of the times and labels, without blank lines and rules."""
+    home.session(1, *records)
+    lines = screen("cat", sid(1), *options, root=home, columns=columns).splitlines()
+    return [line[14:] for line in lines if line.strip() and not line.startswith("──")]
+
+
+def hook(*errors):
+    hooks = [{"command": "lint.sh"}]
+    return record("system", subtype="stop_hook_summary", hookInfos=hooks, hookErrors=list(errors))
+
+
+def test_hooks_that_went_well_are_hidden_unless_asked_for(home):
+    home.session(1, user("one"), assistant("two"), hook("too long"), *(hook() for _ in range(12)))
+    shown = screen("tail", sid(1), "-n2", root=home)
+    assert ("one" in shown, "two" in shown, shown.count("lint.sh")) == (False, True, 1)
+    for asking in (["-k", "hook"], ["-k", "all"], ["--full"]):
+        assert screen("tail", sid(1), "-n2", *asking, root=home).count("lint.sh") == 2
+    assert pluck("kind", get("tail", sid(1), "-n2", root=home)) == ["hook", "hook"]
+
+
+@pytest.mark.parametrize(
+    ("kinds", "left"),
+    [("all,-hook", ["prompt", "meta"]), ("-prompt", ["hook"]), ("hook,-hook", [])],
+)
+def test_a_minus_leaves_a_kind_out(home, kinds, left):
+    home.session(1, user("go"), hook(), record("attachment"))
+    assert pluck("kind", get("cat", sid(1), "-k", kinds, root=home)) == left
+    assert len(list(claudefs.read_events(home, wanted=filter_of(kinds)))) == len(left)
+
+
+def filter_of(kinds):
+    return claudefs.EventFilter(kinds=kinds.split(","))
+
+
+def test_an_unknown_kind_cannot_be_left_out(home):
+    assert "-hooks" in run("cat", "--all", "-k", "all,-hooks", root=home, status=2).err
+    with pytest.raises(claudefs.UsageError):
+        filter_of("-all")
+
+
+def edit(old, new):
+    return call("Edit", {"file_path": "/w/shop/src/cart.py", "old_string": old, "new_string": new})
+
+
+def test_an_edit_is_a_short_diff(home):
+    lines = drawn(home, edit("    a\n    b", "    a\n    c\n    d"), result("It was updated."))
+    assert lines == ["▸ Edit src/cart.py  +2 −1", "    a", "  - b", "  + c", "  + d"]
+
+
+@pytest.mark.parametrize(
+    ("tool", "stored", "shown"),
+    [
+        ("SendMessage", '{"success":true,"message":"Sent to qa","msg_id":"7"}', "Sent to qa"),
+        ("SendMessage", '{"success":true}', '{"success":true}'),
+        ("SendMessage", "No such teammate", "No such teammate"),
+        ("Agent", "Spawned successfully. (Internal.)\nagent_id: a1", "Spawned successfully."),
+        ("Task", "Async agent launched successfully.\nid: 7", "Async agent launched successfully."),
+        ("Bash", '{"message":"kept"}', '{"message":"kept"}'),
+    ],
+)
+def test_a_result_is_shown_without_the_clients_bookkeeping(home, tool, stored, shown):
+    records = (call(tool, {}), result(stored))
+    assert drawn(home, *records)[1:] == [f"  └ {shown}"]
+    assert stored.split("\n")[-1] in drawn(home, *records, options=["--full"])[-1]
+
+
+def test_a_long_edit_shows_both_of_its_sides(home):
+    long_edit = edit(*("\n".join(f"{word} {n}" for n in range(30)) for word in ("old", "new")))
+    lines = drawn(home, long_edit)
+    assert lines[0].endswith("+30 −30")
+    assert [line[2] for line in lines[1:]] == [*"----++++", "…"]
+    assert lines[-1].endswith("52 more lines")
+    assert len(drawn(home, long_edit, options=["--full"])) == 61
+
+
+def test_a_read_is_one_line_and_paths_are_relative(home):
+    read = call("Read", {"file_path": "/w/shop/a.py"}), result("1\tx\n2\ty")
+    found = "/w/shop/b.py\n/old/w/shop/c.py\n/w/shopping/d.py"
+    search = call("Glob", {"pattern": "*.py"}, id="g"), result(found, id="g")
+    assert drawn(home, *read, *search) == [
+        "▸ Read a.py", "▸ Glob *.py", "  └ b.py", "    /old/w/shop/c.py", "    /w/shopping/d.py",
+    ]  # fmt: skip
+    assert drawn(home, *read, options=["-k", "tool_result"]) == ["  └ Read: 2 lines"]
+    home.session(1, *search)
+    assert screen("grep", r"b\.py", root=home).splitlines()[-1].endswith(" b.py")
+
+
+def test_a_reply_has_its_markdown_styled_and_loses_no_word(home):
+    text = "# Done\n**Bold** `code` <b>tag</b>\nnext line\n\n| a |\n|---|\n| " + "x" * 90 + " |"
+    lines = drawn(home, assistant(text))
+    assert lines[:3] == ["Done", "Bold code <b>tag</b>", "next line"]
+    assert "".join(lines[3:]).count("x") == 90
+    assert "\x1b[1mBold" in run("cat", sid(1), "--no-pager", root=home, terminal=True).out
+
+
+def test_a_paste_is_folded_and_the_words_around_it_stay(home):
+    prompt = user("Explain:\n" + "log line\n" * 120 + "and be brief")
+    lines = drawn(home, prompt)
+    assert (lines[0], lines[8], lines[-1]) == ("Explain:", "… 110 more lines", "and be brief")
+    assert len(drawn(home, prompt, options=["--full"])) == 122
+
+
+def test_a_failure_shows_its_command_and_a_slow_call_its_time(home):
+    slow = call("Bash", {"command": "make test"}, timestamp=at(0))
+    failure = result("<tool_use_error>no rule</tool_use_error>", is_error=True, timestamp=at(95))
+    assert drawn(home, slow, failure) == ["▸ Bash make test", "  ✗ (1m 35s) no rule"]
+    assert drawn(home, slow, failure, options=["--errors"]) == ["  ✗ Bash make test", "    no rule"]
+
+
+def test_an_old_match_has_its_year(home):
+    home.session(1, user("needle"))
+    assert "2026" not in screen("grep", "needle", root=home, now="2026-04-01T00:00:00.000Z")
+    assert "2026" in screen("grep", "needle", root=home, now="2027-04-01T00:00:00.000Z")
+
+
+@pytest.mark.parametrize("columns", [30, 80, 140])
+def test_nothing_is_wider_than_the_terminal_or_obeyed_by_it(home, columns):
+    text = "- **漢字** \x1b]0;x\x07 &#27;[2J " + "word " * 60 + "\n```py\n" + "y" * 300 + "\n```"
+    home.session(
+        1, user(text), assistant(text), edit(text, "b"), result(text, is_error=True), hook(text)
+    )
+    for options in ([], ["--full"]):
+        shown = screen("cat", sid(1), *options, root=home, columns=columns)
+        assert max(map(width, shown.splitlines())) <= columns
+        assert "\x1b" not in shown
+
+
+def watched(*changes):
+    """The lines that `watch` draws for these changes, each as its speaker, label and text."""
+    console = Console(io.TextIOWrapper(io.BytesIO(), "utf-8"), io.StringIO(), {"COLUMNS": "140"})
+    view = Changes(console, lambda session, agent: (agent or "lead", "", ""), RESOURCES)
+    lines = []
+    for resource, action, row, *previous in changes:
+        change = claudefs.Change(
+            resource=resource, action=action, timestamp=at(0), path=None, record=row
+        )
+        change.previous = previous[0] if previous else None
+        lines += [" ".join(line[9:].split()) for line in view.draw(change)]
+    return lines
+
+
+def event(kind, **fields):
+    return "event", "created", claudefs.to_json(claudefs.Event(kind=kind, **fields))
+
+
+def test_watch_gives_a_message_one_line():
+    letter = {"team": "crew", "to": "lead", "from": "builder", "text": "built"}
+    letter |= {"color": None, "payload": None}
+    assert watched(
+        event("tool_call", tool="SendMessage", agent_id="builder"),
+        ("message", "created", letter),
+        event("tool_result", tool="SendMessage", agent_id="builder"),
+        ("message", "updated", letter, {"read": False}),
+        ("message", "deleted", letter),
+        event("message", from_="builder", text="built"),
+        event("message", from_="scout", text="seen"),
+    ) == ["builder │ mail → lead@crew: built", "scout │ mail → lead: seen"]
+
+
+def test_watch_says_who_acted_and_what_changed():
+    task = {"list": "crew", "id": "1", "subject": "Build", "status": "completed", "owner": "bo"}
+    members = [{"name": "lead", "status": "idle"}, {"name": "bo", "status": "starting"}]
+    assert watched(
+        event("hook", text="lint.sh"),
+        ("session", "updated", {"id": sid(1), "title": "Shop"}, {"size": 1}),
+        ("session", "updated", {"id": sid(1), "title": "Shop"}, {"title": "x"}),
+        event("tool_call", tool="TaskUpdate", agent_id="bo", text="1", input={"taskId": "1"}),
+        ("task", "updated", task, {"status": "pending", "owner": None}),
+        ("task", "updated", {**task, "ready": True}, {"ready": False}),
+        ("team", "updated", {"name": "crew", "members": members}, {"members": members[:1]}),
+    ) == [
+        "lead │ session title → Shop · 00000001 Shop",
+        "bo │ calls TaskUpdate 1",
+        "bo │ task pending → completed, owner → bo · #1 Build",
+        "crew │ task unblocked · #1 Build",
+        "crew │ team bo joined · lead, bo",
+    ]
+
+
+def test_watch_leaves_out_what_the_client_tells_only_the_model():
+    text = "Async agent launched successfully. (This tool result is internal metadata)"
+    (line,) = watched(event("tool_result", tool="Agent", text=text))
+    assert "launched" in line and "internal" not in line

@@ -1,0 +1,255 @@
+"""`watch`, with real processes and files, notified and polling."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+
+import pytest
+from support.build import (
+    Home,
+    append,
+    assistant,
+    chain,
+    letter,
+    lines,
+    mail,
+    now,
+    register,
+    sid,
+    user,
+)
+from support.drive import FIXTURES, command, get, pluck
+from support.posix_only import needs_posix
+
+import claudefs
+from claudefs.live.watch.small_files import ProcessWatcher
+
+
+@pytest.fixture
+def watching(start, mode):
+    def watching(*args, **options):
+        return start("watch", "--debounce", "50ms", *args, *mode, **options).says("ready")
+
+    return watching
+
+
+def brief(change, *keys):
+    return change["resource"], change["action"], *(change["record"][key] for key in keys)
+
+
+def nothing_more(home, watcher):
+    """Assert that nothing is pending: a task that is made now is the next change."""
+    home.task("marker", 1)
+    assert brief(watcher.next(), "list") == ("task", "created", "marker")
+
+
+def test_a_task_is_reported_as_created_updated_and_deleted(home, watching):
+    watcher = watching()
+    path = home.task("crew", 1)
+    assert watcher.next()["record"] == get("tasks")[0]
+    home.task("crew", 1, status="completed")
+    change = watcher.next()
+    assert (change["previous"], change["path"]) == ({"status": "pending", "ready": True}, str(path))
+    path.unlink()
+    assert brief(watcher.next(), "status") == ("task", "deleted", "completed")
+    assert watcher.finish(signal.SIGTERM) == (143, [])
+
+
+def test_locks_half_written_files_and_identical_rewrites_are_not_reported(home, watching):
+    task = home.task("crew", 1)
+    plan = home.write("plans/p.md", "# P")
+    team = home.team("crew", "qa")
+    inbox = home.inbox("crew", "qa", mail("a", "b"))
+    watcher = watching()
+    for path in (task, plan, team, inbox):
+        path.write_bytes(path.read_bytes())
+    for name in ("tasks/crew/1.json.tmp.1", "tasks/crew/.lock", "tasks/crew/2.json.lock/x"):
+        home.write(name, "{}")
+    for path in (task, team, inbox):
+        path.write_bytes(path.read_bytes()[:20])
+    nothing_more(home, watcher)
+
+
+def test_a_burst_of_rewrites_is_one_update(home, start):
+    home.task("crew", 1)
+    watcher = start("watch", "--debounce", "1s").says("ready")
+    home.task("crew", 1, status="in_progress")
+    home.task("crew", 1, status="completed")
+    home.inbox("crew", "qa", mail("a", "not held back"))
+    assert brief(watcher.next()) == ("message", "created")
+    changes = {change["resource"]: change for change in watcher.take(2)}
+    assert changes["task"]["previous"]["status"] == "pending"
+    assert changes["task"]["record"]["status"] == "completed"
+
+
+@pytest.mark.usefixtures("sweeps")
+def test_teams_todos_plans_and_processes_are_reported(home, watching, client):
+    watcher = watching("-r", "team,todo,plan,process")
+    home.team("crew")
+    assert brief(watcher.next(), "name") == ("team", "created", "crew")
+    home.write(f"todos/{sid(1)}-agent-{sid(1)}.json", [{"content": "c"}])
+    assert brief(watcher.next(), "content") == ("todo", "created", "c")
+    home.write("plans/p.md", "# Title")
+    assert brief(watcher.next(), "title") == ("plan", "created", "Title")
+    register(home, client.pid)
+    assert brief(watcher.next(), "status") == ("process", "created", "idle")
+    home.team("crew", "qa")
+    assert len(watcher.next()["previous"]["members"]) == 1
+    client.kill()
+    client.wait()
+    assert brief(watcher.next()) == ("process", "deleted")
+
+
+def test_a_session_is_reported_as_it_grows_is_retitled_moves_and_goes(home, watching):
+    path = home.session(1, user("old"))
+    watcher = watching("-r", "session,event,task")
+    append(path, assistant("new"))
+    assert brief(watcher.next(), "text") == ("event", "created", "new")
+    change = watcher.next()
+    listed = {**get("sessions")[0], "disk_size": None}
+    assert (change["record"], change["previous"]["messages"]) == (listed, 1)
+    home.write(
+        "projects/-w-shop/sessions-index.json", {"entries": [{"sessionId": sid(1), "summary": "S"}]}
+    )
+    assert brief(watcher.next(), "title") == ("session", "updated", "S")
+    (path.parent / "sessions-index.json").unlink()
+    assert brief(watcher.next(), "title") == ("session", "updated", "old")
+    moved = home.path / "projects/-w-other" / path.name
+    os.renames(path, moved)
+    assert brief(watcher.next(), "path") == ("session", "updated", str(moved))
+    moved.unlink()
+    assert brief(watcher.next(), "title") == ("session", "deleted", "old")
+    nothing_more(home, watcher)
+
+
+def test_a_title_that_is_only_in_its_own_file_is_reported(home, watching):
+    home.session(1, user("old"))
+    watcher = watching("-r", "session,task")
+    for title in ("First", "Second name"):
+        path = home.write(f"projects/-w-shop/{sid(1)}/custom-title.json", {"customTitle": title})
+        assert brief(watcher.next(), "title") == ("session", "updated", title)
+    path.unlink()
+    assert brief(watcher.next(), "title") == ("session", "updated", "old")
+    nothing_more(home, watcher)
+
+
+def test_a_session_that_was_not_read_at_the_start_still_has_its_old_values(home, monkeypatch):
+    monkeypatch.setattr("claudefs.live.watch.sessions._READ_AT_START", 0)
+    path, gone = home.session(1, user("old")), home.session(2, user("doomed"))
+
+    def act():
+        append(path, assistant("new"))
+        gone.unlink()
+
+    changes = claudefs.watch(claudefs.Root(home), ["session"], debounce=0, on_ready=act)
+    found = {change.action: change for change in (next(changes), next(changes))}
+    assert (found["updated"].previous["messages"], found["deleted"].record["id"]) == (1, sid(2))
+
+
+def test_a_fork_does_not_repeat_its_original(home, watching):
+    shared = chain(user("a"), assistant("b"))
+    home.session(1, *shared)
+    watcher = watching("-r", "event")
+    home.session(2, *shared, user("own"))
+    assert brief(watcher.next(), "text") == ("event", "created", "own")
+
+
+def test_a_message_is_reported_once_from_wherever_it_shows(home, watching):
+    home.team("crew", "qa")
+    lead = home.session(1, user("go"))
+    watcher = watching("-r", "message,task")
+    home.inbox("crew", "team-lead", mail("qa", "both", timestamp=now()))
+    assert brief(watcher.next(), "source") == ("message", "created", "file")
+    home.inbox("crew", "team-lead")
+    assert brief(watcher.next(), "text") == ("message", "deleted", "both")
+    append(lead, letter("qa", "both", timestamp=now()), letter("qa", "too quick", timestamp=now()))
+    assert brief(watcher.next(), "text", "to", "team")[2:] == ("too quick", "team-lead", "crew")
+    home.inbox("crew", "team-lead", mail("qa", "too quick", timestamp=now()))
+    assert brief(watcher.next(), "source") == ("message", "created", "file")
+    nothing_more(home, watcher)
+
+
+def test_initial_gives_the_records_of_the_listings(watching):
+    root = FIXTURES / "spec"
+    status, changes = watching("--initial", root=root).finish(signal.SIGINT)
+    assert status == 130
+    for resource, listing in {
+        "session": "sessions",
+        "team": "teams",
+        "message": "inbox",
+        "task": "tasks",
+        "todo": "todos",
+        "plan": "plans",
+    }.items():
+        records = [change["record"] for change in changes if change["resource"] == resource]
+        listed = get(listing, root=root)
+        if resource == "session":
+            listed = [{**session, "disk_size": None} for session in listed]
+        assert sorted(map(json.dumps, records)) == sorted(map(json.dumps, listed))
+    assert "event" not in pluck("resource", changes)
+
+
+@pytest.mark.parametrize(
+    "narrowing", [("-p", "/w/shop"), ("--team", "crew"), ("--session", sid(1))]
+)
+def test_a_filter_keeps_only_its_own_events_mail_and_tasks(home, watching, narrowing):
+    home.team("crew")
+    ours, theirs = home.session(1, user("a")), home.session(2, user("b", cwd="/x"), folder="-x")
+    watcher = watching("-r", "event,task,message", *narrowing)
+    for path, name in ((theirs, "other"), (ours, "crew")):
+        append(path, assistant(name))
+        home.inbox(name, "team-lead", mail("a", name))
+        home.task(name, 1)
+    changes = watcher.take(3)
+    assert sorted(pluck("resource", changes)) == ["event", "message", "task"]
+    assert "other" not in json.dumps(pluck("record", changes))
+
+
+@needs_posix("deleting a root while it is watched")
+def test_a_root_may_come_and_go(scratch, watching):
+    watcher = watching(root=scratch / "later")
+    for _ in range(2):
+        Home(scratch / "later").task("crew", 1)
+        assert brief(watcher.next()) == ("task", "created")
+        shutil.rmtree(scratch / "later")
+        assert brief(watcher.next()) == ("task", "deleted")
+
+
+@pytest.mark.usefixtures("sweeps")
+def test_none_of_a_thousand_files_in_fresh_folders_is_missed(home, watching):
+    home.task("first", 1)
+    home.session(0, user("first"))
+    watcher = watching("-r", "task,event")
+    for number in range(1, 501):
+        home.task(f"list{number}", 1)
+        home.agent(number, "a", assistant("hi"), folder=f"-f{number}")
+    assert len({change["path"] for change in watcher.take(1000)}) == 1000
+    nothing_more(home, watcher)
+
+
+def test_it_ends_when_its_reader_does(home):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command(["watch"]), **pipes) as process:
+        process.stderr.readline()
+        process.stdout.close()
+        assert process.wait(30) == 0
+
+
+def test_a_long_idle_transcript_that_is_replaced_is_read_from_its_start(home, watching):
+    path = home.session(1, user("old"), user("older"))
+    os.utime(path, (1772370000, 1772370000))
+    watcher = watching("-r", "event")
+    home.write("new", lines(*(user(str(n), timestamp=now()) for n in range(4)))).replace(path)
+    assert [change["record"]["text"] for change in watcher.take(4)] == list("0123")
+
+
+@pytest.mark.parametrize(("status", "count"), [("waiting", 1), ("busy", 0)])
+def test_a_prompt_that_follows_another_is_a_change(home, client, status, count):
+    register(home, client.pid, status=status, startedAt=None, updatedAt=1_700_000_000_000)
+    watcher = ProcessWatcher(claudefs.Root(home), debounce=0)
+    watcher.start()
+    register(home, client.pid, status=status, startedAt=None, updatedAt=1_700_000_002_000)
+    watcher.look(None, thorough=True)
+    assert len(list(watcher.debouncer.due_changes())) == count

@@ -1,0 +1,243 @@
+"""`usage` and prices."""
+
+import re
+from datetime import UTC, datetime
+
+import pytest
+from support.build import assistant, at, sid, user
+from support.drive import FIXTURES, TRUTH, get, need_module, pluck, run, screen, spawn
+from support.posix_only import needs_posix
+
+from claudefs.stats.prices import BUILT_IN, Prices, short_name
+from claudefs.transcript.charges import PROMPT_STEP, Charge
+
+NAMES = {
+    "calls": "responses",
+    "input_tokens": "input_tokens",
+    "output_tokens": "output_tokens",
+    "cache_creation_input_tokens": "cache_creation_tokens",
+    "cache_read_input_tokens": "cache_read_tokens",
+}
+
+
+def totals(rows):
+    return {theirs: sum(pluck(ours, rows)) for theirs, ours in NAMES.items()}
+
+
+def used(output=0, **tokens):
+    return {"output_tokens": output, **tokens}
+
+
+@pytest.mark.parametrize("capture", TRUTH["homes"])
+def test_totals_are_the_recoverable_ones(capture):
+    truth = TRUTH["homes"][capture]["recoverable_total"]
+    for by in ("day", "session,agent,model"):
+        assert totals(get("usage", "--by", by, root=FIXTURES / capture)) == {
+            k: truth[k] for k in NAMES
+        }
+
+
+def test_a_fork_pays_only_for_its_own_responses():
+    root = FIXTURES / "2.1.358"
+    rows = get("usage", "--session", "c47fce02", root=root)
+    shown = get("sessions", "show", "c47fce02", root=root)
+    assert (pluck("responses", rows), shown["responses"], shown["cost_usd"]) == (
+        [1],
+        1,
+        rows[0]["cost_usd"],
+    )
+
+
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("damaged/*")), ids=lambda path: path.stem)
+def test_damage_costs_no_tokens(path):
+    assert pluck("output_tokens", get("usage", "--session", path)) == [200]
+
+
+def test_the_largest_count_goes_to_the_original(home):
+    early = assistant("a", id="m", usage=used(3))
+    home.session(2, user("go"), early)
+    home.session(
+        1, {**early, "forkedFrom": {"sessionId": sid(2)}}, assistant("b", id="m", usage=used(100))
+    )
+    home.agent(2, "w", assistant("c", usage=used(7)), under="subagents/workflows/x")
+    rows = get("usage", "--by", "session,agent")
+    assert [(r["session"], r["agent"], r["output_tokens"]) for r in rows] == [
+        (sid(2), None, 100),
+        (sid(2), "w", 7),
+    ]
+    assert list(rows[0])[:3] == ["session", "agent", "responses"]
+    assert get("usage", "--session", sid(1)) == []
+
+
+@needs_posix("a time zone in TZ")
+def test_days_weeks_and_periods_cut_within_an_hour(home):
+    times = ("2026-03-01T18:20:00.000Z", "2026-03-01T18:40:00.000Z")
+    home.session(1, *(assistant("x", timestamp=time) for time in times))
+    assert pluck("day", get("usage")) == ["2026-03-01"]
+    assert spawn("usage", "--fields", "day", env={"TZ": "Asia/Tokyo"}).out == "2026-03-02\n"
+    assert pluck("week", get("usage", "--by", "week", "--tz", "Asia/Kolkata")) == [
+        "2026-W09",
+        "2026-W10",
+    ]
+    assert pluck("responses", get("usage", "--since", "2026-03-02", "--tz", "+05:30")) == [1]
+    assert pluck("responses", get("usage", "--until", times[1], "--by", "month")) == [1]
+    run("usage", "--tz", "Mars/Olympus", status=2)
+
+
+@pytest.mark.parametrize(
+    ("model", "usage", "dollars"),
+    [
+        ("claude-opus-5", used(1000, input_tokens=1000), 0.03),
+        (
+            "claude-opus-5",
+            used(
+                cache_creation_input_tokens=3000, cache_creation={"ephemeral_1h_input_tokens": 1000}
+            ),
+            0.0225,
+        ),
+        ("claude-opus-5", used(1000, speed="fast", inference_geo="us"), 0.055),
+        ("claude-opus-5", used(server_tool_use={"web_search_requests": 3}), 0.03),
+        ("claude-haiku-5-5", used(cache_read_input_tokens=100_000), 0.001),
+        ("claude-haiku-5-5", used(cache_read_input_tokens=100_002), 0.0050001),
+        ("us.anthropic.claude-sonnet-4-5-20250929-v1:0", used(1000, input_tokens=300_000), 1.8225),
+        (
+            "claude-haiku-4-5",
+            used(
+                iterations=[
+                    {"type": "advisor_message", "model": "claude-opus-5", "output_tokens": 1000}
+                ]
+            ),
+            0.025,
+        ),
+    ],
+)
+def test_each_tier_has_its_price(home, model, usage, dollars):
+    home.session(1, user("go"), assistant("x", model=model, usage=usage))
+    assert get("usage")[0]["cost_usd"] == pytest.approx(dollars)
+
+
+def test_every_model_in_the_fixtures_has_a_price():
+    texts = (path.read_text(errors="replace") for path in FIXTURES.rglob("*.jsonl"))
+    models = {model for text in texts for model in re.findall(r'"model": ?"(claude-.*?)"', text)}
+    assert "claude-sonnet-5-6" in models
+    assert [model for model in models if Prices().of(model) is None] == []
+
+
+def test_each_billed_iteration_counts_once_at_its_own_models_price(home):
+    def iteration(kind, output, model=None):
+        return used(output, input_tokens=1000, type=kind, model=model)
+
+    iterations = [
+        iteration("compaction", 300),
+        iteration("message", 0, "claude-sonnet-5"),
+        iteration("message", 900, "claude-fable-5"),
+        iteration("advisor_message", 50, "claude-haiku-4-5"),
+        iteration("fallback_message", 10, "claude-opus-5"),
+    ]
+    plain = used(10, input_tokens=1000)
+    usages = plain, {**plain, "iterations": iterations}, {**plain, "iterations": iterations}
+    lines = [assistant("x", id="m", model="claude-opus-5", usage=usage) for usage in usages]
+    home.session(1, *lines)
+    home.session(2, *lines)
+    rows = get("usage", "--by", "model")
+    assert [(r["model"], r["responses"], r["output_tokens"], r["cost_usd"]) for r in rows] == [
+        ("claude-fable-5", 0, 900, 0.055),
+        ("claude-opus-5", 1, 310, 0.01775),
+        ("claude-haiku-4-5", 0, 50, 0.00125),
+    ]
+
+
+@pytest.fixture
+def busy_day(home):
+    """Responses at 12:40, 16:59, 17:00 and, after a gap, 23:30."""
+    home.session(1, assistant("x", timestamp=at(40 * 60), cwd="/w/blog"), folder="-w-blog")
+    home.session(2, *(assistant("x", timestamp=at(minute * 60)) for minute in (299, 300, 690)))
+
+
+def test_a_block_opens_at_the_hour_of_the_first_response_after_the_last(busy_day):
+    rows = get("usage", "--by", "block", now=at(12 * 3600))
+    assert [(r["block"], r["block_end"], r["block_open"], r["responses"]) for r in rows] == [
+        (at(0), at(5 * 3600), False, 2),
+        (at(5 * 3600), at(10 * 3600), False, 1),
+        (at(11 * 3600), at(16 * 3600), True, 1),
+    ]
+    assert "block_end" not in get("usage")[0]
+
+
+@pytest.mark.parametrize(
+    "narrow", [("-p", "/w/shop"), ("--since", at(3600)), ("--session", sid(2))]
+)
+def test_narrowing_does_not_move_a_block(busy_day, narrow):
+    first = get("usage", "--by", "model,block", *narrow)[0]
+    assert (first["block"], first["responses"]) == (at(0), 1)
+
+
+def test_a_terminal_shows_a_blocks_local_times_and_marks_the_open_one(busy_day):
+    shown = screen("usage", "--by", "block", "--tz", "+05:30", now=at(6 * 3600))
+    assert re.findall(r"\S+ \S+–\S+(?: open)?", shown) == [
+        "2026-03-01 17:30–22:30",
+        "2026-03-01 22:30–03:30 open",
+        "2026-03-02 04:30–09:30",
+    ]
+
+
+def test_an_undated_response_is_in_no_block(home):
+    home.session(1, assistant("x", timestamp=None))
+    assert pluck("block", get("usage", "--by", "block")) == [None]
+    assert "(unknown)" in screen("usage", "--by", "block")
+
+
+def test_an_unknown_model_is_named_and_can_be_priced(home, scratch):
+    home.session(1, assistant("x", model="claude-opus-9", usage=used(10**6)), assistant("y"))
+    done = run("usage", "--fields", "cost_usd,unpriced_models")
+    assert (done.out, "no price for claude-opus-9" in done.err) == ("-\tclaude-opus-9\n", True)
+    assert "total" in screen("usage")
+    own = scratch / ".config/claudefs/prices.json"
+    own.parent.mkdir(parents=True)
+    own.write_text(
+        '{"claude-opus-9": {"input": 1, "output": 2}, "sonnet-4.6": {"input": 0, "output": 0}}'
+    )
+    assert get("usage")[0]["cost_usd"] == 2
+    own.write_text('{"claude-opus-9": {"inptu": 1}}')
+    assert "did you mean input" in run("usage", status=2).err
+
+
+def test_any_providers_name_for_a_model_finds_its_price():
+    names = (
+        "claude-3-5-haiku-20241022",
+        "claude-opus-4-20250514",
+        "claude-opus-4-6[1m]",
+        "claude-opus-4-10",
+    )
+    assert list(map(short_name, names)) == ["haiku-3.5", "opus-4", "opus-4.6", "claude-opus-4-10"]
+
+
+def test_the_table_agrees_with_genai_prices():
+    peer, compared = need_module("genai_prices"), 0
+    for name in BUILT_IN.keys() - {"opus-5.6", "sonnet-5.6"}:
+        family, version = name.split("-")
+        parts = (version, family) if version[0] == "3" else (family, version)
+        model = "-".join(("claude", *parts)).replace(".", "-") + "-latest" * (version[0] == "3")
+        for fresh in (1000, 300_000):
+            tokens = peer.Usage(
+                input_tokens=fresh + 50,
+                cache_write_tokens=20,
+                cache_read_tokens=30,
+                output_tokens=400,
+            )
+            try:
+                theirs = peer.calc_price(
+                    tokens,
+                    model,
+                    provider_id="anthropic",
+                    genai_request_timestamp=datetime(2026, 12, 1, tzinfo=UTC),
+                )
+            except LookupError:
+                continue
+            over = fresh // PROMPT_STEP * PROMPT_STEP
+            ours = Charge(
+                "2026-12-01", None, model, False, False, over, 1, fresh, 400, 20, 0, 30, 0
+            )
+            assert Prices().of(model).cost(ours) == pytest.approx(float(theirs.total_price)), model
+            compared += 1
+    assert compared >= 30

@@ -1,0 +1,1 @@
+"""What the tests share: building roots, running claudefs, and making things fail."""
