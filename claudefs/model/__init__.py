@@ -7,36 +7,12 @@ modules are apart so that a command pays at start-up only for the records that i
 import dataclasses
 from collections.abc import Callable
 from functools import cache
-from typing import Annotated, Any, Literal, TypeVar, dataclass_transform
+from typing import Annotated, Any, Literal, TypeVar
 
 Timestamp = Annotated[str, "date-time"]
 Source = Literal["file", "transcript"]  # the latter for what was rebuilt from history
 TitleSource = Literal["custom", "generated", "summary", "plan", "prompt", "command", "id"]
 _Record = TypeVar("_Record")
-
-
-@dataclass_transform(kw_only_default=True, field_specifiers=(dataclasses.field,))
-def record_class(cls: type[_Record]) -> type[_Record]:
-    """Make a dataclass whose fields are given by keyword.
-
-    All share one `__eq__` and one `__repr__`. Compiling them for each would slow every start.
-    """
-    for name, method in (("__eq__", _equal), ("__repr__", _shown), ("__hash__", None)):
-        setattr(cls, name, method)
-    return dataclasses.dataclass(kw_only=True, eq=False, repr=False)(cls)
-
-
-def _values(record: Any) -> dict[str, Any]:
-    return {field.name: getattr(record, field.name) for field in dataclasses.fields(record)}
-
-
-def _equal(record: Any, other: Any) -> Any:
-    return _values(record) == _values(other) if type(other) is type(record) else NotImplemented
-
-
-def _shown(record: Any) -> str:
-    values = ", ".join(f"{name}={value!r}" for name, value in _values(record).items())
-    return f"{type(record).__qualname__}({values})"
 
 
 def keys_of(record_type: type) -> list[str]:

@@ -1,8 +1,9 @@
 """The event: what every transcript is read as."""
 
+from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
-from claudefs.model import Timestamp, record_class
+from claudefs.model import Timestamp
 
 Kind = Literal[
     "prompt", "reply", "thinking", "tool_call", "tool_result", "command", "command_output",
@@ -13,7 +14,7 @@ FEEDBACK, ANSWER = "feedback", "answer"  # subtypes of `prompt`
 INTERRUPTED = "interrupted"  # a subtype of `tool_result`
 
 
-@record_class
+@dataclass(kw_only=True)
 class Event:
     """One content block, or one happening, of a transcript."""
 

@@ -1,14 +1,15 @@
 """The files that sessions changed, and their versions."""
 
+from dataclasses import dataclass
 from typing import Literal
 
-from claudefs.model import Timestamp, record_class
+from claudefs.model import Timestamp
 
 Action = Literal["created", "modified", "deleted"]
 VersionSource = Literal["backup", "write", "edit", "original", "read"]
 
 
-@record_class
+@dataclass(kw_only=True)
 class ChangedFile:
     """A file that sessions changed. The lines are summed over its edits."""
 
@@ -21,7 +22,7 @@ class ChangedFile:
     session_id: str
 
 
-@record_class
+@dataclass(kw_only=True)
 class FileVersion:
     """What a file held for a time. Unless its bytes are `exact`, `doubt` says why not."""
 
@@ -36,7 +37,7 @@ class FileVersion:
     doubt: str | None
 
 
-@record_class
+@dataclass(kw_only=True)
 class FileContent(FileVersion):
     """A version of a file, with its content."""
 
@@ -48,7 +49,7 @@ class FileContent(FileVersion):
         return self.content.encode(errors="surrogateescape")
 
 
-@record_class
+@dataclass(kw_only=True)
 class FileDiff:
     """A session's edits of a file, as a unified diff. That is null if they cannot be recovered.
 

@@ -1,8 +1,9 @@
 """Running sessions, and changes as they happen."""
 
+from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
-from claudefs.model import Timestamp, record_class
+from claudefs.model import Timestamp
 
 Resource = Literal["session", "event", "team", "message", "task", "todo", "plan", "process"]
 RESOURCES: tuple[Resource, ...] = get_args(Resource)
@@ -10,7 +11,7 @@ Action = Literal["created", "updated", "deleted"]
 AWAITABLE_STATUSES = ("idle", "waiting", "busy", "exited")
 
 
-@record_class
+@dataclass(kw_only=True)
 class Process:
     """A client that registered itself as running."""
 
@@ -29,7 +30,7 @@ class Process:
     job_id: str | None = None
 
 
-@record_class
+@dataclass(kw_only=True)
 class Change:
     """One thing that happened under the root."""
 

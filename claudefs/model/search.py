@@ -1,10 +1,11 @@
 """What `search` and `grep -c` find."""
 
-from claudefs.model import record_class
+from dataclasses import dataclass
+
 from claudefs.model.sessions import Session
 
 
-@record_class
+@dataclass(kw_only=True)
 class SearchResult(Session):
     """A session that `search` found. The higher its `score`, the better it fits the words."""
 
@@ -12,7 +13,7 @@ class SearchResult(Session):
     snippet: str
 
 
-@record_class
+@dataclass(kw_only=True)
 class MatchCount:
     """How many events of a session match. `grep -l` leaves the count out."""
 

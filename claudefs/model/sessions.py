@@ -1,12 +1,12 @@
 """Sessions and projects: as they are listed, and one session in full."""
 
-from dataclasses import field
+from dataclasses import dataclass, field
 
-from claudefs.model import Timestamp, TitleSource, record_class
+from claudefs.model import Timestamp, TitleSource
 from claudefs.model.arguments import SessionHandle
 
 
-@record_class
+@dataclass(kw_only=True)
 class Session(SessionHandle):
     """One conversation."""
 
@@ -31,7 +31,7 @@ class Session(SessionHandle):
     disk_size: int | None = None
 
 
-@record_class
+@dataclass(kw_only=True)
 class Project:
     """A directory in which sessions were held."""
 
@@ -44,7 +44,7 @@ class Project:
     disk_size: int = 0
 
 
-@record_class
+@dataclass(kw_only=True)
 class Encoding:
     """A path and the name of its folder under projects/."""
 
@@ -52,7 +52,7 @@ class Encoding:
     folder: str
 
 
-@record_class
+@dataclass(kw_only=True)
 class Subagent:
     """An agent that a session started."""
 
@@ -63,7 +63,7 @@ class Subagent:
     path: str | None = None
 
 
-@record_class
+@dataclass(kw_only=True)
 class SessionDetails(Session):
     """One conversation, with what happened in it."""
 
@@ -94,7 +94,7 @@ class SessionDetails(Session):
     links: dict[str, str] = field(default_factory=dict)
 
 
-@record_class
+@dataclass(kw_only=True)
 class TreeNode:
     """A landmark of a conversation: a prompt, plan, command, compaction, subagent or session."""
 

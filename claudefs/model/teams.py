@@ -1,10 +1,10 @@
 """Teams and their mail."""
 
 import os
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Any, BinaryIO, Literal
 
-from claudefs.model import Source, Timestamp, record_class
+from claudefs.model import Source, Timestamp
 
 MemberStatus = Literal["starting", "working", "waiting", "idle", "shut_down"]
 
@@ -17,7 +17,7 @@ DEFAULT_SENDER = "claudefs"
 PLAIN_TYPE = "message"  # the type of a message that has no payload
 
 
-@record_class
+@dataclass(kw_only=True)
 class Member:
     """An agent that is, or was, in a team."""
 
@@ -38,7 +38,7 @@ class Member:
     task_status: str | None = None
 
 
-@record_class
+@dataclass(kw_only=True)
 class Team:
     """A lead and its teammates."""
 
@@ -51,7 +51,7 @@ class Team:
     task_counts: dict[str, int] = field(default_factory=dict)
 
 
-@record_class
+@dataclass(kw_only=True)
 class Message:
     """Mail to an agent."""
 
@@ -69,14 +69,14 @@ class Message:
     source: Source
 
 
-@record_class
+@dataclass(kw_only=True)
 class TeamDetails(Team):
     """A team, with the latest mail to its members."""
 
     latest_mail: list[Message] = field(default_factory=list)
 
 
-@record_class
+@dataclass(kw_only=True)
 class Receipt:
     """How far a message got with one recipient."""
 

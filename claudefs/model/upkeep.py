@@ -1,13 +1,12 @@
 """What `archive`, `doctor` and `projects move` report."""
 
+from dataclasses import dataclass
 from typing import Literal
-
-from claudefs.model import record_class
 
 Action = Literal["moved", "copied", "merged", "removed", "relocated", "updated", "kept", "failed"]
 
 
-@record_class
+@dataclass(kw_only=True)
 class Archived:
     """What a run did with one file. Both paths are relative to the archive."""
 
@@ -18,7 +17,7 @@ class Archived:
     error: str | None = None
 
 
-@record_class
+@dataclass(kw_only=True)
 class Finding:
     """Something that is wrong, or worth knowing, and what to do about it."""
 
@@ -30,7 +29,7 @@ class Finding:
     advice: str
 
 
-@record_class
+@dataclass(kw_only=True)
 class MoveStep:
     """What a move did with one file or folder. `path` and `to` are relative to the root."""
 

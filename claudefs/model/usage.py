@@ -1,9 +1,9 @@
 """Tokens and their cost."""
 
-from dataclasses import field, fields
+from dataclasses import dataclass, field, fields
 from typing import Any
 
-from claudefs.model import Timestamp, record_class
+from claudefs.model import Timestamp
 
 CALENDAR_KEYS = ("day", "week", "month")
 USAGE_KEYS = (*CALENDAR_KEYS, "block", "project", "session", "agent", "model", "root")
@@ -18,7 +18,7 @@ COUNTS = (
 )
 
 
-@record_class
+@dataclass(kw_only=True)
 class Usage:
     """The tokens of a group of responses. Only the keys that it is grouped by are printed."""
 

@@ -1,17 +1,17 @@
 """Tasks, todos and plans."""
 
 import builtins
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Any
 
-from claudefs.model import Source, Timestamp, record_class
+from claudefs.model import Source, Timestamp
 
 STATUSES = ("pending", "in_progress", "completed", "deleted")
 TODO_STATUSES = ("pending", "in_progress", "completed")
 CLOSED_STATUSES = ("completed", "deleted")
 
 
-@record_class
+@dataclass(kw_only=True)
 class Task:
     """An item of a task list."""
 
@@ -29,7 +29,7 @@ class Task:
     source: Source = "file"
 
 
-@record_class
+@dataclass(kw_only=True)
 class Todo:
     """An item of an agent's own checklist."""
 
@@ -41,7 +41,7 @@ class Todo:
     source: Source
 
 
-@record_class
+@dataclass(kw_only=True)
 class Plan:
     """A Markdown document that plan mode wrote."""
 
@@ -53,7 +53,7 @@ class Plan:
     source: Source = "file"
 
 
-@record_class
+@dataclass(kw_only=True)
 class PlanText(Plan):
     """A plan, with its text."""
 

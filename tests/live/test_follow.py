@@ -103,3 +103,12 @@ def test_it_starts_as_tail_does_on_real_files(roots):
         expected = list(claudefs.read_events(root, "latest", last=2))
         with closing(claudefs.follow_events(root, "latest", last=2, poll=True)) as follower:
             assert list(islice(follower, len(expected))) == expected
+
+
+def test_a_follower_opens_with_a_last_record_that_has_no_newline(home, start):
+    path = home.session(1, user("one"), assistant("two"))
+    path.write_bytes(path.read_bytes().rstrip())
+    follower = start("tail", "-f", sid(1))
+    assert pluck("text", follower.take(2)) == ["one", "two"]
+    append(path, b"\n", user("three"))
+    assert follower.next()["text"] == "three"

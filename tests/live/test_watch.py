@@ -24,6 +24,7 @@ from support.drive import FIXTURES, command, get, pluck
 from support.posix_only import needs_posix
 
 import claudefs
+from claudefs.live.watch import small_files
 from claudefs.live.watch.small_files import ProcessWatcher
 
 
@@ -253,3 +254,25 @@ def test_a_prompt_that_follows_another_is_a_change(home, client, status, count):
     register(home, client.pid, status=status, startedAt=None, updatedAt=1_700_000_002_000)
     watcher.look(None, thorough=True)
     assert len(list(watcher.debouncer.due_changes())) == count
+
+
+def test_a_new_plan_asks_only_the_sessions_that_have_changed(home, monkeypatch):
+    for number in range(1, 6):
+        home.session(number, user("hi", slug=f"plan-{number}"))
+    asked, note_owners = [], small_files.note_owners
+
+    def noting(root, files, owners):
+        asked.append(len(files))
+        note_owners(root, files, owners)
+
+    monkeypatch.setattr(small_files, "note_owners", noting)
+
+    def write_plans():
+        for number in (1, 2, 3):
+            home.write(f"plans/plan-{number}.md", "# A plan")
+
+    changes = claudefs.watch(home, "plan", poll=True, debounce=0, on_ready=write_plans)
+    found = [next(changes).record["session_ids"] for _ in range(3)]
+    changes.close()
+    assert sorted(found) == [[sid(1)], [sid(2)], [sid(3)]]
+    assert asked == [5]

@@ -348,3 +348,10 @@ def test_a_terminal_gets_titles_with_the_counts_and_the_file_with_an_edit(home):
     assert screen("grep", "-c", "walrus").split() == [sid(1)[:8], "1", "Rename", "it"]
     assert screen("grep", "walrus").split()[-3:] == ["Edit", "cart.py", "walrus"]
     assert screen("grep", "cart").count("cart.py") == 1
+
+
+def test_a_redacted_result_is_judged_by_the_file_that_its_call_read(home):
+    read = call("Read", {"file_path": "/run/secrets/db_password.txt"})
+    home.session(1, read, assistant("x" * 20_000), result("1\tvXq" + "7mTzK2wp"))
+    (found,) = get("grep", "--redact", "vXq")
+    assert "7mTz" not in found["text"]

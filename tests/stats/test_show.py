@@ -267,3 +267,9 @@ def test_a_stream_is_shown_without_the_path_of_its_copy(home):
     stream = lines(*chain(user("go"), user("look", isSidechain=True)))
     details = json.loads(run("sessions", "show", "-", "--json", input=stream).out)
     assert [each["path"] for each in (details, *details["agents"])] == [None, None]
+
+
+def test_a_notebook_edit_whose_outcome_is_an_error_changes_no_file(home):
+    edit = call("NotebookEdit", {"notebook_path": "/w/shop/n.ipynb", "new_source": "x = 1"})
+    home.session(1, user("go"), edit, result("Not JSON.", toolUseResult={"error": "Not JSON."}))
+    assert shown()["files_changed"] == get("files", sid(1), status=None) == []

@@ -304,3 +304,8 @@ def test_a_changed_file_is_named_once(home, cwd, spellings, path):
     calls = (call("Write", {"file_path": each}, id=each, cwd=cwd) for each in spellings)
     home.session(1, *calls, *(result("ok", each) for each in spellings))
     assert get("sessions", "show", sid(1), root=home)["files_changed"] == [path]
+
+
+def test_untagged_text_from_a_finished_task_is_a_notification(home):
+    home.session(1, user("The build has finished.", origin={"kind": "task-notification"}))
+    assert pluck("kind", get("cat", sid(1))) == ["notification"]

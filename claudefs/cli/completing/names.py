@@ -101,7 +101,13 @@ def _last_written(root: Root, prefix: str, project: ProjectName) -> Iterator[Tra
     files.sort(key=lambda file: file.stamp.mtime_ns, reverse=True)
     if scope:
         _recall(root, files)
-    return (file for file in files if not scope or scope.holds(_project_of(file), file.folder))
+    return (file for file in files if not scope or _is_inside(scope, file))
+
+
+def _is_inside(scope: Scope, file: Transcript) -> bool:
+    """Whether a session is in scope. One whose folder and start both rule it out is not read."""
+    may_be = scope.holds(_project_of(file), file.folder) or scope.holds(None, file.folder)
+    return may_be and scope.holds_file(file)
 
 
 def _recall(root: Root, files: list[Transcript]) -> None:

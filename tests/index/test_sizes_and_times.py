@@ -1,0 +1,89 @@
+"""No answer depends on the size of a file or of the root, or on a modification time."""
+
+import os
+
+import pytest
+from support.build import append, assistant, at, call, lines, result, sid, user
+from support.drive import get, pluck, run
+
+MIB = 1 << 20
+
+
+def bulk(megabytes, **fields):
+    return [assistant("x" * MIB, **fields) for _ in range(megabytes)]
+
+
+@pytest.fixture(params=[0, 34], ids=["small", "large"])
+def root(request, home):
+    """A root that is too small for the index to be asked unbidden, or one that is not."""
+    if request.param:
+        home.session(9, *bulk(request.param, timestamp=at(-9), cwd="/w/x"), folder="-w-x")
+    return home
+
+
+@pytest.mark.parametrize("modified", [0, 4e9])
+def test_a_files_time_neither_hides_nor_promotes_it(root, modified):
+    os.utime(root.session(1, user("newer", timestamp=at(20))), (modified, modified))
+    os.utime(root.session(2, user("older", timestamp=at(10))), (4e9 - modified, 4e9 - modified))
+    for _ in ("cold", "warm"):
+        assert pluck("text", get("tail")) == pluck("text", get("cat", "latest")) == ["newer"]
+        assert pluck("text", get("grep", "er$", "--since", at(15))) == ["newer"]
+        assert pluck("id", get("sessions", "-n1")) == [sid(1)]
+        assert pluck("text", get("cat", "--all", "--since", at(15))) == ["newer"]
+
+
+@pytest.mark.parametrize("command", ["grep", "search"])
+def test_nothing_found_comes_with_a_warning_of_a_file_that_could_not_be_read(root, command):
+    path = root.session(1, user("walrus"), assistant("y" * 40_000))
+    path.write_bytes(path.read_text().encode("utf-16"))
+    for _ in ("cold", "warm"):
+        assert "UTF-16" in run(command, "walrus", status=1).err
+        run("sessions")
+
+
+def test_a_large_session_that_moved_within_its_folder_and_grew_is_in_its_new_project(home):
+    start = user("walrus", cwd="/w/my_app"), *bulk(17, cwd="/w/my_app")
+    moved = {"type": "relocated", "relocatedCwd": "/w/my-app"}
+    home.session(1, *start, moved, *bulk(2, cwd="/w/my-app"), folder="-w-my-app")
+    for _ in ("cold", "warm"):
+        assert pluck("project", get("grep", "walrus", "-p", "/w/my-app")) == ["/w/my-app"]
+        assert run("grep", "walrus", "-p", "/w/my_app", status=1).out == ""
+        assert sid(1)[:8] in run("__complete", "tail", "-p", "/w/my-app", "").out
+        assert pluck("id", get("sessions", "-p", "/w/my-app")) == [sid(1)]
+
+
+@pytest.mark.parametrize("then", ["nothing", "an append", "the old time"])
+def test_an_edit_in_the_middle_of_a_file_is_noticed(home, monkeypatch, then):
+    monkeypatch.setattr("claudefs.base.disk.growth._TICK_NS", -1)
+    path = home.session(1, *bulk(1), user("walrus"), *bulk(1))
+    assert pluck("title", get("sessions")) == pluck("title", get("search", "walrus")) == ["walrus"]
+    before = path.stat()
+    with open(path, "r+b") as file:
+        file.write(path.read_bytes().replace(b"walrus", b"oyster"))
+    if then == "an append":
+        append(path, user("more"))
+    elif then == "the old time":
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert pluck("title", get("sessions")) == ["oyster"]
+    assert run("search", "walrus", status=1).out == ""
+
+
+def test_a_call_id_that_is_used_twice_gives_each_result_its_own_tool(home):
+    first = call("Read", {"file_path": "a"}), result("walrus one")
+    home.session(1, *first, *bulk(1), call("Bash", {"command": "ls"}), result("walrus two"))
+    for words in (("grep", "walrus"), ("cat", "--all", "-k", "tool_result")):
+        assert pluck("tool", get(*words)) == ["Read", "Bash"]
+
+
+@pytest.mark.parametrize(
+    ("count", "length", "is_restamped"), [(3, MIB, False), (100, 1000, False), (100, 1000, True)]
+)
+def test_tail_drops_the_repeats_that_cat_drops(home, count, length, is_restamped):
+    between = [assistant("y" * length) for _ in range(count)]
+    first = user("first", timestamp=at(-1))
+    later = [user("second"), *(assistant("ok") for _ in range(120))]
+    again = {**first, "timestamp": at(10**6)} if is_restamped else first
+    home.session(1, first, *between, *later, lines(again))
+    assert pluck("text", get("cat", sid(1), "-k", "prompt")) == ["first", "second"]
+    assert pluck("text", get("tail", sid(1), "-n1", "-k", "prompt")) == ["second"]
+    assert pluck("text", get("tail", sid(1), "-n1")) == ["ok"]
