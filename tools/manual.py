@@ -8,9 +8,9 @@ import click
 
 from claudefs import __version__
 from claudefs.cli.command import Command, Group, help_records, manual_of
-from claudefs.cli.completing.scripts import SCRIPTS
+from claudefs.cli.commands import cli
+from claudefs.cli.commands.shell_scripts import SCRIPTS
 from claudefs.cli.options import COMMON
-from claudefs.cli.top import cli
 
 REPO = Path(__file__).parent.parent
 _DATE = "2026-12-25"  # of the release, so that the pages do not change by themselves

@@ -10,10 +10,9 @@ from claudefs.base.disk.interrupts import uninterrupted
 from claudefs.base.errors import ClaudefsError, Damage, Terminated, UsageError, reason_of
 from claudefs.base.human import counted
 from claudefs.base.root import DEFAULT_ROOT, Root, add_roots, named_root
-from claudefs.cli import FAILED, NO
+from claudefs.cli import FAILED, NO, Surroundings
 from claudefs.cli.output.console import Console
 from claudefs.cli.output.printer import Printer
-from claudefs.cli.surroundings import Surroundings
 
 if TYPE_CHECKING:
     from claudefs.redaction import Redactor

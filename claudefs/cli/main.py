@@ -17,9 +17,8 @@ from claudefs.base.errors import (
     reason_of,
 )
 from claudefs.base.times import using_clock
-from claudefs.cli import BAD_USAGE, FAILED, NO, TIMED_OUT
+from claudefs.cli import BAD_USAGE, FAILED, NO, TIMED_OUT, Surroundings, of_this_process
 from claudefs.cli.output.console import Console
-from claudefs.cli.surroundings import Surroundings, of_this_process
 
 _STOPPED = 128  # plus the signal's number, as in a shell
 _signals_received: list[int] = []
@@ -68,7 +67,7 @@ def main(arguments: list[str], surroundings: Surroundings) -> int:
     import click
 
     from claudefs.cli.command import COLOR_CHOICE
-    from claudefs.cli.top import cli
+    from claudefs.cli.commands import cli
     from claudefs.cli.words import with_each_also
 
     if arguments[:1] == ["__complete"]:

@@ -26,7 +26,7 @@ from support.drive import (
 from support.posix_only import needs_posix
 
 from claudefs.cli.completing.engine import candidates
-from claudefs.cli.output.shortening import shortened
+from claudefs.cli.output.table import shortened
 from tools.manual import commands
 
 NOW = "2027-01-01T00:00:00.000Z"

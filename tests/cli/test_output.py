@@ -11,7 +11,7 @@ from support.drive import FIXTURES, command, get, need, on_terminal, run, screen
 
 from claudefs import UsageError, encode_path
 from claudefs.cli.command import manual_of
-from claudefs.cli.top import cli
+from claudefs.cli.commands import cli
 from tools.manual import commands
 
 HOSTILE = "a\x1b]0;title\x07b\x1b[2Jc\x9bd\u202ee\rf [red]g[/red] :smile:"
@@ -61,8 +61,8 @@ def test_finding_the_command_loads_no_other(home):
     )
     words = [sys.executable, "-c", script, "-n", "1", "tail", "latest"]
     loaded = subprocess.run(words, capture_output=True, text=True, check=True).stdout.split()
-    modules = {f"claudefs.cli.{name.replace('-', '_')}" for name in COMMANDS}
-    assert modules.intersection(loaded) == {"claudefs.cli.tail"}
+    commands = [name for name in loaded if name.startswith("claudefs.cli.commands.")]
+    assert commands == ["claudefs.cli.commands.events"]
 
 
 @pytest.mark.parametrize(

@@ -17,8 +17,8 @@ from pathlib import Path
 
 import pytest
 
+from claudefs.cli import Surroundings
 from claudefs.cli.main import main
-from claudefs.cli.surroundings import Surroundings
 from support.forked import Forked
 from support.posix_only import IS_WINDOWS, need_posix
 

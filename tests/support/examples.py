@@ -20,9 +20,9 @@ import time
 from datetime import datetime
 from unittest import mock
 
+from claudefs.cli import Surroundings
 from claudefs.cli.main import main
 from claudefs.cli.output.console import Console
-from claudefs.cli.surroundings import Surroundings
 from support.drive import FIXTURES, PATIENCE, Stream, need, without_colour
 
 NOW = datetime.fromisoformat("2026-12-25T12:00:00Z").timestamp()

@@ -8,12 +8,11 @@ from functools import partial
 import click
 
 from claudefs.base.root import DEFAULT_ROOT, Root, named_in, named_root
-from claudefs.cli import options
+from claudefs.cli import Surroundings, options
 from claudefs.cli.command import Group
+from claudefs.cli.commands import cli
 from claudefs.cli.completing import bash
 from claudefs.cli.completing.values import DIRECTIVES, Candidates, Request, brief, values_of
-from claudefs.cli.surroundings import Surroundings
-from claudefs.cli.top import cli
 from claudefs.cli.words import Token, by_name, tokens
 
 

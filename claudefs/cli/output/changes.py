@@ -16,9 +16,15 @@ from claudefs.cli.output.conversation import (
     speaker_column,
 )
 from claudefs.cli.output.event_lines import for_a_person
+from claudefs.cli.output.phrases import (
+    doing,
+    member_names,
+    message_line,
+    recipient,
+    status_of,
+    status_style,
+)
 from claudefs.cli.output.table import as_cell
-from claudefs.cli.output.views.live import doing, status_of, status_style
-from claudefs.cli.output.views.teams import member_names, message_line, recipient
 from claudefs.model import from_json
 from claudefs.model.events import INTERRUPTED, Event
 from claudefs.model.live import Change

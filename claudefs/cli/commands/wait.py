@@ -8,9 +8,9 @@ import claudefs
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
-from claudefs.cli.output.views.live import PROCESSES
-from claudefs.cli.output.views.teams import MESSAGE
-from claudefs.cli.output.views.work import TASKS
+from claudefs.cli.commands.inbox import MESSAGE
+from claudefs.cli.commands.live import PROCESSES
+from claudefs.cli.commands.tasks import TASKS
 from claudefs.model.live import AWAITABLE_STATUSES
 
 wait = Group(

@@ -1,4 +1,4 @@
-"""The commands. Each lives in its own module, which is imported only when it is named."""
+"""The commands. A module is imported only when one of its commands is named."""
 
 from importlib import import_module
 
@@ -17,6 +17,12 @@ _COMMANDS_BY_JOB = {
     "Script and set up": ["encode-path", "schema", "completion"],
 }
 _COMMANDS = [name for names in _COMMANDS_BY_JOB.values() for name in names]
+# Any other command is in the module of its own name.
+_SHARED_MODULES = {
+    "tail": "events", "cat": "events", "ps": "live", "watch": "live", "todos": "tasks",
+    "archive": "upkeep", "doctor": "upkeep", "encode-path": "scripting", "schema": "scripting",
+    "completion": "scripting",
+}  # fmt: skip
 
 
 class _LazyGroup(Group):
@@ -31,8 +37,8 @@ class _LazyGroup(Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        name = cmd_name.replace("-", "_")
-        command: click.Command = getattr(import_module(f"claudefs.cli.{name}"), name)
+        module = import_module(f"{__name__}.{_SHARED_MODULES.get(cmd_name, cmd_name)}")
+        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:

@@ -9,7 +9,7 @@ from claudefs.base.errors import UsageError
 from claudefs.cli import NO, options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
-from claudefs.cli.events import event_filters, print_events
+from claudefs.cli.commands.events import event_filters, print_events
 from claudefs.cli.output.conversation import EVENTS
 from claudefs.cli.output.printer import View
 from claudefs.model import keys_of, to_json

@@ -5,20 +5,36 @@ The library is imported only when a command runs, which keeps help and Tab quick
 
 import io
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import TextIO
 
 import click
 
-from claudefs.base import codec, system
+from claudefs.base import codec, human, system
+from claudefs.base.codec import Json
 from claudefs.base.disk.files import decode_text, open_any
 from claudefs.base.errors import ClaudefsError, UsageError
+from claudefs.base.screen_text import fit, safe, safe_line, width, wrap
 from claudefs.cli import FAILED, options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
-from claudefs.cli.output.views.teams import MESSAGES, RECEIPTS, draw_whole_messages
-from claudefs.model.teams import MAX_MESSAGE, MEMBER_COLORS, PLAIN_TYPE, Receipt
+from claudefs.cli.output.console import Console
+from claudefs.cli.output.phrases import message_line, recipient
+from claudefs.cli.output.printer import View
+from claudefs.cli.output.table import Column, as_cell, key
+from claudefs.model import to_json
+from claudefs.model.teams import (
+    MAX_MESSAGE,
+    MEMBER_COLORS,
+    PLAIN_TYPE,
+    Message,
+    Receipt,
+)
+from claudefs.teams import payloads
 
+_STATE_STYLES = {"failed": "red", "written": "", "taken": "green", "seen": "green"}
+_INDENT = "    "
 inbox = Group(
     "inbox",
     """Read the mail between agents, or send them a message.
@@ -30,6 +46,80 @@ inbox = Group(
     if only one team has that member. @TEAM is all members of a team, and session:SESSION is a
     running session.
     """,
+)
+
+
+def _message_style(message: Json) -> str:
+    return "italic" if message["payload"] else ""
+
+
+def own_color(row: Json) -> str:
+    return row["color"] or ""
+
+
+def _unread_mark(message: Json) -> str:
+    return "" if message["read"] else "*"
+
+
+def draw_whole_messages(messages: list[Message], console: Console) -> Iterator[str]:
+    """Draw each message as a heading, and under it its summary and all of its text."""
+    paint = console.paint
+    for number, message in enumerate(messages):
+        if number:
+            yield ""
+        row = to_json(message)
+        sent = human.when(message.timestamp) + ("" if message.read else "  unread")
+        room = max(console.width - len(sent) - len(" →   "), 20)
+        sender = fit(safe_line(message.from_ or "?"), room // 2)
+        to = fit(safe_line(recipient(row)), room - width(sender))
+        sender = paint(sender, f"bold {own_color(row)}")
+        yield f"{sender} → {paint(to, 'yellow')}  {paint(sent, 'dim')}"
+        parts = [(message.summary or "", "bold"), (message_line(row), _message_style(row))]
+        if message.payload:
+            parts += [(detail, "dim") for detail in _details(message.payload)]
+        for text, style in parts:
+            for line in safe(text).expandtabs(4).splitlines():
+                for piece in wrap(line, console.width - len(_INDENT)):
+                    yield (_INDENT + paint(piece, style)).rstrip()
+
+
+def _details(payload: Json) -> Iterator[str]:
+    """Give the fields of a payload that neither the heading nor its description shows."""
+    description = payloads.describe(payload)
+    for name, value in payload.items():
+        text = as_cell(value)
+        if name not in payloads.ENVELOPE and text and not description.endswith(text):
+            yield f"{name}: {text}"
+
+
+_UNREAD = Column("", _unread_mark, "bold yellow")
+_SENT = Column("SENT", key("timestamp", human.ago), "dim", spare=1)
+_FROM = Column("FROM", key("from"), own_color, least=10)
+_MESSAGE = Column("MESSAGE", message_line, _message_style, least=30, main=True)
+_ADDRESS = Column("TO", recipient, "yellow", least=12, brief=lambda text: text.partition("@")[0])
+LATEST_MAIL = (_UNREAD, _SENT, _FROM, Column("TO", key("to"), least=10), _MESSAGE)
+MESSAGES = View(
+    Message,
+    ("timestamp", "team", "to", "from", "type", "read", "text"),
+    (_UNREAD, _SENT, _FROM, _ADDRESS, _MESSAGE),
+)
+MESSAGE = MESSAGES._replace(
+    columns=(
+        Column("From", key("from"), own_color),
+        Column("To", recipient, "yellow"),
+        Column("Sent", key("timestamp", human.when)),
+        Column("Summary", key("summary"), least=1),
+        Column("Message", message_line, _message_style, least=1),
+    ),
+)
+RECEIPTS = View(
+    Receipt,
+    ("team", "to", "session_id", "timestamp", "state", "error"),
+    (
+        Column("TO", recipient, "yellow", least=20),
+        Column("STATE", key("state"), lambda receipt: _STATE_STYLES[receipt["state"]]),
+        Column("TIMESTAMP", key("timestamp"), "dim"),
+    ),
 )
 
 

@@ -1,13 +1,20 @@
 """`claudefs plans`."""
 
+from collections.abc import Iterator
+
 import click
 
 import claudefs
+from claudefs.base import human
 from claudefs.base.disk.files import read_bytes
+from claudefs.base.screen_text import safe
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
-from claudefs.cli.output.views.work import PLAN, PLANS, coloured_source
+from claudefs.cli.output.console import Console
+from claudefs.cli.output.printer import View
+from claudefs.cli.output.table import Column, key
+from claudefs.model.work import Plan, PlanText
 
 plans = Group(
     "plans",
@@ -20,6 +27,36 @@ plans = Group(
     """,
     name_means_show=True,
 )
+
+
+def _short_ids(ids: list[str]) -> str:
+    return " ".join(map(human.short_id, ids))
+
+
+def coloured_source(markdown: str, console: Console) -> Iterator[str]:
+    """Give Markdown line for line, with its headings and its blocks of code in colour."""
+    is_code = False
+    for line in safe(markdown).removesuffix("\n").split("\n"):
+        if line.lstrip().startswith("```"):
+            is_code = not is_code
+            yield console.paint(line, "dim")
+        elif is_code:
+            yield console.paint(line, "cyan")
+        else:
+            yield console.paint(line, "bold" if line.startswith("#") else "")
+
+
+PLANS = View(
+    Plan,
+    ("name", "modified", "session_ids", "title"),
+    (
+        Column("NAME", key("name"), "yellow", least=28),
+        Column("MODIFIED", key("modified", human.ago), "dim"),
+        Column("SESSIONS", key("session_ids", _short_ids), "dim", least=8, spare=2),
+        Column("TITLE", key("title"), least=26, main=True),
+    ),
+)
+PLAN = View(PlanText, ("content",))
 
 
 @command(PLANS, "list", plans)

@@ -1,4 +1,4 @@
-"""`claudefs tasks`."""
+"""`claudefs tasks` and `claudefs todos`."""
 
 from functools import partial
 from itertools import groupby
@@ -7,14 +7,18 @@ from typing import Any
 import click
 
 import claudefs
-from claudefs.base import system
+from claudefs.base import human, system
+from claudefs.base.codec import Json
 from claudefs.base.errors import UsageError
+from claudefs.base.human import icon
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
-from claudefs.cli.output import task_graph
-from claudefs.cli.output.views.work import TASK, TASKS
-from claudefs.model.work import STATUSES, Task
+from claudefs.cli.output import trees
+from claudefs.cli.output.phrases import task_style
+from claudefs.cli.output.printer import View
+from claudefs.cli.output.table import Column, as_cell, key
+from claudefs.model.work import STATUSES, TODO_STATUSES, Task, Todo
 from claudefs.teams.tasks.dependencies import Dependencies
 
 _TRY_HISTORY = "the client wipes a list once it is finished, and --history rebuilds it"
@@ -54,6 +58,65 @@ _edits = options.together(
     ),
     options.sender,
     options.project,
+)
+
+
+def _style(row: Json) -> str:
+    return task_style(row["status"])
+
+
+def _numbers(ids: list[str]) -> str:
+    return " ".join(f"#{name}" for name in ids)
+
+
+def _blockers(task: Json) -> str:
+    is_waiting = task["status"] == "pending" and not task["ready"]
+    return _numbers(task["blocked_by"]) if is_waiting else ""
+
+
+def _status(task: Json) -> str:
+    status = f"{icon(task['status'])} {task['status']}"
+    return f"{status}, ready" if task["ready"] else status
+
+
+def _metadata(task: Json) -> str:
+    return as_cell(task["metadata"]) if task["metadata"] else ""
+
+
+TASKS = View(
+    Task,
+    ("list", "id", "status", "owner", "blocked_by", "subject"),
+    (
+        Column("LIST", key("list", human.short_id), "dim", least=12),
+        Column("ID", key("id"), "yellow", right=True),
+        Column("", key("status", icon), _style),
+        Column("SUBJECT", key("subject"), least=24, main=True),
+        Column("OWNER", key("owner"), "magenta", least=10),
+        Column("WAITS FOR", _blockers, "red", least=9, spare=1),
+    ),
+)
+TASK = TASKS._replace(
+    columns=(
+        Column("Task", lambda task: f"#{task['id']} {task['subject']}", "bold", least=1),
+        Column("List", key("list"), "yellow"),
+        Column("Status", _status, _style),
+        Column("Owner", key("owner"), "magenta"),
+        Column("Doing", key("active_form"), least=1),
+        Column("Blocked by", key("blocked_by", _numbers), least=1),
+        Column("Blocks", key("blocks", _numbers), least=1),
+        Column("Metadata", _metadata, least=1),
+        Column("Description", key("description"), least=1),
+    )
+)
+TODOS = View(
+    Todo,
+    ("session_id", "agent_id", "status", "content"),
+    (
+        Column("SESSION", key("session_id", human.short_id), "yellow", least=8),
+        Column("AGENT", key("agent_id", human.short_id), "dim", least=8, spare=1),
+        Column("", key("status", icon), _style),
+        Column("TODO", key("content"), least=30, main=True),
+    ),
 )
 
 
@@ -194,8 +257,41 @@ def graph(
         return
     graphs = {name: Dependencies(group) for name, group in groupby(found, lambda task: task.list)}
     if drawing == "tree":
-        app.out.lines(task_graph.as_tree(graphs, app.console))
+        app.out.lines(trees.tasks_as_tree(graphs, app.console))
     elif drawing == "dot":
-        app.out.lines(task_graph.as_dot(graphs))
+        app.out.lines(trees.tasks_as_dot(graphs))
     else:
-        app.out.lines(task_graph.as_mermaid(graphs))
+        app.out.lines(trees.tasks_as_mermaid(graphs))
+
+
+@command(TODOS)
+@options.session
+@options.project
+@options.several(
+    "--status",
+    "statuses",
+    among=TODO_STATUSES,
+    metavar="STATUS,...",
+    help=f"Only items with one of these statuses: {', '.join(TODO_STATUSES)}.",
+)
+@options.history
+@click.option("-n", "--limit", type=options.COUNT, metavar="N", help="Only the first N items.")
+def todos(app: App, session: str | None, **given: Any) -> None:
+    """List the checklists that agents keep for themselves.
+
+    $ claudefs todos latest
+    $ claudefs todos -p . --history --status pending,in_progress  # what was left undone?
+
+    Current versions of Claude Code write no todo files. So for a session that is running, or
+    that you name, you get the checklist of its last TodoWrite call.
+
+    --history gives every item that any such call ever listed. On a terminal that happens by
+    itself, if you name a SESSION whose checklist is empty. Many sessions keep a task list instead:
+    see `tasks`.
+    """
+    found = claudefs.list_todos(app.root, session, fall_back=app.out.is_terminal_view, **given)
+    if_empty = "no todo passes the filter" if given["statuses"] else "no todos"
+    if session is None and not given["history"]:
+        if_empty += " in the files or a running session; name a session, or give --history"
+    instead = system.shell_line("claudefs", "tasks", session) if session else "claudefs tasks"
+    app.out.rows(found, TODOS, f"{if_empty}; for task lists, try `{instead}`")

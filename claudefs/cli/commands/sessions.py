@@ -6,13 +6,15 @@ import click
 
 import claudefs
 from claudefs.base import human
+from claudefs.base.codec import Json
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
-from claudefs.cli.output.session_tree import NODES, draw_tree
-from claudefs.cli.output.views.sessions import DETAILS, SESSIONS
+from claudefs.cli.output.printer import View
+from claudefs.cli.output.table import Column, key
+from claudefs.cli.output.trees import draw_tree
 from claudefs.model import keys_of
-from claudefs.model.sessions import Session
+from claudefs.model.sessions import Session, SessionDetails, TreeNode
 
 _ON_A_TERMINAL = 25
 
@@ -28,6 +30,58 @@ sessions = Group(
     """,
     name_means_show=True,
 )
+
+
+def _state(session: Json) -> str:
+    if session["copy_of"]:
+        return "copy"
+    return next((state for state in ("running", "gone", "sidechain") if session[state]), "")
+
+
+def _state_style(session: Json) -> str:
+    return "green" if session["running"] else "dim"
+
+
+def _size(session: Json) -> str:
+    return "" if session["gone"] else human.size(session["size"])
+
+
+def _disk_size(session: Json) -> str:
+    return human.size(session["disk_size"]) if session["disk_size"] else ""
+
+
+def _title_style(session: Json) -> str:
+    return {"custom": "bold", "id": "dim"}.get(session["title_source"], "")
+
+
+def _place(row: Json) -> str:
+    return human.path(row["project"]) or str(row["folder"])
+
+
+def _count(number: int) -> str:
+    return f"{number:,}" if number else ""
+
+
+SESSIONS = View(
+    Session,
+    ("id", "modified", "messages", "project", "branch", "title"),
+    (
+        Column("ID", key("id", human.short_id), "yellow", least=12),
+        Column("STATE", _state, _state_style),
+        Column("MODIFIED", key("modified", human.ago), "dim"),
+        Column("PROJECT", _place, "blue", least=14, spare=1, keep_end=True),
+        Column("BRANCH", key("branch"), "green", least=14, spare=3),
+        Column("MSGS", key("messages", _count), spare=2, right=True),
+        Column("SIZE", _size, "dim", spare=4, right=True),
+        Column("ON DISK", _disk_size, right=True),
+        Column("TITLE", key("title"), _title_style, least=24, main=True),
+    ),
+)
+
+DETAILS = View(SessionDetails, SESSIONS.piped)  # `session_card` draws it for a terminal
+
+
+NODES = View(TreeNode, ("id", "parent", "kind", "timestamp", "active", "text"))
 
 
 @command(SESSIONS, "list", sessions)

@@ -1,18 +1,30 @@
 """`claudefs search`."""
 
+import re
+from collections.abc import Iterator
 from typing import Any
 
 import click
 
 import claudefs
+from claudefs.base import human
+from claudefs.base.screen_text import fit, safe_line, width, wrap
 from claudefs.cli import NO, options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
+from claudefs.cli.output.console import Console
 from claudefs.cli.output.printer import View
 from claudefs.model.search import SearchResult
+from claudefs.searching.words import Marked, mark
 
 _ON_A_TERMINAL = 10
 _RESULTS = View(SearchResult, ("id", "score", "modified", "project", "title", "snippet"))
+_INDENT = "    "
+# Marks of Markdown that mean nothing on one line: headings, fences, bold, rules and tables' rules.
+_LAYOUT = (
+    r"(?<![^\s…])(?:#{2,6}|```\w*|\|?(?::?-{3,}:?\|?)+)(?!\S)"
+    r"|(?<![\w/])\*\*(?=[\w`])|(?<=[^\s/])\*\*(?![\w/])"
+)
 
 
 @command(_RESULTS)
@@ -38,7 +50,6 @@ def search(app: App, words: tuple[str, ...], limit: int | None, **filters: Any) 
     status is 1 if nothing was found. The first search builds an index, which is kept with the
     cache. To find exact text, or to search the output of tools, use `grep`.
     """
-    from claudefs.cli.output.search_results import draw_results
     from claudefs.searching.words import terms_of
 
     abridged = limit is None and app.console.terminal and app.out.form == "table"
@@ -62,3 +73,46 @@ def _why_none(words: tuple[str, ...], *, is_filtered: bool) -> str:
     if any(" " in word for word in words):
         return "no session has that phrase; without quotes, its words may lie anywhere"
     return "no session has any of these words; `grep` also searches tools' output"
+
+
+def draw_results(results: list[SearchResult], terms: list[str], console: Console) -> Iterator[str]:
+    """The lines for some results, with the terms highlighted."""
+    paint, was_whole = console.paint, False
+    for number, result in enumerate(results):
+        if number:
+            yield ""
+        is_whole = result.score >= 1
+        if not is_whole and (was_whole or not number):
+            yield from (paint("With only some of the words:", "dim"), "")
+        was_whole = is_whole
+        name, age = safe_line(human.short_id(result.id)), human.ago(result.modified)
+        room = max(console.width - width(name) - len(age) - 6, 20)
+        place = fit(safe_line(human.path(result.project)), room // 3, keep_end=True)
+        title = fit(safe_line(result.title), room - width(place))
+        marked_title, snippet = mark([title, _plain(result.snippet)], terms)
+        title = _highlighted(marked_title, 0, len(title), "bold", console)
+        yield f"{paint(name, 'yellow')}  {title}  {paint(place, 'blue')}  {paint(age, 'dim')}"
+        if result.snippet != result.title:
+            yield from _wrapped(snippet, console)
+
+
+def _plain(snippet: str) -> str:
+    return " ".join(re.sub(_LAYOUT, "", safe_line(snippet)).split())
+
+
+def _wrapped(marked: Marked, console: Console) -> Iterator[str]:
+    text, end = "".join(marked), 0
+    for line in wrap(text, max(console.width - len(_INDENT), 20)):
+        start = text.index(line, end)
+        end = start + len(line)
+        yield _INDENT + _highlighted(marked, start, end, "", console)
+
+
+def _highlighted(marked: Marked, start: int, end: int, style: str, console: Console) -> str:
+    """A part of a marked text in a style, with its matches in red."""
+    shown, place = "", 0
+    for number, piece in enumerate(marked):
+        if part := piece[max(start - place, 0) : max(end - place, 0)]:
+            shown += console.paint(part, "bold red" if number % 2 else style)
+        place += len(piece)
+    return shown

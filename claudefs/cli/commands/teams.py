@@ -1,38 +1,36 @@
-"""Teams, messages and receipts."""
+"""`claudefs teams`."""
 
 from collections.abc import Iterator
 
+import claudefs
 from claudefs.base import human
 from claudefs.base.codec import Json
 from claudefs.base.human import icon
-from claudefs.base.screen_text import fit, safe, safe_line, width, wrap
+from claudefs.cli import options
+from claudefs.cli.app import App
+from claudefs.cli.command import Group, command
+from claudefs.cli.commands.inbox import LATEST_MAIL, own_color
 from claudefs.cli.output.console import Console
+from claudefs.cli.output.phrases import member_names
 from claudefs.cli.output.printer import View
-from claudefs.cli.output.table import Column, as_cell, card, key, table
+from claudefs.cli.output.table import Column, card, key, table
 from claudefs.model import to_json
-from claudefs.model.teams import SESSION_PREFIX, Message, Receipt, Team, TeamDetails
-from claudefs.teams import payloads
+from claudefs.model.teams import Team, TeamDetails
 
 _STATUS_STYLES = {"working": "green", "waiting": "bold yellow", "shut_down": "dim"}
-_STATE_STYLES = {"failed": "red", "written": "", "taken": "green", "seen": "green"}
 _BAR = 20
-_INDENT = "    "
+teams = Group(
+    "teams",
+    """List agent teams, or show who in one is doing what.
 
+    $ claudefs teams
+    $ claudefs teams shop-crew  # who is doing what?
+    $ claudefs teams show latest  # the team that the newest session leads
 
-def message_line(message: Json) -> str:
-    return payloads.describe(message["payload"]) if message["payload"] else str(message["text"])
-
-
-def recipient(row: Json) -> str:
-    if row["team"] is None:
-        return SESSION_PREFIX + human.short_id(row["session_id"])
-    return f"{row['to'] or '?'}@{row['team']}"
-
-
-def member_names(team: Json) -> str:
-    """List the members that have not shut down."""
-    present = [member for member in team["members"] if member["status"] != "shut_down"]
-    return ", ".join(_names(present))
+    `teams TEAM` is short for `teams show TEAM`.
+    """,
+    name_means_show=True,
+)
 
 
 def _names(members: list[Json]) -> list[str]:
@@ -51,14 +49,6 @@ def _running_style(team: Json) -> str:
 
 def _unread(team: Json) -> str:
     return str(sum(member["unread"] for member in team["members"]) or "")
-
-
-def _message_style(message: Json) -> str:
-    return "italic" if message["payload"] else ""
-
-
-def _own_color(row: Json) -> str:
-    return row["color"] or ""
 
 
 def _done(team: Json) -> str:
@@ -112,41 +102,6 @@ def _task(member: Json) -> str:
     return f"{icon(member['task_status'])} #{member['task_id']} {member['task_subject']}"
 
 
-def _unread_mark(message: Json) -> str:
-    return "" if message["read"] else "*"
-
-
-def draw_whole_messages(messages: list[Message], console: Console) -> Iterator[str]:
-    """Draw each message as a heading, and under it its summary and all of its text."""
-    paint = console.paint
-    for number, message in enumerate(messages):
-        if number:
-            yield ""
-        row = to_json(message)
-        sent = human.when(message.timestamp) + ("" if message.read else "  unread")
-        room = max(console.width - len(sent) - len(" →   "), 20)
-        sender = fit(safe_line(message.from_ or "?"), room // 2)
-        to = fit(safe_line(recipient(row)), room - width(sender))
-        sender = paint(sender, f"bold {_own_color(row)}")
-        yield f"{sender} → {paint(to, 'yellow')}  {paint(sent, 'dim')}"
-        parts = [(message.summary or "", "bold"), (message_line(row), _message_style(row))]
-        if message.payload:
-            parts += [(detail, "dim") for detail in _details(message.payload)]
-        for text, style in parts:
-            for line in safe(text).expandtabs(4).splitlines():
-                for piece in wrap(line, console.width - len(_INDENT)):
-                    yield (_INDENT + paint(piece, style)).rstrip()
-
-
-def _details(payload: Json) -> Iterator[str]:
-    """Give the fields of a payload that neither the heading nor its description shows."""
-    description = payloads.describe(payload)
-    for name, value in payload.items():
-        text = as_cell(value)
-        if name not in payloads.ENVELOPE and text and not description.endswith(text):
-            yield f"{name}: {text}"
-
-
 TEAMS = View(
     Team,
     ("name", "created", "lead_session_id", "members", "description"),
@@ -176,7 +131,7 @@ TEAM = TEAMS._replace(
     ),
 )
 MEMBERS = (
-    Column("MEMBER", key("name"), _own_color, least=16),
+    Column("MEMBER", key("name"), own_color, least=16),
     Column("STATUS", _status, lambda member: _STATUS_STYLES.get(member["status"], "")),
     Column("ACTIVE", key("last_active", human.ago), "dim"),
     Column("UNREAD", key("unread", lambda count: str(count or "")), "bold", right=True),
@@ -185,35 +140,6 @@ MEMBERS = (
     Column("TASK", _task, least=20, main=True),
 )
 PLACE = Column("CWD", key("cwd", human.path), "blue", least=14, spare=1, keep_end=True)
-_UNREAD = Column("", _unread_mark, "bold yellow")
-_SENT = Column("SENT", key("timestamp", human.ago), "dim", spare=1)
-_FROM = Column("FROM", key("from"), _own_color, least=10)
-_MESSAGE = Column("MESSAGE", message_line, _message_style, least=30, main=True)
-_ADDRESS = Column("TO", recipient, "yellow", least=12, brief=lambda text: text.partition("@")[0])
-LATEST_MAIL = (_UNREAD, _SENT, _FROM, Column("TO", key("to"), least=10), _MESSAGE)
-MESSAGES = View(
-    Message,
-    ("timestamp", "team", "to", "from", "type", "read", "text"),
-    (_UNREAD, _SENT, _FROM, _ADDRESS, _MESSAGE),
-)
-MESSAGE = MESSAGES._replace(
-    columns=(
-        Column("From", key("from"), _own_color),
-        Column("To", recipient, "yellow"),
-        Column("Sent", key("timestamp", human.when)),
-        Column("Summary", key("summary"), least=1),
-        Column("Message", message_line, _message_style, least=1),
-    ),
-)
-RECEIPTS = View(
-    Receipt,
-    ("team", "to", "session_id", "timestamp", "state", "error"),
-    (
-        Column("TO", recipient, "yellow", least=20),
-        Column("STATE", key("state"), lambda receipt: _STATE_STYLES[receipt["state"]]),
-        Column("TIMESTAMP", key("timestamp"), "dim"),
-    ),
-)
 
 
 def draw_team(team: TeamDetails, console: Console) -> Iterator[str]:
@@ -226,3 +152,37 @@ def draw_team(team: TeamDetails, console: Console) -> Iterator[str]:
         if rows:
             yield ""
             yield from table(console, rows, columns)
+
+
+@command(TEAMS, "list", teams)
+@options.project
+def list_(app: App, project: tuple[str, ...]) -> None:
+    """List teams, the newest first.
+
+    $ claudefs teams -p . --json | jq '.[].members[] | select(.status == "idle") | .agent_id'
+
+    With -p, it lists the teams that have a member who works in, under or above that directory.
+    """
+    if_empty = "no teams here; a client removes its team when it exits"
+    app.out.rows(claudefs.list_teams(app.root, project=project), TEAMS, if_empty)
+
+
+@command(TEAM, "show", teams)
+@options.argument("team", completes="team", required=False)
+@options.project
+def show(app: App, team: str | None, project: tuple[str, ...]) -> None:
+    """Show a team at a glance: its members, its tasks' progress and its latest mail.
+
+    $ claudefs teams show shop-crew
+    $ claudefs teams shop-crew --json | jq '.members[] | {name, status, task_subject}'
+
+    TEAM is a team's name, or the SESSION that leads it. A member is starting, working, waiting
+    (for a person), idle or shut_down. A member that runs in a process of its own has the status
+    that `ps` gives it, also after /clear. For the others, the status is worked out from their mail
+    and their tasks.
+    """
+    found = claudefs.show_team(app.root, team, project=project, fall_back=app.out.is_terminal_view)
+    if app.out.for_people:
+        app.out.lines(draw_team(found, app.console))
+    else:
+        app.out.one(found, TEAM)

@@ -1,4 +1,4 @@
-"""`claudefs encode-path`."""
+"""`claudefs encode-path`, `claudefs schema` and `claudefs completion`."""
 
 import os
 from collections.abc import Iterator
@@ -7,12 +7,13 @@ from typing import BinaryIO
 import click
 
 import claudefs
-from claudefs.base import paths
-from claudefs.base.errors import ImpossibleError, UsageError
+from claudefs.base import codec, paths
+from claudefs.base.errors import ImpossibleError, UsageError, unknown_name
 from claudefs.base.screen_text import safe_line
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
+from claudefs.cli.commands.shell_scripts import SCRIPTS
 from claudefs.cli.output.printer import View
 from claudefs.model.sessions import Encoding
 
@@ -73,3 +74,42 @@ def _paths(names: tuple[str, ...], stdin: BinaryIO) -> Iterator[str]:
         for line in stdin:
             text = os.fsdecode(line).rstrip("\r\n").removeprefix("\ufeff")
             yield from filter(None, text.split("\0"))
+
+
+@command(None, needs_root=False)
+@options.argument("record", completes="record", required=False)
+def schema(app: App, record: str | None) -> None:
+    """Print the JSON Schema of what --json prints.
+
+    $ claudefs schema event | jq '.properties.kind.enum'
+    $ claudefs schema | jq '."$defs" | keys'  # the records' names
+
+    RECORD is one kind of JSON object, such as `session` or `event`. Without it, you get all of
+    them.
+    """
+    from claudefs.model.schema import RECORDS, schema_of
+
+    name = None
+    if record is not None:
+        # The docs' spellings work too, such as "Usage row".
+        name = "-".join(record.lower().replace("_", " ").split()).removesuffix("-row")
+        if name not in RECORDS:
+            raise unknown_name("record", record, (), f"choose from {', '.join(RECORDS)}")
+    app.out.json(codec.dumps(schema_of(name), indent=app.out.form != "ndjson") + b"\n")
+
+
+@command(None, needs_root=False)
+@click.argument("shell", type=click.Choice(list(SCRIPTS)), metavar="|".join(SCRIPTS))
+def completion(app: App, shell: str) -> None:
+    """Print the script that makes Tab complete claudefs.
+
+    $ eval "$(claudefs completion bash)"  # in ~/.bashrc, or on macOS in ~/.bash_profile
+    $ source <(claudefs completion zsh)  # in ~/.zshrc, after compinit
+    $ claudefs completion fish > ~/.config/fish/completions/claudefs.fish
+    $ claudefs completion powershell | Out-String | Invoke-Expression  # in $PROFILE
+
+    Tab then completes commands, options and JSON keys, and the names of your sessions, projects,
+    teams, agents, tasks and plans. If the line already has a --root, the names come from there.
+    """
+    app.console.never_page()
+    app.console.write(SCRIPTS[shell])

@@ -1,0 +1,110 @@
+"""`claudefs ps` and `claudefs watch`."""
+
+from typing import Any
+
+import click
+
+import claudefs
+from claudefs.base import human
+from claudefs.base.paths import base_name
+from claudefs.cli import options
+from claudefs.cli.app import App
+from claudefs.cli.command import command
+from claudefs.cli.output.phrases import doing, status_of, status_style
+from claudefs.cli.output.printer import View
+from claudefs.cli.output.table import Column, key
+from claudefs.model.live import RESOURCES, Change, Process
+
+PROCESSES = View(
+    Process,
+    ("pid", "session_id", "status", "status_since", "waiting_for", "cwd", "title", "tool_call"),
+    (
+        Column("PID", key("pid"), "dim", spare=3, right=True),
+        Column("SESSION", key("session_id", human.short_id), "yellow"),
+        Column("STATUS", status_of, status_style),
+        Column("FOR", key("status_since", human.since), right=True),
+        Column(
+            "PROJECT",
+            key("cwd", human.path),
+            "blue",
+            least=12,
+            spare=1,
+            keep_end=True,
+            brief=base_name,
+        ),
+        Column("TITLE", key("title"), least=12, main=True),
+        Column("ON", doing, status_style, least=36, main=True),
+    ),
+)
+CHANGES = View(Change, ("timestamp", "resource", "action", "path", "record"))
+
+
+@command(PROCESSES)
+@options.project
+@options.flag("-a", "--all", "exited", help="Also list sessions whose process has exited.")
+@options.also
+def ps(app: App, project: tuple[str, ...], exited: bool) -> None:
+    """List running sessions, with those that wait for you first.
+
+    $ claudefs ps
+    $ claudefs ps --json | jq -r '.[] | select(.status == "waiting") | .title'
+
+    A session is `waiting` for you, `busy` or `idle`. It is idle once its turn has ended, even if a
+    command that it started is still running. The status is `unknown` for a process in another pid
+    namespace, such as a container. --all adds sessions that have `exited`.
+
+    A background job (`claude --bg`) is marked `(bg)`, and its JSON has the keys `background` and
+    `job_id`. Versions of Claude Code as old as 2.1.49 do not record that they are running, so they
+    are not listed.
+    """
+    found = claudefs.list_processes(app.root, project=project, include_exited=exited)
+    app.out.rows(found, PROCESSES, "no session is running")
+
+
+@command(CHANGES, needs_root=False)
+@options.several(
+    "-r",
+    "--resource",
+    "resources",
+    among=RESOURCES,
+    metavar="RESOURCE,...",
+    help=f"Watch only some of these: {', '.join(RESOURCES)}.",
+)
+@options.project
+@options.repeatable(
+    "--team", of="team", help="Only this team: its mail, its tasks, its lead and its teammates."
+)
+@options.repeatable(
+    "--session", of="session", help="Only this session, and the team that it leads."
+)
+@options.flag("--initial", help="First print the present state, except past events.")
+@click.option(
+    "--debounce",
+    type=options.DURATION,
+    default="500ms",
+    help="Report a rewritten file once it has not changed for this long; 500ms by default.",
+)
+@options.poll
+def watch(app: App, resources: list[str], **given: Any) -> None:
+    """Print each change to sessions, tasks, mail and more, live.
+
+    $ claudefs watch -p .
+    $ claudefs watch -r task --ndjson | jq 'select(.record.status == "completed")'
+
+    It runs until you stop it. In the JSON of a change, `action` is created, updated or deleted.
+    `record` is the thing that changed, as a command such as `tasks` or `sessions` would print it.
+    After an update, `previous` has the old values of the keys that changed.
+
+    Once it has printed "ready" on standard error, it misses nothing. --debounce never delays mail,
+    or the events of a conversation.
+    """
+    from claudefs.cli.output.changes import Changes
+    from claudefs.live.labels import Labels
+
+    def say_ready() -> None:
+        app.console.notice(f"ready, watching {human.path(app.root.path)}")
+
+    app.prepare_to_wait(endless=True)
+    changes = claudefs.watch(app.root, resources, on_ready=say_ready, **given)
+    draw = Changes(app.console, Labels(app.root).of, resources or RESOURCES).draw
+    app.out.stream(changes, CHANGES, draw, endless=True)

@@ -1,1 +1,0 @@
-"""The columns of each kind of record."""
