@@ -80,6 +80,13 @@ def jobs(manifest: dict[str, Any], root: Path, huge: Path, team_root: Path) -> l
 
         return lambda output: output.count(b"\n") == count()
 
+    @cache
+    def changed_files() -> int:
+        return len(claudefs.list_changed_files(claudefs.Root(root, cache=False), all_sessions=True))
+
+    def has_changed_files(output: bytes) -> bool:
+        return output.count(b"\n") == changed_files()
+
     def ranks_needles(output: bytes) -> bool:
         return sorted(row["id"] for row in json.loads(output)) == sorted(manifest["planted"])
 
@@ -110,10 +117,10 @@ def jobs(manifest: dict[str, Any], root: Path, huge: Path, team_root: Path) -> l
         Job("usage --json, cold", usage, "aiburn", has_all_tokens, cold=True),
         Job("usage --json, warm", usage, "ccusage daily", has_all_tokens),
         Job(
-            "sessions -n 20, cold",
-            ["sessions", "-n", "20"],
+            "sessions -n 25, cold",
+            ["sessions", "-n", "25"],
             "ccusage session",
-            has_lines(min(20, manifest["sessions"])),
+            has_lines(min(25, manifest["sessions"])),
             cold=True,
         ),
         Job("grep -l", ["grep", "-l", NEEDLE], "rg -l -F", finds_needles, cold=True),
@@ -154,6 +161,8 @@ def jobs(manifest: dict[str, Any], root: Path, huge: Path, team_root: Path) -> l
             "ccusage daily",
             has_events(tools="Bash", kinds="tool_call"),
         ),
+        Job("cat --all --errors", [*cat_all, "--errors"], "ccusage daily", has_events(errors=True)),
+        Job("files --all", ["files", "--all"], "ccusage daily", has_changed_files),
         Job("sessions show, huge file, warm", [*show, huge_id], _START_UP, contains(huge_id)),
         Job(
             "sessions show, huge file, after an append",
