@@ -111,7 +111,7 @@ def _anchors(old: list[str], new: list[str]) -> list[tuple[int, int]]:
     return run[::-1]
 
 
-def compared(changes: Iterable[tuple[str, str]], context: int) -> list[str]:
+def diff_of(changes: Iterable[tuple[str, str]], context: int) -> list[str]:
     """The diffs of several old and new texts, with `@@` between the parts that lie apart."""
     lines = []
     for change in changes:
@@ -123,7 +123,7 @@ def compared(changes: Iterable[tuple[str, str]], context: int) -> list[str]:
     return lines[1:]
 
 
-def tally(lines: list[str]) -> tuple[str, str]:
-    """How many lines a diff adds and removes, each with its sign."""
-    marks = [line[0] for line in lines]
-    return f"+{marks.count('+')}", f"−{marks.count('-')}"
+def count_changes(diff: Iterable[str]) -> tuple[int, int]:
+    """How many lines a diff adds, and how many it removes."""
+    marks = [line[0] for line in diff]
+    return marks.count("+"), marks.count("-")

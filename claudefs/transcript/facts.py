@@ -1,21 +1,18 @@
 """What the index keeps of each event, and of commits and pull requests. It is never their text."""
 
 import re
-from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct
 
 from claudefs.base.codec import as_count, as_id, as_object, as_text
-from claudefs.model.events import Event, Kind
+from claudefs.model.events import Kind
 from claudefs.transcript import tools
 from claudefs.transcript.pairing import Step
 from claudefs.transcript.records import Outcome, Record
-from claudefs.transcript.remarks import is_refusal
 
 LinkKind = Literal["commit", "pull_request"]
 
-_EXIT_CODE = re.compile(r"(?:Error: )?Exit code ([0-9]{1,5})\b")
 _COMMITTED = r"(?m)^\[[^\]\n]* ([0-9a-f]{7,40})\] "
 _PULL_REQUEST = r"https://\S+/pull/[0-9]+"
 
@@ -55,27 +52,15 @@ class Link(Struct, array_like=True, gc=False):
 def add_outcome(fact: Fact, step: Step) -> None:
     """Complete the fact of a result with how its call went."""
     result = step.result or step.event
-    began, ended = step.record.timestamp, step.result_record.timestamp
-    if began and ended and step.event is not result:
-        elapsed = datetime.fromisoformat(ended) - datetime.fromisoformat(began)
-        fact.duration_ms = max(round(elapsed.total_seconds() * 1000), 0)
-    fact.name = tools.called_name(step.event)
-    if result.is_error:
-        fact.is_refusal = is_refusal(result)
-    if result.tool in tools.SHELL_TOOLS:
-        fact.exit_code = _exit_code(result)
+    if step.event is not result:
+        fact.duration_ms = tools.duration_ms(step.record.timestamp, step.result_record.timestamp)
+    fact.name, fact.exit_code = tools.called_name(step.event), tools.exit_code_of(result)
+    fact.is_refusal = result.is_error and tools.call_status(result) != "failed"
 
 
 def turn_duration(record: Record) -> int | None:
     """How long a turn took, if this is the record in which the client says so."""
     return as_count(record.get("durationMs")) if record.subtype == "turn_duration" else None
-
-
-def _exit_code(result: Event) -> int | None:
-    if not result.is_error:
-        return 0
-    said = _EXIT_CODE.match(result.text)
-    return int(said[1]) if said else None
 
 
 def linked_pull_request(record: Record) -> list[Link]:

@@ -1,13 +1,12 @@
 """What a call of Read, Write, Edit, MultiEdit or NotebookEdit shows of its file."""
 
 import re
-from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
 from claudefs.base.codec import Json, as_object, as_objects, as_text
-from claudefs.base.line_diff import changes_between
+from claudefs.base.line_diff import changes_between, count_changes
 from claudefs.base.text import lines_of
 from claudefs.transcript.tools import READ_TOOL, Hunk, applied_hunks
 
@@ -153,14 +152,10 @@ def _string(*values: Any) -> str | None:
 
 def lines_changed(access: FileAccess) -> tuple[int, int]:
     """The lines that an access adds and removes: by the client's patch, or else by its texts."""
-    if marks := [line[0] for hunk in access.hunks for line in hunk.lines]:
-        return marks.count("+"), marks.count("-")
+    if diff := [line for hunk in access.hunks for line in hunk.lines]:
+        return count_changes(diff)
+    texts = [(old, new) for old, new, _ in access.replacements]
     if access.text is not None:
-        return lines_replaced([(access.original or "", access.text)])
-    return lines_replaced((each.old, each.new) for each in access.replacements)
-
-
-def lines_replaced(changes: Iterable[tuple[str, str]]) -> tuple[int, int]:
-    """The lines that are added and removed where each old text gives way to a new one."""
-    found = [each for old, new in changes for each in changes_between(lines_of(old), lines_of(new))]
+        texts = [(access.original or "", access.text)]
+    found = [each for old, new in texts for each in changes_between(lines_of(old), lines_of(new))]
     return sum(len(each.lines) for each in found), sum(each.end - each.start for each in found)

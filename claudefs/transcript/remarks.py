@@ -6,7 +6,7 @@ The client stores these inside a tool's result, or beside it. They are prompts a
 from collections.abc import Iterator
 
 from claudefs.base.codec import as_list, as_object, as_text
-from claudefs.model.events import ANSWER, FEEDBACK, INTERRUPTED, Event
+from claudefs.model.events import ANSWER, FEEDBACK, Event
 from claudefs.transcript.content import joined
 from claudefs.transcript.records import Outcome, Record
 
@@ -30,11 +30,6 @@ _AFTER_WORDS = ("\n\n<system-reminder>", "\n\nNote: The user's next message may 
 def is_refusal(result: Event) -> bool:
     """Whether a result says that a person did not allow the call, or did not let it finish."""
     return result.is_error and result.text.startswith(_REFUSALS)
-
-
-def how_stopped(refusal: Event) -> str:
-    """The word for what a person did to a call. The model is told the same in both cases."""
-    return INTERRUPTED if refusal.subtype == INTERRUPTED else "refused"
 
 
 def feedback(words: str) -> Event:

@@ -1,7 +1,12 @@
-"""The client's built-in tools, and what their inputs and results mean."""
+"""The client's built-in tools: what a call asks for, and how it went.
+
+The terminal, the export and the index all describe calls with these functions. They take events
+rather than a `Step`, since a terminal draws a call before its result has been written.
+"""
 
 import re
-from typing import Any, NamedTuple
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
 
 from claudefs.base.codec import (
     Json,
@@ -15,8 +20,11 @@ from claudefs.base.codec import (
 )
 from claudefs.base.paths import joined_path
 from claudefs.base.text import one_line
-from claudefs.model.events import Event
+from claudefs.model.events import INTERRUPTED, Event
 from claudefs.transcript.records import Record
+from claudefs.transcript.remarks import is_refusal
+
+Status = Literal["ok", "failed", "refused", "interrupted"]
 
 SPAWNING_TOOLS = ("Agent", "Task")
 TASK_TOOLS = ("TaskCreate", "TaskUpdate", "TaskList")
@@ -37,7 +45,7 @@ EDITING_TOOLS = {
 QUIET_TOOLS = frozenset({READ_TOOL, TODO_TOOL, *EDITING_TOOLS, QUESTION_TOOL})
 
 _LONGEST_SUMMARY = 300
-# For each tool, the inputs that say most. Other tools give the first of `_TELLING` that they have.
+# The inputs that make each tool's summary. Any other tool gives its first of `_MAIN_INPUTS`.
 _SUMMARY_INPUTS = {
     "Grep": ("pattern", "path"),
     "Glob": ("pattern", "path"),
@@ -46,7 +54,7 @@ _SUMMARY_INPUTS = {
     MAIL_TOOL: ("recipient", "summary"),
     "Skill": ("skill", "args"),
 }
-_TELLING = (
+_MAIN_INPUTS = (
     "command", "file_path", "notebook_path", "url", "query", "pattern", "path", "subject",
     "team_name", "description", "plan", "prompt",
 )  # fmt: skip
@@ -61,6 +69,7 @@ _NAME = re.compile(
     r"(?:\s*cd [^&;\n]*(?:&&|;|\n)|\s*\w+=[^\s'\"]* )*+\s*(?:\S*/)?([\w.:+-]{1,64})(?!\S)"
 )
 _LANGUAGES = {("Bash", "command"): "bash", (PLAN_TOOL, "plan"): "markdown"}
+_EXIT_CODE = re.compile(r"(?:Error: )?Exit code ([0-9]{1,5})\b")
 _PREVIEW_OPENS, _PREVIEW_CLOSES = "<persisted-output>", "</persisted-output>"
 _MCP_PREVIEW_OPENS = "Error: result ("  # though the call did not fail
 SAVED_OUTPUT_MARK = "saved to"  # stands before the path, in both forms
@@ -75,11 +84,13 @@ def call_summary(tool: str | None, arguments: Any) -> str:
         said = "; ".join(filter(None, texts))
     elif tool in _SUMMARY_INPUTS:
         said = " ".join(filter(None, map(as_id, map(inputs.get, _SUMMARY_INPUTS[tool]))))
-    return one_line(said or _telling(inputs) or next(strings_in(arguments), ""), _LONGEST_SUMMARY)
+    return one_line(
+        said or _main_input(inputs) or next(strings_in(arguments), ""), _LONGEST_SUMMARY
+    )
 
 
-def _telling(inputs: Json) -> str | None:
-    for name in _TELLING:
+def _main_input(inputs: Json) -> str | None:
+    for name in _MAIN_INPUTS:
         if name in inputs and (text := as_text(inputs[name])):
             return text
     return None
@@ -90,6 +101,33 @@ def called_name(call: Event) -> str | None:
     key = _NAMING_INPUTS.get(call.tool or "")
     named = _NAME.match(as_text(as_object(call.input).get(key)) or "") if key else None
     return named[1] if named else None
+
+
+def call_status(result: Event) -> Status:
+    """How a call went. It is `refused` or `interrupted` if a person stopped it."""
+    if not result.is_error:
+        return "ok"
+    if not is_refusal(result):
+        return "failed"
+    return "interrupted" if result.subtype == INTERRUPTED else "refused"
+
+
+def exit_code_of(result: Event) -> int | None:
+    """The exit code of a shell command, if its result tells."""
+    if result.tool not in SHELL_TOOLS:
+        return None
+    if not result.is_error:
+        return 0
+    found = _EXIT_CODE.match(result.text)
+    return int(found[1]) if found else None
+
+
+def duration_ms(called: str | None, answered: str | None) -> int | None:
+    """How long a call took, from its timestamp and that of its result."""
+    if not (called and answered):
+        return None
+    elapsed = datetime.fromisoformat(answered) - datetime.fromisoformat(called)
+    return max(round(elapsed.total_seconds() * 1000), 0)
 
 
 def language_of(tool: str, input_name: str) -> str:
@@ -127,12 +165,6 @@ def sent_mail(call: Event) -> str | None:
     return as_text(inputs.get("message")) or as_text(inputs.get("content"))
 
 
-def with_relative_path(inputs: Json, project: str | None) -> Json:
-    """The inputs of a call, with a file inside the project named from there."""
-    path = inputs.get("file_path")
-    return {**inputs, "file_path": relative_path(path, project)} if type(path) is str else inputs
-
-
 def relative_path(path: str, project: str | None) -> str:
     """A path inside the project, named from there. Any other stays as it is."""
     if project and path.startswith((f"{project}/", f"{project}\\")):
@@ -140,9 +172,11 @@ def relative_path(path: str, project: str | None) -> str:
     return path
 
 
-def requested_changes(inputs: Json) -> list[tuple[str, str]]:
-    """The old and the new text of each change that an edit asks for."""
-    changes = []
+def requested_changes(call: Event) -> list[tuple[str, str]]:
+    """The old and the new text of each change to a file that a call asks for."""
+    if call.tool not in EDITING_TOOLS:
+        return []
+    inputs, changes = as_object(call.input), []
     for edit in as_objects(inputs.get("edits")) or [inputs]:
         new = edit.get("new_string") or edit.get("content") or edit.get("new_source")
         changes.append((as_text(edit.get("old_string")) or "", as_text(new) or ""))
@@ -195,7 +229,7 @@ def spawn_request(call: Event, result_record: Record) -> SpawnRequest:
 
 
 def task_changes(inputs: Any, result: Event, result_record: Record) -> list[tuple[str, Json]]:
-    """The tasks that a successful call of a task tool speaks of: each id, with its fields."""
+    """The id and the fields of each task that a successful task call created, updated or listed."""
     inputs, outcome = as_object(inputs), _outcome(result_record)
     if result.tool == "TaskList":
         tasks = [(task.get("id"), task) for task in as_objects(outcome.get("tasks"))]
@@ -210,7 +244,7 @@ def task_changes(inputs: Any, result: Event, result_record: Record) -> list[tupl
 
 
 class SavedOutput(NamedTuple):
-    """Where the whole of a result was put: its project's folder, its session, and its name."""
+    """The file in which the client saved a long result: its project folder, session and name."""
 
     folder: str
     session_id: str
@@ -238,12 +272,12 @@ def without_preview_tags(result: str) -> str:
 
 
 def _outcome(result_record: Record) -> Json:
-    """The client's own, structured account of a result."""
+    """The structured result that the client stores beside the text that the model gets."""
     return as_object(result_record.get("toolUseResult"))
 
 
 def sole_outcome(result_record: Record) -> Json:
-    """The outcome of a record's result. One with several results does not say whose it holds."""
+    """A record's structured result. It is ignored if the record answers several calls."""
     results = sum(block.is_result for block in result_record.blocks)
     return _outcome(result_record) if results == 1 else {}
 

@@ -26,13 +26,12 @@ from claudefs.cli.output.phrases import (
 )
 from claudefs.cli.output.table import as_cell
 from claudefs.model import from_json
-from claudefs.model.events import INTERRUPTED, Event
+from claudefs.model.events import Event
 from claudefs.model.live import Change
 from claudefs.teams import payloads
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.pairing import remember
-from claudefs.transcript.remarks import is_refusal
-from claudefs.transcript.tools import MAIL_TOOL, TASK_TOOLS, without_result_tags
+from claudefs.transcript.tools import MAIL_TOOL, TASK_TOOLS, call_status, without_result_tags
 
 _WORTH_READING = EventFilter().without_routine()
 _ACTION_STYLES = {"created": "green", "updated": "yellow", "deleted": "red"}
@@ -115,10 +114,10 @@ class Changes:
                 task = as_id(inputs.get("taskId") or inputs.get("subject"))
                 remember(self._task_editors, task, speaker)
             return speaker, "calls", "cyan", f"{event.tool} {text}"
-        if event.kind == "tool_result" and is_refusal(event):
-            label = "stopped" if event.subtype == INTERRUPTED else "refused"
-            return speaker, label, "bold red", event.tool or ""
         if event.kind == "tool_result":
+            if (status := call_status(event)) not in ("ok", "failed"):
+                label = "stopped" if status == "interrupted" else "refused"
+                return speaker, label, "bold red", event.tool or ""
             label, style = ("failed", "bold red") if event.is_error else ("got", "dim")
             text = for_a_person(text, event.tool)
             return speaker, label, style, f"{event.tool or 'tool'}: {text or '(no output)'}"

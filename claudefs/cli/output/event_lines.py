@@ -1,25 +1,23 @@
 """What an event says, as the lines to the right of its time and label."""
 
 import re
-from collections import Counter
 from contextlib import suppress
 from textwrap import dedent
 from typing import NamedTuple
 
 from claudefs.base import codec, human
 from claudefs.base.codec import as_object, as_text
-from claudefs.base.line_diff import compared, tally
+from claudefs.base.line_diff import count_changes, diff_of
 from claudefs.base.paths import with_relative_paths
 from claudefs.base.screen_text import fit, safe_line, width
 from claudefs.base.text import one_line, without_colour
-from claudefs.base.times import to_epoch
 from claudefs.cli.output.abridging import cut, ends_of, more_lines, wrapped, wrapped_to
 from claudefs.cli.output.console import Console
 from claudefs.model.events import Event
 from claudefs.teams import payloads
 from claudefs.transcript import tools
 from claudefs.transcript.pairing import remember
-from claudefs.transcript.remarks import how_stopped, is_refusal, question_of
+from claudefs.transcript.remarks import question_of
 from claudefs.transcript.turns import PLAN_OPENING
 
 
@@ -76,9 +74,8 @@ class EventLines:
             remember(self._called_at, call_id, event.timestamp)
         if event.kind != "tool_result":
             return self._other(event, room)
-        began, ended = self._called_at.pop(call_id, None), event.timestamp
-        seconds = to_epoch(ended) - to_epoch(began) if began and ended else 0
-        return self._result(event, room, follows_call=follows_call, seconds=seconds)
+        took = tools.duration_ms(self._called_at.pop(call_id, None), event.timestamp)
+        return self._result(event, room, follows_call=follows_call, seconds=(took or 0) / 1000)
 
     def _other(self, event: Event, room: int) -> list[str]:
         text = event.text.strip("\n").rstrip()
@@ -114,20 +111,21 @@ class EventLines:
     def _result(
         self, event: Event, room: int, *, follows_call: bool, seconds: float = 0
     ) -> list[str]:
-        """The lines of a result, which took so many seconds to come."""
+        """The lines of a result that came `seconds` after its call."""
         text = with_relative_paths(tools.without_result_tags(event.text), event.project)
         text = text.strip("\n").rstrip()
         took = f"({human.duration(seconds)}) " if seconds >= _SLOW_SECONDS else ""
         tool = "" if follows_call or event.tool is None else f"{event.tool}: "
         if not self._full:
             text = for_a_person(text, event.tool)
-        if not event.is_error:
+        status = tools.call_status(event)
+        if status == "ok":
             if event.tool == tools.READ_TOOL and text and not self._full:
                 text = human.counted(text.count("\n") + 1, "line")
             look = _LOOKS["tool_result"]
             return self._after(f"  └ {tool}{took}", "dim", text or "(no output)", look, room)
-        if is_refusal(event) and not self._full:
-            text, took = how_stopped(event), ""  # The wait was the person's; their words follow.
+        if status != "failed" and not self._full:
+            text, took = status, ""  # The time was spent in a dialog. What was typed there follows.
         if not (tool and event.input):
             return self._after(f"  ✗ {tool}{took}", "bold red", text, _FAILURE, room)
         call = with_relative_paths(tools.call_summary(event.tool, event.input), event.project)
@@ -144,8 +142,7 @@ class EventLines:
 
     def _call(self, event: Event, room: int) -> list[str]:
         name, inputs = f"▸ {event.tool or 'tool'} ", as_object(event.input)
-        changes = tools.requested_changes(inputs) if event.tool in tools.EDITING_TOOLS else []
-        if diff := compared(changes, context=1):
+        if diff := diff_of(tools.requested_changes(event), context=1):
             return self._edit(event, name, diff, room)
         text = event.text
         if self._full and inputs:
@@ -161,12 +158,12 @@ class EventLines:
         )
 
     def _edit(self, event: Event, name: str, diff: list[str], room: int) -> list[str]:
-        paint, (added, removed) = self._paint, tally(diff)
+        paint, (added, removed) = self._paint, count_changes(diff)
         is_whole_file = "content" in as_object(event.input)  # so what it replaced is unknown
         if is_whole_file:
-            counts = paint(human.counted(len(_changed(diff)), "line"), "dim")
+            counts = paint(human.counted(added + removed, "line"), "dim")
         else:
-            counts = f"{paint(added, 'green')} {paint(removed, 'red')}"
+            counts = f"{paint(f'+{added}', 'green')} {paint(f'−{removed}', 'red')}"
         path = human.path(safe_line(with_relative_paths(event.text, event.project)))
         path = fit(path, max(room - width(f"{name}  {without_colour(counts)}"), 1), keep_end=True)
         lines = [f"{paint(name, 'cyan')}{path}  {counts}"]
@@ -177,7 +174,7 @@ class EventLines:
             mark = "…" if line == "@@" else line[0]
             for row in wrapped(body, room - 4) if self._full else [cut(body, room - 4)]:
                 lines.append("  " + paint(f"{mark} {row}", _DIFF_STYLES.get(mark, "dim")))
-        if left_out := len(_changed(diff)) - len(_changed(shown)):
+        if left_out := added + removed - sum(count_changes(shown)):
             lines.append("  " + paint(more_lines(left_out), "dim"))
         return lines
 
@@ -214,19 +211,15 @@ def for_a_person(result: str, tool: str | None) -> str:
     return result
 
 
-def _changed(diff: list[str]) -> list[str]:
-    return [line for line in diff if line[0] in "+-"]
-
-
 def _sample(diff: list[str], most: int) -> list[str]:
     """A short diff as it is. Of a long one, the first lines that it removes and that it adds."""
     if len(diff) <= most + 1:
         return diff
-    marks = Counter(line[0] for line in diff)
-    removed = min(marks["-"], max(most // 2, most - marks["+"]))
+    added, removed = count_changes(diff)
+    removed = min(removed, max(most // 2, most - added))
     allowed, shown = {"-": removed, "+": most - removed}, []
-    for line in _changed(diff):
-        if allowed[line[0]]:
+    for line in diff:
+        if allowed.get(line[0]):
             allowed[line[0]] -= 1
             shown.append(line)
     return shown
