@@ -79,13 +79,13 @@ if TYPE_CHECKING:
     from claudefs.teams.tasks.listing import show_task as show_task
     from claudefs.teams.todos import list_todos as list_todos
     from claudefs.transcript.filters import EventFilter as EventFilter
-    from claudefs.upkeep.archive.run import archive_sessions as archive_sessions
+    from claudefs.upkeep.archive import archive_sessions as archive_sessions
     from claudefs.upkeep.doctor.run import diagnose as diagnose
     from claudefs.upkeep.moving.run import move_project as move_project
 
 # The module of each public name.
 _HOMES = {
-    "archive_sessions": "upkeep.archive.run",
+    "archive_sessions": "upkeep.archive",
     "diagnose": "upkeep.doctor.run",
     "ClaudefsError": "base.errors",
     "Damage": "base.errors",

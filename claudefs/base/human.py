@@ -78,6 +78,11 @@ def counted(count: int, noun: str) -> str:
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
+def more_lines(count: int) -> str:
+    """The notice that stands for lines that are left out."""
+    return f"… {counted(count, 'more line')}"
+
+
 def path(full: str | None) -> str:
     """Shorten the home directory to `~`."""
     return with_tilde(full or "")

@@ -22,8 +22,7 @@ from claudefs.recovery.gather import (
     point_to_originals,
     transcripts_for,
 )
-from claudefs.recovery.own_edits import own_edits
-from claudefs.recovery.patch import needs_git_header
+from claudefs.recovery.patch import needs_git_header, own_edits
 from claudefs.recovery.replay import replay
 from claudefs.sessions.resolve import find_rereadable
 from claudefs.sessions.scope import ProjectName

@@ -12,7 +12,7 @@ from msgspec import structs
 from claudefs.base.errors import OnDamage
 from claudefs.model.files import VersionSource
 from claudefs.recovery import edits
-from claudefs.recovery.content import BOM, Content, Form, is_storable, read_backup, with_lf
+from claudefs.recovery.content import BOM, LOST, Content, Form, is_storable, read_backup, with_lf
 from claudefs.transcript.file_access import FileAccess
 
 UNKNOWN_FORM = "its line endings and encoding were not recorded"
@@ -23,7 +23,6 @@ MANGLED = "older clients replaced the bytes that are not UTF-8"
 PUT_BACK = "the client only noted that the file matched an earlier backup again"
 CONTRADICTED = "the transcript contradicts this backup, which may have been cut short"
 DAMAGED = "its record is damaged"
-LOST = "no backup or record holds the whole file as it was then"
 _WRITES_AS_GIVEN_FROM = (2, 1, 77)  # before, Write took the file's or its neighbours' line endings
 _REPLACEMENT = "\ufffd".encode()
 

@@ -12,7 +12,7 @@ from claudefs.base.times import Period, parse_time
 from claudefs.index.index import Index
 from claudefs.model.arguments import SessionName, Time
 from claudefs.model.files import Action, ChangedFile, FileContent, FileVersion
-from claudefs.recovery.content import backup_file, is_credential_file
+from claudefs.recovery.content import LOST, backup_file, is_credential_file
 from claudefs.recovery.gather import (
     Author,
     Histories,
@@ -24,7 +24,7 @@ from claudefs.recovery.gather import (
     point_to_originals,
     spellings,
 )
-from claudefs.recovery.replay import LOST, State, replay, versions_of
+from claudefs.recovery.replay import State, replay, versions_of
 from claudefs.sessions.files import transcripts_of
 from claudefs.sessions.resolve import find_rereadable, find_session
 from claudefs.sessions.scope import ProjectName

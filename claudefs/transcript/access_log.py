@@ -15,9 +15,17 @@ from claudefs.base.disk.needles import Needles, may_hold
 from claudefs.base.errors import Damage
 from claudefs.base.paths import base_name, comparable, joined_path
 from claudefs.base.text import folded
-from claudefs.transcript.backups import BACKUP_MARK, BackupEntry, backup_entries, snapshot_time
 from claudefs.transcript.file import Transcript, reporting
-from claudefs.transcript.file_access import FileAccess, access_of, file_read, lines_changed
+from claudefs.transcript.file_access import (
+    BACKUP_MARK,
+    BackupEntry,
+    FileAccess,
+    access_of,
+    backup_entries,
+    file_read,
+    lines_changed,
+    snapshot_time,
+)
 from claudefs.transcript.pairing import Step
 from claudefs.transcript.parser import EventParser
 from claudefs.transcript.plans import is_plan_file

@@ -21,7 +21,7 @@ from claudefs import encode_path
 from claudefs.base import system
 from claudefs.base.disk.interrupts import uninterrupted
 from claudefs.live.wakeups import Wakeups
-from claudefs.upkeep.archive import directory
+from claudefs.upkeep import archive_directory
 
 pytestmark = pytest.mark.skipif(sys.platform != "win32", reason="it needs Windows")
 
@@ -168,7 +168,7 @@ def test_the_client_can_replace_an_inbox_that_is_being_archived(home, inbox, mon
         copy(source, target, length)
 
     copy = shutil.copyfileobj
-    monkeypatch.setattr(directory.shutil, "copyfileobj", replace_and_copy)
+    monkeypatch.setattr(archive_directory.shutil, "copyfileobj", replace_and_copy)
     assert set(pluck("action", get("archive", "kept"))) == {"added"}
 
 

@@ -98,7 +98,7 @@ def archive(
     or has shrunk, its copy stays. If it was rewritten, the old version moves under superseded/.
     Settings and credentials are left out. Nothing is redacted, so DIR is made private to you.
     """
-    from claudefs.upkeep.archive.run import archive_sessions
+    from claudefs.upkeep.archive import archive_sessions
 
     is_one_array = app.out.form == "json"  # which is printed at the end
 

@@ -1,7 +1,9 @@
-"""What an event says, as the lines to the right of its time and label."""
+"""What an event says, as the lines to the right of its time and label, whole or cut short."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from textwrap import dedent
 from typing import NamedTuple
 
@@ -9,9 +11,8 @@ from claudefs.base import codec, human
 from claudefs.base.codec import as_object, as_text
 from claudefs.base.line_diff import count_changes, diff_of
 from claudefs.base.paths import with_relative_paths
-from claudefs.base.screen_text import fit, safe_line, width
+from claudefs.base.screen_text import fit, safe, safe_line, width, wrap
 from claudefs.base.text import one_line, without_colour
-from claudefs.cli.output.abridging import cut, ends_of, more_lines, wrapped, wrapped_to
 from claudefs.cli.output.console import Console
 from claudefs.model.events import Event
 from claudefs.teams import payloads
@@ -175,7 +176,7 @@ class EventLines:
             for row in wrapped(body, room - 4) if self._full else [cut(body, room - 4)]:
                 lines.append("  " + paint(f"{mark} {row}", _DIFF_STYLES.get(mark, "dim")))
         if left_out := added + removed - sum(count_changes(shown)):
-            lines.append("  " + paint(more_lines(left_out), "dim"))
+            lines.append("  " + paint(human.more_lines(left_out), "dim"))
         return lines
 
     def _after(self, prefix: str, style: str, text: str, look: _Look, room: int) -> list[str]:
@@ -223,3 +224,30 @@ def _sample(diff: list[str], most: int) -> list[str]:
             allowed[line[0]] -= 1
             shown.append(line)
     return shown
+
+
+def wrapped(text: str, room: int) -> Iterator[str]:
+    for line in safe(text).expandtabs(4).split("\n"):
+        yield from wrap(line, room)
+
+
+def wrapped_to(line: str, room: int, most: int) -> list[str]:
+    """One line on at most so many rows, with an ellipsis if it needs more."""
+    rows = list(islice(wrapped(line[: room * (most + 1) * 4], room), most + 1))
+    if len(rows) <= most:
+        return rows
+    # The padding makes the rest too wide in any case, so that it ends in an ellipsis.
+    rest = " ".join(rows[most - 1 :]) + " " * room
+    return [*rows[: most - 1], fit(rest, room)]
+
+
+def cut(line: str, room: int) -> str:
+    return fit(safe(line[: room * 8].rstrip()).expandtabs(4), room)
+
+
+def ends_of(text: str, first: int, last: int = 0) -> tuple[list[str], str, list[str]]:
+    """The first lines, a notice of how many are left out, and the last lines."""
+    left_out = text.count("\n") + 1 - first - last
+    if left_out <= 1:  # one more line is no longer than its notice
+        return text.split("\n"), "", []
+    return text.split("\n", first)[:first], human.more_lines(left_out), text.rsplit("\n", last)[1:]

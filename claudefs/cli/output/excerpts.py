@@ -8,7 +8,6 @@ from claudefs.base import human
 from claudefs.base.codec import Json, as_object, as_text
 from claudefs.base.paths import with_relative_paths
 from claudefs.base.screen_text import fit, safe, safe_line, width
-from claudefs.cli.output.abridging import more_lines
 from claudefs.cli.output.console import Console
 from claudefs.cli.output.conversation import label_of
 from claudefs.model.events import Event
@@ -91,7 +90,7 @@ class Excerpts:
             room = _UNLIMITED
         shown = [self._highlighted(line, spans, room, event.project) for line, spans in lines]
         if more := sum(1 for _ in found):
-            shown.append(self._console.paint(more_lines(more), "dim"))
+            shown.append(self._console.paint(human.more_lines(more), "dim"))
         return shown
 
     def _matching(self, text: str) -> Iterator[tuple[str, _Spans]]:

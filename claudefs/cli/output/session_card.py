@@ -9,9 +9,8 @@ from typing import NamedTuple
 from claudefs.base import human
 from claudefs.base.screen_text import fit, safe_line, width, wrap
 from claudefs.base.text import without_colour
-from claudefs.cli.output.abridging import wrapped_to
 from claudefs.cli.output.console import Console
-from claudefs.cli.output.event_lines import EventLines
+from claudefs.cli.output.event_lines import EventLines, wrapped_to
 from claudefs.model.sessions import SessionDetails, Subagent
 from claudefs.transcript.tools import relative_path
 

@@ -18,8 +18,7 @@ from claudefs.sessions.unregistered import QUIET_MINUTES, inferred_registration
 from claudefs.transcript.records import relocation
 from claudefs.upkeep.moving import writes
 from claudefs.upkeep.moving.places import Move, possible_moves, update_history, update_index
-from claudefs.upkeep.moving.plan import plan_move
-from claudefs.upkeep.moving.survey import Survey
+from claudefs.upkeep.moving.plan import Survey, plan_move
 from claudefs.upkeep.moving.undo import as_undo, remove_empty_note, write_note
 
 

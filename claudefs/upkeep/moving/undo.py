@@ -12,7 +12,7 @@ from claudefs.base.root import Root
 from claudefs.model.arguments import as_names
 from claudefs.model.upkeep import MoveStep
 from claudefs.upkeep.moving.places import Move, Residents, folder_names, may_lie_within
-from claudefs.upkeep.moving.survey import Survey
+from claudefs.upkeep.moving.plan import Survey
 
 
 def as_undo(survey: Survey, move: Move) -> Move:

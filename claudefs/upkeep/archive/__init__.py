@@ -1,1 +1,0 @@
-"""Keeping copies in a directory that is itself a root."""
