@@ -4,8 +4,6 @@ Help and Tab load command modules without running them. So a command calls the l
 package `claudefs`, which imports a function when it is first used.
 """
 
-import os
-import sys
 import time
 from collections.abc import Callable, Mapping
 from typing import NamedTuple, TextIO
@@ -25,7 +23,3 @@ class Surroundings(NamedTuple):
     stderr: TextIO
     environ: Mapping[str, str]
     clock: Callable[[], float] = time.time
-
-
-def of_this_process() -> Surroundings:
-    return Surroundings(sys.stdin, sys.stdout, sys.stderr, os.environ)

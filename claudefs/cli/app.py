@@ -3,8 +3,9 @@
 import gc
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
+import claudefs
 from claudefs.base import root, system
 from claudefs.base.disk.interrupts import uninterrupted
 from claudefs.base.errors import ClaudefsError, Damage, Terminated, UsageError, reason_of
@@ -13,9 +14,6 @@ from claudefs.base.root import DEFAULT_ROOT, Root, add_roots, named_root
 from claudefs.cli import FAILED, NO, Surroundings
 from claudefs.cli.output.console import Console
 from claudefs.cli.output.printer import Printer
-
-if TYPE_CHECKING:
-    from claudefs.redaction import Redactor
 
 _MOST_JOBS = 16
 _MOST_WARNINGS = 3
@@ -74,7 +72,7 @@ class App:
             self.console.notice("only the last --root is read; --also adds a root to it")
         self._environ = surroundings.environ
         self.strict = strict
-        self.redactor: Redactor | None = None
+        self.redactor: claudefs.Redactor | None = None
         self._root_was_named = bool(root)
         self._is_waiting = self._awaits_outcome = False
         self._has_lost_output = False
@@ -109,7 +107,7 @@ class App:
                     self._has_lost_output = True
 
     def read_also(self, names: Iterable[str]) -> None:
-        """Add these roots, which must exist, and the variable's, whose disk may be unplugged."""
+        """Add these roots, which must exist, and those in $CLAUDEFS_ALSO, which need not."""
         add_roots(self.root, names, root.refuse)
         add_roots(
             self.root,
@@ -122,14 +120,12 @@ class App:
         Root(self.root.path, must_exist=self._root_was_named)
 
     def redact_with(self, patterns: Iterable[str]) -> None:
-        from claudefs.redaction import Redactor
-
-        self.redactor = Redactor(patterns)
+        self.redactor = claudefs.Redactor(patterns)
 
     def prepare_to_wait(self, *, endless: bool = False) -> None:
         """Set up for a command that may run for long: it pages nothing, and collects garbage.
 
-        An `endless` one ends well when its reader leaves. For any other, that is a failure.
+        When the reader closes the pipe, an `endless` command succeeds, and any other fails.
         """
         self._is_waiting, self._awaits_outcome = True, not endless
         self.console.never_page()
@@ -150,7 +146,7 @@ class App:
         self._warnings.note(damage)
 
     def _idle(self) -> None:
-        if self._is_waiting:  # its end may be days away
+        if self._is_waiting:  # the summary at its end could be days away
             self._warnings.sum_up()
         try:
             self.console.idle()
@@ -161,7 +157,7 @@ class App:
 
 
 class _Warnings:
-    """Warns once of each file in which something was lost, and past three files only counts."""
+    """Warns once about each damaged file. After three files, it only counts them."""
 
     def __init__(self, console: Console, *, strict: bool) -> None:
         self._console = console

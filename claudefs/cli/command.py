@@ -75,14 +75,19 @@ class _HelpToSurroundings(click.Command):
 
 
 class Command(_HelpToSurroundings):
-    """A command that takes the common options, and calls back with an App made from them."""
+    """A command that takes the common options, and calls back with an App made from them.
+
+    It prints records in the manner of `view`. With `needs_root`, a root that the user names must
+    exist. Without `checks_fields`, the command checks `--fields` itself, because its keys depend
+    on its options. One that `draws` gives a pipe its own layout, and no columns.
+    """
 
     def __init__(
         self,
         *args: Any,
         view: View | None,
-        needs_root: bool,
-        checks_fields: bool,
+        needs_root: bool = True,
+        checks_fields: bool = True,
         draws: bool = False,
         **kwargs: Any,
     ) -> None:
@@ -194,7 +199,7 @@ class Group(_HelpToSurroundings, click.Group):
         raise click.UsageError(f"name one of: {', '.join(self.list_commands(ctx))}.", ctx)
 
     def _with_subcommand(self, ctx: click.Context, name: str) -> list[str]:
-        """The commands, one level down, that end in this name, such as `sessions tree`."""
+        """List the subcommands of this name in all groups, such as `sessions tree`."""
         groups = (self.get_command(ctx, each) for each in self.list_commands(ctx))
         return [f"{g.name} {name}" for g in groups if isinstance(g, Group) and name in g.commands]
 
@@ -221,30 +226,12 @@ class Group(_HelpToSurroundings, click.Group):
 
 
 def command(
-    view: View | None,
-    name: str | None = None,
-    group: Group | None = None,
-    *,
-    needs_root: bool = True,
-    checks_fields: bool = True,
-    draws: bool = False,
+    view: View | None, name: str | None = None, group: Group | None = None, **settings: Any
 ) -> Callable[[Callback], Command]:
-    """Make a command that prints records in the manner of `view`.
-
-    With `needs_root`, a root that the user names must exist. Without `checks_fields`, the
-    command checks `--fields` itself, because its keys depend on its options. One that
-    `draws` gives a pipe its own layout, and no columns.
-    """
+    """Make a function into a `Command`, which is named after it by default."""
 
     def make(callback: Callback) -> Command:
-        made = click.command(
-            name or callback.__name__.replace("_", "-"),
-            cls=Command,
-            view=view,
-            needs_root=needs_root,
-            checks_fields=checks_fields,
-            draws=draws,
-        )(callback)
+        made = click.command(name, cls=Command, view=view, **settings)(callback)
         if group:
             group.add_command(made)
         return made

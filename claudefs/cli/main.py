@@ -17,7 +17,7 @@ from claudefs.base.errors import (
     reason_of,
 )
 from claudefs.base.times import using_clock
-from claudefs.cli import BAD_USAGE, FAILED, NO, TIMED_OUT, Surroundings, of_this_process
+from claudefs.cli import BAD_USAGE, FAILED, NO, TIMED_OUT, Surroundings
 from claudefs.cli.output.console import Console
 
 _STOPPED = 128  # plus the signal's number, as in a shell
@@ -37,7 +37,7 @@ def run() -> NoReturn:
         stream: Any = getattr(sys, name) or open(os.devnull, mode)  # noqa: SIM115
         setattr(sys, name, system.standard_stream(stream))
     try:
-        status = main(sys.argv[1:], of_this_process())
+        status = main(sys.argv[1:], Surroundings(sys.stdin, sys.stdout, sys.stderr, os.environ))
     except KeyboardInterrupt:
         status = _STOPPED + signal.SIGINT
     if signal.SIGTERM in _signals_received:  # whatever else went wrong while unwinding
@@ -55,7 +55,7 @@ def run() -> NoReturn:
 
 
 def _exit_at_once() -> None:
-    """End the process as the last of the exit handlers, which spares taking every module apart."""
+    """As the last exit handler, end the process without Python's slow clean-up of modules."""
     if _exit_status:
         os._exit(_exit_status[0])
 

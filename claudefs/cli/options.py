@@ -52,7 +52,7 @@ def words(text: str) -> list[str]:
 
 
 def _checked_time(text: str) -> str:
-    """Refuse what is no time, and keep the words, since `--tz` may yet say what they mean."""
+    """Check that the text is a time. It stays text, since its meaning depends on `--tz`."""
     parse_time(text)
     return text
 
@@ -119,7 +119,7 @@ def repeatable(*names: str, of: Completion, help: str) -> Decorator:
 
 
 def also(function: Function) -> Function:
-    """Declare `--also`, and let the command read those roots and the variable's."""
+    """Declare `--also`, and let the command read those roots and the ones in $CLAUDEFS_ALSO."""
 
     @wraps(function)
     def read_also(app: Any, *, also: tuple[str, ...], **given: Any) -> Any:
@@ -152,6 +152,14 @@ def argument(name: str, *, completes: Completion, **settings: Any) -> Decorator:
 
 def several(*names: str, completes: Completion | None = None, **settings: Any) -> Decorator:
     return click.option(*names, cls=Several, completes=completes, **settings)
+
+
+def count(*names: str, help: str, **settings: Any) -> Decorator:
+    return click.option(*names, type=COUNT, metavar="N", help=help, **settings)
+
+
+def limit(help: str) -> Decorator:
+    return count("-n", "--limit", help=help)
 
 
 def flag(*names: str, help: str) -> Decorator:
@@ -204,7 +212,7 @@ _OVERRIDABLE = {
 
 
 def takes_one_value(option: click.Option) -> bool:
-    """Whether a second value is refused, since it can neither join nor override the first."""
+    """Whether giving the option two different values is an error."""
     is_overridable = option.type is COUNT or not _OVERRIDABLE.isdisjoint(option.opts)
     return not (option.is_flag or option.multiple or is_overridable)
 
@@ -265,11 +273,7 @@ project = repeatable(
     "folder's name.",
 )
 period = together(
-    option(
-        "--since",
-        completes="time",
-        help="From this time on, such as 2026-11, monday or 2d.",
-    ),
+    option("--since", completes="time", help="From this time on, such as 2026-11, monday or 2d."),
     option("--until", completes="time", help="Before this time."),
 )
 history = flag(
@@ -298,6 +302,7 @@ redact_pattern = click.option(
     metavar="REGEX",
     help="Also redact whatever matches this regular expression.",
 )
+full = flag("--full", help="On a terminal, cut nothing short.")
 poll = flag(
     "--poll",
     help="Check the files at intervals, where changes are not announced, as on a network drive.",

@@ -249,11 +249,12 @@ async function edit(change) {
 })();
 """
 WRITER = """
-import sys
+import os, sys
+from claudefs.cli import Surroundings
 from claudefs.cli.main import main
-from claudefs.cli.surroundings import of_this_process
+here = Surroundings(sys.stdin, sys.stdout, sys.stderr, os.environ)
 for n in range(25):
-    assert main(["inbox", "send", "engineer", f"{sys.argv[1]} {n}"], of_this_process()) == 0
+    assert main(["inbox", "send", "engineer", f"{sys.argv[1]} {n}"], here) == 0
 """
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from functools import wraps
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -12,14 +12,9 @@ from claudefs.base.errors import UsageError
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Command, command, options_of
-from claudefs.cli.output.conversation import EVENTS, Conversation, Speakers
+from claudefs.cli.output.conversation import EVENTS, Conversation
 from claudefs.cli.words import tokens
 from claudefs.model.events import KINDS, Event
-from claudefs.transcript.filters import EventFilter
-
-if TYPE_CHECKING:
-    from claudefs.model.live import Process
-    from claudefs.sessions.events import Events
 
 NOTHING_PASSES = "no events pass the filters; `--kind all` shows bookkeeping too"
 
@@ -35,7 +30,7 @@ def event_filters(*, searching: bool = False) -> options.Decorator:
             if not kinds and rest["raw"] and not searching:
                 kinds = ["all"]
             named = {name: rest.pop(name) for name in ("tools", "errors", "since", "until")}
-            wanted = EventFilter(kinds=kinds, subagents=subagents, **named)
+            wanted = claudefs.EventFilter(kinds=kinds, subagents=subagents, **named)
             if app.out.for_people and not (searching or rest["raw"] or rest["full"]):
                 wanted = wanted.without_routine()
             app.out.full = rest["full"]
@@ -69,7 +64,7 @@ def event_filters(*, searching: bool = False) -> options.Decorator:
         options.period,
         click.option("--subagents/--no-subagents", default=None, help="Include subagents, or not."),
         options.flag("--raw", help="Print the transcript's own JSON lines instead of events."),
-        options.flag("--full", help="On a terminal, cut nothing short."),
+        options.full,
         options.redaction,
         gathering,
     )
@@ -77,7 +72,7 @@ def event_filters(*, searching: bool = False) -> options.Decorator:
 
 def print_events(
     app: App,
-    events: "Events",
+    events: "claudefs.Events",
     draw: Callable[[Event], Iterable[str]],
     *,
     raw: bool,
@@ -149,7 +144,7 @@ def _parse_count(text: str) -> tuple[int | None, int]:
     return (None, max(int(text) - 1, 0)) if text[0] == "+" else (abs(int(text)), 0)
 
 
-@click.command(cls=_Tail, view=EVENTS, needs_root=True, checks_fields=True)
+@click.command(cls=_Tail, view=EVENTS)
 @options.session
 @click.option(
     "-n",
@@ -213,11 +208,15 @@ def tail(
         raise UsageError("--all and --team go with -f; `claudefs cat --all` prints all sessions")
     given |= {"last": last, "skip": skip, "redact": app.redactor or False}
     app.console.never_page()
-    speakers = _speakers(app) if everything else None
+    speakers = None
+    if everything:
+        from claudefs.live.labels import Labels
+
+        speakers = Labels(app.root, app.redactor).of
     conversation = Conversation(app.console, full=full, speakers=speakers)
     if follow:
 
-        def mark_wait(process: "Process") -> None:
+        def mark_wait(process: "claudefs.Process") -> None:
             app.out.lines(conversation.draw_wait(process))
 
         app.prepare_to_wait(endless=True)
@@ -236,9 +235,3 @@ def tail(
         events = claudefs.read_events(app.root, session, here=True, **given)
     if not print_events(app, events, conversation.draw, raw=raw, endless=follow):
         app.console.hint(NOTHING_PASSES)
-
-
-def _speakers(app: App) -> Speakers:
-    from claudefs.live.labels import Labels
-
-    return Labels(app.root, app.redactor).of

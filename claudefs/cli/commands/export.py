@@ -1,10 +1,11 @@
 """`claudefs export`."""
 
 from types import SimpleNamespace
-from typing import get_args
+from typing import Any, get_args
 
 import click
 
+import claudefs
 from claudefs.base.errors import UsageError
 from claudefs.cli import options
 from claudefs.cli.app import App
@@ -39,15 +40,12 @@ _STANDARD_OUTPUT = ("-", "/dev/stdout")
 @options.also
 def export(
     app: App,
-    session: str | None,
     kind: Format | None,
     output: str,
-    detail: Detail,
     no_redact: bool,
     patterns: tuple[str, ...],
-    images: bool,
     no_subagents: bool,
-    project: tuple[str, ...],
+    **given: Any,
 ) -> None:
     """Write a session as Markdown, or as one HTML page.
 
@@ -67,8 +65,6 @@ def export(
     Nothing gives away a secret that has neither a known prefix nor a word such as "password" near
     it, so read the result before you share it.
     """
-    from claudefs.export.run import export_session
-
     if app.out.fields or app.out.form not in ("table", "text"):
         raise UsageError(
             "export writes a document, chosen with --as markdown or --as html; "
@@ -80,14 +76,11 @@ def export(
         app.redact_with(patterns)
     if kind == "html":
         app.console.never_page()
-    export_session(
+    claudefs.export_session(
         app.root,
-        session,
         output=SimpleNamespace(write=app.out.document) if output in _STANDARD_OUTPUT else output,
         format=kind,
-        detail=detail,
         subagents=not no_subagents,
         redact=app.redactor or False,
-        images=images,
-        project=project,
+        **given,
     )

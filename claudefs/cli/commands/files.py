@@ -1,21 +1,20 @@
-"""`claudefs files`.
-
-The library is imported only when a command runs, to keep help and Tab quick.
-"""
+"""`claudefs files`."""
 
 import os
 import re
 from collections.abc import Iterator
+from typing import Any
 
 import click
 
+import claudefs
 from claudefs.base import human
 from claudefs.base.codec import Json
 from claudefs.base.errors import UsageError
 from claudefs.base.layout import TRANSCRIPT_SUFFIX
 from claudefs.base.root import quietly
 from claudefs.base.screen_text import fit, safe, safe_line, wrap
-from claudefs.cli import options
+from claudefs.cli import NO, options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
 from claudefs.cli.output.console import Console
@@ -50,39 +49,38 @@ def _local(timestamp: str | None) -> str:
     return human.local(timestamp, "%Y-%m-%d %H:%M:%S") if timestamp else ""
 
 
-def literal(text: str) -> str:
+def _literal(text: str) -> str:
     """Make a file's text safe for a terminal. Its colour codes are content, and are spelt out."""
     return safe(text.replace("\x1b", "\\x1b"))
 
 
-def draw_diff(diff: str, console: Console) -> Iterator[str]:
+def _draw_diff(diff: str, console: Console) -> Iterator[str]:
     """Colour one file's diff, and make it safe if it goes to a terminal."""
-    shown = literal(diff) if console.terminal else diff
+    shown = _literal(diff) if console.terminal else diff
     lines = shown.removesuffix("\n").split("\n")
     for line in lines:
         yield console.paint(line, "bold" if line in lines[:2] else _MARK_STYLES.get(line[:1], ""))
 
 
-def draw_changed_files(files: list[ChangedFile], console: Console) -> Iterator[str]:
-    """A table in which the folder that holds all the files is named once, above it."""
+def _draw_changed_files(files: list[ChangedFile], console: Console) -> Iterator[str]:
+    """Draw a table of files, with the folder that holds them all named once, above it."""
     folder = _common_folder([file.path for file in files])
     rows = [{**to_json(file), "path": file.path.removeprefix(folder)} for file in files]
     if folder:
-        shown = fit(
-            safe_line(human.path(folder)), max(console.width - len("In "), 20), keep_end=True
-        )
+        room = max(console.width - len("In "), 20)
+        shown = fit(safe_line(human.path(folder)), room, keep_end=True)
         yield console.paint(f"In {shown}", "dim")
     yield from table(console, rows, CHANGED_FILES.columns)
 
 
 def _common_folder(paths: list[str]) -> str:
-    """The deepest folder that holds all the paths, with its last slash. A root is none."""
+    """Find the deepest folder below `/` that holds all the paths, with its last slash."""
     slashes = [slash.end() for slash in re.finditer(r"[/\\]", paths[0])][1:]
     folders = (paths[0][:end] for end in reversed(slashes))
     return next((each for each in folders if all(path.startswith(each) for path in paths)), "")
 
 
-def draw_doubts(versions: list[FileVersion], console: Console) -> Iterator[str]:
+def _draw_doubts(versions: list[FileVersion], console: Console) -> Iterator[str]:
     """Say why versions are not exact, once for each reason. No column has room for that."""
     doubted: dict[str, list[int]] = {}
     for each in versions:
@@ -97,7 +95,7 @@ def draw_doubts(versions: list[FileVersion], console: Console) -> Iterator[str]:
 
 
 def _ranges(numbers: list[int]) -> str:
-    """Rising numbers, with only the first and the last of each run."""
+    """Join rising numbers with commas, and write each unbroken run as a range."""
     runs: list[list[int]] = []
     for number in numbers:
         if not runs or runs[-1][-1] != number - 1:
@@ -142,14 +140,7 @@ DIFFS = View(FileDiff, ("diff",))
 @options.project
 @options.period
 @options.also
-def list_(
-    app: App,
-    session: str | None,
-    all_sessions: bool,
-    project: tuple[str, ...],
-    since: str | None,
-    until: str | None,
-) -> None:
+def list_(app: App, session: str | None, **given: Any) -> None:
     """List each file that a session and its subagents changed, the latest first.
 
     $ claudefs files list 5161f5b3
@@ -158,18 +149,14 @@ def list_(
     The numbers of lines are summed over all edits of a file, and the session shown is the last one
     that edited it. Plans are left out. Edits that a forked session copied count for its original.
     """
-    from claudefs.recovery.versions import list_changed_files
-
-    if session and _is_a_path(app, session, project):
+    if session and _is_a_path(app, session, given["project"]):
         raise UsageError(
             f"{session} looks like a path; `claudefs files log PATH` lists a file's versions"
         )
-    found = list_changed_files(
-        app.root, session, all_sessions=all_sessions, project=project, since=since, until=until
-    )
-    when = " in that period" if since or until else ""
+    found = claudefs.list_changed_files(app.root, session, **given)
+    when = " in that period" if given["since"] or given["until"] else ""
     if found and app.out.for_people:
-        app.out.lines(draw_changed_files(found, app.console))
+        app.out.lines(_draw_changed_files(found, app.console))
     else:
         app.out.rows(found, CHANGED_FILES, f"no file was changed with an editing tool{when}")
 
@@ -189,12 +176,10 @@ def log(app: App, path: str) -> None:
     whole file. A version is `exact` only if every byte of it is certain. If no version is known,
     the exit status is 1.
     """
-    from claudefs.recovery.versions import list_file_versions
-
-    versions = list_file_versions(app.root, path)
+    versions = claudefs.list_file_versions(app.root, path)
     app.out.rows(versions, VERSIONS)
     if app.out.for_people:
-        app.out.lines(draw_doubts(versions, app.console))
+        app.out.lines(_draw_doubts(versions, app.console))
 
 
 @command(CONTENT, "show", files)
@@ -202,9 +187,7 @@ def log(app: App, path: str) -> None:
 @click.option(
     "--version", type=int, metavar="N", help="The version with this number in `files log`."
 )
-@options.option(
-    "--at", completes="time", type=options.TIME, help="The last version known at this time."
-)
+@options.option("--at", completes="time", help="The last version known at this time.")
 @options.option(
     "--before",
     completes="session",
@@ -214,15 +197,7 @@ def log(app: App, path: str) -> None:
 @options.option("-o", "--output", completes="file", metavar="FILE", help="Write it to this file.")
 @options.flag("--force", help="Replace FILE if it exists.")
 @options.also
-def show(
-    app: App,
-    path: str,
-    version: int | None,
-    at: str | None,
-    before: str | None,
-    output: str | None,
-    force: bool,
-) -> None:
+def show(app: App, output: str | None, **given: Any) -> None:
     """Print a version of a file, or restore it. The default is the latest.
 
     $ claudefs files show src/cart.py --at 'yesterday 17:00'
@@ -231,12 +206,8 @@ def show(
     A pipe gets the file's bytes as they are. On a terminal, control codes are spelt out. You get a
     warning if the version is not exact, and exit status 1 if it cannot be recovered.
     """
-    from claudefs.recovery.versions import show_file
-
     output = None if output == "-" else output
-    found = show_file(
-        app.root, path, version=version, at=at, before=before, output=output, force=force
-    )
+    found = claudefs.show_file(app.root, output=output, **given)
     if found.doubt:
         app.console.warn(f"version {found.version} may not be exact: {found.doubt}")
     if not app.out.takes_drawings:
@@ -244,7 +215,7 @@ def show(
     elif output is not None:
         app.console.hint(f"wrote version {found.version} to {output}, {human.size(found.size)}")
     elif app.console.terminal:
-        app.console.write(literal(found.content))
+        app.console.write(_literal(found.content))
     else:
         app.console.write_bytes(found.data)
 
@@ -268,13 +239,11 @@ def diff(app: App, session: str | None, paths: tuple[str, ...], project: tuple[s
     undone, the others are printed and the exit status is 1. With no SESSION, it takes the newest
     of this project, and refuses if there is none.
     """
-    from claudefs.recovery.diff import diff_files
-
     if session and _is_a_path(app, session, project):
         paths = session, *paths
         session = None
     is_patch = app.out.takes_drawings and not app.console.terminal
-    found = diff_files(app.root, session, paths, project=project, outside=not is_patch)
+    found = claudefs.diff_files(app.root, session, paths, project=project, outside=not is_patch)
     printed = []
     doubted: dict[str, list[str]] = {}
     for each in found:
@@ -291,16 +260,16 @@ def diff(app: App, session: str | None, paths: tuple[str, ...], project: tuple[s
         app.console.warn(f"the diff of {first}{more} may not be exact: {doubt}")
     if app.out.takes_drawings:
         for text in printed:
-            app.out.lines(draw_diff(text, app.console))
+            app.out.lines(_draw_diff(text, app.console))
     else:
         app.out.rows(found, DIFFS)
     if not found:
         app.console.hint("the session left no file changed")
-    return 1 if len(printed) < len(found) else 0
+    return NO if len(printed) < len(found) else 0
 
 
 def _is_a_path(app: App, word: str, project: tuple[str, ...]) -> bool:
-    """Whether a PATH stands where SESSION may. A bare word stays a session's name."""
+    """Whether the word given as SESSION is a file's path. One with no dot or slash never is."""
     from claudefs.sessions.resolve import find_session
     from claudefs.sessions.titles import title_of
 

@@ -36,28 +36,12 @@ _COUNTS = View(MatchCount, ("session_id", "count"))
 @options.flag("-w", "--word-regexp", "word", help="Match only whole words.")
 @options.flag("-l", "--files-with-matches", "names_only", help="Print only the sessions' ids.")
 @options.flag("-c", "--count", "counts", help="Print each session's number of matching events.")
-@click.option(
-    "-m",
-    "--max-count",
-    "most",
-    type=options.COUNT,
-    metavar="N",
-    help="Print at most N matching events of each session.",
+@options.count("-m", "--max-count", "most", help="Print at most N matching events of each session.")
+@options.count(
+    "-C", "--context", default=0, help="Also print N events before and after each match."
 )
-@click.option(
-    "-C",
-    "--context",
-    type=options.COUNT,
-    default=0,
-    metavar="N",
-    help="Also print N events before and after each match.",
-)
-@click.option(
-    "-B", "--before", type=options.COUNT, metavar="N", help="Also print N events before each match."
-)
-@click.option(
-    "-A", "--after", type=options.COUNT, metavar="N", help="Also print N events after each match."
-)
+@options.count("-B", "--before", help="Also print N events before each match.")
+@options.count("-A", "--after", help="Also print N events after each match.")
 @event_filters(searching=True)
 @options.also
 def grep(

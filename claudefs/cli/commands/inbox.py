@@ -1,16 +1,14 @@
-"""`claudefs inbox`.
-
-The library is imported only when a command runs, which keeps help and Tab quick.
-"""
+"""`claudefs inbox`."""
 
 import io
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import TextIO
+from typing import Any, TextIO
 
 import click
 
+import claudefs
 from claudefs.base import codec, human, system
 from claudefs.base.codec import Json
 from claudefs.base.disk.files import decode_text, open_any
@@ -61,7 +59,7 @@ def _unread_mark(message: Json) -> str:
     return "" if message["read"] else "*"
 
 
-def draw_whole_messages(messages: list[Message], console: Console) -> Iterator[str]:
+def _draw_whole_messages(messages: list[Message], console: Console) -> Iterator[str]:
     """Draw each message as a heading, and under it its summary and all of its text."""
     paint = console.paint
     for number, message in enumerate(messages):
@@ -140,21 +138,9 @@ def _parse_payload(text: str) -> codec.Json:
 @options.mail_filters
 @options.period
 @options.history
-@click.option("-n", "--limit", type=options.COUNT, metavar="N", help="Only the newest N.")
+@options.limit("Only the newest N.")
 @options.flag("--full", help="On a terminal, show each message whole.")
-def list_(
-    app: App,
-    address: str | None,
-    project: tuple[str, ...],
-    unread: bool,
-    senders: list[str],
-    types: list[str],
-    since: str | None,
-    until: str | None,
-    history: bool,
-    limit: int | None,
-    full: bool,
-) -> None:
+def list_(app: App, full: bool, **given: Any) -> None:
     """List agents' mail, the newest first. It marks nothing as read.
 
     $ claudefs inbox team-lead -n 3 --full  # read the lead's latest mail
@@ -166,30 +152,16 @@ def list_(
     Claude Code removes mail once it is delivered, and --history rebuilds it from the transcripts.
     On a terminal that happens by itself, if the inboxes are empty.
     """
-    from claudefs.teams.mail.listing import list_messages
-
-    found = list_messages(
-        app.root,
-        address,
-        project=project,
-        history=history,
-        unread=unread,
-        senders=senders,
-        types=types,
-        since=since,
-        until=until,
-        limit=limit,
-        fall_back=app.out.is_terminal_view,
-    )
-    is_filtered = unread or senders or types or since or until
+    found = claudefs.list_messages(app.root, fall_back=app.out.is_terminal_view, **given)
+    is_filtered = any(given[name] for name in ("unread", "senders", "types", "since", "until"))
     if_empty = "no mail passes the filters" if is_filtered else "no mail"
-    if not (history or is_filtered or address):
+    if not (is_filtered or given["history"] or given["address"]):
         if_empty += "; the client removes it on delivery, and --history has it"
     app.out.full = full
     if full and found and app.out.for_people:
-        app.out.lines(draw_whole_messages(found, app.console))
+        app.out.lines(_draw_whole_messages(found, app.console))
     else:
-        app.out.rows(found, MESSAGES, if_empty if limit != 0 else "")
+        app.out.rows(found, MESSAGES, if_empty if given["limit"] != 0 else "")
 
 
 @command(RECEIPTS, "send", inbox)
@@ -227,23 +199,7 @@ def list_(
 @options.timeout
 @options.poll
 @options.project
-def send(
-    app: App,
-    address: str,
-    text: str | None,
-    file: str | None,
-    attach: tuple[str, ...],
-    sender: str,
-    summary: str | None,
-    member_color: str | None,
-    type: str | None,
-    payload: codec.Json | None,
-    create: bool,
-    wait: bool,
-    timeout: float | None,
-    poll: bool,
-    project: tuple[str, ...],
-) -> int:
+def send(app: App, text: str | None, file: str | None, **given: Any) -> int:
     """Send a message to an agent, a team or a running session.
 
     $ claudefs inbox send researcher@shop-crew 'Please check the tax rounding'
@@ -267,12 +223,10 @@ def send(
     one is refused with status 3. Their agents cannot answer a sender who is not in the team. To get
     an answer, use `wait tasks`, or `wait message` on the lead's mail.
     """
-    from claudefs.live.wait.delivery import send_message
-
     if text is not None and file is not None:
         raise UsageError("give TEXT or --file, not both")
-    is_terminal = app.stdin.isatty()
-    is_structured = type not in (None, PLAIN_TYPE) or payload is not None
+    attach, is_terminal = given["attach"], app.stdin.isatty()
+    is_structured = given["type"] not in (None, PLAIN_TYPE) or given["payload"] is not None
     needs_no_text = is_structured or "-" in attach or (attach and is_terminal)
     if text == "-" or (text is None and file is None and not needs_no_text):
         file = "-"
@@ -282,31 +236,15 @@ def send(
         raise UsageError("standard input is a terminal; pipe something in, or give TEXT or a file")
     if file is not None:
         text = _read_text(file, app.stdin)
-    if wait:
+    if given["wait"]:
         app.prepare_to_wait()
     else:
         app.console.never_page()
     receipts: list[Receipt] = []  # They are printed even after a signal or a timeout.
     try:
-        send_message(
-            app.root,
-            address,
-            text or "",
-            attach=attach,
-            sender=sender,
-            summary=summary,
-            member_color=member_color,
-            type=type,
-            payload=payload,
-            project=project,
-            create=create,
-            wait=wait,
-            timeout=timeout,
-            poll=poll,
-            on_receipt=receipts.append,
-        )
+        claudefs.send_message(app.root, text=text or "", on_receipt=receipts.append, **given)
     except (ClaudefsError, BrokenPipeError):
-        if not any(receipt.error for receipt in receipts):  # A failed write outranks the wait.
+        if not any(receipt.error for receipt in receipts):  # else the failed write is reported
             raise
     finally:
         if receipts:

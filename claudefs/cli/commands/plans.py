@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import click
-
 import claudefs
 from claudefs.base import human
 from claudefs.base.disk.files import read_bytes
@@ -33,7 +31,7 @@ def _short_ids(ids: list[str]) -> str:
     return " ".join(map(human.short_id, ids))
 
 
-def coloured_source(markdown: str, console: Console) -> Iterator[str]:
+def _coloured_source(markdown: str, console: Console) -> Iterator[str]:
     """Give Markdown line for line, with its headings and its blocks of code in colour."""
     is_code = False
     for line in safe(markdown).removesuffix("\n").split("\n"):
@@ -61,7 +59,7 @@ PLAN = View(PlanText, ("content",))
 
 @command(PLANS, "list", plans)
 @options.project
-@click.option("-n", "--limit", type=options.COUNT, metavar="N", help="Only the newest N.")
+@options.limit("Only the newest N.")
 @options.also
 def list_(app: App, project: tuple[str, ...], limit: int | None) -> None:
     """List plans, the newest first, with the sessions that they belong to.
@@ -97,7 +95,7 @@ def show(app: App, plan: str | None, project: tuple[str, ...]) -> None:
     elif not app.out.takes_drawings:
         app.out.one(found, PLAN)
     elif app.console.color:
-        app.out.lines(coloured_source(found.content, app.console))
+        app.out.lines(_coloured_source(found.content, app.console))
     elif found.source == "file":
         app.console.write_bytes(read_bytes(found.path))
     else:

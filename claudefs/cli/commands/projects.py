@@ -41,8 +41,8 @@ def _project(project: Json) -> str:
     return human.path(project["project"]) or "?"
 
 
-def projects_view(projects: list[Project]) -> View:
-    """Where a path has several folders, only they tell its rows apart, so they always show."""
+def _projects_view(projects: list[Project]) -> View:
+    """Choose the columns. If a path has several folders, FOLDER is never dropped."""
     has_repeats = len({each.project for each in projects}) < len(projects)
     spare = 0 if has_repeats else 2
     columns = (
@@ -59,7 +59,7 @@ def projects_view(projects: list[Project]) -> View:
     return View(Project, ("project", "folder", "sessions", "size", "modified"), columns)
 
 
-@command(projects_view([]), "list", projects)
+@command(_projects_view([]), "list", projects)
 @options.project
 @options.also
 @options.sorting(keys_of(Project))
@@ -75,10 +75,10 @@ def list_(app: App, project: tuple[str, ...], sort: str, reverse: bool) -> None:
     """
     empty = f"no sessions in {' or '.join(project) or human.path(app.root.path)}"
     found = claudefs.list_projects(app.root, project=project, sort=sort, reverse=reverse)
-    app.out.rows(found, projects_view(found), empty)
+    app.out.rows(found, _projects_view(found), empty)
 
 
-def draw_move(steps: list[MoveStep], console: Console) -> Iterator[str]:
+def _draw_move(steps: list[MoveStep], console: Console) -> Iterator[str]:
     """Draw a move by folder, since a project can have thousands of files."""
     for action, subject, detail in _summary(steps):
         label = console.paint(action.ljust(_LABEL_WIDTH), _STYLES.get(action, "green"))
@@ -91,7 +91,7 @@ def draw_move(steps: list[MoveStep], console: Console) -> Iterator[str]:
 
 
 def _summary(steps: list[MoveStep]) -> Iterator[tuple[str, str, str | None]]:
-    """The action, subject and detail of each line."""
+    """Yield the action, subject and detail of each line."""
     carried: dict[tuple[str, str, str], list[MoveStep]] = {}
     for step in steps:
         if step.to:
@@ -152,12 +152,10 @@ def move(app: App, old: str, new: str, dry_run: bool) -> int:
     stays there. It rewrites no transcript and never opens .claude.json, so Claude Code asks again
     whether you trust the directory.
     """
-    from claudefs.upkeep.moving.run import move_project
-
     steps: list[MoveStep] = []
     app.console.never_page()
     try:
-        move_project(app.root, old, new, dry_run=dry_run, on_step=steps.append)
+        claudefs.move_project(app.root, old, new, dry_run=dry_run, on_step=steps.append)
     except BaseException:
         if steps:
             _report(app, steps, "a part was moved")
@@ -176,7 +174,7 @@ def move(app: App, old: str, new: str, dry_run: bool) -> int:
 def _report(app: App, steps: list[MoveStep], outcome: str) -> None:
     with app.reporting(outcome):
         if app.out.for_people:
-            app.out.lines(draw_move(steps, app.console))
+            app.out.lines(_draw_move(steps, app.console))
             return
         app.out.rows(steps, MOVE_STEPS)
         for step in steps:

@@ -1,7 +1,7 @@
 """`claudefs search`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import click
@@ -15,7 +15,6 @@ from claudefs.cli.command import command
 from claudefs.cli.output.console import Console
 from claudefs.cli.output.printer import View
 from claudefs.model.search import SearchResult
-from claudefs.searching.words import Marked, mark
 
 _ON_A_TERMINAL = 10
 _RESULTS = View(SearchResult, ("id", "score", "modified", "project", "title", "snippet"))
@@ -31,7 +30,7 @@ _LAYOUT = (
 @click.argument("words", nargs=-1, required=True, metavar="WORD...")
 @options.project
 @options.period
-@click.option("-n", "--limit", type=options.COUNT, metavar="N", help="Only the best N.")
+@options.limit("Only the best N.")
 @options.redaction
 @options.also
 def search(app: App, words: tuple[str, ...], limit: int | None, **filters: Any) -> int:
@@ -50,14 +49,12 @@ def search(app: App, words: tuple[str, ...], limit: int | None, **filters: Any) 
     status is 1 if nothing was found. The first search builds an index, which is kept with the
     cache. To find exact text, or to search the output of tools, use `grep`.
     """
-    from claudefs.searching.words import terms_of
-
-    abridged = limit is None and app.console.terminal and app.out.form == "table"
+    abridged = limit is None and app.out.is_terminal_view
     most = _ON_A_TERMINAL + 1 if abridged else limit
     found = claudefs.search(app.root, words, limit=most, redact=app.redactor or False, **filters)
     shown = found[:_ON_A_TERMINAL] if abridged else found
     if app.out.for_people:
-        app.out.lines(draw_results(shown, terms_of(words), app.console))
+        app.out.lines(_draw_results(shown, words, app.console))
     else:
         app.out.rows(shown, _RESULTS)
     if len(found) > len(shown):
@@ -75,8 +72,13 @@ def _why_none(words: tuple[str, ...], *, is_filtered: bool) -> str:
     return "no session has any of these words; `grep` also searches tools' output"
 
 
-def draw_results(results: list[SearchResult], terms: list[str], console: Console) -> Iterator[str]:
-    """The lines for some results, with the terms highlighted."""
+def _draw_results(
+    results: list[SearchResult], words: Iterable[str], console: Console
+) -> Iterator[str]:
+    """Draw a heading and a snippet for each session, with the terms highlighted."""
+    from claudefs.searching.words import mark, terms_of
+
+    terms = terms_of(words)
     paint, was_whole = console.paint, False
     for number, result in enumerate(results):
         if number:
@@ -100,7 +102,7 @@ def _plain(snippet: str) -> str:
     return " ".join(re.sub(_LAYOUT, "", safe_line(snippet)).split())
 
 
-def _wrapped(marked: Marked, console: Console) -> Iterator[str]:
+def _wrapped(marked: list[str], console: Console) -> Iterator[str]:
     text, end = "".join(marked), 0
     for line in wrap(text, max(console.width - len(_INDENT), 20)):
         start = text.index(line, end)
@@ -108,8 +110,8 @@ def _wrapped(marked: Marked, console: Console) -> Iterator[str]:
         yield _INDENT + _highlighted(marked, start, end, "", console)
 
 
-def _highlighted(marked: Marked, start: int, end: int, style: str, console: Console) -> str:
-    """A part of a marked text in a style, with its matches in red."""
+def _highlighted(marked: list[str], start: int, end: int, style: str, console: Console) -> str:
+    """Paint a slice of a text, given in pieces of which every second is a match."""
     shown, place = "", 0
     for number, piece in enumerate(marked):
         if part := piece[max(start - place, 0) : max(end - place, 0)]:

@@ -1,5 +1,7 @@
 """`claudefs sessions`."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 import click
@@ -7,16 +9,25 @@ import click
 import claudefs
 from claudefs.base import human
 from claudefs.base.codec import Json
+from claudefs.base.screen_text import fit, safe_line, width
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
+from claudefs.cli.output.console import Console
 from claudefs.cli.output.printer import View
-from claudefs.cli.output.table import Column, key
-from claudefs.cli.output.trees import draw_tree
+from claudefs.cli.output.table import Column, branches, key
 from claudefs.model import keys_of
 from claudefs.model.sessions import Session, SessionDetails, TreeNode
 
 _ON_A_TERMINAL = 25
+_TURNS = ("prompt", "plan", "command", "compaction")
+_NODE_STYLES = {
+    "prompt": "",
+    "plan": "",
+    "command": "green",
+    "compaction": "yellow",
+    "subagent": "magenta",
+}
 
 sessions = Group(
     "sessions",
@@ -100,7 +111,7 @@ NODES = View(TreeNode, ("id", "parent", "kind", "timestamp", "active", "text"))
     metavar="GLOB",
     help="Only sessions that were last on this git branch.",
 )
-@click.option("-n", "--limit", type=options.COUNT, metavar="N", help="Only the first N.")
+@options.limit("Only the first N.")
 @options.flag(
     "-a", "--all", "hidden", help="Also list sidechains, copies, and files without a conversation."
 )
@@ -122,7 +133,7 @@ def list_(
     only a subagent's records (sidechains), and copies. A copy is a transcript that Claude Code set
     aside, or one that a sync tool made after a conflict. To read a copy, give its path.
     """
-    abridged = limit is None and not hidden and app.console.terminal and app.out.form == "table"
+    abridged = limit is None and not hidden and app.out.is_terminal_view
     fields = app.out.fields
     found = claudefs.list_sessions(
         app.root,
@@ -145,8 +156,8 @@ def list_(
 @options.session
 @options.project
 @options.also
-@options.flag("--full", help="On a terminal, cut nothing short.")
-def show(app: App, session: str | None, project: tuple[str, ...], full: bool) -> None:
+@options.full
+def show(app: App, full: bool, **given: Any) -> None:
     """Show what one session did: its changes, failures, subagents, last reply and cost.
 
     $ claudefs sessions show 5161f5b3
@@ -156,7 +167,7 @@ def show(app: App, session: str | None, project: tuple[str, ...], full: bool) ->
     On a terminal it fits one screen, unless you give --full. The changes to files, the tokens and
     the cost include the session's subagents. The other counts leave them out.
     """
-    details = claudefs.show_session(app.root, session, project=project)
+    details = claudefs.show_session(app.root, **given)
     if app.out.for_people:
         from claudefs.cli.output.session_card import SessionCard
 
@@ -169,7 +180,7 @@ def show(app: App, session: str | None, project: tuple[str, ...], full: bool) ->
 @options.session
 @options.project
 @options.also
-def tree(app: App, session: str | None, project: tuple[str, ...]) -> None:
+def tree(app: App, **given: Any) -> None:
     """Draw a session's prompts, rewinds, compactions and subagents, and related sessions.
 
     $ claudefs sessions tree latest
@@ -179,8 +190,57 @@ def tree(app: App, session: str | None, project: tuple[str, ...]) -> None:
     likely `continuation` (one that opens with a summary of the other). A pipe gets the same
     drawing, unless you ask for columns with --fields.
     """
-    nodes = claudefs.session_tree(app.root, session, project=project)
+    nodes = claudefs.session_tree(app.root, **given)
     if app.out.takes_drawings:
-        app.out.lines(draw_tree(nodes, app.console))
+        app.out.lines(_draw_tree(nodes, app.console))
     else:
         app.out.rows(nodes, NODES)
+
+
+def _draw_tree(nodes: list[TreeNode], console: Console) -> Iterator[str]:
+    """Draw one line for each node, which must come after its parent. A new day shows its date.
+
+    Turns that follow each other stay on one level. Only what branches off them is indented.
+    """
+    below, rewound = _levels(nodes)
+    last_day = ""
+    for prefix, node in branches(below[None], lambda node: below[node.id]):
+        clock = ""
+        if node.timestamp and node.kind in _NODE_STYLES:  # a session's own time is that of its end
+            day, minute = human.local(node.timestamp).split()
+            clock = f"{minute} " if day == last_day else f"{day} {minute} "
+            last_day = day
+        if node.kind in _TURNS:
+            text = f"plan: {node.text}" if node.kind == "plan" else node.text
+            text = f"(rewound) {text}" if node.id in rewound else text
+        else:
+            text = f"{node.kind} {human.short_id(node.id)}  {node.text}"
+        text = safe_line(text).rstrip()
+        if console.terminal:
+            text = fit(text, max(console.width - width(prefix + clock), 20))
+        yield console.paint(prefix + clock, "dim") + console.paint(text, _node_style(node))
+
+
+def _node_style(node: TreeNode) -> str:
+    if node.kind in _NODE_STYLES:
+        return _NODE_STYLES[node.kind] if node.active else "dim"
+    return "bold" if node.active else "cyan"
+
+
+def _levels(nodes: list[TreeNode]) -> tuple[dict[str | None, list[TreeNode]], set[str]]:
+    """Return the nodes to draw under each id, and the ids of turns that begin a rewound branch."""
+    by_id = {node.id: node for node in nodes}
+    below: dict[str | None, list[TreeNode]] = defaultdict(list)
+    level_of: dict[str, str | None] = {}
+    rewound = set()
+    for node in nodes:
+        parent = by_id.get(node.parent or "")
+        level = node.parent
+        if parent and node.kind in _TURNS:
+            if parent.active and not node.active:
+                rewound.add(node.id)
+            elif parent.kind in _TURNS and parent.id not in rewound:
+                level = level_of[parent.id]
+        level_of[node.id] = level
+        below[level].append(node)
+    return below, rewound

@@ -1,5 +1,6 @@
 """`claudefs tasks` and `claudefs todos`."""
 
+from collections.abc import Iterator
 from functools import partial
 from itertools import groupby
 from typing import Any
@@ -11,16 +12,19 @@ from claudefs.base import human, system
 from claudefs.base.codec import Json
 from claudefs.base.errors import UsageError
 from claudefs.base.human import icon
+from claudefs.base.screen_text import fit, safe_line, width
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
-from claudefs.cli.output import trees
-from claudefs.cli.output.phrases import task_style
+from claudefs.cli.output.console import Console
 from claudefs.cli.output.printer import View
-from claudefs.cli.output.table import Column, as_cell, key
+from claudefs.cli.output.table import Column, as_cell, branches, key
 from claudefs.model.work import STATUSES, TODO_STATUSES, Task, Todo
 from claudefs.teams.tasks.dependencies import Dependencies
 
+_Pairs = list[tuple[str, str]]
+_Graphs = dict[str, Dependencies]  # by the name of the task list
+_STYLES = {"in_progress": "yellow", "completed": "green", "deleted": "dim"}
 _TRY_HISTORY = "the client wipes a list once it is finished, and --history rebuilds it"
 
 tasks = Group(
@@ -62,7 +66,7 @@ _edits = options.together(
 
 
 def _style(row: Json) -> str:
-    return task_style(row["status"])
+    return _STYLES.get(row["status"], "")
 
 
 def _numbers(ids: list[str]) -> str:
@@ -239,9 +243,7 @@ def _print_saved(app: App, task: Task) -> None:
 )
 @options.project
 @options.history
-def graph(
-    app: App, task_list: str | None, drawing: str, project: tuple[str, ...], history: bool
-) -> None:
+def graph(app: App, drawing: str, **given: Any) -> None:
     """Draw which task blocks which, and name cycles and missing blockers.
 
     $ claudefs tasks graph shop-crew
@@ -249,19 +251,104 @@ def graph(
 
     A pipe gets the same drawing. With --json, --ndjson or --fields, it prints the tasks instead.
     """
-    found = claudefs.list_tasks(
-        app.root, task_list, project=project, history=history, fall_back=app.out.is_terminal_view
-    )
+    found = claudefs.list_tasks(app.root, fall_back=app.out.is_terminal_view, **given)
     if not app.out.takes_drawings or (drawing == "tree" and not found):
-        app.out.rows(found, TASKS, _no_tasks(task_list, history))
+        app.out.rows(found, TASKS, _no_tasks(given["task_list"], given["history"]))
         return
     graphs = {name: Dependencies(group) for name, group in groupby(found, lambda task: task.list)}
     if drawing == "tree":
-        app.out.lines(trees.tasks_as_tree(graphs, app.console))
+        app.out.lines(_as_tree(graphs, app.console))
     elif drawing == "dot":
-        app.out.lines(trees.tasks_as_dot(graphs))
+        app.out.lines(_as_dot(graphs))
     else:
-        app.out.lines(trees.tasks_as_mermaid(graphs))
+        app.out.lines(_as_mermaid(graphs))
+
+
+def _faults(graph: Dependencies) -> list[str]:
+    """Describe the graph's cycles and missing blockers, one a line."""
+    found = [f"cycle: {cycle}" for cycle in graph.cycles()]
+    found += [f"missing blocker: #{task} waits for #{blocker}" for task, blocker in graph.missing]
+    return list(map(safe_line, found))
+
+
+def _as_tree(graphs: _Graphs, console: Console) -> Iterator[str]:
+    for number, (name, graph) in enumerate(graphs.items()):
+        if number > 0:
+            yield ""
+        if len(graphs) > 1:
+            yield console.paint(safe_line(name), "bold")
+        yield from _tree(graph, console)
+        yield from (console.paint(fault, "red") for fault in _faults(graph))
+
+
+def _tree(graph: Dependencies, console: Console) -> Iterator[str]:
+    drawn: set[str] = set()
+
+    def children(name: str) -> list[str]:
+        is_new = name not in drawn
+        drawn.add(name)
+        return graph.blocks[name] if is_new else []
+
+    # Tasks on a cycle have no root above them, so every task gets its chance to be one.
+    for root in sorted(graph.tasks, key=lambda name: bool(graph.blockers[name])):
+        if root in drawn:
+            continue
+        for prefix, name in branches([root], children):
+            task = graph.tasks[name]
+            text = safe_line(f"#{name} (see above)" if name in drawn else _label(task))
+            if console.terminal:
+                text = fit(text, max(console.width - width(prefix) - len("[ ] "), 20))
+            mark = console.paint(icon(task.status), _STYLES.get(task.status, ""))
+            text = console.paint(text, "dim" if name in drawn else "")
+            yield f"{console.paint(prefix, 'dim')}{mark} {text}"
+
+
+def _as_mermaid(graphs: _Graphs) -> Iterator[str]:
+    def quoted(text: str) -> str:
+        return "".join(f"#{ord(c)};" if c in '"#<>&`%\\' else c for c in text)
+
+    yield "flowchart TD"
+    for number, (name, graph) in enumerate(graphs.items()):
+        nodes, edges, missing = _parts(number, graph)
+        yield f'  subgraph list{number}["{quoted(safe_line(name))}"]'
+        yield from (f'    {node}["{quoted(label)}"]' for node, label in nodes)
+        yield from (f"    {blocker} --> {task}" for blocker, task in edges)
+        yield from (f"    {blocker} -.-> {task}" for blocker, task in missing)
+        yield "  end"
+        yield from (f"  %% {fault}" for fault in _faults(graph))
+
+
+def _as_dot(graphs: _Graphs) -> Iterator[str]:
+    def quoted(text: str) -> str:
+        return text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
+
+    yield "digraph tasks {\n  node [shape=box, style=rounded];"
+    for number, (name, graph) in enumerate(graphs.items()):
+        nodes, edges, missing = _parts(number, graph)
+        yield f'  subgraph cluster_{number} {{\n    label="{quoted(safe_line(name))}";'
+        yield from (f'    {node} [label="{quoted(label)}"];' for node, label in nodes)
+        yield from (f"    {blocker} -> {task};" for blocker, task in edges)
+        yield from (f"    {blocker} -> {task} [style=dashed];" for blocker, task in missing)
+        yield "  }"
+        yield from (f"  // {fault}." for fault in _faults(graph))
+    yield "}"
+
+
+def _parts(number: int, graph: Dependencies) -> tuple[_Pairs, _Pairs, _Pairs]:
+    """List the nodes with their labels, the edges, and the edges from missing blockers.
+
+    An edge leads from a blocker to the task that it blocks. Nodes get names that need no quoting.
+    """
+    labels = {name: f"{icon(task.status)} {_label(task)}" for name, task in graph.tasks.items()}
+    labels |= {blocker: f"#{blocker} (missing)" for _, blocker in graph.missing}
+    node = {name: f"t{number}_{place}" for place, name in enumerate(labels, 1)}
+    nodes = [(node[name], safe_line(label)) for name, label in labels.items()]
+    edges = [(node[name], node[task]) for name, blocked in graph.blocks.items() for task in blocked]
+    return nodes, edges, [(node[blocker], node[task]) for task, blocker in graph.missing]
+
+
+def _label(task: Task) -> str:
+    return f"#{task.id} {task.subject}" + (f" ({task.owner})" if task.owner else "")
 
 
 @command(TODOS)
@@ -275,7 +362,7 @@ def graph(
     help=f"Only items with one of these statuses: {', '.join(TODO_STATUSES)}.",
 )
 @options.history
-@click.option("-n", "--limit", type=options.COUNT, metavar="N", help="Only the first N items.")
+@options.limit("Only the first N items.")
 def todos(app: App, session: str | None, **given: Any) -> None:
     """List the checklists that agents keep for themselves.
 

@@ -142,7 +142,7 @@ MEMBERS = (
 PLACE = Column("CWD", key("cwd", human.path), "blue", least=14, spare=1, keep_end=True)
 
 
-def draw_team(team: TeamDetails, console: Console) -> Iterator[str]:
+def _draw_team(team: TeamDetails, console: Console) -> Iterator[str]:
     """A team on one screen: who is doing what, how far the tasks are, and the latest mail."""
     row = to_json(team)
     yield from card(console, row, TEAM.columns)
@@ -183,6 +183,6 @@ def show(app: App, team: str | None, project: tuple[str, ...]) -> None:
     """
     found = claudefs.show_team(app.root, team, project=project, fall_back=app.out.is_terminal_view)
     if app.out.for_people:
-        app.out.lines(draw_team(found, app.console))
+        app.out.lines(_draw_team(found, app.console))
     else:
         app.out.one(found, TEAM)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import groupby
+from typing import Any
 
 import claudefs
 from claudefs.base import human
@@ -22,13 +23,13 @@ FINDINGS = View(Finding, ("severity", "check", "path", "line", "text", "advice")
 _MOST_NOTES_OF_A_KIND = 10
 
 
-def draw_archived(done: Archived, console: Console) -> Iterator[str]:
+def _draw_archived(done: Archived, console: Console) -> Iterator[str]:
     action = console.paint(f"{done.action:<8}", "red" if done.error else "green")
     path = fit(safe_line(done.path), max(console.width - 18, 10), keep_end=True)
     yield f"{action} {human.size(done.size):>7}  {path}"
 
 
-def draw_findings(findings: list[Finding], root: str, console: Console) -> Iterator[str]:
+def _draw_findings(findings: list[Finding], root: str, console: Console) -> Iterator[str]:
     """Draw findings in groups of one kind, each with its advice once. Paths are from `root`."""
     groups = groupby(findings, lambda finding: (finding.severity, finding.check, finding.advice))
     for (severity, check, advice), group in groups:
@@ -67,9 +68,7 @@ def _place(finding: Finding, root: str) -> str:
 @command(ARCHIVED)
 @options.argument("directory", completes="directory", metavar="DIR")
 @options.project
-@options.option(
-    "--since", completes="time", type=options.TIME, help="Only what was active from this time on."
-)
+@options.option("--since", completes="time", help="Only what was active from this time on.")
 @options.option(
     "--exclude",
     completes="session",
@@ -78,14 +77,7 @@ def _place(finding: Finding, root: str) -> str:
     help="Leave out this session. In a cron job, give its whole id.",
 )
 @options.flag("-n", "--dry-run", help="Say what would be copied, and write nothing.")
-def archive(
-    app: App,
-    directory: str,
-    project: tuple[str, ...],
-    since: str | None,
-    exclude: tuple[str, ...],
-    dry_run: bool,
-) -> int:
+def archive(app: App, **given: Any) -> int:
     """Copy your history to safety before Claude Code deletes it.
 
     $ claudefs archive ~/claude-archive  # safe to repeat, for example from cron
@@ -98,8 +90,6 @@ def archive(
     or has shrunk, its copy stays. If it was rewritten, the old version moves under superseded/.
     Settings and credentials are left out. Nothing is redacted, so DIR is made private to you.
     """
-    from claudefs.upkeep.archive import archive_sessions
-
     is_one_array = app.out.form == "json"  # which is printed at the end
 
     def report(file: Archived) -> None:
@@ -107,24 +97,16 @@ def archive(
             app.console.error(f"{file.path}: {file.error}")
         if not is_one_array:
             with suppress(BrokenPipeError):  # the copying matters more than its report
-                draw = partial(draw_archived, console=app.console)
+                draw = partial(_draw_archived, console=app.console)
                 app.out.stream([file], ARCHIVED, draw, endless=True)
 
     app.console.never_page()
-    files = archive_sessions(
-        app.root,
-        directory,
-        project=project,
-        since=since,
-        exclude=exclude,
-        dry_run=dry_run,
-        on_file=report,
-    )
+    files = claudefs.archive_sessions(app.root, on_file=report, **given)
     if is_one_array:
         with suppress(BrokenPipeError):
             app.out.rows(files, ARCHIVED)
     copied = [file for file in files if not file.error]
-    verb = "would copy" if dry_run else "copied"
+    verb = "would copy" if given["dry_run"] else "copied"
     size = human.size(sum(file.size for file in copied))
     app.console.hint(f"{verb} {human.counted(len(copied), 'file')}, {size}")
     has_failed = len(copied) < len(files) or app.has_missed_files
@@ -154,10 +136,10 @@ def doctor(app: App, project: tuple[str, ...]) -> int:
     findings = claudefs.diagnose(app.root, project=project)
     errors = sum(1 for finding in findings if finding.severity == "error")
     notes = len(findings) - errors
-    with suppress(BrokenPipeError):  # the verdict holds whoever reads it
+    with suppress(BrokenPipeError):  # a closed pipe must not change the exit status
         if app.out.for_people:
             totals = f"{human.counted(errors, 'error')}, {human.counted(notes, 'note')}"
-            drawn = draw_findings(findings, app.root.path, app.console)
+            drawn = _draw_findings(findings, app.root.path, app.console)
             app.out.lines([*drawn, f"{totals} in {safe_line(human.path(app.root.path))}"])
         else:
             app.out.rows(findings, FINDINGS)

@@ -27,23 +27,18 @@ _BAR = 14
 _PATHS = ("project", "root")
 
 
-def total_row(rows: list[Json], by: Sequence[str]) -> Json:
-    """The last row of a terminal's table, which adds up the others."""
+def _total_row(rows: list[Json], by: Sequence[str]) -> Json:
+    """Add up the rows, for the last line of a terminal's table."""
     total = {name: sum(row[name] for row in rows) for name in (*COUNTS, "known_cost_usd")}
     unpriced = any(row["unpriced_models"] for row in rows)
-    return {
-        **dict.fromkeys(by, ""),
-        by[0]: "total",
-        **total,
-        "unpriced_models": unpriced,
-        "total": True,
-    }
+    labels = dict.fromkeys(by, "") | {by[0]: "total"}
+    return {**labels, **total, "unpriced_models": unpriced, "total": True}
 
 
-def view_by(
+def _view_by(
     by: Sequence[str], rows: list[Json], titles: dict[str, str], zone: tzinfo | None
 ) -> View:
-    """The columns for rows with these keys. `titles` are those of sessions, by their ids."""
+    """Choose the columns for rows with these keys. `titles` are those of sessions, by their ids."""
 
     def style(row: Json) -> str:
         return "bold" if "total" in row else ""
@@ -73,12 +68,8 @@ def view_by(
         Column(title, key(name, human.number), style, spare=spare, right=True)
         for title, name, spare in zip(_TITLES, COUNTS, _SPARE, strict=True)
     ]
-    columns = (
-        *keys,
-        *counts,
-        Column("COST", _cost, style, right=True),
-        Column("", bar, "blue", spare=6),
-    )
+    cost = Column("COST", _cost, style, right=True)
+    columns = (*keys, *counts, cost, Column("", bar, "blue", spare=6))
     return View(Usage, (*by, *COUNTS, "cost_usd"), columns)
 
 
@@ -121,9 +112,7 @@ def _label(name: str, row: Json) -> str:
 @options.repeatable("--session", of="session", help="Only this session, with its subagents.")
 @options.option("--since", completes="time", metavar="TIME", help="From this time on.")
 @options.option("--until", completes="time", metavar="TIME", help="Before this time.")
-@click.option(
-    "-n", "--limit", type=options.COUNT, metavar="N", help="Only the latest or the dearest N rows."
-)
+@options.limit("Only the latest or the dearest N rows.")
 @click.option(
     "--tz", metavar="ZONE", help="Count days in this time zone, such as UTC, Asia/Tokyo or +05:30."
 )
@@ -159,14 +148,12 @@ def usage(app: App, by: list[str], **filters: Any) -> None:
     by = by or ["day"]
     app.out.check_fields(Usage.of_group(dict.fromkeys(by)).json_keys())
     rows = list(map(to_json, claudefs.token_usage(app.root, by, **filters)))
-    shown = [*rows, total_row(rows, by)] if rows and app.out.for_people else rows
+    shown = [*rows, _total_row(rows, by)] if rows and app.out.for_people else rows
     titles = {}
     if "session" in by and app.out.for_people:
-        titles = {
-            session.id: session.title
-            for session in claudefs.list_sessions(quietly(app.root), measure=False)
-        }
-    view = view_by(by, rows, titles, parse_zone(filters["tz"] or "local"))
+        sessions = claudefs.list_sessions(quietly(app.root), measure=False)
+        titles = {session.id: session.title for session in sessions}
+    view = _view_by(by, rows, titles, parse_zone(filters["tz"] or "local"))
     app.out.rows(shown, view, "no responses were logged that pass the filters")
     if rows:
         app.console.hint(f"costs are estimates, at the list prices of {AS_OF}")

@@ -28,11 +28,7 @@ wait = Group(
 )
 
 _waiting = options.together(
-    options.option(
-        "--since",
-        completes="time",
-        help="Count only what happened after this time.",
-    ),
+    options.option("--since", completes="time", help="Count only what happened after this time."),
     options.timeout,
     options.poll,
     options.project,

@@ -21,8 +21,8 @@ _LISTING_TABS = {str(ord(kind)) for kind in "?!@"}  # the values of $COMP_TYPE
 def answer(line: str, piece: str, shell: list[str], suggest: Suggest) -> list[str]:
     """Complete a raw line. bash replaces only `piece`, the end of its last word, unquoted.
 
-    `shell` is its $COMP_TYPE and $COLUMNS. It knows no descriptions, so where it will only list
-    the values, they are made a part of those.
+    `shell` is its $COMP_TYPE and $COLUMNS. bash has no descriptions, so they are appended to the
+    values when it will only list those, and insert none.
     """
     matches = list(re.finditer(_WORD, line))
     quoted_words = [match[0] for match in matches]

@@ -60,7 +60,9 @@ def candidates(words: list[str], environ: Mapping[str, str]) -> Candidates:
     if group and not last.option and not operands:
         names = (name for name in group.list_commands(context) if name.startswith(prefix))
         found += group.summaries(context, names)
-        if group.command_for_names and not (prefix and found):  # a title must not stall `sh`
+        if group.command_for_names and not (
+            prefix and found
+        ):  # `sh` completes to `show`, not a title
             parameter = _argument_at(group.command_for_names, 0)
     if parameter:
         with suppress(Exception):  # such as a LIST that names nothing

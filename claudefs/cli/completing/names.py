@@ -1,7 +1,7 @@
 """Sessions, projects, plans and files for a Tab, which never waits for the index.
 
-A description is only as good as a few milliseconds allow. Every name is offered, except the titles,
-plans and files that only the older transcripts of a large root hold, while it is not indexed.
+Reading stops after a short time. So in a large root that is not indexed yet, some descriptions are
+empty, and the titles, plans and files of older transcripts are not offered.
 """
 
 import os
@@ -23,20 +23,20 @@ from claudefs.transcript.file import Transcript
 from claudefs.transcript.summary import Summary
 
 _SECONDS = 0.008
-_SECONDS_FOR_NAMES = 0.15  # where the names too are known only from a search
+_SECONDS_FOR_NAMES = 0.15  # where the values themselves, and not just descriptions, must be read
 _MOST_BYTES_READ = 16 << 20
 _MOST_SESSIONS = 50
 
 
 def recent_sessions(root: Root, prefix: str, project: ProjectName) -> list[tuple[str, str]]:
-    """Ids with their titles, the last written first."""
+    """List the ids with this prefix and their titles, the last written first."""
     files = list(islice(_last_written(root, prefix, project), _MOST_SESSIONS))
     _recall(root, files)
     return _rough_titles(files, _SECONDS)
 
 
 def session_titles(root: Root, prefix: str, project: ProjectName) -> list[tuple[str, str]]:
-    """The titles that begin so, with their ids. They keep the letter case of the typed prefix."""
+    """List the titles with this prefix, in the letter case that was typed, and their ids."""
     files = list(_last_written(root, "", project))
     _recall(root, files)
     if sum(file.size for file in files if not file.summary) < _MOST_BYTES_READ:
@@ -55,7 +55,7 @@ def session_titles(root: Root, prefix: str, project: ProjectName) -> list[tuple[
 
 
 def project_paths(root: Root, prefix: str) -> list[str]:
-    """The paths that begin so, the last changed first. A folder not read in time gives its name."""
+    """List the paths with this prefix, the newest first. Once time is up, list folders' names."""
     encoded = encode_path(prefix)
     likely_first = sorted(_folders(root), key=lambda folder: not folder.name.startswith(encoded))
     has_time = _stopwatch()
@@ -64,7 +64,7 @@ def project_paths(root: Root, prefix: str) -> list[str]:
 
 
 def project_names(root: Root, prefix: str) -> list[tuple[str, str]]:
-    """The last parts of projects' paths that begin so, each with its whole path."""
+    """List the base names of the projects that may have this prefix, each with its path."""
     has_time, encoded = _stopwatch(_SECONDS_FOR_NAMES), encode_path(f"/{prefix}")
     folders = [folder for folder in _folders(root) if encoded in folder.name]
     paths = filter(None, (_project_in(folder) for folder in folders if has_time()))
@@ -72,7 +72,7 @@ def project_names(root: Root, prefix: str) -> list[tuple[str, str]]:
 
 
 def plan_titles(root: Root, project: ProjectName) -> list[tuple[str, str]]:
-    """The plans in plans/, and then those in the transcripts that were written last."""
+    """List the plans in plans/, and then those in the transcripts that were written last."""
     titles = dict(_stored_plans(root))
     for name, title in _recorded_plans(root, project):
         titles[name] = titles.get(name) or title
@@ -80,7 +80,7 @@ def plan_titles(root: Root, project: ProjectName) -> list[tuple[str, str]]:
 
 
 def changed_files(root: Root, prefix: str) -> list[str]:
-    """The files that the last written sessions changed, spelt to begin with `prefix`."""
+    """List the files that the last written sessions changed, spelt to begin with `prefix`."""
     has_time, paths = _stopwatch(_SECONDS_FOR_NAMES), set[str]()
     with Index(quietly(root)) as index:
         for session in takewhile(lambda _: has_time(), _last_written(root, "", None)):
@@ -96,7 +96,7 @@ def changed_files(root: Root, prefix: str) -> list[str]:
 
 
 def _last_written(root: Root, prefix: str, project: ProjectName) -> Iterator[Transcript]:
-    """The sessions whose ids begin so. Their files' times only put the likeliest first."""
+    """Yield the sessions whose ids have this prefix, by the modification times of their files."""
     files, scope = sessions_starting(quietly(root), prefix), Scope(project)
     files.sort(key=lambda file: file.stamp.mtime_ns, reverse=True)
     if scope:
@@ -116,13 +116,13 @@ def _recall(root: Root, files: list[Transcript]) -> None:
 
 
 def _project_of(file: Transcript) -> str | None:
-    """A session's project. One that is not indexed is searched only if it began elsewhere."""
+    """Find a session's project, from its first directory if that matches its folder."""
     began = None if file.summary else file.opening.cwd
     return began if began and encode_path(began) == file.folder else file.project
 
 
 def _rough_titles(files: list[Transcript], seconds: float) -> list[tuple[str, str]]:
-    """Ids with the titles that the index has, or that a quick look finds in time."""
+    """Pair ids with titles: from the index, or else from a partial read while there is time."""
     has_time, titles = _stopwatch(seconds), []
     for file in files:
         title = file.title(file.summary or (file.rough_summary() if has_time() else Summary()))
@@ -143,7 +143,7 @@ def _project_in(folder: os.DirEntry[str]) -> str | None:
 
 
 def _recorded_plans(root: Root, project: ProjectName) -> list[tuple[str, str]]:
-    from claudefs.sessions.plans import search_drafts, versions_by_name  # 5 ms
+    from claudefs.sessions.plans import search_drafts, versions_by_name
 
     root = quietly(root)
     has_time = _stopwatch(_SECONDS_FOR_NAMES)
@@ -173,6 +173,6 @@ def _written(file: str | os.DirEntry[str]) -> float:
 
 
 def _stopwatch(seconds: float = _SECONDS) -> Callable[[], bool]:
-    """A function that says whether there is still time."""
+    """Make a function that says whether there is still time."""
     deadline = time.monotonic() + seconds
     return lambda: time.monotonic() < deadline

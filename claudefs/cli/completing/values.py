@@ -6,7 +6,7 @@ Each kind imports what it needs when it is asked, to keep a Tab quick.
 import os
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
@@ -18,6 +18,9 @@ from claudefs.cli.command import Command
 from claudefs.cli.options import Completion, Several, completion_of
 from claudefs.cli.output.fields import keys_under
 from claudefs.model import keys_of
+
+if TYPE_CHECKING:
+    from claudefs.teams.roster import Roster
 
 Candidates = list[tuple[str, str]]  # each value, with its description
 Suggest = Callable[[list[str]], Candidates]  # from the words so far, to what the last may become
@@ -134,25 +137,25 @@ def _project_folders(request: Request) -> Candidates:
     return _undescribed(sorted(os.listdir(request.root.layout.projects)))
 
 
-def _teams(request: Request) -> Candidates:
+def _rosters(root: Root) -> "list[Roster]":
     from claudefs.teams.roster import rosters
 
-    teams = rosters(request.root)
+    return rosters(root)
+
+
+def _teams(request: Request) -> Candidates:
+    teams = _rosters(request.root)
     return [(team.name, team.description or ", ".join(team.members)) for team in teams]
 
 
 def _agents(request: Request) -> Candidates:
-    from claudefs.teams.roster import rosters
-
-    return [(agent, team.name) for team in rosters(request.root) for agent in team.members]
+    return [(agent, team.name) for team in _rosters(request.root) for agent in team.members]
 
 
 def _members(request: Request) -> Candidates:
-    from claudefs.teams.roster import rosters
-
     return [
         (f"{member.name}@{team.name}", member.type or "")
-        for team in rosters(request.root)
+        for team in _rosters(request.root)
         for member in team.members.values()
     ]
 
@@ -160,10 +163,9 @@ def _members(request: Request) -> Candidates:
 def _addresses(request: Request) -> Candidates:
     from claudefs.model.teams import SESSION_PREFIX
     from claudefs.sessions.running import registrations
-    from claudefs.teams.roster import rosters
 
     found = _members(request)
-    found += [(f"@{team.name}", "all its members") for team in rosters(request.root)]
+    found += [(f"@{team.name}", "all its members") for team in _rosters(request.root)]
     for process in registrations(request.root):
         if process.liveness == "alive" and process.session_id:
             found.append((SESSION_PREFIX + process.session_id, process.name or process.cwd or ""))
@@ -189,10 +191,9 @@ def _tasks(request: Request) -> Candidates:
 def _list_folder(root: Root, name: str) -> str | None:
     """Find a task list by name alone. `find_list` may read every transcript for a title."""
     from claudefs.sessions.team_config import team_called
-    from claudefs.teams.roster import rosters
     from claudefs.teams.tasks.lists import list_names, list_of_team
 
-    if team := team_called(rosters(root), name):
+    if team := team_called(_rosters(root), name):
         return list_of_team(root, team)
     folders = list_names(root)
     if name in folders:

@@ -1,6 +1,5 @@
 """Standard output and standard error: colour, encoding, the pager and progress."""
 
-import codecs
 import errno
 import io
 import os
@@ -46,13 +45,13 @@ def _unpainted(text: str, style: str) -> str:
     return text
 
 
-def _stand_in(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeEncodeError)
-    lost = error.object[error.start : error.end]
-    return "".join(_STAND_INS.get(character, "?") for character in lost), error.end
-
-
-codecs.register_error("claudefs", _stand_in)
+def _encoded(text: str, encoding: str) -> bytes:
+    """Encode text, with a stand-in or a question mark for each character that cannot be."""
+    try:
+        return text.encode(encoding)
+    except UnicodeEncodeError:
+        lacking = {ord(c): to for c, to in _STAND_INS.items() if not c.encode(encoding, "ignore")}
+        return text.translate(lacking).encode(encoding, "replace")
 
 
 def _wait_for(pager: "Popen[bytes]", pipe: IO[bytes]) -> None:
@@ -105,7 +104,7 @@ class Console:
 
     def write(self, text: str) -> None:
         if self._is_tty:
-            self.write_bytes(text.encode(self._stdout.encoding, "claudefs"))
+            self.write_bytes(_encoded(text, self._stdout.encoding))
         else:
             self.write_bytes(text.encode("utf-8", "surrogateescape"))
 
@@ -205,7 +204,7 @@ class Console:
         command = system.runnable(wanted, self._environ)
         if command is None:
             return
-        import subprocess  # it takes 5 ms, and output to a pipe does not need it
+        import subprocess  # slow to import, and output to a pipe does not need it
 
         environment = {"LESS": "FRX", "LV": "-c", **self._environ}
         self._pager = subprocess.Popen(command, shell=True, stdin=subprocess.PIPE, env=environment)
@@ -215,7 +214,7 @@ class Console:
     def _to_stderr(self, text: str) -> None:
         encoding = self._stderr.encoding if self._stderr.isatty() else "utf-8"
         with suppress(OSError):
-            self._stderr.buffer.write(text.encode(encoding, "claudefs"))
+            self._stderr.buffer.write(_encoded(text, encoding))
             self._stderr.buffer.flush()
 
     def _wants_color(self, when: str, stream: TextIO) -> bool:
@@ -235,7 +234,6 @@ class Console:
         # Shells do not export COLUMNS, and before `| less` only standard error is the terminal.
         for stream in (self._stdout, self._stderr):
             with suppress(OSError, ValueError):
-                return max(
-                    os.get_terminal_size(stream.fileno()).columns or _USUAL_WIDTH, _NARROWEST
-                )
+                columns = os.get_terminal_size(stream.fileno()).columns
+                return max(columns or _USUAL_WIDTH, _NARROWEST)
         return _USUAL_WIDTH

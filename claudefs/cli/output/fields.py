@@ -1,8 +1,8 @@
-"""The fields that `--fields` names: their dotted paths, and how a person likes to see each."""
+"""The fields that `--fields` names: their dotted paths, and their columns on a terminal."""
 
 import dataclasses
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, get_args
+from typing import Any, get_args
 
 from claudefs.base import human
 from claudefs.base.codec import Json
@@ -24,20 +24,14 @@ _STYLES = {
     "status": "green", "state": "green", "tool": "cyan", "model": "cyan", "from": "magenta",
     "owner": "magenta", "agent": "magenta", "severity": "bold",
 }  # fmt: skip
+_AMOUNTS = (  # the end of a name, its format and its style
+    ("size", human.size, ""),
+    ("_tokens", human.number, ""),
+    ("_seconds", human.duration, ""),
+    ("_usd", human.dollars, "green"),
+)
 # For the inside of a `change`, whose types are not declared.
 _TIMES = ("timestamp", "created", "modified", "started", "status_since")
-
-
-class Look(NamedTuple):
-    """How the values of a field are shown. The names are those of `Column`."""
-
-    form: Callable[[Any], str] = as_cell
-    style: str = ""
-    least: int = 0
-    right: bool = False
-    keep_end: bool = False
-    main: bool = False
-    brief: Callable[[str], str] | None = None
 
 
 def value_at(row: Json, field: str) -> Any:
@@ -73,46 +67,34 @@ def keys_under(record: type, field: str) -> list[str]:
     return list(_types_within(_type_at(record, field)))
 
 
-def look_of(record: type, field: str, time: Callable[[str], str] = human.ago) -> Look:
-    """Choose a field's look by its type and the last part of its name."""
+def column_of(
+    record: type, field: str, value: Callable[[Json], Any], time: Callable[[str], str]
+) -> Column:
+    """Make a field's column, whose look depends on its type and the last part of its name."""
+
+    def column(style: str, form: Callable[[Any], str] = as_cell, **settings: Any) -> Column:
+        return Column(field.upper(), lambda row: form(value(row)), style, **settings)
+
     name = field.rpartition(".")[2]
     declared = _type_at(record, field)
     if name in ("block", "block_end"):  # windows of one day differ only by the hour
         time = human.local
     if Timestamp in (declared, *get_args(declared)) or name in _TIMES:
-        return Look(_for_texts(lambda text: _as_time(text, time)), "dim")
+        return column("dim", _for_texts(lambda text: _as_time(text, time)))
     if name in _PATHS:
-        return Look(_for_texts(human.path), "blue", least=14, keep_end=True)
+        return column("blue", _for_texts(human.path), least=14, keep_end=True)
     if name in _IDS or name.endswith(("_id", "_ids")):
-        return Look(style="yellow", least=12, brief=human.short_id)
+        return column("yellow", least=12, brief=human.short_id)
     if name in _PROSE:
-        return Look(least=20, main=True)
+        return column("", least=20, main=True)
     if name == "model":
-        return Look(style=_STYLES[name], least=12, brief=human.short_model)
-    for ending, form, style in (
-        ("size", human.size, ""),
-        ("_tokens", human.number, ""),
-        ("_seconds", human.duration, ""),
-        ("_usd", human.dollars, "green"),
-    ):
+        return column(_STYLES[name], least=12, brief=human.short_model)
+    for ending, form, style in _AMOUNTS:
         if name.endswith(ending):
-            return Look(_for_numbers(form), style, right=True)
+            return column(style, _for_numbers(form), right=True)
     if declared in (int, int | None):
-        return Look(right=True)
-    return Look(style=_STYLES.get(name, ""), least=12)
-
-
-def column_of(field: str, value: Callable[[Json], Any], look: Look) -> Column:
-    return Column(
-        field.upper(),
-        lambda row: look.form(value(row)),
-        look.style,
-        least=look.least,
-        right=look.right,
-        keep_end=look.keep_end,
-        main=look.main,
-        brief=look.brief,
-    )
+        return column("", right=True)
+    return column(_STYLES.get(name, ""), least=12)
 
 
 def _part_of(value: Any, key: str) -> Any:

@@ -1,4 +1,4 @@
-"""The wording and the colours that several commands use for processes, mail and tasks."""
+"""The wording and the colours that several commands use for processes, teams and mail."""
 
 from claudefs.base import human
 from claudefs.base.codec import Json
@@ -6,7 +6,6 @@ from claudefs.base.paths import with_relative_paths
 from claudefs.model.teams import SESSION_PREFIX
 from claudefs.teams import payloads
 
-_TASK_STYLES = {"in_progress": "yellow", "completed": "green", "deleted": "dim"}
 _STATUS_STYLES = {"waiting": "bold yellow", "busy": "green", "idle": ""}
 
 
@@ -41,7 +40,3 @@ def member_names(team: Json) -> str:
     """List the members that have not shut down."""
     present = [member for member in team["members"] if member["status"] != "shut_down"]
     return ", ".join(member["name"] for member in present)
-
-
-def task_style(status: str) -> str:
-    return _TASK_STYLES.get(status, "")

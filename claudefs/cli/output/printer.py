@@ -1,4 +1,4 @@
-"""The one way out for records: a table, tab-separated lines, bare text, JSON or NDJSON."""
+"""Printing records as a table, tab-separated lines, bare text, JSON or NDJSON."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -10,7 +10,7 @@ from claudefs.base import codec, human
 from claudefs.base.codec import Json
 from claudefs.base.screen_text import escaped, safe, safe_json
 from claudefs.cli.output.console import Console
-from claudefs.cli.output.fields import check_field, column_of, look_of, value_at
+from claudefs.cli.output.fields import check_field, column_of, value_at
 from claudefs.cli.output.table import Column, as_cell, card, growing_table, table
 from claudefs.model import keys_of, to_json
 
@@ -35,6 +35,10 @@ class View(NamedTuple):
         simplify = self.cell_values.get(name)
         return simplify(value) if simplify else value
 
+    def column(self, name: str, time: Callable[[str], str] = human.ago) -> Column:
+        """Make the column of one field. `time` formats its timestamps."""
+        return column_of(self.record, name, partial(self.cell_value, name), time)
+
 
 class Printer:
     """Prints records in the `form` table, text, json, ndjson or nul, narrowed to any `fields`.
@@ -55,7 +59,7 @@ class Printer:
 
     @property
     def is_terminal_view(self) -> bool:
-        """Whether a person gets the records, in a command's own layout or in a table of fields."""
+        """Whether the output is laid out for a terminal, with or without `--fields`."""
         return self.form == "table" and self.console.terminal
 
     @property
@@ -132,7 +136,7 @@ class Printer:
         self.console.write(safe(text) if self.console.terminal else text)
 
     def json(self, data: bytes) -> None:
-        """Print encoded JSON, escaping on a terminal what that would obey or could not show."""
+        """Print encoded JSON, with escapes for what a terminal would execute or cannot show."""
         if self.console.terminal:
             self.console.write(safe_json(data.decode(errors="replace"), self.console.has_unicode))
         else:
@@ -141,20 +145,13 @@ class Printer:
     def _columns(self, view: View, time: Callable[[str], str]) -> tuple[Column, ...]:
         if view.columns and not self.fields:
             return view.columns
-        return tuple(
-            column_of(name, partial(view.cell_value, name), look_of(view.record, name, time))
-            for name in self.fields or view.piped
-        )
+        return tuple(view.column(name, time) for name in self.fields or view.piped)
 
     def _card_lines(self, view: View) -> tuple[Column, ...]:
         if view.columns and not self.fields:
             return view.columns
-        lines = []
-        for name in self.fields or view.piped:
-            look = look_of(view.record, name, human.when)
-            look = look if look.main else look._replace(least=0)  # only prose is wrapped
-            lines.append(column_of(name, partial(view.cell_value, name), look))
-        return tuple(lines)
+        lines = self._columns(view, human.when)
+        return tuple(line if line.main else line._replace(least=0) for line in lines)  # wrap prose
 
     def _table(self, rows: list[Json], columns: tuple[Column, ...]) -> None:
         self.lines(table(self.console, rows, columns, keep_empty=bool(self.fields), full=self.full))
@@ -182,7 +179,7 @@ class Printer:
         names = self.fields or view.piped
         if self.form == "text" and not self.fields and "text" in keys_of(view.record):
             names = ["text"]
-        styles = {name: look_of(view.record, name).style for name in names if self.console.color}
+        columns = [view.column(name) for name in names if self.console.color]
         count = 0
         for row in rows:
             count += 1
@@ -191,8 +188,9 @@ class Printer:
                 self.document("".join(as_cell(value).replace("\0", "") + "\0" for value in values))
             elif self.form == "text":
                 self.document("\t".join(map(as_cell, values)) + "\n")
-            elif styles:
-                self.lines(["\t".join(map(self._coloured, names, values, styles.values()))])
+            elif columns:
+                styles = (column.style_of(row) for column in columns)
+                self.lines(["\t".join(map(self._coloured, names, values, styles))])
             else:
                 self.console.write("\t".join(map(_piped, values)) + "\n")
         return count

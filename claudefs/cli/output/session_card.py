@@ -1,4 +1,4 @@
-"""One session on one screen."""
+"""The card of `sessions show`, which fits one screen."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -53,7 +53,7 @@ class SessionCard:
                 label = " " * _INDENT
 
     def _heights(self, sections: list[_Section]) -> list[int]:
-        """Give each section a line, and then the rest of the screen in turns."""
+        """Give each section one line, and then share out the rest of the screen evenly."""
         if self._full:
             return [1 << 30] * len(sections)
         resume = self._resume()
@@ -94,7 +94,7 @@ class SessionCard:
         ]
 
     def _resume(self) -> list[str]:
-        """The command, broken only where a shell reads on. The terminal folds what is too long."""
+        """Split the resume command only where a shell continues on the next line."""
         command = safe_line(self._session.resume or "")
         before, program, rest = command.rpartition(" claude ")
         # cmd, whose line starts with `pushd`, would run the second half by itself.
@@ -107,7 +107,7 @@ class SessionCard:
         return _Section(label, partial(self._dotted, pieces))
 
     def _dotted(self, pieces: list[_Piece], height: int) -> list[str]:
-        """Facts with dots between them. Those for which no line is left are dropped."""
+        """Join facts with dots, and drop those that do not fit."""
         lines: list[list[str]] = []
         left = 0
         for text, style in pieces:
@@ -123,7 +123,7 @@ class SessionCard:
         return [self._console.paint(_DOT, "dim").join(line) for line in lines]
 
     def _run_on(self, items: list[str], style: str, height: int) -> list[str]:
-        """Names with commas between them, and the number of those that do not fit."""
+        """Join names with commas, and count those that do not fit."""
         lines: list[str] = []
         for number, item in enumerate(map(safe_line, items)):
             is_last_line = len(lines) >= height
@@ -170,7 +170,7 @@ class SessionCard:
         return [tally, *(self._run_on(paths, "blue", height - 1) if height > 1 else [])]
 
     def _failures(self, height: int) -> list[str]:
-        """The counts, and then the commands that failed last."""
+        """Draw the number of failures, and then the commands that failed last."""
         session, paint = self._session, self._console.paint
         if not session.errors:
             return []
@@ -290,6 +290,6 @@ def _role(agent: Subagent) -> str:
 
 
 def _padded(texts: list[str]) -> list[str]:
-    """The texts as a column with a gap after it, or as nothing if all are empty."""
+    """Pad the texts to one width, with a gap after them, unless all are empty."""
     widest = max(map(width, texts), default=0)
     return [text + " " * (widest - width(text) + 2) if widest else "" for text in texts]

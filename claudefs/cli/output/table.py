@@ -1,15 +1,17 @@
-"""Tables and cards that fit a terminal."""
+"""Tables, cards and trees that fit a terminal."""
 
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 from claudefs.base import codec
 from claudefs.base.codec import Json
 from claudefs.base.screen_text import fit, safe, safe_line, width, wrap
 from claudefs.cli.output.console import Console
 
+_Node = TypeVar("_Node")
+_DEEPEST = 90  # a tree's indent in characters; more would only push the text off the screen
 _GAP = "  "
 _LEAST_WORTH_CUTTING = 7  # a cut that saves fewer cells is not worth its ellipsis
 _LONGEST_CELL = 2000
@@ -19,7 +21,7 @@ _SEPARATORS = "/\\"
 _ROOM_FOR_A_FOLDER = 10
 
 
-class Column:
+class Column(NamedTuple):
     """A column of a table, or a line of a card. One that is empty in every row is left out.
 
     `show` gives a row's text, `style` its colour, and `right` aligns it right. Where room is
@@ -27,32 +29,19 @@ class Column:
     is 0; `keep_end` cuts its start instead of its end. Then the columns with a `spare` rank are
     dropped, the highest first.
 
-    A `main` column holds prose, such as a title, and ranks above 1 are also dropped to give it
-    room. Any other holds names, of which two different ones are never cut to the same text.
+    A `main` column holds prose, such as a title. Spare columns of rank 2 or more are also dropped
+    to widen it. Any other column holds names, and two different names never look the same.
     """
 
-    def __init__(
-        self,
-        title: str,
-        show: Callable[[Json], str],
-        style: str | Callable[[Json], str] = "",
-        *,
-        least: int = 0,
-        spare: int = 0,
-        right: bool = False,
-        keep_end: bool = False,
-        main: bool = False,
-        brief: Callable[[str], str] | None = None,
-    ) -> None:
-        self.title = title
-        self.show = show
-        self.style = style
-        self.least = least
-        self.spare = spare
-        self.right = right
-        self.keep_end = keep_end
-        self.main = main
-        self.brief = brief
+    title: str
+    show: Callable[[Json], str]
+    style: str | Callable[[Json], str] = ""
+    least: int = 0
+    spare: int = 0
+    right: bool = False
+    keep_end: bool = False
+    main: bool = False
+    brief: Callable[[str], str] | None = None
 
     def style_of(self, row: Json) -> str:
         return self.style if isinstance(self.style, str) else self.style(row)
@@ -137,8 +126,27 @@ def card(console: Console, row: Json, lines: Sequence[Column]) -> Iterator[str]:
             label = " " * indent
 
 
+def branches(
+    roots: Iterable[_Node], children: Callable[[_Node], Sequence[_Node]]
+) -> Iterator[tuple[str, _Node]]:
+    """Yield each node, depth first, with the connecting lines to draw before it.
+
+    `children` is called on a node only after that node has been yielded.
+    """
+    stack = [("", "", root) for root in reversed(list(roots))]
+    while stack:
+        prefix, indent, node = stack.pop()
+        yield prefix, node
+        indent = indent[-_DEEPEST:]
+        for from_last, child in enumerate(reversed(children(node))):
+            if from_last == 0:
+                stack.append((f"{indent}└─ ", f"{indent}   ", child))
+            else:
+                stack.append((f"{indent}├─ ", f"{indent}│  ", child))
+
+
 class _Cells:
-    """The texts of one column, and the widths that they can do with."""
+    """The texts of one column, with its `natural`, `brief` and least widths."""
 
     def __init__(self, column: Column, rows: Sequence[Json], longest: int | None) -> None:
         self.column = column
@@ -158,7 +166,7 @@ class _Cells:
         if column.main:
             return least
         most = min(self.brief, least + least // 2)
-        return room_to_differ(self._briefs.values(), least, most, keep_end=column.keep_end)
+        return _room_to_differ(self._briefs.values(), least, most, keep_end=column.keep_end)
 
     def fitted(self, room: int) -> list[str]:
         if room >= self.natural:
@@ -217,7 +225,7 @@ def _line(cells: Iterable[str]) -> str:
 
 
 def shortened(names: Iterable[str], room: int, *, keep_end: bool) -> dict[str, str]:
-    """Cut each name. Those that the room cannot tell apart get a number, as in `…/api~2`."""
+    """Cut each name. Those that would look the same get a number, as in `…/api~2`."""
     cuts = _cuts(names, room, keep_end)
     taken = set(cuts.values())
     for alike in _alike(cuts):
@@ -231,8 +239,8 @@ def shortened(names: Iterable[str], room: int, *, keep_end: bool) -> dict[str, s
     return cuts
 
 
-def room_to_differ(names: Iterable[str], least: int, most: int, *, keep_end: bool) -> int:
-    """Find the width from which the names need no numbers, or else return `most`."""
+def _room_to_differ(names: Iterable[str], least: int, most: int, *, keep_end: bool) -> int:
+    """Find the least width at which the cut names all differ, or else return `most`."""
     different = set(names)
     rooms = range(least, most)
     return next((room for room in rooms if not _alike(_cuts(different, room, keep_end))), most)
