@@ -31,9 +31,9 @@ if TYPE_CHECKING:
     from claudefs.model.files import FileVersion as FileVersion
     from claudefs.model.live import Change as Change
     from claudefs.model.live import Process as Process
-    from claudefs.model.search import MatchCount as MatchCount
-    from claudefs.model.search import SearchResult as SearchResult
+    from claudefs.model.sessions import MatchCount as MatchCount
     from claudefs.model.sessions import Project as Project
+    from claudefs.model.sessions import SearchResult as SearchResult
     from claudefs.model.sessions import Session as Session
     from claudefs.model.sessions import SessionDetails as SessionDetails
     from claudefs.model.sessions import Subagent as Subagent
@@ -105,7 +105,7 @@ _HOMES = {
     "Subagent": "model.sessions",
     "TreeNode": "model.sessions",
     "Event": "model.events",
-    "MatchCount": "model.search",
+    "MatchCount": "model.sessions",
     "ChangedFile": "model.files",
     "FileContent": "model.files",
     "FileDiff": "model.files",
@@ -114,7 +114,7 @@ _HOMES = {
     "Process": "model.live",
     "MoveStep": "model.upkeep",
     "Project": "model.sessions",
-    "SearchResult": "model.search",
+    "SearchResult": "model.sessions",
     "Session": "model.sessions",
     "Member": "model.teams",
     "Message": "model.teams",

@@ -20,7 +20,7 @@ LOCAL_SETTINGS = "settings.local.json"
 OWN_LOCK = ".claudefs-lock"  # on Windows, in a folder while one of our processes has locked it
 
 # In a project's folder.
-INDEX = "sessions-index.json"
+SESSIONS_INDEX = "sessions-index.json"
 MEMORY = "memory"
 
 # In a session's own folder, which lies beside its transcript and is named by its id.
@@ -31,6 +31,7 @@ CUSTOM_TITLE = "custom-title.json"
 # In an archive, which is a root too.
 ARCHIVE_MARKER = "claudefs-archive.json"
 SUPERSEDED = "superseded"
+
 UUID = "-".join(f"[0-9a-fA-F]{{{length}}}" for length in (8, 4, 4, 4, 12))
 _UUID_LENGTH = 36
 # These patterns are compiled only when an unusual name is met.
@@ -138,7 +139,7 @@ def original_name(path: str) -> str | None:
 
 
 def _has_no_mark(stem: str) -> bool:
-    """Whether it is plain at a glance that none of the patterns fits, as with nearly every name."""
+    """A quick test that no pattern for a copy's name can fit, which nearly every name passes."""
     if stem.startswith(AGENT_PREFIX):
         return stem.removeprefix(AGENT_PREFIX).isalnum()
     return len(stem) <= _UUID_LENGTH and stem.replace("-", "").isalnum()

@@ -11,21 +11,21 @@ from claudefs.base.errors import OnDamage, UsageError, ignore
 from claudefs.base.layout import ARCHIVE_MARKER, SUPERSEDED, Layout
 from claudefs.base.paths import is_within
 
-VARIABLE = "CLAUDEFS_ALSO"
+ALSO_VARIABLE = "CLAUDEFS_ALSO"
 _GLOB_CHARACTERS = frozenset("*?[")
 DEFAULT_ROOT = "~/.claude"
 
 
 def named_in(environ: Mapping[str, str]) -> list[str]:
-    """The names in the variable, which are set apart as those in PATH are."""
-    return [name for name in environ.get(VARIABLE, "").split(os.pathsep) if name]
+    """The further roots that `$CLAUDEFS_ALSO` names, separated as in PATH."""
+    return [name for name in environ.get(ALSO_VARIABLE, "").split(os.pathsep) if name]
 
 
 def refuse(problem: str) -> NoReturn:
     raise UsageError(problem)
 
 
-def directories(name: str, on_missing: Callable[[str], None]) -> list[str]:
+def _directories(name: str, on_missing: Callable[[str], None]) -> list[str]:
     """The directory with this name, or else those that it matches as a glob."""
     if not name or "\0" in name:
         raise UsageError("the name of a root is empty or no path")
@@ -41,10 +41,10 @@ def directories(name: str, on_missing: Callable[[str], None]) -> list[str]:
     return found
 
 
-def layouts_of(paths: Iterable[str]) -> list[Layout]:
+def _layouts_of(paths: Iterable[str]) -> list[Layout]:
     """Each root once, under its first name, and then the older versions in those that have any."""
     layouts = _distinct(map(Layout, paths))
-    return _distinct([*layouts, *(old for each in layouts for old in older_versions(each.root))])
+    return _distinct([*layouts, *(old for each in layouts for old in _older_versions(each.root))])
 
 
 def _matches(pattern: str) -> list[str]:
@@ -64,7 +64,7 @@ def _distinct(layouts: Iterable[Layout]) -> list[Layout]:
     return list(by_real_path.values())
 
 
-def older_versions(root: str) -> list[Layout]:
+def _older_versions(root: str) -> list[Layout]:
     """The folders under an archive's superseded/, the latest first."""
     if not os.path.exists(os.path.join(root, ARCHIVE_MARKER)):
         return []
@@ -115,10 +115,7 @@ class Root:
         self.on_damage, self.on_notice = on_damage, on_notice
         self.on_progress, self.on_idle = on_progress, on_idle
         self.cache, self.jobs, self.stdin = cache, jobs, stdin
-        self.layouts = [
-            self.layout,
-            *older_versions(self.path),
-        ]  # of all that is read, the main root first
+        self.layouts = [self.layout, *_older_versions(self.path)]  # the main root comes first
         self.also_named: list[str] = []  # with globs as they were given
         if also is None:
             also = () if path else named_in(os.environ)
@@ -143,7 +140,7 @@ def as_root(root: RootOrPath) -> Root:
     root = as_roots(root)
     if root.also_named:
         root = alone(root)
-        root.layouts += older_versions(root.path)
+        root.layouts += _older_versions(root.path)
     return root
 
 
@@ -177,8 +174,8 @@ def only(root: Root, layout: Layout) -> Root:
 def add_roots(root: Root, names: Iterable[str], on_missing: Callable[[str], None]) -> None:
     """Let a root read these directories, or those that match these globs, too."""
     if names := list(names):
-        found = [path for name in names for path in directories(name, on_missing)]
-        root.layouts = layouts_of([root.path, *root.also, *found])
+        found = [path for name in names for path in _directories(name, on_missing)]
+        root.layouts = _layouts_of([root.path, *root.also, *found])
         absolute = [os.path.abspath(os.path.expanduser(name)) for name in names]
         root.also_named = [*root.also_named, *absolute]
 

@@ -57,7 +57,7 @@ def width(text: str) -> int:
     """Count the terminal cells that text takes."""
     if text.isascii():
         return len(text)
-    from rich.cells import cell_len  # with its tables it takes over 5 ms, and ASCII needs none
+    from rich.cells import cell_len  # slow to import, and ASCII needs none
 
     return cell_len(text)
 

@@ -112,7 +112,7 @@ class App:
         add_roots(
             self.root,
             root.named_in(self._environ),
-            lambda problem: self.console.warn(f"${root.VARIABLE}: {problem}"),
+            lambda problem: self.console.warn(f"${root.ALSO_VARIABLE}: {problem}"),
         )
 
     def require_root(self) -> None:

@@ -32,7 +32,7 @@ from claudefs.export.parts import (
 )
 from claudefs.model.events import Event, is_remark
 from claudefs.redaction import Redactor
-from claudefs.sessions.saved_output import read_saved_output
+from claudefs.sessions.assets import read_saved_output
 from claudefs.sessions.sidecar import read_sidecar
 from claudefs.sessions.subagents import AgentThread, read_agent_threads
 from claudefs.sessions.titles import FROM_INPUT, INPUTS, first_inputs, title_of

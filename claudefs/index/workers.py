@@ -155,7 +155,7 @@ def _fork(batches: list[_Batch], others: list[_Worker]) -> _Worker:
 
 
 def _spawn() -> _Worker:
-    import subprocess  # it takes 5 ms, and a search that forks does not need it
+    import subprocess  # a search that forks does not need it
 
     process = subprocess.Popen(
         [sys.executable, "-P", "-m", "claudefs.index.workers"],

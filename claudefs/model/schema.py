@@ -8,8 +8,15 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_typ
 from claudefs.model.events import Event
 from claudefs.model.files import ChangedFile, FileContent, FileDiff, FileVersion
 from claudefs.model.live import Change, Process
-from claudefs.model.search import MatchCount, SearchResult
-from claudefs.model.sessions import Encoding, Project, Session, SessionDetails, TreeNode
+from claudefs.model.sessions import (
+    Encoding,
+    MatchCount,
+    Project,
+    SearchResult,
+    Session,
+    SessionDetails,
+    TreeNode,
+)
 from claudefs.model.teams import Message, Receipt, Team, TeamDetails
 from claudefs.model.upkeep import Archived, Finding, MoveStep
 from claudefs.model.usage import OPTIONAL_KEYS, Usage

@@ -1,4 +1,4 @@
-"""Sessions and projects: as they are listed, and one session in full."""
+"""Sessions and projects: as they are listed, found, and shown in full."""
 
 from dataclasses import dataclass, field
 
@@ -105,3 +105,19 @@ class TreeNode:
     timestamp: Timestamp | None
     text: str
     active: bool
+
+
+@dataclass(kw_only=True)
+class SearchResult(Session):
+    """A session that `search` found. The higher its `score`, the better it fits the words."""
+
+    score: float
+    snippet: str
+
+
+@dataclass(kw_only=True)
+class MatchCount:
+    """How many events of a session match. `grep -l` leaves the count out."""
+
+    session_id: str
+    count: int

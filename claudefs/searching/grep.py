@@ -15,7 +15,7 @@ from claudefs.index.index import Index
 from claudefs.index.parts import unpack_identities
 from claudefs.index.workers import work_through
 from claudefs.model.arguments import SessionName, as_names, as_session_names
-from claudefs.model.search import MatchCount
+from claudefs.model.sessions import MatchCount
 from claudefs.redaction import Redactor
 from claudefs.searching.query import Query
 from claudefs.searching.worker import (
@@ -84,7 +84,7 @@ def grep(
 
 
 def _with_orphans_joined(sessions: list[SessionFiles]) -> list[SessionFiles]:
-    """The subagents that are left of one session are searched, counted and named as one."""
+    """The sessions, with the subagents of each deleted session grouped as one."""
     joined: list[SessionFiles] = []
     orphans: dict[str, SessionFiles] = {}
     for files in sessions:

@@ -17,7 +17,7 @@ from claudefs.base.root import Root
 from claudefs.index.workers import work_through
 from claudefs.model.events import Event
 from claudefs.searching.query import Query
-from claudefs.sessions.saved_output import all_saved_outputs, find_saved_output, read_output
+from claudefs.sessions.assets import all_saved_outputs, find_saved_output, read_output
 from claudefs.transcript.file import Transcript, reporting
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.jsonl import RecordFile

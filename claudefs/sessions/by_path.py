@@ -67,7 +67,7 @@ def as_hook_input(data: bytes) -> HookInput | None:
 
 
 class GracePeriod:
-    """The moment that the client is given to write what it has told a hook about."""
+    """A short wait for the client to write the reply that it has told a hook about."""
 
     def __init__(self) -> None:
         self._deadline = time.monotonic() + _GRACE_SECONDS
@@ -117,7 +117,6 @@ def at_path(name: str) -> Transcript:
 
 def in_stream(root: Root, name: str) -> Transcript:
     """The transcript that standard input or a pipe holds, or that its JSON names."""
-
     try:
         is_stdin = name == STDIN
         source = (root.stdin or sys.stdin.buffer) if is_stdin else io.BufferedReader(open_any(name))
@@ -136,7 +135,7 @@ def rereadable(file: Transcript) -> Transcript:
     """The transcript itself or, of a stream, a copy that lasts until the program ends."""
     if not file.stream:
         return file
-    import shutil  # with tempfile, 7 ms
+    import shutil  # only a stream needs these
     import tempfile
 
     folder = tempfile.mkdtemp(prefix="claudefs-")
@@ -155,9 +154,8 @@ def _cannot_open(name: str, error: OSError) -> ClaudefsError:
     return ClaudefsError(f"{name}: {error.strerror}")
 
 
-def _of_hook(root: Root, hook: "HookInput") -> Transcript:
+def _of_hook(root: Root, hook: HookInput) -> Transcript:
     """At a Stop the last reply may not be on disk yet, and is given a moment to get there."""
-
     grace, missing = GracePeriod(), hook.last_reply
     while missing is not None:
         if (file := _named_by(root, hook)) and ends_with_reply(file, missing):
@@ -174,8 +172,8 @@ def _of_hook(root: Root, hook: "HookInput") -> Transcript:
     raise UnwrittenError(hook.session_id, hook.agent_id)
 
 
-def _named_by(root: Root, hook: "HookInput") -> Transcript | None:
-    """The paths may be a container's, or from before a `/cd`, and then the ids are tried."""
+def _named_by(root: Root, hook: HookInput) -> Transcript | None:
+    """The hook's transcript: by its paths, or by its ids where those are stale or a container's."""
     if agent := _if_there(hook.agent_path):
         return agent
     main = _if_there(hook.path) or session_file(root, hook.session_id or "")

@@ -214,7 +214,7 @@ def _active_branches(
     root: Root, files: SessionFiles, wanted: EventFilter
 ) -> tuple[list[Transcript], Reader]:
     """The files that a session's active branch takes in, and a reader of what is active there."""
-    from claudefs.sessions.subagents import active_threads  # 6 ms
+    from claudefs.sessions.subagents import active_threads  # a plain `tail` does without it
 
     main = rereadable(files.main)
     threads = active_threads(raising_for(root, [main]), main, subagents=bool(wanted.subagents))

@@ -17,7 +17,7 @@ from claudefs.base.disk.growth import Prefix
 from claudefs.base.errors import OnDamage, has_vanished, ignore, unreadable
 from claudefs.base.layout import (
     AGENT_PREFIX,
-    INDEX,
+    SESSIONS_INDEX,
     SUBAGENTS,
     TRANSCRIPT_SUFFIX,
     UUID,
@@ -136,7 +136,7 @@ def read_folder(
             found += listed(place, owner, folder, on_damage)
         else:
             others.add(name)
-            if nested and name != INDEX:
+            if nested and name != SESSIONS_INDEX:
                 found += nested_agents(place, original_name(place) or name, folder, on_damage)
     sessions, agents, copies = [], [], []
     for file in found:
@@ -147,7 +147,7 @@ def read_folder(
             agents.append(file)
         else:
             sessions.append(file)
-    return Folder(folder, path, sessions, agents, INDEX in others, copies, others)
+    return Folder(folder, path, sessions, agents, SESSIONS_INDEX in others, copies, others)
 
 
 def all_transcripts(folders: Iterable[Folder]) -> list[Transcript]:

@@ -53,9 +53,8 @@ def _measure(root: Root, projects: dict[tuple[str, str], Project], listed: list[
         if main.folder in newest:
             path = paths.get(main.path) or main.project
             owner = projects.get((comparable(path or ""), main.folder))
-            if owner or not main.is_listed(
-                main.sessions_index
-            ):  # else `-p` has left its project out
+            # A listed session without an owner is of a project that `-p` has left out.
+            if owner or not main.is_listed(main.sessions_index):
                 (owner or newest[main.folder]).disk_size += sizes.of_session(session)
     for name, size in sizes.of_no_session(sessions).items():
         if name in newest:

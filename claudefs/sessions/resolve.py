@@ -225,7 +225,7 @@ def _listed_file(root: Root, session: "Session", name: str) -> Transcript:
 def _addressed(
     root: Root, name: str, project: ProjectName, *, given_only: bool
 ) -> Transcript | None:
-    from claudefs.sessions.addresses import find_addressed  # deferred: it costs over 5 ms
+    from claudefs.sessions.addresses import find_addressed  # an id or a path does without it
 
     find = partial(_locate, root, project=project, strictly_here=False, given_only=given_only)
     return find_addressed(root, name, project, find)

@@ -11,7 +11,7 @@ from claudefs.base.errors import UsageError, ignore
 from claudefs.base.paths import comparable, encode_path, is_windows_path, is_within, real_path
 from claudefs.model.arguments import as_list
 
-if TYPE_CHECKING:  # sending mail needs no transcripts, which take 9 ms to import
+if TYPE_CHECKING:  # `inbox send` starts without the transcript package
     from claudefs.transcript.file import Transcript
 
 # One project, or several. Most functions look at it more than once, so it is no iterator.

@@ -258,7 +258,7 @@ class Transcript:
         return summary
 
     def peek(self, read: Callable[[RecordFile], Iterable[Record]]) -> Iterator[Record]:
-        """Records for a quick look. Whoever reads the file in earnest reports its failures."""
+        """Some of its records, without reports of damage. A full reading makes those."""
         if not self.stream:  # which can be read only once
             with suppress(OSError), self.open() as file:
                 yield from read(file)

@@ -148,9 +148,7 @@ class Record(Part, rename="camel", kw_only=True):
     # The decoder fills these in. No file has keys of these names.
     offset: int = field(default=0, name="claudefs offset")  # where its line starts
     raw: bytes = field(default=b"", name="claudefs raw")  # its own bytes
-    is_damaged: bool = field(
-        default=False, name="claudefs damaged"
-    )  # whether its line lost something
+    is_damaged: bool = field(default=False, name="claudefs damaged")  # its line lost something
     loaded: Json | None = field(default=None, name="claudefs loaded")
 
     @property

@@ -8,7 +8,7 @@ from claudefs.base.codec import Json, as_count, as_id, as_objects, as_text
 from claudefs.base.disk.files import read_object
 from claudefs.base.disk.growth import stamp_of
 from claudefs.base.errors import OnDamage, ignore
-from claudefs.base.layout import INDEX
+from claudefs.base.layout import SESSIONS_INDEX
 from claudefs.base.text import one_line
 from claudefs.base.times import as_timestamp
 from claudefs.transcript.records import branch_name
@@ -38,7 +38,7 @@ NO_SESSIONS_INDEX = SessionsIndex(None, {})
 
 def read_sessions_index(folder: str, on_damage: OnDamage) -> SessionsIndex:
     """The index in the project folder at this path."""
-    index = read_object(os.path.join(folder, INDEX), on_damage)
+    index = read_object(os.path.join(folder, SESSIONS_INDEX), on_damage)
     if not index:
         return NO_SESSIONS_INDEX
     project, sessions = as_text(index.get("originalPath")), {}
@@ -65,7 +65,7 @@ def _summary_of(entry: Json, project: str | None) -> Summary:
 
 def sessions_index_in(folders: list[str]) -> SessionsIndex:
     """The index of a folder that may lie in several roots. It is read again when it has changed."""
-    states = [(folder, stamp_of(os.path.join(folder, INDEX))) for folder in folders]
+    states = [(folder, stamp_of(os.path.join(folder, SESSIONS_INDEX))) for folder in folders]
     present = tuple((folder, state) for folder, state in states if state)
     return _remembered_index(present) if present else NO_SESSIONS_INDEX
 

@@ -13,9 +13,9 @@ from claudefs.base.layout import (
     BACKUPS,
     CUSTOM_TITLE,
     INBOXES,
-    INDEX,
     LOCAL_SETTINGS,
     PROJECTS,
+    SESSIONS_INDEX,
     SETTINGS,
     SUBAGENTS,
     TOOL_RESULTS,
@@ -30,7 +30,7 @@ from claudefs.base.times import Period, from_epoch
 from claudefs.model.arguments import SessionName, name_of
 from claudefs.model.upkeep import Archived
 from claudefs.recovery.content import is_backup_name, is_credential_file
-from claudefs.sessions.assets import Belongings
+from claudefs.sessions.assets import SessionAssets
 from claudefs.sessions.files import SessionFiles, is_uuid, project_folders
 from claudefs.sessions.listing import list_sessions
 from claudefs.sessions.plans import owners_of, plan_owners
@@ -148,7 +148,9 @@ def _old_names(root: Root, archive: ArchiveDirectory, names: list[str]) -> dict[
         within = _name_within_project(name)
         if not name.startswith(PROJECTS + os.sep) or within not in gone_from_root:
             continue
-        if within.startswith((AGENT_PREFIX, INDEX)):  # such names recur in unrelated projects
+        if within.startswith(
+            (AGENT_PREFIX, SESSIONS_INDEX)
+        ):  # such names recur in unrelated projects
             continue
         if not os.path.lexists(os.path.join(archive.path, name)):
             old_names[name] = gone_from_root.pop(within)
@@ -192,10 +194,10 @@ class Selection:
 
     def paths(self) -> list[str]:
         """List the chosen files, relative to the root."""
-        belongings = Belongings(self._folders, self._root.on_damage)
+        assets = SessionAssets(self._folders, self._root.on_damage)
         recent = list(filter(self._was_active, self._sessions))
         found: list[str] = []
-        for path in belongings.of(recent):  # it yields a linked folder without its files
+        for path in assets.of(recent):  # it yields a linked folder without its files
             if os.path.basename(path) in (SUBAGENTS, TOOL_RESULTS) and os.path.isdir(path):
                 found += (entry.path for entry in walk_files(path, self._root.on_damage))
             else:
@@ -234,7 +236,7 @@ class Selection:
             places = [index.project_of(name) for name in index.sessions] or [index.project]
             is_inside = all(self._scope.holds(place, folder.name) for place in places)
             if is_inside and self._excluded.isdisjoint(index.sessions):
-                yield os.path.join(folder.path, INDEX)
+                yield os.path.join(folder.path, SESSIONS_INDEX)
 
     def _of_teams(self) -> Iterator[str]:
         """Yield the files of teams and task lists, whose folders are named by team or session."""

@@ -83,7 +83,7 @@ def entries(folder: str, on_damage: OnDamage) -> list[os.DirEntry[str]]:
 
 
 def names_in(folder: str, on_damage: OnDamage) -> list[str]:
-    """The names of `entries`, in half the time."""
+    """The names in a folder, sorted. This is quicker than `entries`."""
     try:
         return sorted(os.listdir(folder))
     except OSError:

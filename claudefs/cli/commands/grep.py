@@ -13,7 +13,7 @@ from claudefs.cli.commands.events import event_filters, print_events
 from claudefs.cli.output.conversation import EVENTS
 from claudefs.cli.output.printer import View
 from claudefs.model import keys_of, to_json
-from claudefs.model.search import MatchCount
+from claudefs.model.sessions import MatchCount
 
 _NAMES = View(MatchCount, ("session_id",))
 _COUNTS = View(MatchCount, ("session_id", "count"))

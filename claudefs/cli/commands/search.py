@@ -14,7 +14,7 @@ from claudefs.cli.app import App
 from claudefs.cli.command import command
 from claudefs.cli.output.console import Console
 from claudefs.cli.output.printer import View
-from claudefs.model.search import SearchResult
+from claudefs.model.sessions import SearchResult
 
 _ON_A_TERMINAL = 10
 _RESULTS = View(SearchResult, ("id", "score", "modified", "project", "title", "snippet"))

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from claudefs.base.disk.growth import stamp_of
-from claudefs.base.layout import INDEX
+from claudefs.base.layout import SESSIONS_INDEX
 from claudefs.base.root import Root
 from claudefs.index.cache import Cache
 from claudefs.index.index import Index
@@ -121,7 +121,7 @@ class SessionWatcher:
         for folder in folders:
             # The oldest subagents' files do not show whose they are, so they count for all.
             unowned = sum(1 for agent in folder.agents if not agent.owner)
-            shared = stamp_of(os.path.join(folder.path, INDEX)), unowned
+            shared = stamp_of(os.path.join(folder.path, SESSIONS_INDEX)), unowned
             versions[folder.name] = {
                 file.name: (
                     shared,

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from claudefs.base.disk.files import subfolders, walk_files
 from claudefs.base.disk.growth import Stamp, stamp_of
 from claudefs.base.errors import ignore
-from claudefs.base.layout import AGENT_PREFIX, INDEX, SUBAGENTS, TRANSCRIPT_SUFFIX
+from claudefs.base.layout import AGENT_PREFIX, SESSIONS_INDEX, SUBAGENTS, TRANSCRIPT_SUFFIX
 from claudefs.base.root import Root
 from claudefs.live.cursor import Cursor
 from claudefs.live.cursors import Cursors, News
@@ -170,7 +170,7 @@ class TranscriptWatcher:
         self._folder_signatures[name] = stamp_of(path)
         folder = self.folders[name] = self.list_folder(name)
         files = folder.sessions + folder.agents
-        index = stamp_of(os.path.join(path, INDEX)) if folder.has_index else None
+        index = stamp_of(os.path.join(path, SESSIONS_INDEX)) if folder.has_index else None
         titles = tuple(stamp_of(title) for file in folder.sessions for title in file.title_files)
         combined = hash(
             (index, titles, *((file.path, file.size, file.stamp.ctime_ns) for file in files))

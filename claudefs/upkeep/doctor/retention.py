@@ -15,7 +15,7 @@ from claudefs.base.layout import ARCHIVE_MARKER, TOOL_RESULTS, generated_name, p
 from claudefs.base.root import Root, command_on, quietly
 from claudefs.base.times import DAY, epoch_now
 from claudefs.model.upkeep import Finding
-from claudefs.sessions.assets import Belongings
+from claudefs.sessions.assets import SessionAssets
 from claudefs.sessions.files import Folder, SessionFiles, main_files
 from claudefs.sessions.plans import owners_of, plan_owners
 from claudefs.transcript.file import Transcript
@@ -142,12 +142,12 @@ def _expiring_parts(
     root: Root, folders: list[Folder], ids: list[str], limit: Limit
 ) -> Iterator[Finding]:
     """Report what these sessions keep in files that go by their own age."""
-    belongings = Belongings(folders, ignore)
+    assets = SessionAssets(folders, ignore)
     for name in dict.fromkeys(ids):
         if os.path.basename(name) != name or "\0" in name:  # a record's word, and no file's name
             continue
         whose = f"of session {name[:8]}"
-        for path in belongings.under(name, TOOL_RESULTS):
+        for path in assets.under(name, TOOL_RESULTS):
             yield from _expiring(root, path, f"this tool output {whose}", limit)
         backups = os.path.join(root.layout.backups, name)
         yield from _expiring(root, backups, f"the file backups {whose}", limit)

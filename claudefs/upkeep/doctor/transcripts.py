@@ -11,7 +11,7 @@ from typing import NamedTuple
 from claudefs.base import human
 from claudefs.base.disk.files import read_object
 from claudefs.base.errors import Damage, ignore
-from claudefs.base.layout import INDEX
+from claudefs.base.layout import SESSIONS_INDEX
 from claudefs.base.paths import dashed, encode_path, is_gone, is_within
 from claudefs.base.root import Root, command_on
 from claudefs.index.workers import work_through
@@ -140,11 +140,11 @@ def check_index(root: Root, folder: Folder) -> Iterator[Finding]:
     """Report an index that lists other sessions than its folder holds."""
     listed = read_sessions_index(folder.path, root.on_damage).sessions.keys()
     present = {session.name for session in folder.sessions}
-    if listed != present and read_object(os.path.join(folder.path, INDEX), ignore):
+    if listed != present and read_object(os.path.join(folder.path, SESSIONS_INDEX), ignore):
         yield Finding(
             severity="note",
             check="stale-index",
-            path=os.path.join(folder.path, INDEX),
+            path=os.path.join(folder.path, SESSIONS_INDEX),
             text=f"sessions not listed: {len(present - listed)}; gone: {len(listed - present)}",
             advice="nothing to do: clients no longer update it, and claudefs does without it",
         )

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from claudefs.base.disk.files import are_one, entries, walk_files
 from claudefs.base.errors import ClaudefsError, ignore
-from claudefs.base.layout import INDEX, MEMORY, original_name, sidecar_of
+from claudefs.base.layout import MEMORY, SESSIONS_INDEX, original_name, sidecar_of
 from claudefs.base.paths import encode_path, is_within, real_path
 from claudefs.base.root import Root
 from claudefs.index import recall
@@ -189,7 +189,7 @@ class _Plan:
 
     def updates(self) -> Iterator[MoveStep]:
         for folder in self._survey.folders:
-            index = os.path.join(folder.path, INDEX)
+            index = os.path.join(folder.path, SESSIONS_INDEX)
             path = self._leaving.get(index, index)
             if not path or not is_plain_file(index) or self._stays(index):
                 continue
