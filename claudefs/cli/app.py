@@ -6,11 +6,19 @@ from contextlib import contextmanager, suppress
 from typing import Self
 
 import claudefs
-from claudefs.base import root, system
+from claudefs.base import system
 from claudefs.base.disk.interrupts import uninterrupted
 from claudefs.base.errors import ClaudefsError, Damage, Terminated, UsageError, reason_of
 from claudefs.base.human import counted
-from claudefs.base.root import DEFAULT_ROOT, Root, add_roots, named_root
+from claudefs.base.root import (
+    ALSO_VARIABLE,
+    DEFAULT_ROOT,
+    Root,
+    add_roots,
+    named_in,
+    named_root,
+    refuse,
+)
 from claudefs.cli import FAILED, NO, Surroundings
 from claudefs.cli.output.console import Console
 from claudefs.cli.output.printer import Printer
@@ -41,11 +49,11 @@ class App:
         quiet: bool,
     ) -> None:
         form = _output_form(form, as_json=as_json, as_ndjson=as_ndjson, nul=nul)
-        root = roots[-1] if roots else None
-        if root == "":
+        given = roots[-1] if roots else None
+        if given == "":
             raise UsageError("--root is empty")
         self.stdin = surroundings.stdin
-        root = named_root(root, surroundings.environ)
+        named = named_root(given, surroundings.environ)
         self.console = Console(
             surroundings.stdout,
             surroundings.stderr,
@@ -58,12 +66,12 @@ class App:
         self.out = Printer(self.console, "table" if form == "pretty" else form, fields)
         self._warnings = _Warnings(self.console, strict=strict)
         self.root = Root(
-            root or DEFAULT_ROOT,
+            named or DEFAULT_ROOT,
             on_damage=self._note_damage,
             on_notice=self.console.notice,
             on_progress=self.console.progress,
             on_idle=self._idle,
-            must_exist=needs_root and bool(root),
+            must_exist=needs_root and bool(named),
             cache=not no_cache,
             jobs=min(system.cores(), _MOST_JOBS),
             stdin=surroundings.stdin.buffer,
@@ -73,7 +81,7 @@ class App:
         self._environ = surroundings.environ
         self.strict = strict
         self.redactor: claudefs.Redactor | None = None
-        self._root_was_named = bool(root)
+        self._root_was_named = bool(named)
         self._is_waiting = self._awaits_outcome = False
         self._has_lost_output = False
         self.has_met_damage = False
@@ -108,12 +116,9 @@ class App:
 
     def read_also(self, names: Iterable[str]) -> None:
         """Add these roots, which must exist, and those in $CLAUDEFS_ALSO, which need not."""
-        add_roots(self.root, names, root.refuse)
-        add_roots(
-            self.root,
-            root.named_in(self._environ),
-            lambda problem: self.console.warn(f"${root.ALSO_VARIABLE}: {problem}"),
-        )
+        add_roots(self.root, names, refuse)
+        optional = named_in(self._environ)
+        add_roots(self.root, optional, lambda why: self.console.warn(f"${ALSO_VARIABLE}: {why}"))
 
     def require_root(self) -> None:
         """Check that a named root exists, in a command that reads it only with some options."""

@@ -12,13 +12,13 @@ from claudefs.base.human import counted
 from claudefs.base.line_diff import count_changes, diff_of
 from claudefs.base.root import Root, quietly
 from claudefs.base.screen_text import safe
+from claudefs.export import Detail
 from claudefs.export.parts import (
     Aside,
     Call,
     Cleaner,
     Code,
     Compaction,
-    Detail,
     Header,
     Part,
     Prompt,

@@ -12,8 +12,6 @@ from claudefs.model.events import Event
 from claudefs.redaction import Redactor
 from claudefs.transcript.records import Record, image_data, prompt_content, result_content
 
-Detail = Literal["conversation", "tools", "full"]
-Format = Literal["markdown", "html"]
 _LONGEST_LABEL = 120
 _CHARACTERS_A_LINE = 120
 _SIGNATURES = {

@@ -7,9 +7,9 @@ from claudefs.base.disk.atomic import replacing
 from claudefs.base.errors import UsageError
 from claudefs.base.layout import TRANSCRIPT_SUFFIX
 from claudefs.base.root import Root, RootOrPath, as_roots, check_output
-from claudefs.export import markdown
+from claudefs.export import Detail, Format, markdown
 from claudefs.export.document import document
-from claudefs.export.parts import Detail, Format, without_images
+from claudefs.export.parts import without_images
 from claudefs.model.arguments import SessionName, as_choices
 from claudefs.redaction import Redactor, as_redactor
 from claudefs.sessions.resolve import (

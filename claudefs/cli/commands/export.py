@@ -10,7 +10,7 @@ from claudefs.base.errors import UsageError
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
-from claudefs.export.parts import Detail, Format
+from claudefs.export import Detail, Format
 
 _STANDARD_OUTPUT = ("-", "/dev/stdout")
 

@@ -25,6 +25,7 @@ from claudefs.model.files import ChangedFile, FileContent, FileDiff, FileVersion
 
 _ACTION_STYLES = {"created": "green", "deleted": "red"}
 _MARK_STYLES = {"+": "green", "-": "red", "@": "cyan", "\\": "dim"}
+
 files = Group(
     "files",
     """List the files that Claude changed, and get old versions back.
@@ -38,6 +39,7 @@ files = Group(
     that was changed only by a shell command.
     """,
 )
+
 _path = options.argument("path", completes="changed_file")
 
 

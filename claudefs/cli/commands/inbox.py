@@ -18,7 +18,7 @@ from claudefs.cli import FAILED, options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
 from claudefs.cli.output.console import Console
-from claudefs.cli.output.phrases import message_line, recipient
+from claudefs.cli.output.mail import MESSAGES, message_line, message_style, own_color, recipient
 from claudefs.cli.output.printer import View
 from claudefs.cli.output.table import Column, as_cell, key
 from claudefs.model import to_json
@@ -33,6 +33,7 @@ from claudefs.teams import payloads
 
 _STATE_STYLES = {"failed": "red", "written": "", "taken": "green", "seen": "green"}
 _INDENT = "    "
+
 inbox = Group(
     "inbox",
     """Read the mail between agents, or send them a message.
@@ -45,18 +46,6 @@ inbox = Group(
     running session.
     """,
 )
-
-
-def _message_style(message: Json) -> str:
-    return "italic" if message["payload"] else ""
-
-
-def own_color(row: Json) -> str:
-    return row["color"] or ""
-
-
-def _unread_mark(message: Json) -> str:
-    return "" if message["read"] else "*"
 
 
 def _draw_whole_messages(messages: list[Message], console: Console) -> Iterator[str]:
@@ -72,7 +61,7 @@ def _draw_whole_messages(messages: list[Message], console: Console) -> Iterator[
         to = fit(safe_line(recipient(row)), room - width(sender))
         sender = paint(sender, f"bold {own_color(row)}")
         yield f"{sender} → {paint(to, 'yellow')}  {paint(sent, 'dim')}"
-        parts = [(message.summary or "", "bold"), (message_line(row), _message_style(row))]
+        parts = [(message.summary or "", "bold"), (message_line(row), message_style(row))]
         if message.payload:
             parts += [(detail, "dim") for detail in _details(message.payload)]
         for text, style in parts:
@@ -90,26 +79,6 @@ def _details(payload: Json) -> Iterator[str]:
             yield f"{name}: {text}"
 
 
-_UNREAD = Column("", _unread_mark, "bold yellow")
-_SENT = Column("SENT", key("timestamp", human.ago), "dim", spare=1)
-_FROM = Column("FROM", key("from"), own_color, least=10)
-_MESSAGE = Column("MESSAGE", message_line, _message_style, least=30, main=True)
-_ADDRESS = Column("TO", recipient, "yellow", least=12, brief=lambda text: text.partition("@")[0])
-LATEST_MAIL = (_UNREAD, _SENT, _FROM, Column("TO", key("to"), least=10), _MESSAGE)
-MESSAGES = View(
-    Message,
-    ("timestamp", "team", "to", "from", "type", "read", "text"),
-    (_UNREAD, _SENT, _FROM, _ADDRESS, _MESSAGE),
-)
-MESSAGE = MESSAGES._replace(
-    columns=(
-        Column("From", key("from"), own_color),
-        Column("To", recipient, "yellow"),
-        Column("Sent", key("timestamp", human.when)),
-        Column("Summary", key("summary"), least=1),
-        Column("Message", message_line, _message_style, least=1),
-    ),
-)
 RECEIPTS = View(
     Receipt,
     ("team", "to", "session_id", "timestamp", "state", "error"),

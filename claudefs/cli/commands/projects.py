@@ -27,6 +27,7 @@ projects = Group(
     $ claudefs projects move ~/shop ~/store  # after `mv ~/shop ~/store`
     """,
 )
+
 MOVE_STEPS = View(MoveStep, ("action", "path", "to", "project", "count", "reason"))
 _LABEL_WIDTH = len("relocated  ")
 _MOST_FOLDERS = 3
@@ -41,6 +42,10 @@ def _project(project: Json) -> str:
     return human.path(project["project"]) or "?"
 
 
+def _sessions(project: Json) -> str:
+    return f"{project['sessions']:,}" if project["sessions"] else ""
+
+
 def _projects_view(projects: list[Project]) -> View:
     """Choose the columns. If a path has several folders, FOLDER is never dropped."""
     has_repeats = len({each.project for each in projects}) < len(projects)
@@ -48,9 +53,7 @@ def _projects_view(projects: list[Project]) -> View:
     columns = (
         Column("PROJECT", _project, "blue", least=24 if has_repeats else 40, keep_end=True),
         Column("STATE", lambda project: "gone" if project["gone"] else "", "yellow"),
-        Column(
-            "SESSIONS", key("sessions", lambda count: f"{count:,}" if count else ""), right=True
-        ),
+        Column("SESSIONS", _sessions, right=True),
         Column("SIZE", key("size", human.size), spare=1, right=True),
         Column("ON DISK", key("disk_size", human.size), spare=1, right=True),
         Column("ACTIVE", key("modified", human.ago), "dim"),

@@ -9,9 +9,8 @@ from claudefs.base.human import icon
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
-from claudefs.cli.commands.inbox import LATEST_MAIL, own_color
 from claudefs.cli.output.console import Console
-from claudefs.cli.output.phrases import member_names
+from claudefs.cli.output.mail import LATEST_MAIL, member_names, own_color
 from claudefs.cli.output.printer import View
 from claudefs.cli.output.table import Column, card, key, table
 from claudefs.model import to_json
@@ -19,6 +18,7 @@ from claudefs.model.teams import Team, TeamDetails
 
 _STATUS_STYLES = {"working": "green", "waiting": "bold yellow", "shut_down": "dim"}
 _BAR = 20
+
 teams = Group(
     "teams",
     """List agent teams, or show who in one is doing what.

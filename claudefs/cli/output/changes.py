@@ -16,14 +16,8 @@ from claudefs.cli.output.conversation import (
     speaker_column,
 )
 from claudefs.cli.output.event_lines import for_a_person
-from claudefs.cli.output.phrases import (
-    doing,
-    member_names,
-    message_line,
-    recipient,
-    status_of,
-    status_style,
-)
+from claudefs.cli.output.mail import member_names, message_line, recipient
+from claudefs.cli.output.processes import doing, status_of, status_style
 from claudefs.cli.output.table import as_cell
 from claudefs.model import from_json
 from claudefs.model.events import Event

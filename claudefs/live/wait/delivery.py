@@ -16,7 +16,6 @@ from claudefs.model.teams import DEFAULT_SENDER, PLAIN_TYPE, Attachment, Message
 from claudefs.sessions.running import running_session_ids
 from claudefs.sessions.scope import ProjectName
 from claudefs.teams.mail.address import parse_address
-from claudefs.teams.mail.history import MailHistory
 from claudefs.teams.mail.inbox import entry_key, is_delivery_of, make_message, read_inbox
 from claudefs.teams.mail.send import (
     Draft,
@@ -126,6 +125,8 @@ class _Tracker:
 
     def _deliveries(self) -> Iterator[Message]:
         """Read the mail of the fewest transcripts among which the recipient's must be."""
+        from claudefs.teams.mail.history import MailHistory  # a plain send reads no transcript
+
         mail_history = MailHistory(self._root)
         if self.receipt.to is None:
             return mail_history.of_sessions({self.receipt.session_id})
