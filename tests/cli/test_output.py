@@ -52,15 +52,25 @@ def test_options_go_before_or_after_the_command(home, words, usual):
     assert run(*words.split()).out == run(*usual.split()).out != ""
 
 
-def test_finding_the_command_loads_no_other(home):
-    home.session(1, user("hi"))
+def modules_loaded_by(*words):
     script = (
         "import sys; from claudefs.cli.main import run\n"
         "try: run()\n"
         "finally: print(*sys.modules, flush=True)"
     )
-    words = [sys.executable, "-c", script, "-n", "1", "tail", "latest"]
-    loaded = subprocess.run(words, capture_output=True, text=True, check=True).stdout.split()
+    line = [sys.executable, "-c", script, *words]
+    return subprocess.run(line, capture_output=True, text=True, check=True).stdout.split()
+
+
+@pytest.mark.parametrize("words", ["--help", "inbox send qa@crew hi"])
+def test_the_help_and_a_plain_send_load_no_reader_of_transcripts(home, words):
+    home.write("teams/crew/inboxes/qa.json", b"[]")
+    assert "claudefs.transcript" not in modules_loaded_by(*words.split())
+
+
+def test_finding_the_command_loads_no_other(home):
+    home.session(1, user("hi"))
+    loaded = modules_loaded_by("-n", "1", "tail", "latest")
     commands = [name for name in loaded if name.startswith("claudefs.cli.commands.")]
     assert commands == ["claudefs.cli.commands.events"]
 

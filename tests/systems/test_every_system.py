@@ -25,6 +25,16 @@ def test_piped_standard_error_is_utf8_in_any_locale():
     assert stream.buffer.getvalue().decode() == "claudefs: error: 日本 é\n"
 
 
+def test_a_terminal_gets_stand_ins_only_for_what_its_encoding_lacks():
+    class Terminal(io.TextIOWrapper):
+        def isatty(self):
+            return True
+
+    stream = Terminal(io.BytesIO(), encoding="latin-1")
+    Console(stream, stream, {}, pager=False).write("└─ é × 日…")
+    assert stream.buffer.getvalue().decode("latin-1") == "`- é × ?."
+
+
 @needs_posix("a start without ctypes")
 def test_the_system_module_loads_nothing_heavy():
     script = "import sys, claudefs.base.system; print(*sys.modules)"
