@@ -84,7 +84,7 @@ class Conversation:
 
     @cached_property
     def _lines(self) -> "EventLines":
-        from claudefs.cli.output.event_lines import EventLines  # 6 ms, which a pipe saves
+        from claudefs.cli.output.event_lines import EventLines  # a pipe does not need it
 
         return EventLines(self._console, full=self._full)
 

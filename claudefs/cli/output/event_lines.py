@@ -137,7 +137,7 @@ class EventLines:
         """The lines of a reply, with its Markdown rendered."""
         if len(text) > _LONGEST_STYLED or not re.search(_MARKDOWN, text, re.MULTILINE):
             return list(wrapped(text, room))
-        from claudefs.cli.output.markdown_view import rendered_lines  # over 50 ms
+        from claudefs.cli.output.markdown_view import rendered_lines  # slow to import
 
         return rendered_lines(text, self._console, room)
 

@@ -1,4 +1,4 @@
-"""Markdown rendered for a terminal. With rich, this module takes over 50 ms to import."""
+"""Markdown rendered for a terminal. This module uses rich, which is slow to import."""
 
 import io
 
