@@ -121,6 +121,11 @@ def is_transcript_name(name: str) -> bool:
     return TRANSCRIPT_SUFFIX in name and re.fullmatch(_AFTER_SUFFIX, name) is not None
 
 
+def is_set_aside(name: str) -> bool:
+    """Whether a copy's name is one that the client gives to a transcript that it hides."""
+    return ".orphaned-" in name or ".superseded-" in name
+
+
 def original_name(path: str) -> str | None:
     """Of a copy of a transcript or of a session's folder: its original's name, without a suffix."""
     name = path.rpartition(os.sep)[2]

@@ -14,6 +14,7 @@ from typing import Any
 
 from claudefs.base.errors import AmbiguousError, UsageError
 
+UNDATED = "~"  # sorts after every timestamp
 DAY = 86400
 _UNITS = {
     0.001: ("ms", "msec", "millisecond"),

@@ -30,12 +30,13 @@ from claudefs.export.parts import (
     pasted_images,
     result_images,
 )
+from claudefs.index.index import Index
 from claudefs.model.events import Event, is_remark
 from claudefs.redaction import Redactor
 from claudefs.sessions.assets import read_saved_output
 from claudefs.sessions.sidecar import read_sidecar
 from claudefs.sessions.subagents import AgentThread, read_agent_threads
-from claudefs.sessions.titles import FROM_INPUT, INPUTS, first_inputs, title_of
+from claudefs.sessions.titles import FROM_INPUT, INPUTS, first_inputs, title_of, whole_summaries
 from claudefs.teams import payloads
 from claudefs.transcript import hooks, tools
 from claudefs.transcript.content import IMAGE
@@ -244,7 +245,8 @@ def _header(root: Root, agent: AgentThread, redactor: Redactor | None) -> Header
     source, title = title_of(root, file) or Summary().title(file.session_id)
     if source in FROM_INPUT:  # which may have been rewound
         title = first_inputs(agent.active_records(INPUTS), clean.text).title(file.session_id).text
-    summary = file.summary or Summary()
+    with Index(quietly(root)) as index:
+        summary = whole_summaries(index, [file]).get(file) or Summary()
     facts = {
         "Project": file.project,
         "Branch": summary.branch,

@@ -216,9 +216,7 @@ def search(
     terms, redactor = terms_of(words), as_redactor(redact)
 
     def is_wanted(listed: Listed) -> bool:
-        session = listed.session
-        is_inside = scope.holds(session.project, session.folder) and session.modified in period
-        return is_inside and not listed.is_hidden
+        return listed.is_in(scope) and listed.session.modified in period and not listed.is_hidden
 
     def results(stored: Words) -> list[SearchResult]:
         passages = SearchIndex(stored, index, listing.titles, files)

@@ -8,12 +8,10 @@ import io
 import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
 from itertools import chain
 from typing import NamedTuple
 
 from claudefs.base.disk.files import names_in, subfolders, walk_files
-from claudefs.base.disk.growth import Prefix
 from claudefs.base.errors import OnDamage, has_vanished, ignore, unreadable
 from claudefs.base.layout import (
     AGENT_PREFIX,
@@ -29,8 +27,6 @@ from claudefs.base.root import Root
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.jsonl import RecordFile
 from claudefs.transcript.summary import Opening
-
-_COMPARED_BYTES = 1 << 13
 
 
 class Folder(NamedTuple):
@@ -160,10 +156,16 @@ def transcripts_of(sessions: Iterable[SessionFiles]) -> list[Transcript]:
     return [file for session in sessions for file in session.transcripts]
 
 
+def split_files(sessions: Iterable[SessionFiles]) -> list[Transcript]:
+    """The files of conversations that have several. Given their summaries, none is compared."""
+    leaders = (file for each in sessions for file in (each.main, *each.agents) if file.namesakes)
+    return [file for leader in leaders for file in (leader, *leader.namesakes)]
+
+
 def main_files(folders: Iterable[Folder]) -> list[Transcript]:
-    """The leading file of each session's own conversation, unless only copies are left."""
+    """The leading file of each session's own conversation, unless the client set all aside."""
     files = (file for folder in folders for file in (*folder.sessions, *folder.copies))
-    return [file for file in _leaders(f for f in files if not f.agent_id) if not file.copy_of]
+    return [file for file in _leaders(f for f in files if not f.agent_id) if not file.is_spare]
 
 
 def group_by_session(folders: list[Folder]) -> list[SessionFiles]:
@@ -196,24 +198,16 @@ def _join(files: list[Transcript]) -> Transcript:
     files.sort(key=lambda file: (bool(file.copy_of), -file.size, file.root_number))
     distinct: list[Transcript] = []
     for file in files:
-        file.is_redundant = any(_is_start_of(file, fuller) for fuller in distinct)
-        if not file.is_redundant:
+        if not any(map(file.seems_to_start, distinct)):
             distinct.append(file)
     leader = distinct[0]
     if len(distinct) > 1:
-        leader = max(distinct, key=lambda file: (not file.copy_of, file.last_dated()))
+        leader = max(distinct, key=lambda f: (not f.copy_of, f.last_dated(), -f.root_number))
     leader.namesakes = [file for file in files if file is not leader]
     for file in leader.namesakes:
         file.is_namesake = True
         file.belongs_to(leader)
     return leader
-
-
-def _is_start_of(file: Transcript, fuller: Transcript) -> bool:
-    """Whether `fuller` has the file's last records in the same place, and so all before them."""
-    with suppress(OSError), file.open() as ours, fuller.open() as theirs:
-        return Prefix.of(ours.file, file.size, _COMPARED_BYTES).is_start_of(theirs.file)
-    return False
 
 
 def _join_roots(roots: Sequence[Layout], by_root: list[list[Folder]]) -> None:

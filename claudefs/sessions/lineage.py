@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from claudefs.base.times import UNDATED
 from claudefs.index.index import Index
 from claudefs.sessions.titles import whole_summaries
 from claudefs.transcript.file import Transcript
-from claudefs.transcript.ownership import UNDATED, rank_of
+from claudefs.transcript.ownership import rank_of
 from claudefs.transcript.records import id_hash
 
 

@@ -79,7 +79,7 @@ def list_sessions(
         session = found.session
         return (
             (include_hidden or not found.is_hidden)
-            and scope.holds(session.project, session.folder)
+            and found.is_in(scope)
             and session.modified in period
             and (not branches or any(_is_on_branch(session, glob) for glob in branches))
             and (not days or any(_was_active(index, found, day) for day in days))
@@ -129,6 +129,11 @@ class Listed(NamedTuple):
     session: Session
     is_hidden: bool
     file: Transcript | None = None
+
+    def is_in(self, scope: Scope) -> bool:
+        if self.file:
+            return scope.holds_file(self.file)
+        return scope.holds(self.session.project, self.session.folder)
 
 
 class Listing:
@@ -201,7 +206,7 @@ class Listing:
                         yield Listed(session, summary.is_sidechain)
 
     def _of_file(self, file: Transcript, summary: Summary, title: Title | None) -> Listed:
-        name = file.name if file.copy_of else file.agent_id or file.session_id
+        name = file.name if file.is_spare else file.agent_id or file.session_id
         session = self._session(name, file.folder, summary, title or summary.title(name))
         session.project, session.size, session.path = file.project, file.size, file.path
         session.root = file.root

@@ -42,7 +42,7 @@ def sessions_starting(root: Root, prefix: str) -> list[Transcript]:
         return read_folder(path, root.on_damage, nested=False, names=names)
 
     found = main_files(folders_in(root.layouts, read, root.on_damage))
-    return [file for file in found if file.name.lower().startswith(prefix)]
+    return [file for file in found if file.session_id.lower().startswith(prefix)]
 
 
 def current_place(file: Transcript) -> Transcript | None:

@@ -7,8 +7,9 @@ from contextlib import closing
 from operator import attrgetter
 from typing import IO
 
+from claudefs.base.times import UNDATED
 from claudefs.transcript.file import Transcript
-from claudefs.transcript.ownership import UNDATED, Claims, rank_of
+from claudefs.transcript.ownership import Claims, rank_of
 from claudefs.transcript.pairing import ParsedRecord
 from claudefs.transcript.repeats import concerns_queue
 

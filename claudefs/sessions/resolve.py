@@ -189,7 +189,8 @@ def _shown(
 
     if not failure and (remains := _remains(root, name)):
         return _the_one(root, name, remains, project)
-    sessions = list_sessions(quietly(root), include_hidden=True, measure=False)
+    damage: list[Damage] = []
+    sessions = list_sessions(quietly(root, damage.append), include_hidden=True, measure=False)
     for session in sessions:
         if session.gone and session.id.startswith(name):
             raise GoneError(session.id)
@@ -209,6 +210,9 @@ def _shown(
     is_address = failure and not name.endswith(TRANSCRIPT_SUFFIX)
     if is_address and (file := _addressed(root, name, project, given_only=False)):
         return file
+    for each in damage:
+        if each.kind in ("unreadable", "encoding"):  # that file may have had the title
+            root.on_damage(each)
     raise failure or by_title.no_such_session(name, sessions)
 
 
@@ -254,7 +258,7 @@ def _the_one(root: Root, name: str, matches: list[Transcript], project: ProjectN
 def _by_id(root: Root, name: str) -> list[Transcript]:
     """Sessions, or else subagents, whose id is `name` or begins with it."""
     if matches := sessions_starting(root, name):
-        return [file for file in matches if file.name == name] or matches
+        return [file for file in matches if file.session_id == name] or matches
     stem = AGENT_PREFIX + name.removeprefix(AGENT_PREFIX)
     matches = [
         file

@@ -43,8 +43,16 @@ class Scope:
         return self._verdicts[project, folder]
 
     def holds_file(self, file: "Transcript") -> bool:
-        """Whether the session that this file belongs to is inside."""
-        return not self or self.holds(file.project, file.main.folder)
+        """Whether the session that this file belongs to is inside, or one of its parts is."""
+        if not self or self.holds(file.project, file.main.folder):
+            return True
+        main = file.main
+        # A copy from before the session was moved does not keep it in its old project.
+        return any(
+            self.holds(each.own_project, each.folder)
+            and not (each.is_redundant or each.own_project in main.places())
+            for each in main.namesakes
+        )
 
     def touches(self, directory: str) -> bool:
         """Whether someone who works there works in, under or above the scope."""

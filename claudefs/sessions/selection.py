@@ -14,6 +14,7 @@ from claudefs.sessions.files import (
     all_transcripts,
     group_by_session,
     project_folders,
+    split_files,
     transcripts_of,
 )
 from claudefs.sessions.locating import agents_of
@@ -44,7 +45,9 @@ def select_all(root: Root, project: ProjectName = None, *, subagents: bool = Tru
     files = all_transcripts(folders)
     recall(root, (file for file in files if not file.owner or (scope and not file.agent_id)))
     selection = Selection([], [])
-    for session in group_by_session(folders):
+    sessions = group_by_session(folders)
+    recall(root, split_files(sessions))
+    for session in sessions:
         if not subagents:
             if session.main.agent_id or session.main.opening.is_sidechain:
                 continue

@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 from claudefs.base.errors import OnDamage, ignore
 from claudefs.base.root import Root
+from claudefs.base.times import UNDATED
 from claudefs.sessions.locating import agents_of
 from claudefs.sessions.merging import interleaved
 from claudefs.sessions.sidecar import read_sidecar
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EVERYTHING, EventFilter
-from claudefs.transcript.ownership import UNDATED, Claims, rank_of
+from claudefs.transcript.ownership import Claims, rank_of
 from claudefs.transcript.pairing import ParsedRecord
 from claudefs.transcript.reader import read_transcript
 from claudefs.transcript.thread import Spawn, Thread
@@ -73,17 +74,17 @@ def read_agent_threads(root: Root, session: Transcript, subagents: bool = True) 
 
 def _read_thread(root: Root, file: Transcript) -> Thread:
     """The thread of a conversation. That of an inline subagent is empty, so all of it is active."""
-    sources: list[Transcript] = []
+    last_messages: dict[Transcript, int] = {}
 
     def records() -> Iterator[ParsedRecord]:
-        for part, parsed in _read_parts(file, EVERYTHING, root.on_damage):
-            sources.append(part)
+        for number, (part, parsed) in enumerate(_read_parts(file, EVERYTHING, root.on_damage)):
+            if parsed.record.is_message:
+                last_messages[part] = number
             yield parsed
 
     thread = Thread(() if file.inline_agent else records(), file.agent_id)
-    left_out = [part for number, part in enumerate(sources) if not thread.is_active(number)]
-    for part in dict.fromkeys(left_out):
-        if part is not sources[thread.leaf or 0]:
+    for part, number in last_messages.items() if len(last_messages) > 1 else ():
+        if not thread.is_active(number):
             root.on_notice(f"a copy that went another way is left out; name its path, {part.path}")
     return thread
 

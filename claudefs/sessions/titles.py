@@ -3,21 +3,20 @@
 import dataclasses
 from collections.abc import Callable, Iterable, Iterator
 
-from msgspec.structs import replace
-
 from claudefs.base.errors import ignore
 from claudefs.base.root import Root, quietly
+from claudefs.base.times import UNDATED
 from claudefs.index.index import Index
 from claudefs.sessions.files import Folder, read_folder
 from claudefs.sessions.sidecar import read_sidecar
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
-from claudefs.transcript.ownership import UNDATED, originals
+from claudefs.transcript.ownership import originals
 from claudefs.transcript.pairing import ParsedRecord
 from claudefs.transcript.reader import read_transcript
 from claudefs.transcript.records import id_hash, leaf_summary
 from claudefs.transcript.sessions_index import SessionsIndex
-from claudefs.transcript.summary import Summary, Title
+from claudefs.transcript.summary import Summary, Title, merged_summary
 
 FROM_INPUT = ("plan", "prompt", "command")  # the sources of titles that are cut from a longer text
 INPUTS = EventFilter(kinds=["prompt", "command", "system"])
@@ -27,41 +26,15 @@ _MESSAGES = EventFilter(kinds=["prompt", "reply"])
 def whole_summaries(index: Index, files: list[Transcript]) -> dict[Transcript, Summary]:
     """The summary of each file's whole conversation, unless the file cannot be read."""
     split = [file for file in files if file.namesakes]
-    summaries = index.summaries([*files, *(part for file in split for part in file.parts[1:])])
+    summaries = index.summaries([*files, *(other for file in split for other in file.namesakes)])
     found = {file: summaries[file] for file in files if file in summaries}
     for file in split:
         parts = [part for part in file.parts if part in summaries]
         if file in found and len(parts) > 1:
-            found[file] = _merged([summaries[part] for part in parts])
+            found[file] = merged_summary([summaries[part] for part in parts])
             said = originals(dict(index.facts(parts, _MESSAGES)))
             found[file].messages = sum(not fact.agent_id for _, fact in said)
     return found
-
-
-def _merged(parts: list[Summary]) -> Summary:
-    """The leader's summary, with the start of the oldest part and the end of the newest."""
-    oldest_first = sorted(parts, key=lambda part: part.created or UNDATED)
-    newest = max(parts, key=lambda part: part.modified or "")
-    opener = next((part for part in oldest_first if part.first_prompt), oldest_first[0])
-    return replace(
-        parts[0],
-        created=oldest_first[0].created,
-        has_conversation=any(part.has_conversation for part in parts),
-        modified=newest.modified,
-        branch=newest.branch or parts[0].branch,
-        version=newest.version,
-        custom_title=_first(part.custom_title for part in parts),
-        generated_title=_first(part.generated_title for part in parts),
-        plan_heading=oldest_first[0].plan_heading,
-        first_prompt=opener.first_prompt,
-        first_command=_first(part.first_command for part in oldest_first),
-        inline_agents=list(dict.fromkeys(name for part in parts for name in part.inline_agents)),
-        plans=sorted({name for part in parts for name in part.plans}),
-    )
-
-
-def _first(texts: Iterable[str | None]) -> str | None:
-    return next(filter(None, texts), None)
 
 
 class Titles:
@@ -99,7 +72,7 @@ class Titles:
         texts = {part: self._texts_about(part) for _, part in parts}
         held = self._index.identities([part for part in texts if texts[part]])
         for file, part in reversed(parts):
-            if text := _first(map(texts[part].get, reversed(held.get(part, ())))):
+            if text := next(filter(None, map(texts[part].get, reversed(held.get(part, ())))), None):
                 yield file, text
 
     def _texts_about(self, file: Transcript) -> dict[int, str]:

@@ -16,6 +16,7 @@ from claudefs.sessions.files import (
     all_transcripts,
     group_by_session,
     project_folders,
+    split_files,
     transcripts_of,
 )
 from claudefs.sessions.resolve import find_rereadable
@@ -123,6 +124,7 @@ class Report:
 
         The other sessions are read too, since they may own responses that these have copied.
         """
+        index.summaries(split_files(sessions))
         files = transcripts_of(sessions)
         totals = {file: unpack_totals(each) for file, each in index.load("totals", files).items()}
         unreadable = [file for file in files if file not in totals]

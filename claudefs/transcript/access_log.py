@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from claudefs.base import system
 from claudefs.base.codec import as_object, as_text
-from claudefs.base.disk.needles import Needles, may_hold
+from claudefs.base.disk.needles import Needles, lines_holding
 from claudefs.base.errors import Damage
 from claudefs.base.paths import base_name, comparable, joined_path
 from claudefs.base.text import folded
@@ -134,9 +134,10 @@ def read_accesses(wanted: Wanted, file: Transcript) -> tuple[list[FileAccess], l
     """The wanted accesses in a transcript with all their texts, and the damage that was met."""
     log, plans = AccessLog(), set[str]()
     damage: list[Damage] = []
-    if not may_hold(file.path, wanted.needles()):
-        return [], []
     with reporting(file.path, damage.append), file.open(damage.append) as opened:
+        if not any(lines_holding(opened.file, wanted.needles())):
+            opened.check_start()
+            return [], damage
         parser = EventParser(opened, file.agent_id)
         parser.with_text = False
         for parsed in map(parser.parse, opened.forward()):

@@ -1,15 +1,15 @@
 """A transcript file, and what can be learnt of it without decoding it all."""
 
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from copy import copy
+from functools import cached_property
 
 from claudefs.base.codec import as_text, encodable
 from claudefs.base.disk import lines
 from claudefs.base.disk.files import Stream, read_object
-from claudefs.base.disk.growth import Stamp
+from claudefs.base.disk.growth import Prefix, Stamp
 from claudefs.base.errors import OnDamage, has_vanished, ignore, unreadable
 from claudefs.base.layout import (
     AGENT_PREFIX,
@@ -17,6 +17,7 @@ from claudefs.base.layout import (
     PROJECTS,
     TRANSCRIPT_SUFFIX,
     Layout,
+    is_set_aside,
     original_name,
 )
 from claudefs.transcript.classify import classify
@@ -26,8 +27,7 @@ from claudefs.transcript.sessions_index import SessionsIndex, sessions_index_in
 from claudefs.transcript.summary import Opening, Summary, Title
 
 _NEAR = 1 << 15
-_LAST_MESSAGES, _END, _SAMPLE = 4, 1 << 13, 1 << 12
-_TIME = re.compile(rb'timestamp": ?"([0-9TZ:.-]{24})"')
+_LAST_MESSAGES, _END = 4, 1 << 13
 _NO_STAMP = Stamp(0, 0, 0, 0)
 
 
@@ -50,7 +50,7 @@ class Transcript:
     # A conversation can lie in several files of one name. `sessions.files` sets these.
     namesakes: Sequence["Transcript"] = ()  # of the one that leads: all the others
     is_namesake = False
-    is_redundant = False  # whether another of them begins with all of this one
+    _fuller: "Transcript | None" = None  # another of them, which seems to begin with all of this
 
     # These are set only where several roots are read.
     roots: Sequence[Layout] = ()
@@ -98,6 +98,26 @@ class Transcript:
     def forget_contents(self) -> None:
         """Drop what was learnt from the file, which has changed."""
         self.summary = self._opening = self._relocations = None
+
+    def seems_to_start(self, fuller: "Transcript") -> bool:
+        """Whether another file has this one's last bytes in the same place. It is then noted."""
+        if seems_so := self._is_start_of(fuller, _END):
+            self._fuller = fuller
+        return seems_so
+
+    @cached_property
+    def is_redundant(self) -> bool:
+        """Whether another file of its conversation begins with all of this one."""
+        if (fuller := self._fuller) is None:
+            return False
+        if self.summary and fuller.summary and self.summary.read.size == self.size == fuller.size:
+            return self.summary.read == fuller.summary.read
+        return self._is_start_of(fuller, None)
+
+    def _is_start_of(self, fuller: "Transcript", reach: int | None) -> bool:
+        with suppress(OSError), self.open() as ours, fuller.open() as theirs:
+            return Prefix.of(ours.file, self.size, reach).is_start_of(theirs.file)
+        return False
 
     def by_itself(self) -> "Transcript":
         """Say that only this file is meant, and not the other parts of its conversation."""
@@ -151,8 +171,11 @@ class Transcript:
 
         A subagent works for its session's project, wherever it runs.
         """
-        if self._main and (project := self._main.project):
-            return project
+        return (self._main and self._main.project) or self.own_project
+
+    @property
+    def own_project(self) -> str | None:
+        """The project that this file alone gives."""
         recorded = (not self.agent_id and self.relocated) or self.opening.cwd
         return recorded or self.sessions_index.project_of(self.name)
 
@@ -184,6 +207,12 @@ class Transcript:
         """Where the session began, and each directory that it was moved to."""
         return [path for path in (self.opening.cwd, *self._moves()) if path]
 
+    @property
+    def is_spare(self) -> bool:
+        """Whether it is a copy that stands for no session: one of several, or one set aside."""
+        is_only_file = not (self.is_namesake or self.agent_id or is_set_aside(self.name))
+        return bool(self.copy_of) and not is_only_file
+
     def is_sidechain(self, index: SessionsIndex) -> bool:
         """Whether it holds only a subagent's records, by its own word or the client's index."""
         entry = index.sessions.get(self.name)
@@ -195,14 +224,15 @@ class Transcript:
         has_conversation = self.opening.has_conversation or any(
             file.opening.has_conversation for file in self.namesakes
         )
-        return has_conversation and not (self.copy_of or self.is_sidechain(index))
+        return has_conversation and not (self.is_spare or self.is_sidechain(index))
 
     @property
     def title_files(self) -> list[str]:
         """The places where a file with the session's title may lie."""
         if self.agent_id or self.stream:
             return []
-        own = [self.path.removesuffix(TRANSCRIPT_SUFFIX)] if self.may_have_folder else []
+        files = (each for each in (self, *self.namesakes) if each.may_have_folder)
+        own = [each.path.removesuffix(TRANSCRIPT_SUFFIX) for each in files]
         return [os.path.join(home, CUSTOM_TITLE) for home in self.homes or own]
 
     def custom_title(self, summary: Summary) -> str | None:
@@ -234,7 +264,7 @@ class Transcript:
 
     def last_active(self) -> str:
         """The same for its whole conversation, by which sessions are told to be the latest."""
-        return max(part.last_dated() for part in self.parts)
+        return max(part.last_dated() for part in (self, *self.namesakes) if not part._fuller)
 
     def is_active_since(self, timestamp: str | None) -> bool:
         """Whether its last messages are no older than this, or have no time."""
@@ -252,7 +282,8 @@ class Transcript:
         for record in self.peek(lambda file: file.holding(b'Title":', start)):
             summary.note_bookkeeping(record)
         for record in self.peek(lambda file: file.forward(0, _NEAR)):
-            if summary.has_own_title or summary.first_prompt:
+            summary.note_first(record)
+            if summary.has_conversation and (summary.has_own_title or summary.first_prompt):
                 break
             summary.note(record, classify(record, with_text=False))
         return summary
@@ -271,7 +302,7 @@ class Transcript:
 
 
 def _latest_message(file: RecordFile) -> str:
-    """Read the messages at a file's end, and all others if a sample of those shows a later time.
+    """Read the messages at a file's end, and the others too if the file is not in order of time.
 
     That is so where old records were appended again, or a clock was set back.
     """
@@ -283,13 +314,22 @@ def _latest_message(file: RecordFile) -> str:
                 break
     else:
         return max(times, default="")
-    latest, distance, position = max(times).encode(), _END, record.offset
-    while position:
-        position, distance = max(record.offset - distance, 0), distance * 2
-        sample = lines.read_at(file.file, position, min(_SAMPLE, record.offset - position))
-        if max(_TIME.findall(sample), default=b"") > latest:
-            return max(each.timestamp or "" for each in file.peek() if each.is_message)
-    return latest.decode()
+    latest = max(times)
+    samples = list(file.sample_times(record.offset, _END))
+    # A sample may be a time that a record only mentions, so the message before it decides.
+    decoded = (_message_time_before(file, offset) for offset, _ in samples)
+    if _falls(latest, *(time for _, time in samples)) or _falls(latest, *decoded):
+        return latest
+    return max(each.timestamp or "" for each in file.peek() if each.is_message)
+
+
+def _falls(*times: str) -> bool:
+    return list(times) == sorted(times, reverse=True)
+
+
+def _message_time_before(file: RecordFile, offset: int) -> str:
+    records = file.peek_back(lines.line_start(file.file, offset))
+    return next((each.timestamp for each in records if each.is_message and each.timestamp), "")
 
 
 @contextmanager

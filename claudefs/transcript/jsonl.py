@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import Self
@@ -17,6 +18,9 @@ from claudefs.base.disk.salvage import Fault, combined, salvage
 from claudefs.base.errors import Damage, OnDamage, ignore
 from claudefs.transcript.records import Record
 from claudefs.transcript.shapes import decode_record, is_usual, reshaped
+
+_TIME_KEY, _TIME_REACH = b'"timestamp":', 64
+_TIME = re.compile(rb'"timestamp": ?"([0-9TZ:.+-]+)"')
 
 
 class RecordFile:
@@ -69,6 +73,20 @@ class RecordFile:
         while (found := lines.find_back(self.file, needle, end, floor)) >= 0:
             end = lines.line_start(self.file, found)
             yield from reversed(self.at(end))
+
+    def sample_times(self, end: int, distance: int) -> Iterator[tuple[int, str]]:
+        """Offsets with the times there, going back from `end` at growing distances.
+
+        Each is half as far again as the last, so that a run of records which was appended a second
+        time always puts the samples out of order.
+        """
+        while distance < end:
+            found = lines.find_back(self.file, _TIME_KEY, end - distance)
+            if found < 0:
+                return
+            if time := _TIME.match(lines.read_at(self.file, found, _TIME_REACH)):
+                yield found, time[1].decode()
+            distance = max(distance + distance // 2, end - found)
 
     def at(self, offset: int) -> list[Record]:
         """The records on the line that starts at `offset`, without reporting damage."""
@@ -128,6 +146,8 @@ class RecordFile:
         except MemoryError:
             faults = [Fault("too_large", "the line is too large for the memory at hand")]
         if fault := combined([each for each in faults if each]):
+            if fault.kind == "recovered" and not (records or offset):  # NULs in place of the start
+                fault = fault._replace(kind="invalid")
             self._report(offset, fault, on_damage)
             for record in records:
                 record.is_damaged = fault.kind != "recovered"

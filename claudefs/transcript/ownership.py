@@ -9,10 +9,10 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple, Protocol, TypeVar
 
+from claudefs.base.times import UNDATED
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.responses import Response
 
-UNDATED = "~"  # sorts after every timestamp
 _SIDE_QUESTION = "aside_question"  # how the id of the agent that answers `/btw` begins
 
 
@@ -43,8 +43,8 @@ class Rank(NamedTuple):
 def rank_of(file: Transcript) -> Rank:
     session = file.main.opening
     if file.main.namesakes:
-        openings = (part.opening for part in file.main.parts)
-        session = min(openings, key=lambda opening: opening.created or UNDATED)
+        oldest = min(file.main.parts, key=lambda f: (f.opening.created or UNDATED, -f.size))
+        session = oldest.opening
     return Rank(
         session.forked_from is not None,
         session.first_dated or UNDATED,

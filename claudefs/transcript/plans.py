@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from claudefs.base.codec import Json, as_object, as_text
-from claudefs.base.errors import Damage, has_vanished, ignore, unreadable
+from claudefs.base.errors import Damage, has_vanished, unreadable
 from claudefs.base.paths import base_name
 from claudefs.transcript.jsonl import RecordFile
 from claudefs.transcript.records import Record
@@ -29,9 +29,10 @@ def read_drafts(path: str) -> list[Draft] | Damage:
     A plan that was never put up for approval is given as it was last written whole.
     """
     drafts: list[Draft] = []
-    announced = set()
+    announced, damage = set(), list[Damage]()
     try:
-        with RecordFile(path, ignore) as file:
+        with RecordFile(path, damage.append) as file:
+            file.check_start()
             for record in file.holding(_PLAN_KEYS):
                 drafts += _submitted(record)
                 announced.add((record.attachment and record.attachment.plan_file_path) or None)
@@ -45,7 +46,7 @@ def read_drafts(path: str) -> list[Draft] | Damage:
                     )
     except OSError as error:
         return [] if has_vanished(path, error) else unreadable(path, error)
-    return drafts
+    return drafts or next(iter(damage), drafts)
 
 
 def is_plan_file(path: str, names: Collection[str | None]) -> bool:

@@ -164,6 +164,7 @@ def read_matching(
         reporting(transcript.path, on_damage),
         EventReader(transcript, wanted, on_damage) as reader,
     ):
+        reader.file.check_start()
         records = reader.on_lines(lines_holding(reader.file.file, needles))
         yield from (parsed for parsed in records if parsed.events)
 

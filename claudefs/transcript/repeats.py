@@ -122,28 +122,21 @@ class Repeats:
 
         A repeat keeps its old time, so its original lies where the file is not yet older than
         that. Samples at growing distances tell how far back this is. Where they are out of order,
-        a long run of repeats lies between them.
+        a long run of repeats lies between them, and all of the file is searched.
         """
         file, distance = self._file, _ALWAYS_SEARCHED
         self._search(lines.line_start(file.file, max(start - distance, 0)), start)
         if abs(start - self._sampled_from) < distance:
             return
-        self._sampled_from, samples = start, dict[int, str]()
-        while distance < start:
-            records = file.peek(lines.line_start(file.file, start - distance))
-            if dated := next((record for record in records if record.timestamp), None):
-                samples[dated.offset] = dated.timestamp or ""
-            distance += distance // 2
-        self._samples = list(samples.items())
-        for (_, nearer), (_, farther) in pairwise(samples.items()):
-            if farther >= nearer:
-                self._search_back_to(nearer)
+        self._sampled_from, self._samples = start, list(file.sample_times(start, distance))
+        if any(farther >= nearer for (_, nearer), (_, farther) in pairwise(self._samples)):
+            self._search_back_to("")
 
     def _search_back_to(self, timestamp: str) -> None:
         """Search as far as the sample beyond the last one that is not older than this."""
         if newer := [n for n, (_, time) in enumerate(self._samples) if time >= timestamp]:
             del self._samples[: newer[-1] + 1]
-            start = self._samples[0][0] if self._samples else 0
+            start = lines.line_start(self._file.file, self._samples[0][0]) if self._samples else 0
             self._search(start, start)
 
     def _search(self, start: int, end: int) -> None:

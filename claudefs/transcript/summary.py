@@ -1,19 +1,28 @@
 """What a listing needs to know of a transcript, and how each record adds to that."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from claudefs.base.codec import as_text
 from claudefs.base.disk.growth import Prefix
 from claudefs.base.errors import Damage, DamageKind
 from claudefs.base.text import one_line
-from claudefs.base.times import Period
+from claudefs.base.times import UNDATED, Period
 from claudefs.model import TitleSource
 from claudefs.model.events import Event, is_remark
 from claudefs.transcript.classify import classify
 from claudefs.transcript.plans import plan_name
-from claudefs.transcript.records import Outcome, Record, branch_name, leaf_summary, relocated_to
+from claudefs.transcript.records import (
+    Outcome,
+    Record,
+    branch_name,
+    id_hash,
+    leaf_summary,
+    relocated_to,
+)
 from claudefs.transcript.turns import plan_heading, says_more
 
 LONGEST_PROMPT = 200
@@ -74,6 +83,7 @@ class Summary(Opening):
     earliest: str | None = None  # the least and the greatest time of any record
     latest: str | None = None
     custom_title: str | None = None
+    custom_titles: set[int] = set()  # the hashes of all that it has had
     generated_title: str | None = None
     plan_heading: str | None = None  # of an approved plan that came before any prompt
     first_prompt: str | None = None
@@ -122,6 +132,7 @@ class Summary(Opening):
             self._note_plan(record.attachment.plan_file_path)
         elif record.type == "custom-title":
             self.custom_title = as_text(record.get("customTitle"))
+            self.custom_titles.add(id_hash(self.custom_title or ""))
         elif record.type == "ai-title":
             self.generated_title = as_text(record.get("aiTitle")) or self.generated_title
         elif record.subtype == "init":
@@ -169,13 +180,44 @@ class Summary(Opening):
         if event.kind == "prompt":
             self.messages += 1
         if event.kind == "command":
-            if says_more(event.text, self.first_command):
+            if not self.first_prompt and says_more(event.text, self.first_command):
                 self.first_command = one_line(event.text, LONGEST_PROMPT)
         elif not (self.first_prompt or is_remark(event)):
             self.plan_heading = self.plan_heading or plan_heading(event)
             if event.kind == "prompt":
                 self.first_prompt = one_line(event.text, LONGEST_PROMPT)
+                if self.first_prompt:  # which is the better title
+                    self.first_command = None
 
     def _note_plan(self, slug_or_path: str | None) -> None:
         if slug_or_path and (name := plan_name(slug_or_path)) not in self.plans:
             self.plans = sorted([*self.plans, name])
+
+
+def merged_summary(parts: list[Summary]) -> Summary:
+    """The leading file's summary, with the start of the oldest part and the end of the newest."""
+    oldest_first = sorted(parts, key=lambda part: part.created or UNDATED)
+    newest = max(parts, key=lambda part: part.modified or "")
+    opener = next((part for part in oldest_first if part.first_prompt), oldest_first[0])
+    # Titles have no time. One that only a stub has was given after the conversation's last.
+    known = set[int]().union(*(part.custom_titles for part in parts if part.has_conversation))
+    renamed = [part for part in parts if not known.issuperset(part.custom_titles)]
+    return replace(
+        parts[0],
+        created=oldest_first[0].created,
+        has_conversation=any(part.has_conversation for part in parts),
+        modified=newest.modified,
+        branch=newest.branch or parts[0].branch,
+        version=newest.version,
+        custom_title=_first(part.custom_title for part in renamed + parts),
+        generated_title=_first(part.generated_title for part in parts),
+        plan_heading=oldest_first[0].plan_heading,
+        first_prompt=opener.first_prompt,
+        first_command=_first(part.first_command for part in oldest_first),
+        inline_agents=list(dict.fromkeys(name for part in parts for name in part.inline_agents)),
+        plans=sorted({name for part in parts for name in part.plans}),
+    )
+
+
+def _first(texts: Iterable[str | None]) -> str | None:
+    return next(filter(None, texts), None)

@@ -66,7 +66,7 @@ _NAMING_INPUTS = {
 }
 # The first word without its directory, after any `cd DIR &&` and `NAME=value`.
 _NAME = re.compile(
-    r"(?:\s*cd [^&;\n]*(?:&&|;|\n)|\s*\w+=[^\s'\"]* )*+\s*(?:\S*/)?([\w.:+-]{1,64})(?!\S)"
+    r"(?:\s*cd [^&;\n]*(?:&&|;|\n)|\s*\w+=[^\s'\"\\$`(]* )*+\s*(?:\S*/)?([\w.:+-]{1,64})(?!\S)"
 )
 _LANGUAGES = {("Bash", "command"): "bash", (PLAN_TOOL, "plan"): "markdown"}
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code ([0-9]{1,5})\b")

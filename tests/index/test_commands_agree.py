@@ -103,7 +103,7 @@ class Author:
 
 @pytest.fixture(params=["small", "large"])
 def size(request, monkeypatch):
-    """A large root takes shortcuts: it trusts files' times, prefilters and asks the cache."""
+    """In a large root, files answer from the index where they would else be looked into."""
     monkeypatch.setattr("claudefs.base.disk.growth._TICK_NS", -1)
     if request.param == "large":
         monkeypatch.setattr("claudefs.index._WORTH_RECALLING", 0)
@@ -158,7 +158,7 @@ def split_in_two(home, other, seed):
             lesser.write_bytes(written[: chance.randrange(len(written))])
         elif fate == "without its first line":
             lesser.write_bytes(written.partition(b"\n")[2])
-        os.utime(path, ns=times)  # within the main root, they say which copy is the session
+        os.utime(path, ns=times)
         os.utime(twin, (0, chance.choice([0, 2_000_000_000])))
         if fate == "gone":
             lesser.unlink()

@@ -213,6 +213,9 @@ def test_short_of_a_search_it_holds_no_text_but_titles_and_first_prompts(home):
         {"type": "queue-operation", "operation": "enqueue", "content": "zebra7"},
         assistant("zebra8"),
         user("zebra9"),
+        call("Bash", {"command": "TOKEN=one\\ zebra10 psql"}),
+        call("Bash", {"command": "TOKEN=$(echo zebra11 ) psql"}),
+        user("<command-name>/deploy</command-name><command-args>zebra12</command-args>"),
     )
     for words in ("sessions", "usage", "files --all", "cat --all --errors", "sessions show latest"):
         run(*words.split())

@@ -87,3 +87,34 @@ def test_tail_drops_the_repeats_that_cat_drops(home, count, length, is_restamped
     assert pluck("text", get("cat", sid(1), "-k", "prompt")) == ["first", "second"]
     assert pluck("text", get("tail", sid(1), "-n1", "-k", "prompt")) == ["second"]
     assert pluck("text", get("tail", sid(1), "-n1")) == ["ok"]
+
+
+@pytest.mark.parametrize(("count", "length"), [(300, 4000), (40, 100_000), (700, 100)])
+def test_a_long_run_of_old_records_at_the_end_hides_no_later_turn(home, count, length):
+    old = [assistant("x" * length, timestamp=at(number)) for number in range(count)]
+    middle, newest = user("middle", timestamp=at(5000)), user("newest", timestamp=at(5001))
+    home.session(1, user("first", timestamp=at(0)), *old, middle, newest, *old)
+    home.session(2, user("other", timestamp=at(4000)))
+    assert pluck("id", get("sessions", "-n1", "--no-cache")) == [sid(1)]
+    append(home.path / f"projects/-w-shop/{sid(1)}.jsonl", middle)
+    assert pluck("text", get("tail", "latest", "-n1", "-k", "prompt")) == ["newest"]
+
+
+@pytest.mark.parametrize("spoil", [lambda text: text.encode("utf-16"), lambda _: bytes(20_000)])
+@pytest.mark.parametrize(
+    "words",
+    [
+        "files show /w/a", "plans", "todos --history", "tasks --history", "inbox --history",
+        "grep walrus", "sessions", "usage", f"cat {sid(1)}",
+    ],
+)  # fmt: skip
+def test_every_command_names_a_transcript_that_is_no_text(home, spoil, words):
+    path = home.session(1, user("walrus"))
+    path.write_bytes(spoil(path.read_text()))
+    assert f"{sid(1)}.jsonl:1" in run(*words.split(), status=None).err
+
+
+def test_an_unknown_title_comes_with_a_warning_of_a_file_that_may_have_had_it(home):
+    path = home.session(1, user("walrus"))
+    path.write_bytes(path.read_text().encode("utf-16"))
+    assert "UTF-16" in run("cat", "walrus", status=2).err

@@ -20,7 +20,7 @@ from claudefs.sessions.files import SessionFiles, all_transcripts, read_folder
 from claudefs.sessions.locating import agents_of, sessions_starting
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.transcript.file import Transcript
-from claudefs.transcript.summary import Summary
+from claudefs.transcript.summary import Summary, merged_summary
 
 _SECONDS = 0.008
 _SECONDS_FOR_NAMES = 0.15  # where the values themselves, and not just descriptions, must be read
@@ -98,7 +98,9 @@ def changed_files(root: Root, prefix: str) -> list[str]:
 def _last_written(root: Root, prefix: str, project: ProjectName) -> Iterator[Transcript]:
     """Yield the sessions whose ids have this prefix, by the modification times of their files."""
     files, scope = sessions_starting(quietly(root), prefix), Scope(project)
-    files.sort(key=lambda file: file.stamp.mtime_ns, reverse=True)
+    files.sort(
+        key=lambda file: max(f.stamp.mtime_ns for f in (file, *file.namesakes)), reverse=True
+    )
     if scope:
         _recall(root, files)
     return (file for file in files if not scope or _is_inside(scope, file))
@@ -125,8 +127,10 @@ def _rough_titles(files: list[Transcript], seconds: float) -> list[tuple[str, st
     """Pair ids with titles: from the index, or else from a partial read while there is time."""
     has_time, titles = _stopwatch(seconds), []
     for file in files:
-        title = file.title(file.summary or (file.rough_summary() if has_time() else Summary()))
-        titles.append((file.name, "" if title.source == "id" else title.text))
+        parts = (file, *file.namesakes)
+        known = [f.summary or (f.rough_summary() if has_time() else Summary()) for f in parts]
+        title = file.title(merged_summary(known))
+        titles.append((file.session_id, "" if title.source == "id" else title.text))
     return titles
 
 
