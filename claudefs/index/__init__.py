@@ -1,12 +1,23 @@
 """The index: facts about each transcript, kept up to date so that no question reads them all."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from claudefs.base.root import Root
 from claudefs.transcript.file import Transcript
 
+if TYPE_CHECKING:
+    from claudefs.index.index import Index
+
 _WORTH_RECALLING = 32 << 20  # looking into less than this is quicker than loading the index
 _FILE_COST = 1 << 18  # opening a file takes as long as searching so many bytes
+
+
+def open_index(root: Root) -> "Index":
+    """An `Index`, for the modules that `tail` loads. It starts sooner without the index's own."""
+    from claudefs.index.index import Index
+
+    return Index(root)
 
 
 def recall(root: Root, files: Iterable[Transcript]) -> list[Transcript]:
@@ -17,8 +28,6 @@ def recall(root: Root, files: Iterable[Transcript]) -> list[Transcript]:
     files = list(files)
     unknown = [file for file in files if not file.summary]
     if root.cache and sum(file.size + _FILE_COST for file in unknown) > _WORTH_RECALLING:
-        from claudefs.index.index import Index
-
-        with Index(root) as index:
+        with open_index(root) as index:
             index.recall(unknown)
     return files

@@ -12,8 +12,7 @@ from claudefs.base.disk.files import Stream
 from claudefs.base.errors import ClaudefsError, ignore
 from claudefs.base.root import Root, RootOrPath, as_roots, quietly
 from claudefs.base.times import now
-from claudefs.index import recall
-from claudefs.index.index import Index
+from claudefs.index import open_index, recall
 from claudefs.model.arguments import SessionName, as_session_names
 from claudefs.model.events import Event
 from claudefs.redaction import Redactor, as_redactor
@@ -143,7 +142,7 @@ def _read_by_index(root: Root, selection: Selection, wanted: EventFilter) -> Ite
     claims, offsets = Claims(selection.ids), {}
     # Queued input can give its event at one record here, and at another in a fork.
     sought = wanted.with_meta()
-    with Index(root) as index:
+    with open_index(root) as index:
         selected, others = map(transcripts_of, selection)
         files = list(index.summaries(selected + others))
         index.report_damage(selected)
@@ -169,7 +168,7 @@ def _read_whole(
     is_one_file = len(transcripts_of(sessions + selection.others)) == 1
     claims = None if is_one_file else Claims(selection.ids)
     if selection.others:
-        with Index(quietly(root)) as index:
+        with open_index(quietly(root)) as index:
             outside = originals_outside(index, selection)
     if oldest_first:
         recall(root, transcripts_of(sessions))

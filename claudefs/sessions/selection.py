@@ -1,12 +1,11 @@
 """Which transcripts a command covers: those of the sessions that it names, or of all in scope."""
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from claudefs.base.errors import AmbiguousError, UsageError
 from claudefs.base.root import Root, layout_holding, quietly
 from claudefs.index import recall
-from claudefs.index.index import Index
 from claudefs.model.arguments import SessionName
 from claudefs.sessions.files import (
     Absent,
@@ -21,6 +20,9 @@ from claudefs.sessions.locating import agents_of
 from claudefs.sessions.resolve import find_session, raising_for
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.transcript.file import Transcript
+
+if TYPE_CHECKING:
+    from claudefs.index.index import Index
 
 _Record = TypeVar("_Record")
 
@@ -92,7 +94,7 @@ def select_around(root: Root, file: Transcript) -> Selection:
     return selection
 
 
-def originals_outside(index: Index, selection: Selection) -> list[Transcript]:
+def originals_outside(index: "Index", selection: Selection) -> list[Transcript]:
     """The files outside a selection that share a record with it, and so may own that."""
     if not (selection.others and selection.sessions):
         return []

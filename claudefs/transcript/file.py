@@ -7,7 +7,6 @@ from copy import copy
 from functools import cached_property
 
 from claudefs.base.codec import as_text, encodable
-from claudefs.base.disk import lines
 from claudefs.base.disk.files import Stream, read_object
 from claudefs.base.disk.growth import Prefix, Stamp
 from claudefs.base.errors import OnDamage, has_vanished, ignore, unreadable
@@ -315,21 +314,9 @@ def _latest_message(file: RecordFile) -> str:
     else:
         return max(times, default="")
     latest = max(times)
-    samples = list(file.sample_times(record.offset, _END))
-    # A sample may be a time that a record only mentions, so the message before it decides.
-    decoded = (_message_time_before(file, offset) for offset, _ in samples)
-    if _falls(latest, *(time for _, time in samples)) or _falls(latest, *decoded):
+    if file.sample_times(record.offset, _END, latest) is not None:
         return latest
     return max(each.timestamp or "" for each in file.peek() if each.is_message)
-
-
-def _falls(*times: str) -> bool:
-    return list(times) == sorted(times, reverse=True)
-
-
-def _message_time_before(file: RecordFile, offset: int) -> str:
-    records = file.peek_back(lines.line_start(file.file, offset))
-    return next((each.timestamp for each in records if each.is_message and each.timestamp), "")
 
 
 @contextmanager

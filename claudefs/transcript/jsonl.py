@@ -2,7 +2,6 @@
 
 import io
 import os
-import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import Self
@@ -16,11 +15,11 @@ from claudefs.base.disk.files import open_regular
 from claudefs.base.disk.needles import Needles, lines_holding
 from claudefs.base.disk.salvage import Fault, combined, salvage
 from claudefs.base.errors import Damage, OnDamage, ignore
+from claudefs.base.times import UNDATED, as_timestamp
 from claudefs.transcript.records import Record
 from claudefs.transcript.shapes import decode_record, is_usual, reshaped
 
-_TIME_KEY, _TIME_REACH = b'"timestamp":', 64
-_TIME = re.compile(rb'"timestamp": ?"([0-9TZ:.+-]+)"')
+_TIME, _TIME_LENGTH = b'"timestamp":', len(' "2026-01-01T00:00:00.000Z')
 
 
 class RecordFile:
@@ -74,19 +73,28 @@ class RecordFile:
             end = lines.line_start(self.file, found)
             yield from reversed(self.at(end))
 
-    def sample_times(self, end: int, distance: int) -> Iterator[tuple[int, str]]:
-        """Offsets with the times there, going back from `end` at growing distances.
+    def sample_times(
+        self, end: int, distance: int, latest: str = UNDATED
+    ) -> list[tuple[int, str]] | None:
+        """Offsets with the times there, going back from `end`; None unless they fall from `latest`.
 
-        Each is half as far again as the last, so that a run of records which was appended a second
-        time always puts the samples out of order.
+        Each lies half as far again as the last, so that a run of records which was appended a
+        second time always puts them out of order.
         """
-        while distance < end:
-            found = lines.find_back(self.file, _TIME_KEY, end - distance)
-            if found < 0:
-                return
-            if time := _TIME.match(lines.read_at(self.file, found, _TIME_REACH)):
-                yield found, time[1].decode()
+        samples = []
+        while distance < end and (found := lines.find_back(self.file, _TIME, end - distance)) >= 0:
+            samples.append((found, lines.read_at(self.file, found + len(_TIME), _TIME_LENGTH)))
             distance = max(distance + distance // 2, end - found)
+        timed = [(offset, text.strip(b' "').decode(errors="replace")) for offset, text in samples]
+        # Some may be in another form, or be times that a record only mentions.
+        if not (_falls(latest, timed) and all(as_timestamp(time) == time for _, time in timed)):
+            timed = [self._message_before(offset) for offset, _ in timed]
+        return timed if _falls(latest, timed) else None
+
+    def _message_before(self, offset: int) -> tuple[int, str]:
+        records = self.peek_back(lines.line_start(self.file, offset))
+        dated = ((r.offset, r.timestamp) for r in records if r.is_message and r.timestamp)
+        return next(dated, (0, ""))
 
     def at(self, offset: int) -> list[Record]:
         """The records on the line that starts at `offset`, without reporting damage."""
@@ -156,6 +164,11 @@ class RecordFile:
     def _report(self, offset: int, fault: Fault, on_damage: OnDamage) -> None:
         if on_damage is not ignore:  # numbering a line means counting all before it
             on_damage(Damage(self.path, self.line_number(offset), fault.reason, fault.kind))
+
+
+def _falls(latest: str, samples: list[tuple[int, str]]) -> bool:
+    times = [latest, *(time for _, time in samples)]
+    return times == sorted(times, reverse=True)
 
 
 def _is_record(value: Json) -> bool:

@@ -13,7 +13,6 @@ A repeat has the uuid of an earlier record, and says the same. Its other fields 
 
 import re
 from collections.abc import Container
-from itertools import pairwise
 from typing import Any
 
 from claudefs.base.disk import lines
@@ -128,9 +127,10 @@ class Repeats:
         self._search(lines.line_start(file.file, max(start - distance, 0)), start)
         if abs(start - self._sampled_from) < distance:
             return
-        self._sampled_from, self._samples = start, list(file.sample_times(start, distance))
-        if any(farther >= nearer for (_, nearer), (_, farther) in pairwise(self._samples)):
-            self._search_back_to("")
+        samples = file.sample_times(start, distance)
+        self._sampled_from, self._samples = start, samples or []
+        if samples is None:
+            self._search(0, start)
 
     def _search_back_to(self, timestamp: str) -> None:
         """Search as far as the sample beyond the last one that is not older than this."""

@@ -71,7 +71,7 @@ def line_start(file: io.RawIOBase, position: int) -> int:
 
 def find_back(file: io.RawIOBase, needle: bytes, end: int, floor: int = 0) -> int:
     """The position of the last `needle` between `floor` and `end`, or -1."""
-    size = _FIRST_BLOCK // 4 + len(needle)
+    size = _FIRST_BLOCK // 2 + len(needle)
     while end - floor >= len(needle):
         start = max(end - size, floor)
         found = read_at(file, start, end - start).rfind(needle)
