@@ -9,10 +9,9 @@ from claudefs.base.paths import base_name
 from claudefs.base.root import Root, quietly
 from claudefs.redaction import Redactor
 from claudefs.sessions.locating import agents_of, session_file
+from claudefs.sessions.roster import Roster
 from claudefs.sessions.running import registrations
-from claudefs.sessions.sidecar import membership_of
-from claudefs.sessions.team_config import team_called
-from claudefs.teams.roster import Roster, led_by, rosters
+from claudefs.sessions.teams import Teams
 from claudefs.transcript.file import Transcript
 
 _COLORS = ("cyan", "yellow", "green", "magenta", "blue", "orange", "pink")
@@ -54,12 +53,11 @@ class Labels:
         return self._labels[session_id, agent_id]
 
     def _make(self, session_id: str, agent_id: str | None) -> Label:
-        own_id, teams = agent_id or session_id, rosters(self._root)
+        own_id, teams = agent_id or session_id, Teams(self._root)
         file = self._file(session_id, agent_id)
-        named = membership_of(file) if file else None
-        team_name, name = named or (None, None)
-        if file and team_name and name:
-            team = team_called(teams, team_name)
+        team_name, name = teams.stated_by(file) if file else (None, None)
+        if team_name and name:
+            team = teams.called(team_name)
             return self._bare(name, f"{name}@{team_name}", own_id, _color_in(team, name))
         if agent_id:
             if name is None or name == _PLAIN_TYPE:
@@ -72,9 +70,9 @@ class Labels:
         project = (file.project if file else None) or self._directory_of(session_id)
         return Label(base_name(project) or "session", own_id[:_ID_LENGTH], _color_of(own_id))
 
-    def _given(self, session_id: str, file: Transcript | None, teams: list[Roster]) -> Label | None:
+    def _given(self, session_id: str, file: Transcript | None, teams: Teams) -> Label | None:
         """Label a session as the lead of its team, or else by the title that it was given."""
-        for team in led_by(self._root, session_id, teams):
+        for team in teams.led_by(session_id, file):
             if len(team.members) > 1:  # Current clients give every session a team of one.
                 return self._bare(team.lead, f"{team.lead}@{team.name}", session_id, _LEADS_STYLE)
         title = file.rough_summary().custom_title if file else None

@@ -7,47 +7,36 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from claudefs.base.errors import UsageError, ambiguous_name, unknown_name
-from claudefs.base.layout import GENERATED_PREFIX, generated_name
-from claudefs.base.root import Root, quietly
+from claudefs.base.layout import GENERATED_PREFIX
+from claudefs.base.root import Root
 from claudefs.index import recall
 from claudefs.model.teams import SESSION_PREFIX
 from claudefs.sessions.by_time import newest_first
 from claudefs.sessions.files import group_by_session, project_folders
 from claudefs.sessions.locating import session_file
-from claudefs.sessions.running import registrations
+from claudefs.sessions.roster import Roster, likeliest_to_run
 from claudefs.sessions.scope import ProjectName, Scope
-from claudefs.sessions.sidecar import membership_of
-from claudefs.sessions.team_config import LEAD, plain_name, team_configs
+from claudefs.sessions.teams import Teams
 from claudefs.transcript.file import Transcript
-from claudefs.transcript.team_history import Membership
 
 FindSession = Callable[[str], Transcript]
-
-
-class KnownTeam(NamedTuple):
-    """What is known of a team. Its `lead_ids` have the lead's present session first."""
-
-    name: str
-    lead_ids: tuple[str, ...] = ()
-    lead: str = LEAD
-    members: tuple[str, ...] = ()
-    is_running: bool = False
-    other_name: str = ""  # what the client calls it, where `name` is a SESSION
 
 
 class Addressee(NamedTuple):
     """The agent of a team that an ADDRESS names."""
 
     name: str
-    team: KnownTeam
+    team: Roster
+    teams: Teams
 
     @property
     def is_lead(self) -> bool:
         return self.name == self.team.lead
 
-    def wrote(self, file: Transcript, named: Membership) -> bool:
-        """Whether a transcript that names this membership is this teammate's."""
-        return named.agent == self.name and _is_of_team(file, named, self.team)
+    def wrote(self, file: Transcript) -> bool:
+        """Whether a transcript is this teammate's."""
+        is_namesake = self.teams.stated_by(file).agent == self.name  # the cheaper test
+        return is_namesake and self.teams.name_in(self.team, file) is not None
 
 
 def find_addressed(
@@ -68,77 +57,56 @@ def member_at(
     A bare name that no team has gives None. TEAM may be a SESSION, which `find` looks up.
     """
     agent, _, team_name = address.partition("@")
-    teams = _teams_on_disk(root)
+    teams = Teams(root)
     if team_name and "@" not in team_name:
-        team = _team_called(team_name, teams, find)
-        return Addressee(agent or team.lead, team)
-    having = [team for team in teams if address in team.members and _is_within(root, team, project)]
-    having = [team for team in having if team.is_running] or having
+        team = teams.called(team_name) or _team_of_lead(team_name, teams, find)
+        return Addressee(agent or team.lead, team, teams)
+    having = [
+        team
+        for team in teams.rosters
+        if team.has_config and address in team.members
+        if _has_lead_within(root, team.lead_session_ids(teams.registered), project)
+    ]
+    having = likeliest_to_run(having, teams.registered)
     if len(having) > 1:
         raise ambiguous_name("agents", address, [f"{address}@{team.name}" for team in having])
-    return Addressee(address, having[0]) if having else None
+    return Addressee(address, having[0], teams) if having else None
 
 
 def _transcript_of(root: Root, member: Addressee) -> Transcript:
     """The transcript that a member of a team wrote last."""
-    team = member.team
+    team, teams = member.team, member.teams
     if member.is_lead:
-        for session_id in team.lead_ids:
+        for session_id in team.lead_session_ids(teams.registered):
             if file := session_file(root, session_id):
                 return file
     sessions = group_by_session(project_folders(root))
     files = [file for session in sessions for file in (session.main, *session.agents)]
     others = []
     for file in newest_first(recall(root, files)):
-        named = membership_of(file)
-        if named and _is_of_team(file, named, team):
-            if member.is_lead and (file.agent_id or not named.agent):
+        if name := teams.name_in(team, file):
+            if member.is_lead and file.agent_id and not teams.stated_by(file.main).agent:
                 return file.main
-            if member.wrote(file, named):
+            if name == member.name:
                 return file
-            others.append(f"{named.agent or team.lead}@{team.name}")
+            others.append(f"{name}@{team.name}")
     address = f"{member.name}@{team.name}"
     if member.name in team.members:
         raise UsageError(f"no transcript is known to be that of {address}")
     raise unknown_name("teammate", address, others, "`claudefs teams` lists the teams")
 
 
-def _is_of_team(file: Transcript, named: Membership, team: KnownTeam) -> bool:
-    if named.team:
-        return plain_name(named.team) == plain_name(team.name) or named.team == team.other_name
-    return bool(file.agent_id) and file.session_id in team.lead_ids
-
-
-def _is_within(root: Root, team: KnownTeam, project: ProjectName) -> bool:
-    files = filter(None, (session_file(root, session_id) for session_id in team.lead_ids))
+def _has_lead_within(root: Root, lead_ids: list[str], project: ProjectName) -> bool:
+    files = filter(None, (session_file(root, session_id) for session_id in lead_ids))
     scope = Scope(project)
     return not scope or any(map(scope.holds_file, files))
 
 
-def _team_called(name: str, teams: list[KnownTeam], find: FindSession) -> KnownTeam:
-    for team in teams:
-        if plain_name(team.name) == plain_name(name):
-            return team
+def _team_of_lead(name: str, teams: Teams, find: FindSession) -> Roster:
+    """The team that a SESSION leads. One that was removed gets a roster with only its names."""
     try:
-        lead_id = find(name.removeprefix(GENERATED_PREFIX)).session_id
+        lead = find(name.removeprefix(GENERATED_PREFIX)).main
     except UsageError:
-        return KnownTeam(name)
-    removed = KnownTeam(name, (lead_id,), other_name=generated_name(lead_id))
-    return next((team for team in teams if lead_id in team.lead_ids), removed)
-
-
-def _teams_on_disk(root: Root) -> list[KnownTeam]:
-    teams, running = [], [each for each in registrations(root) if each.liveness != "dead"]
-    for config in team_configs(quietly(root)):
-        lead = config.lead_registration(running)
-        lead_ids = (lead.session_id if lead else None, config.lead_session_id)
-        teams.append(
-            KnownTeam(
-                name=config.name,
-                lead_ids=tuple(filter(None, lead_ids)),
-                lead=config.lead,
-                members=tuple(config.members),
-                is_running=lead is not None,
-            )
-        )
-    return teams
+        return Roster(name, name)
+    removed = Roster(name, teams.of(lead)[0], lead_session_id=lead.session_id)
+    return next(iter(teams.led_by(lead.session_id, lead)), removed)

@@ -45,15 +45,3 @@ def membership_of(file: Transcript) -> Membership | None:
         return Membership(sidecar.team, name) if name else None
     records = file.peek(RecordFile.peek)
     return next((membership(record) for record in records if record.is_message), None)
-
-
-class Memberships:
-    """Remembers `membership_of` each file, once that is known."""
-
-    def __init__(self) -> None:
-        self._known: dict[str, Membership] = {}
-
-    def of(self, file: Transcript) -> Membership:
-        if file.path not in self._known and (found := membership_of(file)):
-            self._known[file.path] = found
-        return self._known.get(file.path, Membership(None, None))

@@ -3,9 +3,9 @@
 from claudefs.base.codec import as_object
 from claudefs.base.root import Root
 from claudefs.base.times import epoch_now, to_epoch
+from claudefs.sessions.roster import rosters, team_called
 from claudefs.sessions.running import Registration, registrations
 from claudefs.sessions.sidecar import membership_of
-from claudefs.sessions.team_config import team_called, team_configs
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.records import Record, version_numbers
 
@@ -22,8 +22,8 @@ def inferred_registration(root: Root, file: Transcript) -> Registration | None:
     version, active = newest.version, None
     may_run = is_recent and () < version_numbers(version) < _REGISTERS_FROM
     named = membership_of(file)
-    team = team_called(team_configs(root), named.team) if named and named.team else None
-    if named and named.agent and team and team.members:
+    team = team_called(rosters(root), named.team) if named and named.team else None
+    if named and named.agent and team and team.has_config and team.members:
         member = team.members.get(named.agent)
         if member is None or (member.joined or "") > last:  # it has left, or was replaced
             return None

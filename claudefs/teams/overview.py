@@ -12,15 +12,15 @@ from claudefs.model.work import TODO_STATUSES, Task
 from claudefs.sessions.files import read_folder
 from claudefs.sessions.locating import agents_of, session_file
 from claudefs.sessions.processes import asked_about, is_in_a_turn
+from claudefs.sessions.roster import MemberConfig, Roster, alive_or_first, rosters, teams_within
 from claudefs.sessions.running import Registration, registrations
 from claudefs.sessions.scope import ProjectName
-from claudefs.sessions.sidecar import membership_of
-from claudefs.sessions.team_config import MemberConfig, alive_or_first
+from claudefs.sessions.teams import Teams
+from claudefs.teams.mail.address import find_team
 from claudefs.teams.mail.history import MailHistory
 from claudefs.teams.mail.inbox import mail_of, merge_mail
 from claudefs.teams.mail.listing import newest_first
 from claudefs.teams.payloads import is_approved
-from claudefs.teams.roster import Roster, find_team, rosters, teams_within
 from claudefs.teams.tasks.files import is_hidden, read_list
 from claudefs.teams.tasks.listing import list_tasks
 from claudefs.teams.tasks.lists import high_water_mark, list_of_team
@@ -84,10 +84,9 @@ def _approves_shutdown(message: Message) -> bool:
 def list_teams(root: RootOrPath, *, project: ProjectName = None) -> list[Team]:
     """List teams, the newest first. `project` takes those with a member in, under or above it."""
     root = as_root(root)
-    known = rosters(root)
-    mail_history = MailHistory(root, known)
-    chosen = _newest_first(teams_within(known, project))
-    return [describe_team(root, roster, mail_history) for roster in chosen]
+    teams = Teams(root, rosters(root))
+    chosen = _newest_first(teams_within(teams.rosters, project))
+    return [describe_team(root, roster, teams) for roster in chosen]
 
 
 def show_team(
@@ -108,7 +107,7 @@ def show_team(
         roster = _default_team(root, known, project)
     else:
         roster = find_team(root, name_of(team), known, project)
-    state = _TeamState(root, roster, MailHistory(root, known))
+    state = _TeamState(root, roster, Teams(root, known))
     task_list = list_of_team(root, roster)
     if fall_back and not state.tasks and high_water_mark(root, task_list):
         state.tasks = list_tasks(root, task_list, fall_back=True)
@@ -116,24 +115,24 @@ def show_team(
     return TeamDetails(**vars(state.team()), latest_mail=latest_mail)
 
 
-def describe_team(root: Root, roster: Roster, mail_history: MailHistory) -> Team:
+def describe_team(root: Root, roster: Roster, teams: Teams) -> Team:
     """Make a team's record from its processes, its transcripts, its mail and its tasks."""
-    return _TeamState(root, roster, mail_history).team()
+    return _TeamState(root, roster, teams).team()
 
 
 class _TeamState:
     """What the root holds about one team."""
 
-    def __init__(self, root: Root, roster: Roster, mail_history: MailHistory) -> None:
+    def __init__(self, root: Root, roster: Roster, teams: Teams) -> None:
         self._roster = roster
-        self._registered = registrations(root)
+        self._teams, self._registered = teams, teams.registered
         self._is_running = roster.is_running(self._registered)
-        self._files = _transcripts_by_member(root, roster, self._registered)
+        self._files = _transcripts_by_member(root, roster, teams)
         ids = {file.session_id for files in self._files.values() for file in files}
         self._entries = mail_of(roster, root.on_damage)
         deliveries = [
             message
-            for message in mail_history.of_sessions(sorted(ids))
+            for message in MailHistory(root, teams).of_sessions(sorted(ids))
             if message.team and roster.is_called(message.team)
         ]
         self.mail = sorted(
@@ -206,8 +205,10 @@ class _TeamState:
             return None
         session = session_file(root, process.session_id or "")
         pending = asked_about(session, process) if session else None
-        named = membership_of(pending.file) if pending and pending.file.agent_id else None
-        return named.agent if named and named.agent in self._roster.members else None
+        if pending is None or not pending.file.agent_id:
+            return None
+        name = self._teams.stated_by(pending.file).agent
+        return name if name in self._roster.members else None
 
     def _status_of(
         self, member: MemberConfig, process: Registration | None, file: Transcript | None
@@ -228,23 +229,20 @@ class _TeamState:
         return derived_status(member, self.mail, self.tasks, file)
 
 
-def _transcripts_by_member(
-    root: Root, roster: Roster, registered: list[Registration]
-) -> dict[str, list[Transcript]]:
+def _transcripts_by_member(root: Root, roster: Roster, teams: Teams) -> dict[str, list[Transcript]]:
     """Find the sessions of the lead and of the panes, and the teammates in the lead's process."""
-    lead_ids = roster.lead_session_ids(registered)
+    lead_ids = roster.lead_session_ids(teams.registered)
     leads = [file for session_id in sorted(lead_ids) if (file := session_file(root, session_id))]
     found: dict[str, list[Transcript]] = defaultdict(list)
     has_panes = any(member.in_pane for member in roster.members.values())
     if has_panes or len(lead_ids) > 1:  # after a second /clear, nothing names the session between
         for file in _sessions_nearby(root, roster, leads):
-            if file.session_id not in lead_ids and (name := _member_in(file, roster)):
+            if file.session_id not in lead_ids and (name := teams.name_in(roster, file)):
                 (leads if name == roster.lead else found[name]).append(file)
     found[roster.lead] = leads
     for agent in [agent for lead in leads for agent in agents_of(lead, ignore)]:
-        named = membership_of(agent)
-        if named and named.agent and (not named.team or roster.is_called(named.team)):
-            found[named.agent].append(agent)
+        if name := teams.name_in(roster, agent):
+            found[name].append(agent)
     return found
 
 
@@ -258,16 +256,6 @@ def _sessions_nearby(root: Root, roster: Roster, leads: list[Transcript]) -> lis
         for file in read_folder(root.layout.project_folder(folder), ignore, nested=False).sessions
         if file.is_active_since(roster.created)
     ]
-
-
-def _member_in(session: Transcript, roster: Roster) -> str | None:
-    """Name the member whose session this is. A current lead's shows it only in its subagents."""
-    named = membership_of(session)
-    if named and named.team:
-        return (named.agent or roster.lead) if roster.is_called(named.team) else None
-    teammates = map(membership_of, agents_of(session, ignore) if session.may_have_folder else ())
-    is_lead = any(each and each.team and roster.is_called(each.team) for each in teammates)
-    return roster.lead if is_lead else None
 
 
 def _task_of(member: MemberConfig, tasks: list[Task]) -> Task | None:

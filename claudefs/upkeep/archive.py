@@ -35,10 +35,9 @@ from claudefs.sessions.files import SessionFiles, is_uuid, project_folders
 from claudefs.sessions.listing import list_sessions
 from claudefs.sessions.plans import owners_of, plan_owners
 from claudefs.sessions.resolve import find_session_id
+from claudefs.sessions.roster import plain_name, rosters
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.sessions.selection import select_all
-from claudefs.sessions.team_config import plain_name
-from claudefs.teams.roster import rosters
 from claudefs.teams.todos import owner_of
 from claudefs.transcript.file_access import backed_up_files
 from claudefs.transcript.sessions_index import read_sessions_index

@@ -107,7 +107,7 @@ def test_show_team_reads_each_config_once(home, session, monkeypatch):
         paths.append(path)
         return read_object(path, on_damage)
 
-    monkeypatch.setattr("claudefs.sessions.team_config.read_object", recording)
+    monkeypatch.setattr("claudefs.sessions.roster.read_object", recording)
     for name in (None, "crew"):
         paths.clear()
         assert claudefs.show_team(home, name).name == "crew"

@@ -20,7 +20,7 @@ from claudefs.cli.output.fields import keys_under
 from claudefs.model import keys_of
 
 if TYPE_CHECKING:
-    from claudefs.teams.roster import Roster
+    from claudefs.sessions.roster import Roster
 
 Candidates = list[tuple[str, str]]  # each value, with its description
 Suggest = Callable[[list[str]], Candidates]  # from the words so far, to what the last may become
@@ -138,7 +138,7 @@ def _project_folders(request: Request) -> Candidates:
 
 
 def _rosters(root: Root) -> "list[Roster]":
-    from claudefs.teams.roster import rosters
+    from claudefs.sessions.roster import rosters
 
     return rosters(root)
 
@@ -190,7 +190,7 @@ def _tasks(request: Request) -> Candidates:
 
 def _list_folder(root: Root, name: str) -> str | None:
     """Find a task list by name alone. `find_list` may read every transcript for a title."""
-    from claudefs.sessions.team_config import team_called
+    from claudefs.sessions.roster import team_called
     from claudefs.teams.tasks.lists import list_names, list_of_team
 
     if team := team_called(_rosters(root), name):

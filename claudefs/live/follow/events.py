@@ -27,7 +27,6 @@ from claudefs.sessions.processes import describe_process
 from claudefs.sessions.resolve import find_session
 from claudefs.sessions.running import Registration, not_dead
 from claudefs.sessions.scope import ProjectName, Scope
-from claudefs.sessions.sidecar import Memberships
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.pairing import ParsedRecord
@@ -151,17 +150,16 @@ class _Following:
             find = partial(find_session, self.root, project=self.project)
             with suppress(UsageError):
                 member = member_at(self.root, name, self.project, find)
-                if member and (member.is_lead or member.wrote(file, Memberships().of(file))):
+                if member and (member.is_lead or member.wrote(file)):
                     return member
         return None
 
     def _teammate(self, member: Addressee) -> Iterator[ParsedRecord]:
         """A teammate gets a new file when it is started again, and from old clients each turn."""
-        memberships = Memberships()
 
         def is_covered(file: Transcript) -> bool:
             files = [file, file.main] if self.wanted.subagents else [file]
-            return any(member.wrote(each, memberships.of(each)) for each in files)
+            return any(map(member.wrote, files))
 
         yield from self._drive(self._root_follower(is_covered))
 

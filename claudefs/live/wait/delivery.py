@@ -13,6 +13,7 @@ from claudefs.base.root import Root, RootOrPath, as_root, quietly
 from claudefs.live.wakeups import Wakeups
 from claudefs.model.arguments import Duration, as_list, as_seconds
 from claudefs.model.teams import DEFAULT_SENDER, PLAIN_TYPE, Attachment, Message, Receipt
+from claudefs.sessions.roster import Roster, file_name, rosters
 from claudefs.sessions.running import running_session_ids
 from claudefs.sessions.scope import ProjectName
 from claudefs.teams.mail.address import parse_address
@@ -25,7 +26,6 @@ from claudefs.teams.mail.send import (
     send_draft,
     why_no_listener,
 )
-from claudefs.teams.roster import Roster, file_name, rosters
 
 if TYPE_CHECKING:
     from claudefs.model.arguments import SessionName

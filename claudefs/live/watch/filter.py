@@ -11,11 +11,10 @@ from claudefs.model.live import Change
 from claudefs.sessions.files import is_uuid
 from claudefs.sessions.locating import session_file
 from claudefs.sessions.resolve import session_id_of
-from claudefs.sessions.running import registrations
+from claudefs.sessions.roster import plain_name, rosters
 from claudefs.sessions.scope import ProjectName, Scope, works_within
-from claudefs.sessions.sidecar import Memberships
-from claudefs.sessions.team_config import plain_name
-from claudefs.teams.roster import find_team, rosters
+from claudefs.sessions.teams import Teams
+from claudefs.teams.mail.address import find_team
 from claudefs.transcript.file import Transcript
 
 _REFRESH_SECONDS = 0.1
@@ -48,7 +47,7 @@ class WatchFilter:
             self._sessions |= {session_id, generated_name(session_id)}
         self._lead_ids: dict[str, set[str]] = {}  # by the plain names of teams
         self._in_scope: set[str] = set()  # the names of teams and lists, and the ids of sessions
-        self._memberships = Memberships()
+        self._known = Teams(root)
         self._files: dict[str, Transcript] = {}  # of the sessions that were asked about, by id
         self._refresh_at = 0.0
         self._refresh()
@@ -78,12 +77,8 @@ class WatchFilter:
         if file.session_id not in self._files or time.monotonic() > self._refresh_at:
             self._files[file.session_id] = file.main
             self._refresh()  # After /clear, the lead is a new session.
-        if self._has_lead({file.session_id}):
-            return True
-        if generated_name(file.session_id) in self._teams:  # also once its folder is gone
-            return True
-        named = (self._memberships.of(each).team for each in (file, file.main))
-        return not self._teams.isdisjoint(map(plain_name, filter(None, named)))
+        names = (*self._known.of(file), *self._known.of(file.main))
+        return self._has_lead({file.session_id}) or any(plain_name(n) in self._teams for n in names)
 
     def _is_any_of_team(self, ids: set[str]) -> bool:
         files = (self._files.get(name) or session_file(self._root, name) for name in ids)
@@ -108,13 +103,13 @@ class WatchFilter:
     def _refresh(self) -> None:
         """Learn who leads each team, and which teams and running sessions are in the scope."""
         self._refresh_at = time.monotonic() + _REFRESH_SECONDS
-        registered = registrations(self._root)
-        for each in registered:
+        self._known.refresh()
+        for each in self._known.registered:
             if each.session_id and works_within(self._scope, each.cwd):
                 self._in_scope.add(each.session_id)
-        for team in rosters(self._root):
+        for team in self._known.rosters:
             lead_ids = self._lead_ids.setdefault(plain_name(team.name), set())
-            lead_ids.update(team.lead_session_ids(registered))
+            lead_ids.update(team.lead_session_ids(self._known.registered))
             if team.is_within(self._scope):
                 self._in_scope.add(plain_name(team.name))
 

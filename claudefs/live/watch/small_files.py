@@ -13,15 +13,15 @@ from claudefs.base.errors import Damage, ignore
 from claudefs.base.root import Root, quietly
 from claudefs.live.watch.snapshots import FolderWatcher, Snapshot, Snapshots, snapshot_of
 from claudefs.live.watch.transcripts import TranscriptWatcher
-from claudefs.model.teams import Message
+from claudefs.model.teams import Message, Team
 from claudefs.model.work import Plan, Task, Todo
 from claudefs.sessions.plans import Owners, note_owners, owners_of, read_plan
 from claudefs.sessions.processes import describe_process
+from claudefs.sessions.roster import Roster, rosters
 from claudefs.sessions.running import Registration, read_registration
-from claudefs.teams.mail.history import MailHistory
+from claudefs.sessions.teams import Teams
 from claudefs.teams.mail.inbox import entry_key, read_inbox
 from claudefs.teams.overview import describe_team
-from claudefs.teams.roster import rosters
 from claudefs.teams.tasks.files import is_hidden, read_task, sort_and_mark_ready
 from claudefs.teams.todos import read_todos
 from claudefs.transcript.file import reporting
@@ -155,15 +155,17 @@ class TeamWatcher(_TeamsFolderWatcher):
         """Do nothing: a team is made of several files, which `before_reading` has read."""
 
     def snapshots(self, contents: dict[str, Any]) -> Snapshots:
-        mail_history = MailHistory(self.root, self.teams)
         for team in self.teams:
             config = self.root.layout.team_config(team.folder)
             if config not in self.damaged_paths:
                 state = team.name, team.description, team.lead_session_id, team.members
-                describe = partial(describe_team, self.root, team, mail_history)
+                describe = partial(self._describe, team, self.teams)
                 yield config, Snapshot(config if team.has_config else None, state, describe)
         for config in self.damaged_paths & self.debouncer.reported.keys():
             yield config, self.debouncer.reported[config]
+
+    def _describe(self, team: Roster, known: list[Roster]) -> Team:
+        return describe_team(self.root, team, Teams(self.root, known))
 
 
 class InboxWatcher(_TeamsFolderWatcher):

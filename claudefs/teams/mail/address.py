@@ -1,4 +1,4 @@
-"""What an ADDRESS means."""
+"""What an ADDRESS or a TEAM means."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from claudefs.base.errors import AmbiguousError, UsageError, ambiguous_name, unknown_name
 from claudefs.base.root import Root
 from claudefs.model.teams import SESSION_PREFIX, Message
+from claudefs.sessions.roster import Roster, check_new_name, file_name, likeliest_to_run, rosters
 from claudefs.sessions.running import registrations
 from claudefs.sessions.scope import ProjectName
-from claudefs.teams.roster import Roster, check_new_name, file_name, find_team, rosters
 
 if TYPE_CHECKING:
     from claudefs.model.arguments import SessionName
@@ -76,7 +76,7 @@ def find_recipient(
     assert name
     teams = [team for team in known if team.agent_called(name, former=for_reading)]
     if len(teams) > 1:
-        teams = _likeliest_to_run(root, teams)
+        teams = likeliest_to_run(teams, registrations(root))
     if len(teams) > 1:
         raise ambiguous_name("agents", name, [f"{name}@{team.name}" for team in teams])
     if teams:
@@ -101,12 +101,34 @@ def new_recipient(root: Root, address: Address) -> tuple[Roster, str]:
         return Roster(address.team, file_name(address.team)), address.agent
 
 
-def _likeliest_to_run(root: Root, teams: list[Roster]) -> list[Roster]:
-    """Return the running teams, or else those that may be running, or else all."""
-    registered = registrations(root)
-    running = [team for team in teams if team.is_running(registered)]
-    undecided = [team for team in teams if team.is_running(registered) is None]
-    return running or undecided or teams
+def find_team(root: Root, name: str, known: list[Roster], project: ProjectName = None) -> Roster:
+    """Return the team with this name, or the one that this SESSION leads."""
+    matches = _teams_named(name, known)
+    if not matches:
+        # Imported late, so that `inbox send` need not load the transcript reader.
+        from claudefs.sessions.resolve import find_session_id
+        from claudefs.sessions.teams import Teams
+
+        try:
+            matches = Teams(root, known).led_by(find_session_id(root, name, project))
+        except UsageError:
+            raise unknown_name("team", name, (team.name for team in known)) from None
+        if not matches:
+            raise UsageError(f"the session {name} leads no team")
+    if len(matches) > 1:
+        raise ambiguous_name("teams", name, [team.folder for team in matches])
+    return matches[0]
+
+
+def _teams_named(name: str, known: list[Roster]) -> list[Roster]:
+    """Match a name exactly, or else in another spelling, or else as a prefix of the lead's id."""
+    if not name:
+        return []
+    return (
+        [team for team in known if name in (team.name, team.folder)]
+        or [team for team in known if team.is_called(name)]
+        or [team for team in known if (team.lead_session_id or "").startswith(name)]
+    )
 
 
 def _find_member(team: Roster, name: str, former: bool) -> str:

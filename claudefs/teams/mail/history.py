@@ -3,20 +3,17 @@
 from collections.abc import Iterable, Iterator
 
 from claudefs.base.errors import ignore
-from claudefs.base.layout import generated_name
-from claudefs.base.root import Root, quietly
+from claudefs.base.root import Root
 from claudefs.base.times import Period, as_timestamp
 from claudefs.index import recall
 from claudefs.model.teams import Message
 from claudefs.sessions.files import SessionFiles, transcripts_of
 from claudefs.sessions.locating import agents_of, session_file
-from claudefs.sessions.running import registrations
+from claudefs.sessions.roster import Roster
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import select_all
-from claudefs.sessions.sidecar import read_sidecar
-from claudefs.sessions.team_config import LEAD, team_called
+from claudefs.sessions.teams import Teams
 from claudefs.teams.mail.inbox import make_message
-from claudefs.teams.roster import Roster, led_by, rosters
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.ownership import originals
 from claudefs.transcript.pairing import ParsedRecord
@@ -31,9 +28,9 @@ from claudefs.transcript.team_history import (
 class MailHistory:
     """Reads the mail in transcripts, and works out to whom each message was addressed."""
 
-    def __init__(self, root: Root, teams: list[Roster] | None = None) -> None:
+    def __init__(self, root: Root, teams: Teams | None = None) -> None:
         self._root = root
-        self._teams = rosters(quietly(root)) if teams is None else teams
+        self._teams = teams or Teams(root)
         self._team_of_session: dict[str, str] = {}  # as its records last named it
 
     def everywhere(
@@ -47,7 +44,7 @@ class MailHistory:
 
     def of_team(self, team: Roster) -> Iterator[Message]:
         """Yield the mail of a team's lead, and of the teammates that run in its process."""
-        return self.of_sessions(team.lead_session_ids(registrations(self._root)))
+        return self.of_sessions(team.lead_session_ids(self._teams.registered))
 
     def of_sessions(self, ids: Iterable[str | None]) -> Iterator[Message]:
         """Yield the mail of these sessions and of their subagents."""
@@ -71,13 +68,6 @@ class MailHistory:
             message.source = "transcript"
             yield message
 
-    def team_led_by(self, session: Transcript) -> str | None:
-        """Return the name of a session's team: by the configs, or else by its subagents."""
-        if led := led_by(self._root, session.session_id, self._teams):
-            return led[0].name
-        sidecars = (read_sidecar(agent, ignore) for agent in agents_of(session, ignore))
-        return next((sidecar.team for sidecar in sidecars if sidecar.team), None)
-
     def _read(self, files: Iterable[Transcript]) -> Iterator[Message]:
         found = {file: list(mail_records(file, self._root.on_damage)) for file in files}
         for file, parsed in originals(found):
@@ -87,15 +77,5 @@ class MailHistory:
         team, agent = membership(parsed.record)
         if team:
             self._team_of_session[file.session_id] = team
-        if file.agent_id:  # the oldest clients keep no sidecar, so there the agent stays unknown
-            sidecar = read_sidecar(file, ignore)
-            team = sidecar.team or team
-            agent = sidecar.name or agent or sidecar.type
-        if not team and file.session_id not in self._team_of_session:
-            led = self.team_led_by(file.main)
-            self._team_of_session[file.session_id] = led or generated_name(file.session_id)
-        team = team or self._team_of_session[file.session_id]
-        roster = team_called(self._teams, team)
-        if not agent and not file.agent_id:
-            agent = roster.lead if roster else LEAD
-        return Membership(roster.name if roster else team, agent)
+        stated = Membership(self._team_of_session.get(file.session_id), agent)
+        return self._teams.membership(file, stated)

@@ -16,8 +16,8 @@ from claudefs.base.errors import Damage, OnDamage
 from claudefs.base.times import as_timestamp
 from claudefs.model import Source
 from claudefs.model.teams import DEFAULT_SENDER, PLAIN_TYPE, Message
+from claudefs.sessions.roster import Roster
 from claudefs.teams import payloads
-from claudefs.teams.roster import Roster
 
 
 def mail_of(team: Roster, on_damage: OnDamage) -> list[Message]:

@@ -11,12 +11,12 @@ from claudefs.model.arguments import Names, Patterns, SessionName, Time, as_list
 from claudefs.model.teams import Message
 from claudefs.sessions.locating import session_file
 from claudefs.sessions.resolve import session_id_of
+from claudefs.sessions.roster import LEAD, MemberConfig, Roster, rosters
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import files_or_history
-from claudefs.sessions.team_config import LEAD, MemberConfig
+from claudefs.sessions.teams import Teams
 from claudefs.teams.mail.address import Address, find_recipient, parse_address
 from claudefs.teams.mail.inbox import mail_of, merge_mail
-from claudefs.teams.roster import Roster, led_by, rosters
 
 
 class MailFilter:
@@ -120,13 +120,10 @@ def resolve_address(
 
 def _name_in_team(root: Root, session_id: str) -> str:
     """Return the name under which a session gets mail. Teammates in its process have their own."""
-    from claudefs.sessions.sidecar import membership_of  # slow to import
-
-    file = session_file(root, session_id)
-    named = membership_of(file) if file else None
-    if named and named.agent:
-        return named.agent
-    return next((team.lead for team in led_by(root, session_id, rosters(root))), LEAD)
+    teams = Teams(root)
+    if file := session_file(root, session_id):
+        return teams.membership(file).agent or LEAD
+    return next((team.lead for team in teams.led_by(session_id)), LEAD)
 
 
 def _removed_teams(root: Root, mail: list[Message]) -> list[Roster]:

@@ -15,11 +15,11 @@ from claudefs.base.errors import ClaudefsError, UsageError, ignore, reason_of, u
 from claudefs.base.layout import GENERATED_PREFIX
 from claudefs.base.root import Root
 from claudefs.model.teams import DEFAULT_SENDER, MAX_MESSAGE, MEMBER_COLORS, Attachment, Receipt
+from claudefs.sessions.roster import Roster, file_name
 from claudefs.sessions.running import registrations
 from claudefs.sessions.scope import ProjectName
 from claudefs.teams import payloads
 from claudefs.teams.mail.address import Address, find_recipient, new_recipient
-from claudefs.teams.roster import Roster, file_name
 
 _STRICT_CLIENT = (2, 1, 358)  # the oldest that is known to trust only what its lead has signed
 

@@ -10,10 +10,9 @@ from claudefs.base.root import Root, RootOrPath, as_root, quietly
 from claudefs.model.arguments import SessionName, name_of
 from claudefs.model.teams import DEFAULT_SENDER
 from claudefs.model.work import STATUSES, Task
+from claudefs.sessions.roster import Roster, rosters, team_called
 from claudefs.sessions.scope import ProjectName
-from claudefs.sessions.team_config import team_called
 from claudefs.teams.mail.send import Draft, check_sender, check_text, send_to_inbox
-from claudefs.teams.roster import Roster, rosters
 from claudefs.teams.tasks.dependencies import Dependencies, spell_chain
 from claudefs.teams.tasks.files import TaskId, TaskIds, as_task_id, as_task_ids, read_list
 from claudefs.teams.tasks.lists import find_list, find_or_name_list, task_path

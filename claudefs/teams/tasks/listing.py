@@ -10,11 +10,10 @@ from claudefs.base.root import Root, RootOrPath, as_root
 from claudefs.model.arguments import Names, SessionName, as_choices, as_names, name_of
 from claudefs.model.work import STATUSES, Task
 from claudefs.sessions.files import is_uuid, transcripts_of
+from claudefs.sessions.roster import file_name, rosters
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.sessions.selection import files_or_history, select_all
-from claudefs.sessions.team_config import team_called
-from claudefs.teams.mail.history import MailHistory
-from claudefs.teams.roster import Roster, file_name, rosters
+from claudefs.sessions.teams import Teams
 from claudefs.teams.tasks.files import (
     TaskId,
     apply_fields,
@@ -26,9 +25,9 @@ from claudefs.teams.tasks.files import (
 )
 from claudefs.teams.tasks.lists import (
     find_list,
+    list_called_after,
     list_names,
     list_of_session,
-    list_of_team,
     lists_within,
 )
 from claudefs.transcript.file import Transcript
@@ -63,26 +62,24 @@ def _steps(root: Root, project: ProjectName) -> list[tuple[str, TaskStep]]:
     by_session: dict[Transcript, list[TaskStep]] = {}
     for file, step in originals({file: list(task_steps(file, root.on_damage)) for file in files}):
         by_session.setdefault(file.main, []).append(step)
-    teams = rosters(root)
+    teams = Teams(root, rosters(root))
     history = []
     for session, own in by_session.items():
         name = _list_of(root, session, own, teams)
         for step in sorted(own, key=lambda step: step.timestamp):
             if step.team:  # subagents' records do not repeat it, so it holds from here on
-                team = team_called(teams, step.team)
-                name = list_of_team(root, team) if team else file_name(step.team)
+                name = list_called_after(root, teams, step.team)
             history.append((name, step))
     return sorted(history, key=lambda entry: entry[1].timestamp)
 
 
-def _list_of(root: Root, session: Transcript, steps: list[TaskStep], teams: list[Roster]) -> str:
+def _list_of(root: Root, session: Transcript, steps: list[TaskStep], teams: Teams) -> str:
     """Work out which list a session used, until one of its records names a team."""
     known = list_names(root)
-    name = list_of_session(root, session.session_id, teams, known)
-    if name in known:
+    if name := list_of_session(root, teams, session.session_id, known):
         return name
-    if team := MailHistory(root, teams).team_led_by(session):
-        return file_name(team)
+    if removed := teams.recorded_for(session.session_id):
+        return file_name(removed[0])
     # No record says that a session used a named list, but a task that is still in it does.
     created = {(step.task_id, str(step.fields.get("subject"))) for step in steps if step.creates}
     holders = [
@@ -91,11 +88,11 @@ def _list_of(root: Root, session: Transcript, steps: list[TaskStep], teams: list
         if _was_named_by_user(other, teams)
         and any((task.id, task.subject) in created for task in read_list(root, other))
     ]
-    return holders[0] if len(holders) == 1 else name
+    return holders[0] if len(holders) == 1 else file_name(session.session_id)
 
 
-def _was_named_by_user(name: str, teams: list[Roster]) -> bool:
-    return not (is_uuid(name) or name.startswith(GENERATED_PREFIX) or team_called(teams, name))
+def _was_named_by_user(name: str, teams: Teams) -> bool:
+    return not (is_uuid(name) or name.startswith(GENERATED_PREFIX) or teams.called(name))
 
 
 class _Replay:

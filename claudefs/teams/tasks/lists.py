@@ -10,9 +10,10 @@ from claudefs.base.layout import generated_name
 from claudefs.base.root import Root
 from claudefs.sessions.files import is_uuid
 from claudefs.sessions.resolve import find_session_id
+from claudefs.sessions.roster import Roster, check_new_name, file_name, rosters, team_called
 from claudefs.sessions.scope import ProjectName
-from claudefs.sessions.team_config import team_called
-from claudefs.teams.roster import Roster, check_new_name, file_name, led_by, rosters
+from claudefs.sessions.selection import select_all
+from claudefs.sessions.teams import Teams
 
 
 def list_names(root: Root) -> list[str]:
@@ -44,7 +45,7 @@ def find_list(
     given_only = bool(matches) or (may_be_new and " " not in name)
     try:
         session_id = find_session_id(root, name, project, given_only=given_only)
-        return list_of_session(root, session_id, teams, known)
+        return list_of_session(root, Teams(root, teams), session_id, known) or file_name(session_id)
     except AmbiguousError:
         raise
     except UsageError:
@@ -79,20 +80,24 @@ def list_of_team(root: Root, team: Roster) -> str:
     return max(spellings, key=lambda folder: len(entries(root.layout.task_list(folder), ignore)))
 
 
+def list_called_after(root: Root, teams: Teams, name: str) -> str:
+    """Return the list of the team with this name, also if the team has been removed."""
+    team = teams.called(name)
+    return list_of_team(root, team) if team else file_name(name)
+
+
 def list_of_session(
-    root: Root, session_id: str, teams: list[Roster], known: Collection[str]
-) -> str:
-    if led := led_by(root, session_id, teams):
-        return list_of_team(root, led[0])
-    if generated_name(session_id) in known:
-        return generated_name(session_id)
-    return file_name(session_id)
+    root: Root, teams: Teams, session_id: str, known: Collection[str]
+) -> str | None:
+    """Return the list of a session's team, or else its own, or None if it has neither."""
+    for name in (*teams.of_session(session_id), session_id):
+        if teams.called(name) or file_name(name) in known:
+            return list_called_after(root, teams, name)
+    return None
 
 
 def lists_within(root: Root, project: ProjectName) -> set[str]:
     """Return every name that a list of the project's sessions and teams may have."""
-    from claudefs.sessions.selection import select_all  # slow to import
-
     ids = [each.main.session_id for each in select_all(root, project, subagents=False).sessions]
     of_teams = (name for team in rosters(root, project) for name in (team.folder, team.mail_folder))
     return {*ids, *map(generated_name, ids), *of_teams}

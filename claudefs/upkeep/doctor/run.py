@@ -6,9 +6,9 @@ from claudefs.base.errors import Damage
 from claudefs.base.root import RootOrPath, alone, quietly
 from claudefs.model.upkeep import Finding
 from claudefs.sessions.files import project_folders
+from claudefs.sessions.roster import rosters
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.sessions.selection import select_all
-from claudefs.teams.roster import rosters
 from claudefs.teams.tasks.lists import list_names, lists_within
 from claudefs.teams.todos import list_todos
 from claudefs.upkeep.doctor.retention import check_expiry

@@ -20,9 +20,9 @@ from claudefs.base.errors import ignore
 from claudefs.base.root import Root, command_on, quietly
 from claudefs.model.upkeep import Finding
 from claudefs.model.work import STATUSES
+from claudefs.sessions.roster import Roster
 from claudefs.teams.mail.inbox import read_inbox
 from claudefs.teams.mail.send import inbox_path, why_no_listener
-from claudefs.teams.roster import Roster
 from claudefs.teams.tasks.dependencies import Cycle, Dependencies
 from claudefs.teams.tasks.files import (
     OPTIONAL,

@@ -12,8 +12,8 @@ from claudefs.base.errors import ClaudefsError, ignore, reason_of, unknown_name
 from claudefs.base.paths import is_within
 from claudefs.base.root import Root, RootOrPath, alone
 from claudefs.model.upkeep import MoveStep
+from claudefs.sessions.roster import rosters
 from claudefs.sessions.running import registrations
-from claudefs.sessions.team_config import team_configs
 from claudefs.sessions.unregistered import QUIET_MINUTES, inferred_registration
 from claudefs.transcript.records import relocation
 from claudefs.upkeep.moving import writes
@@ -100,7 +100,7 @@ def _refuse_if_running(survey: Survey, move: Move, steps: list[MoveStep]) -> Non
             "a session may be running in a container or on another machine; quit it, or, if it "
             f"has ended, delete {system.shell_line(*unknown)}"
         )
-    for team in team_configs(root):  # a teammate in a pane does not register itself
+    for team in rosters(root):  # a teammate in a pane does not register itself
         for member in team.members.values():
             if member.in_pane and is_there(member.cwd) and team.is_running(registered):
                 who = f"{member.name}@{team.name}"

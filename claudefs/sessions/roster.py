@@ -1,15 +1,18 @@
-"""teams/<folder>/config.json: who is in a team, and which session leads it."""
+"""teams/<folder>/: who is in a team, which session leads it, and where its inboxes lie."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from claudefs.base.codec import Json, as_id, as_object, as_objects, as_text
-from claudefs.base.disk.files import read_object, subfolders
+from claudefs.base.disk.files import files_in, read_object, subfolders
+from claudefs.base.errors import UsageError
 from claudefs.base.paths import dashed
 from claudefs.base.root import Root
 from claudefs.base.times import as_timestamp
 from claudefs.sessions.running import Liveness, Registration, liveness, registrations
+from claudefs.sessions.scope import ProjectName, Scope
 
 LEAD = "team-lead"
 
@@ -29,8 +32,11 @@ class MemberConfig(NamedTuple):
 
 
 @dataclass
-class TeamConfig:
-    """A team as its config describes it. A folder without one gives only a name."""
+class Roster:
+    """A team as its files describe it. Without a config, its members are its inboxes' owners.
+
+    For a mixed-case name, old clients put the config in one folder and the inboxes in another.
+    """
 
     name: str
     folder: str
@@ -42,6 +48,29 @@ class TeamConfig:
     later_lead_id: str | None = None  # after /clear, where the config names no process
     lead_process: Json = field(default_factory=dict)
     members: dict[str, MemberConfig] = field(default_factory=dict)
+    inboxes: list[tuple[str, str]] = field(default_factory=list)  # each one's agent and path
+
+    @property
+    def mail_folder(self) -> str:
+        """The folder under teams/ in which the client looks for mail."""
+        if plain_name(self.name) == plain_name(self.folder):
+            return file_name(self.name)
+        return self.folder
+
+    def is_within(self, scope: Scope) -> bool:
+        """Whether a member works in, under or above the scope."""
+        return not scope or any(
+            member.cwd and scope.touches(member.cwd) for member in self.members.values()
+        )
+
+    def agent_called(self, name: str, *, former: bool = False) -> str | None:
+        """Find a member by its name or its inbox's. A `former` member has only an inbox left."""
+        known = list(self.members)
+        if former:
+            known += [agent for agent, _ in self.inboxes]
+        if name in known:
+            return name
+        return next((agent for agent in known if file_name(agent) == name), None)
 
     def is_called(self, name: str) -> bool:
         return plain_name(name) in (plain_name(self.name), plain_name(self.folder))
@@ -58,11 +87,11 @@ class TeamConfig:
             matches += [each for each in registered if each.session_id == session_id]
         return alive_or_first(matches)
 
-    def lead_session_ids(self, registered: list[Registration]) -> set[str]:
-        """Return the id of the session that made the team, and of the lead's present one."""
+    def lead_session_ids(self, registered: list[Registration]) -> list[str]:
+        """Return the id of the lead's present session, and of the one that made the team."""
         registration = self.lead_registration(registered)
-        ids = (self.lead_session_id, registration.session_id if registration else None)
-        return {session_id for session_id in ids if session_id}
+        ids = (registration.session_id if registration else None, self.lead_session_id)
+        return list(dict.fromkeys(filter(None, ids)))
 
     def is_running(self, registered: list[Registration]) -> bool | None:
         """Whether the lead's process is alive, or None if nothing tells, as with old clients."""
@@ -94,22 +123,55 @@ def plain_name(name: str) -> str:
     return dashed(name).lower()
 
 
-_Team = TypeVar("_Team", bound=TeamConfig)
-
-
-def team_called(teams: Iterable[_Team], name: str) -> _Team | None:
+def team_called(teams: Iterable[Roster], name: str) -> Roster | None:
     """The first of these teams that has this name."""
     return next((team for team in teams if team.is_called(name)), None)
 
 
-def team_configs(root: Root) -> list[TeamConfig]:
-    """Read the config of each folder under teams/."""
-    teams = [_read(root, entry.name) for entry in subfolders(root.layout.teams, root.on_damage)]
-    _find_later_leads(root, teams)
-    return teams
+def likeliest_to_run(teams: list[Roster], registered: list[Registration]) -> list[Roster]:
+    """Return the running teams, or else those that may be running, or else all."""
+    running = [team for team in teams if team.is_running(registered)]
+    undecided = [team for team in teams if team.is_running(registered) is None]
+    return running or undecided or teams
 
 
-def _find_later_leads(root: Root, teams: list[TeamConfig]) -> None:
+def file_name(name: str) -> str:
+    """Spell the name of a team, an agent or a task list as the client does in a file's name."""
+    return dashed(name, keep="_-")
+
+
+def check_new_name(name: str) -> None:
+    """Refuse a name that is blank or too long, or that could lead out of its folder."""
+    if not name.strip(". ") or len(file_name(name)) > 200 or set(name) & set("/\\\0"):
+        raise UsageError(f"{name!r} cannot be a name")
+
+
+def rosters(root: Root, project: ProjectName = None) -> list[Roster]:
+    """Read all teams, or those of a project. Inboxes with no config make a team of their own."""
+    folders = [_read(root, entry.name) for entry in subfolders(root.layout.teams, root.on_damage)]
+    _find_later_leads(root, folders)
+    teams = [roster for roster in folders if roster.has_config]
+    for roster in folders:
+        team = roster
+        if not roster.has_config:
+            team = team_called(teams, roster.folder) or roster
+        inboxes = root.layout.inboxes(roster.folder)
+        agents = {file_name(name): name for name in team.members}
+        for path in files_in(inboxes, ".json", root.on_damage):
+            stem = os.path.basename(path).removesuffix(".json")
+            team.inboxes.append((agents.get(stem, stem), path))
+        if not team.has_config and os.path.isdir(inboxes):
+            team.members = {agent: MemberConfig(agent) for agent, _ in team.inboxes}
+            teams.append(team)
+    return teams_within(teams, project)
+
+
+def teams_within(teams: list[Roster], project: ProjectName) -> list[Roster]:
+    scope = Scope(project)
+    return [team for team in teams if team.is_within(scope)]
+
+
+def _find_later_leads(root: Root, teams: list[Roster]) -> None:
     """Follow leads through /clear by their records, since older configs name no process."""
     unplaced = [team for team in teams if team.created and not team.lead_process]
     if not unplaced:
@@ -130,7 +192,7 @@ def _find_later_leads(root: Root, teams: list[TeamConfig]) -> None:
 
 
 def _team_led_in(root: Root, session_id: str) -> str | None:
-    # Deferred: they cost a send over 5 ms.
+    # Imported late, so that `inbox send` and Tab need not load the transcript reader.
     from claudefs.sessions.locating import session_file
     from claudefs.sessions.sidecar import membership_of
 
@@ -139,12 +201,12 @@ def _team_led_in(root: Root, session_id: str) -> str | None:
     return named.team if named and not named.agent else None
 
 
-def _read(root: Root, folder: str) -> TeamConfig:
+def _read(root: Root, folder: str) -> Roster:
     config = read_object(root.layout.team_config(folder), root.on_damage)
     if config is None:
-        return TeamConfig(folder, folder)
+        return Roster(folder, folder)
     members = (_member_config(member) for member in as_objects(config.get("members")))
-    return TeamConfig(
+    return Roster(
         name=as_id(config.get("name")) or folder,
         folder=folder,
         has_config=True,
