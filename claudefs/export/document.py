@@ -1,14 +1,12 @@
 """A session's active branch as a stream of parts."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from claudefs.base import codec, human
 from claudefs.base.codec import Json, as_text
 from claudefs.base.errors import ignore
-from claudefs.base.human import counted
 from claudefs.base.line_diff import count_changes, diff_of
 from claudefs.base.root import Root, quietly
 from claudefs.base.screen_text import safe
@@ -27,8 +25,7 @@ from claudefs.export.parts import (
     SubagentStart,
     Turn,
     abridged,
-    pasted_images,
-    result_images,
+    images_in,
 )
 from claudefs.index.index import Index
 from claudefs.model.events import Event, is_remark
@@ -43,14 +40,13 @@ from claudefs.transcript.content import IMAGE
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.pairing import Step, steps_of
-from claudefs.transcript.records import tokens_compacted
+from claudefs.transcript.records import prompt_content, result_content, tokens_compacted
 from claudefs.transcript.remarks import question_of
 from claudefs.transcript.summary import Summary
-from claudefs.transcript.tools import SPAWNING_TOOLS, call_summary
 from claudefs.transcript.turns import is_input
 
-# Calls name the subagents, results give secrets away, and system text may be an approved plan.
 _SAID = ("prompt", "reply", "command", "message", "interrupt", "compaction", "error")
+# Read at every detail: calls name subagents, results reveal secrets, and a plan is system text.
 _ALWAYS = (*_SAID, "tool_call", "tool_result", "system")
 _WANTED = {
     "conversation": EventFilter(kinds=_ALWAYS),
@@ -59,7 +55,7 @@ _WANTED = {
 }
 _MOST_HELD = 10_000  # parts
 _CONTEXT = 3
-OUTPUT_LINES = 30
+_OUTPUT_LINES = 30
 _INPUT_LINES = 200
 _LONGEST_SETTING = 100
 _TODO_MARKS = {"completed": "x", "in_progress": ">"}
@@ -78,7 +74,7 @@ def document(
     parts = _parts(root, top, detail, redactor)
     if not redactor:
         return parts
-    # A secret may be shown before the place that gives it away, and then all is made again.
+    # A value may appear before the text that reveals it as a secret, which takes a second pass.
     redactor.note_directory(session.project)
     count, learnt = redactor.count, redactor.learnt
     held = list(islice(parts, _MOST_HELD))
@@ -106,7 +102,7 @@ def _parts(
 
 
 class _PartBuilder:
-    """Makes the parts of one thread. In a subagent's place it yields that one's thread."""
+    """Makes the parts of one thread. For a subagent it yields the thread, to be built next."""
 
     def __init__(
         self,
@@ -144,7 +140,7 @@ class _PartBuilder:
                 yield part
 
     def _steps_and_subagents(self) -> Iterator[Step | AgentThread]:
-        """The thread in reading order: each result with its call, and each subagent after its."""
+        """The thread's steps, with each subagent after the call that started it."""
         nodes = self._agent.thread.nodes
         children = deque(sorted(self._agent.active_children(), key=lambda child: child.node))
         for step in steps_of(self._agent.active_records(_WANTED[self._detail])):
@@ -160,30 +156,62 @@ class _PartBuilder:
         elif event.kind in ("reply", "thinking", "tool_call") and not self._is_answering:
             self._is_answering = True
             if not self._nested:
-                yield Turn("Claude", self._time(event))
+                yield Turn(self._time(event))
 
     def _part(self, step: Step) -> Part | None:
         event, clean = step.event, self._clean
         if event.kind in ("tool_call", "tool_result"):
-            if event.kind == "tool_call" and event.tool in SPAWNING_TOOLS:
-                self._spawn_summaries[event.tool_use_id] = call_summary(
-                    event.tool, clean.value(event.input)
-                )
-            saved = partial(read_saved_output, self._root, self._agent.file)
+            if event.kind == "tool_call" and event.tool in tools.SPAWNING_TOOLS:
+                summary = tools.call_summary(event.tool, clean.value(event.input))
+                self._spawn_summaries[event.tool_use_id] = summary
             if self._shows_calls:
-                return call_of(step, clean, full=self._full, read_saved_output=saved)
+                return self._call(step)
             for hidden in filter(None, (event, step.result)):
                 clean.left_out(hidden)
             return None
         said = clean.of(event)
         if event.kind in ("prompt", "command"):
-            images = pasted_images(step.record)
+            images = images_in(prompt_content(step.record))
             text = "" if images and event.text == IMAGE else said.text(event.text).strip()
             question = clean.text(question_of(event) or "")
             return Prompt(text, self._time(event), event.kind == "command", images, question)
         if not event.text.strip():
             return None
         return Reply(clean.text(event.text)) if event.kind == "reply" else self._aside(event)
+
+    def _call(self, step: Step) -> Call:
+        """The part for a call. At `full` detail nothing is cut, and saved output is read in."""
+        event, result, clean, full = step.event, step.result, self._clean, self._full
+        of_content = clean.of(event)
+        tool, given = event.tool or "tool", _inputs(event)
+        inputs = clean.value({k: v for k, v in given.items() if k not in _drawn_inputs(tool)})
+        summary, outcome = safe(tools.call_summary(tool, inputs)), ""
+        settings, blocks = _other_inputs(tool, inputs, summary, clean)
+        if tool in tools.EDITING_TOOLS and (lines := _diff(step, of_content)):
+            blocks.append(Code("\n".join(lines), "diff"))
+            outcome = "+{} −{}".format(*count_changes(lines))
+        elif tool == tools.TODO_TOOL and (todos := _checklist(given)):
+            blocks.append(Code(clean.text(todos)))
+        blocks = [abridged(block, None if full else _INPUT_LINES) for block in blocks]
+
+        images = images_in(result_content(step.result_record, event.tool_use_id))
+        text = result.text if result and not (images and result.text == IMAGE) else ""
+        status = tools.call_status(result) if result else "no result"
+        if full and (saved := tools.saved_output_of(text)):
+            text = read_saved_output(self._root, self._agent.file, saved) or text
+        # What a person said in stopping a call follows as a prompt.
+        is_quiet = tool in tools.QUIET_TOOLS if status == "ok" else status != "failed"
+        if text.strip() and (full or not is_quiet):
+            output = Code(of_content.text(tools.without_preview_tags(text)), label="output")
+            blocks.append(abridged(output, None if full else _OUTPUT_LINES))
+        elif result:
+            clean.left_out(result)
+        if status != "ok":
+            outcome = status
+        elif tool == tools.READ_TOOL and text:
+            outcome = human.counted(text.rstrip().count("\n") + 1, "line")
+        failed = status not in ("ok", "no result")
+        return Call(clean.label(tool), summary, outcome, failed, settings, blocks, images)
 
     def _aside(self, event: Event) -> Aside | None:
         clean = self._clean
@@ -214,7 +242,7 @@ class _PartBuilder:
         return Aside("note" if event.kind == "command_output" else "folded", label, code)
 
     def _code(self, event: Event) -> Code:
-        return abridged(Code(self._clean.text(event.text)), None if self._full else OUTPUT_LINES)
+        return abridged(Code(self._clean.text(event.text)), None if self._full else _OUTPUT_LINES)
 
     def _name(self, child: AgentThread) -> str:
         """What to call a subagent."""
@@ -267,47 +295,6 @@ def _diff(step: Step, clean: Cleaner) -> list[str]:
     return diff or diff_of(((clean.text(old), clean.text(new)) for old, new in changes), _CONTEXT)
 
 
-def call_of(
-    step: Step,
-    clean: Cleaner,
-    *,
-    full: bool,
-    read_saved_output: Callable[[tools.SavedOutput], str | None],
-) -> Call:
-    """The part for a call. At `full` detail nothing is cut, and saved output is read in."""
-    event, result = step.event, step.result
-    of_content = clean.of(event)
-    tool, given = event.tool or "tool", _inputs(event)
-    inputs = clean.value({k: v for k, v in given.items() if k not in _drawn_inputs(tool)})
-    summary, outcome = safe(call_summary(tool, inputs)), ""
-    settings, blocks = _other_inputs(tool, inputs, summary, clean)
-    if tool in tools.EDITING_TOOLS and (lines := _diff(step, of_content)):
-        blocks.append(Code("\n".join(lines), "diff"))
-        outcome = "+{} −{}".format(*count_changes(lines))
-    elif tool == tools.TODO_TOOL and (todos := _checklist(given)):
-        blocks.append(Code(clean.text(todos)))
-    blocks = [abridged(block, None if full else _INPUT_LINES) for block in blocks]
-
-    images = result_images(step.result_record, event.tool_use_id)
-    text = result.text if result and not (images and result.text == IMAGE) else ""
-    status = tools.call_status(result) if result else "no result"
-    if full and (saved := tools.saved_output_of(text)):
-        text = read_saved_output(saved) or text
-    # What a person said in stopping a call follows as a prompt.
-    is_quiet = tool in tools.QUIET_TOOLS if status == "ok" else status != "failed"
-    if text.strip() and (full or not is_quiet):
-        output = Code(of_content.text(tools.without_preview_tags(text)), label="output")
-        blocks.append(abridged(output, None if full else OUTPUT_LINES))
-    elif result:
-        clean.left_out(result)
-    if status != "ok":
-        outcome = status
-    elif tool == tools.READ_TOOL and text:
-        outcome = counted(text.rstrip().count("\n") + 1, "line")
-    failed = status not in ("ok", "no result")
-    return Call(clean.label(tool), summary, outcome, failed, settings, blocks, images)
-
-
 def _inputs(call: Event) -> Json:
     """A call's inputs as an object, with a file inside the project named from there."""
     if type(call.input) is not dict:
@@ -325,7 +312,7 @@ def _checklist(inputs: Json) -> str:
 
 
 def _drawn_inputs(tool: str) -> tuple[str, ...]:
-    """The inputs that a diff or a checklist stands for."""
+    """The inputs that are shown as a diff or a checklist, and so not listed."""
     return ("todos",) if tool == tools.TODO_TOOL else tools.EDITING_TOOLS.get(tool, ())
 
 

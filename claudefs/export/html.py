@@ -152,8 +152,8 @@ def _element(
     match part:
         case Header():
             return _opening(part)
-        case Turn(speaker, time):
-            return f'<h2 class="speaker">{speaker} <span>{time}</span></h2>'
+        case Turn(time):
+            return f'<h2 class="speaker">Claude <span>{time}</span></h2>'
         case Reply(text):
             return f'<div class="prose">{prose(text)}</div>'
         case Call():

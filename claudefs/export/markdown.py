@@ -1,7 +1,7 @@
-"""A document as Markdown, in which stored text neither becomes HTML nor reaches past its end.
+"""A document as Markdown. Stored text never becomes HTML, nor affects the text that follows it.
 
-No parser is asked. Whatever is taken for code here is written so that every parser must agree,
-and whatever is doubtful is escaped.
+No Markdown parser is used. Code is rewritten so that every parser must read it as code, and
+anything ambiguous is escaped.
 """
 
 import re
@@ -136,8 +136,8 @@ def _blocks(part: Part) -> Iterator[str]:
             yield question and f"*Asked:* {literal(question)}"
             yield fenced(text) if is_command else text and quoted(contained(text))
             yield from map(_image, images)
-        case Turn(speaker, time):
-            yield _heading(f"### {speaker}", time)
+        case Turn(time):
+            yield _heading("### Claude", time)
         case Aside(_, label, body):
             yield f"**{literal(label)}**"
             yield _code(body) if isinstance(body, Code) else body and quoted(contained(body))

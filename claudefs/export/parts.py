@@ -1,16 +1,15 @@
-"""What a document is made of. Its text is redacted before it is cut, and has no control codes."""
+"""The parts of an exported document. Their text is redacted first, and only then cut short."""
 
 import base64
 import re
 from typing import Any, Literal, NamedTuple
 
 from claudefs.base import human
-from claudefs.base.human import counted
 from claudefs.base.screen_text import safe
 from claudefs.base.text import one_line
 from claudefs.model.events import Event
 from claudefs.redaction import Redactor
-from claudefs.transcript.records import Record, image_data, prompt_content, result_content
+from claudefs.transcript.records import image_data
 
 _LONGEST_LABEL = 120
 _CHARACTERS_A_LINE = 120
@@ -52,9 +51,8 @@ class Prompt(NamedTuple):
 
 
 class Turn(NamedTuple):
-    """The model begins to answer."""
+    """The heading with which the model begins to answer."""
 
-    speaker: str
     time: str
 
 
@@ -104,7 +102,7 @@ class Cleaner:
         self._redactor, self._topic = redactor, topic
 
     def of(self, event: Event) -> "Cleaner":
-        """A cleaner for the next event, which knows the question or the call that it answers."""
+        """A cleaner for the next event, with the question or call that it answers as its topic."""
         return Cleaner(self._redactor, self._redactor.topic_of(event)) if self._redactor else self
 
     def text(self, text: str) -> str:
@@ -136,21 +134,17 @@ def abridged(code: Code, most_lines: int | None) -> Code:
         return code._replace(text=whole)
     kept = "\n".join(whole[: most_lines * _CHARACTERS_A_LINE].split("\n")[:most_lines])
     rest = whole[len(kept) :]
-    if lines := rest.count("\n"):
-        return code._replace(text=kept, omitted=counted(lines, "more line"))
-    return code._replace(text=kept, omitted=counted(len(rest), "more character") if rest else "")
+    count, unit = (rest.count("\n"), "line") if "\n" in rest else (len(rest), "character")
+    return code._replace(text=kept, omitted=human.counted(count, f"more {unit}") if rest else "")
 
 
-def pasted_images(record: Record) -> list[Image]:
-    return list(map(_image, image_data(prompt_content(record))))
-
-
-def result_images(record: Record, call_id: str | None) -> list[Image]:
-    return list(map(_image, image_data(result_content(record, call_id))))
+def images_in(content: Any) -> list[Image]:
+    """The images in the content of a prompt or a result."""
+    return list(map(_image, image_data(content)))
 
 
 def without_images(part: Part) -> Part:
-    """A part that only names its images."""
+    """The part with captions in place of its images."""
     if not isinstance(part, Prompt | Call):
         return part
     named = [Image(f"{i.caption}, left out", None) if i.address else i for i in part.images]
@@ -158,7 +152,7 @@ def without_images(part: Part) -> Part:
 
 
 def _image(encoded: str) -> Image:
-    """An image of the type that its bytes show: the recorded type is stored text like any other."""
+    """Decode an image and take its type from its bytes, since the recorded type is untrusted."""
     try:
         data = base64.b64decode(encoded, validate=True)
     except ValueError:

@@ -12,10 +12,7 @@ from claudefs.export.document import document
 from claudefs.export.parts import without_images
 from claudefs.model.arguments import SessionName, as_choices
 from claudefs.redaction import Redactor, as_redactor
-from claudefs.sessions.resolve import (
-    check_readable,
-    find_rereadable,
-)
+from claudefs.sessions.resolve import check_readable, find_rereadable
 from claudefs.sessions.scope import ProjectName
 from claudefs.transcript.file import Transcript
 
@@ -64,7 +61,7 @@ def export_session(
     if output is None:
         return "".join(pieces)
     if isinstance(output, str | os.PathLike):
-        # A session that was removed before its turn came would give an empty document.
+        # If the transcript is deleted before it is read, fail rather than write an empty document.
         with replacing(path, lambda: check_readable(file)) as target:
             target.writelines(piece.encode() for piece in pieces)
     else:

@@ -19,7 +19,7 @@ BOM = "\ufeff"
 LOST = "no backup or record holds the whole file as it was then"
 _SAMPLED = 1000  # the client tells a file's line endings from its start
 _PART_SIZE = 2048
-_PART_REACH = 8 * _PART_SIZE  # how far on a part of an earlier version is looked for
+_PART_REACH = 8 * _PART_SIZE  # how far ahead to search for a part of an earlier version
 
 
 class Form(NamedTuple):

@@ -30,7 +30,7 @@ from claudefs.transcript.access_log import Wanted
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.file_access import FileAccess
 
-# The names that git takes for .git on any system.
+# Every spelling that git treats as .git, on any system.
 _GIT_FOLDER = re.compile(r"(?:^|[/\\])(?:\.git|git~1)[. ]*(?:[/\\:]|\Z)", re.IGNORECASE)
 _DELETED = "it was deleted after the edits; `claudefs files show --before` gets it back"
 
@@ -65,7 +65,7 @@ def diff_files(
     for path, accesses in _by_real_path(gathered, chosen):
         if not names and any(access.is_plan for access in accesses):
             root.on_notice(f"{path} is a plan, and is left out unless it is named")
-        elif not (names or outside) and (place := _beyond_git(path, directory)):
+        elif not (names or outside) and (place := _place_git_refuses(path, directory)):
             root.on_notice(f"{path} lies {place}, and is left out unless it is named")
         elif diff := _diff(root, accesses, author, relative_name(path, directory), directory):
             diffs.append(diff)
@@ -91,14 +91,14 @@ def _directory_of(file: Transcript) -> str:
     directory = file.main.opening.cwd or ""
     for move in moves_of(file.main):
         directory = move.applied(directory)
-    return _behind_links(directory)
+    return _resolved(directory)
 
 
 def _by_real_path(
     histories: Histories, chosen: Iterable[str]
 ) -> Iterator[tuple[str, list[FileAccess]]]:
     """The real path of each chosen file, with its accesses under any name."""
-    real = {path: _behind_links(accesses[-1].path) for path, accesses in histories.items()}
+    real = {path: _resolved(accesses[-1].path) for path, accesses in histories.items()}
     joined: Histories = {}
     for path, accesses in histories.items():
         joined.setdefault(comparable(real[path]), []).extend(accesses)
@@ -106,7 +106,7 @@ def _by_real_path(
         yield path, sorted(joined[key], key=lambda access: access.timestamp)
 
 
-def _behind_links(path: str) -> str:
+def _resolved(path: str) -> str:
     """A recorded path with this machine's links resolved, since git follows none in a patch."""
     if os.path.isabs(path):
         with suppress(ValueError):  # it holds a NUL
@@ -114,7 +114,7 @@ def _behind_links(path: str) -> str:
     return path
 
 
-def _beyond_git(path: str, directory: str) -> str | None:
+def _place_git_refuses(path: str, directory: str) -> str | None:
     """Describe a file's place if git refuses any patch that names it, or else return None."""
     if not is_within(path, directory):
         return f"outside {directory}"

@@ -1,10 +1,10 @@
 """Redoing and undoing a recorded edit, and reading the lines that it replaced.
 
-Neither record of an edit is enough alone. The replacement misses that the client may curl quotes,
-and the patch shows each leading tab as two spaces. So one is checked against the other.
+An edit is recorded twice, and neither form is enough alone: its old and new strings miss that the
+client may curl quotes, and its hunks show each leading tab as two spaces.
 
-A recorded hunk shows each leading tab as two spaces. The edit's old and new strings have the true
-indentation, and so does whatever the session read or wrote of the file before.
+So each is checked against the other. Where the whole file is unknown, the tabs are restored from
+the strings, and from whatever the session read or wrote of the file before.
 """
 
 import re
@@ -39,7 +39,7 @@ def redo(text: str, edit: FileAccess) -> Edited | None:
 
 
 def undo(text: str, change: FileAccess) -> Edited | None:
-    """Make the text before a change from the text after it, as well as its patch allows."""
+    """Rebuild the text before a change from the text after it. Return None if that cannot be."""
     if not change.hunks:
         return None
     replacements = [Replacement(new, old, every) for old, new, every in change.replacements]
@@ -60,7 +60,7 @@ def fits(text: str, change: FileAccess) -> bool:
     return undone is None or _are_alike_in_patches(undone.text, text)
 
 
-def as_in_patches(text: str) -> str:
+def _as_in_patches(text: str) -> str:
     return _LEADING_TABS.sub(lambda tabs: "  " * len(tabs[0]), text) if "\t" in text else text
 
 
@@ -88,7 +88,7 @@ def _are_alike_in_patches(one: str, other: str) -> bool:
     if one == other:
         return True
     pairs = zip_longest(split_lines(one), split_lines(other), fillvalue="")
-    return all(a == b or as_in_patches(a) == as_in_patches(b) for a, b in pairs)
+    return all(a == b or _as_in_patches(a) == _as_in_patches(b) for a, b in pairs)
 
 
 def _replaced(text: str, replacements: list[Replacement]) -> str | None:
@@ -114,11 +114,11 @@ def _patched(text: str, hunks: list[Hunk]) -> str | None:
             return None
         result += lines[place:start]
         place = start
-        for mark, line in marked_lines(hunk):
+        for mark, line in _marked_lines(hunk):
             if mark == "+":
                 result.append(line)
                 continue
-            if place == len(lines) or as_in_patches(lines[place]) != as_in_patches(line):
+            if place == len(lines) or _as_in_patches(lines[place]) != _as_in_patches(line):
                 return None
             if mark != "-":
                 result.append(lines[place])
@@ -126,7 +126,7 @@ def _patched(text: str, hunks: list[Hunk]) -> str | None:
     return "".join(result + lines[place:])
 
 
-def marked_lines(hunk: Hunk) -> list[tuple[str, str]]:
+def _marked_lines(hunk: Hunk) -> list[tuple[str, str]]:
     """Each line's mark (+, - or a space) and text, with any `No newline` note applied."""
     marked: list[tuple[str, str]] = []
     for line in hunk.lines:
@@ -167,7 +167,7 @@ class HunkReader:
             self._refuse(UNKNOWN_PLACE if change.replacements else LOST)
             strings = ((old, new) for old, new, _ in change.replacements)
             return [Replaced(0, *map(_whole_lines, pair)) for pair in strings]
-        marked = [marked_lines(hunk) for hunk in hunks]
+        marked = [_marked_lines(hunk) for hunk in hunks]
         self._learn([change.original])
         olds = self._side(marked, "-", [each.old for each in change.replacements])
         news = self._side(marked, "+", [each.new for each in change.replacements] or [change.text])
@@ -181,9 +181,9 @@ class HunkReader:
         for text in filter(None, texts):
             for line in with_lf(text).split("\n"):
                 if line.startswith(("\t", "  ")):
-                    self._lines[as_in_patches(line)] = line
+                    self._lines[_as_in_patches(line)] = line
                     indent = _indent_of(line)
-                    self._indents.setdefault(as_in_patches(indent), set()).add(indent)
+                    self._indents.setdefault(_as_in_patches(indent), set()).add(indent)
 
     def _side(
         self, hunks: list[list[tuple[str, str]]], mark: str, strings: list[str | None]
@@ -200,7 +200,7 @@ class HunkReader:
             ]
             text = "".join(lines)
             for string in filter(None, strings):
-                if string not in text and as_in_patches(string) in as_in_patches(text):
+                if string not in text and _as_in_patches(string) in _as_in_patches(text):
                     self._refuse(UNKNOWN_TABS)
             sides.append([line.replace("\n", self._newline) for line in lines])
         return sides

@@ -1,4 +1,4 @@
-"""Collecting what many transcripts say of files, with copies counted once and moves followed."""
+"""Collecting the file accesses of many transcripts, and finding the file that a name means."""
 
 import os
 from collections.abc import Collection, Iterator
@@ -49,7 +49,7 @@ class Move(NamedTuple):
 
 
 def moves_of(file: Transcript) -> list[Move]:
-    """The moves of a session's directory, in order. `/cd` is recorded alike, but is none."""
+    """The moves of a session's directory, in order. Those that record a `/cd` are left out."""
     moves, old = [], file.opening.cwd
     if file.summary and not file.summary.relocated:
         return []
@@ -89,7 +89,7 @@ class Author(NamedTuple):
 
 
 def transcripts_for(root: Root, file: Transcript) -> list[Transcript]:
-    """All that must be read to know the changes of one session or subagent."""
+    """A session's transcripts, and those from which it copied records."""
     selection = select_around(root, file)
     with Index(quietly(root)) as index:
         return [*transcripts_of(selection.sessions), *originals_outside(index, selection)]
@@ -108,7 +108,7 @@ def gather(root: Root, files: list[Transcript], wanted: Wanted) -> Histories:
 
 
 def histories_of(root: Root, found: dict[Transcript, list[FileAccess]]) -> Histories:
-    """Sort the accesses of some transcripts by file, each once."""
+    """Group the accesses of transcripts by file, with copies counted once and moves followed."""
     owned = {access.identity: access for _, access in originals(found)}
     moves = cache(moves_of)
     for file in sorted(filter(found.get, found), key=rank_of):
@@ -117,7 +117,7 @@ def histories_of(root: Root, found: dict[Transcript, list[FileAccess]]) -> Histo
             original = owned[access.identity]
             if original.session_id != access.session_id:
                 original.copied_by += (access.session_id,)
-            if access.backup_name:  # a fork has links to its original's, which may outlive those
+            if access.backup_name:  # a fork's links to backups may outlive the original's
                 original.backup_folders += _backup_folders(root, file)
     histories: Histories = {}
     for access in sorted(owned.values(), key=lambda access: access.timestamp):
@@ -126,7 +126,7 @@ def histories_of(root: Root, found: dict[Transcript, list[FileAccess]]) -> Histo
 
 
 def point_to_originals(root: Root, histories: Histories, session_id: str) -> None:
-    """Say for which sessions the edits count that this one only copied."""
+    """Give a notice that names the sessions from which this one copied its edits."""
     owners = {
         access.session_id[:8]
         for accesses in histories.values()
@@ -141,7 +141,7 @@ def point_to_originals(root: Root, histories: Histories, session_id: str) -> Non
 def _backup_folders(root: Root, file: Transcript) -> list[str]:
     """Where a session's backups may lie: in the transcript's own root first, then in the others."""
     own = [Layout(file.root)] if file.root else []
-    # An id that a record gave may be no file's name.
+    # An id from a record can be any text.
     name = os.path.basename(file.session_id).replace("\0", "")
     return list(dict.fromkeys(os.path.join(each.backups, name) for each in own + root.layouts))
 

@@ -24,7 +24,7 @@ from claudefs.transcript.file_access import FileAccess
 
 OVERLAPPED = "something else then changed the same lines, so git will refuse to undo it"
 ONLY_HUNKS = "only the lines around its edits were recorded"
-_TELLING_LENGTH = 12  # a shorter line, such as a brace, may well occur twice
+_DISTINCTIVE_LENGTH = 12  # a shorter line, such as a brace, may well occur twice
 _CONTEXT = 3
 _GIT_HEADER = "diff --git "
 _NO_FILE = "/dev/null"
@@ -159,7 +159,7 @@ class _PartialSection:
             if isinstance(present, int):
                 self._old[present] = line
         self._new[part.start : end] = part.new
-        self._seen.update(line for line in part.new if len(line.strip()) >= _TELLING_LENGTH)
+        self._seen.update(line for line in part.new if len(line.strip()) >= _DISTINCTIVE_LENGTH)
 
     def diff(self, name: str, directory: str) -> str:
         hunks = []
@@ -182,16 +182,16 @@ def _lasting_changes(states: list[State]) -> list[tuple[State, State]]:
     made: dict[object, int] = {}  # the number of changes that led to each content
     for found, after in zip_longest(states, states[1:]):
         if found.is_before_change or after is None:
-            if (kept := made.get(_held(found), len(changes))) < len(changes):
+            if (kept := made.get(_content_key(found), len(changes))) < len(changes):
                 del changes[kept:]
-                made = {held: count for held, count in made.items() if count <= kept}
+                made = {key: count for key, count in made.items() if count <= kept}
             if after:
-                made |= {_held(found): len(changes), _held(after): len(changes) + 1}
+                made |= {_content_key(found): len(changes), _content_key(after): len(changes) + 1}
                 changes.append((found, after))
     return changes
 
 
-def _held(state: State) -> object:
+def _content_key(state: State) -> object:
     """A key that is equal for states with the same bytes, or with no file."""
     return state if state.is_lost else state.content and hash(state.content.data)
 
@@ -226,7 +226,7 @@ def _whole_file_hunks(old: list[str], new: list[str]) -> str:
     """
     changes, counts, text = changes_between(old, new), Counter(new), "\n" + "".join(new)
 
-    def has_twin(marked: list[str]) -> bool:
+    def occurs_twice(marked: list[str]) -> bool:
         lines = [line[1:] for line in marked if line[0] != "-"]
         if not lines or any(counts[line] == 1 for line in lines):
             return False
@@ -234,7 +234,7 @@ def _whole_file_hunks(old: list[str], new: list[str]) -> str:
         return text.find(block) != text.rfind(block)
 
     context = _CONTEXT
-    while any(has_twin(marked) for _, marked in hunks_of(old, changes, context)):
+    while any(occurs_twice(marked) for _, marked in hunks_of(old, changes, context)):
         context *= 2
     return _hunks(old, changes, context=context)
 

@@ -1,4 +1,4 @@
-"""What a file held at each moment at which a session accessed it, and how certain that is.
+"""Replaying a file's accesses, to work out what it held at each and how certain that is.
 
 A state's text is certain if a backup or a record holds it, or if an edit was made to a certain
 text. Its form is certain only at a backup or a write, and in an edit of the file that was just
@@ -104,10 +104,8 @@ def replay(accesses: list[FileAccess], on_damage: OnDamage) -> list[State]:
         elif access.is_absence:
             states.append(State(access, "backup", is_absent=True))
         elif backup:
-            is_mangled = access.is_old_backup and _REPLACEMENT in backup.data
-            states.append(
-                State(access, "backup", backup, text_doubt=MANGLED if is_mangled else None)
-            )
+            doubt = MANGLED if access.is_old_backup and _REPLACEMENT in backup.data else None
+            states.append(State(access, "backup", backup, text_doubt=doubt))
         elif access.kind == "read":
             states.append(_seen(access, "read", access.text or "", last))
         elif access.is_change:
@@ -122,9 +120,9 @@ def replay(accesses: list[FileAccess], on_damage: OnDamage) -> list[State]:
 def _in_true_order(
     accesses: list[FileAccess], on_damage: OnDamage
 ) -> list[tuple[FileAccess, Content | None]]:
-    """Pair each backup with its content, if that is still there.
+    """The accesses in their true order, each backup with its content if that is still there.
 
-    A first backup is meant to come before its change, but older clients often took it just after.
+    A first backup is meant to precede its change, but older clients often took it just after.
     """
     ordered: list[tuple[FileAccess, Content | None]] = []
     content = None
@@ -188,9 +186,8 @@ def _seen(access: FileAccess, source: VersionSource, text: str, last: State) -> 
     if known and source == "read" and known.text.startswith(BOM):
         text = BOM + text.removeprefix(BOM)
     content = known if known and known.text == text else Content.of_text(text, known)
-    return State(
-        access, source, content, False, DAMAGED if access.is_damaged else None, UNKNOWN_FORM
-    )
+    doubt = DAMAGED if access.is_damaged else None
+    return State(access, source, content, False, doubt, UNKNOWN_FORM)
 
 
 def _before(access: FileAccess, last: State) -> State:

@@ -149,7 +149,7 @@ class _History:
                     histories[path] = accesses
         try:
             found = find_path(name, histories)
-        except AmbiguousError:  # The session that was named may have touched only one of them.
+        except AmbiguousError:  # The session that was named may have accessed only one of them.
             own = [path for path in histories if author and any(map(author.made, histories[path]))]
             found = find_path(name, own) or find_path(name, histories)
         moved = former_paths(histories)

@@ -36,16 +36,16 @@ _FEW_KNOWN = 200
 class Finder:
     """Finds secrets, and remembers them so as to find them wherever else they stand.
 
-    Its spans may overlap. `learnt` rises whenever it could find more in a text than it did before.
+    Its spans may overlap. `learnt` counts the secrets and homes that it has remembered.
     """
 
     def __init__(self, patterns: Iterable[str]) -> None:
         self.learnt, self._directory = 0, ""
-        self._patterns, self._homes, self._known = own_patterns(patterns), Homes(), _KnownValues()
+        self._patterns, self._homes, self._known = _own_patterns(patterns), Homes(), _KnownValues()
         self._in_short_text = lru_cache(4096)(self._in_any_text)  # paths and ids come again
 
     def note_directory(self, directory: str) -> None:
-        """Take in a session's directory, which spells out its user's name."""
+        """Note a session's directory, so that the home in which it lies is found in full."""
         if directory != self._directory and self._homes.add_home_of(directory):
             self._note_change()
         self._directory = directory
@@ -143,7 +143,7 @@ class _KnownValues:
         return True
 
     def find(self, text: str) -> Iterator[Span]:
-        """Where they stand in a text. A short one counts only as a whole word."""
+        """The spans of known secrets in a text. A short one counts only as a whole word."""
         places: Iterable[int] = range(len(text))
         if len(self._lengths) <= _FEW_KNOWN:
             places = (p for start in self._lengths if start in text for p in places_of(start, text))
@@ -166,7 +166,7 @@ def _in_stored_text(stored: str, spans: list[Span]) -> Iterator[Span]:
         yield start + before, end + within, mark
 
 
-def own_patterns(given: Iterable[str]) -> list[re.Pattern[str]]:
+def _own_patterns(given: Iterable[str]) -> list[re.Pattern[str]]:
     """The patterns to hide. One that could not hide what it names is a UsageError."""
     patterns = [pattern for source in given for pattern in _compiled(source)]
     path = os.path.join(user_folder("config"), "redact.txt")

@@ -69,7 +69,7 @@ class Homes:
         self.add(os.path.expanduser("~"))
 
     def add(self, home: str) -> bool:
-        """Know a home directory by its whole name. Return whether it is new."""
+        """Add a home directory to match in full. Return whether it is new."""
         parts = [part for part in re.split(r"[/\\]", re.sub("^[A-Za-z]:", "", home)) if part]
         if not parts or home in self._known:
             return False
@@ -81,7 +81,7 @@ class Homes:
         return True
 
     def add_home_of(self, directory: str) -> bool:
-        """Know the home that a session's directory lies in. Return whether it is new."""
+        """Add the home that a session's directory lies in. Return whether it is new."""
         home = regex(r"(?i: [/\\] (?:home|users) [/\\] ([^/\\]{1,64}) )").search(directory)
         return bool(home and not regex(_NOBODY).fullmatch(home[1]) and self.add(home[0]))
 
@@ -99,7 +99,7 @@ def _known_at(text: str, path: str, place: int) -> Span | None:
     root = match_before(
         _FOLDER_ROOT if text.endswith("-", 0, place) else _ROOT, text, place, _REACH
     )
-    if not root and not home[0].isalnum():  # unlike /root, it is telling in the middle of a path
+    if not root and not home[0].isalnum():  # unlike /root, it is distinctive even within a path
         root = match_before(f"{_SLASH} | -", text, place, _REACH)
     return (root.start(), home.end(), HOME) if root else None
 

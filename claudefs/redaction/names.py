@@ -1,4 +1,4 @@
-"""Telling words: what a name, such as `DB_PASSWORD_PROD` or `tokenCount`, says about its value."""
+"""Keywords: what a name, such as `DB_PASSWORD_PROD` or `tokenCount`, says about its value."""
 
 from enum import IntEnum
 from functools import lru_cache
@@ -8,7 +8,7 @@ from claudefs.redaction.spans import cues_in, lowered, places_of, regex
 
 
 class Kind(IntEnum):
-    """How much a name says. The less it says, the more its value must look like a secret."""
+    """How surely a name means a secret. The less sure, the more its value must look like one."""
 
     POSSIBLE = 1  # `key`, `login`
     LIKELY = 2  # `auth`, `STRIPE_KEY`
@@ -22,7 +22,7 @@ class Name(NamedTuple):
     kind: Kind
 
 
-# These tell wherever they stand, since many languages inflect a word or join it to the next.
+# These count even within a word, since many languages inflect a word or join it to the next.
 _FOREIGN = {
     Kind.PASSWORD: """
         passwort kennwort wachtwoord contraseña contrasena senha palavra-passe mot_de_passe mdp
@@ -40,7 +40,7 @@ _FOREIGN = {
 _FOREIGN_KINDS = {
     word.replace("_", " "): kind for kind, words in _FOREIGN.items() for word in words.split()
 }
-# Every telling name holds one of these, in lower case.
+# Every keyword holds one of these, in lower case.
 _CUES = (
     "pass", "pw", "secret", "token", "key", "auth", "cred", "cookie", "sig", "pat", "pin", "psk",
     "bearer", "login", "log in", "logged in", "jwt", "securestring", "mnemonic",
@@ -93,7 +93,7 @@ _HARMLESS = r"""
       | py | go | rs | [jt]sx? | java | rb | cs | md | html     # a file that is about secrets
     ) $
 """
-# After these a name means what it meant without them.
+# Suffixes that do not change what a name means.
 _NEUTRAL_END = r"""(?:_(?:
     [0-9]+ | v | prod | production | dev | development | stage | staging | test | qa | local | live
   | old | new | backup | primary | secondary | base | value | str | string | plain | raw | b | hex
@@ -107,7 +107,7 @@ _LONGEST = 60
 
 
 def names_in(text: str, lower: str) -> list[Name]:
-    """The telling names in a text, in their order."""
+    """The keywords in a text, in their order."""
     names = set()
     for cue in cues_in(lower, _ASCII_CUES if text.isascii() else _CUES):
         for place in places_of(cue, lower):
@@ -134,7 +134,7 @@ def words_of(name: str) -> str:
 
 
 def is_foreign(name: str) -> bool:
-    """Whether a name is a word of another language than English, in which settings are named."""
+    """Whether a keyword is not English, and so more likely prose than the name of a setting."""
     return lowered(name).endswith(tuple(_FOREIGN_KINDS))
 
 

@@ -110,7 +110,7 @@ _LABEL = r"""(?:
     ) | (?<=[a-z]) (?: I[dD] | Hash | Sha | Name )
 ) (?: \ (?:is|was) )? [\s"'`\\:=(\[*\#>]{1,8}
 """
-# After these stands what belongs to another name, unless it is unmistakable.
+# A value after one of these belongs to another name, and is hidden only if it looks generated.
 _OTHERS = rf"""\b (?:
     (?! (?i:value|default|data) \b ) \w+ (?: {_QUOTE}? \ ?= | {_QUOTE}: ) \ ?
   | (?: on | in | at | for | of | by | via | uses ) [ ]
@@ -131,7 +131,7 @@ _SQL_VALUE = r"\s*+ (?> '[^']{0,400}+' | \w*\(\) | [^,()']{0,100}+ )"
 
 
 def find(text: str, lower: str) -> Iterator[Span]:
-    """The secrets near the telling words of a text."""
+    """The secrets near the keywords of a text."""
     last = Name(len(text), len(text), Kind.POSSIBLE)
     columns_read: dict[int, int] = {}
     given: Span | None = None
@@ -174,7 +174,7 @@ def find_by_topic(text: str, topic: str) -> Iterator[Span]:
 
 @lru_cache(256)
 def _meaning_of(topic: str) -> tuple[Kind | None, bool]:
-    """The kind of secret that a topic tells of, and whether it is a file named after it."""
+    """The kind of secret that a topic mentions, and whether it is a file named after it."""
     names = [] if regex(_GIVES_AN_ID).search(topic) else names_in(topic, lowered(topic))
     if names and names[-1].end == len(topic) and regex(r"\S+ | (?:/|\w:) .*").fullmatch(topic):
         return names[-1].kind, True
@@ -182,7 +182,7 @@ def _meaning_of(topic: str) -> tuple[Kind | None, bool]:
 
 
 def _near(text: str, start: int, end: int, kind: Kind, tie: Tie = Tie.NEAR) -> Iterator[Span]:
-    """The secrets among the words that begin in a stretch of text."""
+    """The secrets among the words that begin in a range of the text."""
     for cut in regex(_CANDIDATE).finditer(text, start, end):
         word = regex(_CANDIDATE).match(text, cut.start(), cut.start() + _LONGEST_LINE) or cut
         place = word.start() + 2 * word[0].startswith("**")

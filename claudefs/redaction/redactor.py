@@ -34,7 +34,7 @@ class Redactor:
     """
 
     def __init__(self, patterns: Iterable[str] = ()) -> None:
-        from claudefs.redaction.finder import Finder  # slow to import, and most runs need none
+        from claudefs.redaction.finder import Finder  # keeps the rules out of other runs
 
         self.count = 0
         self._finder = Finder(patterns)
@@ -42,7 +42,7 @@ class Redactor:
 
     @property
     def learnt(self) -> int:
-        """A number that rises whenever a text that was redacted before could now lose more."""
+        """A count that rises with each new secret or home, which earlier texts may also hold."""
         return self._finder.learnt
 
     def text(self, text: str, topic: str = "") -> str:
@@ -89,11 +89,11 @@ class Redactor:
         return line if self.count == before else codec.dumps(record)
 
     def note_directory(self, directory: str | None) -> None:
-        """Take in a session's directory, which spells out the whole name of its user."""
+        """Note a session's directory, so that the home in which it lies is hidden in full."""
         self._finder.note_directory(directory or "")
 
     def topic_of(self, event: Event) -> str:
-        """Take in the next event, and return the question, the command or the file behind it."""
+        """Note the next event, and return its topic: the question, command or file behind it."""
         self.note_directory(event.project)
         if event.kind in ("tool_call", "tool_result"):
             given = as_object(event.input)
@@ -136,7 +136,7 @@ class Redactor:
         return replaced(text, spans)
 
     def _key(self, key: str) -> str:
-        """A key may be a path or a token. One that is a short identifier is structure."""
+        """Redact an object's key, which may be a path or a token. Short identifiers are kept."""
         return key if len(key) < _SHORTEST_KEY and key.isidentifier() else self.text(key)
 
     def _is_secret_whole(self, name: str, value: int | list[Any]) -> bool:

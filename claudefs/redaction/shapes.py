@@ -1,4 +1,4 @@
-"""Secrets that need no telling word: tokens with a known prefix, private keys, and logins."""
+"""Secrets that need no keyword: tokens with a known prefix, private keys, and logins."""
 
 from collections.abc import Iterator
 from functools import partial

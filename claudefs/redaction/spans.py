@@ -1,7 +1,7 @@
 """Spans, the parts of a text that are to be replaced, and the means to search for them.
 
 A pattern is tried only where a cue stands, which is a literal that is quick to find, and reads a
-bounded stretch, so the work is linear. Groups are atomic rather than possessive, which Python gets
+bounded range, so the work is linear. Groups are atomic rather than possessive, which Python gets
 wrong before 3.11.5.
 """
 

@@ -1,7 +1,7 @@
 """Whether a value is a secret.
 
-A program's secret has pairs of characters that words lack. A person's breaks the conventions that
-names keep. The more a telling word says, and the closer the value is tied to it, the less the
+A generated secret has pairs of characters that words lack, and a chosen password breaks the naming
+conventions of code. The surer the keyword, and the closer the value is tied to it, the less the
 value has to look like either.
 """
 
@@ -11,7 +11,7 @@ from functools import lru_cache
 from claudefs.redaction.names import Kind, kind_of_name
 from claudefs.redaction.spans import regex
 
-JUDGED = 200  # so much of a value is enough to tell what it is
+JUDGED = 200  # only this many characters of a value are examined
 
 
 class Look(IntEnum):
@@ -30,7 +30,7 @@ class Look(IntEnum):
 
 
 class Tie(IntEnum):
-    """How a value is tied to a telling word, from the closest to the loosest."""
+    """How a value is tied to a keyword, from the closest to the loosest."""
 
     LITERAL = auto()  # `password = "x"`, `PASSWORD=x`, `<password>x</password>`
     SETTING = auto()  # `password: x`, which could also be code
@@ -39,7 +39,7 @@ class Tie(IntEnum):
     NEAR = auto()  # x elsewhere on the line, or just below
 
 
-# The least that a secret looks like, beside a name that is POSSIBLE, LIKELY, KEY or PASSWORD.
+# The lowest `Look` that is a secret, beside a keyword that is POSSIBLE, LIKELY, KEY or PASSWORD.
 _LEAST = {
     Tie.LITERAL: (Look.STRONG, Look.NUMBERED, Look.NAME, Look.NAME),
     Tie.SETTING: (Look.STRONG, Look.NUMBERED, Look.TAG, Look.NAME),
@@ -128,7 +128,7 @@ _USUAL_PAIRS = frozenset(row[0] + letter for row in _FOLLOWERS.split() for lette
 
 
 def is_secret(value: str, kind: Kind, tie: Tie) -> bool:
-    """Whether a value is a secret, given what its telling word says and how it is tied to it."""
+    """Whether a value is a secret, given what its keyword says and how it is tied to it."""
     look = look_of(value)
     if look < _LEAST[tie][kind - 1] or (look is Look.ID and tie is Tie.NEAR):
         return kind is Kind.PASSWORD and tie < Tie.NEAR and value.isdigit() and len(value) > 3

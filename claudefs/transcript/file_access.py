@@ -34,7 +34,7 @@ class Replacement(NamedTuple):
 
 
 class FileAccess(Struct, kw_only=True, array_like=True, eq=False):
-    """One occasion on which a session read, changed or backed up a file.
+    """A session's read, change or backup of a file.
 
     `text` is the whole file as it was read or written, and `original` as it was before a change.
     An `excerpt` is a read of part of a file, which is its `text`.
@@ -44,7 +44,7 @@ class FileAccess(Struct, kw_only=True, array_like=True, eq=False):
     kind: Literal["read", "excerpt", "write", "edit", "backup"]
     path: str = ""
     former_paths: tuple[str, ...] = ()  # where the file lay before its project was moved
-    identity: int = 0  # what it has in common with its copies in other transcripts
+    identity: int = 0  # equal in its copies in other transcripts
     forked_from: str | None = None
     started: str = ""
     timestamp: str = ""
@@ -77,7 +77,7 @@ class FileAccess(Struct, kw_only=True, array_like=True, eq=False):
 
 
 def access_of(tool: str, inputs: Json, outcome: Json, said: str) -> FileAccess | None:
-    """Read a successful call. One that shows nothing of a text file gives None.
+    """The access that a successful call made, or None if it shows nothing of a text file.
 
     `outcome` is the client's structured result, which older subagents lack, and `said` is the
     result that the model got. The outcome comes first, since a person or a hook may have changed
@@ -87,9 +87,8 @@ def access_of(tool: str, inputs: Json, outcome: Json, said: str) -> FileAccess |
         return file_read(outcome) if outcome else _numbered_read(inputs, said)
     if tool == "NotebookEdit":
         before, after = as_text(outcome.get("original_file")), as_text(outcome.get("updated_file"))
-        return (
-            None if outcome.get("error") else FileAccess(kind="edit", original=before, text=after)
-        )
+        access = FileAccess(kind="edit", original=before, text=after)
+        return None if outcome.get("error") else access
     original = _string(outcome.get("originalFile"), outcome.get("originalFileContents"))
     access = FileAccess(kind="edit", original=original, hunks=applied_hunks(outcome))
     if tool == "Write":
@@ -97,7 +96,7 @@ def access_of(tool: str, inputs: Json, outcome: Json, said: str) -> FileAccess |
         access.creates = outcome.get("type") == "create" or said.startswith(_CREATED)
         return access
     access.replacements = _replacements(inputs, outcome)
-    # An edit that looks for nothing makes the file. No other can have found an empty one.
+    # An edit with an empty old string creates the file. In others, "" means not recorded.
     if not original and access.replacements:
         access.creates, access.original = not access.replacements[0].old, None
     return access
@@ -128,33 +127,27 @@ def _numbered_read(inputs: Json, said: str) -> FileAccess | None:
 
 
 def _read(lines: list[str], is_whole: bool) -> FileAccess:
-    may_be_cut = _READ_LIMIT in map(len, lines)
-    return FileAccess(
-        kind="read" if is_whole and not may_be_cut else "excerpt", text="\n".join(lines)
-    )
+    may_be_cut = not is_whole or _READ_LIMIT in map(len, lines)
+    return FileAccess(kind="excerpt" if may_be_cut else "read", text="\n".join(lines))
 
 
 def _replacements(inputs: Json, outcome: Json) -> list[Replacement]:
+    """The replacements that an edit made; none at all if one of them is malformed."""
+    edits = as_objects(outcome.get("edits") or inputs.get("edits")) or [inputs]
+    found = [(e.get("old_string"), e.get("new_string"), e.get("replace_all")) for e in edits]
     if "newString" in outcome:
         everywhere = outcome.get("replaceAll", inputs.get("replace_all"))
-        return _replacement(outcome.get("oldString"), outcome["newString"], everywhere)
-    edits = as_objects(outcome.get("edits") or inputs.get("edits")) or [inputs]
-    found = []
-    for edit in edits:
-        found += _replacement(
-            edit.get("old_string"), edit.get("new_string"), edit.get("replace_all")
-        )
-    return found if len(found) == len(edits) else []
-
-
-def _replacement(old: Any, new: Any, everywhere: Any) -> list[Replacement]:
-    if type(old) is not str or type(new) is not str:
-        return []
-    return [Replacement(old, new, everywhere in (True, "true"))]
+        found = [(outcome.get("oldString"), outcome["newString"], everywhere)]
+    replacements = [
+        Replacement(old, new, everywhere in (True, "true"))
+        for old, new, everywhere in found
+        if type(old) is str and type(new) is str
+    ]
+    return replacements if len(replacements) == len(found) else []
 
 
 def _string(*values: Any) -> str | None:
-    """The first value that is text. An empty file is a file, so "" counts."""
+    """The first value that is a string, even an empty one."""
     return next((value for value in values if type(value) is str), None)
 
 
@@ -197,7 +190,7 @@ class BackupEntry(NamedTuple):
         return next(filter(self._is_named_for, chain([first], guesses)), first)
 
     def _is_named_for(self, path: str) -> bool:
-        """The clients that record no directory name a backup by the hash of its file's path."""
+        """Whether the backup is named by this path's hash, as older clients name them."""
         from hashlib import sha256  # it loads OpenSSL, which a listing does without
 
         digest = sha256(path.encode(errors="replace")).hexdigest()

@@ -62,7 +62,7 @@ def archive_sessions(
     root = alone(root)
     archive = ArchiveDirectory(_checked_directory(root, os.fspath(directory)), dry_run=dry_run)
     excluded = [exclude] if isinstance(exclude, SessionName) else exclude
-    names = Selection(root, project, since, map(name_of, excluded)).paths()
+    names = _Selection(root, project, since, map(name_of, excluded)).paths()
     files = []
     with archive.opened(root.on_notice):
         for file in _copy_all(root, archive, names):
@@ -160,8 +160,8 @@ def _name_within_project(name: str) -> str:
     return name.split(os.sep, 2)[-1]
 
 
-class Selection:
-    """The files that one run archives.
+class _Selection:
+    """The files that one run archives. They are picked by kind, so no setting or key is among them.
 
     Tasks, todos, plans and teams are kept or left out with their sessions, except that `since`
     goes by their own modification times.
@@ -177,7 +177,7 @@ class Selection:
         self._root = root
         self._scope = Scope(project)
         self._period = Period(since)
-        # A whole id stays a good name after the client has deleted its session.
+        # A full id is accepted even after the client has deleted its session.
         self._excluded = {
             name.lower() if is_uuid(name) else find_session_id(root, name) for name in exclude
         }
@@ -293,7 +293,7 @@ class Selection:
 
 
 def _is_private(path: str) -> bool:
-    """Whether a file looks like a setting or a key, wherever a session has left it."""
+    """Whether a file's name is that of settings, a key or a lock, in whatever folder it lies."""
     if os.path.islink(path):
         path = os.path.realpath(path)
     name = os.path.basename(path).lower()

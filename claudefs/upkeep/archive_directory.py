@@ -1,4 +1,4 @@
-"""An archive's directory. No step here loses bytes that it has held, wherever it is cut off.
+"""Writing to an archive. No archived byte is ever lost, even if a run is killed half-way.
 
 Format 1: files lie as under a root, beside a marker. When a file is rewritten, its old version
 moves to the same path under superseded/<time>/, which is a root too. A transcript that is
@@ -138,11 +138,11 @@ class ArchiveDirectory:
     @contextmanager
     def _prepared(self) -> Iterator[None]:
         """Mark the directory as an archive, and clear away what a killed run left in it."""
-        _set_mode(self.path, _PRIVATE_FOLDER)
+        _try_chmod(self.path, _PRIVATE_FOLDER)
         marker = os.path.join(self.path, ARCHIVE_MARKER)
         if not os.path.exists(marker):
             with replacing(marker) as file:
-                _set_mode(file.name, _PRIVATE_FILE)
+                _try_chmod(file.name, _PRIVATE_FILE)
                 file.write(codec.dumps({"format": FORMAT}) + b"\n")
         remove_leftovers(self.path)
         incoming = os.path.join(self.path, _INCOMING)
@@ -183,7 +183,7 @@ class ArchiveDirectory:
         return Archived(action="replaced", path=name, size=size, earlier=earlier)
 
 
-def _set_mode(path: str, mode: int) -> None:
+def _try_chmod(path: str, mode: int) -> None:
     with suppress(OSError):  # some file systems have no modes
         os.chmod(path, mode)
 

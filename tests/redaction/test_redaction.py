@@ -151,7 +151,7 @@ def test_a_long_value_goes_whole(form):
     assert Redactor().text(form.format("aB3" * 20_000)) == form.format("[redacted]")
 
 
-def test_values_under_a_telling_name():
+def test_values_under_a_keyword():
     given = {"password": 12345678, "passwords": ["a"], "input_tokens": 5}
     assert Redactor().value(given) == {**given, "password": "[redacted]", "passwords": "[redacted]"}
 

@@ -28,11 +28,11 @@ class _Look(NamedTuple):
     style: str
     first: int
     last: int = 0
-    rows: int = 1  # that one line may take, where there are several
+    rows: int = 1  # how many rows each line of a text of several lines may wrap to
 
 
 _LOOKS = {
-    "prompt": _Look("bold", first=8, last=4, rows=8),  # what is longer was pasted
+    "prompt": _Look("bold", first=8, last=4, rows=8),  # a longer prompt is mostly pasted
     "thinking": _Look("dim italic", 2),
     "tool_call": _Look("", 2),
     "tool_result": _Look("dim", 3),
@@ -136,7 +136,7 @@ class EventLines:
     def of_reply(self, text: str, room: int) -> list[str]:
         """The lines of a reply, with its Markdown rendered."""
         if len(text) > _LONGEST_STYLED or not re.search(_MARKDOWN, text, re.MULTILINE):
-            return list(wrapped(text, room))
+            return list(_wrapped(text, room))
         from claudefs.cli.output.markdown_view import rendered_lines  # slow to import
 
         return rendered_lines(text, self._console, room)
@@ -173,14 +173,14 @@ class EventLines:
         bodies = dedent("\n".join("" if line == "@@" else line[1:] for line in shown)).split("\n")
         for line, body in zip(shown, bodies, strict=True):
             mark = "…" if line == "@@" else line[0]
-            for row in wrapped(body, room - 4) if self._full else [cut(body, room - 4)]:
+            for row in _wrapped(body, room - 4) if self._full else [_cut(body, room - 4)]:
                 lines.append("  " + paint(f"{mark} {row}", _DIFF_STYLES.get(mark, "dim")))
         if left_out := added + removed - sum(count_changes(shown)):
             lines.append("  " + paint(human.more_lines(left_out), "dim"))
         return lines
 
     def _after(self, prefix: str, style: str, text: str, look: _Look, room: int) -> list[str]:
-        """A text that begins after a prefix, and stays to the right of it."""
+        """A text after a prefix, with its later lines indented by the prefix's width."""
         indent = prefix[: len(prefix) - len(prefix.lstrip())]
         prefix = fit(indent + safe_line(prefix.lstrip()), room // 2)
         first, *rest = self._text(text, look, room - width(prefix))
@@ -189,17 +189,20 @@ class EventLines:
     def _text(self, text: str, look: _Look, room: int) -> list[str]:
         def rows(lines: list[str]) -> list[str]:
             if look.rows == 1:
-                return [self._paint(cut(line, room), look.style) for line in lines]
+                return [self._paint(_cut(line, room), look.style) for line in lines]
             pieces = (row for line in lines for row in wrapped_to(line, room, look.rows))
             return [self._paint(row, look.style) for row in pieces]
 
         if self._full:
-            return [self._paint(row, look.style) for row in wrapped(text, room)]
+            return [self._paint(row, look.style) for row in _wrapped(text, room)]
         if "\n" not in text:
             most = look.first + look.last
             return [self._paint(row, look.style) for row in wrapped_to(text, room, most)]
-        first, notice, last = ends_of(text, look.first, look.last)
-        return [*rows(first), *([self._paint(notice, "dim")] if notice else []), *rows(last)]
+        left_out = text.count("\n") + 1 - look.first - look.last
+        if left_out <= 1:  # one more line is no longer than its notice
+            return rows(text.split("\n"))
+        first, last = text.split("\n", look.first)[:-1], text.rsplit("\n", look.last)[1:]
+        return [*rows(first), self._paint(human.more_lines(left_out), "dim"), *rows(last)]
 
 
 def for_a_person(result: str, tool: str | None) -> str:
@@ -226,14 +229,14 @@ def _sample(diff: list[str], most: int) -> list[str]:
     return shown
 
 
-def wrapped(text: str, room: int) -> Iterator[str]:
+def _wrapped(text: str, room: int) -> Iterator[str]:
     for line in safe(text).expandtabs(4).split("\n"):
         yield from wrap(line, room)
 
 
 def wrapped_to(line: str, room: int, most: int) -> list[str]:
     """One line on at most so many rows, with an ellipsis if it needs more."""
-    rows = list(islice(wrapped(line[: room * (most + 1) * 4], room), most + 1))
+    rows = list(islice(_wrapped(line[: room * (most + 1) * 4], room), most + 1))
     if len(rows) <= most:
         return rows
     # The padding makes the rest too wide in any case, so that it ends in an ellipsis.
@@ -241,13 +244,5 @@ def wrapped_to(line: str, room: int, most: int) -> list[str]:
     return [*rows[: most - 1], fit(rest, room)]
 
 
-def cut(line: str, room: int) -> str:
+def _cut(line: str, room: int) -> str:
     return fit(safe(line[: room * 8].rstrip()).expandtabs(4), room)
-
-
-def ends_of(text: str, first: int, last: int = 0) -> tuple[list[str], str, list[str]]:
-    """The first lines, a notice of how many are left out, and the last lines."""
-    left_out = text.count("\n") + 1 - first - last
-    if left_out <= 1:  # one more line is no longer than its notice
-        return text.split("\n"), "", []
-    return text.split("\n", first)[:first], human.more_lines(left_out), text.rsplit("\n", last)[1:]

@@ -117,7 +117,7 @@ class Excerpts:
             return re.sub(r"\s+", " ", safe(text[: room * 8]))
 
         def around(text: str) -> str:
-            # The letter stands for the match, with which a path may go on.
+            # The x stands in for the match, so that a path that runs into it is shortened too.
             return clean(with_relative_paths(text[: room * 8] + "x", project)[:-1])
 
         position, _ = spans[0]

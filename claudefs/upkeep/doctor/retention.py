@@ -20,6 +20,7 @@ from claudefs.sessions.files import Folder, SessionFiles, main_files
 from claudefs.sessions.plans import owners_of, plan_owners
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.records import version_numbers
+from claudefs.upkeep.doctor import note
 
 _PERIOD, _DESKTOP_PERIOD = "cleanupPeriodDays", "desktopSessionCleanupPeriodDays"
 _DEFAULT_DAYS, _WARNING_DAYS = 30, 7
@@ -29,7 +30,7 @@ _KEEPS_DESKTOP_FROM = (2, 1, 248)
 
 
 class Limit(NamedTuple):
-    """The age in days past which files go, and the setting that says so, if a file holds it."""
+    """The age in days at which files are deleted, the setting for it, and the file that sets it."""
 
     days: float
     setting: str = _PERIOD
@@ -75,7 +76,7 @@ def check_expiry(root: Root, folders: list[Folder], sessions: list[SessionFiles]
             living.append(session)
         elif session.main.size:
             found += _expiring(root, session.main.path, f"this {_kind_of(session.main)}", limit)
-        # Subagents in the session's own folder go with it. Other files go by their own age.
+        # Subagents in the session's own folder are deleted with it, other files by their own age.
         for file in session.every_file[1:]:
             if not (file.agent_id and file.owner) and file.size:
                 found += _expiring(root, file.path, f"this {_kind_of(file)}", retention.of(file))
@@ -131,7 +132,7 @@ def _projects(sessions: list[Transcript]) -> list[str]:
 
 
 def _keeps_desktop_sessions(sessions: list[Transcript]) -> bool:
-    """Whether the client that was used last is new enough, or at least not known to be older."""
+    """Whether the client that ran last has a separate limit for them. An unknown one may."""
     last = max(sessions, key=lambda session: session.stamp.mtime_ns, default=None)
     messages = last.end_messages() if last else []
     version = version_numbers(messages[-1].version) if messages else ()
@@ -141,10 +142,10 @@ def _keeps_desktop_sessions(sessions: list[Transcript]) -> bool:
 def _expiring_parts(
     root: Root, folders: list[Folder], ids: list[str], limit: Limit
 ) -> Iterator[Finding]:
-    """Report what these sessions keep in files that go by their own age."""
+    """Report these sessions' tool output, backups, tasks and plans, which expire separately."""
     assets = SessionAssets(folders, ignore)
     for name in dict.fromkeys(ids):
-        if os.path.basename(name) != name or "\0" in name:  # a record's word, and no file's name
+        if os.path.basename(name) != name or "\0" in name:  # an id from a record can be any text
             continue
         whose = f"of session {name[:8]}"
         for path in assets.under(name, TOOL_RESULTS):
@@ -174,10 +175,5 @@ def _expiring(root: Root, path: str, what: str, limit: Limit) -> Iterator[Findin
         when = f"within {human.counted(ceil(left), 'day')}" if left > 0 else "when it next runs"
         place = f" in {human.path(limit.path)}" if limit.path else ""
         archive = command_on(root, "archive", "DIR")
-        yield Finding(
-            severity="note",
-            check="expiring",
-            path=path,
-            text=f"the client's clean-up will delete {what} {when}",
-            advice=f"keep it with {archive}, or raise {limit.setting}{place}",
-        )
+        advice = f"keep it with {archive}, or raise {limit.setting}{place}"
+        yield note("expiring", path, f"the client's clean-up will delete {what} {when}", advice)

@@ -11,6 +11,7 @@ from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.sessions.selection import select_all
 from claudefs.teams.tasks.lists import list_names, lists_within
 from claudefs.teams.todos import list_todos
+from claudefs.upkeep.doctor import error
 from claudefs.upkeep.doctor.retention import check_expiry
 from claudefs.upkeep.doctor.teams import check_task_list, check_team
 from claudefs.upkeep.doctor.transcripts import check_index, check_renames, check_transcripts
@@ -52,12 +53,7 @@ def diagnose(root: RootOrPath, *, project: ProjectName = None) -> list[Finding]:
 
 
 def _damaged_file(damage: Damage) -> Finding:
-    return Finding(
-        severity="error",
-        check="damaged-file",
-        path=damage.path,
-        text=damage.reason,
-        advice="check what it is, whose it is, and its permissions"
-        if damage.kind == "unreadable"
-        else "keep a copy, and then mend it in an editor",
-    )
+    advice = "keep a copy, and then mend it in an editor"
+    if damage.kind == "unreadable":
+        advice = "check what it is, whose it is, and its permissions"
+    return error("damaged-file", damage.path, damage.reason, advice)

@@ -34,6 +34,7 @@ from claudefs.teams.tasks.files import (
 )
 from claudefs.teams.tasks.lists import high_water_mark
 from claudefs.teams.tasks.writing import markers_in, task_marked_by, valid_for_client
+from claudefs.upkeep.doctor import and_more, error, note
 
 # The fields that the client insists on, and those that it checks only if they are there.
 _ENTRY_REQUIRED: dict[str, type] = {"from": str, "text": str, "timestamp": str}
@@ -60,13 +61,8 @@ def check_task_list(root: Root, name: str) -> Iterator[Finding]:
     cycles = Dependencies(task for task in tasks if not is_hidden(task)).cycles()
     for cycle in cycles:
         how = _updating(root, name, cycle.chain[1], "--unblock", cycle.chain[0])
-        yield Finding(
-            severity="error",
-            check="dependency-cycle",
-            path=folder,
-            text=f"these tasks wait for each other: {cycle}",
-            advice=f"cut it {how}",
-        )
+        text = f"these tasks wait for each other: {cycle}"
+        yield error("dependency-cycle", folder, text, f"cut it {how}")
     graph = Dependencies(tasks)
     yield from _check_markers(folder, graph)
     yield from _check_both_sides(root, name, graph, cycles)
@@ -87,22 +83,19 @@ def _check_task(root: Root, name: str, path: str) -> Iterator[Finding]:
         advice = f"mend it {_updating(root, name, task_id, '--status', mended['status'])}"
     if fault:
         text = f"the client does not see this task, or misreads it: {fault}"
-        yield Finding(severity="error", check="dropped-task", path=path, text=text, advice=advice)
+        yield error("dropped-task", path, text, advice)
 
 
 def _check_markers(folder: str, graph: Dependencies) -> Iterator[Finding]:
+    """Report the marker files that an interrupted `claudefs tasks` command left."""
     named = {other for task in graph.tasks.values() for other in task.blocks + task.blocked_by}
     for path in markers_in(folder):
         task_id = task_marked_by(path)
         if task_id in graph.tasks or task_id in named:  # else nothing of the edit is left
-            yield Finding(
-                severity="error",
-                check="unfinished-edit",
-                path=path,
-                text=f"an edit of task #{task_id} was cut off: "
-                "a dependency may be half written, or the owner not told",
-                advice="repeat that `claudefs tasks` command, or delete this file to let it be",
-            )
+            effect = "a dependency may be half written, or the owner not told"
+            text = f"an edit of task #{task_id} was cut off: {effect}"
+            advice = "repeat that `claudefs tasks` command, or delete this file to let it be"
+            yield error("unfinished-edit", path, text, advice)
 
 
 def _check_both_sides(
@@ -121,14 +114,8 @@ def _check_both_sides(
         advice = f"bring them into step {_updating(root, name, missing, '--status', 'deleted')}"
     else:
         advice = f"no task #{missing} can be read; if the id is mistyped, correct it in an editor"
-    more = f" (and {len(pairs) - 1} more)" if len(pairs) > 1 else ""
-    yield Finding(
-        severity="note",
-        check="one-sided-dependency",
-        path=root.layout.task_list(name),
-        text=f"only one of the two tasks says that #{blocker} blocks #{blocked}{more}",
-        advice=advice,
-    )
+    text = f"only one of the two tasks says that #{blocker} blocks #{blocked}{and_more(len(pairs))}"
+    yield note("one-sided-dependency", root.layout.task_list(name), text, advice)
 
 
 def _was_deleted(root: Root, name: str, task_id: str) -> bool:
@@ -149,35 +136,21 @@ def _check_entries(root: Root, path: str) -> Iterator[Finding]:
     if stored is None:
         return
     if fault := _encoding_fault(path):
-        yield Finding(
-            severity="error",
-            check="dropped-entry",
-            path=path,
-            text=f"the client cannot parse it: {fault}",
-            advice="save it as UTF-8 without a byte-order mark",
-        )
+        advice = "save it as UTF-8 without a byte-order mark"
+        yield error("dropped-entry", path, f"the client cannot parse it: {fault}", advice)
     for number, entry in enumerate(stored, 1):
         if fault := _field_fault(entry, _ENTRY_REQUIRED, _ENTRY_OPTIONAL):
-            yield Finding(
-                severity="error",
-                check="dropped-entry",
-                path=path,
-                text=f"the client would drop entry {number}: {fault}",
-                advice="correct it in an editor, or send its text again with `claudefs inbox send`",
-            )
+            text = f"the client would drop entry {number}: {fault}"
+            advice = "correct it in an editor, or send its text again with `claudefs inbox send`"
+            yield error("dropped-entry", path, text, advice)
 
 
 def _check_unread(root: Root, team: Roster, agent: str, path: str) -> Iterator[Finding]:
     messages = read_inbox(team.name, agent, path, ignore) or []
     unread = [message for message in messages if not message.read]
     if unread and (why := _why_nobody_reads(root, team, agent, path)):
-        yield Finding(
-            severity="note",
-            check="unread-inbox",
-            path=path,
-            text=f"nobody reads this inbox ({why}); unread: {len(unread)}",
-            advice="send the mail to a member of a running team",
-        )
+        text = f"nobody reads this inbox ({why}); unread: {len(unread)}"
+        yield note("unread-inbox", path, text, "send the mail to a member of a running team")
 
 
 def _why_nobody_reads(root: Root, team: Roster, agent: str, path: str) -> str | None:
@@ -191,13 +164,8 @@ def _why_nobody_reads(root: Root, team: Roster, agent: str, path: str) -> str | 
 def _check_locks(folder: str) -> Iterator[Finding]:
     for entry in entries(folder, ignore):
         if entry.name.endswith((".json.lock", ".lock.lock")) and (jam := jam_at(entry.path)):
-            yield Finding(
-                severity="error",
-                check="jammed-lock",
-                path=entry.path,
-                text=f"this {jam}, so every write to {entry.name.removesuffix('.lock')} fails",
-                advice="move it out of this folder",
-            )
+            text = f"this {jam}, so every write to {entry.name.removesuffix('.lock')} fails"
+            yield error("jammed-lock", entry.path, text, "move it out of this folder")
 
 
 def _encoding_fault(path: str) -> str | None:

@@ -23,6 +23,7 @@ from claudefs.transcript.file import Transcript, reporting
 from claudefs.transcript.jsonl import RecordFile
 from claudefs.transcript.records import NEWEST_CLIENT, version_numbers
 from claudefs.transcript.sessions_index import read_sessions_index
+from claudefs.upkeep.doctor import and_more, error, note
 from claudefs.upkeep.moving.places import directories_of, folder_names, may_lie_within, prompts_in
 
 _MOST_DAMAGE = 100  # of each kind
@@ -31,6 +32,8 @@ _UPDATE = "claudefs reads on, and shows what it does not know as `meta`; look fo
 
 
 class Checkup(NamedTuple):
+    """What reading one transcript found."""
+
     damage: list[Damage]
     dangling: list[int]  # the lines of records whose parent is not in the file
     looping: list[int]  # a line of each loop of parents
@@ -46,12 +49,12 @@ def check_transcript(path: str) -> Checkup:
     unknown: dict[str, int] = {}
     versions: set[str | None] = set()
 
-    def note(found: Damage) -> None:
+    def on_damage(found: Damage) -> None:
         counts[found.kind] += 1
         if counts[found.kind] <= _MOST_DAMAGE:
             damage.append(found)
 
-    with reporting(path, note), RecordFile(path, note) as file:
+    with reporting(path, on_damage), RecordFile(path, on_damage) as file:
         for record in file.forward():
             versions.add(record.version)
             if record.type not in _EXPECTED and record.type not in unknown:
@@ -96,72 +99,47 @@ def check_transcripts(root: Root, files: list[Transcript]) -> Iterator[Finding]:
             newest_client, newest_path = found.newest_client, path
     for kind, (path, line) in first_unknown.items():
         text = f"the record type {kind[:80]!r} is unknown"
-        yield Finding(
-            severity="note", check="unknown-record", path=path, line=line, text=text, advice=_UPDATE
-        )
+        yield note("unknown-record", path, text, _UPDATE, line)
     if newest_path:
-        seen, known = _dotted(newest_client), _dotted(NEWEST_CLIENT)
+        seen, known = (".".join(map(str, each)) for each in (newest_client, NEWEST_CLIENT))
         text = f"client {seen} is newer than {known}, the last known"
-        yield Finding(
-            severity="note", check="newer-client", path=newest_path, text=text, advice=_UPDATE
-        )
+        yield note("newer-client", newest_path, text, _UPDATE)
 
 
 def _damaged_lines(found: Checkup, written: float) -> Iterator[Finding]:
+    advice = "claudefs reads round it; to mend it, quit the session, keep a copy, and edit the line"
     for damage in found.damage:
         if damage.kind == "cut_short" and _is_growing(damage.path, written):
             continue  # its writer is in the middle of the line
-        yield Finding(
-            severity="error",
-            check="damaged-line",
-            path=damage.path,
-            line=damage.line,
-            text=damage.reason,
-            advice="claudefs reads round it; to mend it, quit the session, keep a copy, "
-            "and edit the line",
-        )
+        yield error("damaged-line", damage.path, damage.reason, advice, damage.line)
 
 
 def _broken_chains(path: str, lines: list[int], what: str) -> Iterator[Finding]:
-    if not lines:
-        return
-    more = f" (and {len(lines) - 1} more)" if len(lines) > 1 else ""
-    yield Finding(
-        severity="note",
-        check="broken-chain",
-        path=path,
-        line=lines[0],
-        text=f"a record has {what}{more}",
-        advice="a resumed session may lack what came before; `claudefs cat` has it all",
-    )
+    if lines:
+        text = f"a record has {what}{and_more(len(lines))}"
+        advice = "a resumed session may lack what came before; `claudefs cat` has it all"
+        yield note("broken-chain", path, text, advice, lines[0])
 
 
 def check_index(root: Root, folder: Folder) -> Iterator[Finding]:
-    """Report an index that lists other sessions than its folder holds."""
+    """Report a sessions-index.json that lists other sessions than its folder holds."""
     listed = read_sessions_index(folder.path, root.on_damage).sessions.keys()
     present = {session.name for session in folder.sessions}
-    if listed != present and read_object(os.path.join(folder.path, SESSIONS_INDEX), ignore):
-        yield Finding(
-            severity="note",
-            check="stale-index",
-            path=os.path.join(folder.path, SESSIONS_INDEX),
-            text=f"sessions not listed: {len(present - listed)}; gone: {len(listed - present)}",
-            advice="nothing to do: clients no longer update it, and claudefs does without it",
-        )
+    path = os.path.join(folder.path, SESSIONS_INDEX)
+    if listed != present and read_object(path, ignore):
+        text = f"sessions not listed: {len(present - listed)}; gone: {len(listed - present)}"
+        advice = "nothing to do: clients no longer update it, and claudefs does without it"
+        yield note("stale-index", path, text, advice)
 
 
 def _is_growing(path: str, listed_at: float) -> bool:
-    """Whether the file has been written since it was listed. A recent one gets a moment more."""
+    """Whether the file has been written since it was listed. Wait briefly if it is very recent."""
     if time.time() - listed_at < 2:
         time.sleep(0.1)
     try:
         return os.stat(path).st_mtime > listed_at + 1e-3
     except OSError:
         return False
-
-
-def _dotted(version: tuple[int, ...]) -> str:
-    return ".".join(map(str, version))
 
 
 def check_renames(root: Root, sessions: list[SessionFiles]) -> Iterator[Finding]:
@@ -185,9 +163,9 @@ def check_renames(root: Root, sessions: list[SessionFiles]) -> Iterator[Finding]
             continue  # a session can begin in a subdirectory, or in another worktree
         has_moved = is_gone(old) or os.path.realpath(old) in places
         if places and (has_moved or (folder, old) in ran_here):
-            yield _finding(root, folder, count, old, places[0], is_sure=len(places) == 1)
+            yield _renamed(root, folder, count, old, places[0], is_sure=len(places) == 1)
         elif has_moved and (folder, old) in ran_here and (guess := _guess(folder, old)):
-            yield _finding(root, folder, count, old, guess, is_sure=False)
+            yield _renamed(root, folder, count, old, guess, is_sure=False)
 
 
 def _fits(folder: str, path: str) -> bool:
@@ -196,7 +174,7 @@ def _fits(folder: str, path: str) -> bool:
 
 
 def _guess(folder: str, old: str) -> str | None:
-    """A path near the old one that would have this folder."""
+    """Guess the new path: one that shares a parent with the old, and encodes to this folder."""
     parent = old
     while not may_lie_within(folder, parent) and parent != ntpath.dirname(parent):
         parent = ntpath.dirname(parent)  # ntpath takes either separator
@@ -205,18 +183,13 @@ def _guess(folder: str, old: str) -> str | None:
     return guess if is_apart and encode_path(guess) == folder else None
 
 
-def _finding(root: Root, folder: str, count: int, old: str, new: str, *, is_sure: bool) -> Finding:
+def _renamed(root: Root, folder: str, count: int, old: str, new: str, *, is_sure: bool) -> Finding:
     advice = f"complete the move with {command_on(root, 'projects', 'move', old, new)}"
     if not is_sure:
         advice += ", if that is the new path"
     is_in_use = not is_gone(old) and os.path.realpath(old) != os.path.realpath(new)
     if is_in_use and any(os.path.isdir(root.layout.project_folder(f)) for f in folder_names(old)):
         advice = "leave it: that project has sessions of its own, which a move would take along"
-    return Finding(
-        severity="note",
-        check="renamed-folder",
-        path=root.layout.project_folder(folder),
-        text=f"the folder was renamed, but the project of {human.counted(count, 'session')} "
-        f"is still {old}",
-        advice=advice,
-    )
+    sessions = human.counted(count, "session")
+    text = f"the folder was renamed, but the project of {sessions} is still {old}"
+    return note("renamed-folder", root.layout.project_folder(folder), text, advice)

@@ -1,5 +1,5 @@
 """Carrying a project's history to its directory's new place.
 
-A move is planned from what lies in the root, and its steps are ordered so that whatever is left
-after any of them plans the rest.
+A move is planned from the files in the root alone. Its steps are ordered so that, after an
+interruption at any point, planning again gives the remaining ones.
 """

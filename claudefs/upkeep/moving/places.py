@@ -1,4 +1,4 @@
-"""The two ends of a move, and the paths in history.jsonl and sessions-index.json to change."""
+"""A move's old and new paths, and changing them in history.jsonl and sessions-index.json."""
 
 import ntpath
 import os
@@ -26,7 +26,7 @@ from claudefs.base.paths import (
 )
 from claudefs.upkeep.moving.writes import rewriting
 
-_MOST_DIRECTORIES = 2000  # to look into, for a name whose end was replaced by a hash
+_MOST_DIRECTORIES = 2000  # bounds the search for a folder whose long name ends in a hash
 # Inside a string every quote is escaped, so this matches only a real key and its value.
 _PATH_FIELD = re.compile(
     rb'"(?P<key>project|originalPath|projectPath|fullPath)"\s*:\s*(?P<value>"(?:[^"\\]|\\.)*+")'
@@ -36,7 +36,7 @@ _Changes = dict[tuple[str, str], str]
 
 
 class Residents(NamedTuple):
-    """What a place already had when a move brought more. Undoing that move leaves it there."""
+    """What already lay at a move's destination. Undoing the move leaves it there."""
 
     projects: frozenset[str] = frozenset()  # those to which the move brought nothing
     sessions: frozenset[str] = frozenset()
@@ -205,7 +205,7 @@ def _index_changes(data: bytes, move: Move) -> _Changes:
 
 
 def _session_of(prompt: Json) -> str | None:
-    """Old clients name no session, so there a prompt's time stands for one."""
+    """A prompt's session id, or its time where an old client recorded no id."""
     return as_id(prompt.get("sessionId") or prompt.get("timestamp"))
 
 

@@ -61,7 +61,7 @@ class Survey:
         return has_folder or any(is_within(path, move.new) for path in self.projects)
 
 
-class FolderMap:
+class _FolderMap:
     """Which folders a move concerns, by their names.
 
     `targets` has the new name of each folder that moves. `shared` has, for each folder that a
@@ -88,7 +88,7 @@ class FolderMap:
                 self.targets[folder.name] = target
 
     def is_in_doubt(self, folder: Folder, move: Move) -> bool:
-        """Whether it may be a subdirectory's folder, but nothing tells."""
+        """Whether a folder's name fits a subdirectory of the old path, with no other evidence."""
         is_candidate = self._is_unnamed(folder) and renamed_like(folder.name, move) is not None
         return is_candidate and bool(folder.others) and not directories_of(folder.name)
 
@@ -142,7 +142,7 @@ class _Plan:
 
     def __init__(self, survey: Survey, move: Move) -> None:
         self._survey, self._move, self._layout = survey, move, survey.root.layout
-        self._map = FolderMap(survey, move)
+        self._map = _FolderMap(survey, move)
         self._leaving: dict[str, str | None] = {}  # where each path goes; None if it is removed
         self._arriving: dict[str, str] = {}  # the reverse
         self._held_back: set[str | None] = set()
@@ -283,7 +283,7 @@ class _Plan:
         return [(entry.path, os.path.join(target, entry.name)) for entry in inside]
 
     def _copy(self, source: str, target: str) -> None:
-        """Copy what two projects share, such as memory: nothing says whose each note is."""
+        """Copy files that two projects share, such as memory, since their owner is unknown."""
         paths = [source]
         if is_plain_folder(source):
             paths = sorted(entry.path for entry in walk_files(source, self._survey.root.on_damage))

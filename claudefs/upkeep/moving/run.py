@@ -1,4 +1,4 @@
-"""Making a move: refusing it, planning it, and taking its steps."""
+"""Running a move: checking that it is safe, and taking its planned steps."""
 
 import os
 from collections.abc import Callable, Iterator

@@ -1,4 +1,7 @@
-"""Notes of what each move found at its new place, so that swapping the paths leaves that there."""
+"""Undoing a move by swapping its paths.
+
+Each move notes what already lay at its destination, so that the opposite move can leave it there.
+"""
 
 import os
 from collections.abc import Iterator
@@ -16,7 +19,7 @@ from claudefs.upkeep.moving.plan import Survey
 
 
 def as_undo(survey: Survey, move: Move) -> Move:
-    """If the move undoes an earlier one, add what must stay: all that the other did not bring."""
+    """If the move undoes an earlier one, set its `staying` to all that the other did not bring."""
     notes = _read_notes(survey.root)
     if not notes:
         return move
@@ -31,7 +34,7 @@ def as_undo(survey: Survey, move: Move) -> Move:
         was_undone = any(_is_same(each, Move(note.new, note.old)) for each in later[place:])
         if comparable(note.new) == comparable(move.old) and not was_undone:
             staying = staying.joined(_arrived_since(survey, note))
-    if any(staying):  # the place has a life of its own, so other projects may have begun under it
+    if any(staying):  # the directory is in use, so other projects may have begun under it
         others = (
             path
             for path in survey.projects
@@ -126,7 +129,7 @@ def _sessions_within(survey: Survey, place: str) -> set[tuple[str, str]]:
 
 
 def _other_files(survey: Survey, place: str, skipped: set[str]) -> Iterator[str]:
-    """The names of all in a place's folders that is no session's, such as memory.
+    """The files and subfolders in a place's project folders that belong to no session, as memory.
 
     Folders that a project elsewhere uses are left out, since a move never takes their memory away.
     """

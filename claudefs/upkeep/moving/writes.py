@@ -1,4 +1,4 @@
-"""The changes that a move makes to files. None overwrites, and each is safe to be killed in."""
+"""The changes that a move makes to files. None overwrites a file, and each survives a kill."""
 
 import errno
 import os
@@ -96,7 +96,7 @@ def remove_folder(path: str) -> None:
 def append_line(path: str, line: bytes) -> None:
     """Add a line to a file and keep its time, which `--continue` and the clean-up rely on."""
     folder, name = os.path.split(path)
-    sync_folder(folder)  # the line must not outlast the rename in a power cut
+    sync_folder(folder)  # after a power cut, the line must not be there without the rename
     with uninterrupted(), open(path, "r+b", buffering=0) as file:
         status = os.fstat(file.fileno())
         file.seek(max(status.st_size - 1, 0))
