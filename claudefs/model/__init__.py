@@ -26,11 +26,6 @@ def to_json(record: Any) -> dict[str, Any]:
     return _converter(record_type)(record)
 
 
-def from_json(record_type: type[_Record], row: dict[str, Any]) -> _Record:
-    """The reverse of `to_json`, for a record that holds no other."""
-    return record_type(**{name: row[key] for key, name in _attributes(record_type).items()})  # type: ignore[arg-type]
-
-
 @cache
 def _attributes(record_type: type) -> dict[str, str]:
     """The attribute behind each JSON key."""

@@ -1,5 +1,6 @@
 """How `tail`, `cat`, `grep` and `watch` draw a conversation for a person."""
 
+import dataclasses
 import io
 
 import pytest
@@ -10,6 +11,7 @@ import claudefs
 from claudefs.base.screen_text import width
 from claudefs.cli.output.changes import Changes
 from claudefs.cli.output.console import Console
+from claudefs.live.watch.snapshots import TypedChange
 from claudefs.model.live import RESOURCES
 
 
@@ -146,22 +148,23 @@ def watched(*changes):
     console = Console(io.TextIOWrapper(io.BytesIO(), "utf-8"), io.StringIO(), {"COLUMNS": "140"})
     view = Changes(console, lambda session, agent: (agent or "lead", "", ""), RESOURCES)
     lines = []
-    for resource, action, row, *previous in changes:
-        change = claudefs.Change(
-            resource=resource, action=action, timestamp=at(0), path=None, record=row
-        )
-        change.previous = previous[0] if previous else None
+    for resource, action, record, *previous in changes:
+        change = TypedChange(resource, action, None, record, *previous)
         lines += [" ".join(line[9:].split()) for line in view.draw(change)]
     return lines
 
 
 def event(kind, **fields):
-    return "event", "created", claudefs.to_json(claudefs.Event(kind=kind, **fields))
+    return "event", "created", claudefs.Event(kind=kind, **fields)
+
+
+def sparse(record_type, **fields):
+    """A record whose other fields are None."""
+    return record_type(**{each.name: None for each in dataclasses.fields(record_type)} | fields)
 
 
 def test_watch_gives_a_message_one_line():
-    letter = {"team": "crew", "to": "lead", "from": "builder", "text": "built"}
-    letter |= {"color": None, "payload": None}
+    letter = sparse(claudefs.Message, team="crew", to="lead", from_="builder", text="built")
     assert watched(
         event("tool_call", tool="SendMessage", agent_id="builder"),
         ("message", "created", letter),
@@ -174,16 +177,19 @@ def test_watch_gives_a_message_one_line():
 
 
 def test_watch_says_who_acted_and_what_changed():
-    task = {"list": "crew", "id": "1", "subject": "Build", "status": "completed", "owner": "bo"}
-    members = [{"name": "lead", "status": "idle"}, {"name": "bo", "status": "starting"}]
+    task = claudefs.Task(list="crew", id="1", subject="Build", status="completed", owner="bo")
+    session = sparse(claudefs.Session, id=sid(1), title="Shop")
+    lead = sparse(claudefs.Member, name="lead", status="idle")
+    joiner = sparse(claudefs.Member, name="bo", status="starting")
+    team = sparse(claudefs.Team, name="crew", members=[lead, joiner])
     assert watched(
         event("hook", text="lint.sh"),
-        ("session", "updated", {"id": sid(1), "title": "Shop"}, {"size": 1}),
-        ("session", "updated", {"id": sid(1), "title": "Shop"}, {"title": "x"}),
+        ("session", "updated", session, {"size": 1}),
+        ("session", "updated", session, {"title": "x"}),
         event("tool_call", tool="TaskUpdate", agent_id="bo", text="1", input={"taskId": "1"}),
         ("task", "updated", task, {"status": "pending", "owner": None}),
-        ("task", "updated", {**task, "ready": True}, {"ready": False}),
-        ("team", "updated", {"name": "crew", "members": members}, {"members": members[:1]}),
+        ("task", "updated", dataclasses.replace(task, ready=True), {"ready": False}),
+        ("team", "updated", team, {"members": [claudefs.to_json(lead)]}),
     ) == [
         "lead │ session title → Shop · 00000001 Shop",
         "bo │ calls TaskUpdate 1",

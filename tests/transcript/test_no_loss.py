@@ -105,7 +105,7 @@ class Looker:
         self._watcher.start(initial=False)
 
     def news(self, thorough=True):
-        return [change.record for change in self._watcher._look(None, thorough)]
+        return [change.as_change().record for change in self._watcher._look(None, thorough)]
 
     def texts(self, thorough=True):
         return pluck("text", self.news(thorough))

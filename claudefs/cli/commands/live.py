@@ -62,7 +62,9 @@ def ps(app: App, project: tuple[str, ...], exited: bool) -> None:
     help="Report a rewritten file once it has not changed for this long; 500ms by default.",
 )
 @options.poll
-def watch(app: App, resources: list[str], **given: Any) -> None:
+def watch(
+    app: App, resources: list[str], initial: bool, debounce: float, poll: bool, **selection: Any
+) -> None:
     """Print each change to sessions, tasks, mail and more, live.
 
     $ claudefs watch -p .
@@ -77,11 +79,17 @@ def watch(app: App, resources: list[str], **given: Any) -> None:
     """
     from claudefs.cli.output.changes import Changes
     from claudefs.live.labels import Labels
+    from claudefs.live.watch.changes import typed_changes
+    from claudefs.live.watch.filter import WatchFilter
 
     def say_ready() -> None:
         app.console.notice(f"ready, watching {human.path(app.root.path)}")
 
     app.prepare_to_wait(endless=True)
-    changes = claudefs.watch(app.root, resources, on_ready=say_ready, **given)
-    draw = Changes(app.console, Labels(app.root).of, resources or RESOURCES).draw
-    app.out.stream(changes, CHANGES, draw, endless=True)
+    watched, wanted = resources or RESOURCES, WatchFilter(app.root, **selection)
+    changes = typed_changes(
+        app.root, watched, wanted, say_ready, initial=initial, debounce=debounce, poll=poll
+    )
+    draw = Changes(app.console, Labels(app.root).of, watched).draw
+    records = changes if app.out.for_people else (change.as_change() for change in changes)
+    app.out.stream(records, CHANGES, draw, endless=True)

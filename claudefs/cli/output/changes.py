@@ -19,9 +19,9 @@ from claudefs.cli.output.event_lines import for_a_person
 from claudefs.cli.output.mail import member_names, message_line, recipient
 from claudefs.cli.output.processes import doing, status_of, status_style
 from claudefs.cli.output.table import as_cell
-from claudefs.model import from_json
+from claudefs.live.watch.snapshots import TypedChange
+from claudefs.model import to_json
 from claudefs.model.events import Event
-from claudefs.model.live import Change
 from claudefs.teams import payloads
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.pairing import remember
@@ -49,7 +49,7 @@ class Changes:
         self._task_editors: dict[str | None, _Speaker] = {}  # by a task's id or subject
         self._colors: dict[str, str] = {}
 
-    def draw(self, change: Change) -> Iterator[str]:
+    def draw(self, change: TypedChange) -> Iterator[str]:
         if line := self._line(change):
             speaker, label, style, text = line
             paint = self._console.paint
@@ -58,11 +58,11 @@ class Changes:
             label = paint(label.ljust(LABEL_WIDTH), style)
             yield f"{clock} {speaker_column(self._console, *speaker)}{label} {text}"
 
-    def _line(self, change: Change) -> _Line | None:
-        row, style = change.record, _ACTION_STYLES[change.action]
+    def _line(self, change: TypedChange) -> _Line | None:
+        if change.resource == "event":
+            return self._event(change.record)
+        row, style = to_json(change.record), _ACTION_STYLES[change.action]
         match change.resource:
-            case "event":
-                return self._event(row)
             case "message":
                 is_new = change.action == "created"
                 if is_new and self._is_new_mail("message", row["from"], row["text"]):
@@ -87,14 +87,17 @@ class Changes:
                 speaker = self._speakers(owners[0], None) if owners else self._named(row["name"])
             case _:
                 speaker, name = self._named(row["name"]), member_names(row)
-        what = _differences(change) if change.action == "updated" else change.action
+        what = (
+            _differences(change.previous or {}, row)
+            if change.action == "updated"
+            else change.action
+        )
         is_told_by_events = change.resource == "session" and "event" in self._resources
         if not what and is_told_by_events:
             return None
         return speaker, change.resource, style, f"{what or 'updated'} · {name}"
 
-    def _event(self, row: Json) -> _Line | None:
-        event = from_json(Event, row)
+    def _event(self, event: Event) -> _Line | None:
         if not _WORTH_READING(event):
             return None
         speaker = self._speakers(event.session_id, event.agent_id)
@@ -135,12 +138,11 @@ class Changes:
         return name or "?", "", color or self._colors.get(name or "", "")
 
 
-def _differences(change: Change) -> str:
+def _differences(previous: Json, row: Json) -> str:
     """What an update changed, as in "pending → in_progress, owner → builder"."""
     said: list[str] = []
-    previous = change.previous or {}
     for key, old in previous.items():
-        new = change.record.get(key)
+        new = row.get(key)
         if key == "members":
             said += _member_differences(old, new)
         elif key == "status":

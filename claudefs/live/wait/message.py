@@ -9,8 +9,6 @@ from claudefs.base.root import RootOrPath, as_root
 from claudefs.live.wakeups import Wakeups
 from claudefs.live.watch.changes import Watcher
 from claudefs.live.watch.filter import WatchFilter
-from claudefs.live.watch.snapshots import make_change
-from claudefs.model import from_json, to_json
 from claudefs.model.arguments import (
     Duration,
     Names,
@@ -59,11 +57,7 @@ def wait_for_message(
     def is_awaited(message: Message) -> bool:
         if skips_own_mail and may_be_own_delivery(message):
             return False
-        return (
-            recipient.matches(message)
-            and wanted.matches(message)
-            and scope.matches(make_change("message", "created", None, to_json(message)))
-        )
+        return recipient.matches(message) and wanted.matches(message) and scope.matches(message)
 
     wakeups = Wakeups(root, poll=poll, timeout=timeout)
     with closing(Watcher(root, ["message", "team"], _TEAM_DEBOUNCE_SECONDS, wakeups)) as watcher:
@@ -80,9 +74,9 @@ def wait_for_message(
         while True:
             change = next(changes)
             if change.resource == "message" and change.action == "created":
-                message = from_json(Message, change.record)
+                message: Message = change.record
                 if (since is None or is_late_enough(message)) and is_awaited(message):
                     return message
             is_team_removal = change.resource == "team" and change.action == "deleted"
-            if is_team_removal and change.record["name"] == recipient.team:
+            if is_team_removal and change.record.name == recipient.team:
                 raise ImpossibleError(f"the team {recipient.team} was removed")

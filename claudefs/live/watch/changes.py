@@ -10,12 +10,10 @@ from claudefs.live.wakeups import Wakeups
 from claudefs.live.watch.filter import WatchFilter
 from claudefs.live.watch.sessions import SessionWatcher
 from claudefs.live.watch.small_files import FOLDER_WATCHERS, PlanWatcher
-from claudefs.live.watch.snapshots import make_change
+from claudefs.live.watch.snapshots import TypedChange
 from claudefs.live.watch.transcripts import TranscriptWatcher
-from claudefs.model import from_json, to_json
 from claudefs.model.arguments import Duration, Names, SessionNames, as_choices, as_seconds
 from claudefs.model.live import RESOURCES, Change
-from claudefs.model.teams import Message
 from claudefs.sessions.scope import ProjectName
 from claudefs.teams.mail.history import MailHistory
 from claudefs.teams.mail.inbox import Deduplicator
@@ -46,16 +44,27 @@ def watch(
     resources = as_choices("resource", resources, RESOURCES) or RESOURCES
     seconds = as_seconds(debounce)
     wanted = WatchFilter(root, project=project, team=team, session=session)
+    changes = typed_changes(
+        root, resources, wanted, on_ready, initial=initial, debounce=seconds, poll=poll
+    )
+    return (change.as_change() for change in changes)
 
-    # An inner generator, so that a bad argument raises at the call and not at the first change.
-    def changes() -> Iterator[Change]:
-        wakeups = Wakeups(root, poll=poll)
-        with closing(Watcher(root, resources, seconds, wakeups)) as watcher:
-            yield from filter(wanted.matches, watcher.start(initial))
-            on_ready()
-            yield from filter(wanted.matches, watcher.changes())
 
-    return changes()
+def typed_changes(
+    root: Root,
+    resources: Collection[str],
+    wanted: WatchFilter,
+    on_ready: Callable[[], None],
+    *,
+    initial: bool,
+    debounce: float,
+    poll: bool,
+) -> Iterator[TypedChange]:
+    """Yield the changes of `watch`, with their records as objects."""
+    with closing(Watcher(root, resources, debounce, Wakeups(root, poll=poll))) as watcher:
+        yield from (each for each in watcher.start(initial) if wanted.matches(each.record))
+        on_ready()
+        yield from (each for each in watcher.changes() if wanted.matches(each.record))
 
 
 class Watcher:
@@ -89,7 +98,7 @@ class Watcher:
         if self._sessions:
             self._sessions.close()
 
-    def start(self, initial: bool) -> list[Change]:
+    def start(self, initial: bool) -> list[TypedChange]:
         """Read the present state, from which changes are counted. With `initial`, return it."""
         debouncers = []
         if self._transcripts:
@@ -100,7 +109,7 @@ class Watcher:
         for folder_watcher in self._folder_watchers:
             folder_watcher.start()
             debouncers.append(folder_watcher.debouncer)
-        present: list[Change] = []
+        present: list[TypedChange] = []
         for debouncer in debouncers:
             # Teams and processes are described from other files, which will not be the same
             # later. Mail that is there already must not be reported when it is delivered.
@@ -109,7 +118,7 @@ class Watcher:
         self._wakeups.watch(self._folders, recursive=True)
         return present if initial else []
 
-    def changes(self) -> Iterator[Change]:
+    def changes(self) -> Iterator[TypedChange]:
         timers = [
             folder_watcher.debouncer.timers.seconds_left for folder_watcher in self._folder_watchers
         ]
@@ -129,7 +138,7 @@ class Watcher:
             return EventFilter(subagents=True)
         return MAIL if "message" in self._resources else None
 
-    def _look(self, paths: set[str] | None, thorough: bool) -> Iterator[Change]:
+    def _look(self, paths: set[str] | None, thorough: bool) -> Iterator[TypedChange]:
         """Look at these paths, or sweep if there are none. A `thorough` sweep skips nothing."""
         for folder_watcher in self._folder_watchers:
             folder_watcher.look(paths, thorough)
@@ -144,17 +153,17 @@ class Watcher:
 
     def _appended(
         self, transcripts: TranscriptWatcher, paths: set[str] | None, thorough: bool
-    ) -> Iterator[Change]:
+    ) -> Iterator[TypedChange]:
         for file, parsed in transcripts.look(paths, thorough):
             if "event" in self._resources:
                 for event in parsed.events:
-                    yield make_change("event", "created", file.path, to_json(event))
+                    yield TypedChange("event", "created", file.path, event)
             if "message" in self._resources and any(map(MAIL, parsed.events)):
                 for message in MailHistory(self._root).messages_in(file, parsed):
-                    yield make_change("message", "created", file.path, to_json(message))
+                    yield TypedChange("message", "created", file.path, message)
 
-    def _is_new(self, change: Change) -> bool:
+    def _is_new(self, change: TypedChange) -> bool:
         """Whether to report a change. A message is created once, although it shows twice."""
         if change.resource == "message" and change.action == "created":
-            return self._mail.is_new(from_json(Message, change.record))
+            return self._mail.is_new(change.record)
         return True

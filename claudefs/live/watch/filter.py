@@ -2,12 +2,15 @@
 
 import time
 
-from claudefs.base.codec import Json
 from claudefs.base.errors import UsageError
 from claudefs.base.layout import generated_name
 from claudefs.base.root import Root, quietly
 from claudefs.model.arguments import SessionNames, as_session_names, name_of
-from claudefs.model.live import Change
+from claudefs.model.events import Event
+from claudefs.model.live import Process
+from claudefs.model.sessions import Session
+from claudefs.model.teams import Message, Team
+from claudefs.model.work import Plan, Task, Todo
 from claudefs.sessions.files import is_uuid
 from claudefs.sessions.locating import session_file
 from claudefs.sessions.resolve import session_id_of
@@ -52,15 +55,15 @@ class WatchFilter:
         self._refresh_at = 0.0
         self._refresh()
 
-    def matches(self, change: Change) -> bool:
+    def matches(self, record: object) -> bool:
+        """Whether the record of a change, such as a `Task` or an `Event`, is selected."""
         if not (self._scope or self._teams or self._sessions):
             return True
-        team_or_list = _team_or_list_of(change)
+        team_or_list, ids = _team_or_list_of(record), _session_ids_of(record)
         team = plain_name(team_or_list) if team_or_list else None
-        is_new_team = change.resource in ("team", "message") and team not in self._lead_ids
-        if change.resource != "event" and (is_new_team or time.monotonic() > self._refresh_at):
+        is_new_team = isinstance(record, Team | Message) and team not in self._lead_ids
+        if not isinstance(record, Event) and (is_new_team or time.monotonic() > self._refresh_at):
             self._refresh()
-        ids = _session_ids_of(change)
         if team_or_list and team:
             ids.add(team_or_list)  # a list may be named after its session
             ids |= self._lead_ids.get(team, set())
@@ -68,7 +71,7 @@ class WatchFilter:
             return False
         if self._sessions and ids.isdisjoint(self._sessions):
             return False
-        return not self._scope or self._is_in_scope(change.record, team, ids)
+        return not self._scope or self._is_in_scope(record, team, ids)
 
     def is_of_team(self, file: Transcript) -> bool:
         """Whether a transcript is of one of the teams, or is a subagent's of one that is."""
@@ -87,11 +90,11 @@ class WatchFilter:
     def _has_lead(self, ids: set[str]) -> bool:
         return any(ids.intersection(self._lead_ids.get(team, ())) for team in self._teams)
 
-    def _is_in_scope(self, record: Json, team: str | None, ids: set[str]) -> bool:
+    def _is_in_scope(self, record: object, team: str | None, ids: set[str]) -> bool:
         """Place a record by its own directory if it has one, else by its team or its sessions."""
-        if "project" in record or "cwd" in record:
-            directory = record.get("project") or record.get("cwd")
-            folder = record.get("folder", "")
+        if isinstance(record, Session | Event | Process):
+            directory = record.cwd if isinstance(record, Process) else record.project
+            folder = record.folder if isinstance(record, Session) else ""
             if self._scope.holds(directory, folder) or works_within(self._scope, directory):
                 self._in_scope.update(ids)
                 return True
@@ -126,12 +129,21 @@ def _plain_team_name(root: Root, name: str, project: ProjectName) -> str:
         return plain_name(generated_name(name) if is_uuid(name) else name)
 
 
-def _team_or_list_of(change: Change) -> str | None:
-    key = {"team": "name", "task": "list"}.get(change.resource, "team")
-    return change.record.get(key)
+def _team_or_list_of(record: object) -> str | None:
+    match record:
+        case Team(name=name) | Task(list=name):
+            return name
+        case Message():
+            return record.team
+    return None
 
 
-def _session_ids_of(change: Change) -> set[str]:
-    key = "id" if change.resource == "session" else "session_id"
-    named = [change.record.get(key), *change.record.get("session_ids", ())]
-    return {session_id for session_id in named if session_id}
+def _session_ids_of(record: object) -> set[str]:
+    match record:
+        case Session():
+            return {record.id}
+        case Plan():
+            return set(record.session_ids)
+        case Event() | Message() | Todo() | Process() if record.session_id:
+            return {record.session_id}
+    return set()

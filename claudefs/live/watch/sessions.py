@@ -11,9 +11,8 @@ from claudefs.base.root import Root
 from claudefs.index.cache import Cache
 from claudefs.index.index import Index
 from claudefs.index.summarise import summary_as_listed
-from claudefs.live.watch.snapshots import Debouncer, Snapshot, Timers
+from claudefs.live.watch.snapshots import Debouncer, Snapshot, Timers, TypedChange
 from claudefs.live.watch.transcripts import TranscriptWatcher
-from claudefs.model.live import Change
 from claudefs.model.sessions import Session
 from claudefs.sessions.files import Folder, all_transcripts
 from claudefs.sessions.listing import Listing
@@ -71,7 +70,7 @@ class SessionWatcher:
         for name in changed:
             self._timers.touch(name)
 
-    def due_changes(self) -> Iterator[Change]:
+    def due_changes(self) -> Iterator[TypedChange]:
         """Read again the folders that have rested, and yield what changed in them."""
         names = {str(key) for key in self._timers.take_due()}
         if not names:

@@ -4,7 +4,7 @@ import math
 import os
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
@@ -19,6 +19,23 @@ from claudefs.model import to_json
 from claudefs.model.live import Action, Change, Resource
 
 _LONGEST_HOLD = 4  # in debounce times, for a file that never comes to rest
+_MOST_ACTIVE = 10
+
+
+@dataclass
+class TypedChange:
+    """A `Change` whose record is still an object, such as a `Task`, and not yet JSON."""
+
+    resource: Resource
+    action: Action
+    path: str | None
+    record: Any
+    previous: Json | None = None
+    timestamp: str = field(default_factory=times.now)
+
+    def as_change(self) -> Change:
+        fields: dict[str, Any] = vars(self) | {"record": to_json(self.record)}
+        return Change(**fields)
 
 
 class Snapshot:
@@ -34,8 +51,8 @@ class Snapshot:
         self._make_record = make_record
 
     @cached_property
-    def record(self) -> Json:
-        return to_json(self._make_record())
+    def record(self) -> object:
+        return self._make_record()
 
 
 def snapshot_of(path: str | None, record: object) -> Snapshot:
@@ -92,11 +109,11 @@ class Debouncer:
         elif before is None or before.state != snapshot.state:
             self._hold(key, _Pending(snapshot, is_gone=False))
 
-    def initial(self) -> list[Change]:
+    def initial(self) -> list[TypedChange]:
         """Return the present records, each as if it had just been created."""
         return [self._change("created", snapshot) for snapshot in self.reported.values()]
 
-    def due_changes(self) -> Iterator[Change]:
+    def due_changes(self) -> Iterator[TypedChange]:
         """Yield the changes that have rested. A record that came and went gets both of its own."""
         for key in self.timers.take_due():
             pending = self._pending.pop(key)
@@ -118,28 +135,16 @@ class Debouncer:
         self._pending[key] = pending
         self.timers.touch(key)
 
-    def _change(self, action: Action, seen: Snapshot, previous: Json | None = None) -> Change:
-        return make_change(self.resource, action, seen.path, seen.record, previous)
+    def _change(self, action: Action, seen: Snapshot, previous: Json | None = None) -> TypedChange:
+        return TypedChange(self.resource, action, seen.path, seen.record, previous)
 
 
-def _old_values(old: Json, new: Json) -> Json:
-    return {name: value for name, value in old.items() if new[name] != value}
+def _old_values(old: object, new: object) -> Json:
+    """By JSON key, the old values of the fields in which two records differ."""
+    now = to_json(new)
+    return {key: value for key, value in to_json(old).items() if now[key] != value}
 
 
-def make_change(
-    resource: Resource, action: Action, path: str | None, record: Json, previous: Json | None = None
-) -> Change:
-    return Change(
-        resource=resource,
-        action=action,
-        timestamp=times.now(),
-        path=path,
-        record=record,
-        previous=previous,
-    )
-
-
-_MOST_ACTIVE = 10
 Snapshots = Iterable[tuple[Hashable, Snapshot]]
 
 
