@@ -26,7 +26,7 @@ _STREAM_FIELDS = {
     "isSynthetic": "isMeta",
 }
 
-decode_record = json.Decoder(Record).decode
+decode_record = json.Decoder(Record, strict=False).decode  # which takes "5" and 5.0 for 5
 
 
 def is_usual(record: Record) -> bool:
@@ -92,7 +92,7 @@ def _declared(struct: type[Struct]) -> dict[str, tuple[json.Decoder[Any], type[S
         return next(filter(None, map(struct_in, get_args(annotation))), None)
 
     return {
-        each.encode_name: (json.Decoder(each.type), struct_in(each.type))
+        each.encode_name: (json.Decoder(each.type, strict=False), struct_in(each.type))
         for each in structs.fields(struct)
     }
 

@@ -241,3 +241,11 @@ def test_the_table_agrees_with_genai_prices():
             assert Prices().of(model).cost(ours) == pytest.approx(float(theirs.total_price)), model
             compared += 1
     assert compared >= 30
+
+
+@pytest.mark.parametrize("count", [7, 7.0, "7"])
+@pytest.mark.parametrize("odd", [{}, {"cwd": []}])
+def test_a_count_that_another_tool_saved_as_text_or_with_a_point_counts(home, count, odd):
+    home.session(1, assistant("null", usage={"output_tokens": count}, gitBranch="null", **odd))
+    assert pluck("output_tokens", get("usage")) == [7]
+    assert pluck("branch", get("sessions")) == pluck("text", get("cat", sid(1))) == ["null"]
