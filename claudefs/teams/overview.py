@@ -17,13 +17,11 @@ from claudefs.sessions.running import Registration, registrations
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.teams import Teams
 from claudefs.teams.mail.address import find_team
-from claudefs.teams.mail.history import MailHistory
 from claudefs.teams.mail.inbox import mail_of, merge_mail
-from claudefs.teams.mail.listing import newest_first
+from claudefs.teams.mail.listing import MailHistory, newest_first
 from claudefs.teams.payloads import is_approved
-from claudefs.teams.tasks.files import is_hidden, read_list
+from claudefs.teams.tasks.files import high_water_mark, is_hidden, list_of_team, read_list
 from claudefs.teams.tasks.listing import list_tasks
-from claudefs.teams.tasks.lists import high_water_mark, list_of_team
 from claudefs.transcript.file import Transcript
 
 _LATEST_MAIL = 5

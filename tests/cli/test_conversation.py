@@ -148,8 +148,8 @@ def watched(*changes):
     console = Console(io.TextIOWrapper(io.BytesIO(), "utf-8"), io.StringIO(), {"COLUMNS": "140"})
     view = Changes(console, lambda session, agent: (agent or "lead", "", ""), RESOURCES)
     lines = []
-    for resource, action, record, *previous in changes:
-        change = TypedChange(resource, action, None, record, *previous)
+    for resource, action, changed, *previous in changes:
+        change = TypedChange(resource, action, None, changed, *previous)
         lines += [" ".join(line[9:].split()) for line in view.draw(change)]
     return lines
 

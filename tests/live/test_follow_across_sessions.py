@@ -40,7 +40,7 @@ def followed(home, *steps, **keywords):
 @pytest.fixture(autouse=True)
 def quick_sweeps(monkeypatch):
     monkeypatch.setattr("claudefs.live.wakeups.Wakeups.rest_after", lambda *_: 0)
-    monkeypatch.setattr("claudefs.live.watch.transcripts._LEAST_REST_PER_CPU_SECOND", 0)
+    monkeypatch.setattr("claudefs.live.transcripts._LEAST_REST_PER_CPU_SECOND", 0)
     monkeypatch.setattr("claudefs.live.wakeups.Wakeups._schedule_sweep", lambda *_: None)
 
 

@@ -226,7 +226,7 @@ def test_one_sweep_finds_an_old_session_that_is_resumed_and_then_its_subagent(
     home, crowded, monkeypatch
 ):
     monkeypatch.setattr(Wakeups, "rest_after", lambda *_: 0)
-    monkeypatch.setattr("claudefs.live.watch.transcripts._LEAST_REST_PER_CPU_SECOND", 0)
+    monkeypatch.setattr("claudefs.live.transcripts._LEAST_REST_PER_CPU_SECOND", 0)
     (crowded.parent / sid(1) / "subagents").mkdir(parents=True)
     looker = Looker(home)
     append(crowded, user("resumed"))

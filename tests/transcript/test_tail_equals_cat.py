@@ -6,7 +6,7 @@ from support.build import append, sid
 from support.drive import FIXTURE_TRANSCRIPTS, share_of
 
 import claudefs
-from claudefs.live.cursor import Cursor
+from claudefs.live.cursors import Cursor
 from claudefs.sessions.resolve import find_session
 
 FILTERS = st.builds(

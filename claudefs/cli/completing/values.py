@@ -173,7 +173,7 @@ def _addresses(request: Request) -> Candidates:
 
 
 def _task_lists(request: Request) -> Candidates:
-    from claudefs.teams.tasks.lists import list_names
+    from claudefs.teams.tasks.files import list_names
 
     return _undescribed(list_names(request.root)) + _teams(request)
 
@@ -191,7 +191,7 @@ def _tasks(request: Request) -> Candidates:
 def _list_folder(root: Root, name: str) -> str | None:
     """Find a task list by name alone. `find_list` may read every transcript for a title."""
     from claudefs.sessions.roster import team_called
-    from claudefs.teams.tasks.lists import list_names, list_of_team
+    from claudefs.teams.tasks.files import list_names, list_of_team
 
     if team := team_called(_rosters(root), name):
         return list_of_team(root, team)

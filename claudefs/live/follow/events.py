@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
 
 from claudefs.base.errors import AmbiguousError, UsageError
 from claudefs.base.layout import TRANSCRIPT_SUFFIX
@@ -15,6 +14,7 @@ from claudefs.base.paths import with_tilde
 from claudefs.base.root import Root, RootOrPath, as_roots
 from claudefs.index import recall
 from claudefs.live.follow.session import RunningHere, SessionFollower
+from claudefs.live.transcripts import RootFollower
 from claudefs.live.wakeups import Wakeups
 from claudefs.model.arguments import SessionName, SessionNames, as_session_names, name_of
 from claudefs.model.live import Process
@@ -31,9 +31,6 @@ from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.pairing import ParsedRecord
 from claudefs.transcript.reader import drop_first, read_transcript
-
-if TYPE_CHECKING:
-    from claudefs.live.follow.everything import RootFollower
 
 _SETTLING_SECONDS = 0.3  # the call that it asks about reaches the transcript a little later
 
@@ -164,8 +161,6 @@ class _Following:
         yield from self._drive(self._root_follower(is_covered))
 
     def _root_follower(self, is_covered: Callable[[Transcript], bool]) -> "RootFollower":
-        from claudefs.live.follow.everything import RootFollower  # deferred: it costs over 5 ms
-
         return RootFollower(self.root, is_covered, self.wanted, self.wakeups)
 
     def _drive(

@@ -125,7 +125,7 @@ class _Tracker:
 
     def _deliveries(self) -> Iterator[Message]:
         """Read the mail of the fewest transcripts among which the recipient's must be."""
-        from claudefs.teams.mail.history import MailHistory  # a plain send reads no transcript
+        from claudefs.teams.mail.listing import MailHistory  # a plain send reads no transcript
 
         mail_history = MailHistory(self._root)
         if self.receipt.to is None:

@@ -20,9 +20,8 @@ from claudefs.model.arguments import (
 from claudefs.model.teams import Message
 from claudefs.sessions.scope import ProjectName
 from claudefs.teams.mail.address import Address, parse_address
-from claudefs.teams.mail.history import MailHistory
 from claudefs.teams.mail.inbox import may_be_own_delivery, merge_mail
-from claudefs.teams.mail.listing import MailFilter, list_messages, resolve_address
+from claudefs.teams.mail.listing import MailFilter, MailHistory, list_messages, resolve_address
 
 _TEAM_DEBOUNCE_SECONDS = 0.5  # also lets a removed team's last message reach its transcript
 

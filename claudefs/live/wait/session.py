@@ -22,11 +22,10 @@ from claudefs.model.arguments import (
 from claudefs.model.live import AWAITABLE_STATUSES, Process
 from claudefs.sessions.files import is_uuid
 from claudefs.sessions.locating import session_file
-from claudefs.sessions.processes import EXITED, describe_process
+from claudefs.sessions.processes import EXITED, describe_process, inferred_registration
 from claudefs.sessions.resolve import find_session, session_id_of
 from claudefs.sessions.running import Registration, liveness, registrations
 from claudefs.sessions.scope import ProjectName
-from claudefs.sessions.unregistered import inferred_registration
 
 _DEFAULT_STATUSES = ["idle", "waiting", EXITED]
 _LIVELIEST_FIRST = ("alive", "unknown", "dead")

@@ -18,14 +18,16 @@ from claudefs.sessions.scope import ProjectName
 from claudefs.teams.tasks.files import (
     TaskIds,
     as_task_ids,
+    high_water_mark,
     id_of_file,
     id_order,
     is_hidden,
     is_number,
     read_list,
+    task_path,
 )
 from claudefs.teams.tasks.listing import replay_tasks
-from claudefs.teams.tasks.lists import find_or_name_list, high_water_mark, task_path
+from claudefs.teams.tasks.lists import find_or_name_list
 
 _LOGGING_LAG_SECONDS = 2  # by how much a transcript's time for an edit may differ from ours
 

@@ -6,17 +6,17 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import closing
 
 from claudefs.base.root import Root, RootOrPath, as_root
+from claudefs.live.transcripts import TranscriptWatcher
 from claudefs.live.wakeups import Wakeups
 from claudefs.live.watch.filter import WatchFilter
 from claudefs.live.watch.sessions import SessionWatcher
 from claudefs.live.watch.small_files import FOLDER_WATCHERS, PlanWatcher
 from claudefs.live.watch.snapshots import TypedChange
-from claudefs.live.watch.transcripts import TranscriptWatcher
 from claudefs.model.arguments import Duration, Names, SessionNames, as_choices, as_seconds
 from claudefs.model.live import RESOURCES, Change
 from claudefs.sessions.scope import ProjectName
-from claudefs.teams.mail.history import MailHistory
 from claudefs.teams.mail.inbox import Deduplicator
+from claudefs.teams.mail.listing import MailHistory
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.team_history import MAIL
 

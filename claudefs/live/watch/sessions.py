@@ -11,8 +11,8 @@ from claudefs.base.root import Root
 from claudefs.index.cache import Cache
 from claudefs.index.index import Index
 from claudefs.index.summarise import summary_as_listed
+from claudefs.live.transcripts import TranscriptWatcher
 from claudefs.live.watch.snapshots import Debouncer, Snapshot, Timers, TypedChange
-from claudefs.live.watch.transcripts import TranscriptWatcher
 from claudefs.model.sessions import Session
 from claudefs.sessions.files import Folder, all_transcripts
 from claudefs.sessions.listing import Listing

@@ -11,8 +11,8 @@ from claudefs.base.disk.files import entries, files_in, read_bytes
 from claudefs.base.disk.growth import Stamp, stamp_of
 from claudefs.base.errors import Damage, ignore
 from claudefs.base.root import Root, quietly
+from claudefs.live.transcripts import TranscriptWatcher
 from claudefs.live.watch.snapshots import FolderWatcher, Snapshot, Snapshots, snapshot_of
-from claudefs.live.watch.transcripts import TranscriptWatcher
 from claudefs.model.teams import Message, Team
 from claudefs.model.work import Plan, Task, Todo
 from claudefs.sessions.plans import Owners, note_owners, owners_of, read_plan

@@ -1,4 +1,8 @@
-"""Putting a message into inboxes, or handing it to a session."""
+"""Putting a message into inboxes, or handing it to a running session.
+
+A session's Unix socket is documented, but the line that it takes is no published contract: it was
+observed with client 2.1.358. No key or token is sent, and nothing is acknowledged.
+"""
 
 import os
 import re
@@ -7,10 +11,11 @@ from collections.abc import Callable
 from enum import StrEnum
 from typing import NamedTuple
 
-from claudefs.base import codec, times
+from claudefs.base import codec, system, times
 from claudefs.base.codec import Json
 from claudefs.base.disk.atomic import prepare
 from claudefs.base.disk.documents import rewrite
+from claudefs.base.disk.interrupts import uninterrupted
 from claudefs.base.errors import ClaudefsError, UsageError, ignore, reason_of, unknown_name
 from claudefs.base.layout import GENERATED_PREFIX
 from claudefs.base.root import Root
@@ -22,6 +27,8 @@ from claudefs.teams import payloads
 from claudefs.teams.mail.address import Address, find_recipient, new_recipient
 
 _STRICT_CLIENT = (2, 1, 358)  # the oldest that is known to trust only what its lead has signed
+_SOCKET_LINE = b'{"type":"user","message":{"role":"user","content":%s}}\n'
+_SOCKET_ROOM = (1 << 20) - len(_SOCKET_LINE % b'""')  # the client drops a longer line unread
 
 
 class NoListener(StrEnum):
@@ -66,13 +73,12 @@ def completed(root: Root, address: Address, draft: Draft, attach: list[Attachmen
     if address.session and draft.sender != DEFAULT_SENDER:  # a socket's line has no field for it
         text = f"{text}\n(from {draft.sender})".lstrip("\n")
     if attach:
-        from claudefs.teams.mail import session_socket  # deferred: they would slow a plain send
         from claudefs.teams.mail.attachments import read_log, with_logs
 
         logs = [read_log(root, source) for source in attach]
         is_empty = is_empty and not any(log.text.strip() for log in logs)
         if address.session:
-            text = with_logs(text, logs, session_socket.ROOM, session_socket.size_of)
+            text = with_logs(text, logs, _SOCKET_ROOM, _size_in_socket)
         else:
             text = with_logs(text, logs, MAX_MESSAGE, lambda part: len(part.encode()))
     if is_empty:
@@ -90,10 +96,6 @@ def send_draft(
 ) -> list[Receipt]:
     """Send a draft to everyone at an address. No signal comes between a write and `on_receipt`."""
     if address.session:
-        from claudefs.teams.mail.session_socket import (
-            send_to_session,  # deferred: it is slow to import
-        )
-
         return [send_to_session(root, address.session, draft.text, project, on_receipt)]
     try:
         team, agent = find_recipient(root, address, project)
@@ -235,3 +237,47 @@ def _make_entry(team: Roster, agent: str, draft: Draft, timestamp: str) -> Json:
     }
     # The client drops an entry in which any field is null.
     return {key: value for key, value in entry.items() if value is not None}
+
+
+def _size_in_socket(text: str) -> int:
+    """The room that a text takes in a socket's line: its UTF-16 units, once escaped as JSON."""
+    return len(codec.dumps(text)[1:-1].decode().encode("utf-16-le")) // 2
+
+
+def send_to_session(
+    root: Root, session: str, text: str, project: ProjectName, on_receipt: Callable[[Receipt], None]
+) -> Receipt:
+    """Hand a text to a running session. A failure to reach it is told in the receipt."""
+    from claudefs.sessions.resolve import session_id_of
+
+    if (size := _size_in_socket(text)) > _SOCKET_ROOM:
+        raise UsageError(
+            f"the text is too long for a session's socket: {size:,} characters as JSON, "
+            f"where the client takes {_SOCKET_ROOM:,}"
+        )
+    session_id = session_id_of(root, session, project)
+    receipt = Receipt(
+        team=None, to=None, session_id=session_id, timestamp=times.now(), state="written"
+    )
+    with uninterrupted():
+        try:
+            system.write_to_socket(_socket_of(root, session_id), _SOCKET_LINE % codec.dumps(text))
+        except (ClaudefsError, OSError, ValueError) as error:
+            is_system = isinstance(error, OSError)
+            reason = f"its socket: {reason_of(error)}" if is_system else str(error)
+            receipt.state = "failed"
+            receipt.error = f"session {session_id[:8]}: {reason}"
+        on_receipt(receipt)
+    return receipt
+
+
+def _socket_of(root: Root, session_id: str) -> str:
+    found = [each for each in registrations(root, root.on_damage) if each.session_id == session_id]
+    alive = [each for each in found if each.liveness == "alive"]
+    if not alive:
+        if any(each.liveness == "unknown" for each in found):
+            raise ClaudefsError("it runs in another pid namespace")
+        raise ClaudefsError("it is not running")
+    if not alive[-1].socket:
+        raise ClaudefsError("it has no socket; clients have one from 2.1.224 on")
+    return alive[-1].socket

@@ -1,16 +1,26 @@
-"""Reading tasks from their files, as the client writes them and as people edit and copy them."""
+"""tasks/<list>/: reading the files as the client writes them, and as people edit and copy them."""
 
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from claudefs.base.codec import TYPE_NAMES, Json, as_id, as_list, as_text
-from claudefs.base.disk.files import files_in, read_object, repeated_key
-from claudefs.base.errors import Damage, OnDamage
+from claudefs.base.disk.files import (
+    decode_text,
+    entries,
+    files_in,
+    read_bytes,
+    read_object,
+    repeated_key,
+    subfolders,
+)
+from claudefs.base.errors import Damage, OnDamage, UsageError, ignore
 from claudefs.base.root import Root
 from claudefs.model import arguments
 from claudefs.model.work import STATUSES, Task
+from claudefs.sessions.roster import Roster
 from claudefs.teams.tasks.dependencies import Dependencies
 
 # A task's id as a caller gives it: `3`, `"3"` or `"#3"`.
@@ -38,6 +48,29 @@ def as_task_ids(given: TaskIds) -> list[str]:
 def is_hidden(task: Task) -> bool:
     """Whether the task is deleted, or is one that the client keeps for itself."""
     return task.status == "deleted" or (task.metadata or {}).get("_internal") is True
+
+
+def list_names(root: Root) -> list[str]:
+    return [entry.name for entry in subfolders(root.layout.tasks, root.on_damage)]
+
+
+def list_of_team(root: Root, team: Roster) -> str:
+    """Return a team's list. Of old clients' two spellings of a name, the one in use counts."""
+    spellings = (team.folder, team.mail_folder)
+    return max(spellings, key=lambda folder: len(entries(root.layout.task_list(folder), ignore)))
+
+
+def high_water_mark(root: Root, name: str) -> int:
+    """Return the highest id that was ever deleted from the list."""
+    with suppress(OSError, ValueError):
+        return max(int(decode_text(read_bytes(root.layout.high_water_mark(name)))), 0)
+    return 0
+
+
+def task_path(root: Root, name: str, task_id: str) -> str:
+    if os.path.basename(task_id) != task_id or task_id[:1] in ("", ".") or "\0" in task_id:
+        raise UsageError(f"{task_id!r} is no task id")
+    return root.layout.task(name, task_id)
 
 
 def read_list(root: Root, name: str) -> list[Task]:

@@ -19,17 +19,12 @@ from claudefs.teams.tasks.files import (
     apply_fields,
     as_task_id,
     is_hidden,
+    list_names,
     merge_ids,
     read_list,
     sort_and_mark_ready,
 )
-from claudefs.teams.tasks.lists import (
-    find_list,
-    list_called_after,
-    list_names,
-    list_of_session,
-    lists_within,
-)
+from claudefs.teams.tasks.lists import find_list, list_called_after, list_of_session, lists_within
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.ownership import originals
 from claudefs.transcript.team_history import TaskStep, task_steps

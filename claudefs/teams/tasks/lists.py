@@ -1,11 +1,8 @@
-"""tasks/<list>/: what a LIST argument means, and whose a list is."""
+"""What a LIST argument means, and which list a session uses."""
 
-import os
 from collections.abc import Collection
-from contextlib import suppress
 
-from claudefs.base.disk.files import decode_text, entries, read_bytes, subfolders
-from claudefs.base.errors import AmbiguousError, UsageError, ambiguous_name, ignore, unknown_name
+from claudefs.base.errors import AmbiguousError, UsageError, ambiguous_name, unknown_name
 from claudefs.base.layout import generated_name
 from claudefs.base.root import Root
 from claudefs.sessions.files import is_uuid
@@ -14,10 +11,7 @@ from claudefs.sessions.roster import Roster, check_new_name, file_name, rosters,
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import select_all
 from claudefs.sessions.teams import Teams
-
-
-def list_names(root: Root) -> list[str]:
-    return [entry.name for entry in subfolders(root.layout.tasks, root.on_damage)]
+from claudefs.teams.tasks.files import list_names, list_of_team
 
 
 def find_list(
@@ -74,12 +68,6 @@ def _lists_by_id_prefix(root: Root, prefix: str, teams: list[Roster], known: set
     return own | {list_of_team(root, team) for team in led}
 
 
-def list_of_team(root: Root, team: Roster) -> str:
-    """Return a team's list. Of old clients' two spellings of a name, the one in use counts."""
-    spellings = (team.folder, team.mail_folder)
-    return max(spellings, key=lambda folder: len(entries(root.layout.task_list(folder), ignore)))
-
-
 def list_called_after(root: Root, teams: Teams, name: str) -> str:
     """Return the list of the team with this name, also if the team has been removed."""
     team = teams.called(name)
@@ -101,16 +89,3 @@ def lists_within(root: Root, project: ProjectName) -> set[str]:
     ids = [each.main.session_id for each in select_all(root, project, subagents=False).sessions]
     of_teams = (name for team in rosters(root, project) for name in (team.folder, team.mail_folder))
     return {*ids, *map(generated_name, ids), *of_teams}
-
-
-def high_water_mark(root: Root, name: str) -> int:
-    """Return the highest id that was ever deleted from the list."""
-    with suppress(OSError, ValueError):
-        return max(int(decode_text(read_bytes(root.layout.high_water_mark(name)))), 0)
-    return 0
-
-
-def task_path(root: Root, name: str, task_id: str) -> str:
-    if os.path.basename(task_id) != task_id or task_id[:1] in ("", ".") or "\0" in task_id:
-        raise UsageError(f"{task_id!r} is no task id")
-    return root.layout.task(name, task_id)

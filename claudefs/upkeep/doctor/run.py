@@ -9,7 +9,8 @@ from claudefs.sessions.files import project_folders
 from claudefs.sessions.roster import rosters
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.sessions.selection import select_all
-from claudefs.teams.tasks.lists import list_names, lists_within
+from claudefs.teams.tasks.files import list_names
+from claudefs.teams.tasks.lists import lists_within
 from claudefs.teams.todos import list_todos
 from claudefs.upkeep.doctor import error
 from claudefs.upkeep.doctor.retention import check_expiry

@@ -24,16 +24,16 @@ from claudefs.sessions.roster import Roster
 from claudefs.teams.mail.inbox import read_inbox
 from claudefs.teams.mail.send import inbox_path, why_no_listener
 from claudefs.teams.tasks.dependencies import Cycle, Dependencies
+from claudefs.teams.tasks.edit import markers_in, task_marked_by, valid_for_client
 from claudefs.teams.tasks.files import (
     OPTIONAL,
     REQUIRED,
+    high_water_mark,
     id_of_file,
     is_hidden,
     is_number,
     read_list,
 )
-from claudefs.teams.tasks.lists import high_water_mark
-from claudefs.teams.tasks.writing import markers_in, task_marked_by, valid_for_client
 from claudefs.upkeep.doctor import and_more, error, note
 
 # The fields that the client insists on, and those that it checks only if they are there.

@@ -12,9 +12,9 @@ from claudefs.base.errors import ClaudefsError, ignore, reason_of, unknown_name
 from claudefs.base.paths import is_within
 from claudefs.base.root import Root, RootOrPath, alone
 from claudefs.model.upkeep import MoveStep
+from claudefs.sessions.processes import QUIET_MINUTES, inferred_registration
 from claudefs.sessions.roster import rosters
 from claudefs.sessions.running import registrations
-from claudefs.sessions.unregistered import QUIET_MINUTES, inferred_registration
 from claudefs.transcript.records import relocation
 from claudefs.upkeep.moving import writes
 from claudefs.upkeep.moving.places import Move, possible_moves, update_history, update_index
