@@ -20,7 +20,7 @@ from claudefs.transcript.pairing import ParsedRecord
 from claudefs.transcript.reader import EventReader
 from claudefs.transcript.records import Record, relocated_to
 
-_CHECKED_BYTES = 4096  # an edit before them changes nothing that is still to come
+_CHECKED_BYTES = 4096  # before the offset; an earlier edit cannot affect later records
 _REMEMBERED = 500
 _LOOK_BACK = 1 << 18
 _LATE_CALL_SECONDS = 2  # how long a result waits for a call that is written after it
@@ -36,9 +36,9 @@ News = tuple[Transcript, ParsedRecord]
 class Cursor:
     """Reads what is appended to a transcript. It holds no file open, and waits for whole records.
 
-    After a rewrite it starts again and skips what it has passed. It remembers the latest
-    records themselves; of earlier ones, only where and when they ended. With nothing
-    `wanted`, it only notes that the file has changed.
+    If the file is rewritten, it reads from the start again and skips the records that it has
+    yielded. It knows the latest of those by their ids, and the rest by their last offset and time.
+    If `wanted` is None, it only notes that the file has changed.
     """
 
     def __init__(self, root: Root, transcript: Transcript, wanted: EventFilter | None) -> None:
@@ -46,11 +46,11 @@ class Cursor:
         self._root, self._wanted = root, wanted
         self.stamp: Stamp | None = None  # of the file when it was last looked at
         self._read_part: Prefix | None = None
-        self._passed: dict[int, tuple[int, str]] = {}
-        self._forgotten = (0, "")
-        self._opening: int | None = None
+        self._passed: dict[int, tuple[int, str]] = {}  # by key, each record's end and time
+        self._forgotten = (0, "")  # the end and time of those that were dropped from `_passed`
+        self._opening: int | None = None  # the key of the first record
         self._replaying = False
-        self._held: tuple[int, float] | None = None  # the offset of such a result, and until when
+        self._held: tuple[int, float] | None = None  # a waiting result's offset and deadline
 
     def skip_unread(self) -> None:
         """Start at the size that the file was listed with, without opening it."""
@@ -58,7 +58,7 @@ class Cursor:
         self.offset, self._forgotten = stamp.size, (stamp.size, from_epoch(stamp.mtime_ns / 1e9))
 
     def skip_to_end(self) -> None:
-        """Start after the last whole record, and get to know those before it."""
+        """Start after the last whole record, and remember the last few as already read."""
         with suppress(OSError), RecordFile(self.transcript.path) as file:
             self._move_to(file, file.end_of_records(file.size))
             start = lines.line_start(file.file, max(self.offset - _LOOK_BACK, 0))
@@ -68,7 +68,7 @@ class Cursor:
                 self._remember(record)
 
     def has_seen(self, file: Transcript) -> bool:
-        """Whether this is the file as it last was, under whatever name."""
+        """Whether this is the cursor's own file, unchanged but perhaps renamed."""
         return self.stamp is not None and self.stamp[:3] == file.stamp[:3]
 
     def has_news(self) -> bool:
@@ -80,23 +80,23 @@ class Cursor:
         if not self.has_news():
             return
         before, self.stamp = self.stamp, stamp_of(self.transcript.path)
-        is_replaced = bool(before and self.stamp and before.inode != self.stamp.inode)
+        may_have_grown = not (before and self.stamp) or self.stamp.may_have_grown_from(before)
         if self._wanted is None:
             return
         self.transcript.has_grown()
         try:
             with EventReader(self.transcript, self._wanted, self._root.on_damage) as reader:
-                yield from self._read(reader, is_replaced)
+                yield from self._read(reader, may_have_grown)
         except FileNotFoundError:
             self.stamp = None
         except OSError as error:
             self._root.on_damage(unreadable(self.transcript.path, error))
 
-    def _read(self, reader: EventReader, is_replaced: bool) -> Iterator[ParsedRecord]:
+    def _read(self, reader: EventReader, may_have_grown: bool) -> Iterator[ParsedRecord]:
         file, size = reader.file, reader.file.size
         if self._read_part is None:  # the bytes before the offset were never read
             continues = (
-                not is_replaced and file.end_of_records(min(self.offset, size)) == self.offset
+                may_have_grown and file.end_of_records(min(self.offset, size)) == self.offset
             )
         else:
             continues = self._read_part.is_start_of(file.file)
@@ -149,10 +149,10 @@ def _key(record: Record) -> int:
 
 
 class Copies:
-    """Knows the records that a follower has read, and where to look for those that it skipped.
+    """Tells which new records are copies, by feeding `Claims` with the files that may own them.
 
-    A fork bears no mark, but its records keep their ids and times. So a record that is dated
-    before the follower started is looked for in the files that were in use at its time.
+    A follower skips what the files held when it started. A copied record keeps its id and its time,
+    so one from before the start is looked for in the skipped files that were in use at that time.
     """
 
     def __init__(self) -> None:
@@ -196,12 +196,12 @@ class Copies:
             if cursor.transcript.path != copier.path
         ]
         found.sort(key=lambda cursor: _distance(cursor.transcript, copier))
-        # Copies come first, so a session that was under way is seldom a fork, half written.
+        # A fork opens with its copies, so a session that had already begun is seldom one.
         had_begun = copier.opening.first_uuid not in (None, record.uuid)
         return found[:_LIKELIEST] if had_begun and copier.path in self._under_way else found
 
     def _find(self, record: Record, suspects: list[Cursor]) -> bool:
-        """Look for a record, and get to know the whole of the file that holds it."""
+        """Search these files for a record, and claim all records of the one that holds it."""
         for cursor in suspects:
             file = cursor.transcript
             if record.timestamp and _began_after(file, record.timestamp):
@@ -217,9 +217,8 @@ class Copies:
 
 
 def _written(file: Transcript) -> float:
-    return (
-        max(file.stamp.mtime_ns, file.stamp.ctime_ns) / 1e9
-    )  # Programs set the first of these at will.
+    """When a file was last written. Any program may have set its mtime to an earlier time."""
+    return max(file.stamp.mtime_ns, file.stamp.ctime_ns) / 1e9
 
 
 def _distance(file: Transcript, copier: Transcript) -> tuple[bool, bool, int]:
@@ -239,7 +238,7 @@ def _holds(file: Transcript, record: Record) -> bool:
 
 
 class Cursors:
-    """A cursor for each transcript that it is shown.
+    """One cursor for each transcript that is added.
 
     A cursor outlives its file, which may come back, or turn up in another place or under
     another name.
@@ -262,7 +261,7 @@ class Cursors:
         """Return the file's cursor. A new one is at its start, or with `skip` at its end."""
         if cursor := self._by_path.get(file.path):
             return cursor
-        if cursor := self._left_behind_by(file):
+        if cursor := self._before_move(file):
             del self._by_path[cursor.transcript.path]
             cursor.transcript = file
         else:
@@ -284,7 +283,7 @@ class Cursors:
             if not self._copies.is_copy(file, parsed.record):
                 yield file, parsed
 
-    def _left_behind_by(self, file: Transcript) -> Cursor | None:
+    def _before_move(self, file: Transcript) -> Cursor | None:
         """The cursor that this file had before it was moved or renamed."""
         namesake = self._by_name.get((file.owner, file.name))
         if namesake and not os.path.exists(namesake.transcript.path):

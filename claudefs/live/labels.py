@@ -40,7 +40,7 @@ class Labels:
         self._labels: dict[tuple[str | None, str | None], Label] = {}
         self._stale_at: dict[tuple[str | None, str | None], float] = {}
         self._named: dict[str, Label] = {}  # by session, its last label from a team or a title
-        self._bearers: dict[str, str] = {}  # of each name that is shown bare
+        self._bearers: dict[str, str] = {}  # by name, who had it first and so needs no id
 
     def of(self, session_id: str | None, agent_id: str | None = None) -> Label:
         now = time.monotonic()
@@ -84,6 +84,7 @@ class Labels:
         return next(own, None) or ""
 
     def _bare(self, name: str, bearer: str, own_id: str, color: str | None = None) -> Label:
+        """Make a label that has an id only if another `bearer` had the name first."""
         is_first = self._bearers.setdefault(name, bearer) == bearer
         return Label(name, "" if is_first else own_id[:_ID_LENGTH], color or _color_of(bearer))
 

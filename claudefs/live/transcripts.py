@@ -48,7 +48,7 @@ class TranscriptWatcher:
         self.folders: dict[str, Folder] = {}
         self.cursors = cursors or Cursors(root, wanted)  # the watchers of several roots share them
         self._changed_folders: set[str] = set()
-        self._folder_signatures: dict[str, object] = {}  # of each folder itself
+        self._folder_stamps: dict[str, object] = {}  # of each folder itself
         self._file_signatures: dict[str, int] = {}  # for each folder, one hash of its files'
         self._active = Recent[Cursor](_MOST_ACTIVE)
         self._rotation = Rotation()
@@ -96,7 +96,7 @@ class TranscriptWatcher:
         return changed
 
     def with_session(self, file: Transcript) -> Transcript:
-        """Return the file, having told it, if it is a subagent's, where its session now lies."""
+        """Link a subagent's transcript to its session's present file, and return the former."""
         if file.agent_id and (session := self.cursors.of_session(file.session_id)):
             file.belongs_to(session.transcript)
         return file
@@ -106,11 +106,6 @@ class TranscriptWatcher:
         files = (file for folder in self.folders.values() for file in folder.sessions)
         cursors = filter(None, (self.cursors.at(file.path) for file in files))
         return {cursor.transcript.path: cursor.stamp for cursor in cursors}
-
-    def listed_again(self, path: str) -> list[Transcript]:
-        """A session's own file as it is now, unless it is gone."""
-        folder, name = os.path.split(path)
-        return read_folder(folder, ignore, nested=False, names=[name]).sessions
 
     def list_folder(self, name: str) -> Folder:
         return read_folder(self._root.layout.project_folder(name), ignore)
@@ -154,7 +149,7 @@ class TranscriptWatcher:
         present = {entry.name: entry.path for entry in subfolders(self.path, ignore)}
         names = self.folders.keys() - present.keys()
         for name, path in present.items():
-            if stamp_of(path) != self._folder_signatures.get(name):
+            if stamp_of(path) != self._folder_stamps.get(name):
                 names.add(name)
         return names
 
@@ -172,7 +167,7 @@ class TranscriptWatcher:
     def _refresh_folder(self, name: str) -> list[Transcript]:
         """List a folder again, note whether it has changed, and return its transcripts."""
         path = self._root.layout.project_folder(name)
-        self._folder_signatures[name] = stamp_of(path)
+        self._folder_stamps[name] = stamp_of(path)
         folder = self.folders[name] = self.list_folder(name)
         files = folder.sessions + folder.agents
         index = stamp_of(os.path.join(path, SESSIONS_INDEX)) if folder.has_index else None
@@ -183,8 +178,8 @@ class TranscriptWatcher:
         if self._file_signatures.get(name) != combined:
             self._file_signatures[name] = combined
             self._changed_folders.add(name)
-        if self._folder_signatures[name] is None:  # The folder is gone.
-            del self.folders[name], self._folder_signatures[name], self._file_signatures[name]
+        if self._folder_stamps[name] is None:  # The folder is gone.
+            del self.folders[name], self._folder_stamps[name], self._file_signatures[name]
         return files
 
     def _note_change(self, cursor: Cursor) -> None:
@@ -216,7 +211,7 @@ class RootFollower:
         self._is_thorough = True
 
     def start(self, last: int | None) -> Iterable[ParsedRecord]:
-        """Pass over all that is there, and give its last events. None passes over nothing."""
+        """Skip to the end of the files and return their `last` events. With None, skip nothing."""
         cursors = [each for watcher in self._watchers for each in watcher.start(last is not None)]
         self._wakeups.watch(self._trees, recursive=True)
         return self._read_last(cursors, last) if last else ()
@@ -236,7 +231,7 @@ class RootFollower:
         self._paths = None if self._is_thorough else paths
 
     def _read_last(self, cursors: list[Cursor], last: int) -> list[ParsedRecord]:
-        """Read the ends of ever more files, until the next one ends before all that is found."""
+        """Read the ends of the newest files, in growing batches, until the rest are too old."""
         ends = {cursor.transcript.path: cursor.offset for cursor in cursors}
         everything = newest_first(recall(self._root, (cursor.transcript for cursor in cursors)))
         files: list[Transcript] = []

@@ -2,8 +2,8 @@
 
 Notifications get lost (in new folders, in bursts, on network drives), so they are only
 hints. They are backed by a periodic *sweep*, in which the caller looks at everything. The more
-a sweep costs, the longer the rest before the next; but polling, which has nothing else to go by,
-keeps it short.
+a sweep costs, the longer the rest before the next. When polling, that rest has a low limit, since
+only sweeps find changes.
 """
 
 import math
@@ -94,7 +94,7 @@ class Wakeups:
         """Go on listening to these trees, and say whether `paths` from `wait` may lack something.
 
         Notifications are lost while they are set up anew, and in a flood. The last sweep before
-        the timeout has none after it to make up for what it skips.
+        the timeout must be thorough too, since no other follows it.
         """
         has_restarted = self.watch(folders, recursive=True)
         return has_restarted or self._has_expired or len(paths or ()) > _FLOOD_PATHS
@@ -122,7 +122,7 @@ class Wakeups:
                 return paths
 
     def rest_after(self, cpu_seconds: float) -> float:
-        """Return the seconds to let pass before a look that cost so much is taken again."""
+        """Return how long to rest after a sweep that took this much CPU time."""
         pace = self._pace()
         return min(cpu_seconds * pace.per_cpu_second, pace.most_seconds)
 
@@ -130,7 +130,7 @@ class Wakeups:
         return _NOTIFIED if self._notifier else _POLLING
 
     def _schedule_sweep(self, last_cost: float) -> None:
-        # A sweep that found work cost more than an idle one does, so the cheapest of late counts.
+        # Go by the cheapest recent sweep, since one that finds work costs more than an idle one.
         self._sweep_costs.append(last_cost)
         rest = self.rest_after(min(self._sweep_costs))
         if len(self._sweep_costs) == 1:
@@ -139,7 +139,7 @@ class Wakeups:
         self._cpu_at_sweep = None
 
     def _start_notifier(self, folders: list[str]) -> None:
-        import watchfiles  # deferred: it costs over 5 ms
+        import watchfiles  # slow to import, and polling does not need it
 
         # macOS names a changed file by its canonical path, so every system is given that.
         self._listened = [(system.canonical_path(folder), folder) for folder in folders]
@@ -216,11 +216,11 @@ def _inodes_of(folders: Iterable[str]) -> dict[str, int]:
 
 
 class Rotation:
-    """Gives a few names for each sweep, so that all have their turn."""
+    """Hands out a few folders' names for each sweep, in round-robin order."""
 
     def __init__(self) -> None:
         self._waiting: deque[str] = deque()
-        self._credit = 0  # in files; a large folder leaves a debt, which later sweeps pay off
+        self._credit = 0  # in files; after a large folder, later sweeps take fewer
 
     @property
     def is_round_over(self) -> bool:

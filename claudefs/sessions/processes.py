@@ -137,7 +137,7 @@ def describe_process(
         job_id=found.job_id,
     )
     if file := session_file(root, found.session_id or ""):
-        from claudefs.sessions.titles import title_of  # deferred: it costs over 5 ms
+        from claudefs.sessions.titles import title_of  # it loads the index; `tail -f` seldom must
 
         if (title := title_of(root, file)) and title.source != "id":
             process.title = title.text
@@ -150,7 +150,10 @@ def describe_process(
 
 
 def inferred_registration(root: Root, file: Transcript) -> Registration | None:
-    """The registration that such a session would have, or None if it is taken to have ended."""
+    """Make up a registration for a session of an old client, or of a teammate in a pane.
+
+    Neither registers itself. Return None if the session seems to have ended.
+    """
     if not (last := file.last_dated()):
         return None
     is_recent = abs(epoch_now() - to_epoch(last)) < QUIET_MINUTES * 60

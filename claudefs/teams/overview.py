@@ -35,7 +35,7 @@ def is_owner(member: MemberConfig, task: Task) -> bool:
 def derived_status(
     member: MemberConfig, mail: list[Message], tasks: list[Task], file: Transcript | None
 ) -> MemberStatus:
-    """Go by the last thing that a member sent, was woken by or wrote; without any, by its tasks."""
+    """Infer a status from a member's latest mail or record, or else from its tasks."""
     last_written = file.last_dated() if file else None
 
     def time_of(message: Message) -> str:
@@ -211,7 +211,7 @@ class _TeamState:
     def _status_of(
         self, member: MemberConfig, process: Registration | None, file: Transcript | None
     ) -> MemberStatus:
-        """Say what `ps` says where there is a process, and else go by what the member did."""
+        """Take a member's status from its process, as `ps` does, or else infer it."""
         if member.name == self._asker:
             return "waiting"
         if self._asker and member.name == self._roster.lead:

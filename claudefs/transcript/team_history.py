@@ -25,6 +25,8 @@ _TODO_CALLS = EventFilter(kinds=["tool_call"], tools=[tools.TODO_TOOL], subagent
 
 
 class Membership(NamedTuple):
+    """A team's name, and an agent's name in it."""
+
     team: str | None
     agent: str | None
 

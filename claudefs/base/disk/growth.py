@@ -33,6 +33,10 @@ class Stamp(NamedTuple):
         tick = _TICK_NS if self.ctime_ns % 10**9 else _COARSE_TICK_NS
         return abs(time.time_ns() - self.ctime_ns) <= tick
 
+    def may_have_grown_from(self, before: "Stamp") -> bool:
+        """Whether it is the same file, and no shorter. For a file of which no `Prefix` is known."""
+        return self.inode == before.inode and self.size >= before.size
+
 
 def stamp_of(path: str) -> Stamp | None:
     """The stamp of the file at this path, or None if there is none."""

@@ -32,15 +32,15 @@ from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.pairing import ParsedRecord
 from claudefs.transcript.reader import drop_first, read_transcript
 
-_SETTLING_SECONDS = 0.3  # the call that it asks about reaches the transcript a little later
+_SETTLING_SECONDS = 0.3  # a call reaches the transcript a little after its permission prompt
 
 
 class Prompts:
-    """Gives each wait of a client once."""
+    """Reports a client once each time that it starts to wait for a person."""
 
     def __init__(self, root: Root, redactor: Redactor | None = None) -> None:
         self._root, self._redact = root, redactor.event if redactor else None
-        self._due: dict[Registration, float] = {}  # infinite once it has been given
+        self._due: dict[Registration, float] = {}  # infinite once it has been reported
 
     def new_among(self, running: Iterable[Registration]) -> Iterator[Process]:
         now = time.monotonic()
@@ -127,7 +127,7 @@ class _Following:
             yield from self._drive(follower)
 
     def many(self, teams: list[str]) -> Iterator[ParsedRecord]:
-        from claudefs.live.watch.filter import WatchFilter  # deferred: it costs over 5 ms
+        from claudefs.live.watch.filter import WatchFilter  # a plain `tail -f` need not load it
 
         scope = Scope(self.project)
         in_team = WatchFilter(self.root, team=teams)
@@ -139,7 +139,9 @@ class _Following:
 
         which = " and ".join(f"the team {team}" for team in teams) or "every session"
         notice = f"ready, following {which} in {scope or with_tilde(self.root.path)}"
-        yield from self._drive(self._root_follower(is_covered), notice)
+        yield from self._drive(
+            RootFollower(self.root, is_covered, self.wanted, self.wakeups), notice
+        )
 
     def _member(self, name: SessionName | None, file: Transcript) -> Addressee | None:
         """The member of a team that the name means, if that is how the file was found."""
@@ -152,19 +154,16 @@ class _Following:
         return None
 
     def _teammate(self, member: Addressee) -> Iterator[ParsedRecord]:
-        """A teammate gets a new file when it is started again, and from old clients each turn."""
+        """Follow all files of a teammate. A restart begins a new one, as do old clients' turns."""
 
         def is_covered(file: Transcript) -> bool:
             files = [file, file.main] if self.wanted.subagents else [file]
             return any(map(member.wrote, files))
 
-        yield from self._drive(self._root_follower(is_covered))
-
-    def _root_follower(self, is_covered: Callable[[Transcript], bool]) -> "RootFollower":
-        return RootFollower(self.root, is_covered, self.wanted, self.wakeups)
+        yield from self._drive(RootFollower(self.root, is_covered, self.wanted, self.wakeups))
 
     def _drive(
-        self, follower: "SessionFollower | RootFollower", notice: str = ""
+        self, follower: SessionFollower | RootFollower, notice: str = ""
     ) -> Iterator[ParsedRecord]:
         prompts = Prompts(self.root, self.redactor)
         with closing(self.wakeups):
@@ -182,7 +181,7 @@ class _Following:
 
     def _find(self, session: SessionName | None, wait: bool) -> Transcript:
         """Find the session. If it had to be awaited, all of its events are new."""
-        # Another project's session is no answer to one who waits for this directory's.
+        # When waiting, do not fall back on the newest session of another project.
         is_strict = wait and bool(main_files(project_folders(self.root, nested=False)))
         has_waited = False
         while True:

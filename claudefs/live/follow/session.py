@@ -37,7 +37,7 @@ _WRITING_LAG_SECONDS = 2  # by which a record's time may precede its arrival in 
 
 
 class Successor(NamedTuple):
-    """The session in which a conversation goes on. One that `may_be_old` has a past of its own."""
+    """The session in which a conversation goes on. It `may_be_old` if it may have been resumed."""
 
     session_id: str
     may_be_old: bool = False
@@ -57,9 +57,9 @@ class Succession:
         self._had_process = process is not None
         self.continued_in = _continued_at_end(session)
         self._first_sessions: dict[str, str | None] = {}  # of each registration, by its path
-        self._folder_signature: object = None
+        self._folder_stamp: object = None
         self._known_paths: set[str] | None = None
-        self._newcomers: list[Transcript] = []  # whose first words are yet to be written
+        self._newcomers: list[Transcript] = []  # new sessions that have no prompt or command yet
 
     def note(self, record: Record) -> None:
         """Take in a new record of the session's own transcript."""
@@ -94,8 +94,8 @@ class Succession:
         return None
 
     def _find_newcomers(self, session: Transcript) -> None:
-        before, self._folder_signature = self._folder_signature, stamp_of(_folder_of(session))
-        if before == self._folder_signature or not session.folder:
+        before, self._folder_stamp = self._folder_stamp, stamp_of(_folder_of(session))
+        if before == self._folder_stamp or not session.folder:
             return
         files = sorted(_neighbours(session), key=lambda file: file.stamp.mtime_ns)
         if self._known_paths is None:
@@ -142,7 +142,7 @@ def _neighbours(session: Transcript) -> list[Transcript]:
 
 
 def _is_being_rewritten(registration: str) -> bool:
-    """Whether a registration is empty, as it is for a moment when its client writes it, or back."""
+    """Whether a registration that was missed is empty, as during a rewrite, or is there again."""
     try:
         if os.path.getsize(registration) == 0:
             return True
@@ -153,7 +153,7 @@ def _is_being_rewritten(registration: str) -> bool:
 
 
 def _continued_at_end(session: Transcript) -> str | None:
-    """Where the session says that it goes on, unless it has since been resumed."""
+    """The id of the successor that the transcript names, unless a message comes after that."""
     with suppress(OSError), session.open() as file:
         for record in file.peek_back(file.size):
             if record.is_message or continued_in(record):
@@ -181,7 +181,7 @@ class RunningHere:
         self._followed_depth = self._depth(session.project)
 
     def instead(self, running: Iterable[Registration], is_running: bool) -> Transcript | None:
-        """Return the session to follow instead. One that `is_running` yields only to a nearer."""
+        """Return a session to switch to. If the present one `is_running`, it must be nearer."""
         least = max(self._followed_depth + 1 if is_running else self._followed_depth, 0)
         found = [
             (depth, file)
@@ -236,11 +236,11 @@ class SessionFollower:
         self._earlier_agents: list[Transcript] = []  # which may outlive their session
         self._succession = Succession(session)
         self._announced: set[str] = set()
-        self._left_quiet: set[str] = set()  # the sessions left since the last new record
-        self._since = ""  # what a resumed session holds from before this time is no news
+        self._left_idle: set[str] = set()  # sessions left since the last new record; avoids loops
+        self._since = ""  # a resumed session's records from before this time are skipped
 
     def start(self, last: int | None) -> Iterable[ParsedRecord]:
-        """Pass over all that is there, and give its last events. None passes over nothing."""
+        """Skip to the end of the files and return their `last` events. With None, skip nothing."""
         self._find_files()
         files, ends = SessionFiles(self._session, self._agents), {}
         known = {file.path for file in files.transcripts}
@@ -280,7 +280,7 @@ class SessionFollower:
         for file, parsed in self._cursors.read(filter(Cursor.has_news, cursors)):
             if (parsed.record.timestamp or self._since) < self._since:
                 continue
-            self._left_quiet.clear()
+            self._left_idle.clear()
             if file.path == self._session.path:
                 self._succession.note(parsed.record)
             if parsed.events:
@@ -321,7 +321,7 @@ class SessionFollower:
     def _move_to(self, successor: Successor) -> bool:
         """Go on in the successor's transcript, if that has begun."""
         file = session_file(self._root, successor.session_id)
-        if file is None or not file.opening.first_dated or file.session_id in self._left_quiet:
+        if file is None or not file.opening.first_dated or file.session_id in self._left_idle:
             return False
         is_resumed = successor.may_be_old and not opens_with_clear(file)
         self._root.on_notice(self._goes_on(successor))
@@ -333,8 +333,8 @@ class SessionFollower:
         """Go on in another session that runs here, with what it wrote since this one ended."""
         if self._here is None:
             return False
-        self._left_quiet &= {each.session_id for each in running}
-        passed = {self._session.session_id, *self._left_quiet}
+        self._left_idle &= {each.session_id for each in running}
+        passed = {self._session.session_id, *self._left_idle}
         others = (each for each in running if each.session_id not in passed)
         file = self._here.instead(others, is_running)
         if file is None:
@@ -348,7 +348,7 @@ class SessionFollower:
 
     def _switch(self, file: Transcript, since: str, process: str | None) -> None:
         self._since = since
-        self._left_quiet.add(self._session.session_id)
+        self._left_idle.add(self._session.session_id)
         self._earlier_agents += self._agents
         self._session, self._succession = file, Succession(file, process)
 

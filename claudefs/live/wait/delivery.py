@@ -5,13 +5,12 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from typing import TYPE_CHECKING
 
 from claudefs.base.codec import Json
 from claudefs.base.errors import ImpossibleError, TimedOutError, UsageError, ignore
 from claudefs.base.root import Root, RootOrPath, as_root, quietly
 from claudefs.live.wakeups import Wakeups
-from claudefs.model.arguments import Duration, as_list, as_seconds
+from claudefs.model.arguments import Duration, SessionName, as_list, as_seconds
 from claudefs.model.teams import DEFAULT_SENDER, PLAIN_TYPE, Attachment, Message, Receipt
 from claudefs.sessions.roster import Roster, file_name, rosters
 from claudefs.sessions.running import running_session_ids
@@ -26,9 +25,6 @@ from claudefs.teams.mail.send import (
     send_draft,
     why_no_listener,
 )
-
-if TYPE_CHECKING:
-    from claudefs.model.arguments import SessionName
 
 _SEEN_GRACE_SECONDS = 1.5  # an idle agent logs mail just after taking it; a busy one much later
 _ALONE_GRACE_SECONDS = 2.5  # old leads do poll when they are alone, once a second
@@ -124,7 +120,7 @@ class _Tracker:
         return entry_key(self._sent) not in {entry_key(each) for each in entries if not each.read}
 
     def _deliveries(self) -> Iterator[Message]:
-        """Read the mail of the fewest transcripts among which the recipient's must be."""
+        """Read the mail in those transcripts that may be the recipient's."""
         from claudefs.teams.mail.listing import MailHistory  # a plain send reads no transcript
 
         mail_history = MailHistory(self._root)
@@ -151,7 +147,7 @@ class _Tracker:
 
 def send_message(
     root: RootOrPath,
-    address: "SessionName",
+    address: SessionName,
     text: str = "",
     *,
     attach: Attachment | Iterable[Attachment] = (),

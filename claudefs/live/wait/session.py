@@ -145,7 +145,7 @@ def _read_registration(
 
 
 def _may_be_the_sessions(path: str, last: Registration | None) -> bool:
-    """Judge an unreadable registration by its file's name, which is a pid."""
+    """Whether an unreadable registration may be the session's, by the pid in its file's name."""
     pid = os.path.basename(path).removesuffix(".json")
     is_alive = pid.isdecimal() and liveness(int(pid), None, None, None) == "alive"
     return is_alive and (last is None or last.path == path)

@@ -81,7 +81,7 @@ def wait_for_tasks(
 
 
 class _ListTracker:
-    """Keeps the last state of each task of one list, so as to judge those whose files go.
+    """Keeps the last state of each task of one list, to tell the outcome when its file goes.
 
     Where that state is not `completed`, it asks the transcripts what became of the task.
     """
@@ -141,7 +141,7 @@ class _ListTracker:
     def _time_of_new_status(self, task: Task) -> str:
         """Date a status by the clock, or by its file if it held before the wait.
 
-        Any edit renews a file's time, so a completion that a transcript has goes by that.
+        Any edit renews a file's time, so a transcript's time for a completion is preferred.
         """
         if not self._is_first_check:
             return times.now()
@@ -153,7 +153,7 @@ class _ListTracker:
         return logged.status_since if logged and logged.is_completed else written
 
     def _adopt_logged_completions(self, ids: list[str]) -> None:
-        """Learn from the transcripts alone, since some clients remove the folder as they exit."""
+        """Take completed tasks from the transcripts, since some clients remove the list on exit."""
         for task_id in ids:
             logged = self._logged_state(task_id)
             if logged and logged.is_completed:
@@ -206,7 +206,7 @@ class _ListTracker:
     def _logged_state(self, task_id: str) -> _TaskState | None:
         """Find a task in the transcripts.
 
-        They do not name a list that the user named, so a task is also known by its subject.
+        They lack the name of a list that the user named, so a task also matches by its subject.
         """
         same_id = self._logged_states().get(task_id, [])
         matches = [state for state in same_id if state.task.list == self.name]

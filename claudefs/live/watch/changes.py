@@ -119,19 +119,15 @@ class Watcher:
         return present if initial else []
 
     def changes(self) -> Iterator[TypedChange]:
-        timers = [
-            folder_watcher.debouncer.timers.seconds_left for folder_watcher in self._folder_watchers
-        ]
+        timers = [each.debouncer.timers for each in self._folder_watchers]
         if self._sessions:
-            timers.append(self._sessions.seconds_left)
+            timers.append(self._sessions.timers)
         yield from self._look(None, thorough=True)
         while True:
-            next_due = min((seconds_left() for seconds_left in timers), default=math.inf)
+            next_due = min((each.seconds_left() for each in timers), default=math.inf)
             paths = self._wakeups.wait(next_due)
-            if self._wakeups.needs_thorough_sweep(self._folders, paths):
-                yield from self._look(None, thorough=True)
-            else:
-                yield from self._look(paths, thorough=False)
+            thorough = self._wakeups.needs_thorough_sweep(self._folders, paths)
+            yield from self._look(None if thorough else paths, thorough)
 
     def _events_needed(self) -> EventFilter | None:
         if "event" in self._resources:
@@ -163,7 +159,7 @@ class Watcher:
                     yield TypedChange("message", "created", file.path, message)
 
     def _is_new(self, change: TypedChange) -> bool:
-        """Whether to report a change. A message is created once, although it shows twice."""
+        """Whether to report a change. A message shows in its inbox and in a transcript."""
         if change.resource == "message" and change.action == "created":
             return self._mail.is_new(change.record)
         return True

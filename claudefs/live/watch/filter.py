@@ -26,9 +26,8 @@ _REFRESH_SECONDS = 0.1
 class WatchFilter:
     """Selects the changes of a project, a team or a session.
 
-    A team and its lead's sessions count as one, and a team takes in its teammates in panes. What
-    the filter has learnt of them is kept, so that it can still place the changes that report
-    their removal.
+    A team and its lead's sessions count as one, and a team takes in its teammates in panes. The
+    filter remembers each team's leads and project, so that it still matches the team's removal.
     """
 
     def __init__(
@@ -91,7 +90,7 @@ class WatchFilter:
         return any(ids.intersection(self._lead_ids.get(team, ())) for team in self._teams)
 
     def _is_in_scope(self, record: object, team: str | None, ids: set[str]) -> bool:
-        """Place a record by its own directory if it has one, else by its team or its sessions."""
+        """Test a record's own directory if it has one, else its team's or its sessions'."""
         if isinstance(record, Session | Event | Process):
             directory = record.cwd if isinstance(record, Process) else record.project
             folder = record.folder if isinstance(record, Session) else ""

@@ -34,7 +34,7 @@ class SessionWatcher:
         self._transcripts = transcripts
         self._cache = Cache(root)
         # It is the folders that are debounced, so that one is not scanned for every append.
-        self._timers = Timers(debounce)
+        self.timers = Timers(debounce)
         self.debouncer = Debouncer("session", 0)
         self._unread: dict[str, Folder] = {}  # as they were listed at the start
         self._versions: dict[str, dict[str, object]] = {}  # by folder
@@ -44,7 +44,7 @@ class SessionWatcher:
         self._cache.close()
 
     def start(self, everything: bool) -> None:
-        """Make the records from which changes are counted: of `everything`, or of the newest."""
+        """Take the first snapshots: of `everything`, or else of the newest folders."""
         folders, index = list(self._transcripts.folders.values()), Index(self._root, self._cache)
         index.recall(all_transcripts(folders))
         chosen, budget = [], _READ_AT_START
@@ -68,11 +68,11 @@ class SessionWatcher:
             changed.update(file.folder for file in files if file)
             self._running = running
         for name in changed:
-            self._timers.touch(name)
+            self.timers.touch(name)
 
     def due_changes(self) -> Iterator[TypedChange]:
-        """Read again the folders that have rested, and yield what changed in them."""
-        names = {str(key) for key in self._timers.take_due()}
+        """Reread the folders whose timers are due, and yield what changed in them."""
+        names = {str(key) for key in self.timers.take_due()}
         if not names:
             return
         if unread := [self._unread.pop(name) for name in names & self._unread.keys()]:
@@ -90,10 +90,6 @@ class SessionWatcher:
         for key, snapshot in present.items():
             self.debouncer.see(key, snapshot)
         yield from self.debouncer.due_changes()
-
-    def seconds_left(self) -> float:
-        """How long until `due_changes` has something to do."""
-        return self._timers.seconds_left()
 
     def _unchanged(self, index: Index, folders: list[Folder]) -> set[str]:
         """The ids of the sessions whose records are as they were.
@@ -134,7 +130,7 @@ class SessionWatcher:
         return versions
 
     def _was_deleted(self, session: object, folders: set[str]) -> bool:
-        """Whether a session that these folders do not list was in one, and has not just moved."""
+        """Whether a session is gone from one of these folders, and did not move to another."""
         assert isinstance(session, Session)
         if session.folder not in folders:
             return False

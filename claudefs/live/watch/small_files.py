@@ -15,6 +15,7 @@ from claudefs.live.transcripts import TranscriptWatcher
 from claudefs.live.watch.snapshots import FolderWatcher, Snapshot, Snapshots, snapshot_of
 from claudefs.model.teams import Message, Team
 from claudefs.model.work import Plan, Task, Todo
+from claudefs.sessions.files import read_folder
 from claudefs.sessions.plans import Owners, note_owners, owners_of, read_plan
 from claudefs.sessions.processes import describe_process
 from claudefs.sessions.roster import Roster, rosters
@@ -24,7 +25,7 @@ from claudefs.teams.mail.inbox import entry_key, read_inbox
 from claudefs.teams.overview import describe_team
 from claudefs.teams.tasks.files import is_hidden, read_task, sort_and_mark_ready
 from claudefs.teams.todos import read_todos
-from claudefs.transcript.file import reporting
+from claudefs.transcript.file import Transcript, reporting
 
 
 class TaskWatcher(FolderWatcher):
@@ -68,7 +69,7 @@ class PlanWatcher(FolderWatcher):
     def __init__(self, root: Root, debounce: float) -> None:
         super().__init__(root, debounce)
         self._owners: Owners = {}
-        self._stamps: dict[str, Stamp | None] = {}  # of the sessions, when they were last asked
+        self._stamps: dict[str, Stamp | None] = {}  # of the sessions, when they were last read
 
     def read(self, path: str) -> Snapshot | None:
         with reporting(path, ignore):
@@ -81,11 +82,11 @@ class PlanWatcher(FolderWatcher):
         return contents.items()
 
     def _with_sessions(self, plan: Plan) -> Plan:
-        """Only the transcripts that have changed since the last plan are asked again."""
+        """Fill in a plan's sessions, reading only the transcripts that have changed."""
         stamps = self.transcripts.session_stamps()
         changed = [path for path, stamp in stamps.items() if self._stamps.get(path) != stamp]
         if changed:
-            files = [file for path in changed for file in self.transcripts.listed_again(path)]
+            files = [file for path in changed for file in _listed_again(path)]
             note_owners(self.root, files, self._owners)
         self._stamps = stamps
         plan.session_ids = sorted(owners_of(plan.name, self._owners))
@@ -98,7 +99,7 @@ class ProcessWatcher(FolderWatcher):
     suffix = ".json"
 
     def version(self, path: str) -> object:
-        # A process can die and leave its file as it was, so the file's signature is not enough.
+        # A process can die and leave its file as it was, so the file's stamp is not enough.
         found = read_registration(path, ignore)
         if found is None:
             return stamp_of(path)
@@ -185,6 +186,12 @@ class InboxWatcher(_TeamsFolderWatcher):
         for path, messages in contents.items():
             for key, message in zip(_numbered(map(entry_key, messages)), messages, strict=True):
                 yield (path, key), snapshot_of(path, message)
+
+
+def _listed_again(path: str) -> list[Transcript]:
+    """A session's own file as it is now, unless it is gone."""
+    folder, name = os.path.split(path)
+    return read_folder(folder, ignore, nested=False, names=[name]).sessions
 
 
 def _numbered(keys: Iterable[Hashable]) -> Iterator[Hashable]:

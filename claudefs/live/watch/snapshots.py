@@ -85,8 +85,7 @@ class Timers:
         return min(self._due.values(), default=math.inf) - time.monotonic()
 
 
-@dataclass
-class _Pending:
+class _Pending(NamedTuple):
     last: Snapshot
     is_gone: bool
 
@@ -114,7 +113,7 @@ class Debouncer:
         return [self._change("created", snapshot) for snapshot in self.reported.values()]
 
     def due_changes(self) -> Iterator[TypedChange]:
-        """Yield the changes that have rested. A record that came and went gets both of its own."""
+        """Yield the changes that are due. A short-lived record is both created and deleted."""
         for key in self.timers.take_due():
             pending = self._pending.pop(key)
             old, new = self.reported.get(key), pending.last
@@ -172,7 +171,7 @@ class FolderWatcher:
         self._files: dict[str, dict[str, _CachedFile]] = {}  # by group and path
         self._keys: dict[str, list[Hashable]] = {}  # of each group's records
         self._groups: set[str] = set()
-        self._signature: object = None  # of the folder, when its groups were listed
+        self._stamp: object = None  # of the folder, when its groups were listed
         self._active = Recent[str](_MOST_ACTIVE)
         self._rotation = Rotation()
 
@@ -229,8 +228,8 @@ class FolderWatcher:
         if thorough:
             return {*self._list_groups(), *self._files}
         groups = set(self._active)
-        # Where times are coarse the signature can miss a change, so each round lists them too.
-        if stamp_of(self.path) != self._signature or self._rotation.is_round_over:
+        # Where times are coarse the stamp can miss a change, so each round lists them too.
+        if stamp_of(self.path) != self._stamp or self._rotation.is_round_over:
             before = self._groups
             groups |= before ^ self._list_groups()
             groups |= self._files.keys() - self._groups
@@ -238,7 +237,7 @@ class FolderWatcher:
         return groups
 
     def _list_groups(self) -> set[str]:
-        self._signature = stamp_of(self.path)
+        self._stamp = stamp_of(self.path)
         self._groups = set(self.groups())
         return self._groups
 

@@ -1,17 +1,15 @@
 """What an ADDRESS or a TEAM means."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from claudefs.base.errors import AmbiguousError, UsageError, ambiguous_name, unknown_name
 from claudefs.base.root import Root
+from claudefs.model.arguments import SessionName
 from claudefs.model.teams import SESSION_PREFIX, Message
 from claudefs.sessions.roster import Roster, check_new_name, file_name, likeliest_to_run, rosters
 from claudefs.sessions.running import registrations
 from claudefs.sessions.scope import ProjectName
-
-if TYPE_CHECKING:
-    from claudefs.model.arguments import SessionName
 
 
 class Address(NamedTuple):
@@ -37,7 +35,7 @@ class Address(NamedTuple):
         )
 
 
-def parse_address(text: "SessionName") -> Address:
+def parse_address(text: SessionName) -> Address:
     """Split an ADDRESS into its parts. A `Session` stands for `session:` and its id."""
     if not isinstance(text, str):
         return Address(session=text.id)

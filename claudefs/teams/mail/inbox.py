@@ -69,7 +69,7 @@ def make_message(team: str | None, to: str | None, sender: str | None, text: str
 
 
 class _Fingerprint(NamedTuple):
-    """As much of a message as matching needs, so that its text need not be kept."""
+    """The parts of a message that are compared, so that its text need not be kept."""
 
     content: Hashable
     recipient: str | None  # old clients' transcripts do not always say
@@ -118,14 +118,14 @@ class Deduplicator:
         self._unpaired: dict[tuple[Source, Hashable], dict[str | None, list[str]]] = {}
 
     def is_new(self, message: Message) -> bool:
-        """Take note of a message, and return False if it has shown in the other place before."""
+        """Remember a message, or return False if its entry or delivery has been seen before."""
         if self.take_partner(message):
             return False
         self._remember(message)
         return True
 
     def take_partner(self, message: Message) -> bool:
-        """Use up the earliest message in the other place that matches, and say if there was one."""
+        """Pair a message with the earliest unpaired match, and return whether there was one."""
         this = _fingerprint(message)
         return self._take_delivery(this) if message.source == "file" else self._take_entry(this)
 

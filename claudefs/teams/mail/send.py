@@ -2,6 +2,8 @@
 
 A session's Unix socket is documented, but the line that it takes is no published contract: it was
 observed with client 2.1.358. No key or token is sent, and nothing is acknowledged.
+
+What a plain send to an inbox does not need is imported late, since scripts and hooks send often.
 """
 
 import os
@@ -195,7 +197,7 @@ def _refuse_if_untrusted(root: Root, team: Roster, draft: Draft) -> None:
     kind = draft.type or (payloads.parse(draft.text) or {}).get("type")
     if kind not in payloads.NOT_FROM_OUTSIDE:
         return
-    from claudefs.transcript.records import version_numbers  # deferred: it is slow to import
+    from claudefs.transcript.records import version_numbers
 
     lead = team.lead_registration(registrations(root))
     version = version_numbers(lead.version if lead else None)

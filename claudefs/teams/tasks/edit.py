@@ -43,21 +43,7 @@ from claudefs.teams.tasks.files import (
 )
 from claudefs.teams.tasks.lists import find_list, find_or_name_list
 
-_PREFIX = ".claudefs-unfinished-"
-
-
-class Marker:
-    """The marker of one request to one list."""
-
-    def __init__(self, folder: str, request: Json) -> None:
-        self.path = os.path.join(folder, f"{_PREFIX}{crc32(codec.dumps(request)):08x}")
-
-    @staticmethod
-    def content(task_id: str) -> bytes:
-        return codec.dumps({"id": task_id})
-
-    def remove(self) -> None:
-        discard(self.path)
+_MARKER = ".claudefs-unfinished-"
 
 
 def markers_in(folder: str) -> list[str]:
@@ -65,7 +51,7 @@ def markers_in(folder: str) -> list[str]:
     return [
         entry.path
         for entry in entries(folder, ignore)
-        if entry.name.startswith(_PREFIX) and entry.name.removeprefix(_PREFIX).isalnum()
+        if entry.name.startswith(_MARKER) and entry.name.removeprefix(_MARKER).isalnum()
     ]
 
 
@@ -77,7 +63,7 @@ def task_marked_by(path: str) -> str | None:
 class Edit:
     """Changes to tasks, held in memory until all of them can be written."""
 
-    def __init__(self, root: Root, name: str, marker: Marker, until_end: ExitStack) -> None:
+    def __init__(self, root: Root, name: str, marker: str, until_end: ExitStack) -> None:
         self._root = root
         self._name = name
         self._folder = root.layout.task_list(name)
@@ -103,7 +89,7 @@ class Edit:
 
     def earlier_attempt(self) -> str | None:
         """Return the task's id if this same edit was begun before, and cut off."""
-        return task_marked_by(self._marker.path)
+        return task_marked_by(self._marker)
 
     def new(self) -> str:
         """Add an empty task under the next id that has never been used, and return the id."""
@@ -122,9 +108,11 @@ class Edit:
             self._stored[task_id] = in_client_form(load_for_change(path, dict), task_id)
         return self._stored[task_id]
 
-    def link(self, task_id: str, side: str, others: list[str]) -> None:
-        """Add ids to one side, `blocks` or `blockedBy`, of one task."""
-        self.task(task_id)[side] = [*self.task(task_id).get(side, ()), *others]
+    def link(self, task_id: str, blockers: list[str]) -> None:
+        """Make these tasks block one, and say so in the files of both sides."""
+        self.task(task_id).setdefault("blockedBy", []).extend(blockers)
+        for blocker in blockers:
+            self.task(blocker).setdefault("blocks", []).append(task_id)
 
     def unlink(self, task_id: str, side: str, others: list[str]) -> None:
         """Remove ids from one side of one task."""
@@ -140,8 +128,7 @@ class Edit:
         others = [other for other in self._stored if other != task_id]
         with Batch() as batch:
             if others or more_follows:
-                content = self._marker.content(task_id)
-                batch.write(self._marker.path, content, self._locks[self._anchor])
+                batch.write(self._marker, codec.dumps({"id": task_id}), self._locks[self._anchor])
             for other in others:
                 self._write(batch, other)
             if delete:
@@ -175,13 +162,15 @@ class Edit:
 def editing(root: Root, name: str, request: Json) -> Iterator[Edit]:
     """Carry out one request to a list. An error says whether any task was changed."""
     anchor = root.layout.task_list_anchor(name)
-    marker = Marker(root.layout.task_list(name), request)
+    marker = os.path.join(
+        root.layout.task_list(name), f"{_MARKER}{crc32(codec.dumps(request)):08x}"
+    )
     with ExitStack() as until_end, Locks() as locks:
         edit = Edit(root, name, marker, until_end)
         try:
             prepare(anchor, root.layout.tasks)
             make_file(anchor)
-            locks.take(marker.path)  # so that a marker is never that of an edit still at work
+            locks.take(marker)  # so that a marker is never that of an edit still at work
             yield edit
         except PartlyWrittenError as error:
             raise ClaudefsError(f"{error}; repeat the command to finish the edit") from None
@@ -193,7 +182,7 @@ def editing(root: Root, name: str, request: Json) -> Iterator[Edit]:
             raise ClaudefsError(f"{reason_of(error)}; no task was changed") from None
         finally:
             if edit.is_committed:
-                marker.remove()
+                discard(marker)
 
 
 def valid_for_client(stored: Json, task_id: str) -> Json:
@@ -237,7 +226,7 @@ def add_task(
             if task_id not in graph.tasks or graph.tasks[task_id].subject != subject:
                 task_id = edit.new()
                 edit.task(task_id).update(fields)
-                _link(edit, task_id, blockers)
+                edit.link(task_id, blockers)
             edit.commit(task_id, more_follows=bool(owner))
             task = _reread(root, name, task_id)
         _announce(root, team, task, owner, sender, on_saved)
@@ -283,7 +272,7 @@ def update_task(
             graph = _graph_with(root, name, [task_id, *added])
             _refuse_cycle(graph, task_id, set(added))
             edit.task(task_id).update(fields)
-            _link(edit, task_id, added)
+            edit.link(task_id, added)
             edit.unlink(task_id, "blockedBy", removed)
             for blocker in graph.tasks.keys() & removed:
                 edit.unlink(blocker, "blocks", [task_id])
@@ -291,12 +280,6 @@ def update_task(
             task = _reread(root, name, task_id)
         _announce(root, team, task, owner, sender, on_saved)
     return task
-
-
-def _link(edit: Edit, task_id: str, blockers: list[str]) -> None:
-    edit.link(task_id, "blockedBy", blockers)
-    for blocker in blockers:
-        edit.link(blocker, "blocks", [task_id])
 
 
 def _refuse_cycle(graph: Dependencies, task_id: str, blockers: set[str]) -> None:

@@ -112,7 +112,7 @@ class _Replay:
             self._link(task_id, blocked)
         for blocker in merge_ids(fields.get("blockedBy"), fields.get("addBlockedBy")):
             self._link(blocker, task_id)
-        if task.status == "deleted":  # it keeps its own side, as it was at its end
+        if task.status == "deleted":  # it keeps its dependencies; the other tasks lose them
             task.blocks += self._blocks[task_id]
             task.blocked_by += self._blockers[task_id]
             self._unlink(task_id)
