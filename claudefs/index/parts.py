@@ -1,12 +1,11 @@
 """What the index keeps of one transcript, packed in parts so that a question loads only its own."""
 
 from array import array
-from collections import defaultdict
 from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Literal, Self, get_args
 
-from msgspec import Raw, Struct, msgpack
+from msgspec import Struct, msgpack
 
 from claudefs.model.events import Kind
 from claudefs.transcript.access_log import AccessLog
@@ -21,12 +20,17 @@ PARTS: tuple[Part, ...] = get_args(Part)
 Packed = dict[Part, bytes]
 
 
+_ARRAY = b"\xdd"  # opens a msgpack array, whose length follows in four bytes
+_encode_into = msgpack.Encoder().encode_into
+
+
 class _Group(Struct, array_like=True):
-    """The facts of one kind. They are unpacked only for a filter that can take them."""
+    """The facts of one kind, packed as they come. They are unpacked only for a filter that fits."""
 
     kind: Kind
     is_error: bool
-    facts: Raw
+    count: int
+    facts: bytearray
 
 
 unpack_summary = msgpack.Decoder(Summary).decode
@@ -48,7 +52,7 @@ def unpack_facts(packed: bytes, wanted: EventFilter) -> list[Fact]:
         fact
         for group in _unpack_groups(packed)
         if group.kind in wanted.kinds and (group.is_error or not wanted.errors)
-        for fact in _unpack_facts(group.facts)
+        for fact in _unpack_facts(_ARRAY + group.count.to_bytes(4) + group.facts)
     ]
     if wanted.period or wanted.tools:
         found = list(filter(wanted.admits, found))
@@ -63,36 +67,37 @@ class Contents:
     # The identity of each record, and the hash of its uuid where that is another number.
     identities: "array[int]" = field(default_factory=lambda: array("Q"))
     responses: ResponseLog = field(default_factory=ResponseLog)
-    facts: defaultdict[tuple[Kind, bool], list[Fact]] = field(
-        default_factory=lambda: defaultdict(list)
-    )
+    facts: dict[tuple[Kind, bool], _Group] = field(default_factory=dict)
     accesses: AccessLog = field(default_factory=AccessLog)
     links: list[Link] = field(default_factory=list)
+
+    def add_fact(self, fact: Fact) -> None:
+        key = fact.kind, fact.is_error
+        group = self.facts.get(key) or self.facts.setdefault(key, _Group(*key, 0, bytearray()))
+        _encode_into(fact, group.facts, -1)
+        group.count += 1
 
     def pack(self) -> Packed:
         responses, encode = self.responses.stored.responses, msgpack.encode
         is_undamaged = not (self.summary.faults or self.summary.unfinished)
         totals = totals_of(charges_of(responses), (each.id for each in responses), is_undamaged)
-        groups = [_Group(*key, Raw(encode(facts))) for key, facts in sorted(self.facts.items())]
         return {
             "summary": encode(self.summary),
             "identities": self.identities.tobytes(),
             "totals": encode(totals),
             "responses": encode(self.responses.stored),
-            "facts": encode(groups),
+            "facts": encode([self.facts[key] for key in sorted(self.facts)]),
             "accesses": encode(self.accesses),
             "links": encode(self.links),
         }
 
     @classmethod
     def unpack(cls, packed: Packed) -> Self:
-        contents = cls(
+        return cls(
             summary=unpack_summary(packed["summary"]),
             identities=array("Q", packed["identities"]),
             responses=ResponseLog(unpack_responses(packed["responses"])),
+            facts={(each.kind, each.is_error): each for each in _unpack_groups(packed["facts"])},
             accesses=unpack_accesses(packed["accesses"]),
             links=unpack_links(packed["links"]),
         )
-        for group in _unpack_groups(packed["facts"]):
-            contents.facts[group.kind, group.is_error] = _unpack_facts(group.facts)
-        return contents

@@ -191,4 +191,4 @@ class _Summariser:
                     contents.links += links_made(step)
                 elif event.tool in tools.EDITING_TOOLS:
                     contents.accesses.note_change(step, agent_id)
-            contents.facts[kind, event.is_error].append(fact)
+            contents.add_fact(fact)
