@@ -39,6 +39,12 @@ def test_following_a_team_takes_in_its_lead_after_clear(home, cleared):
     assert next(iter(events)).text == "after"
 
 
+def test_watching_a_lead_after_clear_takes_in_its_team(home, cleared):
+    home.team(TEAM, "qa")
+    changes = claudefs.watch(home, "team", session=sid(2), initial=True, on_ready=pytest.fail)
+    assert next(changes).record["name"] == TEAM
+
+
 def test_a_teammate_in_a_pane_has_the_list_of_its_team(home):
     home.team("crew", "qa")
     home.task("crew", 7)

@@ -40,16 +40,17 @@ class WatchFilter:
     ) -> None:
         self._root = quietly(root)
         self._scope = Scope(project)
+        self._known = Teams(root)
         teams = map(name_of, as_session_names(team))
         self._teams = {_plain_team_name(root, name, project) for name in teams}
-        self._sessions: set[str] = set()  # their ids, and the names that their teams would get
+        self._sessions: set[str] = set()  # their ids, and the names that their teams have or get
         for name in map(name_of, as_session_names(session)):
             # A whole id may be of a session to come.
             session_id = name if is_uuid(name) else session_id_of(self._root, name, project)
-            self._sessions |= {session_id, generated_name(session_id)}
+            led = (team.name for team in self._known.led_by(session_id))
+            self._sessions |= {session_id, generated_name(session_id), *led}
         self._lead_ids: dict[str, set[str]] = {}  # by the plain names of teams
         self._in_scope: set[str] = set()  # the names of teams and lists, and the ids of sessions
-        self._known = Teams(root)
         self._files: dict[str, Transcript] = {}  # of the sessions that were asked about, by id
         self._refresh_at = 0.0
         self._refresh()
