@@ -88,13 +88,12 @@ class RecordFile:
         timed = [(offset, text.strip(b' "').decode(errors="replace")) for offset, text in samples]
         # Some may be in another form, or be times that a record only mentions.
         if not (_falls(latest, timed) and all(as_timestamp(time) == time for _, time in timed)):
-            timed = [self._message_before(offset) for offset, _ in timed]
+            timed = [self._dated_before(offset) for offset, _ in timed]
         return timed if _falls(latest, timed) else None
 
-    def _message_before(self, offset: int) -> tuple[int, str]:
+    def _dated_before(self, offset: int) -> tuple[int, str]:
         records = self.peek_back(lines.line_start(self.file, offset))
-        dated = ((r.offset, r.timestamp) for r in records if r.is_message and r.timestamp)
-        return next(dated, (0, ""))
+        return next(((each.offset, each.timestamp) for each in records if each.timestamp), (0, ""))
 
     def at(self, offset: int) -> list[Record]:
         """The records on the line that starts at `offset`, without reporting damage."""
