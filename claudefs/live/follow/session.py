@@ -1,6 +1,7 @@
 """Following one conversation: its file as it grows and moves, its subagents, and its successors."""
 
 import os
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
@@ -31,6 +32,7 @@ from claudefs.transcript.reader import read_transcript
 from claudefs.transcript.records import Record, continued_in
 
 _SPOKEN = EventFilter(kinds=["prompt", "command", "message", "reply"])
+_SEARCH_SECONDS = 1  # under polling, between looks into every project for more of its files
 _NEWEST_EXAMINED = 5  # of the sessions that were there before the follower
 _ELSEWHERE = -1
 _WRITING_LAG_SECONDS = 2  # by which a record's time may precede its arrival in the file
@@ -231,6 +233,8 @@ class SessionFollower:
                 root.on_notice(_following_instead(other))
                 session = other
         self._session = session
+        self._place: Transcript | None = None  # its leading file, when that was last searched for
+        self._next_search = 0.0
         self._agents: list[Transcript] = []
         self._copies: list[Transcript] = []  # its other files, of which any may be the one to grow
         self._earlier_agents: list[Transcript] = []  # which may outlive their session
@@ -287,8 +291,12 @@ class SessionFollower:
                 yield parsed
 
     def _find_files(self) -> None:
-        now = None if self._session.inline_agent else current_place(self._session)
-        if now and not os.path.exists(self._session.path):
+        is_there = os.path.exists(self._session.path)
+        if not (is_there and self._wakeups.polling and time.monotonic() < self._next_search):
+            self._next_search = time.monotonic() + _SEARCH_SECONDS
+            self._place = None if self._session.inline_agent else current_place(self._session)
+        now = self._place
+        if now and not is_there:
             self._root.on_notice(f"the session moved to {now.path}")
             self._session = now
         if self._wanted.subagents:
@@ -351,6 +359,7 @@ class SessionFollower:
         self._left_idle.add(self._session.session_id)
         self._earlier_agents += self._agents
         self._session, self._succession = file, Succession(file, process)
+        self._next_search = 0
 
     def _has_client(self, running: list[Registration]) -> bool:
         """Whether a client runs the session, or the one in which its conversation goes on."""
