@@ -33,7 +33,13 @@ from claudefs.redaction import Redactor
 from claudefs.sessions.assets import read_saved_output
 from claudefs.sessions.sidecar import read_sidecar
 from claudefs.sessions.subagents import AgentThread, read_agent_threads
-from claudefs.sessions.titles import FROM_INPUT, INPUTS, first_inputs, title_of, whole_summaries
+from claudefs.sessions.titles import (
+    FROM_INPUT,
+    INPUTS,
+    Titles,
+    first_inputs,
+    whole_summaries,
+)
 from claudefs.teams import payloads
 from claudefs.transcript import hooks, tools
 from claudefs.transcript.content import IMAGE
@@ -270,11 +276,13 @@ def _compaction(step: Step) -> Compaction:
 def _header(root: Root, agent: AgentThread, redactor: Redactor | None) -> Header:
     """The document's title, and the facts under it."""
     file, clean = agent.file, Cleaner(redactor)
-    source, title = title_of(root, file) or Summary().title(file.session_id)
+    with Index(quietly(root)) as index:
+        summaries = whole_summaries(index, [file])
+        titles = Titles(index).of(summaries)
+    summary = summaries.get(file) or Summary()
+    source, title = titles.get(file) or summary.title(file.session_id)
     if source in FROM_INPUT:  # which may have been rewound
         title = first_inputs(agent.active_records(INPUTS), clean.text).title(file.session_id).text
-    with Index(quietly(root)) as index:
-        summary = whole_summaries(index, [file]).get(file) or Summary()
     facts = {
         "Project": file.project,
         "Branch": summary.branch,
