@@ -46,7 +46,7 @@ def newest_within(root: Root, project: ProjectName) -> Transcript:
 
 
 def newest_first(files: list[Transcript]) -> list[Transcript]:
-    """Sessions in the order of their last messages, for which at most their ends are read."""
+    """Sessions in the order of their latest messages. None is indexed for this."""
     return sorted(files, key=lambda file: (file.last_active(), file.name), reverse=True)
 
 

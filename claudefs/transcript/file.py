@@ -7,6 +7,7 @@ from copy import copy
 from functools import cached_property
 
 from claudefs.base.codec import as_text, encodable
+from claudefs.base.disk import lines
 from claudefs.base.disk.files import Stream, read_object
 from claudefs.base.disk.growth import Prefix, Stamp
 from claudefs.base.errors import OnDamage, has_vanished, ignore, unreadable
@@ -26,7 +27,7 @@ from claudefs.transcript.sessions_index import SessionsIndex, sessions_index_in
 from claudefs.transcript.summary import Opening, Summary, Title
 
 _NEAR = 1 << 15
-_LAST_MESSAGES, _END = 4, 1 << 13
+_END = 1 << 13
 _NO_STAMP = Stamp(0, 0, 0, 0)
 
 
@@ -253,7 +254,7 @@ class Transcript:
         return summary.title(self.agent_id or self.session_id, description)
 
     def last_dated(self) -> str:
-        """The time of its latest message, or "". It indexes nothing, and reads little."""
+        """The time of its latest message, or "". It indexes nothing, and decodes little."""
         if self.summary:
             return self.summary.modified or ""
         if not self.stream:
@@ -301,22 +302,13 @@ class Transcript:
 
 
 def _latest_message(file: RecordFile) -> str:
-    """Read the messages at a file's end, and the others too if the file is not in order of time.
-
-    That is so where old records were appended again, or a clock was set back.
-    """
-    times, size = list[str](), file.size
-    for record in file.peek_back(size):
-        if record.is_message and record.timestamp:
-            times.append(record.timestamp)
-            if len(times) >= _LAST_MESSAGES and size - record.offset > _END:
-                break
-    else:
-        return max(times, default="")
-    latest = max(times)
-    if file.sample_times(record.offset, _END, latest) is not None:
-        return latest
-    return max(each.timestamp or "" for each in file.peek() if each.is_message)
+    """The time of the last message, or of a later one before it, as after a clock was set back."""
+    size = file.size
+    dated = (each.timestamp for each in file.peek_back(size) if each.is_message)
+    last = next(filter(None, dated), "")
+    place = next((place for time, place in file.rising_times(size) if time > last), None)
+    rest = () if place is None else file.peek(lines.line_start(file.file, place))
+    return max([last, *(each.timestamp or "" for each in rest if each.is_message)])
 
 
 @contextmanager

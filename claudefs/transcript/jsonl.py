@@ -12,10 +12,9 @@ from claudefs.base import codec
 from claudefs.base.codec import Json, as_text
 from claudefs.base.disk import lines
 from claudefs.base.disk.files import open_regular
-from claudefs.base.disk.needles import Needles, lines_holding
+from claudefs.base.disk.needles import Needles, bytes_after, lines_holding
 from claudefs.base.disk.salvage import Fault, combined, salvage
 from claudefs.base.errors import Damage, OnDamage, ignore
-from claudefs.base.times import UNDATED, as_timestamp
 from claudefs.transcript.records import Record
 from claudefs.transcript.shapes import decode_record, is_usual, reshaped
 
@@ -73,27 +72,20 @@ class RecordFile:
             end = lines.line_start(self.file, found)
             yield from reversed(self.at(end))
 
-    def sample_times(
-        self, end: int, distance: int, latest: str = UNDATED
-    ) -> list[tuple[int, str]] | None:
-        """Offsets with the times there, going back from `end`; None unless they fall from `latest`.
+    def rising_times(self, end: int) -> Iterator[tuple[str, int]]:
+        """Each time before `end` that is later than all before it, with its place in the file.
 
-        Each lies half as far again as the last, so that a run of records which was appended a
-        second time always puts them out of order.
+        So no record before that place is as late. A time that a record only mentions counts too.
         """
-        samples = []
-        while distance < end and (found := lines.find_back(self.file, _TIME, end - distance)) >= 0:
-            samples.append((found, lines.read_at(self.file, found + len(_TIME), _TIME_LENGTH)))
-            distance = max(distance + distance // 2, end - found)
-        timed = [(offset, text.strip(b' "').decode(errors="replace")) for offset, text in samples]
-        # Some may be in another form, or be times that a record only mentions.
-        if not (_falls(latest, timed) and all(as_timestamp(time) == time for _, time in timed)):
-            timed = [self._dated_before(offset) for offset, _ in timed]
-        return timed if _falls(latest, timed) else None
-
-    def _dated_before(self, offset: int) -> tuple[int, str]:
-        records = self.peek_back(lines.line_start(self.file, offset))
-        return next(((each.offset, each.timestamp) for each in records if each.timestamp), (0, ""))
+        latest = b""
+        for place, text in bytes_after(self.file, _TIME, _TIME_LENGTH, end):
+            time = text.strip(b' "')
+            if time[23:] != b"Z":  # it is not in the client's form
+                records = self.at(lines.line_start(self.file, place))
+                time = max((each.timestamp or "" for each in records), default="").encode()
+            if time > latest:
+                latest = time
+                yield time.decode(errors="replace"), place
 
     def at(self, offset: int) -> list[Record]:
         """The records on the line that starts at `offset`, without reporting damage."""
@@ -163,11 +155,6 @@ class RecordFile:
     def _report(self, offset: int, fault: Fault, on_damage: OnDamage) -> None:
         if on_damage is not ignore:  # numbering a line means counting all before it
             on_damage(Damage(self.path, self.line_number(offset), fault.reason, fault.kind))
-
-
-def _falls(latest: str, samples: list[tuple[int, str]]) -> bool:
-    times = [latest, *(time for _, time in samples)]
-    return times == sorted(times, reverse=True)
 
 
 def _is_record(value: Json) -> bool:

@@ -12,6 +12,7 @@ A repeat has the uuid of an earlier record, and says the same. Its other fields 
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Container
 from typing import Any
 
@@ -92,14 +93,12 @@ class Repeats:
         self._unread: dict[str, list[int]] = {}  # by uuid, lines that were not compared yet
         self._first: dict[int, int] = {}  # by fingerprint, the first line that has it
         self._searched: range | None = None
-        self._samples: list[tuple[int, str]] = []  # offsets with their times, the nearest first
-        self._sampled_from = 0
+        self._times: list[tuple[str, int]] | None = None  # rising, of what is not searched yet
         self._skipped: tuple[int, Container[int]] | None = None
 
     def is_repeat(self, record: Record) -> bool:
         uuid, offset = record.uuid or "", record.offset
-        if self._samples:
-            self._search_back_to(record.timestamp or "")
+        self._search_back_to(record.timestamp or "")
         if self._skipped and id_hash(uuid) in self._skipped[1]:
             self._search(0, self._skipped[0])
         if uuid not in self._unread and self._can_reread:
@@ -117,26 +116,21 @@ class Repeats:
         self._skipped = start, uuids
 
     def look_back_from(self, start: int) -> None:
-        """Prepare for records from `start` on, without reading all that lies before.
+        """Prepare for records from `start` on, without decoding all that lies before.
 
-        A repeat keeps its old time, so its original lies where the file is not yet older than
-        that. Samples at growing distances tell how far back this is. Where they are out of order,
-        a long run of repeats lies between them, and all of the file is searched.
+        A repeat keeps its old time, so its original lies no earlier than the first time as late.
         """
-        file, distance = self._file, _ALWAYS_SEARCHED
-        self._search(lines.line_start(file.file, max(start - distance, 0)), start)
-        if abs(start - self._sampled_from) < distance:
-            return
-        samples = file.sample_times(start, distance)
-        self._sampled_from, self._samples = start, samples or []
-        if samples is None:
-            self._search(0, start)
+        near = lines.line_start(self._file.file, max(start - _ALWAYS_SEARCHED, 0))
+        self._search(near, start)
+        if self._times is None:
+            self._times = list(self._file.rising_times(near))
 
     def _search_back_to(self, timestamp: str) -> None:
-        """Search as far as the sample beyond the last one that is not older than this."""
-        if newer := [n for n, (_, time) in enumerate(self._samples) if time >= timestamp]:
-            del self._samples[: newer[-1] + 1]
-            start = lines.line_start(self._file.file, self._samples[0][0]) if self._samples else 0
+        """Search as far back as any record can lie that is not older than this."""
+        if self._times and self._times[-1][0] >= timestamp:
+            first = bisect_left(self._times, (timestamp, 0))
+            start = lines.line_start(self._file.file, self._times[first][1])
+            del self._times[first:]
             self._search(start, start)
 
     def _search(self, start: int, end: int) -> None:

@@ -118,3 +118,17 @@ def test_an_unknown_title_comes_with_a_warning_of_a_file_that_may_have_had_it(ho
     path = home.session(1, user("walrus"))
     path.write_bytes(path.read_text().encode("utf-16"))
     assert "UTF-16" in run("cat", "walrus", status=2).err
+
+
+@pytest.mark.parametrize(("count", "length"), [(300, 4000), (40, 100_000)])
+@pytest.mark.parametrize("late", [at(5000), "2026-03-01T09:23:20-04:00"])
+def test_a_message_from_before_a_clock_was_set_back_is_the_latest(home, count, length, late):
+    def replies(start):
+        return [assistant("x" * length, timestamp=at(start + number)) for number in range(count)]
+
+    middle, last = user("middle", timestamp=late), user("last", timestamp=at(2000))
+    path = home.session(1, *replies(0), middle, *replies(1000), last)
+    home.session(2, user("other", timestamp=at(4000)))
+    assert pluck("id", get("sessions", "-n1", "--no-cache")) == [sid(1)]
+    append(path, middle)
+    assert pluck("text", get("tail", sid(1), "-n1", "-k", "prompt")) == ["last"]

@@ -61,6 +61,19 @@ def lines_holding(
     _spare_buffers.append(buffer)
 
 
+def bytes_after(
+    file: io.RawIOBase, needle: bytes, length: int, end: int
+) -> Iterator[tuple[int, bytes]]:
+    """Each place before `end` at which the needle stands, with the `length` bytes that follow."""
+    size = len(needle)
+    for start in range(0, end, _BLOCK):
+        block = lines.read_at(file, start, _BLOCK + size + length)
+        place, stop = find(block, needle), min(_BLOCK, end - start)
+        while 0 <= place < stop:
+            yield start + place, block[place + size : place + size + length]
+            place = find(block, needle, place + size)
+
+
 def _new_buffer() -> mmap.mmap:
     """The system copies a file's pages soonest into memory that starts on a page boundary."""
     return mmap.mmap(-1, _BLOCK + _OVERLAP, access=mmap.ACCESS_COPY)
