@@ -106,6 +106,9 @@ class Cursor:
             self.offset, self._replaying = 0, True
         start = self.offset
         self._move_to(file, max(file.end_of_records(size), start))
+        # A record that is later than all so far needs no pass over the file for its original.
+        passed = (self._forgotten, *self._passed.values())
+        reader.parser.repeats.latest_before = max(timestamp for _, timestamp in passed)
         for parsed in reader.between(start, self.offset):
             record = parsed.record
             if reader.parser.calls.awaited == record.offset and self._awaits_call(record.offset):

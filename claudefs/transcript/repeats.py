@@ -17,6 +17,7 @@ from collections.abc import Container
 from typing import Any
 
 from claudefs.base.disk import lines
+from claudefs.base.times import UNDATED
 from claudefs.model.events import Event
 from claudefs.transcript.classify import QUEUED, classify
 from claudefs.transcript.jsonl import RecordFile
@@ -93,6 +94,7 @@ class Repeats:
         self._unread: dict[str, list[int]] = {}  # by uuid, lines that were not compared yet
         self._first: dict[int, int] = {}  # by fingerprint, the first line that has it
         self._searched: range | None = None
+        self.latest_before = UNDATED  # of the records before the start, if the caller knows it
         self._times: list[tuple[str, int]] | None = None  # rising, of what is not searched yet
         self._skipped: tuple[int, Container[int]] | None = None
 
@@ -120,13 +122,12 @@ class Repeats:
 
         A repeat keeps its old time, so its original lies no earlier than the first time as late.
         """
-        near = lines.line_start(self._file.file, max(start - _ALWAYS_SEARCHED, 0))
-        self._search(near, start)
-        if self._times is None:
-            self._times = list(self._file.rising_times(near))
+        self._search(lines.line_start(self._file.file, max(start - _ALWAYS_SEARCHED, 0)), start)
 
     def _search_back_to(self, timestamp: str) -> None:
         """Search as far back as any record can lie that is not older than this."""
+        if self._times is None and self._searched and timestamp <= self.latest_before:
+            self._times = list(self._file.rising_times(self._searched.start))
         if self._times and self._times[-1][0] >= timestamp:
             first = bisect_left(self._times, (timestamp, 0))
             start = lines.line_start(self._file.file, self._times[first][1])

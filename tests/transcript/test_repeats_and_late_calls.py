@@ -7,6 +7,7 @@ from support.build import append, assistant, call, chain, lines, record, result,
 from support.drive import get, pluck, run
 
 import claudefs
+from claudefs.transcript.jsonl import RecordFile
 
 
 def turns(*names, padding=0):
@@ -134,3 +135,17 @@ def test_a_follower_waits_a_moment_for_the_call(home, comes):
 def test_a_stream_gives_out_a_result_whose_call_never_comes():
     later = [assistant(str(n)) for n in range(12)]
     assert len(get("cat", "-", input=lines(result("a"), *later, result("b", id="other")))) == 14
+
+
+def test_a_follower_passes_over_the_file_only_for_a_record_that_is_not_new(home, monkeypatch):
+    records = turns(*(f"t{n}" for n in range(100)), padding=8000)
+    path = home.session(1, *records)
+    events = claudefs.follow_events(home.path, sid(1), last=1, poll=True)
+    assert next(events).text == "t99 done"
+    passes, real = [], RecordFile.rising_times
+    monkeypatch.setattr(RecordFile, "rising_times", lambda *args: passes.append(1) or real(*args))
+    append(path, user("water"))
+    assert (next(events).text, passes) == ("water", [])
+    append(path, *records[:4], user("weed"))
+    assert (next(events).text, passes) == ("weed", [1])
+    events.close()
