@@ -66,7 +66,7 @@ def total_of(charges: Sequence[Charge]) -> Charge:
 
 def charge_of(usage: Tokens, timestamp: str | None, agent: str | None, model: str | None) -> Charge:
     """The charge for the top-level counts of a response."""
-    written, by_duration = usage.cache_creation_input_tokens, usage.cache_creation
+    written, by_duration = usage.cache_write, usage.cache_creation
     prompt = usage.prompt_size
     return Charge(
         timestamp,

@@ -26,6 +26,7 @@ class Part(Struct, gc=False):
 
 
 class CacheCreation(Part):
+    ephemeral_5m_input_tokens: _Count = 0
     ephemeral_1h_input_tokens: _Count = 0
 
 
@@ -49,8 +50,15 @@ class Tokens(Part):
     model: str | None = None
 
     @property
+    def cache_write(self) -> int:
+        """Clients before 2.1.152 log a total of 0 where the API gave only the nested counts."""
+        if self.cache_creation_input_tokens or not (nested := self.cache_creation):
+            return self.cache_creation_input_tokens
+        return nested.ephemeral_5m_input_tokens + nested.ephemeral_1h_input_tokens
+
+    @property
     def prompt_size(self) -> int:
-        return self.input_tokens + self.cache_creation_input_tokens + self.cache_read_input_tokens
+        return self.input_tokens + self.cache_write + self.cache_read_input_tokens
 
 
 class Block(Part):
@@ -97,6 +105,8 @@ class Progress(Part, rename="camel"):
     type: str | None = None
     hook_name: str | None = None
     command: str | None = None
+    agent_id: str | None = None
+    message: Raw = Raw(b"null")  # a subagent's record, which only the count of tokens reads
 
 
 class Origin(Part):
