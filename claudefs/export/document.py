@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from claudefs.base import codec, human
-from claudefs.base.codec import Json, as_text
+from claudefs.base.codec import Json, as_objects, as_text
 from claudefs.base.errors import ignore
 from claudefs.base.line_diff import count_changes, diff_of
 from claudefs.base.root import Root, quietly
@@ -43,6 +43,7 @@ from claudefs.sessions.titles import (
 from claudefs.teams import payloads
 from claudefs.transcript import hooks, tools
 from claudefs.transcript.content import IMAGE
+from claudefs.transcript.effects import ShellChange, effect_of, shell_changes
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.pairing import Step, steps_of
@@ -198,6 +199,7 @@ class _PartBuilder:
             outcome = "+{} −{}".format(*count_changes(lines))
         elif tool == tools.TODO_TOOL and (todos := _checklist(given)):
             blocks.append(Code(clean.text(todos)))
+        blocks += (_shell_diff(each, event, clean) for each in shell_changes(step.result_record))
         blocks = [abridged(block, None if full else _INPUT_LINES) for block in blocks]
 
         images = images_in(result_content(step.result_record, event.tool_use_id))
@@ -214,6 +216,8 @@ class _PartBuilder:
             clean.left_out(result)
         if status != "ok":
             outcome = status
+        elif tool in tools.EDITING_TOOLS and not effect_of(step):
+            outcome = "not applied"
         elif tool == tools.READ_TOOL and text:
             outcome = human.counted(text.rstrip().count("\n") + 1, "line")
         failed = status not in ("ok", "no result")
@@ -295,12 +299,26 @@ def _header(root: Root, agent: AgentThread, redactor: Redactor | None) -> Header
 
 def _diff(step: Step, clean: Cleaner) -> list[str]:
     """The patch that an edit applied, which has line numbers; or else the change it asked for."""
-    diff = []
-    for hunk in tools.applied_hunks(tools.sole_outcome(step.result_record)):
-        lines = [line.removesuffix("\r") for line in hunk.lines if line[0] in " +-"]
-        diff += [hunk.heading, *clean.hunk(lines)]
+    diff = _hunk_lines(tools.applied_hunks(tools.sole_outcome(step.result_record)), clean)
     changes = tools.requested_changes(step.event)
     return diff or diff_of(((clean.text(old), clean.text(new)) for old, new in changes), _CONTEXT)
+
+
+def _hunk_lines(hunks: list[tools.Hunk], clean: Cleaner) -> list[str]:
+    diff = []
+    for hunk in hunks:
+        lines = [line.removesuffix("\r") for line in hunk.lines if line[0] in " +-"]
+        diff += [hunk.heading, *clean.hunk(lines)]
+    return diff
+
+
+def _shell_diff(change: ShellChange, call: Event, clean: Cleaner) -> Code:
+    action = "created" if change.creates else "deleted" if change.deletes else "changed"
+    label = clean.label(f"{action} {tools.relative_path(change.path, call.project)}")
+    lines = _hunk_lines(change.hunks or [], clean.of_file(change.path))
+    return (
+        Code("\n".join(lines), "diff", label) if lines else Code("(no lines recorded)", "", label)
+    )
 
 
 def _inputs(call: Event) -> Json:
@@ -315,7 +333,7 @@ def _inputs(call: Event) -> Json:
 def _checklist(inputs: Json) -> str:
     return "\n".join(
         f"[{_TODO_MARKS.get(str(todo.get('status')), ' ')}] {as_text(todo.get('content')) or ''}"
-        for todo in tools.listed_todos(inputs) or ()
+        for todo in as_objects(inputs.get("todos"))
     )
 
 

@@ -105,6 +105,9 @@ class Cleaner:
         """A cleaner for the next event, with the question or call that it answers as its topic."""
         return Cleaner(self._redactor, self._redactor.topic_of(event)) if self._redactor else self
 
+    def of_file(self, path: str) -> "Cleaner":
+        return Cleaner(self._redactor, path)
+
     def text(self, text: str) -> str:
         return safe(self._redactor.text(text, self._topic) if self._redactor else text)
 

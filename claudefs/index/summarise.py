@@ -189,6 +189,6 @@ class _Summariser:
                 add_outcome(fact, step)
                 if event.tool in tools.SHELL_TOOLS:
                     contents.links += links_made(step)
-                elif event.tool in tools.EDITING_TOOLS:
-                    contents.accesses.note_change(step, agent_id)
+                if event.tool in tools.EDITING_TOOLS or event.tool in tools.SHELL_TOOLS:
+                    contents.accesses.note_changes(step, agent_id)
             contents.add_fact(fact)

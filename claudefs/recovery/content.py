@@ -12,6 +12,7 @@ from typing import NamedTuple
 from claudefs.base.disk.files import is_secret, read_bytes
 from claudefs.base.errors import OnDamage
 from claudefs.base.paths import base_name
+from claudefs.transcript.edits import with_lf
 from claudefs.transcript.file import reporting
 from claudefs.transcript.file_access import FileAccess
 
@@ -60,10 +61,6 @@ class Content(NamedTuple):
     @property
     def text(self) -> str:
         return with_lf(self.data.decode(self.form.encoding, "replace"))
-
-
-def with_lf(text: str) -> str:
-    return text.replace("\r\n", "\n") if "\r" in text else text
 
 
 def is_storable(text: str) -> bool:

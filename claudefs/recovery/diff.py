@@ -131,9 +131,17 @@ def _diff(
         return FileDiff(
             path=path, action="modified", exact=False, doubt=why, diff=None, obstacle=why
         )
+    own = [access for access in accesses if access.is_change and author.made(access)]
+    unseen = [each for each in own if each.is_only_named and not (each.creates or each.deletes)]
+    if unseen and unseen != own:  # the other edits can still be undone
+        root.on_notice(
+            f"a shell command's change to {path} is left out: its lines are not recorded"
+        )
+        accesses = [access for access in accesses if access not in unseen]
     states = [state for state in replay(accesses, root.on_damage) if author.made(state.access)]
     edits, is_deleted = own_edits(accesses, states, name, directory), states[-1].is_absent
-    if edits.diff == "" and not edits.obstacle:
+    is_restored = own[-1].deletes and bool(own[-1].original)
+    if edits.diff == "" and not edits.obstacle and (own[0].creates or not own[-1].deletes):
         how = "was deleted again" if is_deleted else "was put back, or never changed"
         root.on_notice(f"{path} is left out, since it {how}")
         return None
@@ -144,5 +152,5 @@ def _diff(
         exact=not edits.doubt,
         doubt=edits.doubt,
         diff=edits.diff,
-        obstacle=_DELETED if is_deleted else edits.obstacle,
+        obstacle=_DELETED if is_deleted and not is_restored else edits.obstacle,
     )

@@ -18,8 +18,9 @@ from typing import NamedTuple
 
 from claudefs.base.line_diff import Change, changes_between, hunks_of, merged
 from claudefs.recovery.content import LOST, Content
-from claudefs.recovery.edits import HunkReader, Replaced, split_lines
+from claudefs.recovery.hunks import HunkReader, Replaced
 from claudefs.recovery.replay import FROM_A_PATCH, PUT_BACK, State, uncertainty
+from claudefs.transcript.edits import split_lines
 from claudefs.transcript.file_access import FileAccess
 
 OVERLAPPED = "something else then changed the same lines, so git will refuse to undo it"
@@ -100,7 +101,7 @@ class _WholeSection:
         """Merge others' changes into both sides. Return False if they changed the edited lines."""
         old, left, now = self._old, self.new.content, found.content
         if not (left and now):
-            return self._overlapped()
+            return left is now or self._overlapped()
         if left.data == now.data:
             self.new = min(self.new, found, key=uncertainty)
             return True
@@ -121,9 +122,11 @@ class _WholeSection:
     def diff(self, name: str, directory: str) -> str:
         old, new = _lines(self._old), _lines(self.new.content)
         if self._old is None and not new:
-            return _new_empty_file(name, directory)
+            return "" if self.new.is_absent else _new_empty_file(name, directory)
         hunks = _whole_file_hunks(old, new)
-        return hunks and _heading(name, is_new=self._old is None) + hunks
+        return (
+            hunks and _heading(name, is_new=self._old is None, is_gone=self.new.is_absent) + hunks
+        )
 
 
 class _PartialSection:
@@ -212,11 +215,12 @@ def _lines(content: Content | None) -> list[str]:
     return split_lines(content.data.decode(errors="surrogateescape")) if content else []
 
 
-def _heading(name: str, *, is_new: bool = False) -> str:
+def _heading(name: str, *, is_new: bool = False, is_gone: bool = False) -> str:
     """The lines that name the file to which the following hunks apply."""
     end = "\t\n" if " " in name else "\n"
     old = f"{_NO_FILE}\n" if is_new else _quoted(f"a/{name}") + end
-    return f"--- {old}+++ {_quoted(f'b/{name}')}{end}"
+    new = f"{_NO_FILE}\n" if is_gone else _quoted(f"b/{name}") + end
+    return f"--- {old}+++ {new}"
 
 
 def _whole_file_hunks(old: list[str], new: list[str]) -> str:

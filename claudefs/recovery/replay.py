@@ -11,14 +11,16 @@ from msgspec import structs
 
 from claudefs.base.errors import OnDamage
 from claudefs.model.files import VersionSource
-from claudefs.recovery import edits
-from claudefs.recovery.content import BOM, LOST, Content, Form, is_storable, read_backup, with_lf
+from claudefs.recovery.content import BOM, LOST, Content, Form, is_storable, read_backup
+from claudefs.transcript import edits
+from claudefs.transcript.edits import with_lf
 from claudefs.transcript.file_access import FileAccess
 
 UNKNOWN_FORM = "its line endings and encoding were not recorded"
 IRREGULAR_FORM = "the client may have changed its line endings or encoding"
 UNSEEN_CHANGE = "the file may have had a change that no record shows"
 FROM_A_PATCH = "it was rebuilt from a patch, which shows leading tabs as spaces"
+FROM_GIT = "it comes from a diff by git, which may have changed its line endings or encoding"
 MANGLED = "older clients replaced the bytes that are not UTF-8"
 PUT_BACK = "the client only noted that the file matched an earlier backup again"
 CONTRADICTED = "the transcript contradicts this backup, which may have been cut short"
@@ -156,7 +158,7 @@ def _put_back(access: FileAccess, backup: Content | None, last: State) -> list[S
 def _is_backup_for(backup: FileAccess, change: FileAccess) -> bool:
     """Whether this is the backup that the client took while it made that change."""
     is_meanwhile = backup.session_id == change.session_id and backup.timestamp >= change.started
-    return backup.is_first_backup and change.is_change and is_meanwhile
+    return backup.is_first_backup and change.is_change and is_meanwhile and not change.by_shell
 
 
 def _is_result(text: str, change: FileAccess) -> bool:
@@ -171,8 +173,11 @@ def _is_result(text: str, change: FileAccess) -> bool:
 
 def _changed(access: FileAccess, last: State) -> tuple[State, State]:
     before = _before(access, last)
+    if access.deletes:
+        return before, State(access, "edit", is_absent=True)
     after = _written(access, before) if access.kind == "write" else _edited(access, before)
-    if after.is_lost and access.original is None and access.kind == "edit" and before.text_doubt:
+    is_misfit = after.is_lost and access.kind == "edit" and not access.is_only_named
+    if is_misfit and access.original is None and before.text_doubt:
         before = State(access, "original")  # the edit does not fit, so the file held something else
     if access.is_damaged:
         after.text_doubt = DAMAGED
@@ -181,6 +186,8 @@ def _changed(access: FileAccess, last: State) -> tuple[State, State]:
 
 def _seen(access: FileAccess, source: VersionSource, text: str, last: State) -> State:
     """The state of a file whose whole text a record holds."""
+    if access.by_shell:
+        return State(access, source, Content.of_text(text), form_doubt=FROM_GIT)
     known = last.content
     # A read leaves out the byte order mark.
     if known and source == "read" and known.text.startswith(BOM):
@@ -227,6 +234,8 @@ def _written(access: FileAccess, before: State) -> State:
 
 
 def _edited(access: FileAccess, before: State) -> State:
+    if access.by_shell and access.text is not None:
+        return _seen(access, "write", access.text, before)
     old = Content.of_bytes(b"") if before.is_absent else before.content
     edited = edits.redo(old.text if old else "", access) if old or access.text else None
     if edited is None:

@@ -81,7 +81,7 @@ def _summed_up(accesses: list[FileAccess]) -> ChangedFile:
     action: Action = "created" if changes[0].creates else "modified"
     return ChangedFile(
         path=changes[-1].path,
-        action="deleted" if accesses[-1].is_absence else action,
+        action="deleted" if accesses[-1].is_absence or accesses[-1].deletes else action,
         edits=len(changes),
         lines_added=sum(access.lines_added for access in changes),
         lines_removed=sum(access.lines_removed for access in changes),
@@ -157,7 +157,7 @@ class _History:
         if found is None:
             raise ImpossibleError(
                 f"no session edited {os.fspath(name)} or read all of it; "
-                "what only a shell command changed is not recorded"
+                "not all that shell commands change is recorded"
             )
         self._path = histories[found][-1].path
         if found not in map(comparable, places):

@@ -21,8 +21,7 @@ from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.sessions.selection import files_of, history_instead, select_all
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.ownership import originals
-from claudefs.transcript.team_history import todo_writes
-from claudefs.transcript.tools import listed_todos
+from claudefs.transcript.team_history import checklists
 
 
 class Owner(NamedTuple):
@@ -153,12 +152,10 @@ def _session_or_lead(root: Root, name: SessionName, project: ProjectName) -> Tra
 def _from_transcripts(root: Root, files: list[Transcript], keep_dropped: bool) -> list[Todo]:
     """Return each owner's last TodoWrite list; with `keep_dropped`, also the items before it."""
     lists: dict[Owner, dict[str, Todo]] = {}
-    for file, parsed in originals({f: list(todo_writes(f, root.on_damage)) for f in files}):
-        for call in parsed.events:
-            if (items := listed_todos(call.input)) is not None:
-                owner = Owner(file.session_id, call.agent_id)
-                listed = {todo.content: todo for todo in _todos(owner, items, "transcript")}
-                lists[owner] = lists.get(owner, {}) | listed if keep_dropped else listed
+    for file, each in originals({file: list(checklists(file, root.on_damage)) for file in files}):
+        owner = Owner(file.session_id, each.agent_id)
+        listed = {todo.content: todo for todo in _todos(owner, each.items, "transcript")}
+        lists[owner] = lists.get(owner, {}) | listed if keep_dropped else listed
     return [todo for todos in lists.values() for todo in todos.values()]
 
 

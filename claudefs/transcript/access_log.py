@@ -15,6 +15,7 @@ from claudefs.base.disk.needles import Needles, lines_holding
 from claudefs.base.errors import Damage
 from claudefs.base.paths import base_name, comparable, joined_path
 from claudefs.base.text import folded
+from claudefs.transcript.effects import effect_of, shell_changes
 from claudefs.transcript.file import Transcript, reporting
 from claudefs.transcript.file_access import (
     BACKUP_MARK,
@@ -24,15 +25,18 @@ from claudefs.transcript.file_access import (
     backup_entries,
     file_read,
     lines_changed,
+    shell_access,
     snapshot_time,
 )
 from claudefs.transcript.pairing import Step
 from claudefs.transcript.parser import EventParser
 from claudefs.transcript.plans import is_plan_file
 from claudefs.transcript.records import Record, id_hash, version_numbers
-from claudefs.transcript.tools import EDITING_TOOLS, READ_TOOL, named_path, sole_outcome
+from claudefs.transcript.tools import EDITING_TOOLS, READ_TOOL, SHELL_TOOLS
 
-_MARKS = (b'"file_path"', b'"notebook_path"', b'"filename"', BACKUP_MARK)
+_MARKS = (b'"file', b'path"', b'Files"', BACKUP_MARK)
+_PATH_KEYS = ("filePath", "file_path", "notebook_path")
+_FILE_TOOLS = (READ_TOOL, *EDITING_TOOLS)
 _PLAIN_RUN = re.compile(r"[A-Za-z0-9_. -]+")  # no writer of JSON escapes these
 _LONGEST_NEEDLE = 100
 _NEARBY_RECORDS = 4
@@ -51,6 +55,11 @@ class Wanted(NamedTuple):
             return Needles(_MARKS)
         text = f'{needle}"' if name.endswith(needle) else needle
         return Needles((text.encode(),), folded=system.HAS_DRIVES)
+
+    def may_concern(self, step: Step) -> bool:
+        """Whether a call's result is worth decoding."""
+        named = as_text(as_object(step.event.input).get("file_path"))
+        return named is None or self.has(named)
 
     def has(self, path: str) -> bool:
         if self.name is None:
@@ -76,9 +85,9 @@ class AccessLog(Struct, array_like=True):
     calls: list[FileAccess] = []
     backups: dict[BackupEntry, list[_Listing]] = {}
 
-    def note_change(self, step: Step, agent_id: str | None) -> None:
-        """Take in the result of an edit, for the index."""
-        if access := _access_of(step, agent_id):
+    def note_changes(self, step: Step, agent_id: str | None) -> None:
+        """Take in the result of an edit or a shell command, for the index."""
+        for access in accesses_of(step, agent_id):
             added, removed = lines_changed(access)
             bare = replace(access, text=None, original=None, replacements=[], hunks=[])
             bare.lines_added, bare.lines_removed = added, removed
@@ -145,27 +154,29 @@ def read_accesses(wanted: Wanted, file: Transcript) -> tuple[list[FileAccess], l
             plans.add(record.slug or "")
             found = [_attached(record)]
             for step in parsed.answered:
-                is_on_file = step.event.tool == READ_TOOL or step.event.tool in EDITING_TOOLS
-                if is_on_file and wanted.has(named_path(step.event, step.record) or ""):
-                    found.append(_access_of(step, parser.agent_of(step.record)))
+                if wanted.may_concern(step):
+                    found += accesses_of(step, parser.agent_of(step.record))
             log.calls += (access for access in found if access and wanted.has(access.path))
             log.note_backups(record)
     return [access for access in log.accesses(file, plans) if wanted.has(access.path)], damage
 
 
-def _access_of(step: Step, agent_id: str | None) -> FileAccess | None:
-    """What a call on a file shows of it, if the call succeeded."""
-    call, record, answer = step.event, step.record, step.result_record
-    path = named_path(call, record)
-    if step.has_failed or not (path and call.tool):
-        return None
-    outcome = sole_outcome(answer)
-    said = step.result_text if call.tool == "Write" or not outcome else ""
-    access = access_of(call.tool, as_object(call.input), outcome, said)
-    if access:
-        access.timestamp, access.is_damaged = answer.timestamp or "", answer.is_damaged
-        _complete(access, path, record, call.tool_use_id or "", agent_id)
-    return access
+def accesses_of(step: Step, agent_id: str | None) -> Iterator[FileAccess]:
+    """What a call shows of files: of the one that it names, or of those that a shell changed."""
+    call, answer = step.event, step.result_record
+    found: list[tuple[FileAccess | None, str | None, str]] = []
+    if call.tool in SHELL_TOOLS:
+        found += ((shell_access(each), each.path, each.path) for each in shell_changes(answer))
+    elif call.tool in _FILE_TOOLS and (effect := effect_of(step)):
+        said = step.result_text if call.tool == "Write" or not effect.outcome else ""
+        named = (each.get(key) for each in (effect.outcome, effect.inputs) for key in _PATH_KEYS)
+        path = next(filter(None, map(as_text, named)), None)
+        found.append((access_of(call.tool or "", effect, said), path, ""))
+    for access, path, part in found:
+        if access and path:
+            access.timestamp, access.is_damaged = answer.timestamp or "", answer.is_damaged
+            _complete(access, path, step.record, (call.tool_use_id or "") + part, agent_id)
+            yield access
 
 
 def _attached(record: Record) -> FileAccess | None:
@@ -176,7 +187,7 @@ def _attached(record: Record) -> FileAccess | None:
     name, is_cut = as_text(attachment.get("filename")), bool(attachment.get("truncated"))
     access = file_read(as_object(attachment.get("content")), is_cut=is_cut) if name else None
     if access and name:
-        _complete(access, joined_path(record.cwd or "", name), record, "", record.agent_id)
+        _complete(access, name, record, "", record.agent_id)
     return access
 
 
@@ -184,7 +195,7 @@ def _complete(
     access: FileAccess, path: str, record: Record, call_id: str, agent_id: str | None
 ) -> None:
     """Add to an access what its call's record says."""
-    access.path, access.agent_id = path, agent_id
+    access.path, access.agent_id = joined_path(record.cwd or "", path), agent_id
     access.identity = record.identity and record.identity ^ id_hash(call_id)
     access.started = record.timestamp or access.timestamp
     access.timestamp = access.timestamp or access.started

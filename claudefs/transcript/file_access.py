@@ -12,6 +12,7 @@ from claudefs.base.line_diff import changes_between, count_changes
 from claudefs.base.paths import base_name, comparable, joined_path
 from claudefs.base.text import lines_of
 from claudefs.base.times import as_timestamp
+from claudefs.transcript.effects import Effect, ShellChange
 from claudefs.transcript.jsonl import RecordFile
 from claudefs.transcript.records import Record
 from claudefs.transcript.tools import READ_TOOL, Hunk, applied_hunks
@@ -54,6 +55,8 @@ class FileAccess(Struct, kw_only=True, array_like=True, eq=False):
     is_damaged: bool = False
     is_plan: bool = False
     creates: bool = False
+    deletes: bool = False
+    by_shell: bool = False
     text: str | None = None
     original: str | None = None
     replacements: list[Replacement] = []
@@ -72,23 +75,26 @@ class FileAccess(Struct, kw_only=True, array_like=True, eq=False):
         return self.kind in ("write", "edit")
 
     @property
+    def is_only_named(self) -> bool:
+        """Whether it is a shell command's change, of which no line was recorded."""
+        return self.by_shell and not self.hunks and self.text is None and self.original is None
+
+    @property
     def is_absence(self) -> bool:
         return self.kind == "backup" and self.backup_name is None
 
 
-def access_of(tool: str, inputs: Json, outcome: Json, said: str) -> FileAccess | None:
-    """The access that a successful call made, or None if it shows nothing of a text file.
+def access_of(tool: str, effect: Effect, said: str) -> FileAccess | None:
+    """The access that a call made, or None if it shows nothing of a text file.
 
-    `outcome` is the client's structured result, which older subagents lack, and `said` is the
-    result that the model got. The outcome comes first, since a person or a hook may have changed
-    the inputs.
+    `said` is the result that the model got.
     """
+    inputs, outcome = effect
     if tool == READ_TOOL:
         return file_read(outcome) if outcome else _numbered_read(inputs, said)
     if tool == "NotebookEdit":
         before, after = as_text(outcome.get("original_file")), as_text(outcome.get("updated_file"))
-        access = FileAccess(kind="edit", original=before, text=after)
-        return None if outcome.get("error") else access
+        return FileAccess(kind="edit", original=before, text=after)
     original = _string(outcome.get("originalFile"), outcome.get("originalFileContents"))
     access = FileAccess(kind="edit", original=original, hunks=applied_hunks(outcome))
     if tool == "Write":
@@ -100,6 +106,29 @@ def access_of(tool: str, inputs: Json, outcome: Json, said: str) -> FileAccess |
     if not original and access.replacements:
         access.creates, access.original = not access.replacements[0].old, None
     return access
+
+
+def shell_access(change: ShellChange) -> FileAccess:
+    """A shell command's change. The hunk of a file that it made or deleted is the whole file."""
+    access = FileAccess(kind="edit", by_shell=True, hunks=change.hunks or [])
+    access.creates, access.deletes = change.creates, change.deletes
+    if change.hunks is not None:
+        text = "".join(line for hunk in change.hunks for _, line in marked_lines(hunk))
+        access.text = text if change.creates else None
+        access.original = text if change.deletes else None
+    return access
+
+
+def marked_lines(hunk: Hunk) -> list[tuple[str, str]]:
+    """Each line's mark (+, - or a space) and text, with any `No newline` note applied."""
+    marked: list[tuple[str, str]] = []
+    for line in hunk.lines:
+        if line[0] != "\\":
+            marked.append((line[0], f"{line[1:]}\n"))
+        elif marked:
+            mark, text = marked.pop()
+            marked.append((mark, text.removesuffix("\n")))
+    return marked
 
 
 def file_read(outcome: Json, *, is_cut: bool = False) -> FileAccess | None:

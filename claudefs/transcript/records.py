@@ -94,6 +94,7 @@ class Outcome(Part, rename="camel"):
     answers: Any = None
     agent_id: str | None = None
     git_operation: Any = None
+    bash_edit_diff: Any = None
 
 
 class Attachment(Part, rename="camel"):

@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from claudefs.base.codec import Json, as_text
+from claudefs.base.codec import Json, as_objects, as_text
 from claudefs.base.disk.needles import Needles
 from claudefs.base.errors import OnDamage
 from claudefs.model.events import Event
 from claudefs.transcript import content, tools
 from claudefs.transcript.content import content_text
+from claudefs.transcript.effects import effect_of, read_calls
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
-from claudefs.transcript.pairing import ParsedRecord
+from claudefs.transcript.pairing import ParsedRecord, steps_of
 from claudefs.transcript.reader import read_matching
 from claudefs.transcript.records import Record
 
@@ -21,7 +22,6 @@ _MAIL_NEEDLES = Needles((*(tag.encode() for tag in content.MAIL_TAGS), b'"peer"'
 _TASK_NEEDLES = Needles((*(f'"{tool}"'.encode() for tool in tools.TASK_TOOLS), b"ask #", b'"task'))
 _TASK_CALLS = EventFilter(tools=tools.TASK_TOOLS, subagents=True)
 _TODO_NEEDLES = Needles((f'"{tools.TODO_TOOL}"'.encode(),))
-_TODO_CALLS = EventFilter(kinds=["tool_call"], tools=[tools.TODO_TOOL], subagents=True)
 
 
 class Membership(NamedTuple):
@@ -39,6 +39,15 @@ class TaskStep(NamedTuple):
     task_id: str
     fields: Json
     creates: bool
+    identity: int
+    forked_from: str | None
+
+
+class Checklist(NamedTuple):
+    """An agent's todo list at one time."""
+
+    agent_id: str | None
+    items: list[Json]
     identity: int
     forked_from: str | None
 
@@ -84,6 +93,14 @@ def task_steps(file: Transcript, on_damage: OnDamage) -> Iterator[TaskStep]:
                 )
 
 
-def todo_writes(file: Transcript, on_damage: OnDamage) -> Iterator[ParsedRecord]:
-    """The records with a call of TodoWrite."""
-    return read_matching(file, _TODO_CALLS, _TODO_NEEDLES, on_damage)
+def checklists(file: Transcript, on_damage: OnDamage) -> Iterator[Checklist]:
+    """Each list that a call of TodoWrite put in force."""
+    for step in steps_of(read_calls(file, [tools.TODO_TOOL], _TODO_NEEDLES, on_damage)):
+        if step.event.tool == tools.TODO_TOOL and (effect := effect_of(step)):
+            # When all is done, some clients record an empty list as the new one.
+            items = effect.outcome.get("newTodos") or effect.inputs.get("todos")
+            if type(items) is list:
+                record = step.record
+                yield Checklist(
+                    step.event.agent_id, as_objects(items), record.identity, record.forked_from
+                )

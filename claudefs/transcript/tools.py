@@ -136,13 +136,8 @@ def language_of(tool: str, input_name: str) -> str:
 
 
 def edited_path(call: Event, record: Record) -> str | None:
-    """The file that a call changes."""
-    return named_path(call, record) if call.tool in EDITING_TOOLS else None
-
-
-def named_path(call: Event, record: Record) -> str | None:
-    """The file that a call concerns. The model may have named it from the record's directory."""
-    inputs = as_object(call.input)
+    """The file that a call changes. The model may have named it from the record's directory."""
+    inputs = as_object(call.input) if call.tool in EDITING_TOOLS else {}
     path = as_text(inputs.get("file_path") or inputs.get("notebook_path"))
     return path and joined_path(record.cwd or call.project or "", path)
 
@@ -181,12 +176,6 @@ def requested_changes(call: Event) -> list[tuple[str, str]]:
         new = edit.get("new_string") or edit.get("content") or edit.get("new_source")
         changes.append((as_text(edit.get("old_string")) or "", as_text(new) or ""))
     return changes
-
-
-def listed_todos(inputs: Any) -> list[Json] | None:
-    """The items in the input of a TodoWrite call; None where it holds no list."""
-    todos = as_object(inputs).get("todos")
-    return as_objects(todos) if type(todos) is list else None
 
 
 class Hunk(NamedTuple):

@@ -13,9 +13,9 @@ def _lines(text):
     return re.findall(r".*\n|.+", re.sub(r"(?m)^\t+", lambda tabs: "  " * len(tabs[0]), text))
 
 
-def hunks(old, new):
+def hunks(old, new, split=_lines):
     """A `structuredPatch`, with its leading tabs shown as spaces."""
-    before, after = _lines(old), _lines(new)
+    before, after = split(old), split(new)
     made = []
     for group in SequenceMatcher(None, before, after).get_grouped_opcodes(3):
         marked = []
@@ -57,6 +57,22 @@ def edit(path, text, old, new, *, large=False, **options):
     }
     inputs = {"file_path": str(path), "old_string": old, "new_string": new}
     return step("Edit", inputs, outcome, **options)
+
+
+def shell(*changes, named=(), **options):
+    """A command that changed files, each given as its path and its text before and after."""
+    files = [
+        {
+            "filePath": str(path),
+            "hunks": hunks(old or "", new or "", re.compile(r".*\n|.+").findall),
+            "created": old is None,
+            "deleted": new is None,
+        }
+        for path, old, new in changes
+    ]
+    changed = [*(file["filePath"] for file in files), *map(str, named)]
+    diff = {"files": files, "changedFiles": changed, "moreFiles": len(named)}
+    return step("Bash", {"command": "./tidy.sh"}, {"stdout": "", "bashEditDiff": diff}, **options)
 
 
 def read(path, text, **file):

@@ -35,8 +35,8 @@ files = Group(
     $ claudefs files show src/cart.py --before latest -o cart.old.py
     $ claudefs files diff | git apply -R  # undo its edits
 
-    The versions come from Claude Code's own backups and from the transcripts. Neither has a file
-    that was changed only by a shell command.
+    The versions come from Claude Code's own backups and from the transcripts. These have what a
+    shell command changed only where Claude Code recorded it.
     """,
 )
 
@@ -160,7 +160,7 @@ def list_(app: App, session: str | None, **given: Any) -> None:
     if found and app.out.for_people:
         app.out.lines(_draw_changed_files(found, app.console))
     else:
-        app.out.rows(found, CHANGED_FILES, f"no file was changed with an editing tool{when}")
+        app.out.rows(found, CHANGED_FILES, f"no change to a file is recorded{when}")
 
 
 @command(VERSIONS, "log", files)
@@ -233,8 +233,8 @@ def diff(app: App, session: str | None, paths: tuple[str, ...], project: tuple[s
     $ claudefs files diff
     $ claudefs files diff 5161f5b3 src/ | git apply -R
 
-    What a person, a formatter or a shell command changed is no part of it, so undoing it keeps
-    their work, or else git refuses and changes nothing. Apply the diff in the session's directory.
+    What a person or anything else changed is no part of it, so undoing it keeps their work, or
+    else git refuses and changes nothing. Apply the diff in the session's directory.
 
     git takes no file outside that directory or in .git, so a pipe gets those only if you name them
     with a PATH. Standard error names each file that is left out. If the edits of one cannot be
