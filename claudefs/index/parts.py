@@ -9,9 +9,10 @@ from msgspec import Struct, msgpack
 
 from claudefs.model.events import Kind
 from claudefs.transcript.access_log import AccessLog
-from claudefs.transcript.charges import Totals, totals_of
+from claudefs.transcript.charges import Totals, hour_totals
 from claudefs.transcript.facts import Fact, Link
 from claudefs.transcript.filters import EventFilter
+from claudefs.transcript.records import id_hash
 from claudefs.transcript.responses import ResponseLog, StoredResponses, charges_of
 from claudefs.transcript.summary import Summary
 
@@ -78,14 +79,15 @@ class Contents:
         group.count += 1
 
     def pack(self) -> Packed:
-        responses, encode = self.responses.stored.responses, msgpack.encode
+        stored, encode = self.responses.stored, msgpack.encode
         is_undamaged = not (self.summary.faults or self.summary.unfinished)
-        totals = totals_of(charges_of(responses), (each.id for each in responses), is_undamaged)
+        ids = array("Q", (id_hash(each.id) for each in stored.responses)).tobytes()
+        hours = hour_totals(charges_of(stored.responses))
         return {
             "summary": encode(self.summary),
             "identities": self.identities.tobytes(),
-            "totals": encode(totals),
-            "responses": encode(self.responses.stored),
+            "totals": encode(Totals(hours, ids, stored.block_ends, is_undamaged)),
+            "responses": encode(stored),
             "facts": encode([self.facts[key] for key in sorted(self.facts)]),
             "accesses": encode(self.accesses),
             "links": encode(self.links),

@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
+from claudefs.base.codec import as_text
 from claudefs.base.disk import lines
 from claudefs.base.disk.growth import Prefix, Stamp
-from claudefs.base.errors import Damage, has_vanished, unreadable
+from claudefs.base.errors import Damage, has_vanished, ignore, unreadable
 from claudefs.index.parts import PARTS, Contents, Packed
 from claudefs.transcript import tools
-from claudefs.transcript.classify import RESULT, placeholder
+from claudefs.transcript.classify import placeholder
 from claudefs.transcript.facts import (
     Fact,
     add_outcome,
@@ -144,15 +145,22 @@ class _Summariser:
             agent_id = self._agent_of(record) if record.is_sidechain and not own_id else own_id
             if events or record.type in ("system", "attachment", "queue-operation"):
                 self._note_events(parsed, identity, agent_id)
-            if record.type == "assistant":
-                responses.note(record, identity, agent_id, summary.turns)
-            elif record.type == "user":
-                responses.note_user(agent_id)
-            elif record.type == RESULT:
-                responses.note_totals(record, summary.turns)
-            elif record.type != "progress":
+            if record.type == "progress":
+                self._note_progress(record)
+                continue
+            responses.note(record, identity, agent_id, summary.turns)
+            if not record.is_message:
                 contents.links += linked_pull_request(record)
                 accesses.note_backups(record)
+
+    def _note_progress(self, record: Record) -> None:
+        """Some clients repeat a subagent's records in their caller's file. Only tokens count."""
+        if (data := record.progress) and data.type in ("agent_progress", "skill_progress"):
+            agent_id = data.agent_id or as_text(record.get("parentToolUseID")) or data.type
+            for line in self._file.decode(record.offset, bytes(data.message), ignore):
+                line.timestamp = line.timestamp or record.timestamp
+                line.git_branch = record.git_branch
+                self._contents.responses.note(line, line.identity, agent_id, self._summary.turns)
 
     def _agent_of(self, record: Record) -> str | None:
         agent_id, known = self._parser.agent_of(record), self._summary.inline_agents

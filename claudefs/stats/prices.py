@@ -13,6 +13,7 @@ from claudefs.transcript.charges import PROMPT_STEP, Charge
 AS_OF = "2026-12-25"
 _WEB_SEARCH = 0.01
 _FAMILY = "(?P<family>opus|sonnet|haiku|fable|mythos)"
+_REGIONAL = r"(?i)(?<!global\.)\banthropic\.claude"
 
 
 class Price(NamedTuple):
@@ -28,10 +29,18 @@ class Price(NamedTuple):
     cache_read: float
     fast: float = 1
     us_only: float = 1.1
+    regional: float = 1.1
     long_over: float = 0
     long_input: float = 1
     long_output: float = 1
     long_until: str = "9999"
+
+    def for_id(self, model: str) -> "Price":
+        """The price under one of the model's ids. On Bedrock, all but `global.` are regional."""
+        if not re.search(_REGIONAL, model):
+            return self
+        rates = {name: getattr(self, name) * self.regional for name in self._fields[:5]}
+        return self._replace(**rates, regional=1, us_only=1)
 
     def cost(self, used: Charge) -> float:
         is_long = (
@@ -57,24 +66,23 @@ _TABLE = {
     ("fable-5.2", "mythos-5.2"): Price(8, 40, 10, 16, 0.2, fast=2),
     ("fable-5.1", "mythos-5.1"): Price(10, 50, 12.5, 20, 0.25),
     ("fable-5", "mythos-5"): Price(10, 50, 12.5, 20, 1),
-    ("opus-5.6",): Price(4, 20, 5, 8, 0.2),  # fitted to the costs that the client reports
-    ("opus-5.5",): Price(4, 20, 5, 8, 0.2, fast=2),
+    ("opus-5.6", "opus-5.5"): Price(4, 20, 5, 8, 0.2, fast=2),
     ("opus-5", "opus-4.8"): _OPUS._replace(fast=2),
     ("opus-4.7",): _OPUS._replace(fast=6),
     ("opus-4.6",): _surcharged(_OPUS._replace(fast=6), "2026-03-13"),
     ("opus-4.5",): _OPUS._replace(us_only=1),
-    ("opus-4", "opus-4.1"): Price(15, 75, 18.75, 30, 1.5, us_only=1),
-    ("sonnet-5.6",): Price(2, 10, 2.5, 4, 0.1),  # fitted likewise
-    ("sonnet-5.5",): Price(2, 10, 2.5, 4, 0.1),
+    ("opus-4.1", "opus-4", "opus-3"): Price(15, 75, 18.75, 30, 1.5, us_only=1, regional=1),
+    ("sonnet-5.6", "sonnet-5.5"): Price(2, 10, 2.5, 4, 0.1),
     ("sonnet-5",): Price(2, 10, 2.5, 4, 0.2),
     ("sonnet-4.6",): _surcharged(_SONNET, "2026-03-13"),
     ("sonnet-4.5",): _surcharged(_SONNET._replace(us_only=1)),
-    ("sonnet-4", "sonnet-3.7", "sonnet-3.5"): _SONNET._replace(us_only=1),
+    ("sonnet-4", "sonnet-3.7", "sonnet-3.5", "sonnet-3"): _SONNET._replace(us_only=1, regional=1),
     ("haiku-5.5",): Price(
         0.1, 0.5, 0.125, 0.2, 0.01, long_over=100_000, long_input=5, long_output=5
     ),
     ("haiku-4.5",): Price(1, 5, 1.25, 2, 0.1, us_only=1),
-    ("haiku-3.5",): Price(0.8, 4, 1, 1.6, 0.08, us_only=1),
+    ("haiku-3.5",): Price(0.8, 4, 1, 1.6, 0.08, us_only=1, regional=1),
+    ("haiku-3",): Price(0.25, 1.25, 0.3, 0.5, 0.03, us_only=1, regional=1),
 }
 BUILT_IN = {name: price for names, price in _TABLE.items() for name in names}
 
@@ -92,7 +100,8 @@ class Prices:
         if model is None:
             return None
         if model not in self._known:
-            self._known[model] = self._own.get(self._key_of(model), BUILT_IN.get(short_name(model)))
+            price = self._own.get(self._key_of(model), BUILT_IN.get(short_name(model)))
+            self._known[model] = price and price.for_id(model)
         return self._known[model]
 
     def report_unused(self, on_damage: OnDamage) -> None:
@@ -171,4 +180,5 @@ def _price(model: str, given: Json) -> Price:
             raise UsageError(f"{model} needs at least an input and an output price")
         rate = given["input"]
         base = Price(rate, given["output"], rate * 1.25, rate * 2, rate / 10)
-    return base._replace(**given)
+        base = base._replace(regional=1) if re.search(_REGIONAL, model) else base
+    return base.for_id(model)._replace(**given)

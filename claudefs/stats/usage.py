@@ -1,12 +1,12 @@
 """Adding up tokens, with each response counted once across all files."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import datetime, timedelta, tzinfo
+from collections.abc import Collection, Sequence
+from datetime import datetime, tzinfo
 
 from claudefs.base.errors import unknown_name
 from claudefs.base.root import RootOrPath, as_roots
-from claudefs.base.times import Period, local_date, now, parse_zone, stamp
+from claudefs.base.times import Period, local_date, now, parse_zone
 from claudefs.index.index import Index
 from claudefs.index.parts import unpack_identities, unpack_responses, unpack_totals
 from claudefs.model.arguments import SessionNames, as_session_names
@@ -23,38 +23,15 @@ from claudefs.sessions.resolve import find_rereadable
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.sessions.selection import surroundings
 from claudefs.stats.prices import Price, Prices
+from claudefs.transcript.blocks import Blocks
 from claudefs.transcript.charges import Charge, HourTotal, Totals, total_of
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.ownership import original_responses
 from claudefs.transcript.responses import charges_of
 
-_LENGTH = timedelta(hours=5)
 _UNNAMED = "(no model named)"
 _OF_FILE = {"project": "project", "session": "session_id", "root": "root"}  # by key
 _MOST_UNSUMMED = 1000  # charges of a group that are held before they are summed
-
-
-class Blocks:
-    """The windows that responses at these times opened.
-
-    One opens at the hour of the first response after the last one closed.
-    """
-
-    def __init__(self, timestamps: Iterable[str | None]) -> None:
-        self._starts: dict[str, str] = {}  # by hour
-        start = end = ""
-        for hour in sorted({timestamp[:13] for timestamp in timestamps if timestamp}):
-            if (moment := f"{hour}:00:00.000Z") >= end:
-                start, end = moment, end_of(moment)
-            self._starts[hour] = start
-
-    def start_of(self, timestamp: str | None) -> str | None:
-        """When the window began that holds one of those times."""
-        return self._starts.get(timestamp[:13]) if timestamp else None
-
-
-def end_of(start: str) -> str:
-    return stamp(datetime.fromisoformat(start) + _LENGTH)
 
 
 def token_usage(
@@ -109,7 +86,7 @@ class Report:
         self._by, self._prices, self._period, self._zone = by, prices, period, zone
         self._needs_days = not set(by).isdisjoint(CALENDAR_KEYS)
         self._days: dict[str, str | None] = {}  # by hour; None where a day ends within it
-        self._blocks = Blocks(())
+        self._blocks = Blocks((), ())
         # By the values of the keys, and then by all that the price depends on.
         self._groups: dict[tuple[str | None, ...], dict[object, list[Charge]]] = {}
 
@@ -139,52 +116,32 @@ class Report:
             if scope.holds_file(file) and (not named or file.session_id in agents)
         }
         index.report_damage(unreadable + [f for f in wanted if not totals[f].is_undamaged])
-        if "block" in self._by:  # a window is opened by any response, wanted or not
-            owned = dict(self._own_charges(index, totals, lambda _: True))
-            self._blocks = Blocks(c.timestamp for charges in owned.values() for c in charges)
-        else:
-            owned = dict(self._own_charges(index, totals, wanted.__contains__))
+        # A window is opened by any response, wanted or not.
+        single = _own_charges(index, _sharing(totals, totals if "block" in self._by else wanted))
+        hourly = {file: each.hours for file, each in totals.items() if file not in single}
+        if "block" in self._by:
+            times = [charge.timestamp for charges in single.values() for charge in charges]
+            for hours in hourly.values():
+                times += (time for hour in hours for time in (hour.total.timestamp, hour.last))
+            self._blocks = Blocks(times, (end for t in totals.values() for end in t.block_ends))
+        split = [file for file in wanted if any(map(self._is_split, hourly.get(file, ())))]
+        single |= _own_charges(index, split)
         for file, its_agents in wanted.items():
             place = {key: getattr(file, _OF_FILE[key]) for key in self._by if key in _OF_FILE}
-            for charge in owned.get(file, ()):
+            for charge in single[file] if file in single else (h.total for h in hourly[file]):
                 if charge.timestamp in self._period and {None, charge.agent_id} & its_agents:
                     self._add(charge, place)
         self._prices.report_unused(index.root.on_damage)
         return self._rows()
 
-    def _own_charges(
-        self,
-        index: Index,
-        totals: dict[Transcript, Totals],
-        is_wanted: Callable[[Transcript], bool],
-    ) -> Iterator[tuple[Transcript, list[Charge]]]:
-        """Each wanted file's hourly totals; or its single charges, where totals would mislead."""
-        ids = {file: unpack_identities(each.ids) for file, each in totals.items()}
-        wanted = [file for file in totals if is_wanted(file)]
-        repeated = _ids_where_repeated([ids[file] for file in wanted])
-        if len(wanted) < len(ids):
-            ours = set[int]().union(*map(ids.__getitem__, wanted))
-            repeated.update(*(ours.intersection(ids[file]) for file in ids.keys() - wanted))
-        in_detail = []
-        for file, each in totals.items():
-            has_repeated = repeated and not repeated.isdisjoint(ids[file])
-            if has_repeated or (is_wanted(file) and any(map(self._is_split, each.hours))):
-                in_detail.append(file)
-            elif is_wanted(file):
-                yield file, [hour.total for hour in each.hours]
-        index.summaries({*in_detail, *(file.main for file in in_detail)})  # for their ranks
-        packed = index.load("responses", in_detail)
-        held = {file: unpack_responses(each).responses for file, each in packed.items()}
-        for file, responses in original_responses(held).items():
-            if is_wanted(file):
-                yield file, list(charges_of(responses))
-
     def _is_split(self, hour: HourTotal) -> bool:
-        """Whether the period, or a day, begins or ends among the calls of this total."""
+        """Whether the period, a block or a day begins or ends among the calls of this total."""
         first, last = hour.total.timestamp, hour.last
         if first is None or last is None or first == last:
             return False
         if any(edge and first < edge <= last for edge in (self._period.since, self._period.until)):
+            return True
+        if self._blocks.start_of(first) != self._blocks.start_of(last):
             return True
         return self._needs_days and self._day(first) != self._day(last)
 
@@ -198,9 +155,8 @@ class Report:
     def _add(self, charge: Charge, place: dict[str, str | None]) -> None:
         """Add a charge to its group. `place` has the values of the keys that its file decides."""
         timestamp = charge.timestamp
-        values = {"agent": charge.agent_id, "model": charge.model, **place}
-        if "block" in self._by:
-            values["block"] = self._blocks.start_of(timestamp)
+        block = self._blocks.start_of(timestamp)
+        values = {"agent": charge.agent_id, "model": charge.model, "block": block, **place}
         if timestamp and self._needs_days:
             values["day"] = day = self._day(timestamp)
             if "week" in self._by or "month" in self._by:
@@ -222,7 +178,7 @@ class Report:
             usage.known_cost_usd = round(usage.known_cost_usd, 8)
             usage.cost_usd = None if usage.unpriced_models else usage.known_cost_usd
             if usage.block:
-                usage.block_end = end_of(usage.block)
+                usage.block_end = self._blocks.ends[usage.block]
                 usage.block_open = usage.block <= now() < usage.block_end
             rows.append(usage)
         rows.sort(key=lambda row: [getattr(row, key) or "" for key in self._by])
@@ -249,12 +205,22 @@ def _count(usage: Usage, total: Charge, price: Price | None) -> None:
         usage.unpriced_models = sorted({*usage.unpriced_models, total.model or _UNNAMED})
 
 
-def _ids_where_repeated(ids_by_file: "list[memoryview[int]]") -> set[int]:
-    """All ids of the files that repeat one: of their own, or of a file before them."""
-    seen, found = set[int](), set[int]()
-    for ids in ids_by_file:
-        expected = len(seen) + len(ids)
-        seen.update(ids)
+def _sharing(totals: dict[Transcript, Totals], wanted: Collection[Transcript]) -> list[Transcript]:
+    """The files whose totals would mislead, since an id of a wanted response occurs twice."""
+    ids = {file: unpack_identities(each.ids) for file, each in totals.items()}
+    seen, repeated = set[int](), set[int]()
+    for file in wanted:
+        expected = len(seen) + len(ids[file])
+        seen.update(ids[file])
         if len(seen) < expected:
-            found.update(ids)
-    return found
+            repeated.update(ids[file])
+    repeated.update(*(seen.intersection(ids[file]) for file in ids.keys() - wanted))
+    return [file for file in totals if repeated and not repeated.isdisjoint(ids[file])]
+
+
+def _own_charges(index: Index, files: list[Transcript]) -> dict[Transcript, list[Charge]]:
+    """The single charges of each file, without those that it copied from another of them."""
+    index.summaries({*files, *(file.main for file in files)})  # for their ranks
+    packed = index.load("responses", files)
+    held = {file: unpack_responses(each).responses for file, each in packed.items()}
+    return {file: list(charges_of(own)) for file, own in original_responses(held).items()}

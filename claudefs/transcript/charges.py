@@ -1,6 +1,5 @@
 """Tokens that are billed at one price, and their totals by the hour."""
 
-from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from operator import attrgetter, itemgetter
@@ -9,7 +8,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from claudefs.base.codec import Json, as_count, as_text
-from claudefs.transcript.records import Tokens, id_hash
+from claudefs.transcript.records import Tokens
 
 PROMPT_STEP = 100_000  # prices change only at multiples of this
 # The key in a stream's `modelUsage` for each count.
@@ -126,6 +125,8 @@ def corrections(
             for count, key in _REPORTED.items()
             if not entries or any(key in entry for entry in entries)
         }
+        if entries and missing.get("cache_write") == -known.cache_write:
+            del missing["cache_write"]  # the totals leave out writes that were only nested
         if any(missing.values()):
             tier = known.fast, known.us_only, known.prompt_over
             found.append(Charge(timestamp, None, model, *tier, **missing))
@@ -144,10 +145,11 @@ class Totals(Struct, array_like=True, gc=False):
 
     hours: list[HourTotal]
     ids: bytes
+    block_ends: list[str]
     is_undamaged: bool  # a report then does without the file's summary
 
 
-def totals_of(charges: Iterable[Charge], ids: Iterable[str], is_undamaged: bool) -> Totals:
+def hour_totals(charges: Iterable[Charge]) -> list[HourTotal]:
     groups: defaultdict[object, list[Charge]] = defaultdict(list)
     for charge in charges:
         timestamp = charge.timestamp
@@ -156,4 +158,4 @@ def totals_of(charges: Iterable[Charge], ids: Iterable[str], is_undamaged: bool)
     for group in groups.values():
         times = sorted(filter(None, map(attrgetter("timestamp"), group))) or [None]
         hours.append(HourTotal(Charge(times[0], *total_of(group)[1:]), times[-1]))
-    return Totals(hours, array("Q", map(id_hash, ids)).tobytes(), is_undamaged)
+    return hours

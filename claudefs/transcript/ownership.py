@@ -173,4 +173,6 @@ def _is_reused(group: list[_Logged]) -> bool:
 def _is_same_request(one: Response, other: Response) -> bool:
     if one.request_id and other.request_id:
         return one.request_id == other.request_id
-    return one.main.timestamp == other.main.timestamp
+    # Progress records have only some lines of a subagent's response, and so another time.
+    is_same_agent = bool(one.main.agent_id) and one.main.agent_id == other.main.agent_id
+    return is_same_agent or one.main.timestamp == other.main.timestamp

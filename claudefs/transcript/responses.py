@@ -10,7 +10,9 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct
 
 from claudefs.base.codec import as_object
+from claudefs.transcript.blocks import recorded_end
 from claudefs.transcript.charges import Charge, charge_of, corrections, extra_charges, has_extras
+from claudefs.transcript.classify import RESULT
 from claudefs.transcript.records import SYNTHETIC_MODEL, Record, Tokens, branch_name, id_hash
 
 
@@ -49,6 +51,7 @@ class StoredResponses(Struct, array_like=True):
     """A file's responses, and all else that is needed to go on reading where a log stopped."""
 
     responses: list[Response] = []
+    block_ends: list[str] = []  # those that the client recorded
     writing: dict[str | None, str] = {}  # the id of each agent's uninterrupted response
     # A stream may hold several runs of the client. These are of the latest.
     run_session: str | None = None
@@ -65,8 +68,18 @@ class ResponseLog:
         self._by_record = {key: each for each in self._responses for key in each.records}
         self._latest = {(each.main.agent_id, each.id): each for each in self._responses}
 
-    def note(self, line: Record, identity: int, agent: str | None, turn: int) -> None:
-        """Take in an `assistant` line."""
+    def note(self, record: Record, identity: int, agent: str | None, turn: int) -> None:
+        """Take in a record that is no repeat."""
+        if record.is_api_error_message or record.type == "rate_limit_event":
+            self.stored.block_ends += filter(None, [recorded_end(record)])
+        if record.type == "assistant":
+            self._note_line(record, identity, agent, turn)
+        elif record.type == "user":
+            self._writing.pop(agent, None)
+        elif record.type == RESULT:
+            self._note_totals(record, turn)
+
+    def _note_line(self, line: Record, identity: int, agent: str | None, turn: int) -> None:
         body = line.message
         if body is None or (usage := body.usage) is None or body.model == SYNTHETIC_MODEL:
             return
@@ -102,13 +115,9 @@ class ResponseLog:
         """Take in a line that was written before, and that may now have its final counts."""
         name = (line.message and line.message.id) or line.request_id or ""
         if response := self._by_record.get(_key_of(line, line.identity, name)):
-            self.note(line, line.identity, response.main.agent_id, response.turn)
+            self._note_line(line, line.identity, response.main.agent_id, response.turn)
 
-    def note_user(self, agent: str | None) -> None:
-        """Take in that a prompt or a tool's result came to this agent."""
-        self._writing.pop(agent, None)
-
-    def note_totals(self, record: Record, turn: int) -> None:
+    def _note_totals(self, record: Record, turn: int) -> None:
         """Take in a stream's `result` record, and correct its run's tokens to the totals there."""
         stored, name = self.stored, f"totals {record.identity or len(self._responses)}"
         by_model = as_object(record.get("modelUsage"))

@@ -2,13 +2,14 @@
 
 import re
 from datetime import UTC, datetime
+from itertools import product
 
 import pytest
-from support.build import assistant, at, sid, user
+from support.build import assistant, at, record, sid, user
 from support.drive import FIXTURES, TRUTH, get, need_module, pluck, run, screen, spawn
 from support.posix_only import needs_posix
 
-from claudefs.stats.prices import BUILT_IN, Prices, short_name
+from claudefs.stats.prices import AS_OF, BUILT_IN, Prices, short_name
 from claudefs.transcript.charges import PROMPT_STEP, Charge
 
 NAMES = {
@@ -18,6 +19,8 @@ NAMES = {
     "cache_creation_input_tokens": "cache_creation_tokens",
     "cache_read_input_tokens": "cache_read_tokens",
 }
+NESTED = {"ephemeral_5m_input_tokens": 100_000, "ephemeral_1h_input_tokens": 150_000}
+PROFILE = "arn:aws:bedrock:us-east-1:123456789012:inference-profile"
 
 
 def totals(rows):
@@ -99,7 +102,17 @@ def test_days_weeks_and_periods_cut_within_an_hour(home):
         ("claude-opus-5", used(server_tool_use={"web_search_requests": 3}), 0.03),
         ("claude-haiku-5-5", used(cache_read_input_tokens=100_000), 0.001),
         ("claude-haiku-5-5", used(cache_read_input_tokens=100_002), 0.0050001),
-        ("us.anthropic.claude-sonnet-4-5-20250929-v1:0", used(1000, input_tokens=300_000), 1.8225),
+        ("claude-sonnet-4-5@20250929", used(1000, input_tokens=300_000), 1.8225),
+        ("claude-opus-5-6", used(10_000, input_tokens=100_000, speed="fast"), 1.2),
+        ("claude-sonnet-4", used(cache_creation=NESTED), 1.275),
+        ("claude-sonnet-4-5", used(cache_creation=NESTED), 2.55),
+        ("global.anthropic.claude-opus-5-6", used(1000), 0.02),
+        ("anthropic.claude-opus-5-6", used(1000), 0.022),
+        ("us.anthropic.claude-opus-5-6[1m]", used(1000, inference_geo="us"), 0.022),
+        ("apac.anthropic.claude-haiku-4-5-20251001-v1:0", used(1000), 0.0055),
+        ("eu.anthropic.claude-sonnet-4-20250514-v1:0", used(1000), 0.015),
+        (f"{PROFILE}/jp.anthropic.claude-opus-4-6-v1", used(1000), 0.0275),
+        (f"{PROFILE}/global.anthropic.claude-opus-4-6-v1", used(1000), 0.025),
         (
             "claude-haiku-4-5",
             used(
@@ -114,6 +127,27 @@ def test_days_weeks_and_periods_cut_within_an_hour(home):
 def test_each_tier_has_its_price(home, model, usage, dollars):
     home.session(1, user("go"), assistant("x", model=model, usage=usage))
     assert get("usage")[0]["cost_usd"] == pytest.approx(dollars)
+
+
+def test_cache_writes_that_are_only_nested_are_part_of_the_context(home):
+    home.session(1, user("go"), assistant("x", usage=used(input_tokens=7, cache_creation=NESTED)))
+    shown = get("sessions", "show", sid(1))
+    assert (shown["cache_creation_tokens"], shown["context_tokens"]) == (250_000, 250_007)
+
+
+@pytest.mark.parametrize(
+    ("model", "key", "entry", "dollars"),
+    [
+        ("opus-5", "opus-5", {}, 2.2),
+        ("opus-5", "opus-5", {"regional": 1.5}, 3),
+        ("opus-5", "us.anthropic.claude-opus-5", {}, 2),
+        ("opus-9", "us.anthropic.claude-opus-9", {}, 2),
+    ],
+)
+def test_an_own_price_for_a_regional_id_is_not_raised(home, model, key, entry, dollars):
+    home.session(1, assistant("x", model=f"us.anthropic.claude-{model}", usage=used(10**6)))
+    own = home.write("prices.json", {key: {"input": 1, "output": 2, **entry}})
+    assert get("usage", "--prices", own)[0]["cost_usd"] == dollars
 
 
 def test_every_model_in_the_fixtures_has_a_price():
@@ -181,6 +215,63 @@ def test_a_terminal_shows_a_blocks_local_times_and_marks_the_open_one(busy_day):
     ]
 
 
+def limit(text, **fields):
+    """The notice of a limit, at 14:00."""
+    fields = {"isApiErrorMessage": True, "timestamp": at(7200), **fields}
+    return assistant(text, model="<synthetic>", **fields)
+
+
+def blocks(*args):
+    rows = get("usage", "--by", "block", *args)
+    return [(row["block"][11:16], row["block_end"][11:16], row["responses"]) for row in rows]
+
+
+RESET = int(datetime(2026, 3, 1, 17, 50, tzinfo=UTC).timestamp())
+QUOTA = {"resetsAt": RESET, "rateLimitType": "five_hour"}
+
+
+@pytest.mark.parametrize(
+    "notice",
+    [
+        limit("Limit", quotaLimits=QUOTA),
+        record("rate_limit_event", rate_limit_info=QUOTA),
+        limit(f"Claude AI usage limit reached|{RESET}"),
+        limit("You've hit your session limit · resets 5:50pm (UTC) · progress saved"),
+        limit("You've hit your limit · resets 2:50am (Asia/Tokyo)"),
+        limit("5-hour limit reached ∙ resets 12:50pm (America/New_York)"),
+    ],
+)
+def test_a_recorded_reset_ends_its_block_and_cuts_its_neighbours(home, notice):
+    minutes = (45, 55, 345, 355, 645, 655)
+    home.session(1, *(assistant("x", timestamp=at(minute * 60)) for minute in minutes))
+    home.session(2, notice)
+    expected = [
+        ("12:00", "12:50", 1),
+        ("12:50", "17:50", 2),
+        ("17:50", "22:50", 2),
+        ("22:50", "03:50", 1),
+    ]
+    assert blocks() == blocks("--session", sid(1)) == expected
+
+
+@pytest.mark.parametrize(
+    "notice",
+    [
+        limit("You've hit your limit · resets 3pm (UTC)", quotaLimits={"rateLimitType": "weekly"}),
+        limit("Limit", quotaLimits={**QUOTA, "resetsAt": "soon"}),
+        limit("You've hit your weekly limit · resets 3pm (UTC)"),
+        limit("You've hit your limit · resets 11pm (UTC)"),
+        limit("You've hit your limit · resets Mar 4 at 3pm (UTC)"),
+        limit("You've hit your limit · resets 3pm (Mars/Olympus)"),
+        limit("You've hit your limit · resets 3:99pm (UTC)"),
+        limit("You've hit your limit · resets 3pm (UTC)", isApiErrorMessage=False),
+    ],
+)
+def test_other_notices_move_no_block(home, notice):
+    home.session(1, assistant("x", timestamp=at(55 * 60)), notice)
+    assert blocks() == [("12:00", "17:00", 1)]
+
+
 def test_an_undated_response_is_in_no_block(home):
     home.session(1, assistant("x", timestamp=None))
     assert pluck("block", get("usage", "--by", "block")) == [None]
@@ -212,35 +303,44 @@ def test_any_providers_name_for_a_model_finds_its_price():
     assert list(map(short_name, names)) == ["haiku-3.5", "opus-4", "opus-4.6", "claude-opus-4-10"]
 
 
-def test_the_table_agrees_with_genai_prices():
-    peer, compared = need_module("genai_prices"), 0
-    for name in BUILT_IN.keys() - {"opus-5.6", "sonnet-5.6"}:
-        family, version = name.split("-")
-        parts = (version, family) if version[0] == "3" else (family, version)
-        model = "-".join(("claude", *parts)).replace(".", "-") + "-latest" * (version[0] == "3")
-        for fresh in (1000, 300_000):
+@pytest.mark.parametrize("provider", ["anthropic", "aws"])
+def test_the_table_agrees_with_genai_prices(provider):
+    peer, compared = need_module("genai_prices.data"), set()
+    (seller,) = (each for each in peer.data.providers if each.id == provider)
+    for theirs in seller.models:
+        model = theirs.id.replace("regional.", "us.")
+        # Claude Code never ran on Claude 1 or 2, and Bedrock has no cache for these two.
+        if "claude" not in model or re.search(r"claude-(v1|2)|\.claude-3-(haiku|opus)", model):
+            continue
+        price = Prices().of(model)
+        assert price, model
+        compared.add(short_name(model))
+        # It lacks some tiers on Bedrock, and the fast mode that Opus 4.6 and 4.7 once had.
+        is_direct = provider == "anthropic"
+        sizes = (1000, 150_000, 300_000) if is_direct else (1000,)
+        has_fast = is_direct and short_name(model) not in ("opus-4.6", "opus-4.7")
+        for fresh, fast, day in product(sizes, {False, has_fast}, ("2026-03-01", AS_OF)):
+            hourly = 5000 if is_direct else 0
             tokens = peer.Usage(
-                input_tokens=fresh + 50,
-                cache_write_tokens=20,
-                cache_read_tokens=30,
+                input_tokens=fresh + 50_000,
+                cache_write_tokens=20_000,
+                cache_write_1h_tokens=hourly,
+                cache_read_tokens=30_000,
                 output_tokens=400,
             )
-            try:
-                theirs = peer.calc_price(
-                    tokens,
-                    model,
-                    provider_id="anthropic",
-                    genai_request_timestamp=datetime(2026, 12, 1, tzinfo=UTC),
-                )
-            except LookupError:
-                continue
-            over = fresh // PROMPT_STEP * PROMPT_STEP
-            ours = Charge(
-                "2026-12-01", None, model, False, False, over, 1, fresh, 400, 20, 0, 30, 0
+            expected = theirs.calc_price(
+                tokens,
+                seller,
+                genai_request_timestamp=datetime.fromisoformat(day).replace(tzinfo=UTC),
+                price_context={"speed": "fast"} if fast else None,
             )
-            assert Prices().of(model).cost(ours) == pytest.approx(float(theirs.total_price)), model
-            compared += 1
-    assert compared >= 30
+            over = (fresh + 50_000 - 1) // PROMPT_STEP * PROMPT_STEP
+            used = Charge(
+                day, None, model, fast, False, over, 1, fresh, 400, 20_000, hourly, 30_000
+            )
+            assert price.cost(used) == pytest.approx(float(expected.total_price)), used
+    unlisted = {"mythos-5", "mythos-5.1", *(("haiku-3", "opus-3") if provider == "aws" else ())}
+    assert BUILT_IN.keys() - compared <= unlisted
 
 
 @pytest.mark.parametrize("count", [7, 7.0, "7"])

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec import msgpack
-from support.build import append, assistant, record, result, sid, user
+from support.build import append, assistant, at, record, result, sid, user
 from support.drive import FIXTURES, get, share_of
 
 import claudefs
@@ -186,10 +186,7 @@ def read_stream(records):
     log = ResponseLog()
     for each in records:
         record, _ = reshaped(json.loads(json.dumps(each)))
-        if record.type == "assistant":
-            log.note(record, record.identity, each.get("parent_tool_use_id"), 0)
-        elif record.type == "result":
-            log.note_totals(record, 0)
+        log.note(record, record.identity, each.get("parent_tool_use_id"), 0)
         log = ResponseLog(unpack_responses(msgpack.encode(log.stored)))
     charges = list(charges_of(log.stored.responses))
     totals = [total_of([c for c in charges if c.model == m]) for m in {c.model for c in charges}]
@@ -223,3 +220,58 @@ def test_totals_go_to_the_model_as_its_responses_name_it():
 def test_a_result_without_totals_changes_nothing(reported):
     stream = [assistant("a", model="m"), record("result", modelUsage=reported)]
     assert read_stream(stream) == {"m": (1, 10, 5)}
+
+
+def test_a_streams_totals_keep_cache_writes_that_were_only_nested(home):
+    usage = {"input_tokens": 10, "cache_creation": {"ephemeral_5m_input_tokens": 700}}
+    reported = {"m": {"inputTokens": 10, "outputTokens": 40, "cacheCreationInputTokens": 0}}
+    home.session(1, assistant("a", model="m", usage=usage), record("result", modelUsage=reported))
+    (row,) = get("usage")
+    assert (row["cache_creation_tokens"], row["output_tokens"]) == (700, 40)
+
+
+def progress(line, agent="a1", kind="agent_progress"):
+    """A subagent's line, as its caller's file repeats it."""
+    inner = {key: line.get(key) for key in ("type", "timestamp", "message", "requestId", "uuid")}
+    return record("progress", data={"type": kind, "agentId": agent, "message": inner})
+
+
+@pytest.mark.parametrize("has_file", [False, True])
+@pytest.mark.parametrize(
+    ("ids", "requests"), [("unique", "unique"), ("unique", "none"), ("constant", "none")]
+)
+def test_a_subagents_responses_in_progress_records_count_once(home, ids, requests, has_file):
+    api = Api(ids, requests)
+    start, work = api.answer(), api.parallel_work()
+    conversation = [*start, *map(progress, work), *api.answer()]
+    home.session(1, *conversation)
+    home.session(2, *conversation)
+    if has_file:
+        home.agent(1, "a1", *work)
+        assert get("sessions", "show", "a1")["responses"] == 2
+    rows = get("usage", "--by", "session,agent")
+    assert {(row["session"], row["agent"]): row["responses"] for row in rows} == {
+        (sid(1), None): 2,
+        (sid(1), "a1"): 2,
+    }
+    shown = get("sessions", "show", sid(1))
+    assert (shown["responses"], shown["input_tokens"], shown["output_tokens"]) == api.spent
+    assert [event["kind"] for event in get("cat", sid(1))] == ["prompt", "reply"] * 2
+
+
+def test_a_subagents_file_completes_what_progress_records_have_under_other_uuids(home):
+    def line(content, output, second):
+        usage = {"input_tokens": 10, "output_tokens": output}
+        return assistant(content, id="m", usage=usage, timestamp=at(second))
+
+    home.session(1, user("Go."), progress(line(TOOL_CALL, 1, 2), kind="skill_progress"))
+    assert [(row["responses"], row["output_tokens"]) for row in get("usage")] == [(1, 1)]
+    home.agent(1, "a1", line("Looking.", 1, 1), line(TOOL_CALL, 90, 2))
+    assert [(row["responses"], row["output_tokens"]) for row in get("usage")] == [(1, 90)]
+
+
+@pytest.mark.parametrize("inner", [None, "text", [1], {"type": "assistant", "message": 3}])
+def test_an_odd_progress_record_counts_nothing(home, inner):
+    odd = record("progress", data={"type": "agent_progress", "message": inner})
+    home.session(1, assistant("a"), odd)
+    assert [row["responses"] for row in get("usage", "--strict")] == [1]

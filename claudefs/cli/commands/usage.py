@@ -141,7 +141,7 @@ def usage(app: App, by: list[str], **filters: Any) -> None:
 
     A block is one of the five-hour windows in which a subscription counts your use. A new block
     opens with the first response, in any project, after the last block closed, and starts on that
-    hour.
+    hour. If Claude Code recorded when a limit resets, the block ends then.
     """
     from claudefs.stats.prices import AS_OF, default_file
 
