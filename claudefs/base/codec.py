@@ -79,6 +79,15 @@ def decode_at(text: str, start: int = 0, *, verbatim: bool = False) -> tuple[Any
     return (value if verbatim else _mended(value)), end
 
 
+def opening_object(text: str) -> Json:
+    """The object that a text opens with, whatever follows it; empty if there is none."""
+    text = text.lstrip()
+    try:
+        return as_object(decode_at(text)[0]) if text.startswith("{") else {}
+    except DecodeError:
+        return {}
+
+
 def loads_text(text: str, *, verbatim: bool = False) -> Any:
     """Decode text that must be exactly one value."""
     text = text.rstrip()

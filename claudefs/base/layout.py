@@ -13,6 +13,7 @@ PROJECTS = "projects"
 BACKUPS = "file-history"
 TRANSCRIPT_SUFFIX = ".jsonl"
 AGENT_PREFIX = "agent-"
+EARLIER = "~"  # stands between a name and the number of an earlier plan or list of that name
 GENERATED_PREFIX = "session-"  # of a team or a task list that is named after its session
 INBOXES = "inboxes"  # in a team's folder
 SETTINGS = "settings.json"

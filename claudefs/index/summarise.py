@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
-from claudefs.base.codec import as_text
 from claudefs.base.disk import lines
 from claudefs.base.disk.growth import Prefix, Stamp
-from claudefs.base.errors import Damage, has_vanished, ignore, unreadable
+from claudefs.base.errors import Damage, has_vanished, unreadable
 from claudefs.index.parts import PARTS, Contents, Packed
 from claudefs.transcript import tools
 from claudefs.transcript.classify import placeholder
+from claudefs.transcript.effects import nested_records
 from claudefs.transcript.facts import (
     Fact,
     add_outcome,
@@ -146,21 +146,13 @@ class _Summariser:
             if events or record.type in ("system", "attachment", "queue-operation"):
                 self._note_events(parsed, identity, agent_id)
             if record.type == "progress":
-                self._note_progress(record)
+                for each in nested_records(self._file, record):  # only their tokens count
+                    responses.note(each, each.identity, each.agent_id, summary.turns)
                 continue
             responses.note(record, identity, agent_id, summary.turns)
             if not record.is_message:
                 contents.links += linked_pull_request(record)
                 accesses.note_backups(record)
-
-    def _note_progress(self, record: Record) -> None:
-        """Some clients repeat a subagent's records in their caller's file. Only tokens count."""
-        if (data := record.progress) and data.type in ("agent_progress", "skill_progress"):
-            agent_id = data.agent_id or as_text(record.get("parentToolUseID")) or data.type
-            for line in self._file.decode(record.offset, bytes(data.message), ignore):
-                line.timestamp = line.timestamp or record.timestamp
-                line.git_branch = record.git_branch
-                self._contents.responses.note(line, line.identity, agent_id, self._summary.turns)
 
     def _agent_of(self, record: Record) -> str | None:
         agent_id, known = self._parser.agent_of(record), self._summary.inline_agents

@@ -8,7 +8,8 @@ No single file says so. The signs are these, and where they differ the earlier o
 4. The sidecars of its subagents name a team. After /clear, this may be the only sign left.
 5. Current clients give every session a team that is named after its id.
 
-A subagent that names no team is in its session's.
+A subagent that names no team is in its session's. Older clients make and delete teams by calls,
+and then those say which team was in force at a given time.
 """
 
 from collections.abc import Iterator
@@ -22,7 +23,7 @@ from claudefs.sessions.roster import LEAD, Roster, rosters, team_called
 from claudefs.sessions.running import registrations
 from claudefs.sessions.sidecar import membership_of
 from claudefs.transcript.file import Transcript
-from claudefs.transcript.team_history import Membership
+from claudefs.transcript.team_history import Membership, TeamChange, team_changes
 
 _NOTHING = Membership(None, None)
 
@@ -40,6 +41,8 @@ class Teams:
         self.rosters = rosters(self._root) if known is None else known
         self.registered = registrations(self._root)
         self._by_session: dict[str, list[str]] = {}
+        self._changes: dict[str, list[TeamChange]] = {}  # by path
+        self._last_stated: dict[str, str] = {}  # by session
 
     def called(self, name: str) -> Roster | None:
         return team_called(self.rosters, name)
@@ -81,13 +84,43 @@ class Teams:
         """Return the name under which a transcript was written in this team, if it is in it."""
         return self._agent(file, team) if any(map(team.is_called, self.of(file))) else None
 
-    def membership(self, file: Transcript, stated: Membership = _NOTHING) -> Membership:
-        """Return a transcript's team and its name there.
+    def in_force(self, file: Transcript, stated: str | None, timestamp: str) -> str | None:
+        """Return the team that a transcript was in at a record, which may have `stated` one.
 
-        A session may change teams, so what was `stated` at some point in it counts for that point.
+        Records are stamped with the team when they are flushed, so those that lie just before
+        TeamCreate may name the team, and those just before TeamDelete may not.
         """
-        own = self.stated_by(file) if file.agent_id else _NOTHING
-        name = own.team or stated.team or self.of(file)[0]
+        if file.agent_id and (team := self.stated_by(file).team):
+            return team
+        changes = self._changes_of(file.main)
+        if not changes:
+            if stated:  # subagents' records do not repeat it, so it holds from here on
+                self._last_stated[file.session_id] = stated
+            last = self._last_stated.get(file.session_id)
+            return last or next(iter(self.of(file)[:-1]), None)
+        before = next((each for each in reversed(changes) if each.timestamp <= timestamp), None)
+        after = next((each for each in changes if each.timestamp > timestamp), None)
+        if after and after.team and not after.is_made:
+            return after.team
+        if stated and not (after and after.team == stated):
+            return stated
+        # A lead whose records no longer name its team was resumed without it.
+        if before and before.is_made and (file.agent_id or not before.is_named_on_records):
+            return before.team
+        return None
+
+    def membership(
+        self, file: Transcript, stated: Membership = _NOTHING, timestamp: str = ""
+    ) -> Membership:
+        """Return a transcript's team at a record, and its name there.
+
+        Mail can arrive late, so between teams it is the one before.
+        """
+        name = self.in_force(file, stated.team, timestamp)
+        if name is None:
+            changes = [each for each in self._changes_of(file.main) if each.team]
+            nearest = [each for each in changes if each.timestamp <= timestamp] or changes[:1]
+            name = (nearest[-1].team if nearest else None) or self.of(file)[0]
         team = self.called(name)
         return Membership(team.name if team else name, stated.agent or self._agent(file, team))
 
@@ -96,6 +129,12 @@ class Teams:
         if file.path not in self._stated and (found := membership_of(file)):
             self._stated[file.path] = found
         return self._stated.get(file.path, _NOTHING)
+
+    def _changes_of(self, session: Transcript) -> list[TeamChange]:
+        if session.path not in self._changes:
+            found = (change for part in session.parts for change in team_changes(part))
+            self._changes[session.path] = sorted(found, key=lambda change: change.timestamp)
+        return self._changes[session.path]
 
     def _agent(self, file: Transcript, team: Roster | None) -> str | None:
         """The oldest clients keep no sidecar, so the name of a subagent may be unknown."""

@@ -119,12 +119,8 @@ _FIELD_TYPES: dict[str, type] = {
 
 def parse(text: str) -> Json | None:
     """Return the payload that a text opens with. In transcripts the client adds advice after it."""
-    text = text.lstrip()
-    try:
-        payload = codec.decode_at(text)[0] if text.startswith("{") else None
-    except codec.DecodeError:
-        return None
-    return payload if payload and as_text(payload.get("type")) else None
+    payload = codec.opening_object(text)
+    return payload if as_text(payload.get("type")) else None
 
 
 def describe(payload: Json) -> str:

@@ -30,9 +30,8 @@ from claudefs.transcript.file_access import (
 )
 from claudefs.transcript.pairing import Step
 from claudefs.transcript.parser import EventParser
-from claudefs.transcript.plans import is_plan_file
 from claudefs.transcript.records import Record, id_hash, version_numbers
-from claudefs.transcript.tools import EDITING_TOOLS, READ_TOOL, SHELL_TOOLS
+from claudefs.transcript.tools import EDITING_TOOLS, READ_TOOL, SHELL_TOOLS, is_plan_file
 
 _MARKS = (b'"file', b'path"', b'Files"', BACKUP_MARK)
 _PATH_KEYS = ("filePath", "file_path", "notebook_path")

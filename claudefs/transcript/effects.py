@@ -28,6 +28,7 @@ _PROPER_NAMES = {
     "title": "subject",
     "active_form": "activeForm",
 }
+_EARLY_RESULT_REACH = 1 << 14  # some clients write a quick result just before its call
 _CALLS_AND_MAIL = EventFilter(kinds=["tool_call", "tool_result", "message"], subagents=True)
 
 
@@ -102,37 +103,62 @@ def read_calls(
     """The records that hold a needle, with the results of their calls to these tools.
 
     A result names no tool, so each call is followed until it is answered. Records between the two
-    may be given too.
+    may be given too. After them come the results of subagents that progress records repeat, since
+    a transcript may have been kept without its subagents' files.
     """
     found: list[ParsedRecord] = []
-    with reporting(file.path, on_damage), EventReader(file, _CALLS_AND_MAIL, on_damage) as reader:
+    with (
+        reporting(file.path, on_damage),
+        EventReader(file, _CALLS_AND_MAIL, on_damage, bare=True) as reader,
+    ):
+        reader.parser.pairs_calls = reader.parser.drops_repeats = True
         reader.file.check_start()
         found += reader.on_lines(_lines_until_answered(reader.file, tools, needles))
+        inner = (each for parsed in found for each in nested_records(reader.file, parsed.record))
+        nested = {each.uuid: each for each in inner}
+        reader.parser.drops_repeats = False
+        for parsed in reader.read(nested.values()):
+            if parsed.answered:
+                found.append(ParsedRecord([], parsed.record, parsed.answered))
     return found
+
+
+def nested_records(file: RecordFile, record: Record) -> Iterator[Record]:
+    """The subagent's record that a progress record repeats, as some clients write them."""
+    if (data := record.progress) and data.type in ("agent_progress", "skill_progress"):
+        for nested in file.decode(record.offset, bytes(data.message), ignore):
+            nested.timestamp = nested.timestamp or record.timestamp
+            nested.git_branch = record.git_branch
+            nested.agent_id = data.agent_id or as_text(record.get("parentToolUseID")) or data.type
+            yield nested
 
 
 def _lines_until_answered(
     file: RecordFile, tools: Collection[str], needles: Needles
 ) -> Iterator[lines.Line]:
     position = 0
-    awaited: set[str | None] = set()
+    awaited: set[str] = set()
+    answered: set[str | None] = set()
 
-    def note(line: lines.Line) -> int:
-        start, end, text = line
-        for block in (
-            each for record in file.decode(start, text, ignore) for each in record.blocks
-        ):
-            if block.name in tools:
-                awaited.add(block.id)
-            elif block.is_result:
-                awaited.discard(block.tool_use_id)
-        return end
+    def note(start: int, line: bytes | None) -> None:
+        for record in file.decode(start, line, ignore):
+            answered.update(block.tool_use_id for block in record.blocks if block.is_result)
+            awaited.update(block.id for block in record.blocks if block.id and block.name in tools)
+        awaited.difference_update(awaited & answered)
 
-    for line in lines_holding(file.file, needles):
-        if line[0] >= position:
-            yield line
-            position = note(line)
-            following = lines.forward(file.file, position)
-            while awaited and (later := next(following, None)):
-                yield later
-                position = note(later)
+    for start, end, line in lines_holding(file.file, needles):
+        if start < position:
+            continue
+        note(start, line)
+        if not awaited:
+            position = end
+            yield start, end, line
+            continue
+        floor = max(position, start - _EARLY_RESULT_REACH)
+        early = lines.find_back(file.file, min(awaited).encode(), start, floor)
+        first = start if early < 0 else lines.line_start(file.file, early)
+        for offset, position, text in lines.forward(file.file, first):
+            yield offset, position, text
+            note(offset, text)
+            if offset >= start and not awaited:
+                break

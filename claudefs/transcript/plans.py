@@ -1,91 +1,115 @@
 """What a transcript remembers of plans, whose own files may be elsewhere or gone."""
 
-from collections.abc import Collection, Iterator
-from typing import NamedTuple
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
 
-from claudefs.base.codec import Json, as_object, as_text
-from claudefs.base.errors import Damage, has_vanished, unreadable
-from claudefs.base.paths import base_name
-from claudefs.transcript.jsonl import RecordFile
+from claudefs.base.codec import as_object, as_text
+from claudefs.base.disk.needles import Needles
+from claudefs.base.errors import Damage
+from claudefs.transcript.access_log import Wanted, accesses_of
+from claudefs.transcript.effects import effect_of, read_calls
+from claudefs.transcript.file import Transcript, reporting
+from claudefs.transcript.file_access import FileAccess
+from claudefs.transcript.pairing import Step, steps_of
 from claudefs.transcript.records import Record
-from claudefs.transcript.tools import PLAN_TOOL
+from claudefs.transcript.tools import (
+    EDITING_TOOLS,
+    PLAN_TOOL,
+    call_status,
+    is_plan_file,
+    plan_name,
+    sole_outcome,
+)
+
+DraftKind = Literal["written", "edited", "proposed", "refused", "approved"]
 
 _PLAN_KEYS = b'"plan'  # begins `plan`, `planContent` and `planFilePath`
+_PLANS_FOLDER = (b"plans/", b"plans\\\\")
+_NO_PATH = re.compile(rb'plans[/\\]++(?![^"/\\]+\.md")')  # as where a text only mentions the folder
+_IN_PLANS = re.compile(r"[/\\]plans[/\\][^/\\]+\.md\Z")
+_TOOLS = (PLAN_TOOL, *EDITING_TOOLS)
 
 
 class Draft(NamedTuple):
-    """A plan's text at one time. Its `name` and its file's `path` are None where unrecorded."""
+    """A plan's text at one time, or the change that led to it.
 
+    Its `name` and its file's `path` are None where unrecorded. Unless it `is_own`, the file only
+    lies where plans do, and may be another session's plan or none at all.
+    """
+
+    kind: DraftKind
     name: str | None
     path: str | None
-    text: str
+    text: str | FileAccess
     timestamp: str | None
-    is_approved: bool
+    is_own: bool = True
 
 
-def read_drafts(path: str) -> list[Draft] | Damage:
-    """The drafts in the transcript at `path`, each plan's last one last.
-
-    A plan that was never put up for approval is given as it was last written whole.
-    """
+def read_drafts(file: Transcript) -> tuple[list[Draft], list[Damage]]:
+    """The drafts in a transcript, and the damage that was met."""
     drafts: list[Draft] = []
-    announced, damage = set(), list[Damage]()
-    try:
-        with RecordFile(path, damage.append) as file:
-            file.check_start()
-            for record in file.holding(_PLAN_KEYS):
-                drafts += _submitted(record)
-                announced.add((record.attachment and record.attachment.plan_file_path) or None)
-            if unsubmitted := announced - {None, *(draft.path for draft in drafts)}:
-                names = {draft.name for draft in drafts}
-                for record in file.holding(b'"Write"'):
-                    drafts += (
-                        draft
-                        for draft in _written(record)
-                        if draft.path in unsubmitted and draft.name not in names
-                    )
-    except OSError as error:
-        return [] if has_vanished(path, error) else unreadable(path, error)
-    return drafts or next(iter(damage), drafts)
+    damage: list[Damage] = []
+    names: set[str] = set()
+    with reporting(file.path, damage.append), file.open() as opened:
+        for record in opened.holding(_PLAN_KEYS):
+            own = list(_stated(record))
+            announced = record.attachment and record.attachment.plan_file_path
+            names.update(plan_name(path) for path in (announced, *(d.path for d in own)) if path)
+            drafts += own
+    if damage:
+        return drafts, damage
+    marks = {mark for name in names for mark in Wanted(f"{name}.md").needles().any_of}
+    needles = Needles((f'"{PLAN_TOOL}"'.encode(), *_PLANS_FOLDER, *marks), decoy=_NO_PATH)
+    for step in steps_of(read_calls(file, _TOOLS, needles, damage.append)):
+        if step.event.tool == PLAN_TOOL:
+            drafts += _proposed(step)
+        else:
+            drafts += _changes(step, names)
+    return drafts, damage
 
 
-def is_plan_file(path: str, names: Collection[str | None]) -> bool:
-    """Whether this is the file of one of these plans, or of a subagent's plan within one."""
-    return path.endswith(".md") and plan_name(path).partition("-agent-")[0] in names
-
-
-def plan_name(path: str) -> str:
-    return base_name(path).removesuffix(".md")
-
-
-def _submitted(record: Record) -> Iterator[Draft]:
-    """A plan that is put up, approved, carried over a compaction, or opens a fresh session."""
-    for call in _inputs_to(PLAN_TOOL, record):
-        yield from _draft(record, call.get("plan"), call.get("planFilePath"))
-    result = as_object(record.get("toolUseResult"))
-    if "isAgent" in result or "filePath" in result:  # other tools may have a `plan` too
-        yield from _draft(record, result.get("plan"), result.get("filePath"), is_approved=True)
-    yield from _draft(record, record.plan_content, None, is_approved=True)
+def _stated(record: Record) -> Iterator[Draft]:
+    """A plan that is approved, opens a fresh session, or is carried over a compaction."""
+    result = sole_outcome(record)
+    is_plans = "isAgent" in result or "filePath" in result  # other tools may have a `plan` too
+    if is_plans and not any(block.is_error for block in record.blocks):
+        yield from _draft("approved", record, result.get("plan"), result.get("filePath"))
+    yield from _draft("approved", record, record.plan_content, None)
     attachment = as_object(record.get("attachment"))
-    yield from _draft(record, attachment.get("planContent"), attachment.get("planFilePath"))
+    yield from _draft(
+        "edited", record, attachment.get("planContent"), attachment.get("planFilePath")
+    )
 
 
-def _written(record: Record) -> Iterator[Draft]:
-    for call in _inputs_to("Write", record):
-        yield from _draft(record, call.get("content"), call.get("file_path"))
+def _proposed(step: Step) -> Iterator[Draft]:
+    """A plan that is put up for approval. Its result may lack the text."""
+    kind: DraftKind = "proposed"
+    if not (effect := effect_of(step)):
+        if step.result and call_status(step.result) == "failed":
+            return
+        kind = "refused"
+    elif effect.outcome.get("plan"):
+        return
+    elif step.result:
+        kind = "approved"
+    inputs = as_object(step.event.input)
+    yield from _draft(kind, step.record, inputs.get("plan"), inputs.get("planFilePath"))
 
 
-def _inputs_to(tool: str, record: Record) -> Iterator[Json]:
-    if record.type == "assistant":
-        yield from (as_object(block.input) for block in record.blocks if block.name == tool)
+def _changes(step: Step, names: set[str]) -> Iterator[Draft]:
+    for access in accesses_of(step, None):
+        is_own = is_plan_file(access.path, {*names, step.record.slug})
+        if access.is_change and (is_own or _IN_PLANS.search(access.path)):
+            kind: DraftKind = "edited" if access.text is None else "written"
+            name = plan_name(access.path)
+            yield Draft(kind, name, access.path, access, access.timestamp or None, is_own)
 
 
-def _draft(
-    record: Record, text: object, path: object, is_approved: bool = False
-) -> Iterator[Draft]:
+def _draft(kind: DraftKind, record: Record, text: object, path: object) -> Iterator[Draft]:
     if text := as_text(text):
         path = as_text(path)
-        yield Draft(_name(record, path), path, text, record.timestamp, is_approved)
+        yield Draft(kind, _name(record, path), path, text, record.timestamp)
 
 
 def _name(record: Record, path: str | None) -> str | None:

@@ -107,7 +107,7 @@ class Progress(Part, rename="camel"):
     hook_name: str | None = None
     command: str | None = None
     agent_id: str | None = None
-    message: Raw = Raw(b"null")  # a subagent's record, which only the count of tokens reads
+    message: Raw = Raw(b"null")  # a subagent's record, which makes no events
 
 
 class Origin(Part):

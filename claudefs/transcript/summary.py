@@ -14,7 +14,6 @@ from claudefs.base.times import UNDATED, Period
 from claudefs.model import TitleSource
 from claudefs.model.events import Event, is_remark
 from claudefs.transcript.classify import classify
-from claudefs.transcript.plans import plan_name
 from claudefs.transcript.records import (
     Outcome,
     Record,
@@ -23,6 +22,7 @@ from claudefs.transcript.records import (
     leaf_summary,
     relocated_to,
 )
+from claudefs.transcript.tools import plan_name
 from claudefs.transcript.turns import plan_heading, says_more
 
 LONGEST_PROMPT = 200

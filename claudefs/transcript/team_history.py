@@ -1,26 +1,34 @@
 """What transcripts remember of mail, tasks and todos after their own files are gone."""
 
+import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from functools import partial
+from typing import Literal, NamedTuple
 
-from claudefs.base.codec import Json, as_objects, as_text
+from claudefs.base.codec import Json, as_id, as_list, as_object, as_objects, as_text, opening_object
 from claudefs.base.disk.needles import Needles
-from claudefs.base.errors import OnDamage
+from claudefs.base.errors import OnDamage, ignore
+from claudefs.base.times import as_timestamp
 from claudefs.model.events import Event
 from claudefs.transcript import content, tools
 from claudefs.transcript.content import content_text
-from claudefs.transcript.effects import effect_of, read_calls
+from claudefs.transcript.effects import Effect, effect_of, read_calls
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
-from claudefs.transcript.pairing import ParsedRecord, steps_of
+from claudefs.transcript.pairing import ParsedRecord, Step, steps_of
 from claudefs.transcript.reader import read_matching
 from claudefs.transcript.records import Record
 
+TaskStepKind = Literal["created", "updated", "seen", "assigned"]
+
 MAIL = EventFilter(kinds=["message"], subagents=True)
 _MAIL_NEEDLES = Needles((*(tag.encode() for tag in content.MAIL_TAGS), b'"peer"', b'"channel"'))
-# A result names no tool, so it is found by its words or by its `task` or `tasks` field.
-_TASK_NEEDLES = Needles((*(f'"{tool}"'.encode() for tool in tools.TASK_TOOLS), b"ask #", b'"task'))
-_TASK_CALLS = EventFilter(tools=tools.TASK_TOOLS, subagents=True)
+_TASK_TOOLS = (*tools.TASK_TOOLS, "TaskGet")
+# The last two also find reminders, assignments, and a result that was written before its call.
+_TASK_NEEDLES = Needles((b'"Task', b"ask #", b'"task'))
+_TASK_SAID = re.compile(r"(?:Updated t|T)ask #(\w+) ")
+_TEAM_TOOLS = ("TeamCreate", "TeamDelete")
+_TEAM_NEEDLES = Needles(tuple(f'"{tool}"'.encode() for tool in _TEAM_TOOLS))
 _TODO_NEEDLES = Needles((f'"{tools.TODO_TOOL}"'.encode(),))
 
 
@@ -31,14 +39,29 @@ class Membership(NamedTuple):
     agent: str | None
 
 
-class TaskStep(NamedTuple):
-    """What a successful call said of one task, in the fields of the tools' input."""
+class TeamChange(NamedTuple):
+    """A session's making or deleting of a team. Some clients then name it on each record."""
 
     timestamp: str
     team: str | None
+    is_made: bool
+    is_named_on_records: bool
+
+
+class TaskStep(NamedTuple):
+    """What a record says of one task, in the fields of the tools' input.
+
+    `started` is the time of the call, and `timestamp` that of its result. A task that is `taken`
+    was given to the agent whose transcript it is.
+    """
+
+    kind: TaskStepKind
     task_id: str
     fields: Json
-    creates: bool
+    is_taken: bool
+    started: str
+    timestamp: str
+    stated: Membership
     identity: int
     forked_from: str | None
 
@@ -75,22 +98,69 @@ def messages_in_record(parsed: ParsedRecord) -> Iterator[tuple[Event, content.Wr
             yield event, shown.get((event.from_, event.text), bare)
 
 
+def team_changes(file: Transcript) -> Iterator[TeamChange]:
+    for step in steps_of(read_calls(file, _TEAM_TOOLS, _TEAM_NEEDLES, ignore)):
+        if step.event.tool in _TEAM_TOOLS and step.result and (effect := effect_of(step)):
+            record = step.result_record
+            yield TeamChange(
+                record.timestamp or "",
+                as_text((effect.inputs | effect.outcome).get("team_name")),
+                is_made=step.event.tool == "TeamCreate",
+                is_named_on_records=bool(membership(record).team),
+            )
+
+
 def task_steps(file: Transcript, on_damage: OnDamage) -> Iterator[TaskStep]:
-    records = read_matching(file, _TASK_CALLS, _TASK_NEEDLES, on_damage)
-    for step in (step for parsed in records for step in parsed.answered):
-        result, record = step.result, step.result_record
-        if result and not result.is_error and result.tool in tools.TASK_TOOLS:
-            team, creates = membership(record).team, result.tool == "TaskCreate"
-            for task_id, fields in tools.task_changes(step.event.input, result, record):
-                yield TaskStep(
-                    result.timestamp or "",
-                    team,
-                    task_id,
-                    fields,
-                    creates,
-                    record.identity,
-                    record.forked_from,
-                )
+    """All that a transcript says of tasks: in calls, in the client's reminders, and in mail."""
+    for parsed in read_calls(file, _TASK_TOOLS, _TASK_NEEDLES, on_damage):
+        record = parsed.record
+        for step in parsed.answered:
+            if step.event.tool in _TASK_TOOLS and (effect := effect_of(step)):
+                yield from _task_call(step, effect)
+        if record.attachment and record.attachment.type == "task_reminder":
+            for task in as_objects(as_object(record.get("attachment")).get("content")):
+                yield from _task_step("seen", task.get("id"), task, record)
+        for event in parsed.events:
+            payload = opening_object(event.text) if event.kind == "message" else {}
+            if payload.get("type") == "task_assignment":
+                fields = {name: payload.get(name) for name in ("subject", "description")}
+                sent = as_timestamp(payload.get("timestamp"))
+                yield from _task_step("assigned", payload.get("taskId"), fields, record, sent, True)
+
+
+def _task_call(step: Step, effect: Effect) -> Iterator[TaskStep]:
+    inputs, outcome = effect
+    make = partial(_task_step, record=step.result_record, started=step.record.timestamp)
+    saved = as_object(outcome.get("task"))
+    said = _TASK_SAID.match(step.result_text)  # all that the subagents of older clients have
+    if step.event.tool == "TaskCreate":
+        yield from make("created", saved.get("id") or (said and said[1]), inputs | saved)
+    elif step.event.tool != "TaskUpdate":
+        for task in as_objects(outcome.get("tasks")) or [saved]:
+            yield from make("seen", task.get("id"), task)
+    elif outcome.get("success") or said:
+        status = as_object(outcome.get("statusChange")).get("to") or inputs.get("status")
+        # A teammate that starts a task without an owner becomes its owner.
+        changed = as_list(outcome.get("updatedFields")) or re.findall(r"\w+", step.result_text)
+        is_taken = "owner" in changed and "owner" not in inputs
+        task_id = outcome.get("taskId") or (said and said[1]) or inputs.get("taskId")
+        yield from make("updated", task_id, inputs | {"status": status}, is_taken=is_taken)
+
+
+def _task_step(
+    kind: TaskStepKind,
+    named: object,
+    fields: Json,
+    record: Record,
+    started: str | None = None,
+    is_taken: bool = False,
+) -> Iterator[TaskStep]:
+    if task_id := as_id(named):
+        timestamp = record.timestamp or ""
+        yield TaskStep(
+            kind, task_id, fields, is_taken, started or timestamp, timestamp,
+            membership(record), record.identity, record.forked_from,
+        )  # fmt: skip
 
 
 def checklists(file: Transcript, on_damage: OnDamage) -> Iterator[Checklist]:

@@ -5,6 +5,7 @@ rather than a `Step`, since a terminal draws a call before its result has been w
 """
 
 import re
+from collections.abc import Collection
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
@@ -18,7 +19,7 @@ from claudefs.base.codec import (
     as_text,
     strings_in,
 )
-from claudefs.base.paths import joined_path
+from claudefs.base.paths import base_name, joined_path
 from claudefs.base.text import one_line
 from claudefs.model.events import INTERRUPTED, Event
 from claudefs.transcript.records import Record
@@ -147,6 +148,15 @@ def proposed_plan(call: Event) -> str | None:
     return as_text(as_object(call.input).get("plan")) if call.tool == PLAN_TOOL else None
 
 
+def is_plan_file(path: str, names: Collection[str | None]) -> bool:
+    """Whether this is the file of one of these plans, or of a subagent's plan within one."""
+    return path.endswith(".md") and plan_name(path).partition("-agent-")[0] in names
+
+
+def plan_name(path: str) -> str:
+    return base_name(path).removesuffix(".md")
+
+
 def asked_questions(call: Event) -> str:
     """The questions that a call puts to the person, one to a line."""
     inputs = as_object(call.input) if call.tool == QUESTION_TOOL else {}
@@ -215,21 +225,6 @@ class SpawnRequest(NamedTuple):
 def spawn_request(call: Event, result_record: Record) -> SpawnRequest:
     inputs, agent_id = as_object(call.input), _outcome(result_record).get("agentId")
     return SpawnRequest(*map(as_text, (inputs.get("name"), inputs.get("prompt"), agent_id)))
-
-
-def task_changes(inputs: Any, result: Event, result_record: Record) -> list[tuple[str, Json]]:
-    """The id and the fields of each task that a successful task call created, updated or listed."""
-    inputs, outcome = as_object(inputs), _outcome(result_record)
-    if result.tool == "TaskList":
-        tasks = [(task.get("id"), task) for task in as_objects(outcome.get("tasks"))]
-    elif result.tool == "TaskCreate":
-        said = re.match(r"Task #([0-9]+) created", result.text)
-        tasks = [(as_object(outcome.get("task")).get("id") or (said and said[1]), inputs)]
-    elif outcome.get("success", result.text.startswith("Updated")) is True:
-        tasks = [(inputs.get("taskId"), inputs)]
-    else:
-        tasks = []
-    return [(task_id, fields) for named, fields in tasks if (task_id := as_id(named))]
 
 
 class SavedOutput(NamedTuple):

@@ -2,7 +2,9 @@
 
 import json
 
+import pytest
 from support.build import call, result, sid, user
+from support.build_edits import edit, shell, step, write
 from support.drive import FIXTURES, get, pluck, run
 
 
@@ -74,3 +76,72 @@ def test_a_plan_that_was_never_submitted_is_as_it_was_last_written(home):
         result("other", toolUseResult={"plan": "premium"}),
     )
     assert [(p["name"], p["title"]) for p in get("plans")] == [("pea", "Draft")]
+
+
+PLAN = "/w/shop/notes/pea.md"
+FIRST, SECOND = "# Context\n\nUse MySQL.\n", "# Context\n\nUse SQLite.\n"
+
+
+def approved(text):
+    return step("ExitPlanMode", {"plan": text}, {"plan": text, "filePath": PLAN}, slug="pea")
+
+
+def stopped(records, said="The user doesn't want to proceed with this tool use."):
+    call_id = records[0]["message"]["content"][0]["id"]
+    return [records[0], result(said, call_id, is_error=True)]
+
+
+def staged(records):
+    records[-1]["toolUseResult"]["staged"] = True
+    return records
+
+
+def reworded(**options):
+    return edit(PLAN, FIRST, "MySQL", "SQLite", **options)
+
+
+def texts():
+    names = sorted(pluck("name", get("plans")), reverse=True)
+    return [run("plans", "show", name).out for name in names]
+
+
+@pytest.mark.parametrize(
+    ("later", "expected"),
+    [
+        (lambda: approved(SECOND), [FIRST, SECOND]),
+        (lambda: approved(FIRST), [FIRST]),
+        (reworded, [SECOND]),
+        (lambda: reworded(large=True), [SECOND]),
+        (lambda: shell((PLAN, FIRST, SECOND)), [SECOND]),
+        (lambda: reworded() + approved(SECOND), [FIRST, SECOND]),
+        (lambda: reworded() + stopped(approved(SECOND)), [FIRST, SECOND]),
+        (
+            lambda: reworded() + write(PLAN, "# Next", SECOND) + approved("# Next"),
+            [SECOND, "# Next"],
+        ),
+        (lambda: stopped(reworded()), [FIRST]),
+        (lambda: staged(reworded()), [FIRST]),
+        (lambda: stopped(write(PLAN, SECOND, FIRST)), [FIRST]),
+        (lambda: stopped(approved(SECOND)), [FIRST]),
+        (lambda: stopped(approved(SECOND), "You are not in plan mode."), [FIRST]),
+        (lambda: write("/w/shop/plans/pie.md", SECOND), [FIRST]),
+    ],
+)
+def test_every_approved_plan_is_kept_with_the_edits_that_took_effect(home, later, expected):
+    home.session(1, *approved(FIRST), *later())
+    assert texts() == expected
+
+
+def test_an_edit_by_another_session_counts_once_though_a_fork_repeats_it(home):
+    path = "/home/dev/.claude/plans/pea.md"
+    home.session(1, result("approved", toolUseResult={"plan": FIRST, "filePath": path}))
+    added = step("Edit", {"file_path": path, "old_string": "Use", "new_string": "Use only"}, None)
+    home.session(2, *added)
+    home.session(3, *added)
+    assert texts() == [FIRST.replace("Use", "Use only")]
+
+
+def test_an_approved_plan_is_kept_when_its_file_holds_another(home):
+    home.session(1, *approved(FIRST))
+    home.write("plans/pea.md", "# Logging")
+    assert texts() == [FIRST, "# Logging"]

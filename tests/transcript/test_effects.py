@@ -31,6 +31,13 @@ def test_a_todo_list_that_was_not_accepted_changes_nothing(home, said, history):
     assert pluck("content", get("todos", sid(1), *history)) == ["Dig"]
 
 
+def test_a_failure_that_was_written_before_its_call_counts(home):
+    failure = result("No", "toolu_bad", is_error=True)
+    late = call("TodoWrite", todos("Never"), "toolu_bad")
+    home.session(1, *step("TodoWrite", todos("Dig"), None), failure, late)
+    assert pluck("content", get("todos", sid(1))) == ["Dig"]
+
+
 def test_a_todo_list_is_as_the_client_saved_it(home):
     home.session(1, *step("TodoWrite", {"todos": "[]"}, {"newTodos": todos("Dig")["todos"]}))
     assert pluck("content", get("todos", sid(1))) == ["Dig"]

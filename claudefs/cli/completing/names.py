@@ -147,7 +147,7 @@ def _project_in(folder: os.DirEntry[str]) -> str | None:
 
 
 def _recorded_plans(root: Root, project: ProjectName) -> list[tuple[str, str]]:
-    from claudefs.sessions.plans import search_drafts, versions_by_name
+    from claudefs.sessions.plan_history import search_drafts, versions_by_name
 
     root = quietly(root)
     has_time = _stopwatch(_SECONDS_FOR_NAMES)

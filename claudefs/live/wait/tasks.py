@@ -26,7 +26,7 @@ from claudefs.teams.tasks.files import (
     read_list,
     task_path,
 )
-from claudefs.teams.tasks.listing import replay_tasks
+from claudefs.teams.tasks.history import replay_tasks
 from claudefs.teams.tasks.lists import find_or_name_list
 
 _LOGGING_LAG_SECONDS = 2  # by how much a transcript's time for an edit may differ from ours

@@ -36,7 +36,6 @@ class MailHistory:
     def __init__(self, root: Root, teams: Teams | None = None) -> None:
         self._root = root
         self._teams = teams or Teams(root)
-        self._team_of_session: dict[str, str] = {}  # as its records last named it
 
     def everywhere(
         self, project: ProjectName = None, since: str | None = None
@@ -79,11 +78,8 @@ class MailHistory:
             yield from self.messages_in(file, parsed)
 
     def _recipient(self, file: Transcript, parsed: ParsedRecord) -> Membership:
-        team, agent = membership(parsed.record)
-        if team:
-            self._team_of_session[file.session_id] = team
-        stated = Membership(self._team_of_session.get(file.session_id), agent)
-        return self._teams.membership(file, stated)
+        record = parsed.record
+        return self._teams.membership(file, membership(record), record.timestamp or "")
 
 
 class MailFilter:
