@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from claudefs.base import codec, human
-from claudefs.base.codec import Json, as_objects, as_text
+from claudefs.base.codec import Json, as_object, as_objects, as_text
 from claudefs.base.errors import ignore
 from claudefs.base.line_diff import count_changes, diff_of
 from claudefs.base.root import Root, quietly
@@ -46,6 +46,7 @@ from claudefs.transcript.content import IMAGE
 from claudefs.transcript.effects import ShellChange, effect_of, shell_changes
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
+from claudefs.transcript.frames import readable_result, report_of
 from claudefs.transcript.pairing import Step, steps_of
 from claudefs.transcript.records import prompt_content, result_content, tokens_compacted
 from claudefs.transcript.remarks import question_of
@@ -54,10 +55,10 @@ from claudefs.transcript.turns import is_input
 
 _SAID = ("prompt", "reply", "command", "message", "interrupt", "compaction", "error")
 # Read at every detail: calls name subagents, results reveal secrets, and a plan is system text.
-_ALWAYS = (*_SAID, "tool_call", "tool_result", "system")
+_ALWAYS = (*_SAID, "tool_call", "tool_result", "notification", "system")
 _WANTED = {
     "conversation": EventFilter(kinds=_ALWAYS),
-    "tools": EventFilter(kinds=(*_ALWAYS, "command_output", "notification", "hook")),
+    "tools": EventFilter(kinds=(*_ALWAYS, "command_output", "hook")),
     "full": EventFilter(),
 }
 _MOST_HELD = 10_000  # parts
@@ -124,6 +125,7 @@ class _PartBuilder:
         self._nested = nested
         self._full, self._shows_calls = detail == "full", detail != "conversation"
         self._spawn_summaries: dict[str | None, str] = {}
+        self._subagent_names = {name for child in agent.children for name in child.names if name}
         self._is_answering = False
         self._day = ""
 
@@ -175,7 +177,10 @@ class _PartBuilder:
                 return self._call(step)
             for hidden in filter(None, (event, step.result)):
                 clean.left_out(hidden)
-            return None
+            return self._exchange(step)
+        if event.kind == "notification" and not self._shows_calls:
+            clean.left_out(event)
+            return self._exchange(step)
         said = clean.of(event)
         if event.kind in ("prompt", "command"):
             images = images_in(prompt_content(step.record))
@@ -185,6 +190,17 @@ class _PartBuilder:
         if not event.text.strip():
             return None
         return Reply(clean.text(event.text)) if event.kind == "reply" else self._aside(event)
+
+    def _exchange(self, step: Step) -> Aside | None:
+        """Mail to another agent, or its report, unless that agent's own conversation is shown."""
+        event, recipient = step.event, tools.recipient_of(as_object(step.event.input))
+        if self._nested or {event.tool_use_id, event.from_, recipient} & self._subagent_names:
+            return None
+        if not step.has_failed and (mail := tools.sent_mail(event)):
+            label = f"Message to {self._clean.label(recipient or 'another agent')}"
+            return Aside("mail", label, self._clean.text(mail))
+        report = report_of(step.result or event)
+        return Aside("mail", "Report", self._clean.text(report)) if report else None
 
     def _call(self, step: Step) -> Call:
         """The part for a call. At `full` detail nothing is cut, and saved output is read in."""
@@ -210,7 +226,8 @@ class _PartBuilder:
         # What a person said in stopping a call follows as a prompt.
         is_quiet = tool in tools.QUIET_TOOLS if status == "ok" else status != "failed"
         if text.strip() and (full or not is_quiet):
-            output = Code(of_content.text(tools.without_preview_tags(text)), label="output")
+            shown = tools.without_result_tags(text) if full else readable_result(text, event.tool)
+            output = Code(of_content.text(shown), label="output")
             blocks.append(abridged(output, None if full else _OUTPUT_LINES))
         elif result:
             clean.left_out(result)
@@ -338,7 +355,9 @@ def _checklist(inputs: Json) -> str:
 
 
 def _drawn_inputs(tool: str) -> tuple[str, ...]:
-    """The inputs that are shown as a diff or a checklist, and so not listed."""
+    """The inputs that are shown as a diff, a checklist or a reply, and so not listed."""
+    if replying := tools.reply_input(tool):
+        return (replying,)
     return ("todos",) if tool == tools.TODO_TOOL else tools.EDITING_TOOLS.get(tool, ())
 
 

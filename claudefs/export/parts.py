@@ -118,9 +118,7 @@ class Cleaner:
     def left_out(self, event: Event) -> None:
         """Learn the secrets of an event that is not shown, since other events may repeat them."""
         if self._redactor:
-            count = self._redactor.count
-            self._redactor.event(event)
-            self._redactor.count = count
+            self._redactor.learn_from(event)
 
     def label(self, text: str) -> str:
         return one_line(self.text(text), _LONGEST_LABEL)

@@ -112,8 +112,8 @@ class _Summariser:
         summary.generation = summary.generation or summary.read.digest
         file.on_damage = summary.note_fault
         self._note_all(map(self._parser.parse, file.forward(start, end)))
-        if self._parser.calls.awaited is not None:
-            summary.can_resume = False
+        if self._parser.calls.awaited is not None or self._parser.superseded is not None:
+            summary.can_resume = False  # a line that is yet to come may change what was read
 
     def _end_of_last_record(self, size: int) -> int:
         """A last line without its end is read only if it is whole, and then cannot be read on."""
@@ -143,7 +143,7 @@ class _Summariser:
                 identities.append(id_hash(record.uuid))
             summary.note(record, events)
             agent_id = self._agent_of(record) if record.is_sidechain and not own_id else own_id
-            if events or record.type in ("system", "attachment", "queue-operation"):
+            if events or record.type in ("system", "attachment", "queue-operation", "summary"):
                 self._note_events(parsed, identity, agent_id)
             if record.type == "progress":
                 for each in nested_records(self._file, record):  # only their tokens count
@@ -171,7 +171,9 @@ class _Summariser:
         keeps_meta = is_users or duration is not None or concerns_queue(record)
         keeps_meta = keeps_meta or record.type == "summary"
         answers = iter(parsed.answered)
-        for event in parsed.events or ([placeholder(record)] if keeps_meta else ()):
+        for event in parsed.events or (
+            [placeholder(record, with_text=False)] if keeps_meta else ()
+        ):
             kind = event.kind
             if kind == "meta" and not keeps_meta:
                 continue

@@ -11,7 +11,9 @@ from typing import Annotated, Any, Literal, TypeVar
 
 Timestamp = Annotated[str, "date-time"]
 Source = Literal["file", "transcript"]  # the latter for what was rebuilt from history
-TitleSource = Literal["custom", "generated", "summary", "plan", "prompt", "command", "id"]
+TitleSource = Literal[
+    "custom", "generated", "summary", "plan", "prompt", "command", "message", "id"
+]
 _Record = TypeVar("_Record")
 
 

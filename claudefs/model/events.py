@@ -10,8 +10,9 @@ Kind = Literal[
     "message", "notification", "interrupt", "compaction", "hook", "error", "system", "meta",
 ]  # fmt: skip
 KINDS: tuple[Kind, ...] = get_args(Kind)
-FEEDBACK, ANSWER = "feedback", "answer"  # subtypes of `prompt`
-INTERRUPTED = "interrupted"  # a subtype of `tool_result`
+FEEDBACK, ANSWER, SCHEDULED = "feedback", "answer", "scheduled"  # subtypes of `prompt`
+INTERRUPTED, REFUSED = "interrupted", "refused"  # subtypes of `tool_result`
+REPORT = "report"  # the subtype of a `notification` that holds what a subagent handed back
 
 
 @dataclass(kw_only=True)
@@ -33,6 +34,9 @@ class Event:
     is_error: bool = False
     model: str | None = None
     subtype: str | None = None
+    call: str | None = None
+    exit_code: int | None = None
+    duration_ms: int | None = None
 
 
 def is_remark(event: Event) -> bool:

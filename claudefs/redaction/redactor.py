@@ -39,6 +39,7 @@ class Redactor:
         self.count = 0
         self._finder = Finder(patterns)
         self._topics: dict[str | None, str] = {}  # by the id of a call, or of a session that asked
+        self._call_lines: dict[tuple[str | None, str | None], str] = {}  # by id and plain line
 
     @property
     def learnt(self) -> int:
@@ -68,11 +69,13 @@ class Redactor:
 
     def event(self, event: Event) -> Event:
         """A copy of an event without its secrets."""
-        topic, skipped = self.topic_of(event), _STRUCTURAL_FIELDS | {"text"}
+        topic, skipped = self.topic_of(event), _STRUCTURAL_FIELDS | {"text", "call"}
         changes = self.value({k: v for k, v in vars(event).items() if v and k not in skipped})
         if event.kind == "tool_call":  # its summary was cut short, perhaps within a secret
             changes["text"] = call_summary(event.tool, changes.get("input"))
+            remember(self._call_lines, (event.tool_use_id, event.text), changes["text"])
         else:
+            changes["call"] = self._call_lines.get((event.tool_use_id, event.call)) or None
             changes["text"] = self.text(event.text, topic)
         return dataclasses.replace(event, **changes)
 
@@ -87,6 +90,18 @@ class Redactor:
         before = self.count
         record = self.value(codec.loads_text(line.decode(errors="replace")))
         return line if self.count == before else codec.dumps(record)
+
+    def note_call(self, call: Event) -> None:
+        """Note the call whose result comes next, whether or not it was shown."""
+        if (call.tool_use_id, call.text) not in self._call_lines:
+            self.learn_from(call)
+        self.topic_of(call)
+
+    def learn_from(self, event: Event) -> None:
+        """Learn the secrets of an event that is not shown, since other events may repeat them."""
+        count = self.count
+        self.event(event)
+        self.count = count
 
     def note_directory(self, directory: str | None) -> None:
         """Note a session's directory, so that the home in which it lies is hidden in full."""

@@ -78,7 +78,7 @@ def grep(
     else:
         selection = select_all(root, project, subagents=bool(wanted.subagents))
         selection = selection._replace(sessions=_with_orphans_joined(selection.sessions))
-    needles = None if thorough else prefilter(root, query, is_narrow=bool(names or project))
+    needles = None if thorough else prefilter(root, query, wanted, is_narrow=bool(names or project))
     search = Search(root.path, query, wanted, needles)
     return Matches(root, selection, search, max_count, (before, after), redact)
 
@@ -96,15 +96,16 @@ def _with_orphans_joined(sessions: list[SessionFiles]) -> list[SessionFiles]:
     return joined
 
 
-def prefilter(root: Root, query: Query, *, is_narrow: bool) -> Needles | None:
+def prefilter(root: Root, query: Query, wanted: EventFilter, *, is_narrow: bool) -> Needles | None:
     """The needles for a search.
 
     Finding the results with saved output costs one more pass over each transcript. A search of a
     whole root skips that pass if no saved output holds a needle.
     """
-    needles = query.needles()
+    in_keys = "meta" in wanted.kinds
+    needles = query.needles(in_keys=in_keys)
     if needles and (is_narrow or any_saved_output_holds(root, needles)):
-        return query.needles(or_saved=True)
+        return query.needles(or_saved=True, in_keys=in_keys)
     return needles
 
 

@@ -2,8 +2,8 @@
 
 The bytes are a literal that the pattern cannot match without. It avoids all characters that
 JSON must escape or that `classify` joins texts with, so it stands in the line as it is,
-unless a writer spelt one of its characters as `\\uXXXX`, or a colour code splits it: such lines
-are taken too.
+unless a writer spelt one of its characters as `\\uXXXX`, the client escaped one, or a colour code
+splits it: such lines are taken too.
 """
 
 import heapq
@@ -20,6 +20,7 @@ from claudefs.base.text import compile_pattern
 from claudefs.model.events import Event
 from claudefs.transcript.content import IMAGE
 from claudefs.transcript.filters import searched_texts
+from claudefs.transcript.frames import ESCAPES
 from claudefs.transcript.tools import SAVED_OUTPUT_MARK
 from claudefs.transcript.user_records import SHELL_ESCAPE
 
@@ -59,16 +60,17 @@ class Query:
             for p in self._patterns
         )
 
-    def needles(self, *, or_saved: bool = False) -> Needles | None:
+    def needles(self, *, or_saved: bool = False, in_keys: bool = False) -> Needles | None:
         """What a line with a match holds, or with `or_saved` a line that names saved output.
 
-        It is None where no bytes are sure.
+        It is None where no bytes are sure. `in_keys` is for texts such as `name=value`, which are
+        made of a record's keys too.
         """
-        if not self._literals:
+        if not self._literals or (in_keys and set("=,") & set("".join(self._literals))):
             return None
-        return _needles(
-            self._literals, [SAVED_OUTPUT_MARK] if or_saved else [], folded=self._folded
-        )
+        marks = [SAVED_OUTPUT_MARK] if or_saved else []
+        needles = _needles(self._literals, marks, folded=self._folded)
+        return needles._replace(decoy=None) if in_keys else needles
 
     def matches(self, event: Event) -> bool:
         return any(p.search(text) for text in searched_texts(event) for p in self._patterns)
@@ -110,6 +112,7 @@ def _literals(patterns: list[re.Pattern[str]]) -> list[str]:
 def _needles(literals: list[str], marks: list[str], *, folded: bool) -> Needles:
     """The needles for some literals, and for `marks`, which no colour code splits."""
     needles, characters = {text.encode() for text in literals + marks}, set("".join(literals))
+    needles.update(escape for each in characters for escape in ESCAPES.get(each, ()))
     if folded:
         characters = {other for character in characters for other in _equivalents(character)}
         needles |= {_TURKISH_I} if "i" in characters else set()

@@ -1,7 +1,7 @@
 """The events of sessions, across their files."""
 
 from array import array
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import partial
 from io import BytesIO
 from itertools import groupby
@@ -35,8 +35,14 @@ _SPARE = 50  # timestamps run out of order, and some files repeat others
 class Events(Iterator[Event]):
     """An iterator of events, which can give the transcripts' own lines instead."""
 
-    def __init__(self, records: Iterable[ParsedRecord], redact: bool | Redactor = False) -> None:
+    def __init__(
+        self,
+        records: Iterable[ParsedRecord],
+        redact: bool | Redactor = False,
+        rewinds: Callable[[Event], bool] | None = None,
+    ) -> None:
         self._source = self._records = iter(records)
+        self._rewinds = rewinds
         self._redactor = as_redactor(redact)
         if self._redactor:
             self._records = _telling_of_calls(self._records, self._redactor)
@@ -56,6 +62,10 @@ class Events(Iterator[Event]):
         for (_, raw), same in groupby(with_events, attrgetter("record.offset", "record.raw")):
             yield self._redactor.line(raw, next(same).events) if self._redactor else raw
 
+    def is_rewound(self, event: Event) -> bool:
+        """Whether a rewind has abandoned this event, which must be the latest that was given."""
+        return bool(self._rewinds and self._rewinds(event))
+
     def close(self) -> None:
         """Stop reading, and release the files that are open."""
         self._events = iter(())
@@ -68,8 +78,8 @@ def _telling_of_calls(
 ) -> Iterator[ParsedRecord]:
     """Show a redactor each result's call, also one that is not printed: it may name a secret."""
     for parsed in records:
-        for step in parsed.answered:
-            redactor.topic_of(step.event)
+        for step in parsed.answered if parsed.events else ():
+            redactor.note_call(step.event)
         yield parsed
 
 
@@ -103,11 +113,12 @@ def read_events(
         selection = select_named(root, names, project, subagents=subagents)
         root = raising_for(root, (files.main for files in selection.sessions))
     records: Iterable[ParsedRecord]
+    rewinds = None if active else _Rewinds(root, selection.sessions, subagents)
     if last is not None and len(selection.sessions) == 1 and not (is_all or active):
         records = read_last(root, selection.sessions[0], wanted, last)
     else:
         if is_all and wanted.is_narrow and not (active or thorough):
-            records = _read_by_index(root, selection, wanted)
+            records, rewinds = _read_by_index(root, selection, wanted), None
         else:
             records = _read_whole(root, selection, wanted, oldest_first=is_all, active=active)
         records = records if last is None else keep_last(last, records)
@@ -117,7 +128,27 @@ def read_events(
         if files.main.unwritten_reply:
             records = _with_unwritten_reply(records, files.main, wanted)
             records = records if last is None else keep_last(last, records)
-    return Events(drop_first(skip, records) if skip else records, redact)
+    return Events(drop_first(skip, records) if skip else records, redact, rewinds)
+
+
+class _Rewinds:
+    """Finds out what rewinds have abandoned, for one session at a time."""
+
+    def __init__(self, root: Root, sessions: list[SessionFiles], subagents: bool) -> None:
+        self._root, self._sessions, self._subagents = quietly(root), sessions, subagents
+        self._session_id: str | None = None
+        self._abandoned: set[tuple[str | None, str | None]] = set()
+
+    def __call__(self, event: Event) -> bool:
+        if event.session_id != self._session_id:
+            self._session_id, self._abandoned = event.session_id, set()
+            mains = (files.main for files in self._sessions)
+            main = next((each for each in mains if each.session_id == event.session_id), None)
+            if main and main.may_rewind_since(event.timestamp):
+                from claudefs.sessions.subagents import abandoned_in  # most sessions have no need
+
+                self._abandoned = abandoned_in(self._root, main, self._subagents)
+        return (event.uuid, event.timestamp) in self._abandoned
 
 
 def _with_unwritten_reply(

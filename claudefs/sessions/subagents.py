@@ -19,6 +19,8 @@ from claudefs.transcript.pairing import ParsedRecord
 from claudefs.transcript.reader import read_transcript
 from claudefs.transcript.thread import Spawn, Thread
 
+Mark = tuple[str | None, str | None]
+
 _BRIEFS = EventFilter(kinds=["message"], subagents=True)
 _AFTER_UNDATED = f"{UNDATED}~"  # so that an undated subagent hangs on the last dated node
 
@@ -31,6 +33,12 @@ class AgentThread(NamedTuple):
     children: list["AgentThread"]
     node: int = 0
     spawn: Spawn | None = None
+
+    @property
+    def names(self) -> tuple[str | None, ...]:
+        """A subagent's id, and the id of the call that started it and the name that it gave."""
+        called = (self.spawn.call_id, self.spawn.request.name) if self.spawn else ()
+        return (self.file.subagent, *called)
 
     def active_children(self) -> list["AgentThread"]:
         return [child for child in self.children if self.thread.is_active(child.node)]
@@ -110,6 +118,18 @@ def active_threads(
     for each in found:
         found += each.active_children()
     return {each.file: each for each in found if each.file is session or not each.file.inline_agent}
+
+
+def abandoned_in(root: Root, session: Transcript, subagents: bool) -> set[Mark]:
+    """The uuid and the time of each record that a rewind abandoned, in subagents too."""
+    threads = [(read_agent_threads(root, session, subagents), True)]
+    kept: set[Mark] = set()
+    abandoned: set[Mark] = set()
+    for each, is_active in threads:
+        threads += ((c, is_active and each.thread.is_active(c.node)) for c in each.children)
+        for node in each.thread.nodes:
+            (kept if is_active and node.active else abandoned).add((node.uuid, node.timestamp))
+    return abandoned - kept
 
 
 _Call = tuple[AgentThread, Spawn]

@@ -16,11 +16,12 @@ from claudefs.transcript.pairing import ParsedRecord
 from claudefs.transcript.reader import read_transcript
 from claudefs.transcript.records import id_hash, leaf_summary
 from claudefs.transcript.sessions_index import SessionsIndex
-from claudefs.transcript.summary import Summary, Title, merged_summary
+from claudefs.transcript.summary import Summary, Title, is_message, merged_summary
 
-FROM_INPUT = ("plan", "prompt", "command")  # the sources of titles that are cut from a longer text
-INPUTS = EventFilter(kinds=["prompt", "command", "system"])
-_MESSAGES = EventFilter(kinds=["prompt", "reply"])
+# The sources of titles that are cut from a longer text, and the events that give or confirm them.
+FROM_INPUT = ("plan", "prompt", "command", "message")
+INPUTS = EventFilter(kinds=["-tool_result", "-hook"])
+_MESSAGES = EventFilter(kinds=["prompt", "reply", "message"])
 
 
 def whole_summaries(index: Index, files: list[Transcript]) -> dict[Transcript, Summary]:
@@ -33,7 +34,7 @@ def whole_summaries(index: Index, files: list[Transcript]) -> dict[Transcript, S
         if file in found and len(parts) > 1:
             found[file] = merged_summary([summaries[part] for part in parts])
             said = originals(dict(index.facts(parts, _MESSAGES)))
-            found[file].messages = sum(not fact.agent_id for _, fact in said)
+            found[file].messages = sum(is_message(fact) and not fact.agent_id for _, fact in said)
     return found
 
 
@@ -122,7 +123,8 @@ def first_inputs(records: Iterable[ParsedRecord], redact: Callable[[str], str]) 
     summary = Summary()
     for parsed in records:
         for event in parsed.events:
-            summary.note_input(dataclasses.replace(event, text=redact(event.text)))
+            if not summary.subject or event.kind == "prompt":
+                summary.note_opening(dataclasses.replace(event, text=redact(event.text)))
         if summary.first_prompt:
             break
     return summary

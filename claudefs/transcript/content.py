@@ -1,6 +1,6 @@
 """A message's content: the text and events of its blocks, and the client's tags within them.
 
-Everything here returns plain slices of its input, and takes linear time.
+Everything here takes linear time.
 """
 
 import re
@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 from claudefs.base import codec
 from claudefs.base.codec import Json, as_object, as_text
 from claudefs.model.events import Event
+from claudefs.transcript import frames
+from claudefs.transcript.gist import said_by
 from claudefs.transcript.records import Block, blocks_of
 
-MAIL_PREAMBLE = "Another Claude session sent a message"
 MAIL_TAGS = ("teammate-message", "cross-session-message", "agent-message")
 CHANNEL_OPENING = "<channel source="  # a bare <channel> is more likely a feed that was pasted
 
-_MAIL_CLOSING = "\n\nThis came from another Claude session"
+_MAIL_TAG = "|".join(MAIL_TAGS)
 _SENDER_ATTRIBUTES = ("teammate_id", "from", "source")
 _PASTE_TAG = r'\n?</?pasted_content(?: id="[^"\n]{0,40}")?>\n?'
 IMAGE = "[image]"
@@ -60,25 +61,29 @@ def without_paste_tags(text: str) -> str:
 
 
 def is_mail(text: str) -> bool:
-    return text.startswith((MAIL_PREAMBLE, CHANNEL_OPENING)) or opening_tag(text) in MAIL_TAGS
+    """Whether a text opens with a message in the client's tags."""
+    return text.startswith(CHANNEL_OPENING) or opening_tag(text) in MAIL_TAGS
 
 
-def without_boilerplate(mail: str) -> str:
-    """Mail that has no tags, without what the client says before and after it."""
-    if mail.startswith(MAIL_PREAMBLE):
-        mail = mail.partition(":")[2].lstrip()
-    return mail.rsplit(_MAIL_CLOSING, 1)[0]
+def mail_as_sent(delivered: str) -> str:
+    """A message without the backslash that the client puts into each of its own tags there."""
+    if "<\\" in delivered:
+        delivered = re.sub(rf"(?i)<\\(?=/?(?:{_MAIL_TAG}|channel))", "<", delivered)
+    return frames.as_reported(delivered)
 
 
 def wrapped_messages(text: str) -> list[WrappedMessage]:
-    opening = re.compile(rf'<({"|".join(MAIL_TAGS)}|channel(?= source=))((?: [\w-]+="[^"]*")*)>')
+    opening = re.compile(rf'<({_MAIL_TAG}|channel(?= source=))((?: [\w-]+="[^"]*")*)>')
     found, position = [], 0
     while match := opening.search(text, position):
         end = text.find(f"</{match[1]}>", match.end())
         position = len(text) if end < 0 else end
-        attributes = dict(re.findall(r' ([\w-]+)="([^"]*)"', match[2]))
+        attributes = {
+            name: frames.unescaped(value)
+            for name, value in re.findall(r' ([\w-]+)="([^"]*)"', match[2])
+        }
         sender = next(filter(None, map(attributes.get, _SENDER_ATTRIBUTES)), None)
-        body = text[match.end() : position].removeprefix("\n").removesuffix("\n")
+        body = mail_as_sent(text[match.end() : position].removeprefix("\n").removesuffix("\n"))
         summary, color = attributes.get("summary"), attributes.get("color")
         found.append(WrappedMessage(sender, body, summary, color, match[1] == MAIL_TAGS[0]))
     return found
@@ -138,4 +143,4 @@ def other_event(block: Json) -> Event:
         return Event(kind="compaction", text=content_text(block), subtype="summary")
     if subtype in DOCUMENT_BLOCKS:
         return Event(kind="system", text=content_text(block), subtype=subtype)
-    return Event(kind="meta", text=joined(block.get("text")), subtype=subtype)
+    return Event(kind="meta", text=joined(block.get("text")) or said_by(block), subtype=subtype)

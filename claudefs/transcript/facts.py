@@ -52,9 +52,8 @@ class Link(Struct, array_like=True, gc=False):
 def add_outcome(fact: Fact, step: Step) -> None:
     """Complete the fact of a result with how its call went."""
     result = step.result or step.event
-    if step.event is not result:
-        fact.duration_ms = tools.duration_ms(step.record.timestamp, step.result_record.timestamp)
-    fact.name, fact.exit_code = tools.called_name(step.event), tools.exit_code_of(result)
+    fact.duration_ms, fact.exit_code = result.duration_ms, result.exit_code
+    fact.name = tools.called_name(step.event)
     fact.is_refusal = result.is_error and tools.call_status(result) != "failed"
 
 

@@ -270,6 +270,22 @@ class Transcript:
         """Whether its last messages are no older than this, or have no time."""
         return not timestamp or (self.last_dated() or timestamp) >= timestamp
 
+    def may_rewind_since(self, timestamp: str | None) -> bool:
+        """Whether any input since then hangs elsewhere than on the record before it.
+
+        Only then can a rewind have abandoned a record of that time, and this reads no further back.
+        """
+        parent: str | None = ""
+        for record in self.peek(lambda file: file.peek_back(file.size)):
+            if record.uuid and not record.is_sidechain:
+                if parent not in ("", record.uuid):
+                    return True
+                if timestamp and record.is_message and (record.timestamp or timestamp) < timestamp:
+                    break
+                is_input = record.type == "user" and not any(b.is_result for b in record.blocks)
+                parent = record.parent_uuid if is_input else ""
+        return False
+
     def end_messages(self) -> list[Record]:
         """Its first and its last message."""
         ends = (self.peek(RecordFile.peek), self.peek(lambda file: file.peek_back(file.size)))
@@ -283,7 +299,7 @@ class Transcript:
             summary.note_bookkeeping(record)
         for record in self.peek(lambda file: file.forward(0, _NEAR)):
             summary.note_first(record)
-            if summary.has_conversation and (summary.has_own_title or summary.first_prompt):
+            if summary.has_conversation and (summary.has_own_title or summary.subject):
                 break
             summary.note(record, classify(record, with_text=False))
         return summary

@@ -83,7 +83,7 @@ class EventFilter:
             return False
         if event.kind == "hook":
             return event.input is None  # else it has changed a call
-        is_quiet = event.kind == "tool_result" and event.tool in QUIET_TOOLS
+        is_quiet = event.kind == "tool_result" and event.tool in QUIET_TOOLS and not event.subtype
         return is_quiet and "tool_call" in self.kinds
 
     def __call__(self, event: Event) -> bool:

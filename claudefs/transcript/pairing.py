@@ -12,6 +12,7 @@ from typing import TypeVar
 from msgspec import Struct, field
 
 from claudefs.model.events import Event
+from claudefs.transcript import tools
 from claudefs.transcript.classify import classify
 from claudefs.transcript.content import content_text
 from claudefs.transcript.jsonl import RecordFile
@@ -83,7 +84,7 @@ class Calls:
         remember(self._open, call.tool_use_id or "", (call, record))
 
     def answer(self, result: Event, record: Record) -> Step:
-        """Join a result to its call, and give it the call's tool and, if it failed, its input."""
+        """Join a result to its call, and give it what only the call tells."""
         call_id = result.tool_use_id or ""
         if self._can_reread:
             found = self._open.pop(call_id, None) or self._look_up(call_id, record.offset)
@@ -92,7 +93,9 @@ class Calls:
         if found is None:
             return Step(result, record, result, record)
         call, call_record = found
-        result.tool = call.tool
+        result.tool, result.call = call.tool, call.text or None
+        result.exit_code = tools.exit_code_of(result, record)
+        result.duration_ms = tools.duration_ms(call_record.timestamp, record.timestamp)
         if result.is_error:
             result.input = call.input
         return Step(call, call_record, result, record)

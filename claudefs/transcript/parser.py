@@ -10,14 +10,17 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from claudefs.model.events import Event
+from claudefs.base.codec import as_list, as_text
+from claudefs.model.events import SCHEDULED, Event
 from claudefs.transcript.classify import classify
 from claudefs.transcript.hooks import is_echo
 from claudefs.transcript.jsonl import RecordFile
 from claudefs.transcript.pairing import Calls, ParsedRecord, remember
 from claudefs.transcript.records import Record
 from claudefs.transcript.repeats import REPEAT, Queue, Repeats, concerns_queue, empties_queue
+from claudefs.transcript.user_records import INJECTED
 
+_REPLACING_FIELDS = ("supersedes", "retracted_message_uuids")
 _HOOK_RECORDS = 50  # how far apart the records of one Stop can lie
 _PARENT_REACH = 64 << 20  # how far before an inline subagent's record its parent is looked for
 
@@ -40,6 +43,7 @@ class EventParser:
         self.with_text = self.pairs_calls = self.drops_repeats = True
         self.calls, self.repeats = Calls(file), Repeats(file)
         self._file, self._agent_id, self._can_reread = file, agent_id, file.file.seekable()
+        self.superseded: set[str | None] | None = None  # set once the file proves to be a stream
         self._queue: Queue | None = None
         self._latest: deque[Record] = deque(maxlen=_HOOK_RECORDS)  # of a stream
         self._inline_agents: dict[str, str] = {}
@@ -57,6 +61,8 @@ class EventParser:
         """The events of the next record. They are not yet marked with whose they are."""
         if self.drops_repeats and record.uuid and self.repeats.is_repeat(record):
             return ParsedRecord([Event(kind="meta", subtype=REPEAT)], record)
+        if record.is_of_stream and self._is_superseded(record):
+            return ParsedRecord([Event(kind="meta", subtype="superseded")], record)
         if concerns_queue(record):
             self._queue = self._queue or self._recall_queue(record.offset)
             parsed = ParsedRecord(self._queue.feed(record), record)
@@ -71,8 +77,13 @@ class EventParser:
             elif event.kind == "hook":
                 if event.is_error and is_echo(record, self._before(record.offset)):
                     parsed.events = [Event(kind="meta", subtype=event.subtype)]
-            elif record.type == "user" and empties_queue(record, [event]):
-                self._queue = Queue()
+            elif event.subtype == INJECTED:
+                # Older clients mark a scheduled prompt only by the record before it.
+                before = next(self._before(record.offset), [])
+                if any(each.subtype == "scheduled_task_fire" for each in before):
+                    event.kind, event.subtype = "prompt", SCHEDULED
+            elif self._queue and record.type == "user" and empties_queue(record, [event]):
+                self._queue.begin_turn(record)
         if not self._can_reread:
             self._latest.append(record)
         return parsed
@@ -94,16 +105,33 @@ class EventParser:
             yield classify(record)
 
     def _recall_queue(self, offset: int) -> Queue:
-        earlier = []
+        """The queue as the last two turns leave it: input can be written before its turn is."""
+        earlier, turns = [], 0
         for record in self._file.peek_back(offset if self._can_reread else 0):
             if record.type == "user" and empties_queue(record, classify(record, with_text=False)):
-                break
-            if concerns_queue(record):
+                if (turns := turns + 1) == 2:
+                    break
+                earlier.append(record)
+            elif concerns_queue(record):
                 earlier.append(record)
         queue = Queue()
         for record in reversed(earlier):
-            queue.feed(record)
+            if record.type == "user":
+                queue.begin_turn(record)
+            else:
+                queue.feed(record)
         return queue
+
+    def _is_superseded(self, record: Record) -> bool:
+        """Whether a later line of a stream takes a message back. In a pipe, nobody knows yet."""
+        if self.superseded is None:
+            self.superseded = {
+                as_text(uuid) or ""
+                for name in (_REPLACING_FIELDS if self._can_reread else ())
+                for later in self._file.holding(f'"{name}"'.encode())
+                for uuid in as_list(later.get(name))
+            }
+        return record.uuid in self.superseded
 
     def _inline_agent(self, record: Record) -> str:
         """Inline subagents have no id, so each is named after its first record."""

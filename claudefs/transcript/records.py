@@ -95,6 +95,9 @@ class Outcome(Part, rename="camel"):
     agent_id: str | None = None
     git_operation: Any = None
     bash_edit_diff: Any = None
+    background_task_id: str | None = None
+    return_code_interpretation: str | None = None
+    staged: bool | None = None
 
 
 class Attachment(Part, rename="camel"):
@@ -114,6 +117,7 @@ class Origin(Part):
     """Who sent the text of a `user` record."""
 
     kind: str | None = None
+    subkind: str | None = None
     sender: str | None = field(default=None, name="from")
     body: str | None = None
 
@@ -151,6 +155,7 @@ class Record(Part, rename="camel", kw_only=True):
     is_api_error_message: bool | None = None
     is_compact_summary: bool | None = None
     prompt_source: str | None = None
+    turn_origin: str | None = None
     plan_content: Any = None
     hook_text: bool | None = None
     user_feedback: str | None = None
@@ -176,6 +181,11 @@ class Record(Part, rename="camel", kw_only=True):
     @property
     def is_message(self) -> bool:
         return self.type == "assistant" or self.type == "user"
+
+    @property
+    def is_of_stream(self) -> bool:
+        """Whether it is a message of stream-json output. Those are all decoded as plain JSON."""
+        return self.loaded is not None and "parent_tool_use_id" in self.loaded
 
     @property
     def blocks(self) -> list[Block]:

@@ -57,18 +57,29 @@ def answers(record: Record, results: list[Event]) -> list[Event]:
     """An event for each question that the record answers. Its `input` has the question."""
     if record.outcome is None:  # as in the files of some clients' subagents
         outcome = {"answers": dict(pair for each in results for pair in _quoted_answers(each))}
-    elif type(record.outcome) is Outcome and record.outcome.answers:
+    elif type(record.outcome) is Outcome and record.outcome.answers is not None:
         outcome = record.get("toolUseResult")
     else:
         return []
     events = []
     for question, chosen in as_object(outcome["answers"]).items():
-        notes = as_object(as_object(outcome.get("annotations")).get(question)).get("notes")
-        if text := joined(chosen, *as_list(chosen), notes, separator="\n"):
+        text = joined(chosen, *as_list(chosen), separator="\n")
+        annotation = as_object(as_object(outcome.get("annotations")).get(question))
+        # Typed words are stored as notes, and again as the answer or as its end.
+        if (notes := as_text(annotation.get("notes"))) and not _ends_with(text, notes):
+            text = joined(text, notes, separator="\n")
+        if text:
             events.append(
                 Event(kind="prompt", text=text, subtype=ANSWER, input={"question": question})
             )
+    if (instead := as_text(outcome.get("response"))) and all(instead != e.text for e in events):
+        events.append(Event(kind="prompt", text=instead, subtype=ANSWER))
     return events
+
+
+def _ends_with(answer: str, notes: str) -> bool:
+    """Whether the notes are the whole answer, or what follows the options that were ticked."""
+    return f"\n{answer.strip()}".endswith((f"\n{notes.strip()}", f", {notes.strip()}"))
 
 
 def _quoted_answers(result: Event) -> Iterator[tuple[str, str]]:

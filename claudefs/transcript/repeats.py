@@ -5,8 +5,8 @@ taken. A resume or a second `/compact` can append old records again.
 
 By version it is stored as queue rows, as a `queued_command` attachment, or as both, and
 the row that removes it from the queue may or may not repeat its text. It shows at the
-first record which proves that the model got it. The state lasts for one turn, so an entry
-that a killed client left in the queue misleads nothing later.
+first record which proves that the model got it. A new turn drops what was queued before its
+time, so an entry that a killed client left in the queue misleads nothing later.
 
 A repeat has the uuid of an earlier record, and says the same. Its other fields may differ.
 """
@@ -39,7 +39,7 @@ def concerns_queue(record: Record) -> bool:
 
 
 def empties_queue(record: Record, events: list[Event]) -> bool:
-    """Whether the queue starts afresh here, as it does with each turn of the main conversation."""
+    """Whether the record begins a turn of the main conversation."""
     return opens_turn(record, events) and not record.is_sidechain
 
 
@@ -47,9 +47,15 @@ class Queue:
     """The input that waits, and the texts that were shown from rows and from attachments."""
 
     def __init__(self) -> None:
-        self.waiting: list[Any] = []
+        self.waiting: list[tuple[Any, str]] = []  # each with its time
         self._from_rows: list[str] = []
         self._from_attachments: list[str] = []
+
+    def begin_turn(self, record: Record) -> None:
+        """Keep only what was typed after this record's input, whose line may be written later."""
+        began, sent = record.timestamp or "~", record.message and record.message.content
+        self.waiting = [each for each in self.waiting if each[1] > began and each[0] != sent]
+        self._from_rows, self._from_attachments = [], []
 
     def feed(self, record: Record) -> list[Event]:
         """The events of a record that `concerns_queue`."""
@@ -57,7 +63,7 @@ class Queue:
             return _once(classify(record), self._from_attachments, self._from_rows)
         operation, content = record.get("operation"), record.get("content")
         if operation == "enqueue":
-            self.waiting.append(content)
+            self.waiting.append((content, record.timestamp or ""))
         elif operation in ("dequeue", "remove"):
             content = self._take(content)
             is_absorbed = record.get("reason") in (None, "absorbed_mid_turn")
@@ -69,10 +75,9 @@ class Queue:
         return []
 
     def _take(self, content: Any) -> Any:
-        if not content:
-            return self.waiting.pop(0) if self.waiting else None
-        if content in self.waiting:
-            self.waiting.remove(content)
+        for number, (waiting, _) in enumerate(self.waiting):
+            if not content or waiting == content:
+                return self.waiting.pop(number)[0]
         return content
 
 

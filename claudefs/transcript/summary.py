@@ -1,7 +1,7 @@
 """What a listing needs to know of a transcript, and how each record adds to that."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -23,7 +23,11 @@ from claudefs.transcript.records import (
     relocated_to,
 )
 from claudefs.transcript.tools import plan_name
-from claudefs.transcript.turns import plan_heading, says_more
+from claudefs.transcript.turns import mail_subject, may_be_skill, plan_heading, says_more
+from claudefs.transcript.user_records import CHANNEL
+
+if TYPE_CHECKING:
+    from claudefs.transcript.facts import Fact
 
 LONGEST_PROMPT = 200
 StoredDamage = tuple[int | None, str, DamageKind]
@@ -85,9 +89,10 @@ class Summary(Opening):
     custom_title: str | None = None
     custom_titles: set[int] = set()  # the hashes of all that it has had
     generated_title: str | None = None
-    plan_heading: str | None = None  # of an approved plan that came before any prompt
+    subject: Title | None = None  # of the input that first set the model to work
     first_prompt: str | None = None
-    first_command: str | None = None
+    first_command: str | None = None  # the most telling one, until there is a subject
+    first_words: str | None = None  # of any other speaker, until there is a subject
     messages: int = 0
     turns: int = 0
     inline_agents: list[str] = []
@@ -114,10 +119,11 @@ class Summary(Opening):
             if record.git_branch:
                 self.branch = branch_name(record.git_branch)
             for event in events:
-                if event.kind == "reply":
-                    self.messages += 1
-                elif event.kind in ("prompt", "command", "system"):
-                    self.note_input(event)
+                self.messages += is_message(event)
+                if not (self.subject and self.first_prompt):
+                    self.note_opening(event)
+        elif not (self.subject or self.first_words) and events and events[-1].kind == "message":
+            self.first_words = _line(mail_subject(events[-1].text))
         if not record.is_message:
             self.note_bookkeeping(record)
             return
@@ -156,10 +162,10 @@ class Summary(Opening):
         candidates: tuple[tuple[TitleSource, str | None], ...] = (
             ("custom", self.custom_title),
             ("generated", self.generated_title),
-            ("summary", description and one_line(description, LONGEST_PROMPT)),
-            ("plan", self.plan_heading),
-            ("prompt", self.first_prompt),
+            ("summary", _line(description)),
+            self.subject or ("prompt", self.first_prompt),
             ("command", self.first_command),
+            ("message", self.first_words),
         )
         for source, text in candidates:
             if text:
@@ -176,29 +182,57 @@ class Summary(Opening):
         faults = [*self.faults, self.unfinished] if self.unfinished else self.faults
         return [Damage(path, *fault) for fault in faults]
 
-    def note_input(self, event: Event) -> None:
+    @property
+    def plan_heading(self) -> str | None:
+        """The heading of the approved plan with which the session opened, if it did."""
+        return self.subject.text if self.subject and self.subject.source == "plan" else None
+
+    def note_opening(self, event: Event) -> None:
+        """Take in an event of its own conversation, until it has a subject and a first prompt."""
+        if is_remark(event):
+            return
         if event.kind == "prompt":
-            self.messages += 1
-        if event.kind == "command":
-            if not self.first_prompt and says_more(event.text, self.first_command):
-                self.first_command = one_line(event.text, LONGEST_PROMPT)
-        elif not (self.first_prompt or is_remark(event)):
-            self.plan_heading = self.plan_heading or plan_heading(event)
-            if event.kind == "prompt":
-                self.first_prompt = one_line(event.text, LONGEST_PROMPT)
-                if self.first_prompt:  # which is the better title
-                    self.first_command = None
+            self.first_prompt = self.first_prompt or _line(event.text)
+        if self.subject:
+            return
+        self.subject = self._subject_of(event)
+        if self.subject:
+            self.first_command = self.first_words = None
+        elif event.kind == "command" and says_more(event.text, self.first_command):
+            self.first_command = _line(event.text)
+        elif event.kind in ("reply", "notification"):
+            self.first_words = self.first_words or _line(event.text)
+
+    def _subject_of(self, event: Event) -> Title | None:
+        if heading := plan_heading(event):
+            return Title("plan", heading)
+        if event.kind == "prompt" and self.first_prompt:
+            return Title("prompt", self.first_prompt)
+        if event.kind == "message" and (subject := _line(mail_subject(event.text))):
+            return Title("message", subject)
+        is_answer = event.kind in ("reply", "thinking", "tool_call")
+        if is_answer and self.first_command and may_be_skill(self.first_command):
+            return Title("command", self.first_command)
+        return None
 
     def _note_plan(self, slug_or_path: str | None) -> None:
         if slug_or_path and (name := plan_name(slug_or_path)) not in self.plans:
             self.plans = sorted([*self.plans, name])
 
 
+def is_message(event: "Event | Fact") -> bool:
+    """Whether it counts as a message: a person's words, typed or from a chat, or the model's."""
+    return event.kind in ("prompt", "reply") or event.subtype == CHANNEL
+
+
+def _line(text: str | None) -> str | None:
+    return one_line(text or "", LONGEST_PROMPT) or None
+
+
 def merged_summary(parts: list[Summary]) -> Summary:
     """The leading file's summary, with the start of the oldest part and the end of the newest."""
     oldest_first = sorted(parts, key=lambda part: part.created or UNDATED)
     newest = max(parts, key=lambda part: part.modified or "")
-    opener = next((part for part in oldest_first if part.first_prompt), oldest_first[0])
     # Titles have no time. One that only a stub has was given after the conversation's last.
     known = set[int]().union(*(part.custom_titles for part in parts if part.has_conversation))
     renamed = [part for part in parts if not known.issuperset(part.custom_titles)]
@@ -211,8 +245,9 @@ def merged_summary(parts: list[Summary]) -> Summary:
         version=newest.version,
         custom_title=_first(part.custom_title for part in renamed + parts),
         generated_title=_first(part.generated_title for part in parts),
-        plan_heading=oldest_first[0].plan_heading,
-        first_prompt=opener.first_prompt,
+        subject=next((part.subject for part in oldest_first if part.subject), None),
+        first_prompt=_first(part.first_prompt for part in oldest_first),
+        first_words=_first(part.first_words for part in oldest_first),
         first_command=_first(part.first_command for part in oldest_first),
         inline_agents=list(dict.fromkeys(name for part in parts for name in part.inline_agents)),
         plans=sorted({name for part in parts for name in part.plans}),

@@ -9,6 +9,7 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
+from claudefs.base import codec
 from claudefs.base.codec import (
     Json,
     as_count,
@@ -17,13 +18,12 @@ from claudefs.base.codec import (
     as_object,
     as_objects,
     as_text,
-    strings_in,
 )
 from claudefs.base.paths import base_name, joined_path
 from claudefs.base.text import one_line
-from claudefs.model.events import INTERRUPTED, Event
-from claudefs.transcript.records import Record
-from claudefs.transcript.remarks import is_refusal
+from claudefs.model.events import INTERRUPTED, REFUSED, Event
+from claudefs.transcript.gist import gist
+from claudefs.transcript.records import Outcome, Record
 
 Status = Literal["ok", "failed", "refused", "interrupted"]
 
@@ -42,24 +42,34 @@ EDITING_TOOLS = {
     "Write": ("content",),
     "NotebookEdit": ("new_source",),
 }
+# The model replies through these: a subagent to its caller, or a session to the person.
+REPLYING_TOOLS = ("SubagentHandback", "SendUserMessage", "Brief")
 # When these go well, their results only repeat a file, the call, or what a person answered.
-QUIET_TOOLS = frozenset({READ_TOOL, TODO_TOOL, *EDITING_TOOLS, QUESTION_TOOL})
+QUIET_TOOLS = frozenset({READ_TOOL, TODO_TOOL, *EDITING_TOOLS, QUESTION_TOOL, *REPLYING_TOOLS})
 
 _LONGEST_SUMMARY = 300
-# The inputs that make each tool's summary. Any other tool gives its first of `_MAIN_INPUTS`.
+# The inputs that make each tool's summary. Any other tool gives the gist of its inputs.
 _SUMMARY_INPUTS = {
     "Grep": ("pattern", "path"),
     "Glob": ("pattern", "path"),
     **dict.fromkeys(SPAWNING_TOOLS, ("name", "description")),
     "TaskUpdate": ("taskId", "status", "owner", "subject"),
-    MAIL_TOOL: ("recipient", "summary"),
     "Skill": ("skill", "args"),
+    "CronCreate": ("cron", "prompt"),
 }
 _MAIN_INPUTS = (
     "command", "file_path", "notebook_path", "url", "query", "pattern", "path", "subject",
-    "team_name", "description", "plan", "prompt",
+    "team_name", "title", "description", "plan", "reason", "question", "prompt", "message", "text",
+    "body", "task_id",
 )  # fmt: skip
-_SUMMARY_LISTS = {TODO_TOOL: ("todos", "content"), QUESTION_TOOL: ("questions", "question")}
+_SUMMARY_LISTS = {
+    TODO_TOOL: ("todos", "content"),
+    QUESTION_TOOL: ("questions", "question"),
+    "ReportFindings": ("findings", "summary"),
+    "ProposeSkills": ("proposals", "name"),
+}
+# A workflow's script opens with an object that names and describes it.
+_WORKFLOW_HEADING = r"""\b(?:name|description): *(["'`])(.+?)\1"""
 _NAMING_INPUTS = {
     **dict.fromkeys(SHELL_TOOLS, "command"),
     **dict.fromkeys(SPAWNING_TOOLS, "subagent_type"),
@@ -78,23 +88,43 @@ SAVED_OUTPUT_MARK = "saved to"  # stands before the path, in both forms
 
 def call_summary(tool: str | None, arguments: Any) -> str:
     """A call in one line: the command, the path, the pattern."""
-    inputs, said = as_object(arguments), ""
+    inputs = arguments if type(arguments) is dict else {"input": arguments}
+    if replying := reply_input(tool):  # its words are an event of their own
+        inputs = {name: value for name, value in inputs.items() if name != replying}
+    said = _particular_summary(tool, inputs) or gist(inputs, _MAIN_INPUTS, with_long=True)
+    if not said and inputs and arguments:
+        said = codec.dumps(inputs).decode()
+    return one_line(said, _LONGEST_SUMMARY)
+
+
+def _particular_summary(tool: str | None, inputs: Json) -> str:
     if tool in _SUMMARY_LISTS:
         items, name = _SUMMARY_LISTS[tool]
         texts = (as_text(item.get(name)) for item in as_objects(inputs.get(items)))
-        said = "; ".join(filter(None, texts))
-    elif tool in _SUMMARY_INPUTS:
-        said = " ".join(filter(None, map(as_id, map(inputs.get, _SUMMARY_INPUTS[tool]))))
-    return one_line(
-        said or _main_input(inputs) or next(strings_in(arguments), ""), _LONGEST_SUMMARY
-    )
+        return "; ".join(filter(None, texts))
+    if tool in _SUMMARY_INPUTS:
+        return " ".join(filter(None, map(as_id, map(inputs.get, _SUMMARY_INPUTS[tool]))))
+    if tool == MAIL_TOOL:
+        message = as_object(inputs.get("message")).get("type")
+        said = _mail_text(inputs) or inputs.get("summary") or message or inputs.get("type")
+        return ": ".join(filter(None, (recipient_of(inputs), as_text(said))))
+    if tool == "Workflow":
+        script = as_text(inputs.get("script")) or ""
+        return ": ".join(text for _, text in re.findall(_WORKFLOW_HEADING, script[:2000])[:2])
+    return ""
 
 
-def _main_input(inputs: Json) -> str | None:
-    for name in _MAIN_INPUTS:
-        if name in inputs and (text := as_text(inputs[name])):
-            return text
-    return None
+def reply_input(tool: str | None) -> str | None:
+    """The input that holds the model's words, if it replies through this tool."""
+    if tool in REPLYING_TOOLS:
+        return "message"
+    is_of_channel = tool and tool.endswith("__reply") and tool.startswith("mcp__")
+    return "text" if is_of_channel else None
+
+
+def answers_in_json(tool: str) -> bool:
+    """Whether a tool's result is an object of the client's, whose `message` says it all."""
+    return tool in (MAIL_TOOL, "TaskStop", "KillShell", "TeamDelete", *REPLYING_TOOLS)
 
 
 def called_name(call: Event) -> str | None:
@@ -108,17 +138,19 @@ def call_status(result: Event) -> Status:
     """How a call went. It is `refused` or `interrupted` if a person stopped it."""
     if not result.is_error:
         return "ok"
-    if not is_refusal(result):
-        return "failed"
-    return "interrupted" if result.subtype == INTERRUPTED else "refused"
+    if result.subtype == INTERRUPTED:
+        return "interrupted"
+    return "refused" if result.subtype == REFUSED else "failed"
 
 
-def exit_code_of(result: Event) -> int | None:
+def exit_code_of(result: Event, record: Record) -> int | None:
     """The exit code of a shell command, if its result tells."""
     if result.tool not in SHELL_TOOLS:
         return None
     if not result.is_error:
-        return 0
+        outcome = record.outcome if type(record.outcome) is Outcome else Outcome()
+        # It still runs, or its status is one that the client takes for no failure, as grep's 1.
+        return None if outcome.background_task_id or outcome.return_code_interpretation else 0
     found = _EXIT_CODE.match(result.text)
     return int(found[1]) if found else None
 
@@ -166,8 +198,16 @@ def asked_questions(call: Event) -> str:
 
 def sent_mail(call: Event) -> str | None:
     """The words that a call sends to another agent."""
-    inputs = as_object(call.input) if call.tool == MAIL_TOOL else {}
+    return _mail_text(as_object(call.input)) if call.tool == MAIL_TOOL else None
+
+
+def _mail_text(inputs: Json) -> str | None:
     return as_text(inputs.get("message")) or as_text(inputs.get("content"))
+
+
+def recipient_of(inputs: Json) -> str | None:
+    """The agent to which a call sends mail."""
+    return as_text(inputs.get("to") or inputs.get("recipient"))
 
 
 def relative_path(path: str, project: str | None) -> str:
@@ -249,12 +289,6 @@ def saved_output_of(result: str) -> SavedOutput | None:
     return SavedOutput(folder=parts[-4], session_id=parts[-3], name=parts[-1])
 
 
-def without_preview_tags(result: str) -> str:
-    if not result.startswith(_PREVIEW_OPENS):
-        return result
-    return result.removeprefix(_PREVIEW_OPENS).rstrip().removesuffix(_PREVIEW_CLOSES)
-
-
 def _outcome(result_record: Record) -> Json:
     """The structured result that the client stores beside the text that the model gets."""
     return as_object(result_record.get("toolUseResult"))
@@ -270,4 +304,6 @@ def without_result_tags(result: str) -> str:
     """A result without the tags that the client puts around an error or a preview."""
     if result.startswith("<tool_use_error>"):
         return result.removeprefix("<tool_use_error>").rstrip().removesuffix("</tool_use_error>")
-    return without_preview_tags(result)
+    if result.startswith(_PREVIEW_OPENS):
+        return result.removeprefix(_PREVIEW_OPENS).rstrip().removesuffix(_PREVIEW_CLOSES)
+    return result

@@ -1,10 +1,14 @@
 """Turns, each of which is an input and all that answers it, and the titles that inputs suggest."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 
+from claudefs.base import codec
+from claudefs.base.codec import as_object, as_text
 from claudefs.base.text import first_heading
 from claudefs.model.events import Event, is_remark
 from claudefs.transcript.records import Record
+from claudefs.transcript.user_records import SHELL_ESCAPE
 
 PLAN_OPENING = "Implement the following plan:"
 _COMES_AND_GOES = frozenset({"/clear", "/new", "/reset", "/exit", "/quit"})
@@ -43,13 +47,27 @@ def plan_heading(event: Event) -> str | None:
 
 
 def says_more(command: str, earlier: str | None) -> bool:
-    """Whether a command tells more of a session's subject than an earlier one did."""
-    return earlier is None or _weight(command) > _weight(earlier)
+    """Whether a command tells more of a session's subject than an earlier one, unanswered, did."""
+    return earlier is None or may_be_skill(command) or _weight(command) > _weight(earlier)
+
+
+def may_be_skill(command: str) -> bool:
+    """Whether the model may be the one to carry a command out."""
+    return _weight(command) == 3
 
 
 def _weight(command: str) -> int:
     name, _, arguments = command.partition(" ")
     if name in _COMES_AND_GOES:
         return 0
-    is_request = name == "/plan" and bool(arguments)
-    return 1 if name in _HOUSEKEEPING and not is_request else 2
+    if name in _HOUSEKEEPING and not (name == "/plan" and arguments):
+        return 1
+    return 2 if name.startswith(SHELL_ESCAPE) else 3
+
+
+def mail_subject(text: str) -> str | None:
+    """What a message is about. Of the client's own notices, only an assignment tells."""
+    if text.startswith('{"type":'):
+        with suppress(ValueError):
+            return as_text(as_object(codec.loads_text(text)).get("subject"))
+    return text

@@ -4,7 +4,7 @@ import dataclasses
 import io
 
 import pytest
-from support.build import assistant, at, call, record, result, sid, user
+from support.build import assistant, at, call, chain, lines, record, result, sid, user
 from support.drive import get, pluck, run, screen
 
 import claudefs
@@ -98,7 +98,7 @@ def test_a_read_is_one_line_and_paths_are_relative(home):
     assert drawn(home, *read, *search) == [
         "▸ Read a.py", "▸ Glob *.py", "  └ b.py", "    /old/w/shop/c.py", "    /w/shopping/d.py",
     ]  # fmt: skip
-    assert drawn(home, *read, options=["-k", "tool_result"]) == ["  └ Read: 2 lines"]
+    assert drawn(home, *read, options=["-k", "tool_result"]) == ["  └ Read a.py: 2 lines"]
     home.session(1, *search)
     assert screen("grep", r"b\.py", root=home).splitlines()[-1].endswith(" b.py")
 
@@ -122,7 +122,9 @@ def test_a_failure_shows_its_command_and_a_slow_call_its_time(home):
     slow = call("Bash", {"command": "make test"}, timestamp=at(0))
     failure = result("<tool_use_error>no rule</tool_use_error>", is_error=True, timestamp=at(95))
     assert drawn(home, slow, failure) == ["▸ Bash make test", "  ✗ (1m 35s) no rule"]
-    assert drawn(home, slow, failure, options=["--errors"]) == ["  ✗ Bash make test", "    no rule"]
+    assert drawn(home, slow, failure, options=["--errors"]) == [
+        "  ✗ Bash make test: (1m 35s) no rule"
+    ]
 
 
 def test_an_old_match_has_its_year(home):
@@ -203,3 +205,43 @@ def test_watch_leaves_out_what_the_client_tells_only_the_model():
     text = "Async agent launched successfully. (This tool result is internal metadata)"
     (line,) = watched(event("tool_result", tool="Agent", text=text))
     assert "launched" in line and "internal" not in line
+
+
+def test_a_result_that_does_not_stand_under_its_call_names_it(home):
+    calls = [call("Bash", {"command": f"probe {name}"}, name) for name in ("a", "b", "c")]
+    results = result("UP", "c"), result("DOWN", "a"), result("one\ntwo", "b")
+    assert drawn(home, *calls, *results)[3:] == [
+        "  └ UP",
+        "  └ Bash probe a: DOWN",
+        "  └ Bash probe b",
+        "    one",
+        "    two",
+    ]
+
+
+def test_an_edit_that_was_only_staged_shows_its_result(home):
+    edit = call("Edit", {"file_path": "a.py", "old_string": "a", "new_string": "b"})
+    assert drawn(home, edit, result("Held", toolUseResult={"staged": True}))[-1] == "  └ Held"
+
+
+def rewound_session():
+    kept = assistant("ok")
+    records = user("one"), kept, user("drop it"), assistant("Dropped.")
+    return chain(*records, user("keep it", parentUuid=kept["uuid"]), assistant("Kept."))
+
+
+@pytest.mark.parametrize(
+    ("command", "before"),
+    [(["cat"], ["┊ drop it"]), (["cat", "-k", "reply"], []), (["tail", "-n3"], [])],
+)
+def test_a_rewound_turn_is_marked(home, command, before):
+    home.session(1, *rewound_session())
+    lines = [line[14:] for line in screen(*command, sid(1), root=home).splitlines()]
+    marked = ["┊ rewound: Claude no longer knows of this", *before, "┊ Dropped."]
+    assert [line for line in lines if "┊" in line or "rewound" in line] == marked
+
+
+def test_a_rewind_in_a_pipe_is_told_when_it_comes(home):
+    done = run("cat", "-", "--format", "pretty", root=home, input=lines(*rewound_session()))
+    said = [line.strip() for line in done.stdout.decode().splitlines() if "rewound" in line]
+    assert said == ["rewound to before: drop it"]

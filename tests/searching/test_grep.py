@@ -44,7 +44,7 @@ def found(*args, **options):
 
 def answers(root, query, prefiltered):
     root, wanted = claudefs.Root(root), claudefs.EventFilter(subagents=True)
-    needles = prefilter(root, query, is_narrow=False) if prefiltered else None
+    needles = prefilter(root, query, wanted, is_narrow=False) if prefiltered else None
     search = Search(root.path, query, wanted, needles)
     return list(Matches(root, select_all(root), search, None, (0, 0), False))
 

@@ -38,7 +38,7 @@ def test_titles_come_from_the_best_source_however_deep_it_lies(home):
         ("summary", "about three"),
         ("prompt", "long long l"),
         ("command", "/init"),
-        ("id", "00000006"),
+        ("message", "alone"),
     ]
 
 

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support.build import assistant, call, chain, record, result, sid, user
+from support.build import assistant, call, chain, letter, record, result, sid, user
 from support.drive import FIXTURES, get, pluck, run, screen
 
 DIALOGS, HOOKS = FIXTURES / "dialogs", FIXTURES / "mcp-and-hooks"
@@ -241,7 +241,15 @@ PLAN = "Implement the following plan:\n\n```sh\n# no heading\n```\n# Cold frame\
         ([command("/clear"), user(PLAN)], "plan", "Cold frame"),
         ([user("Dig"), user(PLAN, planContent="x")], "prompt", "Dig"),
         ([command("/clear"), command("/model"), command("/prune", "fig")], "command", "/prune fig"),
-        ([command("/prune"), command("/model"), command("/sow")], "command", "/prune"),
+        ([command("/prune"), command("/model"), command("/sow")], "command", "/sow"),
+        ([command("/prune", "fig"), call("Bash", {}), user("Y")], "command", "/prune fig"),
+        ([command("/new-setting"), user("Dig")], "prompt", "Dig"),
+        ([command("/model"), assistant("Hm"), user("Dig")], "prompt", "Dig"),
+        ([user("<bash-input>ls</bash-input>"), assistant("Hm"), user("Dig")], "prompt", "Dig"),
+        ([user(PREAMBLE + WRAPPED), assistant("Hm"), user("Y")], "message", "412 seeds"),
+        ([user('<channel source="chat">\nDig\n</channel>', isMeta=True)], "message", "Dig"),
+        ([letter("lead", '{"type":"task_assignment","subject":"Dig"}')], "message", "Dig"),
+        ([letter("mate", '{"type":"idle_notification"}'), user("Dig")], "prompt", "Dig"),
         (
             [command("/clear"), command("/model", "opus"), command("/exit")],
             "command",

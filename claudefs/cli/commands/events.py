@@ -118,7 +118,10 @@ def cat(
         thorough=app.strict,
         **given,
     )
-    draw = Conversation(app.console, full=full, headings=everything or len(sessions) > 1).draw
+    headings = everything or len(sessions) > 1
+    draw = Conversation(
+        app.console, full=full, headings=headings, is_rewound=events.is_rewound
+    ).draw
     if not print_events(app, events, draw, raw=raw):
         app.console.hint(NOTHING_PASSES)
 
@@ -233,5 +236,6 @@ def tail(
         )
     else:
         events = claudefs.read_events(app.root, session, here=True, **given)
+        conversation.is_rewound = events.is_rewound
     if not print_events(app, events, conversation.draw, raw=raw, endless=follow):
         app.console.hint(NOTHING_PASSES)

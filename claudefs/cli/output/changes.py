@@ -15,7 +15,6 @@ from claudefs.cli.output.conversation import (
     label_of,
     speaker_column,
 )
-from claudefs.cli.output.event_lines import for_a_person
 from claudefs.cli.output.mail import member_names, message_line, recipient
 from claudefs.cli.output.processes import doing, status_of, status_style
 from claudefs.cli.output.table import as_cell
@@ -24,8 +23,9 @@ from claudefs.model import to_json
 from claudefs.model.events import Event
 from claudefs.teams import payloads
 from claudefs.transcript.filters import EventFilter
+from claudefs.transcript.frames import readable_result
 from claudefs.transcript.pairing import remember
-from claudefs.transcript.tools import MAIL_TOOL, TASK_TOOLS, call_status, without_result_tags
+from claudefs.transcript.tools import MAIL_TOOL, TASK_TOOLS, call_status
 
 _WORTH_READING = EventFilter().without_routine()
 _ACTION_STYLES = {"created": "green", "updated": "yellow", "deleted": "red"}
@@ -102,7 +102,9 @@ class Changes:
             return None
         speaker = self._speakers(event.session_id, event.agent_id)
         self._colors[speaker[0]] = speaker[2]
-        text = with_relative_paths(without_result_tags(event.text[:_LONGEST_TEXT]), event.project)
+        is_result = event.kind == "tool_result"
+        text = readable_result(event.text, event.tool) if is_result else event.text
+        text = with_relative_paths(text[:_LONGEST_TEXT], event.project)
         if event.tool == MAIL_TOOL and not event.is_error and "message" in self._resources:
             return None  # the message itself has a line
         if event.kind == "tool_call":
@@ -111,12 +113,11 @@ class Changes:
                 task = as_id(inputs.get("taskId") or inputs.get("subject"))
                 remember(self._task_editors, task, speaker)
             return speaker, "calls", "cyan", f"{event.tool} {text}"
-        if event.kind == "tool_result":
+        if is_result:
             if (status := call_status(event)) not in ("ok", "failed"):
                 label = "stopped" if status == "interrupted" else "refused"
                 return speaker, label, "bold red", event.tool or ""
             label, style = ("failed", "bold red") if event.is_error else ("got", "dim")
-            text = for_a_person(text, event.tool)
             return speaker, label, style, f"{event.tool or 'tool'}: {text or '(no output)'}"
         if event.kind == "message" and event.from_:
             if not self._is_new_mail("event", event.from_, event.text):

@@ -9,7 +9,7 @@ from claudefs.base.paths import with_relative_paths
 from claudefs.base.screen_text import fit, safe_line, width
 from claudefs.cli.output.console import Console
 from claudefs.cli.output.printer import View
-from claudefs.model.events import Event
+from claudefs.model.events import SCHEDULED, Event
 
 if TYPE_CHECKING:
     from claudefs.cli.output.event_lines import EventLines
@@ -36,6 +36,7 @@ _LABELS = {
 LABEL_WIDTH = 7
 _MARGIN = len("12:34 ") + LABEL_WIDTH + 1
 SPEAKER_WIDTH = 15
+_LONGEST_QUOTE = 200
 # From the ids of a session and an agent: a name, an ending that must not be cut off, and a colour.
 Speakers = Callable[[str | None, str | None], tuple[str, str, str]]
 
@@ -47,6 +48,8 @@ def label_of(event: Event) -> tuple[str, str]:
         return "agent", "blue"
     if event.subtype == "instructions":
         return "brief", style
+    if event.subtype == SCHEDULED:
+        return "timer", "green"
     if event.subtype in ("result", "plan"):
         label, style = event.subtype, "bold"
     return label, "bold red" if label and event.is_error else style
@@ -63,7 +66,7 @@ class Conversation:
     """Draws events one after another.
 
     `full` cuts nothing short, and `headings` names each session. With `speakers`, each line opens
-    with the name of its session or agent.
+    with the name of its session or agent. `is_rewound` tells which events a rewind has abandoned.
     """
 
     def __init__(
@@ -73,11 +76,14 @@ class Conversation:
         full: bool = False,
         headings: bool = False,
         speakers: Speakers | None = None,
+        is_rewound: Callable[[Event], bool] = lambda _: False,
     ) -> None:
         self._console = console
         self._full = full
         self._headings = headings
         self._speakers = speakers
+        self.is_rewound, self._was_rewound = is_rewound, False
+        self._prompts: dict[str, tuple[str | None, str]] = {}  # the uuid and the text, by parent
         self._last: Event | None = None
         self._day = ""
         self._minute = ""
@@ -95,7 +101,7 @@ class Conversation:
         label, label_style = label_of(event)
         clock = minute if label or minute != self._minute else ""
         margin = f"{paint(clock.ljust(5), 'dim')} {paint(label.ljust(LABEL_WIDTH), label_style)} "
-        bar = "│ " if event.agent_id and not self._speakers else ""
+        bar = "┊ " * self._was_rewound + "│ " * bool(event.agent_id and not self._speakers)
         speaker = self._speaker(event.session_id, event.agent_id)
         for line in self._lines.of(event, max(self._room() - len(bar), 10)):
             yield (speaker + margin + paint(bar, "magenta") + line).rstrip()
@@ -133,15 +139,31 @@ class Conversation:
         if last and (is_new_session or day != self._day or event.kind in ("prompt", "command")):
             yield ""
         if is_new_session:
+            self._prompts.clear()  # a fork goes on from its original's records
             place = f"{human.short_id(event.session_id)}  {human.path(event.project)}  {day}"
             yield self._rule(place.strip(), "bold yellow")
         elif day != self._day:
             yield self._rule(day, "dim")
         self._day = day
+        yield from self._rewind(event)
         last_agent = last.agent_id if last else None
         if event.agent_id and event.agent_id != last_agent and not self._speakers:
             name = fit(f"│ subagent {safe_line(event.agent_id)}", console.width - _MARGIN)
             yield " " * _MARGIN + console.paint(name, "magenta")
+
+    def _rewind(self, event: Event) -> Iterator[str]:
+        """Mark where abandoned events begin, or else a rewind past a prompt that was drawn live."""
+        is_rewound, said = self.is_rewound(event), None
+        if is_rewound and not self._was_rewound:
+            said = "┊ rewound: Claude no longer knows of this"
+        elif event.kind == "prompt" and event.parent_uuid and not (is_rewound or event.subtype):
+            uuid, text = self._prompts.get(event.parent_uuid, (event.uuid, ""))
+            self._prompts[event.parent_uuid] = event.uuid, event.text[:_LONGEST_QUOTE]
+            said = f"rewound to before: {safe_line(text)}" if uuid != event.uuid else None
+        self._was_rewound = is_rewound
+        if said:
+            text = self._console.paint(fit(said, max(self._room(), 10)), "magenta")
+            yield self._speaker(event.session_id, event.agent_id) + " " * _MARGIN + text
 
     def _rule(self, title: str, style: str) -> str:
         text = f"── {fit(safe_line(title), self._console.width - 6)} "

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import islice
 from textwrap import dedent
 from typing import NamedTuple
 
 from claudefs.base import codec, human
-from claudefs.base.codec import as_object, as_text
+from claudefs.base.codec import as_object
 from claudefs.base.line_diff import count_changes, diff_of
 from claudefs.base.paths import with_relative_paths
 from claudefs.base.screen_text import fit, safe, safe_line, width, wrap
@@ -17,7 +16,7 @@ from claudefs.cli.output.console import Console
 from claudefs.model.events import Event
 from claudefs.teams import payloads
 from claudefs.transcript import tools
-from claudefs.transcript.pairing import remember
+from claudefs.transcript.frames import readable_result
 from claudefs.transcript.remarks import question_of
 from claudefs.transcript.turns import PLAN_OPENING
 
@@ -51,9 +50,9 @@ _FAILURE = _Look("red", first=3, last=2)  # the cause is as often at the end
 _PLAN = _Look("", first=8, rows=2)
 _DIFF_LINES, _NEW_FILE_LINES = 8, 3
 _DIFF_STYLES = {"+": "green", "-": "red"}
+_PLAIN_ERRORS = (None, "error", "api_error", "result")  # the subtypes that add nothing
 _SLOW_SECONDS = 10
 _LONGEST_STYLED = 100_000
-_STARTED = r"(?:Async agent launched|Spawned) successfully\."
 _MARKDOWN = r"[*`]|(?<!\w)_|~~|\]\(|^\s*(?:[-+>#|]|\d+\. )"
 
 
@@ -63,7 +62,6 @@ class EventLines:
     def __init__(self, console: Console, *, full: bool) -> None:
         self._console, self._paint, self._full = console, console.paint, full
         self._last_call: str | None = None
-        self._called_at: dict[str | None, str] = {}
 
     def of(self, event: Event, room: int) -> list[str]:
         """The lines of the next event."""
@@ -71,12 +69,9 @@ class EventLines:
         follows_call = call_id == self._last_call
         if event.kind != "hook":
             self._last_call = call_id if event.kind == "tool_call" else None
-        if event.kind == "tool_call" and event.timestamp:
-            remember(self._called_at, call_id, event.timestamp)
-        if event.kind != "tool_result":
-            return self._other(event, room)
-        took = tools.duration_ms(self._called_at.pop(call_id, None), event.timestamp)
-        return self._result(event, room, follows_call=follows_call, seconds=(took or 0) / 1000)
+        if event.kind == "tool_result":
+            return self._result(event, room, follows_call=follows_call)
+        return self._other(event, room)
 
     def _other(self, event: Event, room: int) -> list[str]:
         text = event.text.strip("\n").rstrip()
@@ -97,6 +92,9 @@ class EventLines:
             sender = f"{event.from_}: " if event.from_ else ""
             text = text if self._full else payloads.readable(text)
             return self._after(sender, "magenta", text, look, room)
+        if event.kind == "error" and event.subtype not in _PLAIN_ERRORS:
+            cause = f"{event.subtype or ''}: ".replace("_", " ")
+            return self._after(cause, "red", text, _FAILURE, room)
         lines = self._text(text, _FAILURE if event.is_error else look, room)
         if question := question_of(event):
             return [*self._text(question, _Look("dim", 2), room), *lines]
@@ -109,29 +107,29 @@ class EventLines:
             text = "\n".join(line for line in lines if line.strip())
         return self._text(text, _PLAN, room)
 
-    def _result(
-        self, event: Event, room: int, *, follows_call: bool, seconds: float = 0
-    ) -> list[str]:
-        """The lines of a result that came `seconds` after its call."""
-        text = with_relative_paths(tools.without_result_tags(event.text), event.project)
-        text = text.strip("\n").rstrip()
+    def _result(self, event: Event, room: int, *, follows_call: bool) -> list[str]:
+        """The lines of a result. One that does not stand under its call names the call."""
+        text, status = event.text, tools.call_status(event)
+        text = tools.without_result_tags(text) if self._full else readable_result(text, event.tool)
+        text = with_relative_paths(text, event.project).strip("\n").rstrip()
+        seconds = (event.duration_ms or 0) / 1000
         took = f"({human.duration(seconds)}) " if seconds >= _SLOW_SECONDS else ""
-        tool = "" if follows_call or event.tool is None else f"{event.tool}: "
-        if not self._full:
-            text = for_a_person(text, event.tool)
-        status = tools.call_status(event)
+        mark, style, look = "  ✗ ", "bold red", _FAILURE
         if status == "ok":
+            mark, style, look = "  └ ", "dim", _LOOKS["tool_result"]
             if event.tool == tools.READ_TOOL and text and not self._full:
                 text = human.counted(text.count("\n") + 1, "line")
-            look = _LOOKS["tool_result"]
-            return self._after(f"  └ {tool}{took}", "dim", text or "(no output)", look, room)
-        if status != "failed" and not self._full:
+            text = text or "(no output)"
+        elif status != "failed" and not self._full:
             text, took = status, ""  # The time was spent in a dialog. What was typed there follows.
-        if not (tool and event.input):
-            return self._after(f"  ✗ {tool}{took}", "bold red", text, _FAILURE, room)
-        call = with_relative_paths(tools.call_summary(event.tool, event.input), event.project)
-        heading = self._after(f"  ✗ {event.tool} {took}", "bold red", call, _Look("", 2), room)
-        return heading + self._after("    ", "", text, _FAILURE, room)
+        if follows_call or event.tool is None:
+            return self._after(mark + took, style, text, look, room)
+        call = with_relative_paths(event.call or "", event.project)
+        whose = f"{mark}{event.tool} {call}".rstrip()
+        if not call or ("\n" not in text and width(whose) < room // 3):
+            return self._after(f"{whose}: {took}", style, text, look, room)
+        heading = self._after(f"{mark}{event.tool} {took}", style, call, _Look("", 1), room)
+        return heading + self._after("    ", "", text, look, room)
 
     def of_reply(self, text: str, room: int) -> list[str]:
         """The lines of a reply, with its Markdown rendered."""
@@ -203,16 +201,6 @@ class EventLines:
             return rows(text.split("\n"))
         first, last = text.split("\n", look.first)[:-1], text.rsplit("\n", look.last)[1:]
         return [*rows(first), self._paint(human.more_lines(left_out), "dim"), *rows(last)]
-
-
-def for_a_person(result: str, tool: str | None) -> str:
-    """A result without the bookkeeping that the client adds for the model."""
-    if tool == tools.MAIL_TOOL:
-        with suppress(ValueError):
-            return as_text(as_object(codec.loads_text(result)).get("message")) or result
-    if tool in tools.SPAWNING_TOOLS and (started := re.match(_STARTED, result)):
-        return started[0]
-    return result
 
 
 def _sample(diff: list[str], most: int) -> list[str]:
