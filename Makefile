@@ -9,7 +9,7 @@ FUZZ_SECONDS ?= 60
 WINDOWS_TESTS := tests/systems $(patsubst %,tests/%.py,base/test_times index/test_workers live/test_wakeups \
 	project/test_schemas_and_exports)
 
-.PHONY: demo test test-sweep test-install test-windows lint peers manual picture bench fuzz compat capture clean
+.PHONY: demo test test-sweep test-install test-windows lint peers manual picture bench fuzz census compat capture clean
 
 demo: $(VENV)/.base
 	$(DEMO) sessions --limit 8
@@ -56,6 +56,10 @@ fuzz: $(VENV)/.fuzz
 	for target in lines events times addresses; do \
 		$(BIN)/python -m tools.fuzz $$target -max_total_time=$(FUZZ_SECONDS) || exit; \
 	done
+
+# What the newest client's published types name, and we have not judged. It needs npm.
+census: $(VENV)/.base
+	$(BIN)/python -m tools.census
 
 # These two run a sandboxed copy of the real client. They need Linux and npm.
 compat: $(VENV)/.base
