@@ -12,6 +12,7 @@ Kind = Literal[
 KINDS: tuple[Kind, ...] = get_args(Kind)
 FEEDBACK, ANSWER, SCHEDULED = "feedback", "answer", "scheduled"  # subtypes of `prompt`
 INTERRUPTED, REFUSED = "interrupted", "refused"  # subtypes of `tool_result`
+FROM_CALLER = ("instructions", "follow_up")  # the subtypes of a `message` that is no mail
 REPORT = "report"  # the subtype of a `notification` that holds what a subagent handed back
 
 

@@ -9,7 +9,7 @@ from claudefs.base.codec import Json, as_id, as_list, as_object, as_objects, as_
 from claudefs.base.disk.needles import Needles
 from claudefs.base.errors import OnDamage, ignore
 from claudefs.base.times import as_timestamp
-from claudefs.model.events import Event
+from claudefs.model.events import FROM_CALLER, Event
 from claudefs.transcript import content, tools
 from claudefs.transcript.content import content_text
 from claudefs.transcript.effects import Effect, effect_of, read_calls
@@ -85,7 +85,7 @@ def mail_records(file: Transcript, on_damage: OnDamage) -> Iterator[ParsedRecord
 
 def messages_in_record(parsed: ParsedRecord) -> Iterator[tuple[Event, content.WrappedMessage]]:
     """Each piece of mail, with the summary and colour that its event leaves out."""
-    events = [e for e in parsed.events if e.kind == "message" and e.subtype != "instructions"]
+    events = [e for e in parsed.events if e.kind == "message" and e.subtype not in FROM_CALLER]
     if events:
         text = content_text(parsed.record.plain_blocks)
         shown = {
