@@ -90,7 +90,7 @@ def path(full: str | None) -> str:
 
 def short_id(name: str | None) -> str:
     """Cut a UUID to a prefix that is enough to name a session. Other names stay whole."""
-    if name and len(name) == 36 and name[8] == "-":
+    if name and len(name) == 36 and name[8:24:5] == "----":
         return name[:8]
     return name or ""
 

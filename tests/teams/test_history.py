@@ -5,7 +5,7 @@ import json
 import pytest
 from support.build import letter, record, sid, user
 from support.build_edits import step
-from support.drive import get, pluck
+from support.drive import get, pluck, screen
 
 OWN = sid(1)
 
@@ -70,6 +70,19 @@ def test_tasks_go_to_the_team_only_while_it_exists(home, stamp):
     shared = [("crew", "Shared", "pending"), ("crew", "Last", "completed")]
     assert history() == history(OWN) == [(OWN, "Own", "completed"), *shared]
     assert history("crew") == shared
+
+
+def test_an_update_removes_the_metadata_that_it_sets_to_null(home):
+    given = ({"taskId": "1", "metadata": each} for each in ({"a": 1, "b": 2}, {"a": None}))
+    updates = (step("TaskUpdate", each, {"success": True}) for each in given)
+    home.session(1, *create(1, "Oil"), *(record for each in updates for record in each))
+    assert pluck("metadata", get("tasks", "--history")) == [{"b": 2}]
+
+
+def test_a_list_whose_name_is_as_long_as_an_id_is_shown_whole(home):
+    name = "feat-fix-the-cart".ljust(36, "s")
+    home.task(name, 1)
+    assert name in screen("tasks", columns=120)
 
 
 def test_a_lead_that_was_resumed_without_its_team_has_its_own_list(home):

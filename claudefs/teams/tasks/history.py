@@ -209,6 +209,8 @@ class _Replay:
             return  # the mail means a task of some other list
         task.owner = new_owner or task.owner
         apply_fields(task, fields)
+        if task.metadata:  # an update removes a key by setting it to null
+            task.metadata = {key: each for key, each in task.metadata.items() if each is not None}
         for blocked in merge_ids(fields.get("blocks"), fields.get("addBlocks")):
             self._link(task_id, blocked)
         for blocker in merge_ids(fields.get("blockedBy"), fields.get("addBlockedBy")):
