@@ -11,6 +11,7 @@ import sqlite3
 from collections.abc import Callable
 from contextlib import closing
 from typing import NamedTuple, TypeVar
+from unicodedata import unidata_version
 from zlib import crc32
 
 from claudefs.base.errors import ClaudefsError
@@ -24,10 +25,10 @@ from claudefs.index.cache import (
     private_file,
     words_files,
 )
+from claudefs.index.folding import TOKENIZER, Folded
 
-TOKENIZER = "porter unicode61 remove_diacritics 2"
+OLDEST_SQLITE = (3, 24)  # the oldest on which the tests have passed
 FIELDS = ("title", "prompt", "reply", "mail", "plan", "path")
-TEXT = f"coalesce({', '.join(FIELDS)})"  # a passage has one field
 PLACE_BITS = 40  # of an id. The place of a file's title is 0
 
 _SCHEMA = f"""
@@ -35,7 +36,9 @@ CREATE TABLE files (
     number INTEGER PRIMARY KEY, path BLOB UNIQUE, generation INT, offset INT, messages INT,
     title TEXT
 );
-CREATE VIRTUAL TABLE passages USING fts5({", ".join(FIELDS)}, tokenize='{TOKENIZER}');
+CREATE TABLE passages (id INTEGER PRIMARY KEY, field TEXT, text TEXT);
+CREATE VIRTUAL TABLE words USING fts5({", ".join(FIELDS)}, content='', tokenize='{TOKENIZER}');
+INSERT INTO words (words, rank) VALUES ('automerge', 16); -- fewer merges than by default
 CREATE TABLE sources (
     id INTEGER PRIMARY KEY, identity INT, forked_from TEXT, describes TEXT, is_message INT
 );
@@ -43,7 +46,7 @@ CREATE INDEX identities ON sources (identity) WHERE identity NOT NULL;
 CREATE INDEX forks ON sources (forked_from) WHERE forked_from NOT NULL;
 CREATE TABLE shared (identity INTEGER PRIMARY KEY); -- those that several passages have, or had
 """
-_INSERT = f"INSERT INTO passages (rowid, {', '.join(FIELDS)}) VALUES (?{', ?' * len(FIELDS)})"
+_WRITE = f"INSERT INTO words (words, rowid, {', '.join(FIELDS)}) VALUES (?, ?{', ?' * len(FIELDS)})"
 _NOTE_SHARED = """
 INSERT OR IGNORE INTO shared SELECT identity FROM sources WHERE id != ? AND identity = ? LIMIT 1
 """
@@ -58,6 +61,7 @@ class Passage(NamedTuple):
     id: int
     field: str
     text: str
+    folded: str
     identity: int | None = None  # what it has in common with its copies
     forked_from: str | None = None
     describes: str | None = None  # the uuid of a record, in the session that it is a title of
@@ -87,19 +91,26 @@ class Words:
         self.known = {row.path: row for row in map(Known._make, db.execute("SELECT * FROM files"))}
         self._has_removed = False
 
+    def text(self, passage: int) -> str:
+        found = self.db.execute("SELECT text FROM passages WHERE id = ?", (passage,))
+        return str(found.fetchone()[0])
+
     def add(self, passages: list[Passage]) -> None:
         """FTS5 is quickest with rising ids, and with no other writes between them."""
         passages.sort()
-        texts = ((p.id, *[p.text if f == p.field else None for f in FIELDS]) for p in passages)
-        self.db.executemany(_INSERT, texts)
-        sources = [(p.id, *p[3:], p.field not in ("title", "path")) for p in passages]
+        self.db.executemany(_WRITE, (_row(None, p.id, p.field, p.folded) for p in passages))
+        self.db.executemany("INSERT INTO passages VALUES (?, ?, ?)", (p[:3] for p in passages))
+        sources = [(p.id, *p[4:], p.field not in ("title", "path")) for p in passages]
         self.db.executemany("INSERT INTO sources VALUES (?, ?, ?, ?, ?)", sources)
         self.db.executemany(_NOTE_SHARED, (row[:2] for row in sources if row[1]))
 
     def remove(self, ids: tuple[int, int]) -> None:
-        """Remove the passages in a range of ids."""
+        """Remove the passages in a range of ids. FTS5 must be told which words they had."""
         if self.db.execute("DELETE FROM sources WHERE id BETWEEN ? AND ?", ids).rowcount:
-            self.db.execute("DELETE FROM passages WHERE rowid BETWEEN ? AND ?", ids)
+            found = self.db.execute("SELECT * FROM passages WHERE id BETWEEN ? AND ?", ids)
+            rows = (_row("delete", key, field, Folded(text).indexed) for key, field, text in found)
+            self.db.executemany(_WRITE, rows)
+            self.db.execute("DELETE FROM passages WHERE id BETWEEN ? AND ?", ids)
             self._has_removed = True
 
     def store(self, known: Known) -> None:
@@ -113,9 +124,13 @@ class Words:
 
     def commit(self) -> None:
         if self._has_removed:  # until then, FTS5 only notes that the words are gone
-            self.db.execute("INSERT INTO passages (passages) VALUES ('optimize')")
+            self.db.execute("INSERT INTO words (words) VALUES ('optimize')")
         self.db.commit()
         self._has_removed = False
+
+
+def _row(command: str | None, passage: int, field: str, folded: str) -> tuple[object, ...]:
+    return command, passage, *[folded if name == field else None for name in FIELDS]
 
 
 def words_file(root: Root) -> str:
@@ -130,6 +145,12 @@ def words_file(root: Root) -> str:
 
 def with_words(path: str | None, work: Callable[[Words], _Result]) -> _Result:
     """Do some work with the file at `path`, and do it again with a new one if that fails."""
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        needed = ".".join(map(str, OLDEST_SQLITE))
+        raise ClaudefsError(
+            f"search needs SQLite {needed} or later, and this Python has {sqlite3.sqlite_version}; "
+            "`grep` works without it"
+        )
     for _ in range(2 if path else 0):
         try:
             with closing(_connect(private_file(path or ""), _TRIES)) as db:
@@ -160,7 +181,8 @@ def forget_words(paths: list[bytes]) -> None:
 
 
 def _connect(path: str, tries: int) -> sqlite3.Connection:
-    expected = crc32(sqlite3.sqlite_version.encode(), checksum_of_code("searching")) >> 1
+    versions = f"{sqlite3.sqlite_version} {unidata_version}"
+    expected = crc32(versions.encode(), checksum_of_code("searching")) >> 1
     db = sqlite3.connect(path, timeout=_TRY_SECONDS)
     try:
         _lock(db, tries)

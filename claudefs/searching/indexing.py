@@ -3,15 +3,17 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import NamedTuple
 
+from claudefs.base import codec
 from claudefs.base.errors import ignore
 from claudefs.base.root import Root
+from claudefs.base.text import without_colour
+from claudefs.index.folding import Folded
 from claudefs.index.index import Index
 from claudefs.index.words import PLACE_BITS, Known, Passage, Words, ids_of
 from claudefs.model.events import Event
-from claudefs.searching.words import to_indexed
 from claudefs.sessions.titles import Titles, whole_summaries
 from claudefs.transcript import tools
 from claudefs.transcript.content import IMAGE
@@ -19,13 +21,18 @@ from claudefs.transcript.facts import Fact
 from claudefs.transcript.file import Transcript, reporting
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.ownership import originals, rank_of
+from claudefs.transcript.pairing import ParsedRecord
 from claudefs.transcript.reader import EventReader
 from claudefs.transcript.records import Record, id_hash, leaf_summary
 from claudefs.transcript.summary import Summary
 
-_FIELD_OF_KIND = {"prompt": "prompt", "command": "prompt", "reply": "reply", "message": "mail"}
+_FIELD_OF_KIND = {
+    "prompt": "prompt", "command": "prompt", "reply": "reply", "message": "mail",
+    "notification": "mail",
+}  # fmt: skip
 _SPEECH = EventFilter(kinds=[*_FIELD_OF_KIND, "tool_call", "system", "meta"], subagents=True)
 _TOOLS = frozenset({*tools.EDITING_TOOLS, tools.PLAN_TOOL, tools.MAIL_TOOL, tools.QUESTION_TOOL})
+_NOT_SAID = "type|from|timestamp|idleReason|.*(Id|_id|By|Type)"  # keys of structured mail
 _LONGEST = 1 << 20  # of a passage; what is longer was pasted, and would take the memory
 _LINES_EACH_JOB, _LINE_COST = 2000, 1 << 13  # the second in bytes of an ordinary reading
 _BATCH_SIZE = 3 << 20  # the most work that a kill loses
@@ -83,7 +90,7 @@ class SearchIndex:
             if title != (known := self.known(file)).title:
                 first, _ = ids_of(known.number)
                 self._words.remove((first, first))
-                self._words.add([Passage(first, "title", to_indexed(title))] if title else [])
+                self._words.add([Passage(first, "title", *_forms(title))] if title else [])
                 self._words.store(known._replace(title=title))
         self._words.commit()
 
@@ -145,7 +152,8 @@ class SearchIndex:
         for file, facts in self._index.facts(stale, _SPEECH):
             known, end = self.known(file), self._summaries[file].read.size
             self._words.remove(ids_of(known.number, known.offset + 1))  # what a killed run left
-            offsets = [f.offset for f in facts if known.offset <= f.offset < end and _has_words(f)]
+            new = (fact for fact in facts if known.offset <= fact.offset < end)
+            offsets = sorted({fact.offset for fact in new if _has_words(fact)})
             for start in range(0, len(offsets) or 1, _LINES_EACH_JOB):
                 job = _Job(file, ids_of(known.number)[0], offsets[start : start + _LINES_EACH_JOB])
                 jobs.append((job, len(job.offsets) * _LINE_COST))
@@ -188,17 +196,30 @@ def _passages(job: _Job) -> list[Passage]:
         EventReader(job.file, _SPEECH, ignore, bare=True) as reader,
     ):
         reader.parser.with_text = False
-        for parsed in reader.at(job.offsets):
+        for parsed in _on_lines(reader, job.offsets):
             record = parsed.record
             place = max(place, job.first_id + record.offset)
             for field, said, describes in _texts(parsed.events, record):
-                place, text = place + 1, to_indexed(said[:_LONGEST])
+                place, (text, folded) = place + 1, _forms(said)
                 # SQLite's integers have a sign.
                 identity = (record.identity ^ id_hash(text)) >> 1 if record.identity else None
                 passages.append(
-                    Passage(place, field, text, identity, record.forked_from, describes)
+                    Passage(place, field, text, folded, identity, record.forked_from, describes)
                 )
     return passages
+
+
+def _on_lines(reader: EventReader, offsets: list[int]) -> Iterator[ParsedRecord]:
+    """Unlike `reader.at`, it parses nothing between the lines, which here is most of the work."""
+    for offset in offsets:
+        reader.parser.jump()
+        yield from reader.read(reader.file.at(offset))
+
+
+def _forms(said: str) -> tuple[str, str]:
+    """A text as it is shown, without what SQLite cannot hold, and as it is searched."""
+    text = without_colour(said[:_LONGEST]).replace("\0", " ").encode(errors="replace").decode()
+    return text, Folded(text).indexed
 
 
 def _texts(events: list[Event], record: Record) -> Iterator[tuple[str, str, str | None]]:
@@ -217,5 +238,15 @@ def _texts(events: list[Event], record: Record) -> Iterator[tuple[str, str, str 
                 yield "reply", questions, None
         elif event.kind == "system" and event.subtype == "plan":
             yield "plan", event.text, None
-        elif event.kind in _FIELD_OF_KIND and event.text not in ("", IMAGE):
-            yield _FIELD_OF_KIND[event.kind], event.text, None
+        elif event.kind in _FIELD_OF_KIND and (said := _said(event)) not in ("", IMAGE):
+            yield _FIELD_OF_KIND[event.kind], said, None
+
+
+def _said(event: Event) -> str:
+    """An event's words. Those of structured mail lie in JSON, where escapes would spoil them."""
+    if event.kind == "message" and event.text.startswith('{"type":'):
+        with suppress(codec.DecodeError):
+            payload = codec.as_object(codec.loads_text(event.text))
+            values = (value for key, value in payload.items() if not re.fullmatch(_NOT_SAID, key))
+            return "\n".join(v if isinstance(v, str) else codec.dumps(v).decode() for v in values)
+    return event.text

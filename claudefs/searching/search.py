@@ -7,25 +7,25 @@ and the more, the shorter that passage is.
 """
 
 import re
-import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from copy import copy
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from heapq import nlargest
-from itertools import islice
 from math import fsum, log1p
 from typing import NamedTuple
+from unicodedata import normalize
 
 from claudefs.base.root import Root, RootOrPath, as_roots
 from claudefs.base.times import Period
 from claudefs.index.index import Index
-from claudefs.index.words import FIELDS, PLACE_BITS, TEXT, Words, with_words, words_file
+from claudefs.index.words import FIELDS, PLACE_BITS, Words, with_words, words_file
 from claudefs.model.sessions import SearchResult, Session
 from claudefs.redaction import Redactor, as_redactor
 from claudefs.searching.indexing import SearchIndex
-from claudefs.searching.words import from_indexed, mark, snippet_of, terms_of
+from claudefs.searching.words import Marker, any_of, terms_of
 from claudefs.sessions.files import project_folders, transcripts_of
 from claudefs.sessions.listing import Listed, Listing
 from claudefs.sessions.scope import ProjectName, Scope
@@ -47,16 +47,14 @@ _HALF_SCORE = 20  # the relevance that gives a score of a half
 
 # As a subquery this needs `LIMIT -1`. Else SQLite merges it into the outer query, and bm25() fails.
 _SCORES = f"""
-SELECT rowid AS id, -bm25(passages, {", ".join(str(_WEIGHTS[name]) for name in FIELDS)}) AS score
-FROM passages(?) WHERE +rowid NOT IN copies
+SELECT rowid AS id, -bm25(words, {", ".join(str(_WEIGHTS[name]) for name in FIELDS)}) AS score
+FROM words(?) WHERE +rowid NOT IN copies
 """
 # The same, of only the passages that a second query finds too.
-_SCORES_AMONG = f"{_SCORES} AND +rowid IN (SELECT rowid FROM passages(?))"
+_SCORES_AMONG = f"{_SCORES} AND +rowid IN (SELECT rowid FROM words(?))"
 _TITLE_SCORES = (
     f"SELECT id, score, describes FROM ({_SCORES} LIMIT -1) LEFT JOIN sources USING (id)"
 )
-_WEIGHT = f"CASE {' '.join(f'WHEN {name} NOT NULL THEN {_WEIGHTS[name]}' for name in FIELDS)} END"
-_SNIPPETS_AT_ONCE = 25
 _FACTS_SHARE = 0.5  # of the time of a first search
 
 
@@ -85,9 +83,9 @@ class Fit:
         return list(dict.fromkeys(best.passage for best in ranked if best.passage))
 
 
-def rank(index: SearchIndex, terms: list[str]) -> dict[Transcript, Fit]:
+def rank(index: SearchIndex, typed: dict[str, str]) -> dict[Transcript, Fit]:
     """The sessions that hold any term, by their main files."""
-    copies = index.copies()
+    terms, copies = list(typed), index.copies()
     index.db.execute("CREATE TEMP TABLE copies (id INTEGER PRIMARY KEY)")
     index.db.executemany("INSERT INTO copies VALUES (?)", zip(copies))
     fits: defaultdict[Transcript, Fit] = defaultdict(Fit)
@@ -98,7 +96,7 @@ def rank(index: SearchIndex, terms: list[str]) -> dict[Transcript, Fit]:
             fit.best_for[term] = max(best, fit.best_for.get(term, best))
             fit.best = max(best, fit.best)
     if len(terms) > 1:  # a passage with several terms scores their sum
-        for session, _, best in _in_messages(index, _SCORES_AMONG, _any_of(terms), _two_of(terms)):
+        for session, _, best in _in_messages(index, _SCORES_AMONG, any_of(terms), _two_of(terms)):
             fits[session].best = max(best, fits[session].best)
     for (session, term), score in _in_titles(index, terms).items():
         fits[session].scores[term].append(score * _TITLE_COUNTS_AS)
@@ -108,7 +106,7 @@ def rank(index: SearchIndex, terms: list[str]) -> dict[Transcript, Fit]:
         fit.score = _score(fit, lengths[session], len(terms))
     leaders = nlargest(_LEADERS, fits, key=lambda session: (fits[session].score, session.path))
     for term in terms:
-        for session, score in _as_typed(index, term, set(leaders)):
+        for session, score in _as_typed(index, term, typed[term], set(leaders)):
             fits[session].scores[term].append(score)
     for session in leaders:
         fits[session].score = _score(fits[session], lengths[session], len(terms))
@@ -126,15 +124,11 @@ def _score(fit: Fit, length: int, terms: int) -> float:
     return round(share + 1 if len(fit.scores) == terms else share, 4)
 
 
-def _any_of(terms: list[str]) -> str:
-    return f"({' OR '.join(terms)})"
-
-
 def _two_of(terms: list[str]) -> str:
     """A query for at least two of the terms. Halving them keeps it short."""
     halves = terms[: len(terms) // 2], terms[len(terms) // 2 :]
-    one_of_each = " AND ".join(map(_any_of, halves))
-    return _any_of([one_of_each, *(_two_of(half) for half in halves if len(half) > 1)])
+    one_of_each = " AND ".join(map(any_of, halves))
+    return any_of([one_of_each, *(_two_of(half) for half in halves if len(half) > 1)])
 
 
 def _in_messages(
@@ -174,18 +168,20 @@ def _in_titles(index: SearchIndex, terms: list[str]) -> dict[tuple[Transcript, s
 
 
 def _as_typed(
-    index: SearchIndex, term: str, sessions: set[Transcript]
+    index: SearchIndex, term: str, typed: str, sessions: set[Transcript]
 ) -> Iterator[tuple[Transcript, float]]:
     """A session and a score for each of these sessions' passages that has the term as typed."""
-    typed = re.compile(rf"\b{re.escape(term[1:-1].strip().lower())}\b")
+    word = re.escape(normalize("NFC", typed).lower())
+    alone = re.compile(f"{word}(?<![a-z0-9_]{word})(?![a-z0-9_])")  # a literal start is quickest
     numbers = ", ".join(str(n) for n, file in index.files.items() if file.main in sessions)
     query = f"""
-    SELECT rowid >> {PLACE_BITS}, {_WEIGHT}, {TEXT} FROM passages(?)
-    WHERE rowid >> {PLACE_BITS} IN ({numbers}) AND +rowid NOT IN copies
+    SELECT id, field, text FROM words(?) CROSS JOIN passages ON id = words.rowid
+    WHERE words.rowid >> {PLACE_BITS} IN ({numbers}) AND +words.rowid NOT IN copies
     """
-    for number, weight, text in index.db.execute(query, (f"-title: {term}",)):
-        if typed.search(text.lower()):
-            yield index.files[number].main, _AS_TYPED * weight / (len(text) + _SHORTEST_PASSAGE)
+    for passage, name, text in index.db.execute(query, (f"-title: {term}",)):
+        if alone.search(normalize("NFC", text).lower()):
+            score = _AS_TYPED * _WEIGHTS[name] / (len(text) + _SHORTEST_PASSAGE)
+            yield index.files[passage >> PLACE_BITS].main, score
 
 
 def _lengths(index: SearchIndex) -> Counter[Transcript]:
@@ -225,8 +221,12 @@ def search(
         ranked = sorted(fits, key=lambda f: (fits[f].score, f.last_active(), f.path), reverse=True)
         found = listing.first(ranked, is_wanted, limit)
         listing.measure([each.session for each in found])
-        fitting = [(each.file, each.session, fits[each.file]) for each in found if each.file]
-        return list(_with_snippets(stored.db, fitting, terms, redactor))
+        with closing(Marker(terms)) as marker:
+            return [
+                _result(stored, file, session, fits[file], marker, redactor)
+                for session, _, file in found
+                if file
+            ]
 
     with Index(_in_stage(root, 0, _FACTS_SHARE)) as index:
         listing = Listing(index, project_folders(root))
@@ -244,26 +244,19 @@ def _in_stage(root: Root, start: float, end: float) -> Root:
     return staged
 
 
-def _with_snippets(
-    db: sqlite3.Connection,
-    found: list[tuple[Transcript, Session, Fit]],
-    terms: list[str],
+def _result(
+    stored: Words,
+    file: Transcript,
+    session: Session,
+    fit: Fit,
+    marker: Marker,
     redactor: Redactor | None,
-) -> Iterator[SearchResult]:
-    """Secrets go before a text is cut, since half of one would not be recognised."""
-    for start in range(0, len(found), _SNIPPETS_AT_ONCE):
-        batch = found[start : start + _SNIPPETS_AT_ONCE]
-        texts = [_text(db, passage) for _, _, fit in batch for passage in fit.passages]
-        sessions = [_redacted(*each[:2], redactor) if redactor else each[1] for each in batch]
-        marked = iter(mark(list(map(redactor.text, texts)) if redactor else texts, terms))
-        for shown, (_, _, fit) in zip(sessions, batch, strict=True):
-            snippet = snippet_of(list(islice(marked, len(fit.passages)))) or shown.title
-            yield SearchResult(**vars(shown), score=fit.score, snippet=snippet)
-
-
-def _text(db: sqlite3.Connection, passage: int) -> str:
-    query = f"SELECT {TEXT} FROM passages WHERE rowid = ?"
-    return from_indexed(db.execute(query, (passage,)).fetchone()[0])
+) -> SearchResult:
+    texts = map(stored.text, fit.passages)
+    if redactor:  # secrets go before a text is cut, since half of one would not be recognised
+        session, texts = _redacted(file, session, redactor), map(redactor.text, texts)
+    snippet = marker.snippet(texts) or session.title
+    return SearchResult(**vars(session), score=fit.score, snippet=snippet)
 
 
 def _redacted(file: Transcript, session: Session, redactor: Redactor) -> Session:

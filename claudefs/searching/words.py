@@ -1,27 +1,18 @@
-"""The words of `search`: text as it is indexed, a query's terms, and the snippets that show them.
-
-FTS5 itself ignores case, Latin accents and English word endings. It takes an unbroken run of
-letters for one word, so in scripts that do without spaces each character is set apart here.
-"""
+"""The terms of a search, and the snippets that show them."""
 
 import re
 import sqlite3
-from collections.abc import Iterable
-from contextlib import closing
-from itertools import accumulate
+from collections.abc import Collection, Iterable
+from functools import lru_cache
+from itertools import accumulate, pairwise
 from unicodedata import normalize
 
 from claudefs.base.errors import UsageError
-from claudefs.base.text import without_colour
-from claudefs.index.words import TOKENIZER
+from claudefs.index.folding import TOKENIZER, Folded, Span, is_unspaced
 
-_HAN = "\u3005\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
-_KATAKANA = "\u30a1-\u30fa\u30fc-\u30ff\uff66-\uff9f"
-_UNSPACED = f"{_HAN}{_KATAKANA}\u3041-\u3096\uac00-\ud7a3\u0e01-\u0e30"  # Hiragana, Hangul, Thai
-_GREEK_AND_CYRILLIC = "\u0370-\u04ff\u1f00-\u1fff"  # FTS5 drops their accents if they stand alone
-_APART, _MARK = "\x01", "\x02"  # between characters, and around a match
-_NOT_TEXT = "\x00-\x02\ud800-\udfff"
-_NEEDS_CARE = f"[{_NOT_TEXT}{_GREEK_AND_CYRILLIC}{_UNSPACED}]"
+_HAN = "\u3005\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0003ffff"
+_KATAKANA = "\u30a1-\u30fa\u30fc-\u30ff"
+_MARK = "§"  # around a match; no folded text has it
 _SHORTEST_COMPOUND = 4
 _MOST_TERMS = 64
 _SHORTEST_SENTENCE = 4  # words
@@ -41,26 +32,8 @@ _STEM = 5  # letters by which two matches are taken for one word
 _MOST_MATCHES = 200  # of a passage, to choose among
 
 
-def to_indexed(text: str) -> str:
-    """A text in the form that FTS5 is given."""
-    text = without_colour(text)
-    if text.isascii():
-        return text.replace("\0", " ").replace(_APART, " ").replace(_MARK, " ")
-    text = normalize("NFC", text)
-    if not re.search(_NEEDS_CARE, text):
-        return text
-    text = re.sub(f"[{_NOT_TEXT}]", " ", text)
-    text = re.sub(f"[{_GREEK_AND_CYRILLIC}]+", lambda run: normalize("NFD", run[0]), text)
-    return re.sub(f"[{_UNSPACED}]+", lambda run: _APART.join(["", *run[0], ""]), text)
-
-
-def from_indexed(text: str) -> str:
-    """A text from the index as a person reads it."""
-    return text if text.isascii() else normalize("NFC", text.replace(_APART, ""))
-
-
-def terms_of(words: str | Iterable[str]) -> list[str]:
-    """The words and phrases of a search, each quoted so that FTS5 sees no syntax in it.
+def terms_of(words: str | Iterable[str]) -> dict[str, str]:
+    """The words and phrases of a search as they were typed, by their queries for FTS5.
 
     A string is split at spaces outside double quotes. In a list, an item is one word or phrase,
     unless it has double quotes of its own.
@@ -70,13 +43,23 @@ def terms_of(words: str | Iterable[str]) -> list[str]:
     else:
         typed = [part for item in words for part in (_split(item) if '"' in item else [item])]
     terms = [term for text in _without_fillers(typed) for term in (text, *_parts_of_compound(text))]
-    indexed = [to_indexed(term) for term in terms if any(map(str.isalnum, term))]
-    distinct = {term.lower(): f'"{term}"' for term in indexed}
+    spelt = ((Folded(term), term.strip()) for term in terms if any(map(str.isalnum, term)))
+    distinct = {_query(folded): term for folded, term in spelt}
     if not distinct:
         raise UsageError("there is no word to search for; `grep -F` finds punctuation")
     if len(distinct) > _MOST_TERMS:
         raise UsageError(f"search for at most {_MOST_TERMS} words")
-    return list(distinct.values())
+    return distinct
+
+
+def _query(term: Folded) -> str:
+    """A name in camelCase is sought whole and in parts. In quotes, FTS5 sees no syntax."""
+    forms = (" ".join(re.findall("[^\0-/:-`{-\x7f]+", form)) for form in (term.whole, term.split))
+    return any_of([f'"{form}"' for form in dict.fromkeys(forms)])
+
+
+def any_of(queries: Iterable[str]) -> str:
+    return f"({' OR '.join(queries)})"
 
 
 def _split(text: str) -> list[str]:
@@ -96,42 +79,69 @@ def _parts_of_compound(word: str) -> list[str]:
     """The likely words within a long one of Chinese or Japanese, which may be several."""
     if word.isascii() or len(word) < _SHORTEST_COMPOUND or " " in word:
         return []
+    word = normalize("NFKC", word)
     parts = re.findall(f"(?=([{_HAN}]{{2}}))", word)
-    if re.search(f"[{_UNSPACED}]", word):
+    if any(map(is_unspaced, word)):
         parts += re.findall(f"[{_KATAKANA}]{{2,}}|[A-Za-z0-9]{{2,}}", word)
     return parts
 
 
-def mark(texts: list[str], terms: list[str]) -> list[Marked]:
-    """Each text, cut where the terms begin and end. FTS5 says where, as it does in the index."""
-    indexed = list(map(to_indexed, texts))
-    with closing(sqlite3.connect(":memory:")) as db:
-        db.execute(f"CREATE VIRTUAL TABLE texts USING fts5(text, tokenize='{TOKENIZER}')")
-        db.executemany("INSERT INTO texts (rowid, text) VALUES (?, ?)", enumerate(indexed))
-        query = "SELECT rowid, highlight(texts, 0, ?, ?) FROM texts(?)"
-        for number, text in db.execute(query, (_MARK, _MARK, " OR ".join(terms))):
-            indexed[number] = text
-    return [from_indexed(text).split(_MARK) for text in indexed]
+class Marker:
+    """Finds the terms in texts. FTS5 says where they are, as it does in the index."""
+
+    def __init__(self, terms: Collection[str]) -> None:
+        self._terms, self._db = terms, sqlite3.connect(":memory:")
+        self._db.execute(f"CREATE VIRTUAL TABLE texts USING fts5(text, tokenize='{TOKENIZER}')")
+
+    def close(self) -> None:
+        self._db.close()
+
+    def mark(self, text: str) -> Marked:
+        """The text, cut where the terms begin and end."""
+        folded = Folded(text)
+        self._db.execute("INSERT INTO texts VALUES (?)", (folded.indexed,))
+        query = "SELECT highlight(texts, 0, ?, ?) FROM texts(?)"
+        found = self._db.execute(query, (_MARK, _MARK, any_of(self._terms))).fetchall()
+        self._db.rollback()
+        ends = list(accumulate(map(len, found[0][0].split(_MARK)))) if found else []
+        return _cut(text, folded.places(zip(ends[::2], ends[1::2], strict=False)))
+
+    def snippet(self, passages: Iterable[str]) -> str:
+        """A snippet from as many of these passages, the best first, as it takes."""
+        shown: set[str] = set()
+        parts: list[tuple[str, int, int]] = []
+        for text in passages:
+            matches = _matches(self.mark(text))
+            while len(parts) < _MOST_PARTS and (new := [m for m in matches if m[0] not in shown]):
+                near = max((_near(new, first) for first in range(len(new))), key=len)
+                shown.update(near)
+                parts.append((text, min(near.values())[0], max(near.values())[1]))
+            if len(shown) >= len(self._terms) or len(parts) == _MOST_PARTS:
+                break
+        spare = _LENGTH - sum(end - start for _, start, end in parts)
+        return SEPARATOR.join(_around(*part, max(spare // len(parts), 20)) for part in parts)
 
 
-def snippet_of(passages: list[Marked]) -> str:
-    """A snippet from these passages, which come the best first."""
-    shown: set[str] = set()
-    parts: list[tuple[str, int, int]] = []
-    for marked in passages:
-        text, matches = "".join(marked), _matches(marked)
-        while len(parts) < _MOST_PARTS and (new := [m for m in matches if m[0] not in shown]):
-            near = max((_near(new, first) for first in range(len(new))), key=len)
-            shown.update(near)
-            parts.append((text, min(near.values())[0], max(near.values())[1]))
-    spare = _LENGTH - sum(end - start for _, start, end in parts)
-    return SEPARATOR.join(_around(*part, max(spare // len(parts), 20)) for part in parts)
+def _cut(text: str, matches: list[Span]) -> Marked:
+    """Matches that overlap, as a name and a part of it do, become one."""
+    cuts = [0]
+    for start, end in matches:
+        if len(cuts) > 1 and start < cuts[-1]:
+            cuts[-1] = max(end, cuts[-1])
+        else:
+            cuts += start, end
+    return [text[start:end] for start, end in pairwise([*cuts, len(text)])]
 
 
 def _matches(marked: Marked) -> list[tuple[str, int, int]]:
     """Each match as its word, its start and its end."""
     ends = list(accumulate(map(len, marked[: _MOST_MATCHES * 2])))
-    return [(marked[n][:_STEM].lower(), ends[n - 1], ends[n]) for n in range(1, len(ends), 2)]
+    return [(_stem(marked[n]), ends[n - 1], ends[n]) for n in range(1, len(ends), 2)]
+
+
+@lru_cache(maxsize=1000)
+def _stem(word: str) -> str:
+    return Folded(word).whole.replace(" ", "")[:_STEM]
 
 
 def _near(matches: list[tuple[str, int, int]], first: int) -> dict[str, tuple[int, int]]:

@@ -1,6 +1,8 @@
 """`search`: what it finds, in which order, and what it shows."""
 
+from contextlib import closing
 from itertools import combinations
+from unicodedata import normalize
 
 import pytest
 from hypothesis import given
@@ -9,6 +11,8 @@ from support.build import append, assistant, at, call, letter, record, result, s
 from support.drive import get, on_terminal, pluck, run, screen
 
 import claudefs
+from claudefs.index.folding import Folded
+from claudefs.searching.words import Marker, terms_of
 
 BLOCKED = "UserPromptSubmit operation blocked by hook"
 
@@ -47,6 +51,9 @@ def test_words_may_lie_in_different_messages_and_all_of_them_come_first(home):
         ({"type": "ai-title", "aiTitle": "walrus"}, True),
         (user("<command-name>/fix</command-name><command-args>walrus</command-args>"), True),
         (letter("builder", "walrus"), True),
+        (letter("builder", r'{"type":"idle_notification","result":"A\nwalrus"}'), True),
+        (letter("builder", '{"type":"idle_notification","from":"walrus"}'), False),
+        (user("<task-notification><result>walrus</result></task-notification>"), True),
         (call("SendMessage", {"to": "builder", "message": "walrus"}), True),
         (call("ExitPlanMode", {"plan": "# The walrus"}), True),
         (user("Implement this: walrus", planContent="walrus"), True),
@@ -92,6 +99,41 @@ def test_a_subagents_words_are_its_sessions(home):
         ("修复login页面", "login", "login"),
         ("데이터베이스를 옮겼다", "데이터베이스", "데이터베이스"),
         ("set max_retries to 3", "max_retries", "max_retries"),
+        ("w Łodzi, Łódź", "lodz", "Łódź"),
+        ("Đăng nhập", "dang", "Đăng"),
+        ("et smørrebrød", "smorrebrod", "smørrebrød"),
+        ("et smorrebrod", "SMØRREBRØD", "smorrebrod"),
+        ("die Straße dort", "STRASSE", "Straße"),
+        ("une Œuvre", "oeuvre", "Œuvre"),
+        ("IŞIK İzmir", "\u0131ş\u0131k izmir", "IŞIK İzmir"),
+        ("ΟΔΟΣ", "οδός", "ΟΔΟΣ"),
+        ("مُحَمَّدٌ هنا", "محمد", "مُحَمَّدٌ"),
+        ("كتـــاب", "کتاب", "كتـــاب"),
+        ("שָׁלוֹם עולם", "שלום", "שָׁלוֹם"),
+        ("यह किताब है", "किताब", "किताब"),
+        ("\uff21\uff30\uff29の設計", "api", "\uff21\uff30\uff29"),
+        ("ﾃﾞｰﾀﾍﾞｰｽの設計", "データベース", "ﾃﾞｰﾀﾍﾞｰｽ"),
+        ("the \ufb01le", "files", "\ufb01le"),
+        ("🧪pytest\U0001faea", "pytest", "pytest"),
+        ("\u2139\ufe0fNote 1\ufe0f\u20e3first", "note", "Note"),
+        ("Walrus™ care²", "walrus", "Walrus"),
+        ("ปัญหาเกิดขึ้นที่ฐานข้อมูล", "เกิด", "เกิด"),
+        ("ดื่มน้ำเย็น", "น้ำ", "น้ำ"),
+        ("ຂ້ອຍເວົ້າພາສາລາວ", "ພາສາ", "ພາສາ"),
+        ("ខ្ញុំនិយាយភាសាខ្មែរ", "ភាសា", "ភាសា"),
+        ("မြန်မာစကားပြော", "စကား", "စကား"),
+        ("é, fetchInvoiceTotals()", "invoices", "Invoice"),
+        ("aB, fetchInvoiceTotals()", "invoice totals", "InvoiceTotals"),
+        ("fetchInvoiceTotals()", "fetchinvoicetotals", "fetchInvoiceTotals"),
+        ("fetchInvoiceTotals()", "fetchInvoiceTotals", "fetchInvoiceTotals"),
+        ("fetch_invoice_totals()", "fetchInvoiceTotals", "fetch_invoice_totals"),
+        ("the HTTPServer", "server", "Server"),
+        ("getUserIDs, base64Encode", "ids", "IDs"),
+        ("getUserIDs, base64Encode", "base64", "base64"),
+        ("größeÄndern", "andern", "Ändern"),
+        ("ПолучитьДанные", "данные", "Данные"),
+        ("on GitHub Actions", "github actions", "GitHub Actions"),
+        ("on github actions", "GitHub Actions", "github actions"),
     ],
 )
 def test_a_word_is_found_and_highlighted_however_it_is_written(home, said, typed, shown):
@@ -99,6 +141,51 @@ def test_a_word_is_found_and_highlighted_however_it_is_written(home, said, typed
     home.session(2, user("迁 and 移, 据库, ベース, retries, max"))
     assert found(typed) == [1]
     assert f"\x1b[1;31m{shown}\x1b[0m" in on_terminal("search", typed)
+
+
+@pytest.mark.parametrize(
+    ("said", "typed"),
+    [
+        ("バグ", "ハク"),
+        ("バス\u3099", "バス"),
+        (normalize("NFD", "한글"), "하"),
+        ("काम", "कम"),
+        ("ป่า", "ปา"),
+        ("readFile, closeDoor", "file close"),
+        ("the URLs", "ls"),
+    ],
+)
+def test_another_word_is_not_taken_for_a_spelling(home, said, typed):
+    home.session(1, user(said))
+    assert (found(said), found(typed)) == ([1], [])
+
+
+def test_a_snippet_has_the_text_as_it_was_written(home):
+    said = "Łódź cafe\u0301 ﾃﾞｰﾀ co\xadop 🧪 fetchTotals"
+    home.session(1, user("hello"), assistant(said))
+    assert pluck("snippet", get("search", "totals", "coop")) == [said]
+
+
+WORDS = st.text(st.sampled_from("aBß\u0301 ﬃİ猫ﾞｶ한\u0e33น™\xad") | st.characters(), max_size=12)
+
+
+@given(WORDS, WORDS)
+def test_a_match_is_marked_in_its_place_among_any_characters(before, after):
+    with closing(Marker(terms_of("walrus"))) as marker:
+        marked = marker.mark(f"{before} ßWalrusCare {after}")
+    assert marked == [f"{before} ß", "Walrus", f"Care {after}"]
+
+
+def test_every_character_folds_as_its_other_unicode_forms_do():
+    for character in map(chr, range(0x80, 0x30000)):
+        assert Folded(f"{character} x").whole.endswith(" x"), "lower case is no longer"
+        if (decomposed := normalize("NFD", character)) != character and character.isalpha():
+            assert Folded(character).whole.split() == Folded(decomposed).whole.split()
+
+
+def test_an_sqlite_that_is_too_old_is_named(home, monkeypatch):
+    monkeypatch.setattr("sqlite3.sqlite_version_info", (3, 19, 3))
+    assert "needs SQLite 3.24" in run("search", "walrus", status=3).err
 
 
 def test_a_run_of_chinese_finds_its_words_apart_too(home):

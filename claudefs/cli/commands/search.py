@@ -1,8 +1,10 @@
 """`claudefs search`."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
+from contextlib import closing
 from typing import Any
+from unicodedata import normalize
 
 import click
 
@@ -42,8 +44,8 @@ def search(app: App, words: tuple[str, ...], limit: int | None, **filters: Any) 
 
     It looks in titles, prompts, replies, agents' mail, plans and the paths of changed files, and
     lists the best fit first. The words may be in different messages, and sessions that have all of
-    them come first. Case, accents and English word endings do not matter. Words in quotes are a
-    phrase, and no other character has a special meaning.
+    them come first. Case, accents and English word endings do not matter, and the words inside
+    camelCase are found. Words in quotes are a phrase, and no other character has a special meaning.
 
     A terminal shows the best 10, unless you give --limit. Pipes and JSON get all of them. The exit
     status is 1 if nothing was found. The first search builds an index, which is kept with the
@@ -54,7 +56,10 @@ def search(app: App, words: tuple[str, ...], limit: int | None, **filters: Any) 
     found = claudefs.search(app.root, words, limit=most, redact=app.redactor or False, **filters)
     shown = found[:_ON_A_TERMINAL] if abridged else found
     if app.out.for_people:
-        app.out.lines(_draw_results(shown, words, app.console))
+        from claudefs.searching.words import Marker, terms_of
+
+        with closing(Marker(terms_of(words))) as marker:
+            app.out.lines(_draw_results(shown, marker.mark, app.console))
     else:
         app.out.rows(shown, _RESULTS)
     if len(found) > len(shown):
@@ -73,12 +78,9 @@ def _why_none(words: tuple[str, ...], *, is_filtered: bool) -> str:
 
 
 def _draw_results(
-    results: list[SearchResult], words: Iterable[str], console: Console
+    results: list[SearchResult], mark: Callable[[str], list[str]], console: Console
 ) -> Iterator[str]:
     """Draw a heading and a snippet for each session, with the terms highlighted."""
-    from claudefs.searching.words import mark, terms_of
-
-    terms = terms_of(words)
     paint, was_whole = console.paint, False
     for number, result in enumerate(results):
         if number:
@@ -91,15 +93,14 @@ def _draw_results(
         room = max(console.width - width(name) - len(age) - 6, 20)
         place = fit(safe_line(human.path(result.project)), room // 3, keep_end=True)
         title = fit(safe_line(result.title), room - width(place))
-        marked_title, snippet = mark([title, _plain(result.snippet)], terms)
-        title = _highlighted(marked_title, 0, len(title), "bold", console)
+        title = _highlighted(mark(title), 0, len(title), "bold", console)
         yield f"{paint(name, 'yellow')}  {title}  {paint(place, 'blue')}  {paint(age, 'dim')}"
         if result.snippet != result.title:
-            yield from _wrapped(snippet, console)
+            yield from _wrapped(mark(_plain(result.snippet)), console)
 
 
 def _plain(snippet: str) -> str:
-    return " ".join(re.sub(_LAYOUT, "", safe_line(snippet)).split())
+    return " ".join(re.sub(_LAYOUT, "", safe_line(normalize("NFC", snippet))).split())
 
 
 def _wrapped(marked: list[str], console: Console) -> Iterator[str]:
