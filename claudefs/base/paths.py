@@ -5,12 +5,14 @@ import os
 import posixpath
 import re
 import stat
-import unicodedata
+from functools import cache
+from unicodedata import normalize
 
 from claudefs.base import system
 from claudefs.base.errors import BadValueError, UsageError
 
 LONGEST_NAME = 200
+_CASELESS_FOLDER = "[A-Za-z]--|--|-mnt-[a-z](?:-|$)"  # of the paths that `ignores_case` means
 
 
 def is_windows_path(path: str) -> bool:
@@ -18,18 +20,47 @@ def is_windows_path(path: str) -> bool:
     return path.startswith("\\\\") or (path[1:2] == ":" and path[2:3] in ("", "\\", "/"))
 
 
+def ignores_case(path: str) -> bool:
+    """Whether the path lies on a Windows disk, also as WSL mounts one."""
+    return is_windows_path(path) or (path.startswith("/mnt/") and path[6:7] in ("", "/"))
+
+
 def real_path(path: str) -> str:
-    """The path as a client started there would see it: absolute, with links resolved."""
+    """The path as a client started there would see it: absolute, with links resolved.
+
+    A mapped drive keeps its letter.
+    """
     if is_windows_path(path) and not system.HAS_DRIVES:
         return ntpath.normpath(path)
     if path.startswith("/") and system.HAS_DRIVES:
         return path.rstrip("/") or "/"
     try:
-        return system.canonical_path(os.path.expanduser(path))
+        path = os.path.expanduser(path)
+        real = system.in_clients_form(system.canonical_path(path))
     except FileNotFoundError:
         raise UsageError(
             f"the current directory has been deleted, so {path!r} leads nowhere"
         ) from None
+    drive = (path if is_windows_path(path) else os.path.abspath(path))[:2].upper()
+    if (behind := _unmapped(drive)) != drive and is_within(real, behind):
+        return drive + (real[len(behind) :] or "\\")
+    return real
+
+
+def _unmapped(path: str) -> str:
+    """The path with a drive that is mapped here replaced by the share or the folder behind it."""
+    if system.HAS_DRIVES and path[1:2] == ":" and is_windows_path(path):
+        behind = _behind(path[0].upper())
+        return behind + path[2:] if behind[2:] else path
+    return path
+
+
+@cache
+def _behind(letter: str) -> str:
+    try:
+        return system.canonical_path(f"{letter}:\\").rstrip("\\")
+    except OSError:  # such as a share that is out of reach
+        return ""
 
 
 def joined_path(directory: str, path: str) -> str:
@@ -56,15 +87,22 @@ def base_name(path: str) -> str:
 def comparable(path: str) -> str:
     """A form in which two spellings of one directory are equal."""
     if not path.isascii():
-        path = unicodedata.normalize("NFC", path)
+        path = normalize("NFC", path)
     if is_windows_path(path):
-        path = path.replace("\\", "/").lower()
-    return path.rstrip("/")
+        return _unmapped(path).replace("\\", "/").lower().rstrip("/")
+    return (path.lower() if ignores_case(path) else path).rstrip("/")
 
 
 def is_within(path: str, directory: str) -> bool:
     """Whether `path` is `directory` or lies under it."""
     return f"{comparable(path)}/".startswith(f"{comparable(directory)}/")
+
+
+def parts_below(path: str, directory: str) -> list[str]:
+    """The names that lead from a directory to a path within it, as that path spells them."""
+    separators = r"[\\/]+" if is_windows_path(path) else "/+"
+    below, above = (re.split(separators, _unmapped(each)) for each in (path, directory))
+    return list(filter(None, below))[len(list(filter(None, above))) :]
 
 
 def with_relative_paths(text: str, project: str | None) -> str:
@@ -102,6 +140,33 @@ def encode_path(path: str, rule: str = "client") -> str:
         return re.sub(r"[\\/:.]", "-", path)
     if rule != "client":
         raise BadValueError(f"unknown rule {rule!r}; choose from client, associate, claudeteam")
+    return _folder_name(system.in_clients_form(path))
+
+
+def folder_names(path: str) -> set[str]:
+    """The folders that clients make for a path. Some compose its accents first."""
+    return {_folder_name(path), _folder_name(normalize("NFC", path))}
+
+
+def comparable_folder(name: str) -> str:
+    """A form in which the folders of one directory are equal, as far as their names tell."""
+    if not re.match(_CASELESS_FOLDER, name):
+        return name
+    if name[0] != "-":
+        name = dashed(_unmapped(f"{name[0]}:")) + name[2:]
+    return name[:LONGEST_NAME].lower()  # the hash after that differs with the case
+
+
+def folders_of(path: str) -> set[str]:
+    """The comparable folders of a directory, in whichever spelling a client was started there."""
+    return set(map(comparable_folder, folder_names(path) | folder_names(normalize("NFD", path))))
+
+
+def is_folder_of(name: str, path: str) -> bool:
+    return comparable_folder(name) in folders_of(path)
+
+
+def _folder_name(path: str) -> str:
     name = dashed(path)
     return name if len(name) <= LONGEST_NAME else f"{name[:LONGEST_NAME]}-{_js_hash(path)}"
 

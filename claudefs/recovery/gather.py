@@ -11,7 +11,7 @@ from claudefs.base.errors import UsageError, ambiguous_name, ignore
 from claudefs.base.layout import Layout
 from claudefs.base.paths import (
     comparable,
-    is_windows_path,
+    ignores_case,
     is_within,
     joined_path,
     real_path,
@@ -201,6 +201,6 @@ def _folders_of(path: str) -> Iterator[str]:
 
 
 def _ends_with(path: str, ending: str) -> bool:
-    if is_windows_path(path) or path.startswith("//"):
+    if ignores_case(path) or path.startswith("//"):
         ending = ending.replace("\\", "/").lower()
     return f"/{path}".endswith(f"/{comparable(ending)}")

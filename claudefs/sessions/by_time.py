@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 
 from claudefs.base.errors import UsageError
-from claudefs.base.paths import LONGEST_NAME, comparable, encode_path, is_within
+from claudefs.base.paths import comparable, comparable_folder, folders_of, is_within
 from claudefs.base.root import Root
 from claudefs.index import recall
 from claudefs.sessions.files import Folder, main_files, project_folders
@@ -20,16 +20,14 @@ def newest_by_default(root: Root, project: ProjectName, *, strictly_here: bool) 
         found = newest_within(root, project)
     elif here:
         # As in the client, the folders of this directory and of those above it are looked in.
-        encoded = encode_path(comparable(here)).lower()
-        near = project_folders(
-            root, nested=False, named=lambda name: encoded.startswith(name.lower()[:LONGEST_NAME])
-        )
-        found = _newest_holding(root, here, near, lambda folder: folder.name)
+        depths = _folders_from_top(here)
+        near = project_folders(root, nested=False, named=lambda n: comparable_folder(n) in depths)
+        found = _newest_holding(root, here, near, lambda each: depths[comparable_folder(each.name)])
     if found is None:
         folders = project_folders(root, nested=False)
         if here:  # Other tools name folders in other ways.
             above = [each for each in folders if _holds(_directory_of(each), here)]
-            found = _newest_holding(root, here, above, _directory_of)
+            found = _newest_holding(root, here, above, lambda f: len(comparable(_directory_of(f))))
         if found is None and strictly_here:
             raise UsageError("no session was held in this directory; name one, or say `latest`")
         if found is None:
@@ -64,6 +62,14 @@ def _current_directory() -> str | None:
         return None
 
 
+def _folders_from_top(directory: str) -> dict[str, int]:
+    """The comparable folders of a directory and of those above it, the innermost counting most."""
+    places = [directory]
+    while (parent := os.path.dirname(places[0])) != places[0]:
+        places.insert(0, parent)
+    return {name: depth for depth, place in enumerate(places) for name in folders_of(place)}
+
+
 def _directory_of(folder: Folder) -> str:
     """Where the first of a folder's sessions began."""
     return (folder.sessions[0].opening.cwd if folder.sessions else None) or ""
@@ -74,10 +80,10 @@ def _holds(project: str | None, directory: str) -> bool:
 
 
 def _newest_holding(
-    root: Root, here: str, folders: list[Folder], place_of: Callable[[Folder], str]
+    root: Root, here: str, folders: list[Folder], depth_of: Callable[[Folder], int]
 ) -> Transcript | None:
     """The newest session of the innermost project that holds this directory."""
-    depths = {folder.name: len(place_of(folder)) for folder in folders}
+    depths = {folder.name: depth_of(folder) for folder in folders}
     sessions = newest_first(recall(root, main_files(folders)))
     for file in sorted(sessions, key=lambda file: -depths[file.folder]):
         if _holds(file.project, here) and file.is_listed(file.sessions_index):

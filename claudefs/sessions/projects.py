@@ -4,7 +4,7 @@ import os
 
 from claudefs.base.disk.files import subfolders
 from claudefs.base.errors import unknown_name
-from claudefs.base.paths import comparable, is_gone
+from claudefs.base.paths import comparable, is_folder_of, is_gone
 from claudefs.base.root import Root, RootOrPath, as_root, as_roots, quietly
 from claudefs.model.sessions import Project, Session
 from claudefs.sessions.assets import DiskSizes
@@ -19,24 +19,29 @@ def list_projects(
 ) -> list[Project]:
     """Projects, the most recently active first, or in the order of the key `sort`.
 
-    Two paths that share a folder are two projects.
+    Two paths that share a folder are two projects. The spellings of one directory are one project,
+    which has the path and the folder of its newest session.
     """
     root = as_roots(root)
     check_key(Project, sort)
-    projects: dict[tuple[str, str], Project] = {}
+    projects: dict[tuple[str, str], Project] = {}  # one is here for each of its folders
+    names: dict[str, str | None] = {}
+    rows: dict[tuple[str, str], Project] = {}
     sessions = list_sessions(root, project=project, measure=False)
     for session in sessions:
-        path, folder = session.project, session.folder
-        found = projects.setdefault(
-            (comparable(path or ""), folder),
-            Project(project=path, folder=folder, sessions=0, size=0, modified=session.modified),
-        )
-        found.sessions += 1
-        found.size += session.size
-    for found in projects.values():
-        found.gone = found.project is not None and is_gone(found.project)
+        place, folder = comparable(session.project or ""), session.folder
+        if (place, folder) not in projects:
+            path = names.setdefault(place, session.project)
+            new = Project(
+                project=path, folder=folder, sessions=0, size=0, modified=session.modified
+            )
+            new.gone = path is not None and is_gone(path)
+            is_usual = is_folder_of(folder, session.project or "")
+            projects[place, folder] = rows.setdefault((place, "" if is_usual else folder), new)
+        projects[place, folder].sessions += 1
+        projects[place, folder].size += session.size
     _measure(root, projects, sessions)
-    return ordered(list(projects.values()), sort, reverse=reverse)
+    return ordered(list(rows.values()), sort, reverse=reverse)
 
 
 def _measure(root: Root, projects: dict[tuple[str, str], Project], listed: list[Session]) -> None:
@@ -46,7 +51,7 @@ def _measure(root: Root, projects: dict[tuple[str, str], Project], listed: list[
     """
     folders = project_folders(quietly(root))
     sizes, sessions = DiskSizes(root, folders), group_by_session(folders)
-    newest = {found.folder: found for found in reversed(projects.values())}
+    newest = {folder: found for (_, folder), found in reversed(projects.items())}
     paths = {session.path: session.project for session in listed}
     for session in sessions:
         main = session.main

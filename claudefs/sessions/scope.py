@@ -1,14 +1,22 @@
 """Which projects `-p` takes in."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
 from claudefs.base.disk.files import read_bytes, subfolders
 from claudefs.base.errors import UsageError, ignore
-from claudefs.base.paths import comparable, encode_path, is_windows_path, is_within, real_path
+from claudefs.base.paths import (
+    comparable,
+    encode_path,
+    ignores_case,
+    is_folder_of,
+    is_windows_path,
+    is_within,
+    real_path,
+)
 from claudefs.model.arguments import as_list
 
 if TYPE_CHECKING:  # `inbox send` starts without the transcript package
@@ -96,10 +104,11 @@ class _Project:
         if folder and (folder == name or (name[0] == "-" and fnmatchcase(folder, name))):
             return True
         if project is None:
-            return any(folder == encode_path(directory) for directory in self._directories)
+            return any(is_folder_of(folder, directory) for directory in self._directories)
         if any(is_within(project, directory) for directory in self._directories):
             return True
-        glob = self._glob.replace("\\", "/").lower() if is_windows_path(project) else self._glob
+        glob = self._glob.replace("\\", "/") if is_windows_path(project) else self._glob
+        glob = glob.lower() if ignores_case(project) else glob
         return bool(glob) and fnmatchcase(f"{comparable(project)}/", f"{glob}/*")
 
 
@@ -121,6 +130,16 @@ def _pointer(file: str) -> str | None:
         target = os.fsdecode(read_bytes(file)).removeprefix("gitdir:").strip()
         return os.path.realpath(os.path.join(os.path.dirname(file), target))
     return None
+
+
+def project_names(files: Iterable["Transcript"]) -> dict[str | None, str]:
+    """One name for each directory, by all its spellings: the one that its newest session has."""
+    files = [file.main for file in files if file.main.project]
+    keys = {path: comparable(path or "") for path in {file.project for file in files}}
+    if len(set(keys.values())) < len(keys):
+        files.sort(key=lambda file: (file.last_active(), file.name))
+    newest = {keys[file.project]: file.project or "" for file in files}
+    return {path: newest[key] for path, key in keys.items()}
 
 
 def works_within(scope: Scope, cwd: str | None) -> bool:

@@ -119,7 +119,16 @@ def test_a_project_is_found_in_any_case_and_form(macos, home, scratch, typed):
 
 def test_a_folders_name_is_made_from_the_spelling_on_disk(macos, scratch):
     (scratch / DECOMPOSED).mkdir()
-    assert run("encode-path", "café/New").out.endswith("-Cafe--New\n")
+    assert run("encode-path", "café/New").out.endswith("-Caf--New\n"), "but composed"
+
+
+def test_a_project_moves_to_the_composed_name_of_a_decomposed_directory(macos, home, scratch):
+    new = str(scratch.resolve() / CAFE)
+    (scratch / DECOMPOSED).mkdir()
+    home.session(1, user("hi", cwd="/w/shop"))
+    run("projects", "move", "/w/shop", DECOMPOSED)
+    (moved,) = get("sessions")
+    assert moved["project"] == new and moved["folder"].endswith("-Caf-")
 
 
 def test_nothing_is_written_into_the_root_under_another_case(macos, home, scratch):

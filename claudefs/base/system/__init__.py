@@ -26,6 +26,7 @@ INTERRUPT_SIGNALS = _native.INTERRUPT_SIGNALS
 open_to_read = _native.open_to_read
 change_time_ns = _native.change_time_ns
 canonical_path = _native.canonical_path
+in_clients_form = _native.in_clients_form
 is_in_use = _native.is_in_use
 sync = _native.sync
 set_owner = _native.set_owner

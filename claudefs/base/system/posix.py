@@ -6,6 +6,7 @@ import select
 import signal
 import stat
 import sys
+import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import IO, TextIO
@@ -43,6 +44,11 @@ def canonical_path(path: str) -> str:
     """The absolute path with links resolved, in the case and Unicode form that the disk has."""
     real = os.path.realpath(path)
     return _as_stored(real) if sys.platform == "darwin" else real
+
+
+def in_clients_form(path: str) -> str:
+    """The path in the Unicode form that the client gives it, whichever the disk has."""
+    return unicodedata.normalize("NFC", path) if sys.platform == "darwin" else path
 
 
 def _as_stored(path: str) -> str:

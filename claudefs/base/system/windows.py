@@ -48,6 +48,10 @@ def canonical_path(path: str) -> str:
     return os.path.realpath(path)
 
 
+def in_clients_form(path: str) -> str:
+    return path
+
+
 def is_in_use(error: OSError) -> bool:
     # "Access denied" is also the answer for a read-only file, which no waiting mends.
     changed = error.filename2 or error.filename

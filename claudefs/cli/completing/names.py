@@ -6,13 +6,13 @@ empty, and the titles, plans and files of older transcripts are not offered.
 
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice, takewhile
 
 from claudefs.base.disk.files import names_in, subfolders
 from claudefs.base.errors import ignore
 from claudefs.base.layout import is_transcript_name
-from claudefs.base.paths import base_name, encode_path
+from claudefs.base.paths import base_name, comparable, encode_path, is_within, parts_below
 from claudefs.base.root import Root, quietly
 from claudefs.base.text import first_heading
 from claudefs.index.index import Index
@@ -60,7 +60,28 @@ def project_paths(root: Root, prefix: str) -> list[str]:
     likely_first = sorted(_folders(root), key=lambda folder: not folder.name.startswith(encoded))
     has_time = _stopwatch()
     paths = [(has_time() and _project_in(folder)) or folder.name for folder in likely_first]
-    return [path for path in paths if path.startswith(prefix)]
+    return _once_each(filter(None, (_as_typed(path, prefix) for path in paths)))
+
+
+def _once_each(paths: Iterable[str]) -> list[str]:
+    """The first spelling of each directory."""
+    first: dict[str, str] = {}
+    for path in paths:
+        first.setdefault(comparable(path), path)
+    return list(first.values())
+
+
+def _as_typed(path: str, prefix: str) -> str | None:
+    """The path, spelt to begin with `prefix` if it can be. A shell drops any other."""
+    if path.startswith(prefix):
+        return path
+    typed = base_name(prefix)
+    parent = prefix.removesuffix(typed)
+    if not parent or not is_within(path, parent) or not (below := parts_below(path, parent)):
+        return None
+    rest, start = parent[-1].join(below), comparable(prefix)
+    ends = (end for end in range(len(rest) + 1) if comparable(parent + rest[:end]) == start)
+    return next((prefix + rest[end:] for end in ends), None)
 
 
 def project_names(root: Root, prefix: str) -> list[tuple[str, str]]:
@@ -68,7 +89,7 @@ def project_names(root: Root, prefix: str) -> list[tuple[str, str]]:
     has_time, encoded = _stopwatch(_SECONDS_FOR_NAMES), encode_path(f"/{prefix}")
     folders = [folder for folder in _folders(root) if encoded in folder.name]
     paths = filter(None, (_project_in(folder) for folder in folders if has_time()))
-    return [(base_name(path), path) for path in paths]
+    return [(base_name(path), path) for path in _once_each(paths)]
 
 
 def plan_titles(root: Root, project: ProjectName) -> list[tuple[str, str]]:

@@ -12,7 +12,7 @@ from claudefs.base import human
 from claudefs.base.disk.files import read_object
 from claudefs.base.errors import Damage, ignore
 from claudefs.base.layout import SESSIONS_INDEX
-from claudefs.base.paths import dashed, encode_path, is_gone, is_within
+from claudefs.base.paths import dashed, encode_path, folder_names, is_gone, is_within
 from claudefs.base.root import Root, command_on
 from claudefs.index.workers import work_through
 from claudefs.model.upkeep import Finding
@@ -24,7 +24,7 @@ from claudefs.transcript.jsonl import RecordFile
 from claudefs.transcript.records import NEWEST_CLIENT, version_numbers
 from claudefs.transcript.sessions_index import read_sessions_index
 from claudefs.upkeep.doctor import and_more, error, note
-from claudefs.upkeep.moving.places import directories_of, folder_names, may_lie_within, prompts_in
+from claudefs.upkeep.moving.places import directories_of, may_lie_within, prompts_in
 
 _MOST_DAMAGE = 100  # of each kind
 _EXPECTED = KNOWN_TYPES | {""}  # a record without a type is not of a new one

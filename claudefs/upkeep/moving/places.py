@@ -3,7 +3,6 @@
 import ntpath
 import os
 import re
-import unicodedata
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
@@ -18,10 +17,14 @@ from claudefs.base.errors import Damage, OnDamage, UsageError, ignore
 from claudefs.base.paths import (
     LONGEST_NAME,
     comparable,
+    comparable_folder,
     dashed,
     encode_path,
+    folders_of,
+    is_folder_of,
     is_windows_path,
     is_within,
+    parts_below,
     real_path,
 )
 from claudefs.upkeep.moving.writes import rewriting
@@ -54,17 +57,24 @@ class Move(NamedTuple):
     new: str
     staying: Residents = Residents()
 
+    @property
+    def only_respells(self) -> bool:
+        """Whether both paths are one directory, whose history is to be gathered under `new`."""
+        return comparable(self.old) == comparable(self.new)
+
     def destination(self, path: str | None, session_id: str | None = None) -> str | None:
         """Where the move takes a path, or a session there; None if it stays."""
         if not path or not is_within(path, self.old) or session_id in self.staying.sessions:
             return None
         if any(is_within(path, project) for project in self.staying.projects):
             return None
-        if is_within(self.new, self.old) and is_within(path, self.new):
-            return None  # a path never moves twice
-        below = _parts(path)[len(_parts(self.old)) :]
+        below = parts_below(path, self.old)
         separator = "\\" if is_windows_path(self.new) else "/"
         moved = separator.join([self.new.rstrip(separator), *below]) if below else self.new
+        if self.only_respells:
+            return moved if moved != path else None
+        if is_within(self.new, self.old) and is_within(path, self.new):
+            return None  # a path never moves twice
         if is_within(self.old, self.new) and is_within(moved, self.old):
             raise UsageError(
                 f"{path} would become {moved}, which is itself moving; "
@@ -84,23 +94,20 @@ def possible_moves(old: str, new: str) -> list[Move]:
     if os.path.isfile(target):
         raise UsageError(f"{target} is a file, not a directory")
     sources = [real_path(old)]
-    if sources[0] == target and is_windows_path(target) == system.HAS_DRIVES:
+    if sources[0] == target and not (is_windows_path(target) or system.HAS_DRIVES):
         # On a disk that ignores case, only NEW can say what case the directory is to have.
-        target = os.path.realpath(os.path.expanduser(new))
+        target = system.in_clients_form(os.path.realpath(os.path.expanduser(new)))
     if is_windows_path(sources[0]) == system.HAS_DRIVES:
         literal = os.path.abspath(os.path.expanduser(old))
         parent, name = os.path.split(literal)
-        if ".." not in _parts(old) or real_path(literal) == sources[0]:
+        if ".." not in parts_below(old, "") or real_path(literal) == sources[0]:
             sources = [literal, os.path.join(real_path(parent), name), *sources]
     different = [path for path in sources if comparable(path) != comparable(target)]
+    # The client gives each spelling of one directory a folder of its own.
+    different = different or [path for path in sources if encode_path(path) != encode_path(target)]
     if not different:
         raise UsageError(f"OLD and NEW are both {target}")
     return [Move(source, target) for source in dict.fromkeys(different)]
-
-
-def folder_names(path: str) -> set[str]:
-    """The folders that clients make for a path. Some normalise its accents first."""
-    return {encode_path(path), encode_path(unicodedata.normalize("NFC", path))}
 
 
 def is_chosen_name(folder: str) -> bool:
@@ -119,14 +126,15 @@ def directories_of(folder: str) -> list[str]:
         for entry in entries(pending.popleft(), ignore):
             if may_lie_within(folder, entry.path) and entry.is_dir(follow_symlinks=False):
                 pending.append(entry.path)
-                if folder in folder_names(entry.path):
+                if is_folder_of(folder, entry.path):
                     found.append(entry.path)
     return found
 
 
 def may_lie_within(folder: str, directory: str) -> bool:
     """Whether a folder's name could be that of this directory, or of one under it."""
-    return f"{folder}-".startswith(f"{dashed(directory)}-"[:LONGEST_NAME])
+    starts = (f"{name}-"[:LONGEST_NAME] for name in folders_of(directory))
+    return f"{comparable_folder(folder)}-".startswith(tuple(starts))
 
 
 def renamed_like(folder: str, move: Move) -> str | None:
@@ -135,12 +143,8 @@ def renamed_like(folder: str, move: Move) -> str | None:
         return None
     if len(move.new) > len(move.old) and may_lie_within(folder, move.new):
         return None  # it may have been renamed already
-    return dashed(move.new) + folder.removeprefix(dashed(move.old))
-
-
-def _parts(path: str) -> list[str]:
-    separators = r"[\\/]" if is_windows_path(path) else "/"
-    return [part for part in re.split(separators, path) if part]
+    old = dashed(move.old)
+    return dashed(move.new) + folder[len(old) :] if folder.lower().startswith(old.lower()) else None
 
 
 def prompts_in(history: str, on_damage: OnDamage) -> Iterator[tuple[str, str | None]]:
@@ -198,7 +202,7 @@ def _index_changes(data: bytes, move: Move) -> _Changes:
             changes["projectPath", project] = moved
         transcript = as_text(entry.get("fullPath")) or ""
         folder = ntpath.basename(ntpath.dirname(transcript))  # ntpath takes either separator
-        if folder in folder_names(project):
+        if is_folder_of(folder, project):
             before, _, after = transcript.rpartition(folder)
             changes["fullPath", transcript] = before + encode_path(moved) + after
     return changes

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from claudefs.base.disk.files import are_one, entries, walk_files
 from claudefs.base.errors import ClaudefsError, ignore
 from claudefs.base.layout import MEMORY, SESSIONS_INDEX, original_name, sidecar_of
-from claudefs.base.paths import encode_path, is_within, real_path
+from claudefs.base.paths import encode_path, folder_names, is_folder_of, is_within, real_path
 from claudefs.base.root import Root
 from claudefs.index import recall
 from claudefs.model.upkeep import MoveStep
@@ -18,7 +18,6 @@ from claudefs.upkeep.moving.places import (
     Move,
     count_index_changes,
     directories_of,
-    folder_names,
     is_chosen_name,
     may_lie_within,
     prompts_in,
@@ -98,12 +97,12 @@ class _FolderMap:
 
 def _target_of_unnamed(folder: Folder, survey: Survey, move: Move) -> str | None:
     """The new name of a folder whose directory no session names, as when only memory is left."""
-    if folder.name in folder_names(move.old):
+    if is_folder_of(folder.name, move.old):
         return encode_path(move.new)
     if not may_lie_within(folder.name, move.old):
         return None
     worked_in = [agent.opening.cwd for agent in folder.agents if agent.opening.cwd]
-    places = [path for path in worked_in if folder.name in folder_names(path)]
+    places = [path for path in worked_in if is_folder_of(folder.name, path)]
     if places := places or directories_of(folder.name):
         moved = list(map(move.destination, places))
         return encode_path(moved[0]) if moved[0] and all(moved) else None
@@ -256,20 +255,19 @@ class _Plan:
         while pending:
             source, target = pending.pop()
             step = MoveStep(action="moved", path=source, to=target, session_id=session_id)
+            there = self._bound_for(target)
             if self._stays(source):
                 if is_plain_folder(source):
                     pending += self._pairs_within(source, target)
                 elif self._survey.name_of(source) in self._move.staying.duplicates:
                     self._copy(source, target)
-            elif target in self._arriving:
-                self._keep(source, _NAME_TAKEN, session_id)
-            elif not os.path.lexists(target):
+            elif not os.path.lexists(there):
                 self._leaving[source], self._arriving[target] = target, source
                 self.steps.append(step)
-            elif is_plain_folder(source) and is_plain_folder(target):
+            elif is_plain_folder(source) and is_plain_folder(there):
                 folders.append(source)
                 pending += self._pairs_within(source, target)
-            elif are_duplicates(source, target):
+            elif are_duplicates(source, there):
                 self._leaving[source] = None
                 step.action = "merged"
                 self.steps.append(step)
@@ -277,6 +275,13 @@ class _Plan:
                 self._keep(source, _NAME_TAKEN, session_id)
         for folder in reversed(folders):
             self._remove_if_emptied(folder)
+
+    def _bound_for(self, target: str) -> str:
+        """Where that lies now which the steps so far leave at `target`."""
+        place = target
+        while place not in self._arriving and place != os.path.dirname(place):
+            place = os.path.dirname(place)
+        return self._arriving.get(place, place) + target.removeprefix(place)
 
     def _pairs_within(self, source: str, target: str) -> list[tuple[str, str]]:
         inside = reversed(entries(source, self._survey.root.on_damage))

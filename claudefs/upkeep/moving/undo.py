@@ -10,18 +10,18 @@ from itertools import dropwhile
 from claudefs.base.codec import as_objects
 from claudefs.base.disk.atomic import discard
 from claudefs.base.disk.documents import load_for_change, rewrite
-from claudefs.base.paths import comparable, is_within
+from claudefs.base.paths import comparable, folder_names, is_within
 from claudefs.base.root import Root
 from claudefs.model.arguments import as_names
 from claudefs.model.upkeep import MoveStep
-from claudefs.upkeep.moving.places import Move, Residents, folder_names, may_lie_within
+from claudefs.upkeep.moving.places import Move, Residents, may_lie_within
 from claudefs.upkeep.moving.plan import Survey
 
 
 def as_undo(survey: Survey, move: Move) -> Move:
     """If the move undoes an earlier one, set its `staying` to all that the other did not bring."""
     notes = _read_notes(survey.root)
-    if not notes:
+    if not notes or move.only_respells:
         return move
     opposite, brought = Move(move.new, move.old), _places_brought(survey, move)
     undone = [place for place, note in enumerate(notes) if _is_same(note, opposite)]
@@ -50,7 +50,7 @@ def write_note(survey: Survey, move: Move, steps: list[MoveStep]) -> None:
     ends = {comparable(move.old), comparable(move.new)}
     notes = _read_notes(survey.root)
     related = [note for note in notes if ends & {comparable(note.old), comparable(note.new)}]
-    if not (related and _is_same(related[-1], move)):
+    if not (move.only_respells or (related and _is_same(related[-1], move))):
         residents = _find_residents(survey, move, steps)._asdict()
         note = {"old": move.old, "new": move.new} | {k: sorted(v) for k, v in residents.items()}
         rewrite(survey.root.layout.moves, list, lambda stored: stored.append(note))
