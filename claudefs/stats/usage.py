@@ -20,7 +20,7 @@ from claudefs.sessions.files import (
     transcripts_of,
 )
 from claudefs.sessions.resolve import find_rereadable
-from claudefs.sessions.scope import ProjectName, Scope
+from claudefs.sessions.scope import ProjectName, Scope, project_names
 from claudefs.sessions.selection import surroundings
 from claudefs.stats.prices import Price, Prices
 from claudefs.transcript.blocks import Blocks
@@ -126,8 +126,11 @@ class Report:
             self._blocks = Blocks(times, (end for t in totals.values() for end in t.block_ends))
         split = [file for file in wanted if any(map(self._is_split, hourly.get(file, ())))]
         single |= _own_charges(index, split)
+        projects = project_names(wanted) if "project" in self._by else {}
         for file, its_agents in wanted.items():
             place = {key: getattr(file, _OF_FILE[key]) for key in self._by if key in _OF_FILE}
+            if projects:
+                place["project"] = projects.get(file.project, file.project)
             for charge in single[file] if file in single else (h.total for h in hourly[file]):
                 if charge.timestamp in self._period and {None, charge.agent_id} & its_agents:
                     self._add(charge, place)
