@@ -7,7 +7,7 @@ import sys
 
 import pytest
 from support.build import assistant, call, chain, letter, record, result, sid, user
-from support.drive import CLAUDEFS, PATIENCE, REPO
+from support.drive import CLAUDEFS, FIXTURE_ROOTS, PATIENCE, REPO
 from support.posix_only import needs_posix
 
 pytestmark = needs_posix("a script on PATH")
@@ -62,6 +62,12 @@ def falsify(tmp_path, monkeypatch):
         monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
 
     return falsify
+
+
+@pytest.mark.parametrize("sample", FIXTURE_ROOTS, ids=lambda path: path.name)
+def test_every_fixture_passes(sample):
+    done = audit(sample)
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 def test_copies_and_repeats_count_once(root):
