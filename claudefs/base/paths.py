@@ -43,7 +43,7 @@ def real_path(path: str) -> str:
         ) from None
     drive = (path if is_windows_path(path) else os.path.abspath(path))[:2].upper()
     if (behind := _unmapped(drive)) != drive and is_within(real, behind):
-        return drive + (real[len(behind) :] or "\\")
+        return drive + (_unmapped(real)[len(behind) :] or "\\")
     return real
 
 

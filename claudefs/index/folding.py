@@ -7,12 +7,11 @@ Unicode tables, which are old and differ between builds, are not used.
 import re
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from itertools import accumulate
 
 TOKENIZER = "porter ascii"
-Span = tuple[int, int]
 
 # In these scripts no space shows where a word ends, so each letter counts as a word.
 _UNSPACED = (
@@ -36,8 +35,8 @@ _PLAIN = {
 _SPELLING_MARKS = frozenset({0, 8, 9, *range(84, 133)})
 
 _SMALL = "".join(map(chr, [*range(0x61, 0x7B), *range(0x3B1, 0x3CA), *range(0x430, 0x460)]))
-_CAPITALS, _DIGITS = _SMALL.upper(), "0123456789"
-_LETTERS = _SMALL + _CAPITALS + _DIGITS
+_CAPITALS = _SMALL.upper()
+_LETTERS = f"{_SMALL}{_CAPITALS}0123456789"
 # The capital that begins an inner word: fetchUser, utf8Name, HTTPServer, but not URLs or 2FA.
 _INNER_CAPITAL = (
     f"[{_CAPITALS}](?<=\\w.)(?:(?<=[{_SMALL}].)|(?<=[0-9].)(?=[^\\W_]{{2}})"
@@ -71,10 +70,6 @@ class Folded:
         """The words, with each name in camelCase taken apart."""
         return _parts_of(self._cased).casefold()
 
-    def places(self, spans: Iterable[Span]) -> list[Span]:
-        """Where some runs of words in the `indexed` text stand in the original, in order."""
-        return sorted((self._place(start), self._place(end, is_end=True)) for start, end in spans)
-
     @cached_property
     def _starts_of_names(self) -> list[int]:
         """Where each name's parts begin in the `indexed` text."""
@@ -87,7 +82,8 @@ class Folded:
         folded, original = map(len, self._pieces[:-1]), map(len, self._original)
         return list(accumulate(folded, initial=0)), list(accumulate(original, initial=0))
 
-    def _place(self, offset: int, *, is_end: bool = False) -> int:
+    def place(self, offset: int, *, is_end: bool = False) -> int:
+        """Where in the original a word of the `indexed` text begins, or ends."""
         if offset > len(self._cased):
             name = bisect_right(self._starts_of_names, offset) - 1
             before = self._parts[name][: offset - self._starts_of_names[name]]
@@ -99,7 +95,7 @@ class Folded:
         return original[piece + 1 if is_end and offset > folded[piece] else piece]
 
 
-def _names_in(text: str) -> Iterator[Span]:
+def _names_in(text: str) -> Iterator[tuple[int, int]]:
     """The names in camelCase. Looking back from a capital is far quicker than trying each word."""
     for rest in re.finditer(_REST_OF_NAME, text):
         start, end = rest.span()

@@ -2,17 +2,18 @@
 
 import re
 import sqlite3
-from collections.abc import Collection, Iterable
-from functools import lru_cache
-from itertools import accumulate, pairwise
+from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache
+from itertools import islice
+from typing import NamedTuple
 from unicodedata import normalize
 
 from claudefs.base.errors import UsageError
-from claudefs.index.folding import TOKENIZER, Folded, Span, is_unspaced
+from claudefs.index.folding import TOKENIZER, Folded, is_unspaced
 
 _HAN = "\u3005\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0003ffff"
 _KATAKANA = "\u30a1-\u30fa\u30fc-\u30ff"
-_MARK = "§"  # around a match; no folded text has it
+_BETWEEN = "\0-/:-`{-\x7f"  # what parts the words of a folded text
 _SHORTEST_COMPOUND = 4
 _MOST_TERMS = 64
 _SHORTEST_SENTENCE = 4  # words
@@ -23,13 +24,16 @@ _FILLERS = frozenset({
     "when", "where", "which", "who", "why", "with", "you",
 })  # fmt: skip
 
-# A text in pieces, of which every second is a match: before, match, between, match, after.
-Marked = list[str]
-SEPARATOR = " · "
+_SEPARATOR = " · "
 _LENGTH = 240
 _MOST_PARTS = 3
-_STEM = 5  # letters by which two matches are taken for one word
-_MOST_MATCHES = 200  # of a passage, to choose among
+_MOST_MATCHES = 200  # of a term in a passage, to choose among
+
+
+class Match(NamedTuple):
+    start: int
+    end: int
+    term: str
 
 
 def terms_of(words: str | Iterable[str]) -> dict[str, str]:
@@ -54,7 +58,7 @@ def terms_of(words: str | Iterable[str]) -> dict[str, str]:
 
 def _query(term: Folded) -> str:
     """A name in camelCase is sought whole and in parts. In quotes, FTS5 sees no syntax."""
-    forms = (" ".join(re.findall("[^\0-/:-`{-\x7f]+", form)) for form in (term.whole, term.split))
+    forms = (" ".join(re.findall(f"[^{_BETWEEN}]+", form)) for form in (term.whole, term.split))
     return any_of([f'"{form}"' for form in dict.fromkeys(forms)])
 
 
@@ -87,72 +91,73 @@ def _parts_of_compound(word: str) -> list[str]:
 
 
 class Marker:
-    """Finds the terms in texts. FTS5 says where they are, as it does in the index."""
+    """Finds the terms in texts. FTS5's `highlight` would too, but it stems every word twice."""
 
-    def __init__(self, terms: Collection[str]) -> None:
-        self._terms, self._db = terms, sqlite3.connect(":memory:")
-        self._db.execute(f"CREATE VIRTUAL TABLE texts USING fts5(text, tokenize='{TOKENIZER}')")
+    def __init__(self, terms: Iterable[str]) -> None:
+        self._db, self._stem = sqlite3.connect(":memory:"), cache(self._ask_stem)
+        self._db.executescript(f"""
+        CREATE VIRTUAL TABLE words USING fts5(word, tokenize='{TOKENIZER}');
+        CREATE VIRTUAL TABLE stems USING fts5vocab(words, row);
+        """)
+        self._phrases = {term: re.findall('"([^"]+)"', term) for term in terms}
 
     def close(self) -> None:
         self._db.close()
 
-    def mark(self, text: str) -> Marked:
-        """The text, cut where the terms begin and end."""
+    def matches(self, text: str) -> list[Match]:
+        """Where the terms stand in a text, in order. They may overlap."""
         folded = Folded(text)
-        self._db.execute("INSERT INTO texts VALUES (?)", (folded.indexed,))
-        query = "SELECT highlight(texts, 0, ?, ?) FROM texts(?)"
-        found = self._db.execute(query, (_MARK, _MARK, any_of(self._terms))).fetchall()
-        self._db.rollback()
-        ends = list(accumulate(map(len, found[0][0].split(_MARK)))) if found else []
-        return _cut(text, folded.places(zip(ends[::2], ends[1::2], strict=False)))
+        return sorted(
+            Match(folded.place(start), folded.place(end, is_end=True), term)
+            for term, phrases in self._phrases.items()
+            for phrase in phrases
+            for start, end in islice(self._find(phrase, folded.indexed), _MOST_MATCHES)
+        )
 
     def snippet(self, passages: Iterable[str]) -> str:
         """A snippet from as many of these passages, the best first, as it takes."""
-        shown: set[str] = set()
-        parts: list[tuple[str, int, int]] = []
+        unseen, parts = set(self._phrases), list[tuple[str, int, int]]()
         for text in passages:
-            matches = _matches(self.mark(text))
-            while len(parts) < _MOST_PARTS and (new := [m for m in matches if m[0] not in shown]):
-                near = max((_near(new, first) for first in range(len(new))), key=len)
-                shown.update(near)
-                parts.append((text, min(near.values())[0], max(near.values())[1]))
-            if len(shown) >= len(self._terms) or len(parts) == _MOST_PARTS:
+            matches = self.matches(text)
+            while len(parts) < _MOST_PARTS and (new := [m for m in matches if m.term in unseen]):
+                near = max((_near(new[first:]) for first in range(len(new))), key=len)
+                unseen.difference_update(match.term for match in near)
+                parts.append((text, near[0].start, max(match.end for match in near)))
+            if not unseen or len(parts) == _MOST_PARTS:
                 break
         spare = _LENGTH - sum(end - start for _, start, end in parts)
-        return SEPARATOR.join(_around(*part, max(spare // len(parts), 20)) for part in parts)
+        return _SEPARATOR.join(_around(*part, max(spare // len(parts), 20)) for part in parts)
+
+    def _find(self, phrase: str, text: str) -> Iterator[tuple[int, int]]:
+        stems, start = tuple(map(self._stem, phrase.split())), 0
+        while found := _candidates(stems).search(text, start):
+            start = found.start() + 1
+            if tuple(map(self._stem, re.split(f"[{_BETWEEN}]+", found[0]))) == stems:
+                yield found.span()
+
+    def _ask_stem(self, word: str) -> str:
+        self._db.execute("INSERT INTO words VALUES (?)", (word,))
+        ((stem,),) = self._db.execute("SELECT CAST(term AS BLOB) FROM stems")
+        self._db.rollback()
+        return str(stem, errors="ignore")
 
 
-def _cut(text: str, matches: list[Span]) -> Marked:
-    """Matches that overlap, as a name and a part of it do, become one."""
-    cuts = [0]
-    for start, end in matches:
-        if len(cuts) > 1 and start < cuts[-1]:
-            cuts[-1] = max(end, cuts[-1])
-        else:
-            cuts += start, end
-    return [text[start:end] for start, end in pairwise([*cuts, len(text)])]
+@lru_cache
+def _candidates(stems: tuple[str, ...]) -> re.Pattern[str]:
+    """Finds words that begin as these stems do, but for the last letter: `happy` has `happi`."""
+    first, *others = (re.escape(stem[:-1] or stem) for stem in stems)
+    words = (f"{first}(?<![^{_BETWEEN}]{first})", *others)  # a literal start is quickest
+    return re.compile(f"[{_BETWEEN}]+".join(f"{word}[^{_BETWEEN}]*+" for word in words))
 
 
-def _matches(marked: Marked) -> list[tuple[str, int, int]]:
-    """Each match as its word, its start and its end."""
-    ends = list(accumulate(map(len, marked[: _MOST_MATCHES * 2])))
-    return [(_stem(marked[n]), ends[n - 1], ends[n]) for n in range(1, len(ends), 2)]
-
-
-@lru_cache(maxsize=1000)
-def _stem(word: str) -> str:
-    return Folded(word).whole.replace(" ", "")[:_STEM]
-
-
-def _near(matches: list[tuple[str, int, int]], first: int) -> dict[str, tuple[int, int]]:
-    """Where each word first stands, in a stretch that begins with one of the matches."""
-    limit = matches[first][1] + _LENGTH // _MOST_PARTS
-    places: dict[str, tuple[int, int]] = {}
-    for word, start, end in matches[first:]:
-        if start > limit:
+def _near(matches: list[Match]) -> list[Match]:
+    """Each term's first match, in the stretch with which these matches begin."""
+    firsts: dict[str, Match] = {}
+    for match in matches:
+        if match.start > matches[0].start + _LENGTH // _MOST_PARTS:
             break
-        places.setdefault(word, (start, end))
-    return places
+        firsts.setdefault(match.term, match)
+    return list(firsts.values())
 
 
 def _around(text: str, start: int, end: int, room: int) -> str:

@@ -88,6 +88,9 @@ def test_a_subagents_words_are_its_sessions(home):
     ("said", "typed", "shown"),
     [
         ("two Migrations ran", "migrating", "Migrations"),
+        ("pure Happiness", "happy", "Happiness"),
+        ("a possibility", "possible", "possibility"),
+        ("testament test tests", "testing test", "test tests"),
         ("le café", "CAFE", "café"),
         ("le cafe\u0301", "café", "café"),
         ("tiếng Việt", "viet", "Việt"),
@@ -172,8 +175,8 @@ WORDS = st.text(st.sampled_from("aBß\u0301 ﬃİ猫ﾞｶ한\u0e33น™\xad") 
 @given(WORDS, WORDS)
 def test_a_match_is_marked_in_its_place_among_any_characters(before, after):
     with closing(Marker(terms_of("walrus"))) as marker:
-        marked = marker.mark(f"{before} ßWalrusCare {after}")
-    assert marked == [f"{before} ß", "Walrus", f"Care {after}"]
+        (match,) = marker.matches(f"{before} ßWalrusCare {after}")
+    assert match[:2] == (len(before) + 2, len(before) + 8)
 
 
 def test_every_character_folds_as_its_other_unicode_forms_do():

@@ -1,9 +1,10 @@
 """`claudefs search`."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
-from typing import Any
+from itertools import groupby
+from typing import TYPE_CHECKING, Any
 from unicodedata import normalize
 
 import click
@@ -17,6 +18,9 @@ from claudefs.cli.command import command
 from claudefs.cli.output.console import Console
 from claudefs.cli.output.printer import View
 from claudefs.model.sessions import SearchResult
+
+if TYPE_CHECKING:
+    from claudefs.searching.words import Marker, Match
 
 _ON_A_TERMINAL = 10
 _RESULTS = View(SearchResult, ("id", "score", "modified", "project", "title", "snippet"))
@@ -59,7 +63,7 @@ def search(app: App, words: tuple[str, ...], limit: int | None, **filters: Any) 
         from claudefs.searching.words import Marker, terms_of
 
         with closing(Marker(terms_of(words))) as marker:
-            app.out.lines(_draw_results(shown, marker.mark, app.console))
+            app.out.lines(_draw_results(shown, marker, app.console))
     else:
         app.out.rows(shown, _RESULTS)
     if len(found) > len(shown):
@@ -77,9 +81,7 @@ def _why_none(words: tuple[str, ...], *, is_filtered: bool) -> str:
     return "no session has any of these words; `grep` also searches tools' output"
 
 
-def _draw_results(
-    results: list[SearchResult], mark: Callable[[str], list[str]], console: Console
-) -> Iterator[str]:
+def _draw_results(results: list[SearchResult], marker: "Marker", console: Console) -> Iterator[str]:
     """Draw a heading and a snippet for each session, with the terms highlighted."""
     paint, was_whole = console.paint, False
     for number, result in enumerate(results):
@@ -93,29 +95,30 @@ def _draw_results(
         room = max(console.width - width(name) - len(age) - 6, 20)
         place = fit(safe_line(human.path(result.project)), room // 3, keep_end=True)
         title = fit(safe_line(result.title), room - width(place))
-        title = _highlighted(mark(title), 0, len(title), "bold", console)
+        title = _highlighted(title, 0, marker.matches(title), "bold", console)
         yield f"{paint(name, 'yellow')}  {title}  {paint(place, 'blue')}  {paint(age, 'dim')}"
         if result.snippet != result.title:
-            yield from _wrapped(mark(_plain(result.snippet)), console)
+            yield from _wrapped(_plain(result.snippet), marker, console)
 
 
 def _plain(snippet: str) -> str:
     return " ".join(re.sub(_LAYOUT, "", safe_line(normalize("NFC", snippet))).split())
 
 
-def _wrapped(marked: list[str], console: Console) -> Iterator[str]:
-    text, end = "".join(marked), 0
+def _wrapped(text: str, marker: "Marker", console: Console) -> Iterator[str]:
+    matches, end = marker.matches(text), 0
     for line in wrap(text, max(console.width - len(_INDENT), 20)):
         start = text.index(line, end)
         end = start + len(line)
-        yield _INDENT + _highlighted(marked, start, end, "", console)
+        yield _INDENT + _highlighted(line, start, matches, "", console)
 
 
-def _highlighted(marked: list[str], start: int, end: int, style: str, console: Console) -> str:
-    """Paint a slice of a text, given in pieces of which every second is a match."""
-    shown, place = "", 0
-    for number, piece in enumerate(marked):
-        if part := piece[max(start - place, 0) : max(end - place, 0)]:
-            shown += console.paint(part, "bold red" if number % 2 else style)
-        place += len(piece)
-    return shown
+def _highlighted(
+    line: str, start: int, matches: "list[Match]", style: str, console: Console
+) -> str:
+    """Paint a line that begins at `start` in the text of the matches."""
+    matched = {place - start for match in matches for place in range(match.start, match.end)}
+    return "".join(
+        console.paint("".join(line[place] for place in run), "bold red" if is_match else style)
+        for is_match, run in groupby(range(len(line)), matched.__contains__)
+    )
