@@ -81,6 +81,8 @@ class EventFilter:
             return not event.text.strip()
         if event.kind in self._asked_for:
             return False
+        if event.kind == "system":
+            return event.text in ("", "No response requested.")  # which stands in for a reply
         if event.kind == "hook":
             return event.input is None  # else it has changed a call
         is_quiet = event.kind == "tool_result" and event.tool in QUIET_TOOLS and not event.subtype

@@ -14,6 +14,8 @@ ESCAPES = {"<": (b"&lt;", rb"<\\"), ">": (b"&gt;",), "&": (b"&amp;",)}
 _ENTITIES = {"&lt;": "<", "&gt;": ">", "&quot;": '"', "&apos;": "'", "&amp;": "&"}
 # A banner's first line, with the advice that follows it.
 _BANNER = r"\[(?:SYSTEM NOTIFICATION|SCHEDULED TASK) - [A-Z ]+\]\n(?:(?:.+\n)+\n)?"
+# The desktop app's tag around a scheduled prompt, with its line of advice.
+_SCHEDULED = r"<scheduled-task name=[^\n>]*>\s*(?:This is an automated run of a .*\s*)?"
 # A line that says who sent what follows.
 _PREAMBLE = (
     r"(?:Another Claude session sent a message(?: while you were working)?"
@@ -28,11 +30,20 @@ _ADVICE = (
 _HAND_BACK = r"(?m)^\[Subagent hand-back\] .*(?:\n|$)"
 _NEUTRALISED = r"\s*\[harness: subagent output matched .*\]\n\n"
 _AFTER_REPORT = r"\n?agentId: [\w@-]+ \([^\n]*\)|\n?<usage>[^<]*</usage>"
-_STARTED = (
-    r"(?:Async agent launched|Spawned) successfully\.|Entered plan mode\."
-    r"|User has approved your plan\.|Command (?:running in|was moved to the) background[^.]*\."
-    r"|Monitor started [^.]*\.|Workflow launched in background\."
-)
+_LAUNCHED = r"(?:Async agent launched|Spawned) successfully\."
+# By tool, the opening that tells what happened, where the rest of the result is advice.
+_TOLD: dict[str | None, str] = {
+    **dict.fromkeys((None, *tools.SPAWNING_TOOLS), _LAUNCHED),
+    **dict.fromkeys(tools.SHELL_TOOLS, r"Command (?:running in|was moved to the) background.*?\."),
+    "EnterPlanMode": r"Entered plan mode\.",
+    tools.PLAN_TOOL: r"User has approved your plan\.",
+    "Monitor": r"Monitor started .*?\.",
+    "Workflow": r"Workflow launched in background\.",
+    "ScheduleWakeup": r"(?:Next wakeup scheduled|Loop stopped) .*?\.",
+    "TaskUpdate": r"Updated task #.*(?=\n\nTask completed\.)",
+    "WebSearch": r"(?s).*(?=\n\nREMINDER: You MUST)",
+    tools.MAIL_TOOL: r"Message (?:sent|queued) .*?\.(?= (?:If|Sending) )",
+}
 _REMINDER, _REMINDER_END = "<system-reminder>", "</system-reminder>"
 
 
@@ -42,6 +53,8 @@ def is_framed(text: str) -> bool:
 
 def unframed(text: str) -> str:
     """Input without what the client says before and after it."""
+    if opening := re.match(_SCHEDULED, text):
+        return text[opening.end() :].rstrip().removesuffix("</scheduled-task>").rstrip() or text
     if banner := re.match(_BANNER, text):
         text = text[banner.end() :]
     if preamble := re.match(_PREAMBLE, text):
@@ -71,7 +84,7 @@ def report_of(event: Event) -> str | None:
     if event.kind == "notification":
         return event.text if event.subtype == REPORT else None
     is_result = event.kind == "tool_result" and event.tool in tools.SPAWNING_TOOLS
-    if not is_result or event.is_error or re.match(_STARTED, event.text):
+    if not is_result or event.is_error or re.match(_LAUNCHED, event.text):
         return None
     return readable_result(event.text, event.tool)
 
@@ -79,8 +92,11 @@ def report_of(event: Event) -> str | None:
 def readable_result(text: str, tool: str | None) -> str:
     """A tool's result for a person to read."""
     text = _without_reminders(tools.without_result_tags(text))
-    if started := re.match(_STARTED, text):
-        return started[0]
+    if text.startswith("{") and tool and tools.answers_in_json(tool):
+        with suppress(ValueError):
+            text = as_text(as_object(codec.loads_text(text)).get("message")) or text
+    if tool in _TOLD and (told := re.match(_TOLD[tool], text)):
+        return told[0].rstrip()
     if tool is None or tool in tools.SPAWNING_TOOLS:
         if (start := text.rfind("agentId: ")) >= 0:
             start = max(start - 1, 0)
@@ -88,13 +104,15 @@ def readable_result(text: str, tool: str | None) -> str:
         return as_reported(text).rstrip()
     if text.startswith("<retrieval_status>"):
         head, _, output = text.partition("<output>")
-        told = re.findall(r"<(?:status|error)>([^<]*)<", head)
+        ends = re.findall(r"<(?:status|error)>([^<]*)<", head)
         output = as_reported(output.rpartition("</output>")[0].strip("\n"))
-        return "\n".join(filter(None, [*(each for each in told if each != "completed"), output]))
-    if text.startswith('{"') and tools.answers_in_json(tool):
-        with suppress(ValueError):
-            return as_text(as_object(codec.loads_text(text)).get("message")) or text
+        return "\n".join(filter(None, [*(each for each in ends if each != "completed"), output]))
     return text
+
+
+def readable_summary(text: str) -> str:
+    """A compaction's summary, without the preamble and the model's notes that come before it."""
+    return text.partition("\nSummary:\n")[2] or re.sub(r"^This session is being .*\n+", "", text)
 
 
 def _without_reminders(text: str) -> str:

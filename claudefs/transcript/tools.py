@@ -45,7 +45,7 @@ EDITING_TOOLS = {
 # The model replies through these: a subagent to its caller, or a session to the person.
 REPLYING_TOOLS = ("SubagentHandback", "SendUserMessage", "Brief")
 # When these go well, their results only repeat a file, the call, or what a person answered.
-QUIET_TOOLS = frozenset({READ_TOOL, TODO_TOOL, *EDITING_TOOLS, QUESTION_TOOL, *REPLYING_TOOLS})
+QUIET_TOOLS = {READ_TOOL, TODO_TOOL, *EDITING_TOOLS, QUESTION_TOOL, *REPLYING_TOOLS, "ToolSearch"}
 
 _LONGEST_SUMMARY = 300
 # The inputs that make each tool's summary. Any other tool gives the gist of its inputs.
@@ -60,7 +60,7 @@ _SUMMARY_INPUTS = {
 _MAIN_INPUTS = (
     "command", "file_path", "notebook_path", "url", "query", "pattern", "path", "subject",
     "team_name", "title", "description", "plan", "reason", "question", "prompt", "message", "text",
-    "body", "task_id",
+    "body", "task_id", "scriptPath",
 )  # fmt: skip
 _SUMMARY_LISTS = {
     TODO_TOOL: ("todos", "content"),
@@ -105,9 +105,10 @@ def _particular_summary(tool: str | None, inputs: Json) -> str:
     if tool in _SUMMARY_INPUTS:
         return " ".join(filter(None, map(as_id, map(inputs.get, _SUMMARY_INPUTS[tool]))))
     if tool == MAIL_TOOL:
-        message = as_object(inputs.get("message")).get("type")
-        said = _mail_text(inputs) or inputs.get("summary") or message or inputs.get("type")
-        return ": ".join(filter(None, (recipient_of(inputs), as_text(said))))
+        payload = as_object(inputs.get("message")) or inputs
+        said = _mail_text(inputs) or inputs.get("summary") or payload.get("type")
+        why = payload.get("feedback") or payload.get("reason")
+        return ": ".join(filter(None, (recipient_of(inputs), as_text(said), as_text(why))))
     if tool == "Workflow":
         script = as_text(inputs.get("script")) or ""
         return ": ".join(text for _, text in re.findall(_WORKFLOW_HEADING, script[:2000])[:2])

@@ -191,6 +191,11 @@ def test_a_prompt_that_was_queued_before_its_turn_was_written_is_shown(home):
         ("Grep", "a.py\n\n<system-reminder>\nBe careful.\n</system-reminder>\n", "a.py"),
         ("Bash", '{"message":"from a server"}', '{"message":"from a server"}'),
         ("Bash", "agentId: a1 (in a log)", "agentId: a1 (in a log)"),
+        ("Bash", "Entered plan mode. So says a log.", "Entered plan mode. So says a log."),
+        ("TeamDelete", '{\n  "success": false,\n  "message": "Still busy"\n}', "Still busy"),
+        ("SendMessage", '{"message":"Message sent to bo. If busy, later."}', "Message sent to bo."),
+        ("TaskUpdate", "Updated task #1\n\nTask completed. Call TaskList.", "Updated task #1"),
+        ("WebSearch", "Links: none\n\n\nREMINDER: You MUST cite.", "Links: none"),
     ],
 )
 def test_a_result_is_shown_without_what_is_meant_for_the_model(home, tool, stored, shown):
@@ -297,6 +302,7 @@ def test_no_event_is_blank_when_its_record_says_something(home, fields, kind, te
         ("TodoWrite", {"todos": []}, '{"todos":[]}'),
         ("Bash", "ls", "ls"),
         ("TaskList", {}, ""),
+        ("SendMessage", {"to": "bo", "message": {"type": "no", "reason": "Busy"}}, "bo: no: Busy"),
     ],
 )
 def test_a_calls_line_says_something_whatever_its_arguments(home, tool, inputs, line):
@@ -346,3 +352,89 @@ def test_a_reply_that_a_stream_takes_back_is_left_out_of_a_file(home, takes_back
     for command in (["cat", path], ["tail", path], ["cat", "--all", "-k", "reply"]):
         assert pluck("text", get(*command, root=home)) == ["Kept."]
     assert "Dropped" not in text_of("export", path, home=home)
+
+
+def drawn_lines(home, *records):
+    home.session(1, *chain(*records))
+    return [line[6:].strip() for line in screen("cat", sid(1), root=home).splitlines()[1:]]
+
+
+@pytest.mark.parametrize(
+    ("before", "kinds"),
+    [
+        (["[Request interrupted by user]"], ["interrupt"]),
+        ([finished("Built")], ["notification"]),
+        (['<teammate-message teammate_id="bo">hi</teammate-message>'], ["message"]),
+        (
+            [
+                "<local-command-caveat>Ignore this.</local-command-caveat>",
+                "<command-name>/model</command-name>",
+                "<local-command-stdout>Set</local-command-stdout>",
+            ],
+            ["command", "command_output"],
+        ),
+    ],
+)
+def test_a_prompt_is_kept_when_its_record_also_holds_texts_of_the_clients(home, before, kinds):
+    blocks = [{"type": "text", "text": text} for text in (*before, "also the", "valves")]
+    found = events(home, user(blocks))
+    assert pluck("kind", found) == [*kinds, "prompt"]
+    assert found[-1]["text"] == "also the\nvalves"
+    assert text_of("export", sid(1), "--detail", "conversation", home=home).count("> valves") == 1
+    assert pluck("kind", get("grep", "valves", root=home)) == ["prompt"]
+
+
+@pytest.mark.parametrize(
+    ("stored", "kind", "subtype", "text"),
+    [
+        ("[Request interrupted by user]\nUse b > a", "prompt", None, "Use b > a"),
+        ("<command-name> is what?", "prompt", None, "<command-name> is what?"),
+        ("<bash-stdout>?a=1&amp;b=2</bash-stdout>", "command_output", None, "?a=1&b=2"),
+        ("<bash-stdout><p>&amp;</p></bash-stdout>", "command_output", None, "<p>&amp;</p>"),
+        (
+            '<scheduled-task name="daily" file="/a.md">\n'
+            "This is an automated run of a scheduled task. Be brief.\n\nCount\n</scheduled-task>",
+            "prompt",
+            "scheduled",
+            "Count",
+        ),
+        (
+            "<task-notification><status>killed</status></task-notification>",
+            "notification",
+            None,
+            "killed",
+        ),
+    ],
+)
+def test_words_are_given_and_found_as_they_were_written(home, stored, kind, subtype, text):
+    last = events(home, user(stored))[-1]
+    assert (last["kind"], last["subtype"], last["text"]) == (kind, subtype, text)
+    assert pluck("text", get("grep", "-F", text, root=home)) == [text]
+
+
+def test_an_answer_under_its_question_does_not_repeat_it(home):
+    def asking(*questions):
+        outcome = {"answers": dict.fromkeys(questions, "Yes")}
+        asked = call("AskUserQuestion", {"questions": [{"question": each} for each in questions]})
+        return list(filter(None, drawn_lines(home, asked, result("ok", toolUseResult=outcome))))
+
+    assert asking("Tea?") == ["▸ AskUserQuestion Tea?", "you     Yes"]
+    assert asking("Tea?", "Jam?")[1:] == [
+        "you     asked: Tea?",
+        "Yes",
+        "you     asked: Jam?",
+        "Yes",
+    ]
+
+
+def test_a_compaction_shows_its_summary_and_spends_no_row_on_a_blank_line(home):
+    stored = "This session is being continued.\n\nAnalysis:\nHm.\n\nSummary:\nA\n\nB\nC\nD"
+    drawn = drawn_lines(home, user(stored, isCompactSummary=True))
+    assert drawn == ["compact A", "B", "… 3 more lines"]
+
+
+def test_the_view_keeps_underscores_and_names_a_silent_failure(home):
+    records = assistant("See __init__.py"), call("Bash", {"command": "false"})
+    stand_in = assistant("No response requested.", model="<synthetic>")
+    drawn = drawn_lines(home, *records, result("", is_error=True), stand_in)
+    assert drawn == ["claude  See __init__.py", "▸ Bash false", "✗ failed"]

@@ -16,7 +16,7 @@ from claudefs.cli.output.console import Console
 from claudefs.model.events import Event
 from claudefs.teams import payloads
 from claudefs.transcript import tools
-from claudefs.transcript.frames import readable_result
+from claudefs.transcript.frames import readable_result, readable_summary
 from claudefs.transcript.remarks import question_of
 from claudefs.transcript.turns import PLAN_OPENING
 
@@ -35,10 +35,10 @@ _LOOKS = {
     "thinking": _Look("dim italic", 2),
     "tool_call": _Look("", 2),
     "tool_result": _Look("dim", 3),
-    "command": _Look("green", 3),
+    "command": _Look("green", first=8, last=4, rows=8),
     "command_output": _Look("dim", 3),
-    "message": _Look("", 8),
-    "notification": _Look("", 3),
+    "message": _Look("", 8, rows=2),
+    "notification": _Look("", 3, rows=2),
     "interrupt": _Look("yellow", 1),
     "compaction": _Look("dim", 2),
     "hook": _Look("dim", 2),
@@ -61,16 +61,19 @@ class EventLines:
 
     def __init__(self, console: Console, *, full: bool) -> None:
         self._console, self._paint, self._full = console, console.paint, full
-        self._last_call: str | None = None
+        self._last_call: Event | None = None  # if nothing was drawn after it
 
     def of(self, event: Event, room: int) -> list[str]:
         """The lines of the next event."""
-        call_id = event.tool_use_id
-        follows_call = call_id == self._last_call
+        above = self._last_call
         if event.kind != "hook":
-            self._last_call = call_id if event.kind == "tool_call" else None
+            self._last_call = event if event.kind == "tool_call" else None
         if event.kind == "tool_result":
+            follows_call = event.tool_use_id == (above and above.tool_use_id)
             return self._result(event, room, follows_call=follows_call)
+        if (question := question_of(event)) and not (above and above.text == question):
+            asked = self._after("asked: ", "dim", question, _Look("dim", 2), room)
+            return asked + self._other(event, room)
         return self._other(event, room)
 
     def _other(self, event: Event, room: int) -> list[str]:
@@ -82,8 +85,10 @@ class EventLines:
         if event.kind == "command_output":
             return self._result(event, room, follows_call=True)
         if event.kind == "system" and event.subtype == "plan":
-            return self._plan(text, room)
+            return self._text(text.removeprefix(PLAN_OPENING).lstrip(), _PLAN, room)
         look = _LOOKS[event.kind]
+        if event.kind == "compaction" and not self._full:
+            text = readable_summary(text)
         if event.kind == "thinking" and not self._full:
             text = one_line(text, room * (look.first + 1))
         if event.kind == "meta":
@@ -95,17 +100,7 @@ class EventLines:
         if event.kind == "error" and event.subtype not in _PLAIN_ERRORS:
             cause = f"{event.subtype or ''}: ".replace("_", " ")
             return self._after(cause, "red", text, _FAILURE, room)
-        lines = self._text(text, _FAILURE if event.is_error else look, room)
-        if question := question_of(event):
-            return [*self._text(question, _Look("dim", 2), room), *lines]
-        return lines
-
-    def _plan(self, text: str, room: int) -> list[str]:
-        """The approved plan that opens a session, which stands for its first prompt."""
-        if not self._full:
-            lines = text.removeprefix(PLAN_OPENING).split("\n")
-            text = "\n".join(line for line in lines if line.strip())
-        return self._text(text, _PLAN, room)
+        return self._text(text, _FAILURE if event.is_error else look, room)
 
     def _result(self, event: Event, room: int, *, follows_call: bool) -> list[str]:
         """The lines of a result. One that does not stand under its call names the call."""
@@ -120,7 +115,7 @@ class EventLines:
             if event.tool == tools.READ_TOOL and text and not self._full:
                 text = human.counted(text.count("\n") + 1, "line")
             text = text or "(no output)"
-        elif status != "failed" and not self._full:
+        elif not text or (status != "failed" and not self._full):
             text, took = status, ""  # The time was spent in a dialog. What was typed there follows.
         if follows_call or event.tool is None:
             return self._after(mark + took, style, text, look, room)
@@ -193,14 +188,15 @@ class EventLines:
 
         if self._full:
             return [self._paint(row, look.style) for row in _wrapped(text, room)]
-        if "\n" not in text:
-            most = look.first + look.last
+        lines, most = text.split("\n"), look.first + look.last
+        if len(lines) == 1:
             return [self._paint(row, look.style) for row in wrapped_to(text, room, most)]
-        left_out = text.count("\n") + 1 - look.first - look.last
-        if left_out <= 1:  # one more line is no longer than its notice
-            return rows(text.split("\n"))
-        first, last = text.split("\n", look.first)[:-1], text.rsplit("\n", look.last)[1:]
-        return [*rows(first), self._paint(human.more_lines(left_out), "dim"), *rows(last)]
+        # One more line is no longer than its notice. Where room is short, blank lines get none.
+        kept = lines if len(lines) <= most + 1 else list(filter(str.strip, lines)) or [""]
+        if len(kept) <= most + 1:
+            return rows(kept)
+        notice = self._paint(human.more_lines(len(lines) - most), "dim")
+        return [*rows(kept[: look.first]), notice, *rows(kept[len(kept) - look.last :])]
 
 
 def _sample(diff: list[str], most: int) -> list[str]:

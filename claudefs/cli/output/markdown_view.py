@@ -64,6 +64,8 @@ class _Document(Markdown):
                 part.content = safe(part.content)  # character references are decoded by now
                 if part.type == "softbreak":
                     part.type = "hardbreak"
+                elif part.markup == "__":  # far more often __init__.py than bold type
+                    part.type, part.content = "text", part.markup
 
 
 def rendered_lines(text: str, console: Console, width: int) -> list[str]:
