@@ -28,7 +28,7 @@ from claudefs.export.parts import (
     images_in,
 )
 from claudefs.index.index import Index
-from claudefs.model.events import Event, is_remark
+from claudefs.model.events import SCHEDULED, Event, is_remark
 from claudefs.redaction import Redactor
 from claudefs.sessions.assets import read_saved_output
 from claudefs.sessions.sidecar import read_sidecar
@@ -186,7 +186,8 @@ class _PartBuilder:
             images = images_in(prompt_content(step.record))
             text = "" if images and event.text == IMAGE else said.text(event.text).strip()
             question = clean.text(question_of(event) or "")
-            return Prompt(text, self._time(event), event.kind == "command", images, question)
+            who = "Scheduled prompt" if event.subtype == SCHEDULED else "User"
+            return Prompt(text, self._time(event), event.kind == "command", images, question, who)
         if not event.text.strip():
             return None
         return Reply(clean.text(event.text)) if event.kind == "reply" else self._aside(event)

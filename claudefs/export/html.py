@@ -176,7 +176,7 @@ def _opening(header: Header) -> str:
 
 
 def _prompt(prompt: Prompt, anchor: str) -> str:
-    heading = f'<h2 class="speaker">User <a href="#{anchor}">{prompt.time}</a></h2>'
+    heading = f'<h2 class="speaker">{prompt.speaker} <a href="#{anchor}">{prompt.time}</a></h2>'
     text = code_block(prompt.text) if prompt.is_command else prose(prompt.text)
     if prompt.question:
         text = f"<p><em>Asked:</em> {escape(prompt.question)}</p>{text}"

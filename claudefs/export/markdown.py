@@ -131,8 +131,8 @@ def _blocks(part: Part) -> Iterator[str]:
         case Header(title, facts):
             yield f"# {literal(title)}"
             yield "\n".join(f"- **{name}:** {literal(value)}" for name, value in facts.items())
-        case Prompt(text, time, is_command, images, question):
-            yield _heading("## User", time)
+        case Prompt(text, time, is_command, images, question, speaker):
+            yield _heading(f"## {speaker}", time)
             yield question and f"*Asked:* {literal(question)}"
             yield fenced(text) if is_command else text and quoted(contained(text))
             yield from map(_image, images)

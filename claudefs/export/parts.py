@@ -48,6 +48,7 @@ class Prompt(NamedTuple):
     is_command: bool
     images: list[Image]
     question: str  # of the model, if the text answers one
+    speaker: str
 
 
 class Turn(NamedTuple):

@@ -106,9 +106,9 @@ def _particular_summary(tool: str | None, inputs: Json) -> str:
         return " ".join(filter(None, map(as_id, map(inputs.get, _SUMMARY_INPUTS[tool]))))
     if tool == MAIL_TOOL:
         payload = as_object(inputs.get("message")) or inputs
-        said = _mail_text(inputs) or inputs.get("summary") or payload.get("type")
-        why = payload.get("feedback") or payload.get("reason")
-        return ": ".join(filter(None, (recipient_of(inputs), as_text(said), as_text(why))))
+        said = _mail_text(inputs) or inputs.get("summary")
+        parts = [said] if said else map(payload.get, ("type", "reason", "feedback"))
+        return ": ".join(filter(None, (recipient_of(inputs), *map(as_text, parts))))
     if tool == "Workflow":
         script = as_text(inputs.get("script")) or ""
         return ": ".join(text for _, text in re.findall(_WORKFLOW_HEADING, script[:2000])[:2])

@@ -78,7 +78,8 @@ def _inputs(record: Record, blocks: list[str]) -> list[str]:
         return [joined(*blocks, separator="\n") or IMAGE] if blocks else []
     inputs: list[str] = []
     for is_tagged, run in groupby(filter(None, blocks), lambda text: bool(tagged(record, text))):
-        inputs += run if is_tagged else ["\n".join(run)]
+        texts = list(run)
+        inputs += texts if is_tagged else ["\n".join(texts)]
     return inputs or [IMAGE]
 
 

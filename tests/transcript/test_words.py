@@ -303,6 +303,7 @@ def test_no_event_is_blank_when_its_record_says_something(home, fields, kind, te
         ("Bash", "ls", "ls"),
         ("TaskList", {}, ""),
         ("SendMessage", {"to": "bo", "message": {"type": "no", "reason": "Busy"}}, "bo: no: Busy"),
+        ("SendMessage", {"to": "bo", "content": "Busy", "message": {"reason": "Busy"}}, "bo: Busy"),
     ],
 )
 def test_a_calls_line_says_something_whatever_its_arguments(home, tool, inputs, line):
@@ -410,6 +411,12 @@ def test_words_are_given_and_found_as_they_were_written(home, stored, kind, subt
     last = events(home, user(stored))[-1]
     assert (last["kind"], last["subtype"], last["text"]) == (kind, subtype, text)
     assert pluck("text", get("grep", "-F", text, root=home)) == [text]
+
+
+def test_an_export_does_not_pass_a_scheduled_prompt_off_as_typed(home):
+    home.session(1, *chain(user("Go"), meta("Count", turnOrigin="scheduled")))
+    exported = text_of("export", sid(1), home=home)
+    assert exported.count("## User") == exported.count("## Scheduled prompt") == 1
 
 
 def test_an_answer_under_its_question_does_not_repeat_it(home):
