@@ -20,8 +20,8 @@ from claudefs.transcript.content import IMAGE
 from claudefs.transcript.facts import Fact
 from claudefs.transcript.file import Transcript, reporting
 from claudefs.transcript.filters import EventFilter
+from claudefs.transcript.frames import report_of
 from claudefs.transcript.ownership import originals, rank_of
-from claudefs.transcript.pairing import ParsedRecord
 from claudefs.transcript.reader import EventReader
 from claudefs.transcript.records import Record, id_hash, leaf_summary
 from claudefs.transcript.summary import Summary
@@ -30,7 +30,9 @@ _FIELD_OF_KIND = {
     "prompt": "prompt", "command": "prompt", "reply": "reply", "message": "mail",
     "notification": "mail",
 }  # fmt: skip
-_SPEECH = EventFilter(kinds=[*_FIELD_OF_KIND, "tool_call", "system", "meta"], subagents=True)
+_SPEECH = EventFilter(
+    kinds=[*_FIELD_OF_KIND, "tool_call", "tool_result", "system", "meta"], subagents=True
+)
 _TOOLS = frozenset({*tools.EDITING_TOOLS, tools.PLAN_TOOL, tools.MAIL_TOOL, tools.QUESTION_TOOL})
 _NOT_SAID = "type|from|timestamp|idleReason|.*(Id|_id|By|Type)"  # keys of structured mail
 _LONGEST = 1 << 20  # of a passage; what is longer was pasted, and would take the memory
@@ -185,6 +187,8 @@ class SearchIndex:
 def _has_words(fact: Fact) -> bool:
     if fact.kind == "tool_call":
         return fact.tool in _TOOLS
+    if fact.kind == "tool_result":
+        return fact.tool in tools.SPAWNING_TOOLS
     return fact.kind in _FIELD_OF_KIND or fact.subtype in ("plan", "summary")
 
 
@@ -195,8 +199,8 @@ def _passages(job: _Job) -> list[Passage]:
         reporting(job.file.path, ignore),
         EventReader(job.file, _SPEECH, ignore, bare=True) as reader,
     ):
-        reader.parser.with_text = False
-        for parsed in _on_lines(reader, job.offsets):
+        reader.parser.pairs_calls = True  # only its call shows that a result is a report
+        for parsed in reader.at(job.offsets, near=0):
             record = parsed.record
             place = max(place, job.first_id + record.offset)
             for field, said, describes in _texts(parsed.events, record):
@@ -207,13 +211,6 @@ def _passages(job: _Job) -> list[Passage]:
                     Passage(place, field, text, folded, identity, record.forked_from, describes)
                 )
     return passages
-
-
-def _on_lines(reader: EventReader, offsets: list[int]) -> Iterator[ParsedRecord]:
-    """Unlike `reader.at`, it parses nothing between the lines, which here is most of the work."""
-    for offset in offsets:
-        reader.parser.jump()
-        yield from reader.read(reader.file.at(offset))
 
 
 def _forms(said: str) -> tuple[str, str]:
@@ -236,6 +233,8 @@ def _texts(events: list[Event], record: Record) -> Iterator[tuple[str, str, str 
                 yield "mail", mail, None
             elif questions := tools.asked_questions(event):
                 yield "reply", questions, None
+        elif event.kind == "tool_result" and (report := report_of(event)):
+            yield "mail", report, None
         elif event.kind == "system" and event.subtype == "plan":
             yield "plan", event.text, None
         elif event.kind in _FIELD_OF_KIND and (said := _said(event)) not in ("", IMAGE):

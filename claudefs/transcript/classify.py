@@ -159,7 +159,7 @@ def _run_result(record: Record) -> list[Event]:
         return [Event(kind="error", text=text or ending, is_error=True, subtype=RESULT)]
     if output is not None:
         text = text or codec.dumps(output).decode()
-    text = text or joined(record.get("terminal_reason"))
+    text = text or joined(record.get("terminal_reason")) or said_by(record.fields)
     return [Event(kind="system", text=text, input=output, subtype=RESULT)]
 
 

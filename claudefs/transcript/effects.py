@@ -16,18 +16,8 @@ from claudefs.transcript.jsonl import RecordFile
 from claudefs.transcript.pairing import ParsedRecord, Step
 from claudefs.transcript.reader import EventReader
 from claudefs.transcript.records import Outcome, Record
-from claudefs.transcript.tools import Hunk, applied_hunks, sole_outcome
+from claudefs.transcript.tools import Hunk, applied_hunks, inputs_of, sole_outcome
 
-# The client accepts these for the names in a tool's schema, and records the call as it was made.
-_PROPER_NAMES = {
-    "path": "file_path",
-    "old_str": "old_string",
-    "new_str": "new_string",
-    "id": "taskId",
-    "task_id": "taskId",
-    "title": "subject",
-    "active_form": "activeForm",
-}
 _EARLY_RESULT_REACH = 1 << 14  # some clients write a quick result just before its call
 _CALLS_AND_MAIL = EventFilter(kinds=["tool_call", "tool_result", "message"], subagents=True)
 
@@ -50,9 +40,7 @@ def effect_of(step: Step) -> Effect | None:
     outcome = sole_outcome(step.result_record)
     if outcome.get("staged") or outcome.get("error") or outcome.get("success") is False:
         return None
-    given = as_object(step.event.input)
-    renamed = {name: given[other] for other, name in _PROPER_NAMES.items() if other in given}
-    return Effect(renamed | given, outcome)
+    return Effect(inputs_of(step.event), outcome)
 
 
 class ShellChange(NamedTuple):

@@ -81,12 +81,12 @@ class EventReader:
             self.parser.repeats.look_back_from(start)
         return self.read(records)
 
-    def at(self, offsets: Iterable[int]) -> Iterator[ParsedRecord]:
-        """The records on the lines at these offsets, in order."""
-        chosen, position = set(offsets), -_NEAR - 1
+    def at(self, offsets: Iterable[int], near: int = _NEAR) -> Iterator[ParsedRecord]:
+        """The records on the lines at these offsets, in order. A gap up to `near` is read too."""
+        chosen, position = set(offsets), -near - 1
         following: Iterator[lines.Line] = iter(())
         for offset in sorted(chosen):
-            if offset - position > _NEAR:
+            if offset - position > near:
                 self.parser.jump()
                 following = lines.forward(self.file.file, offset)
             for start, position, line in following:

@@ -39,8 +39,9 @@ def concerns_queue(record: Record) -> bool:
 
 
 def empties_queue(record: Record, events: list[Event]) -> bool:
-    """Whether the record begins a turn of the main conversation."""
-    return opens_turn(record, events) and not record.is_sidechain
+    """Whether the record sets the main conversation's model to work, as a notification does too."""
+    is_notification = record.type == "user" and any(each.kind == "notification" for each in events)
+    return (is_notification or opens_turn(record, events)) and not record.is_sidechain
 
 
 class Queue:

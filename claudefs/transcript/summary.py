@@ -122,8 +122,9 @@ class Summary(Opening):
                 self.messages += is_message(event)
                 if not (self.subject and self.first_prompt):
                     self.note_opening(event)
-        elif not (self.subject or self.first_words) and events and events[-1].kind == "message":
-            self.first_words = _line(mail_subject(events[-1].text))
+        elif not (self.subject or self.first_words):
+            said = (event.text for event in events if event.kind in ("message", "reply"))
+            self.first_words = _line(mail_subject(next(said, "")))
         if not record.is_message:
             self.note_bookkeeping(record)
             return

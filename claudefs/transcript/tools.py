@@ -47,13 +47,23 @@ REPLYING_TOOLS = ("SubagentHandback", "SendUserMessage", "Brief")
 # When these go well, their results only repeat a file, the call, or what a person answered.
 QUIET_TOOLS = {READ_TOOL, TODO_TOOL, *EDITING_TOOLS, QUESTION_TOOL, *REPLYING_TOOLS, "ToolSearch"}
 
+# The client accepts these for the names in a tool's schema, and records the call as it was made.
+_PROPER_NAMES = {
+    "path": "file_path",
+    "old_str": "old_string",
+    "new_str": "new_string",
+    "id": "taskId",
+    "task_id": "taskId",
+    "title": "subject",
+    "active_form": "activeForm",
+}
 _LONGEST_SUMMARY = 300
 # The inputs that make each tool's summary. Any other tool gives the gist of its inputs.
 _SUMMARY_INPUTS = {
     "Grep": ("pattern", "path"),
     "Glob": ("pattern", "path"),
     **dict.fromkeys(SPAWNING_TOOLS, ("name", "description")),
-    "TaskUpdate": ("taskId", "status", "owner", "subject"),
+    "TaskUpdate": ("taskId", "task_id", "id", "status", "owner", "subject"),
     "Skill": ("skill", "args"),
     "CronCreate": ("cron", "prompt"),
 }
@@ -84,6 +94,12 @@ _EXIT_CODE = re.compile(r"(?:Error: )?Exit code ([0-9]{1,5})\b")
 _PREVIEW_OPENS, _PREVIEW_CLOSES = "<persisted-output>", "</persisted-output>"
 _MCP_PREVIEW_OPENS = "Error: result ("  # though the call did not fail
 SAVED_OUTPUT_MARK = "saved to"  # stands before the path, in both forms
+
+
+def inputs_of(call: Event) -> Json:
+    """A call's inputs, also under their proper names."""
+    given = as_object(call.input)
+    return {name: given[other] for other, name in _PROPER_NAMES.items() if other in given} | given
 
 
 def call_summary(tool: str | None, arguments: Any) -> str:
@@ -171,7 +187,7 @@ def language_of(tool: str, input_name: str) -> str:
 
 def edited_path(call: Event, record: Record) -> str | None:
     """The file that a call changes. The model may have named it from the record's directory."""
-    inputs = as_object(call.input) if call.tool in EDITING_TOOLS else {}
+    inputs = inputs_of(call) if call.tool in EDITING_TOOLS else {}
     path = as_text(inputs.get("file_path") or inputs.get("notebook_path"))
     return path and joined_path(record.cwd or call.project or "", path)
 
@@ -222,7 +238,7 @@ def requested_changes(call: Event) -> list[tuple[str, str]]:
     """The old and the new text of each change to a file that a call asks for."""
     if call.tool not in EDITING_TOOLS:
         return []
-    inputs, changes = as_object(call.input), []
+    inputs, changes = inputs_of(call), []
     for edit in as_objects(inputs.get("edits")) or [inputs]:
         new = edit.get("new_string") or edit.get("content") or edit.get("new_source")
         changes.append((as_text(edit.get("old_string")) or "", as_text(new) or ""))

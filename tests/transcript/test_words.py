@@ -110,8 +110,7 @@ def test_what_was_said_is_given_once_by_cat_export_and_search(home, records, kin
     ]
     for detail in ("conversation", "tools"):
         assert text_of("export", sid(1), "--detail", detail, home=home).count("valves") == 1
-    if kind != "notification":
-        assert pluck("id", get("search", "valves", root=home)) == [sid(1)]
+    assert pluck("id", get("search", "valves", root=home)) == [sid(1)]
 
 
 def test_context_stays_hidden_and_input_of_a_new_origin_does_not(home):
@@ -149,21 +148,34 @@ def test_a_typed_answer_is_given_once(home, chosen, notes, text):
     assert pluck("text", events(home, answered, options=["-k", "prompt"])) == [text]
 
 
-def test_a_prompt_that_was_queued_before_its_turn_was_written_is_shown(home):
-    def row(operation, second, **fields):
-        return {
-            "type": "queue-operation",
-            "operation": operation,
-            "timestamp": at(second),
-            **fields,
-        }
+def row(operation, second, **fields):
+    return {
+        "type": "queue-operation",
+        "operation": operation,
+        "timestamp": at(second),
+        **fields,
+    }
 
+
+def test_a_prompt_that_was_queued_before_its_turn_was_written_is_shown(home):
     stale, early = row("enqueue", 1, content="lost"), row("enqueue", 6, content="second port")
     filler = assistant("x" * 100_000, timestamp=at(7))
     records = [user("one", timestamp=at(0)), stale, early, user("two", timestamp=at(5)), filler]
     found = events(home, *records, row("remove", 8), row("remove", 9), options=["-k", "prompt"])
     assert pluck("text", found) == ["one", "two", "second port"]
     assert get("tail", sid(1), "-n1", root=home) == found[-1:]
+
+
+def test_a_notification_that_opened_a_turn_has_left_the_queue(home):
+    note = finished("Built")
+    records = row("enqueue", 1, content=note), user(note, timestamp=at(2))
+    found = events(home, *records, row("enqueue", 3, content="go on"), row("remove", 4))
+    assert pluck("text", found) == ["Built", "go on"]
+
+
+def test_an_edit_with_misspelt_keys_is_drawn_as_an_edit(home):
+    events(home, call("Edit", {"path": "a.py", "old_str": "a", "new_str": "b"}))
+    assert "▸ Edit a.py  +1 −1" in screen("cat", sid(1), root=home)
 
 
 @pytest.mark.parametrize(
@@ -222,6 +234,7 @@ def test_a_conversation_has_an_exchange_with_a_subagent_once_with_or_without_its
         return [text.count(words) for words in ("Nine pumps.", "And valves?", "Four valves.")]
 
     assert counts() == [1, 1, 1]
+    assert pluck("id", get("search", "nine pumps", root=home)) == [sid(1)]
     own = [user("Count"), assistant("Nine pumps."), meta("And valves?", "coordinator")]
     own = [{**each, "isSidechain": True} for each in (*own, assistant("Four valves."))]
     (folder := path.with_suffix("") / "subagents").mkdir(parents=True)
