@@ -2,8 +2,10 @@
 
 import json
 import threading
+import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
@@ -33,6 +35,17 @@ def think(text: str) -> Json:
 def call(tool: str, **arguments: Any) -> Json:
     """Make a tool call with a new id."""
     return {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": tool, "input": arguments}
+
+
+def pause(seconds: float) -> Json:
+    """Make a block that is not sent, but holds the whole response back for so long."""
+    return {"type": "pause", "seconds": seconds}
+
+
+def fail(message: str, status: int = 400) -> Json:
+    """Make a block that turns the response into an API error, which the client does not retry."""
+    error = {"type": "invalid_request_error" if status == 400 else "api_error", "message": message}
+    return {"type": "error", "error": error, "status": status}
 
 
 @dataclass(frozen=True)
@@ -173,7 +186,7 @@ def _events(model: str, response: Response) -> Iterator[Json]:
 
 
 class _Handler(BaseHTTPRequestHandler):
-    """Answers `POST /v1/messages` with server-sent events."""
+    """Answers `POST /v1/messages` with server-sent events, or with an error."""
 
     server: MockApi
 
@@ -183,15 +196,27 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_error(404)
             return
         request = Request(json.loads(body))
-        events = _events(request.body["model"], self.server.respond(request))
+        response = self.server.respond(request)
+        time.sleep(sum(block["seconds"] for block in response if block["type"] == "pause"))
+        response = [block for block in response if block["type"] != "pause"]
+        if response[0]["type"] == "error":
+            error = {"type": "error", "error": response[0]["error"]}
+            self._send(response[0]["status"], "application/json", json.dumps(error))
+            return
+        events = _events(request.body["model"], response)
         frames = [f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events]
-        stream = "".join(frames).encode()
-        self.send_response(200)
-        self.send_header("content-type", "text/event-stream")
-        self.send_header("content-length", str(len(stream)))
+        self._send(200, "text/event-stream", "".join(frames))
+
+    def _send(self, status: int, content_type: str, text: str) -> None:
+        body = text.encode()
+        self.send_response(status)
+        self.send_header("content-type", content_type)
+        self.send_header("content-length", str(len(body)))
         self.send_header("request-id", f"req_{uuid.uuid4().hex}")
-        self.end_headers()
-        self.wfile.write(stream)
+        self.send_header("x-should-retry", "false")
+        with suppress(ConnectionError):  # the client may have gone during a pause
+            self.end_headers()
+            self.wfile.write(body)
 
     def log_message(self, format: str, *args: Any) -> None:
         """Keep the access log off standard error."""

@@ -20,14 +20,16 @@ SETUP_FAILED = 2
 
 # A read-only root with only the home writable, and no capabilities. The client keeps the caller's
 # uid, and the home keeps its path, so that claudefs can follow the paths that the client writes.
+# Its terminals and its /tmp are its own, so the socket of a tmux that the client starts is too.
 _JAIL = r"""set -e
 work=$1 client=$2 node=$3 directory=$4; shift 4
 mount -t tmpfs none "$work/root"; cd "$work/root"
-mkdir -p proc dev tmp etc opt/client ".$work/home"
+mkdir -p proc dev/pts tmp etc opt/client ".$work/home"
 for d in usr bin sbin lib lib64; do
   if [ -L /$d ]; then cp -P /$d .; elif [ -d /$d ]; then mkdir $d; mount --bind -o ro /$d $d; fi
 done
 for d in null zero random urandom tty; do touch dev/$d; mount --bind /dev/$d dev/$d; done
+mount -t devpts -o newinstance,ptmxmode=666 none dev/pts; ln -s pts/ptmx dev/ptmx
 touch opt/node; mount --bind -o ro "$node" opt/node
 mount --bind -o ro "$client" opt/client; mount --bind "$work/home" ".$work/home"
 mount -t proc proc proc

@@ -35,6 +35,7 @@ class Client:
         *,
         options: Sequence[str] = (),
         permission_mode: str = "default",
+        teammate_mode: str = "in-process",
         allowed_tools: Sequence[str] = (),
         env: Mapping[str, str] | None = None,
     ) -> None:
@@ -46,7 +47,7 @@ class Client:
         command = sandbox.client_command()
         if allowed_tools:
             command += ["--allowedTools", *allowed_tools]
-        command += ["--teammate-mode", "in-process", "--permission-mode", permission_mode]
+        command += ["--teammate-mode", teammate_mode, "--permission-mode", permission_mode]
         command += [*options, prompt] if prompt else options
         self._keyboard, terminal = pty.openpty()
         fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", _ROWS, _COLUMNS, 0, 0))
@@ -136,6 +137,7 @@ def _environment(sandbox: Sandbox, api: MockApi) -> dict[str, str]:
         "HOME": str(sandbox.home),
         "TMPDIR": "/tmp",
         "XDG_RUNTIME_DIR": str(sockets),
+        "LANG": "C.UTF-8",  # tmux needs it
         "TERM": "xterm-256color",
         "CLAUDE_CONFIG_DIR": str(sandbox.config),
         "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{api.server_port}",

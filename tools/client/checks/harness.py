@@ -1,14 +1,27 @@
-"""The set-up that the checks share."""
+"""The set-up that the checks share.
+
+A check's row in `suite.CHECKS` names the set-ups that it runs in, and each set-up gets a client of
+its own. The default is an in-process teammate. For one in a tmux pane, or for both kinds in turn:
+
+    "ps-pane": Check(live.ps, setups=(PANE,)),
+    "send-teammate": Check(mail.send, setups=EITHER_TEAMMATE),
+
+`harness.setup.in_pane` tells a check which kind it has. The client starts tmux itself, inside the
+jail. `make compat ARGS="--setup pane"` runs one set-up alone.
+
+A script can answer late, with `[pause(3), say("Late.")]`, or with an API error: `[fail("Broken")]`.
+"""
 
 import json
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 from tools.client.checks.command import TIMEOUT_SECONDS, Command, expect
 from tools.client.mock_api import Json, MockApi, Request, Response, call, say
-from tools.client.sandbox import Sandbox
+from tools.client.sandbox import Sandbox, SetupError
 from tools.client.team import LEAD, TEAMMATE, create_team, spawn_teammate
 from tools.client.terminal import Client
 from tools.client.waiting import eventually
@@ -18,6 +31,21 @@ _FIRST_PROMPTS = {LEAD: "Start a team", TEAMMATE: "Wait for mail"}
 # In these, the lead sometimes stops polling its inbox, even for a teammate's mail, until a prompt.
 _STALLING_VERSIONS = ("2.1.150",)
 _STALL_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Setup:
+    """One way to start the client."""
+
+    name: str
+    since: str = "0.0.0"  # the oldest client that it is known to work with
+    in_pane: bool = False
+    task_list: str | None = None  # the name of a list to use in place of the team's own
+
+
+IN_PROCESS = Setup("in-process")
+PANE = Setup("pane", since="2.1.150", in_pane=True)
+EITHER_TEAMMATE = (IN_PROCESS, PANE)
 
 
 def unique(label: str) -> str:
@@ -33,18 +61,29 @@ def _start_team(request: Request) -> list[Response]:
 class Harness:
     """A running client with a lead and one teammate, and claudefs pointed at its files."""
 
-    def __init__(self, sandbox: Sandbox) -> None:
+    def __init__(self, sandbox: Sandbox, setup: Setup = IN_PROCESS) -> None:
         self.sandbox = sandbox
+        self.setup = setup
         self.api = MockApi()
         self.notes: list[str] = []  # printed beside the current check's result
         self._commands: list[Command] = []
         self.api.scripts[_FIRST_PROMPTS[LEAD]] = _start_team
-        self.client = Client(sandbox, self.api, _FIRST_PROMPTS[LEAD])
+        self.client = Client(
+            sandbox,
+            self.api,
+            _FIRST_PROMPTS[LEAD],
+            teammate_mode="tmux" if setup.in_pane else "in-process",
+            env={"CLAUDE_CODE_TASK_LIST_ID": setup.task_list} if setup.task_list else None,
+        )
         self.client.await_that("teammate", lambda: self._requests_of(TEAMMATE))
         self.client.await_answer(_FIRST_PROMPTS[LEAD])
         team_config = next(sandbox.config.glob("teams/*/config.json"))
         self.team = team_config.parent.name
-        self.session_id: str = json.loads(team_config.read_bytes())["leadSessionId"]
+        config = json.loads(team_config.read_bytes())
+        self.session_id: str = config["leadSessionId"]
+        has_pane = any(member.get("backendType") == "tmux" for member in config["members"])
+        if setup.in_pane and not has_pane:
+            raise SetupError(f"client {sandbox.version} gave the teammate no pane; it needs tmux")
 
     def address(self, agent: str) -> str:
         return f"{agent}@{self.team}"

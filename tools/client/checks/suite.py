@@ -6,7 +6,7 @@ from functools import partial
 
 from tools.client.checks import live, mail, move, recipes, tasks, waits
 from tools.client.checks.command import Failure
-from tools.client.checks.harness import Harness
+from tools.client.checks.harness import EITHER_TEAMMATE, IN_PROCESS, Harness, Setup
 from tools.client.sandbox import Sandbox
 from tools.client.team import LEAD, TEAMMATE
 from tools.client.versions import version_key
@@ -14,17 +14,18 @@ from tools.client.versions import version_key
 
 @dataclass(frozen=True)
 class Check:
-    """A check's function, and the client versions that it applies to."""
+    """A check's function, and the client versions and set-ups that it applies to."""
 
     run: Callable[[Harness], str | None]
     since: str = "0.0.0"  # the oldest client known to have what it needs
+    setups: tuple[Setup, ...] = (IN_PROCESS,)
 
 
 _SOCKET_VERSION = "2.1.224"  # sessions listen on a socket
 _REGISTRY_VERSION = "2.1.150"  # sessions record their status in sessions/
 
 CHECKS = {
-    "send-teammate": Check(partial(mail.send, agent=TEAMMATE)),
+    "send-teammate": Check(partial(mail.send, agent=TEAMMATE), setups=EITHER_TEAMMATE),
     "send-lead": Check(partial(mail.send, agent=LEAD)),
     "send-teammate-locked": Check(partial(mail.send_while_locked, agent=TEAMMATE)),
     "send-lead-locked": Check(partial(mail.send_while_locked, agent=LEAD)),
@@ -37,7 +38,7 @@ CHECKS = {
     "inbox-history": Check(mail.history),
     "tasks-add": Check(tasks.add),
     "tasks-update": Check(tasks.update),
-    "tasks-owner": Check(tasks.assign),
+    "tasks-owner": Check(tasks.assign, setups=EITHER_TEAMMATE),
     "tail-follow": Check(live.follow),
     "watch-teammate-mail": Check(partial(live.watch_message, agent=TEAMMATE)),
     "watch-lead-mail": Check(partial(live.watch_message, agent=LEAD)),
@@ -52,16 +53,18 @@ CHECKS = {
     "tail-clear": Check(live.follow_through_clear),  # late, since it ends the lead's session
     "recipes": Check(recipes.inside_the_client, since="2.1.358"),  # last: it adds hooks
 }
+SETUPS = {setup.name: setup for check in CHECKS.values() for setup in check.setups}
 
 
-def run_checks(names: Collection[str], sandbox: Sandbox) -> int:
+def run_checks(names: Collection[str], setup: Setup, sandbox: Sandbox) -> int:
     """Run the named checks and print a line for each. Return 1 if any failed, else 0."""
-    harness = Harness(sandbox)
+    harness = Harness(sandbox, setup)
     status = 0
     for name, check in CHECKS.items():
         if name in names:
             result, note = _run_check(check, harness)
-            print(f"{result}  {sandbox.version:8} {name:21} {note}".rstrip(), flush=True)
+            line = f"{result}  {sandbox.version:8} {setup.name:10} {name:21} {note}"
+            print(line.rstrip(), flush=True)
             if result == "FAIL":
                 status = 1
     return status
