@@ -9,6 +9,7 @@ Resource = Literal["session", "event", "team", "message", "task", "todo", "plan"
 RESOURCES: tuple[Resource, ...] = get_args(Resource)
 Action = Literal["created", "updated", "deleted"]
 AWAITABLE_STATUSES = ("idle", "waiting", "busy", "exited")
+PLAN_APPROVAL = "plan approval"  # what a teammate waits for once it has handed in a plan
 
 
 @dataclass(kw_only=True)
@@ -28,6 +29,8 @@ class Process:
     started: Timestamp | None
     background: bool = False
     job_id: str | None = None
+    agent: str | None = None
+    failure: str | None = None
 
 
 @dataclass(kw_only=True)

@@ -36,6 +36,10 @@ class Member:
     task_id: str | None = None
     task_subject: str | None = None
     task_status: str | None = None
+    status_since: Timestamp | None = None
+    tool: str | None = None
+    tool_call: str | None = None
+    failure: str | None = None
 
 
 @dataclass(kw_only=True)

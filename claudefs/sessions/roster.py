@@ -57,6 +57,10 @@ class Roster:
             return file_name(self.name)
         return self.folder
 
+    @property
+    def teammates(self) -> list[str]:
+        return [name for name in self.members if name != self.lead]
+
     def is_within(self, scope: Scope) -> bool:
         """Whether a member works in, under or above the scope."""
         return not scope or any(
@@ -123,6 +127,11 @@ def plain_name(name: str) -> str:
     return dashed(name).lower()
 
 
+def by_name(teams: list[Roster]) -> dict[str, Roster]:
+    """The first of these teams that has each plain name."""
+    return {plain_name(name): team for team in reversed(teams) for name in (team.name, team.folder)}
+
+
 def team_called(teams: Iterable[Roster], name: str) -> Roster | None:
     """The first of these teams that has this name."""
     return next((team for team in teams if team.is_called(name)), None)
@@ -151,10 +160,9 @@ def rosters(root: Root, project: ProjectName = None) -> list[Roster]:
     folders = [_read(root, entry.name) for entry in subfolders(root.layout.teams, root.on_damage)]
     _find_later_leads(root, folders)
     teams = [roster for roster in folders if roster.has_config]
+    named = by_name(teams)
     for roster in folders:
-        team = roster
-        if not roster.has_config:
-            team = team_called(teams, roster.folder) or roster
+        team = roster if roster.has_config else named.get(plain_name(roster.folder), roster)
         inboxes = root.layout.inboxes(roster.folder)
         agents = {file_name(name): name for name in team.members}
         for path in files_in(inboxes, ".json", root.on_damage):
@@ -162,7 +170,8 @@ def rosters(root: Root, project: ProjectName = None) -> list[Roster]:
             team.inboxes.append((agents.get(stem, stem), path))
         if not team.has_config and os.path.isdir(inboxes):
             team.members = {agent: MemberConfig(agent) for agent, _ in team.inboxes}
-            teams.append(team)
+            if team is roster:
+                teams.append(named.setdefault(plain_name(team.name), team))
     return teams_within(teams, project)
 
 

@@ -34,6 +34,7 @@ class Registration(NamedTuple):
     is_background: bool = False
     job_id: str | None = None
     version: str | None = None
+    parked_job: str | None = None  # to which it has handed its turn
 
 
 def registrations(root: Root, on_damage: OnDamage = ignore) -> list[Registration]:
@@ -90,6 +91,7 @@ def read_registration(
         is_background=stored.get("kind") == "bg",
         job_id=as_id(stored.get("jobId")),
         version=as_text(stored.get("version")),
+        parked_job=as_id(stored.get("parkedJobId")),
     )
 
 

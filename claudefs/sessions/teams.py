@@ -12,20 +12,32 @@ A subagent that names no team is in its session's. Older clients make and delete
 and then those say which team was in force at a given time.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 
+from claudefs.base.codec import as_id
 from claudefs.base.errors import ignore
 from claudefs.base.layout import generated_name
+from claudefs.base.paths import encode_path
 from claudefs.base.root import Root, quietly
-from claudefs.sessions.files import nested_agents
-from claudefs.sessions.locating import own_folder, session_file
-from claudefs.sessions.roster import LEAD, Roster, rosters, team_called
-from claudefs.sessions.running import registrations
+from claudefs.base.times import to_epoch
+from claudefs.sessions.files import (
+    SessionFiles,
+    group_by_session,
+    nested_agents,
+    project_folders,
+    read_folder,
+)
+from claudefs.sessions.locating import agents_of, own_folder, session_file
+from claudefs.sessions.roster import LEAD, Roster, by_name, plain_name, rosters
+from claudefs.sessions.running import Registration, registrations
 from claudefs.sessions.sidecar import membership_of
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.team_history import Membership, TeamChange, team_changes
 
 _NOTHING = Membership(None, None)
+_LOOKUPS = 8  # after which it is cheaper to list all sessions than to look for each
+_COARSE_MTIME_SECONDS = 2
 
 
 class Teams:
@@ -40,12 +52,70 @@ class Teams:
         """Read the registrations again, and the rosters too unless they are `known`."""
         self.rosters = rosters(self._root) if known is None else known
         self.registered = registrations(self._root)
+        self._named = by_name(self.rosters)
+        self._processes: dict[str | None, list[Registration]] = defaultdict(list)  # by id and pid
+        for process in self.registered:
+            self._processes[process.session_id].append(process)
+            self._processes[str(process.pid)].append(process)
+        self._configured: dict[str | None, list[Roster]] = defaultdict(list)  # by session
+        for team in self.rosters:
+            for session_id in team.lead_session_ids(self._lead_candidates(team)):
+                self._configured[session_id].append(team)
         self._by_session: dict[str, list[str]] = {}
         self._changes: dict[str, list[TeamChange]] = {}  # by path
         self._last_stated: dict[str, str] = {}  # by session
+        self._files: dict[str, SessionFiles | None] = {}  # by session
+        self._has_listed = False
+        self._members: dict[str, dict[str, list[Transcript]]] = {}  # by team's folder
+        self._unsorted: dict[str, list[Transcript]] = {}  # by folder, the oldest first
+        self._sorted: dict[str, list[Transcript]] = defaultdict(list)  # by team
 
     def called(self, name: str) -> Roster | None:
-        return team_called(self.rosters, name)
+        return self._named.get(plain_name(name))
+
+    def processes_of(self, session_id: str) -> list[Registration]:
+        return self._processes.get(session_id, [])
+
+    def lead_process(self, team: Roster) -> Registration | None:
+        return team.lead_registration(self._lead_candidates(team))
+
+    def is_running(self, team: Roster) -> bool | None:
+        return team.is_running(self._lead_candidates(team))
+
+    def files_of(self, session_id: str) -> SessionFiles | None:
+        """Find a session's transcript, with those of its subagents."""
+        if session_id not in self._files and not self._has_listed:
+            if len(self._files) < _LOOKUPS:
+                file = session_file(self._root, session_id)
+                self._files[session_id] = file and SessionFiles(file, agents_of(file, ignore))
+            else:
+                found = group_by_session(project_folders(self._root))
+                self._files |= {s.main.session_id: s for s in found if not s.main.agent_id}
+                self._has_listed = True
+        return self._files.get(session_id)
+
+    def transcripts(self, team: Roster) -> dict[str, list[Transcript]]:
+        """Find each member's: the sessions of the lead and of the panes, and the lead's agents."""
+        if team.folder not in self._members:
+            found = self._members[team.folder] = defaultdict(list)
+            lead_ids = team.lead_session_ids(self._lead_candidates(team))
+            leads = [files.main for files in map(self.files_of, lead_ids) if files]
+            has_panes = any(member.in_pane for member in team.members.values())
+            # After a second /clear, nothing names the session between.
+            for file in self._sessions_in(team, leads) if has_panes or lead_ids[1:] else ():
+                if file.session_id not in lead_ids and (name := self.name_in(team, file)):
+                    (leads if name == team.lead else found[name]).append(file)
+            found[team.lead] = leads
+            for files in filter(None, [self.files_of(lead.session_id) for lead in leads]):
+                for agent in files.agents:
+                    if name := self.name_in(team, agent):
+                        found[name].append(agent)
+        return self._members[team.folder]
+
+    def transcript_of(self, team: Roster, name: str) -> Transcript | None:
+        """Return the transcript that a member wrote to last."""
+        files = self.transcripts(team).get(name, [])
+        return max(files, key=Transcript.last_dated) if files[1:] else next(iter(files), None)
 
     def of(self, file: Transcript) -> list[str]:
         """Name the teams that a transcript is or was in, the surest first. There is always one."""
@@ -60,7 +130,7 @@ class Teams:
     def recorded_for(self, session_id: str, file: Transcript | None = None) -> list[str]:
         """Name those of a session's teams for which some file speaks."""
         if session_id not in self._by_session:
-            file = file or session_file(self._root, session_id)
+            file = file or self._main_file(session_id)
             team, agent = self.stated_by(file) if file else _NOTHING
             names = [
                 team if agent else None,
@@ -75,7 +145,7 @@ class Teams:
         """Return the teams on disk that a session leads, or led before /clear."""
         if configured := self._configured_for(session_id):
             return configured
-        file = file or session_file(self._root, session_id)
+        file = file or self._main_file(session_id)
         if not self.rosters or file is None or self.stated_by(file).agent:
             return []
         return list(filter(None, map(self.called, self.recorded_for(session_id, file))))
@@ -142,12 +212,35 @@ class Teams:
         return self.stated_by(file).agent or (None if file.agent_id else lead)
 
     def _configured_for(self, session_id: str) -> list[Roster]:
-        own = [each for each in self.registered if each.session_id == session_id]
-        return [
-            team
-            for team in self.rosters
-            if session_id in team.lead_session_ids(own) or team.name == generated_name(session_id)
-        ]
+        teams = self._configured.get(session_id, [])
+        named = self.called(generated_name(session_id))
+        return [*teams, named] if named and named not in teams else teams
+
+    def _lead_candidates(self, team: Roster) -> list[Registration]:
+        keys = as_id(team.lead_process.get("pid")), team.later_lead_id, team.lead_session_id
+        return [process for key in keys if key for process in self._processes.get(key, ())]
+
+    def _main_file(self, session_id: str) -> Transcript | None:
+        files = self.files_of(session_id)
+        return files.main if files else None
+
+    def _sessions_in(self, team: Roster, leads: list[Transcript]) -> list[Transcript]:
+        """Find a team's sessions in its members' projects. Each is sorted once, for all teams."""
+        folders = {file.folder for file in leads}
+        folders |= {encode_path(member.cwd) for member in team.members.values() if member.cwd}
+        made = to_epoch(team.created) - _COARSE_MTIME_SECONDS if team.created else 0
+        for folder in sorted(folders):
+            if folder not in self._unsorted:
+                listing = read_folder(
+                    self._root.layout.project_folder(folder), ignore, nested=False
+                )
+                self._unsorted[folder] = sorted(listing.sessions, key=lambda f: f.stamp.mtime_ns)
+            files = self._unsorted[folder]
+            while files and files[-1].stamp.mtime_ns >= made * 1e9:
+                file = files.pop()
+                for known in filter(None, map(self.called, dict.fromkeys(self.of(file)))):
+                    self._sorted[known.folder].append(file)
+        return [file for file in self._sorted[team.folder] if file.is_active_since(team.created)]
 
 
 def _nested_agents(session: Transcript) -> Iterator[Transcript]:

@@ -34,9 +34,12 @@ SHAPES = {
         describe=lambda p: (f"assigns task #{as_id(p.get('taskId')) or '?'}", p.get("subject")),
     ),
     "idle_notification": Shape(
-        optional=("result", "summary", "agentName"),
+        optional=("result", "summary", "agentName", "failureReason"),
         defaulted=("from", "timestamp", "idleReason"),
-        describe=lambda p: ("is idle", p.get("result") or p.get("summary")),
+        describe=lambda p: (
+            "has failed" if p.get("idleReason") == "failed" else "is idle",
+            p.get("failureReason") or p.get("result") or p.get("summary"),
+        ),
     ),
     "shutdown_request": Shape(
         optional=("reason",),

@@ -208,7 +208,7 @@ def test_the_teammate_whose_call_awaits_permission_is_the_one_who_waits(home, cl
     teammate(home, 1, "qa", letter("team-lead", "test"), call("Bash", {"command": "rm x"}))
     register(home, client.pid, status="waiting", waitingFor="permission prompt", startedAt=None)
     assert statuses() == {"team-lead": "idle", "qa": "waiting", "dev": "starting"}
-    assert "qa: permission prompt" in screen("teams", "crew")
+    assert "permission: Bash rm x" in screen("teams", "crew")
     register(home, client.pid, status="idle")
     assert statuses()["qa"] == "working"
 

@@ -12,11 +12,11 @@ from claudefs.cli.command import Group, command
 from claudefs.cli.output.console import Console
 from claudefs.cli.output.mail import LATEST_MAIL, member_names, own_color
 from claudefs.cli.output.printer import View
+from claudefs.cli.output.processes import doing, state_of, status_style
 from claudefs.cli.output.table import Column, card, key, table
 from claudefs.model import to_json
 from claudefs.model.teams import Team, TeamDetails
 
-_STATUS_STYLES = {"working": "green", "waiting": "bold yellow", "shut_down": "dim"}
 _BAR = 20
 
 teams = Group(
@@ -87,15 +87,6 @@ def _places(team: Json) -> str:
     )
 
 
-def _waits(team: Json) -> str:
-    waiting = [member for member in team["members"] if member["waiting_for"]]
-    return "\n".join(f"{member['name']}: {member['waiting_for']}" for member in waiting)
-
-
-def _status(member: Json) -> str:
-    return str(member["status"]).replace("_", " ")
-
-
 def _task(member: Json) -> str:
     if member["task_id"] is None:
         return ""
@@ -123,7 +114,6 @@ TEAM = TEAMS._replace(
         Column("Team", key("name"), "bold"),
         Column("About", key("description"), least=1),
         Column("State", _running, _running_style),
-        Column("Waiting", _waits, "bold yellow", least=1),
         Column("Created", key("created", human.when)),
         Column("Project", _places, "blue"),
         Column("Lead", _lead, "yellow"),
@@ -132,12 +122,13 @@ TEAM = TEAMS._replace(
 )
 MEMBERS = (
     Column("MEMBER", key("name"), own_color, least=16),
-    Column("STATUS", _status, lambda member: _STATUS_STYLES.get(member["status"], "")),
+    Column("STATUS", state_of, status_style),
     Column("ACTIVE", key("last_active", human.ago), "dim"),
     Column("UNREAD", key("unread", lambda count: str(count or "")), "bold", right=True),
     Column("MODEL", key("model"), "dim", spare=2, brief=human.short_model),
     Column("TYPE", key("type"), "dim", spare=3),
     Column("TASK", _task, least=20, main=True),
+    Column("ON", doing, status_style, least=28, main=True),
 )
 PLACE = Column("CWD", key("cwd", human.path), "blue", least=14, spare=1, keep_end=True)
 
@@ -176,10 +167,9 @@ def show(app: App, team: str | None, project: tuple[str, ...]) -> None:
     $ claudefs teams show shop-crew
     $ claudefs teams shop-crew --json | jq '.members[] | {name, status, task_subject}'
 
-    TEAM is a team's name, or the SESSION that leads it. A member is starting, working, waiting
-    (for a person), idle or shut_down. A member that runs in a process of its own has the status
-    that `ps` gives it, also after /clear. For the others, the status is worked out from their mail
-    and their tasks.
+    TEAM is a team's name, or the SESSION that leads it. A member is starting, working, waiting,
+    idle or shut_down. One whose turn ended in an error is shown as failed; in JSON it is idle, and
+    has a `failure`.
     """
     found = claudefs.show_team(app.root, team, project=project, fall_back=app.out.is_terminal_view)
     if app.out.for_people:

@@ -5,26 +5,42 @@ from claudefs.base.codec import Json
 from claudefs.base.paths import base_name, with_relative_paths
 from claudefs.cli.output.printer import View
 from claudefs.cli.output.table import Column, key
-from claudefs.model.live import Process
+from claudefs.model.live import PLAN_APPROVAL, Process
+from claudefs.transcript.tools import PLAN_TOOL
 
-_STATUS_STYLES = {"waiting": "bold yellow", "busy": "green", "idle": ""}
+_STATUS_STYLES = {
+    "waiting": "bold yellow",
+    "failed": "bold red",
+    "busy": "green",
+    "working": "green",
+    "idle": "",
+}
 
 
-def status_style(process: Json) -> str:
-    return _STATUS_STYLES.get(process["status"], "dim")
+def status_style(agent: Json) -> str:
+    """The style of a process's or a member's status."""
+    return _STATUS_STYLES.get(state_of(agent), "dim")
+
+
+def state_of(agent: Json) -> str:
+    return "failed" if agent["failure"] else str(agent["status"]).replace("_", " ")
 
 
 def status_of(process: Json) -> str:
-    return f"{process['status']} (bg)" if process["background"] else str(process["status"])
+    return f"{state_of(process)} (bg)" if process["background"] else state_of(process)
 
 
-def doing(process: Json) -> str:
-    """Say what a process waits for or runs. Before a call, "permission prompt" is shortened."""
-    reason = process["waiting_for"]
-    if reason and process["tool"]:
+def doing(agent: Json) -> str:
+    """Say what a process or a member runs, waits for or failed on, and which teammate asks."""
+    reason, tool = agent["waiting_for"], agent["tool"]
+    call = with_relative_paths(agent["tool_call"] or "", agent["cwd"])
+    if reason and tool == PLAN_TOOL:
+        reason, tool = PLAN_APPROVAL, None
+    elif reason and tool:
         reason = reason.removesuffix(" prompt")
-    call = with_relative_paths(process["tool_call"] or "", process["cwd"])
-    return human.doing(reason, process["tool"], call)
+    if agent.get("agent"):
+        reason = f"{agent['agent']} needs {reason or 'an answer'}"
+    return agent["failure"] or human.doing(reason, tool, call)
 
 
 PROCESSES = View(

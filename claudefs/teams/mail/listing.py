@@ -3,15 +3,15 @@
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from claudefs.base.errors import UsageError, ignore
+from claudefs.base.errors import UsageError
 from claudefs.base.root import Root, RootOrPath, as_root, quietly
 from claudefs.base.text import compile_pattern
 from claudefs.base.times import Period, as_timestamp
 from claudefs.index import recall
 from claudefs.model.arguments import Names, Patterns, SessionName, Time, as_list, as_names
 from claudefs.model.teams import Message
-from claudefs.sessions.files import SessionFiles, transcripts_of
-from claudefs.sessions.locating import agents_of, session_file
+from claudefs.sessions.files import transcripts_of
+from claudefs.sessions.locating import session_file
 from claudefs.sessions.resolve import session_id_of
 from claudefs.sessions.roster import LEAD, MemberConfig, Roster, rosters
 from claudefs.sessions.scope import ProjectName
@@ -52,11 +52,8 @@ class MailHistory:
 
     def of_sessions(self, ids: Iterable[str | None]) -> Iterator[Message]:
         """Yield the mail of these sessions and of their subagents."""
-        files = []
-        for session_id in ids:
-            if session_id and (file := session_file(self._root, session_id)):
-                files += SessionFiles(file, agents_of(file, ignore)).transcripts
-        return self._read(files)
+        found = (self._teams.files_of(session_id) for session_id in ids if session_id)
+        return self._read(transcripts_of(filter(None, found)))
 
     def messages_in(self, file: Transcript, parsed: ParsedRecord) -> Iterator[Message]:
         """Yield the messages that one record delivered."""

@@ -12,7 +12,8 @@ from claudefs.base.errors import ClaudefsError, ignore, reason_of, unknown_name
 from claudefs.base.paths import is_within
 from claudefs.base.root import Root, RootOrPath, alone
 from claudefs.model.upkeep import MoveStep
-from claudefs.sessions.processes import QUIET_MINUTES, inferred_registration
+from claudefs.sessions.activity import QUIET_MINUTES
+from claudefs.sessions.processes import inferred_registration
 from claudefs.sessions.roster import rosters
 from claudefs.sessions.running import registrations
 from claudefs.transcript.records import relocation
