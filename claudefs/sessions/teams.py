@@ -87,7 +87,9 @@ class Teams:
         if session_id not in self._files and not self._has_listed:
             if len(self._files) < _LOOKUPS:
                 file = session_file(self._root, session_id)
-                self._files[session_id] = file and SessionFiles(file, agents_of(file, ignore))
+                self._files[session_id] = (
+                    SessionFiles(file, agents_of(file, ignore)) if file else None
+                )
             else:
                 found = group_by_session(project_folders(self._root))
                 self._files |= {s.main.session_id: s for s in found if not s.main.agent_id}

@@ -174,7 +174,7 @@ def test_a_wrong_path_is_refused(words, complaint):
     ("typed", "offered"),
     [
         ("tail --fields kind,input.com", "kind,input.command"),
-        ("teams --fields members.sta", "members.status"),
+        ("teams --fields members.status_", "members.status_since"),
         ("watch --fields record.input.com", "record.input.command"),
         ("inbox --fields payload.taskI", "payload.taskId"),
         ("sessions latest --fields resu", "resume"),

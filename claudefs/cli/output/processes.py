@@ -6,7 +6,6 @@ from claudefs.base.paths import base_name, with_relative_paths
 from claudefs.cli.output.printer import View
 from claudefs.cli.output.table import Column, key
 from claudefs.model.live import PLAN_APPROVAL, Process
-from claudefs.transcript.tools import PLAN_TOOL
 
 _STATUS_STYLES = {
     "waiting": "bold yellow",
@@ -32,6 +31,8 @@ def status_of(process: Json) -> str:
 
 def doing(agent: Json) -> str:
     """Say what a process or a member runs, waits for or failed on, and which teammate asks."""
+    from claudefs.transcript.tools import PLAN_TOOL  # not needed for the help
+
     reason, tool = agent["waiting_for"], agent["tool"]
     call = with_relative_paths(agent["tool_call"] or "", agent["cwd"])
     if reason and tool == PLAN_TOOL:
