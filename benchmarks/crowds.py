@@ -77,6 +77,23 @@ def messages(root: Path, count: int) -> None:
     _write_session(root, SESSION, records)
 
 
+def teams(root: Path, count: int) -> None:
+    """Sessions in one project, each of which leads a team. Every other team has a pane."""
+    for number in range(count):
+        lead, mate = _session_id(number), _session_id(count + number)
+        name = f"session-{lead[:8]}"
+        backend = "tmux" if number % 2 else "in-process"
+        members = [{"name": "team-lead"}, {"name": "builder", "backendType": backend}]
+        config = {"name": name, "leadSessionId": lead, "members": members}
+        _write(root / f"teams/{name}/config.json", json.dumps(config))
+        _write(root / f"teams/{name}/inboxes/team-lead.json", "[]")
+        mail = '<teammate-message teammate_id="builder">\nDone\n</teammate-message>'
+        _write_session(root, lead, [*_turn(number), _record("user", mail, number)])
+        if backend == "tmux":
+            named = {"teamName": name, "agentName": "builder"}
+            _write_session(root, mate, [record | named for record in _turn(number)])
+
+
 def todo_files(root: Path, count: int) -> None:
     _write_session(root, SESSION, _turn(0))
     for name in map(_session_id, range(count)):

@@ -82,6 +82,12 @@ CROWDS = [
             "watch",
         ],
     ),
+    Crowd(
+        "teams",
+        150,
+        crowds.teams,
+        ["teams", "inbox --history", "watch", "watch --initial", "wait message --since 2026-01-01"],
+    ),
     Crowd("todo files", 1000, crowds.todo_files, ["todos", "doctor", _ARCHIVE, "watch"]),
 ]
 

@@ -136,7 +136,8 @@ class Activities:
         teams, member = self._teams, team.members.get(name)
         file = file or teams.transcript_of(team, name)
         lead = teams.lead_process(team)
-        whole = self.of_process(lead) if lead else Activity(None)
+        is_relevant = lead is not None and (name == team.lead or lead.status == "waiting")
+        whole = self.of_process(lead) if lead and is_relevant else Activity(None)
         turn = self._turn(file) if file else _read_turn([])
         own = turn.activity
         if name == team.lead and whole.state not in (None, "gone"):

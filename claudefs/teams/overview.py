@@ -75,16 +75,10 @@ class _TeamState:
     def __init__(self, root: Root, roster: Roster, teams: Teams) -> None:
         self._roster, self._teams = roster, teams
         self._activities = Activities(root, teams)
-        ids = {file.session_id for files in teams.transcripts(roster).values() for file in files}
         self._entries = mail_of(roster, root.on_damage)
-        deliveries = [
-            message
-            for message in MailHistory(root, teams).of_sessions(sorted(ids))
-            if message.team and roster.is_called(message.team)
-        ]
-        self.mail = sorted(
-            merge_mail(self._entries, deliveries), key=lambda message: message.timestamp or ""
-        )
+        history = MailHistory(root, teams)
+        mail = merge_mail(self._entries, history.of_team(roster))
+        self.mail = newest_first(history.with_undelivered(mail, [roster]))[::-1]
         self.tasks = read_list(root, list_of_team(root, roster))
 
     def team(self) -> Team:

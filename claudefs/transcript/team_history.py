@@ -23,6 +23,8 @@ TaskStepKind = Literal["created", "updated", "seen", "assigned"]
 
 MAIL = EventFilter(kinds=["message"], subagents=True)
 _MAIL_NEEDLES = Needles((*(tag.encode() for tag in content.MAIL_TAGS), b'"peer"', b'"channel"'))
+_SENDING = EventFilter(kinds=["tool_result"], tools=["SendMessage"])
+_SENDING_NEEDLES = Needles((b'"routing"',))
 _TASK_TOOLS = (*tools.TASK_TOOLS, "TaskGet")
 # The last two also find reminders, assignments, and a result that was written before its call.
 _TASK_NEEDLES = Needles((b'"Task', b"ask #", b'"task'))
@@ -37,6 +39,16 @@ class Membership(NamedTuple):
 
     team: str | None
     agent: str | None
+
+
+class SentMail(NamedTuple):
+    """Plain mail to one teammate, as its sender's call records it."""
+
+    to: str
+    text: str
+    timestamp: str
+    summary: str | None
+    color: str | None
 
 
 class TeamChange(NamedTuple):
@@ -96,6 +108,19 @@ def messages_in_record(parsed: ParsedRecord) -> Iterator[tuple[Event, content.Wr
                 event.from_, event.text, None, None, event.subtype == "teammate"
             )
             yield event, shown.get((event.from_, event.text), bare)
+
+
+def sent_mail(file: Transcript) -> Iterator[SentMail]:
+    for parsed in read_matching(file, _SENDING, _SENDING_NEEDLES, ignore):
+        for step in parsed.answered:
+            inputs, outcome = effect_of(step) or ({}, {})
+            routing = as_object(outcome.get("routing"))
+            text = as_text(inputs.get("message")) or as_text(inputs.get("content"))
+            summary, color = as_text(inputs.get("summary")), as_text(routing.get("senderColor"))
+            for to in map(as_text, as_list(outcome.get("recipients")) or [routing.get("target")]):
+                if to and text:
+                    time = step.record.timestamp or ""
+                    yield SentMail(to.removeprefix("@"), text, time, summary, color)
 
 
 def team_changes(file: Transcript) -> Iterator[TeamChange]:

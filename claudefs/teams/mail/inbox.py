@@ -7,6 +7,7 @@ id joins the two, so they are matched by what they say, to whom, and when.
 
 from bisect import bisect_left, insort
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from heapq import heappop, heappush
 from typing import NamedTuple
 
@@ -103,6 +104,18 @@ def merge_mail(entries: list[Message], deliveries: Iterable[Message]) -> list[Me
     for entry in entries:
         deduplicator.is_new(entry)
     return [*entries, *(each for each in deliveries if not deduplicator.take_partner(each))]
+
+
+def not_among(sent: list[Message], known: list[Message]) -> list[Message]:
+    """Return the senders' copies that are neither in an inbox nor delivered.
+
+    A sender's copy is dated before both, so it stands to them as an entry does to its delivery.
+    """
+    deduplicator = Deduplicator()
+    for message in known:
+        deduplicator.is_new(replace(message, source="transcript"))
+    oldest_first = sorted(sent, key=lambda message: message.timestamp or "")
+    return [m for m in oldest_first if not deduplicator.take_partner(replace(m, source="file"))]
 
 
 class Deduplicator:

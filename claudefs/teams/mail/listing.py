@@ -13,12 +13,12 @@ from claudefs.model.teams import Message
 from claudefs.sessions.files import transcripts_of
 from claudefs.sessions.locating import session_file
 from claudefs.sessions.resolve import session_id_of
-from claudefs.sessions.roster import LEAD, MemberConfig, Roster, rosters
+from claudefs.sessions.roster import LEAD, MemberConfig, Roster, rosters, teams_within
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import files_or_history, select_all
 from claudefs.sessions.teams import Teams
 from claudefs.teams.mail.address import Address, find_recipient, parse_address
-from claudefs.teams.mail.inbox import mail_of, make_message, merge_mail
+from claudefs.teams.mail.inbox import mail_of, make_message, merge_mail, not_among
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.ownership import originals
 from claudefs.transcript.pairing import ParsedRecord
@@ -27,6 +27,7 @@ from claudefs.transcript.team_history import (
     mail_records,
     membership,
     messages_in_record,
+    sent_mail,
 )
 
 
@@ -47,13 +48,33 @@ class MailHistory:
         return self._read(f for f in files if f.summary is None or f.summary.overlaps(period))
 
     def of_team(self, team: Roster) -> Iterator[Message]:
-        """Yield the mail of a team's lead, and of the teammates that run in its process."""
-        return self.of_sessions(team.lead_session_ids(self._teams.registered))
+        """Yield the mail that a team's members have read."""
+        files = (file for own in self._teams.transcripts(team).values() for file in own)
+        found = self.of_sessions(sorted({file.session_id for file in files}))
+        return (message for message in found if message.team and team.is_called(message.team))
 
     def of_sessions(self, ids: Iterable[str | None]) -> Iterator[Message]:
         """Yield the mail of these sessions and of their subagents."""
         found = (self._teams.files_of(session_id) for session_id in ids if session_id)
         return self._read(transcripts_of(filter(None, found)))
+
+    def with_undelivered(self, known: list[Message], teams: Iterable[Roster]) -> list[Message]:
+        """Add to the `known` mail what these teams' members have sent, and no one has yet read.
+
+        A lead empties its inbox at once, but holds the mail while it works or shows a dialog.
+        """
+        sent = [message for team in teams for message in self._sent_in(team)]
+        return [*known, *not_among(sent, known)] if sent else known
+
+    def _sent_in(self, team: Roster) -> Iterator[Message]:
+        for name, files in self._teams.transcripts(team).items():
+            for file in files:
+                for sent in sent_mail(file):
+                    if sent.timestamp >= (team.created or ""):
+                        message = make_message(team.name, sent.to, name, sent.text)
+                        message.timestamp, message.source = sent.timestamp, "transcript"
+                        message.summary, message.color = sent.summary, sent.color
+                        yield message
 
     def messages_in(self, file: Transcript, parsed: ParsedRecord) -> Iterator[Message]:
         """Yield the messages that one record delivered."""
@@ -156,9 +177,12 @@ def _mail_to(
     root: Root, recipient: Address | None, project: ProjectName, history: bool
 ) -> list[Message]:
     scope = None if recipient else project  # With an address, the project only helps to resolve it.
-    messages = [entry for team in rosters(root, scope) for entry in mail_of(team, root.on_damage)]
+    known = rosters(root)
+    teams = teams_within(known, scope)
+    messages = [entry for team in teams for entry in mail_of(team, root.on_damage)]
     if history:
-        messages = merge_mail(messages, MailHistory(root).everywhere(scope))
+        past = MailHistory(root, Teams(root, known))
+        messages = past.with_undelivered(merge_mail(messages, past.everywhere(scope)), teams)
     if recipient is None:
         return messages
     return list(filter(resolve_address(root, recipient, project, messages).matches, messages))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 
-from tools.client.checks import live, mail, move, recipes, tasks, waits
+from tools.client.checks import live, mail, move, recipes, states, tasks, waits
 from tools.client.checks.command import Failure
 from tools.client.checks.harness import EITHER_TEAMMATE, IN_PROCESS, Harness, Setup
 from tools.client.sandbox import Sandbox
@@ -47,6 +47,12 @@ CHECKS = {
     "wait-tasks": Check(waits.tasks),
     "wait-tasks-wiped": Check(waits.wiped_tasks),
     "ps": Check(live.ps, since=_REGISTRY_VERSION),
+    "state-work": Check(states.work, setups=states.SETUPS),
+    "state-permission": Check(states.permission, setups=states.SETUPS),
+    "state-mail-in-transit": Check(states.mail_in_transit, setups=states.SETUPS),
+    "state-api-error": Check(states.api_error, setups=states.SETUPS),
+    "state-shutdown": Check(states.shutdown, setups=states.SETUPS),
+    "state-plan": Check(states.plan, setups=states.SETUPS),
     "wait-session": Check(waits.session, since=_REGISTRY_VERSION),
     "projects-move": Check(move.move),
     "projects-move-named": Check(move.move_with_named_folder, since="2.1.358"),
