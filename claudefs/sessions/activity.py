@@ -140,8 +140,8 @@ class Activities:
         whole = self.of_process(lead) if lead and is_relevant else Activity(None)
         turn = self._turn(file) if file else _read_turn([])
         own = turn.activity
-        if name == team.lead and whole.state not in (None, "gone"):
-            is_for_others = whole.agent or (whole.state == "working" and _has_ended(own))
+        if lead and name == team.lead and whole.state not in (None, "gone"):
+            is_for_others = whole.agent or (lead.status == "busy" and _has_ended(own))
             return own if is_for_others and team.teammates else whole
         if member is None:
             return Activity("gone")

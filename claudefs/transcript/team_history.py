@@ -44,6 +44,7 @@ class Membership(NamedTuple):
 class SentMail(NamedTuple):
     """Plain mail to one teammate, as its sender's call records it."""
 
+    call_id: str | None
     to: str
     text: str
     timestamp: str
@@ -119,8 +120,8 @@ def sent_mail(file: Transcript) -> Iterator[SentMail]:
             summary, color = as_text(inputs.get("summary")), as_text(routing.get("senderColor"))
             for to in map(as_text, as_list(outcome.get("recipients")) or [routing.get("target")]):
                 if to and text:
-                    time = step.record.timestamp or ""
-                    yield SentMail(to.removeprefix("@"), text, time, summary, color)
+                    call_id, time = step.event.tool_use_id, step.record.timestamp or ""
+                    yield SentMail(call_id, to.removeprefix("@"), text, time, summary, color)
 
 
 def team_changes(file: Transcript) -> Iterator[TeamChange]:

@@ -68,13 +68,14 @@ class MailHistory:
 
     def _sent_in(self, team: Roster) -> Iterator[Message]:
         for name, files in self._teams.transcripts(team).items():
-            for file in files:
-                for sent in sent_mail(file):
-                    if sent.timestamp >= (team.created or ""):
-                        message = make_message(team.name, sent.to, name, sent.text)
-                        message.timestamp, message.source = sent.timestamp, "transcript"
-                        message.summary, message.color = sent.summary, sent.color
-                        yield message
+            # Some clients start a new file for each turn, which repeats the earlier ones.
+            calls = {(each.call_id, each.to): each for file in files for each in sent_mail(file)}
+            for sent in calls.values():
+                if sent.timestamp >= (team.created or ""):
+                    message = make_message(team.name, sent.to, name, sent.text)
+                    message.timestamp, message.source = sent.timestamp, "transcript"
+                    message.summary, message.color = sent.summary, sent.color
+                    yield message
 
     def messages_in(self, file: Transcript, parsed: ParsedRecord) -> Iterator[Message]:
         """Yield the messages that one record delivered."""
