@@ -20,7 +20,7 @@ from claudefs.base.root import (
     refuse,
 )
 from claudefs.cli import FAILED, NO, Surroundings
-from claudefs.cli.output.console import Console
+from claudefs.cli.output.console import Captured, Console
 from claudefs.cli.output.printer import Printer
 
 _MOST_JOBS = 16
@@ -113,6 +113,16 @@ class App:
                 else:
                     self.console.error(text)
                     self._has_lost_output = True
+
+    @contextmanager
+    def capturing(self) -> Iterator[Captured]:
+        """Collect what would be printed, with warnings also of damage that was met before."""
+        self._warnings = _Warnings(self.console, strict=self.strict)
+        with self.console.capturing() as captured:
+            try:
+                yield captured
+            finally:
+                self._warnings.sum_up()
 
     def read_also(self, names: Iterable[str]) -> None:
         """Add these roots, which must exist, and those in $CLAUDEFS_ALSO, which need not."""

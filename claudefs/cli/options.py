@@ -303,6 +303,7 @@ redact_pattern = click.option(
     help="Also redact whatever matches this regular expression.",
 )
 full = flag("--full", help="On a terminal, cut nothing short.")
+board = flag("-f", "--follow", help="On a terminal, keep the view up to date until Ctrl-C.")
 poll = flag(
     "--poll",
     help="Check the files at intervals, where changes are not announced, as on a network drive.",

@@ -13,7 +13,7 @@ from claudefs.base.codec import Json
 from claudefs.base.errors import UsageError
 from claudefs.base.human import icon
 from claudefs.base.screen_text import fit, safe_line, width
-from claudefs.cli import options
+from claudefs.cli import board, options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
 from claudefs.cli.output.console import Console
@@ -140,10 +140,12 @@ TODOS = View(
 @options.flag("--ready", help="Only pending tasks that wait for no unfinished task.")
 @options.flag("-a", "--all", "include_hidden", help="Also list deleted and internal tasks.")
 @options.history
-def list_(app: App, **given: Any) -> None:
+@options.board
+def list_(app: App, follow: bool, **given: Any) -> None:
     """List the tasks of one list, or of all.
 
     $ claudefs tasks list shop-crew --status pending,in_progress
+    $ claudefs tasks list shop-crew -f  # a live board
     $ claudefs tasks list latest --history  # also after Claude Code deleted them
 
     The icons are [ ] pending, [=] in progress, [X] completed and [-] deleted.
@@ -152,11 +154,12 @@ def list_(app: App, **given: Any) -> None:
     the transcripts. On a terminal that happens by itself, if you name a LIST whose files are gone.
     Some sessions keep a checklist instead of tasks: see `todos`.
     """
-    found = claudefs.list_tasks(app.root, fall_back=app.out.is_terminal_view, **given)
+    read = partial(claudefs.list_tasks, app.root, fall_back=app.out.is_terminal_view, **given)
     if_empty = _no_tasks(given["task_list"], given["history"])
     if given["statuses"] or given["owner"] or given["ready"]:
         if_empty = "no task passes the filters"
-    app.out.rows(found, TASKS, if_empty)
+    draw = partial(app.out.rows, view=TASKS, empty=if_empty)
+    board.show(app, read, draw, follow, ["task", "team"])
 
 
 def _no_tasks(task_list: str | None, history: bool) -> str:
@@ -363,7 +366,8 @@ def _label(task: Task) -> str:
 )
 @options.history
 @options.limit("Only the first N items.")
-def todos(app: App, session: str | None, **given: Any) -> None:
+@options.board
+def todos(app: App, session: str | None, follow: bool, **given: Any) -> None:
     """List the checklists that agents keep for themselves.
 
     $ claudefs todos latest
@@ -376,9 +380,11 @@ def todos(app: App, session: str | None, **given: Any) -> None:
     itself, if you name a SESSION whose checklist is empty. Many sessions keep a task list instead:
     see `tasks`.
     """
-    found = claudefs.list_todos(app.root, session, fall_back=app.out.is_terminal_view, **given)
+    given["fall_back"] = app.out.is_terminal_view
+    read = partial(claudefs.list_todos, app.root, session, **given)
     if_empty = "no todo passes the filter" if given["statuses"] else "no todos"
     if session is None and not given["history"]:
         if_empty += " in the files or a running session; name a session, or give --history"
     instead = system.shell_line("claudefs", "tasks", session) if session else "claudefs tasks"
-    app.out.rows(found, TODOS, f"{if_empty}; for task lists, try `{instead}`")
+    draw = partial(app.out.rows, view=TODOS, empty=f"{if_empty}; for task lists, try `{instead}`")
+    board.show(app, read, draw, follow, ["todo", "process"])

@@ -4,9 +4,9 @@ import errno
 import io
 import os
 import time
-from collections.abc import Mapping
-from contextlib import suppress
-from typing import IO, TYPE_CHECKING, TextIO
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import IO, TYPE_CHECKING, NamedTuple, TextIO
 
 from claudefs.base import system
 from claudefs.base.errors import Terminated
@@ -66,6 +66,13 @@ def _wait_for(pager: "Popen[bytes]", pipe: IO[bytes]) -> None:
             continue
 
 
+class Captured(NamedTuple):
+    """The texts that were meant for standard output, and the lines for standard error."""
+
+    output: list[str]
+    remarks: list[str]
+
+
 class Console:
     """Writes results and remarks to the standard streams.
 
@@ -87,6 +94,7 @@ class Console:
         self._stdout, self._stderr, self._environ = stdout, stderr, environ
         self._is_tty = self._stdout.isatty()
         self.terminal = self._is_tty or pretty
+        self.can_redraw = self._is_tty and environ.get("TERM") != "dumb"
         self.color = self._wants_color(color, self._stdout)
         self.paint = _painted if self.color else _unpainted
         self._paint_error = _painted if self._wants_color(color, self._stderr) else _unpainted
@@ -97,13 +105,25 @@ class Console:
         self._sink: IO[bytes] = self._stdout.buffer
         self._pager: Popen[bytes] | None = None
         self._held_remarks: list[str] = []
+        self._captured: Captured | None = None
         self._next_bar_at = time.monotonic() + _PROGRESS_AFTER_SECONDS
         self._bar_is_shown = False
         if self._is_tty or self._stderr.isatty():
             system.enable_escape_sequences()
 
+    @contextmanager
+    def capturing(self) -> Iterator[Captured]:
+        """Collect text and remarks instead of printing them."""
+        self._captured = Captured([], [])
+        try:
+            yield self._captured
+        finally:
+            self._captured = None
+
     def write(self, text: str) -> None:
-        if self._is_tty:
+        if self._captured:
+            self._captured.output.append(text)
+        elif self._is_tty:
             self.write_bytes(_encoded(text, self._stdout.encoding))
         else:
             self.write_bytes(text.encode("utf-8", "surrogateescape"))
@@ -188,8 +208,8 @@ class Console:
             self._to_stderr("\r\x1b[K")
 
     def _remark(self, line: str) -> None:
-        if self._pager:  # the pager would draw over it
-            self._held_remarks.append(line + "\n")
+        if self._captured or self._pager:  # the pager would draw over it
+            (self._captured.remarks if self._captured else self._held_remarks).append(line + "\n")
             return
         self._erase_bar()
         with suppress(OSError):
