@@ -16,14 +16,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from claudefs.base.codec import as_id
+from claudefs.base.disk.files import names_in
 from claudefs.base.errors import ignore
-from claudefs.base.layout import generated_name
+from claudefs.base.layout import GENERATED_PREFIX, generated_name
 from claudefs.base.paths import encode_path
 from claudefs.base.root import Root, quietly
 from claudefs.base.times import to_epoch
 from claudefs.sessions.files import (
     SessionFiles,
     group_by_session,
+    is_uuid,
     nested_agents,
     project_folders,
     read_folder,
@@ -66,12 +68,23 @@ class Teams:
         self._last_stated: dict[str, str] = {}  # by session
         self._files: dict[str, SessionFiles | None] = {}  # by session
         self._has_listed = False
+        self._named_lists: set[str] | None = None
         self._members: dict[str, dict[str, list[Transcript]]] = {}  # by team's folder
         self._unsorted: dict[str, list[Transcript]] = {}  # by folder, the oldest first
         self._sorted: dict[str, list[Transcript]] = defaultdict(list)  # by team
 
     def called(self, name: str) -> Roster | None:
         return self._named.get(plain_name(name))
+
+    def is_named_list(self, name: str) -> bool:
+        """Whether a task list is called after no team and no session."""
+        return not (is_uuid(name) or name.startswith((GENERATED_PREFIX, ".")) or self.called(name))
+
+    def named_lists(self) -> set[str]:
+        if self._named_lists is None:
+            names = names_in(self._root.layout.tasks, ignore)
+            self._named_lists = set(filter(self.is_named_list, names))
+        return self._named_lists
 
     def processes_of(self, session_id: str) -> list[Registration]:
         return self._processes.get(session_id, [])

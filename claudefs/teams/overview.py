@@ -16,7 +16,8 @@ from claudefs.sessions.teams import Teams
 from claudefs.teams.mail.address import find_team
 from claudefs.teams.mail.inbox import mail_of, merge_mail
 from claudefs.teams.mail.listing import MailHistory, newest_first
-from claudefs.teams.tasks.files import high_water_mark, is_hidden, list_of_team, read_list
+from claudefs.teams.tasks.files import high_water_mark, is_hidden, read_list
+from claudefs.teams.tasks.in_force import list_of_team
 from claudefs.teams.tasks.listing import list_tasks
 
 _LATEST_MAIL = 5
@@ -57,9 +58,8 @@ def show_team(
     else:
         roster = find_team(root, name_of(team), known, project)
     state = _TeamState(root, roster, Teams(root, known))
-    task_list = list_of_team(root, roster)
-    if fall_back and not state.tasks and high_water_mark(root, task_list):
-        state.tasks = list_tasks(root, task_list, fall_back=True)
+    if fall_back and not state.tasks and high_water_mark(root, state.task_list):
+        state.tasks = list_tasks(root, state.task_list, fall_back=True)
     latest_mail = newest_first(state.mail)[:_LATEST_MAIL]
     return TeamDetails(**vars(state.team()), latest_mail=latest_mail)
 
@@ -79,7 +79,8 @@ class _TeamState:
         history = MailHistory(root, teams)
         mail = merge_mail(self._entries, history.of_team(roster))
         self.mail = newest_first(history.with_undelivered(mail, [roster]))[::-1]
-        self.tasks = read_list(root, list_of_team(root, roster))
+        self.task_list = list_of_team(root, teams, roster)
+        self.tasks = read_list(root, self.task_list)
 
     def team(self) -> Team:
         roster = self._roster

@@ -220,9 +220,9 @@ def update(app: App, task_list: str, task_id: str, **given: Any) -> None:
     $ claudefs tasks update shop-crew 3 --status completed
     $ claudefs tasks update shop-crew 4 --owner ''  # take it from its owner
 
-    A dependency is recorded in both of its tasks, and one that would make a cycle is refused. If
-    the command fails, the error says what was changed, if anything. If it is killed, run it again
-    to finish the job.
+    The owner of each task that becomes ready is told. A dependency is recorded in both of its
+    tasks, and one that would make a cycle is refused. If the command fails, the error says what
+    was changed, if anything. If it is killed, run it again to finish the job.
     """
     if all(given[name] in (None, []) for name in given.keys() - {"sender", "project"}):
         raise UsageError("say what to change: --status, --owner, --subject, ...")

@@ -190,11 +190,13 @@ def _tasks(request: Request) -> Candidates:
 
 def _list_folder(root: Root, name: str) -> str | None:
     """Find a task list by name alone. `find_list` may read every transcript for a title."""
-    from claudefs.sessions.roster import team_called
-    from claudefs.teams.tasks.files import list_names, list_of_team
+    from claudefs.sessions.teams import Teams
+    from claudefs.teams.tasks.files import list_names
+    from claudefs.teams.tasks.in_force import list_of_team
 
-    if team := team_called(_rosters(root), name):
-        return list_of_team(root, team)
+    teams = Teams(root, _rosters(root))
+    if team := teams.called(name):
+        return list_of_team(root, teams, team)
     folders = list_names(root)
     if name in folders:
         return name

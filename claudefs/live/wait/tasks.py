@@ -60,7 +60,7 @@ def wait_for_tasks(
     awaited, earliest = as_task_ids(ids), optional_timestamp(since) or ""
 
     def new_tracker() -> _ListTracker:
-        return _ListTracker(root, find_or_name_list(root, name, project), awaited, earliest)
+        return _ListTracker(root, find_or_name_list(root, name, project).name, awaited, earliest)
 
     with closing(Wakeups(root, poll=poll, timeout=timeout)) as wakeups:
         lists = stamp_of(root.layout.tasks)

@@ -20,13 +20,12 @@ from claudefs.base.disk.interrupts import uninterrupted
 from claudefs.base.disk.lock import Locks
 from claudefs.base.disk.owners import make_file
 from claudefs.base.errors import ClaudefsError, UsageError, ignore, reason_of, unknown_name
-from claudefs.base.root import Root, RootOrPath, as_root, quietly
+from claudefs.base.root import Root, RootOrPath, as_root
 from claudefs.model.arguments import SessionName, name_of
 from claudefs.model.teams import DEFAULT_SENDER
 from claudefs.model.work import STATUSES, Task
-from claudefs.sessions.roster import Roster, rosters, team_called
 from claudefs.sessions.scope import ProjectName
-from claudefs.teams.mail.send import Draft, check_sender, check_text, send_to_inbox
+from claudefs.teams.mail.send import check_text
 from claudefs.teams.tasks.dependencies import Dependencies, spell_chain
 from claudefs.teams.tasks.files import (
     REQUIRED,
@@ -42,6 +41,7 @@ from claudefs.teams.tasks.files import (
     task_path,
 )
 from claudefs.teams.tasks.lists import find_list, find_or_name_list
+from claudefs.teams.tasks.telling import Owners
 
 _MARKER = ".claudefs-unfinished-"
 
@@ -213,8 +213,8 @@ def add_task(
     Once the task is saved, `on_saved` gets it, even if a signal comes or the owner is not told.
     """
     root, task_list = as_root(root), name_of(task_list)
-    name = (find_or_name_list if create else find_list)(root, task_list, project)
-    team = _checked_team(root, name, owner, sender)
+    found = (find_or_name_list if create else find_list)(root, task_list, project)
+    name, owners = found.name, Owners(root, found, owner, sender)
     fields = _checked_fields(
         subject=subject, description=description, activeForm=active_form, owner=owner
     )
@@ -228,8 +228,11 @@ def add_task(
                 edit.task(task_id).update(fields)
                 edit.link(task_id, blockers)
             edit.commit(task_id, more_follows=bool(owner))
-            task = _reread(root, name, task_id)
-        _announce(root, team, task, owner, sender, on_saved)
+            task, tasks = _reread(root, name, task_id)
+        try:
+            owners.tell(task, tasks)
+        finally:  # last, since the caller's printing may stall or fail
+            on_saved(task)
     return task
 
 
@@ -251,13 +254,14 @@ def update_task(
 ) -> Task:
     """Change what is given. An empty `owner` clears it; the status `deleted` removes the task.
 
+    A new owner is told, and so are the owners of the tasks that become ready.
     Once the change is saved, `on_saved` gets the task, as in `add_task`.
     """
     if status not in (None, *STATUSES):
         raise unknown_name("status", str(status), STATUSES)
     root, task_id = as_root(root), as_task_id(task_id)
-    name = find_list(root, name_of(task_list), project)
-    team = _checked_team(root, name, owner, sender)
+    found = find_list(root, name_of(task_list), project)
+    name, owners = found.name, Owners(root, found, owner, sender)
     fields = _checked_fields(
         subject=subject, description=description, activeForm=active_form, owner=owner, status=status
     )
@@ -265,21 +269,38 @@ def update_task(
     request = {"update": task_id, "fields": fields, "blocked_by": added, "unblock": removed}
     with editing(root, name, request) as edit:
         if status == "deleted":
-            task = _delete(root, name, edit, task_id)
+            task, waiting, tasks = _delete(root, name, edit, task_id)
+        else:
+            with edit.locking([task_id, *added, *removed]):
+                graph = _graph_with(root, name, [task_id, *added])
+                _refuse_cycle(graph, task_id, set(added))
+                waiting = _held_back(edit, graph.tasks.values(), task_id)
+                edit.task(task_id).update(fields)
+                edit.link(task_id, added)
+                edit.unlink(task_id, "blockedBy", removed)
+                for blocker in graph.tasks.keys() & removed:
+                    edit.unlink(blocker, "blocks", [task_id])
+                edit.commit(task_id, more_follows=bool(owner or waiting))
+                task, tasks = _reread(root, name, task_id)
+        try:
+            owners.tell(task, tasks, waiting)
+        finally:
             on_saved(task)
-            return task
-        with edit.locking([task_id, *added, *removed]):
-            graph = _graph_with(root, name, [task_id, *added])
-            _refuse_cycle(graph, task_id, set(added))
-            edit.task(task_id).update(fields)
-            edit.link(task_id, added)
-            edit.unlink(task_id, "blockedBy", removed)
-            for blocker in graph.tasks.keys() & removed:
-                edit.unlink(blocker, "blocks", [task_id])
-            edit.commit(task_id, more_follows=bool(owner))
-            task = _reread(root, name, task_id)
-        _announce(root, team, task, owner, sender, on_saved)
     return task
+
+
+def _held_back(edit: Edit, tasks: Iterable[Task], task_id: str) -> set[str]:
+    """Return the ids of the owned tasks that an edit of this one may make ready.
+
+    Those that an earlier attempt made ready count too, since it may have told nobody.
+    """
+    is_repeated = edit.earlier_attempt() is not None
+    return {
+        task.id
+        for task in tasks
+        if task.owner and task.status == "pending" and (is_repeated or not task.ready)
+        if task_id in (task.id, *task.blocked_by)
+    }
 
 
 def _refuse_cycle(graph: Dependencies, task_id: str, blockers: set[str]) -> None:
@@ -288,8 +309,11 @@ def _refuse_cycle(graph: Dependencies, task_id: str, blockers: set[str]) -> None
         raise UsageError(f"that would make a cycle: {spell_chain([*chain, task_id])}")
 
 
-def _delete(root: Root, name: str, edit: Edit, task_id: str) -> Task:
-    """Remove a task's file, and its id from every task that names it, even if the file is gone."""
+def _delete(root: Root, name: str, edit: Edit, task_id: str) -> tuple[Task, set[str], list[Task]]:
+    """Remove a task's file, and its id from every task that names it, even if the file is gone.
+
+    Returns the task, the ids of those that it held back, and the list as it is afterwards.
+    """
 
     def read() -> tuple[Task, list[str]]:
         tasks = {task.id: task for task in read_list(root, name)}
@@ -305,11 +329,12 @@ def _delete(root: Root, name: str, edit: Edit, task_id: str) -> Task:
         with edit.locking([task_id, *locked]):
             task, others = read()
             if set(others) <= set(locked):  # else one was linked while we waited for the locks
+                waiting = _held_back(edit, read_list(root, name), task_id)
                 for other in others:
                     edit.unlink(other, "blocks", [task_id])
                     edit.unlink(other, "blockedBy", [task_id])
                 edit.commit(task_id, delete=True)
-                return replace(task, status="deleted", ready=False)
+                return replace(task, status="deleted", ready=False), waiting, read_list(root, name)
 
 
 def _checked_fields(**fields: str | None) -> Json:
@@ -339,47 +364,10 @@ def _check_exists(root: Root, name: str, tasks: dict[str, Task], task_id: str) -
         raise unknown_name(f"task of {name}", task_id, tasks)
 
 
-def _checked_team(root: Root, name: str, owner: str | None, sender: str) -> Roster | None:
-    """Return the list's team, if it has one, having checked the sender and the owner."""
-    check_sender(sender)
-    team = team_called(rosters(quietly(root)), name)
-    if team and owner and owner not in team.members:
-        raise unknown_name(f"member of {team.name}", owner, team.members)
-    return team
-
-
-def _reread(root: Root, name: str, task_id: str) -> Task:
-    for task in read_list(root, name):
+def _reread(root: Root, name: str, task_id: str) -> tuple[Task, list[Task]]:
+    """Return a task as it was saved, and all of its list."""
+    tasks = read_list(root, name)
+    for task in tasks:
         if task.id == task_id:
-            return task
+            return task, tasks
     raise ClaudefsError(f"task {task_id} was saved, and then removed by someone else")
-
-
-def _announce(
-    root: Root,
-    team: Roster | None,
-    task: Task,
-    new_owner: str | None,
-    sender: str,
-    on_saved: Callable[[Task], None],
-) -> None:
-    """Tell a new owner, and then the caller, whose printing may stall or fail."""
-    try:
-        if new_owner:
-            _tell_owner(root, team, task, sender)
-    finally:
-        on_saved(task)
-
-
-def _tell_owner(root: Root, team: Roster | None, task: Task, sender: str) -> None:
-    if team is None or task.owner is None:
-        root.on_notice(f"{task.list} is no team's list, so nobody was told of the assignment")
-        return
-    payload = {"taskId": task.id, "subject": task.subject, "description": task.description}
-    draft = Draft(sender=sender, type="task_assignment", payload=payload)
-    try:
-        failure = send_to_inbox(root, team, task.owner, draft).error
-    except UsageError as error:  # the task as a whole may be too long for a message
-        failure = str(error)
-    if failure:
-        raise ClaudefsError(f"task {task.id} was saved, but its owner was not told: {failure}")

@@ -9,7 +9,6 @@ from typing import Any
 from claudefs.base.codec import TYPE_NAMES, Json, as_id, as_list, as_text
 from claudefs.base.disk.files import (
     decode_text,
-    entries,
     files_in,
     read_bytes,
     read_object,
@@ -20,7 +19,6 @@ from claudefs.base.errors import Damage, OnDamage, UsageError, ignore
 from claudefs.base.root import Root
 from claudefs.model import arguments
 from claudefs.model.work import STATUSES, Task
-from claudefs.sessions.roster import Roster
 from claudefs.teams.tasks.dependencies import Dependencies
 
 # A task's id as a caller gives it: `3`, `"3"` or `"#3"`.
@@ -35,6 +33,8 @@ OPTIONAL: dict[str, type] = {"activeForm": str, "owner": str, "metadata": dict}
 _FIELDS = REQUIRED | OPTIONAL
 _SPELLINGS = {name.lower(): name for name in _FIELDS}
 _MOST_DIGITS = 18
+# What we add to the description in the assignment of a blocked task.
+BLOCKED_NOTE = "\n\nThis task is blocked. Do not start it before these are completed: "
 
 
 def as_task_id(given: TaskId) -> str:
@@ -54,10 +54,11 @@ def list_names(root: Root) -> list[str]:
     return [entry.name for entry in subfolders(root.layout.tasks, root.on_damage)]
 
 
-def list_of_team(root: Root, team: Roster) -> str:
-    """Return a team's list. Of old clients' two spellings of a name, the one in use counts."""
-    spellings = (team.folder, team.mail_folder)
-    return max(spellings, key=lambda folder: len(entries(root.layout.task_list(folder), ignore)))
+def list_is_unused(root: Root, name: str) -> bool:
+    """Whether a list has never had a task."""
+    return not (
+        files_in(root.layout.task_list(name), ".json", ignore) or high_water_mark(root, name)
+    )
 
 
 def high_water_mark(root: Root, name: str) -> int:

@@ -21,8 +21,15 @@ from claudefs.sessions.roster import file_name, rosters
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import select_all
 from claudefs.sessions.teams import Teams
-from claudefs.teams.tasks.files import apply_fields, id_order, list_names, merge_ids, read_list
-from claudefs.teams.tasks.lists import list_called_after
+from claudefs.teams.tasks.files import (
+    BLOCKED_NOTE,
+    apply_fields,
+    id_order,
+    list_names,
+    merge_ids,
+    read_list,
+)
+from claudefs.teams.tasks.in_force import list_called_after
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.ownership import originals
 from claudefs.transcript.team_history import TaskStep, task_steps
@@ -132,7 +139,7 @@ class _Folders:
         explained = {(run.name, task) for run in chain(*runs.values()) for task in run.subjects}
         self._strays: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
         for name in stored:
-            if name.startswith(GENERATED_PREFIX) or self._was_named_by_user(name):
+            if name.startswith(GENERATED_PREFIX) or name in teams.named_lists():
                 for task in self._subjects_in(name):
                     if (name, task) not in explained:
                         self._strays[task].add(name)
@@ -171,7 +178,7 @@ class _Folders:
             makers_file, made = maker.steps[0]
             if makers_file.folder != file.folder or made.timestamp > first.timestamp:
                 continue
-            is_in_named_list = maker.name in self._stored and self._was_named_by_user(maker.name)
+            is_in_named_list = maker.name in self._teams.named_lists()
             has_the_ids = is_in_named_list and run.first_known.keys() <= maker.created
             if _agree(run.subjects, maker.subjects) if run.subjects else has_the_ids:
                 yield maker.name
@@ -179,9 +186,6 @@ class _Folders:
     def _read(self, name: str) -> _Subjects:
         tasks = read_list(self._root, name) if name in self._stored else []
         return {(task.id, task.subject) for task in tasks}
-
-    def _was_named_by_user(self, name: str) -> bool:
-        return not (is_uuid(name) or name.startswith(GENERATED_PREFIX) or self._teams.called(name))
 
 
 def _agree(one: _Subjects, other: _Subjects) -> bool:
@@ -209,6 +213,8 @@ class _Replay:
             return  # the mail means a task of some other list
         task.owner = new_owner or task.owner
         apply_fields(task, fields)
+        if step.kind == "assigned" and task.description:
+            task.description = task.description.partition(BLOCKED_NOTE)[0]
         if task.metadata:  # an update removes a key by setting it to null
             task.metadata = {key: each for key, each in task.metadata.items() if each is not None}
         for blocked in merge_ids(fields.get("blocks"), fields.get("addBlocks")):

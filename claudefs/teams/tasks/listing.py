@@ -17,7 +17,7 @@ from claudefs.teams.tasks.files import (
     sort_and_mark_ready,
 )
 from claudefs.teams.tasks.history import TaskHistory, replay_tasks
-from claudefs.teams.tasks.lists import find_list_and_session, lists_within
+from claudefs.teams.tasks.lists import find_list, lists_within
 
 
 def list_tasks(
@@ -96,7 +96,7 @@ def _read_tasks(
         logged = replay_tasks(root, project if task_list is None else None)
     rebuilt = logged.lists
     if task_list is not None:
-        name, session_id = find_list_and_session(root, task_list, project, removed=rebuilt)
+        name, session_id, _ = find_list(root, task_list, project, removed=rebuilt)
         names = dict.fromkeys(logged.used_by.get(session_id or name, ())) | {name: None}
     else:
         stored = set(list_names(root))
