@@ -10,6 +10,7 @@ from typing import IO, Generic, TypeVar, cast
 
 from claudefs.base.errors import ClaudefsError, UsageError, ignore
 from claudefs.base.root import command_on, quietly
+from claudefs.base.screen_text import safe_line
 from claudefs.cli.app import App
 
 _Found = TypeVar("_Found")
@@ -24,13 +25,18 @@ def show(
     draw: Callable[[_Found], object],
     follow: bool,
     resources: Collection[str],
+    *,
+    may_wait: bool = False,
 ) -> None:
-    """Draw what `read` finds: once, or with `follow` whenever these resources of `watch` change."""
+    """Draw what `read` finds: once, or with `follow` whenever these resources of `watch` change.
+
+    If the first reading fails, so does the command, unless it `may_wait` for something to show.
+    """
     if not follow:
         draw(read())
     elif app.out.is_terminal_view and app.console.can_redraw:
         app.prepare_to_wait(endless=True)
-        _Board(app, read, draw).follow(resources)
+        _Board(app, read, draw).follow(resources, may_wait)
     else:
         instead = command_on(app.root, "watch", "-r", ",".join(resources))
         raise UsageError(f"-f redraws a view on a terminal; for a stream of changes, use {instead}")
@@ -58,19 +64,19 @@ class _Board(Generic[_Found]):
             no_color=False,  # whether there is colour was settled when the text was made
         )
         self._live = Live(console=self._screen, screen=True, auto_refresh=False)
-        with app.capturing() as self._while_reading:
-            found = read()  # an error at the start ends the command
-        self._draw_found: Callable[[], object] = partial(draw, found)
+        self._draw_found: Callable[[], object] = lambda: None
+        self._remarks: list[str] = []  # of the last reading
         self._size = self._screen.size
         self._shown: tuple[str, str] | None = None  # the view, and the remarks under it
         self._has_changed = False
         self._read_at = self._next_drawing = time.monotonic()
         self._next_reading = self._read_at + _LEAST_REST_SECONDS
 
-    def follow(self, resources: Collection[str]) -> None:
+    def follow(self, resources: Collection[str], may_wait: bool) -> None:
         from claudefs.live.watch.changes import typed_changes
         from claudefs.live.watch.filter import WatchFilter
 
+        self._read_again(must_succeed=not may_wait)
         root = quietly(self._app.root)
         root.on_idle = self._update
         root.on_progress = self._app.root.on_progress = ignore
@@ -103,18 +109,21 @@ class _Board(Generic[_Found]):
         if now >= self._next_drawing:
             self._next_drawing = now + _rest_after(self._draw_again)
 
-    def _read_again(self) -> None:
-        with self._app.capturing() as self._while_reading:
+    def _read_again(self, must_succeed: bool = False) -> None:
+        with self._app.capturing() as printed:
             try:
                 self._draw_found = partial(self._draw, self._read())
-            except ClaudefsError as error:  # what it showed has gone, and may come back
-                self._draw_found = partial(self._app.console.error, str(error))
+            except ClaudefsError as error:  # what it shows has gone, or is yet to come
+                if must_succeed:
+                    raise
+                self._draw_found = partial(self._app.out.lines, [safe_line(f"Waiting: {error}")])
+        self._remarks = printed.remarks
 
     def _draw_again(self) -> None:
         self._app.console.width = self._size.width
         with self._app.console.capturing() as printed:
             self._draw_found()
-        shown = "".join(printed.output), "".join(self._while_reading.remarks + printed.remarks)
+        shown = "".join(printed.output), "".join(self._remarks + printed.remarks)
         if shown != self._shown:
             self._shown = shown
             self._put_on_screen(*shown)

@@ -9,7 +9,7 @@ from claudefs.model.arguments import SessionName, name_of
 from claudefs.model.teams import Member, MemberStatus, Team, TeamDetails
 from claudefs.model.work import TODO_STATUSES, Task
 from claudefs.sessions.activity import Activities, State
-from claudefs.sessions.roster import MemberConfig, Roster, rosters, teams_within
+from claudefs.sessions.roster import MemberConfig, Roster, likeliest_to_run, rosters, teams_within
 from claudefs.sessions.running import registrations
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.teams import Teams
@@ -45,15 +45,20 @@ def show_team(
     *,
     project: ProjectName = None,
     fall_back: bool = False,
+    newest: bool = False,
 ) -> TeamDetails:
     """Describe the team with this name, or the one that this session leads.
 
     Without a name it takes the only team, the only one at work here, or the only running one.
+    With `newest`, it takes the newest of the project, or of the current directory; teams that are
+    running and teams that have teammates come first.
     With `fall_back`, tasks that the client has wiped are counted from the transcripts.
     """
     root = as_root(root)
     known = rosters(root)
-    if team is None:
+    if team is None and newest:
+        roster = _newest_team(root, known, project)
+    elif team is None:
         roster = _default_team(root, known, project)
     else:
         roster = find_team(root, name_of(team), known, project)
@@ -153,6 +158,14 @@ def _teams_here(known: list[Roster]) -> list[Roster]:
         return teams_within(known, os.curdir)
     except UsageError:  # the current directory has been deleted
         return []
+
+
+def _newest_team(root: Root, known: list[Roster], project: ProjectName) -> Roster:
+    here = teams_within(known, project) if project else _teams_here(known)
+    if not here:
+        raise UsageError("this project has no team")
+    likeliest = likeliest_to_run(here, registrations(root))
+    return max(likeliest, key=lambda team: (bool(team.teammates), team.created or ""))
 
 
 def _default_team(root: Root, known: list[Roster], project: ProjectName) -> Roster:

@@ -1,12 +1,13 @@
 """`claudefs ps` and `claudefs watch`."""
 
+from functools import partial
 from typing import Any
 
 import click
 
 import claudefs
 from claudefs.base import human
-from claudefs.cli import options
+from claudefs.cli import board, options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
 from claudefs.cli.output.printer import View
@@ -20,10 +21,12 @@ CHANGES = View(Change, ("timestamp", "resource", "action", "path", "record"))
 @options.project
 @options.flag("-a", "--all", "exited", help="Also list sessions whose process has exited.")
 @options.also
-def ps(app: App, project: tuple[str, ...], exited: bool) -> None:
+@options.board
+def ps(app: App, project: tuple[str, ...], exited: bool, follow: bool) -> None:
     """List running sessions, with those that wait for you first.
 
     $ claudefs ps
+    $ claudefs ps -f  # a live board
     $ claudefs ps --json | jq -r '.[] | select(.status == "waiting") | .title'
 
     A session is `waiting` for you, `busy` or `idle`. It is idle once its turn has ended, even if a
@@ -34,8 +37,9 @@ def ps(app: App, project: tuple[str, ...], exited: bool) -> None:
     `job_id`. Versions of Claude Code as old as 2.1.49 do not record that they are running, so they
     are not listed.
     """
-    found = claudefs.list_processes(app.root, project=project, include_exited=exited)
-    app.out.rows(found, PROCESSES, "no session is running")
+    read = partial(claudefs.list_processes, app.root, project=project, include_exited=exited)
+    draw = partial(app.out.rows, view=PROCESSES, empty="no session is running")
+    board.show(app, read, draw, follow, ["process", "event"])
 
 
 @command(CHANGES, needs_root=False)

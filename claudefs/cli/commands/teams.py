@@ -1,12 +1,13 @@
 """`claudefs teams`."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import claudefs
 from claudefs.base import human
 from claudefs.base.codec import Json
 from claudefs.base.human import icon
-from claudefs.cli import options
+from claudefs.cli import board, options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
 from claudefs.cli.output.console import Console
@@ -161,18 +162,26 @@ def list_(app: App, project: tuple[str, ...]) -> None:
 @command(TEAM, "show", teams)
 @options.argument("team", completes="team", required=False)
 @options.project
-def show(app: App, team: str | None, project: tuple[str, ...]) -> None:
+@options.board
+def show(app: App, team: str | None, project: tuple[str, ...], follow: bool) -> None:
     """Show a team at a glance: its members, its tasks' progress and its latest mail.
 
     $ claudefs teams show shop-crew
+    $ claudefs teams show -f  # a live board of this project's team, also after a restart
     $ claudefs teams shop-crew --json | jq '.members[] | {name, status, task_subject}'
 
     TEAM is a team's name, or the SESSION that leads it. A member is starting, working, waiting,
     idle or shut_down. One whose turn ended in an error is shown as failed; in JSON it is idle, and
     has a `failure`.
     """
-    found = claudefs.show_team(app.root, team, project=project, fall_back=app.out.is_terminal_view)
+    choices = {"fall_back": app.out.is_terminal_view, "newest": follow}
+    read = partial(claudefs.show_team, app.root, team, project=project, **choices)
+    resources = ["team", "message", "task", "process", "event"]
+    board.show(app, read, partial(_print_team, app), follow, resources, may_wait=team is None)
+
+
+def _print_team(app: App, team: TeamDetails) -> None:
     if app.out.for_people:
-        app.out.lines(_draw_team(found, app.console))
+        app.out.lines(_draw_team(team, app.console))
     else:
-        app.out.one(found, TEAM)
+        app.out.one(team, TEAM)
