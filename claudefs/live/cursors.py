@@ -3,12 +3,12 @@
 import os
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
 from claudefs.base.disk import lines
 from claudefs.base.disk.growth import Prefix, Stamp, stamp_of
-from claudefs.base.errors import unreadable
+from claudefs.base.errors import ignore, unreadable
 from claudefs.base.root import Root
 from claudefs.base.times import from_epoch, to_epoch
 from claudefs.sessions.merging import interleaved
@@ -247,8 +247,10 @@ class Cursors:
     another name.
     """
 
-    def __init__(self, root: Root, wanted: EventFilter | None) -> None:
-        self._root, self._wanted = root, wanted
+    def __init__(
+        self, root: Root, wanted: EventFilter | None, on_change: Callable[[str], None] = ignore
+    ) -> None:
+        self._root, self._wanted, self._on_change = root, wanted, on_change
         self._copies = Copies()
         self._by_path: dict[str, Cursor] = {}
         self._by_name: dict[tuple[str | None, str], Cursor] = {}
@@ -279,6 +281,9 @@ class Cursors:
     def read(self, cursors: Iterable[Cursor]) -> Iterator[News]:
         """Yield what is new at these cursors, merged by time, also records with no wanted event."""
         by_file = {cursor.transcript: cursor for cursor in cursors}
+        for file, cursor in by_file.items():
+            if cursor.stamp and stamp_of(file.path) != cursor.stamp:
+                self._on_change(file.path)
         files = list(by_file)
         if len(files) > 1 and self._wanted:
             files.sort(key=rank_of)

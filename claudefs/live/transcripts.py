@@ -46,14 +46,14 @@ class TranscriptWatcher:
         self._root, self._wanted, self._wakeups = root, wanted, wakeups
         self.path = root.layout.projects
         self.folders: dict[str, Folder] = {}
-        self.cursors = cursors or Cursors(root, wanted)  # the watchers of several roots share them
+        self.cursors = cursors or Cursors(root, wanted, wakeups.note_change)  # roots may share them
         self._changed_folders: set[str] = set()
         self._folder_stamps: dict[str, object] = {}  # of each folder itself
         self._file_signatures: dict[str, int] = {}  # for each folder, one hash of its files'
         self._active = Recent[Cursor](_MOST_ACTIVE)
         self._rotation = Rotation()
         self._started = time.time()
-        self._next_survey = 0.0
+        self._surveyed = self._survey_cost = 0.0
 
     def start(self, skip: bool = True) -> list[Cursor]:
         """Put a cursor at the end of each transcript, and return them, the last written last.
@@ -117,12 +117,12 @@ class TranscriptWatcher:
         running = map(self.cursors.of_session, running_session_ids(self._root))
         cursors = {*self._active, *filter(None, running)}
         folders = set(self._rotation.take(self.folders, self._count_files))
-        if time.monotonic() >= self._next_survey:
+        cost = self._survey_cost
+        rest = max(self._wakeups.rest_after(cost), cost * _LEAST_REST_PER_CPU_SECOND)
+        if time.monotonic() >= self._surveyed + rest:
             began = time.process_time()
             self._survey(cursors, folders)
-            cost = time.process_time() - began
-            rest = max(self._wakeups.rest_after(cost), cost * _LEAST_REST_PER_CPU_SECOND)
-            self._next_survey = time.monotonic() + rest
+            self._surveyed, self._survey_cost = time.monotonic(), time.process_time() - began
         return cursors, folders
 
     def _survey(self, cursors: set[Cursor], folders: set[str]) -> None:
@@ -199,7 +199,7 @@ class RootFollower:
     ) -> None:
         self._root, self._is_covered, self._wanted = root, is_covered, wanted
         self._wakeups = wakeups
-        self._cursors = Cursors(root, wanted)
+        self._cursors = Cursors(root, wanted, wakeups.note_change)
         self._watchers = [
             TranscriptWatcher(only(root, layout), wanted, wakeups, self._cursors)
             for layout in root.layouts

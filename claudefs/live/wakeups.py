@@ -3,7 +3,7 @@
 Notifications get lost (in new folders, in bursts, on network drives), so they are only
 hints. They are backed by a periodic *sweep*, in which the caller looks at everything. The more
 a sweep costs, the longer the rest before the next. When polling, that rest has a low limit, since
-only sweeps find changes.
+only sweeps find changes. Polling takes over once a change is found that was never notified.
 """
 
 import math
@@ -40,6 +40,7 @@ _LONGEST_FIRST_REST_SECONDS = 1  # the first sweep also pays for imports and fir
 _COSTS_KEPT = 5
 _FLOOD_PATHS = 200
 _ON_IDLE_SECONDS = 0.25
+_LATEST_NOTIFICATION_SECONDS = 1  # after the change was found
 _STEP_MS = 25  # how often the notifier hands over what it has gathered
 
 
@@ -52,7 +53,7 @@ class Wakeups:
     def __init__(self, root: Root, *, poll: bool = False, timeout: Duration | None = None) -> None:
         self._roots = [layout.path for layout in root.layouts]
         self.polling = poll
-        self._on_idle = root.on_idle
+        self._on_idle, self._on_notice = root.on_idle, root.on_notice
         self._timeout = math.inf if timeout is None else as_seconds(timeout)
         self._deadline = time.monotonic() + self._timeout
         self._has_expired = False
@@ -63,12 +64,15 @@ class Wakeups:
         self._next_sweep = 0.0
         self._cpu_at_sweep: float | None = None  # set while the caller is sweeping
         self._sweep_costs: deque[float] = deque(maxlen=_COSTS_KEPT)
+        self._notified: set[str] = set()  # the files' names, since the last sweep
+        self._awaited: dict[str, float] = {}  # by a changed file's name, when it counts as missed
 
     def close(self) -> None:
         if self._notifier:
             self._notifier.close()
         self._notifier = None
         self._watched = None
+        self._awaited.clear()
 
     def watch(self, folders: Iterable[str], *, recursive: bool = False) -> bool:
         """Listen to those of these folders that exist, and say whether that is a new set.
@@ -99,6 +103,16 @@ class Wakeups:
         has_restarted = self.watch(folders, recursive=True)
         return has_restarted or self._has_expired or len(paths or ()) > _FLOOD_PATHS
 
+    def note_change(self, path: str) -> None:
+        """Say that a file which was there before has changed, as a test of the notifications.
+
+        WSL's drives and Docker's mounts accept a watch, and then stay silent.
+        """
+        name = os.path.basename(path)
+        has_swept = self._next_sweep > 0  # the first sweep finds what came before the listening
+        if self._notifier and has_swept and name not in self._notified:
+            self._awaited.setdefault(name, time.monotonic() + _LATEST_NOTIFICATION_SECONDS)
+
     def wait(self, at_most: float = math.inf) -> set[str] | None:
         """Rest, and return the paths that are worth a look, or None to ask for a sweep.
 
@@ -118,6 +132,7 @@ class Wakeups:
                 return None
             until = min(self._next_sweep, self._deadline, wake_at, now + _ON_IDLE_SECONDS)
             paths = self._listen(until)
+            self._check_notified(paths)
             if paths or time.monotonic() >= wake_at:
                 return paths
 
@@ -125,6 +140,13 @@ class Wakeups:
         """Return how long to rest after a sweep that took this much CPU time."""
         pace = self._pace()
         return min(cpu_seconds * pace.per_cpu_second, pace.most_seconds)
+
+    def _check_notified(self, paths: set[str]) -> None:
+        self._notified.update(map(os.path.basename, paths))
+        self._awaited = {name: t for name, t in self._awaited.items() if name not in self._notified}
+        if min(self._awaited.values(), default=math.inf) < time.monotonic():
+            self._on_notice("a change came without a file notification; polling from now on")
+            self._fall_back_to_polling()
 
     def _pace(self) -> _Pace:
         return _NOTIFIED if self._notifier else _POLLING
@@ -137,6 +159,7 @@ class Wakeups:
             rest = min(rest, _LONGEST_FIRST_REST_SECONDS)
         self._next_sweep = time.monotonic() + max(rest, self._pace().least_seconds)
         self._cpu_at_sweep = None
+        self._notified.clear()
 
     def _start_notifier(self, folders: list[str]) -> None:
         import watchfiles  # slow to import, and polling does not need it
@@ -167,7 +190,7 @@ class Wakeups:
 
     def _fall_back_to_polling(self) -> None:
         self.close()
-        self.polling = True
+        self.polling, self._next_sweep = True, 0
 
     def _listen(self, until: float) -> set[str]:
         """Block until paths are notified, or until that time on the monotonic clock."""

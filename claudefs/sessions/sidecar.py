@@ -1,13 +1,9 @@
 """Who a subagent or a teammate is, by its transcript and by the sidecar file beside that."""
 
-import os
 from typing import NamedTuple
 
 from claudefs.base.codec import as_text
-from claudefs.base.disk.files import read_object
 from claudefs.base.errors import OnDamage, ignore
-from claudefs.base.layout import sidecar_of
-from claudefs.sessions.locating import own_folder
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.jsonl import RecordFile
 from claudefs.transcript.team_history import Membership, membership
@@ -24,11 +20,7 @@ class Sidecar(NamedTuple):
 
 
 def read_sidecar(agent: Transcript, on_damage: OnDamage) -> Sidecar:
-    original = os.path.join(os.path.dirname(agent.path), agent.copy_of or agent.name)
-    places = [original]
-    if agent.main.homes and original.startswith(own := own_folder(agent)):
-        places += [home + original.removeprefix(own) for home in agent.main.homes]
-    stored = next(filter(None, (read_object(sidecar_of(each), on_damage) for each in places)), {})
+    stored = agent.sidecar(on_damage)
     keys = ("agentType", "description", "name", "teamName", "toolUseId")
     return Sidecar(*(as_text(stored.get(key)) for key in keys))
 

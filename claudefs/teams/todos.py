@@ -106,7 +106,7 @@ def read_todos(path: str, on_damage: OnDamage) -> list[Todo] | None:
     items = read_array(path, on_damage)
     if items is None:
         return None
-    todos = _todos(owner_of(path), (item for item in items if type(item) is dict), "file")
+    todos = as_todos(owner_of(path), (item for item in items if type(item) is dict), "file")
     if len(todos) < len(items):
         on_damage(Damage(path, None, "an entry is no todo: it has no content"))
     return todos
@@ -154,12 +154,12 @@ def _from_transcripts(root: Root, files: list[Transcript], keep_dropped: bool) -
     lists: dict[Owner, dict[str, Todo]] = {}
     for file, each in originals({file: list(checklists(file, root.on_damage)) for file in files}):
         owner = Owner(file.session_id, each.agent_id)
-        listed = {todo.content: todo for todo in _todos(owner, each.items, "transcript")}
+        listed = {todo.content: todo for todo in as_todos(owner, each.items, "transcript")}
         lists[owner] = lists.get(owner, {}) | listed if keep_dropped else listed
     return [todo for todos in lists.values() for todo in todos.values()]
 
 
-def _todos(owner: Owner, items: Iterable[Json], source: Source) -> list[Todo]:
+def as_todos(owner: Owner, items: Iterable[Json], source: Source) -> list[Todo]:
     return [
         Todo(
             session_id=owner.session_id,

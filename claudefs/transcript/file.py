@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from copy import copy
 from functools import cached_property
+from itertools import islice
 
-from claudefs.base.codec import as_text, encodable
+from claudefs.base.codec import Json, as_text, encodable
 from claudefs.base.disk import lines
 from claudefs.base.disk.files import Stream, read_object
 from claudefs.base.disk.growth import Prefix, Stamp
@@ -19,6 +20,7 @@ from claudefs.base.layout import (
     Layout,
     is_set_aside,
     original_name,
+    sidecar_of,
 )
 from claudefs.transcript.classify import classify
 from claudefs.transcript.jsonl import RecordFile
@@ -225,6 +227,26 @@ class Transcript:
             file.opening.has_conversation for file in self.namesakes
         )
         return has_conversation and not (self.is_spare or self.is_sidechain(index))
+
+    def sidecar(self, on_damage: OnDamage = ignore) -> Json:
+        """What the file beside a subagent's transcript holds. It may lie in another root."""
+        original = os.path.join(os.path.dirname(self.path), self.copy_of or self.name)
+        homes = self.main.homes
+        own = next((home for home in homes if original.startswith(home + os.sep)), None)
+        places = [original, *(home + original.removeprefix(own) for home in homes if own)]
+        return next(filter(None, (read_object(sidecar_of(each), on_damage) for each in places)), {})
+
+    def teammate(self) -> str | None:
+        """The name of the teammate who writes it, if it is one that runs in its lead's process.
+
+        Older clients give the name as the subagent's type, and brief a teammate by mail.
+        """
+        stored = self.sidecar() if self.agent_id else {}
+        name = as_text(stored.get("name")) or as_text(stored.get("agentType"))
+        if not name or stored.get("teamName"):
+            return name
+        first = (event for record in self.peek(RecordFile.peek) for event in classify(record))
+        return name if any(event.subtype == "teammate" for event in islice(first, 1)) else None
 
     @property
     def title_files(self) -> list[str]:

@@ -47,6 +47,10 @@ class EventReader:
             parser.pairs_calls, parser.drops_repeats = bool(self._wanted.tools), False
         return parser
 
+    @cached_property
+    def _teammate(self) -> str | None:
+        return None if self._bare else self._transcript.teammate()
+
     def __enter__(self) -> "EventReader":
         return self
 
@@ -62,6 +66,8 @@ class EventReader:
             parsed, agent_id = parser.parse(record), parser.agent_of(record)
             self.session_id = self.session_id or record.session_id or None
             self.project = self.project or record.cwd or None
+            if record.agent_name and record.team_name and not agent_id:  # a teammate in a pane
+                self._teammate = record.agent_name
             events, parsed.events = parsed.events, []
             if everyone or agent_id == speaker:
                 for event in events or ([placeholder(record)] if has_meta else ()):
@@ -69,6 +75,7 @@ class EventReader:
                     event.project, event.timestamp = self.project, record.timestamp
                     event.uuid, event.parent_uuid = record.uuid or None, record.parent_uuid or None
                     if is_wanted(event):
+                        event.agent = self._teammate if agent_id == file.agent_id else None
                         parsed.events.append(event)
             yield parsed
 

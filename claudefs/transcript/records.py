@@ -134,6 +134,8 @@ class Record(Part, rename="camel", kw_only=True):
 
     parent_uuid: str | None = None
     is_sidechain: bool | None = None
+    team_name: str | None = None
+    agent_name: str | None = None
     cwd: str | None = None
     session_id: str | None = None
     version: str | None = None

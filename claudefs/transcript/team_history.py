@@ -89,7 +89,7 @@ class Checklist(NamedTuple):
 
 
 def membership(record: Record) -> Membership:
-    return Membership(as_text(record.get("teamName")), as_text(record.get("agentName")))
+    return Membership(record.team_name or None, record.agent_name or None)
 
 
 def mail_records(file: Transcript, on_damage: OnDamage) -> Iterator[ParsedRecord]:
@@ -192,11 +192,15 @@ def _task_step(
 def checklists(file: Transcript, on_damage: OnDamage) -> Iterator[Checklist]:
     """Each list that a call of TodoWrite put in force."""
     for step in steps_of(read_calls(file, [tools.TODO_TOOL], _TODO_NEEDLES, on_damage)):
-        if step.event.tool == tools.TODO_TOOL and (effect := effect_of(step)):
-            # When all is done, some clients record an empty list as the new one.
-            items = effect.outcome.get("newTodos") or effect.inputs.get("todos")
-            if type(items) is list:
-                record = step.record
-                yield Checklist(
-                    step.event.agent_id, as_objects(items), record.identity, record.forked_from
-                )
+        if checklist := checklist_of(step):
+            yield checklist
+
+
+def checklist_of(step: Step) -> Checklist | None:
+    if step.event.tool == tools.TODO_TOOL and (effect := effect_of(step)):
+        # When all is done, some clients record an empty list as the new one.
+        items, record = effect.outcome.get("newTodos") or effect.inputs.get("todos"), step.record
+        if type(items) is list:
+            agent_id = step.event.agent_id
+            return Checklist(agent_id, as_objects(items), record.identity, record.forked_from)
+    return None

@@ -1,7 +1,4 @@
-"""How `tail`, `cat`, `grep` and `watch` draw a conversation for a person."""
-
-import dataclasses
-import io
+"""How `tail`, `cat` and `grep` draw a conversation for a person."""
 
 import pytest
 from support.build import assistant, at, call, chain, lines, record, result, sid, user
@@ -9,10 +6,6 @@ from support.drive import get, pluck, run, screen
 
 import claudefs
 from claudefs.base.screen_text import width
-from claudefs.cli.output.changes import Changes
-from claudefs.cli.output.console import Console
-from claudefs.live.watch.snapshots import TypedChange
-from claudefs.model.live import RESOURCES
 
 
 def drawn(home, *records, options=(), columns=80):
@@ -143,68 +136,6 @@ def test_nothing_is_wider_than_the_terminal_or_obeyed_by_it(home, columns):
         shown = screen("cat", sid(1), *options, root=home, columns=columns)
         assert max(map(width, shown.splitlines())) <= columns
         assert "\x1b" not in shown
-
-
-def watched(*changes):
-    """The lines that `watch` draws for these changes, each as its speaker, label and text."""
-    console = Console(io.TextIOWrapper(io.BytesIO(), "utf-8"), io.StringIO(), {"COLUMNS": "140"})
-    view = Changes(console, lambda session, agent: (agent or "lead", "", ""), RESOURCES)
-    lines = []
-    for resource, action, changed, *previous in changes:
-        change = TypedChange(resource, action, None, changed, *previous)
-        lines += [" ".join(line[9:].split()) for line in view.draw(change)]
-    return lines
-
-
-def event(kind, **fields):
-    return "event", "created", claudefs.Event(kind=kind, **fields)
-
-
-def sparse(record_type, **fields):
-    """A record whose other fields are None."""
-    return record_type(**{each.name: None for each in dataclasses.fields(record_type)} | fields)
-
-
-def test_watch_gives_a_message_one_line():
-    letter = sparse(claudefs.Message, team="crew", to="lead", from_="builder", text="built")
-    assert watched(
-        event("tool_call", tool="SendMessage", agent_id="builder"),
-        ("message", "created", letter),
-        event("tool_result", tool="SendMessage", agent_id="builder"),
-        ("message", "updated", letter, {"read": False}),
-        ("message", "deleted", letter),
-        event("message", from_="builder", text="built"),
-        event("message", from_="scout", text="seen"),
-    ) == ["builder │ mail → lead@crew: built", "scout │ mail → lead: seen"]
-
-
-def test_watch_says_who_acted_and_what_changed():
-    task = claudefs.Task(list="crew", id="1", subject="Build", status="completed", owner="bo")
-    session = sparse(claudefs.Session, id=sid(1), title="Shop")
-    lead = sparse(claudefs.Member, name="lead", status="idle")
-    joiner = sparse(claudefs.Member, name="bo", status="starting")
-    team = sparse(claudefs.Team, name="crew", members=[lead, joiner])
-    assert watched(
-        event("hook", text="lint.sh"),
-        ("session", "updated", session, {"size": 1}),
-        ("session", "updated", session, {"title": "x"}),
-        event("tool_call", tool="TaskUpdate", agent_id="bo", text="1", input={"taskId": "1"}),
-        ("task", "updated", task, {"status": "pending", "owner": None}),
-        ("task", "updated", dataclasses.replace(task, ready=True), {"ready": False}),
-        ("team", "updated", team, {"members": [claudefs.to_json(lead)]}),
-    ) == [
-        "lead │ session title → Shop · 00000001 Shop",
-        "bo │ calls TaskUpdate 1",
-        "bo │ task pending → completed, owner → bo · #1 Build",
-        "crew │ task unblocked · #1 Build",
-        "crew │ team bo joined · lead, bo",
-    ]
-
-
-def test_watch_leaves_out_what_the_client_tells_only_the_model():
-    text = "Async agent launched successfully. (This tool result is internal metadata)"
-    (line,) = watched(event("tool_result", tool="Agent", text=text))
-    assert "launched" in line and "internal" not in line
 
 
 def test_a_result_that_does_not_stand_under_its_call_names_it(home):

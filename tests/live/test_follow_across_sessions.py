@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 
 import pytest
@@ -341,7 +342,7 @@ def test_a_terminal_is_told_once_what_its_session_waits_for(home, client, scope)
     home.session(1, user("go"), call("Bash", {"command": "rm -r build"}))
     register(home, client.pid, status="waiting", waitingFor="permission prompt")
     shown = screen("tail", "-f", "--poll", *scope, columns=100)
-    assert shown.count("waits   permission prompt: Bash rm -r build") == 1
+    assert shown.count("waits") == shown.count("permission: Bash rm -r build") == 1
 
 
 @pytest.mark.usefixtures("stops_at_a_wait")
@@ -350,7 +351,7 @@ def test_the_call_that_is_waited_for_is_redacted_before_it_is_cut(home, client):
     home.session(1, user("go"), call("Bash", {"command": command}))
     register(home, client.pid, status="waiting", waitingFor="permission prompt")
     shown = screen("tail", "-f", "--poll", "--redact-pattern", "echo .* sudo", columns=100)
-    assert "permission prompt: Bash [redacted] -S true" in shown and "Zq7" not in shown
+    assert "permission: Bash [redacted] -S true" in shown and "Zq7" not in shown
 
 
 @pytest.mark.usefixtures("stops_at_a_wait")
@@ -365,7 +366,7 @@ def test_on_a_terminal_each_line_of_many_sessions_opens_with_its_name(home):
     home.session(5, {"type": "custom-title", "customTitle": "refunds"}, user("titled"))
     teammate(home, "a9f31", "Explore", assistant("exploring"), team=None, lead=4)
     rows = [line for line in screen("tail", "-f", "--all", "--poll").splitlines() if "│" in line]
-    assert [row.partition("│")[0].strip() for row in rows] == [
+    assert [row.partition("│")[0].split()[-1] for row in rows] == [
         "team-lead", "qa", "builder", "builder:0000", "shop:0000", "refunds", "Explore:a9f3",
     ]  # fmt: skip
 
@@ -444,4 +445,76 @@ def test_a_label_keeps_up_with_its_session(home, client, monkeypatch):
     home.session(1, user("hi"), {"type": "custom-title", "customTitle": "renamed"})
     assert labels.of(sid(1)).name == "renamed"
     home.team("crew", "qa")
-    assert labels.of(sid(1)).name == "team-lead"
+    assert labels.of(sid(1)).name == labels.member("crew", "team-lead").name == "renamed"
+    assert Labels(claudefs.Root(home)).of(sid(1)).name == "team-lead"
+
+
+@pytest.mark.usefixtures("stops_at_a_wait")
+@pytest.mark.parametrize(
+    ("scope", "said"),
+    [
+        (["--team", "crew"], "qa │ waits: permission: Bash rm x"),
+        (["qa@crew"], "waits qa needs permission: Bash rm x"),
+        ([sid(1)], "waits qa needs permission: Bash rm x"),
+        (["docs@crew"], None),
+    ],
+)
+def test_the_teammate_that_waits_is_named(home, client, scope, said):
+    home.team("crew", "qa", "docs")
+    home.session(1, user("go"), assistant("started"))
+    teammate(home, "a1", "qa", call("Bash", {"command": "rm x"}, timestamp=now()))
+    teammate(home, "a2", "docs", assistant("written"))
+    register(home, client.pid, status="waiting", waitingFor="permission prompt", startedAt=None)
+    shown = " ".join(screen("tail", "-f", "--poll", *scope).split())
+    assert said in shown if said else "waits" not in shown
+
+
+def test_it_moves_on_after_a_clear_that_the_registration_does_not_show(home, client, here):
+    def in_session(number, *texts):
+        records = (user(text, cwd=here, version="2.1.119") for text in texts)
+        return home.session(number, *records, folder=claudefs.encode_path(here))
+
+    first = in_session(1, "before")
+    register(home, client.pid, cwd=here)
+    steps = lambda: in_session(2, CLEAR, "after"), lambda: append(first, user("left behind"))
+    texts, said = followed(home, *steps)
+    assert texts == ["/clear", "after"] and "not running" not in said
+
+
+def test_the_latest_team_is_that_of_a_client_which_has_had_no_prompt(home, client):
+    with pytest.raises(claudefs.UsageError):
+        followed(home, team="latest")
+    home.team("crew")
+    register(home, client.pid)
+    prompt = lambda: home.session(1, user("go", timestamp=now()))  # noqa: E731
+    assert followed(home, prompt, team="latest")[0] == ["go"]
+
+
+def test_it_says_once_that_the_team_has_ended(home):
+    folder = home.team("crew", "qa").parent
+    steps = lambda: home.team("other", lead=2), lambda: shutil.rmtree(folder), lambda: None
+    assert followed(home, *steps, team="crew")[1].count("the team crew has ended") == 1
+    assert "ended" not in followed(home, steps[2], team="other")[1]
+
+
+@pytest.mark.parametrize(
+    ("root", "names"),
+    [
+        ("2.1.358", {"researcher", "planner"}),
+        ("2.1.358-panes", {"builder", "planner"}),
+        ("scripted/2.1.150", {"researcher"}),
+        ("stream", set()),
+    ],
+)
+def test_a_teammates_events_have_its_name(root, names):
+    for words in (["cat", "--all"], ["grep", "."]):
+        assert set(pluck("agent", get(*words, root=FIXTURES / root))) == {None, *names}
+
+
+def test_followed_events_have_the_teammates_name_too(home, start):
+    home.team("crew", "qa", "builder")
+    home.session(1, user("go"))
+    follower = start("tail", "-f", "-n", 0, "--team", "crew").says("ready")
+    teammate(home, "a1", "qa", assistant("testing"))
+    home.session(2, in_pane("build"))
+    assert set(pluck("agent", follower.take(2))) == {"qa", "builder"}

@@ -5,26 +5,31 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
+import threading
 
 import pytest
 from support.build import (
     Home,
     append,
     assistant,
+    call,
     chain,
     letter,
     lines,
     mail,
     now,
     register,
+    result,
     sid,
     user,
 )
-from support.drive import FIXTURES, command, get, pluck
+from support.drive import FIXTURES, PATIENCE, command, get, pluck
 from support.posix_only import needs_posix
 
 import claudefs
 from claudefs.live.watch import small_files
+from claudefs.live.watch.lists import TaskWatcher
 from claudefs.live.watch.small_files import ProcessWatcher
 
 
@@ -249,11 +254,11 @@ def test_a_long_idle_transcript_that_is_replaced_is_read_from_its_start(home, wa
 @pytest.mark.parametrize(("status", "count"), [("waiting", 1), ("busy", 0)])
 def test_a_prompt_that_follows_another_is_a_change(home, client, status, count):
     register(home, client.pid, status=status, startedAt=None, updatedAt=1_700_000_000_000)
-    watcher = ProcessWatcher(claudefs.Root(home), debounce=0)
+    watcher = ProcessWatcher(claudefs.Root(home), 0)
     watcher.start()
     register(home, client.pid, status=status, startedAt=None, updatedAt=1_700_000_002_000)
     watcher.look(None, thorough=True)
-    assert len(list(watcher.debouncer.due_changes())) == count
+    assert len(watcher.changes()) == count
 
 
 def test_a_new_plan_asks_only_the_sessions_that_have_changed(home, monkeypatch):
@@ -276,3 +281,101 @@ def test_a_new_plan_asks_only_the_sessions_that_have_changed(home, monkeypatch):
     changes.close()
     assert sorted(found) == [[sid(1)], [sid(2)], [sid(3)]]
     assert asked == [5]
+
+
+def todo_write(name, is_error=False, **statuses):
+    todos = [{"content": content, "status": status} for content, status in statuses.items()]
+    return call("TodoWrite", {"todos": todos}, name), result("ok", name, is_error)
+
+
+def test_checklists_are_reported_from_the_calls_that_took_effect(home, watching):
+    path = home.session(1, user("go"), *todo_write("t1", a="pending", b="pending"))
+    watcher = watching("-r", "todo,task")
+    append(path, *todo_write("t2", is_error=True, refused="pending"))
+    append(path, *todo_write("t3", a="completed", b="pending"))
+    change = watcher.next()
+    assert brief(change, "content", "source") == ("todo", "updated", "a", "transcript")
+    assert change["previous"] == {"status": "pending"}
+    home.agent(1, "sub", user("help"), *todo_write("t4", c="pending"))
+    assert brief(watcher.next(), "content", "agent_id") == ("todo", "created", "c", "sub")
+    append(path, *todo_write("t5", a="completed"))
+    assert brief(watcher.next(), "content") == ("todo", "deleted", "b")
+    nothing_more(home, watcher)
+
+
+def test_a_checklist_that_is_both_in_a_file_and_in_a_call_is_reported_once(home, watching):
+    path = home.session(1, user("go"))
+    watcher = watching("-r", "todo,task")
+    home.write(f"todos/{sid(1)}-agent-{sid(1)}.json", [{"content": "a", "status": "pending"}])
+    append(path, *todo_write("t1", a="pending"))
+    assert brief(watcher.next(), "source") == ("todo", "created", "file")
+    nothing_more(home, watcher)
+
+
+def test_initial_has_the_checklist_of_a_running_session(home, client, watching):
+    path = home.session(1, user("go"), *todo_write("t1", a="pending"))
+    register(home, client.pid)
+    watcher = watching("-r", "todo", "--initial")
+    assert watcher.next()["record"] == get("todos")[0]
+    append(path, *todo_write("t2", a="completed"))
+    assert brief(watcher.next(), "status") == ("todo", "updated", "completed")
+
+
+def test_a_reader_that_dwells_on_a_change_loses_no_completion(home, monkeypatch):
+    monkeypatch.setattr("claudefs.live.watch.lists._MEANWHILE_SECONDS", 0.01)
+    was_seen, read = threading.Event(), TaskWatcher.read
+
+    def reading(self, path):
+        task = read(self, path)
+        if task and task.status == "completed":
+            was_seen.set()
+        return task
+
+    monkeypatch.setattr(TaskWatcher, "read", reading)
+    home.task("crew", 1, status="in_progress")
+    changes = claudefs.watch(home, "task", debounce=0, on_ready=lambda: home.task("other", 1))
+    assert next(changes).record["list"] == "other"
+    path = home.task("crew", 1, status="completed")
+    assert was_seen.wait(PATIENCE)
+    path.unlink()
+    found = [(change.action, change.record["status"]) for change in (next(changes), next(changes))]
+    changes.close()
+    assert found == [("updated", "completed"), ("deleted", "completed")]
+
+
+def test_a_task_is_reported_when_its_blocker_is_completed(home, watching):
+    home.task("crew", 1)
+    home.task("crew", 2, blockedBy=["1"])
+    watcher = watching("-r", "task")
+    home.task("crew", 1, status="completed")
+    change = watcher.take(2)[1]
+    assert (brief(change, "id", "ready")[2:], change["previous"]) == (("2", True), {"ready": False})
+
+
+@pytest.mark.usefixtures("sweeps")
+def test_a_lead_is_reported_idle_although_its_idle_pane_keeps_it_busy(home, client, watching):
+    config = home.team("crew", "qa")
+    stored = json.loads(config.read_bytes())
+    stored["members"][1] |= {"backendType": "tmux", "tmuxPaneId": "%1", "isActive": False}
+    config.write_text(json.dumps(stored))
+    path = home.session(1, user("go"))
+    register(home, client.pid, status="busy")
+    watcher = watching("-r", "process")
+    reply = assistant("done")
+    reply["message"]["stop_reason"] = "end_turn"
+    append(path, reply)
+    assert brief(watcher.next(), "status") == ("process", "updated", "idle")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it relies on how inotify treats hard links")
+@pytest.mark.parametrize("args", [("watch", "-r", "event"), ("tail", "-f", "-n", 1, sid(1))])
+def test_a_follower_polls_once_a_change_has_come_without_a_notification(home, scratch, start, args):
+    path = home.session(1, user("old"))
+    os.link(path, scratch / "link")  # what is written through it is not notified in the root
+    follower = start(*args)
+    follower.says("ready") if "watch" in args else follower.next()
+    for text in ("first", "second", "third"):  # the first sweeps cannot tell that they found a miss
+        append(scratch / "link", user(text))
+        found = follower.next()
+        assert found.get("record", found)["text"] == text
+    follower.says("polling from now on")

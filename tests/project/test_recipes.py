@@ -114,6 +114,23 @@ def test_the_ci_step_ends_when_its_task_is_completed(home, start_recipe):
     assert "\tcompleted\t" in output_of(step)
 
 
+def test_the_dispatcher_hands_out_each_task_as_it_becomes_ready(home, start_recipe):
+    home.team("shop-crew", "builder", "tester")
+    home.task("shop-crew", 1)
+    home.task("shop-crew", 2, blockedBy=["1"])
+    home.task("shop-crew", 3, owner="tester")
+    assert "ready" in start_recipe("Hand out each task as it becomes ready").stderr.readline()
+
+    def owners():
+        return pluck("owner", get("tasks", "shop-crew"))
+
+    until(lambda: get("inbox"))
+    assert owners() == ["builder", None, "tester"]
+    run("tasks", "update", "shop-crew", 1, "--status", "completed")
+    until(lambda: len(get("inbox")) == 2)
+    assert owners() == ["builder", "builder", "tester"]
+
+
 def test_a_renamed_directory_keeps_its_sessions(home, scratch, start_recipe):
     (scratch / "shop").mkdir()
     home.session(1, user("carry me", cwd=str(scratch / "shop")), folder="here")

@@ -211,12 +211,16 @@ def tail(
         raise UsageError("--all and --team go with -f; `claudefs cat --all` prints all sessions")
     given |= {"last": last, "skip": skip, "redact": app.redactor or False}
     app.console.never_page()
-    speakers = None
-    if everything:
+    labels, news = None, None
+    if everything and app.out.for_people:
+        from claudefs.cli.output.news import TeamNews
         from claudefs.live.labels import Labels
 
-        speakers = Labels(app.root, app.redactor).of
-    conversation = Conversation(app.console, full=full, speakers=speakers)
+        labels, wanted = Labels(app.root, app.redactor, of_teams=bool(team)), given["wanted"]
+        has_all_traces = {"tool_call", "tool_result", "message"} <= wanted.kinds
+        if has_all_traces and not (full or wanted.tools or wanted.errors):
+            news = TeamNews(app.root, labels)
+    conversation = Conversation(app.console, full=full, labels=labels, news=news)
     if follow:
 
         def mark_wait(process: "claudefs.Process") -> None:

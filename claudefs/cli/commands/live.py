@@ -94,6 +94,7 @@ def watch(
     changes = typed_changes(
         app.root, watched, wanted, say_ready, initial=initial, debounce=debounce, poll=poll
     )
-    draw = Changes(app.console, Labels(app.root).of, watched).draw
+    labels = Labels(app.root, of_teams=bool(selection["team"]))
+    draw = Changes(app.console, app.root, labels, watched).draw
     records = changes if app.out.for_people else (change.as_change() for change in changes)
     app.out.stream(records, CHANGES, draw, endless=True)

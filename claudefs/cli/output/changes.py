@@ -1,169 +1,196 @@
-"""Changes on a terminal, one line each: when, who acted, and what changed."""
+"""Changes on a terminal, one line for each happening: when, who acted, and what changed."""
 
+import re
 from collections.abc import Collection, Iterator
-from typing import Any
+from dataclasses import replace
 
 from claudefs.base import human
-from claudefs.base.codec import Json, as_id, as_object
+from claudefs.base.codec import Json
+from claudefs.base.layout import GENERATED_PREFIX
 from claudefs.base.paths import with_relative_paths
-from claudefs.base.screen_text import fit, safe_line
+from claudefs.base.root import Root
+from claudefs.base.screen_text import fit, safe_line, width
 from claudefs.cli.output.console import Console
-from claudefs.cli.output.conversation import (
-    LABEL_WIDTH,
-    SPEAKER_WIDTH,
-    Speakers,
-    label_of,
-    speaker_column,
-)
-from claudefs.cli.output.mail import member_names, message_line, recipient
+from claudefs.cli.output.conversation import SpeakerColumn, label_of
+from claudefs.cli.output.event_lines import size_of_edit
+from claudefs.cli.output.mail import member_names
+from claudefs.cli.output.news import STEPS, Line, TeamNews, done_of
 from claudefs.cli.output.processes import doing, status_of, status_style
-from claudefs.cli.output.table import as_cell
+from claudefs.live.labels import Label, Labels
 from claudefs.live.watch.snapshots import TypedChange
 from claudefs.model import to_json
 from claudefs.model.events import Event
-from claudefs.teams import payloads
+from claudefs.transcript import tools
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.frames import readable_result
-from claudefs.transcript.pairing import remember
-from claudefs.transcript.tools import MAIL_TOOL, TASK_TOOLS, call_status
 
 _WORTH_READING = EventFilter().without_routine()
 _ACTION_STYLES = {"created": "green", "updated": "yellow", "deleted": "red"}
-# These change with every record, or follow from other keys.
-_ROUTINE_KEYS = {
-    "modified", "messages", "size", "disk_size", "subagents", "title_source", "first_prompt",
-    "path", "folder", "ready", "active_form", "status_since", "task_counts",
-}  # fmt: skip
-_MARGIN = len("12:34:56 ") + SPEAKER_WIDTH + len(" │ ") + LABEL_WIDTH + 1
+_NO_OUTPUT = ("", "(Bash completed with no output)")
+_CLIENTS_ERROR = "<tool_use_error>"  # which gives its reason first, and then quotes the call
+_BANNER = r"^[-=*_]{3,} | [-=*_]{3,}$"
+_QUICK_MS = 10_000  # the end of a slower call is news, even if it printed nothing
 _LONGEST_TEXT = 2000
-_Speaker = tuple[str, str, str]
-_Line = tuple[_Speaker, str, str, str]  # who, a label, its style, and the text
 
 
 class Changes:
     """Draws the changes of these `resources`. What two of them report gets one line."""
 
-    def __init__(self, console: Console, speakers: Speakers, resources: Collection[str]) -> None:
-        self._console, self._speakers, self._resources = console, speakers, resources
-        self._mail_shown: dict[tuple[str | None, str], str] = {}  # with the resource that had it
-        self._task_editors: dict[str | None, _Speaker] = {}  # by a task's id or subject
-        self._colors: dict[str, str] = {}
+    def __init__(
+        self, console: Console, root: Root, labels: Labels, resources: Collection[str]
+    ) -> None:
+        self._console, self._labels, self._resources = console, labels, resources
+        self._news, self._column = TeamNews(root, labels, resources), SpeakerColumn(console)
+        self._wiped: set[str] = set()  # the task lists, until they are used again
 
     def draw(self, change: TypedChange) -> Iterator[str]:
-        if line := self._line(change):
-            speaker, label, style, text = line
-            paint = self._console.paint
-            text = fit(safe_line(text[:_LONGEST_TEXT]), max(self._console.width - _MARGIN, 10))
+        paint = self._console.paint
+        for speaker, label, style, text, ending in self._lines(change):
             clock = paint(human.local(change.timestamp, "%H:%M:%S"), "dim")
-            label = paint(label.ljust(LABEL_WIDTH), style)
-            yield f"{clock} {speaker_column(self._console, *speaker)}{label} {text}"
+            margin = f"{clock} {self._column.of(speaker)}"
+            room = max(self._console.width - len("12:34:56 ") - self._column.width, 10)
+            label, ending = fit(safe_line(label), room // 2), fit(safe_line(ending), room // 2)
+            room -= sum(width(part) + 1 for part in (label, ending) if part)
+            is_path = label.removeprefix("▸ ") in (tools.READ_TOOL, *tools.EDITING_TOOLS)
+            text = fit(safe_line(text[:_LONGEST_TEXT]), max(room, 1), keep_end=is_path)
+            parts = label and paint(label, style), text, ending and paint(ending, "dim")
+            yield margin + " ".join(filter(None, parts))
 
-    def _line(self, change: TypedChange) -> _Line | None:
-        if change.resource == "event":
-            return self._event(change.record)
-        row, style = to_json(change.record), _ACTION_STYLES[change.action]
+    def _lines(self, change: TypedChange) -> list[Line]:
+        record, labels = change.record, self._labels
         match change.resource:
+            case "event":
+                lines = self._news.of_event(record) if _WORTH_READING(record) else []
+                return self._event(record) if lines is None else lines
             case "message":
-                is_new = change.action == "created"
-                if is_new and self._is_new_mail("message", row["from"], row["text"]):
-                    text = f"→ {recipient(row)}: {message_line(row)}"
-                    return self._named(row["from"], row["color"]), "mail", "bold magenta", text
-                return None
-            case "process":
-                text = "exited" if change.action == "deleted" else f"{status_of(row)} {doing(row)}"
-                return self._speakers(row["session_id"], None), "process", status_style(row), text
-            case "session":
-                speaker, name = self._speakers(row["id"], None), row["title"]
-                name = f"{human.short_id(row['id'])} {name}"
+                if change.action != "created":
+                    return []
+                to = labels.member(record.team, record.to) if record.to else None
+                sender = labels.member(record.team, record.from_ or "?")
+                return self._news.mail(sender, to or labels.of(record.session_id), record)
             case "task":
-                editor = self._task_editors.pop(row["id"], None)
-                editor = editor or self._task_editors.pop(row["subject"], None)
-                speaker = editor or self._named(human.short_id(row["list"]))
-                name = f"#{row['id']} {row['subject']}"
+                return self._task(change)
             case "todo":
-                speaker, name = self._speakers(row["session_id"], row["agent_id"]), row["content"]
-            case "plan":
-                owners, name = row["session_ids"], row["title"]
-                speaker = self._speakers(owners[0], None) if owners else self._named(row["name"])
-            case _:
-                speaker, name = self._named(row["name"]), member_names(row)
-        what = (
-            _differences(change.previous or {}, row)
-            if change.action == "updated"
-            else change.action
-        )
-        is_told_by_events = change.resource == "session" and "event" in self._resources
-        if not what and is_told_by_events:
-            return None
-        return speaker, change.resource, style, f"{what or 'updated'} · {name}"
+                return self._todo(change)
+            case "process":
+                return self._process(change)
+            case "session":
+                return self._session(change)
+            case "team":
+                return self._team(change)
+        owners = record.session_ids
+        speaker = labels.of(owners[0]) if owners else Label(record.name)
+        return [
+            Line(speaker, f"plan {change.action}:", _ACTION_STYLES[change.action], record.title)
+        ]
 
-    def _event(self, event: Event) -> _Line | None:
-        if not _WORTH_READING(event):
-            return None
-        speaker = self._speakers(event.session_id, event.agent_id)
-        self._colors[speaker[0]] = speaker[2]
-        is_result = event.kind == "tool_result"
-        text = readable_result(event.text, event.tool) if is_result else event.text
-        text = with_relative_paths(text[:_LONGEST_TEXT], event.project)
-        if event.tool == MAIL_TOOL and not event.is_error and "message" in self._resources:
-            return None  # the message itself has a line
+    def _event(self, event: Event) -> list[Line]:
+        speaker = self._labels.of(event.session_id, event.agent_id)
+        text, ending, tool = event.text, "", (event.tool or "tool").rpartition("__")[2]
+        label, style = label_of(event, is_named=True)
         if event.kind == "tool_call":
-            if event.tool in TASK_TOOLS:
-                inputs = as_object(event.input)
-                task = as_id(inputs.get("taskId") or inputs.get("subject"))
-                remember(self._task_editors, task, speaker)
-            return speaker, "calls", "cyan", f"{event.tool} {text}"
-        if is_result:
-            if (status := call_status(event)) not in ("ok", "failed"):
-                label = "stopped" if status == "interrupted" else "refused"
-                return speaker, label, "bold red", event.tool or ""
-            label, style = ("failed", "bold red") if event.is_error else ("got", "dim")
-            return speaker, label, style, f"{event.tool or 'tool'}: {text or '(no output)'}"
-        if event.kind == "message" and event.from_:
-            if not self._is_new_mail("event", event.from_, event.text):
-                return None
-            text = f"→ {speaker[0]}: {payloads.readable(event.text)}"
-            speaker = self._named(event.from_)
-        label, style = label_of(event)
-        return speaker, label or "output", style, text
+            label, style, ending = f"▸ {tool}", "cyan", size_of_edit(event)
+        elif event.kind == "tool_result":
+            text, status = readable_result(text, event.tool).strip(), tools.call_status(event)
+            label, style = (f"✗ {tool}:", "bold red") if event.is_error else (f"└ {tool}:", "dim")
+            if status not in ("ok", "failed"):
+                text = status
+            elif not event.is_error and text in _NO_OUTPUT:
+                if (event.duration_ms or 0) < _QUICK_MS:
+                    return []
+                text = "(no output)"
+            elif event.text.startswith(_CLIENTS_ERROR):
+                text = text.partition("\n")[0]
+            elif event.is_error or tool in tools.SHELL_TOOLS:
+                text = _last_words(text)
+        return [Line(speaker, label, style, with_relative_paths(text, event.project), ending)]
 
-    def _is_new_mail(self, resource: str, sender: str | None, text: str) -> bool:
-        """Mail is seen in its inbox, and then in its reader's transcript, or the other way."""
-        if self._mail_shown.get((sender, text), resource) != resource:
-            del self._mail_shown[sender, text]
-            return False
-        remember(self._mail_shown, (sender, text), resource)
-        return True
+    def _task(self, change: TypedChange) -> list[Line]:
+        task, (done, total) = change.record, change.progress
+        if change.action != "deleted":
+            self._wiped.discard(task.list)
+            return self._news.task(task, change.previous, change.progress)
+        if done < total:
+            return self._news.task(replace(task, status="deleted"), ["status"], (0, 0))
+        if task.list in self._wiped:
+            return []
+        self._wiped.add(task.list)
+        said = f"all {total} tasks done" if total > 1 else "the only task is done"
+        return [Line(self._labels.team(task.list), said, "bold green")]
 
-    def _named(self, name: str | None, color: str | None = None) -> _Speaker:
-        return name or "?", "", color or self._colors.get(name or "", "")
+    def _todo(self, change: TypedChange) -> list[Line]:
+        todo, ending = change.record, ""
+        if change.action == "deleted":
+            label, style = ("", "") if todo.status == "completed" else ("dropped", "red")
+        elif change.action == "created" and todo.status == "pending":
+            label, style = "to do:", "yellow"
+        elif change.action == "created" or "status" in (change.previous or ()):
+            label, style = STEPS.get(todo.status, (todo.status, "yellow"))
+            ending = done_of(change.progress)
+        else:
+            return []
+        speaker = self._labels.of(todo.session_id, todo.agent_id)
+        return [Line(speaker, label, style, todo.content, ending)] if label else []
+
+    def _process(self, change: TypedChange) -> list[Line]:
+        row, previous = to_json(change.record), change.previous or {}
+        speaker = self._labels.beside(row["session_id"], row["agent"])
+        if change.action == "deleted":
+            return [Line(self._labels.of(row["session_id"]), "exited", "dim")]
+        if row["failure"]:
+            return self._news.failure(speaker, row["failure"], "notice")
+        if row["status"] == "waiting":
+            return self._news.wait(speaker, doing(row | {"agent": None}), "own")
+        if previous.get("status") == "waiting" and row["status"] == "busy":
+            waiter = self._labels.beside(row["session_id"], previous.get("agent"))
+            return [Line(waiter, "goes on", status_style(row))]
+        is_told = row["status"] == "busy" and "event" in self._resources
+        if change.action == "updated" and (is_told or "status" not in previous):
+            return []
+        return [Line(speaker, f"is {status_of(row)}", status_style(row), doing(row))]
+
+    def _session(self, change: TypedChange) -> list[Line]:
+        session, previous = change.record, change.previous or {}
+        said: str = change.action
+        text = session.title
+        if "title" in previous:
+            said = "renamed"
+        elif "project" in previous:
+            said, text = "moved", human.path(session.project)
+        elif "running" in previous and "process" not in self._resources:
+            said = "started" if session.running else "ended"
+        elif change.action == "updated" and "event" in self._resources:
+            return []
+        label = f"session {human.short_id(session.id)} {said}:"
+        return [Line(self._labels.of(session.id), label, _ACTION_STYLES[change.action], text)]
+
+    def _team(self, change: TypedChange) -> list[Line]:
+        team, style = to_json(change.record), _ACTION_STYLES[change.action]
+        speaker = self._labels.team(team["name"])
+        if change.action != "updated":
+            # Each client has a team of one, which comes and goes with it.
+            is_bare = team["name"].startswith(GENERATED_PREFIX) and len(team["members"]) == 1
+            said = "team created:" if change.action == "created" else "team ended:"
+            is_told = is_bare and "process" in self._resources
+            return [] if is_told else [Line(speaker, said, style, member_names(team))]
+        previous = change.previous or {}
+        before, now = _present(previous.get("members", team["members"])), _present(team["members"])
+        moves = [(name, "joined") for name in now - before - self._news.spawned.keys()]
+        moves += [(name, "left") for name in before - now]
+        lines = [
+            Line(self._labels.member(team["name"], n), what, style) for n, what in sorted(moves)
+        ]
+        if "description" in previous:
+            lines.append(Line(speaker, "team described:", style, team["description"] or ""))
+        return lines
 
 
-def _differences(previous: Json, row: Json) -> str:
-    """What an update changed, as in "pending → in_progress, owner → builder"."""
-    said: list[str] = []
-    for key, old in previous.items():
-        new = row.get(key)
-        if key == "members":
-            said += _member_differences(old, new)
-        elif key == "status":
-            said.append(f"{old} → {new}")
-        elif key == "running":
-            said.append("started" if new else "ended")
-        elif key == "ready" and len(previous) == 1:  # so it is another task that changed
-            said.append("unblocked" if new else "blocked")
-        elif key not in _ROUTINE_KEYS and isinstance(new, dict):
-            said.append(f"{key.replace('_', ' ')} changed")
-        elif key not in _ROUTINE_KEYS:
-            said.append(f"{key.replace('_', ' ')} → {fit(safe_line(as_cell(new)), 30) or 'none'}")
-    return ", ".join(said)
+def _present(members: list[Json]) -> set[str]:
+    return {member["name"] for member in members if member["status"] != "shut_down"}
 
 
-def _member_differences(old: list[Json], new: Any) -> Iterator[str]:
-    before, after = ({m["name"]: m["status"] for m in members} for members in (old, new))
-    for name, status in after.items():
-        if name not in before:
-            yield f"{name} joined"
-        elif status != before[name]:
-            yield f"{name} is {status.replace('_', ' ')}"
-    yield from (f"{name} left" for name in before if name not in after)
+def _last_words(output: str) -> str:
+    """The last line that says anything, which is where a program puts its verdict."""
+    lines = reversed(output[-_LONGEST_TEXT:].splitlines())
+    last = next((line for line in lines if any(map(str.isalnum, line))), output)
+    return re.sub(_BANNER, "", last.strip())

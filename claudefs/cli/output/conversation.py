@@ -1,18 +1,20 @@
 """Events as a conversation that a person can read."""
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from claudefs.base import human
-from claudefs.base.paths import with_relative_paths
 from claudefs.base.screen_text import fit, safe_line, width
 from claudefs.cli.output.console import Console
 from claudefs.cli.output.printer import View
+from claudefs.model import to_json
 from claudefs.model.events import SCHEDULED, Event
 
 if TYPE_CHECKING:
     from claudefs.cli.output.event_lines import EventLines
+    from claudefs.cli.output.news import TeamNews
+    from claudefs.live.labels import Label, Labels
     from claudefs.model.live import Process
 
 EVENTS = View(Event, ("timestamp", "session_id", "agent_id", "kind", "tool", "text"))
@@ -33,16 +35,21 @@ _LABELS = {
     "system": ("system", "dim"),
     "meta": ("meta", "dim"),
 }
-LABEL_WIDTH = 7
-_MARGIN = len("12:34 ") + LABEL_WIDTH + 1
-SPEAKER_WIDTH = 15
+_LABEL_WIDTH = 7
+_MARGIN = len("12:34 ") + _LABEL_WIDTH + 1
+_USUAL_NAME, _LONGEST_NAME = len("team-lead"), 15
+_BAR = " │ "
 _LONGEST_QUOTE = 200
-# From the ids of a session and an agent: a name, an ending that must not be cut off, and a colour.
-Speakers = Callable[[str | None, str | None], tuple[str, str, str]]
 
 
-def label_of(event: Event) -> tuple[str, str]:
-    """Return the label that says who or what speaks in an event, and its style."""
+def label_of(event: Event, *, is_named: bool = False) -> tuple[str, str]:
+    """Return the label that says who or what speaks in an event, and its style.
+
+    Where the agent `is_named`, its replies need none, and any other leads into the text.
+    """
+    if is_named:
+        label, style = label_of(event)
+        return f"{label}:" if label and event.kind != "reply" else "", style
     label, style = _LABELS.get(event.kind, ("", ""))
     if event.kind == "reply" and event.agent_id:
         return "agent", "blue"
@@ -55,18 +62,26 @@ def label_of(event: Event) -> tuple[str, str]:
     return label, "bold red" if label and event.is_error else style
 
 
-def speaker_column(console: Console, name: str, ending: str, color: str) -> str:
-    """A speaker's name at a fixed width, in its colour."""
-    ending = safe_line(f":{ending}") if ending else ""
-    text = fit(safe_line(name), SPEAKER_WIDTH - width(ending)) + ending
-    return console.paint(text + " " * (SPEAKER_WIDTH - width(text)) + " │ ", color)
+class SpeakerColumn:
+    """The column of speakers' names, which is as wide as the longest so far needs."""
+
+    def __init__(self, console: Console) -> None:
+        self._paint = console.paint
+        self.width = _USUAL_NAME + len(_BAR)
+
+    def of(self, speaker: "Label") -> str:
+        ending = safe_line(f":{speaker.suffix}") if speaker.suffix else ""
+        text = fit(safe_line(speaker.name), _LONGEST_NAME - width(ending)) + ending
+        self.width = max(self.width, width(text + _BAR))
+        return self._paint(text + _BAR.rjust(self.width - width(text)), speaker.color)
 
 
 class Conversation:
     """Draws events one after another.
 
-    `full` cuts nothing short, and `headings` names each session. With `speakers`, each line opens
-    with the name of its session or agent. `is_rewound` tells which events a rewind has abandoned.
+    `full` cuts nothing short, and `headings` names each session. With `labels`, each line has the
+    name of its session or agent, and with `news` a team's tasks and mail are told only once.
+    `is_rewound` tells which events a rewind has abandoned.
     """
 
     def __init__(
@@ -75,13 +90,14 @@ class Conversation:
         *,
         full: bool = False,
         headings: bool = False,
-        speakers: Speakers | None = None,
+        labels: "Labels | None" = None,
+        news: "TeamNews | None" = None,
         is_rewound: Callable[[Event], bool] = lambda _: False,
     ) -> None:
         self._console = console
         self._full = full
         self._headings = headings
-        self._speakers = speakers
+        self._labels, self._news, self._column = labels, news, SpeakerColumn(console)
         self.is_rewound, self._was_rewound = is_rewound, False
         self._prompts: dict[str, tuple[str | None, str]] = {}  # the uuid and the text, by parent
         self._last: Event | None = None
@@ -95,38 +111,52 @@ class Conversation:
         return EventLines(self._console, full=self._full)
 
     def draw(self, event: Event) -> Iterator[str]:
-        paint = self._console.paint
         yield from self._breaks(event)
-        minute = human.local(event.timestamp, "%H:%M") if event.timestamp else ""
-        label, label_style = label_of(event)
-        clock = minute if label or minute != self._minute else ""
-        margin = f"{paint(clock.ljust(5), 'dim')} {paint(label.ljust(LABEL_WIDTH), label_style)} "
-        bar = "┊ " * self._was_rewound + "│ " * bool(event.agent_id and not self._speakers)
-        speaker = self._speaker(event.session_id, event.agent_id)
-        for line in self._lines.of(event, max(self._room() - len(bar), 10)):
-            yield (speaker + margin + paint(bar, "magenta") + line).rstrip()
-            margin = " " * _MARGIN
-        self._last, self._minute = event, minute
+        self._last, time = event, event.timestamp
+        news = self._news.of_event(event) if self._news else None
+        for speaker, label, style, text, ending in news or ():
+            lines = partial(self._lines.of_news, label, style, f"{text} {ending}".strip())
+            yield from self._rows(time, speaker, "", "", lines)
+        if news is None:
+            agent = self._labels.of(event.session_id, event.agent_id) if self._labels else None
+            bar = "┊ " * self._was_rewound + "│ " * bool(event.agent_id and not agent)
+            label, style = label_of(event, is_named=bool(agent))
+            yield from self._rows(time, agent, label, style, partial(self._lines.of, event), bar)
 
     def draw_wait(self, process: "Process") -> Iterator[str]:
-        """Mark that a session has stopped for a person, and say what it asks about."""
+        """Mark that an agent has stopped for a person, and say what it asks about."""
+        from claudefs.cli.output.processes import doing  # a pipe does not need it
+
+        agent = self._labels.beside(process.session_id, process.agent) if self._labels else None
+        text = safe_line(doing(to_json(process) | ({"agent": None} if agent else {})) or "for you")
+
+        def lines(room: int) -> list[str]:
+            return [self._console.paint(fit(text, room), "bold yellow")]
+
+        label = "waits:" if agent else "waits"
+        return self._rows(process.status_since, agent, label, "bold yellow", lines)
+
+    def _rows(
+        self,
+        timestamp: str | None,
+        speaker: "Label | None",
+        label: str,
+        style: str,
+        lines: Callable[[int], list[str]],
+        bar: str = "",
+    ) -> Iterator[str]:
+        """Put the margin before some lines, which are made for the room that it leaves."""
         paint = self._console.paint
-        clock = human.local(process.status_since, "%H:%M") if process.status_since else ""
-        call = with_relative_paths(process.tool_call or "", process.cwd)
-        text = human.doing(process.waiting_for or "for you", process.tool, call)
-        text = f"{'waits'.ljust(LABEL_WIDTH)} {fit(safe_line(text), max(self._room(), 10))}"
-        speaker = self._speaker(process.session_id, None)
-        yield f"{speaker}{paint(clock.ljust(5), 'dim')} {paint(text, 'bold yellow')}"
-
-    def _speaker(self, session_id: str | None, agent_id: str | None) -> str:
-        if not self._speakers:
-            return ""
-        return speaker_column(self._console, *self._speakers(session_id, agent_id))
-
-    def _room(self) -> int:
-        """The columns that are left for an event's text."""
-        speaker = SPEAKER_WIDTH + len(" │ ") if self._speakers else 0
-        return self._console.width - speaker - _MARGIN
+        minute = human.local(timestamp, "%H:%M") if timestamp else ""
+        clock = minute if label or minute != self._minute else ""
+        self._minute = minute
+        name = self._column.of(speaker) if speaker else ""
+        label = f"{label} ".lstrip() if speaker else label.ljust(_LABEL_WIDTH + 1)
+        used = len("12:34 ") + (self._column.width if speaker else 0) + len(label) + len(bar)
+        for line in lines(max(self._console.width - used, 10)):
+            margin = f"{paint(clock.ljust(5), 'dim')} {name}{paint(label, style)}"
+            yield (margin + paint(bar, "magenta") + line).rstrip()
+            clock, label, style = "", " " * len(label), ""
 
     def _breaks(self, event: Event) -> Iterator[str]:
         """Draw what marks a new turn, day, session or subagent before the event."""
@@ -135,7 +165,7 @@ class Conversation:
         if last is None:
             is_new_session = self._headings
         else:
-            is_new_session = last.session_id != event.session_id and not self._speakers
+            is_new_session = last.session_id != event.session_id and not self._labels
         if last and (is_new_session or day != self._day or event.kind in ("prompt", "command")):
             yield ""
         if is_new_session:
@@ -147,7 +177,7 @@ class Conversation:
         self._day = day
         yield from self._rewind(event)
         last_agent = last.agent_id if last else None
-        if event.agent_id and event.agent_id != last_agent and not self._speakers:
+        if event.agent_id and event.agent_id != last_agent and not self._labels:
             name = fit(f"│ subagent {safe_line(event.agent_id)}", console.width - _MARGIN)
             yield " " * _MARGIN + console.paint(name, "magenta")
 
@@ -162,8 +192,11 @@ class Conversation:
             said = f"rewound to before: {safe_line(text)}" if uuid != event.uuid else None
         self._was_rewound = is_rewound
         if said:
-            text = self._console.paint(fit(said, max(self._room(), 10)), "magenta")
-            yield self._speaker(event.session_id, event.agent_id) + " " * _MARGIN + text
+            agent = self._labels.of(event.session_id, event.agent_id) if self._labels else None
+            paint = self._console.paint
+            yield from self._rows(
+                None, agent, "", "", lambda room: [paint(fit(said, room), "magenta")]
+            )
 
     def _rule(self, title: str, style: str) -> str:
         text = f"── {fit(safe_line(title), self._console.width - 6)} "

@@ -11,7 +11,7 @@ from claudefs.base.codec import as_object
 from claudefs.base.line_diff import count_changes, diff_of
 from claudefs.base.paths import with_relative_paths
 from claudefs.base.screen_text import fit, safe, safe_line, width, wrap
-from claudefs.base.text import one_line, without_colour
+from claudefs.base.text import one_line
 from claudefs.cli.output.console import Console
 from claudefs.model.events import Event
 from claudefs.teams import payloads
@@ -49,10 +49,11 @@ _LOOKS = {
 _FAILURE = _Look("red", first=3, last=2)  # the cause is as often at the end
 _PLAN = _Look("", first=8, rows=2)
 _DIFF_LINES, _NEW_FILE_LINES = 8, 3
-_DIFF_STYLES = {"+": "green", "-": "red"}
+_DIFF_STYLES = {"+": "green", "-": "red", "−": "red"}
 _PLAIN_ERRORS = (None, "error", "api_error", "result")  # the subtypes that add nothing
 _SLOW_SECONDS = 10
 _LONGEST_STYLED = 100_000
+_RULE = r"(?m)^([-=_*])\1{19,}\n"  # such as test runners draw; it would take a line's room
 _MARKDOWN = r"[*`]|(?<!\w)_|~~|\]\(|^\s*(?:[-+>#|]|\d+\. )"
 
 
@@ -107,6 +108,8 @@ class EventLines:
         text, status = event.text, tools.call_status(event)
         text = tools.without_result_tags(text) if self._full else readable_result(text, event.tool)
         text = with_relative_paths(text, event.project).strip("\n").rstrip()
+        if event.tool in tools.SHELL_TOOLS and not self._full:
+            text = re.sub(_RULE, "", text)
         seconds = (event.duration_ms or 0) / 1000
         took = f"({human.duration(seconds)}) " if seconds >= _SLOW_SECONDS else ""
         mark, style, look = "  ✗ ", "bold red", _FAILURE
@@ -125,6 +128,11 @@ class EventLines:
             return self._after(f"{whose}: {took}", style, text, look, room)
         heading = self._after(f"{mark}{event.tool} {took}", style, call, _Look("", 1), room)
         return heading + self._after("    ", "", text, look, room)
+
+    def of_news(self, label: str, style: str, text: str, room: int) -> list[str]:
+        """The lines of what stands for an event, such as mail or a task's change."""
+        self._last_call = None
+        return self._after(label and f"{label} ", style, text, _LOOKS["message"], room)
 
     def of_reply(self, text: str, room: int) -> list[str]:
         """The lines of a reply, with its Markdown rendered."""
@@ -152,15 +160,12 @@ class EventLines:
         )
 
     def _edit(self, event: Event, name: str, diff: list[str], room: int) -> list[str]:
-        paint, (added, removed) = self._paint, count_changes(diff)
-        is_whole_file = "content" in as_object(event.input)  # so what it replaced is unknown
-        if is_whole_file:
-            counts = paint(human.counted(added + removed, "line"), "dim")
-        else:
-            counts = f"{paint(f'+{added}', 'green')} {paint(f'−{removed}', 'red')}"
+        paint, counts = self._paint, size_of_edit(event, diff)
+        is_whole_file = "content" in as_object(event.input)
         path = human.path(safe_line(with_relative_paths(event.text, event.project)))
-        path = fit(path, max(room - width(f"{name}  {without_colour(counts)}"), 1), keep_end=True)
-        lines = [f"{paint(name, 'cyan')}{path}  {counts}"]
+        path = fit(path, max(room - width(f"{name}  {counts}"), 1), keep_end=True)
+        painted = (paint(part, _DIFF_STYLES.get(part[0], "dim")) for part in counts.split())
+        lines = [f"{paint(name, 'cyan')}{path}  {' '.join(painted)}"]
         most = _NEW_FILE_LINES if is_whole_file else _DIFF_LINES
         shown = diff if self._full else _sample(diff, most)
         bodies = dedent("\n".join("" if line == "@@" else line[1:] for line in shown)).split("\n")
@@ -168,7 +173,7 @@ class EventLines:
             mark = "…" if line == "@@" else line[0]
             for row in _wrapped(body, room - 4) if self._full else [_cut(body, room - 4)]:
                 lines.append("  " + paint(f"{mark} {row}", _DIFF_STYLES.get(mark, "dim")))
-        if left_out := added + removed - sum(count_changes(shown)):
+        if left_out := sum(count_changes(diff)) - sum(count_changes(shown)):
             lines.append("  " + paint(human.more_lines(left_out), "dim"))
         return lines
 
@@ -197,6 +202,14 @@ class EventLines:
             return rows(kept)
         notice = self._paint(human.more_lines(len(lines) - most), "dim")
         return [*rows(kept[: look.first]), notice, *rows(kept[len(kept) - look.last :])]
+
+
+def size_of_edit(call: Event, diff: list[str] | None = None) -> str:
+    """How many lines a call adds and removes, or "" if it is no edit."""
+    added, removed = count_changes(diff or diff_of(tools.requested_changes(call), context=1))
+    if "content" in as_object(call.input) and added:  # a whole file, so what it replaced is unknown
+        return human.counted(added + removed, "line")
+    return f"+{added} −{removed}" if added or removed else ""
 
 
 def _sample(diff: list[str], most: int) -> list[str]:

@@ -8,6 +8,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
 
+from claudefs.base.disk.growth import stamp_of
 from claudefs.base.errors import AmbiguousError, UsageError
 from claudefs.base.layout import TRANSCRIPT_SUFFIX
 from claudefs.base.paths import with_tilde
@@ -53,6 +54,22 @@ class Prompts:
 
     def seconds_left(self) -> float:
         return min(self._due.values(), default=math.inf) - time.monotonic()
+
+
+class _TeamEnds:
+    """Gives a notice when a team ends. It asks only when a client or a team has come or gone."""
+
+    def __init__(self, root: Root, at_work: Callable[[], set[str]]) -> None:
+        self._root, self._ask = root, at_work
+        self._at_work = at_work()
+        self._present: object = None
+
+    def look(self, running: list[Registration]) -> None:
+        present = [each.path for each in running], stamp_of(self._root.layout.teams)
+        if present != self._present:
+            before, self._at_work, self._present = self._at_work, self._ask(), present
+            for name in sorted(before - self._at_work):
+                self._root.on_notice(f"the team {name} has ended")
 
 
 def follow_events(
@@ -139,9 +156,9 @@ class _Following:
 
         which = " and ".join(f"the team {team}" for team in teams) or "every session"
         notice = f"ready, following {which} in {scope or with_tilde(self.root.path)}"
-        yield from self._drive(
-            RootFollower(self.root, is_covered, self.wanted, self.wakeups), notice
-        )
+        follower = RootFollower(self.root, is_covered, self.wanted, self.wakeups)
+        ends = _TeamEnds(self.root, in_team.teams_at_work) if teams else None
+        yield from self._drive(follower, notice, ends=ends)
 
     def _member(self, name: SessionName | None, file: Transcript) -> Addressee | None:
         """The member of a team that the name means, if that is how the file was found."""
@@ -160,10 +177,15 @@ class _Following:
             files = [file, file.main] if self.wanted.subagents else [file]
             return any(map(member.wrote, files))
 
-        yield from self._drive(RootFollower(self.root, is_covered, self.wanted, self.wakeups))
+        follower = RootFollower(self.root, is_covered, self.wanted, self.wakeups)
+        yield from self._drive(follower, member=member)
 
     def _drive(
-        self, follower: SessionFollower | RootFollower, notice: str = ""
+        self,
+        follower: SessionFollower | RootFollower,
+        notice: str = "",
+        ends: _TeamEnds | None = None,
+        member: Addressee | None = None,
     ) -> Iterator[ParsedRecord]:
         prompts = Prompts(self.root, self.redactor)
         with closing(self.wakeups):
@@ -175,8 +197,16 @@ class _Following:
                 running = not_dead(self.root)
                 yield from follower.read(running)
                 if self.on_waiting:
-                    for process in prompts.new_among(filter(follower.covers, running)):
-                        self.on_waiting(process)
+                    # It is the lead's process that waits for a teammate.
+                    lead = member.team.lead_registration(running) if member else None
+                    for process in prompts.new_among(
+                        e for e in running if e is lead or follower.covers(e)
+                    ):
+                        is_leads = lead is not None and process.session_id == lead.session_id
+                        if not (member and is_leads) or process.agent == member.name:
+                            self.on_waiting(process)
+                if ends:
+                    ends.look(running)
                 follower.rest(prompts.seconds_left())
 
     def _find(self, session: SessionName | None, wait: bool) -> Transcript:

@@ -43,20 +43,24 @@ class Successor(NamedTuple):
 
     session_id: str
     may_be_old: bool = False
+    process: str | None = None  # the path of the registration of the client that went there
+    stale_id: str | None = None  # the earlier session that this registration still names
 
 
 class Succession:
     """Watches one session for the three signs of a successor.
 
     A conversation that is sent to the background says where it goes on. After /clear, /branch
-    or /resume, the client's registration names another session. Where no client is registered,
-    a new session in the same folder that opens with /clear is taken to follow the last one used.
+    or /resume, the client's registration names another session. Some clients have none, or
+    do not update it. A new session in the same folder that opens with /clear is then taken to
+    follow the last one used.
     """
 
-    def __init__(self, session: Transcript, process: str | None = None) -> None:
-        self.process = process  # the path of its client's registration, while that is alive
+    def __init__(self, session: Transcript, came_by: Successor | None = None) -> None:
+        self.process = came_by.process if came_by else None  # while that is alive
+        self._stale_id = came_by.stale_id if came_by else None
         self._session_id = session.session_id
-        self._had_process = process is not None
+        self._had_process = self.process is not None
         self.continued_in = _continued_at_end(session)
         self._first_sessions: dict[str, str | None] = {}  # of each registration, by its path
         self._folder_stamp: object = None
@@ -75,22 +79,36 @@ class Succession:
         for each in running:
             self._first_sessions.setdefault(each.path, each.session_id)
         ours = next((each for each in running if each.path == self.process), None)
-        if ours and ours.session_id and ours.session_id != self._session_id:
-            return Successor(ours.session_id, may_be_old=True)
+        if ours and ours.session_id == self._session_id:
+            self._stale_id = None
+        elif ours and ours.session_id and ours.session_id != self._stale_id:
+            return Successor(ours.session_id, may_be_old=True, process=ours.path)
         ours = ours or next((e for e in running if e.session_id == self._session_id), None)
         if ours:
             self.process, self._had_process = ours.path, True
         elif self.process and not _is_being_rewritten(self.process):
             self.process = None
-        return None if self._had_process else self._cleared(session, running)
+        if self._had_process and not ours:
+            return None
+        return self._cleared(session, running, ours)
 
-    def _cleared(self, session: Transcript, running: list[Registration]) -> Successor | None:
+    def _cleared(
+        self, session: Transcript, running: list[Registration], ours: Registration | None
+    ) -> Successor | None:
         self._find_newcomers(session)
+        if ours and any(each.cwd == ours.cwd for each in running if each is not ours):
+            self._newcomers.clear()  # they may be the other client's
         for file in list(self._newcomers):
             if first := _first_spoken(file):
                 self._newcomers.remove(file)
-                if _is_clear(first) and self._was_left_for(session, file, first, running):
-                    return Successor(file.session_id)
+                # A client that is not registered beside one that is must be of another version.
+                may_be_ours = not ours or _version_of(file) == (_version_of(session) or "unknown")
+                if (
+                    _is_clear(first)
+                    and may_be_ours
+                    and self._was_left_for(session, file, first, running)
+                ):
+                    return Successor(file.session_id, False, self.process, ours and ours.session_id)
             elif not os.path.exists(file.path):
                 self._newcomers.remove(file)
         return None
@@ -132,6 +150,10 @@ def _is_clear(event: Event) -> bool:
 def _first_spoken(file: Transcript) -> Event | None:
     records = read_transcript(file, _SPOKEN, ignore)
     return next((event for parsed in records for event in parsed.events), None)
+
+
+def _version_of(file: Transcript) -> str | None:
+    return next((record.version for record in reversed(file.end_messages())), None)
 
 
 def _folder_of(session: Transcript) -> str:
@@ -221,7 +243,7 @@ class SessionFollower:
         here: RunningHere | None,
     ) -> None:
         self._root, self._wanted, self._wakeups, self._moves_on = root, wanted, wakeups, moves_on
-        self._cursors = Cursors(root, wanted)
+        self._cursors = Cursors(root, wanted, wakeups.note_change)
         self._here = here
         self._is_running = True  # until a notice has said otherwise
         self._last_seen_running = times.now()
@@ -259,7 +281,8 @@ class SessionFollower:
         return read_last(self._root, files, self._wanted, last, ends)
 
     def covers(self, process: Registration) -> bool:
-        return process.session_id == self._session.session_id
+        is_ours = process.path == self._succession.process
+        return is_ours or process.session_id == self._session.session_id
 
     def read(self, running: list[Registration]) -> Iterator[ParsedRecord]:
         """Yield what is new. `running` was read first, so a session is left only at its end."""
@@ -334,7 +357,7 @@ class SessionFollower:
         is_resumed = successor.may_be_old and not opens_with_clear(file)
         self._root.on_notice(self._goes_on(successor))
         since = self._session.last_dated() if is_resumed else ""
-        self._switch(file, since, self._succession.process if successor.may_be_old else None)
+        self._switch(file, since, successor)
         return True
 
     def _move_to_running(self, running: list[Registration], is_running: bool) -> bool:
@@ -354,11 +377,11 @@ class SessionFollower:
         self._is_running = True
         return True
 
-    def _switch(self, file: Transcript, since: str, process: str | None) -> None:
+    def _switch(self, file: Transcript, since: str, came_by: Successor | None) -> None:
         self._since = since
         self._left_idle.add(self._session.session_id)
         self._earlier_agents += self._agents
-        self._session, self._succession = file, Succession(file, process)
+        self._session, self._succession = file, Succession(file, came_by)
         self._next_search = 0
 
     def _has_client(self, running: list[Registration]) -> bool:

@@ -4,13 +4,15 @@ import math
 import os
 from collections.abc import Callable, Collection, Iterator
 from contextlib import closing
+from typing import TypeVar
 
 from claudefs.base.root import Root, RootOrPath, as_root
 from claudefs.live.transcripts import TranscriptWatcher
 from claudefs.live.wakeups import Wakeups
 from claudefs.live.watch.filter import WatchFilter
+from claudefs.live.watch.lists import TaskWatcher, TodoWatcher
 from claudefs.live.watch.sessions import SessionWatcher
-from claudefs.live.watch.small_files import FOLDER_WATCHERS, PlanWatcher
+from claudefs.live.watch.small_files import InboxWatcher, PlanWatcher, ProcessWatcher, TeamWatcher
 from claudefs.live.watch.snapshots import TypedChange
 from claudefs.model.arguments import Duration, Names, SessionNames, as_choices, as_seconds
 from claudefs.model.live import RESOURCES, Change
@@ -20,7 +22,10 @@ from claudefs.teams.mail.listing import MailHistory
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.team_history import MAIL
 
-_MESSAGES_REMEMBERED = 5000
+_MESSAGES_REMEMBERED = 50_000
+_EVENTS_OF = {"message": "message", "todo": "tool_result"}  # that transcripts tell them by
+_Watcher = TypeVar("_Watcher")
+_KINDS = (TeamWatcher, InboxWatcher, TaskWatcher, TodoWatcher, PlanWatcher, ProcessWatcher)
 
 
 def watch(
@@ -78,17 +83,19 @@ class Watcher:
         self._wakeups = wakeups
         self._mail = Deduplicator(limit=_MESSAGES_REMEMBERED)
         self._folder_watchers = [
-            kind(root, debounce) for kind in FOLDER_WATCHERS if kind.resource in resources
+            kind(root, debounce, wakeups.note_change)
+            for kind in _KINDS
+            if kind.resource in resources
         ]
         self._folders = {folder_watcher.path for folder_watcher in self._folder_watchers}
         self._transcripts: TranscriptWatcher | None = None
         self._sessions: SessionWatcher | None = None
-        if self._resources & {"session", "event", "message", "plan"}:
+        self._tasks, self._todos = self._of_kind(TaskWatcher), self._of_kind(TodoWatcher)
+        if self._resources & {"session", "event", "message", "plan", "todo"}:
             self._transcripts = TranscriptWatcher(root, self._events_needed(), wakeups)
             self._folders.add(self._transcripts.path)
-            for folder_watcher in self._folder_watchers:
-                if isinstance(folder_watcher, PlanWatcher):
-                    folder_watcher.transcripts = self._transcripts
+            if plans := self._of_kind(PlanWatcher):
+                plans.transcripts = self._transcripts
             if "session" in resources:
                 self._sessions = SessionWatcher(root, self._transcripts, debounce)
                 self._folders.add(root.layout.registrations)
@@ -109,6 +116,8 @@ class Watcher:
         for folder_watcher in self._folder_watchers:
             folder_watcher.start()
             debouncers.append(folder_watcher.debouncer)
+        if initial and self._todos:
+            self._todos.add_running()
         present: list[TypedChange] = []
         for debouncer in debouncers:
             # Teams and processes are described from other files, which will not be the same
@@ -119,6 +128,13 @@ class Watcher:
         return present if initial else []
 
     def changes(self) -> Iterator[TypedChange]:
+        """Yield the changes since `start`, without end."""
+        return self._tasks.looking_meanwhile(self._changes()) if self._tasks else self._changes()
+
+    def _of_kind(self, kind: type[_Watcher]) -> _Watcher | None:
+        return next((each for each in self._folder_watchers if isinstance(each, kind)), None)
+
+    def _changes(self) -> Iterator[TypedChange]:
         timers = [each.debouncer.timers for each in self._folder_watchers]
         if self._sessions:
             timers.append(self._sessions.timers)
@@ -132,13 +148,14 @@ class Watcher:
     def _events_needed(self) -> EventFilter | None:
         if "event" in self._resources:
             return EventFilter(subagents=True)
-        return MAIL if "message" in self._resources else None
+        kinds = [kind for name, kind in _EVENTS_OF.items() if name in self._resources]
+        return EventFilter(kinds=kinds, subagents=True) if kinds else None
 
     def _look(self, paths: set[str] | None, thorough: bool) -> Iterator[TypedChange]:
         """Look at these paths, or sweep if there are none. A `thorough` sweep skips nothing."""
         for folder_watcher in self._folder_watchers:
             folder_watcher.look(paths, thorough)
-            yield from filter(self._is_new, folder_watcher.debouncer.due_changes())
+            yield from filter(self._is_new, folder_watcher.changes())
         if self._transcripts:
             yield from filter(self._is_new, self._appended(self._transcripts, paths, thorough))
         if self._sessions:
@@ -151,6 +168,8 @@ class Watcher:
         self, transcripts: TranscriptWatcher, paths: set[str] | None, thorough: bool
     ) -> Iterator[TypedChange]:
         for file, parsed in transcripts.look(paths, thorough):
+            if self._todos:
+                self._todos.note_calls(file, parsed)
             if "event" in self._resources:
                 for event in parsed.events:
                     yield TypedChange("event", "created", file.path, event)

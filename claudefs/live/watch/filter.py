@@ -2,7 +2,7 @@
 
 import time
 
-from claudefs.base.errors import UsageError
+from claudefs.base.errors import AmbiguousError, UsageError
 from claudefs.base.layout import generated_name
 from claudefs.base.root import Root, quietly
 from claudefs.model.arguments import SessionNames, as_session_names, name_of
@@ -83,6 +83,12 @@ class WatchFilter:
         names = (*self._known.of(file), *self._known.of(file.main))
         return self._has_lead({file.session_id}) or any(plain_name(n) in self._teams for n in names)
 
+    def teams_at_work(self) -> set[str]:
+        """Name those of the teams that exist, and whose lead is not known to have exited."""
+        self._refresh()
+        teams = filter(None, map(self._known.called, self._teams))
+        return {t.name for t in teams if t.has_config and self._known.is_running(t) is not False}
+
     def _is_any_of_team(self, ids: set[str]) -> bool:
         files = (self._files.get(name) or session_file(self._root, name) for name in ids)
         return self._has_lead(ids) or any(map(self.is_of_team, filter(None, files)))
@@ -119,11 +125,15 @@ class WatchFilter:
 
 def _plain_team_name(root: Root, name: str, project: ProjectName) -> str:
     """Return the plain name of the team that a TEAM names, although it need not exist yet."""
-    quiet = quietly(root)
+    known = Teams(root)
     try:
-        return plain_name(find_team(quiet, name, rosters(quiet), project).name)
-    except UsageError:
-        if not name:
+        return plain_name(find_team(quietly(root), name, known.rosters, project).name)
+    except UsageError as error:
+        if name == "latest":  # A client makes its team at once, and its transcript only later.
+            running = [team for team in rosters(root, project) if known.is_running(team)]
+            if running:
+                return plain_name(max(running, key=lambda team: team.created or "").name)
+        if name in ("", "latest", "self") or isinstance(error, AmbiguousError):
             raise
         root.on_notice(f"there is no team {name} yet")
         return plain_name(generated_name(name) if is_uuid(name) else name)

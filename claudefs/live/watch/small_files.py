@@ -1,20 +1,19 @@
-"""The folders of small files that get rewritten: teams, inboxes, tasks, todos, plans, sessions/."""
+"""The folders of small files that get rewritten: teams, inboxes, plans and sessions/."""
 
 import os
-from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator
-from copy import copy
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
 from claudefs.base.disk.files import entries, files_in, read_bytes
 from claudefs.base.disk.growth import Stamp, stamp_of
 from claudefs.base.errors import Damage, ignore
-from claudefs.base.root import Root, quietly
+from claudefs.base.root import quietly
 from claudefs.live.transcripts import TranscriptWatcher
-from claudefs.live.watch.snapshots import FolderWatcher, Snapshot, Snapshots, snapshot_of
+from claudefs.live.watch.snapshots import FolderWatcher, Snapshot, Snapshots, numbered, snapshot_of
 from claudefs.model.teams import Message, Team
-from claudefs.model.work import Plan, Task, Todo
+from claudefs.model.work import Plan
+from claudefs.sessions.activity import Activities
 from claudefs.sessions.files import read_folder
 from claudefs.sessions.plans import Owners, note_owners, owners_of, read_plan
 from claudefs.sessions.processes import describe_process
@@ -23,41 +22,7 @@ from claudefs.sessions.running import Registration, read_registration
 from claudefs.sessions.teams import Teams
 from claudefs.teams.mail.inbox import entry_key, read_inbox
 from claudefs.teams.overview import describe_team
-from claudefs.teams.tasks.files import is_hidden, read_task, sort_and_mark_ready
-from claudefs.teams.todos import read_todos
 from claudefs.transcript.file import Transcript, reporting
-
-
-class TaskWatcher(FolderWatcher):
-    resource = "task"
-    folder = "tasks"
-
-    def files(self, group: str) -> list[str]:
-        return files_in(group, ".json", ignore)
-
-    def read(self, path: str) -> Task | None:
-        return read_task(os.path.basename(os.path.dirname(path)), path, self.root.on_damage)
-
-    def snapshots(self, contents: dict[str, Task]) -> Snapshots:
-        paths = {task.id: path for path, task in contents.items()}
-        # `ready` is set on copies, or the snapshots that were already taken would change too.
-        for task in sort_and_mark_ready(copy(task) for task in contents.values()):
-            if not is_hidden(task):
-                yield (task.list, task.id), snapshot_of(paths[task.id], task)
-
-
-class TodoWatcher(FolderWatcher):
-    resource = "todo"
-    folder = "todos"
-    suffix = ".json"
-
-    def read(self, path: str) -> list[Todo] | None:
-        return read_todos(path, self.root.on_damage)
-
-    def snapshots(self, contents: dict[str, list[Todo]]) -> Snapshots:
-        for path, todos in contents.items():
-            for key, todo in zip(_numbered(todo.content for todo in todos), todos, strict=True):
-                yield (path, key), snapshot_of(path, todo)
 
 
 class PlanWatcher(FolderWatcher):
@@ -66,8 +31,8 @@ class PlanWatcher(FolderWatcher):
     suffix = ".md"
     transcripts: TranscriptWatcher
 
-    def __init__(self, root: Root, debounce: float) -> None:
-        super().__init__(root, debounce)
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
         self._owners: Owners = {}
         self._stamps: dict[str, Stamp | None] = {}  # of the sessions, when they were last read
 
@@ -77,9 +42,6 @@ class PlanWatcher(FolderWatcher):
             if content and plan:  # an empty file is one that is about to be written
                 return Snapshot(path, hash(content), partial(self._with_sessions, plan))
         return None
-
-    def snapshots(self, contents: dict[str, Snapshot]) -> Snapshots:
-        return contents.items()
 
     def _with_sessions(self, plan: Plan) -> Plan:
         """Fill in a plan's sessions, reading only the transcripts that have changed."""
@@ -98,21 +60,36 @@ class ProcessWatcher(FolderWatcher):
     folder = "registrations"
     suffix = ".json"
 
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self._depends_on: dict[str, list[str]] = {}  # by a registration's path
+
     def version(self, path: str) -> object:
-        # A process can die and leave its file as it was, so the file's stamp is not enough.
+        # A process can die, or its team fall idle, and leave its file as it was.
         found = read_registration(path, ignore)
         if found is None:
             return stamp_of(path)
-        return None if found.liveness == "dead" else found
+        stamps = [stamp_of(each) for each in self._depends_on.get(path, ())]
+        return None if found.liveness == "dead" else (found, stamps)
 
-    def read(self, path: str) -> Registration | None:
-        return read_registration(path, self.root.on_damage)
+    def read(self, path: str) -> Snapshot | None:
+        if (found := read_registration(path, self.root.on_damage)) is None:
+            return None
+        teams = None if found.status == "idle" else Teams(self.root)
+        now = Activities(self.root, teams).of_process(found)
+        self._depends_on[path] = list(self._sources(found, teams)) if teams else []
+        # One prompt may follow another too fast for the status between them to be seen.
+        shown = now if now.state == "waiting" else (now.state, now.failure)
+        state = found._replace(status_since=None), shown
+        return Snapshot(path, state, partial(describe_process, self.root, found, activity=now))
 
-    def snapshots(self, contents: dict[str, Registration]) -> Snapshots:
-        for path, found in contents.items():
-            # One prompt may follow another too fast for the status between them to be seen.
-            state = found if found.status == "waiting" else found._replace(status_since=None)
-            yield path, Snapshot(path, state, partial(describe_process, self.root, found))
+    def _sources(self, process: Registration, teams: Teams) -> Iterator[str]:
+        """The other files that tell what a process is doing."""
+        if files := teams.files_of(process.session_id or ""):
+            yield from (file.path for file in files.transcripts)
+            for team in teams.led_by(files.main.session_id, files.main):
+                yield self.root.layout.team_config(team.folder)
+                yield from (file.path for own in teams.transcripts(team).values() for file in own)
 
 
 class _TeamsFolderWatcher(FolderWatcher):
@@ -184,7 +161,7 @@ class InboxWatcher(_TeamsFolderWatcher):
 
     def snapshots(self, contents: dict[str, list[Message]]) -> Snapshots:
         for path, messages in contents.items():
-            for key, message in zip(_numbered(map(entry_key, messages)), messages, strict=True):
+            for key, message in zip(numbered(map(entry_key, messages)), messages, strict=True):
                 yield (path, key), snapshot_of(path, message)
 
 
@@ -192,21 +169,3 @@ def _listed_again(path: str) -> list[Transcript]:
     """A session's own file as it is now, unless it is gone."""
     folder, name = os.path.split(path)
     return read_folder(folder, ignore, nested=False, names=[name]).sessions
-
-
-def _numbered(keys: Iterable[Hashable]) -> Iterator[Hashable]:
-    """Make equal keys distinct, by pairing each with the count of its kind so far."""
-    counts = Counter[Hashable]()
-    for key in keys:
-        counts[key] += 1
-        yield key, counts[key]
-
-
-FOLDER_WATCHERS: tuple[type[FolderWatcher], ...] = (
-    TeamWatcher,
-    InboxWatcher,
-    TaskWatcher,
-    TodoWatcher,
-    PlanWatcher,
-    ProcessWatcher,
-)

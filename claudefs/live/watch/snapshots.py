@@ -3,6 +3,7 @@
 import math
 import os
 import time
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,7 +12,7 @@ from typing import Any, ClassVar, NamedTuple
 from claudefs.base import times
 from claudefs.base.codec import Json
 from claudefs.base.disk.files import files_in
-from claudefs.base.disk.growth import stamp_of
+from claudefs.base.disk.growth import Stamp, stamp_of
 from claudefs.base.errors import ignore
 from claudefs.base.root import Root
 from claudefs.live.wakeups import Recent, Rotation, entry_names
@@ -31,10 +32,16 @@ class TypedChange:
     path: str | None
     record: Any
     previous: Json | None = None
+    key: Any = None  # that tells the record from the others of its resource
     timestamp: str = field(default_factory=times.now)
+    progress: tuple[int, int] = (
+        0,
+        0,
+    )  # how many of its list are done, and of how many
 
     def as_change(self) -> Change:
         fields: dict[str, Any] = vars(self) | {"record": to_json(self.record)}
+        del fields["key"], fields["progress"]
         return Change(**fields)
 
 
@@ -51,13 +58,21 @@ class Snapshot:
         self._make_record = make_record
 
     @cached_property
-    def record(self) -> object:
+    def record(self) -> Any:
         return self._make_record()
 
 
 def snapshot_of(path: str | None, record: object) -> Snapshot:
     """Make the snapshot of a record in which every field counts."""
     return Snapshot(path, record, lambda: record)
+
+
+def numbered(keys: Iterable[Hashable]) -> Iterator[Hashable]:
+    """Make equal keys distinct, by pairing each with the count of its kind so far."""
+    counts = Counter[Hashable]()
+    for key in keys:
+        counts[key] += 1
+        yield key, counts[key]
 
 
 class Timers:
@@ -110,7 +125,7 @@ class Debouncer:
 
     def initial(self) -> list[TypedChange]:
         """Return the present records, each as if it had just been created."""
-        return [self._change("created", snapshot) for snapshot in self.reported.values()]
+        return [self._change("created", key) for key in self.reported]
 
     def due_changes(self) -> Iterator[TypedChange]:
         """Yield the changes that are due. A short-lived record is both created and deleted."""
@@ -119,11 +134,12 @@ class Debouncer:
             old, new = self.reported.get(key), pending.last
             self.reported[key] = new
             if old is None:
-                yield self._change("created", new)
+                yield self._change("created", key)
             elif old.state != new.state and (previous := _old_values(old.record, new.record)):
-                yield self._change("updated", new, previous)
+                yield self._change("updated", key, previous)
             if pending.is_gone:
-                yield self._change("deleted", self.reported.pop(key))
+                yield self._change("deleted", key)
+                del self.reported[key]
 
     def _current(self, key: Hashable) -> Snapshot | None:
         if pending := self._pending.get(key):
@@ -134,8 +150,9 @@ class Debouncer:
         self._pending[key] = pending
         self.timers.touch(key)
 
-    def _change(self, action: Action, seen: Snapshot, previous: Json | None = None) -> TypedChange:
-        return TypedChange(self.resource, action, seen.path, seen.record, previous)
+    def _change(self, action: Action, key: Hashable, previous: Json | None = None) -> TypedChange:
+        seen = self.reported[key]
+        return TypedChange(self.resource, action, seen.path, seen.record, previous, key)
 
 
 def _old_values(old: object, new: object) -> Json:
@@ -164,8 +181,10 @@ class FolderWatcher:
     suffix: ClassVar[str] = ""
     is_debounced: ClassVar[bool] = True
 
-    def __init__(self, root: Root, debounce: float) -> None:
-        self.root = root
+    def __init__(
+        self, root: Root, debounce: float, on_change: Callable[[str], None] = ignore
+    ) -> None:
+        self.root, self._on_change = root, on_change
         self.path: str = getattr(root.layout, self.folder)
         self.debouncer = Debouncer(self.resource, debounce if self.is_debounced else 0)
         self._files: dict[str, dict[str, _CachedFile]] = {}  # by group and path
@@ -202,26 +221,34 @@ class FolderWatcher:
 
     def snapshots(self, contents: dict[str, Any]) -> Snapshots:
         """Make one group's records, each with a lasting key, from its files' contents."""
-        raise NotImplementedError
+        return contents.items()
 
     def start(self) -> None:
         for group in sorted(self._list_groups()):
-            self.debouncer.reported.update(self._reread(group) or {})
+            self.put(group, self._reread(group) or {}, is_old=True)
 
     def look(self, paths: Iterable[str] | None, thorough: bool) -> None:
         """Look at the groups that these paths belong to, or sweep."""
         groups = self._groups_to_sweep(thorough) if paths is None else self.groups_at(paths)
         for group in sorted(groups):
-            keys_before = self._keys.get(group, [])
-            snapshots = self._reread(group)
-            if snapshots is None:
-                continue
-            self._active.add(group)
-            for key in keys_before:
-                if key not in snapshots:
-                    self.debouncer.see(key, None)
-            for key, snapshot in snapshots.items():
-                self.debouncer.see(key, snapshot)
+            if (snapshots := self._reread(group)) is not None:
+                self._active.add(group)
+                self.put(group, snapshots)
+
+    def put(self, group: str, snapshots: dict[Hashable, Snapshot], *, is_old: bool = False) -> None:
+        """Say which records a group now has. What `is_old` is the state to count changes from."""
+        gone = [key for key in self._keys.pop(group, ()) if key not in snapshots]
+        if snapshots:
+            self._keys[group] = list(snapshots)
+        if is_old:
+            self.debouncer.reported.update(snapshots)
+        else:
+            for key in (*gone, *snapshots):
+                self.debouncer.see(key, snapshots.get(key))
+
+    def changes(self) -> list[TypedChange]:
+        """Return the changes that are due."""
+        return list(self.debouncer.due_changes())
 
     def _groups_to_sweep(self, thorough: bool) -> set[str]:
         """The groups that changed last, those that came or went, and a few others in turn."""
@@ -254,13 +281,13 @@ class FolderWatcher:
         files = {}
         for path, version in versions.items():
             old = cached.get(path, _CachedFile(None, None))
+            if isinstance(old.version, Stamp) and version != old.version:
+                self._on_change(path)
             content = None if version == old.version else self.read(path)
             files[path] = _CachedFile(version, old.content if content is None else content)
         contents = {path: file.content for path, file in files.items() if file.content is not None}
-        snapshots = dict(self.snapshots(contents))
         if files:
             self._files[group] = files
-            self._keys[group] = list(snapshots)
         else:
-            del self._files[group], self._keys[group]
-        return snapshots
+            del self._files[group]
+        return dict(self.snapshots(contents))

@@ -51,6 +51,10 @@ class Command:
         return self._process.poll() is None
 
     @property
+    def lines(self) -> list[str]:
+        return [line.rstrip("\n") for line in self._stdout]
+
+    @property
     def records(self) -> list[Json]:
         """The records that it has printed so far, if it was started with --ndjson."""
         return [json.loads(line) for line in self._stdout]

@@ -1,8 +1,12 @@
 """Checks of `tail --follow`, `watch` and `ps`."""
 
+import re
 import time
+import uuid
 from collections.abc import Callable
+from dataclasses import replace
 
+from tools.client import feature_team
 from tools.client.checks.command import TIMEOUT_SECONDS, Command, expect
 from tools.client.checks.harness import Harness, unique
 from tools.client.checks.tasks import add_task
@@ -11,6 +15,10 @@ from tools.client.team import LEAD
 from tools.client.waiting import eventually
 
 _DUPLICATE_SECONDS = 2  # long enough for a second report of the same thing to show
+# What only repeats another line, or is the client's bookkeeping.
+_NO_NEWS = re.compile(
+    r"Task(Create|Update)|[Tt]ask #|is idle:|deleted|blocks|busy|Spawned|Message sent|no output|@"
+)
 
 
 def follow(harness: Harness) -> None:
@@ -74,6 +82,45 @@ def watch_task(harness: Harness) -> None:
         previous = change["previous"] or {}
         seen.append((change["action"], change["record"]["status"], previous.get("status")))
     expect(seen == [("updated", "in_progress", "pending")], f"one update was reported as {seen}")
+
+
+def readable_team(harness: Harness) -> str:
+    """At 80 columns, `watch` and `tail -f --team` tell each step of a team's work in one line."""
+    session_id = str(uuid.uuid4())
+    options = ("--team", session_id, "--format", "pretty")
+    watch, tail = harness.start("watch", *options), harness.start("tail", "-f", *options)
+    for command in (watch, tail):
+        command.await_notice("ready")
+    client = feature_team.play(replace(harness.sandbox, project_name="store"), session_id)
+    client.exit()
+    tail.await_notice("has ended")
+    builder, tester = feature_team.BUILDER, feature_team.TESTER
+    news = [
+        rf"{builder} +│ started #1 Look up discount codes \(0/4 done\)",
+        rf"{builder} +│ ▸ Edit cart.py +\+7 −2",
+        r"Lower-case codes give no discount",
+        r"One test of three fails",
+        rf"{tester} +│ .*FAILED \(failures=1\)",
+        rf"{tester} +│ waits: permission: Bash {feature_team.CLEAN_UP}",
+        rf"{LEAD} │ finished #4 Document the codes \(4/4 done\)",
+    ]
+    of_lists = ["ready #3 Test the discounts", "all 4 tasks done"]
+    return f"watch: {_judge(watch.lines, news + of_lists)}; tail: {_judge(tail.lines, news)}"
+
+
+def _judge(lines: list[str], news: list[str]) -> str:
+    """Expect each piece of news once, and that under a tenth of the lines are empty or cut."""
+    for pattern in news:
+        found = [line for line in lines if re.search(pattern, line)]
+        expect(len(found) == 1, f"{pattern} is in {len(found)} lines of {lines}")
+    names = {line.partition("│")[0].split()[-1] for line in lines if "│" in line}
+    agents = {name for name in names if not name.startswith("team:")}
+    expect(agents == {LEAD, feature_team.BUILDER, feature_team.TESTER}, f"it names {agents}")
+    empty = [line for line in lines if _NO_NEWS.search(line)]
+    cut = [line for line in lines if re.search(r"\S…", line)]
+    expect(max(len(empty), len(cut)) * 10 < len(lines), f"no news in {empty}; cut: {cut}")
+    expect(max(map(len, lines)) <= 80, "a line is wider than 80 columns")
+    return f"{len(lines)} lines, {len(empty)} without news, {len(cut)} cut"
 
 
 def ps(harness: Harness) -> None:

@@ -1,0 +1,170 @@
+"""Changes to task lists and todo lists."""
+
+import os
+import threading
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from copy import copy
+from itertools import takewhile
+from typing import Any
+
+from claudefs.base.disk.files import files_in
+from claudefs.base.disk.growth import stamp_of
+from claudefs.base.errors import Damage, ignore
+from claudefs.base.root import quietly
+from claudefs.base.times import to_epoch
+from claudefs.live.watch.snapshots import (
+    FolderWatcher,
+    Snapshot,
+    Snapshots,
+    TypedChange,
+    numbered,
+    snapshot_of,
+)
+from claudefs.model.work import Task, Todo
+from claudefs.sessions.locating import session_file
+from claudefs.teams.tasks.files import is_hidden, read_task, sort_and_mark_ready
+from claudefs.teams.todos import Owner, as_todos, list_todos, read_todos
+from claudefs.transcript.file import Transcript
+from claudefs.transcript.pairing import ParsedRecord
+from claudefs.transcript.team_history import Checklist, checklist_of, checklists
+
+_MEANWHILE_SECONDS = 1  # the client wipes a finished list after five
+_COARSEST_MTIME_SECONDS = 2
+
+
+class _ListWatcher(FolderWatcher):
+    """Gives each change the progress of its list. A record's key is its list's, and its own."""
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self._is_done: dict[Hashable, dict[Hashable, bool]] = defaultdict(dict)  # as reported
+
+    def put(self, group: str, snapshots: dict[Any, Snapshot], *, is_old: bool = False) -> None:
+        super().put(group, snapshots, is_old=is_old)
+        for (whole, item), snapshot in snapshots.items() if is_old else ():
+            self._is_done[whole][item] = snapshot.record.status == "completed"
+
+    def changes(self) -> list[TypedChange]:
+        changes = super().changes()
+        if self.resource == "task":  # A list is wiped only after its last task was completed.
+            changes.sort(key=lambda change: change.action == "deleted")
+        for change in changes:
+            whole, item = change.key
+            is_done = self._is_done[whole]
+            is_done[item] = change.record.status == "completed"
+            change.progress = sum(is_done.values()), len(is_done)
+            if change.action == "deleted":
+                del is_done[item]
+        return changes
+
+
+class TaskWatcher(_ListWatcher):
+    resource = "task"
+    folder = "tasks"
+
+    def files(self, group: str) -> list[str]:
+        return files_in(group, ".json", ignore)
+
+    def read(self, path: str) -> Task | None:
+        return read_task(os.path.basename(os.path.dirname(path)), path, self.root.on_damage)
+
+    def snapshots(self, contents: dict[str, Task]) -> Snapshots:
+        paths = {task.id: path for path, task in contents.items()}
+        # `ready` is set on copies, or the snapshots that were already taken would change too.
+        for task in sort_and_mark_ready(copy(task) for task in contents.values()):
+            if not is_hidden(task):
+                yield (task.list, task.id), snapshot_of(paths[task.id], task)
+
+    def looking_meanwhile(self, changes: Iterator[TypedChange]) -> Iterator[TypedChange]:
+        """Pass on the changes, and go on looking at the tasks while the reader dwells on one.
+
+        Otherwise a task could be completed and wiped before the next look.
+        """
+        turn, has_ended = threading.Lock(), threading.Event()
+        damaged: list[Damage] = []  # held back, since callbacks belong in the reader's thread
+        root = self.root
+
+        def look_meanwhile() -> None:
+            while not has_ended.wait(_MEANWHILE_SECONDS):
+                if turn.acquire(blocking=False):
+                    self.root = quietly(root, damaged.append)
+                    try:
+                        self.look(None, thorough=True)
+                    finally:
+                        self.root = root
+                        turn.release()
+
+        threading.Thread(target=look_meanwhile, daemon=True).start()
+        try:
+            while True:
+                with turn:
+                    while damaged:
+                        root.on_damage(damaged.pop(0))
+                    change = next(changes)
+                yield change
+        finally:
+            has_ended.set()
+
+
+class TodoWatcher(_ListWatcher):
+    """Old clients keep each list in a file. Of current ones there are only the TodoWrite calls."""
+
+    resource = "todo"
+    folder = "todos"
+    suffix = ".json"
+
+    def read(self, path: str) -> list[Todo] | None:
+        return read_todos(path, self.root.on_damage)
+
+    def snapshots(self, contents: dict[str, list[Todo]]) -> Snapshots:
+        for path, todos in contents.items():
+            yield from _snapshots(path, path, todos).items()
+
+    def add_running(self) -> None:
+        """Add the running sessions' present lists to what the files held at the start."""
+        lists: dict[Owner, list[Todo]] = defaultdict(list)
+        for todo in list_todos(quietly(self.root)):
+            if todo.source == "transcript":
+                lists[Owner(todo.session_id, todo.agent_id)].append(todo)
+        for owner, todos in lists.items():
+            file = session_file(self.root, owner.session_id)
+            self._put_logged(owner, file.path if file else None, todos, is_old=True)
+
+    def note_calls(self, file: Transcript, parsed: ParsedRecord) -> None:
+        """Take in the lists that a new record has put in force."""
+        owner = Owner(file.session_id, parsed.events[0].agent_id)
+        for step in parsed.answered:
+            new = checklist_of(step)
+            if new and not self._has_file(owner, step.record.timestamp):
+                if _name_of(owner) not in self._is_done:
+                    self._put_logged(owner, file.path, _list_before(new, file, owner), is_old=True)
+                self._put_logged(owner, file.path, as_todos(owner, new.items, "transcript"))
+
+    def _put_logged(
+        self, owner: Owner, path: str | None, todos: list[Todo], *, is_old: bool = False
+    ) -> None:
+        name = _name_of(owner)
+        self._is_done.setdefault(name, {})
+        self.put(name, _snapshots(name, path, todos), is_old=is_old)
+
+    def _has_file(self, owner: Owner, called: str | None) -> bool:
+        """Whether the client wrote the list to a file as well, when it was called to."""
+        stamp = stamp_of(os.path.join(self.path, _name_of(owner) + self.suffix))
+        since = to_epoch(called) - _COARSEST_MTIME_SECONDS if called else 0
+        return stamp is not None and stamp.mtime_ns / 1e9 >= since
+
+
+def _list_before(new: Checklist, file: Transcript, owner: Owner) -> list[Todo]:
+    earlier = takewhile(lambda each: each.identity != new.identity, checklists(file, ignore))
+    lists = [each.items for each in earlier if each.agent_id == owner.agent_id]
+    return as_todos(owner, lists[-1] if lists else (), "transcript")
+
+
+def _name_of(owner: Owner) -> str:
+    return f"{owner.session_id}-agent-{owner.agent_id or owner.session_id}"
+
+
+def _snapshots(name: str, path: str | None, todos: list[Todo]) -> dict[Hashable, Snapshot]:
+    keys = numbered(todo.content for todo in todos)
+    return {(name, key): snapshot_of(path, todo) for key, todo in zip(keys, todos, strict=True)}
