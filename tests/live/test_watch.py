@@ -379,3 +379,14 @@ def test_a_follower_polls_once_a_change_has_come_without_a_notification(home, sc
         found = follower.next()
         assert found.get("record", found)["text"] == text
     follower.says("polling from now on")
+
+
+def test_a_team_takes_in_the_named_list_that_it_uses(home, watching):
+    home.team("crew")
+    made = call("TaskCreate", {"subject": "Task 1"}), result("Task #1 created successfully")
+    home.session(1, user("go"), *made)
+    home.task("shared", 1)
+    watcher = watching("-r", "task", "--team", "crew")
+    home.task("unrelated", 2)
+    home.task("shared", 1, status="completed")
+    assert brief(watcher.next(), "list") == ("task", "updated", "shared")

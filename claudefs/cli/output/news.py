@@ -184,7 +184,7 @@ class TeamNews:
             return [] if pattern is not None and re.match(pattern, result.text) else None
         task, inputs = Task(list="", id=saved[1] or saved[2]), as_object(call.input)
         with suppress(UsageError):
-            task.list = find_list(self._root, result.session_id or "")
+            task.list = find_list(self._root, result.session_id or "").name
         remember(self._editors, (task.list, task.id), speaker)
         if "task" in self._reported:
             return []
@@ -214,7 +214,7 @@ class TeamNews:
         task_id = as_id((assignment.payload or {}).get("taskId"))
         if "task" in self._reported and assignment.team:
             with suppress(UsageError):
-                for task in read_list(self._root, find_list(self._root, assignment.team)):
+                for task in read_list(self._root, find_list(self._root, assignment.team).name):
                     if (task.id, task.owner) == (task_id, assignment.to):
                         remember(self._editors, (task.list, task.id), sender)
                         return True

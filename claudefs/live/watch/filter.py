@@ -1,6 +1,7 @@
 """Which changes concern a project, a team or a session."""
 
 import time
+from collections import defaultdict
 
 from claudefs.base.errors import AmbiguousError, UsageError
 from claudefs.base.layout import generated_name
@@ -18,6 +19,7 @@ from claudefs.sessions.roster import plain_name, rosters
 from claudefs.sessions.scope import ProjectName, Scope, works_within
 from claudefs.sessions.teams import Teams
 from claudefs.teams.mail.address import find_team
+from claudefs.teams.tasks.in_force import list_of_team
 from claudefs.transcript.file import Transcript
 
 _REFRESH_SECONDS = 0.1
@@ -52,6 +54,7 @@ class WatchFilter:
         self._lead_ids: dict[str, set[str]] = {}  # by the plain names of teams
         self._in_scope: set[str] = set()  # the names of teams and lists, and the ids of sessions
         self._files: dict[str, Transcript] = {}  # of the sessions that were asked about, by id
+        self._users: dict[str, set[str]] = defaultdict(set)  # by list
         self._refresh_at = 0.0
         self._refresh()
 
@@ -59,7 +62,22 @@ class WatchFilter:
         """Whether the record of a change, such as a `Task` or an `Event`, is selected."""
         if not (self._scope or self._teams or self._sessions):
             return True
-        team_or_list, ids = _team_or_list_of(record), _session_ids_of(record)
+        if self._matches_as_of(record, _team_or_list_of(record)):
+            return True
+        users = self._users_of(record.list) if isinstance(record, Task) else ()
+        return any(self._matches_as_of(record, team) for team in users)
+
+    def _users_of(self, name: str) -> set[str]:
+        """The teams that are known to have used a list which is named after none of them."""
+        users, known = self._users[name], self._known
+        for team in known.rosters if name in known.named_lists() else ():
+            may_use = plain_name(team.name) in self._teams or known.is_running(team)
+            if may_use and team.name not in users and list_of_team(self._root, known, team) == name:
+                users.add(team.name)
+        return users
+
+    def _matches_as_of(self, record: object, team_or_list: str | None) -> bool:
+        ids = _session_ids_of(record)
         team = plain_name(team_or_list) if team_or_list else None
         is_new_team = isinstance(record, Team | Message) and team not in self._lead_ids
         if not isinstance(record, Event) and (is_new_team or time.monotonic() > self._refresh_at):
