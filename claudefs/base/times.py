@@ -6,7 +6,7 @@ two of them as strings compares them as times.
 
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from datetime import UTC, date, datetime, timedelta, tzinfo
@@ -40,6 +40,7 @@ _TYPED_MILLISECONDS_FROM = 1e12
 _TIME_OF_DAY = r"(?:^| (?:at )?)([0-9]{1,2})(?=:| ?[ap]m)((?::[0-9]{2}){0,2}) ?([ap]m)?$"
 _DAYS_BACK = {"": 0, "today": 0, "yesterday": 1, "tomorrow": -1}
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_MOST_DAYS = {"day": 1, "week": 7, "month": 31, "year": 366}
 _YEARS = range(1000, 9999)  # four digits, with room to change zones
 _START = datetime(1970, 1, 1, tzinfo=UTC)
 # The calendar repeats itself, so any year has its like in the cycle after this year.
@@ -159,12 +160,44 @@ def parse_time(value: str | float | date, zone: tzinfo | None = None) -> str:
     )
 
 
-def days_of(time: str | float | date) -> list[date]:
-    """The local day in which a time lies, or each day of a month such as `2026-11`."""
-    first = date.fromisoformat(local_date(parse_time(time), None))
-    count = 31 if re.fullmatch(_MONTH, str(time).strip()) else 1
-    days = (first + timedelta(days=number) for number in range(count))
-    return [day for day in days if day.month == first.month]
+def _span(time: str | float | date, zone: tzinfo | None) -> tuple[str, str]:
+    """The start and the end of a day, a week, a month or a year, or of `A..B` with both ends."""
+    first, dots, last = time.partition("..") if isinstance(time, str) else (time, "", "")
+    if not dots:
+        return _whole(time, zone)
+
+    def bounds(end: Any) -> tuple[str, str]:
+        is_exact = re.search("(?i):|[0-9] ?[ap]m|now", end)
+        return (parse_time(end, zone),) * 2 if is_exact else _whole(end, zone)
+
+    span = bounds(first)[0] if first else "", bounds(last)[1] if last else UNDATED
+    if span[0] >= span[1] or not (first or last):
+        raise UsageError(f"{time!r} holds no time; write the earlier end first, as in 2d..today")
+    return span
+
+
+def _whole(time: str | float | date, zone: tzinfo | None) -> tuple[str, str]:
+    """The start and the end of the week, month or year that is named, or else of a time's day."""
+    words = " ".join(str(time).lower().split())
+    which, _, unit = words.partition(" ")
+    if which not in ("this", "last") or unit not in ("week", "month", "year"):
+        is_year = isinstance(time, str) and re.fullmatch("(19|20)[0-9]{2}", words)
+        unit = "year" if is_year else "month" if re.fullmatch(_MONTH, words) else "day"
+        moment = parse_time(f"{words}-01" if is_year else time, zone)
+    else:
+        moment = now()
+    day = date.fromisoformat(local_date(moment, zone))
+    start = _start_of(day, unit)
+    if which == "last" and unit != "day":
+        start = _start_of(start - timedelta(days=1), unit)
+    end = _start_of(start + timedelta(days=_MOST_DAYS[unit]), unit)
+    return parse_time(start, zone), parse_time(end, zone)
+
+
+def _start_of(day: date, unit: str) -> date:
+    if unit == "week":
+        return day - timedelta(days=day.weekday())
+    return day if unit == "day" else day.replace(month=1 if unit == "year" else day.month, day=1)
 
 
 def _moment(words: str, zone: tzinfo | None) -> datetime:
@@ -223,20 +256,46 @@ def local_date(timestamp: str, zone: tzinfo | None) -> str:
 
 
 class Period:
-    """From `since`, inclusive, to `until`, exclusive. Either end may be open."""
+    """From `since`, inclusive, to `until`, exclusive, and within that `on` some days.
+
+    Either end may be open. One that is open at both ends and names no days is false.
+    """
 
     def __init__(
         self,
         since: str | float | date | None = None,
         until: str | float | date | None = None,
         zone: tzinfo | None = None,
+        *,
+        on: Iterable[str | float | date] = (),
     ) -> None:
         self.since = None if since is None else parse_time(since, zone)
         self.until = None if until is None else parse_time(until, zone)
+        self.spans = [_span(time, zone) for time in on]
+
+    def __bool__(self) -> bool:
+        return bool(self.since or self.until or self.spans)
 
     def __contains__(self, timestamp: str | None) -> bool:
-        if timestamp is None:
-            return self.since is None and self.until is None
-        if self.since is not None and timestamp < self.since:
+        return self.holds_span(timestamp, timestamp)
+
+    def holds_span(self, first: str | None, last: str | None) -> bool:
+        """Whether something ended within the period, and went on during one of its days."""
+        if first is None or last is None:
+            return not self
+        if (self.since and last < self.since) or (self.until and last >= self.until):
             return False
-        return self.until is None or timestamp < self.until
+        return not self.spans or any(first < end and start <= last for start, end in self.spans)
+
+    def days_alone(self) -> "Period":
+        """Its days, without its two ends."""
+        days = Period()
+        days.spans = self.spans
+        return days
+
+    def overlaps(self, first: str, last: str) -> bool:
+        """Whether any time between these two can be within the period."""
+        first, last = max(first, self.since or ""), min(last, self.until or UNDATED)
+        if first > last or first == self.until:
+            return False
+        return not self.spans or any(first < end and start <= last for start, end in self.spans)

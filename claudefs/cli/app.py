@@ -134,6 +134,13 @@ class App:
         """Check that a named root exists, in a command that reads it only with some options."""
         Root(self.root.path, must_exist=self._root_was_named)
 
+    def tell_of_unknown(self, projects: Iterable[str]) -> None:
+        """Name each `-p` that matches no project, since that is why an answer is empty."""
+        from claudefs.sessions.projects import unknown_projects
+
+        for error in unknown_projects(self.root, list(projects)):
+            self.console.notice(str(error))
+
     def redact_with(self, patterns: Iterable[str]) -> None:
         self.redactor = claudefs.Redactor(patterns)
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import click
 
 from claudefs.base.errors import UsageError, unknown_name
-from claudefs.cli import options
+from claudefs.cli import NO, options
 from claudefs.cli.app import App
 from claudefs.cli.output.printer import View
 from claudefs.cli.words import (
@@ -113,6 +113,8 @@ class Command(_HelpToSurroundings):
             if self.view and self._checks_fields:
                 app.out.check_fields(keys_of(self.view.record), self.view.record)
             status = self.callback(app, **ctx.params)
+            if (app.out.was_empty or status == NO) and ctx.params.get("project"):
+                app.tell_of_unknown(ctx.params["project"])
         return app.final_status(status or 0)
 
     def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

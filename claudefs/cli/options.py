@@ -10,7 +10,8 @@ import click
 
 from claudefs.base.errors import UsageError
 from claudefs.base.text import compile_pattern
-from claudefs.base.times import parse_duration, parse_time
+from claudefs.base.times import Period, parse_duration, parse_time
+from claudefs.model import keys_of
 
 Function = Callable[..., Any]
 Decorator = Callable[[Function], Function]
@@ -54,6 +55,11 @@ def words(text: str) -> list[str]:
 def _checked_time(text: str) -> str:
     """Check that the text is a time. It stays text, since its meaning depends on `--tz`."""
     parse_time(text)
+    return text
+
+
+def _checked_days(text: str) -> str:
+    Period(on=[text])
     return text
 
 
@@ -190,18 +196,46 @@ def together(*decorators: Decorator) -> Decorator:
     return decorate
 
 
-def sorting(keys: list[str]) -> Decorator:
-    """Declare `--sort` and `--reverse` for a listing whose records have these keys."""
+def listing(
+    record: type,
+    *,
+    sort: str | None = None,
+    limit_help: str = "Only the first N.",
+    dated: bool = True,
+    across_roots: bool = True,
+) -> Decorator:
+    """Declare what all listings take, and pass it on as the library's keywords.
+
+    Records that are not `dated` have no period, and only some can be read `across_roots`.
+    """
+
+    def passing_redactor(function: Function) -> Function:
+        @wraps(function)
+        def with_redactor(app: Any, **given: Any) -> Any:
+            return function(app, redact=app.redactor or False, **given)
+
+        return with_redactor
+
     return together(
+        *([period] if dated else []),
         click.option(
             "--sort",
-            type=click.Choice(keys),
-            default="modified",
+            type=click.Choice(keys_of(record)),
+            default=sort,
             metavar="KEY",
             help="Sort by this JSON key: text from A to Z, the latest or the largest first.",
         ),
         flag("-r", "--reverse", help="Reverse the order."),
+        limit(limit_help),
+        redaction,
+        *([also] if across_roots else []),
+        passing_redactor,
     )
+
+
+def has_filter(given: dict[str, Any]) -> bool:
+    """Whether any of these options can have left a record out."""
+    return any(value for name, value in given.items() if name not in ("sort", "reverse", "redact"))
 
 
 # These say how to show or to wait, so a later value overrides an earlier one, such as an alias's.
@@ -265,6 +299,7 @@ COMMON: list[click.Parameter] = [
 ]
 
 session = argument("session", completes="session", required=False)
+sessions = argument("sessions", completes="session", nargs=-1, metavar="[SESSION]...")
 project = repeatable(
     "-p",
     "--project",
@@ -275,6 +310,13 @@ project = repeatable(
 period = together(
     option("--since", completes="time", help="From this time on, such as 2026-11, monday or 2d."),
     option("--until", completes="time", help="Before this time."),
+    option(
+        "--on",
+        completes="time",
+        type=Parsed("time", _checked_days),
+        multiple=True,
+        help="Only what was active then: a day, a month, 'last week', or A..B.",
+    ),
 )
 history = flag(
     "--history", help="Also show what Claude Code has deleted, rebuilt from the transcripts."

@@ -54,6 +54,11 @@ class Team:
     members: list[Member]
     task_counts: dict[str, int] = field(default_factory=dict)
 
+    @property
+    def last_active(self) -> str | None:
+        times = [self.created, *(member.last_active for member in self.members)]
+        return max(filter(None, times), default=None)
+
 
 @dataclass(kw_only=True)
 class Message:

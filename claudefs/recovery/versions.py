@@ -3,14 +3,15 @@
 import os
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 from claudefs.base.disk.atomic import replacing
 from claudefs.base.errors import AmbiguousError, ImpossibleError, UsageError
 from claudefs.base.paths import base_name, comparable
 from claudefs.base.root import Root, RootOrPath, as_roots, check_output
-from claudefs.base.times import Period, parse_time
+from claudefs.base.times import parse_time
 from claudefs.index.index import Index
-from claudefs.model.arguments import SessionName, Time
+from claudefs.model.arguments import SessionName, SessionNames, Time
 from claudefs.model.files import Action, ChangedFile, FileContent, FileVersion
 from claudefs.recovery.content import LOST, backup_file, is_credential_file
 from claudefs.recovery.gather import (
@@ -26,7 +27,8 @@ from claudefs.recovery.gather import (
 )
 from claudefs.recovery.replay import State, replay, versions_of
 from claudefs.sessions.files import transcripts_of
-from claudefs.sessions.resolve import find_rereadable, find_session
+from claudefs.sessions.narrowing import Narrowing
+from claudefs.sessions.resolve import find_all_rereadable, find_session
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import originals_outside, select_all, select_around
 from claudefs.transcript.access_log import Wanted
@@ -37,25 +39,26 @@ _ORDINARY_MODE, _PERMISSIONS = 0o666, 0o777
 
 def list_changed_files(
     root: RootOrPath,
-    session: SessionName | None = None,
+    session: SessionNames | None = None,
     *,
     all_sessions: bool = False,
     project: ProjectName = None,
     since: Time | None = None,
     until: Time | None = None,
+    **narrowing: Any,
 ) -> list[ChangedFile]:
-    """Each file that a session and its subagents changed, or that any did; the latest first."""
-    root, period = as_roots(root), Period(since, until)
+    """Each file that some sessions and their subagents changed, or any did; the latest first."""
+    root, wanted = as_roots(root), Narrowing(ChangedFile, since=since, until=until, **narrowing)
     if all_sessions and session is not None:
         raise UsageError("name a session or ask for all, not both")
     with Index(root) as index:
         if all_sessions:
             selection = select_all(root, project)
-            ids, agent_id = {session.main.session_id for session in selection.sessions}, None
+            named = [session.main for session in selection.sessions]
         else:
-            index.root, file = find_rereadable(root, session, project)
-            selection = select_around(root, file)
-            ids, agent_id = {file.session_id}, file.subagent
+            index.root, named = find_all_rereadable(root, session, project)
+            selection = select_around(root, *named)
+        agents = {(file.session_id, None if all_sessions else file.subagent) for file in named}
         files = transcripts_of(selection.sessions)
         index.report_damage(files)
         histories = histories_of(root, index.accesses(files + originals_outside(index, selection)))
@@ -64,16 +67,18 @@ def list_changed_files(
         accesses = [
             access
             for access in history
-            if access.session_id in ids
-            and agent_id in (None, access.agent_id)
-            and (access.timestamp or None) in period
+            if (
+                (access.session_id, None) in agents
+                or (access.session_id, access.agent_id) in agents
+            )
+            and (access.timestamp or None) in wanted.period
         ]
         if any(access.is_change and not access.is_plan for access in accesses):
             changed.append(_summed_up(accesses))
-    if not (changed or all_sessions or agent_id):
-        point_to_originals(root, histories, file.session_id)
+    if len(named) == 1 and not (changed or all_sessions or named[0].subagent):
+        point_to_originals(root, histories, named[0].session_id)
     changed.sort(key=lambda file: file.path)
-    return sorted(changed, key=lambda file: file.modified or "", reverse=True)
+    return wanted.of(sorted(changed, key=lambda file: file.modified or "", reverse=True))
 
 
 def _summed_up(accesses: list[FileAccess]) -> ChangedFile:
@@ -90,13 +95,14 @@ def _summed_up(accesses: list[FileAccess]) -> ChangedFile:
     )
 
 
-def list_file_versions(root: RootOrPath, path: PathName) -> list[FileVersion]:
+def list_file_versions(root: RootOrPath, path: PathName, **narrowing: Any) -> list[FileVersion]:
     """Every known version of a file, the oldest first. If there is none, raise ImpossibleError.
 
     `path` is absolute, relative to the current directory, or a unique ending.
     """
+    wanted = Narrowing(FileVersion, "timestamp", **narrowing)
     history = _History(as_roots(root), path)
-    return [history.record(number) for number in range(1, len(history.versions) + 1)]
+    return wanted.of(map(history.record, range(1, len(history.versions) + 1)))
 
 
 def show_file(

@@ -1,8 +1,10 @@
 """Replacing the secrets in texts, JSON values, events and lines of a transcript."""
 
 import dataclasses
+import re
 from collections.abc import Iterable
-from typing import Any
+from copy import copy
+from typing import Any, TypeVar
 
 from claudefs.base import codec
 from claudefs.base.codec import Json, as_object, as_text
@@ -16,11 +18,13 @@ from claudefs.transcript.tools import call_summary
 _STRUCTURAL_FIELDS = frozenset(
     {"kind", "subtype", "timestamp", "session_id", "agent_id", "uuid", "parent_uuid", "tool_use_id"}
 )
+_STRUCTURAL_NAME = r"_.*|id|.*_ids?|session|created|modified|timestamp|status|source"
 _NAME_KEYS = frozenset({"name", "key", "header", "variable", "parameterkey", "parametername"})
 _VALUE_KEYS = frozenset({"value", "values", "default", "parametervalue"})
 _CONTENT_KEYS = frozenset(
     {"content", "originalFile", "old_string", "new_string", "oldString", "newString"}
 )
+_Record = TypeVar("_Record")
 _SHORTEST_KEY = 20
 _LONGEST_TOPIC = 200
 _HUNK_MARKS = (" ", "+", "-", "\\")
@@ -78,6 +82,26 @@ class Redactor:
             changes["call"] = self._call_lines.get((event.tool_use_id, event.call)) or None
             changes["text"] = self.text(event.text, topic)
         return dataclasses.replace(event, **changes)
+
+    def records(self, records: list[_Record]) -> list[_Record]:
+        """Copies of a listing's records without their secrets. No text may have been cut short."""
+        for record in records:
+            self.note_directory(getattr(record, "project", None) or getattr(record, "cwd", None))
+        count, learnt = self.count, self.learnt
+        redacted = list(map(self._record, records))
+        if self.learnt == learnt:
+            return redacted
+        self.count = count
+        return list(map(self._record, records))  # a later one may have given away an earlier's
+
+    def _record(self, record: Any) -> Any:
+        redacted = copy(record)
+        for name, value in vars(record).items():
+            if type(value) is list and value and dataclasses.is_dataclass(value[0]):
+                setattr(redacted, name, list(map(self._record, value)))
+            elif type(value) in (str, list, dict) and not re.fullmatch(_STRUCTURAL_NAME, name):
+                setattr(redacted, name, self._value(value))
+        return redacted
 
     def line(self, line: bytes, events: Iterable[Event] = ()) -> bytes:
         """A line of JSON without its secrets. One that has none stays as it is, byte for byte.

@@ -15,23 +15,21 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from heapq import nlargest
 from math import fsum, log1p
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from unicodedata import normalize
 
 from claudefs.base.root import Root, RootOrPath, as_roots
-from claudefs.base.times import Period
 from claudefs.index.index import Index
 from claudefs.index.words import FIELDS, PLACE_BITS, Words, with_words, words_file
 from claudefs.model.sessions import SearchResult, Session
-from claudefs.redaction import Redactor, as_redactor
+from claudefs.redaction import Redactor
 from claudefs.searching.indexing import SearchIndex
 from claudefs.searching.words import Marker, any_of, terms_of
 from claudefs.sessions.files import project_folders, transcripts_of
 from claudefs.sessions.listing import Listed, Listing
+from claudefs.sessions.narrowing import Narrowing
 from claudefs.sessions.scope import ProjectName, Scope
-from claudefs.sessions.titles import redacted_title
 from claudefs.transcript.file import Transcript
-from claudefs.transcript.summary import Title
 
 # benchmarks/search_quality.py measures the effect of these.
 _WEIGHTS = {"title": 4, "prompt": 2, "plan": 1, "reply": 1, "mail": 1, "path": 0.3}
@@ -203,30 +201,36 @@ def search(
     until: str | datetime | None = None,
     limit: int | None = None,
     redact: bool | Redactor = False,
+    **narrowing: Any,
 ) -> list[SearchResult]:
     """The sessions that hold any of the words, the best first. Those with all of them lead.
 
     `words` is a string with its phrases in double quotes, or a list of words and phrases.
     """
-    root, scope, period = as_roots(root), Scope(project), Period(since, until)
-    terms, redactor = terms_of(words), as_redactor(redact)
+    root, scope, terms = as_roots(root), Scope(project), terms_of(words)
+    wanted = Narrowing(
+        SearchResult, since=since, until=until, limit=limit, redact=redact, **narrowing
+    )
 
-    def is_wanted(listed: Listed) -> bool:
-        return listed.is_in(scope) and listed.session.modified in period and not listed.is_hidden
+    def is_wanted(found: Listed) -> bool:
+        is_listed = found.is_in(scope) and not found.is_hidden
+        return is_listed and listing.is_in_period(found, wanted.period)
 
     def results(stored: Words) -> list[SearchResult]:
         passages = SearchIndex(stored, index, listing.titles, files)
         passages.update(_in_stage(root, _FACTS_SHARE, 1))
         fits = rank(passages, terms)
         ranked = sorted(fits, key=lambda f: (fits[f].score, f.last_active(), f.path), reverse=True)
-        found = listing.first(ranked, is_wanted, limit)
+        found = listing.first(ranked, is_wanted, wanted.limit_unsorted)
         listing.measure([each.session for each in found])
         with closing(Marker(terms)) as marker:
-            return [
-                _result(stored, file, session, fits[file], marker, redactor)
+            made = [
+                _result(stored, session, fits[file], marker, wanted.redactor)
                 for session, _, file in found
                 if file
             ]
+        made = listing.redacted(wanted.chosen(made), wanted.redactor)
+        return [replace(each, snippet=each.snippet or each.title) for each in made]
 
     with Index(_in_stage(root, 0, _FACTS_SHARE)) as index:
         listing = Listing(index, project_folders(root))
@@ -246,7 +250,6 @@ def _in_stage(root: Root, start: float, end: float) -> Root:
 
 def _result(
     stored: Words,
-    file: Transcript,
     session: Session,
     fit: Fit,
     marker: Marker,
@@ -254,14 +257,7 @@ def _result(
 ) -> SearchResult:
     texts = map(stored.text, fit.passages)
     if redactor:  # secrets go before a text is cut, since half of one would not be recognised
-        session, texts = _redacted(file, session, redactor), map(redactor.text, texts)
-    snippet = marker.snippet(texts) or session.title
+        redactor.note_directory(session.project)
+        texts = map(redactor.text, texts)
+    snippet = marker.snippet(texts)
     return SearchResult(**vars(session), score=fit.score, snippet=snippet)
-
-
-def _redacted(file: Transcript, session: Session, redactor: Redactor) -> Session:
-    redactor.note_directory(session.project)
-    title, prompt = redacted_title(file, Title(session.title_source, session.title), redactor.text)
-    names = ("project", "folder", "branch", "path", "root")
-    places = redactor.value({name: getattr(session, name) for name in names})
-    return replace(session, title=title, first_prompt=prompt, **places)

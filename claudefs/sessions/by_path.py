@@ -7,14 +7,15 @@ import sys
 import time
 from codecs import BOM_UTF8
 from contextlib import suppress
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 from claudefs.base import codec
 from claudefs.base.codec import as_object, as_text
-from claudefs.base.disk.files import MAX_DOCUMENT, STDIN, Stream, open_any, open_regular
+from claudefs.base.disk.files import STDIN, Stream, open_any, open_regular
 from claudefs.base.errors import ClaudefsError, UsageError, ignore
 from claudefs.base.root import Root
 from claudefs.sessions.locating import agents_of, session_file, transcript_at
+from claudefs.sessions.piped import read_piped
 from claudefs.transcript.classify import classify
 from claudefs.transcript.file import Transcript
 
@@ -31,24 +32,6 @@ class HookInput(NamedTuple):
     agent_id: str | None
     agent_path: str | None
     last_reply: str | None  # at a Stop, where it is empty if the client does not tell it
-
-
-def read_start(source: BinaryIO) -> bytes:
-    """Read the first line of a stream, or all of one JSON object that is spread over lines.
-
-    A transcript may come from a writer that is still at work, so this never waits for its end.
-    """
-    start = io.BytesIO()
-    line = b"\n"
-    while line and not line.removeprefix(BOM_UTF8).strip() and start.tell() < MAX_DOCUMENT:
-        start.write(line := source.readline(MAX_DOCUMENT))
-    line = line.removeprefix(BOM_UTF8).strip()
-    if line.startswith(b"{") and not line.endswith(b"}"):
-        while start.tell() < MAX_DOCUMENT and (line := source.readline(MAX_DOCUMENT)):
-            start.write(line)
-            if line.startswith(b'{"'):  # a record, after one that was cut short
-                break
-    return start.getvalue()
 
 
 def as_hook_input(data: bytes) -> HookInput | None:
@@ -115,20 +98,21 @@ def at_path(name: str) -> Transcript:
         raise _cannot_open(name, error) from None
 
 
-def in_stream(root: Root, name: str) -> Transcript:
-    """The transcript that standard input or a pipe holds, or that its JSON names."""
+def in_stream(root: Root, name: str) -> Transcript | list[str]:
+    """The transcript that a pipe holds or that its JSON names; or the sessions that it lists."""
     try:
         is_stdin = name == STDIN
         source = (root.stdin or sys.stdin.buffer) if is_stdin else io.BufferedReader(open_any(name))
-        start = read_start(source)
+        start = read_piped(source, name)
     except OSError as error:
         raise _cannot_open(name, error) from None
-    hook = as_hook_input(start)
-    if hook is None:
-        return Transcript(name, stream=Stream(source, start))
+    found = start if isinstance(start, list) else as_hook_input(start)
+    whole = "\n".join(start).encode() if isinstance(start, list) else start
+    if found is None:
+        return Transcript(name, stream=Stream(source, whole))
     if is_stdin:
-        root.stdin = io.BytesIO(start)  # a command that waits asks for its session again
-    return _of_hook(root, hook)
+        root.stdin = io.BytesIO(whole)  # a command that waits asks for its session again
+    return found if isinstance(found, list) else _of_hook(root, found)
 
 
 def rereadable(file: Transcript) -> Transcript:

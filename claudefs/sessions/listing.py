@@ -2,24 +2,23 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from fnmatch import fnmatchcase
-from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
-from claudefs.base.errors import unknown_name
 from claudefs.base.root import RootOrPath, as_roots
-from claudefs.base.times import Period, days_of
+from claudefs.base.times import Period
 from claudefs.index.index import Index
-from claudefs.model import keys_of
-from claudefs.model.arguments import Names, as_list, as_names
+from claudefs.model.arguments import Names, as_names
 from claudefs.model.sessions import Session
+from claudefs.redaction import Redactor
 from claudefs.sessions.assets import DiskSizes
 from claudefs.sessions.by_time import newest_first
 from claudefs.sessions.files import Folder, group_by_session, project_folders
+from claudefs.sessions.narrowing import Narrowing
 from claudefs.sessions.running import running_session_ids
 from claudefs.sessions.scope import ProjectName, Scope
-from claudefs.sessions.titles import Titles, whole_summaries
+from claudefs.sessions.titles import FROM_INPUT, Titles, redacted_title, whole_summaries
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.sessions_index import (
@@ -29,26 +28,7 @@ from claudefs.transcript.sessions_index import (
 )
 from claudefs.transcript.summary import Summary, Title
 
-_Record = TypeVar("_Record")
-_TIMES = ("created", "modified")
-
-
-def check_key(record_type: type, key: str) -> None:
-    if key not in (keys := keys_of(record_type)):
-        raise unknown_name("key", key, (), f"choose from {', '.join(keys)}")
-
-
-def ordered(records: list[_Record], key: str, *, reverse: bool) -> list[_Record]:
-    """Text from A to Z, and times and numbers from the greatest. Nulls come last either way."""
-    value = attrgetter(key)
-    known = [record for record in records if value(record) is not None]
-    if known and isinstance(value(known[0]), str) and key not in _TIMES:
-        known.sort(key=lambda record: value(record).casefold())
-    else:
-        known.sort(key=value, reverse=True)
-    if reverse:
-        known.reverse()
-    return known + [record for record in records if value(record) is None]
+_Session = TypeVar("_Session", bound=Session)
 
 
 def list_sessions(
@@ -64,25 +44,32 @@ def list_sessions(
     sort: str = "modified",
     reverse: bool = False,
     measure: bool = True,
+    redact: bool | Redactor = False,
 ) -> list[Session]:
     """Sessions, the newest first, or in the order of the key `sort`.
 
-    `on` keeps those with a message on that local day. Without `measure`, `disk_size` may be None,
+    `on` keeps those with a message on those local days. Without `measure`, `disk_size` may be None,
     which saves a look into each session's folders. Hidden are sidechains, files without a
     conversation, transcripts that the client set aside, and sync tools' conflict copies.
     """
-    root, scope, period = as_roots(root), Scope(project), Period(since, until)
-    branches, days = as_names(branch), [day for time in as_list(on) for day in days_of(time)]
-    check_key(Session, sort)
+    root, scope, branches = as_roots(root), Scope(project), as_names(branch)
+    narrowing = Narrowing(
+        Session,
+        since=since,
+        until=until,
+        on=on,
+        sort=sort,
+        reverse=reverse,
+        limit=limit,
+        redact=redact,
+    )
 
     def is_wanted(found: Listed) -> bool:
-        session = found.session
         return (
             (include_hidden or not found.is_hidden)
             and found.is_in(scope)
-            and session.modified in period
-            and (not branches or any(_is_on_branch(session, glob) for glob in branches))
-            and (not days or any(_was_active(index, found, day) for day in days))
+            and (not branches or any(_is_on_branch(found.session, glob) for glob in branches))
+            and listing.is_in_period(found, narrowing.period)
         )
 
     with Index(root) as index:
@@ -102,21 +89,10 @@ def list_sessions(
     sessions.sort(key=lambda session: (session.modified or "", session.id), reverse=True)
     if sort == "disk_size":
         listing.measure(sessions)
-    sessions = ordered(sessions, sort, reverse=reverse)[:limit]
+    sessions = narrowing.chosen(sessions)
     if measure and sort != "disk_size":
         listing.measure(sessions)
-    return sessions
-
-
-def _was_active(index: Index, found: "Listed", on: date) -> bool:
-    """Whether a session has a message on this local day."""
-    day = Period(on, on + timedelta(days=1))
-    first, last = found.session.created, found.session.modified
-    if first in day or last in day:
-        return True
-    wanted = EventFilter(kinds=["all"], since=day.since, until=day.until)
-    held = index.facts(found.file.parts if found.file else [], wanted)
-    return any(f.is_users or f.model or f.kind == "reply" for _, facts in held for f in facts)
+    return listing.redacted(sessions, narrowing.redactor)
 
 
 def _is_on_branch(session: Session, glob: str) -> bool:
@@ -153,6 +129,7 @@ class Listing:
         self._folders, self._by_path = folders, {each.main.path: each for each in self.sessions}
         self.files = [session.main for session in self.sessions]
         self.tried: list[Transcript] = []  # the files that `first` has read
+        self._described: dict[str | None, Transcript] = {}  # by path
 
     @property
     def copies(self) -> list[Transcript]:
@@ -165,6 +142,7 @@ class Listing:
         """The record of each file that can be read."""
         summaries = whole_summaries(self._index, files)
         for file, title in self.titles.of(summaries).items():
+            self._described[file.path] = file
             yield self._of_file(file, summaries[file], title)
 
     def first(
@@ -179,6 +157,31 @@ class Listing:
             self.tried += (part for file in batch for part in file.parts)
             start, step = start + step, step * 2
         return found[:limit]
+
+    def is_in_period(self, found: Listed, period: Period) -> bool:
+        """Whether a session was last active in a period, and has a message on one of its days."""
+        first, last = found.session.created or found.session.modified, found.session.modified
+        if not period.holds_span(first, last):
+            return False
+        days = period.days_alone()
+        if first in days or last in days:
+            return True
+        wanted = EventFilter(kinds=["all"])
+        wanted.period = days
+        held = self._index.facts(found.file.parts if found.file else [], wanted)
+        return any(f.is_users or f.model or f.kind == "reply" for _, facts in held for f in facts)
+
+    def redacted(self, sessions: list[_Session], redactor: Redactor | None) -> list[_Session]:
+        """The records without secrets. Texts that were cut short are made again from the files."""
+        if not redactor:
+            return sessions
+        for session in sessions:
+            redactor.note_directory(session.project)
+            file = self._described.get(session.path)
+            if file and (session.first_prompt or session.title_source in FROM_INPUT):
+                title = Title(session.title_source, session.title)
+                session.title, session.first_prompt = redacted_title(file, title, redactor.text)
+        return redactor.records(sessions)
 
     def measure(self, sessions: list[Session]) -> None:
         """Fill in `disk_size`. That of a copy beside its session is the copy's own."""

@@ -1,12 +1,13 @@
 """The records of running sessions."""
 
-from collections.abc import Callable
+from typing import Any
 
 from claudefs.base.root import Root, RootOrPath, as_roots
-from claudefs.model.events import Event
 from claudefs.model.live import Process
+from claudefs.redaction import Redactor
 from claudefs.sessions.activity import Activities, Activity, State
 from claudefs.sessions.locating import session_file
+from claudefs.sessions.narrowing import Narrowing
 from claudefs.sessions.running import Registration, registrations
 from claudefs.sessions.scope import ProjectName, Scope, works_within
 from claudefs.transcript.file import Transcript
@@ -25,17 +26,17 @@ _ORDER_OF_OTHERS = 3  # for a status that a newer client brings
 
 
 def list_processes(
-    root: RootOrPath, *, project: ProjectName = None, include_exited: bool = False
+    root: RootOrPath, *, project: ProjectName = None, include_exited: bool = False, **narrowing: Any
 ) -> list[Process]:
     """List running sessions: first those that wait for someone, the longest waiting first."""
-    root = as_roots(root)
+    root, wanted = as_roots(root), Narrowing(Process, "status_since", "started", **narrowing)
     scope, activities = Scope(project), Activities(root)
     processes = [
-        describe_process(root, found, activity=activities.of_process(found))
+        describe_process(root, found, wanted.redactor, activities.of_process(found))
         for found in registrations(root, root.on_damage)
         if (include_exited or found.liveness != "dead") and works_within(scope, found.cwd)
     ]
-    return sorted(processes, key=_listing_order)
+    return wanted.of(sorted(processes, key=_listing_order))
 
 
 def _listing_order(process: Process) -> tuple[int, str, int]:
@@ -46,7 +47,7 @@ def _listing_order(process: Process) -> tuple[int, str, int]:
 def describe_process(
     root: Root,
     found: Registration,
-    redact: Callable[[Event], Event] | None = None,
+    redactor: Redactor | None = None,
     activity: Activity | None = None,
 ) -> Process:
     """Make a process's record, with its title and what it is doing, unless that is known."""
@@ -68,12 +69,12 @@ def describe_process(
         failure=activity.failure,
     )
     if activity.call:
-        call = redact(activity.call) if redact else activity.call
+        call = redactor.event(activity.call) if redactor else activity.call
         process.tool, process.tool_call = call.tool, call.text
     if file := session_file(root, found.session_id or ""):
         from claudefs.sessions.titles import title_of  # it loads the index; `tail -f` seldom must
 
-        if (title := title_of(root, file)) and title.source != "id":
+        if (title := title_of(root, file, redactor)) and title.source != "id":
             process.title = title.text
     return process
 

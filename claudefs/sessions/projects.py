@@ -1,33 +1,43 @@
 """Projects: the directories in which sessions were held."""
 
 import os
+from typing import Any
 
 from claudefs.base.disk.files import subfolders
-from claudefs.base.errors import unknown_name
-from claudefs.base.paths import comparable, is_folder_of, is_gone
+from claudefs.base.errors import UsageError, unknown_name
+from claudefs.base.paths import base_name, comparable, is_folder_of, is_gone
 from claudefs.base.root import Root, RootOrPath, as_root, as_roots, quietly
+from claudefs.index import recall
+from claudefs.model.arguments import as_list
 from claudefs.model.sessions import Project, Session
 from claudefs.sessions.assets import DiskSizes
-from claudefs.sessions.files import group_by_session, project_folders, read_folder
-from claudefs.sessions.listing import check_key, list_sessions, ordered
-from claudefs.sessions.scope import ProjectName
+from claudefs.sessions.files import group_by_session, main_files, project_folders, read_folder
+from claudefs.sessions.listing import list_sessions
+from claudefs.sessions.narrowing import Narrowing
+from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.transcript.sessions_index import read_sessions_index
 
 
 def list_projects(
-    root: RootOrPath, *, project: ProjectName = None, sort: str = "modified", reverse: bool = False
+    root: RootOrPath,
+    *,
+    project: ProjectName = None,
+    sort: str = "modified",
+    reverse: bool = False,
+    **narrowing: Any,
 ) -> list[Project]:
-    """Projects, the most recently active first, or in the order of the key `sort`.
+    """Projects, the most recently active first. A period counts only the sessions that are in it.
 
     Two paths that share a folder are two projects. The spellings of one directory are one project,
     which has the path and the folder of its newest session.
     """
     root = as_roots(root)
-    check_key(Project, sort)
+    period = {name: narrowing.pop(name, None) for name in ("since", "until", "on")}
+    wanted = Narrowing(Project, sort=sort, reverse=reverse, **narrowing)
     projects: dict[tuple[str, str], Project] = {}  # one is here for each of its folders
     names: dict[str, str | None] = {}
     rows: dict[tuple[str, str], Project] = {}
-    sessions = list_sessions(root, project=project, measure=False)
+    sessions = list_sessions(root, project=project, measure=False, **period)
     for session in sessions:
         place, folder = comparable(session.project or ""), session.folder
         if (place, folder) not in projects:
@@ -41,7 +51,7 @@ def list_projects(
         projects[place, folder].sessions += 1
         projects[place, folder].size += session.size
     _measure(root, projects, sessions)
-    return ordered(list(rows.values()), sort, reverse=reverse)
+    return wanted.of(rows.values())
 
 
 def _measure(root: Root, projects: dict[tuple[str, str], Project], listed: list[Session]) -> None:
@@ -64,6 +74,15 @@ def _measure(root: Root, projects: dict[tuple[str, str], Project], listed: list[
     for name, size in sizes.of_no_session(sessions).items():
         if name in newest:
             newest[name].disk_size += size
+
+
+def unknown_projects(root: Root, project: ProjectName) -> list[UsageError]:
+    """For each of these names that no session's project matches, an error with the nearest ones."""
+    files = recall(root, main_files(project_folders(quietly(root), nested=False)))
+    names = (base_name(file.project or "") for file in files)
+    unknown = [name for name in as_list(project) if not any(map(Scope(name).holds_file, files))]
+    known = set(filter(None, names)) if unknown else set()
+    return [unknown_name("project", os.fspath(name), known) for name in unknown]
 
 
 def decode_folder(root: RootOrPath, folder: str) -> list[str]:

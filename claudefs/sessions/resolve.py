@@ -9,16 +9,17 @@ from collections.abc import Iterable
 from copy import copy
 from dataclasses import replace
 from functools import partial
+from io import BytesIO
 from typing import TYPE_CHECKING
 
-from claudefs.base.disk.files import is_stream, open_regular
+from claudefs.base.disk.files import Stream, is_stream, open_regular
 from claudefs.base.errors import AmbiguousError, ClaudefsError, Damage, UsageError, unreadable
 from claudefs.base.layout import AGENT_PREFIX, SUBAGENTS, TRANSCRIPT_SUFFIX
 from claudefs.base.root import Root, quietly
-from claudefs.model.arguments import SessionHandle, SessionName
+from claudefs.model.arguments import SessionHandle, SessionName, SessionNames, as_session_names
 from claudefs.sessions.by_path import UnwrittenError, at_path, in_stream, rereadable
 from claudefs.sessions.by_time import newest_by_default, newest_within
-from claudefs.sessions.files import Absent, group_by_session, is_uuid, project_folders
+from claudefs.sessions.files import Absent, group_by_session, is_uuid, main_files, project_folders
 from claudefs.sessions.locating import among_roots, session_file, sessions_starting
 from claudefs.sessions.running import registrations, running_as
 from claudefs.sessions.scope import ProjectName, Scope
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 
 LATEST = "latest"
 SELF = "self"
+_FEW = 3  # for more ids than this, one look at all folders is quicker
 _SELF_VARIABLE = "CLAUDE_CODE_SESSION_ID"
 
 
@@ -61,12 +63,54 @@ def find_session(
     return file
 
 
+def find_sessions(
+    root: Root, names: Iterable[SessionName | None], project: ProjectName = None
+) -> list[Transcript]:
+    """The transcripts of these sessions, each once, and of those that a pipe among them lists.
+
+    A session whose transcript is gone is left out of a list, with a notice.
+    """
+    files: list[Transcript] = []
+    for name in names:
+        found = in_stream(root, name) if isinstance(name, str) and is_stream(name) else None
+        if not isinstance(found, list):
+            files.append(found or find_session(root, name, project))
+            continue
+        folders = project_folders(quietly(root), nested=False) if len(found) > _FEW else []
+        by_id = {file.session_id: file for file in main_files(folders)}
+        for each in found:
+            try:
+                files.append(by_id.get(each) or _listed(root, each))
+            except GoneError as gone:
+                root.on_notice(str(gone))
+    return list({(file.path, file.inline_agent): file for file in files}.values())
+
+
+def _listed(root: Root, name: str) -> Transcript:
+    """The session on a line of a list. That is an id or a path, and never a part of a title."""
+    try:
+        return _given(root, name, None)
+    except NotGivenError:
+        if is_uuid(name):  # it may be gone, or have no transcript yet
+            return _shown(root, name, None, None)
+        raise
+
+
 def find_rereadable(
     root: Root, name: SessionName | None, project: ProjectName, *, strictly_here: bool = False
 ) -> tuple[Root, Transcript]:
     """Find a session that will be read more than once, and the root to read it with."""
     file = rereadable(find_session(root, name, project, strictly_here=strictly_here))
     return raising_for(root, [file]), file
+
+
+def find_all_rereadable(
+    root: Root, names: SessionNames | None, project: ProjectName
+) -> tuple[Root, list[Transcript]]:
+    """The same for any number of sessions. None at all means the newest, as in `find_session`."""
+    found = find_sessions(root, [None] if names is None else as_session_names(names), project)
+    files = list(map(rereadable, found))
+    return raising_for(root, files), files
 
 
 def find_session_id(
@@ -142,7 +186,12 @@ def _given(root: Root, name: str, project: ProjectName) -> Transcript:
     if not name.strip() or "\0" in name:
         raise UsageError("the session's name is empty; `claudefs sessions` lists them")
     if is_stream(name):
-        return in_stream(root, name)
+        found = in_stream(root, name)
+        if isinstance(found, Transcript):
+            return found
+        if len(found) > 1:
+            raise UsageError(f"this takes one session, and was given a list of {len(found)}")
+        return _listed(root, found[0]) if found else Transcript(name, stream=Stream(BytesIO()))
     if name == LATEST:
         return newest_within(root, project)
     if name == SELF and (own_id := os.environ.get(_SELF_VARIABLE)):

@@ -17,7 +17,7 @@ from claudefs.sessions.files import (
     transcripts_of,
 )
 from claudefs.sessions.locating import agents_of
-from claudefs.sessions.resolve import find_session, raising_for
+from claudefs.sessions.resolve import find_sessions, raising_for
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.transcript.file import Transcript
 
@@ -62,8 +62,7 @@ def select_named(
     root: Root, names: Iterable[SessionName | None], project: ProjectName, *, subagents: bool
 ) -> Selection:
     """These sessions, each once, in the order given."""
-    files = [find_session(root, name, project) for name in names]
-    distinct = {(file.path, file.inline_agent): file for file in files}.values()
+    distinct = find_sessions(root, names, project)
     root = raising_for(root, distinct)
     return Selection([files_of(root, file, subagents=subagents) for file in distinct], [])
 
@@ -83,14 +82,14 @@ def surroundings(root: Root, *files: Transcript) -> list[SessionFiles]:
     return group_by_session(folders) + [files_of(root, file) for file in outside.values()]
 
 
-def select_around(root: Root, file: Transcript) -> Selection:
-    """The session that a file is of, with all the others of its root."""
-    selection = Selection([], [])
-    for each in surroundings(quietly(root), file):
-        is_it = any(other.path == file.path for other in each.every_file)
-        (selection.sessions if is_it else selection.others).append(each)
-    if not selection.sessions:  # its file is gone, and only subagents are left
-        selection.sessions.append(files_of(root, file))
+def select_around(root: Root, *files: Transcript) -> Selection:
+    """The sessions that some files are of, with all the others of their root."""
+    selection, missing = Selection([], []), {file.path: file for file in files}
+    for each in surroundings(quietly(root), *files):
+        found = [missing.pop(other.path, None) for other in each.every_file]
+        (selection.sessions if any(found) else selection.others).append(each)
+    # Such a file is gone, and only its subagents are left.
+    selection.sessions.extend(files_of(root, file) for file in missing.values())
     return selection
 
 

@@ -7,6 +7,7 @@ from claudefs.base.errors import ignore
 from claudefs.base.root import Root, quietly
 from claudefs.base.times import UNDATED
 from claudefs.index.index import Index
+from claudefs.redaction import Redactor
 from claudefs.sessions.files import Folder, read_folder
 from claudefs.sessions.sidecar import read_sidecar
 from claudefs.transcript.file import Transcript
@@ -112,10 +113,13 @@ def _descriptions_in(files: list[Transcript]) -> dict[int, str]:
     return {id_hash(uuid): text for uuid, text in texts.items() if uuid}
 
 
-def title_of(root: Root, file: Transcript) -> Title | None:
+def title_of(root: Root, file: Transcript, redactor: Redactor | None = None) -> Title | None:
     """The title that `sessions` gives this file; None if it cannot be read."""
     with Index(quietly(root)) as index:
-        return Titles(index).of(whole_summaries(index, [file])).get(file)
+        title = Titles(index).of(whole_summaries(index, [file])).get(file)
+    if title and redactor:
+        return title._replace(text=redacted_title(file, title, redactor.text)[0])
+    return title
 
 
 def first_inputs(records: Iterable[ParsedRecord], redact: Callable[[str], str]) -> Summary:

@@ -1,25 +1,41 @@
 """The landmarks of a session, as `sessions tree` draws them."""
 
+from dataclasses import replace
+
 from claudefs.base.root import Root, RootOrPath, as_roots, quietly
 from claudefs.index.index import Index
-from claudefs.model.arguments import SessionName
+from claudefs.model.arguments import SessionNames
 from claudefs.model.sessions import TreeNode
 from claudefs.sessions.lineage import Lineage
-from claudefs.sessions.resolve import find_rereadable
+from claudefs.sessions.resolve import find_all_rereadable
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import surroundings
 from claudefs.sessions.sidecar import read_sidecar
 from claudefs.sessions.subagents import AgentThread, read_agent_threads
 from claudefs.sessions.titles import Titles
+from claudefs.transcript.file import Transcript
 from claudefs.transcript.records import id_hash
 from claudefs.transcript.summary import Summary
 
 
 def session_tree(
-    root: RootOrPath, session: SessionName | None = None, *, project: ProjectName = None
+    root: RootOrPath, session: SessionNames | None = None, *, project: ProjectName = None
 ) -> list[TreeNode]:
-    """A session's prompts, compactions, subagents and related sessions, each after its parent."""
-    root, file = find_rereadable(as_roots(root), session, project)
+    """The prompts, compactions, subagents and related sessions of one session or of several.
+
+    Each node comes once, and after its parent.
+    """
+    root, files = find_all_rereadable(as_roots(root), session, project)
+    nodes: dict[str, TreeNode] = {}
+    for file in files:
+        for node in _tree_of(root, file):
+            # A session that was named may already be there, as one that is related to another.
+            if node.id not in nodes or node.id == file.session_id:
+                nodes[node.id] = replace(node, parent=nodes.get(node.id, node).parent)
+    return list(nodes.values())
+
+
+def _tree_of(root: Root, file: Transcript) -> list[TreeNode]:
     top, name = read_agent_threads(root, file), file.session_id
     with Index(root) as index:
         mains = [each.main for each in surroundings(quietly(root), file) if not each.main.agent_id]

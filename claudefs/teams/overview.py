@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from typing import Any
 
 from claudefs.base.errors import AmbiguousError, UsageError
 from claudefs.base.root import Root, RootOrPath, as_root
@@ -9,6 +10,7 @@ from claudefs.model.arguments import SessionName, name_of
 from claudefs.model.teams import Member, MemberStatus, Team, TeamDetails
 from claudefs.model.work import TODO_STATUSES, Task
 from claudefs.sessions.activity import Activities, State
+from claudefs.sessions.narrowing import Narrowing
 from claudefs.sessions.roster import MemberConfig, Roster, likeliest_to_run, rosters, teams_within
 from claudefs.sessions.running import registrations
 from claudefs.sessions.scope import ProjectName
@@ -31,12 +33,12 @@ _STATUSES: dict[State | None, MemberStatus] = {
 }
 
 
-def list_teams(root: RootOrPath, *, project: ProjectName = None) -> list[Team]:
+def list_teams(root: RootOrPath, *, project: ProjectName = None, **narrowing: Any) -> list[Team]:
     """List teams, the newest first. `project` takes those with a member in, under or above it."""
-    root = as_root(root)
+    root, wanted = as_root(root), Narrowing(Team, "last_active", "created", **narrowing)
     teams = Teams(root, rosters(root))
     chosen = _newest_first(teams_within(teams.rosters, project))
-    return [describe_team(root, roster, teams) for roster in chosen]
+    return wanted.of(describe_team(root, roster, teams) for roster in chosen)
 
 
 def show_team(

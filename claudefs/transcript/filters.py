@@ -11,6 +11,7 @@ from claudefs.base.codec import strings_in
 from claudefs.base.errors import unknown_name
 from claudefs.base.text import without_colour
 from claudefs.base.times import Period
+from claudefs.model.arguments import Time, as_list
 from claudefs.model.events import KINDS, Event
 from claudefs.transcript.tools import QUIET_TOOLS
 
@@ -36,8 +37,9 @@ class EventFilter:
         since: str | datetime | None = None,
         until: str | datetime | None = None,
         subagents: bool | None = None,
+        on: Time | Iterable[Time] | None = None,
     ) -> None:
-        named = {kinds} if isinstance(kinds, str) else set(kinds)
+        named = set(_words(kinds))
         left_out = {kind[1:] for kind in named if kind.startswith("-")}
         self._asked_for = {kind for kind in named if not kind.startswith("-")}
         if unknown := (self._asked_for - {"all"} | left_out).difference(KINDS):
@@ -45,9 +47,9 @@ class EventFilter:
         chosen = set(KINDS) if "all" in named else self._asked_for or set(KINDS) - {"meta"}
         self.kinds = chosen - left_out
         self._hides_routine = False
-        self.tools = [glob.lower() for glob in ([tools] if isinstance(tools, str) else tools)]
+        self.tools = [glob.lower() for glob in _words(tools)]
         self.errors = errors
-        self.period = Period(since, until) if since or until else None
+        self.period = Period(since or None, until or None, on=as_list(on)) or None
         self.subagents = subagents
 
     def with_default(self, *, subagents: bool) -> "EventFilter":
@@ -98,6 +100,11 @@ class EventFilter:
         if self.period and event.timestamp not in self.period:
             return False
         return not self.tools or (event.tool is not None and _fits(event.tool, *self.tools))
+
+
+def _words(names: Iterable[str]) -> list[str]:
+    """Names that are given one by one, or with commas between them as on the command line."""
+    return [word.strip() for name in as_list(names) for word in name.split(",")]
 
 
 @lru_cache(maxsize=1024)

@@ -175,9 +175,7 @@ class Summary(Opening):
 
     def overlaps(self, period: Period) -> bool:
         """Whether any of its records can be of this period."""
-        if period.since and (self.latest or "") < period.since:
-            return False
-        return not period.until or (self.earliest or period.until) < period.until
+        return period.overlaps(self.earliest or "", self.latest or "")
 
     def damage(self, path: str) -> list[Damage]:
         faults = [*self.faults, self.unfinished] if self.unfinished else self.faults

@@ -79,7 +79,7 @@ def test_finding_the_command_loads_no_other(home):
     ("words", "complaint"),
     [
         ("--since 2d sesions", "did you mean sessions"),
-        ("-n 1 projects", "-n"),
+        ("-n 1 doctor", "-n"),
         ("--sinse 2d sessions", "--sinse"),
         ("tasks --ready show crew 1", "--ready"),
         ("--json", "name one of"),

@@ -29,7 +29,7 @@ def event_filters(*, searching: bool = False) -> options.Decorator:
                 subagents = searching or bool(rest.get("everything") or rest.get("team"))
             if not kinds and rest["raw"] and not searching:
                 kinds = ["all"]
-            named = {name: rest.pop(name) for name in ("tools", "errors", "since", "until")}
+            named = {name: rest.pop(name) for name in ("tools", "errors", "since", "until", "on")}
             wanted = claudefs.EventFilter(kinds=kinds, subagents=subagents, **named)
             if app.out.for_people and not (searching or rest["raw"] or rest["full"]):
                 wanted = wanted.without_routine()
@@ -87,7 +87,7 @@ def print_events(
 
 
 @command(EVENTS)
-@options.argument("sessions", completes="session", nargs=-1, metavar="[SESSION]...")
+@options.sessions
 @options.flag("-a", "--all", "everything", help="Print every session, with its subagents.")
 @options.flag("--active", help="Leave out what a rewind abandoned.")
 @event_filters()

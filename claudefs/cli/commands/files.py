@@ -137,12 +137,11 @@ DIFFS = View(FileDiff, ("diff",))
 
 
 @command(CHANGED_FILES, "list", files)
-@options.session
+@options.sessions
 @options.flag("-a", "--all", "all_sessions", help="List the files of all sessions.")
 @options.project
-@options.period
-@options.also
-def list_(app: App, session: str | None, **given: Any) -> None:
+@options.listing(ChangedFile)
+def list_(app: App, sessions: tuple[str, ...], **given: Any) -> None:
     """List each file that a session and its subagents changed, the latest first.
 
     $ claudefs files list 5161f5b3
@@ -151,12 +150,13 @@ def list_(app: App, session: str | None, **given: Any) -> None:
     The numbers of lines are summed over all edits of a file, and the session shown is the last one
     that edited it. Plans are left out. Edits that a forked session copied count for its original.
     """
-    if session and _is_a_path(app, session, given["project"]):
-        raise UsageError(
-            f"{session} looks like a path; `claudefs files log PATH` lists a file's versions"
-        )
-    found = claudefs.list_changed_files(app.root, session, **given)
-    when = " in that period" if given["since"] or given["until"] else ""
+    for session in sessions:
+        if _is_a_path(app, session, given["project"]):
+            raise UsageError(
+                f"{session} looks like a path; `claudefs files log PATH` lists a file's versions"
+            )
+    found = claudefs.list_changed_files(app.root, sessions or None, **given)
+    when = " in that period" if given["since"] or given["until"] or given["on"] else ""
     if found and app.out.for_people:
         app.out.lines(_draw_changed_files(found, app.console))
     else:
@@ -165,8 +165,8 @@ def list_(app: App, session: str | None, **given: Any) -> None:
 
 @command(VERSIONS, "log", files)
 @_path
-@options.also
-def log(app: App, path: str) -> None:
+@options.listing(FileVersion)
+def log(app: App, path: str, **narrowing: Any) -> None:
     """List every known version of a file, over all sessions, the oldest first.
 
     $ claudefs files log src/cart.py
@@ -178,7 +178,7 @@ def log(app: App, path: str) -> None:
     whole file. A version is `exact` only if every byte of it is certain. If no version is known,
     the exit status is 1.
     """
-    versions = claudefs.list_file_versions(app.root, path)
+    versions = claudefs.list_file_versions(app.root, path, **narrowing)
     app.out.rows(versions, VERSIONS)
     if app.out.for_people:
         app.out.lines(_draw_doubts(versions, app.console))

@@ -105,9 +105,8 @@ def _parse_payload(text: str) -> codec.Json:
 @options.project
 @options.flag("--unread", help="Only mail that its recipient has not picked up.")
 @options.mail_filters
-@options.period
 @options.history
-@options.limit("Only the newest N.")
+@options.listing(Message, limit_help="Only the newest N.")
 @options.flag("--full", help="On a terminal, show each message whole.")
 def list_(app: App, full: bool, **given: Any) -> None:
     """List agents' mail, the newest first. It marks nothing as read.
@@ -122,10 +121,8 @@ def list_(app: App, full: bool, **given: Any) -> None:
     On a terminal that happens by itself, if the inboxes are empty.
     """
     found = claudefs.list_messages(app.root, fall_back=app.out.is_terminal_view, **given)
-    is_filtered = any(given[name] for name in ("unread", "senders", "types", "since", "until"))
-    if_empty = "no mail passes the filters" if is_filtered else "no mail"
-    if not (is_filtered or given["history"] or given["address"]):
-        if_empty += "; the client removes it on delivery, and --history has it"
+    filters = ("unread", "senders", "types", "since", "until", "on")
+    if_empty = "no mail passes the filters" if any(map(given.get, filters)) else "no mail"
     app.out.full = full
     if full and found and app.out.for_people:
         app.out.lines(_draw_whole_messages(found, app.console))

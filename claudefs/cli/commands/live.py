@@ -12,17 +12,17 @@ from claudefs.cli.app import App
 from claudefs.cli.command import command
 from claudefs.cli.output.printer import View
 from claudefs.cli.output.processes import PROCESSES
-from claudefs.model.live import RESOURCES, Change
+from claudefs.model.live import RESOURCES, Change, Process
 
 CHANGES = View(Change, ("timestamp", "resource", "action", "path", "record"))
 
 
 @command(PROCESSES)
 @options.project
-@options.flag("-a", "--all", "exited", help="Also list sessions whose process has exited.")
-@options.also
+@options.flag("-a", "--all", "include_exited", help="Also list sessions whose process has exited.")
+@options.listing(Process)
 @options.board
-def ps(app: App, project: tuple[str, ...], exited: bool, follow: bool) -> None:
+def ps(app: App, follow: bool, **given: Any) -> None:
     """List running sessions, with those that wait for you first.
 
     $ claudefs ps
@@ -37,7 +37,7 @@ def ps(app: App, project: tuple[str, ...], exited: bool, follow: bool) -> None:
     `job_id`. Versions of Claude Code as old as 2.1.49 do not record that they are running, so they
     are not listed.
     """
-    read = partial(claudefs.list_processes, app.root, project=project, include_exited=exited)
+    read = partial(claudefs.list_processes, app.root, **given)
     draw = partial(app.out.rows, view=PROCESSES, empty="no session is running")
     board.show(app, read, draw, follow, ["process", "event"])
 

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterator
+from typing import Any
 
 import claudefs
 from claudefs.base import human
@@ -15,7 +16,6 @@ from claudefs.cli.command import Group, command
 from claudefs.cli.output.console import Console
 from claudefs.cli.output.printer import View
 from claudefs.cli.output.table import Column, key
-from claudefs.model import keys_of
 from claudefs.model.sessions import Project
 from claudefs.model.upkeep import MoveStep
 
@@ -64,9 +64,8 @@ def _projects_view(projects: list[Project]) -> View:
 
 @command(_projects_view([]), "list", projects)
 @options.project
-@options.also
-@options.sorting(keys_of(Project))
-def list_(app: App, project: tuple[str, ...], sort: str, reverse: bool) -> None:
+@options.listing(Project, sort="modified")
+def list_(app: App, project: tuple[str, ...], **narrowing: Any) -> None:
     """List your projects: the directories in which you ran Claude Code.
 
     $ claudefs projects
@@ -77,7 +76,7 @@ def list_(app: App, project: tuple[str, ...], sort: str, reverse: bool) -> None:
     machine has no such directory.
     """
     empty = f"no sessions in {' or '.join(project) or human.path(app.root.path)}"
-    found = claudefs.list_projects(app.root, project=project, sort=sort, reverse=reverse)
+    found = claudefs.list_projects(app.root, project=project, **narrowing)
     app.out.rows(found, _projects_view(found), empty)
 
 

@@ -35,10 +35,7 @@ _LAYOUT = (
 @command(_RESULTS)
 @click.argument("words", nargs=-1, required=True, metavar="WORD...")
 @options.project
-@options.period
-@options.limit("Only the best N.")
-@options.redaction
-@options.also
+@options.listing(SearchResult, limit_help="Only the best N.")
 def search(app: App, words: tuple[str, ...], limit: int | None, **filters: Any) -> int:
     """Find a session from a few words that you remember.
 
@@ -57,7 +54,7 @@ def search(app: App, words: tuple[str, ...], limit: int | None, **filters: Any) 
     """
     abridged = limit is None and app.out.is_terminal_view
     most = _ON_A_TERMINAL + 1 if abridged else limit
-    found = claudefs.search(app.root, words, limit=most, redact=app.redactor or False, **filters)
+    found = claudefs.search(app.root, words, limit=most, **filters)
     shown = found[:_ON_A_TERMINAL] if abridged else found
     if app.out.for_people:
         from claudefs.searching.words import Marker, terms_of
@@ -69,7 +66,7 @@ def search(app: App, words: tuple[str, ...], limit: int | None, **filters: Any) 
     if len(found) > len(shown):
         app.console.hint(f"these are the best {_ON_A_TERMINAL}; --limit N shows more")
     elif not found and limit != 0:
-        app.console.hint(_why_none(words, is_filtered=any(filters.values())))
+        app.console.hint(_why_none(words, is_filtered=options.has_filter(filters)))
     return 0 if found else NO
 
 

@@ -16,7 +16,6 @@ from claudefs.cli.command import Group, command
 from claudefs.cli.output.console import Console
 from claudefs.cli.output.printer import View
 from claudefs.cli.output.table import Column, branches, key
-from claudefs.model import keys_of
 from claudefs.model.sessions import Session, SessionDetails, TreeNode
 
 _ON_A_TERMINAL = 25
@@ -97,25 +96,16 @@ NODES = View(TreeNode, ("id", "parent", "kind", "timestamp", "active", "text"))
 
 @command(SESSIONS, "list", sessions)
 @options.project
-@options.period
-@options.option(
-    "--on",
-    completes="time",
-    multiple=True,
-    help="Only sessions with a message on this day, or in this month.",
-)
-@options.sorting(keys_of(Session))
 @click.option(
     "--branch",
     multiple=True,
     metavar="GLOB",
     help="Only sessions that were last on this git branch.",
 )
-@options.limit("Only the first N.")
 @options.flag(
     "-a", "--all", "hidden", help="Also list sidechains, copies, and files without a conversation."
 )
-@options.also
+@options.listing(Session, sort="modified")
 def list_(
     app: App, sort: str, reverse: bool, limit: int | None, hidden: bool, **filters: Any
 ) -> None:
@@ -144,7 +134,7 @@ def list_(
         measure="disk_size" in fields if fields else app.out.form in ("json", "ndjson"),
         **filters,
     )
-    which = "no sessions match these filters" if any(filters.values()) else "no sessions"
+    which = "no sessions match these filters" if options.has_filter(filters) else "no sessions"
     empty = f"{which} in {human.path(app.root.path)}"
     app.out.rows(found[:_ON_A_TERMINAL] if abridged else found, SESSIONS, empty)
     if abridged and len(found) > _ON_A_TERMINAL:
@@ -177,10 +167,10 @@ def show(app: App, full: bool, **given: Any) -> None:
 
 
 @command(NODES, "tree", sessions, draws=True)
-@options.session
+@options.sessions
 @options.project
 @options.also
-def tree(app: App, **given: Any) -> None:
+def tree(app: App, sessions: tuple[str, ...], **given: Any) -> None:
     """Draw a session's prompts, rewinds, compactions and subagents, and related sessions.
 
     $ claudefs sessions tree latest
@@ -190,7 +180,7 @@ def tree(app: App, **given: Any) -> None:
     likely `continuation` (one that opens with a summary of the other). A pipe gets the same
     drawing, unless you ask for columns with --fields.
     """
-    nodes = claudefs.session_tree(app.root, **given)
+    nodes = claudefs.session_tree(app.root, sessions or None, **given)
     if app.out.takes_drawings:
         app.out.lines(_draw_tree(nodes, app.console))
     else:

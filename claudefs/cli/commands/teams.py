@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import claudefs
 from claudefs.base import human
@@ -148,7 +149,8 @@ def _draw_team(team: TeamDetails, console: Console) -> Iterator[str]:
 
 @command(TEAMS, "list", teams)
 @options.project
-def list_(app: App, project: tuple[str, ...]) -> None:
+@options.listing(Team, across_roots=False)
+def list_(app: App, **given: Any) -> None:
     """List teams, the newest first.
 
     $ claudefs teams -p . --json | jq '.[].members[] | select(.status == "idle") | .agent_id'
@@ -156,7 +158,7 @@ def list_(app: App, project: tuple[str, ...]) -> None:
     With -p, it lists the teams that have a member who works in, under or above that directory.
     """
     if_empty = "no teams here; a client removes its team when it exits"
-    app.out.rows(claudefs.list_teams(app.root, project=project), TEAMS, if_empty)
+    app.out.rows(claudefs.list_teams(app.root, **given), TEAMS, if_empty)
 
 
 @command(TEAM, "show", teams)

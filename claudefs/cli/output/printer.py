@@ -50,6 +50,7 @@ class Printer:
     def __init__(self, console: Console, form: str, fields: list[str] | None) -> None:
         self.console, self.form, self.fields = console, form, fields
         self.full = False
+        self.was_empty = False  # whether the last listing had no records
         self.matches: Callable[[str], Iterable[re.Match[str]]] | None = None
 
     @property
@@ -81,6 +82,7 @@ class Printer:
                 self._table(listed, self._columns(view, human.ago))
         else:
             count = self._each(rows, view)
+        self.was_empty = not count
         if not count and empty:
             self.console.hint(empty)
         return count
@@ -106,13 +108,14 @@ class Printer:
         """Print records as they come; on a terminal, with `draw`. Return how many there were."""
         if self.for_people:
             count = 0
-            for record in records:
+            for count, record in enumerate(records, 1):  # noqa: B007
                 self.lines(draw(record))
-                count += 1
-            return count
-        if self.is_terminal_view:
-            return self._stream_fields(map(_as_row, records), view, endless)
-        return self._each(map(_as_row, records), view, endless)
+        elif self.is_terminal_view:
+            count = self._stream_fields(map(_as_row, records), view, endless)
+        else:
+            count = self._each(map(_as_row, records), view, endless)
+        self.was_empty = not count
+        return count
 
     def encoded(self, records: Iterable[bytes], *, endless: bool = False) -> int:
         """Print records that are already JSON, one a line; in an array if --json asks for one."""

@@ -40,7 +40,7 @@ class Prompts:
     """Reports a client once each time that it starts to wait for a person."""
 
     def __init__(self, root: Root, redactor: Redactor | None = None) -> None:
-        self._root, self._redact = root, redactor.event if redactor else None
+        self._root, self._redact = root, redactor
         self._due: dict[Registration, float] = {}  # infinite once it has been reported
 
     def new_among(self, running: Iterable[Registration]) -> Iterator[Process]:

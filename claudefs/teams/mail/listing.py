@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from typing import Any
 
-from claudefs.base.errors import UsageError
-from claudefs.base.root import Root, RootOrPath, as_root, quietly
+from claudefs.base.root import Root, RootOrPath, as_roots, quietly
 from claudefs.base.text import compile_pattern
 from claudefs.base.times import Period, as_timestamp
 from claudefs.index import recall
@@ -12,6 +12,7 @@ from claudefs.model.arguments import Names, Patterns, SessionName, Time, as_list
 from claudefs.model.teams import Message
 from claudefs.sessions.files import transcripts_of
 from claudefs.sessions.locating import session_file
+from claudefs.sessions.narrowing import Narrowing
 from claudefs.sessions.resolve import session_id_of
 from claudefs.sessions.roster import LEAD, MemberConfig, Roster, rosters, teams_within
 from claudefs.sessions.scope import ProjectName
@@ -145,6 +146,7 @@ def list_messages(
     until: Time | None = None,
     limit: int | None = None,
     fall_back: bool = False,
+    **narrowing: Any,
 ) -> list[Message]:
     """List the mail to one address or to all, the newest first, and at most `limit` messages.
 
@@ -152,10 +154,8 @@ def list_messages(
     `fall_back` it is read, with a notice, only if the inboxes hold nothing for the address, or
     without one, if there are teams and none has mail.
     """
-    root = as_root(root)
-    if limit is not None and limit < 0:
-        raise UsageError(f"the limit is {limit}; it must be zero or more")
-    wanted = MailFilter(senders=senders, types=types, unread=unread, since=since, until=until)
+    root, passes = as_roots(root), MailFilter(senders=senders, types=types, unread=unread).matches
+    wanted = Narrowing(Message, "timestamp", since=since, until=until, limit=limit, **narrowing)
     recipient = None if address is None else parse_address(address)
     read = partial(_mail_to, root, recipient, project)
     if recipient and recipient.session:  # only its transcript tells which mail is a session's
@@ -166,7 +166,11 @@ def list_messages(
         messages = files_or_history(read, root, "the inboxes hold no mail")
     else:
         messages = read(history)
-    return newest_first(filter(wanted.matches, messages))[:limit]
+        if not (messages or history or unread) and _mail_to(
+            quietly(root), recipient, project, True
+        ):
+            root.on_notice("the inboxes hold no mail; --history has what was delivered")
+    return wanted.of(newest_first(filter(passes, messages)))
 
 
 def newest_first(messages: Iterable[Message]) -> list[Message]:
