@@ -8,6 +8,7 @@ Mail counts only where it is newer than that. Nothing here loads the index.
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
+from itertools import zip_longest
 from typing import Literal, NamedTuple
 
 from claudefs.base.codec import Json, as_object, as_text
@@ -27,14 +28,15 @@ from claudefs.transcript.pairing import Step, steps_of
 from claudefs.transcript.reader import EventReader
 from claudefs.transcript.records import version_numbers
 from claudefs.transcript.tools import PLAN_TOOL, SPAWNING_TOOLS
+from claudefs.transcript.turns import may_be_skill
 
 State = Literal["working", "waiting", "idle", "failed", "gone"]
 
 QUIET_MINUTES = 10  # after which an agent counts as gone, if nothing else tells
 _REGISTERS_FROM = (2, 1, 150)  # the oldest client that is known to record that it runs
 _STATES: dict[str | None, State] = {"busy": "working", "waiting": "waiting", "idle": "idle"}
-_INPUTS = ("prompt", "message", "notification")
-_WORK = EventFilter(kinds=[*_INPUTS, "tool_call", "tool_result", "reply", "interrupt", "error"])
+_INPUTS = ("prompt", "message", "notification", "command", "hook", "system")
+_TURN_END = "turn_duration"
 _RECENT_EVENTS = 40
 _FINAL_STOPS = ("end_turn", "stop_sequence", "refusal")
 _PLAN_SUBMITTED = "Your plan has been submitted"
@@ -65,6 +67,21 @@ class _Turn(NamedTuple):
     activity: Activity
     due: str = ""
     last: str = ""  # the time of its last step
+    was_cut_short: bool = False
+
+
+class _Work(EventFilter):
+    """Takes what can open, carry on or end a turn."""
+
+    def __call__(self, event: Event) -> bool:
+        if event.kind == "hook":  # one that blocks makes the model go on
+            return event.is_error
+        if event.kind in ("meta", "system"):
+            return event.subtype in (_TURN_END, "plan")
+        return super().__call__(event)
+
+
+_WORK = _Work(kinds=["-thinking", "-compaction"])
 
 
 class Activities:
@@ -153,7 +170,8 @@ class Activities:
         if whole.agent == name:
             return whole
         own = _with_mail(turn, name, member.joined, mail)
-        if member.active and own.state not in ("working", "gone"):
+        # A pane says that it is active a moment before it writes, and still after an error.
+        if member.active and own.state in (None, "idle") and not turn.was_cut_short:
             return Activity("working", own.since)
         if member.active is False and (own.state == "working" or not own.is_certain):
             return Activity("idle", own.since)
@@ -206,26 +224,38 @@ class Activities:
 
 def _last_steps(file: Transcript) -> list[Step]:
     with suppress(OSError), EventReader(file, _WORK, ignore) as reader:
-        steps = steps_of(reader.last(_RECENT_EVENTS, reader.file.size))
-        # An error that does not stand in the model's place is tried again.
-        return [step for step in steps if step.event.kind != "error" or step.record.is_message]
+        steps = list(steps_of(reader.last(_RECENT_EVENTS, reader.file.size)))
+        return [step for step, after in zip_longest(steps, steps[1:]) if _counts(step, after)]
     return []
+
+
+def _counts(step: Step, after: Step | None) -> bool:
+    event = step.event
+    if event.kind == "command":  # the client answers its own commands
+        return may_be_skill(event.text) and not (after and after.event.kind == "command_output")
+    if event.kind in ("error", "hook"):  # other errors are tried again
+        return step.record.is_message
+    return event.kind != "command_output"
 
 
 def _read_turn(steps: list[Step]) -> _Turn:
     """Go through a transcript's last steps. Of several open calls, the first is the one at work."""
-    now, due, answered, has_submitted_plan = Activity(None, is_certain=False), "", "", False
+    now, due, answered, last = Activity(None, is_certain=False), "", "", ""
+    has_submitted_plan = False
     for step in steps:
         event, time = step.event, step.event.timestamp
         stop = as_object(step.record.get("message")).get("stop_reason")
+        if event.subtype == _TURN_END:  # which may be written after the next turn's input
+            if (time or "") >= last and not _has_ended(now):
+                now = Activity("idle", time)
+            continue
+        last = time or ""
         if event.kind == "error":
             now = Activity("failed", time, failure=event.text)
         elif event.kind == "interrupt":
             now = Activity("idle", time)
-        elif event.kind == "reply" and stop is None:
-            now = Activity("idle", time, is_certain=False)
-        elif event.kind == "reply" and stop in _FINAL_STOPS:
-            now = Activity("idle", time)
+        elif event.kind == "reply" and stop in (None, *_FINAL_STOPS):
+            now = Activity("idle", time, is_certain=stop is not None)
         elif now.state != "working":
             now = Activity("working", time)
         if event.kind in _INPUTS:
@@ -237,7 +267,8 @@ def _read_turn(steps: list[Step]) -> _Turn:
             now, due = now._replace(call=event), max(answered, time or "")
     if has_submitted_plan and now.state == "idle":
         now = Activity("waiting", now.since, PLAN_APPROVAL)
-    return _Turn(now, due, max(answered, steps[-1].event.timestamp or "") if steps else "")
+    was_cut_short = now.state == "failed" or any(s.event.kind == "interrupt" for s in steps[-2:])
+    return _Turn(now, due, max(answered, last), was_cut_short)
 
 
 def _with_mail(turn: _Turn, name: str, joined: str | None, mail: Iterable[Message]) -> Activity:

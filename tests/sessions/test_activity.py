@@ -63,6 +63,46 @@ def test_the_lead_of_a_pane_is_busy_only_while_someone_works(home, client):
     assert (get("ps")[0]["status"], members()) == ("busy", ["working", "idle"])
 
 
+def command(name):
+    return user(f"<command-name>{name}</command-name>")
+
+
+OUTPUT = user("<local-command-stdout>Set</local-command-stdout>")
+TURN_END = record("system", subtype="turn_duration", timestamp=at(8))
+
+
+@pytest.mark.parametrize(
+    ("after", "status"),
+    [
+        ([command("/review")], "busy"),
+        ([command("/model"), OUTPUT], "idle"),
+        ([command("/brand-new"), OUTPUT], "idle"),
+        ([user("Stop hook feedback:\nRun the tests", isMeta=True)], "busy"),
+        ([user("More", timestamp=at(5)), last_reply(6, stop=None)], "busy"),
+        ([user("More", timestamp=at(5)), last_reply(6, stop=None), TURN_END], "idle"),
+        ([user("More", timestamp=at(9)), TURN_END], "busy"),
+    ],
+)
+def test_what_follows_a_leads_reply_may_carry_it_on(home, client, after, status):
+    process(home, client, "busy")
+    team_with(home, "tmux", ASKED, last_reply(4))
+    home.session(1, user("go", timestamp=at(0)), last_reply(2), *after)
+    assert get("ps")[0]["status"] == status
+
+
+@pytest.mark.parametrize(
+    ("ending", "status"),
+    [
+        (last_reply(3), "working"),
+        (api_error(3), "idle"),
+        (user("[Request interrupted by user]"), "idle"),
+    ],
+)
+def test_a_pane_that_says_it_is_active_is_believed_unless_it_was_cut_short(home, ending, status):
+    team_with(home, "tmux", ASKED, ending, isActive=True)
+    assert members()[1] == status
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_teammate_who_asks_is_named(home, client, kind):
     team_with(home, kind, ASKED, bash("touch made", 4))

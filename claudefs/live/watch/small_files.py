@@ -1,8 +1,8 @@
 """The folders of small files that get rewritten: teams, inboxes, plans and sessions/."""
 
 import os
-from collections.abc import Iterable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
 from typing import Any
 
 from claudefs.base.disk.files import entries, files_in, read_bytes
@@ -133,17 +133,18 @@ class TeamWatcher(_TeamsFolderWatcher):
         """Do nothing: a team is made of several files, which `before_reading` has read."""
 
     def snapshots(self, contents: dict[str, Any]) -> Snapshots:
+        sessions = cache(partial(Teams, self.root, self.teams))  # looked up once, for all teams
         for team in self.teams:
             config = self.root.layout.team_config(team.folder)
             if config not in self.damaged_paths:
                 state = team.name, team.description, team.lead_session_id, team.members
-                describe = partial(self._describe, team, self.teams)
+                describe = partial(self._describe, team, sessions)
                 yield config, Snapshot(config if team.has_config else None, state, describe)
         for config in self.damaged_paths & self.debouncer.reported.keys():
             yield config, self.debouncer.reported[config]
 
-    def _describe(self, team: Roster, known: list[Roster]) -> Team:
-        return describe_team(self.root, team, Teams(self.root, known))
+    def _describe(self, team: Roster, sessions: Callable[[], Teams]) -> Team:
+        return describe_team(self.root, team, sessions())
 
 
 class InboxWatcher(_TeamsFolderWatcher):

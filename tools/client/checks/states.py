@@ -1,5 +1,6 @@
 """Checks of what `ps` and `teams` say that each agent is doing."""
 
+import json
 import re
 
 from tools.client.checks.command import TIMEOUT_SECONDS, expect
@@ -11,6 +12,7 @@ from tools.client.waiting import eventually
 # These checks change the lead's mode and end the teammate, so they get clients of their own.
 SETUPS = (Setup("ending", since="2.1.150"), Setup("ending-pane", since="2.1.150", in_pane=True))
 _PLANNER = "planner"
+_DOWN = "\x1b[B"
 
 
 def work(harness: Harness) -> None:
@@ -82,7 +84,8 @@ def shutdown(harness: Harness) -> None:
 def plan(harness: Harness) -> None:
     """A lead's plan waits for a person, and meanwhile a teammate's waits for the lead."""
     harness.api.scripts[task := unique("task")] = lambda request: [
-        [pause(3), _write_plan(request)],
+        [pause(3), call("ExitPlanMode")],  # its error tells where the plan belongs
+        [_write_plan(request)],
         [call("ExitPlanMode")],
         [say("Handed in.")],
     ]
@@ -92,9 +95,13 @@ def plan(harness: Harness) -> None:
         spawn["input"] |= {"name": _PLANNER, "mode": "plan"}
         return [[spawn], [_write_plan(request)], [call("ExitPlanMode")], [say("Planned.")]]
 
-    harness.client.enter("/plan")
+    harness.have_lead_call(call("EnterPlanMode"))
     harness.api.scripts[prompt := unique("prompt")] = delegate
     harness.client.enter(prompt)
+    _expect(harness, None, status="waiting")
+    if harness.run("ps")[0]["tool"] == "Agent":  # Newer clients ask first, and suggest "No".
+        harness.client.await_quiet_screen()
+        harness.client.enter(_DOWN)
     _expect(harness, None, status="waiting", tool="ExitPlanMode", agent=None)
     _expect(harness, _PLANNER, status="waiting", waiting_for="plan approval")
     harness.client.enter()
@@ -103,8 +110,8 @@ def plan(harness: Harness) -> None:
 
 
 def _write_plan(request: Request) -> Json:
-    path = re.findall(r"/\S+/plans/\S+\.md", request.input_text)[-1]
-    return call("Write", file_path=path, content="# Discounts\n")
+    paths = re.findall(r"/[\w./-]+/plans/[\w-]+\.md", json.dumps(request.body["messages"]))
+    return call("Write", file_path=paths[-1] if paths else "", content="# Discounts\n")
 
 
 def _tell(harness: Harness, *responses: Response) -> None:
