@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, BinaryIO, Literal
 
 from claudefs.model import Source, Timestamp
+from claudefs.model.work import Task
 
 MemberStatus = Literal["starting", "working", "waiting", "idle", "shut_down"]
 
@@ -80,9 +81,10 @@ class Message:
 
 @dataclass(kw_only=True)
 class TeamDetails(Team):
-    """A team, with the latest mail to its members."""
+    """A team, with the latest mail to its members and its unfinished tasks."""
 
     latest_mail: list[Message] = field(default_factory=list)
+    open_tasks: list[Task] = field(default_factory=list)
 
 
 @dataclass(kw_only=True)

@@ -23,6 +23,7 @@ from claudefs.teams.tasks.in_force import list_of_team
 from claudefs.teams.tasks.listing import list_tasks
 
 _LATEST_MAIL = 5
+_OPEN = ("pending", "in_progress")
 _STATUSES: dict[State | None, MemberStatus] = {
     "working": "working",
     "waiting": "waiting",
@@ -68,7 +69,8 @@ def show_team(
     if fall_back and not state.tasks and high_water_mark(root, state.task_list):
         state.tasks = list_tasks(root, state.task_list, fall_back=True)
     latest_mail = newest_first(state.mail)[:_LATEST_MAIL]
-    return TeamDetails(**vars(state.team()), latest_mail=latest_mail)
+    open_tasks = [t for t in state.tasks if t.status in _OPEN and not is_hidden(t)]
+    return TeamDetails(**vars(state.team()), latest_mail=latest_mail, open_tasks=open_tasks)
 
 
 def describe_team(root: Root, roster: Roster, teams: Teams) -> Team:

@@ -38,11 +38,13 @@ def test_a_team_shows_tasks_activity_and_mail(home):
     team = get("teams", "crew")
     assert team["task_counts"] == {"pending": 2, "in_progress": 1, "completed": 1}
     assert pluck("text", team["latest_mail"]) == ["hurry", "found a bug"]
+    assert pluck("id", team["open_tasks"]) == ["2", "3", "4"]
     assert pluck("task_id", team["members"]) == [None, "4", "3"]
     assert pluck("last_active", team["members"]) == [at(120), at(60), at(3000)]
     shown = " ".join(screen("teams", "crew", now=at(3600)).split())
     assert "1 of 4 done, 1 in progress, 2 pending" in shown
     assert "dev working 10m ago 1 [=] #3 Fix it" in shown
+    assert "3 [=] Fix it dev 2 [ ] Task 2 dev" in shown
     assert "* 58m ago team-lead dev hurry" in shown
 
 

@@ -11,6 +11,7 @@ from claudefs.base.human import icon
 from claudefs.cli import board, options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
+from claudefs.cli.commands.tasks import TASKS
 from claudefs.cli.output.console import Console
 from claudefs.cli.output.mail import LATEST_MAIL, member_names, own_color
 from claudefs.cli.output.printer import View
@@ -20,6 +21,8 @@ from claudefs.model import to_json
 from claudefs.model.teams import Team, TeamDetails
 
 _BAR = 20
+_MOST_TASKS = 6  # the progress bar counts the rest
+_TASK_COLUMNS = TASKS.columns[1:]  # without the list
 
 teams = Group(
     "teams",
@@ -129,7 +132,7 @@ MEMBERS = (
     Column("UNREAD", key("unread", lambda count: str(count or "")), "bold", right=True),
     Column("MODEL", key("model"), "dim", spare=2, brief=human.short_model),
     Column("TYPE", key("type"), "dim", spare=3),
-    Column("TASK", _task, least=20, main=True),
+    Column("TASK", _task, least=20, spare=1, main=True),
     Column("ON", doing, status_style, least=28, main=True),
 )
 PLACE = Column("CWD", key("cwd", human.path), "blue", least=14, spare=1, keep_end=True)
@@ -141,7 +144,9 @@ def _draw_team(team: TeamDetails, console: Console) -> Iterator[str]:
     yield from card(console, row, TEAM.columns)
     is_spread_out = len({member.cwd for member in team.members if member.cwd}) > 1
     members = (*MEMBERS, PLACE) if is_spread_out else MEMBERS
-    for rows, columns in ((row["members"], members), (row["latest_mail"], LATEST_MAIL)):
+    tasks = sorted(row["open_tasks"], key=lambda task: task["status"] == "pending")[:_MOST_TASKS]
+    tables = (row["members"], members), (tasks, _TASK_COLUMNS), (row["latest_mail"], LATEST_MAIL)
+    for rows, columns in tables:
         if rows:
             yield ""
             yield from table(console, rows, columns)
@@ -166,7 +171,7 @@ def list_(app: App, **given: Any) -> None:
 @options.project
 @options.board
 def show(app: App, team: str | None, project: tuple[str, ...], follow: bool) -> None:
-    """Show a team at a glance: its members, its tasks' progress and its latest mail.
+    """Show a team at a glance: what its members do, its open tasks and its latest mail.
 
     $ claudefs teams show shop-crew
     $ claudefs teams show -f  # a live board of this project's team, also after a restart
