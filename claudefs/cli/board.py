@@ -4,19 +4,16 @@ rich and the engine of `watch` are imported late, since the same commands also r
 """
 
 import time
-from collections.abc import Callable, Collection
-from functools import partial
-from typing import IO, Generic, TypeVar, cast
+from collections.abc import Callable
+from typing import IO, Generic, NamedTuple, TypeVar, cast
 
 from claudefs.base.errors import ClaudefsError, UsageError, ignore
 from claudefs.base.root import command_on, quietly
-from claudefs.base.screen_text import safe_line
 from claudefs.cli.app import App
 
 _Found = TypeVar("_Found")
 _LEAST_REST_SECONDS = 1
-_REST_PER_CPU_SECOND = 1000  # which keeps work that no change asks for to 0.1% of a core
-_BUSY_REST_SECONDS = 0.2  # between two readings, while changes keep coming
+_REST_PER_CPU_SECOND = 1000  # which keeps the ageing of times to 0.1% of a core
 
 
 def show(
@@ -24,38 +21,41 @@ def show(
     read: Callable[[], _Found],
     draw: Callable[[_Found], object],
     follow: bool,
-    resources: Collection[str],
+    resources: str,
     *,
     may_wait: bool = False,
 ) -> None:
-    """Draw what `read` finds: once, or with `follow` whenever these resources of `watch` change.
+    """Draw what `read` finds: once, or with `follow` until Ctrl-C.
 
-    If the first reading fails, so does the command, unless it `may_wait` for something to show.
+    A pipe is pointed to these `resources` of `watch`. If the first reading fails, so does the
+    command, unless it `may_wait` for something to show.
     """
     if not follow:
         draw(read())
     elif app.out.is_terminal_view and app.console.can_redraw:
         app.prepare_to_wait(endless=True)
-        _Board(app, read, draw).follow(resources, may_wait)
+        _Board(app, read, draw, may_wait).follow()
     else:
-        instead = command_on(app.root, "watch", "-r", ",".join(resources))
+        instead = command_on(app.root, "watch", "-r", resources)
         raise UsageError(f"-f redraws a view on a terminal; for a stream of changes, use {instead}")
 
 
-class _Board(Generic[_Found]):
-    """Keeps the screen up to date.
+class _Reading(NamedTuple, Generic[_Found]):
+    found: _Found | None
+    error: str  # why nothing was found
+    remarks: list[str]
 
-    Even without a change it draws now and then, since times age, and reads now and then, since
-    not all that a view shows is watched.
-    """
+
+class _Board(Generic[_Found]):
+    """Keeps the screen up to date: with each change, with its size, and as times age."""
 
     def __init__(
-        self, app: App, read: Callable[[], _Found], draw: Callable[[_Found], object]
+        self, app: App, read: Callable[[], _Found], draw: Callable[[_Found], object], may_wait: bool
     ) -> None:
         from rich.console import Console
         from rich.live import Live
 
-        self._app, self._read, self._draw = app, read, draw
+        self._app, self._read, self._draw, self._may_wait = app, read, draw, may_wait
         self._screen = Console(
             file=cast(IO[str], app.console),
             force_terminal=True,
@@ -64,66 +64,54 @@ class _Board(Generic[_Found]):
             no_color=False,  # whether there is colour was settled when the text was made
         )
         self._live = Live(console=self._screen, screen=True, auto_refresh=False)
-        self._draw_found: Callable[[], object] = lambda: None
-        self._remarks: list[str] = []  # of the last reading
-        self._size = self._screen.size
+        self._size = self._screen.size = app.console.screen_size()
         self._shown: tuple[str, str] | None = None  # the view, and the remarks under it
-        self._has_changed = False
-        self._read_at = self._next_drawing = time.monotonic()
-        self._next_reading = self._read_at + _LEAST_REST_SECONDS
+        self._next_drawing = 0.0
 
-    def follow(self, resources: Collection[str], may_wait: bool) -> None:
-        from claudefs.live.watch.changes import typed_changes
-        from claudefs.live.watch.filter import WatchFilter
+    def follow(self) -> None:
+        from claudefs.live.rereading import answers
 
-        self._read_again(must_succeed=not may_wait)
         root = quietly(self._app.root)
-        root.on_idle = self._update
-        root.on_progress = self._app.root.on_progress = ignore
+        root.on_idle = self._keep_fresh
+        readings = answers(root, self._take_reading)
+        self._reading = next(readings)
+        self._may_wait, self._app.root.on_progress = True, ignore
         try:
             with self._live:
-                self._update()
-                changes = typed_changes(
-                    root, resources, WatchFilter(root), self._note_change,
-                    initial=False, debounce=0, poll=False,
-                )  # fmt: skip
-                for _ in changes:
-                    self._note_change()
+                while True:
+                    self._draw_again()
+                    self._reading = next(readings)
         except KeyboardInterrupt:  # the terminal is back to what it showed before
             self._app.console.write("".join(self._shown or ()))
             raise
 
-    def _note_change(self) -> None:
-        self._has_changed = True
-
-    def _update(self) -> None:
-        now = time.monotonic()
-        is_stale = self._has_changed and now > self._read_at + _BUSY_REST_SECONDS
-        if is_stale or now >= self._next_reading:
-            rest = _rest_after(self._read_again)
-            self._has_changed, self._read_at, self._next_drawing = False, time.monotonic(), now
-            # One more reading soon follows a change, since a call is logged after it has written.
-            self._next_reading = self._read_at + (_LEAST_REST_SECONDS if is_stale else rest)
-        if (size := self._screen.size) != self._size:
-            self._size, self._shown, self._next_drawing = size, None, now
-        if now >= self._next_drawing:
-            self._next_drawing = now + _rest_after(self._draw_again)
-
-    def _read_again(self, must_succeed: bool = False) -> None:
+    def _take_reading(self) -> _Reading[_Found]:
         with self._app.capturing() as printed:
             try:
-                self._draw_found = partial(self._draw, self._read())
+                return _Reading(self._read(), "", printed.remarks)
             except ClaudefsError as error:  # what it shows has gone, or is yet to come
-                if must_succeed:
+                if not self._may_wait:
                     raise
-                self._draw_found = partial(self._app.out.lines, [safe_line(f"Waiting: {error}")])
-        self._remarks = printed.remarks
+                return _Reading(None, str(error), printed.remarks)
+
+    def _keep_fresh(self) -> None:
+        if (size := self._app.console.screen_size()) != self._size:
+            self._size = self._screen.size = size
+            self._shown = None
+        if self._shown is None or time.monotonic() >= self._next_drawing:
+            self._draw_again()
 
     def _draw_again(self) -> None:
-        self._app.console.width = self._size.width
-        with self._app.console.capturing() as printed:
-            self._draw_found()
-        shown = "".join(printed.output), "".join(self._remarks + printed.remarks)
+        console, (found, error, remarks) = self._app.console, self._reading
+        console.width, before = self._size[0], time.process_time()
+        with console.capturing() as printed:
+            if found is None:
+                console.notice(f"{error}; waiting")
+            else:
+                self._draw(found)
+        rest = (time.process_time() - before) * _REST_PER_CPU_SECOND
+        self._next_drawing = time.monotonic() + max(rest, _LEAST_REST_SECONDS)
+        shown = "".join(printed.output), "".join(remarks + printed.remarks)
         if shown != self._shown:
             self._shown = shown
             self._put_on_screen(*shown)
@@ -140,10 +128,3 @@ class _Board(Generic[_Found]):
             lines[room - 1 :] = [self._app.console.paint(more, "dim")]
         text = Text("\n", no_wrap=True).join([*map(Text.from_ansi, lines), *below])
         self._live.update(text, refresh=True)
-
-
-def _rest_after(work: Callable[[], None]) -> float:
-    """Do some work, and return how long to rest before doing it again unasked."""
-    before = time.process_time()
-    work()
-    return max((time.process_time() - before) * _REST_PER_CPU_SECOND, _LEAST_REST_SECONDS)

@@ -67,7 +67,7 @@ def show_team(
         roster = find_team(root, name_of(team), known, project)
     state = _TeamState(root, roster, Teams(root, known))
     if fall_back and not state.tasks and high_water_mark(root, state.task_list):
-        state.tasks = list_tasks(root, state.task_list, fall_back=True)
+        state.tasks = list_tasks(root, roster.name, fall_back=True)
     latest_mail = newest_first(state.mail)[:_LATEST_MAIL]
     open_tasks = [t for t in state.tasks if t.status in _OPEN and not is_hidden(t)]
     return TeamDetails(**vars(state.team()), latest_mail=latest_mail, open_tasks=open_tasks)

@@ -39,7 +39,7 @@ def ps(app: App, follow: bool, **given: Any) -> None:
     """
     read = partial(claudefs.list_processes, app.root, **given)
     draw = partial(app.out.rows, view=PROCESSES, empty="no session is running")
-    board.show(app, read, draw, follow, ["process", "event"])
+    board.show(app, read, draw, follow, "process")
 
 
 @command(CHANGES, needs_root=False)

@@ -159,7 +159,7 @@ def list_(app: App, follow: bool, **given: Any) -> None:
     if given["statuses"] or given["owner"] or given["ready"]:
         if_empty = "no task passes the filters"
     draw = partial(app.out.rows, view=TASKS, empty=if_empty)
-    board.show(app, read, draw, follow, ["task", "team"])
+    board.show(app, read, draw, follow, "task")
 
 
 def _no_tasks(task_list: str | None, history: bool) -> str:
@@ -387,4 +387,4 @@ def todos(app: App, session: str | None, follow: bool, **given: Any) -> None:
         if_empty += " in the files or a running session; name a session, or give --history"
     instead = system.shell_line("claudefs", "tasks", session) if session else "claudefs tasks"
     draw = partial(app.out.rows, view=TODOS, empty=f"{if_empty}; for task lists, try `{instead}`")
-    board.show(app, read, draw, follow, ["todo", "process"])
+    board.show(app, read, draw, follow, "todo")

@@ -183,7 +183,7 @@ def show(app: App, team: str | None, project: tuple[str, ...], follow: bool) -> 
     """
     choices = {"fall_back": app.out.is_terminal_view, "newest": follow}
     read = partial(claudefs.show_team, app.root, team, project=project, **choices)
-    resources = ["team", "message", "task", "process", "event"]
+    resources = "team,message,task"
     board.show(app, read, partial(_print_team, app), follow, resources, may_wait=team is None)
 
 

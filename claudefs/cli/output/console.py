@@ -19,7 +19,7 @@ _PROGRESS_AFTER_SECONDS = 0.5
 _PROGRESS_EVERY_SECONDS = 0.1
 _BAR_WIDTH = 20
 _NARROWEST = 20
-_USUAL_WIDTH = 80
+_USUAL_WIDTH, _USUAL_HEIGHT = 80, 24
 _WIDEST = 10_000
 # The colours are the terminal's own sixteen, so that its theme decides how they look.
 _STYLE_CODES = {
@@ -136,6 +136,13 @@ class Console:
         self._sink.write(data)
         if self._is_tty:
             self._sink.flush()
+
+    def screen_size(self) -> tuple[int, int]:
+        """Return the terminal's columns and lines now. Exported variables miss a resizing."""
+        columns = lines = 0
+        with suppress(OSError, ValueError):
+            columns, lines = os.get_terminal_size(self._stdout.fileno())
+        return max(columns or _USUAL_WIDTH, _NARROWEST), lines or _USUAL_HEIGHT
 
     def never_page(self) -> None:
         self._may_page = False

@@ -44,10 +44,17 @@ class TaskHistory(NamedTuple):
     used_by: dict[str, dict[str, None]]  # by session or usual list, the lists that were used
 
 
-def replay_tasks(root: Root, project: ProjectName = None) -> TaskHistory:
-    """Rebuild the task lists by replaying all steps in the order of their times."""
-    teams, stored = Teams(root, rosters(root)), set(list_names(root))
-    runs = _runs(root, project, teams, stored)
+def replay_tasks(
+    root: Root, project: ProjectName = None, *, teams: Teams | None = None, since: float = 0
+) -> TaskHistory:
+    """Rebuild the task lists by replaying all steps in the order of their times.
+
+    Transcripts that were last written before `since`, in seconds of the epoch, are left out.
+    """
+    teams, stored = teams or Teams(root, rosters(root)), set(list_names(root))
+    files = transcripts_of(select_all(root, project).sessions)
+    recent = [file for file in files if not since or file.stamp.mtime_ns >= since * 1e9]
+    runs = _runs(root, recent, teams, stored)
     _Folders(root, teams, stored, runs).name_all()
     steps = [(run.name, each) for run in chain(*runs.values()) for each in run.steps]
     history = TaskHistory({}, {}, {})
@@ -108,10 +115,9 @@ class _Run:
 
 
 def _runs(
-    root: Root, project: ProjectName, teams: Teams, stored: set[str]
+    root: Root, files: list[Transcript], teams: Teams, stored: set[str]
 ) -> dict[str, list[_Run]]:
     """Return all steps in runs, by the list that their team or their session would usually have."""
-    files = transcripts_of(select_all(root, project).sessions)
     found = originals({file: list(task_steps(file, root.on_damage)) for file in files})
     list_of_team = cache(partial(list_called_after, root, teams))
     by_list: dict[str, list[_Run]] = {}

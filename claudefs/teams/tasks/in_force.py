@@ -4,6 +4,7 @@ It is usually the one named after them. CLAUDE_CODE_TASK_LIST_ID or a resume can
 and no file says so. Then it is the list that holds the task which their agents last worked on.
 """
 
+import math
 from collections.abc import Iterable
 from itertools import chain
 
@@ -31,6 +32,13 @@ def list_of_team(root: Root, teams: Teams, team: Roster) -> str:
         return own
     files = chain.from_iterable(teams.transcripts(team).values())
     return list_worked_on(root, files, own, teams.named_lists(), team.created or "")
+
+
+def start_of_work(teams: Teams, team: Roster) -> float:
+    """Return a time before which a team had no task, in seconds of the epoch."""
+    files = chain.from_iterable(teams.transcripts(team).values())
+    times = (step.started for file in files for step in task_steps(file, ignore))
+    return min(map(to_epoch, filter(None, times)), default=math.inf) - _CLOCK_SLACK_SECONDS
 
 
 def list_called_after(root: Root, teams: Teams, name: str) -> str:

@@ -1,13 +1,16 @@
 """Listing tasks: from their files, and from their history."""
 
+from collections.abc import Iterable
 from functools import partial
 
 from claudefs.base.errors import unknown_name
 from claudefs.base.root import Root, RootOrPath, as_root
 from claudefs.model.arguments import Names, SessionName, as_choices, as_names, name_of
 from claudefs.model.work import STATUSES, Task
+from claudefs.sessions.roster import rosters
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.sessions.selection import files_or_history
+from claudefs.sessions.teams import Teams
 from claudefs.teams.tasks.files import (
     TaskId,
     as_task_id,
@@ -17,6 +20,7 @@ from claudefs.teams.tasks.files import (
     sort_and_mark_ready,
 )
 from claudefs.teams.tasks.history import TaskHistory, replay_tasks
+from claudefs.teams.tasks.in_force import start_of_work
 from claudefs.teams.tasks.lists import find_list, lists_within
 
 
@@ -75,11 +79,15 @@ def show_task(
 def _find_tasks(
     root: Root, task_list: str | None, project: ProjectName, history: bool, fall_back: bool
 ) -> list[Task]:
-    read = partial(_read_tasks, root, task_list, project)
-    if fall_back and task_list is not None and not history:
-        tasks = files_or_history(read, root, f"the files hold no tasks for {task_list}")
+    if task_list is None:
+        tasks = _read_all(root, project, history)
     else:
-        tasks = read(history)
+        may_fall_back = fall_back and not history
+        read = partial(
+            _read_named, root, Teams(root, rosters(root)), task_list, project, may_fall_back
+        )
+        why = f"the files hold no tasks for {task_list}"
+        tasks = files_or_history(read, root, why) if may_fall_back else read(history)
     if any(_has_unknown_outcome(task) for task in tasks):
         root.on_notice(
             "the outcome of a removed task that shows as unfinished is unknown: "
@@ -88,21 +96,30 @@ def _find_tasks(
     return tasks
 
 
-def _read_tasks(
-    root: Root, task_list: str | None, project: ProjectName, history: bool
+def _read_all(root: Root, project: ProjectName, history: bool) -> list[Task]:
+    rebuilt = replay_tasks(root, project).lists if history else {}
+    stored = set(list_names(root))
+    if Scope(project):
+        stored &= lists_within(root, project)
+    return _merged(root, sorted({*stored, *rebuilt}), rebuilt)
+
+
+def _read_named(
+    root: Root, teams: Teams, given: str, project: ProjectName, is_fall_back: bool, history: bool
 ) -> list[Task]:
     logged = TaskHistory({}, {}, {})
     if history:
-        logged = replay_tasks(root, project if task_list is None else None)
-    rebuilt = logged.lists
-    if task_list is not None:
-        name, session_id, _ = find_list(root, task_list, project, removed=rebuilt)
-        names = dict.fromkeys(logged.used_by.get(session_id or name, ())) | {name: None}
-    else:
-        stored = set(list_names(root))
-        if Scope(project):
-            stored &= lists_within(root, project)
-        names = dict.fromkeys(sorted({*stored, *rebuilt}))
+        # A running team is looked at often, and needs no transcript that is older than its tasks.
+        team = teams.called(given) if is_fall_back else None
+        since = start_of_work(teams, team) if team and teams.is_running(team) else 0
+        logged = replay_tasks(root, teams=teams, since=since)
+    name, session_id, _ = find_list(root, given, project, removed=logged.lists, teams=teams)
+    names = dict.fromkeys(logged.used_by.get(session_id or name, ())) | {name: None}
+    return _merged(root, names, logged.lists)
+
+
+def _merged(root: Root, names: Iterable[str], rebuilt: dict[str, dict[str, Task]]) -> list[Task]:
+    """Return the tasks of these lists. A task's file wins over what was `rebuilt` of it."""
     tasks: list[Task] = []
     for name in names:
         on_disk = {task.id: task for task in read_list(root, name)}

@@ -32,6 +32,7 @@ def find_list(
     removed: Collection[str] = (),
     *,
     may_be_new: bool = False,
+    teams: Teams | None = None,
 ) -> FoundList:
     """Find the list with this name, or that this team or this SESSION uses.
 
@@ -39,7 +40,7 @@ def find_list(
     A single word that `may_be_new` is not looked for in titles, since a prompt may mention it.
     """
     known = {*list_names(root), *removed}
-    teams = Teams(root, rosters(root))
+    teams = teams or Teams(root, rosters(root))
     team = teams.called(name) if name else None
     # A team's name means the list that it uses, even though the client makes it one of its own.
     if team and (name not in known or name in (team.folder, team.mail_folder)):
