@@ -8,7 +8,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from statistics import median
 
-from benchmarks import scaling
+from benchmarks import reply, scaling
 from benchmarks.grow import grow
 from benchmarks.jobs import REPO, Job, as_it_is, jobs, peers, suits_any_root
 from benchmarks.measure import Run, Runner, append_prompt, restored
@@ -90,12 +90,17 @@ def main() -> None:
     parser.add_argument(
         "--only",
         default="",
-        help="parts of jobs' names, with commas; `live`; `scaling`; or such as `scaling,forks`",
+        help="parts of jobs' names, with commas; `live`; `reply`; `scaling[,forks]`",
     )
     args = parser.parse_args()
     first, *crowds = args.only.split(",")
-    if first != "scaling":
+    if first not in ("scaling", "reply"):
         _print_speeds(args)
+    if first in ("", "reply") and not args.as_is:
+        print()
+        with tempfile.TemporaryDirectory() as scratch:
+            for cells in reply.rows(_CLAUDEFS, Path(scratch)):
+                _print_row(cells)
     if first in ("", "scaling") and not args.as_is:
         print()
         with tempfile.TemporaryDirectory() as scratch:

@@ -85,8 +85,9 @@ class Root:
     `also`, they are those in `$CLAUDEFS_ALSO`.
 
     The library never prints. It calls `on_damage` for what it had to work round, `on_notice`
-    with remarks for a person, `on_progress` with the share done of a long scan, and `on_idle`
-    whenever it has given all that it has for now; an exception from that ends the call.
+    with remarks for a person, `on_progress` with the share done of a long scan, `on_status` with
+    what a wait still lacks, and `on_idle` whenever it has given all that it has for now; an
+    exception from that ends the call.
 
     `jobs` is the most processes that a scan may use. The session `-` is read from `stdin`, or
     else from the process's standard input. A missing directory is an empty root, unless it
@@ -106,6 +107,7 @@ class Root:
         jobs: int = 1,
         stdin: BinaryIO | None = None,
         must_exist: bool = False,
+        on_status: Callable[[str], None] = ignore,
     ) -> None:
         named = named_root(path, os.environ) or DEFAULT_ROOT
         self.path = os.path.abspath(os.path.expanduser(named))
@@ -113,7 +115,7 @@ class Root:
             raise UsageError(f"the root {self.path} is not a directory")
         self.layout = Layout(self.path)
         self.on_damage, self.on_notice = on_damage, on_notice
-        self.on_progress, self.on_idle = on_progress, on_idle
+        self.on_progress, self.on_idle, self.on_status = on_progress, on_idle, on_status
         self.cache, self.jobs, self.stdin = cache, jobs, stdin
         self.layouts = [self.layout, *_older_versions(self.path)]  # the main root comes first
         self.also_named: list[str] = []  # with globs as they were given

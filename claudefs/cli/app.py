@@ -70,6 +70,7 @@ class App:
             on_damage=self._note_damage,
             on_notice=self.console.notice,
             on_progress=self.console.progress,
+            on_status=self.console.status,
             on_idle=self._idle,
             must_exist=needs_root and bool(named),
             cache=not no_cache,

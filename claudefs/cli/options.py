@@ -350,6 +350,7 @@ poll = flag(
     "--poll",
     help="Check the files at intervals, where changes are not announced, as on a network drive.",
 )
+unattended = flag("--unattended", help="Exit with status 1 once the agent needs a person.")
 timeout = click.option(
     "--timeout", type=DURATION, help="Give up after this long, with exit status 124."
 )

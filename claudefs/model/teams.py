@@ -97,3 +97,4 @@ class Receipt:
     timestamp: Timestamp
     state: Literal["written", "taken", "seen", "failed"]
     error: str | None = None
+    reply: str | None = None

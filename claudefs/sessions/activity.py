@@ -33,6 +33,7 @@ from claudefs.transcript.turns import may_be_skill
 State = Literal["working", "waiting", "idle", "failed", "gone"]
 
 QUIET_MINUTES = 10  # after which an agent counts as gone, if nothing else tells
+_WRITING_MINUTES = 1
 _REGISTERS_FROM = (2, 1, 150)  # the oldest client that is known to record that it runs
 _STATES: dict[str | None, State] = {"busy": "working", "waiting": "waiting", "idle": "idle"}
 _INPUTS = ("prompt", "message", "notification", "command", "hook", "system")
@@ -102,8 +103,11 @@ class Activities:
     def _registered(self) -> list[Registration]:
         return self._given.registered if self._given else registrations(self._root)
 
-    def of(self, file: Transcript) -> Activity:
-        """What the writer of a transcript is doing: a teammate, or else a session's process."""
+    def of(self, file: Transcript, *, by_writing: bool = True) -> Activity:
+        """What the writer of a transcript is doing: a teammate, or else a session's process.
+
+        `by_writing` lets a run count whose registration we lack, as where only projects/ is shared.
+        """
         name = self._teams.stated_by(file).agent
         team = self._teams.called(self._teams.of(file)[0]) if name else None
         if name and team and team.has_config and team.members:
@@ -115,7 +119,9 @@ class Activities:
             return self._turn(file).activity if file.agent_id and whole.state != "gone" else whole
         version = next((record.version for record in reversed(file.end_messages())), None)
         may_run = () < version_numbers(version) < _REGISTERS_FROM and _is_recent(file)
-        return self._turn(file).activity if may_run else Activity("gone")
+        own = self._turn(file).activity
+        is_writing = by_writing and own.state == "working" and _is_recent(file, _WRITING_MINUTES)
+        return own if may_run or is_writing else Activity("gone")
 
     def of_process(self, process: Registration) -> Activity:
         """What a client is doing as a whole: it works, or waits, while any of its team does."""
@@ -306,9 +312,11 @@ def _has_ended(turn: Activity) -> bool:
     return turn.state in ("idle", "failed") and turn.is_certain
 
 
-def _is_recent(file: Transcript) -> bool:
-    last = file.last_dated()
-    return bool(last) and abs(epoch_now() - to_epoch(last)) < QUIET_MINUTES * 60
+def _is_recent(file: Transcript, minutes: int = QUIET_MINUTES) -> bool:
+    """Whether it has lately logged a message, or anything else, such as a long call's progress."""
+    records = file.peek(lambda opened: opened.peek_back(opened.size))
+    last = next(filter(None, (record.timestamp for record in records)), None)
+    return last is not None and abs(epoch_now() - to_epoch(last)) < minutes * 60
 
 
 def _is_just_before(due: str, asked: str | None) -> bool:

@@ -10,7 +10,6 @@ from claudefs.sessions.locating import session_file
 from claudefs.sessions.narrowing import Narrowing
 from claudefs.sessions.running import Registration, registrations
 from claudefs.sessions.scope import ProjectName, Scope, works_within
-from claudefs.transcript.file import Transcript
 
 EXITED = "exited"
 UNKNOWN = "unknown"
@@ -77,23 +76,3 @@ def describe_process(
         if (title := title_of(root, file, redactor)) and title.source != "id":
             process.title = title.text
     return process
-
-
-def inferred_registration(root: Root, file: Transcript) -> Registration | None:
-    """Make up a registration for a session of an old client, or of a teammate in a pane.
-
-    Neither registers itself. Return None if the session seems to have ended.
-    """
-    activity = Activities(root).of(file)
-    if activity.state in (None, "gone"):
-        return None
-    return Registration(
-        path=file.path,
-        pid=0,
-        liveness="alive",
-        session_id=file.session_id,
-        cwd=file.project,
-        status=STATUSES[activity.state] if activity.is_certain else None,
-        status_since=file.last_dated(),
-        version=file.end_messages()[-1].version,
-    )

@@ -138,10 +138,16 @@ def team_called(teams: Iterable[Roster], name: str) -> Roster | None:
 
 
 def likeliest_to_run(teams: list[Roster], registered: list[Registration]) -> list[Roster]:
-    """Return the running teams, or else those that may be running, or else all."""
-    running = [team for team in teams if team.is_running(registered)]
-    undecided = [team for team in teams if team.is_running(registered) is None]
-    return running or undecided or teams
+    """Return the running teams, or else those that may be running, or else all.
+
+    Among those, one with teammates wins, since every session of a current client has a team.
+    """
+    ranks = [
+        ((True, None, False).index(team.is_running(registered)), not team.teammates)
+        for team in teams
+    ]
+    best = min(ranks, default=None)
+    return [team for team, rank in zip(teams, ranks, strict=True) if rank == best]
 
 
 def file_name(name: str) -> str:
@@ -155,13 +161,17 @@ def check_new_name(name: str) -> None:
         raise UsageError(f"{name!r} cannot be a name")
 
 
-def rosters(root: Root, project: ProjectName = None) -> list[Roster]:
-    """Read all teams, or those of a project. Inboxes with no config make a team of their own."""
-    folders = [_read(root, entry.name) for entry in subfolders(root.layout.teams, root.on_damage)]
-    _find_later_leads(root, folders)
-    teams = [roster for roster in folders if roster.has_config]
+def rosters(
+    root: Root, project: ProjectName = None, *, folders: Iterable[str] | None = None
+) -> list[Roster]:
+    """Read all teams, or those of a project or in `folders`. Inboxes with no config make a team."""
+    if folders is None:
+        folders = (entry.name for entry in subfolders(root.layout.teams, root.on_damage))
+    found = [_read(root, folder) for folder in folders]
+    _find_later_leads(root, found)
+    teams = [roster for roster in found if roster.has_config]
     named = by_name(teams)
-    for roster in folders:
+    for roster in found:
         team = roster if roster.has_config else named.get(plain_name(roster.folder), roster)
         inboxes = root.layout.inboxes(roster.folder)
         agents = {file_name(name): name for name in team.members}

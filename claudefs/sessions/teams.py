@@ -121,10 +121,13 @@ class Teams:
                 if file.session_id not in lead_ids and (name := self.name_in(team, file)):
                     (leads if name == team.lead else found[name]).append(file)
             found[team.lead] = leads
-            for files in filter(None, [self.files_of(lead.session_id) for lead in leads]):
-                for agent in files.agents:
-                    if name := self.name_in(team, agent):
-                        found[name].append(agent)
+            sessions = filter(None, [self.files_of(lead.session_id) for lead in leads])
+            agents = [agent for files in sessions for agent in files.agents]
+            # A turn that outlasts /clear goes on under the same id, in a file with no sidecar.
+            names = {f.agent_id: name for f in agents if (name := self.name_in(team, f))}
+            for agent in agents:
+                if agent.agent_id in names:
+                    found[names[agent.agent_id]].append(agent)
         return self._members[team.folder]
 
     def transcript_of(self, team: Roster, name: str) -> Transcript | None:

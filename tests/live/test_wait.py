@@ -20,7 +20,9 @@ from support.build import (
     sid,
     user,
 )
-from support.drive import FIXTURES, PATIENCE, command, get, need_posix, pluck, run
+from support.drive import FIXTURES, PATIENCE, command, get, need_posix, pluck, run, screen
+
+from claudefs.live.watch.changes import Watcher
 
 BRIEFLY = "--timeout", "100ms"
 
@@ -255,3 +257,131 @@ def test_a_teammate_in_a_pane_runs_until_it_leaves_its_team(home, client):
     run("wait", "session", sid(1), "--since", now(), *BRIEFLY, status=124)
     team()
     assert get("wait", "session", sid(1))["status"] == "exited"
+
+
+def test_a_session_without_a_registration_runs_while_it_writes(home):
+    home.session(1, user("hi"), call("Bash", {}, timestamp=now()))
+    run("wait", "session", sid(1), *BRIEFLY, status=124)
+    progress = {"type": "progress", "timestamp": now(), "data": {"type": "bash_progress"}}
+    home.session(1, user("hi"), call("Bash", {}, version="2.1.49"), progress)
+    assert "is working: Bash" in run("wait", "session", sid(1), *BRIEFLY, status=124).err
+
+
+def test_a_session_in_a_container_counts_if_its_status_is_dated_after_since(home):
+    since = now()
+    register(home, 77, pidDomain="linux::pid:[1]")
+    run("wait", "session", sid(1), *BRIEFLY, status=124)
+    assert get("wait", "session", sid(1), "--since", since)["status"] == "idle"
+
+
+def test_the_running_session_is_the_default(home, client):
+    home.session(1, user("an old job"))
+    register(home, client.pid, 2)
+    assert get("wait", "session", "-p", "/w/shop")["session_id"] == sid(2)
+
+
+def test_a_lead_with_an_idle_pane_is_idle_once_its_stop_hook_has_run(home, client):
+    mate = {"name": "mate", "backendType": "tmux", "isActive": False}
+    home.team("crew", members=[{"name": "team-lead"}, mate])
+    register(home, client.pid, status="busy")
+    report = {"type": "system", "subtype": "stop_hook_summary"}
+    path = home.session(1, user("go"), reply(), report, user("more"), reply())
+    run("wait", "session", sid(1), *BRIEFLY, status=124)
+    append(path, report)
+    assert get("wait", "session", sid(1), "--timeout", PATIENCE)["status"] == "idle"
+
+
+def test_a_timeout_lists_the_open_tasks_with_their_owners(home):
+    home.task("crew", 1, status="completed")
+    home.task("crew", 2, status="in_progress", owner="qa")
+    said = run("wait", "tasks", "crew", 1, 2, 3, *BRIEFLY, status=124).err
+    assert said.endswith("#2 Task 2 (qa, in_progress)\n  #3 (not there yet)\n")
+    shown = screen("wait", "tasks", "crew", *BRIEFLY)
+    assert "1 of 2 done; open: #2 Task 2 (qa, in_progress)" in shown
+
+
+@pytest.mark.usefixtures("sweeps")
+@pytest.mark.parametrize("words", [("tasks", "crew"), ("message", "team-lead@crew")])
+@pytest.mark.parametrize("ending", ["removed", "killed"])
+def test_a_wait_ends_when_its_team_is_gone(home, client, start, words, ending):
+    home.team("crew", "qa")
+    home.task("crew", 1)
+    register(home, client.pid)
+    waiter = start("wait", *words).says("waiting")
+    if ending == "killed":
+        client.kill()
+        client.wait()
+    else:
+        shutil.rmtree(home.path / "teams")
+    assert waiter.says("the team crew is gone").finish()[0] == 1
+
+
+def test_a_list_that_was_finished_and_wiped_since_counts(home):
+    def update(number, status, second):
+        inputs, name = {"taskId": str(number), "status": status}, f"toolu_{number}"
+        said = result(f"Updated task #{number} status", name, timestamp=at(second))
+        return call("TaskUpdate", inputs, name, timestamp=at(second)), said
+
+    home.session(1, *update(1, "deleted", 5), *update(2, "completed", 20))
+    waiting = "wait", "tasks", sid(1), *BRIEFLY, "--since"
+    assert pluck("id", get(*waiting, at(10))) == ["2"]  # the folder went with the client
+    home.write(f"tasks/{sid(1)}/.highwatermark", "2")
+    home.task(sid(1), 3)
+    assert pluck("id", get(*waiting, at(10))) == ["2"]
+    run(*waiting, at(30), status=124)
+    home.write("tasks/by-hand/.highwatermark", "1")
+    run("wait", "tasks", "by-hand", *BRIEFLY, "--since", "1m", status=1)
+
+
+def test_ones_own_message_is_no_answer_under_any_name(home):
+    home.team("crew", "qa")
+    (receipt,) = get("inbox", "send", "team-lead", "ping", "--from", "ci")
+    home.inbox("crew", "team-lead")
+    path = home.session(1, letter("ci", "ping", timestamp=at(10**9)))
+    waiting = "wait", "message", "team-lead", "--since", receipt["timestamp"], *BRIEFLY
+    run(*waiting, status=124)
+    append(path, letter("qa", "pong", timestamp=at(10**9)))
+    assert get(*waiting)["text"] == "pong"
+
+
+def test_mail_that_a_lead_holds_is_dated_by_its_sending(home):
+    home.team("crew", "qa")
+    routed = {"success": True, "routing": {"target": "@team-lead"}}
+    sending = call("SendMessage", {"to": "team-lead", "message": "held"}, timestamp=at(10))
+    path = home.agent(1, "aqa", sending, result("sent", toolUseResult=routed, timestamp=at(10)))
+    path.with_suffix(".meta.json").write_text(json.dumps({"name": "qa", "teamName": "crew"}))
+    lead = home.session(1, user("go", timestamp=at(0)))
+    waiting = "wait", "message", "team-lead", *BRIEFLY, "--since"
+    assert get(*waiting, at(5))["text"] == "held"
+    append(lead, letter("qa", "held", timestamp=at(30)))
+    run(*waiting, at(20), status=124)
+
+
+def test_mail_that_is_taken_just_as_the_wait_starts_counts(home, monkeypatch):
+    home.team("crew", "qa")
+    home.inbox("crew", "team-lead", mail("qa", "Fixed.", 10))
+    start = Watcher.start
+
+    def start_and_take(*arguments):
+        present = start(*arguments)
+        home.inbox("crew", "team-lead")
+        return present
+
+    monkeypatch.setattr(Watcher, "start", start_and_take)
+    assert get("wait", "message", "team-lead", "--since", at(0), *BRIEFLY)["text"] == "Fixed."
+
+
+def test_match_is_tried_on_the_words_of_a_payload(home):
+    home.team("crew", "qa")
+    notice = {"type": "idle_notification", "result": 'Said "ok"\nand left'}
+    home.inbox("crew", "team-lead", mail("qa", notice, 10))
+    run("wait", "message", "--since", at(0), "--match", '^Said "ok"\nand', *BRIEFLY)
+
+
+def test_an_unknown_sender_or_type_gets_a_warning(home):
+    home.team("crew", "builder")
+    home.team("solo", lead=2)
+    waiting = "wait", "message", "team-lead", *BRIEFLY
+    said = run(*waiting, "--from", "bilder", "--type", "idle_notice", status=124).err
+    assert ("did you mean builder" in said, "mean idle_notification" in said) == (True, True)
+    assert "warning" not in run(*waiting, "--from", "builder", "--type", "message", status=124).err

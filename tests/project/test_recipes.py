@@ -8,7 +8,7 @@ import signal
 import subprocess
 
 import pytest
-from support.build import assistant, call, lines, now, register, result, sid, user
+from support.build import assistant, call, letter, lines, now, register, result, sid, user
 from support.build_edits import write
 from support.drive import FIXTURES, PATIENCE, REPO, get, need, need_module, pluck, run, until
 from support.posix_only import needs_posix
@@ -104,12 +104,18 @@ def test_a_waiting_session_sends_a_notification(home, scratch, client, start_rec
     assert (scratch / "called").read_text().endswith("cart review: permission prompt\n")
 
 
-def test_the_ci_step_ends_when_its_task_is_completed(home, start_recipe):
-    home.team("shop-crew", "builder")
+def test_the_ci_step_ends_when_its_task_is_completed(home, scratch, start_recipe):
+    builder = {"name": "builder", "backendType": "tmux", "cwd": "/w/shop"}
+    home.team("shop-crew", members=[{"name": "team-lead"}, builder])
     home.write("../build.log", "FAILED")
     step = start_recipe("A CI step that hands out work and waits for it")
-    until(lambda: len(get("inbox")) == 2)
+    (question,) = until(lambda: get("inbox"))
     home.inbox("shop-crew", "builder")
+    turn = letter("ci", question["text"]), assistant("A typo."), letter("team-lead", "Go on")
+    named = {"teamName": "shop-crew", "agentName": "builder", "timestamp": now()}
+    home.session(2, *({**each, **named} for each in turn))
+    until(lambda: get("inbox"))
+    assert (scratch / "why.md").read_text() == "A typo.\n"
     run("tasks", "update", "shop-crew", 1, "--status", "completed")
     assert "\tcompleted\t" in output_of(step)
 

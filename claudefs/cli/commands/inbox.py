@@ -39,7 +39,7 @@ inbox = Group(
     """Read the mail between agents, or send them a message.
 
     $ claudefs inbox team-lead@shop-crew --unread
-    $ claudefs inbox send researcher 'The build is red' --wait --timeout 30s
+    $ claudefs inbox send researcher 'Why is the build red?' --reply --timeout 10m
 
     An ADDRESS says whose mail it is. AGENT@TEAM is one member of a team, and AGENT alone is enough
     if only one team has that member. @TEAM is all members of a team, and session:SESSION is a
@@ -162,13 +162,16 @@ def list_(app: App, full: bool, **given: Any) -> None:
 )
 @options.flag("--create", help="Send it even if the team or the agent does not exist.")
 @options.flag("--wait", help="Return once the message has been picked up.")
+@options.flag("--reply", help="Wait for the agent's answer, and print it.")
 @options.timeout
+@options.unattended
 @options.poll
 @options.project
 def send(app: App, text: str | None, file: str | None, **given: Any) -> int:
     """Send a message to an agent, a team or a running session.
 
     $ claudefs inbox send researcher@shop-crew 'Please check the tax rounding'
+    $ answer=$(claudefs inbox send builder 'Why is the build red?' --reply --timeout 10m)
     $ make 2>&1 | claudefs inbox send builder 'The build is red' --attach -
     $ claudefs inbox send session:latest 'CI passed' --from ci --wait --timeout 1m
 
@@ -182,12 +185,15 @@ def send(app: App, text: str | None, file: str | None, **given: Any) -> int:
     gone from the inbox), `seen` (it is in the recipient's transcript) or `failed`. If the receipts
     cannot be printed, standard error says to whom the message was written.
 
-    With --wait, exit status 124 means that the message was written but not picked up in time, so
-    do not send it again. Status 1 means that nobody is listening.
+    With --reply it prints only the last reply of the turn that answers the message. For @TEAM, and
+    in JSON, each receipt has its `reply`.
+
+    With --wait or --reply, exit status 124 means that the time ran out after the message was
+    written, so do not send it again. Status 1 means that nobody is listening, or that the turn
+    failed or was interrupted.
 
     Current versions of Claude Code take no approval, shutdown or permission answer from outside, so
-    one is refused with status 3. Their agents cannot answer a sender who is not in the team. To get
-    an answer, use `wait tasks`, or `wait message` on the lead's mail.
+    one is refused with status 3.
     """
     if text is not None and file is not None:
         raise UsageError("give TEXT or --file, not both")
@@ -202,33 +208,48 @@ def send(app: App, text: str | None, file: str | None, **given: Any) -> int:
         raise UsageError("standard input is a terminal; pipe something in, or give TEXT or a file")
     if file is not None:
         text = _read_text(file, app.stdin)
-    if given["wait"]:
+    if given["wait"] or given["reply"]:
         app.prepare_to_wait()
     else:
         app.console.never_page()
     receipts: list[Receipt] = []  # They are printed even after a signal or a timeout.
     try:
         claudefs.send_message(app.root, text=text or "", on_receipt=receipts.append, **given)
-    except (ClaudefsError, BrokenPipeError):
-        if not any(receipt.error for receipt in receipts):  # else the failed write is reported
+    except (ClaudefsError, BrokenPipeError) as error:
+        failures = _failures(receipts)
+        if not failures:
             raise
+        if not any(failure in str(error) for failure in failures):  # which are reported below
+            app.console.error(str(error))
     finally:
         if receipts:
-            _print_receipts(app, receipts)
-    return FAILED if any(receipt.error for receipt in receipts) else 0
+            _print_receipts(app, receipts, given["reply"], given["address"].startswith("@"))
+    return FAILED if _failures(receipts) else 0
 
 
-def _print_receipts(app: App, receipts: list[Receipt]) -> None:
-    written = [each.to or f"session {each.session_id}" for each in receipts if not each.error]
+def _failures(receipts: list[Receipt]) -> list[str]:
+    return [receipt.error or "" for receipt in receipts if receipt.state == "failed"]
+
+
+def _print_receipts(app: App, receipts: list[Receipt], replies: bool, to_team: bool) -> None:
+    written = [e.to or f"session {e.session_id}" for e in receipts if e.state != "failed"]
     outcome = f"the message was written to {', '.join(written)}" if written else "the send failed"
     with app.reporting(outcome):
-        for receipt in receipts:
-            if receipt.error:
-                app.console.error(receipt.error)
+        for failure in _failures(receipts):
+            app.console.error(failure)
         with suppress(OSError, ValueError):  # it may be closed, or no file at all
             if not app.stdin.isatty() and system.has_unread_input(app.stdin.fileno()):
                 app.console.warn("the pipe on standard input was not read; `--attach -` sends it")
-        app.out.rows(receipts, RECEIPTS)
+        is_bare = app.out.form in ("table", "text") and not app.out.fields
+        if replies and (app.out.for_people if to_team else is_bare):
+            for receipt in receipts:
+                if to_team:
+                    app.out.lines([app.console.paint(safe_line(receipt.to or ""), "bold yellow")])
+                if receipt.reply:
+                    app.out.document(receipt.reply + "\n")
+        else:
+            piped = (*RECEIPTS.piped, "reply") if replies else RECEIPTS.piped
+            app.out.rows(receipts, RECEIPTS._replace(piped=piped))
 
 
 def _read_text(name: str, stdin: TextIO) -> str:

@@ -19,17 +19,18 @@ wait = Group(
 
     $ claudefs wait session --status waiting && notify-send 'Claude needs you'
     $ claudefs wait tasks shop-crew 3 4 --timeout 20m
-    $ claudefs wait message team-lead --from builder --type idle_notification
+    $ claudefs wait message team-lead --from builder --match 'built|failed'
 
     Each of these prints the session, tasks or message that ended the wait. The exit status is 0
     only if it happened. It is 1 if it can no longer happen, 124 if the time ran out, and 3 if the
-    output's pipe was closed first.
+    output's pipe was closed first. To ask an agent and get its answer, use `inbox send --reply`.
     """,
 )
 
 _waiting = options.together(
     options.option("--since", completes="time", help="Count only what happened after this time."),
     options.timeout,
+    options.unattended,
     options.poll,
     options.project,
 )
@@ -48,14 +49,12 @@ _waiting = options.together(
 def session_(app: App, **given: Any) -> None:
     """Wait until a session is idle, waits for someone, or has exited.
 
-    $ sent=$(claudefs inbox send session:latest 'Run the tests' --fields timestamp)
-    $ claudefs wait session latest --status idle --since "$sent" --timeout 10m
+    $ claudefs wait session --status idle --unattended --timeout 10m
 
-    If the session already has the status, the command returns at once, unless --since asks for a
-    later change. A session is idle once its turn has ended, even if a background command is still
-    running. A teammate in a pane, or a session of Claude Code before 2.1.150, is not in `ps`, and
-    is judged by its team and its transcript. A subagent, or a teammate in the lead's process, is
-    refused: use `wait message`.
+    Without SESSION it is the one that runs in this project. If the session already has the status,
+    the command returns at once, unless --since asks for a later change. A session is idle once its
+    turn has ended, even if a background command is still running. A subagent, or a teammate in the
+    lead's process, is refused: use `wait message`.
     """
     app.prepare_to_wait()
     process = claudefs.wait_for_session(app.root, **given)
@@ -73,7 +72,7 @@ def tasks(app: App, ids: tuple[str, ...], **given: Any) -> None:
 
     Claude Code deletes a list once it is finished. So a task that is gone is judged by its last
     status that was seen, or else by the transcripts, and the exit status is 1 unless it was
-    completed.
+    completed. It is also 1 once the list's team is gone. A timeout lists the open tasks.
 
     You can wait for a task that does not exist yet, if its id is higher than any so far, or if the
     list has never had a task.
@@ -87,13 +86,12 @@ def tasks(app: App, ids: tuple[str, ...], **given: Any) -> None:
 @command(MESSAGE, "message", wait, needs_root=False)
 @options.argument("address", completes="address", required=False)
 @options.mail_filters
-@click.option("--match", multiple=True, type=options.REGEX, help="Only if its text matches this.")
+@click.option("--match", multiple=True, type=options.REGEX, help="Only if its words match this.")
 @_waiting
 def message(app: App, **given: Any) -> None:
     """Wait until an agent gets a message.
 
-    $ sent=$(claudefs inbox send builder 'Build it' --fields timestamp)
-    $ claudefs wait message team-lead --from builder --match 'built|failed' --since "$sent"
+    $ claudefs wait message team-lead --from builder --match 'built|failed' --since 5m
 
     Without --since, only a message that arrives from now on counts. If Claude Code removes the
     message before claudefs can read it, it is found in the recipient's transcript.

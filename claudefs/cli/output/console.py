@@ -10,7 +10,7 @@ from typing import IO, TYPE_CHECKING, NamedTuple, TextIO
 
 from claudefs.base import system
 from claudefs.base.errors import Terminated
-from claudefs.base.screen_text import safe
+from claudefs.base.screen_text import fit, safe, safe_line
 
 if TYPE_CHECKING:
     from subprocess import Popen
@@ -108,6 +108,7 @@ class Console:
         self._captured: Captured | None = None
         self._next_bar_at = time.monotonic() + _PROGRESS_AFTER_SECONDS
         self._bar_is_shown = False
+        self._status = ""
         if self._is_tty or self._stderr.isatty():
             system.enable_escape_sequences()
 
@@ -179,6 +180,15 @@ class Console:
             self._bar_is_shown = True
             bar = ("█" * int(share * _BAR_WIDTH)).ljust(_BAR_WIDTH, "░")
             self._to_stderr(f"\rreading transcripts {bar} {share:4.0%}")
+
+    def status(self, text: str) -> None:
+        """Say on a terminal what a wait still lacks, if that has changed.
+
+        It takes a new line, since a wait often runs in the background or beside others.
+        """
+        if text != self._status and self._stderr.isatty():
+            self._status = text
+            self.notice(fit(safe_line(text), 2 * self.width - len("claudefs: ")))
 
     def flush(self) -> None:
         self._sink.flush()

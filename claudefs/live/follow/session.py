@@ -201,6 +201,11 @@ class RunningHere:
     def has_any(self, running: Iterable[Registration]) -> bool:
         return any(self._depth(each.cwd) != _ELSEWHERE for each in running)
 
+    def nearest(self, running: list[Registration]) -> list[Registration]:
+        """Return those that run in the innermost project."""
+        depth = max([0, *(self._depth(each.cwd) for each in running)])
+        return [each for each in running if self._depth(each.cwd) == depth]
+
     def note_followed(self, session: Transcript) -> None:
         self._followed_depth = self._depth(session.project)
 

@@ -1,14 +1,17 @@
 """Waiting for a session to reach a status."""
 
 import os
+import time
 from collections.abc import Iterable
 from contextlib import closing, suppress
 from dataclasses import replace
 
 from claudefs.base import times
-from claudefs.base.disk.files import subfolders
-from claudefs.base.errors import ClaudefsError, Damage, ImpossibleError, UsageError, ignore
+from claudefs.base.errors import ClaudefsError, Damage, ImpossibleError, TimedOutError, UsageError
 from claudefs.base.root import Root, RootOrPath, as_root, quietly
+from claudefs.live.follow.session import RunningHere
+from claudefs.live.wait.agents import doing, refuse_to_wait_for_a_person
+from claudefs.live.wait.turn import FLUSH_SECONDS, runs_stop_hook
 from claudefs.live.wakeups import Wakeups
 from claudefs.model.arguments import (
     Duration,
@@ -20,12 +23,14 @@ from claudefs.model.arguments import (
     optional_timestamp,
 )
 from claudefs.model.live import AWAITABLE_STATUSES, Process
+from claudefs.sessions.activity import Activities, Activity
 from claudefs.sessions.files import is_uuid
 from claudefs.sessions.locating import session_file
-from claudefs.sessions.processes import EXITED, describe_process, inferred_registration
+from claudefs.sessions.processes import EXITED, STATUSES, describe_process
 from claudefs.sessions.resolve import find_session, session_id_of
-from claudefs.sessions.running import Registration, liveness, registrations
+from claudefs.sessions.running import Registration, liveness, not_dead, registrations
 from claudefs.sessions.scope import ProjectName
+from claudefs.sessions.teams import Teams
 
 _DEFAULT_STATUSES = ["idle", "waiting", EXITED]
 _LIVELIEST_FIRST = ("alive", "unknown", "dead")
@@ -38,13 +43,15 @@ def wait_for_session(
     statuses: Names = (),
     since: Time | None = None,
     timeout: Duration | None = None,
+    unattended: bool = False,
     poll: bool = False,
     project: ProjectName = None,
 ) -> Process:
     """Return a session's process once it has one of the `statuses`, by default any but `busy`.
 
     A status that already holds counts, unless it was reached before `since`. Raises
-    TimedOutError, or ImpossibleError if the session exits and that was not awaited.
+    TimedOutError, or ImpossibleError if the session exits and that was not awaited, or if
+    `unattended` and it needs a person.
     """
     root, since = as_root(root), optional_timestamp(since)
     statuses = as_choices("status", statuses, AWAITABLE_STATUSES) or _DEFAULT_STATUSES
@@ -53,7 +60,7 @@ def wait_for_session(
         session_id = _wait_for_start(root, name, project, wakeups)
         if name and not session_id.startswith(name):
             _refuse_subagent(root, name, project)
-        return _wait_for_status(root, session_id, statuses, since, wakeups)
+        return _wait_for_status(root, session_id, statuses, since, unattended, wakeups)
 
 
 def _wait_for_start(root: Root, name: str | None, project: ProjectName, wakeups: Wakeups) -> str:
@@ -62,7 +69,8 @@ def _wait_for_start(root: Root, name: str | None, project: ProjectName, wakeups:
     has_given_notice = False
     while True:
         try:
-            return session_id_of(root, name, project)
+            running = _running_here(root, project) if name is None else None
+            return running or session_id_of(root, name, project)
         except UsageError:
             if not may_start_later:
                 raise
@@ -70,6 +78,15 @@ def _wait_for_start(root: Root, name: str | None, project: ProjectName, wakeups:
             root.on_notice(f"waiting for session {name} to start")
             has_given_notice = True
         _rest(root, wakeups)
+
+
+def _running_here(root: Root, project: ProjectName) -> str | None:
+    """The session that runs in the project, or of several the one whose status changed last."""
+    nearest = RunningHere(root, project).nearest(not_dead(root))
+    found = max(nearest, key=lambda each: each.status_since or "", default=None)
+    if found and found.session_id:
+        root.on_notice(f"session {found.session_id[:8]}, which is running in {found.cwd}")
+    return found.session_id if found else None
 
 
 def _refuse_subagent(root: Root, name: str, project: ProjectName) -> None:
@@ -85,36 +102,75 @@ def _refuse_subagent(root: Root, name: str, project: ProjectName) -> None:
 
 
 def _wait_for_status(
-    root: Root, session_id: str, statuses: list[str], since: str | None, wakeups: Wakeups
+    root: Root,
+    session_id: str,
+    statuses: list[str],
+    since: str | None,
+    unattended: bool,
+    wakeups: Wakeups,
 ) -> Process:
+    name = f"session {session_id[:8]}"
     last: Registration | None = None
-    has_changed = False
+    before: tuple[str | None, str | None] | None = None
+    has_changed = has_rested = False
     while True:
         found = _read_registration(root, session_id, last, wakeups)
-        if found is None and not (last and last.pid) and (file := session_file(root, session_id)):
-            found = inferred_registration(root, file)
-        if found is None or found.liveness == "dead":
+        activity, folders = _activity_of(root, session_id, found, was_registered=last is not None)
+        last = found or last
+        process = last or Registration("", 0, "alive", session_id)
+        status = STATUSES.get(activity.state) if activity.is_certain else None
+        if status == EXITED:
             if EXITED not in statuses:
-                raise ImpossibleError(f"session {session_id[:8]} is not running")
-            if since and last is None and not _was_active_after(root, session_id, since):
-                raise ImpossibleError(f"session {session_id[:8]} has not run since {since}")
-            last = found or last or Registration("", 0, "dead", session_id)
-            return _describe(root, last._replace(liveness="dead"))
-        if last and (found.status, found.status_since) != (last.status, last.status_since):
+                raise ImpossibleError(f"{name} is not running")
+            if since and before is None and not _was_active_after(root, session_id, since):
+                raise ImpossibleError(f"{name} has not run since {since}")
+            return _describe(root, process, activity)
+        if unattended:
+            refuse_to_wait_for_a_person(name, activity)
+        if before and before != (status, activity.since):
             has_changed = since is None or times.now() > since
-        # Of a process that we cannot see, only a change shows that its record is not stale.
-        is_recent = found.liveness == "alive" and (found.status_since or "") >= (since or "")
-        if found.status in statuses and (has_changed or is_recent):
-            return _describe(root, found._replace(liveness="alive"))
-        if last is None:
-            root.on_notice(f"waiting for session {session_id[:8]} to be {' or '.join(statuses)}")
-        last = found
-        _rest(root, wakeups, [] if found.pid else _folders_to_infer_from(root, found))
+        # The record of a process that we cannot see may be stale, unless it is dated after `since`.
+        is_known = process.liveness == "alive" or since is not None
+        is_recent = is_known and (activity.since or "") >= (since or "")
+        if status in statuses and (has_changed or is_recent):
+            age = times.epoch_now() - times.to_epoch(activity.since) if activity.since else -1
+            if status == "busy" or has_rested or not 0 <= age < FLUSH_SECONDS:
+                return _describe(root, process, activity)
+            time.sleep(FLUSH_SECONDS - age)  # so that whoever reads on finds the last reply
+            has_rested = True
+            continue
+        if before is None:
+            root.on_notice(f"waiting for {name} to be {' or '.join(statuses)}")
+        before, has_rested = (status, activity.since), False
+        root.on_status(doing(name, activity))
+        try:
+            _rest(root, wakeups, folders)
+        except TimedOutError as error:
+            raise TimedOutError(f"{error}; {doing(name, activity)}") from None
 
 
-def _folders_to_infer_from(root: Root, inferred: Registration) -> list[str]:
-    teams = subfolders(root.layout.teams, ignore)
-    return [os.path.dirname(inferred.path), *(team.path for team in teams)]
+def _activity_of(
+    root: Root, session_id: str, found: Registration | None, *, was_registered: bool
+) -> tuple[Activity, list[str]]:
+    """Find what a session is doing, and the folders, other than sessions/, that would tell more."""
+    if found and found.liveness == "unknown":
+        found = found._replace(liveness="alive")
+    if found is None and was_registered:
+        return Activity("gone"), []
+    if found and (found.status != "busy" or found.liveness == "dead"):
+        return Activities(root).of_process(found), []
+    file = session_file(root, (found and found.session_id) or session_id)
+    teams = Teams(root)
+    activities = Activities(root, teams)
+    if file is None:
+        return activities.of_process(found) if found else Activity("gone"), []
+    activity = activities.of_process(found) if found else activities.of(file)
+    if activity.state == "idle" and not (found and found.parked_job) and runs_stop_hook([file]):
+        activity = Activity("working", activity.since)
+    own = list(filter(None, map(teams.called, teams.of(file))))
+    if found and not any(member.in_pane for team in own for member in team.members.values()):
+        return activity, []
+    return activity, [os.path.dirname(file.path), *(root.layout.team_folder(t.folder) for t in own)]
 
 
 def _rest(root: Root, wakeups: Wakeups, folders: Iterable[str] = ()) -> None:
@@ -156,5 +212,9 @@ def _was_active_after(root: Root, session_id: str, since: str) -> bool:
     return file is not None and times.from_epoch(file.stamp.mtime_ns / 1e9) >= since
 
 
-def _describe(root: Root, found: Registration) -> Process:
-    return replace(describe_process(root, found), pid=found.pid or None)
+def _describe(root: Root, found: Registration, activity: Activity) -> Process:
+    process = replace(describe_process(root, found, activity=activity), pid=found.pid or None)
+    if not found.pid and activity.state != "gone":
+        file = session_file(root, found.session_id or "")
+        process.cwd = file.project if file else None
+    return process

@@ -9,11 +9,16 @@ from typing import NamedTuple
 from claudefs.base import times
 from claudefs.base.disk.files import files_in
 from claudefs.base.disk.growth import stamp_of
-from claudefs.base.errors import ImpossibleError, UsageError, ignore
+from claudefs.base.errors import ImpossibleError, TimedOutError, UsageError, ignore
+from claudefs.base.layout import GENERATED_PREFIX
 from claudefs.base.root import Root, RootOrPath, as_root
+from claudefs.live.wait.agents import check_team, refuse_to_wait_for_a_person
 from claudefs.live.wakeups import Wakeups
 from claudefs.model.arguments import Duration, SessionName, Time, name_of, optional_timestamp
 from claudefs.model.work import Task
+from claudefs.sessions.activity import Activities
+from claudefs.sessions.roster import Roster
+from claudefs.sessions.running import not_dead
 from claudefs.sessions.scope import ProjectName
 from claudefs.teams.tasks.files import (
     TaskIds,
@@ -27,7 +32,7 @@ from claudefs.teams.tasks.files import (
     task_path,
 )
 from claudefs.teams.tasks.history import replay_tasks
-from claudefs.teams.tasks.lists import find_or_name_list
+from claudefs.teams.tasks.lists import FoundList, find_or_name_list
 
 _LOGGING_LAG_SECONDS = 2  # by how much a transcript's time for an edit may differ from ours
 
@@ -48,36 +53,64 @@ def wait_for_tasks(
     *,
     since: Time | None = None,
     timeout: Duration | None = None,
+    unattended: bool = False,
     poll: bool = False,
     project: ProjectName = None,
 ) -> list[Task]:
     """Return these tasks, or all of the list, once they are completed.
 
     With `since`, the last of them must be completed after that time. Raises TimedOutError, or
-    ImpossibleError if one is removed, and is not known to have been completed.
+    ImpossibleError if one is removed, and is not known to have been completed, if their team is
+    gone, or if `unattended` and an agent that they depend on needs a person.
     """
     root, name = as_root(root), name_of(task_list)
     awaited, earliest = as_task_ids(ids), optional_timestamp(since) or ""
 
-    def new_tracker() -> _ListTracker:
-        return _ListTracker(root, find_or_name_list(root, name, project).name, awaited, earliest)
-
     with closing(Wakeups(root, poll=poll, timeout=timeout)) as wakeups:
-        lists = stamp_of(root.layout.tasks)
-        tracker = new_tracker()
-        done = tracker.check()
-        if not done:
-            remark = "" if tracker.list_exists() else ", which is not there yet"
-            root.on_notice(f"waiting for the tasks of {tracker.name}{remark}")
+        folders = root.layout.tasks, root.layout.teams
+        stamps = list(map(stamp_of, folders))
+        found = find_or_name_list(root, name, project)
+        tracker = _ListTracker(root, found.name, awaited, earliest)
+        if done := tracker.check():
+            return done
+        remark = "" if tracker.list_exists() else ", which is not there yet"
+        root.on_notice(f"waiting for the tasks of {tracker.name}{remark}")
         while not done:
-            wakeups.watch([root.layout.tasks, root.layout.task_list(tracker.name)])
-            wakeups.wait()
-            lists_before, lists = lists, stamp_of(root.layout.tasks)
+            try:
+                _check_agents(root, found, tracker.open_tasks, unattended)
+                root.on_status(tracker.progress())
+                watched = root.layout.task_list(tracker.name), root.layout.registrations
+                wakeups.watch([*folders, *watched])
+                wakeups.wait()
+            except (ImpossibleError, TimedOutError) as error:
+                if done := tracker.check():  # a team's last act may be to complete them
+                    break
+                lines = "".join(f"\n  {line}" for line in tracker.still_open())
+                raise type(error)(f"{error}; still open:{lines}" if lines else error) from None
+            before, stamps = stamps, list(map(stamp_of, folders))
             # Until a list is there, its name may yet turn out to be a team's or a session's.
-            if lists != lists_before and not tracker.list_exists():
-                tracker = new_tracker()
+            if stamps != before and not (found.team and tracker.list_exists()):
+                again = find_or_name_list(root, name, project)
+                if again.name != found.name and not tracker.list_exists():
+                    found, tracker = again, _ListTracker(root, again.name, awaited, earliest)
+                found = found._replace(team=found.team or again.team)
             done = tracker.check()
         return done
+
+
+def _check_agents(root: Root, found: FoundList, tasks: list[Task], unattended: bool) -> None:
+    """Raise ImpossibleError if nobody is left to do these tasks, or nobody without a person."""
+    team = found.team
+    if team is None and tasks and found.name.startswith(GENERATED_PREFIX):
+        team = Roster(found.name, found.name)  # the client removes the team, and keeps its list
+    if team:
+        is_plain = all(task.owner in team.members and not task.blocked_by for task in tasks)
+        owners = [task.owner or "" for task in tasks if is_plain]
+        check_team(root, team, owners, unattended=unattended)
+    elif unattended:
+        for process in not_dead(root):
+            if process.session_id == (found.session_id or found.name):
+                refuse_to_wait_for_a_person("its session", Activities(root).of_process(process))
 
 
 class _ListTracker:
@@ -96,11 +129,31 @@ class _ListTracker:
         # The tasks of all lists by id, read at most once a check.
         self._logged: dict[str, list[_TaskState]] | None = None
         self._last_mark = 0
+        self._awaited: list[str] = []  # the ids, as of the last check
         self._is_first_check = True
 
     def list_exists(self) -> bool:
         """Whether the list is there, or has been."""
         return bool(self._states) or os.path.isdir(self._root.layout.task_list(self.name))
+
+    @property
+    def open_tasks(self) -> list[Task]:
+        states = filter(None, map(self._states.get, self._awaited))
+        return [state.task for state in states if not state.is_completed]
+
+    def still_open(self) -> list[str]:
+        """Give a line for each awaited task that is not completed."""
+        lines = [
+            f"#{task.id} {task.subject} ({task.owner or 'no owner'}, {task.status})"
+            for task in self.open_tasks
+        ]
+        return lines + [f"#{id} (not there yet)" for id in self._awaited if id not in self._states]
+
+    def progress(self) -> str:
+        count, lines = len(self._awaited), self.still_open()
+        if not lines:
+            return "no task is open, and none was completed in time to count"
+        return f"{count - len(lines)} of {count} done; open: {', '.join(lines)}"
 
     def check(self) -> list[Task] | None:
         """Look at the list, and return the awaited tasks if the wait is over."""
@@ -110,8 +163,11 @@ class _ListTracker:
         on_disk = {id_of_file(path) for path in paths}
         mark = high_water_mark(self._root, self.name)  # the client raises it before it deletes
         ids = self._ids or sorted((on_disk - self._hidden) | self._states.keys(), key=id_order)
+        if self._is_first_check and not self._ids and (wiped := self._wiped_since(ids, mark)):
+            return wiped
         if not ids and mark != self._last_mark:
             ids = self._ids_before_emptying(mark)
+        self._awaited = ids
         if self._is_first_check and not self.list_exists():
             self._adopt_logged_completions(ids)
         self._last_mark, self._is_first_check = mark, False
@@ -188,18 +244,39 @@ class _ListTracker:
             f"{task} is gone, and its outcome is unknown; it was last known as {statuses[0]}"
         )
 
+    def _wiped_since(self, present: list[str], mark: int) -> list[Task]:
+        """Return the tasks of a list that was finished after `since`, and is gone or begun anew."""
+        is_new = all(is_number(each) and int(each) > mark > 0 for each in present)
+        if not (self._since and is_new):
+            return []
+        gone = [
+            state
+            for state in self._logged_in_list()
+            if state.task.id not in present and not is_hidden(state.task)
+        ]
+        is_late = any(state.status_since >= self._since for state in gone)
+        if is_late and all(state.is_completed for state in gone):
+            return sorted((state.task for state in gone), key=lambda task: id_order(task.id))
+        return []
+
+    def _logged_in_list(self) -> list[_TaskState]:
+        logged = chain.from_iterable(self._logged_states().values())
+        return [state for state in logged if state.task.list == self.name]
+
     def _ids_before_emptying(self, mark: int) -> list[str]:
         """Return the ids that the list had before the client emptied it, up to `mark`.
 
         They are of no interest if all that happened before `since`.
         """
-        logged = chain.from_iterable(self._logged_states().values())
-        states = [state for state in logged if state.task.list == self.name]
-        if self._since > max((state.status_since for state in states), default=""):
+        states = self._logged_in_list()
+        is_logged = any(state.task.id == str(mark) for state in states)
+        stamp = None if is_logged else stamp_of(self._root.layout.high_water_mark(self.name))
+        emptied = times.from_epoch(stamp.mtime_ns / 1e9) if stamp else ""
+        if self._since > max([emptied, *(state.status_since for state in states)]):
             return []
         ids = {state.task.id for state in states if not is_hidden(state.task)}
         # The mark proves that this task existed, even if no transcript knows it.
-        if not ids or all(state.task.id != str(mark) for state in states):
+        if not (ids and is_logged):
             ids.add(str(mark))
         return sorted(ids, key=id_order)
 

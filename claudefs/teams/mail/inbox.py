@@ -16,7 +16,7 @@ from claudefs.base.disk.files import read_array
 from claudefs.base.errors import Damage, OnDamage
 from claudefs.base.times import as_timestamp
 from claudefs.model import Source
-from claudefs.model.teams import DEFAULT_SENDER, PLAIN_TYPE, Message
+from claudefs.model.teams import PLAIN_TYPE, Message
 from claudefs.sessions.roster import Roster
 from claudefs.teams import payloads
 
@@ -82,20 +82,12 @@ def entry_key(entry: Message) -> Hashable:
     return entry.from_, entry.timestamp, entry.text
 
 
-def is_delivery_of(delivery: Message, sent: Message) -> bool:
-    """Whether a message in a transcript is the one that was sent, to an inbox or to a socket."""
-    if sent.team is None:  # What a socket gets is logged under another sender, and may be wrapped.
-        return (
-            delivery.session_id == sent.session_id
-            and sent.text.strip() in delivery.text
-            and (sent.timestamp or "") <= (delivery.timestamp or "")
-        )
-    return merge_mail([sent], [delivery]) == [sent]
-
-
-def may_be_own_delivery(message: Message) -> bool:
-    """Whether this may be the delivery of what claudefs sent, which is dated after its receipt."""
-    return message.source == "transcript" and message.from_ == DEFAULT_SENDER
+def is_delivery_of(sent: Message, sender: str | None, text: str) -> bool:
+    """Whether words in a transcript are those that were sent. A socket's get another sender."""
+    if sent.team and sender not in (None, sent.from_):
+        return False
+    delivered = make_message(sent.team, sent.to, sent.from_, text)
+    return _fingerprint(delivered).content == _fingerprint(sent).content
 
 
 def merge_mail(entries: list[Message], deliveries: Iterable[Message]) -> list[Message]:
@@ -196,4 +188,4 @@ def _fingerprint(message: Message) -> _Fingerprint:
 def _normalised(text: str) -> str:
     """Undo what delivery may do to a text: it escapes markup, and changes white space."""
     unescaped = text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
-    return " ".join(unescaped.split())
+    return " ".join(unescaped.replace("<\\", "<").split())

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
+from claudefs.base.codec import strings_in
 from claudefs.base.root import Root, RootOrPath, as_roots, quietly
 from claudefs.base.text import compile_pattern
 from claudefs.base.times import Period, as_timestamp
@@ -126,11 +127,16 @@ class MailFilter:
             return False
         if self._types and message.type not in self._types:
             return False
-        if self._patterns and not any(each.search(message.text) for each in self._patterns):
+        if self._patterns and not any(p.search(t) for t in _words(message) for p in self._patterns):
             return False
         if self._unread_only and message.read:
             return False
         return message.timestamp in self._period
+
+
+def _words(message: Message) -> tuple[str, ...]:
+    """A message's text, and the texts in its payload without their JSON escapes."""
+    return message.text, *strings_in(message.payload)
 
 
 def list_messages(

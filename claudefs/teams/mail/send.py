@@ -41,6 +41,7 @@ class NoListener(StrEnum):
     NO_MEMBER = "it is no member of the team"
     NO_TEAM = "there is no such team"
     INBOX_REMOVED = "the inbox was removed"
+    EXITED = "it has exited"
     SESSION_ENDED = "the session has ended"
 
 

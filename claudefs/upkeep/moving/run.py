@@ -12,8 +12,7 @@ from claudefs.base.errors import ClaudefsError, ignore, reason_of, unknown_name
 from claudefs.base.paths import is_within
 from claudefs.base.root import Root, RootOrPath, alone
 from claudefs.model.upkeep import MoveStep
-from claudefs.sessions.activity import QUIET_MINUTES
-from claudefs.sessions.processes import inferred_registration
+from claudefs.sessions.activity import QUIET_MINUTES, Activities
 from claudefs.sessions.roster import rosters
 from claudefs.sessions.running import registrations
 from claudefs.transcript.records import relocation
@@ -106,10 +105,12 @@ def _refuse_if_running(survey: Survey, move: Move, steps: list[MoveStep]) -> Non
             if member.in_pane and is_there(member.cwd) and team.is_running(registered):
                 who = f"{member.name}@{team.name}"
                 raise ClaudefsError(f"{who} is running in {member.cwd}; quit it, and move again")
+    activities = Activities(root)
     for main in (survey.sessions[name] for name in sorted(moving & survey.sessions.keys())):
-        if inferred := inferred_registration(root, main):
+        if activities.of(main, by_writing=False).state not in (None, "gone"):
+            version = main.end_messages()[-1].version
             raise ClaudefsError(
-                f"session {main.session_id} may be running, which Claude Code {inferred.version} "
+                f"session {main.session_id} may be running, which Claude Code {version} "
                 f"does not record; quit it, and move {QUIET_MINUTES} minutes after its last message"
             )
 

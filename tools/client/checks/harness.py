@@ -14,7 +14,7 @@ A script can answer late, with `[pause(3), say("Late.")]`, or with an API error:
 
 import json
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -41,6 +41,7 @@ class Setup:
     since: str = "0.0.0"  # the oldest client that it is known to work with
     in_pane: bool = False
     task_list: str | None = None  # the name of a list to use in place of the team's own
+    settings: str | None = None  # the text of settings.json
 
 
 IN_PROCESS = Setup("in-process")
@@ -68,6 +69,8 @@ class Harness:
         self.notes: list[str] = []  # printed beside the current check's result
         self._commands: list[Command] = []
         self.api.scripts[_FIRST_PROMPTS[LEAD]] = _start_team
+        if setup.settings:
+            (sandbox.config / "settings.json").write_text(setup.settings)
         self.client = Client(
             sandbox,
             self.api,
@@ -104,20 +107,30 @@ class Harness:
         while self._commands:
             self._commands.pop().stop()
 
+    def await_request(self, text: str, *, may_stall: bool) -> None:
+        """Wait until any model is sent `text`. It does not wait for a quiet screen."""
+
+        def has_arrived() -> bool:
+            return any(text in request.input_text for request in self.api.requests[-10:])
+
+        self._await(has_arrived, f"{text} never reached a model", may_stall)
+
     def await_input(self, agent: str, text: str) -> str:
         """Wait until the agent's model is sent `text`, and return all of its input text."""
 
         def has_arrived() -> bool:
             return text in self._requests_of(agent)[-1].input_text
 
-        may_stall = agent == LEAD and self.sandbox.version in _STALLING_VERSIONS
-        if may_stall and not eventually(has_arrived, _STALL_SECONDS):
-            self.client.ask(unique("prompt"), lambda _: [[say("Awake.")]])
-            self.notes.append("the lead had stopped polling, and was woken with a prompt")
-        arrived = eventually(has_arrived, TIMEOUT_SECONDS)
-        expect(arrived, f"{text} never reached the model of {agent}")
+        self._await(has_arrived, f"{text} never reached the model of {agent}", agent == LEAD)
         self.client.await_quiet_screen()
         return self._requests_of(agent)[-1].input_text
+
+    def _await(self, has_arrived: Callable[[], bool], complaint: str, is_lead: bool) -> None:
+        may_stall = is_lead and self.sandbox.version in _STALLING_VERSIONS
+        if may_stall and not eventually(has_arrived, _STALL_SECONDS):
+            self.client.enter(unique("prompt"))  # with no script, which would outrank the mail's
+            self.notes.append("the lead had stopped polling, and was woken with a prompt")
+        expect(eventually(has_arrived, TIMEOUT_SECONDS), complaint)
 
     def have_lead_call(self, tool_call: Json) -> str:
         """Have the lead's model call a tool; return the result as the model receives it."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 
-from tools.client.checks import live, mail, move, recipes, states, tasks, waits
+from tools.client.checks import live, mail, move, recipes, replies, states, tasks, waits
 from tools.client.checks.command import Failure
 from tools.client.checks.harness import EITHER_TEAMMATE, IN_PROCESS, Harness, Setup
 from tools.client.sandbox import Sandbox
@@ -35,6 +35,21 @@ CHECKS = {
     "send-shutdown": Check(mail.send_shutdown),
     "send-session": Check(mail.send_to_session, since=_SOCKET_VERSION),
     "send-session-wait": Check(mail.send_to_session_and_wait, since=_SOCKET_VERSION),
+    "reply-teammate": Check(partial(replies.ask, agent=TEAMMATE), setups=replies.SETUPS),
+    "reply-lead": Check(partial(replies.ask, agent=LEAD), setups=replies.SETUPS),
+    "reply-session": Check(
+        partial(replies.ask, agent=replies.SESSION), _SOCKET_VERSION, replies.SETUPS
+    ),
+    "reply-mid-turn": Check(replies.ask_in_mid_turn, _SOCKET_VERSION, replies.SETUPS),
+    "reply-twice": Check(replies.ask_twice, setups=replies.SETUPS),
+    "reply-team": Check(replies.ask_team, setups=replies.SETUPS),
+    "reply-unattended": Check(replies.unattended, setups=replies.SETUPS),
+    "reply-interrupt": Check(replies.interrupt, setups=replies.SETUPS),
+    "reply-error": Check(replies.api_error, setups=replies.SETUPS),
+    "reply-clear": Check(replies.after_compaction_and_clear, setups=replies.SETUPS),
+    "reply-stop-hook": Check(replies.stop_hook, setups=replies.HOOKED),
+    "send-session-burst": Check(replies.burst, _SOCKET_VERSION, replies.HOOKED[:1]),
+    "wait-team-gone": Check(waits.team_gone, setups=replies.HOOKED),
     "inbox-history": Check(mail.history),
     "tasks-add": Check(tasks.add),
     "tasks-update": Check(tasks.update),
@@ -47,7 +62,7 @@ CHECKS = {
     "watch-lead-mail": Check(partial(live.watch_message, agent=LEAD)),
     "watch-task": Check(live.watch_task),
     "watch-team": Check(live.readable_team, since="2.1.358"),
-    "wait-message": Check(waits.message),
+    "wait-message": Check(waits.message, setups=EITHER_TEAMMATE),
     "wait-tasks": Check(waits.tasks),
     "wait-tasks-wiped": Check(waits.wiped_tasks),
     "ps": Check(live.ps, since=_REGISTRY_VERSION),
@@ -57,7 +72,7 @@ CHECKS = {
     "state-api-error": Check(states.api_error, setups=states.SETUPS),
     "state-shutdown": Check(states.shutdown, setups=states.SETUPS),
     "state-plan": Check(states.plan, setups=states.SETUPS),
-    "wait-session": Check(waits.session, since=_REGISTRY_VERSION),
+    "wait-session": Check(waits.session, _REGISTRY_VERSION, EITHER_TEAMMATE),
     "projects-move": Check(move.move),
     "projects-move-named": Check(move.move_with_named_folder, since="2.1.358"),
     "tail-clear": Check(live.follow_through_clear),  # late, since it ends the lead's session

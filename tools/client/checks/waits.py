@@ -64,6 +64,17 @@ def wiped_tasks(harness: Harness) -> None:
     harness.start("wait", "tasks", harness.team, abandoned).finish(status=1)
 
 
+def team_gone(harness: Harness) -> None:
+    """`wait tasks` and `wait message` exit with 1 when the lead exits, which ends this client."""
+    waiters = [
+        _start_waiting(harness, "tasks", harness.team, add_task(harness, owner=LEAD)),
+        _start_waiting(harness, "message", harness.address(LEAD), "--match", "never said"),
+    ]
+    harness.client.exit()
+    for waiter in waiters:
+        waiter.finish(status=1)
+
+
 def _start_waiting(harness: Harness, *args: str) -> Command:
     """Start `claudefs wait`, and expect that it does not end at once."""
     waiter = harness.start("wait", *args, "--json")

@@ -1,0 +1,116 @@
+"""The turn that a message opens or joins: what its last reply is, and when that is final."""
+
+import time
+from collections.abc import Iterable
+
+from claudefs.base import times
+from claudefs.base.codec import as_object
+from claudefs.model.events import Event
+from claudefs.transcript.file import Transcript
+from claudefs.transcript.pairing import ParsedRecord
+from claudefs.transcript.records import Record
+from claudefs.transcript.turns import opens_turn
+
+FLUSH_SECONDS = 0.12  # a client writes its records every 0.1 s, so they trail its status
+_LEAST_REST_SECONDS, _MOST_REST_SECONDS = 0.02, 1
+_CUT_OFF = ("max_tokens", "pause_turn")  # the next response goes on with the same reply
+_NO_REPLY = "the turn ended without a last reply"
+
+
+class Turn:
+    """Takes in the records that follow a delivery, until the turn `is_over`.
+
+    A reply without a call only closes a turn for now, since a Stop hook may make the model go on.
+    """
+
+    def __init__(self, file: Transcript, delivery: Record) -> None:
+        self.file = file
+        self.began = self.last = delivery.timestamp or ""
+        self.reply = ""
+        self.failure: str | None = _NO_REPLY  # what to say if it ends as it stands
+        self.is_closed = self.is_over = False
+        self._has_response = False
+        self._replied_in: str | None = None  # the id of the response that has the reply
+        self._is_cut_off = False
+        self._end: tuple[str, str] | None = None
+        self._settled = 0.0
+
+    def note(self, parsed: ParsedRecord) -> None:
+        record, events = parsed.record, parsed.events
+        kinds = {event.kind for event in events}
+        if self.is_over:
+            return
+        if record.subtype == "turn_duration":
+            self.is_over = self._has_response
+        elif record.type == "assistant" and events:
+            self._note_response(record, events)
+        elif record.type != "user":
+            if record.subtype != "stop_hook_summary":
+                return
+        elif "interrupt" in kinds:
+            self.is_over, self.failure = True, "the turn was interrupted"
+        elif kinds & {"tool_result", "hook"}:
+            self.is_closed, self.failure = False, _NO_REPLY
+        elif opens_turn(record, events) or "notification" in kinds:
+            # Input that waited shares a turn, and mail may join one. What a person types does not.
+            is_typed = "command" in kinds or ("prompt" in kinds and self._has_response)
+            self.is_over = self.is_closed or is_typed
+        self.last = max(self.last, record.timestamp or "")
+
+    def settle(self, end: str | None) -> float | None:
+        """Take it that the agent stopped at `end`. Return how long its records may yet take.
+
+        The longer it was silent before that, the likelier it is that some are missing.
+        """
+        if end is None or not (self.is_closed or end >= self.last):
+            self._end = None
+            return None
+        end = max(end, self.last)
+        if self._end != (end, self.last):
+            self._end, stopped = (end, self.last), times.to_epoch(end)
+            silence = stopped - times.to_epoch(self.last) if self.is_closed else _MOST_REST_SECONDS
+            rest = stopped + FLUSH_SECONDS + silence - times.epoch_now()
+            rest = min(max(rest, _LEAST_REST_SECONDS), _MOST_REST_SECONDS)
+            self._settled = time.monotonic() + rest
+            return rest
+        return max(self._settled - time.monotonic(), 0)
+
+    def _note_response(self, record: Record, events: list[Event]) -> None:
+        stop, response = _stop_of(record), record.message.id if record.message else None
+        self._has_response = True
+        has_calls = stop == "tool_use" or any(event.kind == "tool_call" for event in events)
+        self.is_closed = not has_calls and stop not in _CUT_OFF
+        self.failure = None if self.is_closed else _NO_REPLY
+        for event in events:
+            if event.kind == "error":
+                self.failure = f"the turn failed: {event.text}"
+            elif event.kind == "reply" and event.text.strip():
+                if response and response == self._replied_in:
+                    self.reply += "\n\n"
+                elif not self._is_cut_off:
+                    self.reply = ""
+                self.reply += event.text
+                self._replied_in, self._is_cut_off = response, stop in _CUT_OFF
+
+
+def runs_stop_hook(files: Iterable[Transcript]) -> bool:
+    """Whether an agent's last reply lacks the report of Stop hooks that the one before it has.
+
+    That is the only sign of a running hook where the status of the process is another agent's.
+    """
+    endings: set[str | None] = set()
+    for file in sorted(files, key=lambda file: file.stamp.mtime_ns, reverse=True):
+        for record in file.peek(lambda opened: opened.peek_back(opened.size)):
+            if record.subtype == "stop_hook_summary":
+                return bool(endings)
+            if record.type == "assistant" and record.message and _stop_of(record) == "end_turn":
+                endings.add(record.message.id)
+            elif record.is_message and not endings:
+                return False
+            if len(endings) > 1:
+                return False
+    return False
+
+
+def _stop_of(record: Record) -> object:
+    return as_object(record.get("message")).get("stop_reason")
