@@ -7,7 +7,7 @@ which give an empty value for the wrong type.
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import orjson
@@ -152,6 +152,20 @@ def as_id(value: Any) -> str | None:
 def as_count(value: Any) -> int:
     """Read a count. A negative or absurdly large one is 0."""
     return value if type(value) is int and 0 <= value < 1 << 40 else 0
+
+
+def with_strings(value: Any, change: Callable[[str], str]) -> Any:
+    """A copy of any JSON value, in which each string value is changed."""
+    top = [value]
+    pending: list[tuple[Any, Any]] = [(top, 0)]
+    while pending:
+        parent, key = pending.pop()
+        if type(item := parent[key]) is str:
+            parent[key] = change(item)
+        elif type(item) in (dict, list):
+            parent[key] = item = item.copy()
+            pending += ((item, each) for each in (item if type(item) is dict else range(len(item))))
+    return top[0]
 
 
 def strings_in(value: Any) -> Iterator[str]:

@@ -195,9 +195,11 @@ class Group(_HelpToSurroundings, click.Group):
             if token.kind == "unknown" and (operand is None or token.place < operand.place):
                 raise click.NoSuchOption(words[token.place], ctx=ctx)
         if name is not None:
-            if meant := self._with_subcommand(ctx, name):
-                raise UsageError(f"no command matches {name!r}; did you mean {' or '.join(meant)}?")
-            raise unknown_name("command", name, self.list_commands(ctx))
+            names = self.list_commands(ctx)
+            if within := self._with_subcommand(ctx, name):
+                meant = " or ".join([*(each for each in names if each.startswith(name)), *within])
+                raise UsageError(f"no command matches {name!r}; did you mean {meant}?")
+            raise unknown_name("command", name, names)
         raise click.UsageError(f"name one of: {', '.join(self.list_commands(ctx))}.", ctx)
 
     def _with_subcommand(self, ctx: click.Context, name: str) -> list[str]:

@@ -20,7 +20,7 @@ Decorator = Callable[[Function], Function]
 Completion = Literal[
     "address", "agent", "also", "directory", "field", "file", "message_type", "plan", "project",
     "project_folder", "record", "root", "session", "task", "task_list", "team", "time", "tool",
-    "changed_file",
+    "changed_file", "branch",
 ]  # fmt: skip
 
 

@@ -34,7 +34,6 @@ from claudefs.sessions.assets import read_saved_output
 from claudefs.sessions.sidecar import read_sidecar
 from claudefs.sessions.subagents import AgentThread, read_agent_threads
 from claudefs.sessions.titles import (
-    FROM_INPUT,
     INPUTS,
     Titles,
     first_inputs,
@@ -50,7 +49,7 @@ from claudefs.transcript.frames import readable_result, report_of
 from claudefs.transcript.pairing import Step, steps_of
 from claudefs.transcript.records import prompt_content, result_content, tokens_compacted
 from claudefs.transcript.remarks import question_of
-from claudefs.transcript.summary import Summary
+from claudefs.transcript.summary import FROM_INPUT, Summary
 from claudefs.transcript.turns import is_input
 
 _SAID = ("prompt", "reply", "command", "message", "interrupt", "compaction", "error")

@@ -38,6 +38,7 @@ class Event:
     call: str | None = None
     exit_code: int | None = None
     duration_ms: int | None = None
+    cwd: str | None = None
     agent: str | None = None
 
 

@@ -1,7 +1,8 @@
 """Searching transcripts for a pattern."""
 
+import math
 import sys
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from functools import cached_property, partial
@@ -60,11 +61,16 @@ def grep(
     after: int = 0,
     redact: bool | Redactor = False,
     thorough: bool = False,
+    limit: int | None = None,
+    max_columns: int | None = None,
+    only_matching: bool = False,
 ) -> "Matches":
     """The events whose text or tool input matches any pattern, the newest session first.
 
     Each session gives at most `max_count`, each with so many events `before` and `after` it.
-    A `thorough` search decodes every line, and so reports all damage.
+    All together give at most `limit`. `max_columns` cuts each text to that length round its match,
+    and `only_matching` makes an event of each match alone. A `thorough` search decodes every line,
+    and so reports all damage.
     """
     root, patterns = as_roots(root), as_names(pattern)
     if not patterns:
@@ -80,7 +86,14 @@ def grep(
         selection = selection._replace(sessions=_with_orphans_joined(selection.sessions))
     needles = None if thorough else prefilter(root, query, wanted, is_narrow=bool(names or project))
     search = Search(root.path, query, wanted, needles)
-    return Matches(root, selection, search, max_count, (before, after), redact)
+    context = (0, 0) if only_matching else (before, after)
+    matches = Matches(root, selection, search, max_count, context, redact, limit)
+    # Texts are cut after they are redacted, since half of a secret would not be recognised.
+    if only_matching:
+        matches.transform(query.matches_alone)
+    if max_columns is not None:
+        matches.transform(lambda event: [query.cut(event, max_columns)])
+    return matches
 
 
 def _with_orphans_joined(sessions: list[SessionFiles]) -> list[SessionFiles]:
@@ -120,10 +133,11 @@ class Matches(Events):
         max_count: int | None,
         context: tuple[int, int],
         redact: bool | Redactor,
+        limit: int | None = None,
     ) -> None:
         self.query = search.query
         self._root, self._selection, self._search = root, selection, search
-        self._max_count = max_count
+        self._max_count, self._left = max_count, math.inf if limit is None else limit
         self._found: Generator[tuple[SessionFiles, _Hits]] | None = None
         self._current: Transcript | None = None
         super().__init__(self._records_with(*context), redact)
@@ -131,15 +145,16 @@ class Matches(Events):
     def counts(self) -> Iterator[MatchCount]:
         """The number of matching events in each session that has any.
 
-        With a `max_count` of 1, it only tells which sessions have one, and is quicker.
+        With a `max_count` of 1, it only tells which sessions have one, and is quicker. Here the
+        `limit` counts sessions.
         """
         for files, hits in self._each():
             known = [hit for each in hits.values() for hit in each]
             count = sum(hit.events for hit in known if hit.events != UNTRIED)
             if count < (self._max_count or 0) and any(hit.events == UNTRIED for hit in known):
-                count = sum(1 for _ in self._matches(files, hits, 0, 0))
+                count = sum(1 for _ in self._matches(files, hits, 0, 0, math.inf))
             if count:
-                count = min(count, self._max_count or count)
+                count, self._left = min(count, self._max_count or count), self._left - 1
                 yield MatchCount(session_id=files.main.session_id, count=count)
 
     def title(self) -> str:
@@ -165,12 +180,14 @@ class Matches(Events):
         return Titles(self._index)
 
     def _each(self) -> Iterator[tuple[SessionFiles, _Hits]]:
-        if self._max_count != 0:
+        if self._max_count != 0 and self._left:
             self._found = self._found or self._sessions_with_hits()
             for files, hits in self._found:
                 self._current = files.main
                 yield files, hits
                 self._root.on_idle()
+                if not self._left:
+                    break
 
     def _sessions_with_hits(self) -> Generator[tuple[SessionFiles, _Hits]]:
         """The sessions that may have matches of their own, the newest first."""
@@ -224,39 +241,42 @@ class Matches(Events):
 
     def _records_with(self, before: int, after: int) -> Iterator[ParsedRecord]:
         for files, hits in self._each():
-            yield from self._matches(files, hits, before, after)
+            for parsed, is_match in self._matches(files, hits, before, after, self._left):
+                self._left -= is_match
+                yield parsed
 
     def _matches(
-        self, files: SessionFiles, hits: _Hits, before: int, after: int
-    ) -> Iterator[ParsedRecord]:
-        """A session's first matching events, each with so many around it, one to a record."""
+        self, files: SessionFiles, hits: _Hits, before: int, after: int, most: float
+    ) -> Iterator[tuple[ParsedRecord, bool]]:
+        """A session's first matching events, one to a record, and their neighbours in each file."""
         search, on_damage = self._search, self._root.on_damage
         places = {file: {(hit.offset, hit.identity) for hit in each} for file, each in hits.items()}
 
         def reread(file: Transcript) -> Iterator[ParsedRecord]:
             if before or after:
-                return read_transcript(file, search.wanted, ignore)
+                return read_transcript(file, search.wanted.for_context(), ignore)
             return read_at(file, search.wanted, [hit.offset for hit in hits[file]], on_damage)
 
-        leading: deque[ParsedRecord] = deque(maxlen=min(before, sys.maxsize))
-        left, trailing = self._max_count or float("inf"), 0
-        for file, parsed in interleaved(
-            files.transcripts if before or after else list(hits), reread
-        ):
-            is_hit = (parsed.record.offset, parsed.identity) in places.get(file, ())
+        leading: defaultdict[Transcript, deque[ParsedRecord]] = defaultdict(
+            lambda: deque(maxlen=min(before, sys.maxsize))
+        )
+        left, trailing = min(most, self._max_count or most), Counter[Transcript]()
+        for file, parsed in interleaved(list(hits), reread):
+            is_hit = (parsed.record.offset, parsed.identity) in places[file]
             for event in parsed.events:
-                match = search.matching(file, event, ignore) if left and is_hit else None
+                may_match = left and is_hit and search.wanted(event)
+                match = search.matching(file, event, ignore) if may_match else None
                 single = ParsedRecord([match or event], parsed.record, parsed.answered)
                 if match:
-                    yield from (*leading, single)
-                    leading.clear()
-                    left, trailing = left - 1, after
-                elif trailing:
-                    yield single
-                    trailing -= 1
-                else:
-                    leading.append(single)
-            if not left and not trailing:
+                    yield from ((each, False) for each in leading.pop(file, ()))
+                    yield single, True
+                    left, trailing[file] = left - 1, after
+                elif trailing[file]:
+                    yield single, False
+                    trailing[file] -= 1
+                elif before:
+                    leading[file].append(single)
+            if not left and not trailing.total():
                 return
 
 

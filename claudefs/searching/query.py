@@ -12,9 +12,12 @@ import sys
 import warnings
 from array import array
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from typing import Any
 
+from claudefs.base.codec import with_strings
 from claudefs.base.disk.needles import Needles
 from claudefs.base.text import compile_pattern
 from claudefs.model.events import Event
@@ -82,6 +85,29 @@ class Query:
             if match.start() >= end:
                 yield match
                 end = match.end()
+
+    def matches_alone(self, event: Event) -> Iterator[Event]:
+        """The event once for each match in it, with only that as its text."""
+        for text in searched_texts(event):
+            for match in self.finditer(text):
+                if match[0]:
+                    yield replace(event, text=match[0], input=None, call=None)
+
+    def cut(self, event: Event, longest: int) -> Event:
+        """The event with no text longer than this. A call's text is then the input that matches."""
+        texts = (text for text in searched_texts(event) if any(self.finditer(text)))
+        shorten = partial(self._around_match, longest=longest)
+        text, call = shorten(next(texts, event.text)), event.call and shorten(event.call)
+        return replace(event, text=text, call=call, input=with_strings(event.input, shorten))
+
+    def _around_match(self, text: str, longest: int) -> str:
+        if len(text) <= longest:
+            return text
+        first, last = next((match.span() for match in self.finditer(text)), (0, 0))
+        start = min(max(first - max((longest - last + first) // 2, 1), 0), len(text) - longest)
+        kept = text[start : start + longest]
+        kept = f"…{kept[1:]}" if start and kept else kept
+        return f"{kept[:-1]}…" if start + longest < len(text) and kept else kept
 
 
 def _as_whole_word(pattern: re.Pattern[str]) -> re.Pattern[str]:

@@ -3,13 +3,14 @@
 from array import array
 from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import partial
+from heapq import nlargest
 from io import BytesIO
-from itertools import groupby
+from itertools import chain, groupby
 from operator import attrgetter, itemgetter
 
 from claudefs.base import codec
 from claudefs.base.disk.files import Stream
-from claudefs.base.errors import ClaudefsError, ignore
+from claudefs.base.errors import ClaudefsError, UsageError, ignore
 from claudefs.base.root import Root, RootOrPath, as_roots, quietly
 from claudefs.base.times import now
 from claudefs.index import open_index, recall
@@ -26,7 +27,14 @@ from claudefs.transcript.file import Transcript, reporting
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.ownership import Claims, rank_of
 from claudefs.transcript.pairing import ParsedRecord
-from claudefs.transcript.reader import EventReader, drop_first, keep_last, read_at, read_transcript
+from claudefs.transcript.reader import (
+    EventReader,
+    drop_first,
+    keep_first,
+    keep_last,
+    read_at,
+    read_transcript,
+)
 from claudefs.transcript.repeats import QUEUE_SUBTYPES
 
 _SPARE = 50  # timestamps run out of order, and some files repeat others
@@ -62,6 +70,10 @@ class Events(Iterator[Event]):
         for (_, raw), same in groupby(with_events, attrgetter("record.offset", "record.raw")):
             yield self._redactor.line(raw, next(same).events) if self._redactor else raw
 
+    def transform(self, change: Callable[[Event], Iterable[Event]]) -> None:
+        """Give in place of each event what `change` makes of it."""
+        self._events = chain.from_iterable(map(change, self._events))
+
     def is_rewound(self, event: Event) -> bool:
         """Whether a rewind has abandoned this event, which must be the latest that was given."""
         return bool(self._rewinds and self._rewinds(event))
@@ -95,11 +107,16 @@ def read_events(
     here: bool = False,
     redact: bool | Redactor = False,
     thorough: bool = False,
+    limit: int | None = None,
+    turn: int | str | None = None,
+    per_session: bool = False,
 ) -> Events:
     """The events of a session, or of several, in which what a fork copied comes once.
 
     With no session it reads all of them, or with `here` the newest of the current directory's
-    project. `last` keeps so many from the end, `skip` drops so many from the start, and `active`
+    project. `last` keeps so many from the end: the latest of all sessions, or of each with
+    `per_session`. `skip` drops so many from the start, and `limit` keeps so many of the rest.
+    `turn` is a turn's number, a range such as `3..5`, or the uuid of one of its events. `active`
     leaves out what a rewind abandoned. A `thorough` reading decodes every line, and so reports all
     damage.
     """
@@ -114,21 +131,35 @@ def read_events(
         root = raising_for(root, (files.main for files in selection.sessions))
     records: Iterable[ParsedRecord]
     rewinds = None if active else _Rewinds(root, selection.sessions, subagents)
-    if last is not None and len(selection.sessions) == 1 and not (is_all or active):
-        records = read_last(root, selection.sessions[0], wanted, last)
+    by_index = is_all and not (active or thorough)
+    if turn is not None:
+        if is_all or active:
+            raise UsageError("a turn is read from a session that is named, with what was rewound")
+        from claudefs.sessions.turns import read_turns  # a plain `tail` does without it
+
+        records = read_turns(root, selection.sessions, wanted, str(turn))
+    elif (
+        last is not None
+        and (per_session or len(selection.sessions) == 1)
+        and not (is_all or active)
+    ):
+        records = chain.from_iterable(read_last(root, s, wanted, last) for s in selection.sessions)
+    elif last is not None and by_index:
+        records, rewinds = _read_latest(root, selection, wanted, last), None
+    elif by_index and wanted.is_narrow:
+        records, rewinds = _read_by_index(root, selection, wanted), None
     else:
-        if is_all and wanted.is_narrow and not (active or thorough):
-            records, rewinds = _read_by_index(root, selection, wanted), None
-        else:
-            records = _read_whole(root, selection, wanted, oldest_first=is_all, active=active)
-        records = records if last is None else keep_last(last, records)
+        records = _read_whole(root, selection, wanted, oldest_first=is_all, active=active)
+    if last is not None and not per_session:
+        records = keep_last(last, records)
     for files in selection.sessions:
         if files.main.unwritten_reply == "" and last is not None and wanted.kinds == {"reply"}:
             raise ClaudefsError("neither the transcript nor the hook has this turn's last reply")
         if files.main.unwritten_reply:
             records = _with_unwritten_reply(records, files.main, wanted)
             records = records if last is None else keep_last(last, records)
-    return Events(drop_first(skip, records) if skip else records, redact, rewinds)
+    records = drop_first(skip, records) if skip else records
+    return Events(records if limit is None else keep_first(limit, records), redact, rewinds)
 
 
 class _Rewinds:
@@ -189,6 +220,37 @@ def _read_by_index(root: Root, selection: Selection, wanted: EventFilter) -> Ite
     for session in sorted(sessions, key=lambda files: rank_of(files.main)):
         files = [file for file in session.transcripts if file in offsets]
         yield from map(itemgetter(1), interleaved(files, read))
+
+
+def _read_latest(
+    root: Root, selection: Selection, wanted: EventFilter, count: int
+) -> list[ParsedRecord]:
+    """At least so many of the latest events of all sessions, if there are, in order of time."""
+    reach = count or 1
+    while True:
+        since = _time_of_latest(root, transcripts_of(selection.sessions), wanted, reach)
+        recent = wanted.starting_at(since)
+        if recent.is_narrow:
+            found = list(_read_by_index(root, selection, recent))
+        else:
+            found = list(_read_whole(root, selection, recent, oldest_first=True, active=False))
+        if since is None or sum(len(parsed.events) for parsed in found) >= count:
+            return sorted(found, key=lambda parsed: parsed.record.timestamp or "")
+        reach *= 4  # some were copies, or are not shown
+
+
+def _time_of_latest(
+    root: Root, files: list[Transcript], wanted: EventFilter, count: int
+) -> str | None:
+    """The time from which the index has so many wanted facts; None if it has fewer."""
+    times: list[str] = []
+    with open_index(root) as index:
+        ends = {file: summary.latest or "" for file, summary in index.summaries(files).items()}
+        for file, facts in index.facts(sorted(ends, key=ends.__getitem__, reverse=True), wanted):
+            if len(times) == count and ends[file] < times[-1]:
+                break
+            times = nlargest(count, times + [fact.timestamp for fact in facts if fact.timestamp])
+    return times[-1] if len(times) == count else None
 
 
 def _read_whole(

@@ -18,7 +18,7 @@ from claudefs.sessions.files import Folder, group_by_session, project_folders
 from claudefs.sessions.narrowing import Narrowing
 from claudefs.sessions.running import running_session_ids
 from claudefs.sessions.scope import ProjectName, Scope
-from claudefs.sessions.titles import FROM_INPUT, Titles, redacted_title, whole_summaries
+from claudefs.sessions.titles import Titles, redacted_title, whole_summaries
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.sessions_index import (
@@ -26,7 +26,7 @@ from claudefs.transcript.sessions_index import (
     SessionsIndex,
     read_sessions_index,
 )
-from claudefs.transcript.summary import Summary, Title
+from claudefs.transcript.summary import FROM_INPUT, Summary, Title
 
 _Session = TypeVar("_Session", bound=Session)
 

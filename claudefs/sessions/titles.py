@@ -17,10 +17,9 @@ from claudefs.transcript.pairing import ParsedRecord
 from claudefs.transcript.reader import read_transcript
 from claudefs.transcript.records import id_hash, leaf_summary
 from claudefs.transcript.sessions_index import SessionsIndex
-from claudefs.transcript.summary import Summary, Title, is_message, merged_summary
+from claudefs.transcript.summary import FROM_INPUT, Summary, Title, is_message, merged_summary
 
-# The sources of titles that are cut from a longer text, and the events that give or confirm them.
-FROM_INPUT = ("plan", "prompt", "command", "message")
+# The events that give a title, or confirm one.
 INPUTS = EventFilter(kinds=["-tool_result", "-hook"])
 _MESSAGES = EventFilter(kinds=["prompt", "reply", "message"])
 

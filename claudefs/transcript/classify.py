@@ -68,7 +68,7 @@ def _assistant(record: Record, with_text: bool) -> list[Event]:
     for number, block in enumerate(record.blocks or [Block("text")]):
         if block.type in _CALL_BLOCKS:
             event = Event(kind="tool_call", tool=block.name or None, input=block.input)
-            event.tool_use_id = block.id or None
+            event.tool_use_id, event.cwd = block.id or None, record.cwd or None
             if with_text:
                 event.text = call_summary(event.tool, block.input)
             if (name := reply_input(event.tool)) and (words := as_object(block.input).get(name)):

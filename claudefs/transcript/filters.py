@@ -44,6 +44,7 @@ class EventFilter:
         self._asked_for = {kind for kind in named if not kind.startswith("-")}
         if unknown := (self._asked_for - {"all"} | left_out).difference(KINDS):
             raise unknown_name("kind", min(unknown), (), f"choose from {', '.join(KINDS)}, all")
+        self._left_out = left_out
         chosen = set(KINDS) if "all" in named else self._asked_for or set(KINDS) - {"meta"}
         self.kinds = chosen - left_out
         self._hides_routine = False
@@ -62,6 +63,19 @@ class EventFilter:
         """The same filter, without what a person who reads the conversation would skip."""
         narrowed = copy(self)
         narrowed._hides_routine = "all" not in self._asked_for
+        return narrowed
+
+    def for_context(self) -> "EventFilter":
+        """The filter for a match's neighbours. Only kinds that were left out by name stay out."""
+        around = EventFilter(subagents=self.subagents)
+        around.kinds = (around.kinds | self.kinds) - self._left_out
+        return around
+
+    def starting_at(self, timestamp: str | None) -> "EventFilter":
+        narrowed = copy(self)
+        if timestamp:
+            narrowed.period = copy(self.period) or Period()
+            narrowed.period.since = max(timestamp, narrowed.period.since or "")
         return narrowed
 
     def with_meta(self) -> "EventFilter":
@@ -114,7 +128,8 @@ def _fits(tool: str, *globs: str) -> bool:
 
 def searched_texts(event: Event) -> Iterator[str]:
     """The texts that a search looks at. Of a call, they are all the strings in its input."""
-    return map(_as_shown, strings_in(event.input) if event.kind == "tool_call" else [event.text])
+    has_input = event.kind == "tool_call" and event.input is not None
+    return map(_as_shown, strings_in(event.input) if has_input else [event.text])
 
 
 def _as_shown(text: str) -> str:

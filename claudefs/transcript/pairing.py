@@ -93,7 +93,7 @@ class Calls:
         if found is None:
             return Step(result, record, result, record)
         call, call_record = found
-        result.tool, result.call = call.tool, call.text or None
+        result.tool, result.call, result.cwd = call.tool, call.text or None, call.cwd
         result.exit_code = tools.exit_code_of(result, record)
         result.duration_ms = tools.duration_ms(call_record.timestamp, record.timestamp)
         if result.is_error:

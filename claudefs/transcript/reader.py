@@ -126,9 +126,9 @@ class EventReader:
         """The records that hold the last `count` wanted events before `end`."""
         if not self.file.file.seekable():
             return keep_last(count, self.between())
-        return keep_last(count, reversed(list(self._backward(count, end))))
+        return keep_last(count, reversed(list(self.backward(count, end))))
 
-    def _backward(self, count: int, end: int) -> Iterator[ParsedRecord]:
+    def backward(self, count: int, end: int) -> Iterator[ParsedRecord]:
         """The records with wanted events before `end`, last first, until they hold `count`."""
         window = _FIRST_WINDOW
         while count > 0 and end > 0:
@@ -189,6 +189,15 @@ def keep_last(count: int, records: Iterable[ParsedRecord]) -> deque[ParsedRecord
     if surplus > 0:
         del kept[0].events[:surplus]
     return kept
+
+
+def keep_first(count: int, records: Iterable[ParsedRecord]) -> Iterator[ParsedRecord]:
+    """The records that hold the first `count` events. It reads no further."""
+    for parsed in records if count else ():
+        del parsed.events[count:]
+        yield parsed
+        if not (count := count - len(parsed.events)):
+            return
 
 
 def drop_first(count: int, records: Iterable[ParsedRecord]) -> Iterator[ParsedRecord]:

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from claudefs.transcript.facts import Fact
 
 LONGEST_PROMPT = 200
+FROM_INPUT = ("plan", "prompt", "command", "message")  # the titles that are cut from a longer text
 StoredDamage = tuple[int | None, str, DamageKind]
 
 _MOST_FAULTS = 20

@@ -19,7 +19,7 @@ from claudefs.base.codec import (
     as_objects,
     as_text,
 )
-from claudefs.base.paths import base_name, joined_path
+from claudefs.base.paths import base_name, joined_path, with_relative_paths
 from claudefs.base.text import one_line
 from claudefs.model.events import INTERRUPTED, REFUSED, Event
 from claudefs.transcript.gist import gist
@@ -129,6 +129,17 @@ def _particular_summary(tool: str | None, inputs: Json) -> str:
         script = as_text(inputs.get("script")) or ""
         return ": ".join(text for _, text in re.findall(_WORKFLOW_HEADING, script[:2000])[:2])
     return ""
+
+
+def readable_call(line: str, event: Event) -> str:
+    """The line of an event's call, without naming the directory that the call is made in."""
+    if event.cwd and event.cwd in line:
+        here = rf"""(["']?){re.escape(event.cwd)}/?\1"""
+        if event.tool in SHELL_TOOLS:
+            line = re.sub(rf"^cd {here}(?: ?&&| ?;|(?= \w)) ?", "", line)
+        elif event.tool in ("Grep", "Glob"):
+            line = re.sub(rf" {here}$", "", line)
+    return with_relative_paths(line, event.project)
 
 
 def reply_input(tool: str | None) -> str | None:

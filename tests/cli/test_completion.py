@@ -6,7 +6,7 @@ from typing import get_args
 
 import click
 import pytest
-from support.build import sid, user
+from support.build import call, sid, user
 from support.drive import run
 
 from claudefs.cli.completing.values import COMPLETERS
@@ -22,7 +22,7 @@ COMPLETIONS_BY_METAVAR = {
     "FIELD": {"field"},
     "FILE": {"file"},
     "FOLDER": {"project_folder"},
-    "GLOB": {"tool", None},
+    "GLOB": {"tool", "branch", None},
     "ID": {"task"},
     "JSON": {None},
     "LIST": {"task_list"},
@@ -40,6 +40,7 @@ COMPLETIONS_BY_METAVAR = {
     "TEAM": {"team"},
     "TEXT": {None},
     "TIME": {"time"},
+    "TURN": {None},
     "TYPE": {"message_type"},
     "WORD": {None},
     "ZONE": {None},
@@ -75,9 +76,17 @@ def test_every_parameter_that_takes_a_name_declares_what_completes_it():
         ("grep -e --ra", []),
         ("tasks --owner q", ["qa"]),
         ("tasks sh", ["show"]),
+        ("tasks add mob x --owner ", ["team-lead", "pm"]),
+        ("inbox list @mob --from ", ["team-lead", "pm"]),
+        ("tasks show cr ", ["7"]),
+        ("tasks update crew 1 --blocked-by 7,", []),
+        ("wait tasks crew 7 ", []),
+        ("cat -k reply --kind thinking,re", []),
+        ("cat --tool mc", ["mcp__db__ask"]),
+        ("sessions --branch ", ["fix"]),
         ("tasks update crew 7 --blocked-by 1,", ["1,7"]),
         ("wait tasks crew 1 ", ["7"]),
-        ("watch --team ", ["crew"]),
+        ("watch --team ", ["crew", "mob"]),
         ("inbox send qa --type task_a", ["task_assignment"]),
         ("usage --since y", ["yesterday"]),
         ("schema fin", ["finding"]),
@@ -88,9 +97,10 @@ def test_every_parameter_that_takes_a_name_declares_what_completes_it():
     ],
 )
 def test_the_earlier_words_decide_what_is_offered(home, line, offered):
-    home.session(1, user("a"))
+    home.session(1, user("a"), call("mcp__db__ask", {}, gitBranch="fix"))
     home.session(2, user("b", cwd="/x"), folder="-x")
     home.team("crew", "qa")
+    home.team("mob", "pm", lead=2)
     home.task("crew", 7)
     lines = run("__complete", *line.split(" ")).out.splitlines()
     assert [each.partition("\t")[0] for each in lines] == offered

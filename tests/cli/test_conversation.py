@@ -22,7 +22,7 @@ def hook(*errors):
 
 def test_hooks_that_went_well_are_hidden_unless_asked_for(home):
     home.session(1, user("one"), assistant("two"), hook("too long"), *(hook() for _ in range(12)))
-    shown = screen("tail", sid(1), "-n2", root=home)
+    _, shown = screen("tail", sid(1), "-n2", root=home).split("\n", 1)
     assert ("one" in shown, "two" in shown, shown.count("lint.sh")) == (False, True, 1)
     for asking in (["-k", "hook"], ["-k", "all"], ["--full"]):
         assert screen("tail", sid(1), "-n2", *asking, root=home).count("lint.sh") == 2

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from support.build import assistant, call, chain, letter, result, sid, user
-from support.drive import get, pluck, run
+from support.drive import get, pluck, run, screen
 
 import claudefs
 
@@ -140,3 +140,94 @@ def test_an_empty_inbox_points_to_the_history_only_if_that_has_mail(three):
     three.session(4, letter("mate", "The hedge is trimmed"))
     done = run("inbox", root=three)
     assert b"--history" in done.stderr and not done.stdout
+
+
+@pytest.fixture
+def talk(home):
+    """Three turns, with a subagent in the second."""
+    turns = [(user(f"ask {word}"), assistant(f"say {word}")) for word in ("one", "two")]
+    helper = assistant("help two")
+    turns += [(user("ask three"), call("Bash", {"command": "ls"}), result("a.py"))]
+    home.session(1, *chain(*(record for turn in turns for record in turn)))
+    home.agent(1, "a1", helper)
+    return home
+
+
+@pytest.mark.parametrize(
+    ("options", "texts"),
+    [
+        (["--turn", "2"], ["ask two", "say two"]),
+        (["--turn", "2", "--subagents"], ["ask two", "say two", "help two"]),
+        (["--turn", "1..2", "-k", "reply"], ["say one", "say two"]),
+        (["--turn", "2-", "-k", "prompt"], ["ask two", "ask three"]),
+        (["--turn", "last", "-n", "2"], ["ask three", "ls"]),
+        (["--turn", "0"], []),
+        (["-n", "1"], ["ask one"]),
+    ],
+)
+def test_cat_gives_some_turns_or_the_first_events(talk, options, texts):
+    assert pluck("text", get("cat", sid(1), *options, root=talk)) == texts
+
+
+def test_a_hit_leads_to_its_turn(talk):
+    for words, count in (("say two", 2), ("help two", 3)):
+        (hit,) = get("grep", words, root=talk)
+        found = pluck("text", get("cat", hit["session_id"], "--turn", hit["uuid"], root=talk))
+        assert found == ["ask two", "say two", "help two"][:count]
+    for turn in ("4", "0123abcd-no", "3..1"):
+        run("cat", sid(1), "--turn", turn, root=talk, status=2)
+
+
+def test_the_context_of_a_match_is_its_true_neighbours(talk):
+    found = get("grep", "two", "-k", "prompt", "-C1", root=talk)
+    assert pluck("text", found) == ["say one", "ask two", "say two"]
+    assert pluck("text", get("grep", "say two", "-A1", root=talk)) == ["say two", "ask three"]
+
+
+def test_the_limit_of_grep_counts_over_all_sessions(three):
+    found = get("grep", "topic", "--limit", 2, "-A1", root=three)
+    assert pluck("kind", found) == ["prompt", "reply"] * 2
+    assert pluck("session_id", found) == [sid(3), sid(3), sid(1), sid(1)]
+    assert pluck("count", get("grep", "topic", "-c", "--limit", 2, root=three)) == [1, 2]
+
+
+def test_grep_cuts_round_the_match_after_redacting(home):
+    long = f"{'a ' * 200}{TOKEN} needle7 {'b ' * 200}needle8"
+    home.session(1, user(long), call("Write", {"file_path": "/x", "content": long}))
+    for event in get("grep", "needle7", "--max-columns", 40, "--redact", root=home):
+        assert len(event["text"]) == 40 and "needle7" in event["text"]
+        assert len(json.dumps(event["input"])) < 100 and "c3D4e" not in json.dumps(event)
+    assert pluck("text", get("grep", "-o", "needle.", root=home)) == ["needle7", "needle8"] * 2
+
+
+def test_tail_gives_the_latest_of_all_sessions_or_the_end_of_each(three):
+    original = three.path / "projects" / "-w-shop" / f"{sid(3)}.jsonl"
+    three.session(4, *map(json.loads, original.read_bytes().splitlines()))
+    found = get("tail", "--all", "-n", 3, "-k", "prompt", root=three)
+    assert pluck("session_id", found) == [sid(2), sid(1), sid(3)]
+    assert pluck("session_id", get("tail", sid(1), sid(2), "-n1", root=three)) == [sid(1), sid(2)]
+
+
+def test_tail_opens_with_the_session_and_the_prompt_that_it_answers(talk):
+    first = screen("tail", sid(1), "-n2", root=talk).splitlines()[0]
+    assert first == f"{sid(1)[:8]}  ask one  answering: ask three"
+    assert "answering" not in screen("tail", sid(1), "-n3", root=talk)
+
+
+@pytest.mark.parametrize(
+    ("command", "line"),
+    [
+        ("cd /w/shop/api && make", "make"),
+        ("cd '/w/shop/api/'; make", "make"),
+        ("cd /w/shop && make", "cd /w/shop && make"),
+        ("cd /w/shop/api2 && make", "cd api2 && make"),
+    ],
+)
+def test_a_terminal_drops_a_cd_that_goes_nowhere(home, command, line):
+    home.session(1, user("go"), call("Bash", {"command": command}, cwd="/w/shop/api"))
+    assert screen("cat", sid(1), root=home).splitlines()[-1].endswith(f"▸ Bash {line}")
+    assert get("cat", sid(1), root=home)[-1]["text"] == command
+
+
+def test_a_mistyped_command_suggests_the_nearest_first(home):
+    assert b"did you mean sessions or wait session?" in run("session", status=2).stderr

@@ -17,7 +17,7 @@ FILTERS = {
 }  # fmt: skip
 SETTINGS = {
     "--after", "--as", "--before", "--color", "--context", "--debounce", "--detail", "--format",
-    "--limit", "--lines", "--max-count", "--sort", "--timeout", "--tz",
+    "--limit", "--lines", "--max-count", "--max-columns", "--sort", "--timeout", "--tz",
 }  # fmt: skip
 VALUED = [
     (name, option)

@@ -316,8 +316,8 @@ def test_minus_zero_still_ends_values_with_a_nul(home):
     assert run("tail", "-0", "--fields", "text").out == "a\0"
 
 
-@pytest.mark.parametrize("args", [["--all"], ["--team", "crew"], ["-f", "--all", sid(1)]])
-def test_all_needs_following_and_takes_no_session(home, args):
+@pytest.mark.parametrize("args", [["--all", sid(1)], ["--team", "crew"], ["-f", "--all", sid(1)]])
+def test_a_team_needs_following_and_all_takes_no_session(home, args):
     home.session(1, user("a"))
     run("tail", *args, status=2)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 import click
@@ -90,6 +90,12 @@ def print_events(
 @options.sessions
 @options.flag("-a", "--all", "everything", help="Print every session, with its subagents.")
 @options.flag("--active", help="Leave out what a rewind abandoned.")
+@click.option(
+    "--turn",
+    metavar="TURN",
+    help="Only this turn: its number, a range such as 3..5, last, or the uuid of an event in it.",
+)
+@options.limit("Only the first N events.")
 @event_filters()
 @options.also
 def cat(
@@ -100,13 +106,14 @@ def cat(
     $ claudefs cat latest --kind prompt,reply  # just the conversation
     $ claudefs cat --all --tool Bash --kind tool_call --ndjson | jq -r .input.command
     $ claudefs cat --all --errors --since today
+    $ claudefs grep -l oauth | claudefs cat - --turn 1  # how those sessions began
 
     It prints events in the order of the transcript. An event is one thing that happened, such as a
     prompt, a reply or a tool call. A forked session begins with a copy of its original's events,
     and these are printed once, under the original.
 
-    --active leaves out what you abandoned with a rewind. It keeps what came before a compaction,
-    and both of two parallel tool calls.
+    A turn is a prompt, a command or a message, with all that answers it. --active leaves out what
+    you abandoned with a rewind. It keeps what came before a compaction.
     """
     if everything and sessions:
         raise UsageError("name sessions or give --all, not both")
@@ -148,7 +155,7 @@ def _parse_count(text: str) -> tuple[int | None, int]:
 
 
 @click.command(cls=_Tail, view=EVENTS)
-@options.session
+@options.sessions
 @click.option(
     "-n",
     "--lines",
@@ -164,7 +171,7 @@ def _parse_count(text: str) -> tuple[int | None, int]:
     help="Like -f, but move on even from a session that you named, and wait if there is none.",
 )
 @options.flag(
-    "-a", "--all", "everything", help="With -f, follow every session and subagent, also new ones."
+    "-a", "--all", "everything", help="Read every session and subagent, with -f also new ones."
 )
 @options.repeatable("--team", of="team", help="With -f, follow this team's lead and teammates.")
 @options.poll
@@ -172,7 +179,7 @@ def _parse_count(text: str) -> tuple[int | None, int]:
 @options.also
 def tail(
     app: App,
-    session: str | None,
+    sessions: tuple[str, ...],
     count: tuple[int | None, int],
     follow: bool,
     follow_on: bool,
@@ -189,10 +196,12 @@ def tail(
     $ claudefs tail -f --all -p .  # every session and subagent of this project
     $ claudefs tail -f researcher@shop-crew  # one teammate
     $ claudefs tail 5161f5b3 -5 --kind prompt,reply
+    $ claudefs tail --all -n 20 -k prompt  # what did I ask last, anywhere?
     $ claudefs tail -f --subagents --kind tool_call --ndjson | jq -r .text
 
     It prints events. An event is one thing that happened, such as a prompt, a reply or a tool
-    call. With no SESSION, it reads the newest session of the current directory.
+    call. With no SESSION, it reads the newest session of the current directory. Of several, it
+    prints the end of each, and with --all the latest events of all.
 
     With no SESSION, -f prefers a session that is running in this directory, also one that starts
     later. Standard error says when the session that it follows is not running.
@@ -207,8 +216,12 @@ def tail(
     """
     last, skip = count
     follow, everything = follow or follow_on, everything or bool(team)
-    if everything and not follow:
-        raise UsageError("--all and --team go with -f; `claudefs cat --all` prints all sessions")
+    if team and not follow:
+        raise UsageError("--team goes with -f")
+    if everything and sessions and not follow:
+        raise UsageError("name sessions or give --all, not both")
+    if follow and sessions[1:]:
+        raise UsageError("-f follows one session; --all and --team follow more")
     given |= {"last": last, "skip": skip, "redact": app.redactor or False}
     app.console.never_page()
     labels, news = None, None
@@ -221,6 +234,8 @@ def tail(
         if has_all_traces and not (full or wanted.tools or wanted.errors):
             news = TeamNews(app.root, labels)
     conversation = Conversation(app.console, full=full, labels=labels, news=news)
+    if not everything:
+        conversation.subject_of = partial(_subject, app, sessions)
     if follow:
 
         def mark_wait(process: "claudefs.Process") -> None:
@@ -229,7 +244,7 @@ def tail(
         app.prepare_to_wait(endless=True)
         events = claudefs.follow_events(
             app.root,
-            session,
+            next(iter(sessions), None),
             poll=poll,
             everything=everything,
             team=team,
@@ -239,7 +254,15 @@ def tail(
             **given,
         )
     else:
-        events = claudefs.read_events(app.root, session, here=True, **given)
+        events = claudefs.read_events(
+            app.root, sessions or None, here=not everything, per_session=not everything, **given
+        )
         conversation.is_rewound = events.is_rewound
     if not print_events(app, events, conversation.draw, raw=raw, endless=follow):
         app.console.hint(NOTHING_PASSES)
+
+
+def _subject(app: App, names: tuple[str, ...], event: Event) -> tuple[str, str]:
+    from claudefs.sessions.turns import subject_at  # a pipe does not need it
+
+    return subject_at(app.root, event, names, app.redactor)

@@ -21,7 +21,7 @@ _COUNTS = View(MatchCount, ("session_id", "count"))
 
 @command(EVENTS, checks_fields=False)
 @click.argument("pattern", required=False, metavar="PATTERN")
-@options.argument("sessions", completes="session", nargs=-1, metavar="[SESSION]...")
+@options.sessions
 @click.option(
     "-e",
     "--regexp",
@@ -37,6 +37,9 @@ _COUNTS = View(MatchCount, ("session_id", "count"))
 @options.flag("-l", "--files-with-matches", "names_only", help="Print only the sessions' ids.")
 @options.flag("-c", "--count", "counts", help="Print each session's number of matching events.")
 @options.count("-m", "--max-count", "most", help="Print at most N matching events of each session.")
+@options.limit("Print at most N matching events of all sessions; with -l or -c, N sessions.")
+@options.flag("-o", "--only-matching", help="Print each match alone.")
+@options.count("-M", "--max-columns", help="Cut each text to N characters round its match.")
 @options.count(
     "-C", "--context", default=0, help="Also print N events before and after each match."
 )
@@ -62,7 +65,8 @@ def grep(
     """Search all that was said and done for a pattern.
 
     $ claudefs grep -i 'rate limit' -p .
-    $ claudefs grep -l -F src/cart.py --tool Edit,Write  # which sessions edited this file?
+    $ claudefs grep oauth -k prompt -A 1  # what did I ask, and what came next?
+    $ claudefs grep -n 20 -M 200 ECONNRESET  # little enough for an agent to read
     $ claudefs grep 'git push.*--force' --kind tool_call --ndjson | jq -r .input.command
 
     PATTERN is a Python regular expression. It is matched against the text of each event (a prompt,
@@ -70,7 +74,9 @@ def grep(
     matches the JSON around them, or colour codes.
 
     The newest session comes first, and subagents are included. Text that a forked session copied
-    from its original is found once. The exit status is 1 if nothing matched.
+    from its original is found once. The exit status is 1 if nothing matched. The context of a match
+    is its neighbours in its own conversation, whatever the filters. For the whole turn, give the
+    match's uuid to `cat --turn`.
 
     Claude Code saves long tool output in separate files. Those inside the root are searched too,
     and one that matches is shown as the text of the tool's result. With more than 4 MB to search,
@@ -85,8 +91,8 @@ def grep(
     elif names_only:
         view = _NAMES
     app.out.check_fields(keys_of(view.record))
-    if raw and view is not EVENTS:
-        raise UsageError("--raw goes with neither -l nor -c")
+    if raw and (view is not EVENTS or given["only_matching"] or given["max_columns"] is not None):
+        raise UsageError("--raw goes with neither -l nor -c, and with neither -o nor -M")
     words = [*sessions] if pattern is None else [pattern, *sessions]
     if not (regexps or words):
         raise UsageError("give a PATTERN, or one after -e if it starts with a dash")

@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-import click
-
 import claudefs
 from claudefs.base import human
 from claudefs.base.codec import Json
@@ -96,8 +94,9 @@ NODES = View(TreeNode, ("id", "parent", "kind", "timestamp", "active", "text"))
 
 @command(SESSIONS, "list", sessions)
 @options.project
-@click.option(
+@options.option(
     "--branch",
+    completes="branch",
     multiple=True,
     metavar="GLOB",
     help="Only sessions that were last on this git branch.",

@@ -50,8 +50,15 @@ def candidates(words: list[str], environ: Mapping[str, str]) -> Candidates:
     operands = [token for token in earlier if token.kind == "operand"]
     parameter = last.option or _argument_at(command, len(operands))
     prefix = last.value or ""
+    same = [token for token in earlier if token.option and token.option is parameter]
+    if isinstance(parameter, click.Argument) and parameter.nargs < 0:
+        same = [each for n, each in enumerate(operands) if _argument_at(command, n) is parameter]
+    taken = {
+        token.value for token in same if not parameter or parameter.multiple or not token.option
+    }
     if isinstance(parameter, options.Several):
-        prefix = prefix.rpartition(",")[2]
+        *listed, prefix = prefix.split(",")
+        taken = {*listed, *(word for value in taken for word in (value or "").split(","))}
 
     found: Candidates = []
     follows_color = earlier and earlier[-1].option is options.COLOR and earlier[-1].value is None
@@ -67,6 +74,7 @@ def candidates(words: list[str], environ: Mapping[str, str]) -> Candidates:
     if parameter:
         with suppress(Exception):  # such as a LIST that names nothing
             found += values_of(parameter, _request(command, earlier, prefix, environ))
+    found = [each for each in found if each[0] not in taken]
     return _narrowed(found, prefix, lead=current.removesuffix(prefix))
 
 
@@ -130,7 +138,12 @@ def _request(
         root=Root(os.path.expandvars(root), also=also),
         projects=all_of("project"),
         task_list=typed.get("task_list"),
+        team=typed.get("team") or typed.get("task_list") or _team_in(typed.get("address")),
     )
+
+
+def _team_in(address: str | None) -> str | None:
+    return (address or "").partition("@")[2] or None
 
 
 def _narrowed(found: Candidates, prefix: str, lead: str) -> Candidates:

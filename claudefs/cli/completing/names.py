@@ -6,6 +6,7 @@ empty, and the titles, plans and files of older transcripts are not offered.
 
 import os
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice, takewhile
 
@@ -16,10 +17,12 @@ from claudefs.base.paths import base_name, comparable, encode_path, is_within, p
 from claudefs.base.root import Root, quietly
 from claudefs.base.text import first_heading
 from claudefs.index.index import Index
-from claudefs.sessions.files import SessionFiles, all_transcripts, read_folder
+from claudefs.sessions.files import SessionFiles, all_transcripts, read_folder, transcripts_of
 from claudefs.sessions.locating import agents_of, sessions_starting
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.transcript.file import Transcript
+from claudefs.transcript.filters import EventFilter
+from claudefs.transcript.records import branch_name
 from claudefs.transcript.summary import Summary, merged_summary
 
 _SECONDS = 0.008
@@ -102,18 +105,52 @@ def plan_titles(root: Root, project: ProjectName) -> list[tuple[str, str]]:
 
 def changed_files(root: Root, prefix: str) -> list[str]:
     """List the files that the last written sessions changed, spelt to begin with `prefix`."""
-    has_time, paths = _stopwatch(_SECONDS_FOR_NAMES), set[str]()
     with Index(quietly(root)) as index:
-        for session in takewhile(lambda _: has_time(), _last_written(root, "", None)):
-            files = SessionFiles(session, agents_of(session, ignore)).transcripts
-            index.recall(files)
-            found = index.accesses([f for f in files if f.summary or f.size < _MOST_BYTES_READ])
-            paths.update(access.path for accesses in found.values() for access in accesses)
+        found = (
+            each for files in _recent_files(index, None) for each in index.accesses(files).values()
+        )
+        paths = {access.path for accesses in found for access in accesses}
     from_here = [path.removeprefix(os.path.join(os.getcwd(), "")) for path in paths]
     relative = [name for name in from_here if name.startswith(prefix)]
     absolute = [path for path in paths if path.startswith(prefix)]
     endings = [path[path.rindex(f"/{prefix}") + 1 :] for path in paths if f"/{prefix}" in path]
     return sorted(set(relative or absolute or endings))
+
+
+def tools_used(root: Root, project: ProjectName) -> list[str]:
+    """List the tools that the last written sessions called, the most used first."""
+    calls = EventFilter(kinds=["tool_call"])
+    with Index(quietly(root)) as index:
+        held = (
+            facts
+            for files in _recent_files(index, project)
+            for _, facts in index.facts(files, calls)
+        )
+        used = Counter(fact.tool for facts in held for fact in facts if fact.tool)
+    return [tool for tool, _ in used.most_common()]
+
+
+def branches(root: Root, project: ProjectName) -> list[str]:
+    """List the git branches on which the last written sessions ended."""
+    files, has_time = list(_last_written(root, "", project)), _stopwatch(_SECONDS_FOR_NAMES)
+    _recall(root, files)
+    names = (
+        file.summary.branch if file.summary else branch_name(file.end_messages()[-1].git_branch)
+        for file in files
+        if file.summary or (has_time() and file.opening.has_conversation)
+    )
+    return list(filter(None, names))
+
+
+def _recent_files(index: Index, project: ProjectName) -> Iterator[list[Transcript]]:
+    """The files of the last written sessions, a few at a time, for as long as there is time."""
+    has_time, sessions = _stopwatch(_SECONDS_FOR_NAMES), _last_written(index.root, "", project)
+    count = 1
+    while has_time() and (some := list(islice(sessions, count))):
+        files = transcripts_of([SessionFiles(each, agents_of(each, ignore)) for each in some])
+        index.recall(files)
+        count = count * 2 if all(file.summary for file in files) else 1
+        yield [file for file in files if file.summary or file.size < _MOST_BYTES_READ]
 
 
 def _last_written(root: Root, prefix: str, project: ProjectName) -> Iterator[Transcript]:

@@ -49,6 +49,7 @@ class Request(NamedTuple):
     root: Root
     projects: list[str]
     task_list: str | None
+    team: str | None
 
 
 def values_of(parameter: click.Parameter, request: Request) -> Candidates:
@@ -149,7 +150,18 @@ def _teams(request: Request) -> Candidates:
 
 
 def _agents(request: Request) -> Candidates:
-    return [(agent, team.name) for team in _rosters(request.root) for agent in team.members]
+    teams = _rosters(request.root)
+    named = _teams_named(teams, request.team) if request.team else []
+    return [(agent, team.name) for team in named or teams for agent in team.members]
+
+
+def _teams_named(teams: "list[Roster]", name: str) -> "list[Roster]":
+    """The team of this name, or else those whose name or whose lead's id begins so."""
+    return [team for team in teams if team.is_called(name)] or [
+        team
+        for team in teams
+        if any(n and n.startswith(name) for n in (team.name, team.lead_session_id))
+    ]
 
 
 def _members(request: Request) -> Candidates:
@@ -201,8 +213,10 @@ def _list_folder(root: Root, name: str) -> str | None:
     if name in folders:
         return name
     # A session's list is named by its id, or has the name that is generated from it.
-    own = (each for each in folders if each.startswith(name) or each == generated_name(name))
-    return next(own, None)
+    starts = (name, generated_name(name))
+    own = [each for each in folders if each.startswith(starts)]
+    led = _teams_named(teams.rosters, name)
+    return own[0] if own else list_of_team(root, teams, led[0]) if led else None
 
 
 def _plans(request: Request) -> Candidates:
@@ -215,6 +229,18 @@ def _changed_files(request: Request) -> Candidates:
     from claudefs.cli.completing.names import changed_files
 
     return _undescribed(changed_files(request.root, request.prefix)) or _files(request)
+
+
+def _branches(request: Request) -> Candidates:
+    from claudefs.cli.completing.names import branches
+
+    return _undescribed(branches(request.root, request.projects))
+
+
+def _tools(request: Request) -> Candidates:
+    from claudefs.cli.completing.names import tools_used
+
+    return _undescribed([*tools_used(request.root, request.projects), *_TOOLS])
 
 
 def _message_types(_: Request) -> Candidates:
@@ -233,6 +259,7 @@ COMPLETERS: dict[Completion, Callable[[Request], Candidates]] = {
     "address": _addresses,
     "agent": _agents,
     "also": _directories,
+    "branch": _branches,
     "changed_file": _changed_files,
     "directory": _directories,
     "field": _fields,
@@ -248,5 +275,5 @@ COMPLETERS: dict[Completion, Callable[[Request], Candidates]] = {
     "task_list": _task_lists,
     "team": _teams,
     "time": lambda _: _undescribed(_TIMES),
-    "tool": lambda _: _undescribed(_TOOLS),
+    "tool": _tools,
 }

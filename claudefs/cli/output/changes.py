@@ -90,6 +90,7 @@ class Changes:
         label, style = label_of(event, is_named=True)
         if event.kind == "tool_call":
             label, style, ending = f"▸ {tool}", "cyan", size_of_edit(event)
+            text = tools.readable_call(text, event)
         elif event.kind == "tool_result":
             text, status = readable_result(text, event.tool).strip(), tools.call_status(event)
             label, style = (f"✗ {tool}:", "bold red") if event.is_error else (f"└ {tool}:", "dim")

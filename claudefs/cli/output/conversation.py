@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from claudefs.base import human
 from claudefs.base.screen_text import fit, safe_line, width
+from claudefs.base.text import one_line
 from claudefs.cli.output.console import Console
 from claudefs.cli.output.printer import View
 from claudefs.model import to_json
@@ -100,6 +101,8 @@ class Conversation:
         self._labels, self._news, self._column = labels, news, SpeakerColumn(console)
         self.is_rewound, self._was_rewound = is_rewound, False
         self._prompts: dict[str, tuple[str | None, str]] = {}  # the uuid and the text, by parent
+        # If it is set, it gives the title and the prompt with which each session's events open.
+        self.subject_of: Callable[[Event], tuple[str, str]] | None = None
         self._last: Event | None = None
         self._day = ""
         self._minute = ""
@@ -163,13 +166,17 @@ class Conversation:
         last, console = self._last, self._console
         day = human.local(event.timestamp, "%a %d %b %Y") if event.timestamp else self._day
         if last is None:
-            is_new_session = self._headings
+            is_new_session = self._headings or bool(self.subject_of)
         else:
             is_new_session = last.session_id != event.session_id and not self._labels
         if last and (is_new_session or day != self._day or event.kind in ("prompt", "command")):
             yield ""
         if is_new_session:
             self._prompts.clear()  # a fork goes on from its original's records
+        if is_new_session and self.subject_of:
+            yield self._subject(event, *self.subject_of(event))
+            yield from [self._rule(day, "dim")] if day else []
+        elif is_new_session:
             place = f"{human.short_id(event.session_id)}  {human.path(event.project)}  {day}"
             yield self._rule(place.strip(), "bold yellow")
         elif day != self._day:
@@ -197,6 +204,19 @@ class Conversation:
             yield from self._rows(
                 None, agent, "", "", lambda room: [paint(fit(said, room), "magenta")]
             )
+
+    def _subject(self, event: Event, title: str, prompt: str) -> str:
+        room, paint = self._console.width, self._console.paint
+        name, prompt = (
+            safe_line(human.short_id(event.session_id)),
+            safe_line(one_line(prompt, room)),
+        )
+        if prompt and prompt.startswith(title.rstrip("…")[: room // 2]):
+            title = ""
+        title = fit(safe_line(title), room // 3 if prompt else room - width(name) - 2)
+        head = f"{name}  {title}".rstrip()
+        rest = fit(f"  answering: {prompt}", max(room - width(head), 1)) if prompt else ""
+        return paint(head, "bold yellow") + rest
 
     def _rule(self, title: str, style: str) -> str:
         text = f"── {fit(safe_line(title), self._console.width - 6)} "

@@ -122,7 +122,7 @@ class EventLines:
             text, took = status, ""  # The time was spent in a dialog. What was typed there follows.
         if follows_call or event.tool is None:
             return self._after(mark + took, style, text, look, room)
-        call = with_relative_paths(event.call or "", event.project)
+        call = tools.readable_call(event.call or "", event)
         whose = f"{mark}{event.tool} {call}".rstrip()
         if not call or ("\n" not in text and width(whose) < room // 3):
             return self._after(f"{whose}: {took}", style, text, look, room)
@@ -156,7 +156,7 @@ class EventLines:
             path = safe_line(with_relative_paths(text, event.project))
             text = fit(human.path(path), max(room - width(name), 1), keep_end=True)
         return self._after(
-            name, "cyan", with_relative_paths(text, event.project), _LOOKS["tool_call"], room
+            name, "cyan", tools.readable_call(text, event), _LOOKS["tool_call"], room
         )
 
     def _edit(self, event: Event, name: str, diff: list[str], room: int) -> list[str]:
