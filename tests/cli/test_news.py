@@ -178,6 +178,16 @@ def test_the_teammate_that_waits_is_named_until_it_goes_on(home, crew, client):
     assert look() == ["bo │ goes on"]
 
 
+def test_a_panes_request_for_permission_is_the_line_of_its_wait(home, crew, client):
+    look = watching(home, ["process", "message"])
+    asked = {"type": "permission_request", "tool_name": "Bash", "input": {"command": "rm x"}}
+    home.inbox("crew", "team-lead", mail("bo", asked))
+    assert look() == ["bo │ waits: permission: Bash rm x"]
+    append(crew[1], call("Bash", {"command": "rm x"}))
+    register(home, client.pid, status="waiting", waitingFor="permission prompt", startedAt=None)
+    assert look() == []
+
+
 def test_a_session_keeps_its_name_when_it_comes_to_lead_a_team(home, monkeypatch):
     monkeypatch.setattr("claudefs.live.labels._FRESH_SECONDS", 0)
     lead, look = home.session(1, user("go")), watching(home)

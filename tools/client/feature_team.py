@@ -2,6 +2,7 @@
 
 It has dependent tasks, edits, a test that fails, mail, a wait for permission and a wiped list.
 The model is scripted, but the client and its tools are real, and so are the tests that they run.
+It is written for clients that give each session a team, such as 2.1.358.
 """
 
 import json
@@ -24,6 +25,7 @@ _THINKING_SECONDS = 1.5
 _DECIDING_SECONDS = 3  # that the person takes over the permission prompt
 
 _FILES = {
+    ".claude/settings.json": json.dumps({"permissions": {"allow": _ALLOWED_TOOLS}}),
     "README.md": "# Shop\n\n`total(prices)` adds up a cart.\n",
     "cart.py": "def total(prices):\n    return round(sum(prices), 2)\n",
 }
@@ -74,13 +76,13 @@ _FIXED = "Fixed: codes now ignore case."
 _REPORT = "All 3 tests pass, after one fix."
 
 
-def play(sandbox: Sandbox, session_id: str) -> Client:
+def play(sandbox: Sandbox, session_id: str, teammate_mode: str = "in-process") -> Client:
     """Play the whole run in the sandbox's project, and return the client, which is then idle.
 
     The lead's session gets this id, so that a follower can be started on its team beforehand.
     """
     project, api = sandbox.project, MockApi()
-    project.mkdir(exist_ok=True)
+    (project / ".claude").mkdir(parents=True, exist_ok=True)
     for name, text in _FILES.items():
         (project / name).write_text(text)
     turns = {
@@ -94,7 +96,7 @@ def play(sandbox: Sandbox, session_id: str) -> Client:
     }
     api.scripts.update({text: partial(_slowly, turn, project) for text, turn in turns.items()})
     options = ("--session-id", session_id)
-    client = Client(sandbox, api, _PROMPT, options=options, allowed_tools=_ALLOWED_TOOLS)
+    client = Client(sandbox, api, _PROMPT, options=options, teammate_mode=teammate_mode)
     for trigger in (_PROMPT, _READY, _BUG):
         client.await_answer(trigger)
     client.await_that("permission prompt", lambda: _is_waiting(sandbox, client))

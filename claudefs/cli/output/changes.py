@@ -153,7 +153,9 @@ class Changes:
     def _session(self, change: TypedChange) -> list[Line]:
         session, previous = change.record, change.previous or {}
         said: str = change.action
-        text = session.title
+        text, speaker = session.title, self._labels.of(session.id)
+        if change.action == "created" and speaker.name in self._news.spawned:
+            return []  # a teammate in a pane, whose start its lead's call has told
         if "title" in previous:
             said = "renamed"
         elif "project" in previous:
@@ -163,7 +165,7 @@ class Changes:
         elif change.action == "updated" and "event" in self._resources:
             return []
         label = f"session {human.short_id(session.id)} {said}:"
-        return [Line(self._labels.of(session.id), label, _ACTION_STYLES[change.action], text)]
+        return [Line(speaker, label, _ACTION_STYLES[change.action], text)]
 
     def _team(self, change: TypedChange) -> list[Line]:
         team, style = to_json(change.record), _ACTION_STYLES[change.action]

@@ -9,7 +9,7 @@ from collections.abc import Collection, Hashable
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from claudefs.base import times
+from claudefs.base import human, times
 from claudefs.base.codec import as_id, as_object, as_text
 from claudefs.base.errors import UsageError
 from claudefs.base.root import Root, quietly
@@ -36,6 +36,7 @@ _TASK_SAVED = r"Updated task #(\w+)|Task #(\w+) created"
 _ACKNOWLEDGEMENTS = {
     tools.MAIL_TOOL: r'(?!\{\s*"success":\s*false)',
     "TaskList": "",
+    "TeamCreate": "{",
     **dict.fromkeys(tools.SPAWNING_TOOLS, "Spawned successfully"),
 }
 _TASK_KEYS = {"addBlockedBy": "blocked_by", "addBlocks": "blocks", "activeForm": "active_form"}
@@ -109,9 +110,11 @@ class TeamNews:
             return []
         if message.type == "teammate_terminated" and "team" in self._reported:
             return []
-        text = payloads.describe(payload) if payload else message.text
         if message.type == "permission_request":
-            return self.wait(sender, text, "notice")
+            tool = as_text(payload.get("tool_name"))
+            call = tools.call_summary(tool, payload.get("input"))
+            return self.wait(sender, human.doing("permission", tool, call), "notice")
+        text = payloads.describe(payload) if payload else message.text
         return [Line(sender, f"→ {recipient}:", "bold magenta", text)]
 
     def failure(self, speaker: Label, reason: str, trace: Trace) -> list[Line]:

@@ -91,7 +91,8 @@ def readable_team(harness: Harness) -> str:
     watch, tail = harness.start("watch", *options), harness.start("tail", "-f", *options)
     for command in (watch, tail):
         command.await_notice("ready")
-    client = feature_team.play(replace(harness.sandbox, project_name="store"), session_id)
+    mode = "tmux" if harness.setup.in_pane else "in-process"
+    client = feature_team.play(replace(harness.sandbox, project_name="store"), session_id, mode)
     client.exit()
     tail.await_notice("has ended")
     builder, tester = feature_team.BUILDER, feature_team.TESTER

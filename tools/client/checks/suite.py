@@ -61,7 +61,7 @@ CHECKS = {
     "watch-teammate-mail": Check(partial(live.watch_message, agent=TEAMMATE)),
     "watch-lead-mail": Check(partial(live.watch_message, agent=LEAD)),
     "watch-task": Check(live.watch_task),
-    "watch-team": Check(live.readable_team, since="2.1.358"),
+    "watch-team": Check(live.readable_team, since="2.1.358", setups=EITHER_TEAMMATE),
     "wait-message": Check(waits.message, setups=EITHER_TEAMMATE),
     "wait-tasks": Check(waits.tasks),
     "wait-tasks-wiped": Check(waits.wiped_tasks),
