@@ -23,6 +23,7 @@ _LEADS_STYLE = "bold"  # the client gives the colours to its teammates
 _PLAIN_TYPE = "general-purpose"
 _ID_LENGTH = 4
 _FRESH_SECONDS = 1  # after which a label is made again, since a session may get another name
+_FEW_TEAMS = 50  # that can be read again for each label
 
 
 class Label(NamedTuple):
@@ -51,6 +52,8 @@ class Labels:
         self._labels: dict[tuple[str | None, ...], tuple[Label, float]] = {}  # and until when
         self._named: dict[str, Label] = {}  # by a member's address, or a titled session's id
         self._bearers: dict[str, str] = {}  # by name, who had it first and so needs no id
+        self._teams: Teams | None = None
+        self._teams_stale_at = 0.0
 
     def of(self, session_id: str | None, agent_id: str | None = None) -> Label:
         return self._kept((session_id, agent_id), partial(self._make, session_id or "", agent_id))
@@ -82,10 +85,18 @@ class Labels:
 
     def _kept(self, key: tuple[str | None, ...], make: Callable[[Teams], Label]) -> Label:
         if key not in self._labels or time.monotonic() >= self._labels[key][1]:
-            label = make(Teams(self._root))
+            label = make(self._recent_teams())
             label = label._replace(name=self.shown(label.name))
             self._labels[key] = label, time.monotonic() + _FRESH_SECONDS
         return self._labels[key][0]
+
+    def _recent_teams(self) -> Teams:
+        """The teams as they are now, or in a crowded root as they were a moment ago."""
+        is_few = self._teams is not None and len(self._teams.rosters) <= _FEW_TEAMS
+        if self._teams is None or is_few or time.monotonic() >= self._teams_stale_at:
+            self._teams = Teams(self._root)
+            self._teams_stale_at = time.monotonic() + _FRESH_SECONDS
+        return self._teams
 
     def _make(self, session_id: str, agent_id: str | None, teams: Teams) -> Label:
         own_id, file = agent_id or session_id, self._file(session_id, agent_id)

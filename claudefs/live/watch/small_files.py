@@ -63,6 +63,11 @@ class ProcessWatcher(FolderWatcher):
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
         self._depends_on: dict[str, list[str]] = {}  # by a registration's path
+        self._teams = cache(partial(Teams, self.root))  # for the length of one look
+
+    def look(self, paths: Iterable[str] | None, thorough: bool) -> None:
+        self._teams.cache_clear()
+        super().look(paths, thorough)
 
     def version(self, path: str) -> object:
         # A process can die, or its team fall idle, and leave its file as it was.
@@ -75,7 +80,7 @@ class ProcessWatcher(FolderWatcher):
     def read(self, path: str) -> Snapshot | None:
         if (found := read_registration(path, self.root.on_damage)) is None:
             return None
-        teams = None if found.status == "idle" else Teams(self.root)
+        teams = None if found.status == "idle" else self._teams()
         now = Activities(self.root, teams).of_process(found)
         self._depends_on[path] = list(self._sources(found, teams)) if teams else []
         # One prompt may follow another too fast for the status between them to be seen.
