@@ -145,3 +145,13 @@ def test_a_fork_does_not_get_the_list_of_its_original(home):
     home.session(2, *(each | origin for each in copied), user("Go on"))
     home.task(TEAM, 1, subject="Oil")
     assert get("tasks", sid(2)) == []
+
+
+def test_a_wait_that_began_before_the_first_task_moves_to_the_named_list(home, start):
+    home.team(TEAM, "ann")
+    (home.path / "tasks" / TEAM).mkdir(parents=True)
+    waiter = start("wait", "tasks", TEAM).says("waiting")
+    home.task("shared", 1, subject="Oil", status="completed")
+    home.session(1, *create(1, "Oil"))
+    status, tasks = waiter.finish()
+    assert (status, pluck("list", tasks)) == (0, ["shared"])

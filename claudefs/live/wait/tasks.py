@@ -88,10 +88,12 @@ def wait_for_tasks(
                 lines = "".join(f"\n  {line}" for line in tracker.still_open())
                 raise type(error)(f"{error}; still open:{lines}" if lines else error) from None
             before, stamps = stamps, list(map(stamp_of, folders))
-            # Until a list is there, its name may yet turn out to be a team's or a session's.
-            if stamps != before and not (found.team and tracker.list_exists()):
-                again = find_or_name_list(root, name, project)
-                if again.name != found.name and not tracker.list_exists():
+            # Until a list has a task, its name may yet turn out to mean another list.
+            may_move = (found.team or found.session_id) and not tracker.has_seen_tasks
+            if may_move or (stamps != before and not found.team):
+                again = find_or_name_list(root, found.session_id or name, project)
+                is_unused = not tracker.has_seen_tasks and (again.team or again.session_id)
+                if again.name != found.name and (is_unused or not tracker.list_exists()):
                     found, tracker = again, _ListTracker(root, again.name, awaited, earliest)
                 found = found._replace(team=found.team or again.team)
             done = tracker.check()
@@ -132,9 +134,13 @@ class _ListTracker:
         self._awaited: list[str] = []  # the ids, as of the last check
         self._is_first_check = True
 
+    @property
+    def has_seen_tasks(self) -> bool:
+        return bool(self._states)
+
     def list_exists(self) -> bool:
         """Whether the list is there, or has been."""
-        return bool(self._states) or os.path.isdir(self._root.layout.task_list(self.name))
+        return self.has_seen_tasks or os.path.isdir(self._root.layout.task_list(self.name))
 
     @property
     def open_tasks(self) -> list[Task]:

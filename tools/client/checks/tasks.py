@@ -57,6 +57,7 @@ def unblock(harness: Harness) -> None:
 def named_list(harness: Harness) -> None:
     """A team's named list is written and read under both names, also once it has been wiped."""
     name = str(harness.setup.task_list)
+    waiter = harness.start("wait", "tasks", harness.team)
     # Before the team's first task, nothing on disk ties it to the list.
     first = unique("task")
     harness.run("tasks", "add", name, first, "--create", "--owner", TEAMMATE)
@@ -67,7 +68,6 @@ def named_list(harness: Harness) -> None:
         harness.run("tasks", "add", given, subject, "--owner", TEAMMATE)
         harness.await_input(TEAMMATE, subject)
         _task_list_row(harness, subject)
-    waiter = harness.start("wait", "tasks", harness.team)
     listed = harness.run("tasks", "list", harness.team)
     counts = harness.run("teams", "show", harness.team)["task_counts"]
     expect(len(listed) == counts["pending"] == 3, f"the team has {listed}, counted as {counts}")
