@@ -143,6 +143,7 @@ class Activities:
             mates = [(team, name) for team in self._led_by(file) for name in team.teammates]
             if any(team.members[name].in_pane for team, name in mates):
                 others = [self.of_member(team, name) for team, name in mates]
+                others += [self._turn(f).activity for f in agents_of(file, ignore) if _is_recent(f)]
                 if all(each.state != "working" for each in others):
                     return own._replace(since=max(each.since or "" for each in (own, *others)))
         if said.state == "idle" and own.failure and (own.since or "") >= (process.started or ""):
@@ -184,7 +185,7 @@ class Activities:
         return own
 
     def _of_parked(self, process: Registration) -> Activity:
-        """A terminal that sent its turn to the background says "busy" for good. The job knows."""
+        """A terminal that sent its turn to the background stays "busy", and shows that job."""
         jobs = [each for each in self._registered if each.job_id == process.parked_job]
         job = alive_or_first([each for each in jobs if not each.parked_job])
         if job and job.liveness == "alive":

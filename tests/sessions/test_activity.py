@@ -7,7 +7,19 @@ import sys
 from datetime import datetime
 
 import pytest
-from support.build import assistant, at, call, letter, mail, record, register, result, sid, user
+from support.build import (
+    assistant,
+    at,
+    call,
+    letter,
+    mail,
+    now,
+    record,
+    register,
+    result,
+    sid,
+    user,
+)
 from support.drive import get, pluck, screen
 
 KINDS = ["in-process", "tmux"]
@@ -61,6 +73,13 @@ def test_the_lead_of_a_pane_is_busy_only_while_someone_works(home, client):
     assert (get("ps")[0]["status_since"], members("status_since")) == (at(4), [at(2), at(4)])
     home.session(1, user("More"), last_reply(5, stop="tool_use"))
     assert (get("ps")[0]["status"], members()) == ("busy", ["working", "idle"])
+
+
+def test_the_lead_of_an_idle_pane_is_busy_while_its_subagent_works(home, client):
+    process(home, client, "busy")
+    team_with(home, "tmux", ASKED, last_reply(4))
+    home.agent(1, "ahelper", call("Bash", {"command": "make"}, timestamp=now()))
+    assert get("ps")[0]["status"] == "busy"
 
 
 def command(name):
