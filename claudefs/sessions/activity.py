@@ -113,7 +113,9 @@ class Activities:
         if name and team and team.has_config and team.members:
             member = team.members.get(name)
             was_replaced = member is not None and (member.joined or "") > (file.last_dated() or "~")
-            return Activity("gone") if was_replaced else self.of_member(team, name, file)
+            may_run = file.agent_id or self._teams.is_running(team) or _is_recent(file)
+            is_gone = was_replaced or not may_run
+            return Activity("gone") if is_gone else self.of_member(team, name, file)
         if process := alive_or_first(self._teams.processes_of(file.session_id)):
             whole = self.of_process(process)
             return self._turn(file).activity if file.agent_id and whole.state != "gone" else whole

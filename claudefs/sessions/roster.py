@@ -132,11 +132,6 @@ def by_name(teams: list[Roster]) -> dict[str, Roster]:
     return {plain_name(name): team for team in reversed(teams) for name in (team.name, team.folder)}
 
 
-def team_called(teams: Iterable[Roster], name: str) -> Roster | None:
-    """The first of these teams that has this name."""
-    return next((team for team in teams if team.is_called(name)), None)
-
-
 def likeliest_to_run(teams: list[Roster], registered: list[Registration]) -> list[Roster]:
     """Return the running teams, or else those that may be running, or else all.
 

@@ -82,6 +82,13 @@ def test_the_lead_of_an_idle_pane_is_busy_while_its_subagent_works(home, client)
     assert get("ps")[0]["status"] == "busy"
 
 
+def test_a_long_quiet_pane_has_exited_unless_its_team_is_known_to_run(home, client):
+    team_with(home, "tmux", ASKED, last_reply(4))
+    assert get("wait", "session", sid(2))["status"] == "exited"
+    process(home, client, "busy")
+    assert get("wait", "session", sid(2))["status"] == "idle"
+
+
 def command(name):
     return user(f"<command-name>{name}</command-name>")
 
