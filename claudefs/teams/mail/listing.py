@@ -52,13 +52,9 @@ class MailHistory:
     def of_team(self, team: Roster) -> Iterator[Message]:
         """Yield the mail that a team's members have read."""
         files = (file for own in self._teams.transcripts(team).values() for file in own)
-        found = self.of_sessions(sorted({file.session_id for file in files}))
+        sessions = map(self._teams.files_of, sorted({file.session_id for file in files}))
+        found = self._read(transcripts_of(filter(None, sessions)))
         return (message for message in found if message.team and team.is_called(message.team))
-
-    def of_sessions(self, ids: Iterable[str | None]) -> Iterator[Message]:
-        """Yield the mail of these sessions and of their subagents."""
-        found = (self._teams.files_of(session_id) for session_id in ids if session_id)
-        return self._read(transcripts_of(filter(None, found)))
 
     def with_undelivered(self, known: list[Message], teams: Iterable[Roster]) -> list[Message]:
         """Add to the `known` mail what these teams' members have sent, and no one has yet read.
