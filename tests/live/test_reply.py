@@ -185,6 +185,14 @@ def test_a_lead_answers_while_its_process_stays_busy(crew, has_hook):
     assert replies(asker) == ["Final."]
 
 
+def test_the_duration_that_a_lead_logs_when_its_teammates_leave_ends_no_turn(crew):
+    asker = crew.ask("team-lead")
+    crew.take("team-lead")
+    log(crew.lead, asked(), call("SendMessage", {}), result("sent"), system("turn_duration"))
+    log(crew.lead, said("They have left."), system("turn_duration"))
+    assert replies(asker) == ["They have left."]
+
+
 def test_records_that_trail_the_status_are_waited_for(crew):
     asker = crew.ask()
     crew.take()

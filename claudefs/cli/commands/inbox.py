@@ -242,11 +242,10 @@ def _print_receipts(app: App, receipts: list[Receipt], replies: bool, to_team: b
                 app.console.warn("the pipe on standard input was not read; `--attach -` sends it")
         is_bare = app.out.form in ("table", "text") and not app.out.fields
         if replies and (app.out.for_people if to_team else is_bare):
-            for receipt in receipts:
+            for receipt in (each for each in receipts if each.reply):
                 if to_team:
                     app.out.lines([app.console.paint(safe_line(receipt.to or ""), "bold yellow")])
-                if receipt.reply:
-                    app.out.document(receipt.reply + "\n")
+                app.out.document(f"{receipt.reply}\n")
         else:
             piped = (*RECEIPTS.piped, "reply") if replies else RECEIPTS.piped
             app.out.rows(receipts, RECEIPTS._replace(piped=piped))

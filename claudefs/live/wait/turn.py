@@ -9,6 +9,7 @@ from claudefs.model.events import Event
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.pairing import ParsedRecord
 from claudefs.transcript.records import Record
+from claudefs.transcript.team_history import membership
 from claudefs.transcript.turns import opens_turn
 
 FLUSH_SECONDS = 0.12  # a client writes its records every 0.1 s, so they trail its status
@@ -41,8 +42,11 @@ class Turn:
         if self.is_over:
             return
         if record.subtype == "turn_duration":
-            self.is_over = self._has_response
-        elif record.type == "assistant" and events:
+            # A lead's is held back until its teammates have left, which may be in a later turn.
+            is_own = self._has_response and all(membership(record))
+            self.is_over = (self.is_closed or is_own) and (record.timestamp or "~") >= self.last
+            return
+        if record.type == "assistant" and events:
             self._note_response(record, events)
         elif record.type != "user":
             if record.subtype != "stop_hook_summary":
