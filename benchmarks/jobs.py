@@ -106,13 +106,27 @@ def jobs(manifest: dict[str, Any], root: Path, huge: Path, team_root: Path) -> l
     send = ["--root", str(team_root), "inbox", "send", "researcher", "hello"]
     search = ["search", "--json", NEEDLE]
     complete = ["__complete", "cat", ""]
-    recovery = []
+    recovery, sought = [], [("--commit", "0" * 40, 0), ("--pr", "0", 0)]
     if rare_file := manifest.get("rare_file"):  # a root that was grown without it cannot time this
         log, has_versions = ["files", "log", rare_file], has_lines(len(manifest["planted"]))
         recovery.append(Job("files log", log, "claudefs grep -l", has_versions, cold=True))
+        sought.append(("--file", rare_file, len(manifest["planted"])))
     return [
         Job("sessions --json, cold", sessions, "ccusage session", has_all_sessions, cold=True),
         Job("sessions --json, warm", sessions, "ccusage session", has_all_sessions),
+        *(
+            Job(
+                f"sessions --sort {key}",
+                [*sessions, "--sort", key],
+                "ccusage session",
+                has_all_sessions,
+            )
+            for key in ("cost_usd", "active_seconds", "lines_added")
+        ),
+        *(
+            Job(f"sessions {name}", ["sessions", name, value], "ccusage session", has_lines(count))
+            for name, value, count in sought
+        ),
         Job("usage --json, cold", usage, "ccusage daily", has_all_tokens, cold=True),
         Job("usage --json, cold", usage, "aiburn", has_all_tokens, cold=True),
         Job("usage --json, warm", usage, "ccusage daily", has_all_tokens),

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from claudefs.base.errors import UsageError as UsageError
     from claudefs.base.paths import encode_path as encode_path
     from claudefs.base.root import Root as Root
+    from claudefs.details.listing import list_sessions as list_sessions
+    from claudefs.details.show import show_session as show_session
+    from claudefs.details.show import show_sessions as show_sessions
     from claudefs.export.run import export_session as export_session
     from claudefs.live.follow.events import follow_events as follow_events
     from claudefs.live.wait.delivery import send_message as send_message
@@ -61,14 +64,12 @@ if TYPE_CHECKING:
     from claudefs.searching.search import search as search
     from claudefs.sessions.events import Events as Events
     from claudefs.sessions.events import read_events as read_events
-    from claudefs.sessions.listing import list_sessions as list_sessions
     from claudefs.sessions.plans import list_plans as list_plans
     from claudefs.sessions.plans import show_plan as show_plan
     from claudefs.sessions.processes import list_processes as list_processes
     from claudefs.sessions.projects import decode_folder as decode_folder
     from claudefs.sessions.projects import list_projects as list_projects
     from claudefs.sessions.tree import session_tree as session_tree
-    from claudefs.stats.session import show_session as show_session
     from claudefs.stats.usage import token_usage as token_usage
     from claudefs.teams.mail.listing import list_messages as list_messages
     from claudefs.teams.overview import list_teams as list_teams
@@ -144,11 +145,12 @@ _HOMES = {
     "search": "searching.search",
     "Events": "sessions.events",
     "read_events": "sessions.events",
-    "list_sessions": "sessions.listing",
+    "list_sessions": "details.listing",
     "decode_folder": "sessions.projects",
     "list_projects": "sessions.projects",
     "session_tree": "sessions.tree",
-    "show_session": "stats.session",
+    "show_session": "details.show",
+    "show_sessions": "details.show",
     "token_usage": "stats.usage",
     "add_task": "teams.tasks.edit",
     "update_task": "teams.tasks.edit",

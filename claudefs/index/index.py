@@ -76,12 +76,17 @@ class Index:
             found = self.load("facts", batch)
             yield from ((f, unpack_facts(found[f], wanted)) for f in batch if f in found)
 
-    def accesses(self, files: Collection[Transcript]) -> dict[Transcript, list[FileAccess]]:
+    def accesses(
+        self, files: Collection[Transcript], *, backups: bool = True
+    ) -> dict[Transcript, list[FileAccess]]:
         """Each file's changes to files, without their texts, and the signs that one was deleted."""
         summaries, found = self.summaries(files), {}
         for file, packed in self.load("accesses", summaries).items():
             plans = (file.main.summary or summaries[file]).plans + summaries[file].plans
-            found[file] = unpack_accesses(packed).accesses(file, plans)
+            log = unpack_accesses(packed)
+            if not backups:  # finding their paths takes a look into the transcript
+                log.backups.clear()
+            found[file] = log.accesses(file, plans)
         return found
 
     def links(self, files: Collection[Transcript]) -> dict[Transcript, list[Link]]:

@@ -15,8 +15,11 @@ from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.records import id_hash
 from claudefs.transcript.responses import ResponseLog, StoredResponses, charges_of
 from claudefs.transcript.summary import Summary
+from claudefs.transcript.tally import Tally
 
-Part = Literal["summary", "identities", "totals", "responses", "facts", "accesses", "links"]
+Part = Literal[
+    "summary", "identities", "totals", "responses", "facts", "accesses", "links", "tally"
+]
 PARTS: tuple[Part, ...] = get_args(Part)
 Packed = dict[Part, bytes]
 
@@ -39,6 +42,7 @@ unpack_totals = msgpack.Decoder(Totals).decode
 unpack_responses = msgpack.Decoder(StoredResponses).decode
 unpack_accesses = msgpack.Decoder(AccessLog).decode
 unpack_links = msgpack.Decoder(list[Link]).decode
+unpack_tally = msgpack.Decoder(Tally).decode
 _unpack_groups = msgpack.Decoder(list[_Group]).decode
 _unpack_facts = msgpack.Decoder(list[Fact]).decode
 
@@ -71,6 +75,7 @@ class Contents:
     facts: dict[tuple[Kind, bool], _Group] = field(default_factory=dict)
     accesses: AccessLog = field(default_factory=AccessLog)
     links: list[Link] = field(default_factory=list)
+    tally: Tally = field(default_factory=Tally)
 
     def add_fact(self, fact: Fact) -> None:
         key = fact.kind, fact.is_error
@@ -91,6 +96,7 @@ class Contents:
             "facts": encode([self.facts[key] for key in sorted(self.facts)]),
             "accesses": encode(self.accesses),
             "links": encode(self.links),
+            "tally": encode(self.tally),
         }
 
     @classmethod
@@ -102,4 +108,5 @@ class Contents:
             facts={(each.kind, each.is_error): each for each in _unpack_groups(packed["facts"])},
             accesses=unpack_accesses(packed["accesses"]),
             links=unpack_links(packed["links"]),
+            tally=unpack_tally(packed["tally"]),
         )

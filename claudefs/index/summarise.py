@@ -194,3 +194,5 @@ class _Summariser:
                 if event.tool in tools.EDITING_TOOLS or event.tool in tools.SHELL_TOOLS:
                     contents.accesses.note_changes(step, agent_id)
             contents.add_fact(fact)
+            if agent_id == self._agent_id:
+                contents.tally.note(fact)

@@ -49,6 +49,8 @@ def _converter(record_type: type) -> Callable[[Any], dict[str, Any]]:
         row: dict[str, Any] = in_order | vars(record)
         for key, name in renamed:
             row[key] = row.pop(name)
+        if len(row) > len(in_order):  # as a session that was given some of its details
+            return {key: _nested(value) for key, value in row.items()}
         return row
 
     return convert

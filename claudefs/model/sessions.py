@@ -1,9 +1,11 @@
 """Sessions and projects: as they are listed, found, and shown in full."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from claudefs.model import Timestamp, TitleSource
 from claudefs.model.arguments import SessionHandle
+from claudefs.model.work import Todo
 
 
 @dataclass(kw_only=True)
@@ -29,6 +31,8 @@ class Session(SessionHandle):
     copy_of: str | None = None
     root: str | None = None
     disk_size: int | None = None
+    session_id: str = ""
+    resume: str | None = None
 
 
 @dataclass(kw_only=True)
@@ -82,7 +86,6 @@ class SessionDetails(Session):
     cost_usd: float | None = None
     continues: str | None = None
     continued_by: list[str] = field(default_factory=list)
-    resume: str | None = None
     context_tokens: int | None = None
     active_seconds: float = 0
     lines_added: int = 0
@@ -92,6 +95,17 @@ class SessionDetails(Session):
     lost_agents: list[Subagent] = field(default_factory=list)
     opening_plan: str | None = None
     links: dict[str, str] = field(default_factory=dict)
+    open_tasks: list[Todo] = field(default_factory=list)
+    plans: list[str] = field(default_factory=list)
+    commits: list[str] = field(default_factory=list)
+    pull_requests: list[str] = field(default_factory=list)
+    permission_mode: str | None = None
+    recap: str | None = None
+    run_outcome: str | None = None
+    terminal_reason: str | None = None
+    run_cost_usd: float | None = None
+    permission_denials: list[str] = field(default_factory=list)
+    structured_output: dict[str, Any] | None = None
 
 
 @dataclass(kw_only=True)

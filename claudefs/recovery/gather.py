@@ -165,7 +165,7 @@ def find_path(name: PathName, known: Collection[str]) -> str | None:
         if path in known:
             return path
     text = os.fspath(name)
-    matches = sorted(path for path in known if _ends_with(path, text))
+    matches = sorted(path for path in known if ends_with(path, text))
     if len(matches) > 1:
         raise ambiguous_name("files", text, matches)
     return matches[0] if matches else None
@@ -200,7 +200,7 @@ def _folders_of(path: str) -> Iterator[str]:
     return (path[:place] for place, character in enumerate(path) if character == "/" and place)
 
 
-def _ends_with(path: str, ending: str) -> bool:
+def ends_with(path: str, ending: str) -> bool:
     if ignores_case(path) or path.startswith("//"):
         ending = ending.replace("\\", "/").lower()
     return f"/{path}".endswith(f"/{comparable(ending)}")

@@ -5,10 +5,13 @@ from typing import Literal, NamedTuple
 
 from claudefs.base.times import UNDATED
 from claudefs.index.index import Index
-from claudefs.sessions.titles import whole_summaries
+from claudefs.sessions.files import SessionFiles, transcripts_of
+from claudefs.sessions.titles import descriptions_in, whole_summaries
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.ownership import rank_of
 from claudefs.transcript.records import id_hash
+
+_FEW = 20  # for more sessions than this, it is quicker to take all others than to choose
 
 
 class Link(NamedTuple):
@@ -21,6 +24,38 @@ class Link(NamedTuple):
     kind: Literal["branch", "fork", "continuation"]
     earlier: str
     later: str
+
+
+def possible_relatives(
+    index: Index, chosen: list[SessionFiles], everyone: list[SessionFiles]
+) -> list[SessionFiles]:
+    """Those of `everyone` that may share a record or a link with the chosen, or are among them.
+
+    A copied record keeps its time or names its origin, and an old client's summary lies in the
+    folder of the session that it describes. So the others need not be indexed to rule them out.
+    """
+    if len(chosen) > _FEW:
+        return everyone
+    index.recall([part for each in everyone for part in (each.main, *each.main.namesakes)])
+    ours = index.summaries(transcripts_of(chosen)).values()
+    names = {each.main.session_id for each in chosen} | {each.forked_from or "" for each in ours}
+    first_uuids = {each.first_uuid for each in ours if each.first_uuid}
+    spans = [(each.earliest or "", each.latest or UNDATED) for each in ours]
+    folders = {
+        folder
+        for folder in {each.main.folder for each in chosen}
+        if descriptions_in([each.main for each in everyone if each.main.folder == folder])
+    }
+
+    def may_be_related(file: Transcript) -> bool:
+        opening = file.opening
+        if file.session_id in names or opening.forked_from in names or file.folder in folders:
+            return True
+        starts = [start for start, end in spans if (opening.created or "") <= end]
+        is_meanwhile = bool(starts) and min(starts) <= (file.last_dated() or UNDATED)
+        return is_meanwhile or opening.first_uuid in first_uuids
+
+    return [each for each in everyone if any(map(may_be_related, each.main.parts))]
 
 
 class Lineage:
@@ -42,6 +77,10 @@ class Lineage:
     def origin(self, name: str) -> Link | None:
         """The link to the session that this one comes from."""
         return self._origins([name]).get(name) if name in self.files else None
+
+    def origins(self) -> dict[str, Link]:
+        """That link for each session that has one."""
+        return self._origins(list(self.files))
 
     def offshoots(self, name: str) -> list[Link]:
         """The links to the sessions that come straight from this one."""

@@ -1,20 +1,19 @@
-"""Listing sessions, in any order."""
+"""The records of sessions, as they are listed."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
-from datetime import date, datetime
+from collections.abc import Callable, Collection, Iterator
 from fnmatch import fnmatchcase
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from claudefs.base.root import RootOrPath, as_roots
+from claudefs.base import system
+from claudefs.base.root import Root
 from claudefs.base.times import Period
 from claudefs.index.index import Index
-from claudefs.model.arguments import Names, as_names
 from claudefs.model.sessions import Session
 from claudefs.redaction import Redactor
 from claudefs.sessions.assets import DiskSizes
 from claudefs.sessions.by_time import newest_first
-from claudefs.sessions.files import Folder, group_by_session, project_folders
+from claudefs.sessions.files import Folder, SessionFiles, group_by_session, project_folders
 from claudefs.sessions.narrowing import Narrowing
 from claudefs.sessions.running import running_session_ids
 from claudefs.sessions.scope import ProjectName, Scope
@@ -31,68 +30,14 @@ from claudefs.transcript.summary import FROM_INPUT, Summary, Title
 _Session = TypeVar("_Session", bound=Session)
 
 
-def list_sessions(
-    root: RootOrPath,
-    *,
-    project: ProjectName = None,
-    since: str | datetime | None = None,
-    until: str | datetime | None = None,
-    branch: Names | None = None,
-    limit: int | None = None,
-    include_hidden: bool = False,
-    on: str | date | Iterable[str | date] | None = None,
-    sort: str = "modified",
-    reverse: bool = False,
-    measure: bool = True,
-    redact: bool | Redactor = False,
+def all_sessions(
+    root: Root, project: ProjectName = None, *, include_hidden: bool = False, **period: Any
 ) -> list[Session]:
-    """Sessions, the newest first, or in the order of the key `sort`.
-
-    `on` keeps those with a message on those local days. Without `measure`, `disk_size` may be None,
-    which saves a look into each session's folders. Hidden are sidechains, files without a
-    conversation, transcripts that the client set aside, and sync tools' conflict copies.
-    """
-    root, scope, branches = as_roots(root), Scope(project), as_names(branch)
-    narrowing = Narrowing(
-        Session,
-        since=since,
-        until=until,
-        on=on,
-        sort=sort,
-        reverse=reverse,
-        limit=limit,
-        redact=redact,
-    )
-
-    def is_wanted(found: Listed) -> bool:
-        return (
-            (include_hidden or not found.is_hidden)
-            and found.is_in(scope)
-            and (not branches or any(_is_on_branch(found.session, glob) for glob in branches))
-            and listing.is_in_period(found, narrowing.period)
-        )
-
+    """The sessions of a project and a period, the newest first, without their sizes on disk."""
+    scope, times = Scope(project), Narrowing(Session, **period).period
     with Index(root) as index:
         listing = Listing(index, project_folders(root))
-        files = [file for file in listing.files if include_hidden or not file.agent_id]
-        if include_hidden:
-            files += listing.copies
-        if limit is not None and sort == "modified" and not reverse:
-            index.recall(files)
-            files = [file for file in newest_first(files) if scope.holds_file(file)]
-            listed = listing.first(files, is_wanted, limit)
-        else:
-            index.summaries(files)
-            listed = listing.first(list(filter(scope.holds_file, files)), is_wanted, None)
-        index.report_damage(listing.tried)
-        sessions = [found.session for found in (*listed, *filter(is_wanted, listing.gone()))]
-    sessions.sort(key=lambda session: (session.modified or "", session.id), reverse=True)
-    if sort == "disk_size":
-        listing.measure(sessions)
-    sessions = narrowing.chosen(sessions)
-    if measure and sort != "disk_size":
-        listing.measure(sessions)
-    return listing.redacted(sessions, narrowing.redactor)
+        return listing.newest(scope, times, include_hidden=include_hidden)
 
 
 def _is_on_branch(session: Session, glob: str) -> bool:
@@ -128,7 +73,7 @@ class Listing:
         self.sessions = group_by_session(folders)
         self._folders, self._by_path = folders, {each.main.path: each for each in self.sessions}
         self.files = [session.main for session in self.sessions]
-        self.tried: list[Transcript] = []  # the files that `first` has read
+        self._tried: list[Transcript] = []  # the files that `first` has read
         self._described: dict[str | None, Transcript] = {}  # by path
 
     @property
@@ -145,6 +90,44 @@ class Listing:
             self._described[file.path] = file
             yield self._of_file(file, summaries[file], title)
 
+    def newest(
+        self,
+        scope: Scope,
+        period: Period,
+        *,
+        branches: Collection[str] = (),
+        ids: Collection[str] | None = None,
+        include_hidden: bool = False,
+        enough: int | None = None,
+    ) -> list[Session]:
+        """The sessions that pass these filters, the newest first. It may stop at `enough`."""
+
+        def is_wanted(found: Listed) -> bool:
+            return (
+                (include_hidden or not found.is_hidden)
+                and (ids is None or found.session.session_id in ids)
+                and found.is_in(scope)
+                and (not branches or any(_is_on_branch(found.session, glob) for glob in branches))
+                and self.is_in_period(found, period)
+            )
+
+        files = self.files + self.copies if include_hidden else self.files
+        files = [file for file in files if include_hidden or not file.agent_id]
+        if enough is None:
+            self._index.summaries(files)
+        else:
+            self._index.recall(files)
+            files = list(newest_first(files))
+        listed = self.first(list(filter(scope.holds_file, files)), is_wanted, enough)
+        self._index.report_damage(self._tried)
+        sessions = [found.session for found in (*listed, *filter(is_wanted, self.gone()))]
+        return sorted(sessions, key=lambda each: (each.modified or "", each.id), reverse=True)
+
+    def files_of(self, session: Session) -> SessionFiles | None:
+        """The transcripts of a record that was made here, unless they are gone."""
+        file = self._described.get(session.path)
+        return self._by_path.get(file.path, SessionFiles(file, [])) if file else None
+
     def first(
         self, files: list[Transcript], is_wanted: Callable[[Listed], bool], limit: int | None
     ) -> list[Listed]:
@@ -154,7 +137,7 @@ class Listing:
         while start < len(files) and (limit is None or len(found) < limit):
             batch = files[start : start + step]
             found += filter(is_wanted, self.describe(batch))
-            self.tried += (part for file in batch for part in file.parts)
+            self._tried += (part for file in batch for part in file.parts)
             start, step = start + step, step * 2
         return found[:limit]
 
@@ -192,7 +175,9 @@ class Listing:
 
     def unread(self, file: Transcript) -> Session:
         """What can be said of a file that is gone before it was read."""
-        return self._of_file(file, Summary(), None).session
+        session = self._of_file(file, Summary(), None).session
+        session.path, session.gone, session.resume = None, True, None
+        return session
 
     def gone(self) -> Iterator[Listed]:
         """Sessions that only the client's index remembers."""
@@ -212,7 +197,7 @@ class Listing:
         name = file.name if file.is_spare else file.agent_id or file.session_id
         session = self._session(name, file.folder, summary, title or summary.title(name))
         session.project, session.size, session.path = file.project, file.size, file.path
-        session.root = file.root
+        session.root, session.session_id = file.root, file.session_id
         if file.copy_of:
             session.copy_of = file.agent_id or file.session_id
         if files := self._by_path.get(file.path):
@@ -220,11 +205,16 @@ class Listing:
         has_index = file.folder in self._noted
         noted = self.titles.sessions_index_of(file) if has_index else NO_SESSIONS_INDEX
         session.sidechain, session.gone = file.is_sidechain(noted), False
+        if not (session.sidechain or session.copy_of):
+            session.resume = system.shell_line("claude", "--resume", name)
+            if session.project:
+                session.resume = system.in_directory(session.project, session.resume)
         return Listed(session, not file.is_listed(noted), file)
 
     def _session(self, name: str, folder: str, summary: Summary, title: Title) -> Session:
         return Session(
             id=name,
+            session_id=name,
             title=title.text,
             title_source=title.source,
             first_prompt=summary.first_prompt,

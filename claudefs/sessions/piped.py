@@ -71,6 +71,8 @@ def _session_of(value: Any) -> list[str] | None:
     record = {"id": value} if type(value) is str else as_object(value)
     if "transcript_path" in record or ("type" in record and "source" not in record):
         return None
+    if "title_source" in record and "id" in record:  # it may be of one subagent, or of a copy
+        record = {"id": record["id"]}
     for key in ("session_id", "session", "session_ids", "id"):
         if key in record:
             named = record[key] if type(record[key]) is list else [record[key]]

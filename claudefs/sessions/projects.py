@@ -12,7 +12,7 @@ from claudefs.model.arguments import as_list
 from claudefs.model.sessions import Project, Session
 from claudefs.sessions.assets import DiskSizes
 from claudefs.sessions.files import group_by_session, main_files, project_folders, read_folder
-from claudefs.sessions.listing import list_sessions
+from claudefs.sessions.listing import all_sessions
 from claudefs.sessions.narrowing import Narrowing
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.transcript.sessions_index import read_sessions_index
@@ -37,7 +37,7 @@ def list_projects(
     projects: dict[tuple[str, str], Project] = {}  # one is here for each of its folders
     names: dict[str, str | None] = {}
     rows: dict[tuple[str, str], Project] = {}
-    sessions = list_sessions(root, project=project, measure=False, **period)
+    sessions = all_sessions(root, project, **period)
     for session in sessions:
         place, folder = comparable(session.project or ""), session.folder
         if (place, folder) not in projects:

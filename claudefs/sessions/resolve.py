@@ -73,17 +73,23 @@ def find_sessions(
     files: list[Transcript] = []
     for name in names:
         found = in_stream(root, name) if isinstance(name, str) and is_stream(name) else None
-        if not isinstance(found, list):
+        if isinstance(found, list):
+            files += find_listed(root, found)
+        else:
             files.append(found or find_session(root, name, project))
-            continue
-        folders = project_folders(quietly(root), nested=False) if len(found) > _FEW else []
-        by_id = {file.session_id: file for file in main_files(folders)}
-        for each in found:
-            try:
-                files.append(by_id.get(each) or _listed(root, each))
-            except GoneError as gone:
-                root.on_notice(str(gone))
     return list({(file.path, file.inline_agent): file for file in files}.values())
+
+
+def find_listed(root: Root, names: list[str]) -> list[Transcript]:
+    """The transcripts of the sessions that a pipe has listed."""
+    folders = project_folders(quietly(root), nested=False) if len(names) > _FEW else []
+    by_id, files = {file.session_id: file for file in main_files(folders)}, []
+    for name in names:
+        try:
+            files.append(by_id.get(name) or _listed(root, name))
+        except GoneError as gone:
+            root.on_notice(str(gone))
+    return files
 
 
 def _listed(root: Root, name: str) -> Transcript:
@@ -233,13 +239,13 @@ def _shown(
     `failure` says why it is not the path or the address that it looks like.
     """
     from claudefs.sessions import by_title
-    from claudefs.sessions.listing import list_sessions
+    from claudefs.sessions.listing import all_sessions
     from claudefs.sessions.running import running_as
 
     if not failure and (remains := _remains(root, name)):
         return _the_one(root, name, remains, project)
     damage: list[Damage] = []
-    sessions = list_sessions(quietly(root, damage.append), include_hidden=True, measure=False)
+    sessions = all_sessions(quietly(root, damage.append), include_hidden=True)
     for session in sessions:
         if session.gone and session.id.startswith(name):
             raise GoneError(session.id)

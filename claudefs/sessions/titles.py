@@ -78,7 +78,7 @@ class Titles:
 
     def _texts_about(self, file: Transcript) -> dict[int, str]:
         if file.agent_id or not file.folder:
-            return _descriptions_in([file])
+            return descriptions_in([file])
         if file.folder not in self._descriptions:
             files = self._sessions_in.get(file.folder) or [
                 each
@@ -86,7 +86,7 @@ class Titles:
                 for each in read_folder(path, ignore, nested=False).sessions
             ]
             self._index.recall(files)
-            self._descriptions[file.folder] = _descriptions_in(files)
+            self._descriptions[file.folder] = descriptions_in(files)
         return self._descriptions[file.folder]
 
     def _noted(self, file: Transcript) -> str:
@@ -100,7 +100,7 @@ class Titles:
         return sidecar.name or sidecar.description or ""
 
 
-def _descriptions_in(files: list[Transcript]) -> dict[int, str]:
+def descriptions_in(files: list[Transcript]) -> dict[int, str]:
     """The texts of `summary` records, by the hashes of the uuids that they name."""
     texts: dict[str, str] = {}
     for file in files:

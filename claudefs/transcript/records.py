@@ -158,6 +158,7 @@ class Record(Part, rename="camel", kw_only=True):
     is_compact_summary: bool | None = None
     prompt_source: str | None = None
     turn_origin: str | None = None
+    permission_mode: str | None = None
     plan_content: Any = None
     hook_text: bool | None = None
     user_feedback: str | None = None

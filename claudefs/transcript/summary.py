@@ -84,6 +84,7 @@ class Summary(Opening):
     branch: str | None = None
     version: str | None = None
     run_version: str | None = None  # stream-json names the client once, and not in each message
+    permission_mode: str | None = None
     modified: str | None = None
     earliest: str | None = None  # the least and the greatest time of any record
     latest: str | None = None
@@ -97,7 +98,8 @@ class Summary(Opening):
     messages: int = 0
     turns: int = 0
     inline_agents: list[str] = []
-    plans: list[str] = []
+    plans: list[str] = []  # the names of the files that it would keep them in
+    has_plan: bool = False  # whether it was given one, or a file to write one in
     # Old clients describe a session in another's file: the uuid of its last record, and a text.
     leaf_summaries: dict[str, str] = {}
     faults: list[StoredDamage] = []
@@ -119,6 +121,7 @@ class Summary(Opening):
         if not record.is_sidechain:
             if record.git_branch:
                 self.branch = branch_name(record.git_branch)
+            self.permission_mode = record.permission_mode or self.permission_mode
             for event in events:
                 self.messages += is_message(event)
                 if not (self.subject and self.first_prompt):
@@ -126,6 +129,8 @@ class Summary(Opening):
         elif not (self.subject or self.first_words):
             said = (event.text for event in events if event.kind in ("message", "reply"))
             self.first_words = _line(mail_subject(next(said, "")))
+        if record.plan_content or (record.attachment and record.attachment.plan_file_path):
+            self.has_plan = True
         if not record.is_message:
             self.note_bookkeeping(record)
             return
@@ -243,6 +248,8 @@ def merged_summary(parts: list[Summary]) -> Summary:
         modified=newest.modified,
         branch=newest.branch or parts[0].branch,
         version=newest.version,
+        permission_mode=newest.permission_mode,
+        has_plan=any(part.has_plan for part in parts),
         custom_title=_first(part.custom_title for part in renamed + parts),
         generated_title=_first(part.generated_title for part in parts),
         subject=next((part.subject for part in oldest_first if part.subject), None),

@@ -32,7 +32,7 @@ from claudefs.model.upkeep import Archived
 from claudefs.recovery.content import is_backup_name, is_credential_file
 from claudefs.sessions.assets import SessionAssets
 from claudefs.sessions.files import SessionFiles, is_uuid, project_folders
-from claudefs.sessions.listing import list_sessions
+from claudefs.sessions.listing import all_sessions
 from claudefs.sessions.plans import owners_of, plan_owners
 from claudefs.sessions.resolve import find_session_id
 from claudefs.sessions.roster import plain_name, rosters
@@ -186,7 +186,7 @@ class _Selection:
             for session in select_all(root, project).sessions
             if session.main.session_id not in self._excluded
         ]
-        listed = list_sessions(quietly(root), since=since, measure=False) if since else []
+        listed = all_sessions(quietly(root), since=since) if since else []
         self._listed = {session.id for session in listed}
         self._inside = {session.main.session_id for session in self._sessions}
         self._folders = project_folders(root, nested=False)

@@ -1,22 +1,27 @@
 """`claudefs sessions`."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, get_origin, get_type_hints
+
+import click
 
 import claudefs
 from claudefs.base import human
 from claudefs.base.codec import Json
 from claudefs.base.screen_text import fit, safe_line, width
+from claudefs.base.times import UNDATED, Period, now, to_epoch
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
 from claudefs.cli.output.console import Console
 from claudefs.cli.output.printer import View
 from claudefs.cli.output.table import Column, branches, key
+from claudefs.model import keys_of
 from claudefs.model.sessions import Session, SessionDetails, TreeNode
 
 _ON_A_TERMINAL = 25
+_LONGEST_DAY = 25 * 3600
 _TURNS = ("prompt", "plan", "command", "compaction")
 _NODE_STYLES = {
     "prompt": "",
@@ -70,29 +75,46 @@ def _count(number: int) -> str:
     return f"{number:,}" if number else ""
 
 
-SESSIONS = View(
-    Session,
-    ("id", "modified", "messages", "project", "branch", "title"),
-    (
-        Column("ID", key("id", human.short_id), "yellow", least=12),
-        Column("STATE", _state, _state_style),
-        Column("MODIFIED", key("modified", human.ago), "dim"),
-        Column("PROJECT", _place, "blue", least=14, spare=1, keep_end=True),
-        Column("BRANCH", key("branch"), "green", least=14, spare=3),
-        Column("MSGS", key("messages", _count), spare=2, right=True),
-        Column("SIZE", _size, "dim", spare=4, right=True),
-        Column("ON DISK", _disk_size, right=True),
-        Column("TITLE", key("title"), _title_style, least=24, main=True),
-    ),
-)
+def _columns(time: Callable[[str], str], sort: str) -> tuple[Column, ...]:
+    """The table's columns. Among them is always the key that it is sorted by."""
+    by_key = {
+        "id": Column("ID", key("id", human.short_id), "yellow", least=12),
+        "running": Column("STATE", _state, _state_style),
+        "modified": Column("MODIFIED", key("modified", lambda at: time(at) if at else ""), "dim"),
+        "project": Column("PROJECT", _place, "blue", least=14, spare=1, keep_end=True),
+        "branch": Column("BRANCH", key("branch"), "green", least=14, spare=3),
+        "messages": Column("MSGS", key("messages", _count), spare=2, right=True),
+        "size": Column("SIZE", _size, "dim", spare=4, right=True),
+        "disk_size": Column("ON DISK", _disk_size, right=True),
+    }
+    title = Column("TITLE", key("title"), _title_style, least=24, main=True)
+    if sort != "title":
+        by_key[sort] = (by_key.get(sort) or _sorted_column(sort, time))._replace(spare=0)
+    return (*by_key.values(), title)
 
-DETAILS = View(SessionDetails, SESSIONS.piped)  # `session_card` draws it for a terminal
+
+def _sorted_column(sort: str, time: Callable[[str], str]) -> Column:
+    """A list is sorted by its length, so that is what its column shows."""
+    column = SESSIONS.column(sort, time)
+    if get_origin(get_type_hints(SessionDetails)[sort]) in (list, dict):
+        return Column(column.title, key(sort, lambda items: f"{len(items):,}"), right=True)
+    return column
 
 
+def _is_of_one_day(filters: dict[str, Any]) -> bool:
+    period = Period(filters["since"], filters["until"], on=filters["on"])
+    spans = period.spans or [(period.since or "", period.until or now())]
+    return all(
+        start and end != UNDATED and to_epoch(end) - to_epoch(start) <= _LONGEST_DAY
+        for start, end in spans
+    )
+
+
+SESSIONS = View(SessionDetails, ("id", "modified", "messages", "project", "branch", "title"))
 NODES = View(TreeNode, ("id", "parent", "kind", "timestamp", "active", "text"))
 
 
-@command(SESSIONS, "list", sessions)
+@command(SESSIONS._replace(record=Session), "list", sessions, checks_fields=False)
 @options.project
 @options.option(
     "--branch",
@@ -101,10 +123,24 @@ NODES = View(TreeNode, ("id", "parent", "kind", "timestamp", "active", "text"))
     metavar="GLOB",
     help="Only sessions that were last on this git branch.",
 )
+@options.option(
+    "--file",
+    completes="changed_file",
+    multiple=True,
+    metavar="PATH",
+    help="Only sessions that changed this file: its path, or an ending such as src/cart.py.",
+)
+@click.option("--commit", multiple=True, metavar="SHA", help="Only sessions that made this commit.")
+@click.option(
+    "--pr",
+    multiple=True,
+    metavar="NUMBER",
+    help="Only sessions that made or are linked to this pull request: its number or its address.",
+)
 @options.flag(
     "-a", "--all", "hidden", help="Also list sidechains, copies, and files without a conversation."
 )
-@options.listing(Session, sort="modified")
+@options.listing(SessionDetails, sort="modified")
 def list_(
     app: App, sort: str, reverse: bool, limit: int | None, hidden: bool, **filters: Any
 ) -> None:
@@ -112,57 +148,74 @@ def list_(
 
     $ claudefs sessions -p . --since yesterday
     $ claudefs sessions --on monday  # all with a message on that day
-    $ claudefs sessions --sort disk_size -n 10  # what takes the most disk space?
+    $ claudefs sessions --file src/cart.py  # which sessions edited this file?
+    $ claudefs sessions --pr 4711 --fields resume  # how do I get back to that pull request?
+    $ claudefs sessions --sort cost_usd -n 10  # which were the dearest?
     $ claudefs sessions --fields id,title | grep -i migration
 
     The order goes by each session's last dated message. A terminal shows the first 25, unless you
-    give --limit or --all. Pipes and JSON get all of them.
+    give --limit or --all. Pipes and JSON get all of them. --sort and --fields take any key of
+    `sessions show`. A filter that is repeated covers each of its values.
 
     --all adds the transcripts that are normally hidden: those without a conversation, those with
     only a subagent's records (sidechains), and copies. A copy is a transcript that Claude Code set
     aside, or one that a sync tool made after a conflict. To read a copy, give its path.
     """
     abridged = limit is None and not hidden and app.out.is_terminal_view
-    fields = app.out.fields
+    app.out.check_fields(keys_of(SessionDetails), SessionDetails)
+    fields = [field.partition(".")[0] for field in app.out.fields or ()]
     found = claudefs.list_sessions(
         app.root,
         limit=_ON_A_TERMINAL + 1 if abridged else limit,
         include_hidden=hidden,
         sort=sort,
         reverse=reverse,
-        measure="disk_size" in fields if fields else app.out.form in ("json", "ndjson"),
+        fields=fields,
+        measure=not fields and app.out.form in ("json", "ndjson"),
         **filters,
     )
     which = "no sessions match these filters" if options.has_filter(filters) else "no sessions"
     empty = f"{which} in {human.path(app.root.path)}"
-    app.out.rows(found[:_ON_A_TERMINAL] if abridged else found, SESSIONS, empty)
+    if _is_of_one_day(filters):
+        app.out.time = human.local
+    view = SESSIONS._replace(columns=_columns(app.out.time, sort))
+    app.out.rows(found[:_ON_A_TERMINAL] if abridged else found, view, empty)
     if abridged and len(found) > _ON_A_TERMINAL:
         which = "newest" if sort == "modified" and not reverse else "first"
         app.console.hint(f"these are the {which} {_ON_A_TERMINAL}; --limit N or --all shows more")
 
 
-@command(DETAILS, "show", sessions)
-@options.session
+@command(SESSIONS, "show", sessions)
+@options.sessions
 @options.project
+@options.redaction
 @options.also
 @options.full
-def show(app: App, full: bool, **given: Any) -> None:
-    """Show what one session did: its changes, failures, subagents, last reply and cost.
+def show(app: App, sessions: tuple[str, ...], full: bool, **given: Any) -> None:
+    """Show what a session did: its changes, commits, open tasks, failures, last reply and cost.
 
     $ claudefs sessions show 5161f5b3
     $ claudefs sessions show 'login redirect' --full  # every file, command and subagent
     $ claudefs sessions show latest --fields resume  # the command that resumes it
+    $ claudefs grep -l oauth | claudefs sessions show -
 
-    On a terminal it fits one screen, unless you give --full. The changes to files, the tokens and
-    the cost include the session's subagents. The other counts leave them out.
+    On a terminal each session fits one screen, unless you give --full. The changes to files, the
+    commits, the tokens and the cost include the session's subagents. The other counts leave them
+    out. --json gives one object for one session, and an array for several or for a piped list.
     """
-    details = claudefs.show_session(app.root, **given)
+    from claudefs.details.show import show_as_named
+
+    shown = show_as_named(app.root, sessions or [None], redact=app.redactor or False, **given)
     if app.out.for_people:
         from claudefs.cli.output.session_card import SessionCard
 
-        app.out.lines(SessionCard(app.console, details, full=full).lines())
+        for number, details in enumerate(shown if isinstance(shown, list) else [shown]):
+            card = SessionCard(app.console, details, full=full).lines()
+            app.out.lines(["", *card] if number else card)
+    elif isinstance(shown, list):
+        app.out.rows(shown, SESSIONS)
     else:
-        app.out.one(details, DETAILS)
+        app.out.one(shown, SESSIONS)
 
 
 @command(NODES, "tree", sessions, draws=True)

@@ -43,9 +43,9 @@ def session_titles(root: Root, prefix: str, project: ProjectName) -> list[tuple[
     files = list(_last_written(root, "", project))
     _recall(root, files)
     if sum(file.size for file in files if not file.summary) < _MOST_BYTES_READ:
-        from claudefs.sessions.listing import list_sessions
+        from claudefs.sessions.listing import all_sessions
 
-        listed = list_sessions(quietly(root), project=project, measure=False)
+        listed = all_sessions(quietly(root), project)
         titled = [(each.id, each.title) for each in listed if each.title_source != "id"]
     else:
         titled = _rough_titles(files, _SECONDS_FOR_NAMES)

@@ -16,7 +16,7 @@ _IDS = ("id", "session", "list", "uuid", "parent_uuid", "parent", "copy_of", "co
 _PROSE = (
     "title", "text", "subject", "content", "description", "first_prompt", "last_reply", "snippet",
     "summary", "advice", "input", "command", "payload", "record", "previous", "tool_call",
-    "task_subject",
+    "task_subject", "recap",
 )  # fmt: skip
 _STYLES = {
     "name": "yellow", "team": "yellow", "to": "yellow", "check": "yellow", "day": "yellow",

@@ -50,6 +50,7 @@ class Printer:
     def __init__(self, console: Console, form: str, fields: list[str] | None) -> None:
         self.console, self.form, self.fields = console, form, fields
         self.full = False
+        self.time: Callable[[str], str] = human.ago  # how the fields of a listing show a time
         self.was_empty = False  # whether the last listing had no records
         self.matches: Callable[[str], Iterable[re.Match[str]]] | None = None
 
@@ -79,7 +80,7 @@ class Printer:
             listed = list(rows)
             count = len(listed)
             if listed:
-                self._table(listed, self._columns(view, human.ago))
+                self._table(listed, self._columns(view, self.time))
         else:
             count = self._each(rows, view)
         self.was_empty = not count

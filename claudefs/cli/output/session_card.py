@@ -73,6 +73,8 @@ class SessionCard:
         session = self._session
         prompt = "" if session.first_prompt == session.title else session.first_prompt
         tools = [f"{tool}×{count:,}" for tool, count in session.tools.items()]
+        commits = [sha if self._full else sha[:7] for sha in session.commits]
+        tasks = [f"{human.icon(task.status)} {task.content}" for task in session.open_tasks]
         resume = [self._console.paint(line, "cyan") for line in self._resume()]
         return [
             self._facts("Session", _identity(session)),
@@ -82,12 +84,17 @@ class SessionCard:
             self._facts("Model", _model(session)),
             self._facts("Cost", _cost(session)),
             _Section("Tools", partial(self._run_on, tools, ""), 2, is_minor=True),
-            self._facts("Plan", _plan(session)),
+            _Section("Plans", partial(self._each, _plans(session)), 3, is_minor=True),
             _Section("Prompt", partial(self._prompt, prompt or ""), 2, is_minor=True),
             _Section("Changed", self._changes, 6),
+            _Section("Commits", partial(self._run_on, commits, "yellow"), 2, is_minor=True),
+            _Section("PRs", partial(self._run_on, session.pull_requests, "cyan"), 3),
+            _Section("To do", partial(self._each, tasks), 5),
             _Section("Failed", self._failures, 6),
             _Section("Subagents", self._subagents, 8),
             _Section("Reply", self._reply, 6),
+            _Section("Recap", partial(self._prompt, session.recap or ""), 4),
+            self._facts("Run", _run(session)),
             self._facts("Related", _relatives(session)),
             self._facts("File", _file(session, None if self._full else self._room)),
             _Section("Resume", lambda _: resume),
@@ -139,6 +146,15 @@ class SessionCard:
                 painted[-1] += self._console.paint(f" and {after + 1:,} more", "dim")
                 return painted
         return [self._console.paint(line, style) for line in lines]
+
+    def _each(self, items: list[str], height: int) -> list[str]:
+        """Draw one item a line, and count those that do not fit."""
+        lines = [self._cut(safe_line(item), self._room) for item in items[:height]]
+        if rest := len(items) - len(lines):
+            more = f" and {rest:,} more"
+            lines[-1] = self._cut(lines[-1], self._room - len(more))
+            lines[-1] += self._console.paint(more, "dim")
+        return lines
 
     def _prompt(self, text: str, height: int) -> list[str]:
         return wrapped_to(text, self._room, min(height, len(text))) if text else []
@@ -233,11 +249,16 @@ def _times(session: SessionDetails) -> list[_Piece]:
 
 
 def _model(session: SessionDetails) -> list[_Piece]:
-    context, compactions = session.context_tokens, session.compactions
+    context, compactions, mode = (
+        session.context_tokens,
+        session.compactions,
+        session.permission_mode,
+    )
     return [
         (", ".join(map(human.short_model, session.models)), "cyan"),
         (f"{human.number(context)} context" if context else "", ""),
         (human.counted(compactions, "compaction") if compactions else "", ""),
+        ("" if mode in (None, "default") else f"{mode} mode", ""),
         (f"client {session.version}" if session.version else "", "dim"),
     ]
 
@@ -267,11 +288,21 @@ def _relatives(session: SessionDetails) -> list[_Piece]:
     return pieces
 
 
-def _plan(session: SessionDetails) -> list[_Piece]:
-    if not session.opening_plan:
-        return []
-    heading = "" if session.opening_plan == session.title else f": {session.opening_plan}"
-    return [(f"it opens with an approved plan{heading}", "")]
+def _plans(session: SessionDetails) -> list[str]:
+    opening = session.opening_plan
+    heading = "" if opening == session.title else f": {opening}"
+    others = [title for title in session.plans if title != opening]
+    return [f"it opens with an approved plan{heading}", *others] if opening else others
+
+
+def _run(session: SessionDetails) -> list[_Piece]:
+    denied, cost = session.permission_denials, session.run_cost_usd
+    return [
+        (session.run_outcome or "", "green" if session.run_outcome == "success" else "red"),
+        (session.terminal_reason or "", ""),
+        (f"{human.counted(len(denied), 'call')} denied" if denied else "", "yellow"),
+        ("" if cost is None else f"{human.dollars(cost)} by the client's count", "dim"),
+    ]
 
 
 def _file(session: SessionDetails, room: int | None) -> list[_Piece]:

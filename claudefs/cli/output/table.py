@@ -18,7 +18,7 @@ _LONGEST_CELL = 2000
 _MAIN_SHARE = 0.45  # of the width, which spare columns make way for
 _NARROWEST = 4
 _SEPARATORS = "/\\"
-_ROOM_FOR_A_FOLDER = 10
+_LONGEST_OWN_NAME = 32  # up to this width, a column of paths has room for their last parts
 
 
 class Column(NamedTuple):
@@ -165,6 +165,9 @@ class _Cells:
         least = min(self.brief, column.least or self.brief)
         if column.main:
             return least
+        if column.keep_end:
+            own_names = (width("…" + _last_part(text)) for text in self._briefs.values())
+            least = min(self.brief, max(least, min(max(own_names, default=0), _LONGEST_OWN_NAME)))
         most = min(self.brief, least + least // 2)
         return _room_to_differ(self._briefs.values(), least, most, keep_end=column.keep_end)
 
@@ -288,9 +291,14 @@ def _cut_around_folder(path: str, alike: list[str], room: int) -> str:
     end_of_folder = len(path) - len(shared)
     if _first_separator(shared) < min(len(shared), room // 4):
         end_of_folder += _first_separator(shared)
-    last_part = path[-_first_separator(path[::-1]) - 1 :]
-    end = fit("…" + last_part, max(room - _ROOM_FOR_A_FOLDER, room // 2, 1), keep_end=True)
-    return _cut(path[:end_of_folder], max(room - width(end), 1), keep_end=True) + end
+    end = "…" + _last_part(path)
+    if room - width(end) < _NARROWEST:
+        return _cut(path, room, keep_end=True)
+    return _cut(path[:end_of_folder], room - width(end), keep_end=True) + end
+
+
+def _last_part(path: str) -> str:
+    return path[-_first_separator(path[::-1]) - 1 :]
 
 
 def _shared_start(texts: list[str]) -> str:

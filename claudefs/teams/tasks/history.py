@@ -45,14 +45,20 @@ class TaskHistory(NamedTuple):
 
 
 def replay_tasks(
-    root: Root, project: ProjectName = None, *, teams: Teams | None = None, since: float = 0
+    root: Root,
+    project: ProjectName = None,
+    *,
+    teams: Teams | None = None,
+    since: float = 0,
+    files: list[Transcript] | None = None,
 ) -> TaskHistory:
     """Rebuild the task lists by replaying all steps in the order of their times.
 
     Transcripts that were last written before `since`, in seconds of the epoch, are left out.
+    So are all but `files`, if those are given.
     """
     teams, stored = teams or Teams(root, rosters(root)), set(list_names(root))
-    files = transcripts_of(select_all(root, project).sessions)
+    files = transcripts_of(select_all(root, project).sessions) if files is None else files
     recent = [file for file in files if not since or file.stamp.mtime_ns >= since * 1e9]
     runs = _runs(root, recent, teams, stored)
     _Folders(root, teams, stored, runs).name_all()

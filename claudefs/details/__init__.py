@@ -1,0 +1,1 @@
+"""What happened in sessions, put together from all the layers below."""
