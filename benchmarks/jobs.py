@@ -57,6 +57,16 @@ def jobs(manifest: dict[str, Any], root: Path, huge: Path, team_root: Path) -> l
         totals = {key: sum(row[key] for row in rows) for key in manifest["usage"]}
         return bool(totals == manifest["usage"])
 
+    def has_tokens_of(session: str) -> Callable[[bytes], bool]:
+        def check(output: bytes) -> bool:
+            (whole,) = claudefs.token_usage(claudefs.Root(root, cache=False), (), session=session)
+            return bool(sum(row["responses"] for row in json.loads(output)) == whole.responses)
+
+        return check
+
+    def has_all_calls(output: bytes) -> bool:
+        return sum(row["calls"] for row in json.loads(output)) == event_count(kinds="tool_call")
+
     def finds_needles(output: bytes) -> bool:
         return sorted(output.decode().split()) == sorted(manifest["planted"])
 
@@ -72,13 +82,13 @@ def jobs(manifest: dict[str, Any], root: Path, huge: Path, team_root: Path) -> l
         expected = [f"{name}\t{count}" for name, count in matching_events().items()]
         return output.decode().splitlines() == expected
 
-    def has_events(**filters: Any) -> Callable[[bytes], bool]:
-        @cache
-        def count() -> int:
-            wanted, uncached = claudefs.EventFilter(**filters), claudefs.Root(root, cache=False)
-            return sum(1 for _ in claudefs.read_events(uncached, wanted=wanted, thorough=True))
+    @cache
+    def event_count(**filters: Any) -> int:
+        wanted, uncached = claudefs.EventFilter(**filters), claudefs.Root(root, cache=False)
+        return sum(1 for _ in claudefs.read_events(uncached, wanted=wanted, thorough=True))
 
-        return lambda output: output.count(b"\n") == count()
+    def has_events(**filters: Any) -> Callable[[bytes], bool]:
+        return lambda output: output.count(b"\n") == event_count(**filters)
 
     @cache
     def changed_files() -> int:
@@ -130,6 +140,14 @@ def jobs(manifest: dict[str, Any], root: Path, huge: Path, team_root: Path) -> l
         Job("usage --json, cold", usage, "ccusage daily", has_all_tokens, cold=True),
         Job("usage --json, cold", usage, "aiburn", has_all_tokens, cold=True),
         Job("usage --json, warm", usage, "ccusage daily", has_all_tokens),
+        Job("usage --by branch", [*usage, "--by", "branch"], "ccusage daily", has_all_tokens),
+        Job(
+            "usage --by turn, huge file",
+            [*usage, "--by", "turn", huge_id],
+            "ccusage daily",
+            has_tokens_of(huge_id),
+        ),
+        Job("usage tools", [*usage, "tools"], "ccusage daily", has_all_calls),
         Job(
             "sessions -n 25, cold",
             ["sessions", "-n", "25"],

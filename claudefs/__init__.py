@@ -49,6 +49,7 @@ if TYPE_CHECKING:
     from claudefs.model.upkeep import Archived as Archived
     from claudefs.model.upkeep import Finding as Finding
     from claudefs.model.upkeep import MoveStep as MoveStep
+    from claudefs.model.usage import ToolUsage as ToolUsage
     from claudefs.model.usage import Usage as Usage
     from claudefs.model.work import Plan as Plan
     from claudefs.model.work import PlanText as PlanText
@@ -70,6 +71,7 @@ if TYPE_CHECKING:
     from claudefs.sessions.projects import decode_folder as decode_folder
     from claudefs.sessions.projects import list_projects as list_projects
     from claudefs.sessions.tree import session_tree as session_tree
+    from claudefs.stats.tools import tool_usage as tool_usage
     from claudefs.stats.usage import token_usage as token_usage
     from claudefs.teams.mail.listing import list_messages as list_messages
     from claudefs.teams.overview import list_teams as list_teams
@@ -124,6 +126,7 @@ _HOMES = {
     "TeamDetails": "model.teams",
     "Archived": "model.upkeep",
     "Finding": "model.upkeep",
+    "ToolUsage": "model.usage",
     "Usage": "model.usage",
     "Plan": "model.work",
     "PlanText": "model.work",
@@ -152,6 +155,7 @@ _HOMES = {
     "show_session": "details.show",
     "show_sessions": "details.show",
     "token_usage": "stats.usage",
+    "tool_usage": "stats.tools",
     "add_task": "teams.tasks.edit",
     "update_task": "teams.tasks.edit",
     "list_tasks": "teams.tasks.listing",

@@ -287,6 +287,11 @@ class Period:
             return False
         return not self.spans or any(first < end and start <= last for start, end in self.spans)
 
+    def splits(self, first: str, last: str) -> bool:
+        """Whether it, or one of its spans, begins or ends between these two times."""
+        edges = self.since, self.until, *(edge for span in self.spans for edge in span)
+        return any(edge and first < edge <= last for edge in edges)
+
     def days_alone(self) -> "Period":
         """Its days, without its two ends."""
         days = Period()

@@ -14,6 +14,7 @@ from claudefs.model.sessions import Subagent
 from claudefs.sessions.files import SessionFiles
 from claudefs.sessions.sidecar import read_sidecar
 from claudefs.transcript import tools
+from claudefs.transcript.charges import context_size
 from claudefs.transcript.classify import RESULT
 from claudefs.transcript.facts import Fact
 from claudefs.transcript.file import Transcript
@@ -206,8 +207,4 @@ def _read_back(facts: list[_Placed]) -> Iterator[ParsedRecord]:
 
 
 def _prompt_size(record: Record) -> int:
-    """The tokens that a response was given. Of several iterations, the top level is the sum."""
-    if record.message is None or (usage := record.message.usage) is None:
-        return 0
-    rounds = [part for part in usage.iterations or () if part.type == "message"]
-    return (rounds[-1] if len(rounds) > 1 else usage).prompt_size
+    return context_size(record.message.usage) if record.message and record.message.usage else 0

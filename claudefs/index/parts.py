@@ -9,6 +9,7 @@ from msgspec import Struct, msgpack
 
 from claudefs.model.events import Kind
 from claudefs.transcript.access_log import AccessLog
+from claudefs.transcript.call_totals import CallTotals
 from claudefs.transcript.charges import Totals, hour_totals
 from claudefs.transcript.facts import Fact, Link
 from claudefs.transcript.filters import EventFilter
@@ -18,7 +19,7 @@ from claudefs.transcript.summary import Summary
 from claudefs.transcript.tally import Tally
 
 Part = Literal[
-    "summary", "identities", "totals", "responses", "facts", "accesses", "links", "tally"
+    "summary", "identities", "totals", "responses", "facts", "calls", "accesses", "links", "tally"
 ]
 PARTS: tuple[Part, ...] = get_args(Part)
 Packed = dict[Part, bytes]
@@ -40,6 +41,7 @@ class _Group(Struct, array_like=True):
 unpack_summary = msgpack.Decoder(Summary).decode
 unpack_totals = msgpack.Decoder(Totals).decode
 unpack_responses = msgpack.Decoder(StoredResponses).decode
+unpack_calls = msgpack.Decoder(CallTotals).decode
 unpack_accesses = msgpack.Decoder(AccessLog).decode
 unpack_links = msgpack.Decoder(list[Link]).decode
 unpack_tally = msgpack.Decoder(Tally).decode
@@ -47,7 +49,7 @@ _unpack_groups = msgpack.Decoder(list[_Group]).decode
 _unpack_facts = msgpack.Decoder(list[Fact]).decode
 
 
-def unpack_identities(packed: bytes) -> "memoryview[int]":
+def unpack_identities(packed: bytes | bytearray) -> "memoryview[int]":
     return memoryview(packed).cast("Q")
 
 
@@ -73,6 +75,7 @@ class Contents:
     identities: "array[int]" = field(default_factory=lambda: array("Q"))
     responses: ResponseLog = field(default_factory=ResponseLog)
     facts: dict[tuple[Kind, bool], _Group] = field(default_factory=dict)
+    calls: CallTotals = field(default_factory=CallTotals)
     accesses: AccessLog = field(default_factory=AccessLog)
     links: list[Link] = field(default_factory=list)
     tally: Tally = field(default_factory=Tally)
@@ -82,6 +85,7 @@ class Contents:
         group = self.facts.get(key) or self.facts.setdefault(key, _Group(*key, 0, bytearray()))
         _encode_into(fact, group.facts, -1)
         group.count += 1
+        self.calls.add(fact)
 
     def pack(self) -> Packed:
         stored, encode = self.responses.stored, msgpack.encode
@@ -94,6 +98,7 @@ class Contents:
             "totals": encode(Totals(hours, ids, stored.block_ends, is_undamaged)),
             "responses": encode(stored),
             "facts": encode([self.facts[key] for key in sorted(self.facts)]),
+            "calls": encode(self.calls),
             "accesses": encode(self.accesses),
             "links": encode(self.links),
             "tally": encode(self.tally),
@@ -106,6 +111,7 @@ class Contents:
             identities=array("Q", packed["identities"]),
             responses=ResponseLog(unpack_responses(packed["responses"])),
             facts={(each.kind, each.is_error): each for each in _unpack_groups(packed["facts"])},
+            calls=unpack_calls(packed["calls"]),
             accesses=unpack_accesses(packed["accesses"]),
             links=unpack_links(packed["links"]),
             tally=unpack_tally(packed["tally"]),

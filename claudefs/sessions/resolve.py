@@ -71,8 +71,12 @@ def find_sessions(
     A session whose transcript is gone is left out of a list, with a notice.
     """
     files: list[Transcript] = []
-    for name in names:
-        found = in_stream(root, name) if isinstance(name, str) and is_stream(name) else None
+    given = list(names)
+    by_id = _all_by_id(root, len(given))
+    for name in given:
+        found: Transcript | list[str] | None = None
+        if isinstance(name, str):
+            found = by_id.get(name) or (in_stream(root, name) if is_stream(name) else None)
         if isinstance(found, list):
             files += find_listed(root, found)
         else:
@@ -82,14 +86,18 @@ def find_sessions(
 
 def find_listed(root: Root, names: list[str]) -> list[Transcript]:
     """The transcripts of the sessions that a pipe has listed."""
-    folders = project_folders(quietly(root), nested=False) if len(names) > _FEW else []
-    by_id, files = {file.session_id: file for file in main_files(folders)}, []
+    by_id, files = _all_by_id(root, len(names)), []
     for name in names:
         try:
             files.append(by_id.get(name) or _listed(root, name))
         except GoneError as gone:
             root.on_notice(str(gone))
     return files
+
+
+def _all_by_id(root: Root, sought: int) -> dict[str, Transcript]:
+    folders = project_folders(quietly(root), nested=False) if sought > _FEW else []
+    return {file.session_id: file for file in main_files(folders)}
 
 
 def _listed(root: Root, name: str) -> Transcript:

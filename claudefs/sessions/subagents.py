@@ -2,9 +2,9 @@
 
 from bisect import bisect_right
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 from claudefs.base.errors import OnDamage, ignore
 from claudefs.base.root import Root
@@ -62,8 +62,8 @@ def read_agent_threads(root: Root, session: Transcript, subagents: bool = True) 
     top = AgentThread(session, _read_thread(root, session), [])
     if not subagents or session.inline_agent or session.opening.is_sidechain:
         return top
-    calls = _SpawningCalls()
-    calls.add(top)
+    calls = SpawningCalls[AgentThread]()
+    calls.add(top, top.thread.spawns)
     # For each node, the earliest time from there on. These never fall, so they can be bisected.
     times = (node.timestamp or _AFTER_UNDATED for node in reversed(top.thread.nodes))
     earliest = list(accumulate(times, min))[::-1]
@@ -72,7 +72,7 @@ def read_agent_threads(root: Root, session: Transcript, subagents: bool = True) 
         began = file.opening.first_dated or UNDATED
         node = spawn.node if spawn else max(bisect_right(earliest, began) - 1, 0)
         parent.children.append(AgentThread(file, _read_thread(root, file), [], node, spawn))
-        calls.add(parent.children[-1])
+        calls.add(parent.children[-1], parent.children[-1].thread.spawns)
     for name, (start, brief) in top.thread.inline_agents.items():
         spawn = calls.take_for_inline(name, brief, top, start)
         node, file = spawn.node if spawn else start, session.of_inline_agent(name)
@@ -132,19 +132,20 @@ def abandoned_in(root: Root, session: Transcript, subagents: bool) -> set[Mark]:
     return abandoned - kept
 
 
-_Call = tuple[AgentThread, Spawn]
+_Caller = TypeVar("_Caller")
+_Call = tuple[_Caller, Spawn]
 
 
-class _SpawningCalls:
+class SpawningCalls(Generic[_Caller]):
     """The calls that started subagents, found by each sign that a subagent may bear."""
 
     def __init__(self) -> None:
-        self._by_sign: defaultdict[tuple[str, str | None], deque[_Call]] = defaultdict(deque)
-        self._first: dict[tuple[str, str | None], _Call] = {}
+        self._by_sign: dict[Mark, deque[_Call[_Caller]]] = defaultdict(deque)
+        self._first: dict[Mark, _Call[_Caller]] = {}
         self._taken: set[int] = set()
 
-    def add(self, caller: AgentThread) -> None:
-        for spawn in caller.thread.spawns:
+    def add(self, caller: _Caller, spawns: Iterable[Spawn]) -> None:
+        for spawn in spawns:
             name, prompt, agent_id = spawn.request
             signs = {"agent": agent_id, "call": spawn.call_id, "name": name}
             signs["brief"] = None if agent_id else prompt
@@ -153,22 +154,20 @@ class _SpawningCalls:
                     self._by_sign[sign].append((caller, spawn))
                     self._first.setdefault(sign, (caller, spawn))
 
-    def take_for_file(self, file: Transcript) -> _Call | None:
+    def take_for_file(self, file: Transcript) -> _Call[_Caller] | None:
         """The call with the surest sign: an id, then a teammate's name, then the brief's words."""
         sidecar = read_sidecar(file, ignore)
         signs = (("agent", file.agent_id), ("call", sidecar.tool_use_id), ("name", sidecar.name))
         call = next(filter(None, map(self._take, signs)), None)
         return call or self._take(("brief", _brief(file)))
 
-    def take_for_inline(
-        self, name: str, brief: str, session: AgentThread, start: int
-    ) -> Spawn | None:
+    def take_for_inline(self, name: str, brief: str, session: _Caller, start: int) -> Spawn | None:
         """The session's own call, before the node `start`, with this id or this brief."""
         signs = (("agent", name), ("call", name), ("brief", brief))
         caller, spawn = next(filter(None, map(self._take, signs)), (None, None))
         return spawn if caller is session and spawn and spawn.node < start else None
 
-    def _take(self, sign: tuple[str, str | None]) -> _Call | None:
+    def _take(self, sign: tuple[str, str | None]) -> _Call[_Caller] | None:
         """The first call with this sign that has no subagent yet, or else the first of all."""
         calls = self._by_sign.get(sign, deque())
         while calls:

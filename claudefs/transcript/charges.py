@@ -20,6 +20,7 @@ _REPORTED = {
     "cache_read": "cacheReadInputTokens",
     "web_searches": "webSearchRequests",
 }
+Origin = tuple[str | None, str | None, str | None]  # the time, the agent and the branch
 
 
 class Charge(NamedTuple):
@@ -27,6 +28,7 @@ class Charge(NamedTuple):
 
     timestamp: str | None
     agent_id: str | None
+    branch: str | None
     # What its price depends on.
     model: str | None
     fast: bool = False
@@ -42,6 +44,10 @@ class Charge(NamedTuple):
     web_searches: int = 0
 
     @property
+    def origin(self) -> Origin:
+        return self.timestamp, self.agent_id, self.branch
+
+    @property
     def tier(self) -> tuple[object, ...]:
         return self[_TIER:_COUNTS]
 
@@ -54,7 +60,7 @@ class Charge(NamedTuple):
 
 
 _AGENT, _TIER, _COUNTS = map(Charge._fields.index, ("agent_id", "model", "responses"))
-_AGENT_AND_TIER = itemgetter(*range(_AGENT, _COUNTS))
+_ALIKE = itemgetter(*range(_AGENT, _COUNTS))
 
 
 def total_of(charges: Sequence[Charge]) -> Charge:
@@ -63,13 +69,12 @@ def total_of(charges: Sequence[Charge]) -> Charge:
     return Charge._make((*charges[0][:_COUNTS], *map(sum, counts)))
 
 
-def charge_of(usage: Tokens, timestamp: str | None, agent: str | None, model: str | None) -> Charge:
+def charge_of(usage: Tokens, origin: Origin, model: str | None) -> Charge:
     """The charge for the top-level counts of a response."""
     written, by_duration = usage.cache_write, usage.cache_creation
     prompt = usage.prompt_size
     return Charge(
-        timestamp,
-        agent,
+        *origin,
         model or None,
         usage.speed == "fast",
         usage.inference_geo == "us",
@@ -84,6 +89,12 @@ def charge_of(usage: Tokens, timestamp: str | None, agent: str | None, model: st
     )
 
 
+def context_size(usage: Tokens) -> int:
+    """The tokens that a response was given. Of several iterations, the top level is the sum."""
+    rounds = [part for part in usage.iterations or () if part.type == "message"]
+    return (rounds[-1] if len(rounds) > 1 else usage).prompt_size
+
+
 def has_extras(usage: Tokens) -> bool:
     """Whether `extra_charges` could find any. Plain iterations restate the top-level counts."""
     return any(part.type != "message" for part in usage.iterations) if usage.iterations else False
@@ -92,7 +103,7 @@ def has_extras(usage: Tokens) -> bool:
 def extra_charges(iterations: list[Tokens], main: Charge) -> Iterator[Charge]:
     """The charges for those iterations of a response that its top-level counts leave out."""
     for number, part in enumerate(iterations):
-        charge = charge_of(part, main.timestamp, main.agent_id, part.model)._replace(responses=0)
+        charge = charge_of(part, main.origin, part.model)._replace(responses=0)
         if part.type == "advisor_message":
             yield charge
         elif part.type == "compaction":  # the response's own model writes the summary
@@ -119,7 +130,7 @@ def corrections(
         reported.setdefault(logged_as, []).append(totals)
     found = []
     for model, entries in reported.items():
-        known = total_of(by_model.get(model) or [Charge(timestamp, None, model)])
+        known = total_of(by_model.get(model) or [Charge(timestamp, None, None, model)])
         missing = {
             count: sum(as_count(entry.get(key)) for entry in entries) - getattr(known, count)
             for count, key in _REPORTED.items()
@@ -129,12 +140,12 @@ def corrections(
             del missing["cache_write"]  # the totals leave out writes that were only nested
         if any(missing.values()):
             tier = known.fast, known.us_only, known.prompt_over
-            found.append(Charge(timestamp, None, model, *tier, **missing))
+            found.append(Charge(timestamp, None, None, model, *tier, **missing))
     return found
 
 
 class HourTotal(NamedTuple):
-    """The sum of one hour's charges to one agent in one tier. It is dated by the first of them."""
+    """The sum of one hour's charges of one agent, branch and tier, dated by the first of them."""
 
     total: Charge
     last: str | None
@@ -153,7 +164,7 @@ def hour_totals(charges: Iterable[Charge]) -> list[HourTotal]:
     groups: defaultdict[object, list[Charge]] = defaultdict(list)
     for charge in charges:
         timestamp = charge.timestamp
-        groups[timestamp and timestamp[:13], _AGENT_AND_TIER(charge)].append(charge)
+        groups[timestamp and timestamp[:13], _ALIKE(charge)].append(charge)
     hours = []
     for group in groups.values():
         times = sorted(filter(None, map(attrgetter("timestamp"), group))) or [None]

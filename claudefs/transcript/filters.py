@@ -113,7 +113,7 @@ class EventFilter:
             return False
         if self.period and event.timestamp not in self.period:
             return False
-        return not self.tools or (event.tool is not None and _fits(event.tool, *self.tools))
+        return not self.tools or (event.tool is not None and names_tool(event.tool, *self.tools))
 
 
 def _words(names: Iterable[str]) -> list[str]:
@@ -122,7 +122,7 @@ def _words(names: Iterable[str]) -> list[str]:
 
 
 @lru_cache(maxsize=1024)
-def _fits(tool: str, *globs: str) -> bool:
+def names_tool(tool: str, *globs: str) -> bool:
     return any(fnmatchcase(tool.lower(), glob) for glob in globs)
 
 

@@ -11,7 +11,14 @@ from msgspec import Struct
 
 from claudefs.base.codec import as_object
 from claudefs.transcript.blocks import recorded_end
-from claudefs.transcript.charges import Charge, charge_of, corrections, extra_charges, has_extras
+from claudefs.transcript.charges import (
+    Charge,
+    charge_of,
+    context_size,
+    corrections,
+    extra_charges,
+    has_extras,
+)
 from claudefs.transcript.classify import RESULT
 from claudefs.transcript.records import SYNTHETIC_MODEL, Record, Tokens, branch_name, id_hash
 
@@ -24,9 +31,14 @@ class Response(Struct, array_like=True, gc=False):
     records: list[int]  # a hash for each of its lines, which their copies share
     stage: str  # `tool_use` once it has called a tool, and until then the type of its last block
     turn: int
-    branch: str | None
     main: Charge
     extras: tuple[Charge, ...] = ()  # what was billed outside the top-level counts
+    last_prompt_size: int = 0  # set where the top-level counts are the sum of several rounds
+
+    @property
+    def context_tokens(self) -> int:
+        """How many tokens the model was given."""
+        return self.last_prompt_size or self.main.prompt_size * self.main.responses
 
     def keep_largest(self, main: Charge, extras: Iterable[Charge]) -> None:
         """Take the counts of another line, or of a copy, where they are more complete."""
@@ -96,20 +108,22 @@ class ResponseLog:
                     response.stage = block
                 self._by_record[key] = response
             else:
-                main = charge_of(usage, line.timestamp, agent, body.model)
-                branch = branch_name(line.git_branch)
-                response = Response(name, line.request_id, [key], block, turn, branch, main)
+                origin = line.timestamp, agent, branch_name(line.git_branch)
+                main = charge_of(usage, origin, body.model)
+                response = Response(name, line.request_id, [key], block, turn, main)
                 self._add(response)
             self._writing[agent] = name
+        if response.main.timestamp is None:
+            response.main = response.main._replace(timestamp=line.timestamp)
+        if usage.iterations and usage.iterations[1:]:
+            response.last_prompt_size = context_size(usage)
         known = response.main
-        if known.timestamp is None:
-            response.main = known._replace(timestamp=line.timestamp)
         # Most lines only repeat what is known, or raise the count of the output.
         if not known.input or (usage.iterations and has_extras(usage)):
-            main = charge_of(usage, line.timestamp, agent, body.model)
+            main = charge_of(usage, known.origin, body.model)
             response.keep_largest(main, extra_charges(usage.iterations or [], main))
         elif usage.output_tokens > known.output:
-            response.main = charge_of(usage, response.main.timestamp, known.agent_id, body.model)
+            response.main = charge_of(usage, known.origin, body.model)
 
     def note_repeat(self, line: Record) -> None:
         """Take in a line that was written before, and that may now have its final counts."""
@@ -130,7 +144,7 @@ class ResponseLog:
         times = filter(None, (charge.timestamp for charge in logged))
         if found := corrections(logged, reported, record.timestamp or max(times, default=None)):
             main, *extras = found
-            self._add(Response(name, None, [id_hash(name)], "", turn, None, main, tuple(extras)))
+            self._add(Response(name, None, [id_hash(name)], "", turn, main, tuple(extras)))
         stored.run_end = len(self._responses)
 
     def _add(self, response: Response) -> None:

@@ -23,6 +23,7 @@ from claudefs.base.paths import base_name, joined_path, with_relative_paths
 from claudefs.base.text import one_line
 from claudefs.model.events import INTERRUPTED, REFUSED, Event
 from claudefs.transcript.gist import gist
+from claudefs.transcript.programs import program_of
 from claudefs.transcript.records import Outcome, Record
 
 Status = Literal["ok", "failed", "refused", "interrupted"]
@@ -80,15 +81,8 @@ _SUMMARY_LISTS = {
 }
 # A workflow's script opens with an object that names and describes it.
 _WORKFLOW_HEADING = r"""\b(?:name|description): *(["'`])(.+?)\1"""
-_NAMING_INPUTS = {
-    **dict.fromkeys(SHELL_TOOLS, "command"),
-    **dict.fromkeys(SPAWNING_TOOLS, "subagent_type"),
-    "Skill": "skill",
-}
-# The first word without its directory, after any `cd DIR &&` and `NAME=value`.
-_NAME = re.compile(
-    r"(?:\s*cd [^&;\n]*(?:&&|;|\n)|\s*\w+=[^\s'\"\\$`(]* )*+\s*(?:\S*/)?([\w.:+-]{1,64})(?!\S)"
-)
+_NAMING_INPUTS = {**dict.fromkeys(SPAWNING_TOOLS, "subagent_type"), "Skill": "skill"}
+_LONGEST_NAME = 100
 _LANGUAGES = {("Bash", "command"): "bash", (PLAN_TOOL, "plan"): "markdown"}
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code ([0-9]{1,5})\b")
 _PREVIEW_OPENS, _PREVIEW_CLOSES = "<persisted-output>", "</persisted-output>"
@@ -157,9 +151,11 @@ def answers_in_json(tool: str) -> bool:
 
 def called_name(call: Event) -> str | None:
     """The program that a call runs, the skill that it uses, or the type of its subagent."""
+    if call.tool in SHELL_TOOLS:
+        return program_of(as_text(as_object(call.input).get("command")) or "")
     key = _NAMING_INPUTS.get(call.tool or "")
-    named = _NAME.match(as_text(as_object(call.input).get(key)) or "") if key else None
-    return named[1] if named else None
+    name = key and as_text(as_object(call.input).get(key))
+    return one_line(name.removeprefix("/"), _LONGEST_NAME) if name else None
 
 
 def call_status(result: Event) -> Status:

@@ -46,7 +46,14 @@ LISTS = {
 @pytest.mark.parametrize("listing", LISTS.values(), ids=LISTS)
 def test_a_dash_reads_the_sessions_that_another_command_listed(three, listing):
     listed = output(*listing, "--since", "2026-12-02", home=three)
-    for command in (["cat", "-"], ["grep", "ok", "-"], ["files", "-"], ["sessions", "tree", "-"]):
+    for command in (
+        ["cat", "-"],
+        ["grep", "ok", "-"],
+        ["files", "-"],
+        ["sessions", "tree", "-"],
+        ["usage", "--by", "session", "-"],
+        ["usage", "--by", "turn", "-"],
+    ):
         assert set(pluck("session_id", get(*command, root=three, input=listed))) == {sid(1), sid(3)}
 
 
@@ -63,7 +70,9 @@ def test_a_list_may_be_written_as_jq_or_windows_writes_it(three):
 
 
 @pytest.mark.parametrize("empty", ["", "\n", "[]\n"])
-@pytest.mark.parametrize("command", [["cat"], ["tail"], ["files"], ["sessions", "tree"]])
+@pytest.mark.parametrize(
+    "command", [["cat"], ["tail"], ["files"], ["usage"], ["usage", "tools"], ["sessions", "tree"]]
+)
 def test_an_empty_list_gives_an_empty_result(three, command, empty):
     assert get(*command, "-", root=three, input=empty) == []
     assert get("grep", "ok", "-", root=three, input=empty, status=1) == []

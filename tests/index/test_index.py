@@ -184,7 +184,7 @@ def test_it_knows_turns_branches_durations_exit_codes_commits_and_pull_requests(
         (2, "gh", 3000, 0),
         (2, "ship", 1000, 0),
     ]
-    assert [(each.turn, each.branch) for each in responses] == [
+    assert [(each.turn, each.main.branch) for each in responses] == [
         (1, "b1"), (2, "b11"), (2, "b13"), (2, "b17")
     ]  # fmt: skip
     assert [(link.kind, link.value) for link in links] == [

@@ -336,7 +336,7 @@ def test_the_table_agrees_with_genai_prices(provider):
             )
             over = (fresh + 50_000 - 1) // PROMPT_STEP * PROMPT_STEP
             used = Charge(
-                day, None, model, fast, False, over, 1, fresh, 400, 20_000, hourly, 30_000
+                day, None, None, model, fast, False, over, 1, fresh, 400, 20_000, hourly, 30_000
             )
             assert price.cost(used) == pytest.approx(float(expected.total_price)), used
     unlisted = {"mythos-5", "mythos-5.1", *(("haiku-3", "opus-3") if provider == "aws" else ())}

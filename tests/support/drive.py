@@ -235,6 +235,7 @@ PRINTS = {
     "files show cart.py": "file-content", "files diff 52bb": "file-diff",
     "search cart": "search-result",
     "grep -l cart": "match-count", "usage --by week,agent": "usage", "archive kept": "archived",
+    "usage list --by turn,branch": "usage", "usage tools --by name": "tool-usage",
     "teams list": "team", "teams show ide": "team-details", "tasks list --history": "task",
     "tasks show ide 2": "task", "tasks add ide x": "task", "tasks update ide 1 -d x": "task",
     "tasks graph": "task", "inbox list --history": "message", "inbox send @ide hi": "receipt",

@@ -14,24 +14,40 @@ from claudefs.base.root import quietly
 from claudefs.base.times import in_zone, parse_zone
 from claudefs.cli import options
 from claudefs.cli.app import App
-from claudefs.cli.command import command
+from claudefs.cli.command import Group, command
 from claudefs.cli.output.printer import View
 from claudefs.cli.output.table import Column, key
 from claudefs.model import to_json
-from claudefs.model.usage import COUNTS, USAGE_KEYS, Usage
+from claudefs.model.usage import COUNTS, TOOL_KEYS, USAGE_KEYS, ToolUsage, Usage
+
+usage = Group(
+    "usage",
+    """Add up tokens, their cost, and the calls of tools.
+
+    $ claudefs usage --since 2w  # each day of the last two weeks
+    $ claudefs usage --by month,model
+    $ claudefs usage --by branch -p .  # what did each branch cost?
+    $ claudefs usage --by turn latest  # where did a session's money go?
+    $ claudefs grep -l oauth | claudefs usage --by session -
+    $ claudefs usage tools --sort failed  # which tools fail most?
+
+    `usage` is short for `usage list`, whose help says what is counted.
+    """,
+)
 
 USAGE = View(Usage, ("day", *COUNTS, "cost_usd"))
 _TITLES = ("CALLS", "INPUT", "OUTPUT", "CACHE WR", "CACHE RD")
 _SPARE = (4, 5, 0, 3, 2)
 _BAR = 14
 _PATHS = ("project", "root")
+_WITHOUT = {"agent": "(main)", "branch": "(none)"}
 
 
 def _total_row(rows: list[Json], by: Sequence[str]) -> Json:
     """Add up the rows, for the last line of a terminal's table."""
     total = {name: sum(row[name] for row in rows) for name in (*COUNTS, "known_cost_usd")}
     unpriced = any(row["unpriced_models"] for row in rows)
-    labels = dict.fromkeys(by, "") | {by[0]: "total"}
+    labels = dict.fromkeys(rows[0], "") | {by[0]: "total"}
     return {**labels, **total, "unpriced_models": unpriced, "total": True}
 
 
@@ -53,6 +69,8 @@ def _view_by(
     def key_column(name: str) -> Column:
         if name == "block":
             return Column("BLOCK", partial(_block, zone), _block_style)
+        if name == "turn":
+            return Column("TURN", key("turn"), style, right=True)
         show = partial(_label, name)
         if name in _PATHS:
             return Column(name.upper(), show, style, least=24, keep_end=True)
@@ -63,7 +81,13 @@ def _view_by(
         return titles.get(row.get("session", ""), "")
 
     keys = [key_column(name) for name in by]
-    keys.append(Column("TITLE", title, least=20, main=True))
+    if "turn" in by:
+        if "session" not in by and len({row["session_id"] for row in rows}) > 1:
+            keys.insert(0, key_column("session_id")._replace(title="SESSION"))
+        keys.append(Column("PROMPT", key("prompt"), least=30, main=True))
+        keys.append(Column("CONTEXT", key("context_tokens", _tokens), right=True))
+    else:
+        keys.append(Column("TITLE", title, least=20, main=True))
     counts = [
         Column(title, key(name, human.number), style, spare=spare, right=True)
         for title, name, spare in zip(_TITLES, COUNTS, _SPARE, strict=True)
@@ -71,6 +95,10 @@ def _view_by(
     cost = Column("COST", _cost, style, right=True)
     columns = (*keys, *counts, cost, Column("", bar, "blue", spare=6))
     return View(Usage, (*by, *COUNTS, "cost_usd"), columns)
+
+
+def _tokens(count: int | None) -> str:
+    return human.number(count) if count else ""
 
 
 def _cost(row: Json) -> str:
@@ -97,38 +125,44 @@ def _block_style(row: Json) -> str:
 
 def _label(name: str, row: Json) -> str:
     if row[name] is None:
-        return "(main)" if name == "agent" else "(unknown)"
+        return _WITHOUT.get(name, "(unknown)")
     return human.path(row[name]) if name in _PATHS else human.short_id(row[name])
 
 
-@command(USAGE, checks_fields=False)
+_sessions = options.together(
+    options.sessions,
+    options.project,
+    options.repeatable("--session", of="session", help="Only this session, with its subagents."),
+)
+_zone = click.option(
+    "--tz", metavar="ZONE", help="Count days in this time zone, such as UTC, Asia/Tokyo or +05:30."
+)
+
+
+@command(USAGE, "list", usage, checks_fields=False)
 @options.several(
     "--by",
     among=USAGE_KEYS,
     metavar="KEY,...",
     help=f"Add up by any of {', '.join(USAGE_KEYS)}. The default is day.",
 )
-@options.project
-@options.repeatable("--session", of="session", help="Only this session, with its subagents.")
-@options.option("--since", completes="time", metavar="TIME", help="From this time on.")
-@options.option("--until", completes="time", metavar="TIME", help="Before this time.")
-@options.limit("Only the latest or the dearest N rows.")
-@click.option(
-    "--tz", metavar="ZONE", help="Count days in this time zone, such as UTC, Asia/Tokyo or +05:30."
-)
+@_sessions
+@_zone
 @options.option(
     "--prices",
     completes="file",
     metavar="FILE",
     help="A JSON file of prices that override the built-in ones.",
 )
-@options.also
-def usage(app: App, by: list[str], **filters: Any) -> None:
+@options.listing(
+    Usage, limit_help="Only the latest or the dearest N rows; with --sort, the first N."
+)
+def list_(app: App, by: list[str], sessions: tuple[str, ...], **filters: Any) -> None:
     """Add up tokens, and estimate their cost.
 
-    $ claudefs usage --since 2w
-    $ claudefs usage --by month,model
     $ claudefs usage --by block --since today
+    $ claudefs usage --by project --on 'last month' -n 5  # the five dearest
+    $ claudefs usage --by turn latest --sort cost_usd -n 3  # its three dearest turns
     $ claudefs usage --by session -p . --json | jq 'max_by(.output_tokens)'
 
     Each response of the model counts once, for the session that made it. The totals are lower
@@ -139,20 +173,23 @@ def usage(app: App, by: list[str], **filters: Any) -> None:
     model whose price is unknown, its cost_usd is null. In a pipe, the keys that you give to --by
     take the place of the column `day`.
 
+    A turn is a prompt and all that answers it. Its row has the start of the prompt, and the size of
+    the context at its last response. A subagent counts for the turn that started it.
+
     A block is one of the five-hour windows in which a subscription counts your use. A new block
     opens with the first response, in any project, after the last block closed, and starts on that
     hour. If Claude Code recorded when a limit resets, the block ends then.
     """
     from claudefs.stats.prices import AS_OF, default_file
 
-    by = by or ["day"]
+    by, filters["session"] = by or ["day"], sessions + filters["session"] or None
     app.out.check_fields(Usage.of_group(dict.fromkeys(by)).json_keys())
     rows = list(map(to_json, claudefs.token_usage(app.root, by, **filters)))
     shown = [*rows, _total_row(rows, by)] if rows and app.out.for_people else rows
     titles = {}
-    if "session" in by and app.out.for_people:
-        sessions = claudefs.list_sessions(quietly(app.root), measure=False)
-        titles = {session.id: session.title for session in sessions}
+    if "session" in by and "turn" not in by and app.out.for_people:
+        listed = claudefs.list_sessions(quietly(app.root), measure=False, redact=filters["redact"])
+        titles = {session.id: session.title for session in listed}
     view = _view_by(by, rows, titles, parse_zone(filters["tz"] or "local"))
     app.out.rows(shown, view, "no responses were logged that pass the filters")
     if rows:
@@ -160,3 +197,60 @@ def usage(app: App, by: list[str], **filters: Any) -> None:
     if unpriced := sorted({model for row in rows for model in row["unpriced_models"]}):
         file = human.path(filters["prices"] or default_file())
         app.console.warn(f"no price for {', '.join(unpriced)}; see {file}")
+
+
+def _elapsed(milliseconds: int | None) -> str:
+    if milliseconds is None:
+        return ""
+    if milliseconds < 1000:
+        return f"{milliseconds}ms"
+    seconds = milliseconds / 1000
+    return f"{seconds:.1f}s" if seconds < 10 else human.duration(seconds)
+
+
+def _tools_view(by: Sequence[str]) -> View:
+    counts, times = ("calls", "failed", "refused"), ("total", "median", "max")
+    columns = (
+        Column("TOOL", key("tool"), "cyan", least=18),
+        Column("NAME", key("name"), "yellow", least=18),
+        *(Column(name.upper(), key(name, "{:,}".format), right=True) for name in counts),
+        *(Column(name.upper(), key(f"{name}_ms", _elapsed), right=True) for name in times),
+    )
+    return View(ToolUsage, ("tool", *by, *counts, *(f"{name}_ms" for name in times)), columns)
+
+
+@command(_tools_view([]), "tools", usage)
+@options.several(
+    "--by",
+    among=TOOL_KEYS,
+    metavar="name",
+    help="Split each tool by its program, skill or type of subagent.",
+)
+@options.several(
+    "--tool",
+    "tools",
+    completes="tool",
+    metavar="GLOB",
+    help="Only these tools, such as Bash or 'mcp__*'.",
+)
+@_sessions
+@_zone
+@options.listing(ToolUsage)
+def tools(app: App, by: list[str], sessions: tuple[str, ...], **filters: Any) -> None:
+    """Count the calls of each tool, with their failures and durations.
+
+    $ claudefs usage tools --sort median_ms  # which are slow?
+    $ claudefs usage tools --by name --tool Bash -n 10  # the ten most used programs
+    $ claudefs usage tools --by name --tool Skill,Agent,Task --since 1mo
+
+    A duration runs from a call to its result, so it includes any wait for permission. A call that
+    a person refused or interrupted has not failed. Subagents' calls count, and a fork's copies do
+    not.
+
+    A command counts for its first program, leaving aside those that only prepare for another, such
+    as cd, echo and sudo. In a pipe, --by name adds the column `name` after `tool`.
+    """
+    filters["session"] = sessions + filters["session"] or None
+    rows = claudefs.tool_usage(app.root, by, **filters)
+    if app.out.rows(rows, _tools_view(by), "no calls were logged that pass the filters"):
+        app.console.hint("durations include any wait for permission")
