@@ -27,6 +27,9 @@ class Task:
     ready: bool = False
     metadata: dict[str, Any] | None = None
     source: Source = "file"
+    session_id: str | None = None
+    project: str | None = None
+    modified: Timestamp | None = None
 
 
 @dataclass(kw_only=True)
@@ -39,6 +42,8 @@ class Todo:
     status: str
     active_form: str | None
     source: Source
+    project: str | None = None
+    modified: Timestamp | None = None
 
 
 @dataclass(kw_only=True)
@@ -51,6 +56,8 @@ class Plan:
     path: str
     session_ids: list[str]
     source: Source = "file"
+    session_id: str | None = None
+    project: str | None = None
 
 
 @dataclass(kw_only=True)

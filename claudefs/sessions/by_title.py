@@ -24,7 +24,7 @@ _MOST_SUGGESTED = 5
 
 def titled(sessions: list[Session], name: str, *, in_part: bool) -> list[Session]:
     """The sessions whose titles fit the name best. One that is listed wins over a hidden one."""
-    for fits in _tests(name, in_part):
+    for fits in title_tests(name, in_part):
         if found := [session for session in sessions if fits(session.title)]:
             return [session for session in found if not _is_hidden(session)] or found
     return []
@@ -91,7 +91,7 @@ def no_such_session(name: str, sessions: list[Session]) -> UsageError:
     return UsageError(message)
 
 
-def _tests(name: str, in_part: bool) -> Iterator[Callable[[str], bool]]:
+def title_tests(name: str, in_part: bool) -> Iterator[Callable[[str], bool]]:
     """The ways in which a title can fit, from the surest on."""
     yield lambda title: title == name
     spellings = {_plain(name), _plain(_unescaped(name))} - {""}

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import asdict
+from typing import Any
 
 from claudefs.base.disk.files import decode_text, files_in, read_bytes
 from claudefs.base.errors import (
@@ -19,7 +20,9 @@ from claudefs.base.times import from_epoch
 from claudefs.index.index import Index
 from claudefs.model.arguments import SessionName, name_of
 from claudefs.model.work import Plan, PlanText
+from claudefs.sessions.by_title import title_tests
 from claudefs.sessions.files import main_files, project_folders, transcripts_of
+from claudefs.sessions.narrowing import Narrowing
 from claudefs.sessions.plan_history import Version, search_drafts, versions_by_name
 from claudefs.sessions.resolve import LATEST, find_session_id
 from claudefs.sessions.scope import ProjectName, Scope
@@ -32,29 +35,35 @@ Owners = dict[str, dict[str, tuple[str | None, str]]]
 
 
 def list_plans(
-    root: RootOrPath, *, project: ProjectName = None, limit: int | None = None
+    root: RootOrPath, *, project: ProjectName = None, limit: int | None = None, **narrowing: Any
 ) -> list[Plan]:
     """List plans, the newest first. `project` takes those that one of its sessions points to.
 
     A plan without a file in plans/ is given as the transcripts last recorded it.
     """
-    plans, _ = _gather(as_roots(root), project)
-    return plans[:limit]
+    wanted = Narrowing(Plan, "modified", limit=limit, **narrowing)
+    return wanted.of(_gather(as_roots(root), project)[0])
 
 
 def show_plan(
     root: RootOrPath, plan: SessionName | None = None, *, project: ProjectName = None
 ) -> PlanText:
-    """Read the plan with this name or prefix, or this session's plan, or else the newest."""
+    """Read a plan by its name or title or a unique part of either, a session's, or the newest."""
     root = as_roots(root)
     name = LATEST if plan is None else name_of(plan)
     plans, versions = _gather(root, project)
     if found := _named(plans, name):
         return _with_text(found, versions)
-    try:
-        session_id = find_session_id(root, name, project)
-    except UsageError:
-        raise unknown_name("plan", name, (each.name for each in plans)) from None
+    session_id, fitting = _session_meant(root, name, project, given_only=True), []
+    if not session_id:
+        fitting = _titled(plans, name, in_part=False) or _titled(plans, name, in_part=True)
+        if len(fitting) == 1:
+            return _with_text(fitting[0], versions)
+        session_id = _session_meant(root, name, project, given_only=False)
+    if fitting and not any(session_id in each.session_ids for each in plans):
+        raise _ambiguous(name, fitting)
+    if not session_id:
+        raise unknown_name("plan", name, (each.name for each in plans))
     owned = [each for each in plans if session_id in each.session_ids]
     # A session points to a file by its name, also after a later session has overwritten it.
     written = [
@@ -114,6 +123,13 @@ def owners_of(name: str, owners: Owners) -> dict[str, tuple[str | None, str]]:
     return owners.get(name) or owners.get(name.rpartition("-agent-")[0], {})
 
 
+def with_place(plan: Plan, sessions: dict[str, tuple[str | None, str]]) -> Plan:
+    """The plan with one of its sessions and that one's project, unless its writer is known."""
+    plan.session_id = plan.session_id or min(sessions, default=None)
+    plan.project = sessions.get(plan.session_id or "", (None,))[0]
+    return plan
+
+
 def _gather(root: Root, project: ProjectName) -> tuple[list[Plan], dict[str, list[Version]]]:
     """Return the plans in scope, the newest first, and what transcripts hold of each."""
     scope = Scope(project)
@@ -127,7 +143,12 @@ def _gather(root: Root, project: ProjectName) -> tuple[list[Plan], dict[str, lis
         recorded = plans[plan.name].session_ids if plan.name in plans else []
         plan.session_ids = sorted({*sessions, *recorded})
         if not scope or recorded or any(scope.holds(*place) for place in sessions.values()):
-            plans[plan.name] = plan
+            plan.session_id = plans[plan.name].session_id if recorded else None
+            plans[plan.name] = with_place(plan, sessions)
+    mains = {file.session_id: file.main for file in files}
+    for plan in plans.values():
+        if main := mains.get(plan.session_id or ""):
+            plan.project = main.project
     by_name = [plans[name] for name in sorted(plans)]
     return sorted(by_name, key=lambda plan: plan.modified, reverse=True), versions
 
@@ -141,6 +162,7 @@ def _recorded(name: str, history: list[Version]) -> Plan:
         path=next(paths, history[-1].transcript),
         session_ids=sorted({version.session_id for version in history}),
         source="transcript",
+        session_id=history[-1].session_id,
     )
 
 
@@ -161,9 +183,29 @@ def _named(plans: list[Plan], name: str) -> Plan | None:
     matches = matches or [plan for plan in plans if stem and plan.name.startswith(stem)]
     matches = [plan for plan in matches if EARLIER not in plan.name] or matches
     if len(matches) > 1:
-        offered = [
-            f"{plan.name}  {one_line(plan.title, max(CANDIDATE_WIDTH - len(plan.name) - 2, 10))}"
-            for plan in matches
-        ]
-        raise ambiguous_name("plans", name, offered)
+        raise _ambiguous(name, matches)
     return matches[0] if matches else None
+
+
+def _titled(plans: list[Plan], name: str, *, in_part: bool) -> list[Plan]:
+    """The plans that a title, or a part of a title or a name, fits best. Of versions, the last."""
+    for fits in title_tests(name, in_part):
+        if found := [plan for plan in plans if fits(plan.title) or fits(plan.name)]:
+            is_one_plan = len({plan.name.partition(EARLIER)[0] for plan in found}) == 1
+            return found[:1] if is_one_plan else found
+    return []
+
+
+def _session_meant(root: Root, name: str, project: ProjectName, *, given_only: bool) -> str | None:
+    try:
+        return find_session_id(root, name, project, given_only=given_only)
+    except UsageError:
+        return None
+
+
+def _ambiguous(name: str, plans: list[Plan]) -> UsageError:
+    offered = [
+        f"{plan.name}  {one_line(plan.title, max(CANDIDATE_WIDTH - len(plan.name) - 2, 10))}"
+        for plan in plans
+    ]
+    return ambiguous_name("plans", name, offered)

@@ -1,14 +1,14 @@
 """A session's summary and title, from all its files and from what other files say of it."""
 
 import dataclasses
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from claudefs.base.errors import ignore
 from claudefs.base.root import Root, quietly
 from claudefs.base.times import UNDATED
 from claudefs.index.index import Index
 from claudefs.redaction import Redactor
-from claudefs.sessions.files import Folder, read_folder
+from claudefs.sessions.files import Folder, main_files, project_folders, read_folder
 from claudefs.sessions.sidecar import read_sidecar
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
@@ -114,11 +114,27 @@ def descriptions_in(files: list[Transcript]) -> dict[int, str]:
 
 def title_of(root: Root, file: Transcript, redactor: Redactor | None = None) -> Title | None:
     """The title that `sessions` gives this file; None if it cannot be read."""
+    return _titles_of(root, [file], redactor).get(file)
+
+
+def titles_by_id(
+    root: Root, ids: Collection[str | None], redactor: Redactor | None
+) -> dict[str, str]:
+    """The titles of those of these sessions that have one."""
+    files = main_files(project_folders(quietly(root), nested=False))
+    found = _titles_of(root, [file for file in files if file.session_id in ids], redactor)
+    return {file.session_id: title.text for file, title in found.items() if title.source != "id"}
+
+
+def _titles_of(
+    root: Root, files: list[Transcript], redactor: Redactor | None
+) -> dict[Transcript, Title]:
     with Index(quietly(root)) as index:
-        title = Titles(index).of(whole_summaries(index, [file])).get(file)
-    if title and redactor:
-        return title._replace(text=redacted_title(file, title, redactor.text)[0])
-    return title
+        titles = Titles(index).of(whole_summaries(index, files))
+    if redactor:
+        for file, title in titles.items():
+            titles[file] = title._replace(text=redacted_title(file, title, redactor.text)[0])
+    return titles
 
 
 def first_inputs(records: Iterable[ParsedRecord], redact: Callable[[str], str]) -> Summary:

@@ -1,104 +1,213 @@
-"""Todo lists: from todos/, which only old clients write, and from TodoWrite calls."""
+"""Each session's checklist: a task list, a TodoWrite call, or an old client's file in todos/."""
 
 import os
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import partial
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from claudefs.base.codec import Json, as_id, as_text
 from claudefs.base.disk.files import files_in, read_array
 from claudefs.base.errors import AmbiguousError, Damage, OnDamage, UsageError
-from claudefs.base.root import Root, RootOrPath, as_root
+from claudefs.base.root import Root, RootOrPath, as_roots
+from claudefs.index import recall
 from claudefs.model import Source
-from claudefs.model.arguments import Names, SessionName, as_choices, name_of
-from claudefs.model.work import TODO_STATUSES, Todo
+from claudefs.model.arguments import (
+    Names,
+    SessionName,
+    SessionNames,
+    as_choices,
+    as_session_names,
+    name_of,
+)
+from claudefs.model.work import TODO_STATUSES, Task, Todo
 from claudefs.sessions.by_path import rereadable
-from claudefs.sessions.files import transcripts_of
-from claudefs.sessions.resolve import find_session, raising_for
+from claudefs.sessions.files import SessionFiles, transcripts_of
+from claudefs.sessions.narrowing import Narrowing
+from claudefs.sessions.resolve import find_sessions, raising_for
 from claudefs.sessions.running import running_session_ids
 from claudefs.sessions.scope import ProjectName, Scope
-from claudefs.sessions.selection import files_of, history_instead, select_all
+from claudefs.sessions.selection import files_of, select_all
+from claudefs.sessions.teams import Teams
+from claudefs.teams.tasks.files import is_hidden, list_names
+from claudefs.teams.tasks.history import logged_in, replay_tasks
+from claudefs.teams.tasks.listing import merged_lists
+from claudefs.teams.tasks.places import Places
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.ownership import originals
-from claudefs.transcript.team_history import checklists
+from claudefs.transcript.team_history import Checklist, checklists
 
 
 class Owner(NamedTuple):
-    """Whose todo list it is: a session's own, or one of its subagents'."""
+    """Whose checklist it is: a session's own, or one of its subagents'."""
 
     session_id: str
     agent_id: str | None
 
 
+_Checklists = dict[Owner, list[list[Todo]]]  # all that each owner has had, the last one last
+
+
 def list_todos(
     root: RootOrPath,
-    session: SessionName | None = None,
+    session: SessionNames | None = None,
     *,
     project: ProjectName = None,
     history: bool = False,
     statuses: Names = (),
     fall_back: bool = False,
     limit: int | None = None,
+    running: bool = False,
+    **narrowing: Any,
 ) -> list[Todo]:
-    """List the todos of all sessions, or of one.
+    """List the last checklist of each session, or of some; the newest session first.
 
-    A session that is named or running, and has none in the files, gives its last TodoWrite call.
-    With `history`, every item that any call ever listed is there, as it was last seen. With
-    `fall_back`, a session whose list is empty gives that history, and a notice says so.
+    With `history`, every item that was ever on a checklist is there, as it was last seen. With
+    `fall_back`, that is so for named sessions whose last lists are empty, and a notice says so.
     """
-    root = as_root(root)
+    root, wanted = as_roots(root), Narrowing(Todo, "modified", limit=limit, **narrowing)
     statuses = as_choices("status", statuses, TODO_STATUSES)
-    read = partial(_read_all, root, session, project)
-    if fall_back and session is not None and not history:
-        why = f"the files hold no todos for {name_of(session)}"
-        todos = read(False)
-        if not todos:
-            todos = history_instead(read, root, why)
-        elif todos[0].source == "transcript":
-            root.on_notice(f"{why}; this is the last list in its history")
-    else:
-        todos = read(history)
-    return [todo for todo in todos if not statuses or todo.status in statuses][:limit]
-
-
-def _read_all(
-    root: Root, session: SessionName | None, project: ProjectName, history: bool
-) -> list[Todo]:
-    owners = {path: owner_of(path) for path in files_in(root.layout.todos, ".json", root.on_damage)}
-    paths = list(owners)
-    files: list[Transcript] = []
+    paths = {owner_of(path): path for path in todo_files(root)}
+    owners, sessions = _covered(root, session, project, paths)
     if session is not None:
-        wanted, files = _find_owner(root, session, project, owners.values())
-        root = raising_for(root, files[:1])
-        paths = [path for path in paths if owners[path].session_id == wanted.session_id]
-        if wanted.agent_id is not None:
-            paths = [path for path in paths if owners[path].agent_id == wanted.agent_id]
-    elif Scope(project) or history:
-        sessions = select_all(root, project, subagents=history).sessions
-        files = transcripts_of(sessions)
-        if Scope(project):
-            in_project = {each.main.session_id for each in sessions}
-            paths = [path for path in paths if owners[path].session_id in in_project]
-    todos = [todo for path in paths for todo in read_todos(path, root.on_damage) or ()]
-    if session is None and not history:
-        files = _running_without_files(root, project, owners.values())
-    if history or session is None or not todos:
-        on_disk = {_todo_key(todo) for todo in todos}
-        logged = _from_transcripts(root, files, keep_dropped=history)
-        todos = [todo for todo in logged if _todo_key(todo) not in on_disk] + todos
-        if logged or history:
-            todos.sort(key=lambda todo: (todo.session_id, todo.agent_id or ""))
-    return todos
+        root = raising_for(root, (each.main for each in sessions))
+    if running:
+        alive = running_session_ids(root)
+        owners = {each for each in owners if each.session_id in alive}
+    ids = {owner.session_id for owner in owners}
+    sessions = [each for each in sessions if each.main.session_id in ids]
+    teams = Teams(root)
+    places, lists = Places(root, teams), logged_checklists(root, transcripts_of(sessions))
+    for owner, todos in _task_lists(root, teams, sessions, is_named=session is not None):
+        earlier = lists.setdefault(owner, [])
+        later = [each for each in earlier if _last_change(each) > _last_change(todos)]
+        earlier.insert(earlier.index(later[0]) if later else len(earlier), todos)
+    for owner, path in paths.items():
+        # A file is emptied when all is done, and then only the transcript has the last list.
+        if owner.session_id in ids and (todos := read_todos(path, root.on_damage) or []):
+            lists.setdefault(owner, []).append([places.fill(todo, path) for todo in todos])
+    lists = {o: each for o, each in lists.items() if {o, o._replace(agent_id=None)} & owners}
+    if fall_back and session is not None and not history and lists:
+        history = not any(each[-1] for each in lists.values())
+        if history:
+            root.on_notice("the last checklist is empty; this is the history (--history)")
+    found = [
+        todo
+        for owner in _newest_first(root, lists, sessions)
+        for todo in (_ever_listed(lists[owner]) if history else lists[owner][-1])
+    ]
+    return wanted.of(todo for todo in found if not statuses or todo.status in statuses)
 
 
-def _running_without_files(
-    root: Root, project: ProjectName, owners: Iterable[Owner]
-) -> list[Transcript]:
-    """The transcripts of the running sessions whose clients write no todo files."""
-    ids = running_session_ids(root) - {owner.session_id for owner in owners}
-    sessions = select_all(root, project).sessions if ids else []
-    return transcripts_of([each for each in sessions if each.main.session_id in ids])
+def _covered(
+    root: Root, named: SessionNames | None, project: ProjectName, with_files: Iterable[Owner]
+) -> tuple[set[Owner], list[SessionFiles]]:
+    """The owners that are asked for, where a session includes its subagents, and their files."""
+    if named is None:
+        sessions = select_all(root, project).sessions
+        ids = {each.main.session_id for each in sessions}
+        ids.update(owner.session_id for owner in with_files if not Scope(project))
+        return {Owner(session_id, None) for session_id in ids}, sessions
+    owners, sessions = set(), []
+    for name in as_session_names(named):
+        try:
+            files = list(map(rereadable, _sessions_or_lead(root, name, project)))
+        except UsageError:  # a todo list can outlive its transcript
+            start = name_of(name)
+            ids = {each.session_id for each in with_files if each.session_id.startswith(start)}
+            if len(ids) != 1 or not start:
+                raise
+            owners.add(Owner(ids.pop(), None))
+        else:
+            owners.update(Owner(file.session_id, file.agent_id) for file in files)
+            sessions += (files_of(raising_for(root, [file]), file) for file in files)
+    return owners, sessions
+
+
+def _sessions_or_lead(root: Root, name: SessionName, project: ProjectName) -> list[Transcript]:
+    """Find a session, or the lead of the team of that name, as `tasks` takes both."""
+    try:
+        return find_sessions(root, [name], project)
+    except AmbiguousError:
+        raise
+    except UsageError:
+        with suppress(UsageError):
+            return find_sessions(root, [f"@{name_of(name)}"], project)
+        raise
+
+
+def logged_checklists(root: Root, files: list[Transcript]) -> _Checklists:
+    """The lists that calls of TodoWrite put in force."""
+    lists: _Checklists = defaultdict(list)
+    for file, each in originals(logged_in(root, files, checklists)):
+        lists[Owner(file.session_id, each.agent_id)].append(logged_todos(file, each))
+    return lists
+
+
+def logged_todos(file: Transcript, checklist: Checklist) -> list[Todo]:
+    todos = _as_todos(Owner(file.session_id, checklist.agent_id), checklist.items, "transcript")
+    return [replace(todo, project=file.project, modified=checklist.timestamp) for todo in todos]
+
+
+def _task_lists(
+    root: Root, teams: Teams, sessions: list[SessionFiles], *, is_named: bool
+) -> Iterator[tuple[Owner, list[Todo]]]:
+    """The sessions' task lists. One that several share is its maker's, unless others are named."""
+    mains = {each.main.session_id: each.main for each in sessions}
+    # A teammate's list is told by all its team's transcripts, and the teams lie side by side.
+    folders = {main.folder for main in mains.values()} - {""}
+    around = select_all(root, sorted(folders)).sessions if is_named and folders else []
+    around = [each for each in around if each.main.session_id not in mains]
+    logged = replay_tasks(root, teams=teams, files=transcripts_of(sessions + around))
+    by_list: dict[str, list[Task]] = defaultdict(list)
+    for task in merged_lists(root, teams, {*list_names(root), *logged.lists}, logged.lists):
+        if task.subject and not is_hidden(task):
+            by_list[task.list].append(task)
+    for name, tasks in by_list.items():
+        users = [each for each in mains if name in logged.used_by.get(each, ())] if is_named else []
+        makers = (task.session_id for task in tasks if task.session_id in mains)
+        if user := next(makers, None) or next(iter(users), None):
+            owner = Owner(user, None)
+            yield owner, [_as_todo(task, user, mains[user].project) for task in tasks]
+
+
+def _as_todo(task: Task, session_id: str, project: str | None) -> Todo:
+    return Todo(
+        session_id=session_id,
+        agent_id=None,
+        content=task.subject,
+        status=task.status,
+        active_form=task.active_form,
+        source=task.source,
+        project=project,
+        modified=task.modified,
+    )
+
+
+def _last_change(todos: list[Todo]) -> str:
+    return max((todo.modified or "" for todo in todos), default="")
+
+
+def _ever_listed(lists: list[list[Todo]]) -> Iterable[Todo]:
+    return {todo.content: todo for todos in lists for todo in todos}.values()
+
+
+def _newest_first(root: Root, lists: _Checklists, sessions: list[SessionFiles]) -> list[Owner]:
+    ids = {owner.session_id for owner in lists}
+    mains = recall(root, [each.main for each in sessions if each.main.session_id in ids])
+    times = {main.session_id: main.last_active() for main in mains}
+
+    def age(owner: Owner) -> tuple[str, str]:
+        return times.get(owner.session_id) or _last_change(lists[owner][-1]), owner.session_id
+
+    return sorted(sorted(lists, key=lambda owner: owner.agent_id or ""), key=age, reverse=True)
+
+
+def todo_files(root: Root) -> list[str]:
+    """The files in todos/, those of the root that was named first last."""
+    folders = (layout.todos for layout in reversed(root.layouts))
+    return [path for folder in folders for path in files_in(folder, ".json", root.on_damage)]
 
 
 def read_todos(path: str, on_damage: OnDamage) -> list[Todo] | None:
@@ -106,7 +215,7 @@ def read_todos(path: str, on_damage: OnDamage) -> list[Todo] | None:
     items = read_array(path, on_damage)
     if items is None:
         return None
-    todos = as_todos(owner_of(path), (item for item in items if type(item) is dict), "file")
+    todos = _as_todos(owner_of(path), (item for item in items if type(item) is dict), "file")
     if len(todos) < len(items):
         on_damage(Damage(path, None, "an entry is no todo: it has no content"))
     return todos
@@ -118,48 +227,7 @@ def owner_of(path: str) -> Owner:
     return Owner(session_id, None if agent_id in ("", session_id) else agent_id)
 
 
-def _todo_key(todo: Todo) -> tuple[str, str | None, str]:
-    return todo.session_id, todo.agent_id, todo.content
-
-
-def _find_owner(
-    root: Root, session: SessionName, project: ProjectName, known: Iterable[Owner]
-) -> tuple[Owner, list[Transcript]]:
-    """Return the owner that a SESSION or a team names, and its transcripts if they still exist."""
-    try:
-        file = rereadable(_session_or_lead(root, session, project))
-    except UsageError:  # a todo list can outlive its transcript
-        name = name_of(session)
-        ids = {owner.session_id for owner in known if name and owner.session_id.startswith(name)}
-        if len(ids) != 1:
-            raise
-        return Owner(ids.pop(), None), []
-    return Owner(file.session_id, file.agent_id), files_of(root, file).transcripts
-
-
-def _session_or_lead(root: Root, name: SessionName, project: ProjectName) -> Transcript:
-    """Find a session, or the lead of the team of that name, as `tasks` takes both."""
-    try:
-        return find_session(root, name, project)
-    except AmbiguousError:
-        raise
-    except UsageError:
-        with suppress(UsageError):
-            return find_session(root, f"@{name_of(name)}", project)
-        raise
-
-
-def _from_transcripts(root: Root, files: list[Transcript], keep_dropped: bool) -> list[Todo]:
-    """Return each owner's last TodoWrite list; with `keep_dropped`, also the items before it."""
-    lists: dict[Owner, dict[str, Todo]] = {}
-    for file, each in originals({file: list(checklists(file, root.on_damage)) for file in files}):
-        owner = Owner(file.session_id, each.agent_id)
-        listed = {todo.content: todo for todo in as_todos(owner, each.items, "transcript")}
-        lists[owner] = lists.get(owner, {}) | listed if keep_dropped else listed
-    return [todo for todos in lists.values() for todo in todos.values()]
-
-
-def as_todos(owner: Owner, items: Iterable[Json], source: Source) -> list[Todo]:
+def _as_todos(owner: Owner, items: Iterable[Json], source: Source) -> list[Todo]:
     return [
         Todo(
             session_id=owner.session_id,

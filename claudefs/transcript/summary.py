@@ -22,7 +22,7 @@ from claudefs.transcript.records import (
     leaf_summary,
     relocated_to,
 )
-from claudefs.transcript.tools import plan_name
+from claudefs.transcript.tools import LIST_TOOLS, plan_name
 from claudefs.transcript.turns import mail_subject, may_be_skill, plan_heading, says_more
 from claudefs.transcript.user_records import CHANNEL
 
@@ -97,6 +97,7 @@ class Summary(Opening):
     first_words: str | None = None  # of any other speaker, until there is a subject
     messages: int = 0
     turns: int = 0
+    may_keep_lists: bool = False  # whether it can tell anything of tasks or todos
     inline_agents: list[str] = []
     plans: list[str] = []  # the names of the files that it would keep them in
     has_plan: bool = False  # whether it was given one, or a file to write one in
@@ -116,6 +117,7 @@ class Summary(Opening):
                 self.latest = timestamp
             if self.earliest is None or timestamp < self.earliest:
                 self.earliest = timestamp
+        self.may_keep_lists = self.may_keep_lists or _may_tell_of_lists(record, events)
         if record.slug and record.slug not in self.plans:
             self._note_plan(record.slug)
         if not record.is_sidechain:
@@ -223,6 +225,15 @@ class Summary(Opening):
     def _note_plan(self, slug_or_path: str | None) -> None:
         if slug_or_path and (name := plan_name(slug_or_path)) not in self.plans:
             self.plans = sorted([*self.plans, name])
+
+
+def _may_tell_of_lists(record: Record, events: list[Event]) -> bool:
+    for event in events:
+        if event.tool in LIST_TOOLS or event.kind == "message":
+            return True
+    if record.attachment and record.attachment.type == "task_reminder":
+        return b'"content":[]' not in record.raw
+    return bool(record.progress) and (b'"Task' in record.raw or b'"TodoWrite"' in record.raw)
 
 
 def is_message(event: "Event | Fact") -> bool:

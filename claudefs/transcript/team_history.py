@@ -27,7 +27,10 @@ _SENDING = EventFilter(kinds=["tool_result"], tools=["SendMessage"])
 _SENDING_NEEDLES = Needles((b'"routing"',))
 _TASK_TOOLS = (*tools.TASK_TOOLS, "TaskGet")
 # The last two also find reminders, assignments, and a result that was written before its call.
-_TASK_NEEDLES = Needles((b'"Task', b"ask #", b'"task'))
+_TASK_NEEDLES = Needles(
+    (b'"Task', b"ask #", b'"task'),
+    decoy=re.compile(rb'"Task(?:"|Output|Stop)|"task(?:-|_reminder","content":\[\])'),
+)
 _TASK_SAID = re.compile(r"(?:Updated t|T)ask #(\w+) ")
 _TEAM_TOOLS = ("TeamCreate", "TeamDelete")
 _TEAM_NEEDLES = Needles(tuple(f'"{tool}"'.encode() for tool in _TEAM_TOOLS))
@@ -84,6 +87,7 @@ class Checklist(NamedTuple):
 
     agent_id: str | None
     items: list[Json]
+    timestamp: str | None
     identity: int
     forked_from: str | None
 
@@ -202,5 +206,7 @@ def checklist_of(step: Step) -> Checklist | None:
         items, record = effect.outcome.get("newTodos") or effect.inputs.get("todos"), step.record
         if type(items) is list:
             agent_id = step.event.agent_id
-            return Checklist(agent_id, as_objects(items), record.identity, record.forked_from)
+            return Checklist(
+                agent_id, as_objects(items), record.timestamp, record.identity, record.forked_from
+            )
     return None

@@ -32,6 +32,7 @@ SPAWNING_TOOLS = ("Agent", "Task")
 TASK_TOOLS = ("TaskCreate", "TaskUpdate", "TaskList")
 SHELL_TOOLS = ("Bash", "PowerShell")
 TODO_TOOL = "TodoWrite"
+LIST_TOOLS = frozenset({*TASK_TOOLS, "TaskGet", TODO_TOOL})
 READ_TOOL = "Read"
 MAIL_TOOL = "SendMessage"
 PLAN_TOOL = "ExitPlanMode"

@@ -97,7 +97,7 @@ def test_todos_lists_the_checklist_of_a_running_session(home):
     for number in (1, 2):
         home.session(number, user("go"), call("TodoWrite", {"todos": todos}), result("ok"))
     register(home, os.getpid(), 2)
-    assert pluck("session_id", get("todos", "-p", "/w/shop")) == [sid(2), sid(2)]
+    assert pluck("session_id", get("todos", "--running")) == [sid(2), sid(2)]
     assert pluck("content", get("todos", "-n", "1")) == ["One"]
 
 

@@ -80,7 +80,7 @@ def test_a_session_stands_for_its_id_its_team_its_list_and_its_address(home, ses
     assert claudefs.list_tasks(home, session) == [done]
     assert claudefs.wait_for_tasks(home, session, timeout=0) == [done]
     assert claudefs.show_plan(home, session).content == "# Plan"
-    assert [todo.content for todo in claudefs.list_todos(home, session)] == ["tidy"]
+    assert [todo.content for todo in claudefs.list_todos(home, session)] == ["job"]
     assert [message.text for message in claudefs.list_messages(home, session)] == ["hello"]
     assert [claudefs.wait_for_session(home, session, timeout=0)] == claudefs.list_processes(home)
     assert "no socket" in claudefs.send_message(home, session, "hi")[0].error

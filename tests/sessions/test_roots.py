@@ -211,8 +211,8 @@ def test_only_the_main_root_is_written_to_or_archived(home, other, scratch, monk
     assert pluck("path", get("archive", scratch / "one")) == ours
     assert [file.path for file in claudefs.archive_sessions(claudefs.Root(), "two")] == ours
     assert get("tasks") == []
-    run("todos", sid(2), status=2)
-    run("tasks", "--also", other.path, status=2)
+    run("tasks", "add", sid(2), "More", status=2)
+    run("tasks", "add", sid(2), "More", "--also", other.path, status=2)
 
 
 def test_the_library_reads_the_variable_unless_it_is_given_a_root(home, other, monkeypatch):
@@ -281,7 +281,7 @@ def test_tab_offers_what_the_other_roots_hold_to_commands_that_read_them(home, o
     variable = {"CLAUDEFS_ALSO": str(other.path)}
     assert sid(2) in offered("cat", "--also", "~/other", "")
     assert sid(2) in offered("cat", "", env=variable)
-    assert sid(2) not in offered("todos", "", env=variable)
+    assert sid(2) not in offered("wait", "session", "", env=variable)
     assert offered("usage", "-p", "/w", env=variable) == ["/w/theirs"]
     assert "cart" in offered("plans", "show", "", env=variable)
     assert offered("cat", "--also", "") == [":dirs"]

@@ -56,7 +56,8 @@ def test_our_own_json_can_be_saved_as_a_task(home):
     assert shown["status"] == "in_progress"
     home.write("tasks/crew/3.json", shown)
     rename(3)
-    assert get("tasks", "show", "crew", 3) == shown | {"id": "3", "subject": "renamed"}
+    saved = get("tasks", "show", "crew", 3)
+    assert saved == shown | {"id": "3", "subject": "renamed", "modified": saved["modified"]}
 
 
 @pytest.mark.parametrize(

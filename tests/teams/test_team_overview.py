@@ -149,15 +149,15 @@ def test_todos_are_filtered_by_status():
 
 @pytest.mark.parametrize("words", ["inbox @session-5161f5b3", "tasks session-5161f5b3"])
 @pytest.mark.parametrize("is_team_gone", [False, True])
-def test_only_a_terminal_falls_back_on_the_history(home, words, is_team_gone):
+def test_a_terminal_falls_back_on_the_history_and_a_pipe_does_for_tasks(home, words, is_team_gone):
     shutil.copytree(NEW / "projects", home.path / "projects")
     if not is_team_gone:
         shutil.copytree(NEW / "teams", home.path / "teams")
     notice, *shown = screen(*words.split()).splitlines()
     assert "this is the history" in notice
     assert shown == screen(*words.split(), "--history").splitlines() != []
-    assert run(*words.split(), status=None).out == ""
-    assert "this is the history" not in screen(*words.split(), "--json")
+    piped = run(*words.split(), "--history").out if words.startswith("tasks") else ""
+    assert run(*words.split(), status=None).out == piped
 
 
 def test_a_filter_that_nothing_passes_brings_no_history(home):
@@ -176,7 +176,7 @@ def test_a_wiped_list_counts_as_progress_on_a_terminal(home):
     assert not any(get("teams", "5161")["task_counts"].values())
 
 
-def test_todos_and_tasks_point_to_each_other(home):
+def test_an_empty_last_checklist_gives_a_terminal_the_history(home):
     home.team("crew", "qa")
     item = {"content": "Ship", "status": "completed"}
     home.session(
@@ -188,7 +188,7 @@ def test_todos_and_tasks_point_to_each_other(home):
     assert "this is the history" in shown
     assert "[X]  Ship" in shown
     assert get("todos", "crew") == []
-    assert f"`claudefs tasks {sid(2)}`" in screen("todos", sid(2))
+    assert screen("todos", sid(2)) == "claudefs: no todos\n"
 
 
 def test_of_several_teams_one_must_be_named(home):

@@ -174,8 +174,7 @@ def test_history_outlives_the_team(home):
 
 def test_todos_come_from_their_files_or_else_from_the_last_call(home):
     assert pluck("status", get("todos", root=SPEC)) == ["completed", "in_progress"]
-    for root in (NEW, FIXTURES / "1.0-2.0"):
-        assert get("todos", root=root) == []
+    assert get("todos", "--running", root=NEW) == []
     assert pluck("content", get("todos", "e85b73b5", root=NEW)) == ["Fix cart", "Ship"]
     first, second = ({"todos": [{"content": word, "status": "pending"}]} for word in ("old", "new"))
     home.session(1, user("go"), call("TodoWrite", first), call("TodoWrite", second))

@@ -44,7 +44,9 @@ def test_a_resaved_file_gives_the_same_or_names_the_cause(scratch, words, saving
     root = shutil.copytree(FIXTURES / "spec", scratch / "root")
     expected = run(*words.split(), "--json", root=root)
     (path,) = root.glob(SAMPLES[words])
+    written = path.stat().st_mtime_ns
     path.write_bytes(SAVINGS[saving](path.read_text()))
+    os.utime(path, ns=(written, written))
     done = run(*words.split(), "--json", root=root)
     if path.suffix == ".jsonl" and saving.startswith("utf-"):
         assert f"the file is {saving[:6].upper()}" in done.err

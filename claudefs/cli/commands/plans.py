@@ -1,6 +1,7 @@
 """`claudefs plans`."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import claudefs
 from claudefs.base import human
@@ -50,6 +51,7 @@ PLANS = View(
     (
         Column("NAME", key("name"), "yellow", least=28),
         Column("MODIFIED", key("modified", human.ago), "dim"),
+        Column("PROJECT", key("project", human.path), "blue", least=14, spare=1, keep_end=True),
         Column("SESSIONS", key("session_ids", _short_ids), "dim", least=8, spare=2),
         Column("TITLE", key("title"), least=26, main=True),
     ),
@@ -59,9 +61,8 @@ PLAN = View(PlanText, ("content",))
 
 @command(PLANS, "list", plans)
 @options.project
-@options.limit("Only the newest N.")
-@options.also
-def list_(app: App, project: tuple[str, ...], limit: int | None) -> None:
+@options.listing(Plan, limit_help="Only the newest N.")
+def list_(app: App, **given: Any) -> None:
     """List plans, the newest first, with the sessions that they belong to.
 
     $ claudefs plans list -p . --fields name,title
@@ -71,8 +72,8 @@ def list_(app: App, project: tuple[str, ...], limit: int | None) -> None:
     never opened. A plan that was replaced by a later one of the same name is listed as NAME~1,
     NAME~2 and so on. A draft that was rejected and then rewritten is no plan of its own.
     """
-    if_empty = "no plan belongs to a session of that project" if project else "no plans"
-    app.out.rows(claudefs.list_plans(app.root, project=project, limit=limit), PLANS, if_empty)
+    if_empty = "no plan passes the filters" if options.has_filter(given) else "no plans"
+    app.out.rows(claudefs.list_plans(app.root, **given), PLANS, if_empty)
 
 
 @command(PLAN, "show", plans, draws=True)
@@ -84,8 +85,8 @@ def show(app: App, plan: str | None, project: tuple[str, ...]) -> None:
 
     $ claudefs plans show vast-sparking > PLAN.md
 
-    NAME is a plan's name, the start of that name, or the SESSION that wrote the plan. The default
-    is the newest plan.
+    NAME is a plan's name or title, a unique part of either, or the SESSION that wrote the plan.
+    The default is the newest plan.
     """
     found = claudefs.show_plan(app.root, plan, project=project)
     if app.out.for_people:

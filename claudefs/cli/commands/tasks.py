@@ -1,8 +1,8 @@
 """`claudefs tasks` and `claudefs todos`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any
 
 import click
@@ -12,20 +12,21 @@ from claudefs.base import human, system
 from claudefs.base.codec import Json
 from claudefs.base.errors import UsageError
 from claudefs.base.human import icon
+from claudefs.base.paths import base_name
 from claudefs.base.screen_text import fit, safe_line, width
 from claudefs.cli import board, options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
 from claudefs.cli.output.console import Console
 from claudefs.cli.output.printer import View
-from claudefs.cli.output.table import Column, as_cell, branches, key
+from claudefs.cli.output.table import Column, as_cell, branches, key, table
+from claudefs.model import to_json
 from claudefs.model.work import STATUSES, TODO_STATUSES, Task, Todo
 from claudefs.teams.tasks.dependencies import Dependencies
 
 _Pairs = list[tuple[str, str]]
 _Graphs = dict[str, Dependencies]  # by the name of the task list
 _STYLES = {"in_progress": "yellow", "completed": "green", "deleted": "dim"}
-_TRY_HISTORY = "the client wipes a list once it is finished, and --history rebuilds it"
 
 tasks = Group(
     "tasks",
@@ -75,7 +76,7 @@ def _numbers(ids: list[str]) -> str:
 
 def _blockers(task: Json) -> str:
     is_waiting = task["status"] == "pending" and not task["ready"]
-    return _numbers(task["blocked_by"]) if is_waiting else ""
+    return f"after {_numbers(task['blocked_by'])}" if is_waiting and task["blocked_by"] else ""
 
 
 def _status(task: Json) -> str:
@@ -96,7 +97,7 @@ TASKS = View(
         Column("", key("status", icon), _style),
         Column("SUBJECT", key("subject"), least=24, main=True),
         Column("OWNER", key("owner"), "magenta", least=10),
-        Column("WAITS FOR", _blockers, "red", least=9, spare=1),
+        Column("WAITS", _blockers, "red", least=9, spare=1),
     ),
 )
 TASK = TASKS._replace(
@@ -140,6 +141,7 @@ TODOS = View(
 @options.flag("--ready", help="Only pending tasks that wait for no unfinished task.")
 @options.flag("-a", "--all", "include_hidden", help="Also list deleted and internal tasks.")
 @options.history
+@options.listing(Task)
 @options.board
 def list_(app: App, follow: bool, **given: Any) -> None:
     """List the tasks of one list, or of all.
@@ -151,21 +153,69 @@ def list_(app: App, follow: bool, **given: Any) -> None:
     The icons are [ ] pending, [=] in progress, [X] completed and [-] deleted.
 
     Claude Code deletes a list's files once it is finished, and --history rebuilds the list from
-    the transcripts. On a terminal that happens by itself, if you name a LIST whose files are gone.
-    Some sessions keep a checklist instead of tasks: see `todos`.
+    the transcripts. That happens by itself for a LIST whose files are gone, but never with
+    --ready. Without a LIST, a pipe gets only the lists on disk, and a terminal that has none gets
+    the latest finished ones.
     """
-    read = partial(claudefs.list_tasks, app.root, fall_back=app.out.is_terminal_view, **given)
-    if_empty = _no_tasks(given["task_list"], given["history"])
-    if given["statuses"] or given["owner"] or given["ready"]:
+    fall_back = app.out.is_terminal_view or given["task_list"] is not None
+    read = partial(claudefs.list_tasks, app.root, fall_back=fall_back, **given)
+    if_empty = _no_tasks(given["task_list"])
+    if any(map(given.get, ("statuses", "owner", "ready", "since", "until", "on"))):
         if_empty = "no task passes the filters"
-    draw = partial(app.out.rows, view=TASKS, empty=if_empty)
-    board.show(app, read, draw, follow, "task")
+    _show(app, read, TASKS, if_empty, follow, is_sorted=bool(given["sort"]))
 
 
-def _no_tasks(task_list: str | None, history: bool) -> str:
-    why = "no tasks" if history or task_list else f"no tasks; {_TRY_HISTORY}"
+def _show(
+    app: App,
+    read: Callable[[], list[Any]],
+    view: View,
+    empty: str,
+    follow: bool,
+    *,
+    is_sorted: bool,
+) -> None:
+    """Print tasks or todos. A terminal groups them under their sessions, unless they are sorted."""
+
+    def read_with_titles() -> tuple[list[Any], dict[str, str] | None]:
+        items = read()
+        if is_sorted or not (items and app.out.for_people):
+            return items, None
+        from claudefs.sessions.titles import titles_by_id  # it loads the index
+
+        return items, titles_by_id(app.root, {item.session_id for item in items}, app.redactor)
+
+    def draw(found: tuple[list[Any], dict[str, str] | None]) -> None:
+        if found[1] is None:
+            app.out.rows(found[0], view, empty)
+        else:
+            app.out.lines(_draw_groups(app.console, list(map(to_json, found[0])), found[1], view))
+
+    board.show(app, read_with_titles, draw, follow, view.record.__name__.lower())
+
+
+def _draw_groups(
+    console: Console, rows: list[Json], titles: dict[str, str], view: View
+) -> Iterator[str]:
+    """Draw a heading for each list, with its session's title, and its items below."""
+    paint, owner_keys = console.paint, ("list",) if view is TASKS else ("session_id", "agent_id")
+    for number, (owner, group) in enumerate(
+        groupby(rows, lambda row: list(map(row.get, owner_keys)))
+    ):
+        first, *_ = items = list(group)
+        name = safe_line(":".join(map(human.short_id, filter(None, owner))))
+        age = human.ago(max(row["modified"] or "" for row in items) or None)
+        place = fit(safe_line(base_name(first["project"] or "")), console.width // 4)
+        room = max(console.width - width(f"{name}  {place}  {age}  "), 10)
+        title = fit(safe_line(titles.get(first["session_id"], "")), room)
+        parts = (name, "yellow"), (title, "bold"), (place, "blue"), (age, "dim")
+        yield from [""] if number else []
+        yield "  ".join(paint(text, style) for text, style in parts if text)
+        yield from islice(table(console, items, view.columns[len(owner_keys) :]), 1, None)
+
+
+def _no_tasks(task_list: str | None) -> str:
     instead = system.shell_line("claudefs", "todos", task_list) if task_list else "claudefs todos"
-    return f"{why}; for a session's own checklist, try `{instead}`"
+    return f"no tasks; for checklists that TodoWrite kept, try `{instead}`"
 
 
 @command(TASK, "show", tasks)
@@ -178,7 +228,7 @@ def show(app: App, **given: Any) -> None:
 
     $ claudefs tasks show shop-crew 2
     """
-    found = claudefs.show_task(app.root, fall_back=app.out.is_terminal_view, **given)
+    found = claudefs.show_task(app.root, fall_back=True, **given)
     app.out.one(found, TASK)
 
 
@@ -254,9 +304,9 @@ def graph(app: App, drawing: str, **given: Any) -> None:
 
     A pipe gets the same drawing. With --json, --ndjson or --fields, it prints the tasks instead.
     """
-    found = claudefs.list_tasks(app.root, fall_back=app.out.is_terminal_view, **given)
+    found = claudefs.list_tasks(app.root, fall_back=given["task_list"] is not None, **given)
     if not app.out.takes_drawings or (drawing == "tree" and not found):
-        app.out.rows(found, TASKS, _no_tasks(given["task_list"], given["history"]))
+        app.out.rows(found, TASKS, _no_tasks(given["task_list"]))
         return
     graphs = {name: Dependencies(group) for name, group in groupby(found, lambda task: task.list)}
     if drawing == "tree":
@@ -355,7 +405,7 @@ def _label(task: Task) -> str:
 
 
 @command(TODOS)
-@options.session
+@options.sessions
 @options.project
 @options.several(
     "--status",
@@ -365,26 +415,21 @@ def _label(task: Task) -> str:
     help=f"Only items with one of these statuses: {', '.join(TODO_STATUSES)}.",
 )
 @options.history
-@options.limit("Only the first N items.")
+@options.flag("--running", help="Only the checklists of sessions that are running.")
+@options.listing(Todo, limit_help="Only the first N items.")
 @options.board
-def todos(app: App, session: str | None, follow: bool, **given: Any) -> None:
-    """List the checklists that agents keep for themselves.
+def todos(app: App, sessions: tuple[str, ...], follow: bool, **given: Any) -> None:
+    """List each session's last checklist, the newest session first.
 
     $ claudefs todos latest
-    $ claudefs todos -p . --history --status pending,in_progress  # what was left undone?
+    $ claudefs todos -p . --status pending,in_progress  # what was left undone?
+    $ claudefs todos --running -f  # a live board
 
-    Current versions of Claude Code write no todo files. So for a session that is running, or
-    that you name, you get the checklist of its last TodoWrite call.
-
-    --history gives every item that any such call ever listed. On a terminal that happens by
-    itself, if you name a SESSION whose checklist is empty. Many sessions keep a task list instead:
-    see `tasks`.
+    A checklist is a session's task list or its last TodoWrite list, whichever it kept last.
+    --history adds the items that were replaced. On a terminal that happens by itself, if you name
+    a SESSION whose last checklist is empty. For owners and dependencies, see `tasks`.
     """
+    if_empty = "no todo passes the filters" if options.has_filter(given) else "no todos"
     given["fall_back"] = app.out.is_terminal_view
-    read = partial(claudefs.list_todos, app.root, session, **given)
-    if_empty = "no todo passes the filter" if given["statuses"] else "no todos"
-    if session is None and not given["history"]:
-        if_empty += " in the files or a running session; name a session, or give --history"
-    instead = system.shell_line("claudefs", "tasks", session) if session else "claudefs tasks"
-    draw = partial(app.out.rows, view=TODOS, empty=f"{if_empty}; for task lists, try `{instead}`")
-    board.show(app, read, draw, follow, "todo")
+    read = partial(claudefs.list_todos, app.root, sessions or None, **given)
+    _show(app, read, TODOS, if_empty, follow, is_sorted=bool(given["sort"]))

@@ -33,6 +33,7 @@ from claudefs.teams.tasks.files import (
 )
 from claudefs.teams.tasks.history import replay_tasks
 from claudefs.teams.tasks.lists import FoundList, find_or_name_list
+from claudefs.teams.tasks.places import Places
 
 _LOGGING_LAG_SECONDS = 2  # by how much a transcript's time for an edit may differ from ours
 
@@ -71,10 +72,9 @@ def wait_for_tasks(
         stamps = list(map(stamp_of, folders))
         found = find_or_name_list(root, name, project)
         tracker = _ListTracker(root, found.name, awaited, earliest)
-        if done := tracker.check():
-            return done
-        remark = "" if tracker.list_exists() else ", which is not there yet"
-        root.on_notice(f"waiting for the tasks of {tracker.name}{remark}")
+        if not (done := tracker.check()):
+            remark = "" if tracker.list_exists() else ", which is not there yet"
+            root.on_notice(f"waiting for the tasks of {tracker.name}{remark}")
         while not done:
             try:
                 _check_agents(root, found, tracker.open_tasks, unattended)
@@ -97,7 +97,7 @@ def wait_for_tasks(
                     found, tracker = again, _ListTracker(root, again.name, awaited, earliest)
                 found = found._replace(team=found.team or again.team)
             done = tracker.check()
-        return done
+    return list(map(Places(root).fill, done))
 
 
 def _check_agents(root: Root, found: FoundList, tasks: list[Task], unattended: bool) -> None:

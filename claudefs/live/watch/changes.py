@@ -125,6 +125,8 @@ class Watcher:
             if initial or debouncer.resource in ("team", "process", "message"):
                 present += filter(self._is_new, debouncer.initial())
         self._wakeups.watch(self._folders, recursive=True)
+        for lists in filter(None, (self._tasks, self._todos)):
+            lists.placed([each for each in present if each.resource == lists.resource])
         return present if initial else []
 
     def changes(self) -> Iterator[TypedChange]:

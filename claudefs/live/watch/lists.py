@@ -5,6 +5,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from copy import copy
+from dataclasses import replace
 from itertools import takewhile
 from typing import Any
 
@@ -12,7 +13,7 @@ from claudefs.base.disk.files import files_in
 from claudefs.base.disk.growth import stamp_of
 from claudefs.base.errors import Damage, ignore
 from claudefs.base.root import quietly
-from claudefs.base.times import to_epoch
+from claudefs.base.times import now, to_epoch
 from claudefs.live.watch.snapshots import (
     FolderWatcher,
     Snapshot,
@@ -23,8 +24,18 @@ from claudefs.live.watch.snapshots import (
 )
 from claudefs.model.work import Task, Todo
 from claudefs.sessions.locating import session_file
+from claudefs.sessions.running import running_session_ids
+from claudefs.sessions.selection import files_of
 from claudefs.teams.tasks.files import is_hidden, read_task, sort_and_mark_ready
-from claudefs.teams.todos import Owner, as_todos, list_todos, read_todos
+from claudefs.teams.tasks.places import Places
+from claudefs.teams.todos import (
+    Owner,
+    logged_checklists,
+    logged_todos,
+    owner_of,
+    read_todos,
+    todo_files,
+)
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.pairing import ParsedRecord
 from claudefs.transcript.team_history import Checklist, checklist_of, checklists
@@ -39,6 +50,7 @@ class _ListWatcher(FolderWatcher):
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
         self._is_done: dict[Hashable, dict[Hashable, bool]] = defaultdict(dict)  # as reported
+        self._times: dict[Hashable, str] = {}  # of the lists that no file dates
 
     def put(self, group: str, snapshots: dict[Any, Snapshot], *, is_old: bool = False) -> None:
         super().put(group, snapshots, is_old=is_old)
@@ -56,6 +68,17 @@ class _ListWatcher(FolderWatcher):
             change.progress = sum(is_done.values()), len(is_done)
             if change.action == "deleted":
                 del is_done[item]
+        return self.placed(changes)
+
+    def placed(self, changes: list[TypedChange]) -> list[TypedChange]:
+        """Only records that are reported get their session and time, which are no change."""
+        if changes:
+            places = Places(self.root)
+            for change in changes:
+                change.record = places.fill(copy(change.record), change.path)
+                change.record.modified = change.record.modified or self._times.get(
+                    change.key[0], change.timestamp
+                )
         return changes
 
 
@@ -123,13 +146,13 @@ class TodoWatcher(_ListWatcher):
 
     def add_running(self) -> None:
         """Add the running sessions' present lists to what the files held at the start."""
-        lists: dict[Owner, list[Todo]] = defaultdict(list)
-        for todo in list_todos(quietly(self.root)):
-            if todo.source == "transcript":
-                lists[Owner(todo.session_id, todo.agent_id)].append(todo)
-        for owner, todos in lists.items():
-            file = session_file(self.root, owner.session_id)
-            self._put_logged(owner, file.path if file else None, todos, is_old=True)
+        root, with_files = quietly(self.root), set(map(owner_of, todo_files(quietly(self.root))))
+        for session_id in running_session_ids(root) - {each.session_id for each in with_files}:
+            if file := session_file(root, session_id or ""):
+                for owner, lists in logged_checklists(
+                    root, files_of(root, file).transcripts
+                ).items():
+                    self._put_logged(owner, file.path, lists[-1], is_old=True)
 
     def note_calls(self, file: Transcript, parsed: ParsedRecord) -> None:
         """Take in the lists that a new record has put in force."""
@@ -138,14 +161,15 @@ class TodoWatcher(_ListWatcher):
             new = checklist_of(step)
             if new and not self._has_file(owner, step.record.timestamp):
                 if _name_of(owner) not in self._is_done:
-                    self._put_logged(owner, file.path, _list_before(new, file, owner), is_old=True)
-                self._put_logged(owner, file.path, as_todos(owner, new.items, "transcript"))
+                    self._put_logged(owner, file.path, _list_before(new, file), is_old=True)
+                self._put_logged(owner, file.path, logged_todos(file, new))
 
     def _put_logged(
         self, owner: Owner, path: str | None, todos: list[Todo], *, is_old: bool = False
     ) -> None:
         name = _name_of(owner)
         self._is_done.setdefault(name, {})
+        self._times[name] = next((todo.modified for todo in todos), None) or now()
         self.put(name, _snapshots(name, path, todos), is_old=is_old)
 
     def _has_file(self, owner: Owner, called: str | None) -> bool:
@@ -155,10 +179,10 @@ class TodoWatcher(_ListWatcher):
         return stamp is not None and stamp.mtime_ns / 1e9 >= since
 
 
-def _list_before(new: Checklist, file: Transcript, owner: Owner) -> list[Todo]:
+def _list_before(new: Checklist, file: Transcript) -> list[Todo]:
     earlier = takewhile(lambda each: each.identity != new.identity, checklists(file, ignore))
-    lists = [each.items for each in earlier if each.agent_id == owner.agent_id]
-    return as_todos(owner, lists[-1] if lists else (), "transcript")
+    lists = [each for each in earlier if each.agent_id == new.agent_id]
+    return logged_todos(file, lists[-1]) if lists else []
 
 
 def _name_of(owner: Owner) -> str:
@@ -167,4 +191,7 @@ def _name_of(owner: Owner) -> str:
 
 def _snapshots(name: str, path: str | None, todos: list[Todo]) -> dict[Hashable, Snapshot]:
     keys = numbered(todo.content for todo in todos)
-    return {(name, key): snapshot_of(path, todo) for key, todo in zip(keys, todos, strict=True)}
+    return {
+        (name, key): snapshot_of(path, replace(todo, project=None, modified=None))
+        for key, todo in zip(keys, todos, strict=True)
+    }

@@ -15,7 +15,7 @@ from claudefs.model.teams import Message, Team
 from claudefs.model.work import Plan
 from claudefs.sessions.activity import Activities
 from claudefs.sessions.files import read_folder
-from claudefs.sessions.plans import Owners, note_owners, owners_of, read_plan
+from claudefs.sessions.plans import Owners, note_owners, owners_of, read_plan, with_place
 from claudefs.sessions.processes import describe_process
 from claudefs.sessions.roster import Roster, rosters
 from claudefs.sessions.running import Registration, read_registration
@@ -51,8 +51,9 @@ class PlanWatcher(FolderWatcher):
             files = [file for path in changed for file in _listed_again(path)]
             note_owners(self.root, files, self._owners)
         self._stamps = stamps
-        plan.session_ids = sorted(owners_of(plan.name, self._owners))
-        return plan
+        sessions = owners_of(plan.name, self._owners)
+        plan.session_ids = sorted(sessions)
+        return with_place(plan, sessions)
 
 
 class ProcessWatcher(FolderWatcher):

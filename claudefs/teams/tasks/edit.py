@@ -41,6 +41,7 @@ from claudefs.teams.tasks.files import (
     task_path,
 )
 from claudefs.teams.tasks.lists import find_list, find_or_name_list
+from claudefs.teams.tasks.places import Places
 from claudefs.teams.tasks.telling import Owners
 
 _MARKER = ".claudefs-unfinished-"
@@ -232,7 +233,7 @@ def add_task(
         try:
             owners.tell(task, tasks)
         finally:  # last, since the caller's printing may stall or fail
-            on_saved(task)
+            on_saved(Places(root).fill(task))
     return task
 
 
@@ -285,7 +286,7 @@ def update_task(
         try:
             owners.tell(task, tasks, waiting)
         finally:
-            on_saved(task)
+            on_saved(Places(root).fill(task))
     return task
 
 

@@ -6,15 +6,18 @@ looked for in the folders, since a resume or CLAUDE_CODE_TASK_LIST_ID may have g
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cache, partial
 from itertools import chain
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from claudefs.base.codec import as_id
+from claudefs.base.errors import Damage, OnDamage
 from claudefs.base.layout import EARLIER, GENERATED_PREFIX, generated_name
 from claudefs.base.root import Root, quietly
+from claudefs.index import recall
 from claudefs.model.work import Task
 from claudefs.sessions.files import is_uuid, transcripts_of
 from claudefs.sessions.roster import file_name, rosters
@@ -34,6 +37,7 @@ from claudefs.transcript.file import Transcript
 from claudefs.transcript.ownership import originals
 from claudefs.transcript.team_history import TaskStep, task_steps
 
+_Item = TypeVar("_Item")
 _Logged = tuple[Transcript, TaskStep]
 _Subjects = set[tuple[str, str]]  # of tasks, each with its id first
 
@@ -54,8 +58,8 @@ def replay_tasks(
 ) -> TaskHistory:
     """Rebuild the task lists by replaying all steps in the order of their times.
 
-    Transcripts that were last written before `since`, in seconds of the epoch, are left out.
-    So are all but `files`, if those are given.
+    It reads these `files`, or else the project's. Those that were last written before `since`, in
+    seconds of the epoch, are left out.
     """
     teams, stored = teams or Teams(root, rosters(root)), set(list_names(root))
     files = transcripts_of(select_all(root, project).sessions) if files is None else files
@@ -72,7 +76,12 @@ def replay_tasks(
         status_before = tasks[step.task_id].status if step.task_id in tasks else None
         owner = teams.membership(file, step.stated, step.timestamp).agent if step.is_taken else None
         replays[name].apply(step, owner)
-        if tasks[step.task_id].status != status_before:
+        task = tasks[step.task_id]
+        if step.kind == "created" or not task.session_id:
+            task.session_id, task.project = file.session_id, file.project
+        if step.kind in ("created", "updated") or task.status != status_before:
+            task.modified = step.timestamp or task.modified
+        if task.status != status_before:
             history.status_times[name, step.task_id] = step.timestamp
         history.used_by.setdefault(file.session_id, {})[name] = None
     for usual, of_list in runs.items():
@@ -80,6 +89,33 @@ def replay_tasks(
         history.used_by.setdefault(usual, {}).update(dict.fromkeys(moved))
     history.lists.update((name, replay.finished()) for name, replay in replays.items())
     return history
+
+
+def logged_in(
+    root: Root, files: list[Transcript], read: Callable[[Transcript, OnDamage], Iterable[_Item]]
+) -> dict[Transcript, list[_Item]]:
+    """What each file tells of lists. Those that the index knows to tell nothing are not read."""
+    from claudefs.index.workers import work_through  # editing a task does without it
+
+    jobs = [
+        (file, file.size)
+        for file in recall(root, files)
+        if not file.summary or file.summary.may_keep_lists or file.summary.faults
+    ]
+    found: dict[Transcript, list[_Item]] = {file: [] for file, _ in jobs}  # in a steady order
+    with closing(work_through(partial(_read, read), jobs, root.jobs, root.on_progress)) as done:
+        for file, (items, damage) in done:
+            found[file] = items
+            for each in damage:
+                root.on_damage(each)
+    return found
+
+
+def _read(
+    read: Callable[[Transcript, OnDamage], Iterable[_Item]], file: Transcript
+) -> tuple[list[_Item], list[Damage]]:
+    damage: list[Damage] = []
+    return list(read(file, damage.append)), damage
 
 
 def _time_of(logged: _Logged) -> str:
@@ -124,7 +160,7 @@ def _runs(
     root: Root, files: list[Transcript], teams: Teams, stored: set[str]
 ) -> dict[str, list[_Run]]:
     """Return all steps in runs, by the list that their team or their session would usually have."""
-    found = originals({file: list(task_steps(file, root.on_damage)) for file in files})
+    found = originals(logged_in(root, files, task_steps))
     list_of_team = cache(partial(list_called_after, root, teams))
     by_list: dict[str, list[_Run]] = {}
     for file, step in sorted(found, key=_time_of):

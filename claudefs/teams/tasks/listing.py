@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 from functools import partial
+from typing import Any
 
 from claudefs.base.errors import unknown_name
-from claudefs.base.root import Root, RootOrPath, as_root
+from claudefs.base.root import Root, RootOrPath, as_root, as_roots
 from claudefs.model.arguments import Names, SessionName, as_choices, as_names, name_of
 from claudefs.model.work import STATUSES, Task
+from claudefs.sessions.narrowing import Narrowing
 from claudefs.sessions.roster import rosters
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.sessions.selection import files_or_history
@@ -22,6 +24,9 @@ from claudefs.teams.tasks.files import (
 from claudefs.teams.tasks.history import TaskHistory, replay_tasks
 from claudefs.teams.tasks.in_force import start_of_work
 from claudefs.teams.tasks.lists import find_list, lists_within
+from claudefs.teams.tasks.places import Places
+
+_LATEST_LISTS = 3
 
 
 def list_tasks(
@@ -35,26 +40,41 @@ def list_tasks(
     owner: Names | None = None,
     ready: bool = False,
     fall_back: bool = False,
+    **narrowing: Any,
 ) -> list[Task]:
     """List the tasks of one list or of all, in order.
 
-    With `history`, tasks whose files are gone are rebuilt from the transcripts; with
-    `fall_back`, only if the named list has no files, and with a notice. Deleted and internal tasks
-    are hidden, unless `include_hidden` is set or `statuses` has `deleted`. An empty `owner`
-    selects the tasks that have none.
+    With `history`, tasks whose files are gone are rebuilt from the transcripts. With `fall_back`,
+    and a notice, that happens if the named list has no files, or for the latest lists if none has;
+    but never for tasks that are `ready`. Deleted and internal tasks are hidden, unless
+    `include_hidden` is set or `statuses` has `deleted`. An empty `owner` selects the tasks that
+    have none.
     """
-    statuses = as_choices("status", statuses, STATUSES)
-    name = None if task_list is None else name_of(task_list)
-    tasks = _find_tasks(as_root(root), name, project, history, fall_back)
-    if not include_hidden and "deleted" not in statuses:
-        tasks = [task for task in tasks if not is_hidden(task)]
-    if statuses:
-        tasks = [task for task in tasks if task.status in statuses]
-    if owners := as_names(owner):
-        tasks = [task for task in tasks if (task.owner or "") in owners]
-    if ready:
-        tasks = [task for task in tasks if task.ready]
-    return tasks
+    root, wanted = as_roots(root), Narrowing(Task, "modified", **narrowing)
+    statuses, owners = as_choices("status", statuses, STATUSES), as_names(owner)
+    name, fall_back = None if task_list is None else name_of(task_list), fall_back and not ready
+
+    def passes(task: Task) -> bool:
+        return (
+            (include_hidden or "deleted" in statuses or not is_hidden(task))
+            and (not statuses or task.status in statuses)
+            and (not owners or (task.owner or "") in owners)
+            and (task.ready or not ready)
+            and task.modified in wanted.period
+        )
+
+    tasks = _find_tasks(root, name, project, history, fall_back)
+    if fall_back and name is None and not history and all(map(is_hidden, tasks)):
+        tasks = _latest_lists(list(filter(passes, _read_all(root, project, history=True))))
+        if tasks:
+            root.on_notice("no list is on disk; these are the latest, and --history has all")
+    return wanted.of(filter(passes, tasks))
+
+
+def _latest_lists(tasks: list[Task]) -> list[Task]:
+    newest_first = sorted(tasks, key=lambda task: task.modified or "", reverse=True)
+    names = list(dict.fromkeys(task.list for task in newest_first))[:_LATEST_LISTS]
+    return [task for name in names for task in tasks if task.list == name]
 
 
 def show_task(
@@ -97,11 +117,12 @@ def _find_tasks(
 
 
 def _read_all(root: Root, project: ProjectName, history: bool) -> list[Task]:
-    rebuilt = replay_tasks(root, project).lists if history else {}
+    teams = Teams(root)
+    rebuilt = replay_tasks(root, project, teams=teams).lists if history else {}
     stored = set(list_names(root))
     if Scope(project):
         stored &= lists_within(root, project)
-    return _merged(root, sorted({*stored, *rebuilt}), rebuilt)
+    return merged_lists(root, teams, sorted({*stored, *rebuilt}), rebuilt)
 
 
 def _read_named(
@@ -115,15 +136,21 @@ def _read_named(
         logged = replay_tasks(root, teams=teams, since=since)
     name, session_id, _ = find_list(root, given, project, removed=logged.lists, teams=teams)
     names = dict.fromkeys(logged.used_by.get(session_id or name, ())) | {name: None}
-    return _merged(root, names, logged.lists)
+    return merged_lists(root, teams, names, logged.lists)
 
 
-def _merged(root: Root, names: Iterable[str], rebuilt: dict[str, dict[str, Task]]) -> list[Task]:
+def merged_lists(
+    root: Root, teams: Teams, names: Iterable[str], rebuilt: dict[str, dict[str, Task]]
+) -> list[Task]:
     """Return the tasks of these lists. A task's file wins over what was `rebuilt` of it."""
-    tasks: list[Task] = []
+    tasks, places = list[Task](), Places(root, teams)
     for name in names:
-        on_disk = {task.id: task for task in read_list(root, name)}
-        tasks += sort_and_mark_ready((rebuilt.get(name, {}) | on_disk).values())
+        known = rebuilt.get(name, {})
+        on_disk = {task.id: places.fill(task) for task in read_list(root, name)}
+        for task in on_disk.values():
+            if not task.session_id and (logged := known.get(task.id)):  # its team may be gone
+                task.session_id, task.project = logged.session_id, logged.project
+        tasks += sort_and_mark_ready((known | on_disk).values())
     return tasks
 
 

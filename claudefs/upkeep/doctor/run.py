@@ -11,7 +11,7 @@ from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.sessions.selection import select_all
 from claudefs.teams.tasks.files import list_names
 from claudefs.teams.tasks.lists import lists_within
-from claudefs.teams.todos import list_todos
+from claudefs.teams.todos import owner_of, read_todos, todo_files
 from claudefs.upkeep.doctor import error
 from claudefs.upkeep.doctor.retention import check_expiry
 from claudefs.upkeep.doctor.teams import check_task_list, check_team
@@ -48,7 +48,10 @@ def diagnose(root: RootOrPath, *, project: ProjectName = None) -> list[Finding]:
         task_lists &= lists_within(root, project)
     for name in sorted(task_lists):
         found += check_task_list(root, name)
-    list_todos(root, project=project)  # for the damage that it reports
+    ids = {session.main.session_id for session in sessions}
+    for path in todo_files(root):
+        if not scope or owner_of(path).session_id in ids:
+            read_todos(path, root.on_damage)  # for the damage that it reports
     found += map(_damaged_file, dict.fromkeys(damaged_files))
     return sorted(found, key=attrgetter("severity", "check", "advice", "path"))
 
