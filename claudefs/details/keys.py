@@ -65,9 +65,7 @@ class Details:
             ("last_reply",): lambda: map(Conversation.last_reply, self._conversations),
             ("context_tokens",): lambda: map(Conversation.context, self._conversations),
             ("agents", "lost_agents"): lambda: map(Conversation.agents, self._conversations),
-            ("open_tasks",): lambda: work.open_tasks(
-                self._index, self._conversations, self._around
-            ),
+            ("open_tasks",): lambda: work.open_tasks(self._index, self._conversations),
             ("plans",): lambda: work.plans(self._index, self._conversations),
             _USAGE: self._usage,
             ("files_changed", "lines_added", "lines_removed"): self._changes,

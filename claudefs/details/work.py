@@ -6,81 +6,27 @@ from typing import TYPE_CHECKING
 
 from claudefs.base.codec import Json
 from claudefs.base.errors import ignore
-from claudefs.base.layout import generated_name
-from claudefs.base.root import Root
 from claudefs.base.text import first_heading
 from claudefs.details.conversation import Conversation
 from claudefs.index.index import Index
-from claudefs.index.parts import unpack_tally
-from claudefs.model.work import CLOSED_STATUSES, Todo
-from claudefs.sessions.files import SessionFiles, transcripts_of
-from claudefs.teams.tasks.files import is_hidden, list_names, read_list, sort_and_mark_ready
+from claudefs.model.work import CLOSED_STATUSES
 from claudefs.transcript.file import Transcript
-from claudefs.transcript.tools import PLAN_TOOL, TASK_TOOLS, TODO_TOOL
+from claudefs.transcript.tools import PLAN_TOOL
 
 if TYPE_CHECKING:
     from claudefs.transcript.plans import Draft
 
 
-def open_tasks(
-    index: Index, conversations: list[Conversation], around: list[SessionFiles]
-) -> Iterator[Json]:
-    """What is open on each session's last task list, or else on its last todo list.
+def open_tasks(index: Index, conversations: list[Conversation]) -> Iterator[Json]:
+    """What is open on each session's last checklist."""
+    from claudefs.teams.todos import Owner, checklists_of  # most keys do without it
 
-    The sessions `around` them, such as teammates, may have finished some of those tasks.
-    """
-    tasks = _last_task_lists(index, [each.files for each in conversations], around)
-    for each in conversations:
-        items = tasks.get(each.files.main.session_id) if not each.files.main.subagent else None
-        items = items or _last_todo_list(index.root, each)
-        yield {"open_tasks": [item for item in items if item.status not in CLOSED_STATUSES]}
-
-
-def _last_task_lists(
-    index: Index, chosen: list[SessionFiles], around: list[SessionFiles]
-) -> dict[str, list[Todo]]:
-    root, ids = index.root, {each.main.session_id for each in chosen}
-    tallies = index.load("tally", transcripts_of(around))
-    users = [f for f in tallies if not unpack_tally(tallies[f]).tools.keys().isdisjoint(TASK_TOOLS)]
-    on_disk, names, rebuilt = set(list_names(root)), {}, {}
-    for session_id in ids:
-        if own := on_disk.intersection((session_id, generated_name(session_id))):
-            names[session_id] = min(own)
-    if any(file.session_id in ids for file in users):
-        from claudefs.teams.tasks.history import replay_tasks
-
-        history = replay_tasks(root, files=users)
-        names.update({name: each for name in ids for each in history.used_by.get(name, ())})
-        rebuilt = history.lists
-    lists = {}
-    for session_id, name in names.items():
-        tasks = rebuilt.get(name, {}) | {task.id: task for task in read_list(root, name)}
-        lists[session_id] = [
-            Todo(
-                session_id=session_id,
-                agent_id=None,
-                content=task.subject,
-                status=task.status,
-                active_form=task.active_form,
-                source=task.source,
-            )
-            for task in sort_and_mark_ready(tasks.values())
-            if not is_hidden(task)
-        ]
-    return lists
-
-
-def _last_todo_list(root: Root, conversation: Conversation) -> list[Todo]:
-    if TODO_TOOL not in conversation.tally.tools:
-        return []
-    from claudefs.teams.todos import Owner, as_todos
-    from claudefs.transcript.team_history import checklists
-
-    main = conversation.files.main
-    own = [each for each in checklists(main, root.on_damage) if each.agent_id == main.subagent]
-    return as_todos(
-        Owner(main.session_id, main.subagent), own[-1].items if own else [], "transcript"
-    )
+    sessions = [each.files for each in conversations]
+    ids = {files.main.session_id for files in sessions}
+    lists = checklists_of(index.root, sessions, ids, is_named=True)
+    for files in sessions:
+        *_, last = lists.get(Owner(files.main.session_id, files.main.subagent)) or [[]]
+        yield {"open_tasks": [todo for todo in last if todo.status not in CLOSED_STATUSES]}
 
 
 def plans(index: Index, conversations: list[Conversation]) -> Iterator[Json]:

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from claudefs.base.codec import Json, as_id, as_text
 from claudefs.base.disk.files import files_in, read_array
 from claudefs.base.errors import AmbiguousError, Damage, OnDamage, UsageError
-from claudefs.base.root import Root, RootOrPath, as_roots
+from claudefs.base.root import Root, RootOrPath, as_roots, quietly
 from claudefs.index import recall
 from claudefs.model import Source
 from claudefs.model.arguments import (
@@ -23,7 +23,7 @@ from claudefs.model.arguments import (
 )
 from claudefs.model.work import TODO_STATUSES, Task, Todo
 from claudefs.sessions.by_path import rereadable
-from claudefs.sessions.files import SessionFiles, transcripts_of
+from claudefs.sessions.files import SessionFiles, is_uuid, transcripts_of
 from claudefs.sessions.narrowing import Narrowing
 from claudefs.sessions.resolve import find_sessions, raising_for
 from claudefs.sessions.running import running_session_ids
@@ -68,8 +68,8 @@ def list_todos(
     """
     root, wanted = as_roots(root), Narrowing(Todo, "modified", limit=limit, **narrowing)
     statuses = as_choices("status", statuses, TODO_STATUSES)
-    paths = {owner_of(path): path for path in todo_files(root)}
-    owners, sessions = _covered(root, session, project, paths)
+    with_files = list(map(owner_of, todo_files(quietly(root))))
+    owners, sessions = _covered(root, session, project, with_files)
     if session is not None:
         root = raising_for(root, (each.main for each in sessions))
     if running:
@@ -77,16 +77,7 @@ def list_todos(
         owners = {each for each in owners if each.session_id in alive}
     ids = {owner.session_id for owner in owners}
     sessions = [each for each in sessions if each.main.session_id in ids]
-    teams = Teams(root)
-    places, lists = Places(root, teams), logged_checklists(root, transcripts_of(sessions))
-    for owner, todos in _task_lists(root, teams, sessions, is_named=session is not None):
-        earlier = lists.setdefault(owner, [])
-        later = [each for each in earlier if _last_change(each) > _last_change(todos)]
-        earlier.insert(earlier.index(later[0]) if later else len(earlier), todos)
-    for owner, path in paths.items():
-        # A file is emptied when all is done, and then only the transcript has the last list.
-        if owner.session_id in ids and (todos := read_todos(path, root.on_damage) or []):
-            lists.setdefault(owner, []).append([places.fill(todo, path) for todo in todos])
+    lists = checklists_of(root, sessions, ids, is_named=session is not None)
     lists = {o: each for o, each in lists.items() if {o, o._replace(agent_id=None)} & owners}
     if fall_back and session is not None and not history and lists:
         history = not any(each[-1] for each in lists.values())
@@ -98,6 +89,24 @@ def list_todos(
         for todo in (_ever_listed(lists[owner]) if history else lists[owner][-1])
     ]
     return wanted.of(todo for todo in found if not statuses or todo.status in statuses)
+
+
+def checklists_of(
+    root: Root, sessions: list[SessionFiles], ids: Container[str], *, is_named: bool
+) -> _Checklists:
+    """The checklists of some sessions. `ids` has theirs, and any of which only files are left."""
+    teams = Teams(root)
+    places, lists = Places(root, teams), logged_checklists(root, transcripts_of(sessions))
+    for owner, todos in _task_lists(root, teams, sessions, is_named=is_named):
+        earlier = lists.setdefault(owner, [])
+        later = [each for each in earlier if _last_change(each) > _last_change(todos)]
+        earlier.insert(earlier.index(later[0]) if later else len(earlier), todos)
+    for path in todo_files(root):
+        owner = owner_of(path)
+        # A file is emptied when all is done, and then only the transcript has the last list.
+        if owner.session_id in ids and (todos := read_todos(path, root.on_damage) or []):
+            lists.setdefault(owner, []).append([places.fill(todo, path) for todo in todos])
+    return lists
 
 
 def _covered(
@@ -155,11 +164,12 @@ def _task_lists(
 ) -> Iterator[tuple[Owner, list[Todo]]]:
     """The sessions' task lists. One that several share is its maker's, unless others are named."""
     mains = {each.main.session_id: each.main for each in sessions}
-    # A teammate's list is told by all its team's transcripts, and the teams lie side by side.
-    folders = {main.folder for main in mains.values()} - {""}
-    around = select_all(root, sorted(folders)).sessions if is_named and folders else []
-    around = [each for each in around if each.main.session_id not in mains]
-    logged = replay_tasks(root, teams=teams, files=transcripts_of(sessions + around))
+    logged = replay_tasks(root, teams=teams, files=transcripts_of(sessions))
+    folders = sorted({main.folder for main in mains.values()} - {""})
+    if is_named and folders and not all(map(is_uuid, logged.lists)):
+        # Teammates, whose sessions lie beside these, may have finished some of the tasks.
+        around = [s for s in select_all(root, folders).sessions if s.main.session_id not in mains]
+        logged = replay_tasks(root, teams=teams, files=transcripts_of(sessions + around))
     by_list: dict[str, list[Task]] = defaultdict(list)
     for task in merged_lists(root, teams, {*list_names(root), *logged.lists}, logged.lists):
         if task.subject and not is_hidden(task):
