@@ -1,6 +1,7 @@
 """What the index keeps of each event, and of commits and pull requests. It is never their text."""
 
 import re
+from itertools import islice
 from typing import Literal
 
 from msgspec import Struct
@@ -14,6 +15,7 @@ from claudefs.transcript.records import Outcome, Record
 LinkKind = Literal["commit", "pull_request"]
 
 _COMMITTED = r"(?m)^\[[^\]\n]* ([0-9a-f]{7,40})\] "
+_LOGGED = r"(?m)^([0-9a-f]{7,40}) (?:\(.*?\) )?(.{8,})"
 _PULL_REQUEST = r"https://\S+/pull/[0-9]+"
 
 
@@ -77,10 +79,22 @@ def links_made(step: Step) -> list[Link]:
         made.append(("pull_request", as_text(as_object(done.get("pr")).get("url"))))
     else:
         if " commit" in command and "git " in command:
-            made += (("commit", sha) for sha in re.findall(_COMMITTED, step.result_text))
+            made += (("commit", sha) for sha in _commits_in(_printed(step), command))
         if "gh pr create" in command:
-            made += (("pull_request", a) for a in re.findall(_PULL_REQUEST, step.result_text)[-1:])
+            made += (("pull_request", a) for a in re.findall(_PULL_REQUEST, _printed(step))[-1:])
     return [_link(kind, value, record) for kind, value in made if value] if made else []
+
+
+def _printed(step: Step) -> str:
+    """A command's output. Of a long one, the record has more than the model was shown."""
+    whole = as_text(tools.sole_outcome(step.result_record).get("stdout"))
+    return f"{whole or ''}\n{step.result_text}"
+
+
+def _commits_in(output: str, command: str) -> list[str]:
+    """The commits that git announced; or after a quiet one, the first that a log has by its words."""
+    logged = (sha for sha, subject in re.findall(_LOGGED, output) if subject in command)
+    return list(dict.fromkeys(re.findall(_COMMITTED, output) or islice(logged, 1)))
 
 
 def _link(kind: LinkKind, value: str, record: Record) -> Link:

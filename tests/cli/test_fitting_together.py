@@ -2,11 +2,13 @@
 
 import json
 
+import click
 import pytest
 from support.build import assistant, call, chain, letter, result, sid, user
 from support.drive import get, pluck, run, screen
 
 import claudefs
+from claudefs.cli.commands import cli
 
 TOKEN = "ghp_" + "a1B2c3D4e" * 4
 
@@ -240,3 +242,54 @@ def test_a_terminal_drops_a_cd_that_goes_nowhere(home, command, line):
 
 def test_a_mistyped_command_suggests_the_nearest_first(home):
     assert b"did you mean sessions or wait session?" in run("session", status=2).stderr
+
+
+EVERY_OPTION = {
+    "--limit",
+    "--sort",
+    "--reverse",
+    "--since",
+    "--until",
+    "--on",
+    "--also",
+    "--redact",
+}
+# What has no meaning for a listing: teams are not archived, and events keep their order.
+LISTINGS = {
+    **dict.fromkeys(["sessions list", "projects list", "search", "plans list", "todos"], ()),
+    **dict.fromkeys(["tasks list", "inbox list", "ps", "files list", "files log"], ()),
+    **dict.fromkeys(["usage list", "usage tools"], ()),
+    "teams list": ("--also",),
+    "cat": ("--sort", "--reverse"),
+    "grep": ("--sort", "--reverse"),
+    "tail": ("--sort", "--reverse", "--limit"),  # its -n is --lines
+}
+
+
+@pytest.mark.parametrize(("words", "meaningless"), LISTINGS.items())
+def test_every_listing_takes_every_option_that_has_a_meaning_for_it(words, meaningless):
+    command, context = cli, click.Context(cli)
+    for word in words.split():
+        command = command.get_command(context, word)
+    names = {name for option in command.params for name in option.opts}
+    assert names & EVERY_OPTION == EVERY_OPTION - set(meaningless)
+    assert "-n" in names
+
+
+def test_every_record_of_a_session_names_it():
+    for name in ("event", "task", "todo", "plan", "message", "process", "receipt", "changed-file"):
+        assert "session_id" in get("schema", name)["properties"], name
+
+
+@pytest.mark.parametrize(
+    ("shown", "whole"),
+    [
+        ("<persisted-output>\nHooks ran", "Hooks ran\n[main 1a171d1] Mend the gate"),
+        ("1a171d1 (HEAD -> main) Mend the gate\n9a9bf8a Paint the fence", ""),
+    ],
+)
+def test_a_commit_is_found_behind_long_output_and_after_a_quiet_commit(home, shown, whole):
+    made = call("Bash", {"command": "git commit -qm 'Mend the gate' && git log --oneline -2"})
+    home.session(1, user("go"), made, result(shown, toolUseResult={"stdout": whole}))
+    assert pluck("id", get("sessions", "--commit", "1a171d1")) == [sid(1)]
+    assert get("sessions", "--commit", "9a9bf8a") == []
