@@ -190,7 +190,7 @@ class _Summariser:
                 step = next(answers)
                 add_outcome(fact, step)
                 if event.tool in tools.SHELL_TOOLS:
-                    contents.links += links_made(step)
+                    contents.links += links_made(step, summary.unnamed_commit)
                 if event.tool in tools.EDITING_TOOLS or event.tool in tools.SHELL_TOOLS:
                     contents.accesses.note_changes(step, agent_id)
             contents.add_fact(fact)

@@ -1,7 +1,6 @@
 """What the index keeps of each event, and of commits and pull requests. It is never their text."""
 
 import re
-from itertools import islice
 from typing import Literal
 
 from msgspec import Struct
@@ -10,12 +9,13 @@ from claudefs.base.codec import as_count, as_id, as_object, as_text
 from claudefs.model.events import Kind
 from claudefs.transcript import tools
 from claudefs.transcript.pairing import Step
-from claudefs.transcript.records import Outcome, Record
+from claudefs.transcript.records import Outcome, Record, id_hash
 
 LinkKind = Literal["commit", "pull_request"]
 
 _COMMITTED = r"(?m)^\[[^\]\n]* ([0-9a-f]{7,40})\] "
 _LOGGED = r"(?m)^([0-9a-f]{7,40}) (?:\(.*?\) )?(.{8,})"
+_AROUND_SUBJECT = r"""\n|m ["']|["'](?= [&|;2-]|;|$)"""
 _PULL_REQUEST = r"https://\S+/pull/[0-9]+"
 
 
@@ -70,8 +70,12 @@ def linked_pull_request(record: Record) -> list[Link]:
     return [_link("pull_request", address, record)] if address else []
 
 
-def links_made(step: Step) -> list[Link]:
-    """What a shell command made: as the client recorded it, or else as git and gh printed it."""
+def links_made(step: Step, unnamed: set[int]) -> list[Link]:
+    """What a shell command made: as the client recorded it, or else as git and gh printed it.
+
+    A quiet commit, or one after long output, shows its hash only in a log. Until then, `unnamed`
+    has the hashes of the lines that may be its subject.
+    """
     record, command = step.result_record, as_text(as_object(step.event.input).get("command")) or ""
     made: list[tuple[LinkKind, str | None]] = []
     if type(record.outcome) is Outcome and (done := as_object(record.outcome.git_operation)):
@@ -79,7 +83,17 @@ def links_made(step: Step) -> list[Link]:
         made.append(("pull_request", as_text(as_object(done.get("pr")).get("url"))))
     else:
         if " commit" in command and "git " in command:
-            made += (("commit", sha) for sha in _commits_in(_printed(step), command))
+            made += (
+                ("commit", sha) for sha in dict.fromkeys(re.findall(_COMMITTED, _printed(step)))
+            )
+            unnamed.clear()
+            if not (made or step.has_failed):
+                unnamed.update(map(id_hash, filter(None, re.split(_AROUND_SUBJECT, command))))
+        may_be_log = unnamed and "git " in command
+        for sha, subject in re.findall(_LOGGED, step.result_text) if may_be_log else ():
+            if id_hash(subject) in unnamed:
+                made.append(("commit", sha))
+                unnamed.clear()
         if "gh pr create" in command:
             made += (("pull_request", a) for a in re.findall(_PULL_REQUEST, _printed(step))[-1:])
     return [_link(kind, value, record) for kind, value in made if value] if made else []
@@ -89,12 +103,6 @@ def _printed(step: Step) -> str:
     """A command's output. Of a long one, the record has more than the model was shown."""
     whole = as_text(tools.sole_outcome(step.result_record).get("stdout"))
     return f"{whole or ''}\n{step.result_text}"
-
-
-def _commits_in(output: str, command: str) -> list[str]:
-    """The commits that git announced; or after a quiet one, the first that a log has by its words."""
-    logged = (sha for sha, subject in re.findall(_LOGGED, output) if subject in command)
-    return list(dict.fromkeys(re.findall(_COMMITTED, output) or islice(logged, 1)))
 
 
 def _link(kind: LinkKind, value: str, record: Record) -> Link:

@@ -109,6 +109,7 @@ class Summary(Opening):
     read: Prefix = Prefix(0, 0)  # the part of the file that is summarised
     generation: int = 0  # stays the same for as long as the file only grows
     can_resume: bool = True
+    unnamed_commit: set[int] = set()  # see `links_made`
 
     def note(self, record: Record, events: list[Event]) -> None:
         """Take in a record that is no repeat, with its events."""

@@ -4,7 +4,7 @@ import json
 
 import click
 import pytest
-from support.build import assistant, call, chain, letter, result, sid, user
+from support.build import append, assistant, call, chain, letter, result, sid, user
 from support.drive import get, pluck, run, screen
 
 import claudefs
@@ -285,11 +285,15 @@ def test_every_record_of_a_session_names_it():
     ("shown", "whole"),
     [
         ("<persisted-output>\nHooks ran", "Hooks ran\n[main 1a171d1] Mend the gate"),
+        ("<persisted-output>\nHooks ran", "Hooks ran"),
         ("1a171d1 (HEAD -> main) Mend the gate\n9a9bf8a Paint the fence", ""),
     ],
 )
 def test_a_commit_is_found_behind_long_output_and_after_a_quiet_commit(home, shown, whole):
     made = call("Bash", {"command": "git commit -qm 'Mend the gate' && git log --oneline -2"})
-    home.session(1, user("go"), made, result(shown, toolUseResult={"stdout": whole}))
+    path = home.session(1, user("go"), made, result(shown, toolUseResult={"stdout": whole}))
+    assert len(get("sessions", "--commit", "1a171d1")) == ("1a171d1" in shown + whole)
+    log = "1a171d1 Mend the gate\n9a9bf8a Paint the fence"
+    append(path, call("Bash", {"command": "git log --oneline"}, "t2"), result(log, "t2"))
     assert pluck("id", get("sessions", "--commit", "1a171d1")) == [sid(1)]
     assert get("sessions", "--commit", "9a9bf8a") == []
