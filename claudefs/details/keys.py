@@ -64,8 +64,10 @@ class Details:
             ("failed_commands",): lambda: map(Conversation.failures, self._conversations),
             ("last_reply",): lambda: map(Conversation.last_reply, self._conversations),
             ("context_tokens",): lambda: map(Conversation.context, self._conversations),
-            ("agents", "lost_agents"): lambda: map(Conversation.agents, self._conversations),
             ("open_tasks",): lambda: work.open_tasks(self._index, self._conversations),
+            ("agents", "lost_agents", "subagents"): lambda: map(
+                Conversation.agents, self._conversations
+            ),
             ("plans",): lambda: work.plans(self._index, self._conversations),
             _USAGE: self._usage,
             ("files_changed", "lines_added", "lines_removed"): self._changes,
@@ -153,14 +155,11 @@ class Details:
 
     def _relatives(self) -> Iterator[Json]:
         mains = [each.main for each in self._around if not each.main.agent_id]
-        origins = Lineage(self._index, mains).origins()
-        offshoots: dict[str | None, dict[str, str]] = {}
-        for link in origins.values():
-            if link.later != link.earlier:
-                offshoots.setdefault(link.earlier, {})[link.later] = link.kind
+        lineage = Lineage(self._index, mains)
         for file, _ in self._chosen:
             name = "" if file.agent_id else file.session_id
-            origin, later = origins.get(name), offshoots.get(name, {})
+            origin = lineage.origin(name)
+            later = {link.later: link.kind for link in lineage.offshoots(name)}
             yield {
                 "continues": origin.earlier if origin else None,
                 "continued_by": list(later),

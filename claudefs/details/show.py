@@ -54,8 +54,12 @@ def show_as_named(
     *,
     project: ProjectName = None,
     redact: bool | Redactor = False,
+    keys: Collection[str] = (),
 ) -> SessionDetails | list[SessionDetails]:
-    """One record for one name, and a list for several or for a stream that holds a list."""
+    """One record for one name, and a list for several or for a stream that holds a list.
+
+    If `keys` are named, the others may keep their defaults.
+    """
     root, found, is_list = as_roots(root), list[_Found](), len(names) != 1
     for name in names:
         piped = in_stream(root, name) if isinstance(name, str) and is_stream(name) else None
@@ -65,7 +69,7 @@ def show_as_named(
         else:
             found.append(piped or _find(root, name, project))
     distinct = {f if isinstance(f, str) else (f.path, f.inline_agent): f for f in found}
-    shown = _shown(root, list(distinct.values()), redact) if found else []
+    shown = _shown(root, list(distinct.values()), redact, keys) if found else []
     return shown if is_list else shown[0]
 
 
@@ -93,7 +97,9 @@ def _find(root: Root, name: SessionName | None, project: ProjectName) -> _Found:
         return gone.session_id
 
 
-def _shown(root: Root, found: list[_Found], redact: bool | Redactor) -> list[SessionDetails]:
+def _shown(
+    root: Root, found: list[_Found], redact: bool | Redactor, keys: Collection[str] = ()
+) -> list[SessionDetails]:
     files = {each: rereadable(each) for each in found if isinstance(each, Transcript)}
     gone = all_sessions(root, include_hidden=True) if len(files) < len(found) else []
     shown: dict[_Found, SessionDetails] = {
@@ -108,7 +114,7 @@ def _shown(root: Root, found: list[_Found], redact: bool | Redactor) -> list[Ses
         chosen = [_files(root, file, whole.get(file.path)) for file in files.values()]
         index.report_damage(transcripts_of(chosen), root.on_damage)
         everyone = listing.sessions + [each for each in chosen if each.main.path not in inside]
-        rows = Details(root, index, chosen, everyone, redactor).of(keys_of(SessionDetails))
+        rows = Details(root, index, chosen, everyone, redactor).of(keys or keys_of(SessionDetails))
         for given, each, row in zip(files, chosen, rows, strict=True):
             shown[given] = SessionDetails(**vars(_listed(listing, each.main)) | row)
             shown[given].disk_size = sizes.of_session(whole.get(each.main.path, each))

@@ -1,6 +1,7 @@
 """Which session continues which."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from claudefs.base.times import UNDATED
@@ -76,35 +77,26 @@ class Lineage:
 
     def origin(self, name: str) -> Link | None:
         """The link to the session that this one comes from."""
-        return self._origins([name]).get(name) if name in self.files else None
-
-    def origins(self) -> dict[str, Link]:
-        """That link for each session that has one."""
-        return self._origins(list(self.files))
+        return self._origins.get(name)
 
     def offshoots(self, name: str) -> list[Link]:
         """The links to the sessions that come straight from this one."""
-        if len(self.files) == 1 and name in self.files:
-            return []
-        ours = set(self._uuids.get(name, ()))
-        related = [
-            other
-            for other, summary in self.summaries.items()
-            if summary.forked_from == name
-            or not ours.isdisjoint(self._uuids[other])
-            or not ours.isdisjoint(map(id_hash, summary.leaf_summaries))
-        ]
-        links = self._origins(related).values()
-        return [link for link in links if link.earlier == name and link.later != name]
+        return [x for x in self._origins.values() if x.earlier == name and x.later != name]
 
     def knows(self, name: str) -> set[int]:
         """The hashes of the uuids that a session holds, or that its summaries name."""
         return {*self._uuids[name], *map(id_hash, self.summaries[name].leaf_summaries)}
 
-    def _origins(self, names: list[str]) -> dict[str, Link]:
-        """The origin of each of these sessions that has one, in one pass over all sessions."""
-        wanted = {name for name in names if self.summaries[name].has_conversation}
-        sought = set[int]().union(*map(self.knows, wanted)) if len(self.files) > 1 else set()
+    @cached_property
+    def _origins(self) -> dict[str, Link]:
+        """The origin of each session that has one, in one pass over all sessions."""
+        wanted = {name for name, summary in self.summaries.items() if summary.has_conversation}
+        # Only a record that two sessions hold, or that a summary names, can link them.
+        sought = {id_hash(uuid) for name in wanted for uuid in self.summaries[name].leaf_summaries}
+        seen: set[int] = set()
+        for uuids in self._uuids.values() if len(self.files) > 1 else ():
+            sought |= seen.intersection(uuids)
+            seen.update(uuids)
         first_holder: dict[int, str] = {}
         links = {}
         for name, uuids in self._uuids.items():
@@ -122,7 +114,7 @@ class Lineage:
         if not first_holder:
             return None
         # Each fork adds records of its own, so the last copied record is the nearest parent's.
-        holders = (first_holder.get(uuid) for uuid in reversed(self._uuids[name]))
+        holders = map(first_holder.get, reversed(self._uuids[name]))
         began = summary.created or UNDATED
         for earlier in filter(None, holders):
             if began <= (self.summaries[earlier].modified or ""):

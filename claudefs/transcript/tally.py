@@ -5,7 +5,9 @@ from msgspec import Struct
 from claudefs.base.times import to_epoch
 from claudefs.transcript.facts import Fact
 from claudefs.transcript.records import SYNTHETIC_MODEL
+from claudefs.transcript.tools import PLAN_TOOL, QUESTION_TOOL
 
+_ASKING = (QUESTION_TOOL, PLAN_TOOL)
 _ANSWERS = {"reply", "interrupt", "error"}
 _WORK = {"thinking", "tool_call", "tool_result", *_ANSWERS}
 
@@ -23,6 +25,7 @@ class Tally(Struct, array_like=True):
     untimed: list[tuple[float, float]] = []  # the start and the end of each other turn
     began: str = ""  # the start of the present turn
     clock: str = ""  # the time of the latest work
+    waited: float = 0.0  # for the person, within the present turn
     has_answered: bool = False
 
     def note(self, fact: Fact) -> None:
@@ -49,7 +52,9 @@ class Tally(Struct, array_like=True):
         if time and (is_work or is_new_turn) and time > self.clock:
             if is_new_turn or not self.began:
                 self.untimed += self._present_turn()
-                self.began = time
+                self.began, self.waited = time, 0.0
+            elif kind == "tool_result" and (fact.is_refusal or fact.tool in _ASKING):
+                self.waited += to_epoch(time) - to_epoch(self.clock)
             self.clock = time
 
     @property
@@ -59,7 +64,7 @@ class Tally(Struct, array_like=True):
         return round(self.timed + sum(end - start for start, end in spans), 3)
 
     def _present_turn(self) -> list[tuple[float, float]]:
-        return [(to_epoch(self.began), to_epoch(self.clock))] if self.began else []
+        return [(to_epoch(self.began) + self.waited, to_epoch(self.clock))] if self.began else []
 
     def _note_duration(self, seconds: float, end: float) -> None:
         """While agents work in the background, one duration can cover several turns."""

@@ -194,3 +194,9 @@ def test_a_task_is_open_until_anyone_has_finished_it(home):
     home.agent(1, "a1", done, result("ok", "u", toolUseResult={"success": True}))
     home.task(sid(1), 2, status="completed")
     assert pluck("content", get("sessions", "show", sid(1), root=home)["open_tasks"]) == ["Step 3"]
+
+
+def test_the_wait_for_an_answer_is_no_active_time(home):
+    asked = call("AskUserQuestion", {}, timestamp=at(10)), result("yes", timestamp=at(90_000))
+    home.session(1, user("go", timestamp=at(0)), *asked, assistant("ok", timestamp=at(90_005)))
+    assert claudefs.show_session(home, sid(1)).active_seconds == 15

@@ -17,7 +17,6 @@ from claudefs.cli.command import Group, command
 from claudefs.cli.output.console import Console
 from claudefs.cli.output.printer import View
 from claudefs.cli.output.table import Column, branches, key
-from claudefs.model import keys_of
 from claudefs.model.sessions import Session, SessionDetails, TreeNode
 
 _ON_A_TERMINAL = 25
@@ -101,6 +100,11 @@ def _sorted_column(sort: str, time: Callable[[str], str]) -> Column:
     return column
 
 
+def _keys(app: App) -> list[str]:
+    """The keys that `--fields` needs."""
+    return [field.partition(".")[0] for field in app.out.fields or ()]
+
+
 def _is_of_one_day(filters: dict[str, Any]) -> bool:
     period = Period(filters["since"], filters["until"], on=filters["on"])
     spans = period.spans or [(period.since or "", period.until or now())]
@@ -110,11 +114,13 @@ def _is_of_one_day(filters: dict[str, Any]) -> bool:
     )
 
 
-SESSIONS = View(SessionDetails, ("id", "modified", "messages", "project", "branch", "title"))
+_PIPED = ("id", "modified", "messages", "project", "branch", "title")
+SESSIONS = View(Session, _PIPED, widest=SessionDetails)
+DETAILS = View(SessionDetails, _PIPED)  # `session_card` draws it for a terminal
 NODES = View(TreeNode, ("id", "parent", "kind", "timestamp", "active", "text"))
 
 
-@command(SESSIONS._replace(record=Session), "list", sessions, checks_fields=False)
+@command(SESSIONS, "list", sessions)
 @options.project
 @options.option(
     "--branch",
@@ -162,8 +168,7 @@ def list_(
     aside, or one that a sync tool made after a conflict. To read a copy, give its path.
     """
     abridged = limit is None and not hidden and app.out.is_terminal_view
-    app.out.check_fields(keys_of(SessionDetails), SessionDetails)
-    fields = [field.partition(".")[0] for field in app.out.fields or ()]
+    fields = _keys(app)
     found = claudefs.list_sessions(
         app.root,
         limit=_ON_A_TERMINAL + 1 if abridged else limit,
@@ -185,7 +190,7 @@ def list_(
         app.console.hint(f"these are the {which} {_ON_A_TERMINAL}; --limit N or --all shows more")
 
 
-@command(SESSIONS, "show", sessions)
+@command(DETAILS, "show", sessions)
 @options.sessions
 @options.project
 @options.redaction
@@ -205,7 +210,8 @@ def show(app: App, sessions: tuple[str, ...], full: bool, **given: Any) -> None:
     """
     from claudefs.details.show import show_as_named
 
-    shown = show_as_named(app.root, sessions or [None], redact=app.redactor or False, **given)
+    redact = app.redactor or False
+    shown = show_as_named(app.root, sessions or [None], redact=redact, keys=_keys(app), **given)
     if app.out.for_people:
         from claudefs.cli.output.session_card import SessionCard
 
@@ -213,9 +219,9 @@ def show(app: App, sessions: tuple[str, ...], full: bool, **given: Any) -> None:
             card = SessionCard(app.console, details, full=full).lines()
             app.out.lines(["", *card] if number else card)
     elif isinstance(shown, list):
-        app.out.rows(shown, SESSIONS)
+        app.out.rows(shown, DETAILS)
     else:
-        app.out.one(shown, SESSIONS)
+        app.out.one(shown, DETAILS)
 
 
 @command(NODES, "tree", sessions, draws=True)

@@ -83,7 +83,7 @@ def _directories(_: Request) -> Candidates:
 def _fields(request: Request) -> Candidates:
     if not isinstance(request.command, Command) or not request.command.view:
         return []
-    record = request.command.view.record
+    record = request.command.view.widest or request.command.view.record
     parent = request.prefix.rpartition(".")[0]
     if not parent:
         return _undescribed(keys_of(record))

@@ -22,13 +22,14 @@ class View(NamedTuple):
 
     `piped` names the keys that a pipe gets, which stay the same between releases, and `columns`
     are for a terminal. `cell_values` simplifies the values of some keys wherever they are printed
-    as cells and not as JSON.
+    as cells and not as JSON. `--fields` may name all keys of `widest`, if the record can gain some.
     """
 
     record: type
     piped: tuple[str, ...]
     columns: tuple[Column, ...] = ()
     cell_values: Mapping[str, Callable[[Any], Any]] = {}
+    widest: type | None = None
 
     def cell_value(self, name: str, row: Json) -> Any:
         value = row[name] if name in row else value_at(row, name)
@@ -37,7 +38,7 @@ class View(NamedTuple):
 
     def column(self, name: str, time: Callable[[str], str] = human.ago) -> Column:
         """Make the column of one field. `time` formats its timestamps."""
-        return column_of(self.record, name, partial(self.cell_value, name), time)
+        return column_of(self.widest or self.record, name, partial(self.cell_value, name), time)
 
 
 class Printer:
