@@ -49,6 +49,8 @@ if TYPE_CHECKING:
     from claudefs.model.upkeep import Archived as Archived
     from claudefs.model.upkeep import Finding as Finding
     from claudefs.model.upkeep import MoveStep as MoveStep
+    from claudefs.model.upkeep import Removed as Removed
+    from claudefs.model.upkeep import Renamed as Renamed
     from claudefs.model.usage import ToolUsage as ToolUsage
     from claudefs.model.usage import Usage as Usage
     from claudefs.model.work import Plan as Plan
@@ -85,6 +87,8 @@ if TYPE_CHECKING:
     from claudefs.upkeep.archive import archive_sessions as archive_sessions
     from claudefs.upkeep.doctor.run import diagnose as diagnose
     from claudefs.upkeep.moving.run import move_project as move_project
+    from claudefs.upkeep.removing.run import remove_sessions as remove_sessions
+    from claudefs.upkeep.rename import rename_session as rename_session
 
 # The module of each public name.
 _HOMES = {
@@ -133,6 +137,10 @@ _HOMES = {
     "Task": "model.work",
     "Todo": "model.work",
     "move_project": "upkeep.moving.run",
+    "remove_sessions": "upkeep.removing.run",
+    "rename_session": "upkeep.rename",
+    "Removed": "model.upkeep",
+    "Renamed": "model.upkeep",
     "encode_path": "base.paths",
     "list_plans": "sessions.plans",
     "show_plan": "sessions.plans",

@@ -44,8 +44,8 @@ _SHARED: dict[str, _Pairs] = {
     "Files": [
         (
             "~/.claude",
-            "The default root. Only inbox send, tasks add, tasks update and projects move write "
-            "there.",
+            "The default root. Only inbox send, tasks add, tasks update, projects move, "
+            "sessions rename and sessions rm write there.",
         ),
         (
             "~/.cache/claudefs/",

@@ -66,11 +66,18 @@ class Layout:
         self.settings = os.path.join(root, SETTINGS)
         self.managed_settings = os.path.join(root, "remote-settings.json")  # an organisation's
         self.backups = os.path.join(root, BACKUPS)
-        self.debug = os.path.join(root, "debug")
-        self.session_env = os.path.join(root, "session-env")
+        # The folders whose entries are named after sessions.
+        others = ("debug", "session-env", "image-cache", "uploads")
+        self.stores = [self.backups, self.tasks, self.todos]
+        self.stores += (os.path.join(root, name) for name in others)
+        self.removing = os.path.join(root, "claudefs-removing")  # while `sessions rm` is at work
 
     def project_folder(self, folder: str) -> str:
         return os.path.join(self.projects, folder)
+
+    def removal_note(self, session_id: str) -> str:
+        """The file which says that a session's removal has begun, and is not finished."""
+        return os.path.join(self.removing, f"{session_id}.json")
 
     def holds_transcript(self, path: str) -> bool:
         return path.startswith(self.projects + os.sep)

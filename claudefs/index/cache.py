@@ -139,9 +139,10 @@ class Cache:
             if not (state.root and is_stored):
                 self._memory[state.path] = state, parts
 
-    def forget(self, paths: list[bytes]) -> None:
+    def forget(self, paths: list[bytes]) -> bool:
+        """Erase these files' rows, and say whether that worked."""
         ids = [(_id_of(path),) for path in paths]
-        self._write({f"DELETE FROM {table} WHERE id = ?": ids for table in ("files", *PARTS)})
+        return self._write({f"DELETE FROM {name} WHERE id = ?": ids for name in ("files", *PARTS)})
 
     def _select(self, columns: str, table: str, ids: list[int]) -> dict[int, Any]:
         """Rows by their ids, which are their first values."""

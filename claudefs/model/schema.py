@@ -18,7 +18,7 @@ from claudefs.model.sessions import (
     TreeNode,
 )
 from claudefs.model.teams import Message, Receipt, Team, TeamDetails
-from claudefs.model.upkeep import Archived, Finding, MoveStep
+from claudefs.model.upkeep import Archived, Finding, MoveStep, Removed, Renamed
 from claudefs.model.usage import OPTIONAL_KEYS, ToolUsage, Usage
 from claudefs.model.work import Plan, PlanText, Task, Todo
 
@@ -28,7 +28,7 @@ RECORDS: dict[str, type] = {
     "message": Message, "receipt": Receipt, "todo": Todo, "plan": Plan, "plan-text": PlanText,
     "process": Process, "change": Change, "finding": Finding, "archived": Archived,
     "encoding": Encoding, "search-result": SearchResult, "team-details": TeamDetails,
-    "move-step": MoveStep, "tool-usage": ToolUsage,
+    "move-step": MoveStep, "renamed": Renamed, "removed": Removed, "tool-usage": ToolUsage,
     "changed-file": ChangedFile, "file-version": FileVersion, "file-content": FileContent,
     "file-diff": FileDiff,
 }  # fmt: skip

@@ -1,4 +1,4 @@
-"""What `archive`, `doctor` and `projects move` report."""
+"""What `archive`, `doctor`, `projects move`, `sessions rename` and `sessions rm` report."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -39,4 +39,24 @@ class MoveStep:
     session_id: str | None = None
     project: str | None = None
     count: int | None = None
+    reason: str | None = None
+
+
+@dataclass(kw_only=True)
+class Renamed:
+    """A session's new title, and the transcript that holds it."""
+
+    session_id: str
+    title: str
+    path: str
+
+
+@dataclass(kw_only=True)
+class Removed:
+    """What a removal did with one path, which is relative to the root. An index is `updated`."""
+
+    action: Literal["trashed", "archived", "deleted", "updated", "kept"]
+    session_id: str
+    path: str
+    size: int
     reason: str | None = None

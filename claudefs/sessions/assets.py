@@ -58,14 +58,14 @@ class DiskSizes:
             for owner, path in folder.other_paths():
                 self._named.setdefault(owner, []).append(path)
         for each in root.layouts:
-            for store in (each.backups, each.tasks, each.todos, each.debug, each.session_env):
+            for store in each.stores:
                 for entry in entries(store, ignore):
                     self._named.setdefault(entry.name[:_ID_LENGTH], []).append(entry.path)
 
     def of_session(self, session: SessionFiles) -> int:
         main = session.main
         is_part = main.agent_id or main.main is not main  # a subagent, or a copy
-        places = [] if is_part else self._places(main.session_id)
+        places = [] if is_part else self.places(main.session_id)
         if not (places or session.agents or main.namesakes or main.agent_id):
             return main.size  # as for most sessions
         files = session.every_file
@@ -90,7 +90,8 @@ class DiskSizes:
             sizes[folder.name] += _size_of(rest, counted)
         return sizes
 
-    def _places(self, session_id: str) -> list[str]:
+    def places(self, session_id: str) -> list[str]:
+        """The files and folders that are named after a session, besides its transcripts."""
         return self._named.get(session_id, []) + self._named.get(generated_name(session_id), [])
 
 

@@ -11,7 +11,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from claudefs.base.disk.files import names_in, subfolders, walk_files
+from claudefs.base.disk.files import files_in, names_in, subfolders, walk_files
+from claudefs.base.disk.growth import stamp_of
 from claudefs.base.errors import OnDamage, has_vanished, ignore, unreadable
 from claudefs.base.layout import (
     AGENT_PREFIX,
@@ -113,9 +114,34 @@ def folders_in(
     """What `read` makes of the path of each project folder in these roots."""
     paths = ([each.path for each in subfolders(layout.projects, on_damage)] for layout in roots)
     by_root = [list(filter(None, map(read, each))) for each in paths]
+    for layout, folders in zip(roots, by_root, strict=True):
+        if os.path.isdir(layout.removing):
+            _hide(folders, half_removed(layout, folders))
     if len(by_root) > 1:
         _join_roots(roots, by_root)
     return list(chain.from_iterable(by_root))
+
+
+def half_removed(layout: Layout, folders: list[Folder]) -> set[str]:
+    """The sessions whose removal has begun, unless they were used or put back since."""
+    begun = {
+        os.path.basename(path).removesuffix(".json"): stamp.mtime_ns
+        for path in files_in(layout.removing, ".json", ignore)
+        if (stamp := stamp_of(path))
+    }
+    for file in all_transcripts(folders):
+        if file.session_id in begun and file.stamp.ctime_ns > begun[file.session_id]:
+            del begun[file.session_id]
+    return set(begun)
+
+
+def _hide(folders: list[Folder], ids: set[str]) -> None:
+    for number, folder in enumerate(folders):
+        sessions, agents, copies = (
+            [file for file in files if file.session_id not in ids]
+            for files in (folder.sessions, folder.agents, folder.copies)
+        )
+        folders[number] = folder._replace(sessions=sessions, agents=agents, copies=copies)
 
 
 def read_folder(

@@ -263,6 +263,14 @@ def relocation(session_id: str, cwd: str) -> Json:
     return {"type": "relocated", "sessionId": session_id, "relocatedCwd": cwd}
 
 
+def renaming(session_id: str, title: str) -> list[Json]:
+    """The records of the client's `/rename`: one for its prompt bar, and one for its picker."""
+    return [
+        {"type": "agent-name", "agentName": title, "sessionId": session_id},
+        {"type": "custom-title", "customTitle": title, "sessionId": session_id},
+    ]
+
+
 def continued_in(record: Record) -> str | None:
     """The session in which a conversation that was sent to the background goes on."""
     return as_text(record.get("continuedInSessionId")) if record.type == "continued-in" else None

@@ -8,7 +8,7 @@ from claudefs.base.codec import Json, as_count, as_id, as_objects, as_text
 from claudefs.base.disk.files import read_object
 from claudefs.base.disk.growth import stamp_of
 from claudefs.base.errors import OnDamage, ignore
-from claudefs.base.layout import SESSIONS_INDEX
+from claudefs.base.layout import SESSIONS_INDEX, Layout
 from claudefs.base.text import one_line
 from claudefs.base.times import as_timestamp
 from claudefs.transcript.records import branch_name
@@ -42,8 +42,11 @@ def read_sessions_index(folder: str, on_damage: OnDamage) -> SessionsIndex:
     if not index:
         return NO_SESSIONS_INDEX
     project, sessions = as_text(index.get("originalPath")), {}
+    layout = Layout(os.path.dirname(os.path.dirname(folder)))
+    is_removing = os.path.isdir(layout.removing)
     for entry in as_objects(index.get("entries")):
-        if session_id := as_id(entry.get("sessionId")):
+        session_id = as_id(entry.get("sessionId"))
+        if session_id and not (is_removing and os.path.exists(layout.removal_note(session_id))):
             description = as_text(entry.get("summary"))
             sessions[session_id] = IndexEntry(_summary_of(entry, project), description)
     return SessionsIndex(project, sessions)

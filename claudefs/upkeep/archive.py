@@ -60,7 +60,7 @@ def archive_sessions(
     that cannot be copied is `failed`, and the run goes on. A full disk raises ClaudefsError.
     """
     root = alone(root)
-    archive = ArchiveDirectory(_checked_directory(root, os.fspath(directory)), dry_run=dry_run)
+    archive = ArchiveDirectory(checked_directory(root, os.fspath(directory)), dry_run=dry_run)
     excluded = [exclude] if isinstance(exclude, SessionName) else exclude
     names = _Selection(root, project, since, map(name_of, excluded)).paths()
     files = []
@@ -71,7 +71,7 @@ def archive_sessions(
     return files
 
 
-def _checked_directory(root: Root, directory: str) -> str:
+def checked_directory(root: Root, directory: str) -> str:
     if not directory or "\0" in directory:
         raise UsageError("the archive's directory is empty or no path")
     target = system.canonical_path(os.path.expanduser(directory))

@@ -100,6 +100,22 @@ class ArchiveDirectory:
         sync_folder(os.path.dirname(target))
         return done
 
+    def keep(self, source: str, name: str) -> None:
+        """Copy a file, or a link as a link, and raise unless the archive then has all of it."""
+        target = os.path.join(self.path, name)
+        if os.path.islink(source):
+            if not os.path.lexists(target):  # else an earlier run took what it leads to
+                prepare(target, self.path, _PRIVATE_FOLDER)
+                os.symlink(os.readlink(source), target)
+            return
+        self.update(source, name)
+        with open_regular(source) as file:
+            for copy in (target, os.path.join(self.path, _SHORTER, name)):
+                is_own = not (os.path.islink(copy) or are_one(copy, source))
+                if is_own and _relation(file, copy, name) in ("same", "shorter"):
+                    return
+        raise ClaudefsError(f"{target} is not a true copy")
+
     def move(self, old_name: str, name: str) -> Archived:
         """Rename an archived file whose session went to another project."""
         source, target = os.path.join(self.path, old_name), os.path.join(self.path, name)

@@ -243,4 +243,5 @@ PRINTS = {
     "ps --all": "process", "wait session 5161": "process", "wait tasks ide 1": "task",
     "wait message --since 2026-01-01": "message", "encode-path": "encoding", "doctor": "finding",
     "projects move /home/dev/shop /home/dev/store": "move-step",
+    "sessions rename 5161 Cart": "renamed", "sessions rm 5161 --dry-run": "removed",
 }  # fmt: skip

@@ -33,8 +33,10 @@ set_owner = _native.set_owner
 may_be_in_group = _native.may_be_in_group
 exclusively = _native.exclusively
 user_base = _native.user_base
+trash_would_delete = _native.trash_would_delete
 
 standard_stream = _native.standard_stream
+keyboard_of = _native.keyboard_of
 pipe_writer = _native.pipe_writer
 has_unread_input = _native.has_unread_input
 has_lost_reader = _native.has_lost_reader

@@ -120,6 +120,16 @@ def exclusively(folder: str) -> Iterator[bool]:
         os.close(descriptor)
 
 
+def trash_would_delete(path: str) -> bool:
+    """Whether what is sent to the trash from this real path is silently deleted for good."""
+    return False
+
+
+def keyboard_of(terminal: TextIO) -> str:
+    """The device that gives what is typed at a terminal, whatever standard input is."""
+    return os.ttyname(terminal.fileno())
+
+
 def user_base(purpose: str) -> str:
     """Where programs keep their `cache` or `config` unless a variable says otherwise."""
     if sys.platform == "darwin" and purpose == "cache":

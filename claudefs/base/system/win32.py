@@ -19,6 +19,7 @@ _FILE_FLAG_BACKUP_SEMANTICS = 0x0200_0000  # lets a folder be opened
 _INVALID_HANDLE = wintypes.HANDLE(-1).value
 _FILE_BASIC_INFO = 0
 _FILE_TYPE_PIPE = 3
+_DRIVE_FIXED = 3
 _FILE_PIPE_LOCAL_INFORMATION = 24
 _PIPE_STATE_FIELD, _PIPE_FIELDS = 8, 10
 _PIPE_DISCONNECTED, _PIPE_CLOSING = 1, 4
@@ -52,6 +53,10 @@ def change_time_ns(path: str) -> int | None:
     )
     _kernel.CloseHandle(handle)
     return (info.change_time - _TICKS_BEFORE_1970) * 100 if info.change_time else None
+
+
+def is_fixed_drive(drive: str) -> bool:
+    return bool(_kernel.GetDriveTypeW(drive) == _DRIVE_FIXED)
 
 
 def is_pipe(descriptor: int) -> bool:

@@ -85,6 +85,15 @@ def exclusively(folder: str) -> Iterator[bool]:
         yield alone
 
 
+def trash_would_delete(path: str) -> bool:
+    # Network drives and removable ones have no recycle bin.
+    return not win32.is_fixed_drive(os.path.splitdrive(path)[0] + os.sep)
+
+
+def keyboard_of(terminal: TextIO) -> str:
+    return "CONIN$"
+
+
 def user_base(purpose: str) -> str:
     variable = "LOCALAPPDATA" if purpose == "cache" else "APPDATA"
     return os.environ.get(variable) or os.path.expanduser(f"~/.{purpose}")

@@ -38,6 +38,8 @@ class _LazyGroup(Group):
         if cmd_name not in _COMMANDS:
             return None
         module = import_module(f"{__name__}.{_SHARED_MODULES.get(cmd_name, cmd_name)}")
+        if cmd_name == "sessions":  # this adds the subcommands that write
+            import_module(f"{__name__}.session_upkeep")
         command: click.Command = getattr(module, cmd_name.replace("-", "_"))
         return command
 

@@ -39,7 +39,7 @@ def move_project(
     with ExitStack() as until_end:
         if not dry_run and os.path.isdir(root.layout.projects):
             if not until_end.enter_context(system.exclusively(root.layout.projects)):
-                raise ClaudefsError("another move is under way in this root")
+                raise ClaudefsError("another move or removal is under way in this root")
             for folder in subfolders(root.layout.projects, ignore):
                 writes.restore_times(folder.path)
         survey = Survey(root)
@@ -116,16 +116,9 @@ def _refuse_if_running(survey: Survey, move: Move, steps: list[MoveStep]) -> Non
 
 
 def _refuse_if_not_ours(survey: Survey, steps: list[MoveStep]) -> None:
-    """Raise unless the transcripts' times can be kept, which only their owner can do."""
     relocated = {step.session_id for step in steps if step.action == "relocated"}
     for path in (main.path for name, main in survey.sessions.items() if name in relocated):
-        try:
-            status = os.stat(path)
-            os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
-        except PermissionError:
-            raise ClaudefsError(f"{path} is another account's; move as its owner") from None
-        except OSError:  # the step that meets it reports it
-            continue
+        writes.check_is_ours(path)
 
 
 def _take(root: Root, move: Move, step: MoveStep) -> None:

@@ -105,19 +105,36 @@ def append_line(path: str, line: bytes) -> None:
         note = f".{name}.claudefs-time.{status.st_size + len(line)}.{status.st_mtime_ns}"
         make_file(os.path.join(folder, note))
         try:
-            with open(path, "ab") as end:
+            with open(path, "ab", opener=_existing) as end:
                 end.write(line)
                 end.flush()
                 system.sync(end.fileno())
         except OSError as error:
-            file.truncate(status.st_size)
+            file.seek(status.st_size)
+            if line.startswith(file.read(len(line) + 1)):  # else a client has written too
+                file.truncate(status.st_size)
             raise OSError(error.errno, error.strerror, path) from None
         finally:
             _restore_time(folder, note)
 
 
+def _existing(path: str, flags: int) -> int:
+    return os.open(path, flags & ~os.O_CREAT)
+
+
+def check_is_ours(path: str) -> None:
+    """Raise unless a file's time can be kept, which only its owner can do."""
+    try:
+        status = os.stat(path)
+        os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    except PermissionError:
+        raise ClaudefsError(f"{path} is another account's; run this as its owner") from None
+    except OSError:  # the write that meets it reports it
+        return
+
+
 def restore_times(folder: str) -> None:
-    """Put back the modification times of the files that a killed move was appending to."""
+    """Put back the modification times of the files that a killed run was appending to."""
     for entry in entries(folder, ignore):
         _restore_time(folder, entry.name)
 
@@ -129,7 +146,8 @@ def _restore_time(folder: str, name: str) -> None:
             status = os.stat(path)
             if status.st_size <= int(note["size"]):  # or else the session has gone on since
                 os.utime(path, ns=(status.st_atime_ns, int(note["time"])))
-        patiently(lambda: os.unlink(os.path.join(folder, name)))
+        with suppress(FileNotFoundError):  # another run was first
+            patiently(lambda: os.unlink(os.path.join(folder, name)))
 
 
 def _prepare_target(source: str, target: str, boundary: str) -> None:

@@ -23,18 +23,18 @@ _REGISTRY_VERSION = "2.1.150"  # and to say where it runs
 
 def move(harness: Harness) -> str:
     """After a move, the client finds the session, its memory and its prompts in the new place."""
-    before = _own_sandbox(harness.sandbox)
+    before = own_sandbox(harness.sandbox)
     after = replace(before, project_name="new.store")
     command = ("projects", "move", str(before.project), str(after.project))
     version, api = version_key(before.version), MockApi()
     opening, fact = unique("opening"), unique("fact")
 
-    client = _start(before, api, opening)
+    client = start_client(before, api, opening)
     client.ask(_TYPED, lambda _: [[say("Noted.")]])
     Command(before, *command).finish(status=3)
     client.exit()
     if version < version_key(_REGISTRY_VERSION):
-        _backdate(before)
+        backdate(before)
     memory = before.config / "projects" / encode_path(str(before.project)) / "memory"
     memory.mkdir(exist_ok=True)
     (memory / "MEMORY.md").write_text(f"- {fact}\n")
@@ -48,7 +48,7 @@ def move(harness: Harness) -> str:
         expect(fact in json.dumps(api.requests[-1].body), "the model was not given the memory")
         checked.append("memory")
     _forget_others(after, session_id)
-    _start(after, api, unique("continued"), "--continue").exit()
+    start_client(after, api, unique("continued"), "--continue").exit()
     expect(opening in api.requests[-1].input_text, "--continue did not find the session")
     _expect_picker(after, api, opening)
     expect(_expect_listing(after, before.project) == session_id, "another session was made")
@@ -57,19 +57,19 @@ def move(harness: Harness) -> str:
 
 def move_with_named_folder(harness: Harness) -> None:
     """A client that was told its folder's name still continues the session after a move."""
-    before = _own_sandbox(harness.sandbox, "move-named")
+    before = own_sandbox(harness.sandbox, "move-named")
     after = replace(before, project_name="new.store")
     api, opening = MockApi(), unique("opening")
-    _start(before, api, opening, env=_NAMED_FOLDER).exit()
+    start_client(before, api, opening, env=_NAMED_FOLDER).exit()
     before.project.rename(after.project)
     Command(after, "projects", "move", str(before.project), str(after.project)).finish()
     session_id = _expect_listing(after, before.project)
     expect((after.config / f"projects/work/{session_id}.jsonl").exists(), "it left the folder")
-    _start(after, api, unique("continued"), "--continue", env=_NAMED_FOLDER).exit()
+    start_client(after, api, unique("continued"), "--continue", env=_NAMED_FOLDER).exit()
     expect(opening in api.requests[-1].input_text, "--continue did not find the session")
 
 
-def _backdate(sandbox: Sandbox) -> None:
+def backdate(sandbox: Sandbox) -> None:
     """Make the sessions a year older, in place of waiting until they count as ended."""
     for path in sandbox.config.glob("projects/*/*.jsonl"):
         text = path.read_text(encoding="utf-8")
@@ -77,7 +77,7 @@ def _backdate(sandbox: Sandbox) -> None:
         path.write_text(older, encoding="utf-8")
 
 
-def _own_sandbox(shared: Sandbox, name: str = "move") -> Sandbox:
+def own_sandbox(shared: Sandbox, name: str = "move") -> Sandbox:
     """A home of its own, which the other checks' client does not run in."""
     sandbox = replace(shared, work=shared.work / name)
     for folder in (sandbox.work / "root", sandbox.project, sandbox.config):
@@ -85,7 +85,7 @@ def _own_sandbox(shared: Sandbox, name: str = "move") -> Sandbox:
     return sandbox
 
 
-def _start(
+def start_client(
     sandbox: Sandbox, api: MockApi, prompt: str, *options: str, env: dict[str, str] | None = None
 ) -> Client:
     api.scripts[prompt] = lambda _: [[say("Ready.")]]
@@ -107,7 +107,7 @@ def _expect_listing(sandbox: Sandbox, old: Path) -> str:
 
 def _expect_fresh_session(sandbox: Sandbox, api: MockApi) -> None:
     """Expect that a new session recalls a prompt from before the move with the up arrow."""
-    client = _start(sandbox, api, unique("fresh"))
+    client = start_client(sandbox, api, unique("fresh"))
     start = len(client.shown)
 
     def is_recalled() -> bool:

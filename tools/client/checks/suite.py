@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 
-from tools.client.checks import live, mail, move, recipes, replies, states, tasks, waits
+from tools.client.checks import live, mail, move, recipes, remove, replies, states, tasks, waits
 from tools.client.checks.command import Failure
 from tools.client.checks.harness import EITHER_TEAMMATE, IN_PROCESS, Harness, Setup
 from tools.client.sandbox import Sandbox
@@ -75,6 +75,8 @@ CHECKS = {
     "wait-session": Check(waits.session, _REGISTRY_VERSION, EITHER_TEAMMATE),
     "projects-move": Check(move.move),
     "projects-move-named": Check(move.move_with_named_folder, since="2.1.358"),
+    "sessions-rename": Check(remove.rename),
+    "sessions-rm": Check(remove.remove),
     "tail-clear": Check(live.follow_through_clear),  # late, since it ends the lead's session
     "recipes": Check(recipes.inside_the_client, since="2.1.358"),  # last: it adds hooks
 }
