@@ -42,6 +42,7 @@ COMPLETIONS_BY_METAVAR = {
     "TEAM": {"team"},
     "TEXT": {None},
     "TIME": {"time"},
+    "TITLE": {None},
     "TURN": {None},
     "TYPE": {"message_type"},
     "WORD": {None},

@@ -195,11 +195,15 @@ def test_a_session_with_an_odd_name_takes_nothing_of_that_name(home):
     assert paths("deleted", remove("memory")) == {f"{SHOP}/memory.jsonl"}
 
 
-@pytest.mark.parametrize("sign", ["alive", "elsewhere", "unreadable", "old client", "lead"])
+@pytest.mark.parametrize(
+    "sign", ["alive", "elsewhere", "unreadable", "old client", "agent", "lead"]
+)
 def test_a_session_that_may_run_stops_the_whole_run(home, client, sign):
     fill(home)
     if sign == "old client":
         home.session(1, user("just now", version="2.1.49", timestamp=now()))
+    elif sign == "agent":
+        home.agent(1, "a333333", user("just now", version="2.1.49", timestamp=now()))
     elif sign == "unreadable":
         os.utime(home.write(f"sessions/{client.pid}.json", "{"), (0, 0))
     elif sign == "lead":

@@ -99,9 +99,11 @@ def _signs_of_life(survey: Survey, ids: list[str]) -> Iterator[tuple[str, str]]:
         if team.lead_session_id in ids and teams.is_running(team) and not teams.lead_process(team):
             yield team.lead_session_id, f"leads the running team {team.name}; quit it first"
     for session_id in ids:
-        for main in (each.main for each in survey.sessions.get(session_id, ())):
-            if not main.agent_id and activities.of(main).state != "gone":
-                team_folders = [root.layout.team_folder(name) for name in teams.of(main)]
+        files = [f for each in survey.sessions.get(session_id, ()) for f in each.transcripts]
+        for file in files:  # a subagent may be at work long after its session's last line
+            is_in_process = file.agent_id and teams.stated_by(file).agent  # its lead speaks for it
+            if not is_in_process and activities.of(file).state != "gone":
+                team_folders = [root.layout.team_folder(name) for name in teams.of(file)]
                 if folder := next(filter(os.path.isdir, team_folders), None):
                     yield session_id, f"{doubt} its team, {system.shell_quote(folder)}"
                 yield session_id, f"may be running, until it is quiet for {QUIET_MINUTES} minutes"
