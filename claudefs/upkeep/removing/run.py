@@ -25,6 +25,7 @@ from claudefs.base.disk.documents import encode_document, load_for_change
 from claudefs.base.disk.files import is_secret, read_bytes
 from claudefs.base.disk.interrupts import uninterrupted
 from claudefs.base.errors import ClaudefsError, UsageError, ignore, reason_of
+from claudefs.base.paths import is_within
 from claudefs.base.root import Root, RootOrPath, as_roots
 from claudefs.index.cache import Cache, cache_file, delete_database, words_files
 from claudefs.model.arguments import SessionNames, as_session_names
@@ -241,7 +242,8 @@ def _delete(folder: str) -> None:
         shutil.rmtree(folder)
     except PermissionError:  # Windows deletes no read-only file, such as the backup of one
         for file in files_at(folder):
-            discard(file)
+            if is_within(os.path.realpath(file), os.path.realpath(folder)):  # past no junction
+                discard(file)
         shutil.rmtree(folder)
 
 
