@@ -31,6 +31,7 @@ _SHOW_COMMAND = "show"
 _HELP_NAMES = ["-h", "--help"]
 _HELP = options.printing(_HELP_NAMES, click.Context.get_help, "Print the help.")
 _SETTINGS = {"help_option_names": _HELP_NAMES, "max_content_width": 100}
+_SEE_COMMON = "\nFor --json, --fields, --root and the other common options: claudefs --help\n"
 Callback = Callable[..., int | None]
 
 
@@ -122,7 +123,7 @@ class Command(_HelpToSurroundings):
         _write_opening(self, ctx, formatter)
         _write_paragraphs(self, formatter)
         _write_options("Options", self.own_params, ctx, formatter)
-        _write_options("Common options", options.COMMON, ctx, formatter)
+        formatter.write(_SEE_COMMON)
 
 
 class Group(_HelpToSurroundings, click.Group):
@@ -218,7 +219,10 @@ class Group(_HelpToSurroundings, click.Group):
         _write_paragraphs(self, formatter)
         if isinstance(default := self.default_command, Command):
             _write_options("Options of list, the default", default.own_params, ctx, formatter)
-        _write_options("Common options", [*options.COMMON, *self.params], ctx, formatter)
+        if self.params:  # only the top level has options of its own
+            _write_options("Common options", [*options.COMMON, *self.params], ctx, formatter)
+        else:
+            formatter.write(_SEE_COMMON)
 
     def sections(self) -> dict[str, list[str]]:
         """List the subcommands under the headings that the help and the manual give them."""

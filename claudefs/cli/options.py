@@ -132,10 +132,7 @@ def also(function: Function) -> Function:
         app.read_also(also)
         return function(app, **given)
 
-    help = (
-        "Also read this root, such as an archive. It may be a glob, and may be repeated. "
-        "$CLAUDEFS_ALSO names more."
-    )
+    help = "Also read this root, such as an archive."
     return option("--also", completes="also", multiple=True, metavar="DIR", help=help)(read_also)
 
 
@@ -148,7 +145,7 @@ def redaction(function: Function) -> Function:
             app.redact_with(patterns)
         return function(app, **given)
 
-    help = "Hide API keys, passwords and your home directory."
+    help = "Hide secrets and your home directory."
     return together(flag("--redact", help=help), redact_pattern)(set_redactor)
 
 
@@ -301,21 +298,17 @@ COMMON: list[click.Parameter] = [
 session = argument("session", completes="session", required=False)
 sessions = argument("sessions", completes="session", nargs=-1, metavar="[SESSION]...")
 project = repeatable(
-    "-p",
-    "--project",
-    of="project",
-    help="Only this project: a directory (with its subdirectories and worktrees), a glob, or a "
-    "folder's name.",
+    "-p", "--project", of="project", help="Only this project: a directory, a name or a glob."
 )
 period = together(
-    option("--since", completes="time", help="From this time on, such as 2026-11, monday or 2d."),
+    option("--since", completes="time", help="From this time on, such as monday or 2d."),
     option("--until", completes="time", help="Before this time."),
     option(
         "--on",
         completes="time",
         type=Parsed("time", _checked_days),
         multiple=True,
-        help="Only what was active then: a day, a month, 'last week', or A..B.",
+        help="Only this day, month, 'last week' or A..B.",
     ),
 )
 history = flag(
@@ -342,13 +335,13 @@ redact_pattern = click.option(
     "patterns",
     multiple=True,
     metavar="REGEX",
-    help="Also redact whatever matches this regular expression.",
+    help="Also hide whatever matches this.",
 )
 full = flag("--full", help="On a terminal, cut nothing short.")
 board = flag("-f", "--follow", help="On a terminal, keep the view up to date until Ctrl-C.")
 poll = flag(
     "--poll",
-    help="Check the files at intervals, where changes are not announced, as on a network drive.",
+    help="Poll for changes, as on a network drive.",
 )
 unattended = flag("--unattended", help="Exit with status 1 once the agent needs a person.")
 timeout = click.option(

@@ -243,10 +243,19 @@ def test_help_opens_with_examples(name):
     assert any(f"claudefs {words[0]}" in line for line, _ in manual_of(COMMANDS[name]).examples)
 
 
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help_is_short_and_says_where_the_common_options_are(name, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    lines = run(*name.split(), "--help").out.splitlines()
+    assert len(lines) <= 60
+    assert lines[-1].endswith("common options: claudefs --help")
+
+
 def test_the_help_gives_each_command_one_line_under_its_job(monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     shown = run("--help").out
     assert max(map(len, shown.splitlines())) <= 80
+    assert "--no-pager" in shown.partition("\nCommon options:\n")[2]
     for job, names in cli.sections().items():
         lines = shown.partition(f"\n{job}:\n")[2].partition("\n\n")[0].splitlines()
         assert [line.split()[0] for line in lines] == names

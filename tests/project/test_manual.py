@@ -15,7 +15,7 @@ from support.posix_only import needs_posix
 
 PAGES = [REPO / "README.md", *sorted(REPO.glob("docs/*.md"))]
 # These are not about using a command on a root.
-WITHOUT_EXAMPLES = {"architecture", "commands", "completion", "performance"}
+WITHOUT_EXAMPLES = {"architecture", "commands", "install", "performance"}
 MANUAL = [page for page in PAGES if page.stem not in WITHOUT_EXAMPLES]
 CORE_COMMANDS = (
     "sessions",

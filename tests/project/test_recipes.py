@@ -70,8 +70,10 @@ def test_the_picked_session_resumes_in_its_directory(home, scratch, start_recipe
 def test_a_headless_run_is_shown_and_summed_up(home, start_recipe):
     fake_program(home, "claude", f"cat '{FIXTURES}/inputs/stream-json.jsonl'")
     printed = output_of(start_recipe("Read a headless run in a CI log"))
+    assert "▸ Edit cart.py" in printed
     assert "Stream sub reply." in printed
-    assert printed.splitlines()[-1].startswith("e9c3af6d")
+    assert re.search(r"^Cost +\$0\.13 .*^Run +success", printed, re.DOTALL | re.MULTILINE)
+    assert "\t" not in printed
 
 
 def test_a_sessions_changes_are_undone(home, scratch, start_recipe):

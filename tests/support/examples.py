@@ -59,8 +59,9 @@ def _install(sample, home):
     root = home / ".claude"
     shutil.rmtree(root, ignore_errors=True)
     shutil.copytree(FIXTURES / sample, root, copy_function=shutil.copyfile)
-    for plan in root.glob("plans/*"):  # only a plan is dated by its file
-        os.utime(plan, (NOW - 3600, NOW - 3600))
+    for pattern in ("plans/*", "tasks/*/*", "todos/*"):  # only these are dated by their files
+        for path in root.glob(pattern):
+            os.utime(path, (NOW - 3600, NOW - 3600))
     # What a stored pid means depends on the machine. So this process stands in for each client
     # that ran when the sample was made, and nothing is known of the process of a team's lead.
     for path in root.glob("sessions/*.json"):

@@ -66,7 +66,11 @@ cli = _LazyGroup(
     To name a SESSION, give its id or the start of it, its title or a unique part of it, or
     `latest`. A subagent's id, a teammate's address (AGENT@TEAM) and the path of a .jsonl file work
     too. Inside Claude Code, `self` is the session that runs the command. A single dash reads
-    standard input, which may be a transcript, or the JSON that a hook or a statusline gets.
+    standard input, which may be a transcript, a list of sessions, or the JSON that a hook or a
+    statusline gets.
+
+    A PROJECT is a directory (with its subdirectories and worktrees), a name, a glob, or a folder's
+    name. --also takes a glob too, and may be repeated.
 
     A DURATION is written as 500ms, 30s, 90m, 1h30m, 2d, 3w, 1mo (30 days), 1y (365 days) or '2
     days'. A bare number counts seconds. One that can be read in two ways, such as 6M, is refused.

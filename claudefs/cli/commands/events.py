@@ -58,12 +58,12 @@ def event_filters(*, searching: bool = False) -> options.Decorator:
             "tools",
             completes="tool",
             metavar="GLOB",
-            help="Only the calls and results of these tools, such as Bash or 'mcp__*'.",
+            help="Only these tools, such as Bash or 'mcp__*'.",
         ),
         options.flag("--errors", help="Only what failed."),
         options.period,
         click.option("--subagents/--no-subagents", default=None, help="Include subagents, or not."),
-        options.flag("--raw", help="Print the transcript's own JSON lines instead of events."),
+        options.flag("--raw", help="Print the transcript's own JSON lines."),
         options.full,
         options.redaction,
         gathering,
@@ -164,16 +164,14 @@ def _parse_count(text: str) -> tuple[int | None, int]:
     default="10",
     help="Print the last N events (10 by default), or all from the +Nth on. -20 means -n 20.",
 )
-@options.flag("-f", "--follow", help="Keep running, and print each new event as it is written.")
+@options.flag("-f", "--follow", help="Print each new event as it is written.")
 @options.flag(
     "-F",
     "--follow-on",
     help="Like -f, but move on even from a session that you named, and wait if there is none.",
 )
-@options.flag(
-    "-a", "--all", "everything", help="Read every session and subagent, with -f also new ones."
-)
-@options.repeatable("--team", of="team", help="With -f, follow this team's lead and teammates.")
+@options.flag("-a", "--all", "everything", help="Read every session and subagent.")
+@options.repeatable("--team", of="team", help="With -f, follow everyone in this team.")
 @options.poll
 @event_filters()
 @options.also
@@ -192,27 +190,19 @@ def tail(
 ) -> None:
     """Print the end of a session, or follow it live.
 
-    $ claudefs tail -f  # follow the session that runs here, also through /clear
-    $ claudefs tail -f --all -p .  # every session and subagent of this project
+    $ claudefs tail -f  # the session that runs here
+    $ claudefs tail -f --all -p .  # all of this project's, also new ones
     $ claudefs tail -f researcher@shop-crew  # one teammate
-    $ claudefs tail 5161f5b3 -5 --kind prompt,reply
     $ claudefs tail --all -n 20 -k prompt  # what did I ask last, anywhere?
     $ claudefs tail -f --subagents --kind tool_call --ndjson | jq -r .text
 
-    It prints events. An event is one thing that happened, such as a prompt, a reply or a tool
-    call. With no SESSION, it reads the newest session of the current directory. Of several, it
-    prints the end of each, and with --all the latest events of all.
+    It prints events, such as prompts, replies and tool calls. With no SESSION, it reads the newest
+    session of the current directory, and -f prefers one that is running. Of several, it prints the
+    end of each, and with --all the latest events of all.
 
-    With no SESSION, -f prefers a session that is running in this directory, also one that starts
-    later. Standard error says when the session that it follows is not running.
-
-    After /clear, or when it is sent to the background, a conversation goes on in a new session.
-    With no SESSION, -f moves on to that one. If you named a session, -f stays with it, and names
-    the new one on standard error. On a terminal, a line tells you when a session is waiting for
-    you, and for what.
-
-    -f keeps going if the file is truncated, rewritten or moved to another project. If you give a
-    path or a whole id whose file is not there yet, it waits for the file.
+    After /clear, -f moves on to the new session, unless you named one. It keeps going if the file
+    is rewritten or moved, and waits for a path or a whole id that is not there yet. On a terminal,
+    a line tells you when a session is waiting for you, and for what.
     """
     last, skip = count
     follow, everything = follow or follow_on, everything or bool(team)

@@ -35,14 +35,12 @@ _COUNTS = View(MatchCount, ("session_id", "count"))
 @options.flag("-S", "--smart-case", help="Ignore case unless the pattern has a capital.")
 @options.flag("-w", "--word-regexp", "word", help="Match only whole words.")
 @options.flag("-l", "--files-with-matches", "names_only", help="Print only the sessions' ids.")
-@options.flag("-c", "--count", "counts", help="Print each session's number of matching events.")
-@options.count("-m", "--max-count", "most", help="Print at most N matching events of each session.")
-@options.limit("Print at most N matching events of all sessions; with -l or -c, N sessions.")
+@options.flag("-c", "--count", "counts", help="Count each session's matching events.")
+@options.count("-m", "--max-count", "most", help="Print at most N matches of each session.")
+@options.limit("At most N matches; with -l or -c, N sessions.")
 @options.flag("-o", "--only-matching", help="Print each match alone.")
 @options.count("-M", "--max-columns", help="Cut each text to N characters round its match.")
-@options.count(
-    "-C", "--context", default=0, help="Also print N events before and after each match."
-)
+@options.count("-C", "--context", default=0, help="Also print N events round each match.")
 @options.count("-B", "--before", help="Also print N events before each match.")
 @options.count("-A", "--after", help="Also print N events after each match.")
 @event_filters(searching=True)
@@ -66,22 +64,13 @@ def grep(
 
     $ claudefs grep -i 'rate limit' -p .
     $ claudefs grep oauth -k prompt -A 1  # what did I ask, and what came next?
-    $ claudefs grep -n 20 -M 200 ECONNRESET  # little enough for an agent to read
-    $ claudefs grep 'git push.*--force' --kind tool_call --ndjson | jq -r .input.command
+    $ claudefs grep -n 20 -M 200 ECONN  # little enough for an agent to read
+    $ claudefs grep 'push.*--force' -k tool_call --ndjson | jq -r .input.command
 
-    PATTERN is a Python regular expression. It is matched against the text of each event (a prompt,
-    a reply, a tool call and so on), and against each string in a tool call's input. It never
-    matches the JSON around them, or colour codes.
-
-    The newest session comes first, and subagents are included. Text that a forked session copied
-    from its original is found once. The exit status is 1 if nothing matched. The context of a match
-    is its neighbours in its own conversation, whatever the filters. For the whole turn, give the
-    match's uuid to `cat --turn`.
-
-    Claude Code saves long tool output in separate files. Those inside the root are searched too,
-    and one that matches is shown as the text of the tool's result. With more than 4 MB to search,
-    only the lines that could match are decoded, so damage in other lines is reported only with
-    --strict.
+    PATTERN is a Python regular expression. It is tried on each event's text and on the strings in a
+    call's input, never on the JSON around them. Subagents and saved tool output are searched too,
+    the newest session first. The exit status is 1 if nothing matched. Context ignores the filters;
+    for the whole turn, give a match's uuid to `cat --turn`.
     """
     from claudefs.cli.output.excerpts import Excerpts
 
