@@ -28,7 +28,7 @@ from claudefs.transcript.pairing import Step, steps_of
 from claudefs.transcript.reader import EventReader
 from claudefs.transcript.records import version_numbers
 from claudefs.transcript.tools import PLAN_TOOL, SPAWNING_TOOLS
-from claudefs.transcript.turns import may_be_skill
+from claudefs.transcript.turns import TURN_DURATION, ends_turn, may_be_skill
 
 State = Literal["working", "waiting", "idle", "failed", "gone"]
 
@@ -37,7 +37,6 @@ _WRITING_MINUTES = 1
 _REGISTERS_FROM = (2, 1, 150)  # the oldest client that is known to record that it runs
 _STATES: dict[str | None, State] = {"busy": "working", "waiting": "waiting", "idle": "idle"}
 _INPUTS = ("prompt", "message", "notification", "command", "hook", "system")
-_TURN_END = "turn_duration"
 _RECENT_EVENTS = 40
 _FINAL_STOPS = ("end_turn", "stop_sequence", "refusal")
 _PLAN_SUBMITTED = "Your plan has been submitted"
@@ -78,7 +77,7 @@ class _Work(EventFilter):
         if event.kind == "hook":  # one that blocks makes the model go on
             return event.is_error
         if event.kind in ("meta", "system"):
-            return event.subtype in (_TURN_END, "plan")
+            return event.subtype in (TURN_DURATION, "plan")
         return super().__call__(event)
 
 
@@ -250,15 +249,16 @@ def _counts(step: Step, after: Step | None) -> bool:
 def _read_turn(steps: list[Step]) -> _Turn:
     """Go through a transcript's last steps. Of several open calls, the first is the one at work."""
     now, due, answered, last = Activity(None, is_certain=False), "", "", ""
-    has_submitted_plan = False
+    has_submitted_plan = has_response = False
     for step in steps:
         event, time = step.event, step.event.timestamp
         stop = as_object(step.record.get("message")).get("stop_reason")
-        if event.subtype == _TURN_END:  # which may be written after the next turn's input
-            if (time or "") >= last and not _has_ended(now):
-                now = Activity("idle", time)
+        if event.subtype == TURN_DURATION:
+            is_closed = now.state != "working"
+            if ends_turn(step.record, last, is_closed=is_closed, has_response=has_response):
+                now = now if _has_ended(now) else Activity("idle", time)
             continue
-        last = time or ""
+        last, has_response = time or "", event.kind not in _INPUTS
         if event.kind == "error":
             now = Activity("failed", time, failure=event.text)
         elif event.kind == "interrupt":

@@ -10,6 +10,7 @@ from claudefs.model.events import Event, is_remark
 from claudefs.transcript.records import Record
 from claudefs.transcript.user_records import SHELL_ESCAPE
 
+TURN_DURATION = "turn_duration"
 PLAN_OPENING = "Implement the following plan:"
 _COMES_AND_GOES = frozenset({"/clear", "/new", "/reset", "/exit", "/quit"})
 # The client's own commands that set something up or show its state.
@@ -33,6 +34,16 @@ def is_input(event: Event) -> bool:
 def opens_turn(record: Record, events: Iterable[Event]) -> bool:
     """Whether a record with these events begins a turn. Input that was queued joins one."""
     return record.type == "user" and any(map(is_input, events))
+
+
+def ends_turn(duration: Record, last: str, *, is_closed: bool, has_response: bool) -> bool:
+    """Whether a `turn_duration` ends the turn whose `last` step was at that time.
+
+    It may be written after the next turn's input. A lead's is even held back until its teammates
+    have left, so only a teammate's ends a turn that no last reply has closed.
+    """
+    is_own = has_response and bool(duration.team_name and duration.agent_name)
+    return (is_closed or is_own) and (duration.timestamp or "~") >= last
 
 
 def plan_heading(event: Event) -> str | None:

@@ -9,8 +9,7 @@ from claudefs.model.events import Event
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.pairing import ParsedRecord
 from claudefs.transcript.records import Record
-from claudefs.transcript.team_history import membership
-from claudefs.transcript.turns import opens_turn
+from claudefs.transcript.turns import TURN_DURATION, ends_turn, opens_turn
 
 FLUSH_SECONDS = 0.12  # a client writes its records every 0.1 s, so they trail its status
 _LEAST_REST_SECONDS, _MOST_REST_SECONDS = 0.02, 1
@@ -41,10 +40,10 @@ class Turn:
         kinds = {event.kind for event in events}
         if self.is_over:
             return
-        if record.subtype == "turn_duration":
-            # A lead's is held back until its teammates have left, which may be in a later turn.
-            is_own = self._has_response and all(membership(record))
-            self.is_over = (self.is_closed or is_own) and (record.timestamp or "~") >= self.last
+        if record.subtype == TURN_DURATION:
+            self.is_over = ends_turn(
+                record, self.last, is_closed=self.is_closed, has_response=self._has_response
+            )
             return
         if record.type == "assistant" and events:
             self._note_response(record, events)
