@@ -14,6 +14,7 @@ from collections.abc import Callable, Collection, Generator, Iterable, Iterator
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from claudefs.base import system
+from claudefs.base.disk.growth import Stamp, stamp_of
 from claudefs.base.errors import TimedOutError
 from claudefs.base.paths import is_within
 from claudefs.base.root import Root
@@ -66,6 +67,7 @@ class Wakeups:
         self._sweep_costs: deque[float] = deque(maxlen=_COSTS_KEPT)
         self._notified: set[str] = set()  # the files' names, since the last sweep
         self._awaited: dict[str, float] = {}  # by a changed file's name, when it counts as missed
+        self._stamps: dict[str, Stamp | None] = {}  # of the files that were last noted
 
     def close(self) -> None:
         if self._notifier:
@@ -112,6 +114,13 @@ class Wakeups:
         has_swept = self._next_sweep > 0  # the first sweep finds what came before the listening
         if self._notifier and has_swept and name not in self._notified:
             self._awaited.setdefault(name, time.monotonic() + _LATEST_NOTIFICATION_SECONDS)
+
+    def note_files(self, paths: Iterable[str]) -> None:
+        """Note the changes to these watched files since the last call."""
+        before, self._stamps = self._stamps, {path: stamp_of(path) for path in paths}
+        for path, stamp in self._stamps.items():
+            if stamp and before.get(path) not in (None, stamp):
+                self.note_change(path)
 
     def wait(self, at_most: float = math.inf) -> set[str] | None:
         """Rest, and return the paths that are worth a look, or None to ask for a sweep.

@@ -5,6 +5,8 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 from support.build import (
@@ -385,3 +387,25 @@ def test_an_unknown_sender_or_type_gets_a_warning(home):
     said = run(*waiting, "--from", "bilder", "--type", "idle_notice", status=124).err
     assert ("did you mean builder" in said, "mean idle_notification" in said) == (True, True)
     assert "warning" not in run(*waiting, "--from", "builder", "--type", "message", status=124).err
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it relies on how inotify treats hard links")
+@pytest.mark.parametrize("form", ["session", "tasks", "send"])
+def test_a_wait_polls_once_a_change_has_come_without_a_notification(
+    home, scratch, client, start, form
+):
+    home.team("crew", "builder")
+    transcript, task = home.session(1, user("go")), home.task("crew", 1)
+    registration = register(home, client.pid, status="busy")
+    path, args = {
+        "session": (registration, ("wait", "session", sid(1))),
+        "tasks": (task, ("wait", "tasks", "crew")),
+        "send": (transcript, ("inbox", "send", "team-lead@crew", "Hello", "--wait")),
+    }[form]
+    os.link(path, scratch / "link")  # what is done through it is not notified in the root
+    waiter = start(*args)
+    with ThreadPoolExecutor() as pool:
+        notice = pool.submit(waiter.says, "polling from now on")
+        while not wait([notice], timeout=0.1).done:
+            os.utime(scratch / "link")
+        notice.result()

@@ -63,8 +63,10 @@ def follow_up(
                     break
                 for tracker in pending if unattended else ():
                     refuse_to_wait_for_a_person(tracker.name, tracker.activity)
-                root.on_status("; ".join(doing(each.name, each.activity) for each in pending))
+                if not all(each.has_answered for each in pending):
+                    root.on_status("; ".join(doing(each.name, each.activity) for each in pending))
                 wakeups.watch(folder for each in trackers for folder in each.folders)
+                wakeups.note_files(path for each in pending for path in each.files)
                 wakeups.wait(min(each.rest for each in pending))
     except TimedOutError as error:
         for tracker in pending:
@@ -141,6 +143,16 @@ class _Tracker:
             self.is_finished = True
         else:
             self._await_delivery(team)
+
+    @property
+    def has_answered(self) -> bool:
+        """Whether only its last records are awaited, so that to call it idle would be no news."""
+        return self.receipt.state == "seen" and self.activity.state == "idle"
+
+    @property
+    def files(self) -> list[str]:
+        """The inbox and the transcripts in which the pickup will show."""
+        return [*filter(None, [self._inbox]), *self._own]
 
     def give_up(self, reason: NoListener | None) -> None:
         if reason:

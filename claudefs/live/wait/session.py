@@ -144,7 +144,7 @@ def _wait_for_status(
         before, has_rested = (status, activity.since), False
         root.on_status(doing(name, activity))
         try:
-            _rest(root, wakeups, folders)
+            _rest(root, wakeups, folders, [found.path] if found else [])
         except TimedOutError as error:
             raise TimedOutError(f"{error}; {doing(name, activity)}") from None
 
@@ -173,8 +173,11 @@ def _activity_of(
     return activity, [os.path.dirname(file.path), *(root.layout.team_folder(t.folder) for t in own)]
 
 
-def _rest(root: Root, wakeups: Wakeups, folders: Iterable[str] = ()) -> None:
+def _rest(
+    root: Root, wakeups: Wakeups, folders: Iterable[str] = (), files: Iterable[str] = ()
+) -> None:
     wakeups.watch([root.layout.registrations, *folders])
+    wakeups.note_files(files)
     wakeups.wait()
 
 

@@ -81,6 +81,7 @@ def wait_for_tasks(
                 root.on_status(tracker.progress())
                 watched = root.layout.task_list(tracker.name), root.layout.registrations
                 wakeups.watch([*folders, *watched])
+                wakeups.note_files(files_in(watched[0], ".json", ignore))
                 wakeups.wait()
             except (ImpossibleError, TimedOutError) as error:
                 if done := tracker.check():  # a team's last act may be to complete them
