@@ -1,7 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-DEMO := $(BIN)/claudefs --root fixtures/2.1.358 --no-cache --no-pager --format pretty
 
 SIZE ?= 1G
 SOURCE ?= fixtures/2.1.358
@@ -12,8 +11,7 @@ WINDOWS_TESTS := tests/systems $(patsubst %,tests/%.py,base/test_times index/tes
 .PHONY: demo test test-sweep test-install test-windows lint peers manual picture bench fuzz census compat capture clean
 
 demo: $(VENV)/.base
-	$(DEMO) sessions --limit 8
-	$(DEMO) tail 0bbbc83c --subagents -n 12
+	@$(BIN)/python -m tools.demo
 
 # Many tests wait on other processes, so there are more workers than a small machine has cores.
 test: $(VENV)/.test
@@ -47,7 +45,7 @@ manual: $(VENV)/.base
 	$(BIN)/python -m tools.manual
 
 picture: $(VENV)/.base
-	$(BIN)/python -m tools.picture
+	$(BIN)/python -m tools.demo.picture
 
 bench: $(VENV)/.test peers
 	$(BIN)/python -m benchmarks --size $(SIZE) --source $(SOURCE) $(ARGS)

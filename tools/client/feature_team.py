@@ -65,6 +65,7 @@ TASKS = {
     "Test the discounts": "Cover no code, a valid code and odd spellings",
     "Document the codes": "Add an example to the README",
 }
+_BLOCKERS = (("2", "1"), ("3", "2"), ("4", "2"))
 
 # Each of these sets off one turn of the agent that receives it.
 _PROMPT = "Add discount codes to the cart. Use a small team."
@@ -76,12 +77,20 @@ _FIXED = "Fixed: codes now ignore case."
 _REPORT = "All 3 tests pass, after one fix."
 
 
-def play(sandbox: Sandbox, session_id: str, teammate_mode: str = "in-process") -> Client:
+def play(
+    sandbox: Sandbox,
+    session_id: str,
+    teammate_mode: str = "in-process",
+    *,
+    api: MockApi | None = None,
+    while_asking: Callable[[Client], None] = lambda _: None,
+) -> Client:
     """Play the whole run in the sandbox's project, and return the client, which is then idle.
 
     The lead's session gets this id, so that a follower can be started on its team beforehand.
+    `while_asking` is called while the permission prompt is open.
     """
-    project, api = sandbox.project, MockApi()
+    project, api = sandbox.project, api or MockApi()
     (project / ".claude").mkdir(parents=True, exist_ok=True)
     for name, text in _FILES.items():
         (project / name).write_text(text)
@@ -97,10 +106,11 @@ def play(sandbox: Sandbox, session_id: str, teammate_mode: str = "in-process") -
     api.scripts.update({text: partial(_slowly, turn, project) for text, turn in turns.items()})
     options = ("--session-id", session_id)
     client = Client(sandbox, api, _PROMPT, options=options, teammate_mode=teammate_mode)
-    for trigger in (_PROMPT, _READY, _BUG):
+    for trigger in (_TEST, _READY, _BUG):
         client.await_answer(trigger)
     client.await_that("permission prompt", lambda: _is_waiting(sandbox, client))
     time.sleep(_DECIDING_SECONDS)
+    while_asking(client)
     client.enter()
     client.await_that("last task", lambda: _tasks_left(sandbox) == {"completed"})
     client.await_that("wiped list", lambda: not _tasks_left(sandbox))
@@ -136,7 +146,7 @@ def _plan(request: Request, project: Path) -> list[Response]:
     return [
         [call("Read", file_path=str(project / "cart.py"))],
         [say("I will split this into four tasks."), *tasks],
-        [call("TaskUpdate", taskId=str(n), addBlockedBy=[str(n - 1)]) for n in (2, 3, 4)],
+        [call("TaskUpdate", taskId=task, addBlockedBy=[first]) for task, first in _BLOCKERS],
         [spawn(BUILDER, "Build the discounts", _BUILD), spawn(TESTER, "Test the discounts", _TEST)],
         [say("builder writes the code, and tester checks it.")],
         [say("tester is ready, and waits for the code.")],
@@ -145,6 +155,7 @@ def _plan(request: Request, project: Path) -> list[Response]:
         [say("builder has what it needs for the fix.")],
         [say("The fix is in.")],
         [say("I am waiting for the last test run.")],
+        [say("builder has nothing left to do.")],
     ]
 
 

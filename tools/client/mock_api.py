@@ -109,6 +109,7 @@ class MockApi(ThreadingHTTPServer):
 
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
+        self.title = TITLE  # that it gives to any session
         self.scripts: dict[str, Script] = {}
         self.requests: list[Request] = []
         self.responses: list[Response] = []
@@ -118,7 +119,7 @@ class MockApi(ThreadingHTTPServer):
     def respond(self, request: Request) -> Response:
         """Return the response to a request, and record both unless it is a side request."""
         if not request.tools:  # a side request, such as the one for a title
-            return [say(json.dumps({"title": TITLE}))]
+            return [say(json.dumps({"title": self.title}))]
         response = self._scripted_response(request)
         self.requests.append(request)
         self.responses.append(response)

@@ -33,14 +33,30 @@ _HEX = r"(?<![0-9a-z.])a?(?P<id>(?:[0-9a-f]{16}){1,4})(?![0-9a-z])"
 def normalise(files: Files, home: str) -> Files:
     """Number ids as they first appear, space times evenly, and move `home` to HOME."""
     files = _in_order_of_writing(files)
-    files = _rewrite(files, lambda text: text.replace(home, HOME))
-    files = _rewrite(files, lambda text: text.replace(_folder_name(home), _folder_name(HOME)))
+    files = _rewrite(files, lambda text: move_home(text, home, HOME))
     files = _renumber(files, _HEX, lambda n, old: f"{n:04x}".ljust(len(old), "e"))
     files = _renumber_uuids(files)
     files = _renumber(files, _PID, lambda n, _: f"{n}000")
     files = _renumber(files, _RUN_ID, lambda n, _: f"run-{n}")
     files = _rename_plans(files)
     return _replace_times(files)
+
+
+def move_home(text: str, old: str, new: str) -> str:
+    """Replace a home directory, in paths and in the names of projects' folders."""
+    return text.replace(old, new).replace(_folder_name(old), _folder_name(new))
+
+
+def map_times(text: str, change: Callable[[datetime], datetime]) -> str:
+    """Apply `change` to each time in a text, and keep the form in which it is written."""
+
+    def replace(match: re.Match[str]) -> str:
+        time = change(_parse_time(match[0]))
+        if match[0].endswith("Z"):
+            return time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        return str((time - _EPOCH) // _MILLISECOND)
+
+    return _TIME.sub(replace, text)
 
 
 def _in_order_of_writing(files: Files) -> Files:
@@ -118,12 +134,5 @@ def _replace_times(files: Files) -> Files:
     """Put the distinct times one step apart from _START, in their original order and form."""
     originals = {_parse_time(time) for text in files.values() for time in _TIME.findall(text)}
     replacements = {time: _START + rank * _TIME_STEP for rank, time in enumerate(sorted(originals))}
-
-    def replace(match: re.Match[str]) -> str:
-        time = replacements[_parse_time(match[0])]
-        if match[0].endswith("Z"):
-            return time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
-        return str((time - _EPOCH) // _MILLISECOND)
-
     day = _START.date().isoformat()
-    return {path: _DATE.sub(day, _TIME.sub(replace, text)) for path, text in files.items()}
+    return _rewrite(files, lambda text: _DATE.sub(day, map_times(text, replacements.__getitem__)))
