@@ -257,6 +257,8 @@ def _read_turn(steps: list[Step]) -> _Turn:
             is_closed = now.state != "working"
             if ends_turn(step.record, last, is_closed=is_closed, has_response=has_response):
                 now = now if _has_ended(now) else Activity("idle", time)
+            elif has_response and not is_closed and now.call is None:
+                now = Activity("idle", time, is_certain=False)  # a tool's result can end a turn
             continue
         last, has_response = time or "", event.kind not in _INPUTS
         if event.kind == "error":

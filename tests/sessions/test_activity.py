@@ -108,6 +108,7 @@ TURN_END = record("system", subtype="turn_duration", timestamp=at(8))
         ([user("More", timestamp=at(5)), last_reply(6, stop=None), TURN_END], "idle"),
         ([user("More", timestamp=at(9)), TURN_END], "busy"),
         ([user("Let them go", timestamp=at(5)), bash("ls", 6), TURN_END], "busy"),
+        ([user("Let them go", timestamp=at(5)), bash("ls", 6), result("ok"), TURN_END], "busy"),
     ],
 )
 def test_what_follows_a_leads_reply_may_carry_it_on(home, client, after, status):
