@@ -2,19 +2,14 @@
 
 import os
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from claudefs.base.codec import Json
 from claudefs.base.errors import ignore
 from claudefs.base.text import first_heading
 from claudefs.details.conversation import Conversation
+from claudefs.index import read_about
 from claudefs.index.index import Index
 from claudefs.model.work import CLOSED_STATUSES
-from claudefs.transcript.file import Transcript
-from claudefs.transcript.tools import PLAN_TOOL
-
-if TYPE_CHECKING:
-    from claudefs.transcript.plans import Draft
 
 
 def open_tasks(index: Index, conversations: list[Conversation]) -> Iterator[Json]:
@@ -31,19 +26,18 @@ def open_tasks(index: Index, conversations: list[Conversation]) -> Iterator[Json
 
 def plans(index: Index, conversations: list[Conversation]) -> Iterator[Json]:
     """The titles of each session's plans: as it recorded them, or else of the files it names."""
-    if not any(each.summary.plans or _has_planned(each) for each in conversations):
+    if not any(each.summary.plans or "plans" in each.summary.topics for each in conversations):
         yield from ({"plans": []} for _ in conversations)
         return
-    from claudefs.sessions.plan_history import search_drafts, versions_by_name
+    from claudefs.sessions.plan_history import versions_by_name
     from claudefs.sessions.plans import plan_files, read_plan
+    from claudefs.transcript.plans import read_drafts
 
     stored = {os.path.basename(path).removesuffix(".md"): path for path in plan_files(index.root)}
-    planners = [each.files.main for each in conversations if _has_planned(each)]
-    drafts: dict[Transcript, list[tuple[Transcript, Draft]]] = {}
-    for file, draft in search_drafts(index.root, [part for f in planners for part in f.parts]):
-        drafts.setdefault(file, []).append((file, draft))
+    parts = (part for each in conversations for part in each.files.main.parts)
+    drafts = read_about(index.root, parts, "plans", read_drafts)
     for each in conversations:
-        own = (draft for part in each.files.main.parts for draft in drafts.get(part, ()))
+        own = ((part, draft) for part in each.files.main.parts for draft in drafts.get(part, ()))
         versions = versions_by_name(own)
         in_order = sorted(versions, key=lambda name: versions[name][-1].timestamp)
         titles = [first_heading(versions[name][-1].text) or name for name in in_order]
@@ -55,8 +49,3 @@ def plans(index: Index, conversations: list[Conversation]) -> Iterator[Json]:
             ):
                 titles.append(plan.title)
         yield {"plans": list(dict.fromkeys(titles))}
-
-
-def _has_planned(conversation: Conversation) -> bool:
-    """Whether its transcript is worth searching for plans."""
-    return PLAN_TOOL in conversation.tally.tools or conversation.summary.has_plan

@@ -1,7 +1,6 @@
 """The plans that transcripts hold, each with the versions that it went through."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import closing
 from typing import NamedTuple
 
 from claudefs.base.layout import EARLIER
@@ -9,7 +8,7 @@ from claudefs.base.paths import comparable
 from claudefs.base.root import Root
 from claudefs.base.text import first_heading
 from claudefs.base.times import from_epoch
-from claudefs.index.workers import work_through
+from claudefs.index import read_about
 from claudefs.transcript.edits import redo
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.plans import Draft, DraftKind, read_drafts
@@ -27,13 +26,9 @@ class Version(NamedTuple):
 
 
 def search_drafts(root: Root, files: list[Transcript]) -> Iterator[tuple[Transcript, Draft]]:
-    """The drafts in these files, which are searched on all cores."""
-    jobs = [(file, file.size) for file in files]
-    with closing(work_through(read_drafts, jobs, root.jobs, root.on_progress)) as results:
-        for file, (drafts, damage) in results:
-            for fault in damage:
-                root.on_damage(fault)
-            yield from ((file, draft) for draft in drafts)
+    """The drafts in these files."""
+    found = read_about(root, files, "plans", read_drafts)
+    return ((file, draft) for file, drafts in found.items() for draft in drafts)
 
 
 def versions_by_name(

@@ -220,7 +220,8 @@ class Teams:
 
     def _changes_of(self, session: Transcript) -> list[TeamChange]:
         if session.path not in self._changes:
-            found = (change for part in session.parts for change in team_changes(part))
+            parts = (part for part in session.parts if part.may_tell_of("teams"))
+            found = (change for part in parts for change in team_changes(part))
             self._changes[session.path] = sorted(found, key=lambda change: change.timestamp)
         return self._changes[session.path]
 

@@ -4,14 +4,14 @@ import os
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from claudefs.base.codec import Json, as_id, as_text
 from claudefs.base.disk.files import files_in, read_array
 from claudefs.base.errors import AmbiguousError, Damage, OnDamage, UsageError
+from claudefs.base.layout import EARLIER
 from claudefs.base.root import Root, RootOrPath, as_roots, quietly
-from claudefs.index import recall
+from claudefs.index import read_about, recall
 from claudefs.model import Source
 from claudefs.model.arguments import (
     Names,
@@ -31,7 +31,7 @@ from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.sessions.selection import files_of, select_all
 from claudefs.sessions.teams import Teams
 from claudefs.teams.tasks.files import is_hidden, list_names
-from claudefs.teams.tasks.history import logged_in, replay_tasks
+from claudefs.teams.tasks.history import replay_tasks
 from claudefs.teams.tasks.listing import merged_lists
 from claudefs.teams.tasks.places import Places
 from claudefs.transcript.file import Transcript
@@ -98,9 +98,9 @@ def checklists_of(
     teams = Teams(root)
     places, lists = Places(root, teams), logged_checklists(root, transcripts_of(sessions))
     for owner, todos in _task_lists(root, teams, sessions, is_named=is_named):
-        earlier = lists.setdefault(owner, [])
-        later = [each for each in earlier if _last_change(each) > _last_change(todos)]
-        earlier.insert(earlier.index(later[0]) if later else len(earlier), todos)
+        earlier, time = lists.setdefault(owner, []), _last_change(todos)
+        later = (n for n, each in enumerate(earlier) if _last_change(each) > time)
+        earlier.insert(next(later, len(earlier)), todos)
     for path in todo_files(root):
         owner = owner_of(path)
         # A file is emptied when all is done, and then only the transcript has the last list.
@@ -149,14 +149,14 @@ def _sessions_or_lead(root: Root, name: SessionName, project: ProjectName) -> li
 def logged_checklists(root: Root, files: list[Transcript]) -> _Checklists:
     """The lists that calls of TodoWrite put in force."""
     lists: _Checklists = defaultdict(list)
-    for file, each in originals(logged_in(root, files, checklists)):
+    for file, each in originals(read_about(root, files, "todos", checklists)):
         lists[Owner(file.session_id, each.agent_id)].append(logged_todos(file, each))
     return lists
 
 
 def logged_todos(file: Transcript, checklist: Checklist) -> list[Todo]:
-    todos = _as_todos(Owner(file.session_id, checklist.agent_id), checklist.items, "transcript")
-    return [replace(todo, project=file.project, modified=checklist.timestamp) for todo in todos]
+    owner = Owner(file.session_id, checklist.agent_id)
+    return _as_todos(owner, checklist.items, "transcript", file.project, checklist.timestamp)
 
 
 def _task_lists(
@@ -166,10 +166,12 @@ def _task_lists(
     mains = {each.main.session_id: each.main for each in sessions}
     logged = replay_tasks(root, teams=teams, files=transcripts_of(sessions))
     folders = sorted({main.folder for main in mains.values()} - {""})
-    if is_named and folders and not all(map(is_uuid, logged.lists)):
+    may_be_shared = not all(is_uuid(name.partition(EARLIER)[0]) for name in logged.lists)
+    if is_named and folders and may_be_shared:
         # Teammates, whose sessions lie beside these, may have finished some of the tasks.
         around = [s for s in select_all(root, folders).sessions if s.main.session_id not in mains]
-        logged = replay_tasks(root, teams=teams, files=transcripts_of(sessions + around))
+        if others := [f for f in recall(root, transcripts_of(around)) if f.may_tell_of("tasks")]:
+            logged = replay_tasks(root, teams=teams, files=transcripts_of(sessions) + others)
     by_list: dict[str, list[Task]] = defaultdict(list)
     for task in merged_lists(root, teams, {*list_names(root), *logged.lists}, logged.lists):
         if task.subject and not is_hidden(task):
@@ -237,7 +239,13 @@ def owner_of(path: str) -> Owner:
     return Owner(session_id, None if agent_id in ("", session_id) else agent_id)
 
 
-def _as_todos(owner: Owner, items: Iterable[Json], source: Source) -> list[Todo]:
+def _as_todos(
+    owner: Owner,
+    items: Iterable[Json],
+    source: Source,
+    project: str | None = None,
+    modified: str | None = None,
+) -> list[Todo]:
     return [
         Todo(
             session_id=owner.session_id,
@@ -246,6 +254,8 @@ def _as_todos(owner: Owner, items: Iterable[Json], source: Source) -> list[Todo]
             status=as_text(item.get("status")) or "pending",
             active_form=as_text(item.get("activeForm")),
             source=source,
+            project=project,
+            modified=modified,
         )
         for item in items
         if (content := as_id(item.get("content")))

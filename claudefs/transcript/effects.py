@@ -4,6 +4,7 @@ Todos, tasks, teams, plans and files are all rebuilt from calls, and all of them
 """
 
 from collections.abc import Collection, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from claudefs.base.codec import Json, as_count, as_list, as_object, as_objects, as_text
@@ -95,13 +96,26 @@ def read_calls(
     a transcript may have been kept without its subagents' files.
     """
     found: list[ParsedRecord] = []
+    awaited: set[str] = set()
+    answered: set[str | None] = set()
     with (
         reporting(file.path, on_damage),
         EventReader(file, _CALLS_AND_MAIL, on_damage, bare=True) as reader,
     ):
         reader.parser.pairs_calls = reader.parser.drops_repeats = True
+        reader.parser.with_text = False
         reader.file.check_start()
-        found += reader.on_lines(_lines_until_answered(reader.file, tools, needles))
+        for parsed in reader.on_lines(_lines_while(awaited, reader.file, needles)):
+            found.append(parsed)
+            blocks, end = parsed.record.blocks, parsed.record.offset
+            answered.update(block.tool_use_id for block in blocks if block.is_result)
+            awaited.update(block.id for block in blocks if block.id and block.name in tools)
+            for call in {block.id for block in blocks if block.id in awaited} - answered:
+                earlier = reader.file.mentioning(str(call).encode(), end, _EARLY_RESULT_REACH)
+                if early := [r for r in earlier if any(b.tool_use_id == call for b in r.blocks)]:
+                    found += reader.read(early[:1])
+                    answered.add(call)
+            awaited -= awaited & answered
         inner = (each for parsed in found for each in nested_records(reader.file, parsed.record))
         nested = {each.uuid: each for each in inner}
         reader.parser.drops_repeats = False
@@ -121,32 +135,13 @@ def nested_records(file: RecordFile, record: Record) -> Iterator[Record]:
             yield nested
 
 
-def _lines_until_answered(
-    file: RecordFile, tools: Collection[str], needles: Needles
-) -> Iterator[lines.Line]:
+def _lines_while(awaited: set[str], file: RecordFile, needles: Needles) -> Iterator[lines.Line]:
+    """The lines that hold a needle, each with those that follow while a result is awaited."""
     position = 0
-    awaited: set[str] = set()
-    answered: set[str | None] = set()
-
-    def note(start: int, line: bytes | None) -> None:
-        for record in file.decode(start, line, ignore):
-            answered.update(block.tool_use_id for block in record.blocks if block.is_result)
-            awaited.update(block.id for block in record.blocks if block.id and block.name in tools)
-        awaited.difference_update(awaited & answered)
-
-    for start, end, line in lines_holding(file.file, needles):
-        if start < position:
-            continue
-        note(start, line)
-        if not awaited:
-            position = end
-            yield start, end, line
-            continue
-        floor = max(position, start - _EARLY_RESULT_REACH)
-        early = lines.find_back(file.file, min(awaited).encode(), start, floor)
-        first = start if early < 0 else lines.line_start(file.file, early)
-        for offset, position, text in lines.forward(file.file, first):
-            yield offset, position, text
-            note(offset, text)
-            if offset >= start and not awaited:
-                break
+    for first in lines_holding(file.file, needles):
+        if first[0] >= position:
+            for line in chain([first], lines.forward(file.file, first[1])):
+                yield line
+                position = line[1]
+                if not awaited:
+                    break

@@ -26,7 +26,7 @@ from claudefs.transcript.classify import classify
 from claudefs.transcript.jsonl import RecordFile
 from claudefs.transcript.records import Record, relocated_to
 from claudefs.transcript.sessions_index import SessionsIndex, sessions_index_in
-from claudefs.transcript.summary import Opening, Summary, Title
+from claudefs.transcript.summary import Opening, Summary, Title, Topic
 
 _NEAR = 1 << 15
 _END = 1 << 13
@@ -80,6 +80,10 @@ class Transcript:
 
     def open(self, on_damage: OnDamage = ignore) -> RecordFile:
         return RecordFile(self.path, on_damage, self.stream)
+
+    def may_tell_of(self, topic: Topic) -> bool:
+        """Whether it is worth searching. A damaged file is, so that its damage is reported."""
+        return not self.summary or topic in self.summary.topics or bool(self.summary.faults)
 
     def belongs_to(self, main: "Transcript") -> None:
         """Say which file is the main one of this file's session."""

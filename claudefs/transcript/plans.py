@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from claudefs.base.codec import as_object, as_text
 from claudefs.base.disk.needles import Needles
-from claudefs.base.errors import Damage
+from claudefs.base.errors import OnDamage
 from claudefs.transcript.access_log import Wanted, accesses_of
 from claudefs.transcript.effects import effect_of, read_calls
-from claudefs.transcript.file import Transcript, reporting
+from claudefs.transcript.file import Transcript
 from claudefs.transcript.file_access import FileAccess
 from claudefs.transcript.pairing import Step, steps_of
 from claudefs.transcript.records import Record
@@ -46,27 +47,19 @@ class Draft(NamedTuple):
     is_own: bool = True
 
 
-def read_drafts(file: Transcript) -> tuple[list[Draft], list[Damage]]:
-    """The drafts in a transcript, and the damage that was met."""
-    drafts: list[Draft] = []
-    damage: list[Damage] = []
+def read_drafts(file: Transcript, on_damage: OnDamage) -> Iterator[Draft]:
+    """The drafts in a transcript."""
     names: set[str] = set()
-    with reporting(file.path, damage.append), file.open() as opened:
+    with suppress(OSError), file.open() as opened:  # the second reading reports a failure
         for record in opened.holding(_PLAN_KEYS):
             own = list(_stated(record))
             announced = record.attachment and record.attachment.plan_file_path
             names.update(plan_name(path) for path in (announced, *(d.path for d in own)) if path)
-            drafts += own
-    if damage:
-        return drafts, damage
+            yield from own
     marks = {mark for name in names for mark in Wanted(f"{name}.md").needles().any_of}
     needles = Needles((f'"{PLAN_TOOL}"'.encode(), *_PLANS_FOLDER, *marks), decoy=_NO_PATH)
-    for step in steps_of(read_calls(file, _TOOLS, needles, damage.append)):
-        if step.event.tool == PLAN_TOOL:
-            drafts += _proposed(step)
-        else:
-            drafts += _changes(step, names)
-    return drafts, damage
+    for step in steps_of(read_calls(file, _TOOLS, needles, on_damage)):
+        yield from _proposed(step) if step.event.tool == PLAN_TOOL else _changes(step, names)
 
 
 def _stated(record: Record) -> Iterator[Draft]:

@@ -1,7 +1,7 @@
 """What a listing needs to know of a transcript, and how each record adds to that."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -22,7 +22,14 @@ from claudefs.transcript.records import (
     leaf_summary,
     relocated_to,
 )
-from claudefs.transcript.tools import LIST_TOOLS, plan_name
+from claudefs.transcript.tools import (
+    EDITING_TOOLS,
+    PLAN_TOOL,
+    TASK_TOOLS,
+    TEAM_TOOLS,
+    TODO_TOOL,
+    plan_name,
+)
 from claudefs.transcript.turns import mail_subject, may_be_skill, plan_heading, says_more
 from claudefs.transcript.user_records import CHANNEL
 
@@ -32,8 +39,22 @@ if TYPE_CHECKING:
 LONGEST_PROMPT = 200
 FROM_INPUT = ("plan", "prompt", "command", "message")  # the titles that are cut from a longer text
 StoredDamage = tuple[int | None, str, DamageKind]
+Topic = Literal["tasks", "todos", "teams", "mail", "plans"]
 
 _MOST_FAULTS = 20
+_TOPIC_OF_TOOL: dict[str, Topic] = {
+    **dict.fromkeys((*TASK_TOOLS, "TaskGet"), "tasks"),
+    **dict.fromkeys(TEAM_TOOLS, "teams"),
+    TODO_TOOL: "todos",
+    PLAN_TOOL: "plans",
+}
+# A progress record makes no events, but may repeat a subagent's call.
+_NESTED_MARKS: dict[bytes, Topic] = {
+    b'"Task': "tasks",
+    b'"TodoWrite"': "todos",
+    b"plans": "plans",
+    b'"ExitPlanMode"': "plans",
+}
 
 
 class Title(NamedTuple):
@@ -97,10 +118,9 @@ class Summary(Opening):
     first_words: str | None = None  # of any other speaker, until there is a subject
     messages: int = 0
     turns: int = 0
-    may_keep_lists: bool = False  # whether it can tell anything of tasks or todos
+    topics: set[Topic] = set()  # what it may tell of, so that other files need not be searched
     inline_agents: list[str] = []
     plans: list[str] = []  # the names of the files that it would keep them in
-    has_plan: bool = False  # whether it was given one, or a file to write one in
     # Old clients describe a session in another's file: the uuid of its last record, and a text.
     leaf_summaries: dict[str, str] = {}
     faults: list[StoredDamage] = []
@@ -118,7 +138,7 @@ class Summary(Opening):
                 self.latest = timestamp
             if self.earliest is None or timestamp < self.earliest:
                 self.earliest = timestamp
-        self.may_keep_lists = self.may_keep_lists or _may_tell_of_lists(record, events)
+        self._note_topics(record, events)
         if record.slug and record.slug not in self.plans:
             self._note_plan(record.slug)
         if not record.is_sidechain:
@@ -132,8 +152,6 @@ class Summary(Opening):
         elif not (self.subject or self.first_words):
             said = (event.text for event in events if event.kind in ("message", "reply"))
             self.first_words = _line(mail_subject(next(said, "")))
-        if record.plan_content or (record.attachment and record.attachment.plan_file_path):
-            self.has_plan = True
         if not record.is_message:
             self.note_bookkeeping(record)
             return
@@ -227,14 +245,22 @@ class Summary(Opening):
         if slug_or_path and (name := plan_name(slug_or_path)) not in self.plans:
             self.plans = sorted([*self.plans, name])
 
-
-def _may_tell_of_lists(record: Record, events: list[Event]) -> bool:
-    for event in events:
-        if event.tool in LIST_TOOLS or event.kind == "message":
-            return True
-    if record.attachment and record.attachment.type == "task_reminder":
-        return b'"content":[]' not in record.raw
-    return bool(record.progress) and (b'"Task' in record.raw or b'"TodoWrite"' in record.raw)
+    def _note_topics(self, record: Record, events: list[Event]) -> None:
+        topics, attachment, outcome = self.topics, record.attachment, record.outcome
+        for event in events:
+            if topic := _TOPIC_OF_TOOL.get(event.tool or ""):
+                topics.add(topic)
+            elif event.kind == "message":
+                topics.update(("mail", "tasks") if "task_assignment" in event.text else ["mail"])
+            elif event.tool in EDITING_TOOLS and b"plans" in record.raw:
+                topics.add("plans")
+        may_change_plan = type(outcome) is Outcome and (outcome.plan or outcome.bash_edit_diff)
+        if may_change_plan or record.plan_content or (attachment and attachment.plan_file_path):
+            topics.add("plans")
+        elif attachment and attachment.type == "task_reminder":
+            topics.update(() if b'"content":[]' in record.raw else ["tasks"])
+        elif record.progress and record.progress.type != "bash_progress":
+            topics.update(topic for mark, topic in _NESTED_MARKS.items() if mark in record.raw)
 
 
 def is_message(event: "Event | Fact") -> bool:
@@ -261,7 +287,7 @@ def merged_summary(parts: list[Summary]) -> Summary:
         branch=newest.branch or parts[0].branch,
         version=newest.version,
         permission_mode=newest.permission_mode,
-        has_plan=any(part.has_plan for part in parts),
+        topics=set[Topic]().union(*(part.topics for part in parts)),
         custom_title=_first(part.custom_title for part in renamed + parts),
         generated_title=_first(part.generated_title for part in parts),
         subject=next((part.subject for part in oldest_first if part.subject), None),

@@ -32,8 +32,7 @@ _TASK_NEEDLES = Needles(
     decoy=re.compile(rb'"Task(?:"|Output|Stop)|"task(?:-|_reminder","content":\[\])'),
 )
 _TASK_SAID = re.compile(r"(?:Updated t|T)ask #(\w+) ")
-_TEAM_TOOLS = ("TeamCreate", "TeamDelete")
-_TEAM_NEEDLES = Needles(tuple(f'"{tool}"'.encode() for tool in _TEAM_TOOLS))
+_TEAM_NEEDLES = Needles(tuple(f'"{tool}"'.encode() for tool in tools.TEAM_TOOLS))
 _TODO_NEEDLES = Needles((f'"{tools.TODO_TOOL}"'.encode(),))
 
 
@@ -129,8 +128,8 @@ def sent_mail(file: Transcript) -> Iterator[SentMail]:
 
 
 def team_changes(file: Transcript) -> Iterator[TeamChange]:
-    for step in steps_of(read_calls(file, _TEAM_TOOLS, _TEAM_NEEDLES, ignore)):
-        if step.event.tool in _TEAM_TOOLS and step.result and (effect := effect_of(step)):
+    for step in steps_of(read_calls(file, tools.TEAM_TOOLS, _TEAM_NEEDLES, ignore)):
+        if step.event.tool in tools.TEAM_TOOLS and step.result and (effect := effect_of(step)):
             record = step.result_record
             yield TeamChange(
                 record.timestamp or "",

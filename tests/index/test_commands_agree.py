@@ -231,3 +231,14 @@ def test_two_inline_subagents_of_one_file_are_both_printed(home):
     home.session(1, user("go"), first, second)
     assert pluck("text", get("cat", first["uuid"], second["uuid"])) == ["a", "b"]
     assert sorted(pluck("text", get("grep", ".", first["uuid"], second["uuid"]))) == ["a", "b"]
+
+
+@pytest.mark.parametrize("name", ["2.1.49", "2.1.358", "2.1.358-panes", "1.0-2.0", "dialogs"])
+def test_passing_over_files_without_a_topic_changes_no_history(name, monkeypatch):
+    root = FIXTURES / name
+    questions = [["plans"], *([command, "--history"] for command in ("tasks", "todos", "inbox"))]
+    searched = [get(*question, "--no-cache", root=root) for question in questions]
+    monkeypatch.setattr("claudefs.index._WORTH_RECALLING", 0)
+    run("usage", root=root)
+    assert [get(*question, root=root) for question in questions] == searched
+    assert any(searched)

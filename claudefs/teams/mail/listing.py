@@ -90,6 +90,7 @@ class MailHistory:
             yield message
 
     def _read(self, files: Iterable[Transcript]) -> Iterator[Message]:
+        files = (file for file in files if file.may_tell_of("mail"))
         found = {file: list(mail_records(file, self._root.on_damage)) for file in files}
         for file, parsed in originals(found):
             yield from self.messages_in(file, parsed)

@@ -6,18 +6,16 @@ looked for in the folders, since a resume or CLAUDE_CODE_TASK_LIST_ID may have g
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache, partial
 from itertools import chain
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from claudefs.base.codec import as_id
-from claudefs.base.errors import Damage, OnDamage
 from claudefs.base.layout import EARLIER, GENERATED_PREFIX, generated_name
 from claudefs.base.root import Root, quietly
-from claudefs.index import recall
+from claudefs.index import read_about
 from claudefs.model.work import Task
 from claudefs.sessions.files import is_uuid, transcripts_of
 from claudefs.sessions.roster import file_name, rosters
@@ -37,7 +35,6 @@ from claudefs.transcript.file import Transcript
 from claudefs.transcript.ownership import originals
 from claudefs.transcript.team_history import TaskStep, task_steps
 
-_Item = TypeVar("_Item")
 _Logged = tuple[Transcript, TaskStep]
 _Subjects = set[tuple[str, str]]  # of tasks, each with its id first
 
@@ -91,33 +88,6 @@ def replay_tasks(
     return history
 
 
-def logged_in(
-    root: Root, files: list[Transcript], read: Callable[[Transcript, OnDamage], Iterable[_Item]]
-) -> dict[Transcript, list[_Item]]:
-    """What each file tells of lists. Those that the index knows to tell nothing are not read."""
-    from claudefs.index.workers import work_through  # editing a task does without it
-
-    jobs = [
-        (file, file.size)
-        for file in recall(root, files)
-        if not file.summary or file.summary.may_keep_lists or file.summary.faults
-    ]
-    found: dict[Transcript, list[_Item]] = {file: [] for file, _ in jobs}  # in a steady order
-    with closing(work_through(partial(_read, read), jobs, root.jobs, root.on_progress)) as done:
-        for file, (items, damage) in done:
-            found[file] = items
-            for each in damage:
-                root.on_damage(each)
-    return found
-
-
-def _read(
-    read: Callable[[Transcript, OnDamage], Iterable[_Item]], file: Transcript
-) -> tuple[list[_Item], list[Damage]]:
-    damage: list[Damage] = []
-    return list(read(file, damage.append)), damage
-
-
 def _time_of(logged: _Logged) -> str:
     """What was only seen or told may be older than a change that was logged meanwhile."""
     _, step = logged
@@ -160,7 +130,7 @@ def _runs(
     root: Root, files: list[Transcript], teams: Teams, stored: set[str]
 ) -> dict[str, list[_Run]]:
     """Return all steps in runs, by the list that their team or their session would usually have."""
-    found = originals(logged_in(root, files, task_steps))
+    found = originals(read_about(root, files, "tasks", task_steps))
     list_of_team = cache(partial(list_called_after, root, teams))
     by_list: dict[str, list[_Run]] = {}
     for file, step in sorted(found, key=_time_of):
