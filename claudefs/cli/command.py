@@ -14,14 +14,7 @@ from claudefs.base.errors import UsageError, unknown_name
 from claudefs.cli import NO, options
 from claudefs.cli.app import App
 from claudefs.cli.output.printer import View
-from claudefs.cli.words import (
-    by_name,
-    color_choice,
-    first_operand,
-    refuse_second_values,
-    tokens,
-    with_color_value,
-)
+from claudefs.cli.words import by_name, color_choice, refuse_second_values, tokens, with_color_value
 from claudefs.model import keys_of
 
 # The key in a context's `meta` under which parsing leaves the choice of colour for `main`.
@@ -80,7 +73,8 @@ class Command(_HelpToSurroundings):
 
     It prints records in the manner of `view`. With `needs_root`, a root that the user names must
     exist. Without `checks_fields`, the command checks `--fields` itself, because its keys depend
-    on its options. One that `draws` gives a pipe its own layout, and no columns.
+    on its options. One that `draws` gives a pipe its own layout, and no columns. One that
+    writes, or prints little, never `pages`.
     """
 
     def __init__(
@@ -90,13 +84,12 @@ class Command(_HelpToSurroundings):
         needs_root: bool = True,
         checks_fields: bool = True,
         draws: bool = False,
+        pages: bool = True,
         **kwargs: Any,
     ) -> None:
         super().__init__(*args, **{**kwargs, "context_settings": _SETTINGS})
-        self.view = view
-        self.draws = draws
-        self._needs_root = needs_root
-        self._checks_fields = checks_fields
+        self.view, self.draws = view, draws
+        self._needs_root, self._checks_fields, self._pages = needs_root, checks_fields, pages
         self.own_params = list(self.params)
         self.params += options.COMMON
 
@@ -109,6 +102,7 @@ class Command(_HelpToSurroundings):
     def invoke(self, ctx: click.Context) -> int:
         assert self.callback
         common = {str(option.name): ctx.params.pop(str(option.name)) for option in options.COMMON}
+        common["no_pager"] |= not self._pages
         status = None
         with App(ctx.obj, needs_root=self._needs_root, **common) as app, suppress(BrokenPipeError):
             if self.view and self._checks_fields:
@@ -154,7 +148,7 @@ class Group(_HelpToSurroundings, click.Group):
         return self.default_command
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+        return [name for names in self.sections().values() for name in names]
 
     def split_command(self, ctx: click.Context, words: list[str]) -> list[str] | None:
         """Move the subcommand's name to the front. Return None if the words name no subcommand.
@@ -166,7 +160,7 @@ class Group(_HelpToSurroundings, click.Group):
         for place, word in enumerate(words):
             if subcommand := self.get_command(ctx, word):
                 known = options_of(subcommand, ctx)
-                first = first_operand(words, known)
+                first = next((each for each in tokens(words, known) if each.kind != "option"), None)
                 if first and first.place == place:
                     return [word, *with_color_value(words[:place], known), *words[place + 1 :]]
         return None

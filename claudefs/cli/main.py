@@ -92,9 +92,13 @@ def main(arguments: list[str], surroundings: Surroundings) -> int:
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "claudefs"
         status, message = BAD_USAGE, f"{error.format_message()}\nTry `{command} --help`."
-    except ClaudefsError as error:
-        status, message = _status_of(error), str(error)
-    except OSError as error:
+    except UsageError as error:
+        status, message = BAD_USAGE, str(error)
+    except ImpossibleError as error:
+        status, message = NO, str(error)
+    except TimedOutError as error:
+        status, message = TIMED_OUT, str(error)
+    except (ClaudefsError, OSError) as error:
         status, message = FAILED, reason_of(error)
     except ImportError as error:
         status, message = FAILED, f"this command needs a module that this Python lacks: {error}"
@@ -113,17 +117,6 @@ def _stop(number: int, _: object) -> NoReturn:
     _signals_received.append(number)
     system.leave_stalled_readers()
     raise Terminated if number == signal.SIGTERM else KeyboardInterrupt
-
-
-def _status_of(error: ClaudefsError) -> int:
-    match error:
-        case UsageError():
-            return BAD_USAGE
-        case ImpossibleError():
-            return NO
-        case TimedOutError():
-            return TIMED_OUT
-    return FAILED
 
 
 def _print_error(message: str, surroundings: Surroundings, color: str) -> None:

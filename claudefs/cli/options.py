@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import wraps
 from typing import Any, Literal
 
@@ -16,12 +16,17 @@ from claudefs.model import keys_of
 Function = Callable[..., Any]
 Decorator = Callable[[Function], Function]
 
-# What Tab offers for a value. Each has its function in completing/values.py.
+# The kinds of value, each of which has a function in completing/ that says what Tab offers.
 Completion = Literal[
     "address", "agent", "also", "directory", "field", "file", "message_type", "plan", "project",
     "project_folder", "record", "root", "session", "task", "task_list", "team", "time", "tool",
     "changed_file", "branch",
 ]  # fmt: skip
+# What the help calls a value of each kind, where that is not the kind's name in capitals.
+_METAVARS = {
+    "also": "DIR", "directory": "DIR", "root": "DIR", "project_folder": "FOLDER", "task": "ID",
+    "changed_file": "PATH", "message_type": "TYPE", "branch": "GLOB",
+}  # fmt: skip
 
 
 class Parsed(click.ParamType):  # type: ignore[type-arg]
@@ -63,17 +68,22 @@ def _checked_days(text: str) -> str:
     return text
 
 
-TIME = Parsed("time", _checked_time)
-FILE = Parsed("file", os.path.expanduser)  # a shell leaves the ~ of `--file=~/x` as it is
+_TYPES = {
+    "time": Parsed("time", _checked_time),
+    "file": Parsed("file", os.path.expanduser),  # a shell leaves the ~ of `--file=~/x` as it is
+}
 DURATION = Parsed("duration", parse_duration)
 REGEX = Parsed("regex", compile_pattern)
 COUNT = _Count(min=0)
 
 
 class Option(click.Option):
-    """An option that declares what Tab `completes` its value with."""
+    """An option whose kind of value says what Tab `completes`, its type, and its name in help."""
 
     def __init__(self, *args: Any, completes: Completion | None = None, **kwargs: Any) -> None:
+        if completes:
+            kwargs.setdefault("type", _TYPES.get(completes))
+            kwargs.setdefault("metavar", _METAVARS.get(completes, completes.upper()))
         super().__init__(*args, **kwargs)
         self.completes = completes
 
@@ -94,6 +104,8 @@ class Several(Option):
     ) -> None:
         super().__init__(*args, **{**kwargs, "multiple": True, "callback": self._split})
         self.among, self._excludes = among, excludes
+        if "metavar" not in kwargs:
+            self.metavar = f"{self.metavar or self.opts[-1].lstrip('-').upper()},..."
 
     def _split(self, _: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[str]:
         try:
@@ -111,17 +123,18 @@ def completion_of(parameter: click.Parameter | None) -> Completion | None:
     return parameter.completes if isinstance(parameter, Option | Argument) else None
 
 
-def option(*names: str, completes: Completion, **settings: Any) -> Decorator:
-    """Declare an option. One that `completes` a file or a time is also read as one."""
-    if completes in ("file", "time"):
-        settings.setdefault("type", FILE if completes == "file" else TIME)
+def option(*names: str, completes: Completion | None = None, **settings: Any) -> Decorator:
     return click.option(*names, cls=Option, completes=completes, **settings)
+
+
+def choice(*names: str, among: Iterable[str], **settings: Any) -> Decorator:
+    return option(*names, type=click.Choice(list(among)), **settings)
 
 
 def repeatable(*names: str, of: Completion, help: str) -> Decorator:
     """Declare a filter that takes one name each time. A name may hold commas, as a title does."""
     help += " It may be repeated."
-    return option(*names, completes=of, multiple=True, metavar=of.upper(), help=help)
+    return option(*names, completes=of, multiple=True, help=help)
 
 
 def also(function: Function) -> Function:
@@ -133,17 +146,17 @@ def also(function: Function) -> Function:
         return function(app, **given)
 
     help = "Also read this root, such as an archive."
-    return option("--also", completes="also", multiple=True, metavar="DIR", help=help)(read_also)
+    return option("--also", completes="also", multiple=True, help=help)(read_also)
 
 
 def redaction(function: Function) -> Function:
-    """Declare `--redact` and `--redact-pattern`. Either of them gives the app a redactor."""
+    """Declare `--redact` and `--redact-pattern`. The command gets the library's `redact`."""
 
     @wraps(function)
     def set_redactor(app: Any, *, redact: bool, patterns: tuple[str, ...], **given: Any) -> Any:
         if redact or patterns:
             app.redact_with(patterns)
-        return function(app, **given)
+        return function(app, redact=app.redactor or False, **given)
 
     help = "Hide secrets and your home directory."
     return together(flag("--redact", help=help), redact_pattern)(set_redactor)
@@ -205,28 +218,14 @@ def listing(
 
     Records that are not `dated` have no period, and only some can be read `across_roots`.
     """
-
-    def passing_redactor(function: Function) -> Function:
-        @wraps(function)
-        def with_redactor(app: Any, **given: Any) -> Any:
-            return function(app, redact=app.redactor or False, **given)
-
-        return with_redactor
-
+    sort_help = "Sort by this JSON key: text from A to Z, the latest or the largest first."
     return together(
         *([period] if dated else []),
-        click.option(
-            "--sort",
-            type=click.Choice(keys_of(record)),
-            default=sort,
-            metavar="KEY",
-            help="Sort by this JSON key: text from A to Z, the latest or the largest first.",
-        ),
+        choice("--sort", among=keys_of(record), default=sort, metavar="KEY", help=sort_help),
         flag("-r", "--reverse", help="Reverse the order."),
         limit(limit_help),
         redaction,
         *([also] if across_roots else []),
-        passing_redactor,
     )
 
 
@@ -262,7 +261,6 @@ COMMON: list[click.Parameter] = [
         ["--root", "roots"],
         multiple=True,
         completes="root",
-        metavar="DIR",
         help="The directory to read. The default is $CLAUDE_CONFIG_DIR, or else ~/.claude.",
     ),
     click.Option(
@@ -282,7 +280,6 @@ COMMON: list[click.Parameter] = [
     Several(
         ["--fields"],
         completes="field",
-        metavar="FIELD,...",
         help="Print only these JSON keys, in this order. Write a nested key as input.command.",
     ),
     COLOR,
@@ -323,14 +320,17 @@ sender = option(
     help="The name to send under. The default is claudefs.",
 )
 mail_filters = together(
-    several(
-        "--from", "senders", completes="agent", metavar="AGENT,...", help="Only from these senders."
-    ),
-    several(
-        "--type", "types", completes="message_type", metavar="TYPE,...", help="Only of these types."
-    ),
+    several("--from", "senders", completes="agent", help="Only from these senders."),
+    several("--type", "types", completes="message_type", help="Only of these types."),
 )
-redact_pattern = click.option(
+tools = several(
+    "--tool",
+    "tools",
+    completes="tool",
+    metavar="GLOB",
+    help="Only these tools, such as Bash or 'mcp__*'.",
+)
+redact_pattern = option(
     "--redact-pattern",
     "patterns",
     multiple=True,
@@ -339,11 +339,6 @@ redact_pattern = click.option(
 )
 full = flag("--full", help="On a terminal, cut nothing short.")
 board = flag("-f", "--follow", help="On a terminal, keep the view up to date until Ctrl-C.")
-poll = flag(
-    "--poll",
-    help="Poll for changes, as on a network drive.",
-)
+poll = flag("--poll", help="Poll for changes, as on a network drive.")
 unattended = flag("--unattended", help="Exit with status 1 once the agent needs a person.")
-timeout = click.option(
-    "--timeout", type=DURATION, help="Give up after this long, with exit status 124."
-)
+timeout = option("--timeout", type=DURATION, help="Give up after this long, with exit status 124.")

@@ -60,11 +60,6 @@ def tokens(words: Sequence[str], options: OptionsByName) -> Iterator[Token]:
         yield Token("operand", later, value=words[later])
 
 
-def first_operand(words: Sequence[str], options: OptionsByName) -> Token | None:
-    """Find the first token that is not a known option: in a group, the command's name."""
-    return next((token for token in tokens(words, options) if token.kind != "option"), None)
-
-
 def refuse_second_values(words: Sequence[str], options: OptionsByName, ctx: click.Context) -> None:
     """Fail where click would keep only the last of two values, and so change the question."""
     firsts: dict[click.Option, str] = {}

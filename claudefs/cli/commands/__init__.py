@@ -16,7 +16,6 @@ _COMMANDS_BY_JOB = {
     "Check cost and health": ["usage", "doctor"],
     "Script and set up": ["encode-path", "schema", "completion"],
 }
-_COMMANDS = [name for names in _COMMANDS_BY_JOB.values() for name in names]
 # Any other command is in the module of its own name.
 _SHARED_MODULES = {
     "tail": "events", "cat": "events", "ps": "live", "watch": "live", "todos": "tasks",
@@ -28,14 +27,11 @@ _SHARED_MODULES = {
 class _LazyGroup(Group):
     """The top-level group, which imports a command's module when it is asked for the command."""
 
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
-
     def sections(self) -> dict[str, list[str]]:
         return _COMMANDS_BY_JOB
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _COMMANDS:
+        if cmd_name not in self.list_commands(ctx):
             return None
         module = import_module(f"{__name__}.{_SHARED_MODULES.get(cmd_name, cmd_name)}")
         if cmd_name == "sessions":  # this adds the subcommands that write

@@ -16,7 +16,7 @@ from claudefs.cli.output.conversation import EVENTS, Conversation
 from claudefs.cli.words import tokens
 from claudefs.model.events import KINDS, Event
 
-NOTHING_PASSES = "no events pass the filters; `--kind all` shows bookkeeping too"
+_NOTHING_PASSES = "no events pass the filters; `--kind all` shows bookkeeping too"
 
 
 def event_filters(*, searching: bool = False) -> options.Decorator:
@@ -45,24 +45,14 @@ def event_filters(*, searching: bool = False) -> options.Decorator:
     return options.together(
         options.project,
         options.several(
-            "-k",
-            "--kind",
-            "kinds",
-            among=(*KINDS, "all"),
-            excludes=True,
-            metavar="KIND,...",
-            help=kinds_help,
+            "-k", "--kind", "kinds", among=(*KINDS, "all"), excludes=True, help=kinds_help
         ),
-        options.several(
-            "--tool",
-            "tools",
-            completes="tool",
-            metavar="GLOB",
-            help="Only these tools, such as Bash or 'mcp__*'.",
-        ),
+        options.tools,
         options.flag("--errors", help="Only what failed."),
         options.period,
-        click.option("--subagents/--no-subagents", default=None, help="Include subagents, or not."),
+        options.option(
+            "--subagents/--no-subagents", default=None, help="Include subagents, or not."
+        ),
         options.flag("--raw", help="Print the transcript's own JSON lines."),
         options.full,
         options.redaction,
@@ -77,8 +67,8 @@ def print_events(
     *,
     raw: bool,
     endless: bool = False,
-) -> int:
-    """Print the events, or with `raw` their lines, and return how many there were."""
+) -> bool:
+    """Print the events, or with `raw` their lines, and return whether there were any."""
     if not raw:
         return app.out.stream(events, EVENTS, draw, endless=endless)
     if app.out.fields or app.out.form == "nul":
@@ -90,7 +80,7 @@ def print_events(
 @options.sessions
 @options.flag("-a", "--all", "everything", help="Print every session, with its subagents.")
 @options.flag("--active", help="Leave out what a rewind abandoned.")
-@click.option(
+@options.option(
     "--turn",
     metavar="TURN",
     help="Only this turn: its number, a range such as 3..5, last, or the uuid of an event in it.",
@@ -118,19 +108,14 @@ def cat(
     if everything and sessions:
         raise UsageError("name sessions or give --all, not both")
     events = claudefs.read_events(
-        app.root,
-        sessions or None,
-        here=not everything,
-        redact=app.redactor or False,
-        thorough=app.strict,
-        **given,
+        app.root, sessions or None, here=not everything, thorough=app.strict, **given
     )
     headings = everything or len(sessions) > 1
     draw = Conversation(
         app.console, full=full, headings=headings, is_rewound=events.is_rewound
     ).draw
     if not print_events(app, events, draw, raw=raw):
-        app.console.hint(NOTHING_PASSES)
+        app.console.hint(_NOTHING_PASSES)
 
 
 class _Tail(Command):
@@ -154,9 +139,9 @@ def _parse_count(text: str) -> tuple[int | None, int]:
     return (None, max(int(text) - 1, 0)) if text[0] == "+" else (abs(int(text)), 0)
 
 
-@click.command(cls=_Tail, view=EVENTS)
+@click.command(cls=_Tail, view=EVENTS, pages=False)
 @options.sessions
-@click.option(
+@options.option(
     "-n",
     "--lines",
     "count",
@@ -204,7 +189,7 @@ def tail(
     is rewritten or moved, and waits for a path or a whole id that is not there yet. On a terminal,
     a line tells you when a session is waiting for you, and for what.
     """
-    last, skip = count
+    given["last"], given["skip"] = count
     follow, everything = follow or follow_on, everything or bool(team)
     if team and not follow:
         raise UsageError("--team goes with -f")
@@ -212,8 +197,6 @@ def tail(
         raise UsageError("name sessions or give --all, not both")
     if follow and sessions[1:]:
         raise UsageError("-f follows one session; --all and --team follow more")
-    given |= {"last": last, "skip": skip, "redact": app.redactor or False}
-    app.console.never_page()
     labels, news = None, None
     if everything and app.out.for_people:
         from claudefs.cli.output.news import TeamNews
@@ -249,7 +232,7 @@ def tail(
         )
         conversation.is_rewound = events.is_rewound
     if not print_events(app, events, conversation.draw, raw=raw, endless=follow):
-        app.console.hint(NOTHING_PASSES)
+        app.console.hint(_NOTHING_PASSES)
 
 
 def _subject(app: App, names: tuple[str, ...], event: Event) -> tuple[str, str]:

@@ -3,8 +3,6 @@
 from types import SimpleNamespace
 from typing import Any, get_args
 
-import click
-
 import claudefs
 from claudefs.base.errors import UsageError
 from claudefs.cli import options
@@ -17,18 +15,13 @@ _STANDARD_OUTPUT = ("-", "/dev/stdout")
 
 @command(None)
 @options.session
-@click.option(
-    "--as",
-    "kind",
-    type=click.Choice(get_args(Format)),
-    help="Markdown by default, unless FILE ends in .html.",
+@options.choice(
+    "--as", "kind", among=get_args(Format), help="Markdown by default, unless FILE ends in .html."
 )
-@options.option(
-    "-o", "--output", completes="file", metavar="FILE", default="-", help="Write to this file."
-)
-@click.option(
+@options.option("-o", "--output", completes="file", default="-", help="Write to this file.")
+@options.choice(
     "--detail",
-    type=click.Choice(get_args(Detail)),
+    among=get_args(Detail),
     default="tools",
     help="How much to include; tools by default.",
 )

@@ -5,8 +5,6 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-import click
-
 import claudefs
 from claudefs.base import human
 from claudefs.base.codec import Json
@@ -18,7 +16,7 @@ from claudefs.cli import NO, options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
 from claudefs.cli.output.console import Console
-from claudefs.cli.output.printer import View
+from claudefs.cli.output.printer import View, to_the_second
 from claudefs.cli.output.table import Column, key, table
 from claudefs.model import to_json
 from claudefs.model.files import ChangedFile, FileContent, FileDiff, FileVersion
@@ -45,10 +43,6 @@ _path = options.argument("path", completes="changed_file")
 
 def _exactness(version: Json) -> str:
     return "yes" if version["exact"] else "no"
-
-
-def _local(timestamp: str | None) -> str:
-    return human.local(timestamp, "%Y-%m-%d %H:%M:%S") if timestamp else ""
 
 
 def _literal(text: str) -> str:
@@ -118,13 +112,14 @@ CHANGED_FILES = View(
         Column("SESSION", key("session_id", human.short_id), "yellow", least=8, spare=1),
         Column("PATH", key("path", human.path), least=44, keep_end=True),
     ),
+    draw=_draw_changed_files,
 )
 VERSIONS = View(
     FileVersion,
     ("path", "version", "timestamp", "session_id", "agent_id", "source", "size", "exact"),
     (
         Column("VERSION", key("version"), "bold", right=True),
-        Column("TIME", key("timestamp", _local), "dim"),
+        Column("TIME", key("timestamp", to_the_second), "dim"),
         Column("SESSION", key("session_id", human.short_id), "yellow", least=8),
         Column("AGENT", key("agent_id", human.short_id), "dim", least=8, spare=1),
         Column("SOURCE", key("source")),
@@ -157,10 +152,7 @@ def list_(app: App, sessions: tuple[str, ...], **given: Any) -> None:
             )
     found = claudefs.list_changed_files(app.root, sessions or None, **given)
     when = " in that period" if given["since"] or given["until"] or given["on"] else ""
-    if found and app.out.for_people:
-        app.out.lines(_draw_changed_files(found, app.console))
-    else:
-        app.out.rows(found, CHANGED_FILES, f"no change to a file is recorded{when}")
+    app.out.rows(found, CHANGED_FILES, f"no change to a file is recorded{when}")
 
 
 @command(VERSIONS, "log", files)
@@ -186,17 +178,12 @@ def log(app: App, path: str, **narrowing: Any) -> None:
 
 @command(CONTENT, "show", files)
 @_path
-@click.option(
+@options.option(
     "--version", type=int, metavar="N", help="The version with this number in `files log`."
 )
 @options.option("--at", completes="time", help="The last version known at this time.")
-@options.option(
-    "--before",
-    completes="session",
-    metavar="SESSION",
-    help="The file as this session first found it.",
-)
-@options.option("-o", "--output", completes="file", metavar="FILE", help="Write it to this file.")
+@options.option("--before", completes="session", help="The file as this session first found it.")
+@options.option("-o", "--output", completes="file", help="Write it to this file.")
 @options.flag("--force", help="Replace FILE if it exists.")
 @options.also
 def show(app: App, output: str | None, **given: Any) -> None:

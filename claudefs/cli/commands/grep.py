@@ -22,7 +22,7 @@ _COUNTS = View(MatchCount, ("session_id", "count"))
 @command(EVENTS, checks_fields=False)
 @click.argument("pattern", required=False, metavar="PATTERN")
 @options.sessions
-@click.option(
+@options.option(
     "-e",
     "--regexp",
     "regexps",
@@ -95,7 +95,6 @@ def grep(
         max_count=most,
         before=context if before is None else before,
         after=context if after is None else after,
-        redact=app.redactor or False,
         thorough=app.strict,
         **given,
     )

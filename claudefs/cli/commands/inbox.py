@@ -124,38 +124,32 @@ def list_(app: App, full: bool, **given: Any) -> None:
     filters = ("unread", "senders", "types", "since", "until", "on")
     if_empty = "no mail passes the filters" if any(map(given.get, filters)) else "no mail"
     app.out.full = full
-    if full and found and app.out.for_people:
-        app.out.lines(_draw_whole_messages(found, app.console))
-    else:
-        app.out.rows(found, MESSAGES, if_empty if given["limit"] != 0 else "")
+    view = MESSAGES._replace(draw=_draw_whole_messages) if full else MESSAGES
+    app.out.rows(found, view, if_empty if given["limit"] != 0 else "")
 
 
-@command(RECEIPTS, "send", inbox)
+@command(RECEIPTS, "send", inbox, pages=False)
 @options.argument("address", completes="address")
 @click.argument("text", required=False)
-@options.option("--file", completes="file", metavar="FILE", help="Take the text from this file.")
+@options.option("--file", completes="file", help="Take the text from this file.")
 @options.option(
     "--attach",
     completes="file",
     multiple=True,
-    metavar="FILE",
     help="Put this log after the text; - is standard input. It can be repeated.",
 )
 @options.sender
-@click.option("--summary", metavar="TEXT", help="A few words that Claude Code shows as a preview.")
-@click.option(
+@options.option("--summary", help="A few words that Claude Code shows as a preview.")
+@options.choice(
     "--member-color",
-    type=click.Choice(MEMBER_COLORS),
+    among=MEMBER_COLORS,
     metavar="COLOR",
     help=f"The colour in which Claude Code shows the sender: {', '.join(MEMBER_COLORS)}.",
 )
 @options.option(
-    "--type",
-    completes="message_type",
-    metavar="TYPE",
-    help="Send a structured message, such as task_assignment.",
+    "--type", completes="message_type", help="Send a structured message, such as task_assignment."
 )
-@click.option(
+@options.option(
     "--payload",
     type=options.Parsed("json", _parse_payload),
     help="The fields of that structured message.",
@@ -210,8 +204,6 @@ def send(app: App, text: str | None, file: str | None, **given: Any) -> int:
         text = _read_text(file, app.stdin)
     if given["wait"] or given["reply"]:
         app.prepare_to_wait()
-    else:
-        app.console.never_page()
     receipts: list[Receipt] = []  # They are printed even after a signal or a timeout.
     try:
         claudefs.send_message(app.root, text=text or "", on_receipt=receipts.append, **given)

@@ -3,8 +3,6 @@
 from functools import partial
 from typing import Any
 
-import click
-
 import claudefs
 from claudefs.base import human
 from claudefs.cli import board, options
@@ -48,7 +46,6 @@ def ps(app: App, follow: bool, **given: Any) -> None:
     "--resource",
     "resources",
     among=RESOURCES,
-    metavar="RESOURCE,...",
     help=f"Watch only some of these: {', '.join(RESOURCES)}.",
 )
 @options.project
@@ -59,7 +56,7 @@ def ps(app: App, follow: bool, **given: Any) -> None:
     "--session", of="session", help="Only this session, and the team that it leads."
 )
 @options.flag("--initial", help="First print the present state, except past events.")
-@click.option(
+@options.option(
     "--debounce",
     type=options.DURATION,
     default="500ms",

@@ -133,7 +133,7 @@ def _folder(path: str) -> str:
     return _short(path).partition(os.sep)[0]
 
 
-@command(MOVE_STEPS, "move", projects)
+@command(MOVE_STEPS, "move", projects, pages=False)
 @options.argument("old", completes="project")
 @options.argument("new", completes="directory")
 @options.flag("-n", "--dry-run", help="Say what would be done, and write nothing.")
@@ -155,7 +155,6 @@ def move(app: App, old: str, new: str, dry_run: bool) -> int:
     whether you trust the directory.
     """
     steps: list[MoveStep] = []
-    app.console.never_page()
     try:
         claudefs.move_project(app.root, old, new, dry_run=dry_run, on_step=steps.append)
     except BaseException:

@@ -20,19 +20,16 @@ from claudefs.model.sessions import Encoding
 ENCODINGS = View(Encoding, ("folder",))
 
 
-@command(ENCODINGS, needs_root=False)
+@command(ENCODINGS, needs_root=False, pages=False)
 @options.argument("names", completes="directory", nargs=-1, metavar="[PATH]...")
-@click.option(
+@options.choice(
     "--rule",
-    type=click.Choice(["client", "associate", "claudeteam"]),
+    among=["client", "associate", "claudeteam"],
     default="client",
     help="Whose naming rule to use: Claude Code's (client, the default), or another tool's.",
 )
 @options.option(
-    "--decode",
-    completes="project_folder",
-    metavar="FOLDER",
-    help="Print the real paths behind a folder's name.",
+    "--decode", completes="project_folder", help="Print the real paths behind a folder's name."
 )
 def encode_path(app: App, names: tuple[str, ...], rule: str, decode: str | None) -> None:
     """Print the name of a project's folder in ~/.claude/projects.
@@ -48,7 +45,6 @@ def encode_path(app: App, names: tuple[str, ...], rule: str, decode: str | None)
     Different paths can give the same name, so --decode never guesses. It prints the paths that the
     folder's transcripts or its index record, and exits with status 1 if they record none.
     """
-    app.console.never_page()
     if decode is None:
         real = map(paths.real_path, _paths(names or (".",), app.stdin.buffer))
         found = (Encoding(path=path, folder=paths.encode_path(path, rule)) for path in real)
@@ -98,7 +94,7 @@ def schema(app: App, record: str | None) -> None:
     app.out.json(codec.dumps(schema_of(name), indent=app.out.form != "ndjson") + b"\n")
 
 
-@command(None, needs_root=False)
+@command(None, needs_root=False, pages=False)
 @click.argument("shell", type=click.Choice(list(SCRIPTS)), metavar="|".join(SCRIPTS))
 def completion(app: App, shell: str) -> None:
     """Print the script that makes Tab complete claudefs.
@@ -111,5 +107,4 @@ def completion(app: App, shell: str) -> None:
     Tab then completes commands, options and JSON keys, and the names of your sessions, projects,
     teams, agents, tasks and plans. If the line already has a --root, the names come from there.
     """
-    app.console.never_page()
     app.console.write(SCRIPTS[shell])

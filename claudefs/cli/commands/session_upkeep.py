@@ -38,11 +38,9 @@ def rename(app: App, session: str, title: str) -> None:
         app.out.one(renamed, RENAMED)
 
 
-@command(REMOVED, "rm", sessions)
+@command(REMOVED, "rm", sessions, pages=False)
 @options.argument("sessions", completes="session", nargs=-1, required=True, metavar="SESSION...")
-@options.option(
-    "--archive", completes="directory", metavar="DIR", help="Move them into this archive instead."
-)
+@options.option("--archive", completes="directory", help="Move them into this archive instead.")
 @options.flag("--permanent", help="Delete them for good instead.")
 @options.flag("-n", "--dry-run", help="List each path and its size, and remove nothing.")
 @options.flag("-y", "--yes", help="Do not ask first.")
@@ -71,7 +69,6 @@ def rm(app: App, yes: bool, **given: Any) -> int:
             is_declined = not _ask(stderr, _question(app, planned, given))
         return not is_declined
 
-    app.console.never_page()
     asking = confirm if stderr.isatty() and not yes else None
     try:
         records = claudefs.remove_sessions(app.root, confirm=asking, on_file=done.append, **given)

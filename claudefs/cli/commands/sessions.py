@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any, get_origin, get_type_hints
 
-import click
-
 import claudefs
 from claudefs.base import human
 from claudefs.base.codec import Json
@@ -126,18 +124,18 @@ NODES = View(TreeNode, ("id", "parent", "kind", "timestamp", "active", "text"))
     "--branch",
     completes="branch",
     multiple=True,
-    metavar="GLOB",
     help="Only sessions that were last on this git branch.",
 )
 @options.option(
     "--file",
     completes="changed_file",
     multiple=True,
-    metavar="PATH",
     help="Only sessions that changed this file: its path, or an ending such as src/cart.py.",
 )
-@click.option("--commit", multiple=True, metavar="SHA", help="Only sessions that made this commit.")
-@click.option(
+@options.option(
+    "--commit", multiple=True, metavar="SHA", help="Only sessions that made this commit."
+)
+@options.option(
     "--pr",
     multiple=True,
     metavar="NUMBER",
@@ -210,8 +208,7 @@ def show(app: App, sessions: tuple[str, ...], full: bool, **given: Any) -> None:
     """
     from claudefs.details.show import show_as_named
 
-    redact = app.redactor or False
-    shown = show_as_named(app.root, sessions or [None], redact=redact, keys=_keys(app), **given)
+    shown = show_as_named(app.root, sessions or [None], keys=_keys(app), **given)
     if app.out.for_people:
         from claudefs.cli.output.session_card import SessionCard
 

@@ -46,21 +46,16 @@ _any_list = options.argument("task_list", completes="task_list", metavar="[LIST]
 _one_list = options.argument("task_list", completes="task_list", metavar="LIST")
 _task_id = options.argument("task_id", completes="task", metavar="ID")
 _edits = options.together(
-    click.option("-d", "--description", metavar="TEXT", help="What is to be done, in full."),
-    click.option(
-        "--active-form",
-        metavar="TEXT",
-        help="What Claude Code's spinner says while the task is in progress.",
+    options.option("-d", "--description", help="What is to be done, in full."),
+    options.option(
+        "--active-form", help="What Claude Code's spinner says while the task is in progress."
     ),
     options.option(
         "--owner",
         completes="agent",
-        metavar="AGENT",
         help="Assign the task to this agent, and send it the assignment.",
     ),
-    options.several(
-        "--blocked-by", completes="task", metavar="ID,...", help="Make it wait for these tasks."
-    ),
+    options.several("--blocked-by", completes="task", help="Make it wait for these tasks."),
     options.sender,
     options.project,
 )
@@ -132,7 +127,6 @@ TODOS = View(
     "--status",
     "statuses",
     among=STATUSES,
-    metavar="STATUS,...",
     help=f"Only tasks with one of these statuses: {', '.join(STATUSES)}.",
 )
 @options.repeatable(
@@ -232,7 +226,7 @@ def show(app: App, **given: Any) -> None:
     app.out.one(found, TASK)
 
 
-@command(TASK, "add", tasks)
+@command(TASK, "add", tasks, pages=False)
 @_one_list
 @click.argument("subject")
 @_edits
@@ -247,22 +241,17 @@ def add(app: App, description: str | None, **given: Any) -> None:
     does wake it. If the command fails, the error says what was changed, if anything. If it is
     killed, run it again to finish the job.
     """
-    app.console.never_page()
     claudefs.add_task(
         app.root, description=description or "", on_saved=partial(_print_saved, app), **given
     )
 
 
-@command(TASK, "update", tasks)
+@command(TASK, "update", tasks, pages=False)
 @_one_list
 @_task_id
-@click.option(
-    "--status", type=click.Choice(STATUSES), help="The new status. `deleted` removes the task."
-)
-@click.option("--subject", metavar="TEXT", help="A new title.")
-@options.several(
-    "--unblock", completes="task", metavar="ID,...", help="Stop it waiting for these tasks."
-)
+@options.choice("--status", among=STATUSES, help="The new status. `deleted` removes the task.")
+@options.option("--subject", help="A new title.")
+@options.several("--unblock", completes="task", help="Stop it waiting for these tasks.")
 @_edits
 def update(app: App, task_list: str, task_id: str, **given: Any) -> None:
     """Change or delete a task, and print it.
@@ -276,7 +265,6 @@ def update(app: App, task_list: str, task_id: str, **given: Any) -> None:
     """
     if all(given[name] in (None, []) for name in given.keys() - {"sender", "project"}):
         raise UsageError("say what to change: --status, --owner, --subject, ...")
-    app.console.never_page()
     claudefs.update_task(app.root, task_list, task_id, on_saved=partial(_print_saved, app), **given)
 
 
@@ -287,12 +275,8 @@ def _print_saved(app: App, task: Task) -> None:
 
 @command(TASKS, "graph", tasks, draws=True)
 @_any_list
-@click.option(
-    "--as",
-    "drawing",
-    type=click.Choice(["tree", "mermaid", "dot"]),
-    default="tree",
-    help="The kind of drawing.",
+@options.choice(
+    "--as", "drawing", among=["tree", "mermaid", "dot"], default="tree", help="The kind of drawing."
 )
 @options.project
 @options.history
@@ -411,7 +395,6 @@ def _label(task: Task) -> str:
     "--status",
     "statuses",
     among=TODO_STATUSES,
-    metavar="STATUS,...",
     help=f"Only items with one of these statuses: {', '.join(TODO_STATUSES)}.",
 )
 @options.history

@@ -183,12 +183,5 @@ def show(app: App, team: str | None, project: tuple[str, ...], follow: bool) -> 
     """
     choices = {"fall_back": app.out.is_terminal_view, "newest": follow}
     read = partial(claudefs.show_team, app.root, team, project=project, **choices)
-    resources = "team,message,task"
-    board.show(app, read, partial(_print_team, app), follow, resources, may_wait=team is None)
-
-
-def _print_team(app: App, team: TeamDetails) -> None:
-    if app.out.for_people:
-        app.out.lines(_draw_team(team, app.console))
-    else:
-        app.out.one(team, TEAM)
+    draw = partial(app.out.one, view=TEAM._replace(draw=_draw_team))
+    board.show(app, read, draw, follow, "team,message,task", may_wait=team is None)

@@ -65,7 +65,7 @@ def _place(finding: Finding, root: str) -> str:
     return f"{path}:{finding.line}" if finding.line else path
 
 
-@command(ARCHIVED)
+@command(ARCHIVED, pages=False)
 @options.argument("directory", completes="directory", metavar="DIR")
 @options.project
 @options.option("--since", completes="time", help="Only what was active from this time on.")
@@ -73,7 +73,6 @@ def _place(finding: Finding, root: str) -> str:
     "--exclude",
     completes="session",
     multiple=True,
-    metavar="SESSION",
     help="Leave out this session. In a cron job, give its whole id.",
 )
 @options.flag("-n", "--dry-run", help="Say what would be copied, and write nothing.")
@@ -100,7 +99,6 @@ def archive(app: App, **given: Any) -> int:
                 draw = partial(_draw_archived, console=app.console)
                 app.out.stream([file], ARCHIVED, draw, endless=True)
 
-    app.console.never_page()
     files = claudefs.archive_sessions(app.root, on_file=report, **given)
     if is_one_array:
         with suppress(BrokenPipeError):

@@ -5,8 +5,6 @@ from datetime import datetime, tzinfo
 from functools import partial
 from typing import Any
 
-import click
-
 import claudefs
 from claudefs.base import human
 from claudefs.base.codec import Json
@@ -134,7 +132,7 @@ _sessions = options.together(
     options.project,
     options.repeatable("--session", of="session", help="Only this session, with its subagents."),
 )
-_zone = click.option(
+_zone = options.option(
     "--tz", metavar="ZONE", help="Count days in this time zone, such as UTC, Asia/Tokyo or +05:30."
 )
 
@@ -149,10 +147,7 @@ _zone = click.option(
 @_sessions
 @_zone
 @options.option(
-    "--prices",
-    completes="file",
-    metavar="FILE",
-    help="A JSON file of prices that override the built-in ones.",
+    "--prices", completes="file", help="A JSON file of prices that override the built-in ones."
 )
 @options.listing(
     Usage, limit_help="Only the latest or the dearest N rows; with --sort, the first N."
@@ -226,13 +221,7 @@ def _tools_view(by: Sequence[str]) -> View:
     metavar="name",
     help="Split each tool by its program, skill or type of subagent.",
 )
-@options.several(
-    "--tool",
-    "tools",
-    completes="tool",
-    metavar="GLOB",
-    help="Only these tools, such as Bash or 'mcp__*'.",
-)
+@options.tools
 @_sessions
 @_zone
 @options.listing(ToolUsage)
@@ -252,5 +241,6 @@ def tools(app: App, by: list[str], sessions: tuple[str, ...], **filters: Any) ->
     """
     filters["session"] = sessions + filters["session"] or None
     rows = claudefs.tool_usage(app.root, by, **filters)
-    if app.out.rows(rows, _tools_view(by), "no calls were logged that pass the filters"):
+    app.out.rows(rows, _tools_view(by), "no calls were logged that pass the filters")
+    if rows:
         app.console.hint("durations include any wait for permission")

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import click
-
 import claudefs
 from claudefs.cli import options
 from claudefs.cli.app import App
@@ -42,7 +40,6 @@ _waiting = options.together(
     "--status",
     "statuses",
     among=AWAITABLE_STATUSES,
-    metavar="STATUS,...",
     help="Wait for any of idle, waiting, busy and exited. The default is all but busy.",
 )
 @_waiting
@@ -86,7 +83,7 @@ def tasks(app: App, ids: tuple[str, ...], **given: Any) -> None:
 @command(MESSAGE, "message", wait, needs_root=False)
 @options.argument("address", completes="address", required=False)
 @options.mail_filters
-@click.option("--match", multiple=True, type=options.REGEX, help="Only if its words match this.")
+@options.option("--match", multiple=True, type=options.REGEX, help="Only if its words match this.")
 @_waiting
 def message(app: App, **given: Any) -> None:
     """Wait until an agent gets a message.

@@ -1,9 +1,9 @@
 """Printing records as a table, tab-separated lines, bare text, JSON or NDJSON."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from claudefs.base import codec, human
@@ -23,6 +23,7 @@ class View(NamedTuple):
     `piped` names the keys that a pipe gets, which stay the same between releases, and `columns`
     are for a terminal. `cell_values` simplifies the values of some keys wherever they are printed
     as cells and not as JSON. `--fields` may name all keys of `widest`, if the record can gain some.
+    `draw` lays out a whole listing, or a single record, in place of a table or a card.
     """
 
     record: type
@@ -30,6 +31,7 @@ class View(NamedTuple):
     columns: tuple[Column, ...] = ()
     cell_values: Mapping[str, Callable[[Any], Any]] = {}
     widest: type | None = None
+    draw: Callable[[Any, Console], Iterable[str]] | None = None
 
     def cell_value(self, name: str, row: Json) -> Any:
         value = row[name] if name in row else value_at(row, name)
@@ -74,26 +76,25 @@ class Printer:
         for name in self.fields or ():
             check_field(name, keys, record)
 
-    def rows(self, records: Iterable[Any], view: View, empty: str = "") -> int:
-        """Print a listing, and return its length. `empty` says why there may be nothing."""
-        rows = map(_as_row, records)
-        if self.is_terminal_view:
-            listed = list(rows)
-            count = len(listed)
-            if listed:
-                self._table(listed, self._columns(view, self.time))
-        else:
-            count = self._each(rows, view)
-        self.was_empty = not count
-        if not count and empty:
+    def rows(self, records: Sequence[Any], view: View, empty: str = "") -> None:
+        """Print a listing. `empty` says why there may be nothing."""
+        self.was_empty = not records
+        if not self.is_terminal_view:
+            self._each(map(_as_row, records), view)
+        elif records and view.draw and self.for_people:
+            self.lines(view.draw(records, self.console))
+        elif records:
+            self._table(list(map(_as_row, records)), self._columns(view, self.time))
+        if not records and empty:
             self.console.hint(empty)
-        return count
 
     def one(self, record: Any, view: View) -> None:
         """Print a single record: a card on a terminal, and an object in JSON."""
         row = _as_row(record)
         if self.form == "json":
             self.json(codec.dumps(self._picked(row), indent=True) + b"\n")
+        elif view.draw and self.for_people:
+            self.lines(view.draw(record, self.console))
         elif self.is_terminal_view:
             self.lines(card(self.console, row, self._card_lines(view)))
         else:
@@ -106,31 +107,32 @@ class Printer:
         draw: Callable[[Any], Iterable[str]],
         *,
         endless: bool = False,
-    ) -> int:
-        """Print records as they come; on a terminal, with `draw`. Return how many there were."""
+    ) -> bool:
+        """Print records as they come; on a terminal, with `draw`. Return whether there were any."""
+        rest = iter(records)
+        first = list(islice(rest, 1))
+        records, self.was_empty = chain(first, rest), not first
         if self.for_people:
-            count = 0
-            for count, record in enumerate(records, 1):  # noqa: B007
+            for record in records:
                 self.lines(draw(record))
         elif self.is_terminal_view:
-            count = self._stream_fields(map(_as_row, records), view, endless)
+            self._stream_fields(map(_as_row, records), view, endless)
         else:
-            count = self._each(map(_as_row, records), view, endless)
-        self.was_empty = not count
-        return count
+            self._each(map(_as_row, records), view, endless)
+        return not self.was_empty
 
-    def encoded(self, records: Iterable[bytes], *, endless: bool = False) -> int:
-        """Print records that are already JSON, one a line; in an array if --json asks for one."""
-        count = 0
-        if self.form != "json" or endless:
-            for record in records:
+    def encoded(self, records: Iterable[bytes], *, endless: bool = False) -> bool:
+        """Print encoded records, one a line, or an array for --json. Say whether there were any."""
+        is_array, has_any = self.form == "json" and not endless, False
+        for record in records:
+            if is_array:
+                self.json((b",\n" if has_any else b"[\n") + record.rstrip())
+            else:
                 self.json(record if record.endswith(b"\n") else record + b"\n")
-                count += 1
-            return count
-        for count, record in enumerate(records, 1):
-            self.json((b"[\n" if count == 1 else b",\n") + record.rstrip())
-        self.json(b"\n]\n" if count else b"[]\n")
-        return count
+            has_any = True
+        if is_array:
+            self.json(b"\n]\n" if has_any else b"[]\n")
+        return has_any
 
     def lines(self, lines: Iterable[str]) -> None:
         """Print lines that are already safe."""
@@ -161,33 +163,28 @@ class Printer:
     def _table(self, rows: list[Json], columns: tuple[Column, ...]) -> None:
         self.lines(table(self.console, rows, columns, keep_empty=bool(self.fields), full=self.full))
 
-    def _stream_fields(self, rows: Iterator[Json], view: View, endless: bool) -> int:
-        columns = self._columns(view, lambda time: human.local(time, "%Y-%m-%d %H:%M:%S"))
-        count = 0
+    def _stream_fields(self, rows: Iterator[Json], view: View, endless: bool) -> None:
+        columns = self._columns(view, to_the_second)
         if endless:
             for line in growing_table(self.console, rows, columns, full=self.full):
                 self.lines([line])
-                count += 1
-            return count
-        while some := list(islice(rows, _ROWS_A_TABLE)):
-            self._table(some, columns)
-            count += len(some)
-        return count
+        else:
+            while some := list(islice(rows, _ROWS_A_TABLE)):
+                self._table(some, columns)
 
     def _picked(self, row: Json) -> Json:
         return {name: value_at(row, name) for name in self.fields} if self.fields else row
 
-    def _each(self, rows: Iterable[Json], view: View, endless: bool = False) -> int:
+    def _each(self, rows: Iterable[Json], view: View, endless: bool = False) -> None:
         if self.form in ("json", "ndjson"):
             picked = map(self._picked, rows) if self.fields else rows
-            return self.encoded(map(codec.dumps, picked), endless=endless)
+            self.encoded(map(codec.dumps, picked), endless=endless)
+            return
         names = self.fields or view.piped
         if self.form == "text" and not self.fields and "text" in keys_of(view.record):
             names = ["text"]
         columns = [view.column(name) for name in names if self.console.color]
-        count = 0
         for row in rows:
-            count += 1
             values = [view.cell_value(name, row) for name in names]
             if self.form == "nul":
                 self.document("".join(as_cell(value).replace("\0", "") + "\0" for value in values))
@@ -198,7 +195,6 @@ class Printer:
                 self.lines(["\t".join(map(self._coloured, names, values, styles))])
             else:
                 self.console.write("\t".join(map(_piped, values)) + "\n")
-        return count
 
     def _coloured(self, name: str, value: Any, style: str) -> str:
         """Make a pipe's cell, which is the same as without colour once the colour is removed."""
@@ -210,6 +206,10 @@ class Printer:
             shown += escaped(value[place : match.start()]) + paint(escaped(match[0]), "bold red")
             place = match.end()
         return shown + escaped(value[place:])
+
+
+def to_the_second(timestamp: str | None) -> str:
+    return human.local(timestamp, "%Y-%m-%d %H:%M:%S") if timestamp else ""
 
 
 def _as_row(record: Any) -> Json:
