@@ -9,7 +9,7 @@ import click
 from claudefs import __version__
 from claudefs.cli.command import Command, Group, help_records, manual_of
 from claudefs.cli.commands import cli
-from claudefs.cli.commands.shell_scripts import SCRIPTS
+from claudefs.cli.commands.scripting import SCRIPTS
 from claudefs.cli.options import COMMON
 
 REPO = Path(__file__).parent.parent

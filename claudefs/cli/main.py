@@ -71,7 +71,7 @@ def main(arguments: list[str], surroundings: Surroundings) -> int:
     from claudefs.cli.words import with_each_also
 
     if arguments[:1] == ["__complete"]:
-        from claudefs.cli.completing.engine import complete
+        from claudefs.cli.completing import complete
 
         return complete(arguments[1:], surroundings)
 

@@ -9,7 +9,7 @@ import pytest
 from support.build import call, sid, user
 from support.drive import run
 
-from claudefs.cli.completing.values import COMPLETERS
+from claudefs.cli.completing import names, values
 from claudefs.cli.options import Completion, completion_of
 from tools.manual import commands
 
@@ -63,7 +63,7 @@ def test_every_parameter_that_takes_a_name_declares_what_completes_it():
             completion = completion_of(parameter)
             assert completion in COMPLETIONS_BY_METAVAR[metavar], f"{name} {parameter.opts}"
             declared.add(completion)
-    assert declared - {None} == COMPLETERS.keys() == set(get_args(Completion))
+    assert declared - {None} == {*values.COMPLETERS, *names.COMPLETERS} == set(get_args(Completion))
 
 
 @pytest.mark.parametrize(

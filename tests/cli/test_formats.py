@@ -25,7 +25,7 @@ from support.drive import (
 )
 from support.posix_only import needs_posix
 
-from claudefs.cli.completing.engine import candidates
+from claudefs.cli.completing import candidates
 from claudefs.cli.output.table import shortened
 from tools.manual import commands
 

@@ -18,9 +18,8 @@ _COMMANDS_BY_JOB = {
 }
 # Any other command is in the module of its own name.
 _SHARED_MODULES = {
-    "tail": "events", "cat": "events", "ps": "live", "watch": "live", "todos": "tasks",
-    "archive": "upkeep", "doctor": "upkeep", "encode-path": "scripting", "schema": "scripting",
-    "completion": "scripting",
+    "tail": "events", "cat": "events", "ps": "live", "watch": "live", "archive": "upkeep",
+    "doctor": "upkeep", "encode-path": "projects", "schema": "scripting", "completion": "scripting",
 }  # fmt: skip
 
 
@@ -34,8 +33,6 @@ class _LazyGroup(Group):
         if cmd_name not in self.list_commands(ctx):
             return None
         module = import_module(f"{__name__}.{_SHARED_MODULES.get(cmd_name, cmd_name)}")
-        if cmd_name == "sessions":  # this adds the subcommands that write
-            import_module(f"{__name__}.session_upkeep")
         command: click.Command = getattr(module, cmd_name.replace("-", "_"))
         return command
 

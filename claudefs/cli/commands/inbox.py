@@ -18,7 +18,6 @@ from claudefs.cli import FAILED, options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
 from claudefs.cli.output.console import Console
-from claudefs.cli.output.mail import MESSAGES, message_line, message_style, own_color, recipient
 from claudefs.cli.output.printer import View
 from claudefs.cli.output.table import Column, as_cell, key
 from claudefs.model import to_json
@@ -26,6 +25,7 @@ from claudefs.model.teams import (
     MAX_MESSAGE,
     MEMBER_COLORS,
     PLAIN_TYPE,
+    SESSION_PREFIX,
     Message,
     Receipt,
 )
@@ -48,6 +48,24 @@ inbox = Group(
 )
 
 
+def _message_line(message: Json) -> str:
+    return payloads.describe(message["payload"]) if message["payload"] else str(message["text"])
+
+
+def _recipient(row: Json) -> str:
+    if row["team"] is None:
+        return SESSION_PREFIX + human.short_id(row["session_id"])
+    return f"{row['to'] or '?'}@{row['team']}"
+
+
+def _message_style(message: Json) -> str:
+    return "italic" if message["payload"] else ""
+
+
+def own_color(row: Json) -> str:
+    return row["color"] or ""
+
+
 def _draw_whole_messages(messages: list[Message], console: Console) -> Iterator[str]:
     """Draw each message as a heading, and under it its summary and all of its text."""
     paint = console.paint
@@ -58,10 +76,10 @@ def _draw_whole_messages(messages: list[Message], console: Console) -> Iterator[
         sent = human.when(message.timestamp) + ("" if message.read else "  unread")
         room = max(console.width - len(sent) - len(" →   "), 20)
         sender = fit(safe_line(message.from_ or "?"), room // 2)
-        to = fit(safe_line(recipient(row)), room - width(sender))
+        to = fit(safe_line(_recipient(row)), room - width(sender))
         sender = paint(sender, f"bold {own_color(row)}")
         yield f"{sender} → {paint(to, 'yellow')}  {paint(sent, 'dim')}"
-        parts = [(message.summary or "", "bold"), (message_line(row), message_style(row))]
+        parts = [(message.summary or "", "bold"), (_message_line(row), _message_style(row))]
         if message.payload:
             parts += [(detail, "dim") for detail in _details(message.payload)]
         for text, style in parts:
@@ -79,11 +97,31 @@ def _details(payload: Json) -> Iterator[str]:
             yield f"{name}: {text}"
 
 
+_UNREAD = Column("", lambda message: "" if message["read"] else "*", "bold yellow")
+_SENT = Column("SENT", key("timestamp", human.ago), "dim", spare=1)
+_FROM = Column("FROM", key("from"), own_color, least=10)
+_MESSAGE = Column("MESSAGE", _message_line, _message_style, least=30, main=True)
+_ADDRESS = Column("TO", _recipient, "yellow", least=12, brief=lambda text: text.partition("@")[0])
+LATEST_MAIL = (_UNREAD, _SENT, _FROM, Column("TO", key("to"), least=10), _MESSAGE)
+MESSAGES = View(
+    Message,
+    ("timestamp", "team", "to", "from", "type", "read", "text"),
+    (_UNREAD, _SENT, _FROM, _ADDRESS, _MESSAGE),
+)
+MESSAGE = MESSAGES._replace(
+    columns=(
+        Column("From", key("from"), own_color),
+        Column("To", _recipient, "yellow"),
+        Column("Sent", key("timestamp", human.when)),
+        Column("Summary", key("summary"), least=1),
+        Column("Message", _message_line, _message_style, least=1),
+    ),
+)
 RECEIPTS = View(
     Receipt,
     ("team", "to", "session_id", "timestamp", "state", "error"),
     (
-        Column("TO", recipient, "yellow", least=20),
+        Column("TO", _recipient, "yellow", least=20),
         Column("STATE", key("state"), lambda receipt: _STATE_STYLES[receipt["state"]]),
         Column("TIMESTAMP", key("timestamp"), "dim"),
     ),

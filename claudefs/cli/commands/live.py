@@ -5,13 +5,36 @@ from typing import Any
 
 import claudefs
 from claudefs.base import human
+from claudefs.base.paths import base_name
 from claudefs.cli import board, options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
+from claudefs.cli.output.agents import doing, status_of, status_style
 from claudefs.cli.output.printer import View
-from claudefs.cli.output.processes import PROCESSES
+from claudefs.cli.output.table import Column, key
 from claudefs.model.live import RESOURCES, Change, Process
 
+PROCESSES = View(
+    Process,
+    ("pid", "session_id", "status", "status_since", "waiting_for", "cwd", "title", "tool_call"),
+    (
+        Column("PID", key("pid"), "dim", spare=3, right=True),
+        Column("SESSION", key("session_id", human.short_id), "yellow"),
+        Column("STATUS", status_of, status_style),
+        Column("FOR", key("status_since", human.since), right=True),
+        Column(
+            "PROJECT",
+            key("cwd", human.path),
+            "blue",
+            least=12,
+            spare=1,
+            keep_end=True,
+            brief=base_name,
+        ),
+        Column("TITLE", key("title"), least=12, main=True),
+        Column("ON", doing, status_style, least=36, main=True),
+    ),
+)
 CHANGES = View(Change, ("timestamp", "resource", "action", "path", "record"))
 
 

@@ -1,13 +1,14 @@
-"""`claudefs projects`."""
+"""`claudefs projects` and `claudefs encode-path`."""
 
 import os
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, BinaryIO
 
 import claudefs
-from claudefs.base import human
+from claudefs.base import human, paths
 from claudefs.base.codec import Json
+from claudefs.base.errors import ImpossibleError, UsageError
 from claudefs.base.layout import PROJECTS
 from claudefs.base.screen_text import safe_line, wrap
 from claudefs.cli import FAILED, options
@@ -16,7 +17,7 @@ from claudefs.cli.command import Group, command
 from claudefs.cli.output.console import Console
 from claudefs.cli.output.printer import View
 from claudefs.cli.output.table import Column, key
-from claudefs.model.sessions import Project
+from claudefs.model.sessions import Encoding, Project
 from claudefs.model.upkeep import MoveStep
 
 projects = Group(
@@ -28,6 +29,7 @@ projects = Group(
     """,
 )
 
+ENCODINGS = View(Encoding, ("folder",))
 MOVE_STEPS = View(MoveStep, ("action", "path", "to", "project", "count", "reason"))
 _LABEL_WIDTH = len("relocated  ")
 _MOST_FOLDERS = 3
@@ -182,3 +184,55 @@ def _report(app: App, steps: list[MoveStep], outcome: str) -> None:
             if step.reason:
                 tell = app.console.error if step.action == "failed" else app.console.warn
                 tell(f"{step.path} stays: {step.reason}")
+
+
+@command(ENCODINGS, needs_root=False, pages=False)
+@options.argument("names", completes="directory", nargs=-1, metavar="[PATH]...")
+@options.choice(
+    "--rule",
+    among=["client", "associate", "claudeteam"],
+    default="client",
+    help="Whose naming rule to use: Claude Code's (client, the default), or another tool's.",
+)
+@options.option(
+    "--decode", completes="project_folder", help="Print the real paths behind a folder's name."
+)
+def encode_path(app: App, names: tuple[str, ...], rule: str, decode: str | None) -> None:
+    """Print the name of a project's folder in ~/.claude/projects.
+
+    $ ls ~/.claude/projects/"$(claudefs encode-path .)"
+    $ claudefs encode-path 'C:\\dev\\my_app.v2'
+    $ claudefs encode-path --decode -home-dev-shop
+
+    Claude Code keeps a project's sessions in a folder that is named after the project's path. PATH
+    is the current directory by default. A single dash reads paths from standard input, one on each
+    line.
+
+    Different paths can give the same name, so --decode never guesses. It prints the paths that the
+    folder's transcripts or its index record, and exits with status 1 if they record none.
+    """
+    if decode is None:
+        real = map(paths.real_path, _paths(names or (".",), app.stdin.buffer))
+        found = (Encoding(path=path, folder=paths.encode_path(path, rule)) for path in real)
+        app.out.stream(found, ENCODINGS, lambda encoding: [safe_line(encoding.folder)])
+        return
+    if names:
+        raise UsageError("--decode takes one folder, and no paths")
+    app.require_root()
+    known = [
+        Encoding(path=path, folder=decode) for path in claudefs.decode_folder(app.root, decode)
+    ]
+    if not app.out.stream(known, View(Encoding, ("path",)), lambda e: [safe_line(e.path)]):
+        raise ImpossibleError(f"nothing in {decode} records a path")
+
+
+def _paths(names: tuple[str, ...], stdin: BinaryIO) -> Iterator[str]:
+    for name in names:
+        if not name:
+            raise UsageError("a path is empty")
+        if name != "-":
+            yield name
+            continue
+        for line in stdin:
+            text = os.fsdecode(line).rstrip("\r\n").removeprefix("\ufeff")
+            yield from filter(None, text.split("\0"))

@@ -1,75 +1,124 @@
-"""`claudefs encode-path`, `claudefs schema` and `claudefs completion`."""
+"""`claudefs schema`, and `claudefs completion` with the script for each shell.
 
-import os
-from collections.abc import Iterator
-from typing import BinaryIO
+A script calls `claudefs __complete WORD...`, which prints a candidate on each line, with a tab and
+a description. A first line of `:files` or `:dirs` asks the shell to add those. bash and PowerShell
+leave the quoting to claudefs, and each has a module in completing/ for that.
+"""
 
 import click
 
-import claudefs
-from claudefs.base import codec, paths
-from claudefs.base.errors import ImpossibleError, UsageError, unknown_name
-from claudefs.base.screen_text import safe_line
+from claudefs.base import codec
+from claudefs.base.errors import unknown_name
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import command
-from claudefs.cli.commands.shell_scripts import SCRIPTS
-from claudefs.cli.output.printer import View
-from claudefs.model.sessions import Encoding
 
-ENCODINGS = View(Encoding, ("folder",))
+_BASH = r"""# bash completion for claudefs
+_claudefs() {
+    # bash breaks words at @, : and =, so claudefs gets the line, and the piece to replace.
+    local line=${COMP_LINE:0:COMP_POINT} reply
+    if ! type compopt &>/dev/null; then # bash 3.2, as on macOS, counts COMP_POINT in bytes
+        line=$(LC_ALL=C; printf %s "${COMP_LINE:0:COMP_POINT}")
+    fi
+    COMPREPLY=()
+    while IFS= read -r reply; do
+        case $reply in
+            :files) compopt -o default 2>/dev/null ;;
+            :dirs) compopt -o plusdirs 2>/dev/null ;;
+            *) COMPREPLY+=("$reply") ;;
+        esac
+    done < <(
+        command claudefs __complete --bash "$line" "$2" "${COMP_TYPE-}" "${COLUMNS-}" 2>/dev/null
+    )
+    return 0
+}
+if type compopt &>/dev/null; then
+    complete -o nosort -F _claudefs claudefs 2>/dev/null || complete -F _claudefs claudefs
+else # bash 3.2 cannot be asked for files later, so it offers them whenever claudefs has nothing
+    complete -o default -F _claudefs claudefs
+fi
+"""
 
+_ZSH = r"""#compdef claudefs
+_claudefs() {
+    local -a typed lines described
+    local line result=1 quote=$compstate[quote]
+    local current=$quote$PREFIX$quote[-1]
+    typed=("${(@Q)words[2,CURRENT-1]}" "${(Q)current}")
+    lines=(${(f)"$(command claudefs __complete "${typed[@]}" 2>/dev/null)"})
+    for line in $lines; do
+        [[ $line == :(files|dirs) ]] && continue
+        described+=("${${${line%%$'\t'*}//\\/\\\\}//:/\\:}:${line#*$'\t'}")
+    done
+    described=(${described%:})
+    _describe -V value described && result=0
+    if [[ $lines[1] == :(files|dirs) ]]; then
+        compset -P '--[^=]##='
+        if [[ $lines[1] == :dirs ]]; then _files -/; else _files; fi && result=0
+    fi
+    return result
+}
+if [[ $funcstack[1] == _claudefs ]]; then _claudefs "$@"; else compdef _claudefs claudefs; fi
+"""
 
-@command(ENCODINGS, needs_root=False, pages=False)
-@options.argument("names", completes="directory", nargs=-1, metavar="[PATH]...")
-@options.choice(
-    "--rule",
-    among=["client", "associate", "claudeteam"],
-    default="client",
-    help="Whose naming rule to use: Claude Code's (client, the default), or another tool's.",
-)
-@options.option(
-    "--decode", completes="project_folder", help="Print the real paths behind a folder's name."
-)
-def encode_path(app: App, names: tuple[str, ...], rule: str, decode: str | None) -> None:
-    """Print the name of a project's folder in ~/.claude/projects.
+_FISH = r"""# fish completion for claudefs
+function __claudefs_complete
+    set -l word (commandline --current-token --cut-at-cursor)
+    set -l typed (string unescape -- $word; or echo $word)
+    set -l words (commandline --current-process --tokenize --cut-at-cursor)
+    set -l option (string match --regex -- '^--[^=]+=' $word)
+    set -l path (string replace --regex -- '^--[^=]+=' '' $word)
+    for line in (command claudefs __complete $words[2..-1] "$typed" 2>/dev/null)
+        switch $line
+            case :files
+                string join -- \n "$option"(__fish_complete_path "$path")
+            case :dirs
+                string join -- \n "$option"(__fish_complete_directories "$path")
+            case '*'
+                echo $line
+        end
+    end
+end
+complete --command claudefs --no-files --keep-order --arguments '(__claudefs_complete)'
+"""
 
-    $ ls ~/.claude/projects/"$(claudefs encode-path .)"
-    $ claudefs encode-path 'C:\\dev\\my_app.v2'
-    $ claudefs encode-path --decode -home-dev-shop
+# Windows PowerShell 5.1 must accept this too: only ASCII, and none of the operators of version 7.
+_POWERSHELL = r"""# PowerShell completion for claudefs
+Register-ArgumentCompleter -Native -CommandName claudefs, claudefs.exe -ScriptBlock {
+    param($word, $command, $cursor)
+    Set-StrictMode -Off
+    $ErrorActionPreference = 'SilentlyContinue'
 
-    Claude Code keeps a project's sessions in a folder that is named after the project's path. PATH
-    is the current directory by default. A single dash reads paths from standard input, one on each
-    line.
+    # The words up to the cursor, as they were typed. Nothing in them is evaluated.
+    $typed = @()
+    foreach ($element in $command.CommandElements) {
+        $extent = $element.Extent
+        if ($extent.StartOffset -ge $cursor) { break }
+        $end = [Math]::Min($extent.EndOffset, $cursor)
+        $typed += $extent.Text.Substring(0, $end - $extent.StartOffset)
+    }
+    if ($end -lt $cursor) { $typed += '' }
 
-    Different paths can give the same name, so --decode never guesses. It prints the paths that the
-    folder's transcripts or its index record, and exits with status 1 if they record none.
-    """
-    if decode is None:
-        real = map(paths.real_path, _paths(names or (".",), app.stdin.buffer))
-        found = (Encoding(path=path, folder=paths.encode_path(path, rule)) for path in real)
-        app.out.stream(found, ENCODINGS, lambda encoding: [safe_line(encoding.folder)])
-        return
-    if names:
-        raise UsageError("--decode takes one folder, and no paths")
-    app.require_root()
-    known = [
-        Encoding(path=path, folder=decode) for path in claudefs.decode_folder(app.root, decode)
-    ]
-    if not app.out.stream(known, View(Encoding, ("path",)), lambda e: [safe_line(e.path)]):
-        raise ImpossibleError(f"nothing in {decode} records a path")
+    # Base64 is safe from the console's code page, and from the quoting of arguments.
+    $utf8 = [Text.Encoding]::UTF8
+    $request = [Convert]::ToBase64String($utf8.GetBytes($typed -join "`0"))
+    $status = $global:LASTEXITCODE
+    $replies = claudefs __complete --powershell $request 2>$null
+    $global:LASTEXITCODE = $status
 
+    # Before 7.3, a double quote in a value would split it into several arguments.
+    $passesQuotes = $PSNativeCommandArgumentPassing -in 'Standard', 'Windows'
+    foreach ($reply in $replies) {
+        $fields = $utf8.GetString([Convert]::FromBase64String($reply))
+        $text, $label, $type, $tip = $fields.Split("`t")
+        if ($passesQuotes -or -not $text.Contains('"')) {
+            [Management.Automation.CompletionResult]::new($text, $label, $type, $tip)
+        }
+    }
+}
+"""
 
-def _paths(names: tuple[str, ...], stdin: BinaryIO) -> Iterator[str]:
-    for name in names:
-        if not name:
-            raise UsageError("a path is empty")
-        if name != "-":
-            yield name
-            continue
-        for line in stdin:
-            text = os.fsdecode(line).rstrip("\r\n").removeprefix("\ufeff")
-            yield from filter(None, text.split("\0"))
+SCRIPTS = {"bash": _BASH, "zsh": _ZSH, "fish": _FISH, "powershell": _POWERSHELL}
 
 
 @command(None, needs_root=False)

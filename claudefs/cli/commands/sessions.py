@@ -1,32 +1,28 @@
 """`claudefs sessions`."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator
-from typing import Any, get_origin, get_type_hints
+from typing import Any, TextIO, get_origin, get_type_hints
+
+import click
 
 import claudefs
-from claudefs.base import human
+from claudefs.base import human, system
 from claudefs.base.codec import Json
-from claudefs.base.screen_text import fit, safe_line, width
+from claudefs.base.root import quietly
+from claudefs.base.screen_text import fit, safe_line
 from claudefs.base.times import UNDATED, Period, now, to_epoch
-from claudefs.cli import options
+from claudefs.cli import NO, options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
 from claudefs.cli.output.console import Console
 from claudefs.cli.output.printer import View
-from claudefs.cli.output.table import Column, branches, key
+from claudefs.cli.output.table import Column, key
 from claudefs.model.sessions import Session, SessionDetails, TreeNode
+from claudefs.model.upkeep import Removed, Renamed
 
 _ON_A_TERMINAL = 25
+_MOST_NAMED = 20  # sessions in a question
 _LONGEST_DAY = 25 * 3600
-_TURNS = ("prompt", "plan", "command", "compaction")
-_NODE_STYLES = {
-    "prompt": "",
-    "plan": "",
-    "command": "green",
-    "compaction": "yellow",
-    "subagent": "magenta",
-}
 
 sessions = Group(
     "sessions",
@@ -64,8 +60,8 @@ def _title_style(session: Json) -> str:
     return {"custom": "bold", "id": "dim"}.get(session["title_source"], "")
 
 
-def _place(row: Json) -> str:
-    return human.path(row["project"]) or str(row["folder"])
+def _place(session: Json) -> str:
+    return human.path(session["project"]) or str(session["folder"])
 
 
 def _count(number: int) -> str:
@@ -115,6 +111,8 @@ def _is_of_one_day(filters: dict[str, Any]) -> bool:
 _PIPED = ("id", "modified", "messages", "project", "branch", "title")
 SESSIONS = View(Session, _PIPED, widest=SessionDetails)
 DETAILS = View(SessionDetails, _PIPED)  # `session_card` draws it for a terminal
+RENAMED = View(Renamed, ("session_id", "title"))
+REMOVED = View(Removed, ("action", "session_id", "size", "path", "reason"))
 NODES = View(TreeNode, ("id", "parent", "kind", "timestamp", "active", "text"))
 
 
@@ -235,57 +233,116 @@ def tree(app: App, sessions: tuple[str, ...], **given: Any) -> None:
     likely `continuation` (one that opens with a summary of the other). A pipe gets the same
     drawing, unless you ask for columns with --fields.
     """
+    from claudefs.cli.output import graphs
+
     nodes = claudefs.session_tree(app.root, sessions or None, **given)
     if app.out.takes_drawings:
-        app.out.lines(_draw_tree(nodes, app.console))
+        app.out.lines(graphs.session_tree(nodes, app.console))
     else:
         app.out.rows(nodes, NODES)
 
 
-def _draw_tree(nodes: list[TreeNode], console: Console) -> Iterator[str]:
-    """Draw one line for each node, which must come after its parent. A new day shows its date.
+@command(RENAMED, "rename", sessions)
+@options.argument("session", completes="session")
+@click.argument("title")
+def rename(app: App, session: str, title: str) -> None:
+    """Give a session a title, which `claude --resume` shows too.
 
-    Turns that follow each other stay on one level. Only what branches off them is indented.
+    $ claudefs sessions rename latest 'Round the cart total'
+
+    It appends the records that /rename writes, so it is safe while the session runs. The session
+    keeps its place in every listing, and Claude Code's clean-up deletes it no later than before.
     """
-    below, rewound = _levels(nodes)
-    last_day = ""
-    for prefix, node in branches(below[None], lambda node: below[node.id]):
-        clock = ""
-        if node.timestamp and node.kind in _NODE_STYLES:  # a session's own time is that of its end
-            day, minute = human.local(node.timestamp).split()
-            clock = f"{minute} " if day == last_day else f"{day} {minute} "
-            last_day = day
-        if node.kind in _TURNS:
-            text = f"plan: {node.text}" if node.kind == "plan" else node.text
-            text = f"(rewound) {text}" if node.id in rewound else text
-        else:
-            text = f"{node.kind} {human.short_id(node.id)}  {node.text}"
-        text = safe_line(text).rstrip()
-        if console.terminal:
-            text = fit(text, max(console.width - width(prefix + clock), 20))
-        yield console.paint(prefix + clock, "dim") + console.paint(text, _node_style(node))
+    renamed = claudefs.rename_session(app.root, session, title)
+    with app.reporting("the session was renamed"):
+        app.out.one(renamed, RENAMED)
 
 
-def _node_style(node: TreeNode) -> str:
-    if node.kind in _NODE_STYLES:
-        return _NODE_STYLES[node.kind] if node.active else "dim"
-    return "bold" if node.active else "cyan"
+@command(REMOVED, "rm", sessions, pages=False)
+@options.argument("sessions", completes="session", nargs=-1, required=True, metavar="SESSION...")
+@options.option("--archive", completes="directory", help="Move them into this archive instead.")
+@options.flag("--permanent", help="Delete them for good instead.")
+@options.flag("-n", "--dry-run", help="List each path and its size, and remove nothing.")
+@options.flag("-y", "--yes", help="Do not ask first.")
+def rm(app: App, yes: bool, **given: Any) -> int:
+    """Send sessions to the trash, with all the files that are their own.
+
+    $ claudefs sessions rm 5161 --dry-run  # what would go?
+    $ claudefs sessions --until 90d --fields id | claudefs sessions rm -  # prune
+
+    A SESSION is an id, at least four characters of one, a whole title, a transcript's path in the
+    root, or `latest`. A dash reads a list of ids. If a name is unknown or ambiguous, or a session
+    may be running, nothing is removed. On a terminal, more than one session or --permanent asks
+    first, and a no makes the exit status 1.
+
+    What another session needs is `kept`, and history.jsonl still has the typed prompts. In the
+    trash a session is one folder, claude-session-ID. To undo, copy what it holds into the root.
+    If the command is interrupted, run it again.
+    """
+    stderr: TextIO = click.get_current_context().obj.stderr
+    done: list[Removed] = []
+    is_declined = False
+
+    def confirm(planned: list[Removed]) -> bool:
+        nonlocal is_declined
+        if len({each.session_id for each in planned}) > 1 or given["permanent"]:
+            is_declined = not _ask(stderr, _question(app, planned, given))
+        return not is_declined
+
+    asking = confirm if stderr.isatty() and not yes else None
+    try:
+        records = claudefs.remove_sessions(app.root, confirm=asking, on_file=done.append, **given)
+    except BaseException:
+        if done:
+            _print_removed(app, done, "some sessions were removed")
+        raise
+    if is_declined:
+        app.console.notice("nothing was removed")
+        return NO
+    _print_removed(
+        app, records, "nothing was changed" if given["dry_run"] else "the removal is done"
+    )
+    if given["dry_run"]:
+        app.console.notice(f"this was a dry run; it would remove {_totals(records)}")
+    elif records:
+        app.console.notice(f"removed {_totals(records)}; history.jsonl still has the typed prompts")
+    return 0
 
 
-def _levels(nodes: list[TreeNode]) -> tuple[dict[str | None, list[TreeNode]], set[str]]:
-    """Return the nodes to draw under each id, and the ids of turns that begin a rewound branch."""
-    by_id = {node.id: node for node in nodes}
-    below: dict[str | None, list[TreeNode]] = defaultdict(list)
-    level_of: dict[str, str | None] = {}
-    rewound = set()
-    for node in nodes:
-        parent = by_id.get(node.parent or "")
-        level = node.parent
-        if parent and node.kind in _TURNS:
-            if parent.active and not node.active:
-                rewound.add(node.id)
-            elif parent.kind in _TURNS and parent.id not in rewound:
-                level = level_of[parent.id]
-        level_of[node.id] = level
-        below[level].append(node)
-    return below, rewound
+def _totals(records: list[Removed]) -> str:
+    going = [each for each in records if each.action != "kept"]
+    count = human.counted(len({each.session_id for each in going}), "session")
+    return f"{count}, {human.size(sum(each.size for each in going))}"
+
+
+def _question(app: App, planned: list[Removed], given: dict[str, Any]) -> str:
+    listed = claudefs.list_sessions(quietly(app.root), include_hidden=True, measure=False)
+    titles = {session.id: session.title for session in listed}
+    ids = list(dict.fromkeys(each.session_id for each in planned))
+    named = (safe_line(f"  {each[:8]}  {titles.get(each, '')}") for each in ids[:_MOST_NAMED])
+    lines = [fit(line, app.console.width) for line in named]
+    if len(ids) > _MOST_NAMED:
+        lines.append(f"  and {len(ids) - _MOST_NAMED:,} more")
+    place = "the archive" if given["archive"] else "the trash"
+    verb = "Delete for good" if given["permanent"] else f"Move to {place}"
+    return "\n".join([*lines, f"{verb}: {_totals(planned)}? [y/N] "])
+
+
+def _ask(terminal: TextIO, question: str) -> bool:
+    """Ask at the terminal itself, since standard input may be the list of sessions."""
+    with open(system.keyboard_of(terminal), "rb") as keyboard:
+        terminal.buffer.write(question.encode(terminal.encoding, "replace"))
+        terminal.buffer.flush()
+        return keyboard.readline().strip().lower() in (b"y", b"yes")
+
+
+def _print_removed(app: App, records: list[Removed], outcome: str) -> None:
+    with app.reporting(outcome):
+        app.out.stream(records, REMOVED, lambda record: _draw_removed(record, app.console))
+
+
+def _draw_removed(record: Removed, console: Console) -> Iterator[str]:
+    action = console.paint(f"{record.action:<8}", "yellow" if record.reason else "green")
+    yield f"{action} {human.size(record.size):>7}  {safe_line(record.path)}"
+    if record.reason:
+        yield console.paint(f"{'':18}{safe_line(record.reason)}", "dim")

@@ -1,4 +1,4 @@
-"""`claudefs tasks` and `claudefs todos`."""
+"""`claudefs tasks`, and the grouped listing that `todos` shares with it."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -17,16 +17,12 @@ from claudefs.base.screen_text import fit, safe_line, width
 from claudefs.cli import board, options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
+from claudefs.cli.output.agents import TASK_STYLES
 from claudefs.cli.output.console import Console
 from claudefs.cli.output.printer import View
-from claudefs.cli.output.table import Column, as_cell, branches, key, table
+from claudefs.cli.output.table import Column, as_cell, key, table
 from claudefs.model import to_json
-from claudefs.model.work import STATUSES, TODO_STATUSES, Task, Todo
-from claudefs.teams.tasks.dependencies import Dependencies
-
-_Pairs = list[tuple[str, str]]
-_Graphs = dict[str, Dependencies]  # by the name of the task list
-_STYLES = {"in_progress": "yellow", "completed": "green", "deleted": "dim"}
+from claudefs.model.work import STATUSES, Task
 
 tasks = Group(
     "tasks",
@@ -61,8 +57,8 @@ _edits = options.together(
 )
 
 
-def _style(row: Json) -> str:
-    return _STYLES.get(row["status"], "")
+def task_style(row: Json) -> str:
+    return TASK_STYLES.get(row["status"], "")
 
 
 def _numbers(ids: list[str]) -> str:
@@ -89,7 +85,7 @@ TASKS = View(
     (
         Column("LIST", key("list", human.short_id), "dim", least=12),
         Column("ID", key("id"), "yellow", right=True),
-        Column("", key("status", icon), _style),
+        Column("", key("status", icon), task_style),
         Column("SUBJECT", key("subject"), least=24, main=True),
         Column("OWNER", key("owner"), "magenta", least=10),
         Column("WAITS", _blockers, "red", least=9, spare=1),
@@ -99,7 +95,7 @@ TASK = TASKS._replace(
     columns=(
         Column("Task", lambda task: f"#{task['id']} {task['subject']}", "bold", least=1),
         Column("List", key("list"), "yellow"),
-        Column("Status", _status, _style),
+        Column("Status", _status, task_style),
         Column("Owner", key("owner"), "magenta"),
         Column("Doing", key("active_form"), least=1),
         Column("Blocked by", key("blocked_by", _numbers), least=1),
@@ -107,16 +103,6 @@ TASK = TASKS._replace(
         Column("Metadata", _metadata, least=1),
         Column("Description", key("description"), least=1),
     )
-)
-TODOS = View(
-    Todo,
-    ("session_id", "agent_id", "status", "content"),
-    (
-        Column("SESSION", key("session_id", human.short_id), "yellow", least=8),
-        Column("AGENT", key("agent_id", human.short_id), "dim", least=8, spare=1),
-        Column("", key("status", icon), _style),
-        Column("TODO", key("content"), least=30, main=True),
-    ),
 )
 
 
@@ -156,45 +142,37 @@ def list_(app: App, follow: bool, **given: Any) -> None:
     if_empty = _no_tasks(given["task_list"])
     if any(map(given.get, ("statuses", "owner", "ready", "since", "until", "on"))):
         if_empty = "no task passes the filters"
-    _show(app, read, TASKS, if_empty, follow, is_sorted=bool(given["sort"]))
+    show_grouped(app, read, TASKS, if_empty, follow, given["sort"])
 
 
-def _show(
-    app: App,
-    read: Callable[[], list[Any]],
-    view: View,
-    empty: str,
-    follow: bool,
-    *,
-    is_sorted: bool,
+def show_grouped(
+    app: App, read: Callable[[], list[Any]], view: View, empty: str, follow: bool, sort: str | None
 ) -> None:
     """Print tasks or todos. A terminal groups them under their sessions, unless they are sorted."""
 
     def read_with_titles() -> tuple[list[Any], dict[str, str] | None]:
         items = read()
-        if is_sorted or not (items and app.out.for_people):
+        if sort or not (items and app.out.for_people):
             return items, None
         from claudefs.sessions.titles import titles_by_id  # it loads the index
 
         return items, titles_by_id(app.root, {item.session_id for item in items}, app.redactor)
 
     def draw(found: tuple[list[Any], dict[str, str] | None]) -> None:
-        if found[1] is None:
-            app.out.rows(found[0], view, empty)
-        else:
-            app.out.lines(_draw_groups(app.console, list(map(to_json, found[0])), found[1], view))
+        items, titles = found
+        grouped = None if titles is None else partial(_draw_groups, view, titles)
+        app.out.rows(items, view._replace(draw=grouped), empty)
 
     board.show(app, read_with_titles, draw, follow, view.record.__name__.lower())
 
 
 def _draw_groups(
-    console: Console, rows: list[Json], titles: dict[str, str], view: View
+    view: View, titles: dict[str, str], found: list[Any], console: Console
 ) -> Iterator[str]:
     """Draw a heading for each list, with its session's title, and its items below."""
     paint, owner_keys = console.paint, ("list",) if view is TASKS else ("session_id", "agent_id")
-    for number, (owner, group) in enumerate(
-        groupby(rows, lambda row: list(map(row.get, owner_keys)))
-    ):
+    groups = groupby(map(to_json, found), lambda row: list(map(row.get, owner_keys)))
+    for number, (owner, group) in enumerate(groups):
         first, *_ = items = list(group)
         name = safe_line(":".join(map(human.short_id, filter(None, owner))))
         age = human.ago(max(row["modified"] or "" for row in items) or None)
@@ -292,127 +270,6 @@ def graph(app: App, drawing: str, **given: Any) -> None:
     if not app.out.takes_drawings or (drawing == "tree" and not found):
         app.out.rows(found, TASKS, _no_tasks(given["task_list"]))
         return
-    graphs = {name: Dependencies(group) for name, group in groupby(found, lambda task: task.list)}
-    if drawing == "tree":
-        app.out.lines(_as_tree(graphs, app.console))
-    elif drawing == "dot":
-        app.out.lines(_as_dot(graphs))
-    else:
-        app.out.lines(_as_mermaid(graphs))
+    from claudefs.cli.output import graphs
 
-
-def _faults(graph: Dependencies) -> list[str]:
-    """Describe the graph's cycles and missing blockers, one a line."""
-    found = [f"cycle: {cycle}" for cycle in graph.cycles()]
-    found += [f"missing blocker: #{task} waits for #{blocker}" for task, blocker in graph.missing]
-    return list(map(safe_line, found))
-
-
-def _as_tree(graphs: _Graphs, console: Console) -> Iterator[str]:
-    for number, (name, graph) in enumerate(graphs.items()):
-        if number > 0:
-            yield ""
-        if len(graphs) > 1:
-            yield console.paint(safe_line(name), "bold")
-        yield from _tree(graph, console)
-        yield from (console.paint(fault, "red") for fault in _faults(graph))
-
-
-def _tree(graph: Dependencies, console: Console) -> Iterator[str]:
-    drawn: set[str] = set()
-
-    def children(name: str) -> list[str]:
-        is_new = name not in drawn
-        drawn.add(name)
-        return graph.blocks[name] if is_new else []
-
-    # Tasks on a cycle have no root above them, so every task gets its chance to be one.
-    for root in sorted(graph.tasks, key=lambda name: bool(graph.blockers[name])):
-        if root in drawn:
-            continue
-        for prefix, name in branches([root], children):
-            task = graph.tasks[name]
-            text = safe_line(f"#{name} (see above)" if name in drawn else _label(task))
-            if console.terminal:
-                text = fit(text, max(console.width - width(prefix) - len("[ ] "), 20))
-            mark = console.paint(icon(task.status), _STYLES.get(task.status, ""))
-            text = console.paint(text, "dim" if name in drawn else "")
-            yield f"{console.paint(prefix, 'dim')}{mark} {text}"
-
-
-def _as_mermaid(graphs: _Graphs) -> Iterator[str]:
-    def quoted(text: str) -> str:
-        return "".join(f"#{ord(c)};" if c in '"#<>&`%\\' else c for c in text)
-
-    yield "flowchart TD"
-    for number, (name, graph) in enumerate(graphs.items()):
-        nodes, edges, missing = _parts(number, graph)
-        yield f'  subgraph list{number}["{quoted(safe_line(name))}"]'
-        yield from (f'    {node}["{quoted(label)}"]' for node, label in nodes)
-        yield from (f"    {blocker} --> {task}" for blocker, task in edges)
-        yield from (f"    {blocker} -.-> {task}" for blocker, task in missing)
-        yield "  end"
-        yield from (f"  %% {fault}" for fault in _faults(graph))
-
-
-def _as_dot(graphs: _Graphs) -> Iterator[str]:
-    def quoted(text: str) -> str:
-        return text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
-
-    yield "digraph tasks {\n  node [shape=box, style=rounded];"
-    for number, (name, graph) in enumerate(graphs.items()):
-        nodes, edges, missing = _parts(number, graph)
-        yield f'  subgraph cluster_{number} {{\n    label="{quoted(safe_line(name))}";'
-        yield from (f'    {node} [label="{quoted(label)}"];' for node, label in nodes)
-        yield from (f"    {blocker} -> {task};" for blocker, task in edges)
-        yield from (f"    {blocker} -> {task} [style=dashed];" for blocker, task in missing)
-        yield "  }"
-        yield from (f"  // {fault}." for fault in _faults(graph))
-    yield "}"
-
-
-def _parts(number: int, graph: Dependencies) -> tuple[_Pairs, _Pairs, _Pairs]:
-    """List the nodes with their labels, the edges, and the edges from missing blockers.
-
-    An edge leads from a blocker to the task that it blocks. Nodes get names that need no quoting.
-    """
-    labels = {name: f"{icon(task.status)} {_label(task)}" for name, task in graph.tasks.items()}
-    labels |= {blocker: f"#{blocker} (missing)" for _, blocker in graph.missing}
-    node = {name: f"t{number}_{place}" for place, name in enumerate(labels, 1)}
-    nodes = [(node[name], safe_line(label)) for name, label in labels.items()]
-    edges = [(node[name], node[task]) for name, blocked in graph.blocks.items() for task in blocked]
-    return nodes, edges, [(node[blocker], node[task]) for task, blocker in graph.missing]
-
-
-def _label(task: Task) -> str:
-    return f"#{task.id} {task.subject}" + (f" ({task.owner})" if task.owner else "")
-
-
-@command(TODOS)
-@options.sessions
-@options.project
-@options.several(
-    "--status",
-    "statuses",
-    among=TODO_STATUSES,
-    help=f"Only items with one of these statuses: {', '.join(TODO_STATUSES)}.",
-)
-@options.history
-@options.flag("--running", help="Only the checklists of sessions that are running.")
-@options.listing(Todo, limit_help="Only the first N items.")
-@options.board
-def todos(app: App, sessions: tuple[str, ...], follow: bool, **given: Any) -> None:
-    """List each session's last checklist, the newest session first.
-
-    $ claudefs todos latest
-    $ claudefs todos -p . --status pending,in_progress  # what was left undone?
-    $ claudefs todos --running -f  # a live board
-
-    A checklist is a session's task list or its last TodoWrite list, whichever it kept last.
-    --history adds the items that were replaced. On a terminal that happens by itself, if you name
-    a SESSION whose last checklist is empty. For owners and dependencies, see `tasks`.
-    """
-    if_empty = "no todo passes the filters" if options.has_filter(given) else "no todos"
-    given["fall_back"] = app.out.is_terminal_view
-    read = partial(claudefs.list_todos, app.root, sessions or None, **given)
-    _show(app, read, TODOS, if_empty, follow, is_sorted=bool(given["sort"]))
+    app.out.lines(graphs.task_graph(found, drawing, app.console))

@@ -11,11 +11,11 @@ from claudefs.base.human import icon
 from claudefs.cli import board, options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
+from claudefs.cli.commands.inbox import LATEST_MAIL, own_color
 from claudefs.cli.commands.tasks import TASKS
+from claudefs.cli.output.agents import doing, present, state_of, status_style
 from claudefs.cli.output.console import Console
-from claudefs.cli.output.mail import LATEST_MAIL, member_names, own_color
 from claudefs.cli.output.printer import View
-from claudefs.cli.output.processes import doing, state_of, status_style
 from claudefs.cli.output.table import Column, card, key, table
 from claudefs.model import to_json
 from claudefs.model.teams import Team, TeamDetails
@@ -82,8 +82,8 @@ def _present_lead(team: Json) -> str:
 
 
 def _lead(team: Json) -> str:
-    first, present = team["lead_session_id"], _present_lead(team)
-    return f"{present} (was {human.short_id(first)})" if first and first != present else present
+    first, now = team["lead_session_id"], _present_lead(team)
+    return f"{now} (was {human.short_id(first)})" if first and first != now else now
 
 
 def _places(team: Json) -> str:
@@ -108,7 +108,7 @@ TEAMS = View(
         Column("LEAD", lambda team: human.short_id(_present_lead(team)), "dim", spare=4),
         Column("UNREAD", _unread, "bold", right=True),
         Column("TASKS", _done, spare=1, right=True),
-        Column("MEMBERS", member_names, least=22, main=True),
+        Column("MEMBERS", lambda team: ", ".join(present(team["members"])), least=22, main=True),
         Column("DESCRIPTION", key("description"), "dim", least=16, spare=3, main=True),
     ),
     cell_values={"members": _names},

@@ -6,9 +6,9 @@ import claudefs
 from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
+from claudefs.cli.commands.inbox import MESSAGE
+from claudefs.cli.commands.live import PROCESSES
 from claudefs.cli.commands.tasks import TASKS
-from claudefs.cli.output.mail import MESSAGE
-from claudefs.cli.output.processes import PROCESSES
 from claudefs.model.live import AWAITABLE_STATUSES
 
 wait = Group(

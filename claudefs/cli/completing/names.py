@@ -16,6 +16,9 @@ from claudefs.base.layout import is_transcript_name
 from claudefs.base.paths import base_name, comparable, encode_path, is_within, parts_below
 from claudefs.base.root import Root, quietly
 from claudefs.base.text import first_heading
+from claudefs.cli.completing import values
+from claudefs.cli.completing.values import Candidates, Request, undescribed
+from claudefs.cli.options import Completion
 from claudefs.index.index import Index
 from claudefs.sessions.files import SessionFiles, all_transcripts, read_folder, transcripts_of
 from claudefs.sessions.locating import agents_of, sessions_starting
@@ -31,14 +34,20 @@ _MOST_BYTES_READ = 16 << 20
 _MOST_SESSIONS = 50
 
 
-def recent_sessions(root: Root, prefix: str, project: ProjectName) -> list[tuple[str, str]]:
-    """List the ids with this prefix and their titles, the last written first."""
+def _sessions(request: Request) -> Candidates:
+    """List the ids of the last written sessions. Once letters are typed, add titles and agents."""
+    root, prefix, project = request.root, request.prefix, request.projects
+    if "/" in prefix or prefix.startswith((".", "~")):
+        return [(values.FILES, ""), *(_titles(root, prefix, project) if " " in prefix else [])]
     files = list(islice(_last_written(root, prefix, project), _MOST_SESSIONS))
     _recall(root, files)
-    return _rough_titles(files, _SECONDS)
+    found = _rough_titles(files, _SECONDS)
+    if prefix and (prefix.isalpha() or not found):
+        found += _titles(root, prefix, project) + values.members(request)
+    return [*found, ("latest", "the newest session")]
 
 
-def session_titles(root: Root, prefix: str, project: ProjectName) -> list[tuple[str, str]]:
+def _titles(root: Root, prefix: str, project: ProjectName) -> Candidates:
     """List the titles with this prefix, in the letter case that was typed, and their ids."""
     files = list(_last_written(root, "", project))
     _recall(root, files)
@@ -57,7 +66,24 @@ def session_titles(root: Root, prefix: str, project: ProjectName) -> list[tuple[
     return found[:_MOST_SESSIONS]
 
 
-def project_paths(root: Root, prefix: str) -> list[str]:
+def _projects(request: Request) -> Candidates:
+    root, prefix, directories = request.root, request.prefix, [(values.DIRECTORIES, "")]
+    is_name = prefix and not set(prefix) & set("/\\:") and not prefix.startswith(("-", ".", "~"))
+    if is_name and (names := _project_names(root, prefix)):
+        return directories + names
+    return undescribed(_project_paths(root, prefix)) or directories
+
+
+def _project_names(root: Root, prefix: str) -> Candidates:
+    """List the base names of the projects that have this prefix, each with its path."""
+    has_time, encoded = _stopwatch(_SECONDS_FOR_NAMES), encode_path(f"/{prefix}")
+    folders = [folder for folder in _folders(root) if encoded in folder.name]
+    paths = filter(None, (_project_in(folder) for folder in folders if has_time()))
+    named = ((base_name(path), path) for path in _once_each(paths))
+    return [(name, path) for name, path in named if name.startswith(prefix)]
+
+
+def _project_paths(root: Root, prefix: str) -> list[str]:
     """List the paths with this prefix, the newest first. Once time is up, list folders' names."""
     encoded = encode_path(prefix)
     likely_first = sorted(_folders(root), key=lambda folder: not folder.name.startswith(encoded))
@@ -87,59 +113,47 @@ def _as_typed(path: str, prefix: str) -> str | None:
     return next((prefix + rest[end:] for end in ends), None)
 
 
-def project_names(root: Root, prefix: str) -> list[tuple[str, str]]:
-    """List the base names of the projects that may have this prefix, each with its path."""
-    has_time, encoded = _stopwatch(_SECONDS_FOR_NAMES), encode_path(f"/{prefix}")
-    folders = [folder for folder in _folders(root) if encoded in folder.name]
-    paths = filter(None, (_project_in(folder) for folder in folders if has_time()))
-    return [(base_name(path), path) for path in _once_each(paths)]
-
-
-def plan_titles(root: Root, project: ProjectName) -> list[tuple[str, str]]:
+def _plans(request: Request) -> Candidates:
     """List the plans in plans/, and then those in the transcripts that were written last."""
-    titles = dict(_stored_plans(root))
-    for name, title in _recorded_plans(root, project):
+    titles = dict(_stored_plans(request.root))
+    for name, title in _recorded_plans(request.root, request.projects):
         titles[name] = titles.get(name) or title
     return list(titles.items())
 
 
-def changed_files(root: Root, prefix: str) -> list[str]:
+def _changed_files(request: Request) -> Candidates:
     """List the files that the last written sessions changed, spelt to begin with `prefix`."""
-    with Index(quietly(root)) as index:
-        found = (
-            each for files in _recent_files(index, None) for each in index.accesses(files).values()
-        )
-        paths = {access.path for accesses in found for access in accesses}
+    prefix = request.prefix
+    with Index(quietly(request.root)) as index:
+        by_file = map(index.accesses, _recent_files(index, None))
+        paths = {each.path for found in by_file for accesses in found.values() for each in accesses}
     from_here = [path.removeprefix(os.path.join(os.getcwd(), "")) for path in paths]
     relative = [name for name in from_here if name.startswith(prefix)]
     absolute = [path for path in paths if path.startswith(prefix)]
     endings = [path[path.rindex(f"/{prefix}") + 1 :] for path in paths if f"/{prefix}" in path]
-    return sorted(set(relative or absolute or endings))
+    return undescribed(sorted(set(relative or absolute or endings)) or [values.FILES])
 
 
-def tools_used(root: Root, project: ProjectName) -> list[str]:
-    """List the tools that the last written sessions called, the most used first."""
-    calls = EventFilter(kinds=["tool_call"])
-    with Index(quietly(root)) as index:
-        held = (
-            facts
-            for files in _recent_files(index, project)
-            for _, facts in index.facts(files, calls)
-        )
-        used = Counter(fact.tool for facts in held for fact in facts if fact.tool)
-    return [tool for tool, _ in used.most_common()]
+def _tools(request: Request) -> Candidates:
+    """List the tools that the last written sessions called, the most used first, and usual ones."""
+    calls, used = EventFilter(kinds=["tool_call"]), Counter[str]()
+    with Index(quietly(request.root)) as index:
+        for files in _recent_files(index, request.projects):
+            used.update(f.tool for _, facts in index.facts(files, calls) for f in facts if f.tool)
+    return undescribed([*(tool for tool, _ in used.most_common()), *values.TOOLS])
 
 
-def branches(root: Root, project: ProjectName) -> list[str]:
+def _branches(request: Request) -> Candidates:
     """List the git branches on which the last written sessions ended."""
-    files, has_time = list(_last_written(root, "", project)), _stopwatch(_SECONDS_FOR_NAMES)
-    _recall(root, files)
+    files = list(_last_written(request.root, "", request.projects))
+    has_time = _stopwatch(_SECONDS_FOR_NAMES)
+    _recall(request.root, files)
     names = (
         file.summary.branch if file.summary else branch_name(file.end_messages()[-1].git_branch)
         for file in files
         if file.summary or (has_time() and file.opening.has_conversation)
     )
-    return list(filter(None, names))
+    return undescribed(filter(None, names))
 
 
 def _recent_files(index: Index, project: ProjectName) -> Iterator[list[Transcript]]:
@@ -181,7 +195,7 @@ def _project_of(file: Transcript) -> str | None:
     return began if began and encode_path(began) == file.folder else file.project
 
 
-def _rough_titles(files: list[Transcript], seconds: float) -> list[tuple[str, str]]:
+def _rough_titles(files: list[Transcript], seconds: float) -> Candidates:
     """Pair ids with titles: from the index, or else from a partial read while there is time."""
     has_time, titles = _stopwatch(seconds), []
     for file in files:
@@ -204,7 +218,7 @@ def _project_in(folder: os.DirEntry[str]) -> str | None:
     return next(filter(None, map(_project_of, files)), None)
 
 
-def _recorded_plans(root: Root, project: ProjectName) -> list[tuple[str, str]]:
+def _recorded_plans(root: Root, project: ProjectName) -> Candidates:
     from claudefs.sessions.plan_history import search_drafts, versions_by_name
 
     root = quietly(root)
@@ -215,7 +229,7 @@ def _recorded_plans(root: Root, project: ProjectName) -> list[tuple[str, str]]:
     return [(name, first_heading(versions[name][-1].text)) for name in newest]
 
 
-def _stored_plans(root: Root) -> list[tuple[str, str]]:
+def _stored_plans(root: Root) -> Candidates:
     from claudefs.sessions.plans import plan_files, read_plan
 
     paths, has_time = plan_files(quietly(root)), _stopwatch()
@@ -238,3 +252,13 @@ def _stopwatch(seconds: float = _SECONDS) -> Callable[[], bool]:
     """Make a function that says whether there is still time."""
     deadline = time.monotonic() + seconds
     return lambda: time.monotonic() < deadline
+
+
+COMPLETERS: dict[Completion, Callable[[Request], Candidates]] = {
+    "branch": _branches,
+    "changed_file": _changed_files,
+    "plan": _plans,
+    "project": _projects,
+    "session": _sessions,
+    "tool": _tools,
+}

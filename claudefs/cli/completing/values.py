@@ -1,11 +1,10 @@
-"""The values that Tab offers for each kind of option or argument.
+"""The values that Tab offers for each kind of option or argument that needs no transcript.
 
 Each kind imports what it needs when it is asked, to keep a Tab quick.
 """
 
 import os
 from collections.abc import Callable, Iterable
-from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import click
@@ -15,7 +14,7 @@ from claudefs.base.root import Root
 from claudefs.base.screen_text import safe_line
 from claudefs.base.text import one_line
 from claudefs.cli.command import Command
-from claudefs.cli.options import Completion, Several, completion_of
+from claudefs.cli.options import Completion
 from claudefs.cli.output.fields import keys_under
 from claudefs.model import keys_of
 
@@ -24,10 +23,10 @@ if TYPE_CHECKING:
 
 Candidates = list[tuple[str, str]]  # each value, with its description
 Suggest = Callable[[list[str]], Candidates]  # from the words so far, to what the last may become
-FILES, _DIRECTORIES = ":files", ":dirs"
-DIRECTIVES = (FILES, _DIRECTORIES)  # values that ask the shell to add its own candidates
+FILES, DIRECTORIES = ":files", ":dirs"
+DIRECTIVES = (FILES, DIRECTORIES)  # values that ask the shell to add its own candidates
 _DESCRIPTION_WIDTH = 60
-_TOOLS = (
+TOOLS = (
     "Bash", "Read", "Edit", "Write", "Grep", "Glob", "Agent", "WebFetch", "WebSearch",
     "TodoWrite", "SendMessage",
 )  # fmt: skip
@@ -52,32 +51,14 @@ class Request(NamedTuple):
     team: str | None
 
 
-def values_of(parameter: click.Parameter, request: Request) -> Candidates:
-    """List a parameter's choices, or the values of the kind that it declares in `completes`."""
-    if isinstance(parameter.type, click.Choice):
-        return _undescribed(parameter.type.choices)
-    if isinstance(parameter, Several) and parameter.among:
-        return _undescribed(parameter.among)
-    completion = completion_of(parameter)
-    return COMPLETERS[completion](request) if completion else []
-
-
 def brief(description: str) -> str:
     """Make a description one short line, without control codes."""
     # The shell fits it to the screen; measuring its cells here would cost an import.
     return one_line(safe_line(description), _DESCRIPTION_WIDTH)
 
 
-def _undescribed(values: Iterable[str]) -> Candidates:
+def undescribed(values: Iterable[str]) -> Candidates:
     return [(value, "") for value in values]
-
-
-def _files(_: Request) -> Candidates:
-    return _undescribed([FILES])
-
-
-def _directories(_: Request) -> Candidates:
-    return _undescribed([_DIRECTORIES])
 
 
 def _fields(request: Request) -> Candidates:
@@ -86,9 +67,9 @@ def _fields(request: Request) -> Candidates:
     record = request.command.view.widest or request.command.view.record
     parent = request.prefix.rpartition(".")[0]
     if not parent:
-        return _undescribed(keys_of(record))
+        return undescribed(keys_of(record))
     keys = keys_under(record, parent) or _usual_keys(parent.rpartition(".")[2])
-    return _undescribed(f"{parent}.{key}" for key in keys)
+    return undescribed(f"{parent}.{key}" for key in keys)
 
 
 def _usual_keys(field: str) -> Iterable[str]:
@@ -96,7 +77,7 @@ def _usual_keys(field: str) -> Iterable[str]:
     if field == "input":
         return _INPUT_KEYS
     if field == "tools":
-        return _TOOLS
+        return TOOLS
     if field == "payload":
         from claudefs.teams.payloads import SHAPES
 
@@ -110,32 +91,8 @@ def _usual_keys(field: str) -> Iterable[str]:
     return ()
 
 
-def _sessions(request: Request) -> Candidates:
-    from claudefs.cli.completing.names import recent_sessions, session_titles
-
-    root, prefix = request.root, request.prefix
-    titles = partial(session_titles, root, prefix)
-    if "/" in prefix or prefix.startswith((".", "~")):
-        return _files(request) + (titles(request.projects) if " " in prefix else [])
-    found = recent_sessions(root, prefix, request.projects)
-    if prefix and (prefix.isalpha() or not found):
-        found += titles(request.projects) + _members(request)
-    return [*found, ("latest", "the newest session")]
-
-
-def _projects(request: Request) -> Candidates:
-    from claudefs.cli.completing.names import project_names, project_paths
-
-    root, prefix = request.root, request.prefix
-    if prefix and not set(prefix) & set("/\\:") and not prefix.startswith(("-", ".", "~")):
-        names = [each for each in project_names(root, prefix) if each[0].startswith(prefix)]
-        if names:
-            return _directories(request) + names
-    return _undescribed(project_paths(root, prefix)) or _directories(request)
-
-
 def _project_folders(request: Request) -> Candidates:
-    return _undescribed(sorted(os.listdir(request.root.layout.projects)))
+    return undescribed(sorted(os.listdir(request.root.layout.projects)))
 
 
 def _rosters(root: Root) -> "list[Roster]":
@@ -164,7 +121,7 @@ def _teams_named(teams: "list[Roster]", name: str) -> "list[Roster]":
     ]
 
 
-def _members(request: Request) -> Candidates:
+def members(request: Request) -> Candidates:
     return [
         (f"{member.name}@{team.name}", member.type or "")
         for team in _rosters(request.root)
@@ -176,7 +133,7 @@ def _addresses(request: Request) -> Candidates:
     from claudefs.model.teams import SESSION_PREFIX
     from claudefs.sessions.running import registrations
 
-    found = _members(request)
+    found = members(request)
     found += [(f"@{team.name}", "all its members") for team in _rosters(request.root)]
     for process in registrations(request.root):
         if process.liveness == "alive" and process.session_id:
@@ -187,7 +144,7 @@ def _addresses(request: Request) -> Candidates:
 def _task_lists(request: Request) -> Candidates:
     from claudefs.teams.tasks.files import list_names
 
-    return _undescribed(list_names(request.root)) + _teams(request)
+    return undescribed(list_names(request.root)) + _teams(request)
 
 
 def _tasks(request: Request) -> Candidates:
@@ -219,61 +176,29 @@ def _list_folder(root: Root, name: str) -> str | None:
     return own[0] if own else list_of_team(root, teams, led[0]) if led else None
 
 
-def _plans(request: Request) -> Candidates:
-    from claudefs.cli.completing.names import plan_titles
-
-    return plan_titles(request.root, request.projects)
-
-
-def _changed_files(request: Request) -> Candidates:
-    from claudefs.cli.completing.names import changed_files
-
-    return _undescribed(changed_files(request.root, request.prefix)) or _files(request)
-
-
-def _branches(request: Request) -> Candidates:
-    from claudefs.cli.completing.names import branches
-
-    return _undescribed(branches(request.root, request.projects))
-
-
-def _tools(request: Request) -> Candidates:
-    from claudefs.cli.completing.names import tools_used
-
-    return _undescribed([*tools_used(request.root, request.projects), *_TOOLS])
-
-
 def _message_types(_: Request) -> Candidates:
     from claudefs.teams.payloads import SHAPES
 
-    return _undescribed(SHAPES)
+    return undescribed(SHAPES)
 
 
 def _records(_: Request) -> Candidates:
     from claudefs.model.schema import RECORDS
 
-    return _undescribed(RECORDS)
+    return undescribed(RECORDS)
 
 
 COMPLETERS: dict[Completion, Callable[[Request], Candidates]] = {
     "address": _addresses,
     "agent": _agents,
-    "also": _directories,
-    "branch": _branches,
-    "changed_file": _changed_files,
-    "directory": _directories,
     "field": _fields,
-    "file": _files,
+    "file": lambda _: undescribed([FILES]),
     "message_type": _message_types,
-    "plan": _plans,
-    "project": _projects,
     "project_folder": _project_folders,
     "record": _records,
-    "root": _directories,
-    "session": _sessions,
     "task": _tasks,
     "task_list": _task_lists,
     "team": _teams,
-    "time": lambda _: _undescribed(_TIMES),
-    "tool": _tools,
+    "time": lambda _: undescribed(_TIMES),
+    **dict.fromkeys(("also", "directory", "root"), lambda _: undescribed([DIRECTORIES])),
 }

@@ -3,19 +3,18 @@
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from functools import partial
 
 from claudefs.base import human
-from claudefs.base.codec import Json
 from claudefs.base.layout import GENERATED_PREFIX
 from claudefs.base.paths import with_relative_paths
 from claudefs.base.root import Root
 from claudefs.base.screen_text import fit, safe_line, width
+from claudefs.cli.output.agents import doing, present, status_of, status_style
 from claudefs.cli.output.console import Console
 from claudefs.cli.output.conversation import SpeakerColumn, label_of
 from claudefs.cli.output.event_lines import size_of_edit
-from claudefs.cli.output.mail import member_names
 from claudefs.cli.output.news import STEPS, Line, TeamNews, done_of
-from claudefs.cli.output.processes import doing, status_of, status_style
 from claudefs.live.labels import Label, Labels
 from claudefs.live.watch.snapshots import TypedChange
 from claudefs.model import to_json
@@ -169,27 +168,22 @@ class Changes:
 
     def _team(self, change: TypedChange) -> list[Line]:
         team, style = to_json(change.record), _ACTION_STYLES[change.action]
-        speaker = self._labels.team(team["name"])
+        speaker, now = self._labels.team(team["name"]), present(team["members"])
         if change.action != "updated":
             # Each client has a team of one, which comes and goes with it.
             is_bare = team["name"].startswith(GENERATED_PREFIX) and len(team["members"]) == 1
             said = "team created:" if change.action == "created" else "team ended:"
             is_told = is_bare and "process" in self._resources
-            return [] if is_told else [Line(speaker, said, style, member_names(team))]
+            return [] if is_told else [Line(speaker, said, style, ", ".join(now))]
         previous = change.previous or {}
-        before, now = _present(previous.get("members", team["members"])), _present(team["members"])
-        moves = [(name, "joined") for name in now - before - self._news.spawned.keys()]
-        moves += [(name, "left") for name in before - now]
-        lines = [
-            Line(self._labels.member(team["name"], n), what, style) for n, what in sorted(moves)
-        ]
+        before = set(present(previous.get("members", team["members"])))
+        moves = [(name, "joined") for name in set(now) - before - self._news.spawned.keys()]
+        moves += [(name, "left") for name in before - set(now)]
+        member = partial(self._labels.member, team["name"])
+        lines = [Line(member(name), what, style) for name, what in sorted(moves)]
         if "description" in previous:
             lines.append(Line(speaker, "team described:", style, team["description"] or ""))
         return lines
-
-
-def _present(members: list[Json]) -> set[str]:
-    return {member["name"] for member in members if member["status"] != "shut_down"}
 
 
 def _last_words(output: str) -> str:

@@ -128,7 +128,7 @@ class Conversation:
 
     def draw_wait(self, process: "Process") -> Iterator[str]:
         """Mark that an agent has stopped for a person, and say what it asks about."""
-        from claudefs.cli.output.processes import doing  # a pipe does not need it
+        from claudefs.cli.output.agents import doing  # a pipe does not need it
 
         agent = self._labels.beside(process.session_id, process.agent) if self._labels else None
         text = safe_line(doing(to_json(process) | ({"agent": None} if agent else {})) or "for you")

@@ -1,17 +1,15 @@
-"""Tables, cards and trees that fit a terminal."""
+"""Tables and cards that fit a terminal."""
 
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from claudefs.base import codec
 from claudefs.base.codec import Json
 from claudefs.base.screen_text import fit, safe, safe_line, width, wrap
 from claudefs.cli.output.console import Console
 
-_Node = TypeVar("_Node")
-_DEEPEST = 90  # a tree's indent in characters; more would only push the text off the screen
 _GAP = "  "
 _LEAST_WORTH_CUTTING = 7  # a cut that saves fewer cells is not worth its ellipsis
 _LONGEST_CELL = 2000
@@ -124,25 +122,6 @@ def card(console: Console, row: Json, lines: Sequence[Column]) -> Iterator[str]:
         for piece in pieces:
             yield label + console.paint(piece, line.style_of(row))
             label = " " * indent
-
-
-def branches(
-    roots: Iterable[_Node], children: Callable[[_Node], Sequence[_Node]]
-) -> Iterator[tuple[str, _Node]]:
-    """Yield each node, depth first, with the connecting lines to draw before it.
-
-    `children` is called on a node only after that node has been yielded.
-    """
-    stack = [("", "", root) for root in reversed(list(roots))]
-    while stack:
-        prefix, indent, node = stack.pop()
-        yield prefix, node
-        indent = indent[-_DEEPEST:]
-        for from_last, child in enumerate(reversed(children(node))):
-            if from_last == 0:
-                stack.append((f"{indent}└─ ", f"{indent}   ", child))
-            else:
-                stack.append((f"{indent}├─ ", f"{indent}│  ", child))
 
 
 class _Cells:

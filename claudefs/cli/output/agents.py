@@ -1,12 +1,10 @@
-"""How `ps`, `wait` and `watch` show a running session."""
+"""The words and colours in which several commands say what agents are doing."""
 
 from claudefs.base import human
 from claudefs.base.codec import Json
-from claudefs.base.paths import base_name, with_relative_paths
-from claudefs.cli.output.printer import View
-from claudefs.cli.output.table import Column, key
-from claudefs.model.live import PLAN_APPROVAL, Process
+from claudefs.base.paths import with_relative_paths
 
+TASK_STYLES = {"in_progress": "yellow", "completed": "green", "deleted": "dim"}
 _STATUS_STYLES = {
     "waiting": "bold yellow",
     "failed": "bold red",
@@ -31,7 +29,8 @@ def status_of(process: Json) -> str:
 
 def doing(agent: Json) -> str:
     """Say what a process or a member runs, waits for or failed on, and which teammate asks."""
-    from claudefs.transcript.tools import PLAN_TOOL  # not needed for the help
+    from claudefs.model.live import PLAN_APPROVAL  # the help needs neither
+    from claudefs.transcript.tools import PLAN_TOOL
 
     reason, tool = agent["waiting_for"], agent["tool"]
     call = with_relative_paths(agent["tool_call"] or "", agent["cwd"])
@@ -44,24 +43,6 @@ def doing(agent: Json) -> str:
     return agent["failure"] or human.doing(reason, tool, call)
 
 
-PROCESSES = View(
-    Process,
-    ("pid", "session_id", "status", "status_since", "waiting_for", "cwd", "title", "tool_call"),
-    (
-        Column("PID", key("pid"), "dim", spare=3, right=True),
-        Column("SESSION", key("session_id", human.short_id), "yellow"),
-        Column("STATUS", status_of, status_style),
-        Column("FOR", key("status_since", human.since), right=True),
-        Column(
-            "PROJECT",
-            key("cwd", human.path),
-            "blue",
-            least=12,
-            spare=1,
-            keep_end=True,
-            brief=base_name,
-        ),
-        Column("TITLE", key("title"), least=12, main=True),
-        Column("ON", doing, status_style, least=36, main=True),
-    ),
-)
+def present(members: list[Json]) -> list[str]:
+    """Name the members that have not shut down."""
+    return [member["name"] for member in members if member["status"] != "shut_down"]
