@@ -6,7 +6,7 @@ from typing import get_args
 
 import click
 import pytest
-from support.build import call, sid, user
+from support.build import call, result, sid, user
 from support.drive import run
 
 from claudefs.cli.completing import names, values
@@ -107,6 +107,16 @@ def test_the_earlier_words_decide_what_is_offered(home, line, offered):
     home.task("crew", 7)
     lines = run("__complete", *line.split(" ")).out.splitlines()
     assert [each.partition("\t")[0] for each in lines] == offered
+
+
+@pytest.mark.parametrize("words", ["sessions --file", "sessions list --file", "files log"])
+def test_changed_files_are_offered_by_their_paths_and_their_endings(home, words):
+    path = "/w/shop/src/cart.py"
+    written = call("Write", {"file_path": path, "content": "x"})
+    home.session(1, user("hi"), written, result("ok", toolUseResult={"type": "create"}))
+    for typed, offered in {"/w/s": path, "src/": "src/cart.py", "car": "cart.py"}.items():
+        assert run("__complete", *words.split(), typed).out == f"{offered}\t\n"
+    assert run("__complete", *words.split(), "unknown").out == ":files\n"
 
 
 def test_sessions_come_with_their_titles_cold_and_warm(home):

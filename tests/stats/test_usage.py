@@ -215,6 +215,17 @@ def test_a_terminal_shows_a_blocks_local_times_and_marks_the_open_one(busy_day):
     ]
 
 
+def test_only_the_titles_that_are_shown_count_as_redacted(home):
+    token = "ghp_" + "a1B2c3D4e" * 4
+    home.session(1, user("see /srv/home/ann/x", cwd="/srv/home/ann/x"), assistant("ok"))
+    home.session(2, user(f"use {token}"), assistant("ok"))
+    words = "usage", "--by", "session", "--redact"
+    shown = screen(*words, sid(1), columns=200)
+    assert "see " in shown and "ann" not in shown and "redacted 1 place" in shown
+    shown = screen(*words, columns=200)
+    assert "a1B2" not in shown and "redacted 2 places" in shown
+
+
 def limit(text, **fields):
     """The notice of a limit, at 14:00."""
     fields = {"isApiErrorMessage": True, "timestamp": at(7200), **fields}

@@ -181,10 +181,8 @@ def list_(app: App, by: list[str], sessions: tuple[str, ...], **filters: Any) ->
     app.out.check_fields(Usage.of_group(dict.fromkeys(by)).json_keys())
     rows = list(map(to_json, claudefs.token_usage(app.root, by, **filters)))
     shown = [*rows, _total_row(rows, by)] if rows and app.out.for_people else rows
-    titles = {}
-    if "session" in by and "turn" not in by and app.out.for_people:
-        listed = claudefs.list_sessions(quietly(app.root), measure=False, redact=filters["redact"])
-        titles = {session.id: session.title for session in listed}
+    has_titles = "session" in by and "turn" not in by and app.out.for_people
+    titles = _titles(app, {row["session"] for row in rows}) if has_titles else {}
     view = _view_by(by, rows, titles, parse_zone(filters["tz"] or "local"))
     app.out.rows(shown, view, "no responses were logged that pass the filters")
     if rows:
@@ -192,6 +190,18 @@ def list_(app: App, by: list[str], sessions: tuple[str, ...], **filters: Any) ->
     if unpriced := sorted({model for row in rows for model in row["unpriced_models"]}):
         file = human.path(filters["prices"] or default_file())
         app.console.warn(f"no price for {', '.join(unpriced)}; see {file}")
+
+
+def _titles(app: App, ids: set[str]) -> dict[str, str]:
+    """Find these sessions' titles. No other is redacted, since that would count as a place."""
+    from claudefs.sessions.titles import titles_by_id
+
+    listed = claudefs.list_sessions(quietly(app.root), measure=False)
+    if not app.redactor:
+        return {session.id: session.title for session in listed}
+    for session in listed:  # which tells it of other machines' home directories
+        app.redactor.note_directory(session.project)
+    return titles_by_id(app.root, ids, app.redactor)
 
 
 def _elapsed(milliseconds: int | None) -> str:
