@@ -9,14 +9,13 @@ from msgspec import Struct, msgpack
 
 from claudefs.model.events import Kind
 from claudefs.transcript.access_log import AccessLog
-from claudefs.transcript.call_totals import CallTotals
 from claudefs.transcript.charges import Totals, hour_totals
 from claudefs.transcript.facts import Fact, Link
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.records import id_hash
 from claudefs.transcript.responses import ResponseLog, StoredResponses, charges_of
 from claudefs.transcript.summary import Summary
-from claudefs.transcript.tally import Tally
+from claudefs.transcript.tally import CallTotals, Tally
 
 Part = Literal[
     "summary", "identities", "totals", "responses", "facts", "calls", "accesses", "links", "tally"

@@ -16,11 +16,11 @@ from claudefs.sessions.narrowing import Narrowing
 from claudefs.sessions.resolve import find_all_rereadable
 from claudefs.sessions.scope import ProjectName, Scope
 from claudefs.stats.usage import sessions_around, wanted_agents
-from claudefs.transcript.call_totals import CALL_KINDS, CallTotal, CallTotals
 from claudefs.transcript.facts import Fact
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter, names_tool
 from claudefs.transcript.ownership import rank_of
+from claudefs.transcript.tally import CALL_KINDS, CallTotal, CallTotals
 
 _CALLS = EventFilter(kinds=CALL_KINDS)
 

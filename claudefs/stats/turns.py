@@ -11,7 +11,6 @@ from claudefs.index.index import Index
 from claudefs.sessions.files import SessionFiles
 from claudefs.sessions.subagents import SpawningCalls
 from claudefs.transcript import tools
-from claudefs.transcript.call_totals import CALL_KINDS
 from claudefs.transcript.facts import Fact
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EVERYTHING, EventFilter
@@ -19,6 +18,7 @@ from claudefs.transcript.ownership import rank_of
 from claudefs.transcript.pairing import steps_of
 from claudefs.transcript.reader import read_at
 from claudefs.transcript.responses import Response
+from claudefs.transcript.tally import CALL_KINDS
 from claudefs.transcript.thread import Spawn
 from claudefs.transcript.turns import is_input, plan_heading
 

@@ -1,4 +1,6 @@
-"""The counts of one conversation and its active time, which are added up fact by fact."""
+"""What is added up of a file fact by fact, so that no report has to go through all its facts."""
+
+import sys
 
 from msgspec import Struct
 
@@ -10,10 +12,11 @@ from claudefs.transcript.tools import PLAN_TOOL, QUESTION_TOOL
 _ASKING = (QUESTION_TOOL, PLAN_TOOL)
 _ANSWERS = {"reply", "interrupt", "error"}
 _WORK = {"thinking", "tool_call", "tool_result", *_ANSWERS}
+CALL_KINDS = ("tool_call", "tool_result")
 
 
 class Tally(Struct, array_like=True):
-    """The index keeps one for each file, so that no question has to go through all its facts."""
+    """The counts of one conversation, and its active time."""
 
     models: dict[str, int] = {}
     tools: dict[str, int] = {}
@@ -74,3 +77,33 @@ class Tally(Struct, array_like=True):
             if began < start:
                 self.untimed.append((began, start))
         self.timed, self.timed_until, self.began = self.timed + end - start, end, ""
+
+
+class CallTotal(Struct, array_like=True, gc=False):
+    calls: int = 0
+    errors: list[str | None] = []  # the subtype of each result that is one
+    durations_ms: list[int] = []
+
+
+class CallTotals(Struct, array_like=True, gc=False):
+    """The totals by agent, tool and name, and the identities of the records that they are from."""
+
+    totals: dict[tuple[str | None, str, str | None], CallTotal] = {}
+    identities: bytearray = bytearray()
+    is_dated: bool = True
+
+    def add(self, fact: Fact) -> None:
+        """Take in an event, if it is a call or its result."""
+        if not (fact.tool and fact.kind in CALL_KINDS):
+            return
+        key = fact.agent_id, fact.tool, fact.name
+        total = self.totals.get(key) or self.totals.setdefault(key, CallTotal())
+        total.calls += fact.kind == "tool_call"
+        if fact.is_error:
+            total.errors.append(fact.subtype)
+        if fact.duration_ms is not None:
+            total.durations_ms.append(fact.duration_ms)
+        if fact.identity:
+            self.identities += fact.identity.to_bytes(8, sys.byteorder)
+        if not fact.timestamp:
+            self.is_dated = False
