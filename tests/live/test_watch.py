@@ -343,6 +343,47 @@ def test_a_reader_that_dwells_on_a_change_loses_no_completion(home, monkeypatch)
     assert found == [("updated", "completed"), ("deleted", "completed")]
 
 
+def task_update(number, status, **fields):
+    name, inputs = f"toolu_{number}", {"taskId": str(number), "status": status}
+    said = result(f"Updated task #{number} status", name, **fields)
+    return call("TaskUpdate", inputs, name, **fields), said
+
+
+def test_completions_that_were_wiped_between_two_looks_come_from_the_transcripts(home):
+    path = home.session(1, user("go"))
+    for number, status in enumerate(("completed", "in_progress", "pending"), 1):
+        home.task(sid(1), number, status=status)
+    watcher = TaskWatcher(claudefs.Root(home), 0)
+    watcher.start()
+    for number in (2, 3):
+        append(path, *task_update(number, "completed", timestamp=now()))
+    shutil.rmtree(home.path / "tasks" / sid(1))
+    watcher.look(None, thorough=True)
+    changes = watcher.changes()
+    assert [(c.action, c.record.id, c.previous, c.progress) for c in changes] == [
+        ("updated", "2", {"status": "in_progress"}, (2, 3)),
+        ("updated", "3", {"status": "pending", "ready": True}, (3, 3)),
+        ("deleted", "1", None, (3, 3)),
+        ("deleted", "2", None, (2, 2)),
+        ("deleted", "3", None, (1, 1)),
+    ]
+    assert {change.record.status for change in changes} == {"completed"}
+
+
+@pytest.mark.parametrize("logged", ["deleted", "completed before it was reopened", "nothing"])
+def test_an_open_task_that_goes_without_a_later_completion_stays_open(home, logged):
+    path, task = home.session(1, user("go")), home.task(sid(1), 1)
+    watcher = TaskWatcher(claudefs.Root(home), 0)
+    watcher.start()
+    if logged == "deleted":
+        append(path, *task_update(1, "deleted", timestamp=now()))
+    elif logged != "nothing":
+        append(path, *task_update(1, "completed"))
+    task.unlink()
+    watcher.look(None, thorough=True)
+    assert [(c.action, c.record.status) for c in watcher.changes()] == [("deleted", "pending")]
+
+
 def test_a_task_is_reported_when_its_blocker_is_completed(home, watching):
     home.task("crew", 1)
     home.task("crew", 2, blockedBy=["1"])

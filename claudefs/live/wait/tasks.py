@@ -2,9 +2,6 @@
 
 import os
 from contextlib import closing, suppress
-from dataclasses import replace
-from itertools import chain
-from typing import NamedTuple
 
 from claudefs.base import times
 from claudefs.base.disk.files import files_in
@@ -31,20 +28,9 @@ from claudefs.teams.tasks.files import (
     read_list,
     task_path,
 )
-from claudefs.teams.tasks.history import replay_tasks
+from claudefs.teams.tasks.history import Outcomes, TaskState
 from claudefs.teams.tasks.lists import FoundList, find_or_name_list
 from claudefs.teams.tasks.places import Places
-
-_LOGGING_LAG_SECONDS = 2  # by how much a transcript's time for an edit may differ from ours
-
-
-class _TaskState(NamedTuple):
-    task: Task
-    status_since: str  # as far as we can tell
-
-    @property
-    def is_completed(self) -> bool:
-        return self.task.status == "completed"
 
 
 def wait_for_tasks(
@@ -127,10 +113,9 @@ class _ListTracker:
         self.name = name
         self._ids = ids  # none means the whole list
         self._since = since
-        self._states: dict[str, _TaskState] = {}
+        self._states: dict[str, TaskState] = {}
         self._hidden: set[str] = set()
-        # The tasks of all lists by id, read at most once a check.
-        self._logged: dict[str, list[_TaskState]] | None = None
+        self._outcomes = Outcomes(root)
         self._last_mark = 0
         self._awaited: list[str] = []  # the ids, as of the last check
         self._is_first_check = True
@@ -164,7 +149,7 @@ class _ListTracker:
 
     def check(self) -> list[Task] | None:
         """Look at the list, and return the awaited tasks if the wait is over."""
-        self._logged = None
+        self._outcomes = Outcomes(self._root)  # the transcripts may have grown
         self._read_files()
         paths = files_in(self._root.layout.task_list(self.name), ".json", ignore)
         on_disk = {id_of_file(path) for path in paths}
@@ -197,9 +182,9 @@ class _ListTracker:
             if before is None and is_hidden(task) and task.id not in self._ids:
                 self._hidden.add(task.id)
             elif before and before.task.status == task.status:
-                self._states[task.id] = _TaskState(task, before.status_since)
+                self._states[task.id] = TaskState(task, before.status_since)
             else:
-                self._states[task.id] = _TaskState(task, self._time_of_new_status(task))
+                self._states[task.id] = TaskState(task, self._time_of_new_status(task))
 
     def _time_of_new_status(self, task: Task) -> str:
         """Date a status by the clock, or by its file if it held before the wait.
@@ -212,13 +197,13 @@ class _ListTracker:
         with suppress(OSError, UsageError):
             written = times.from_epoch(os.stat(task_path(self._root, self.name, task.id)).st_mtime)
         needs_exact_time = task.status == "completed" and "" < self._since <= written
-        logged = self._logged_state(task.id) if needs_exact_time else None
+        logged = self._outcomes.find(self.name, task.id) if needs_exact_time else None
         return logged.status_since if logged and logged.is_completed else written
 
     def _adopt_logged_completions(self, ids: list[str]) -> None:
         """Take completed tasks from the transcripts, since some clients remove the list on exit."""
         for task_id in ids:
-            logged = self._logged_state(task_id)
+            logged = self._outcomes.find(self.name, task_id)
             if logged and logged.is_completed:
                 self._states[task_id] = logged
 
@@ -229,17 +214,13 @@ class _ListTracker:
             return not has_a_file and is_number(task_id) and int(task_id) <= mark
         return not seen.is_completed and (not has_a_file or seen.task.status == "deleted")
 
-    def _logged_completion(self, task_id: str) -> _TaskState:
+    def _logged_completion(self, task_id: str) -> TaskState:
         """Return a vanished task as completed if a transcript says so, or raise ImpossibleError."""
-        seen, logged = self._states.get(task_id), self._logged_state(task_id)
-        if logged and logged.is_completed:
-            if seen is None:
-                return logged
-            # It may have been finished and removed between two checks, but not before it was open.
-            earliest = times.to_epoch(seen.status_since) - _LOGGING_LAG_SECONDS
-            if logged.status_since >= times.from_epoch(earliest):
-                finished = replace(seen.task, status="completed", ready=False)
-                return _TaskState(finished, logged.status_since)
+        seen = self._states.get(task_id)
+        logged = self._outcomes.find(self.name, task_id, seen)
+        outcome = self._outcomes.completion_of(seen) if seen else logged
+        if outcome and outcome.is_completed:
+            return outcome
         task = f"task {task_id} of {self.name}"
         statuses = [state.task.status for state in (seen, logged) if state]
         if "deleted" in statuses:
@@ -258,7 +239,7 @@ class _ListTracker:
             return []
         gone = [
             state
-            for state in self._logged_in_list()
+            for state in self._outcomes.in_list(self.name)
             if state.task.id not in present and not is_hidden(state.task)
         ]
         is_late = any(state.status_since >= self._since for state in gone)
@@ -266,16 +247,12 @@ class _ListTracker:
             return sorted((state.task for state in gone), key=lambda task: id_order(task.id))
         return []
 
-    def _logged_in_list(self) -> list[_TaskState]:
-        logged = chain.from_iterable(self._logged_states().values())
-        return [state for state in logged if state.task.list == self.name]
-
     def _ids_before_emptying(self, mark: int) -> list[str]:
         """Return the ids that the list had before the client emptied it, up to `mark`.
 
         They are of no interest if all that happened before `since`.
         """
-        states = self._logged_in_list()
+        states = self._outcomes.in_list(self.name)
         is_logged = any(state.task.id == str(mark) for state in states)
         stamp = None if is_logged else stamp_of(self._root.layout.high_water_mark(self.name))
         emptied = times.from_epoch(stamp.mtime_ns / 1e9) if stamp else ""
@@ -286,23 +263,3 @@ class _ListTracker:
         if not (ids and is_logged):
             ids.add(str(mark))
         return sorted(ids, key=id_order)
-
-    def _logged_state(self, task_id: str) -> _TaskState | None:
-        """Find a task in the transcripts.
-
-        They lack the name of a list that the user named, so a task also matches by its subject.
-        """
-        same_id = self._logged_states().get(task_id, [])
-        matches = [state for state in same_id if state.task.list == self.name]
-        if not matches and (seen := self._states.get(task_id)):
-            matches = [state for state in same_id if state.task.subject == seen.task.subject]
-        return max(matches, key=lambda state: state.status_since, default=None)
-
-    def _logged_states(self) -> dict[str, list[_TaskState]]:
-        if self._logged is None:
-            history = replay_tasks(self._root)
-            self._logged = {}
-            for (name, task_id), time in history.status_times.items():
-                state = _TaskState(history.lists[name][task_id], time)
-                self._logged.setdefault(task_id, []).append(state)
-        return self._logged

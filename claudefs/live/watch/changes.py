@@ -107,26 +107,22 @@ class Watcher:
 
     def start(self, initial: bool) -> list[TypedChange]:
         """Read the present state, from which changes are counted. With `initial`, return it."""
-        debouncers = []
+        present: list[TypedChange] = []
         if self._transcripts:
             self._transcripts.start()
         if self._sessions:
             self._sessions.start(everything=initial)
-            debouncers.append(self._sessions.debouncer)
+            present += self._sessions.debouncer.initial() if initial else []
         for folder_watcher in self._folder_watchers:
             folder_watcher.start()
-            debouncers.append(folder_watcher.debouncer)
         if initial and self._todos:
             self._todos.add_running()
-        present: list[TypedChange] = []
-        for debouncer in debouncers:
+        for folder_watcher in self._folder_watchers:
             # Teams and processes are described from other files, which will not be the same
             # later. Mail that is there already must not be reported when it is delivered.
-            if initial or debouncer.resource in ("team", "process", "message"):
-                present += filter(self._is_new, debouncer.initial())
+            if initial or folder_watcher.resource in ("team", "process", "message"):
+                present += filter(self._is_new, folder_watcher.initial())
         self._wakeups.watch(self._folders, recursive=True)
-        for lists in filter(None, (self._tasks, self._todos)):
-            lists.placed([each for each in present if each.resource == lists.resource])
         return present if initial else []
 
     def changes(self) -> Iterator[TypedChange]:

@@ -20,6 +20,7 @@ from claudefs.live.watch.snapshots import (
     Snapshots,
     TypedChange,
     numbered,
+    old_values,
     snapshot_of,
 )
 from claudefs.model.work import Task, Todo
@@ -27,6 +28,7 @@ from claudefs.sessions.locating import session_file
 from claudefs.sessions.running import running_session_ids
 from claudefs.sessions.selection import files_of
 from claudefs.teams.tasks.files import is_hidden, read_task, sort_and_mark_ready
+from claudefs.teams.tasks.history import Outcomes, TaskState
 from claudefs.teams.tasks.places import Places
 from claudefs.teams.todos import (
     Owner,
@@ -57,10 +59,11 @@ class _ListWatcher(FolderWatcher):
         for (whole, item), snapshot in snapshots.items() if is_old else ():
             self._is_done[whole][item] = snapshot.record.status == "completed"
 
+    def initial(self) -> list[TypedChange]:
+        return self._placed(super().initial())
+
     def changes(self) -> list[TypedChange]:
-        changes = super().changes()
-        if self.resource == "task":  # A list is wiped only after its last task was completed.
-            changes.sort(key=lambda change: change.action == "deleted")
+        changes = self.with_missed(super().changes())
         for change in changes:
             whole, item = change.key
             is_done = self._is_done[whole]
@@ -68,9 +71,13 @@ class _ListWatcher(FolderWatcher):
             change.progress = sum(is_done.values()), len(is_done)
             if change.action == "deleted":
                 del is_done[item]
-        return self.placed(changes)
+        return self._placed(changes)
 
-    def placed(self, changes: list[TypedChange]) -> list[TypedChange]:
+    def with_missed(self, changes: list[TypedChange]) -> list[TypedChange]:
+        """Add to the changes that were seen those that are known to have come between two looks."""
+        return changes
+
+    def _placed(self, changes: list[TypedChange]) -> list[TypedChange]:
         """Only records that are reported get their session and time, which are no change."""
         if changes:
             places = Places(self.root)
@@ -86,11 +93,17 @@ class TaskWatcher(_ListWatcher):
     resource = "task"
     folder = "tasks"
 
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self._read_at: dict[Hashable, str] = {}  # by a task's key
+
     def files(self, group: str) -> list[str]:
         return files_in(group, ".json", ignore)
 
     def read(self, path: str) -> Task | None:
-        return read_task(os.path.basename(os.path.dirname(path)), path, self.root.on_damage)
+        if task := read_task(os.path.basename(os.path.dirname(path)), path, self.root.on_damage):
+            self._read_at[task.list, task.id] = now()
+        return task
 
     def snapshots(self, contents: dict[str, Task]) -> Snapshots:
         paths = {task.id: path for path, task in contents.items()}
@@ -99,10 +112,22 @@ class TaskWatcher(_ListWatcher):
             if not is_hidden(task):
                 yield (task.list, task.id), snapshot_of(paths[task.id], task)
 
+    def with_missed(self, changes: list[TypedChange]) -> list[TypedChange]:
+        """Add the completions of the tasks that were last seen open, and have been wiped since."""
+        outcomes = Outcomes(quietly(self.root))
+        deletions = [change for change in changes if change.action == "deleted"]
+        others = [change for change in changes if change.action != "deleted"]
+        for deletion in deletions:
+            seen = TaskState(deletion.record, self._read_at.pop(deletion.key, deletion.timestamp))
+            if not seen.is_completed and (done := outcomes.completion_of(seen)):
+                deletion.record, previous = done.task, old_values(seen.task, done.task)
+                others.append(replace(deletion, action="updated", previous=previous))
+        return others + deletions  # A list is wiped only after its last task was completed.
+
     def looking_meanwhile(self, changes: Iterator[TypedChange]) -> Iterator[TypedChange]:
         """Pass on the changes, and go on looking at the tasks while the reader dwells on one.
 
-        Otherwise a task could be completed and wiped before the next look.
+        Otherwise a completion that no transcript logs could be wiped before the next look.
         """
         turn, has_ended = threading.Lock(), threading.Event()
         damaged: list[Damage] = []  # held back, since callbacks belong in the reader's thread

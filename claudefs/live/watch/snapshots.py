@@ -34,10 +34,7 @@ class TypedChange:
     previous: Json | None = None
     key: Any = None  # that tells the record from the others of its resource
     timestamp: str = field(default_factory=times.now)
-    progress: tuple[int, int] = (
-        0,
-        0,
-    )  # how many of its list are done, and of how many
+    progress: tuple[int, int] = (0, 0)  # how many of its list are done, and of how many
 
     def as_change(self) -> Change:
         fields: dict[str, Any] = vars(self) | {"record": to_json(self.record)}
@@ -135,7 +132,7 @@ class Debouncer:
             self.reported[key] = new
             if old is None:
                 yield self._change("created", key)
-            elif old.state != new.state and (previous := _old_values(old.record, new.record)):
+            elif old.state != new.state and (previous := old_values(old.record, new.record)):
                 yield self._change("updated", key, previous)
             if pending.is_gone:
                 yield self._change("deleted", key)
@@ -155,7 +152,7 @@ class Debouncer:
         return TypedChange(self.resource, action, seen.path, seen.record, previous, key)
 
 
-def _old_values(old: object, new: object) -> Json:
+def old_values(old: object, new: object) -> Json:
     """By JSON key, the old values of the fields in which two records differ."""
     now = to_json(new)
     return {key: value for key, value in to_json(old).items() if now[key] != value}
@@ -245,6 +242,9 @@ class FolderWatcher:
         else:
             for key in (*gone, *snapshots):
                 self.debouncer.see(key, snapshots.get(key))
+
+    def initial(self) -> list[TypedChange]:
+        return self.debouncer.initial()
 
     def changes(self) -> list[TypedChange]:
         """Return the changes that are due."""

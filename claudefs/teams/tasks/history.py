@@ -7,14 +7,15 @@ looked for in the folders, since a resume or CLAUDE_CODE_TASK_LIST_ID may have g
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from functools import cache, partial
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property, partial
 from itertools import chain
 from typing import NamedTuple
 
 from claudefs.base.codec import as_id
 from claudefs.base.layout import EARLIER, GENERATED_PREFIX, generated_name
 from claudefs.base.root import Root, quietly
+from claudefs.base.times import from_epoch, to_epoch
 from claudefs.index import read_about
 from claudefs.model.work import Task
 from claudefs.sessions.files import is_uuid, transcripts_of
@@ -35,6 +36,7 @@ from claudefs.transcript.file import Transcript
 from claudefs.transcript.ownership import originals
 from claudefs.transcript.team_history import TaskStep, task_steps
 
+_LOGGING_LAG_SECONDS = 2  # by how much a transcript's time for an edit may differ from ours
 _Logged = tuple[Transcript, TaskStep]
 _Subjects = set[tuple[str, str]]  # of tasks, each with its id first
 
@@ -86,6 +88,48 @@ def replay_tasks(
         history.used_by.setdefault(usual, {}).update(dict.fromkeys(moved))
     history.lists.update((name, replay.finished()) for name, replay in replays.items())
     return history
+
+
+class TaskState(NamedTuple):
+    task: Task
+    status_since: str  # as far as we can tell
+
+    @property
+    def is_completed(self) -> bool:
+        return self.task.status == "completed"
+
+
+class Outcomes:
+    """What the transcripts say became of tasks. It reads them once, when it is first asked."""
+
+    def __init__(self, root: Root) -> None:
+        self._root = root
+
+    def in_list(self, name: str) -> list[TaskState]:
+        return [state for state in chain(*self._by_id.values()) if state.task.list == name]
+
+    def find(self, name: str, task_id: str, seen: TaskState | None = None) -> TaskState | None:
+        """No record names a list that the user named, so a `seen` task also matches by subject."""
+        same_id = self._by_id.get(task_id, [])
+        matches = [state for state in same_id if state.task.list == name]
+        if seen and not matches:
+            matches = [state for state in same_id if state.task.subject == seen.task.subject]
+        return max(matches, key=lambda state: state.status_since, default=None)
+
+    def completion_of(self, seen: TaskState) -> TaskState | None:
+        """Return a task that was last `seen` open as completed, if it has been since then."""
+        logged = self.find(seen.task.list, seen.task.id, seen)
+        earliest = from_epoch(to_epoch(seen.status_since) - _LOGGING_LAG_SECONDS)
+        if logged and logged.is_completed and logged.status_since >= earliest:
+            return logged._replace(task=replace(seen.task, status="completed", ready=False))
+        return None
+
+    @cached_property
+    def _by_id(self) -> dict[str, list[TaskState]]:
+        history, by_id = replay_tasks(self._root), defaultdict(list)
+        for (name, task_id), time in history.status_times.items():
+            by_id[task_id].append(TaskState(history.lists[name][task_id], time))
+        return by_id
 
 
 def _time_of(logged: _Logged) -> str:
