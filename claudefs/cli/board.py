@@ -69,7 +69,7 @@ class _Board(Generic[_Found]):
         self._next_drawing = 0.0
 
     def follow(self) -> None:
-        from claudefs.live.rereading import answers
+        from claudefs.live.wakeups import answers
 
         root = quietly(self._app.root)
         root.on_idle = self._keep_fresh

@@ -226,9 +226,7 @@ class RootFollower:
             yield from (parsed for file, parsed in news if self._is_covered(file))
 
     def rest(self, at_most: float) -> None:
-        paths = self._wakeups.wait(at_most)
-        self._is_thorough = self._wakeups.needs_thorough_sweep(self._trees, paths)
-        self._paths = None if self._is_thorough else paths
+        self._paths, self._is_thorough = self._wakeups.wait_in_trees(self._trees, at_most)
 
     def _read_last(self, cursors: list[Cursor], last: int) -> list[ParsedRecord]:
         """Read the ends of the newest files, in growing batches, until the rest are too old."""

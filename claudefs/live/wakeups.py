@@ -11,6 +11,7 @@ import os
 import time
 from collections import deque
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator
+from contextlib import closing
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from claudefs.base import system
@@ -19,6 +20,7 @@ from claudefs.base.errors import TimedOutError
 from claudefs.base.paths import is_within
 from claudefs.base.root import Root
 from claudefs.model.arguments import Duration, as_seconds
+from claudefs.sessions.running import running_session_ids
 
 if TYPE_CHECKING:
     from watchfiles import Change
@@ -43,6 +45,8 @@ _FLOOD_PATHS = 200
 _ON_IDLE_SECONDS = 0.25
 _LATEST_NOTIFICATION_SECONDS = 1  # after the change was found
 _STEP_MS = 25  # how often the notifier hands over what it has gathered
+_BUSY_REST_SECONDS = 0.2  # between two answers, while changes keep coming
+_LOOK_SECONDS = 0.6  # for what no notification tells
 
 
 class Wakeups:
@@ -67,7 +71,7 @@ class Wakeups:
         self._sweep_costs: deque[float] = deque(maxlen=_COSTS_KEPT)
         self._notified: set[str] = set()  # the files' names, since the last sweep
         self._awaited: dict[str, float] = {}  # by a changed file's name, when it counts as missed
-        self._stamps: dict[str, Stamp | None] = {}  # of the files that were last noted
+        self._stamps: dict[str, Stamp | None] = {}  # of the files of the last `wait_in`
 
     def close(self) -> None:
         if self._notifier:
@@ -96,15 +100,6 @@ class Wakeups:
                 self._fall_back_to_polling()
         return True
 
-    def needs_thorough_sweep(self, folders: Iterable[str], paths: set[str] | None) -> bool:
-        """Go on listening to these trees, and say whether `paths` from `wait` may lack something.
-
-        Notifications are lost while they are set up anew, and in a flood. The last sweep before
-        the timeout must be thorough too, since no other follows it.
-        """
-        has_restarted = self.watch(folders, recursive=True)
-        return has_restarted or self._has_expired or len(paths or ()) > _FLOOD_PATHS
-
     def note_change(self, path: str) -> None:
         """Say that a file which was there before has changed, as a test of the notifications.
 
@@ -114,13 +109,6 @@ class Wakeups:
         has_swept = self._next_sweep > 0  # the first sweep finds what came before the listening
         if self._notifier and has_swept and name not in self._notified:
             self._awaited.setdefault(name, time.monotonic() + _LATEST_NOTIFICATION_SECONDS)
-
-    def note_files(self, paths: Iterable[str]) -> None:
-        """Note the changes to these watched files since the last call."""
-        before, self._stamps = self._stamps, {path: stamp_of(path) for path in paths}
-        for path, stamp in self._stamps.items():
-            if stamp and before.get(path) not in (None, stamp):
-                self.note_change(path)
 
     def wait(self, at_most: float = math.inf) -> set[str] | None:
         """Rest, and return the paths that are worth a look, or None to ask for a sweep.
@@ -144,6 +132,28 @@ class Wakeups:
             self._check_notified(paths)
             if paths or time.monotonic() >= wake_at:
                 return paths
+
+    def wait_in(
+        self, folders: Iterable[str], files: Iterable[str] = (), at_most: float = math.inf
+    ) -> None:
+        """Rest until these folders may have changed. The `files` in them test the notifications."""
+        self.watch(folders)
+        before, self._stamps = self._stamps, {path: stamp_of(path) for path in files}
+        for path, stamp in self._stamps.items():
+            if stamp and before.get(path) not in (None, stamp):
+                self.note_change(path)
+        self.wait(at_most)
+
+    def wait_in_trees(self, trees: Iterable[str], at_most: float) -> tuple[set[str] | None, bool]:
+        """Return what `wait` does, and whether a sweep must be thorough, and so skip nothing.
+
+        Notifications are lost while they are set up anew, and in a flood. The last sweep before
+        the timeout must be thorough too, since no other follows it.
+        """
+        paths = self.wait(at_most)
+        has_restarted = self.watch(trees, recursive=True)
+        is_thorough = has_restarted or self._has_expired or len(paths or ()) > _FLOOD_PATHS
+        return None if is_thorough else paths, is_thorough
 
     def rest_after(self, cpu_seconds: float) -> float:
         """Return how long to rest after a sweep that took this much CPU time."""
@@ -228,6 +238,34 @@ class Wakeups:
             for canonical, folder in self._listened
             if path == canonical or path.startswith(canonical + os.sep)
         }
+
+
+def answers(root: Root, read: Callable[[], _Item]) -> Iterator[_Item]:
+    """Yield what `read` finds about teams, tasks, todos or running sessions, and each change."""
+    folders = [
+        folder
+        for each in root.layouts
+        for folder in (each.teams, each.tasks, each.todos, each.registrations, each.projects)
+    ]
+    running = running_session_ids(root)
+    yield (last := read())
+    is_stale = was_notified = has_missed = False
+    rest_until = 0.0
+    with closing(Wakeups(root)) as wakeups:
+        while True:
+            wakeups.watch(folders, recursive=True)
+            paths = wakeups.wait(rest_until - time.monotonic() if is_stale else _LOOK_SECONDS)
+            was_notified |= bool(paths)
+            # A killed client changes no file, and on some drives no change is ever notified.
+            before, running = running, running if paths else running_session_ids(root)
+            is_stale |= bool(paths) or running != before or (has_missed and not was_notified)
+            if paths is None or (is_stale and time.monotonic() >= rest_until):
+                answer = read()
+                rest_until = time.monotonic() + _BUSY_REST_SECONDS
+                has_missed |= answer != last and not is_stale
+                is_stale = False
+                if answer != last:
+                    yield (last := answer)
 
 
 def entry_names(folder: str, paths: Iterable[str]) -> set[str]:

@@ -32,8 +32,8 @@ from claudefs.sessions.selection import files_of, select_all
 from claudefs.sessions.teams import Teams
 from claudefs.teams.tasks.files import is_hidden, list_names
 from claudefs.teams.tasks.history import replay_tasks
+from claudefs.teams.tasks.in_force import Places
 from claudefs.teams.tasks.listing import merged_lists
-from claudefs.teams.tasks.places import Places
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.ownership import originals
 from claudefs.transcript.team_history import Checklist, checklists

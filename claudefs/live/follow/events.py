@@ -129,7 +129,7 @@ class _Following:
         may_choose = session is None and move_on is not False
         here = RunningHere(self.root, self.project) if may_choose else None
         # A client registers itself at once, but writes no transcript until the first prompt.
-        file = self._find(session, wait or bool(here and here.has_any(not_dead(self.root))))
+        file = self._find(session, wait or bool(here and here.nearest(not_dead(self.root))))
         if file.stream:  # its reads block by themselves
             yield from read_transcript(file, self.wanted, self.root.on_damage)
             return

@@ -198,9 +198,6 @@ class RunningHere:
             self._here = os.getcwd()
         self._followed_depth = _ELSEWHERE
 
-    def has_any(self, running: Iterable[Registration]) -> bool:
-        return any(self._depth(each.cwd) != _ELSEWHERE for each in running)
-
     def nearest(self, running: list[Registration]) -> list[Registration]:
         """Return those that run in the innermost project."""
         depth = max([0, *(self._depth(each.cwd) for each in running)])
@@ -292,10 +289,10 @@ class SessionFollower:
     def read(self, running: list[Registration]) -> Iterator[ParsedRecord]:
         """Yield what is new. `running` was read first, so a session is left only at its end."""
         yield from self._read_files()
-        while (successor := self._successor(running)) and self._move_to(successor):
-            yield from self._read_files()
         if self._session.subagent:
             return
+        while (successor := self._successor(running)) and self._move_to(successor):
+            yield from self._read_files()
         is_running = self._has_client(running)
         if self._move_to_running(running, is_running):
             yield from self._read_files()
@@ -303,8 +300,7 @@ class SessionFollower:
             self._note_running(is_running)
 
     def rest(self, at_most: float) -> None:
-        self._wakeups.watch(self._folders())
-        self._wakeups.wait(at_most)
+        self._wakeups.wait_in(self._folders(), at_most=at_most)
 
     def _read_files(self) -> Iterator[ParsedRecord]:
         self._find_files()
@@ -346,8 +342,6 @@ class SessionFollower:
         return found | {layout.registrations for layout in self._root.layouts}
 
     def _successor(self, running: list[Registration]) -> Successor | None:
-        if self._session.subagent:
-            return None
         successor = self._succession.successor(self._session, running)
         if successor and not self._moves_on and successor.session_id not in self._announced:
             self._announced.add(successor.session_id)

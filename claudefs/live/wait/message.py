@@ -98,15 +98,14 @@ def wait_for_message(
         changes = watcher.changes()
         while True:
             for team in awaited:
-                if address:
-                    check_team(root, team, wanted.senders, unattended=unattended)
-                elif unattended and (not wanted.senders or team.members.keys() & wanted.senders):
-                    check_team(root, team, wanted.senders, unattended=True, may_go=True)
+                may_send = not wanted.senders or team.members.keys() & wanted.senders
+                if address or (unattended and may_send):
+                    check_team(root, team, wanted.senders, unattended, may_go=not address)
             while (change := next(changes)).resource == "message":
                 if change.action == "created" and is_awaited(change.record, has_just_come=True):
                     message: Message = change.record
                     return message
-            if not (address and awaited) and (address or unattended):
+            if (address and not awaited) or (unattended and not address):
                 awaited = _teams_of(Teams(root), recipient, project)
 
 

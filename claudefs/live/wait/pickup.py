@@ -12,8 +12,13 @@ from claudefs.base.errors import ImpossibleError, TimedOutError, ignore
 from claudefs.base.layout import SUBAGENTS
 from claudefs.base.root import Root, quietly
 from claudefs.live.cursors import Cursors, News
-from claudefs.live.wait.agents import doing, look_again, refuse_to_wait_for_a_person
-from claudefs.live.wait.turn import Turn, runs_stop_hook
+from claudefs.live.wait.agents import (
+    Turn,
+    doing,
+    look_again,
+    refuse_to_wait_for_a_person,
+    runs_stop_hook,
+)
 from claudefs.live.wakeups import Wakeups
 from claudefs.model.teams import Message, Receipt
 from claudefs.sessions.activity import Activities, Activity
@@ -65,9 +70,9 @@ def follow_up(
                     refuse_to_wait_for_a_person(tracker.name, tracker.activity)
                 if not all(each.has_answered for each in pending):
                     root.on_status("; ".join(doing(each.name, each.activity) for each in pending))
-                wakeups.watch(folder for each in trackers for folder in each.folders)
-                wakeups.note_files(path for each in pending for path in each.files)
-                wakeups.wait(min(each.rest for each in pending))
+                folders = (folder for each in trackers for folder in each.folders)
+                files = (path for each in pending for path in each.files)
+                wakeups.wait_in(folders, files, min(each.rest for each in pending))
     except TimedOutError as error:
         for tracker in pending:
             tracker.give_up(tracker.no_listener)

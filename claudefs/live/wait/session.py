@@ -2,7 +2,6 @@
 
 import os
 import time
-from collections.abc import Iterable
 from contextlib import closing, suppress
 from dataclasses import replace
 
@@ -10,8 +9,13 @@ from claudefs.base import times
 from claudefs.base.errors import ClaudefsError, Damage, ImpossibleError, TimedOutError, UsageError
 from claudefs.base.root import Root, RootOrPath, as_root, quietly
 from claudefs.live.follow.session import RunningHere
-from claudefs.live.wait.agents import doing, refuse_to_wait_for_a_person
-from claudefs.live.wait.turn import FLUSH_SECONDS, runs_stop_hook
+from claudefs.live.wait.agents import (
+    FLUSH_SECONDS,
+    doing,
+    refuse_to_wait_for_a_person,
+    runs_stop_hook,
+    time_left,
+)
 from claudefs.live.wakeups import Wakeups
 from claudefs.model.arguments import (
     Duration,
@@ -77,7 +81,7 @@ def _wait_for_start(root: Root, name: str | None, project: ProjectName, wakeups:
         if not has_given_notice:
             root.on_notice(f"waiting for session {name} to start")
             has_given_notice = True
-        _rest(root, wakeups)
+        wakeups.wait_in([root.layout.registrations])
 
 
 def _running_here(root: Root, project: ProjectName) -> str | None:
@@ -133,10 +137,10 @@ def _wait_for_status(
         is_known = process.liveness == "alive" or since is not None
         is_recent = is_known and (activity.since or "") >= (since or "")
         if status in statuses and (has_changed or is_recent):
-            age = times.epoch_now() - times.to_epoch(activity.since) if activity.since else -1
-            if status == "busy" or has_rested or not 0 <= age < FLUSH_SECONDS:
+            flushing = time_left(activity, FLUSH_SECONDS)
+            if status == "busy" or has_rested or not flushing:
                 return _describe(root, process, activity)
-            time.sleep(FLUSH_SECONDS - age)  # so that whoever reads on finds the last reply
+            time.sleep(flushing)  # so that whoever reads on finds the last reply
             has_rested = True
             continue
         if before is None:
@@ -144,7 +148,7 @@ def _wait_for_status(
         before, has_rested = (status, activity.since), False
         root.on_status(doing(name, activity))
         try:
-            _rest(root, wakeups, folders, [found.path] if found else [])
+            wakeups.wait_in([root.layout.registrations, *folders], [found.path] if found else [])
         except TimedOutError as error:
             raise TimedOutError(f"{error}; {doing(name, activity)}") from None
 
@@ -173,14 +177,6 @@ def _activity_of(
     return activity, [os.path.dirname(file.path), *(root.layout.team_folder(t.folder) for t in own)]
 
 
-def _rest(
-    root: Root, wakeups: Wakeups, folders: Iterable[str] = (), files: Iterable[str] = ()
-) -> None:
-    wakeups.watch([root.layout.registrations, *folders])
-    wakeups.note_files(files)
-    wakeups.wait()
-
-
 def _read_registration(
     root: Root, session_id: str, last: Registration | None, wakeups: Wakeups
 ) -> Registration | None:
@@ -200,7 +196,7 @@ def _read_registration(
                 raise ClaudefsError(str(damage))
         if not any(_may_be_the_sessions(damage.path, last) for damage in damaged):
             return None
-        _rest(root, wakeups)
+        wakeups.wait_in([root.layout.registrations])
 
 
 def _may_be_the_sessions(path: str, last: Registration | None) -> bool:

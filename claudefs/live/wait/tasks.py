@@ -29,8 +29,8 @@ from claudefs.teams.tasks.files import (
     task_path,
 )
 from claudefs.teams.tasks.history import Outcomes, TaskState
+from claudefs.teams.tasks.in_force import Places
 from claudefs.teams.tasks.lists import FoundList, find_or_name_list
-from claudefs.teams.tasks.places import Places
 
 
 def wait_for_tasks(
@@ -65,10 +65,9 @@ def wait_for_tasks(
             try:
                 _check_agents(root, found, tracker.open_tasks, unattended)
                 root.on_status(tracker.progress())
-                watched = root.layout.task_list(tracker.name), root.layout.registrations
-                wakeups.watch([*folders, *watched])
-                wakeups.note_files(files_in(watched[0], ".json", ignore))
-                wakeups.wait()
+                own = root.layout.task_list(tracker.name)
+                watched = *folders, own, root.layout.registrations
+                wakeups.wait_in(watched, files_in(own, ".json", ignore))
             except (ImpossibleError, TimedOutError) as error:
                 if done := tracker.check():  # a team's last act may be to complete them
                     break
@@ -95,7 +94,7 @@ def _check_agents(root: Root, found: FoundList, tasks: list[Task], unattended: b
     if team:
         is_plain = all(task.owner in team.members and not task.blocked_by for task in tasks)
         owners = [task.owner or "" for task in tasks if is_plain]
-        check_team(root, team, owners, unattended=unattended)
+        check_team(root, team, owners, unattended)
     elif unattended:
         for process in not_dead(root):
             if process.session_id == (found.session_id or found.name):

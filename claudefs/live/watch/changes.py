@@ -139,9 +139,7 @@ class Watcher:
         yield from self._look(None, thorough=True)
         while True:
             next_due = min((each.seconds_left() for each in timers), default=math.inf)
-            paths = self._wakeups.wait(next_due)
-            thorough = self._wakeups.needs_thorough_sweep(self._folders, paths)
-            yield from self._look(None if thorough else paths, thorough)
+            yield from self._look(*self._wakeups.wait_in_trees(self._folders, next_due))
 
     def _events_needed(self) -> EventFilter | None:
         if "event" in self._resources:

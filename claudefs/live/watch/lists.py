@@ -29,7 +29,7 @@ from claudefs.sessions.running import running_session_ids
 from claudefs.sessions.selection import files_of
 from claudefs.teams.tasks.files import is_hidden, read_task, sort_and_mark_ready
 from claudefs.teams.tasks.history import Outcomes, TaskState
-from claudefs.teams.tasks.places import Places
+from claudefs.teams.tasks.in_force import Places
 from claudefs.teams.todos import (
     Owner,
     logged_checklists,

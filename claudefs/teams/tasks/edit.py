@@ -40,8 +40,8 @@ from claudefs.teams.tasks.files import (
     read_list,
     task_path,
 )
+from claudefs.teams.tasks.in_force import Places
 from claudefs.teams.tasks.lists import find_list, find_or_name_list
-from claudefs.teams.tasks.places import Places
 from claudefs.teams.tasks.telling import Owners
 
 _MARKER = ".claudefs-unfinished-"

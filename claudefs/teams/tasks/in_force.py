@@ -1,19 +1,24 @@
-"""Which list a team's or a session's client really uses.
+"""Which list a team's or a session's client really uses, and so whose a task is.
 
 It is usually the one named after them. CLAUDE_CODE_TASK_LIST_ID or a resume can make it another,
 and no file says so. Then it is the list that holds the task which their agents last worked on.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import chain
+from typing import TypeVar
 
 from claudefs.base.codec import as_id
 from claudefs.base.disk.files import entries
 from claudefs.base.disk.growth import stamp_of
 from claudefs.base.errors import ignore
-from claudefs.base.root import Root
-from claudefs.base.times import to_epoch
+from claudefs.base.layout import GENERATED_PREFIX
+from claudefs.base.root import Root, quietly
+from claudefs.base.times import from_epoch, to_epoch
+from claudefs.model.work import Task, Todo
+from claudefs.sessions.files import is_uuid, main_files, project_folders
 from claudefs.sessions.roster import Roster, file_name
 from claudefs.sessions.teams import Teams
 from claudefs.teams.tasks.files import high_water_mark, is_number, read_task
@@ -21,6 +26,7 @@ from claudefs.transcript.file import Transcript
 from claudefs.transcript.team_history import TaskStep, task_steps
 
 _CLOCK_SLACK_SECONDS = 2
+_Item = TypeVar("_Item", Task, Todo)
 
 
 def list_of_team(root: Root, teams: Teams, team: Roster) -> str:
@@ -32,6 +38,14 @@ def list_of_team(root: Root, teams: Teams, team: Roster) -> str:
         return own
     files = chain.from_iterable(teams.transcripts(team).values())
     return list_worked_on(root, files, own, teams.named_lists(), team.created or "")
+
+
+def teams_using(root: Root, teams: Teams, name: str) -> Iterator[Roster]:
+    """Yield the team that a list is called after, or else those that are known to use it."""
+    if teams.is_named_list(name):
+        yield from (team for team in teams.rosters if list_of_team(root, teams, team) == name)
+    elif team := teams.called(name):
+        yield team
 
 
 def start_of_work(teams: Teams, team: Roster) -> float:
@@ -90,3 +104,41 @@ def _delay_of_change(root: Root, name: str, step: TaskStep) -> float | None:
         return None
     delay = stamp.mtime_ns / 1e9 - to_epoch(step.started)
     return abs(delay) if delay > -_CLOCK_SLACK_SECONDS else None
+
+
+class Places:
+    """Fills in the session, project and time of a task or a todo, which its file lacks."""
+
+    def __init__(self, root: Root, teams: Teams | None = None) -> None:
+        self._root, self._teams = quietly(root), teams or Teams(root)
+        self._of_lists: dict[str, tuple[str | None, str | None]] = {}
+
+    def fill(self, item: _Item, path: str | None = None) -> _Item:
+        """Complete a task, or a todo from the file at `path`. What a transcript told is kept."""
+        directory = None
+        if isinstance(item, Task):
+            path = self._root.layout.task(item.list, item.id)
+            if item.list not in self._of_lists:
+                self._of_lists[item.list] = self._of_list(item.list)
+            session_id, directory = self._of_lists[item.list]
+            item.session_id = item.session_id or session_id
+        files = self._teams.files_of(item.session_id) if item.session_id else None
+        item.project = item.project or (files and files.main.project) or directory
+        if path and item.source == "file" and (stamp := stamp_of(path)):
+            item.modified = from_epoch(stamp.mtime_ns / 1e9)
+        return item
+
+    def _of_list(self, name: str) -> tuple[str | None, str | None]:
+        """The session that a list is named after or whose team uses it, and where its lead is."""
+        if is_uuid(name):
+            return name, None
+        if team := next(teams_using(self._root, self._teams, name), None):
+            lead = team.members.get(team.lead)
+            return team.lead_session_id, lead and lead.cwd
+        start = name.removeprefix(GENERATED_PREFIX)
+        return self._by_start.get(start) if start != name else None, None
+
+    @cached_property
+    def _by_start(self) -> dict[str, str]:
+        files = main_files(project_folders(self._root, nested=False))
+        return {file.session_id[:8]: file.session_id for file in files}

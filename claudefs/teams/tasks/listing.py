@@ -22,9 +22,8 @@ from claudefs.teams.tasks.files import (
     sort_and_mark_ready,
 )
 from claudefs.teams.tasks.history import TaskHistory, replay_tasks
-from claudefs.teams.tasks.in_force import start_of_work
+from claudefs.teams.tasks.in_force import Places, start_of_work
 from claudefs.teams.tasks.lists import find_list, lists_within
-from claudefs.teams.tasks.places import Places
 
 _LATEST_LISTS = 3
 

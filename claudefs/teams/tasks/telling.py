@@ -9,7 +9,7 @@ from claudefs.sessions.roster import Roster, likeliest_to_run
 from claudefs.sessions.teams import Teams
 from claudefs.teams.mail.send import Draft, check_sender, send_to_inbox
 from claudefs.teams.tasks.files import BLOCKED_NOTE, list_is_unused
-from claudefs.teams.tasks.in_force import list_of_team
+from claudefs.teams.tasks.in_force import list_of_team, teams_using
 from claudefs.teams.tasks.lists import FoundList
 
 
@@ -69,7 +69,7 @@ class Owners:
     def _team_of(self, owner: str) -> Roster | None:
         """Return the team that uses the list and has this member, or None if no team uses it."""
         teams = Teams(quietly(self._root))
-        using = [self._found.team] if self._found.team else self._teams_using(teams, owner)
+        using = [self._found.team] if self._found.team else self._candidates(teams, owner)
         having = likeliest_to_run([t for t in using if owner in t.members], teams.registered)
         if len(having) > 1:
             raise ambiguous_name("teams of this list", owner, [team.name for team in having])
@@ -77,20 +77,14 @@ class Owners:
             raise unknown_name(f"member of {using[0].name}", owner, using[0].members)
         return next(iter(having), None)
 
-    def _teams_using(self, teams: Teams, owner: str) -> list[Roster]:
+    def _candidates(self, teams: Teams, owner: str) -> list[Roster]:
         """A team that has had no task yet may use any named list, and the owner tells which."""
         root, name = self._root, self._found.name
-        if not teams.is_named_list(name):
-            return list(filter(None, [teams.called(name)]))
-        lists = [(team, list_of_team(root, teams, team)) for team in teams.rosters]
-        using = [team for team, used in lists if used == name]
-        if any(owner in team.members for team in using):
+        using = list(teams_using(root, teams, name))
+        if not teams.is_named_list(name) or any(owner in team.members for team in using):
             return using
-        return using + [
-            team
-            for team, used in lists
-            if owner in team.teammates and teams.is_running(team) and list_is_unused(root, used)
-        ]
+        own = (team for team in teams.rosters if owner in team.teammates and teams.is_running(team))
+        return using + [t for t in own if list_is_unused(root, list_of_team(root, teams, t))]
 
 
 def _named(task: Task) -> str:
