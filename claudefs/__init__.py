@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from claudefs.details.show import show_session as show_session
     from claudefs.details.show import show_sessions as show_sessions
     from claudefs.export.run import export_session as export_session
-    from claudefs.live.follow.events import follow_events as follow_events
+    from claudefs.live.follow import follow_events as follow_events
     from claudefs.live.wait.delivery import send_message as send_message
     from claudefs.live.wait.message import wait_for_message as wait_for_message
     from claudefs.live.wait.session import wait_for_session as wait_for_session
@@ -100,7 +100,7 @@ _HOMES = {
     "TimedOutError": "base.errors",
     "UsageError": "base.errors",
     "export_session": "export.run",
-    "follow_events": "live.follow.events",
+    "follow_events": "live.follow",
     "send_message": "live.wait.delivery",
     "wait_for_message": "live.wait.message",
     "wait_for_session": "live.wait.session",

@@ -2,30 +2,24 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from claudefs.base.disk.files import subfolders, walk_files
 from claudefs.base.disk.growth import Stamp, stamp_of
 from claudefs.base.errors import ignore
 from claudefs.base.layout import AGENT_PREFIX, SESSIONS_INDEX, SUBAGENTS, TRANSCRIPT_SUFFIX
-from claudefs.base.root import Root, only
-from claudefs.index import recall
+from claudefs.base.root import Root
 from claudefs.live.cursors import Cursor, Cursors, News
 from claudefs.live.wakeups import Recent, Rotation, Wakeups, entry_names
-from claudefs.sessions.by_time import newest_first
-from claudefs.sessions.events import read_last
-from claudefs.sessions.files import Folder, SessionFiles, read_folder
-from claudefs.sessions.running import Registration, running_session_ids
+from claudefs.sessions.files import Folder, read_folder
+from claudefs.sessions.running import running_session_ids
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
-from claudefs.transcript.ownership import rank_of
-from claudefs.transcript.pairing import ParsedRecord
 
 _LIVE_SECONDS = 600
 _MOST_ACTIVE = 50
 _COARSEST_MTIME_SECONDS = 2
 _LEAST_REST_PER_CPU_SECOND = 4  # keeps the surveys of a huge root to a fifth of a core
-_FIRST_BATCH = 8
 
 
 class TranscriptWatcher:
@@ -185,68 +179,3 @@ class TranscriptWatcher:
     def _note_change(self, cursor: Cursor) -> None:
         self._changed_folders.add(self.with_session(cursor.transcript).folder)
         self._active.add(cursor)
-
-
-class RootFollower:
-    """Follows the transcripts for which `is_covered` holds."""
-
-    def __init__(
-        self,
-        root: Root,
-        is_covered: Callable[[Transcript], bool],
-        wanted: EventFilter,
-        wakeups: Wakeups,
-    ) -> None:
-        self._root, self._is_covered, self._wanted = root, is_covered, wanted
-        self._wakeups = wakeups
-        self._cursors = Cursors(root, wanted, wakeups.note_change)
-        self._watchers = [
-            TranscriptWatcher(only(root, layout), wanted, wakeups, self._cursors)
-            for layout in root.layouts
-        ]
-        self._trees = [
-            tree for layout in root.layouts for tree in (layout.projects, layout.registrations)
-        ]
-        self._paths: set[str] | None = None  # that were notified; None asks for a sweep
-        self._is_thorough = True
-
-    def start(self, last: int | None) -> Iterable[ParsedRecord]:
-        """Skip to the end of the files and return their `last` events. With None, skip nothing."""
-        cursors = [each for watcher in self._watchers for each in watcher.start(last is not None)]
-        self._wakeups.watch(self._trees, recursive=True)
-        return self._read_last(cursors, last) if last else ()
-
-    def covers(self, process: Registration) -> bool:
-        cursor = self._cursors.of_session(process.session_id)
-        return cursor is not None and self._is_covered(cursor.transcript)
-
-    def read(self, running: list[Registration]) -> Iterator[ParsedRecord]:
-        for watcher in self._watchers:
-            news = watcher.look(self._paths, self._is_thorough)
-            yield from (parsed for file, parsed in news if self._is_covered(file))
-
-    def rest(self, at_most: float) -> None:
-        self._paths, self._is_thorough = self._wakeups.wait_in_trees(self._trees, at_most)
-
-    def _read_last(self, cursors: list[Cursor], last: int) -> list[ParsedRecord]:
-        """Read the ends of the newest files, in growing batches, until the rest are too old."""
-        ends = {cursor.transcript.path: cursor.offset for cursor in cursors}
-        everything = newest_first(recall(self._root, (cursor.transcript for cursor in cursors)))
-        files: list[Transcript] = []
-        found: list[ParsedRecord] = []
-        batch = _FIRST_BATCH
-        for file in filter(self._is_covered, map(self._watchers[0].with_session, everything)):
-            if len(files) == batch:
-                found = self._last_of(files, last, ends)
-                is_full = sum(len(parsed.events) for parsed in found) >= last
-                if is_full and not file.is_active_since(found[0].record.timestamp):
-                    return found
-                batch *= 4
-            files.append(file)
-        return self._last_of(files, last, ends) if files else []
-
-    def _last_of(
-        self, files: list[Transcript], last: int, ends: dict[str, int]
-    ) -> list[ParsedRecord]:
-        first, *others = sorted(files, key=rank_of)
-        return list(read_last(self._root, SessionFiles(first, others), self._wanted, last, ends))

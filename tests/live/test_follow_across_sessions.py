@@ -332,7 +332,7 @@ def stops_at_a_wait(monkeypatch):
         if len(looks) > 5:
             raise BrokenPipeError
 
-    monkeypatch.setattr("claudefs.live.follow.events._SETTLING_SECONDS", 0)
+    monkeypatch.setattr("claudefs.live.follow._SETTLING_SECONDS", 0)
     monkeypatch.setattr("claudefs.cli.output.console.Console.idle", idle)
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from claudefs.base import times
 from claudefs.base.errors import ClaudefsError, Damage, ImpossibleError, TimedOutError, UsageError
 from claudefs.base.root import Root, RootOrPath, as_root, quietly
-from claudefs.live.follow.session import RunningHere
+from claudefs.live.succession import RunningHere
 from claudefs.live.wait.agents import (
     FLUSH_SECONDS,
     doing,

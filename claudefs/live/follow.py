@@ -14,8 +14,8 @@ from claudefs.base.layout import TRANSCRIPT_SUFFIX
 from claudefs.base.paths import with_tilde
 from claudefs.base.root import Root, RootOrPath, as_roots
 from claudefs.index import recall
-from claudefs.live.follow.session import RunningHere, SessionFollower
-from claudefs.live.transcripts import RootFollower
+from claudefs.live.followers import RootFollower, SessionFollower
+from claudefs.live.succession import RunningHere
 from claudefs.live.wakeups import Wakeups
 from claudefs.model.arguments import SessionName, SessionNames, as_session_names, name_of
 from claudefs.model.live import Process

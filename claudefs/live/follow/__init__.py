@@ -1,1 +1,0 @@
-"""`tail --follow`: the events of sessions as they are written."""
