@@ -33,12 +33,7 @@ from claudefs.redaction import Redactor
 from claudefs.sessions.assets import read_saved_output
 from claudefs.sessions.sidecar import read_sidecar
 from claudefs.sessions.subagents import AgentThread, read_agent_threads
-from claudefs.sessions.titles import (
-    INPUTS,
-    Titles,
-    first_inputs,
-    whole_summaries,
-)
+from claudefs.sessions.titles import INPUTS, Titles, first_inputs, whole_summaries
 from claudefs.teams import payloads
 from claudefs.transcript import hooks, tools
 from claudefs.transcript.content import IMAGE
@@ -289,9 +284,8 @@ class _PartBuilder:
 
 def _compaction(step: Step) -> Compaction:
     tokens = tokens_compacted(step.record)
-    return Compaction(
-        "Context compacted" + (f" at {human.number(tokens)} tokens" if tokens else "")
-    )
+    size = f" at {human.number(tokens)} tokens" if tokens else ""
+    return Compaction(f"Context compacted{size}")
 
 
 def _header(root: Root, agent: AgentThread, redactor: Redactor | None) -> Header:
@@ -333,9 +327,7 @@ def _shell_diff(change: ShellChange, call: Event, clean: Cleaner) -> Code:
     action = "created" if change.creates else "deleted" if change.deletes else "changed"
     label = clean.label(f"{action} {tools.relative_path(change.path, call.project)}")
     lines = _hunk_lines(change.hunks or [], clean.of_file(change.path))
-    return (
-        Code("\n".join(lines), "diff", label) if lines else Code("(no lines recorded)", "", label)
-    )
+    return Code("\n".join(lines) or "(no lines recorded)", "diff" if lines else "", label)
 
 
 def _inputs(call: Event) -> Json:

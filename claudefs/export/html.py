@@ -77,9 +77,8 @@ def code_block(text: str, language: str = "") -> str:
         lines = "".join(map(_diff_line, text.split("\n")))
         return f'<pre class="diff"><code>{lines}</code></pre>'
     lexer = _lexer(language) if language and len(text) <= _LONGEST_HIGHLIGHTED else None
-    return (
-        f"<pre><code>{highlight(text, lexer, _FORMATTER) if lexer else escape(text)}</code></pre>"
-    )
+    marked_up = highlight(text, lexer, _FORMATTER) if lexer else escape(text)
+    return f"<pre><code>{marked_up}</code></pre>"
 
 
 def _diff_line(line: str) -> str:

@@ -67,7 +67,7 @@ class Cursor:
             for record in file.forward(start, self.offset):
                 self._remember(record)
 
-    def has_seen(self, file: Transcript) -> bool:
+    def is_own_file(self, file: Transcript) -> bool:
         """Whether this is the cursor's own file, unchanged but perhaps renamed."""
         return self.stamp is not None and self.stamp[:3] == file.stamp[:3]
 
@@ -297,6 +297,6 @@ class Cursors:
         if namesake and not os.path.exists(namesake.transcript.path):
             return namesake
         twin = self._by_inode.get(file.stamp.inode)
-        if twin and twin.has_seen(file) and not os.path.exists(twin.transcript.path):
+        if twin and twin.is_own_file(file) and not os.path.exists(twin.transcript.path):
             return twin
         return None

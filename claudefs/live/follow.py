@@ -3,7 +3,7 @@
 import math
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -34,23 +34,34 @@ from claudefs.transcript.pairing import ParsedRecord
 from claudefs.transcript.reader import drop_first, read_transcript
 
 _SETTLING_SECONDS = 0.3  # a call reaches the transcript a little after its permission prompt
+_Follower = SessionFollower | RootFollower
 
 
-class Prompts:
+class _Prompts:
     """Reports a client once each time that it starts to wait for a person."""
 
-    def __init__(self, root: Root, redactor: Redactor | None = None) -> None:
+    def __init__(self, root: Root, redactor: Redactor | None) -> None:
         self._root, self._redact = root, redactor
         self._due: dict[Registration, float] = {}  # infinite once it has been reported
 
-    def new_among(self, running: Iterable[Registration]) -> Iterator[Process]:
+    def new_for(
+        self, follower: _Follower, running: list[Registration], member: Addressee | None
+    ) -> Iterator[Process]:
         now = time.monotonic()
-        waiting = (each for each in running if each.status == "waiting")
+        # It is the lead's process that waits for a teammate.
+        lead = member.team.lead_registration(running) if member else None
+        covered = (each for each in running if each is lead or follower.covers(each))
+        waiting = (each for each in covered if each.status == "waiting")
         self._due = {each: self._due.get(each, now + _SETTLING_SECONDS) for each in waiting}
         for each, due in self._due.items():
             if due <= now:
                 self._due[each] = math.inf
-                yield describe_process(self._root, each._replace(liveness="alive"), self._redact)
+                process = describe_process(
+                    self._root, each._replace(liveness="alive"), self._redact
+                )
+                is_leads = lead is not None and process.session_id == lead.session_id
+                if not (member and is_leads) or process.agent == member.name:
+                    yield process
 
     def seconds_left(self) -> float:
         return min(self._due.values(), default=math.inf) - time.monotonic()
@@ -182,12 +193,12 @@ class _Following:
 
     def _drive(
         self,
-        follower: SessionFollower | RootFollower,
+        follower: _Follower,
         notice: str = "",
         ends: _TeamEnds | None = None,
         member: Addressee | None = None,
     ) -> Iterator[ParsedRecord]:
-        prompts = Prompts(self.root, self.redactor)
+        prompts = _Prompts(self.root, self.redactor)
         with closing(self.wakeups):
             past = follower.start(self.last)
             if notice:
@@ -197,14 +208,8 @@ class _Following:
                 running = not_dead(self.root)
                 yield from follower.read(running)
                 if self.on_waiting:
-                    # It is the lead's process that waits for a teammate.
-                    lead = member.team.lead_registration(running) if member else None
-                    for process in prompts.new_among(
-                        e for e in running if e is lead or follower.covers(e)
-                    ):
-                        is_leads = lead is not None and process.session_id == lead.session_id
-                        if not (member and is_leads) or process.agent == member.name:
-                            self.on_waiting(process)
+                    for process in prompts.new_for(follower, running, member):
+                        self.on_waiting(process)
                 if ends:
                     ends.look(running)
                 follower.rest(prompts.seconds_left())

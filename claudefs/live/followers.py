@@ -16,12 +16,7 @@ from claudefs.live.wakeups import Wakeups
 from claudefs.sessions.by_time import newest_first
 from claudefs.sessions.events import read_last
 from claudefs.sessions.files import SessionFiles
-from claudefs.sessions.locating import (
-    agents_of,
-    current_place,
-    own_folder,
-    session_file,
-)
+from claudefs.sessions.locating import agents_of, current_place, own_folder, session_file
 from claudefs.sessions.running import Registration, not_dead
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter

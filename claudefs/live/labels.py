@@ -56,11 +56,11 @@ class Labels:
         self._teams_stale_at = 0.0
 
     def of(self, session_id: str | None, agent_id: str | None = None) -> Label:
-        return self._kept((session_id, agent_id), partial(self._make, session_id or "", agent_id))
+        return self._cached((session_id, agent_id), partial(self._make, session_id or "", agent_id))
 
     def member(self, team: str | None, name: str) -> Label:
         """Label someone whom a team's mail or tasks name, who need not be a member."""
-        return self._kept((team, "@", name), partial(self._make_member, team or "", name))
+        return self._cached((team, "@", name), partial(self._make_member, team or "", name))
 
     def beside(self, session_id: str | None, name: str | None) -> Label:
         """Label a member of a session's team, or without a name the session itself."""
@@ -70,7 +70,7 @@ class Labels:
         def make(teams: Teams) -> Label:
             return self._make_member(teams.of_session(session_id)[0], name, teams)
 
-        return self._kept((session_id, "@", name), make)
+        return self._cached((session_id, "@", name), make)
 
     def team(self, name: str) -> Label:
         """Label a team or a task list. One that is named after a session gets that id's start."""
@@ -83,7 +83,7 @@ class Labels:
     def shown(self, text: str) -> str:
         return self._redactor.text(text) if self._redactor else text
 
-    def _kept(self, key: tuple[str | None, ...], make: Callable[[Teams], Label]) -> Label:
+    def _cached(self, key: tuple[str | None, ...], make: Callable[[Teams], Label]) -> Label:
         if key not in self._labels or time.monotonic() >= self._labels[key][1]:
             label = make(self._recent_teams())
             label = label._replace(name=self.shown(label.name))
@@ -115,7 +115,7 @@ class Labels:
                 return self._named[session_id]
         # A name is kept when its team is removed, or its title is no longer near the file's end.
         if title := file.rough_summary().custom_title if file else None:
-            self._named[session_id] = self._bare(title, session_id, session_id)
+            self._named[session_id] = self._by_name(title, session_id, session_id)
         if session_id in self._named:
             return self._named[session_id]
         project = (file.project if file else None) or self._directory_of(session_id)
@@ -133,7 +133,7 @@ class Labels:
         address, team = _address(team_name, name), teams.called(team_name)
         if address not in self._named:
             style = _LEADS_STYLE if team and name == team.lead else None
-            self._named[address] = self._bare(name, address, own_id, style)
+            self._named[address] = self._by_name(name, address, own_id, style)
         if team and name in team.members and (color := team.members[name].color):
             self._named[address] = self._named[address]._replace(color=color)
         return self._named[address]
@@ -143,7 +143,7 @@ class Labels:
         own = (each.cwd for each in registrations(self._root) if each.session_id == session_id)
         return next(own, None) or ""
 
-    def _bare(self, name: str, bearer: str, own_id: str, color: str | None = None) -> Label:
+    def _by_name(self, name: str, bearer: str, own_id: str, color: str | None = None) -> Label:
         """Make a label that has an id only if another `bearer` had the name first."""
         is_first = self._bearers.setdefault(name, bearer) == bearer
         return Label(name, "" if is_first else _start_of(own_id), color or _color_of(bearer))

@@ -11,9 +11,7 @@ from claudefs.base.paths import comparable, is_within
 from claudefs.base.root import Root
 from claudefs.model.events import Event
 from claudefs.sessions.files import read_folder
-from claudefs.sessions.locating import (
-    session_file,
-)
+from claudefs.sessions.locating import session_file
 from claudefs.sessions.running import Registration, read_registration
 from claudefs.sessions.scope import ProjectName, Scope, works_within
 from claudefs.transcript.file import Transcript

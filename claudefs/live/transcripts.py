@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 from claudefs.base.disk.files import subfolders, walk_files
 from claudefs.base.disk.growth import Stamp, stamp_of
 from claudefs.base.errors import ignore
-from claudefs.base.layout import AGENT_PREFIX, SESSIONS_INDEX, SUBAGENTS, TRANSCRIPT_SUFFIX
+from claudefs.base.layout import SESSIONS_INDEX, SUBAGENTS
 from claudefs.base.root import Root
 from claudefs.live.cursors import Cursor, Cursors, News
 from claudefs.live.wakeups import Recent, Rotation, Wakeups, entry_names
-from claudefs.sessions.files import Folder, read_folder
+from claudefs.sessions.files import Folder, is_agent_file, read_folder
 from claudefs.sessions.running import running_session_ids
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
@@ -44,7 +44,7 @@ class TranscriptWatcher:
         self._changed_folders: set[str] = set()
         self._folder_stamps: dict[str, object] = {}  # of each folder itself
         self._file_signatures: dict[str, int] = {}  # for each folder, one hash of its files'
-        self._active = Recent[Cursor](_MOST_ACTIVE)
+        self._active = Recent[Cursor](maxlen=_MOST_ACTIVE)
         self._rotation = Rotation()
         self._started = time.time()
         self._surveyed = self._survey_cost = 0.0
@@ -132,11 +132,7 @@ class TranscriptWatcher:
 
     def _agent_paths(self, folder: str, session_id: str) -> list[str]:
         home = os.path.join(self._root.layout.project_folder(folder), session_id, SUBAGENTS)
-        return [
-            entry.path
-            for entry in walk_files(home, ignore)
-            if entry.name.startswith(AGENT_PREFIX) and entry.name.endswith(TRANSCRIPT_SUFFIX)
-        ]
+        return [entry.path for entry in walk_files(home, ignore) if is_agent_file(entry.name)]
 
     def _altered_folders(self) -> set[str]:
         """The names of the folders that have come or gone, or have gained or lost an entry."""

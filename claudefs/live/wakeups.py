@@ -11,8 +11,8 @@ import os
 import time
 from collections import deque
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator
-from contextlib import closing
-from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
+from contextlib import closing, suppress
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from claudefs.base import system
 from claudefs.base.disk.growth import Stamp, stamp_of
@@ -278,10 +278,8 @@ def entry_names(folder: str, paths: Iterable[str]) -> set[str]:
 def _inodes_of(folders: Iterable[str]) -> dict[str, int]:
     inodes = {}
     for folder in folders:
-        try:
+        with suppress(OSError, ValueError):
             inodes[folder] = os.stat(folder).st_ino
-        except (OSError, ValueError):
-            continue
     return inodes
 
 
@@ -309,18 +307,10 @@ class Rotation:
         return taken
 
 
-class Recent(Generic[_Item]):
-    """The few things that changed last, which are the likeliest to change again."""
-
-    def __init__(self, most: int) -> None:
-        self._most = most
-        self._items: dict[_Item, None] = {}
-
-    def __iter__(self) -> Iterator[_Item]:
-        return iter(self._items)
+class Recent(deque[_Item]):
+    """The `maxlen` things that changed last, which are the likeliest to change again."""
 
     def add(self, item: _Item) -> None:
-        self._items.pop(item, None)
-        self._items[item] = None
-        if len(self._items) > self._most:
-            del self._items[next(iter(self._items))]
+        if item in self:
+            self.remove(item)
+        self.append(item)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from claudefs.base.errors import ImpossibleError
 from claudefs.base.paths import comparable, is_within, real_path, relative_name
 from claudefs.base.root import Root, RootOrPath, as_roots
-from claudefs.model.arguments import SessionName
+from claudefs.model.arguments import SessionName, as_list
 from claudefs.model.files import Action, FileDiff
 from claudefs.recovery.content import is_credential_file
 from claudefs.recovery.gather import (
@@ -59,7 +59,7 @@ def diff_files(
     }
     if not (histories or author.agent_id):
         point_to_originals(root, gathered, file.session_id)
-    names = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    names = as_list(paths)
     chosen = _named(histories, names, file.session_id) if names else histories
     diffs = []
     for path, accesses in _by_real_path(gathered, chosen):

@@ -123,10 +123,8 @@ class _WholeSection:
         old, new = _lines(self._old), _lines(self.new.content)
         if self._old is None and not new:
             return "" if self.new.is_absent else _new_empty_file(name, directory)
-        hunks = _whole_file_hunks(old, new)
-        return (
-            hunks and _heading(name, is_new=self._old is None, is_gone=self.new.is_absent) + hunks
-        )
+        heading = _heading(name, is_new=self._old is None, is_gone=self.new.is_absent)
+        return heading + hunks if (hunks := _whole_file_hunks(old, new)) else ""
 
 
 class _PartialSection:

@@ -149,7 +149,9 @@ def _put_back(access: FileAccess, backup: Content | None, last: State) -> list[S
     It is never exact, since the client may judge by the file's size and time alone.
     """
     if backup is None:
-        return [] if last.is_absent else [State(access, "backup", None, True, PUT_BACK)]
+        return (
+            [] if last.is_absent else [State(access, "backup", is_absent=True, text_doubt=PUT_BACK)]
+        )
     if last.content and last.content.text == backup.text:
         return []
     return [State(access, "backup", backup, text_doubt=PUT_BACK, form_doubt=UNKNOWN_FORM)]
@@ -194,7 +196,7 @@ def _seen(access: FileAccess, source: VersionSource, text: str, last: State) -> 
         text = BOM + text.removeprefix(BOM)
     content = known if known and known.text == text else Content.of_text(text, known)
     doubt = DAMAGED if access.is_damaged else None
-    return State(access, source, content, False, doubt, UNKNOWN_FORM)
+    return State(access, source, content, text_doubt=doubt, form_doubt=UNKNOWN_FORM)
 
 
 def _before(access: FileAccess, last: State) -> State:
@@ -212,9 +214,9 @@ def _before(access: FileAccess, last: State) -> State:
     if is_overwritten and (undone := edits.undo(with_lf(access.text or ""), access)):
         doubt = None if undone.is_certain else FROM_A_PATCH
         content = Content.of_text(undone.text, known)
-        return State(access, "original", content, False, doubt, UNKNOWN_FORM)
+        return State(access, "original", content, text_doubt=doubt, form_doubt=UNKNOWN_FORM)
     doubt = FROM_A_PATCH if last.text_doubt == FROM_A_PATCH else UNSEEN_CHANGE
-    return State(access, "original", known, False, doubt, UNKNOWN_FORM)
+    return State(access, "original", known, text_doubt=doubt, form_doubt=UNKNOWN_FORM)
 
 
 def _written(access: FileAccess, before: State) -> State:

@@ -67,10 +67,7 @@ def list_changed_files(
         accesses = [
             access
             for access in history
-            if (
-                (access.session_id, None) in agents
-                or (access.session_id, access.agent_id) in agents
-            )
+            if {(access.session_id, None), (access.session_id, access.agent_id)} & agents
             and (access.timestamp or None) in wanted.period
         ]
         if any(access.is_change and not access.is_plan for access in accesses):
@@ -121,7 +118,7 @@ def show_file(
     cannot be recovered raises ImpossibleError.
     """
     root = as_roots(root)
-    if len([choice for choice in (version, at, before) if choice is not None]) > 1:
+    if sum(choice is not None for choice in (version, at, before)) > 1:
         raise UsageError("choose a version by only one of its number, a time and a session")
     target = None if output is None else _check_target(root, output, force=force)
     time = None if at is None else parse_time(at)

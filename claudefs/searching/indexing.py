@@ -80,10 +80,8 @@ class SearchIndex:
 
     def update(self, root: Root) -> None:
         """Add what the files have gained, and their present titles."""
-        files = self._summaries.items()
-        if stale := [
-            file for file, summary in files if self.known(file).offset < summary.read.size
-        ]:
+        sizes = ((file, summary.read.size) for file, summary in self._summaries.items())
+        if stale := [file for file, size in sizes if self.known(file).offset < size]:
             self._read(root, stale)
         mains = [file for file in self._summaries if file.main is file and not file.agent_id]
         whole = whole_summaries(self._index, mains)

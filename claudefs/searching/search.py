@@ -249,11 +249,7 @@ def _in_stage(root: Root, start: float, end: float) -> Root:
 
 
 def _result(
-    stored: Words,
-    session: Session,
-    fit: Fit,
-    marker: Marker,
-    redactor: Redactor | None,
+    stored: Words, session: Session, fit: Fit, marker: Marker, redactor: Redactor | None
 ) -> SearchResult:
     texts = map(stored.text, fit.passages)
     if redactor:  # secrets go before a text is cut, since half of one would not be recognised

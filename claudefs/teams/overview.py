@@ -16,14 +16,13 @@ from claudefs.sessions.running import registrations
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.teams import Teams
 from claudefs.teams.mail.address import find_team
-from claudefs.teams.mail.inbox import mail_of, merge_mail
-from claudefs.teams.mail.listing import MailHistory, newest_first
-from claudefs.teams.tasks.files import high_water_mark, is_hidden, read_list
+from claudefs.teams.mail.inbox import mail_of, merge_mail, oldest_first
+from claudefs.teams.mail.listing import MailHistory
+from claudefs.teams.tasks.files import high_water_mark, is_hidden, is_open, read_list
 from claudefs.teams.tasks.in_force import list_of_team
 from claudefs.teams.tasks.listing import list_tasks
 
 _LATEST_MAIL = 5
-_OPEN = ("pending", "in_progress")
 _STATUSES: dict[State | None, MemberStatus] = {
     "working": "working",
     "waiting": "waiting",
@@ -68,8 +67,8 @@ def show_team(
     state = _TeamState(root, roster, Teams(root, known))
     if fall_back and not state.tasks and high_water_mark(root, state.task_list):
         state.tasks = list_tasks(root, roster.name, fall_back=True)
-    latest_mail = newest_first(state.mail)[:_LATEST_MAIL]
-    open_tasks = [t for t in state.tasks if t.status in _OPEN and not is_hidden(t)]
+    latest_mail = state.mail[::-1][:_LATEST_MAIL]
+    open_tasks = list(filter(is_open, state.tasks))
     return TeamDetails(**vars(state.team()), latest_mail=latest_mail, open_tasks=open_tasks)
 
 
@@ -87,7 +86,7 @@ class _TeamState:
         self._entries = mail_of(roster, root.on_damage)
         history = MailHistory(root, teams)
         mail = merge_mail(self._entries, history.of_team(roster))
-        self.mail = newest_first(history.with_undelivered(mail, [roster]))[::-1]
+        self.mail = oldest_first(history.with_undelivered(mail, [roster]))
         self.task_list = list_of_team(root, teams, roster)
         self.tasks = read_list(root, self.task_list)
 

@@ -48,7 +48,7 @@ def refuse_to_wait_for_a_person(name: str, activity: Activity) -> None:
         raise ImpossibleError(doing(name, activity))
 
 
-def look_again(root: Root, teams: Collection[Roster]) -> Teams:
+def reread_teams(root: Root, teams: Collection[Roster]) -> Teams:
     """Read only these teams anew, since a root may have thousands."""
     folders = {folder for team in teams for folder in (team.folder, team.mail_folder)}
     return Teams(root, rosters(quietly(root), folders=sorted(folders)))
@@ -62,7 +62,7 @@ def check_team(
     Only the `needed` members count for the latter, or all if none of those is a member. A team
     that `may_go` is one of several that could end the wait.
     """
-    teams = look_again(root, [team])
+    teams = reread_teams(root, [team])
     now = teams.called(team.name)
     members: dict[str, Activity] = {}
     if now and (unattended or teams.is_running(now) is False):  # a pane may outlive its lead

@@ -1,4 +1,4 @@
-"""Sending a message, and following it up if that is asked for."""
+"""Sending a message. It is apart from `pickup`, which a send that does not wait never loads."""
 
 from collections.abc import Callable, Iterable
 
@@ -9,7 +9,7 @@ from claudefs.model.arguments import Duration, SessionName, as_list, as_seconds
 from claudefs.model.teams import DEFAULT_SENDER, PLAIN_TYPE, Attachment, Receipt
 from claudefs.sessions.scope import ProjectName
 from claudefs.teams.mail.address import parse_address
-from claudefs.teams.mail.send import Draft, completed, send_draft
+from claudefs.teams.mail.send import Draft, finish_draft, send_draft
 
 
 def send_message(
@@ -57,10 +57,10 @@ def send_message(
     )
     to = parse_address(address)
     logs = as_list([attach] if hasattr(attach, "read") else attach)  # a stream is iterable too
-    draft = completed(root, to, draft, logs)
+    draft = finish_draft(root, to, draft, logs)
     receipts = send_draft(root, to, draft, project, create, on_receipt)
     if wait or reply:
-        from claudefs.live.wait.pickup import follow_up  # a plain send reads no transcript
+        from claudefs.live.wait.pickup import follow_up
         from claudefs.live.wakeups import Wakeups
 
         wakeups = Wakeups(root, poll=poll, timeout=timeout)

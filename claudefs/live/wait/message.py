@@ -7,7 +7,7 @@ from contextlib import closing
 from claudefs.base import times
 from claudefs.base.errors import ImpossibleError, unknown_name
 from claudefs.base.root import Root, RootOrPath, as_root
-from claudefs.live.wait.agents import check_team, look_again
+from claudefs.live.wait.agents import check_team, reread_teams
 from claudefs.live.wakeups import Wakeups
 from claudefs.live.watch.changes import Watcher
 from claudefs.live.watch.filter import WatchFilter
@@ -25,7 +25,7 @@ from claudefs.sessions.roster import Roster, plain_name, teams_within
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.teams import Teams
 from claudefs.teams.mail.address import Address, parse_address
-from claudefs.teams.mail.inbox import is_delivery_of, merge_mail
+from claudefs.teams.mail.inbox import is_delivery_of, merge_mail, oldest_first
 from claudefs.teams.mail.listing import MailFilter, MailHistory, resolve_address
 from claudefs.teams.payloads import SHAPES
 from claudefs.transcript.team_history import sent_mail
@@ -86,8 +86,7 @@ def wait_for_message(
         awaited = _teams_of(teams, recipient, project)
         if since is not None:
             present = history.with_undelivered(present, awaited)
-        present.sort(key=lambda message: message.timestamp or "")
-        if found := next(filter(is_awaited, present), None):
+        if found := next(filter(is_awaited, oldest_first(present)), None):
             return found
         if recipient.team and not awaited and os.path.isdir(root.path):
             raise ImpossibleError(f"the team {recipient.team} was removed")
@@ -127,7 +126,7 @@ def _was_sent_after(root: Root, delivery: Message, after: str, may_be_own: bool)
     if delivery.team is None:  # a socket's line names no sender
         return not (may_be_own and delivery.from_ in (None, "unknown"))
     name = delivery.team
-    teams = look_again(root, [Roster(name, name), Roster(name, plain_name(name))])
+    teams = reread_teams(root, [Roster(name, name), Roster(name, plain_name(name))])
     if (team := teams.called(name)) is None:
         return True
     files = teams.transcripts(team).get(delivery.from_ or "", [])

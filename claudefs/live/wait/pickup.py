@@ -15,8 +15,8 @@ from claudefs.live.cursors import Cursors, News
 from claudefs.live.wait.agents import (
     Turn,
     doing,
-    look_again,
     refuse_to_wait_for_a_person,
+    reread_teams,
     runs_stop_hook,
 )
 from claudefs.live.wakeups import Wakeups
@@ -60,7 +60,7 @@ def follow_up(
     try:
         with closing(wakeups):
             while True:
-                teams = look_again(root, rosters)
+                teams = reread_teams(root, rosters)
                 activities = Activities(root, teams)
                 for tracker in pending:
                     tracker.update(teams, activities)

@@ -1,7 +1,6 @@
 """Everything that happens under a root, as one stream of changes."""
 
 import math
-import os
 from collections.abc import Callable, Collection, Iterator
 from contextlib import closing
 from typing import TypeVar
@@ -155,9 +154,7 @@ class Watcher:
         if self._transcripts:
             yield from filter(self._is_new, self._appended(self._transcripts, paths, thorough))
         if self._sessions:
-            registrations = self._root.layout.registrations + os.sep
-            at_processes = paths is None or any(path.startswith(registrations) for path in paths)
-            self._sessions.look(at_processes)
+            self._sessions.look(paths)
             yield from self._sessions.due_changes()
 
     def _appended(

@@ -44,7 +44,7 @@ class WatchFilter:
         self._scope = Scope(project)
         self._known = Teams(root)
         teams = map(name_of, as_session_names(team))
-        self._teams = {_plain_team_name(root, name, project) for name in teams}
+        self._teams = {_plain_team_name(root, self._known, name, project) for name in teams}
         self._sessions: set[str] = set()  # their ids, and the names that their teams have or get
         for name in map(name_of, as_session_names(session)):
             # A whole id may be of a session to come.
@@ -141,9 +141,8 @@ class WatchFilter:
                 self._in_scope.add(plain_name(team.name))
 
 
-def _plain_team_name(root: Root, name: str, project: ProjectName) -> str:
+def _plain_team_name(root: Root, known: Teams, name: str, project: ProjectName) -> str:
     """Return the plain name of the team that a TEAM names, although it need not exist yet."""
-    known = Teams(root)
     try:
         return plain_name(find_team(quietly(root), name, known.rosters, project).name)
     except UsageError as error:

@@ -83,9 +83,8 @@ class _ListWatcher(FolderWatcher):
             places = Places(self.root)
             for change in changes:
                 change.record = places.fill(copy(change.record), change.path)
-                change.record.modified = change.record.modified or self._times.get(
-                    change.key[0], change.timestamp
-                )
+                time = self._times.get(change.key[0], change.timestamp)
+                change.record.modified = change.record.modified or time
         return changes
 
 
@@ -171,12 +170,12 @@ class TodoWatcher(_ListWatcher):
 
     def add_running(self) -> None:
         """Add the running sessions' present lists to what the files held at the start."""
-        root, with_files = quietly(self.root), set(map(owner_of, todo_files(quietly(self.root))))
-        for session_id in running_session_ids(root) - {each.session_id for each in with_files}:
+        root = quietly(self.root)
+        with_files = {owner_of(path).session_id for path in todo_files(root)}
+        for session_id in running_session_ids(root) - with_files:
             if file := session_file(root, session_id or ""):
-                for owner, lists in logged_checklists(
-                    root, files_of(root, file).transcripts
-                ).items():
+                files = files_of(root, file).transcripts
+                for owner, lists in logged_checklists(root, files).items():
                     self._put_logged(owner, file.path, lists[-1], is_old=True)
 
     def note_calls(self, file: Transcript, parsed: ParsedRecord) -> None:

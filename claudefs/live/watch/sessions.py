@@ -12,6 +12,7 @@ from claudefs.index.cache import Cache
 from claudefs.index.index import Index
 from claudefs.index.summarise import summary_as_listed
 from claudefs.live.transcripts import TranscriptWatcher
+from claudefs.live.wakeups import entry_names
 from claudefs.live.watch.snapshots import Debouncer, Snapshot, Timers, TypedChange
 from claudefs.model.sessions import Session
 from claudefs.sessions.files import Folder, all_transcripts
@@ -59,10 +60,10 @@ class SessionWatcher:
         self._versions = self._versions_in(chosen)
         self.debouncer.reported.update(self._snapshots(index, chosen))
 
-    def look(self, at_processes: bool) -> None:
+    def look(self, paths: set[str] | None) -> None:
         """Start the timers of the folders in which a file changed, or a session began or ended."""
         changed = self._transcripts.take_changed_folders()
-        if at_processes:
+        if paths is None or entry_names(self._root.layout.registrations, paths):
             running = running_session_ids(self._root)
             files = (session_file(self._root, name or "") for name in running ^ self._running)
             changed.update(file.folder for file in files if file)

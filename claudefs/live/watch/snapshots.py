@@ -188,7 +188,7 @@ class FolderWatcher:
         self._keys: dict[str, list[Hashable]] = {}  # of each group's records
         self._groups: set[str] = set()
         self._stamp: object = None  # of the folder, when its groups were listed
-        self._active = Recent[str](_MOST_ACTIVE)
+        self._active = Recent[str](maxlen=_MOST_ACTIVE)
         self._rotation = Rotation()
 
     def groups(self) -> list[str]:

@@ -5,10 +5,10 @@ A message shows in up to two places. Its *entry* lies in an inbox, dated when it
 id joins the two, so they are matched by what they say, to whom, and when.
 """
 
+import math
 from bisect import bisect_left, insort
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
-from heapq import heappop, heappush
 from typing import NamedTuple
 
 from claudefs.base.codec import as_id, as_text
@@ -69,6 +69,10 @@ def make_message(team: str | None, to: str | None, sender: str | None, text: str
     )
 
 
+def oldest_first(messages: Iterable[Message]) -> list[Message]:
+    return sorted(messages, key=lambda message: message.timestamp or "")
+
+
 class _Fingerprint(NamedTuple):
     """The parts of a message that are compared, so that its text need not be kept."""
 
@@ -106,8 +110,8 @@ def not_among(sent: list[Message], known: list[Message]) -> list[Message]:
     deduplicator = Deduplicator()
     for message in known:
         deduplicator.is_new(replace(message, source="transcript"))
-    oldest_first = sorted(sent, key=lambda message: message.timestamp or "")
-    return [m for m in oldest_first if not deduplicator.take_partner(replace(m, source="file"))]
+    take_partner = deduplicator.take_partner
+    return [each for each in oldest_first(sent) if not take_partner(replace(each, source="file"))]
 
 
 class Deduplicator:
@@ -117,16 +121,23 @@ class Deduplicator:
     With a `limit`, it forgets the oldest messages that have found no partner.
     """
 
-    def __init__(self, limit: int | None = None) -> None:
+    def __init__(self, limit: float = math.inf) -> None:
         self._limit = limit
-        # By recipient, the times of the entries as a heap, or those of the deliveries in order.
+        # By source and content, and then by recipient, the messages' times in order.
         self._unpaired: dict[tuple[Source, Hashable], dict[str | None, list[str]]] = {}
 
     def is_new(self, message: Message) -> bool:
         """Remember a message, or return False if its entry or delivery has been seen before."""
         if self.take_partner(message):
             return False
-        self._remember(message)
+        this = _fingerprint(message)
+        alike = self._unpaired.setdefault((message.source, this.content), {})
+        times = alike.setdefault(this.recipient, [])
+        if len(times) >= self._limit:
+            del times[0]
+        insort(times, this.timestamp)
+        if len(self._unpaired) > self._limit:
+            del self._unpaired[next(iter(self._unpaired))]
         return True
 
     def take_partner(self, message: Message) -> bool:
@@ -136,11 +147,11 @@ class Deduplicator:
 
     def _take_entry(self, delivery: _Fingerprint) -> bool:
         alike = self._unpaired.get(("file", delivery.content), {})
-        heaps = alike.values() if delivery.recipient is None else [alike.get(delivery.recipient)]
-        earliest = min((heap for heap in heaps if heap), key=lambda heap: heap[0], default=None)
-        if earliest is None or earliest[0] > delivery.timestamp:
+        possible = alike.values() if delivery.recipient is None else [alike.get(delivery.recipient)]
+        times = min(filter(None, possible), key=lambda each: each[0], default=None)
+        if times is None or times[0] > delivery.timestamp:
             return False
-        heappop(earliest)
+        del times[0]
         return True
 
     def _take_delivery(self, entry: _Fingerprint) -> bool:
@@ -152,23 +163,6 @@ class Deduplicator:
                 del times[place]
                 return True
         return False
-
-    def _remember(self, message: Message) -> None:
-        this = _fingerprint(message)
-        alike = self._unpaired.setdefault((message.source, this.content), {})
-        times = alike.setdefault(this.recipient, [])
-        is_full = self._limit is not None and len(times) >= self._limit
-        if message.source == "file":
-            if is_full:
-                heappop(times)
-            heappush(times, this.timestamp)
-        else:
-            if is_full:
-                del times[0]
-            insort(times, this.timestamp)
-        if self._limit is not None and len(self._unpaired) > self._limit:
-            oldest = next(iter(self._unpaired))
-            del self._unpaired[oldest]
 
 
 def _fingerprint(message: Message) -> _Fingerprint:

@@ -20,7 +20,7 @@ from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import files_or_history, select_all
 from claudefs.sessions.teams import Teams
 from claudefs.teams.mail.address import Address, find_recipient, parse_address
-from claudefs.teams.mail.inbox import mail_of, make_message, merge_mail, not_among
+from claudefs.teams.mail.inbox import mail_of, make_message, merge_mail, not_among, oldest_first
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.ownership import originals
 from claudefs.transcript.pairing import ParsedRecord
@@ -110,14 +110,11 @@ class MailFilter:
         types: Names = (),
         match: Patterns | None = None,
         unread: bool = False,
-        since: Time | None = None,
-        until: Time | None = None,
     ) -> None:
         self.senders = as_names(senders)
         self._types = as_names(types)
         self._patterns = [compile_pattern(p) if isinstance(p, str) else p for p in as_list(match)]
         self._unread_only = unread
-        self._period = Period(since, until)
 
     def matches(self, message: Message) -> bool:
         if self.senders and message.from_ not in self.senders:
@@ -126,9 +123,7 @@ class MailFilter:
             return False
         if self._patterns and not any(p.search(t) for t in _words(message) for p in self._patterns):
             return False
-        if self._unread_only and message.read:
-            return False
-        return message.timestamp in self._period
+        return not (self._unread_only and message.read)
 
 
 def _words(message: Message) -> tuple[str, ...]:
@@ -163,22 +158,15 @@ def list_messages(
     read = partial(_mail_to, root, recipient, project)
     if recipient and recipient.session:  # only its transcript tells which mail is a session's
         messages = read(True)
-    elif fall_back and recipient and not (history or unread):
-        messages = files_or_history(read, root, f"the inboxes hold no mail for {recipient}")
-    elif fall_back and not (history or unread) and rosters(quietly(root), project):
-        messages = files_or_history(read, root, "the inboxes hold no mail")
+    elif fall_back and not (history or unread) and (recipient or rosters(quietly(root), project)):
+        whose = f" for {recipient}" if recipient else ""
+        messages = files_or_history(read, root, f"the inboxes hold no mail{whose}")
     else:
         messages = read(history)
-        if not (messages or history or unread) and _mail_to(
-            quietly(root), recipient, project, True
-        ):
+        may_have_missed = not (messages or history or unread)
+        if may_have_missed and _mail_to(quietly(root), recipient, project, history=True):
             root.on_notice("the inboxes hold no mail; --history has what was delivered")
-    return wanted.of(newest_first(filter(passes, messages)))
-
-
-def newest_first(messages: Iterable[Message]) -> list[Message]:
-    """Sort mail. Of two messages with the same time, the one written later comes first."""
-    return sorted(messages, key=lambda message: message.timestamp or "")[::-1]
+    return wanted.of(oldest_first(filter(passes, messages))[::-1])
 
 
 def _mail_to(

@@ -65,7 +65,7 @@ class Draft(NamedTuple):
         return codec.dumps(whole).decode()
 
 
-def completed(root: Root, address: Address, draft: Draft, attach: list[Attachment]) -> Draft:
+def finish_draft(root: Root, address: Address, draft: Draft, attach: list[Attachment]) -> Draft:
     """Check a draft, and return it with its final text, including the attached logs."""
     _check(draft, address, attach)
     text = draft.text

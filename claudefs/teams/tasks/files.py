@@ -50,6 +50,10 @@ def is_hidden(task: Task) -> bool:
     return task.status == "deleted" or (task.metadata or {}).get("_internal") is True
 
 
+def is_open(task: Task) -> bool:
+    return task.status in ("pending", "in_progress") and not is_hidden(task)
+
+
 def list_names(root: Root) -> list[str]:
     return [entry.name for entry in subfolders(root.layout.tasks, root.on_damage)]
 
@@ -103,9 +107,8 @@ def _id_of_task(path: str, stored: Json) -> str:
     name, stated = id_of_file(path), as_id(stored.get("id"))
     if not stated or is_number(name):
         return name
-    return (
-        name if os.path.lexists(os.path.join(os.path.dirname(path), f"{stated}.json")) else stated
-    )
+    is_taken = os.path.lexists(os.path.join(os.path.dirname(path), f"{stated}.json"))
+    return name if is_taken else stated
 
 
 def in_client_form(stored: Json, task_id: str) -> Json:

@@ -64,7 +64,7 @@ def replay_tasks(
     files = transcripts_of(select_all(root, project).sessions) if files is None else files
     recent = [file for file in files if not since or file.stamp.mtime_ns >= since * 1e9]
     runs = _runs(root, recent, teams, stored)
-    _Folders(root, teams, stored, runs).name_all()
+    _RunNamer(root, teams, stored, runs).name_all()
     steps = [(run.name, each) for run in chain(*runs.values()) for each in run.steps]
     history = TaskHistory({}, {}, {})
     replays: dict[str, _Replay] = {}
@@ -189,7 +189,7 @@ def _runs(
     return by_list
 
 
-class _Folders:
+class _RunNamer:
     """Gives each run the name of the folder that the client kept it in."""
 
     def __init__(

@@ -17,6 +17,7 @@ from claudefs.teams.tasks.files import (
     TaskId,
     as_task_id,
     is_hidden,
+    is_open,
     list_names,
     read_list,
     sort_and_mark_ready,
@@ -101,13 +102,11 @@ def _find_tasks(
     if task_list is None:
         tasks = _read_all(root, project, history)
     else:
-        may_fall_back = fall_back and not history
-        read = partial(
-            _read_named, root, Teams(root, rosters(root)), task_list, project, may_fall_back
-        )
+        teams, may_fall_back = Teams(root, rosters(root)), fall_back and not history
+        read = partial(_read_named, root, teams, task_list, project, may_fall_back)
         why = f"the files hold no tasks for {task_list}"
         tasks = files_or_history(read, root, why) if may_fall_back else read(history)
-    if any(_has_unknown_outcome(task) for task in tasks):
+    if any(is_open(task) and task.source == "transcript" for task in tasks):
         root.on_notice(
             "the outcome of a removed task that shows as unfinished is unknown: "
             "no transcript records edits from outside Claude Code"
@@ -151,8 +150,3 @@ def merged_lists(
                 task.session_id, task.project = logged.session_id, logged.project
         tasks += sort_and_mark_ready((known | on_disk).values())
     return tasks
-
-
-def _has_unknown_outcome(task: Task) -> bool:
-    is_open = task.status in ("pending", "in_progress") and not is_hidden(task)
-    return is_open and task.source == "transcript"
