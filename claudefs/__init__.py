@@ -85,15 +85,15 @@ if TYPE_CHECKING:
     from claudefs.teams.todos import list_todos as list_todos
     from claudefs.transcript.filters import EventFilter as EventFilter
     from claudefs.upkeep.archive import archive_sessions as archive_sessions
-    from claudefs.upkeep.doctor.run import diagnose as diagnose
-    from claudefs.upkeep.moving.run import move_project as move_project
-    from claudefs.upkeep.removing.run import remove_sessions as remove_sessions
+    from claudefs.upkeep.doctor import diagnose as diagnose
+    from claudefs.upkeep.moving import move_project as move_project
+    from claudefs.upkeep.removing import remove_sessions as remove_sessions
     from claudefs.upkeep.rename import rename_session as rename_session
 
 # The module of each public name.
 _HOMES = {
     "archive_sessions": "upkeep.archive",
-    "diagnose": "upkeep.doctor.run",
+    "diagnose": "upkeep.doctor",
     "ClaudefsError": "base.errors",
     "Damage": "base.errors",
     "ImpossibleError": "base.errors",
@@ -136,8 +136,8 @@ _HOMES = {
     "PlanText": "model.work",
     "Task": "model.work",
     "Todo": "model.work",
-    "move_project": "upkeep.moving.run",
-    "remove_sessions": "upkeep.removing.run",
+    "move_project": "upkeep.moving",
+    "remove_sessions": "upkeep.removing",
     "rename_session": "upkeep.rename",
     "Removed": "model.upkeep",
     "Renamed": "model.upkeep",

@@ -10,7 +10,7 @@ from claudefs.base.times import parse_duration, parse_time
 
 
 class SessionHandle:
-    """As much of a `Session` as names it. Reading a transcript does without the rest's import."""
+    """The base of `Session`, so that a function can accept one without importing its module."""
 
     id: str
     path: str | None
@@ -32,9 +32,7 @@ def as_list(values: object) -> list[Any]:
     """Return an argument that takes no value, one or several as a list."""
     if values is None:
         return []
-    return (
-        list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
-    )
+    return [values] if isinstance(values, str) or not isinstance(values, Iterable) else list(values)
 
 
 def as_names(names: Names | None) -> list[str]:

@@ -18,12 +18,8 @@ _DETAILS = {
 }
 OPTIONAL_KEYS = (*USAGE_KEYS, *_DETAILS["block"], *_DETAILS["turn"], "session_id")
 COUNTS = (
-    "responses",
-    "input_tokens",
-    "output_tokens",
-    "cache_creation_tokens",
-    "cache_read_tokens",
-)
+    "responses", "input_tokens", "output_tokens", "cache_creation_tokens", "cache_read_tokens"
+)  # fmt: skip
 
 
 @dataclass(kw_only=True)

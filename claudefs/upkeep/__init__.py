@@ -1,1 +1,1 @@
-"""Looking after a root: `doctor`, `archive` and `projects move`."""
+"""Looking after a root: `doctor`, `archive`, `projects move`, `sessions rename` and `rm`."""

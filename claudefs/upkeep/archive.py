@@ -5,9 +5,8 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 
-from claudefs.base import system
 from claudefs.base.disk.files import entries, files_in, is_secret, subfolders, walk_files
-from claudefs.base.errors import ClaudefsError, UsageError, ignore
+from claudefs.base.errors import ClaudefsError, ignore
 from claudefs.base.layout import (
     AGENT_PREFIX,
     BACKUPS,
@@ -23,7 +22,6 @@ from claudefs.base.layout import (
     generated_name,
     is_transcript_name,
 )
-from claudefs.base.paths import is_within
 from claudefs.base.root import Root, RootOrPath, alone, quietly
 from claudefs.base.text import folded
 from claudefs.base.times import Period, from_epoch
@@ -60,25 +58,15 @@ def archive_sessions(
     that cannot be copied is `failed`, and the run goes on. A full disk raises ClaudefsError.
     """
     root = alone(root)
-    archive = ArchiveDirectory(checked_directory(root, os.fspath(directory)), dry_run=dry_run)
+    archive = ArchiveDirectory(root, os.fspath(directory), dry_run=dry_run)
     excluded = [exclude] if isinstance(exclude, SessionName) else exclude
     names = _Selection(root, project, since, map(name_of, excluded)).paths()
     files = []
-    with archive.opened(root.on_notice):
+    with archive.opened():
         for file in _copy_all(root, archive, names):
             files.append(file)
             on_file(file)
     return files
-
-
-def checked_directory(root: Root, directory: str) -> str:
-    if not directory or "\0" in directory:
-        raise UsageError("the archive's directory is empty or no path")
-    target = system.canonical_path(os.path.expanduser(directory))
-    source = system.canonical_path(root.path)
-    if is_within(target, source) or is_within(source, target):
-        raise UsageError("the archive and the root must not lie within each other")
-    return target
 
 
 def _copy_all(root: Root, archive: ArchiveDirectory, names: list[str]) -> Iterator[Archived]:
@@ -147,11 +135,8 @@ def _old_names(root: Root, archive: ArchiveDirectory, names: list[str]) -> dict[
         within = _name_within_project(name)
         if not name.startswith(PROJECTS + os.sep) or within not in gone_from_root:
             continue
-        if within.startswith(
-            (AGENT_PREFIX, SESSIONS_INDEX)
-        ):  # such names recur in unrelated projects
-            continue
-        if not os.path.lexists(os.path.join(archive.path, name)):
+        is_common_name = within.startswith((AGENT_PREFIX, SESSIONS_INDEX))  # in unrelated projects
+        if not is_common_name and not os.path.lexists(os.path.join(archive.path, name)):
             old_names[name] = gone_from_root.pop(within)
     return old_names
 
@@ -168,11 +153,7 @@ class _Selection:
     """
 
     def __init__(
-        self,
-        root: Root,
-        project: ProjectName,
-        since: str | datetime | None,
-        exclude: Iterable[str],
+        self, root: Root, project: ProjectName, since: str | datetime | None, exclude: Iterable[str]
     ) -> None:
         self._root = root
         self._scope = Scope(project)

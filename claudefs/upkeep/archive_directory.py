@@ -9,23 +9,19 @@ import io
 import os
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from typing import IO, Literal
 
 from claudefs.base import codec, system, times
-from claudefs.base.disk.atomic import (
-    patiently,
-    prepare,
-    put_in_place,
-    remove_leftovers,
-    replacing,
-    sync_folder,
-)
+from claudefs.base.disk import atomic
 from claudefs.base.disk.files import are_one, open_regular, read_object
 from claudefs.base.disk.owners import make_file, make_folders
 from claudefs.base.errors import ClaudefsError, UsageError, ignore
 from claudefs.base.layout import ARCHIVE_MARKER, BACKUPS, OWN_LOCK, SUPERSEDED, TRANSCRIPT_SUFFIX
+from claudefs.base.paths import is_within
+from claudefs.base.root import Root
 from claudefs.model.upkeep import Archived
 
 FORMAT = 1
@@ -43,29 +39,32 @@ _Relation = Literal["new", "same", "longer", "shorter", "different"]
 class ArchiveDirectory:
     """One run's access to an archive. A `name` is a path relative to the archive."""
 
-    def __init__(self, path: str, *, dry_run: bool) -> None:
-        self.path = path
-        self.dry_run = dry_run
+    def __init__(self, root: Root, directory: str, *, dry_run: bool) -> None:
+        if not directory or "\0" in directory:
+            raise UsageError("the archive's directory is empty or no path")
+        self.path = system.canonical_path(os.path.expanduser(directory))
+        source = system.canonical_path(root.path)
+        if is_within(self.path, source) or is_within(source, self.path):
+            raise UsageError("the archive and the root must not lie within each other")
+        self.dry_run, self._on_notice = dry_run, root.on_notice
         self._run_name = f"{times.now().replace(':', '')}-{os.getpid()}"
 
     @contextmanager
-    def opened(self, on_notice: Callable[[str], None]) -> Iterator[None]:
+    def opened(self) -> Iterator[None]:
         """Wait until no other run is at work here, and make the archive if it is new."""
         self._check_is_archive_or_empty()
         if self.dry_run:
             yield
             return
         os.makedirs(self.path, mode=_PRIVATE_FOLDER, exist_ok=True)
-        has_told = False
-        while True:
+        for attempt in count(1):
             with system.exclusively(self.path) as alone:
                 if alone:
                     with self._prepared():
                         yield
                     return
-            if not has_told:
-                on_notice("waiting for another run on this archive to end")
-            has_told = True
+            if attempt == 1:
+                self._on_notice("waiting for another run on this archive to end")
             time.sleep(0.1)
 
     def update(self, source: str, name: str) -> Archived | None:
@@ -95,9 +94,9 @@ class ArchiveDirectory:
         done = self._record(name, relation, os.stat(copy_path).st_size)
         if done.earlier:
             self._set_aside(target, os.path.join(self.path, done.earlier))
-        prepare(target, self.path, _PRIVATE_FOLDER)
-        put_in_place(target, copy_path)
-        sync_folder(os.path.dirname(target))
+        atomic.prepare(target, self.path, _PRIVATE_FOLDER)
+        atomic.put_in_place(target, copy_path)
+        atomic.sync_folder(os.path.dirname(target))
         return done
 
     def keep(self, source: str, name: str) -> None:
@@ -105,7 +104,7 @@ class ArchiveDirectory:
         target = os.path.join(self.path, name)
         if os.path.islink(source):
             if not os.path.lexists(target):  # else an earlier run took what it leads to
-                prepare(target, self.path, _PRIVATE_FOLDER)
+                atomic.prepare(target, self.path, _PRIVATE_FOLDER)
                 os.symlink(os.readlink(source), target)
             return
         self.update(source, name)
@@ -121,8 +120,8 @@ class ArchiveDirectory:
         source, target = os.path.join(self.path, old_name), os.path.join(self.path, name)
         size = os.stat(source).st_size
         if not self.dry_run:
-            prepare(target, self.path, _PRIVATE_FOLDER)
-            patiently(lambda: os.rename(source, target))
+            atomic.prepare(target, self.path, _PRIVATE_FOLDER)
+            atomic.patiently(lambda: os.rename(source, target))
             with suppress(OSError):  # the old folder still holds something
                 os.removedirs(os.path.dirname(source))
         return Archived(action="moved", path=name, size=size, earlier=old_name)
@@ -157,10 +156,10 @@ class ArchiveDirectory:
         _try_chmod(self.path, _PRIVATE_FOLDER)
         marker = os.path.join(self.path, ARCHIVE_MARKER)
         if not os.path.exists(marker):
-            with replacing(marker) as file:
+            with atomic.replacing(marker) as file:
                 _try_chmod(file.name, _PRIVATE_FILE)
                 file.write(codec.dumps({"format": FORMAT}) + b"\n")
-        remove_leftovers(self.path)
+        atomic.remove_leftovers(self.path)
         incoming = os.path.join(self.path, _INCOMING)
         shutil.rmtree(incoming, ignore_errors=True)
         try:
@@ -183,12 +182,12 @@ class ArchiveDirectory:
 
     def _set_aside(self, target: str, earlier: str) -> None:
         """Keep the present version of `target` at the path `earlier`."""
-        prepare(earlier, self.path, _PRIVATE_FOLDER)
+        atomic.prepare(earlier, self.path, _PRIVATE_FOLDER)
         try:
             os.link(target, earlier)
         except OSError:  # without hard links, `target` is missing until its new version arrives
-            patiently(lambda: os.rename(target, earlier))
-        sync_folder(os.path.dirname(earlier))
+            atomic.patiently(lambda: os.rename(target, earlier))
+        atomic.sync_folder(os.path.dirname(earlier))
 
     def _record(self, name: str, relation: _Relation, size: int) -> Archived:
         if relation == "new":

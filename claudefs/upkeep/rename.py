@@ -12,7 +12,7 @@ from claudefs.sessions.locating import session_file
 from claudefs.sessions.resolve import check_readable, find_session
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.records import renaming
-from claudefs.upkeep.moving import writes
+from claudefs.upkeep import writes
 
 
 def rename_session(root: RootOrPath, session: SessionName, title: str) -> Renamed:
@@ -22,8 +22,8 @@ def rename_session(root: RootOrPath, session: SessionName, title: str) -> Rename
         raise UsageError("the title is empty")
     main = whole_session(root, find_session(root, session or ""))
     # The client reads only one of a session's files, and which depends on where it runs.
-    files = [file for file in (main, *main.namesakes) if file is main or not file.copy_of]
-    if not (files := [file for file in files if file.size]):
+    files = [f for f in (main, *main.namesakes) if f.size and (f is main or not f.copy_of)]
+    if not files:
         raise UsageError(f"the transcript of {main.session_id} is empty")
     lines = b"".join(codec.dumps(record) + b"\n" for record in renaming(main.session_id, title))
     for file in files:
@@ -39,7 +39,7 @@ def rename_session(root: RootOrPath, session: SessionName, title: str) -> Rename
 
 
 def whole_session(root: Root, file: Transcript) -> Transcript:
-    """The leading file of the session that a file stands for. Raise if it is less, or elsewhere."""
+    """Find the main file of a file's session. Refuse a part of one, or a file outside the root."""
     if file.stream:
         raise UsageError("standard input names no session; give its id")
     if file.subagent or file.is_spare:

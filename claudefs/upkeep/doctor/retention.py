@@ -14,13 +14,12 @@ from claudefs.base.errors import Damage, ignore
 from claudefs.base.layout import ARCHIVE_MARKER, TOOL_RESULTS, generated_name, project_settings
 from claudefs.base.root import Root, command_on, quietly
 from claudefs.base.times import DAY, epoch_now
-from claudefs.model.upkeep import Finding
+from claudefs.model.upkeep import Finding, note
 from claudefs.sessions.assets import SessionAssets
 from claudefs.sessions.files import Folder, SessionFiles, main_files
 from claudefs.sessions.plans import owners_of, plan_owners
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.records import version_numbers
-from claudefs.upkeep.doctor import note
 
 _PERIOD, _DESKTOP_PERIOD = "cleanupPeriodDays", "desktopSessionCleanupPeriodDays"
 _DEFAULT_DAYS, _WARNING_DAYS = 30, 7

@@ -18,23 +18,14 @@ from claudefs.base.disk.files import (
 from claudefs.base.disk.lock import jam_at
 from claudefs.base.errors import ignore
 from claudefs.base.root import Root, command_on, quietly
-from claudefs.model.upkeep import Finding
+from claudefs.model.upkeep import Finding, and_more, error, note
 from claudefs.model.work import STATUSES
 from claudefs.sessions.roster import Roster
 from claudefs.teams.mail.inbox import read_inbox
 from claudefs.teams.mail.send import inbox_path, why_no_listener
+from claudefs.teams.tasks import files as task_files
 from claudefs.teams.tasks.dependencies import Cycle, Dependencies
 from claudefs.teams.tasks.edit import markers_in, task_marked_by, valid_for_client
-from claudefs.teams.tasks.files import (
-    OPTIONAL,
-    REQUIRED,
-    high_water_mark,
-    id_of_file,
-    is_hidden,
-    is_number,
-    read_list,
-)
-from claudefs.upkeep.doctor import and_more, error, note
 
 # The fields that the client insists on, and those that it checks only if they are there.
 _ENTRY_REQUIRED: dict[str, type] = {"from": str, "text": str, "timestamp": str}
@@ -57,8 +48,8 @@ def check_task_list(root: Root, name: str) -> Iterator[Finding]:
     yield from _check_locks(folder)
     for path in files_in(folder, ".json", root.on_damage):
         yield from _check_task(root, name, path)
-    tasks = read_list(quietly(root), name)
-    cycles = Dependencies(task for task in tasks if not is_hidden(task)).cycles()
+    tasks = task_files.read_list(quietly(root), name)
+    cycles = Dependencies(task for task in tasks if not task_files.is_hidden(task)).cycles()
     for cycle in cycles:
         how = _updating(root, name, cycle.chain[1], "--unblock", cycle.chain[0])
         text = f"these tasks wait for each other: {cycle}"
@@ -69,13 +60,13 @@ def check_task_list(root: Root, name: str) -> Iterator[Finding]:
 
 
 def _check_task(root: Root, name: str, path: str) -> Iterator[Finding]:
-    stored, task_id = read_object(path, root.on_damage), id_of_file(path)
+    stored, task_id = read_object(path, root.on_damage), task_files.id_of_file(path)
     if stored is None or (mended := valid_for_client(stored, task_id))["status"] == "deleted":
         return
     fault, advice = _task_fault(mended), "correct that in an editor"
     if key := repeated_key(path):
         fault = f"it has the key {key!r} twice"
-    elif not is_number(task_id):
+    elif not task_files.is_number(task_id):
         fault = "its file is not named after a number"
         advice = "to keep it as a task, rename the file to a number that the list has not used"
     elif not fault:
@@ -120,13 +111,14 @@ def _check_both_sides(
 
 def _was_deleted(root: Root, name: str, task_id: str) -> bool:
     """Whether the id has no file, and no task will ever get it."""
-    is_used = is_number(task_id) and int(task_id) <= high_water_mark(root, name)
-    return is_used and not os.path.lexists(root.layout.task(name, task_id))
+    if not task_files.is_number(task_id) or int(task_id) > task_files.high_water_mark(root, name):
+        return False
+    return not os.path.lexists(root.layout.task(name, task_id))
 
 
 def _updating(root: Root, name: str, task_id: str, *change: str) -> str:
     """Advise a `tasks update` command, or an editor if the command could misread an id."""
-    if all(is_number(word) or word in STATUSES for word in (task_id, *change[1:])):
+    if all(task_files.is_number(word) or word in STATUSES for word in (task_id, *change[1:])):
         return f"with {command_on(root, 'tasks', 'update', name, task_id, *change)}"
     return "in an editor"
 
@@ -176,7 +168,7 @@ def _encoding_fault(path: str) -> str | None:
 
 
 def _task_fault(task: Json) -> str | None:
-    if fault := _field_fault(task, REQUIRED, OPTIONAL):
+    if fault := _field_fault(task, task_files.REQUIRED, task_files.OPTIONAL):
         return fault
     if task["status"] not in STATUSES:
         return f"its status is {task['status'][:40]!r}, and not pending, in_progress or completed"

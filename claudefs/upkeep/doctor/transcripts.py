@@ -15,7 +15,7 @@ from claudefs.base.layout import SESSIONS_INDEX
 from claudefs.base.paths import dashed, encode_path, folder_names, is_gone, is_within
 from claudefs.base.root import Root, command_on
 from claudefs.index.workers import work_through
-from claudefs.model.upkeep import Finding
+from claudefs.model.upkeep import Finding, and_more, error, note
 from claudefs.sessions.files import Folder, SessionFiles
 from claudefs.sessions.scope import Scope
 from claudefs.transcript.classify import KNOWN_TYPES
@@ -23,7 +23,6 @@ from claudefs.transcript.file import Transcript, reporting
 from claudefs.transcript.jsonl import RecordFile
 from claudefs.transcript.records import NEWEST_CLIENT, version_numbers
 from claudefs.transcript.sessions_index import read_sessions_index
-from claudefs.upkeep.doctor import and_more, error, note
 from claudefs.upkeep.moving.places import directories_of, may_lie_within, prompts_in
 
 _MOST_DAMAGE = 100  # of each kind

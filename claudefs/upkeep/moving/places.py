@@ -27,7 +27,7 @@ from claudefs.base.paths import (
     parts_below,
     real_path,
 )
-from claudefs.upkeep.moving.writes import rewriting
+from claudefs.upkeep.writes import rewriting
 
 _MOST_DIRECTORIES = 2000  # bounds the search for a folder whose long name ends in a hash
 # Inside a string every quote is escaped, so this matches only a real key and its value.

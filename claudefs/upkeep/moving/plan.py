@@ -23,7 +23,7 @@ from claudefs.upkeep.moving.places import (
     prompts_in,
     renamed_like,
 )
-from claudefs.upkeep.moving.writes import are_duplicates, is_plain_file, is_plain_folder
+from claudefs.upkeep.writes import are_duplicates, can_be_copied, is_plain_file, is_plain_folder
 
 _NAME_TAKEN = "the new folder has another of this name; merge the two by hand"
 _SESSION_THERE = "the new folder has another file of this session; set one aside, and move again"
@@ -255,7 +255,7 @@ class _Plan:
         while pending:
             source, target = pending.pop()
             step = MoveStep(action="moved", path=source, to=target, session_id=session_id)
-            there = self._bound_for(target)
+            there = self._occupant_of(target)
             if self._stays(source):
                 if is_plain_folder(source):
                     pending += self._pairs_within(source, target)
@@ -276,8 +276,8 @@ class _Plan:
         for folder in reversed(folders):
             self._remove_if_emptied(folder)
 
-    def _bound_for(self, target: str) -> str:
-        """Where that lies now which the steps so far leave at `target`."""
+    def _occupant_of(self, target: str) -> str:
+        """The present path of whatever will be at `target` once the steps so far are taken."""
         place = target
         while place not in self._arriving and place != os.path.dirname(place):
             place = os.path.dirname(place)
@@ -294,7 +294,7 @@ class _Plan:
             paths = sorted(entry.path for entry in walk_files(source, self._survey.root.on_damage))
         for path in paths:
             copy = target + path.removeprefix(source)
-            if not os.path.lexists(copy) and (is_plain_file(path) or os.path.islink(path)):
+            if not os.path.lexists(copy) and can_be_copied(path):
                 self._arriving[copy] = path
                 self.steps.append(MoveStep(action="copied", path=path, to=copy))
             elif not are_duplicates(path, copy) and not are_one(path, copy):

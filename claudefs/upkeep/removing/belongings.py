@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -35,6 +35,7 @@ from claudefs.sessions.plans import Owners, note_owners, owners_of
 from claudefs.sessions.roster import file_name
 from claudefs.sessions.teams import Teams
 from claudefs.transcript.file import reporting
+from claudefs.upkeep.writes import can_be_copied
 
 # A session's id, and what follows its folder of saved outputs, in a path of any system.
 _SAVED_OUTPUT = rf'[\\/]([\w-]+)[\\/]+{TOOL_RESULTS}[\\/]+(?=([^"]{{1,255}}))'.encode()
@@ -49,8 +50,8 @@ class Belongings(NamedTuple):
     kept: dict[str, str]  # the reason for each path that stays
 
 
-class Survey:
-    """One look at a root, which also sees what is left of half-removed sessions."""
+class Inventory:
+    """A root's sessions and their files, with what is left of half-removed sessions."""
 
     def __init__(self, roots: Root) -> None:
         self.root = root = alone(roots)
@@ -69,20 +70,19 @@ class Survey:
         self._indexes: dict[str, dict[str, None]] = defaultdict(dict)  # by session
         for path in (os.path.join(each.path, SESSIONS_INDEX) for each in self._folders):
             for entry in as_objects((read_object(path, root.on_damage) or {}).get("entries")):
-                self._indexes[as_id(entry.get("sessionId")) or ""][system.canonical_path(path)] = (
-                    None
-                )
+                session_id = as_id(entry.get("sessionId")) or ""
+                self._indexes[session_id][system.canonical_path(path)] = None
         self.unfinished = {
             session_id: read_object(root.layout.removal_note(session_id), ignore) or {}
             for session_id in sorted(half_removed(root.layout, self._folders))
         }
-        # A subagent that names no session stands for one here, but is none.
+        # A subagent that names no session is grouped under its own name, which is no id.
         named = {name for name, (first, *_) in self.sessions.items() if name != first.main.name}
         mains = (main.session_id for main in self._mains)
         self.ids = {*named, *mains, *self._indexes, *self.unfinished}
         self._sizes = DiskSizes(root, self._folders)
 
-    def belongings(self, ids: list[str], may_go: Callable[[str], bool]) -> list[Belongings]:
+    def belongings(self, ids: list[str], *, for_archive: bool) -> list[Belongings]:
         """What goes with each session. What several of them need goes with the last."""
         found, remaining = [], set(self.sessions)
         needs = {session_id: dict(self._shared(session_id)) for session_id in ids}
@@ -100,8 +100,9 @@ class Survey:
                 if not self._is_ours(path):
                     kept[path] = "a link leads out of the root to it"
                     continue
-                for file in filter(lambda file: not may_go(file), files_at(path)):
-                    kept[file] = "it is of a kind that is never copied"
+                for file in files_at(path):
+                    if for_archive and not can_be_copied(file):
+                        kept[file] = "it is of a kind that is never copied"
                 paths += _without(path, kept)
             found.append(Belongings(session_id, paths, list(self._indexes[session_id]), kept))
         going = {path for each in found for path in each.paths}
@@ -115,7 +116,7 @@ class Survey:
         return is_within(real, self.real_root) and not is_anothers
 
     def _paths(self, session_id: str) -> list[str]:
-        """Each path comes before the file by which a second run would tell whose it is."""
+        """List a session's paths. A file that says whose another is comes after that other."""
         files = [file for each in self.sessions.get(session_id, ()) for file in each.every_file]
         places = self._sizes.places(session_id)
         if not is_uuid(session_id):  # such a name may be anything's
@@ -131,7 +132,7 @@ class Survey:
         return [*self._plans[session_id], *sorted(paths, key=lambda p: not original_name(p))]
 
     def _shared(self, session_id: str) -> Iterator[tuple[str, set[str]]]:
-        """Those of a session's paths that others may use too, each with the ids of such."""
+        """Yield each path of a session that can be shared, with the other sessions that use it."""
         for path, owners in self._plans[session_id].items():
             yield path, owners - {session_id}
         for place in self._sizes.places(session_id):
@@ -177,16 +178,15 @@ class Survey:
             note_owners(quietly(self.root, note), self._mains, owners)
         ids = {main.name: main.session_id for main in self._mains}
         for path in paths:
-            users = {
-                ids[each] for each in owners_of(os.path.basename(path).removesuffix(".md"), owners)
-            }
+            name = os.path.basename(path).removesuffix(".md")
+            users = {ids[each] for each in owners_of(name, owners)}
             for session_id in users:
                 plans[session_id][path] = users
         return plans
 
     @cached_property
     def _mentions(self) -> dict[str, set[tuple[str, bytes]]]:
-        """By session, each other that names one of its saved outputs, with the text from there."""
+        """By session, who else mentions its saved outputs, and the text from the file name on."""
         mentions, needles = defaultdict(set), Needles((TOOL_RESULTS.encode(),))
         for file in all_transcripts(self._folders):
             with reporting(file.path, self._damage.append), file.open() as opened:
@@ -218,7 +218,7 @@ def _lies_under_any(path: str, others: list[str]) -> bool:
 
 
 def _without(path: str, kept: dict[str, str]) -> list[str]:
-    """The fewest files and folders that make up what lies at a path, but for what is kept."""
+    """Split a path into the fewest files and folders that leave out what is kept."""
     if path in kept:
         return []
     if not any(each.startswith(path + os.sep) for each in kept):

@@ -19,22 +19,22 @@ from claudefs.sessions.listing import all_sessions
 from claudefs.sessions.resolve import LATEST, SELF, find_session_id
 from claudefs.sessions.running import liveness, registrations
 from claudefs.sessions.teams import Teams
-from claudefs.upkeep.removing.belongings import Survey
+from claudefs.upkeep.removing.belongings import Inventory
 from claudefs.upkeep.rename import whole_session
 
 _SHORTEST_PREFIX = 4
 
 
-class Names:
-    """What a SESSION means to a removal, which takes fewer names than a reader does."""
+class NameFinder:
+    """Finds the named sessions. A removal accepts fewer kinds of name than reading does."""
 
-    def __init__(self, survey: Survey) -> None:
-        self._survey, self._root = survey, survey.root
+    def __init__(self, inventory: Inventory) -> None:
+        self._inventory, self._root = inventory, inventory.root
         # An id becomes part of a path, and an index may hold any text.
-        self._ids = {each for each in survey.ids if re.fullmatch(r"\w[\w. -]*", each)}
+        self._ids = {each for each in inventory.ids if re.fullmatch(r"\w[\w. -]*", each)}
 
     def ids_of(self, name: SessionName) -> Iterator[tuple[str, str]]:
-        """The id of each session that a name or a pipe gives, with the name that it has there."""
+        """Yield the id of each session that a name or a piped list means, and its given name."""
         if isinstance(name, SessionHandle):  # its path tells which root it is of
             is_there = name.path and os.path.exists(name.path)
             yield self._id_of(str(name.path if is_there else name.id), is_listed=True), name.id
@@ -53,7 +53,7 @@ class Names:
     def _id_of(self, name: str, *, is_listed: bool) -> str:
         if is_uuid(name):
             return name if name in self._ids else name.lower()
-        notes = self._survey.unfinished.items()
+        notes = self._inventory.unfinished.items()
         found = {session_id for session_id, note in notes if note.get("name") == name}
         if not found and name in (LATEST, SELF) and not is_listed:
             name = find_session_id(self._root, name, given_only=True)
@@ -75,14 +75,14 @@ class Names:
         return found.pop()
 
 
-def refuse_if_running(survey: Survey, ids: list[str]) -> None:
+def refuse_if_running(inventory: Inventory, ids: list[str]) -> None:
     """Raise if a client may be at work in one of these sessions."""
-    for session_id, reason in _signs_of_life(survey, ids):
+    for session_id, reason in _signs_of_life(inventory, ids):
         raise ClaudefsError(f"session {session_id} {reason}")
 
 
-def _signs_of_life(survey: Survey, ids: list[str]) -> Iterator[tuple[str, str]]:
-    root, damage = survey.root, list[Damage]()
+def _signs_of_life(inventory: Inventory, ids: list[str]) -> Iterator[tuple[str, str]]:
+    root, damage = inventory.root, list[Damage]()
     doubt = "may be running; quit it, or, if it has ended, delete"
     for found in registrations(root, damage.append):
         if found.session_id in ids and found.liveness == "alive":
@@ -99,7 +99,7 @@ def _signs_of_life(survey: Survey, ids: list[str]) -> Iterator[tuple[str, str]]:
         if team.lead_session_id in ids and teams.is_running(team) and not teams.lead_process(team):
             yield team.lead_session_id, f"leads the running team {team.name}; quit it first"
     for session_id in ids:
-        files = [f for each in survey.sessions.get(session_id, ()) for f in each.transcripts]
+        files = [f for each in inventory.sessions.get(session_id, ()) for f in each.transcripts]
         for file in files:  # a subagent may be at work long after its session's last line
             is_in_process = file.agent_id and teams.stated_by(file).agent  # its lead speaks for it
             if not is_in_process and activities.of(file).state != "gone":

@@ -1,4 +1,4 @@
-"""The changes that a move makes to files. None overwrites a file, and each survives a kill."""
+"""The changes that a move, a renaming and a removal make to files. Each survives a kill."""
 
 import errno
 import os
@@ -6,17 +6,11 @@ import re
 import shutil
 import stat
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import IO
 
 from claudefs.base import system
-from claudefs.base.disk.atomic import (
-    patiently,
-    prepare,
-    remove_leftovers_of,
-    replacing,
-    sync_folder,
-)
+from claudefs.base.disk import atomic
 from claudefs.base.disk.files import are_one, entries, is_secret, open_regular
 from claudefs.base.disk.growth import stamp_of
 from claudefs.base.disk.interrupts import uninterrupted
@@ -29,6 +23,15 @@ from claudefs.base.errors import ClaudefsError, ignore
 _TIME_NOTE = re.compile(r"\.(?P<name>.+)\.claudefs-time\.(?P<size>[0-9]+)\.(?P<time>-?[0-9]+)")
 
 
+@contextmanager
+def locked(projects: str) -> Iterator[None]:
+    """Keep every other move and removal out of the root that has this folder of projects."""
+    with system.exclusively(projects) if os.path.isdir(projects) else nullcontext(True) as alone:
+        if not alone:
+            raise ClaudefsError("another move or removal is under way in this root")
+        yield
+
+
 def is_plain_file(path: str) -> bool:
     """Whether this is a file that may be opened: no link, device or credential file."""
     return os.path.isfile(path) and not os.path.islink(path) and not is_secret(path)
@@ -36,6 +39,10 @@ def is_plain_file(path: str) -> bool:
 
 def is_plain_folder(path: str) -> bool:
     return os.path.isdir(path) and not os.path.islink(path)
+
+
+def can_be_copied(path: str) -> bool:
+    return os.path.islink(path) or is_plain_file(path)
 
 
 def are_duplicates(first: str, second: str) -> bool:
@@ -50,7 +57,7 @@ def are_duplicates(first: str, second: str) -> bool:
 
 def rename(source: str, target: str, boundary: str) -> None:
     _prepare_target(source, target, boundary)
-    patiently(lambda: os.rename(source, target))
+    atomic.patiently(lambda: os.rename(source, target))
 
 
 def copy(source: str, target: str, boundary: str) -> None:
@@ -69,7 +76,7 @@ def rewriting(
     source: str, target: str, confirm: Callable[[], None] = lambda: None
 ) -> Iterator[IO[bytes]]:
     """Open a new `target` with the mode, owner and times of `source`, which must not change."""
-    remove_leftovers_of(target)
+    atomic.remove_leftovers_of(target)
     before, status = stamp_of(source), os.stat(source)
 
     def finish() -> None:
@@ -78,7 +85,7 @@ def rewriting(
         if stamp_of(source) != before:
             raise ClaudefsError(f"{source} was written to meanwhile, and was left alone")
 
-    with replacing(target, finish, like=source) as new:
+    with atomic.replacing(target, finish, like=source) as new:
         yield new
 
 
@@ -86,17 +93,13 @@ def remove_duplicate(source: str, target: str) -> None:
     is_only_copy = are_one(os.path.dirname(source), os.path.dirname(target))
     if is_only_copy or not are_duplicates(source, target):
         raise OSError(errno.EEXIST, "it has changed meanwhile", source)
-    patiently(lambda: os.unlink(source))
-
-
-def remove_folder(path: str) -> None:
-    patiently(lambda: os.rmdir(path))
+    atomic.patiently(lambda: os.unlink(source))
 
 
 def append_line(path: str, line: bytes) -> None:
     """Add a line to a file and keep its time, which `--continue` and the clean-up rely on."""
     folder, name = os.path.split(path)
-    sync_folder(folder)  # after a power cut, the line must not be there without the rename
+    atomic.sync_folder(folder)  # after a power cut, the line must not be there without the rename
     with uninterrupted(), open(path, "r+b", buffering=0) as file:
         status = os.fstat(file.fileno())
         file.seek(max(status.st_size - 1, 0))
@@ -147,11 +150,11 @@ def _restore_time(folder: str, name: str) -> None:
             if status.st_size <= int(note["size"]):  # or else the session has gone on since
                 os.utime(path, ns=(status.st_atime_ns, int(note["time"])))
         with suppress(FileNotFoundError):  # another run was first
-            patiently(lambda: os.unlink(os.path.join(folder, name)))
+            atomic.patiently(lambda: os.unlink(os.path.join(folder, name)))
 
 
 def _prepare_target(source: str, target: str, boundary: str) -> None:
     """Make the target's folder, as private as the source's, and check that its name is free."""
     if os.path.lexists(target):
         raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), target)
-    prepare(target, boundary, stat.S_IMODE(os.stat(os.path.dirname(source)).st_mode))
+    atomic.prepare(target, boundary, stat.S_IMODE(os.stat(os.path.dirname(source)).st_mode))
