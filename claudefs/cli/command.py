@@ -106,8 +106,7 @@ class Command(_HelpToSurroundings):
         status = None
         with App(ctx.obj, needs_root=self._needs_root, **common) as app, suppress(BrokenPipeError):
             if self.view and self._checks_fields:
-                record = self.view.widest or self.view.record
-                app.out.check_fields(keys_of(record), record)
+                app.out.check_fields(keys_of(self.view.record), self.view.record)
             status = self.callback(app, **ctx.params)
             if (app.out.was_empty or status == NO) and ctx.params.get("project"):
                 app.tell_of_unknown(ctx.params["project"])

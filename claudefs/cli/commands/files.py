@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import claudefs
@@ -16,12 +17,13 @@ from claudefs.cli import NO, options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
 from claudefs.cli.output.console import Console
-from claudefs.cli.output.printer import View, to_the_second
-from claudefs.cli.output.table import Column, key, table
+from claudefs.cli.output.printer import View
+from claudefs.cli.output.table import Column, key, table, unless_empty
 from claudefs.model import to_json
 from claudefs.model.files import ChangedFile, FileContent, FileDiff, FileVersion
 
 _ACTION_STYLES = {"created": "green", "deleted": "red"}
+_to_the_second = partial(human.local, form="%Y-%m-%d %H:%M:%S")
 _MARK_STYLES = {"+": "green", "-": "red", "@": "cyan", "\\": "dim"}
 
 files = Group(
@@ -119,7 +121,7 @@ VERSIONS = View(
     ("path", "version", "timestamp", "session_id", "agent_id", "source", "size", "exact"),
     (
         Column("VERSION", key("version"), "bold", right=True),
-        Column("TIME", key("timestamp", to_the_second), "dim"),
+        Column("TIME", unless_empty("timestamp", _to_the_second), "dim"),
         Column("SESSION", key("session_id", human.short_id), "yellow", least=8),
         Column("AGENT", key("agent_id", human.short_id), "dim", least=8, spare=1),
         Column("SOURCE", key("source")),

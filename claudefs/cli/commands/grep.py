@@ -74,11 +74,7 @@ def grep(
     """
     from claudefs.cli.output.excerpts import Excerpts
 
-    view = EVENTS
-    if counts:
-        view = _COUNTS
-    elif names_only:
-        view = _NAMES
+    view = _COUNTS if counts else _NAMES if names_only else EVENTS
     app.out.check_fields(keys_of(view.record))
     if raw and (view is not EVENTS or given["only_matching"] or given["max_columns"] is not None):
         raise UsageError("--raw goes with neither -l nor -c, and with neither -o nor -M")
@@ -86,7 +82,7 @@ def grep(
     if not (regexps or words):
         raise UsageError("give a PATTERN, or one after -e if it starts with a dash")
     patterns, names = (regexps, words) if regexps else (words[:1], words[1:])
-    if view is _NAMES and most != 0 and "count" not in (app.out.fields or ()):
+    if view is _NAMES and most != 0 and "count" not in app.out.fields:
         most = 1
     matches = claudefs.grep(
         app.root,
@@ -103,7 +99,7 @@ def grep(
         app.out.matches = matches.query.finditer
         printed = print_events(app, matches, excerpts.draw, raw=raw)
     else:
-        keys = [field.partition(".")[0] for field in app.out.fields or view.piped]
+        keys = app.out.keys or view.piped
         rows = ({key: to_json(found)[key] for key in keys} for found in matches.counts())
         printed = app.out.stream(rows, view, excerpts.draw_count)
     if not printed:

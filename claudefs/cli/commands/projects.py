@@ -16,7 +16,7 @@ from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
 from claudefs.cli.output.console import Console
 from claudefs.cli.output.printer import View
-from claudefs.cli.output.table import Column, key
+from claudefs.cli.output.table import Column, key, unless_empty
 from claudefs.model.sessions import Encoding, Project
 from claudefs.model.upkeep import MoveStep
 
@@ -44,10 +44,6 @@ def _project(project: Json) -> str:
     return human.path(project["project"]) or "?"
 
 
-def _sessions(project: Json) -> str:
-    return f"{project['sessions']:,}" if project["sessions"] else ""
-
-
 def _projects_view(projects: list[Project]) -> View:
     """Choose the columns. If a path has several folders, FOLDER is never dropped."""
     has_repeats = len({each.project for each in projects}) < len(projects)
@@ -55,7 +51,7 @@ def _projects_view(projects: list[Project]) -> View:
     columns = (
         Column("PROJECT", _project, "blue", least=24 if has_repeats else 40, keep_end=True),
         Column("STATE", lambda project: "gone" if project["gone"] else "", "yellow"),
-        Column("SESSIONS", _sessions, right=True),
+        Column("SESSIONS", unless_empty("sessions", "{:,}".format), right=True),
         Column("SIZE", key("size", human.size), spare=1, right=True),
         Column("ON DISK", key("disk_size", human.size), spare=1, right=True),
         Column("ACTIVE", key("modified", human.ago), "dim"),

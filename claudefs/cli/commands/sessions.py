@@ -16,8 +16,8 @@ from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
 from claudefs.cli.output.console import Console
 from claudefs.cli.output.printer import View
-from claudefs.cli.output.table import Column, key
-from claudefs.model.sessions import Session, SessionDetails, TreeNode
+from claudefs.cli.output.table import Column, key, unless_empty
+from claudefs.model.sessions import SessionDetails, TreeNode
 from claudefs.model.upkeep import Removed, Renamed
 
 _ON_A_TERMINAL = 25
@@ -52,10 +52,6 @@ def _size(session: Json) -> str:
     return "" if session["gone"] else human.size(session["size"])
 
 
-def _disk_size(session: Json) -> str:
-    return human.size(session["disk_size"]) if session["disk_size"] else ""
-
-
 def _title_style(session: Json) -> str:
     return {"custom": "bold", "id": "dim"}.get(session["title_source"], "")
 
@@ -64,21 +60,17 @@ def _place(session: Json) -> str:
     return human.path(session["project"]) or str(session["folder"])
 
 
-def _count(number: int) -> str:
-    return f"{number:,}" if number else ""
-
-
 def _columns(time: Callable[[str], str], sort: str) -> tuple[Column, ...]:
     """The table's columns. Among them is always the key that it is sorted by."""
     by_key = {
         "id": Column("ID", key("id", human.short_id), "yellow", least=12),
         "running": Column("STATE", _state, _state_style),
-        "modified": Column("MODIFIED", key("modified", lambda at: time(at) if at else ""), "dim"),
+        "modified": Column("MODIFIED", unless_empty("modified", time), "dim"),
         "project": Column("PROJECT", _place, "blue", least=14, spare=1, keep_end=True),
         "branch": Column("BRANCH", key("branch"), "green", least=14, spare=3),
-        "messages": Column("MSGS", key("messages", _count), spare=2, right=True),
+        "messages": Column("MSGS", unless_empty("messages", "{:,}".format), spare=2, right=True),
         "size": Column("SIZE", _size, "dim", spare=4, right=True),
-        "disk_size": Column("ON DISK", _disk_size, right=True),
+        "disk_size": Column("ON DISK", unless_empty("disk_size", human.size), right=True),
     }
     title = Column("TITLE", key("title"), _title_style, least=24, main=True)
     if sort != "title":
@@ -94,11 +86,6 @@ def _sorted_column(sort: str, time: Callable[[str], str]) -> Column:
     return column
 
 
-def _keys(app: App) -> list[str]:
-    """The keys that `--fields` needs."""
-    return [field.partition(".")[0] for field in app.out.fields or ()]
-
-
 def _is_of_one_day(filters: dict[str, Any]) -> bool:
     period = Period(filters["since"], filters["until"], on=filters["on"])
     spans = period.spans or [(period.since or "", period.until or now())]
@@ -108,9 +95,7 @@ def _is_of_one_day(filters: dict[str, Any]) -> bool:
     )
 
 
-_PIPED = ("id", "modified", "messages", "project", "branch", "title")
-SESSIONS = View(Session, _PIPED, widest=SessionDetails)
-DETAILS = View(SessionDetails, _PIPED)  # `session_card` draws it for a terminal
+SESSIONS = View(SessionDetails, ("id", "modified", "messages", "project", "branch", "title"))
 RENAMED = View(Renamed, ("session_id", "title"))
 REMOVED = View(Removed, ("action", "session_id", "size", "path", "reason"))
 NODES = View(TreeNode, ("id", "parent", "kind", "timestamp", "active", "text"))
@@ -164,15 +149,14 @@ def list_(
     aside, or one that a sync tool made after a conflict. To read a copy, give its path.
     """
     abridged = limit is None and not hidden and app.out.is_terminal_view
-    fields = _keys(app)
     found = claudefs.list_sessions(
         app.root,
         limit=_ON_A_TERMINAL + 1 if abridged else limit,
         include_hidden=hidden,
         sort=sort,
         reverse=reverse,
-        fields=fields,
-        measure=not fields and app.out.form in ("json", "ndjson"),
+        fields=app.out.keys,
+        measure=not app.out.fields and app.out.form in ("json", "ndjson"),
         **filters,
     )
     which = "no sessions match these filters" if options.has_filter(filters) else "no sessions"
@@ -186,7 +170,7 @@ def list_(
         app.console.hint(f"these are the {which} {_ON_A_TERMINAL}; --limit N or --all shows more")
 
 
-@command(DETAILS, "show", sessions)
+@command(SESSIONS, "show", sessions)
 @options.sessions
 @options.project
 @options.redaction
@@ -206,7 +190,7 @@ def show(app: App, sessions: tuple[str, ...], full: bool, **given: Any) -> None:
     """
     from claudefs.details.show import show_as_named
 
-    shown = show_as_named(app.root, sessions or [None], keys=_keys(app), **given)
+    shown = show_as_named(app.root, sessions or [None], keys=app.out.keys, **given)
     if app.out.for_people:
         from claudefs.cli.output.session_card import SessionCard
 
@@ -214,9 +198,9 @@ def show(app: App, sessions: tuple[str, ...], full: bool, **given: Any) -> None:
             card = SessionCard(app.console, details, full=full).lines()
             app.out.lines(["", *card] if number else card)
     elif isinstance(shown, list):
-        app.out.rows(shown, DETAILS)
+        app.out.rows(shown, SESSIONS)
     else:
-        app.out.one(shown, DETAILS)
+        app.out.one(shown, SESSIONS)
 
 
 @command(NODES, "tree", sessions, draws=True)

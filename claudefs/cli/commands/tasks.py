@@ -20,7 +20,7 @@ from claudefs.cli.command import Group, command
 from claudefs.cli.output.agents import TASK_STYLES
 from claudefs.cli.output.console import Console
 from claudefs.cli.output.printer import View
-from claudefs.cli.output.table import Column, as_cell, key, table
+from claudefs.cli.output.table import Column, key, table, unless_empty
 from claudefs.model import to_json
 from claudefs.model.work import STATUSES, Task
 
@@ -75,10 +75,6 @@ def _status(task: Json) -> str:
     return f"{status}, ready" if task["ready"] else status
 
 
-def _metadata(task: Json) -> str:
-    return as_cell(task["metadata"]) if task["metadata"] else ""
-
-
 TASKS = View(
     Task,
     ("list", "id", "status", "owner", "blocked_by", "subject"),
@@ -100,7 +96,7 @@ TASK = TASKS._replace(
         Column("Doing", key("active_form"), least=1),
         Column("Blocked by", key("blocked_by", _numbers), least=1),
         Column("Blocks", key("blocks", _numbers), least=1),
-        Column("Metadata", _metadata, least=1),
+        Column("Metadata", unless_empty("metadata"), least=1),
         Column("Description", key("description"), least=1),
     )
 )

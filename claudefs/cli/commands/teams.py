@@ -16,7 +16,7 @@ from claudefs.cli.commands.tasks import TASKS
 from claudefs.cli.output.agents import doing, present, state_of, status_style
 from claudefs.cli.output.console import Console
 from claudefs.cli.output.printer import View
-from claudefs.cli.output.table import Column, card, key, table
+from claudefs.cli.output.table import Column, card, key, table, unless_empty
 from claudefs.model import to_json
 from claudefs.model.teams import Team, TeamDetails
 
@@ -129,7 +129,7 @@ MEMBERS = (
     Column("MEMBER", key("name"), own_color, least=16),
     Column("STATUS", state_of, status_style),
     Column("ACTIVE", key("last_active", human.ago), "dim"),
-    Column("UNREAD", key("unread", lambda count: str(count or "")), "bold", right=True),
+    Column("UNREAD", unless_empty("unread"), "bold", right=True),
     Column("MODEL", key("model"), "dim", spare=2, brief=human.short_model),
     Column("TYPE", key("type"), "dim", spare=3),
     Column("TASK", _task, least=20, spare=1, main=True),

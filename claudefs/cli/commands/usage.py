@@ -14,7 +14,7 @@ from claudefs.cli import options
 from claudefs.cli.app import App
 from claudefs.cli.command import Group, command
 from claudefs.cli.output.printer import View
-from claudefs.cli.output.table import Column, key
+from claudefs.cli.output.table import Column, key, unless_empty
 from claudefs.model import to_json
 from claudefs.model.usage import COUNTS, TOOL_KEYS, USAGE_KEYS, ToolUsage, Usage
 
@@ -53,10 +53,6 @@ def _view_by(
     by: Sequence[str], rows: list[Json], titles: dict[str, str], zone: tzinfo | None
 ) -> View:
     """Choose the columns for rows with these keys. `titles` are those of sessions, by their ids."""
-
-    def style(row: Json) -> str:
-        return "bold" if "total" in row else ""
-
     # Where nothing has a price, the bars compare output.
     measure = "known_cost_usd" if any(row["known_cost_usd"] for row in rows) else "output_tokens"
     largest = max((row[measure] for row in rows), default=0) or 1
@@ -68,12 +64,12 @@ def _view_by(
         if name == "block":
             return Column("BLOCK", partial(_block, zone), _block_style)
         if name == "turn":
-            return Column("TURN", key("turn"), style, right=True)
+            return Column("TURN", key("turn"), _style, right=True)
         show = partial(_label, name)
         if name in _PATHS:
-            return Column(name.upper(), show, style, least=24, keep_end=True)
+            return Column(name.upper(), show, _style, least=24, keep_end=True)
         brief = human.short_model if name == "model" else None
-        return Column(name.upper(), show, style, least=18, brief=brief)
+        return Column(name.upper(), show, _style, least=18, brief=brief)
 
     def title(row: Json) -> str:
         return titles.get(row.get("session", ""), "")
@@ -83,20 +79,16 @@ def _view_by(
         if "session" not in by and len({row["session_id"] for row in rows}) > 1:
             keys.insert(0, key_column("session_id")._replace(title="SESSION"))
         keys.append(Column("PROMPT", key("prompt"), least=30, main=True))
-        keys.append(Column("CONTEXT", key("context_tokens", _tokens), right=True))
+        keys.append(Column("CONTEXT", unless_empty("context_tokens", human.number), right=True))
     else:
         keys.append(Column("TITLE", title, least=20, main=True))
     counts = [
-        Column(title, key(name, human.number), style, spare=spare, right=True)
+        Column(title, key(name, human.number), _style, spare=spare, right=True)
         for title, name, spare in zip(_TITLES, COUNTS, _SPARE, strict=True)
     ]
-    cost = Column("COST", _cost, style, right=True)
+    cost = Column("COST", _cost, _style, right=True)
     columns = (*keys, *counts, cost, Column("", bar, "blue", spare=6))
     return View(Usage, (*by, *COUNTS, "cost_usd"), columns)
-
-
-def _tokens(count: int | None) -> str:
-    return human.number(count) if count else ""
 
 
 def _cost(row: Json) -> str:
@@ -115,10 +107,12 @@ def _block(zone: tzinfo | None, row: Json) -> str:
     return f"{window} open" if row["block_open"] else window
 
 
+def _style(row: Json) -> str:
+    return "bold" if "total" in row else ""
+
+
 def _block_style(row: Json) -> str:
-    if "total" in row:
-        return "bold"
-    return "green" if row["block_open"] else ""
+    return _style(row) or ("green" if row["block_open"] else "")
 
 
 def _label(name: str, row: Json) -> str:

@@ -64,8 +64,7 @@ def undescribed(values: Iterable[str]) -> Candidates:
 def _fields(request: Request) -> Candidates:
     if not isinstance(request.command, Command) or not request.command.view:
         return []
-    record = request.command.view.widest or request.command.view.record
-    parent = request.prefix.rpartition(".")[0]
+    record, parent = request.command.view.record, request.prefix.rpartition(".")[0]
     if not parent:
         return undescribed(keys_of(record))
     keys = keys_under(record, parent) or _usual_keys(parent.rpartition(".")[2])

@@ -79,9 +79,8 @@ class Changes:
                 return self._team(change)
         owners = record.session_ids
         speaker = labels.of(owners[0]) if owners else Label(record.name)
-        return [
-            Line(speaker, f"plan {change.action}:", _ACTION_STYLES[change.action], record.title)
-        ]
+        style = _ACTION_STYLES[change.action]
+        return [Line(speaker, f"plan {change.action}:", style, record.title)]
 
     def _event(self, event: Event) -> list[Line]:
         speaker = self._labels.of(event.session_id, event.agent_id)

@@ -92,9 +92,9 @@ class Console:
         quiet: bool = False,
     ) -> None:
         self._stdout, self._stderr, self._environ = stdout, stderr, environ
-        self._is_tty = self._stdout.isatty()
+        self._is_tty, self._is_dumb = stdout.isatty(), environ.get("TERM") == "dumb"
         self.terminal = self._is_tty or pretty
-        self.can_redraw = self._is_tty and environ.get("TERM") != "dumb"
+        self.can_redraw = self._is_tty and not self._is_dumb
         self.color = self._wants_color(color, self._stdout)
         self.paint = _painted if self.color else _unpainted
         self._paint_error = _painted if self._wants_color(color, self._stderr) else _unpainted
@@ -140,10 +140,11 @@ class Console:
 
     def screen_size(self) -> tuple[int, int]:
         """Return the terminal's columns and lines now. Exported variables miss a resizing."""
-        columns = lines = 0
-        with suppress(OSError, ValueError):
-            columns, lines = os.get_terminal_size(self._stdout.fileno())
-        return max(columns or _USUAL_WIDTH, _NARROWEST), lines or _USUAL_HEIGHT
+        for stream in (self._stdout, self._stderr):  # before `| less`, only the second is on it
+            with suppress(OSError, ValueError):
+                columns, lines = os.get_terminal_size(stream.fileno())
+                return max(columns or _USUAL_WIDTH, _NARROWEST), lines or _USUAL_HEIGHT
+        return _USUAL_WIDTH, _USUAL_HEIGHT
 
     def never_page(self) -> None:
         self._may_page = False
@@ -217,7 +218,7 @@ class Console:
         may_be_paged = self.terminal and not self._is_tty
         if self._quiet or self._pager or may_be_paged:
             return False
-        return self._stderr.isatty() and self._environ.get("TERM") != "dumb"
+        return self._stderr.isatty() and not self._is_dumb
 
     def _erase_bar(self) -> None:
         if self._bar_is_shown:
@@ -236,7 +237,7 @@ class Console:
     def _start_pager(self) -> None:
         self._may_page = False
         wanted = self._environ.get("CLAUDEFS_PAGER", self._environ.get("PAGER", "less")).strip()
-        if wanted in ("", "cat") or self._environ.get("TERM") == "dumb":
+        if wanted in ("", "cat") or self._is_dumb:
             return
         command = system.runnable(wanted, self._environ)
         if command is None:
@@ -262,15 +263,10 @@ class Console:
         # CI systems set FORCE_COLOR for every step, so it must leave a script's columns alone.
         if self.terminal and self._environ.get("FORCE_COLOR", "") not in ("", "0", "false"):
             return True
-        return stream.isatty() and self._environ.get("TERM") != "dumb"
+        return stream.isatty() and not self._is_dumb
 
     def _columns(self) -> int:
         with suppress(ValueError, KeyError):
             if (columns := int(self._environ["COLUMNS"])) > 0:  # 0 means that it is unknown
                 return min(max(columns, _NARROWEST), _WIDEST)
-        # Shells do not export COLUMNS, and before `| less` only standard error is the terminal.
-        for stream in (self._stdout, self._stderr):
-            with suppress(OSError, ValueError):
-                columns = os.get_terminal_size(stream.fileno()).columns
-                return max(columns or _USUAL_WIDTH, _NARROWEST)
-        return _USUAL_WIDTH
+        return self.screen_size()[0]

@@ -95,9 +95,7 @@ class Conversation:
         news: "TeamNews | None" = None,
         is_rewound: Callable[[Event], bool] = lambda _: False,
     ) -> None:
-        self._console = console
-        self._full = full
-        self._headings = headings
+        self._console, self._full, self._headings = console, full, headings
         self._labels, self._news, self._column = labels, news, SpeakerColumn(console)
         self.is_rewound, self._was_rewound = is_rewound, False
         self._prompts: dict[str, tuple[str | None, str]] = {}  # the uuid and the text, by parent
@@ -207,10 +205,8 @@ class Conversation:
 
     def _subject(self, event: Event, title: str, prompt: str) -> str:
         room, paint = self._console.width, self._console.paint
-        name, prompt = (
-            safe_line(human.short_id(event.session_id)),
-            safe_line(one_line(prompt, room)),
-        )
+        name = safe_line(human.short_id(event.session_id))
+        prompt = safe_line(one_line(prompt, room))
         if prompt and prompt.startswith(title.rstrip("…")[: room // 2]):
             title = ""
         title = fit(safe_line(title), room // 3 if prompt else room - width(name) - 2)

@@ -74,10 +74,10 @@ class EventLines:
             return self._result(event, room, follows_call=follows_call)
         if (question := question_of(event)) and not (above and above.text == question):
             asked = self._after("asked: ", "dim", question, _Look("dim", 2), room)
-            return asked + self._other(event, room)
-        return self._other(event, room)
+            return asked + self._by_kind(event, room)
+        return self._by_kind(event, room)
 
-    def _other(self, event: Event, room: int) -> list[str]:
+    def _by_kind(self, event: Event, room: int) -> list[str]:
         text = event.text.strip("\n").rstrip()
         if event.kind == "reply" or (event.kind == "system" and event.subtype == "result"):
             return self.of_reply(text, room)
@@ -155,9 +155,8 @@ class EventLines:
         elif event.tool == tools.READ_TOOL:
             path = safe_line(with_relative_paths(text, event.project))
             text = fit(human.path(path), max(room - width(name), 1), keep_end=True)
-        return self._after(
-            name, "cyan", tools.readable_call(text, event), _LOOKS["tool_call"], room
-        )
+        text = tools.readable_call(text, event)
+        return self._after(name, "cyan", text, _LOOKS["tool_call"], room)
 
     def _edit(self, event: Event, name: str, diff: list[str], room: int) -> list[str]:
         paint, counts = self._paint, size_of_edit(event, diff)

@@ -28,10 +28,7 @@ class Excerpts:
     def __init__(
         self, console: Console, query: Query, title_of: Callable[[], str], *, full: bool
     ) -> None:
-        self._console = console
-        self._query = query
-        self._title_of = title_of
-        self._full = full
+        self._console, self._query, self._title_of, self._full = console, query, title_of, full
         self._last: Event | None = None
 
     def draw(self, event: Event) -> Iterator[str]:

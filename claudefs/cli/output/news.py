@@ -1,4 +1,4 @@
-"""What a team does, told once and with the news first, for `watch` and `tail -f --team`.
+"""What a team does, with one line for each thing that happens, for `watch` and `tail -f --team`.
 
 The client leaves several traces of one happening. A message is a call, its result, an entry in an
 inbox and a delivery. A reply comes again in an idle notice, and a task's change in mail.
@@ -61,7 +61,7 @@ def done_of(progress: tuple[int, int]) -> str:
 
 
 class TeamNews:
-    """Tells of tasks and mail. What is `reported` by itself need not be told from events."""
+    """Makes the lines for tasks and mail. Events add none for a resource that is `reported`."""
 
     def __init__(self, root: Root, labels: Labels, reported: Collection[str] = ("event",)) -> None:
         self._root, self._labels, self._reported = quietly(root), labels, reported
@@ -192,9 +192,8 @@ class TeamNews:
         if "task" in self._reported:
             return []
         tasks = {each.id: each for each in read_list(self._root, task.list)} if task.list else {}
-        task.subject = tasks.get(task.id, task).subject or self._subjects.get(
-            (task.list, task.id), ""
-        )
+        remembered = self._subjects.get((task.list, task.id), "")
+        task.subject = tasks.get(task.id, task).subject or remembered
         apply_fields(task, inputs | {"blockedBy": merge_ids(inputs.get("addBlockedBy"))})
         remember(self._subjects, (task.list, task.id), task.subject)
         if task.owner:

@@ -22,15 +22,14 @@ class View(NamedTuple):
 
     `piped` names the keys that a pipe gets, which stay the same between releases, and `columns`
     are for a terminal. `cell_values` simplifies the values of some keys wherever they are printed
-    as cells and not as JSON. `--fields` may name all keys of `widest`, if the record can gain some.
-    `draw` lays out a whole listing, or a single record, in place of a table or a card.
+    as cells and not as JSON. `draw` lays out a whole listing, or a single record, in place of a
+    table or a card.
     """
 
     record: type
     piped: tuple[str, ...]
     columns: tuple[Column, ...] = ()
     cell_values: Mapping[str, Callable[[Any], Any]] = {}
-    widest: type | None = None
     draw: Callable[[Any, Console], Iterable[str]] | None = None
 
     def cell_value(self, name: str, row: Json) -> Any:
@@ -40,7 +39,7 @@ class View(NamedTuple):
 
     def column(self, name: str, time: Callable[[str], str] = human.ago) -> Column:
         """Make the column of one field. `time` formats its timestamps."""
-        return column_of(self.widest or self.record, name, partial(self.cell_value, name), time)
+        return column_of(self.record, name, partial(self.cell_value, name), time)
 
 
 class Printer:
@@ -50,7 +49,7 @@ class Printer:
     highlight in the `text` of a coloured pipe.
     """
 
-    def __init__(self, console: Console, form: str, fields: list[str] | None) -> None:
+    def __init__(self, console: Console, form: str, fields: list[str]) -> None:
         self.console, self.form, self.fields = console, form, fields
         self.full = False
         self.time: Callable[[str], str] = human.ago  # how the fields of a listing show a time
@@ -72,15 +71,20 @@ class Printer:
         """Whether a command's own layout would go to a terminal."""
         return self.takes_drawings and self.console.terminal
 
+    @property
+    def keys(self) -> list[str]:
+        """The keys of a record that `--fields` needs."""
+        return [field.partition(".")[0] for field in self.fields]
+
     def check_fields(self, keys: list[str], record: type | None = None) -> None:
-        for name in self.fields or ():
+        for name in self.fields:
             check_field(name, keys, record)
 
     def rows(self, records: Sequence[Any], view: View, empty: str = "") -> None:
         """Print a listing. `empty` says why there may be nothing."""
         self.was_empty = not records
         if not self.is_terminal_view:
-            self._each(map(_as_row, records), view)
+            self._each_record(map(_as_row, records), view)
         elif records and view.draw and self.for_people:
             self.lines(view.draw(records, self.console))
         elif records:
@@ -98,7 +102,7 @@ class Printer:
         elif self.is_terminal_view:
             self.lines(card(self.console, row, self._card_lines(view)))
         else:
-            self._each([row], view)
+            self._each_record([row], view)
 
     def stream(
         self,
@@ -118,7 +122,7 @@ class Printer:
         elif self.is_terminal_view:
             self._stream_fields(map(_as_row, records), view, endless)
         else:
-            self._each(map(_as_row, records), view, endless)
+            self._each_record(map(_as_row, records), view, endless)
         return not self.was_empty
 
     def encoded(self, records: Iterable[bytes], *, endless: bool = False) -> bool:
@@ -155,16 +159,16 @@ class Printer:
         return tuple(view.column(name, time) for name in self.fields or view.piped)
 
     def _card_lines(self, view: View) -> tuple[Column, ...]:
-        if view.columns and not self.fields:
-            return view.columns
         lines = self._columns(view, human.when)
+        if lines is view.columns:
+            return lines
         return tuple(line if line.main else line._replace(least=0) for line in lines)  # wrap prose
 
     def _table(self, rows: list[Json], columns: tuple[Column, ...]) -> None:
         self.lines(table(self.console, rows, columns, keep_empty=bool(self.fields), full=self.full))
 
     def _stream_fields(self, rows: Iterator[Json], view: View, endless: bool) -> None:
-        columns = self._columns(view, to_the_second)
+        columns = self._columns(view, lambda time: human.local(time, "%Y-%m-%d %H:%M:%S"))
         if endless:
             for line in growing_table(self.console, rows, columns, full=self.full):
                 self.lines([line])
@@ -175,7 +179,7 @@ class Printer:
     def _picked(self, row: Json) -> Json:
         return {name: value_at(row, name) for name in self.fields} if self.fields else row
 
-    def _each(self, rows: Iterable[Json], view: View, endless: bool = False) -> None:
+    def _each_record(self, rows: Iterable[Json], view: View, endless: bool = False) -> None:
         if self.form in ("json", "ndjson"):
             picked = map(self._picked, rows) if self.fields else rows
             self.encoded(map(codec.dumps, picked), endless=endless)
@@ -206,10 +210,6 @@ class Printer:
             shown += escaped(value[place : match.start()]) + paint(escaped(match[0]), "bold red")
             place = match.end()
         return shown + escaped(value[place:])
-
-
-def to_the_second(timestamp: str | None) -> str:
-    return human.local(timestamp, "%Y-%m-%d %H:%M:%S") if timestamp else ""
 
 
 def _as_row(record: Any) -> Json:

@@ -37,17 +37,16 @@ class SessionCard:
 
     def __init__(self, console: Console, session: SessionDetails, *, full: bool = False) -> None:
         self._console, self._session, self._full = console, session, full
+        self._paint = console.paint
         self._room = max(console.width - _INDENT, _NARROWEST)
 
     def lines(self) -> Iterator[str]:
-        title = safe_line(self._session.title)
-        titles = (
-            wrap(title, self._console.width) if self._full else [fit(title, self._console.width)]
-        )
-        yield from (self._console.paint(line, "bold") for line in titles)
+        title, room = safe_line(self._session.title), self._console.width
+        titles = wrap(title, room) if self._full else [fit(title, room)]
+        yield from (self._paint(line, "bold") for line in titles)
         sections = [section for section in self._sections() if section.draw(1)]
         for section, height in zip(sections, self._heights(sections), strict=True):
-            label = self._console.paint(section.label.ljust(_INDENT), "dim")
+            label = self._paint(section.label.ljust(_INDENT), "dim")
             for line in section.draw(height):
                 yield label + line
                 label = " " * _INDENT
@@ -56,8 +55,7 @@ class SessionCard:
         """Give each section one line, and then share out the rest of the screen evenly."""
         if self._full:
             return [1 << 30] * len(sections)
-        resume = self._resume()
-        rows = sum(ceil((_INDENT + width(line)) / self._console.width) for line in resume)
+        rows = sum(ceil((_INDENT + width(line)) / self._console.width) for line in self._resume())
         extra = max(rows - 1, 0)
         heights, left = [1] * len(sections), _HEIGHT - 1 - len(sections) - extra
         turns = [
@@ -75,7 +73,7 @@ class SessionCard:
         tools = [f"{tool}×{count:,}" for tool, count in session.tools.items()]
         commits = [sha if self._full else sha[:7] for sha in session.commits]
         tasks = [f"{human.icon(task.status)} {task.content}" for task in session.open_tasks]
-        resume = [self._console.paint(line, "cyan") for line in self._resume()]
+        resume = [self._paint(line, "cyan") for line in self._resume()]
         return [
             self._facts("Session", _identity(session)),
             self._facts("Project", [(human.path(session.project) or session.folder, "blue")]),
@@ -83,17 +81,17 @@ class SessionCard:
             self._facts("Time", _times(session)),
             self._facts("Model", _model(session)),
             self._facts("Cost", _cost(session)),
-            _Section("Tools", partial(self._run_on, tools, ""), 2, is_minor=True),
-            _Section("Plans", partial(self._each, _plans(session)), 3, is_minor=True),
-            _Section("Prompt", partial(self._prompt, prompt or ""), 2, is_minor=True),
+            _Section("Tools", partial(self._with_commas, tools, ""), 2, is_minor=True),
+            _Section("Plans", partial(self._one_a_line, _plans(session)), 3, is_minor=True),
+            _Section("Prompt", partial(self._paragraph, prompt or ""), 2, is_minor=True),
             _Section("Changed", self._changes, 6),
-            _Section("Commits", partial(self._run_on, commits, "yellow"), 2, is_minor=True),
-            _Section("PRs", partial(self._run_on, session.pull_requests, "cyan"), 3),
-            _Section("To do", partial(self._each, tasks), 5),
+            _Section("Commits", partial(self._with_commas, commits, "yellow"), 2, is_minor=True),
+            _Section("PRs", partial(self._with_commas, session.pull_requests, "cyan"), 3),
+            _Section("To do", partial(self._one_a_line, tasks), 5),
             _Section("Failed", self._failures, 6),
             _Section("Subagents", self._subagents, 8),
             _Section("Reply", self._reply, 6),
-            _Section("Recap", partial(self._prompt, session.recap or ""), 4),
+            _Section("Recap", partial(self._paragraph, session.recap or ""), 4),
             self._facts("Run", _run(session)),
             self._facts("Related", _relatives(session)),
             self._facts("File", _file(session, None if self._full else self._room)),
@@ -111,9 +109,9 @@ class SessionCard:
         return [command] if command else []
 
     def _facts(self, label: str, pieces: list[_Piece]) -> _Section:
-        return _Section(label, partial(self._dotted, pieces))
+        return _Section(label, partial(self._with_dots, pieces))
 
-    def _dotted(self, pieces: list[_Piece], height: int) -> list[str]:
+    def _with_dots(self, pieces: list[_Piece], height: int) -> list[str]:
         """Join facts with dots, and drop those that do not fit."""
         lines: list[list[str]] = []
         left = 0
@@ -125,11 +123,11 @@ class SessionCard:
                     continue
                 lines.append([])
                 left = self._room + len(_DOT)
-            lines[-1].append(self._console.paint(self._cut(text, self._room), style))
+            lines[-1].append(self._paint(self._cut(text, self._room), style))
             left -= width(_DOT + text)
-        return [self._console.paint(_DOT, "dim").join(line) for line in lines]
+        return [self._paint(_DOT, "dim").join(line) for line in lines]
 
-    def _run_on(self, items: list[str], style: str, height: int) -> list[str]:
+    def _with_commas(self, items: list[str], style: str, height: int) -> list[str]:
         """Join names with commas, and count those that do not fit."""
         lines: list[str] = []
         for number, item in enumerate(map(safe_line, items)):
@@ -142,21 +140,21 @@ class SessionCard:
                 spare = len(f" and {after:,} more") if after and len(lines) + 1 == height else 0
                 lines.append(self._cut(item, self._room - spare, keep_end=True))
             else:
-                painted = [self._console.paint(line, style) for line in lines]
-                painted[-1] += self._console.paint(f" and {after + 1:,} more", "dim")
+                painted = [self._paint(line, style) for line in lines]
+                painted[-1] += self._paint(f" and {after + 1:,} more", "dim")
                 return painted
-        return [self._console.paint(line, style) for line in lines]
+        return [self._paint(line, style) for line in lines]
 
-    def _each(self, items: list[str], height: int) -> list[str]:
+    def _one_a_line(self, items: list[str], height: int) -> list[str]:
         """Draw one item a line, and count those that do not fit."""
         lines = [self._cut(safe_line(item), self._room) for item in items[:height]]
         if rest := len(items) - len(lines):
             more = f" and {rest:,} more"
             lines[-1] = self._cut(lines[-1], self._room - len(more))
-            lines[-1] += self._console.paint(more, "dim")
+            lines[-1] += self._paint(more, "dim")
         return lines
 
-    def _prompt(self, text: str, height: int) -> list[str]:
+    def _paragraph(self, text: str, height: int) -> list[str]:
         return wrapped_to(text, self._room, min(height, len(text))) if text else []
 
     def _reply(self, height: int) -> list[str]:
@@ -175,7 +173,7 @@ class SessionCard:
         return [line for line in lines if without_colour(line).strip()]
 
     def _changes(self, height: int) -> list[str]:
-        session, paint = self._session, self._console.paint
+        session, paint = self._session, self._paint
         if not session.files_changed:
             return []
         added = paint(f"+{session.lines_added:,}", "green")
@@ -183,11 +181,11 @@ class SessionCard:
         tally = f"{added} {removed} in {human.counted(len(session.files_changed), 'file')}"
         paths = [human.path(relative_path(path, session.project)) for path in session.files_changed]
         paths.sort(key=lambda path: path.startswith(("/", "~")))  # the project's own come first
-        return [tally, *(self._run_on(paths, "blue", height - 1) if height > 1 else [])]
+        return [tally, *(self._with_commas(paths, "blue", height - 1) if height > 1 else [])]
 
     def _failures(self, height: int) -> list[str]:
         """Draw the number of failures, and then the commands that failed last."""
-        session, paint = self._session, self._console.paint
+        session, paint = self._session, self._paint
         if not session.errors:
             return []
         failed = session.failed_commands
@@ -205,7 +203,7 @@ class SessionCard:
         return lines
 
     def _subagents(self, height: int) -> list[str]:
-        agents, paint = self._session.agents + self._session.lost_agents, self._console.paint
+        agents, paint = self._session.agents + self._session.lost_agents, self._paint
         shown = agents if len(agents) <= height else agents[: height - 1]
         ids = [safe_line(agent.id) for agent in shown]
         short = [name[:8] for name in ids]
@@ -241,19 +239,15 @@ def _times(session: SessionDetails) -> list[_Piece]:
         return [(human.when(session.created or session.modified), "")]
     began, ended = human.local(session.created), human.local(session.modified)
     span = began if began == ended else f"{began} → {ended.removeprefix(began[:11])}"
-    active = (
-        f"{human.duration(session.active_seconds)} active" if session.active_seconds >= 1 else ""
-    )
+    seconds = session.active_seconds
+    active = f"{human.duration(seconds)} active" if seconds >= 1 else ""
     ago = human.ago(session.modified)
     return [(span, ""), (active, ""), ("" if ended.startswith(ago) else ago, "dim")]
 
 
 def _model(session: SessionDetails) -> list[_Piece]:
-    context, compactions, mode = (
-        session.context_tokens,
-        session.compactions,
-        session.permission_mode,
-    )
+    context, compactions = session.context_tokens, session.compactions
+    mode = session.permission_mode
     return [
         (", ".join(map(human.short_model, session.models)), "cyan"),
         (f"{human.number(context)} context" if context else "", ""),

@@ -61,6 +61,11 @@ def key(name: str, form: Callable[[Any], str] = as_cell) -> Callable[[Json], str
     return lambda row: form(row[name])
 
 
+def unless_empty(name: str, form: Callable[[Any], str] = as_cell) -> Callable[[Json], str]:
+    """Like `key`, but leave the cell blank where the value is null, zero or empty."""
+    return lambda row: form(row[name]) if row[name] else ""
+
+
 def table(
     console: Console,
     rows: Sequence[Json],
@@ -175,9 +180,7 @@ def _share_width(columns: list[_Cells], room: int) -> dict[_Cells, int]:
             del widths[cells]
     owed = {cells: missing for cells, missing in owed.items() if cells in widths}
     while left_over() < 0 and max(widths.values()) > 1:
-        may_shrink = [
-            cells for cells in widths if cells.column.least and widths[cells] > _NARROWEST
-        ]
+        may_shrink = [each for each in widths if each.column.least and widths[each] > _NARROWEST]
         widths[max(may_shrink or widths, key=lambda cells: widths[cells])] -= 1
 
     # Hand out the rest: to the main columns, to those that are nearly whole, and in proportion.
