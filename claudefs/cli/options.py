@@ -102,16 +102,14 @@ class Several(Option):
     def __init__(
         self, *args: Any, among: tuple[str, ...] = (), excludes: bool = False, **kwargs: Any
     ) -> None:
-        super().__init__(*args, **{**kwargs, "multiple": True, "callback": self._split})
+        kwargs |= {"multiple": True, "type": Parsed("text", words), "callback": self._join}
+        super().__init__(*args, **kwargs)
         self.among, self._excludes = among, excludes
         if "metavar" not in kwargs:
             self.metavar = f"{self.metavar or self.opts[-1].lstrip('-').upper()},..."
 
-    def _split(self, _: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[str]:
-        try:
-            found = [word for value in values for word in words(value)]
-        except UsageError as error:
-            raise click.BadParameter(str(error)) from None
+    def _join(self, _: object, __: object, values: tuple[list[str], ...]) -> list[str]:
+        found = [word for value in values for word in value]
         for word in found:
             name = word.removeprefix("-") if self._excludes else word
             if self.among and name not in self.among:
@@ -171,7 +169,7 @@ def several(*names: str, completes: Completion | None = None, **settings: Any) -
 
 
 def count(*names: str, help: str, **settings: Any) -> Decorator:
-    return click.option(*names, type=COUNT, metavar="N", help=help, **settings)
+    return option(*names, type=COUNT, metavar="N", help=help, **settings)
 
 
 def limit(help: str) -> Decorator:
@@ -211,16 +209,12 @@ def listing(
     *,
     sort: str | None = None,
     limit_help: str = "Only the first N.",
-    dated: bool = True,
     across_roots: bool = True,
 ) -> Decorator:
-    """Declare what all listings take, and pass it on as the library's keywords.
-
-    Records that are not `dated` have no period, and only some can be read `across_roots`.
-    """
+    """Declare what all listings take. Only some records can be read `across_roots`."""
     sort_help = "Sort by this JSON key: text from A to Z, the latest or the largest first."
     return together(
-        *([period] if dated else []),
+        period,
         choice("--sort", among=keys_of(record), default=sort, metavar="KEY", help=sort_help),
         flag("-r", "--reverse", help="Reverse the order."),
         limit(limit_help),

@@ -111,10 +111,8 @@ def cat(
         app.root, sessions or None, here=not everything, thorough=app.strict, **given
     )
     headings = everything or len(sessions) > 1
-    draw = Conversation(
-        app.console, full=full, headings=headings, is_rewound=events.is_rewound
-    ).draw
-    if not print_events(app, events, draw, raw=raw):
+    view = Conversation(app.console, full=full, headings=headings, is_rewound=events.is_rewound)
+    if not print_events(app, events, view.draw, raw=raw):
         app.console.hint(_NOTHING_PASSES)
 
 

@@ -16,7 +16,7 @@ _STANDARD_OUTPUT = ("-", "/dev/stdout")
 @command(None)
 @options.session
 @options.choice(
-    "--as", "kind", among=get_args(Format), help="Markdown by default, unless FILE ends in .html."
+    "--as", "format", among=get_args(Format), help="Markdown by default, unless FILE ends in .html."
 )
 @options.option("-o", "--output", completes="file", default="-", help="Write to this file.")
 @options.choice(
@@ -33,7 +33,6 @@ _STANDARD_OUTPUT = ("-", "/dev/stdout")
 @options.also
 def export(
     app: App,
-    kind: Format | None,
     output: str,
     no_redact: bool,
     patterns: tuple[str, ...],
@@ -67,12 +66,11 @@ def export(
         raise UsageError("give --no-redact or --redact-pattern, not both")
     if not no_redact:
         app.redact_with(patterns)
-    if kind == "html":
+    if given["format"] == "html":
         app.console.never_page()
     claudefs.export_session(
         app.root,
         output=SimpleNamespace(write=app.out.document) if output in _STANDARD_OUTPUT else output,
-        format=kind,
         subagents=not no_subagents,
         redact=app.redactor or False,
         **given,

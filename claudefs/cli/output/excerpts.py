@@ -33,10 +33,9 @@ class Excerpts:
 
     def draw(self, event: Event) -> Iterator[str]:
         paint = self._console.paint
-        if self._last is None:
-            yield self._heading(event)
-        elif event.session_id != self._last.session_id:
-            yield ""
+        if self._last is None or event.session_id != self._last.session_id:
+            if self._last:
+                yield ""
             yield self._heading(event)
         self._last = event
         label, style = label_of(event)

@@ -41,10 +41,8 @@ def _branches(
         yield prefix, node
         indent = indent[-_DEEPEST:]
         for from_last, child in enumerate(reversed(children(node))):
-            if from_last == 0:
-                stack.append((f"{indent}└─ ", f"{indent}   ", child))
-            else:
-                stack.append((f"{indent}├─ ", f"{indent}│  ", child))
+            beside, below = ("├─ ", "│  ") if from_last else ("└─ ", "   ")
+            stack.append((indent + beside, indent + below, child))
 
 
 def session_tree(nodes: list[TreeNode], console: Console) -> Iterator[str]:
