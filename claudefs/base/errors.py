@@ -91,7 +91,8 @@ def unknown_name(what: str, name: str, known: Iterable[str], advice: str = "") -
 
     names = sorted(set(known))
     message = f"no {what} matches {name!r}"
-    if near := difflib.get_close_matches(name, names, n=3):
+    begun = [each for each in names if name and each.startswith(name)]
+    if near := difflib.get_close_matches(name, names, n=3) or begun[:3]:
         message += f"; did you mean {' or '.join(near)}?"
     elif names:
         message += f"; known: {', '.join(names[:_MOST_KNOWN])}"

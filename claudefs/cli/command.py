@@ -140,9 +140,11 @@ class Group(_HelpToSurroundings, click.Group):
     def implied_command(self, ctx: click.Context, words: list[str]) -> click.Command | None:
         """Return the subcommand that is meant when the words name none."""
         if self.command_for_names:
-            kinds = (token.kind for token in tokens(words, options_of(self, ctx)))
-            first = next((kind for kind in kinds if kind in ("operand", "unknown")), None)
-            if first == "operand":
+            found = tokens(words, options_of(self, ctx))
+            rest = [token for token in found if token.kind in ("operand", "unknown")]
+            if rest[1:] and words[rest[0].place] in ("delete", "remove"):
+                raise UsageError(f"no command matches {words[rest[0].place]!r}; did you mean rm?")
+            if rest and rest[0].kind == "operand":
                 return self.command_for_names
         return self.default_command
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import click
 
-from claudefs.base.errors import UsageError
+from claudefs.base.errors import UsageError, unknown_name
 from claudefs.base.text import compile_pattern
 from claudefs.base.times import Period, parse_duration, parse_time
 from claudefs.model import keys_of
@@ -204,6 +204,13 @@ def together(*decorators: Decorator) -> Decorator:
     return decorate
 
 
+class _Key(click.Choice[str]):
+    """One of a record's keys. They are too many to list in an error, so it offers the nearest."""
+
+    def get_invalid_choice_message(self, value: Any, ctx: click.Context | None) -> str:
+        return str(unknown_name("key", value, self.choices, "`claudefs schema` has all"))
+
+
 def listing(
     record: type,
     *,
@@ -215,7 +222,7 @@ def listing(
     sort_help = "Sort by this JSON key: text from A to Z, the latest or the largest first."
     return together(
         period,
-        choice("--sort", among=keys_of(record), default=sort, metavar="KEY", help=sort_help),
+        option("--sort", type=_Key(keys_of(record)), default=sort, metavar="KEY", help=sort_help),
         flag("-r", "--reverse", help="Reverse the order."),
         limit(limit_help),
         redaction,

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable
+from fnmatch import fnmatchcase
 
 from claudefs.base.errors import UsageError
 from claudefs.base.paths import base_name, comparable
@@ -22,6 +23,7 @@ class Authors:
     def __init__(self, paths: list[PathName], commits: list[str], pulls: list[str | int]) -> None:
         self._endings = [os.fspath(path) for path in paths]
         self._paths = {comparable(each) for path in paths for each in spellings(path)}
+        self._globs = [glob for path in self._endings for glob in _globs(path)]
         self._tests: dict[LinkKind, list[_Test]] = {
             "commit": list(map(_commit_test, commits)),
             "pull_request": [_pull_request_test(str(name)) for name in pulls],
@@ -43,7 +45,7 @@ class Authors:
         names = [Wanted(base_name(path)) for path in {*self._paths, *self._endings}]
         held = index.accesses(files, backups=False)
         paths = {access.path for accesses in held.values() for access in accesses}
-        alike = {path for path in paths if any(name.has(path) for name in names)}
+        alike = {path for path in paths if self._globs or any(name.has(path) for name in names)}
         for file, accesses in held.items():
             held[file] = [each for each in accesses if each.path in alike and each.is_change]
             if held[file]:
@@ -55,7 +57,21 @@ class Authors:
         }
 
     def _is_named(self, path: str) -> bool:
-        return path in self._paths or any(ends_with(path, ending) for ending in self._endings)
+        return (
+            path in self._paths
+            or any(ends_with(path, ending) for ending in self._endings)
+            or any(fnmatchcase(path, glob) for glob in self._globs)
+        )
+
+
+def _globs(name: str) -> list[str]:
+    """The patterns of the paths that a name means, if it is a glob or a directory."""
+    is_directory = name.endswith(("/", os.sep)) or os.path.isdir(name)
+    if not (is_directory or "*" in name):
+        return []
+    forms = [*map(comparable, spellings(name)), f"*/{comparable(name)}"]
+    forms = [form.replace("[", "[[]") for form in forms]  # as in `app/[id]/`
+    return [f"{form.rstrip('/')}/*" if is_directory else form for form in forms]
 
 
 def _commit_test(name: str) -> _Test:

@@ -49,6 +49,8 @@ def export_session(
     as_choices("format", [format], get_args(Format))
     as_choices("detail", [detail], get_args(Detail))
     root, file = find_rereadable(root, session, project, strictly_here=True)
+    if file.stream_name and not file.size:  # an empty list of sessions
+        return "" if output is None else None
     if isinstance(output, str | os.PathLike):
         _check_target(path, root, file)
     parts = document(root, file, detail=detail, subagents=subagents, redactor=as_redactor(redact))

@@ -17,6 +17,7 @@ from claudefs.transcript.facts import (
     add_outcome,
     linked_pull_request,
     links_made,
+    nested_commits,
     turn_duration,
 )
 from claudefs.transcript.file import Transcript
@@ -146,8 +147,9 @@ class _Summariser:
             if events or record.type in ("system", "attachment", "queue-operation", "summary"):
                 self._note_events(parsed, identity, agent_id)
             if record.type == "progress":
-                for each in nested_records(self._file, record):  # only their tokens count
+                for each in nested_records(self._file, record):  # they make no events
                     responses.note(each, each.identity, each.agent_id, summary.turns)
+                    contents.links += nested_commits(each)
                 continue
             responses.note(record, identity, agent_id, summary.turns)
             if not record.is_message:

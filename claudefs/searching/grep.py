@@ -90,9 +90,9 @@ def grep(
     matches = Matches(root, selection, search, max_count, context, redact, limit)
     # Texts are cut after they are redacted, since half of a secret would not be recognised.
     if only_matching:
-        matches.transform(query.matches_alone)
+        matches.transform(query.matches_alone, limit and min(limit, sys.maxsize))
     if max_columns is not None:
-        matches.transform(lambda event: [query.cut(event, max_columns)])
+        matches.transform(lambda event: [query.cut(event, max_columns)], None)
     return matches
 
 

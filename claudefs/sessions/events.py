@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import partial
 from heapq import nlargest
 from io import BytesIO
-from itertools import chain, groupby
+from itertools import chain, groupby, islice
 from operator import attrgetter, itemgetter
 
 from claudefs.base import codec
@@ -18,7 +18,7 @@ from claudefs.model.arguments import SessionName, as_session_names
 from claudefs.model.events import Event
 from claudefs.redaction import Redactor, as_redactor
 from claudefs.sessions.by_path import rereadable
-from claudefs.sessions.files import SessionFiles, transcripts_of
+from claudefs.sessions.files import SessionFiles, is_uuid, transcripts_of
 from claudefs.sessions.merging import Reader, interleaved, merged
 from claudefs.sessions.resolve import raising_for
 from claudefs.sessions.scope import ProjectName
@@ -70,9 +70,9 @@ class Events(Iterator[Event]):
         for (_, raw), same in groupby(with_events, attrgetter("record.offset", "record.raw")):
             yield self._redactor.line(raw, next(same).events) if self._redactor else raw
 
-    def transform(self, change: Callable[[Event], Iterable[Event]]) -> None:
-        """Give in place of each event what `change` makes of it."""
-        self._events = chain.from_iterable(map(change, self._events))
+    def transform(self, change: Callable[[Event], Iterable[Event]], most: int | None) -> None:
+        """Give in place of each event what `change` makes of it, and at most so many in all."""
+        self._events = islice(chain.from_iterable(map(change, self._events)), most)
 
     def is_rewound(self, event: Event) -> bool:
         """Whether a rewind has abandoned this event, which must be the latest that was given."""
@@ -121,6 +121,10 @@ def read_events(
     damage.
     """
     root, is_all = as_roots(root), session is None and not here
+    if session is None and is_uuid(str(turn)):
+        from claudefs.sessions.turns import holder_of
+
+        session, is_all = holder_of(root, project, str(turn)), False
     wanted = (wanted or EventFilter()).with_default(subagents=is_all)
     subagents = bool(wanted.subagents)
     if is_all:
@@ -134,7 +138,7 @@ def read_events(
     by_index = is_all and not (active or thorough)
     if turn is not None:
         if is_all or active:
-            raise UsageError("a turn is read from a session that is named, with what was rewound")
+            raise UsageError("a turn is read neither from all sessions nor from an active branch")
         from claudefs.sessions.turns import read_turns  # a plain `tail` does without it
 
         records = read_turns(root, selection.sessions, wanted, str(turn))

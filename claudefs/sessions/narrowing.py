@@ -36,7 +36,7 @@ class Narrowing:
         redact: bool | Redactor = False,
     ) -> None:
         if sort is not None and sort not in keys_of(record):
-            raise unknown_name("key", sort, (), f"choose from {', '.join(keys_of(record))}")
+            raise unknown_name("key", sort, keys_of(record), "`claudefs schema` has all")
         if limit is not None and limit < 0:
             raise UsageError(f"the limit is {limit}; it must be zero or more")
         self.period = Period(since, until, on=as_list(on))
@@ -80,6 +80,8 @@ class Narrowing:
             found = getattr(record, field.name)
             if type(found) is str:  # an id such as 10 comes after 9
                 return len(found) if found.isdecimal() else 1 << 30, found.casefold()
+            if type(found) is dict and all(type(each) is int for each in found.values()):
+                return sum(found.values())  # such as the calls of each tool
             return len(found) if type(found) in (list, dict) else found
 
         return value, Timestamp in (field.type, *get_args(field.type))

@@ -6,11 +6,12 @@ from typing import Any, BinaryIO
 
 from claudefs.base import codec
 from claudefs.base.codec import as_object, as_text
-from claudefs.base.disk.files import MAX_DOCUMENT
-from claudefs.base.errors import UsageError
+from claudefs.base.disk.files import MAX_DOCUMENT, decode_text
+from claudefs.base.errors import AmbiguousError
+from claudefs.base.text import one_line
 
 # The start of a line of a listing: an id, quoted or not, or the path of a transcript.
-_NAME = r'"?([0-9a-f]{4}[\w-]*|(?:agent-)?a[\w-]*[0-9a-f]{6}|[^\t"{\[]+\.jsonl)"?(?:\t|$)'
+_NAME = r'"?([0-9a-fA-F]{4}[\w-]*|(?:agent-)?a[\w-]*[0-9a-f]{6}|[^\t"{\[]+\.jsonl)"?(?:\t|$)'
 # A transcript's record has a type, and a hook's JSON a path. Some of our own records hold a type.
 _NO_LISTING = rb'"(?:type|transcript_path)"\s*:'
 _OURS = rb'"(?:title_source|parent_uuid)":|"payload":.*"source":'
@@ -26,15 +27,16 @@ def read_piped(source: BinaryIO, name: str) -> list[str] | bytes:
         start.write(line)
         if start.tell() >= MAX_DOCUMENT or _is_record(line):
             return start.getvalue()
-    text = start.getvalue().decode("utf-8-sig", "replace").strip()
+    text = decode_text(start.getvalue()).strip()
     names = _in_json(text) if text.startswith(("{", "[")) else _in_lines(text)
     if names is not None:
         return list(dict.fromkeys(names))
     if re.search(_NO_LISTING, start.getvalue()):
         return start.getvalue()
-    raise UsageError(
+    odd = next((line for line in _lines(text) if not re.match(_NAME, line)), text)
+    raise AmbiguousError(  # so that no other meaning of the name is tried
         f"{'standard input' if name == '-' else name} is neither a transcript, nor a hook's JSON, "
-        "nor a list of sessions by their ids or their records"
+        f"nor a list of sessions by their ids or their records; it has {one_line(odd, 40)!r}"
     )
 
 
@@ -45,10 +47,14 @@ def _is_record(line: bytes) -> bool:
 
 
 def _in_lines(text: str) -> list[str] | None:
-    found = [
-        re.match(_NAME, line.strip(" \r")) for line in re.split("[\n\0]", text) if line.strip()
-    ]
+    found = [re.match(_NAME, line) for line in _lines(text)]
     return [each[1] for each in found if each] if all(found) else None
+
+
+def _lines(text: str) -> list[str]:
+    """The lines of a list, without blank ones and comments."""
+    lines = (line.strip(" \r") for line in re.split("[\n\0]", text))
+    return [line for line in lines if line.strip() and not line.startswith("#")]
 
 
 def _in_json(text: str) -> list[str] | None:

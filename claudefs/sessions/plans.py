@@ -4,7 +4,7 @@ import os
 from dataclasses import asdict
 from typing import Any
 
-from claudefs.base.disk.files import decode_text, files_in, read_bytes
+from claudefs.base.disk.files import decode_text, files_in, is_stream, read_bytes
 from claudefs.base.errors import (
     CANDIDATE_WIDTH,
     OnDamage,
@@ -200,6 +200,8 @@ def _session_meant(root: Root, name: str, project: ProjectName, *, given_only: b
     try:
         return find_session_id(root, name, project, given_only=given_only)
     except UsageError:
+        if is_stream(name):
+            raise
         return None
 
 

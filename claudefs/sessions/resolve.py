@@ -204,7 +204,7 @@ def _given(root: Root, name: str, project: ProjectName) -> Transcript:
         if isinstance(found, Transcript):
             return found
         if len(found) > 1:
-            raise UsageError(f"this takes one session, and was given a list of {len(found)}")
+            raise AmbiguousError(f"this takes one session, and was given a list of {len(found)}")
         return _listed(root, found[0]) if found else Transcript(name, stream=Stream(BytesIO()))
     if name == LATEST:
         return newest_within(root, project)

@@ -12,18 +12,21 @@ from typing import NamedTuple
 from claudefs.base.errors import UsageError, ignore
 from claudefs.base.root import Root
 from claudefs.base.times import UNDATED
-from claudefs.index import recall
+from claudefs.index import open_index, recall
 from claudefs.model.events import Event
 from claudefs.redaction import Redactor
 from claudefs.sessions.by_path import at_path, rereadable
-from claudefs.sessions.files import SessionFiles
+from claudefs.sessions.files import SessionFiles, transcripts_of
 from claudefs.sessions.locating import agents_of, session_file
 from claudefs.sessions.merging import merged
+from claudefs.sessions.scope import ProjectName
+from claudefs.sessions.selection import select_all
 from claudefs.transcript.file import Transcript, reporting
 from claudefs.transcript.filters import EventFilter
-from claudefs.transcript.ownership import Claims
+from claudefs.transcript.ownership import Claims, rank_of
 from claudefs.transcript.pairing import ParsedRecord
 from claudefs.transcript.reader import EventReader, read_transcript
+from claudefs.transcript.records import id_hash
 from claudefs.transcript.summary import FROM_INPUT
 from claudefs.transcript.turns import is_input, opens_turn
 
@@ -66,12 +69,23 @@ def read_turns(
     return chain.from_iterable(parts)
 
 
+def holder_of(root: Root, project: ProjectName, uuid: str) -> str:
+    """The id of the session with this event. Of a fork and its original, it is the original."""
+    with open_index(root) as index:
+        held = index.identities(transcripts_of(select_all(root, project).sessions))
+    sought = id_hash(uuid)
+    if not (files := [file for file in held if sought in held[file].tolist()]):
+        raise UsageError(f"no session has an event with the uuid {uuid}")
+    return min(files, key=rank_of).session_id
+
+
 def _numbers(
     turn: str, main: Transcript, starts: list[_Start]
 ) -> tuple[int, int, Transcript | None]:
     """The first and the last turn that are meant, and the file with the uuid, if one is named."""
-    if turn == "last":
-        return len(starts) - 1, len(starts), None
+    if turn == "last" or re.fullmatch("-[1-9][0-9]{0,6}", turn):
+        number = max(len(starts) + (-1 if turn == "last" else int(turn)), 0)
+        return number, number, None
     if turn and (given := re.fullmatch(_NUMBERS, turn)):
         first = int(given[1] or 0)
         last = int(given[3] or len(starts) + first) if given[2] else first

@@ -1,19 +1,25 @@
 """What the index keeps of each event, and of commits and pull requests. It is never their text."""
 
 import re
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
 
+from claudefs.base import codec
 from claudefs.base.codec import as_count, as_id, as_object, as_text
 from claudefs.model.events import Kind
 from claudefs.transcript import tools
+from claudefs.transcript.content import content_text
 from claudefs.transcript.pairing import Step
 from claudefs.transcript.records import Outcome, Record, id_hash
 
 LinkKind = Literal["commit", "pull_request"]
 
 _COMMITTED = r"(?m)^\[[^\]\n]* ([0-9a-f]{7,40})\] "
+_COMMITS_SIZE = r".*\n(?: (?:Author|Date): .*\n)* [0-9]+ files? changed"
+_COMMITTING = r" (?:commit|cherry-pick|rebase|revert|merge)\b"
+_PUSHED = r"(?m)^ +[0-9a-f]{7,40}\.\.([0-9a-f]{7,40}) +(?:(\S+) -> \2|HEAD -> \S+)$"
 _LOGGED = r"(?m)^([0-9a-f]{7,40}) (?:\(.*?\) )?(.{8,})"
 _AROUND_SUBJECT = r"""\n|m ["']|["'](?= [&|;2-]|;|$)"""
 _PULL_REQUEST = r"https://\S+/pull/[0-9]+"
@@ -66,37 +72,44 @@ def turn_duration(record: Record) -> int | None:
 
 def linked_pull_request(record: Record) -> list[Link]:
     """The pull request to which a record links its session."""
-    address = as_text(record.get("prUrl")) if record.type == "pr-link" else None
-    return [_link("pull_request", address, record)] if address else []
+    addresses = [as_text(record.get("prUrl"))] if record.type == "pr-link" else []
+    return _links("pull_request", addresses, record)
 
 
 def links_made(step: Step, unnamed: set[int]) -> list[Link]:
-    """What a shell command made: as the client recorded it, or else as git and gh printed it.
+    """What a shell command made, as the client recorded it and as git and gh printed it.
 
-    A quiet commit, or one after long output, shows its hash only in a log. Until then, `unnamed`
-    has the hashes of the lines that may be its subject.
+    A quiet commit, or one after long output, shows its hash only in a log or a push. Until then,
+    `unnamed` has the hashes of the lines that may be its subject.
     """
     record, command = step.result_record, as_text(as_object(step.event.input).get("command")) or ""
-    made: list[tuple[LinkKind, str | None]] = []
-    if type(record.outcome) is Outcome and (done := as_object(record.outcome.git_operation)):
-        made.append(("commit", as_id(as_object(done.get("commit")).get("sha"))))
-        made.append(("pull_request", as_text(as_object(done.get("pr")).get("url"))))
-    else:
-        if " commit" in command and "git " in command:
-            made += (
-                ("commit", sha) for sha in dict.fromkeys(re.findall(_COMMITTED, _printed(step)))
-            )
+    done = as_object(record.outcome.git_operation) if type(record.outcome) is Outcome else {}
+    recorded, pull = as_id(as_object(done.get("commit")).get("sha")), as_object(done.get("pr"))
+    commits, pulls = [], [as_text(pull.get("url"))]
+    if "git " in command and re.search(_COMMITTING, command):
+        commits = re.findall(_COMMITTED, _printed(step))
+        unnamed.clear()
+        if " commit" in command and not (commits or recorded or step.has_failed):
+            unnamed.update(map(id_hash, filter(None, re.split(_AROUND_SUBJECT, command))))
+    if unnamed and "git " in command:
+        logged = re.findall(_LOGGED, text := _printed(step))
+        commits = [sha for sha, subject in logged if id_hash(subject) in unnamed][:1]
+        if commits := commits or [sha for sha, _ in re.findall(_PUSHED, text)][:1]:
             unnamed.clear()
-            if not (made or step.has_failed):
-                unnamed.update(map(id_hash, filter(None, re.split(_AROUND_SUBJECT, command))))
-        may_be_log = unnamed and "git " in command
-        for sha, subject in re.findall(_LOGGED, step.result_text) if may_be_log else ():
-            if id_hash(subject) in unnamed:
-                made.append(("commit", sha))
-                unnamed.clear()
-        if "gh pr create" in command:
-            made += (("pull_request", a) for a in re.findall(_PULL_REQUEST, _printed(step))[-1:])
-    return [_link(kind, value, record) for kind, value in made if value] if made else []
+    if recorded and not any(sha.startswith(recorded[:7]) for sha in commits):
+        commits.append(recorded)
+    if "gh pr create" in command and not pulls[0]:
+        pulls = re.findall(_PULL_REQUEST, _printed(step))[-1:]
+    return _links("commit", commits, record) + _links("pull_request", pulls, record)
+
+
+def nested_commits(record: Record) -> list[Link]:
+    """The commits in a subagent's result that a progress record repeats without its call."""
+    if record.type != "user" or b" changed" not in record.raw:
+        return []
+    results = (codec.loads_leniently(block.content) for block in record.blocks if block.is_result)
+    printed = content_text(list(results))
+    return _links("commit", re.findall(_COMMITTED + _COMMITS_SIZE, printed), record)
 
 
 def _printed(step: Step) -> str:
@@ -105,5 +118,6 @@ def _printed(step: Step) -> str:
     return f"{whole or ''}\n{step.result_text}"
 
 
-def _link(kind: LinkKind, value: str, record: Record) -> Link:
-    return Link(kind, value, record.offset, record.identity, record.forked_from)
+def _links(kind: LinkKind, values: Iterable[str | None], record: Record) -> list[Link]:
+    named = filter(None, dict.fromkeys(values))
+    return [Link(kind, each, record.offset, record.identity, record.forked_from) for each in named]

@@ -172,6 +172,7 @@ def talk(home):
         (["--turn", "1..2", "-k", "reply"], ["say one", "say two"]),
         (["--turn", "2-", "-k", "prompt"], ["ask two", "ask three"]),
         (["--turn", "last", "-n", "2"], ["ask three", "ls"]),
+        (["--turn", "-2", "-k", "prompt"], ["ask two"]),
         (["--turn", "0"], []),
         (["-n", "1"], ["ask one"]),
     ],
@@ -185,6 +186,7 @@ def test_a_hit_leads_to_its_turn(talk):
         (hit,) = get("grep", words, root=talk)
         found = pluck("text", get("cat", hit["session_id"], "--turn", hit["uuid"], root=talk))
         assert found == ["ask two", "say two", "help two"][:count]
+        assert pluck("text", get("cat", "--turn", hit["uuid"], root=talk)) == found
     for turn in ("4", "0123abcd-no", "3..1"):
         run("cat", sid(1), "--turn", turn, root=talk, status=2)
 
@@ -297,3 +299,32 @@ def test_a_commit_is_found_behind_long_output_and_after_a_quiet_commit(home, sho
     append(path, call("Bash", {"command": "git log --oneline"}, "t2"), result(log, "t2"))
     assert pluck("id", get("sessions", "--commit", "1a171d1")) == [sid(1)]
     assert get("sessions", "--commit", "9a9bf8a") == []
+
+
+def test_the_limit_bounds_the_matches_of_one_event(talk):
+    assert pluck("text", get("grep", "-o", "-n3", ".", "-k", "prompt", root=talk)) == list("ask")
+
+
+@pytest.mark.parametrize("command", ["tasks", "todos", "plans show", "export", "usage"])
+def test_input_that_lists_no_session_is_an_error_that_quotes_it(talk, command):
+    done = run(*command.split(), "-", root=talk, input=f"{sid(1)}\nhello world\n", status=2)
+    assert b"'hello world'" in done.stderr and not done.stdout
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_list_is_read_as_people_save_it(talk, encoding):
+    saved = f"# to keep\r\n\r\n{sid(1).upper()}\r\n".encode(encoding)
+    assert pluck("id", get("sessions", "show", "-", root=talk, input=saved)) == [sid(1)]
+
+
+def test_an_empty_list_exports_nothing(talk):
+    assert run("export", "-", root=talk, input="").stdout == b""
+
+
+def test_another_word_for_rm_shows_no_session(talk):
+    assert b"did you mean rm" in run("sessions", "delete", sid(1), root=talk, status=2).stderr
+
+
+def test_a_turn_in_a_pipe_names_its_session_and_its_prompt(talk):
+    first = run("usage", "--by", "turn", root=talk).stdout.decode().splitlines()[0]
+    assert first.split("\t")[-2:] == [sid(1), "ask one"]

@@ -49,6 +49,9 @@ def shop(home):
         (["--file", "/w/shop/src/cart.py"], {1}),
         (["--file", "rc/cart.py"], set()),
         (["--file", "tree/src/cart.py", "--file", "mycart.py"], {3, 4}),
+        (["--file", "src/"], {1, 4}),
+        (["--file", "/w/shop/"], {1}),
+        (["--file", "my*.py"], {3}),
         (["--commit", "5EB1"], {1}),
         (["--commit", "5eb1451" + "0" * 33], {1}),
         (["--commit", "5eb1452"], set()),
@@ -72,6 +75,26 @@ def test_commits_and_pull_requests_count_for_the_original(shop):
     assert (first.commits, first.pull_requests) == (["5eb1451"], [PULL])
     assert (fork.commits, fork.pull_requests, fork.permission_mode) == ([], [], "plan")
     assert len(linked.pull_requests) == 1
+
+
+def test_every_way_of_committing_counts(home):
+    two = call("Bash", {"command": "git commit -m a; git commit -m b"}, "a")
+    recorded = {"gitOperation": {"commit": {"sha": "aaaaaa1"}}}
+    told = result("[main ddddddd] d\n 1 file changed, 1 insertion(+)", "d")
+    nested = {"type": "agent_progress", "agentId": "a1", "message": told}
+    home.session(
+        1,
+        user("go"),
+        two,
+        result("[main aaaaaa1] a\n[main aaaaaa2] b", "a", toolUseResult=recorded),
+        *shell("git cherry-pick 1234567", "[main bbbbbbb] b", "b"),
+        *shell("git commit -qm c && git push", "To host:r\n   aaaaaa2..ccccccc  m -> m", "c"),
+        record("progress", data=nested),
+        *shell("git push", "To host:r\n   ccccccc..eeeeeee  m -> m", "e"),
+        *shell("cat log", "[main fffffff] f", "f"),
+    )
+    made = ["aaaaaa1", "aaaaaa2", "bbbbbbb", "ccccccc", "ddddddd"]
+    assert claudefs.show_session(home, sid(1)).commits == made
 
 
 def test_a_listing_gives_each_key_as_show_does(shop):

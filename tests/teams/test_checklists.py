@@ -89,3 +89,9 @@ def test_a_plan_is_named_by_its_title_or_a_unique_part(home):
         assert get("plans", "show", name)["name"].startswith(plan)
     assert "warm-blue-owl" in run("plans", "show", "Add", status=2).err
     assert get("plans", "show", "calm")["project"] == "/w/shop"
+
+
+def test_a_pipe_is_told_of_lists_that_only_the_history_has(past):
+    done = run("tasks")
+    assert not done.stdout and b"--history" in done.stderr
+    assert not run("tasks", "--ready").stderr

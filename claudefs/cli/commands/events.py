@@ -48,7 +48,7 @@ def event_filters(*, searching: bool = False) -> options.Decorator:
             "-k", "--kind", "kinds", among=(*KINDS, "all"), excludes=True, help=kinds_help
         ),
         options.tools,
-        options.flag("--errors", help="Only what failed."),
+        options.flag("--errors", help="Only what failed or was refused."),
         options.period,
         options.option(
             "--subagents/--no-subagents", default=None, help="Include subagents, or not."
@@ -83,7 +83,7 @@ def print_events(
 @options.option(
     "--turn",
     metavar="TURN",
-    help="Only this turn: its number, a range such as 3..5, last, or the uuid of an event in it.",
+    help="Only this turn: its number, a range such as 3..5, last, -2, or an event's uuid.",
 )
 @options.limit("Only the first N events.")
 @event_filters()
@@ -96,7 +96,7 @@ def cat(
     $ claudefs cat latest --kind prompt,reply  # just the conversation
     $ claudefs cat --all --tool Bash --kind tool_call --ndjson | jq -r .input.command
     $ claudefs cat --all --errors --since today
-    $ claudefs grep -l oauth | claudefs cat - --turn 1  # how those sessions began
+    $ claudefs grep -l oauth | claudefs cat - --turn last  # how those sessions ended
 
     It prints events in the order of the transcript. An event is one thing that happened, such as a
     prompt, a reply or a tool call. A forked session begins with a copy of its original's events,

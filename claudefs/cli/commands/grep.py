@@ -36,7 +36,7 @@ _COUNTS = View(MatchCount, ("session_id", "count"))
 @options.flag("-w", "--word-regexp", "word", help="Match only whole words.")
 @options.flag("-l", "--files-with-matches", "names_only", help="Print only the sessions' ids.")
 @options.flag("-c", "--count", "counts", help="Count each session's matching events.")
-@options.count("-m", "--max-count", "most", help="Print at most N matches of each session.")
+@options.count("-m", "--max-count", "most", help="At most N matching events of each session.")
 @options.limit("At most N matches; with -l or -c, N sessions.")
 @options.flag("-o", "--only-matching", help="Print each match alone.")
 @options.count("-M", "--max-columns", help="Cut each text to N characters round its match.")
@@ -65,7 +65,7 @@ def grep(
     $ claudefs grep -i 'rate limit' -p .
     $ claudefs grep oauth -k prompt -A 1  # what did I ask, and what came next?
     $ claudefs grep -n 20 -M 200 ECONN  # little enough for an agent to read
-    $ claudefs grep 'push.*--force' -k tool_call --ndjson | jq -r .input.command
+    $ claudefs grep 'push.*--force' --tool Bash -k tool_call --ndjson | jq -r .input.command
 
     PATTERN is a Python regular expression. It is tried on each event's text and on the strings in a
     call's input, never on the JSON around them. Subagents and saved tool output are searched too,

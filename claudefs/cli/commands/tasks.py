@@ -183,7 +183,7 @@ def _draw_groups(
 
 def _no_tasks(task_list: str | None) -> str:
     instead = system.shell_line("claudefs", "todos", task_list) if task_list else "claudefs todos"
-    return f"no tasks; for checklists that TodoWrite kept, try `{instead}`"
+    return f"no tasks; for a checklist that was kept otherwise or copied, try `{instead}`"
 
 
 @command(TASK, "show", tasks)

@@ -88,7 +88,8 @@ def _view_by(
     ]
     cost = Column("COST", _cost, _style, right=True)
     columns = (*keys, *counts, cost, Column("", bar, "blue", spare=6))
-    return View(Usage, (*by, *COUNTS, "cost_usd"), columns)
+    of_turn = ("context_tokens", "session_id", "prompt") if "turn" in by else ()
+    return View(Usage, (*by, *COUNTS, "cost_usd", *of_turn), columns)
 
 
 def _cost(row: Json) -> str:
@@ -160,7 +161,7 @@ def list_(app: App, by: list[str], sessions: tuple[str, ...], **filters: Any) ->
 
     To set your own prices, put a prices.json in claudefs's config folder. If a row includes a
     model whose price is unknown, its cost_usd is null. In a pipe, the keys that you give to --by
-    take the place of the column `day`.
+    take the place of the column `day`, and a turn adds context_tokens, session_id and prompt.
 
     A turn is a prompt and all that answers it. Its row has the start of the prompt, and the size of
     the context at its last response. A subagent counts for the turn that started it.

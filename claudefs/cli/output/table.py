@@ -1,6 +1,7 @@
 """Tables and cards that fit a terminal."""
 
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ _GAP = "  "
 _LEAST_WORTH_CUTTING = 7  # a cut that saves fewer cells is not worth its ellipsis
 _LONGEST_CELL = 2000
 _MAIN_SHARE = 0.45  # of the width, which spare columns make way for
+_WORKTREES = r"(?<=[/\\])(?:\.claude[/\\]|\.)?worktrees(?=[/\\])"
 _NARROWEST = 4
 _SEPARATORS = "/\\"
 _LONGEST_OWN_NAME = 32  # up to this width, a column of paths has room for their last parts
@@ -249,6 +251,8 @@ def _alike(cuts: dict[str, str]) -> list[list[str]]:
 
 def _cut(name: str, room: int, keep_end: bool) -> str:
     """Cut a name's end, or a path's start, where possible between two of its folders."""
+    if keep_end and width(name) > room:
+        name = re.sub(_WORKTREES, "…", name)  # the repository's name tells more
     cut = fit(name, room, keep_end=keep_end)
     if keep_end and cut != name:
         start = _first_separator(cut)

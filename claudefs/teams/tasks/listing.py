@@ -4,14 +4,16 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-from claudefs.base.errors import unknown_name
-from claudefs.base.root import Root, RootOrPath, as_root, as_roots
+from claudefs.base.errors import ignore, unknown_name
+from claudefs.base.root import Root, RootOrPath, as_root, as_roots, quietly
+from claudefs.index import recall
 from claudefs.model.arguments import Names, SessionName, as_choices, as_names, name_of
 from claudefs.model.work import STATUSES, Task
+from claudefs.sessions.files import transcripts_of
 from claudefs.sessions.narrowing import Narrowing
 from claudefs.sessions.roster import rosters
 from claudefs.sessions.scope import ProjectName, Scope
-from claudefs.sessions.selection import files_or_history
+from claudefs.sessions.selection import files_or_history, select_all
 from claudefs.sessions.teams import Teams
 from claudefs.teams.tasks.files import (
     TaskId,
@@ -25,6 +27,7 @@ from claudefs.teams.tasks.files import (
 from claudefs.teams.tasks.history import TaskHistory, replay_tasks
 from claudefs.teams.tasks.in_force import Places, start_of_work
 from claudefs.teams.tasks.lists import find_list, lists_within
+from claudefs.transcript.team_history import task_steps
 
 _LATEST_LISTS = 3
 
@@ -68,7 +71,14 @@ def list_tasks(
         tasks = _latest_lists(list(filter(passes, _read_all(root, project, history=True))))
         if tasks:
             root.on_notice("no list is on disk; these are the latest, and --history has all")
+    elif not (tasks or name or history or ready) and _has_history(root, project):
+        root.on_notice("no list is on disk; --history has those that the transcripts tell of")
     return wanted.of(filter(passes, tasks))
+
+
+def _has_history(root: Root, project: ProjectName) -> bool:
+    files = recall(root, transcripts_of(select_all(quietly(root), project).sessions))
+    return any(any(task_steps(file, ignore)) for file in files if file.may_tell_of("tasks"))
 
 
 def _latest_lists(tasks: list[Task]) -> list[Task]:
