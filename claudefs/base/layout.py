@@ -66,10 +66,12 @@ class Layout:
         self.settings = os.path.join(root, SETTINGS)
         self.managed_settings = os.path.join(root, "remote-settings.json")  # an organisation's
         self.backups = os.path.join(root, BACKUPS)
-        # The folders whose entries are named after sessions.
+        # The folders whose entries are named after sessions, each with what stands before the id.
         others = ("debug", "session-env", "image-cache", "uploads")
-        self.stores = [self.backups, self.tasks, self.todos]
-        self.stores += (os.path.join(root, name) for name in others)
+        self.stores = dict.fromkeys((self.backups, self.tasks, self.todos), "")
+        self.stores |= {os.path.join(root, name): "" for name in others}
+        self.stores[os.path.join(root, "telemetry")] = "1p_failed_events."
+        self.stores[root] = "security_warnings_state_"  # an official plugin writes these
         self.removing = os.path.join(root, "claudefs-removing")  # while `sessions rm` is at work
 
     def project_folder(self, folder: str) -> str:

@@ -58,9 +58,11 @@ class DiskSizes:
             for owner, path in folder.other_paths():
                 self._named.setdefault(owner, []).append(path)
         for each in root.layouts:
-            for store in each.stores:
+            for store, prefix in each.stores.items():
                 for entry in entries(store, ignore):
-                    self._named.setdefault(entry.name[:_ID_LENGTH], []).append(entry.path)
+                    if entry.name.startswith(prefix):
+                        owner = entry.name.removeprefix(prefix)[:_ID_LENGTH]
+                        self._named.setdefault(owner, []).append(entry.path)
 
     def of_session(self, session: SessionFiles) -> int:
         main = session.main

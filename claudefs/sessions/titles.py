@@ -133,6 +133,7 @@ def _titles_of(
         titles = Titles(index).of(whole_summaries(index, files))
     if redactor:
         for file, title in titles.items():
+            redactor.note_directory(file.project)
             titles[file] = title._replace(text=redacted_title(file, title, redactor.text)[0])
     return titles
 

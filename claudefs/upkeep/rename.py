@@ -10,17 +10,20 @@ from claudefs.model.arguments import SessionName
 from claudefs.model.upkeep import Renamed
 from claudefs.sessions.locating import session_file
 from claudefs.sessions.resolve import check_readable, find_session
+from claudefs.sessions.scope import ProjectName
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.records import renaming
 from claudefs.upkeep import writes
 
 
-def rename_session(root: RootOrPath, session: SessionName, title: str) -> Renamed:
+def rename_session(
+    root: RootOrPath, session: SessionName, title: str, *, project: ProjectName = None
+) -> Renamed:
     """Append a title to a session's transcript, which keeps its modification time."""
     root, title = alone(root), codec.encodable(title.strip())
-    if not title:
+    if not any(each.isprintable() for each in "".join(title.split())):
         raise UsageError("the title is empty")
-    main = whole_session(root, find_session(root, session or ""))
+    main = whole_session(root, find_session(root, session or "", project))
     # The client reads only one of a session's files, and which depends on where it runs.
     files = [f for f in (main, *main.namesakes) if f.size and (f is main or not f.copy_of)]
     if not files:

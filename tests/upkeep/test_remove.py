@@ -66,6 +66,7 @@ def fill(home):
         f"tasks/session-{ONE[:8]}/1.json", f"todos/{ONE}-agent-{ONE}.json", f"debug/{ONE}.txt",
         f"session-env/{ONE}/a.sh", f"image-cache/{ONE}/1.png", f"uploads/{ONE}/a.pem",
         "plans/own-plan.md", "plans/own-plan-agent-a111111.md",
+        f"telemetry/1p_failed_events.{ONE}.{sid(2)}.json", f"security_warnings_state_{ONE}.json",
     ):  # fmt: skip
         home.write(name, name)
     return {name: data for name, data in tree(home).items() if name not in others}
@@ -97,11 +98,32 @@ def test_all_that_is_its_own_goes_to_the_trash_and_can_be_put_back(home, trash):
     assert not (home.path / "claudefs-removing").exists()
 
     (bundle,) = trash.iterdir()
-    assert bundle.name == f"claude-session-{ONE}"
+    assert bundle.name.startswith(f"claude-session-{ONE}@")
     assert json.loads((bundle / ENTRY).read_bytes())["entries"] == [{"sessionId": ONE}]
     shutil.copytree(bundle, home, dirs_exist_ok=True)
     assert own.items() <= tree(home).items()
     assert pluck("messages", get("sessions")) == pluck("messages", sessions)
+
+
+def test_the_manuals_undo_gives_the_latest_removal_and_keeps_the_folders_modes(
+    home, trash, monkeypatch
+):
+    need_trash()
+    path = home.session(1, user("first"))
+    modes = [folder.stat().st_mode for folder in (home.path, *path.parents[:2])]
+    undo = f"cp -a {trash}/claude-session-{ONE}@*/. {home.path}/"
+    for second in (1, 2):
+        monkeypatch.setattr("time.gmtime", lambda *_, at=second: (2026, 1, 1, 0, 0, at, 0, 1, 0))
+        home.session(1, user(f"version {second}"))
+        run("sessions", "rm", ONE)
+        subprocess.run(undo, shell=True, check=True)
+    assert pluck("title", get("sessions")) == ["version 2"]
+    assert [folder.stat().st_mode for folder in (home.path, *path.parents[:2])] == modes
+
+
+def test_doctor_tells_of_a_session_that_the_trash_restored(home):
+    home.write(f"claudefs-removing/claude-session-{ONE}@1/{SHOP}/{ONE}.jsonl", "{}")
+    assert pluck("check", get("doctor")) == ["half-removed"]
 
 
 def test_a_dry_run_lists_the_same_and_changes_nothing(home):

@@ -53,7 +53,7 @@ def test_what_is_no_title_or_no_session_of_the_root_is_refused(home, path, tmp_p
     agent = home.agent(1, "a123456", user("help"))
     outside = Home(tmp_path / "other").session(1, user("elsewhere"))
     before = [each.read_bytes() for each in (path, agent, outside)]
-    for words in [(sid(1), " \n"), ("a123456", "x"), (outside, "x"), ("", "x"), ("-", "x")]:
+    for words in [(sid(1), " \n\u200b"), ("a123456", "x"), (outside, "x"), ("", "x"), ("-", "x")]:
         run("sessions", "rename", *words, status=2)
     run("sessions", "rename", "-", "x", input=path.read_bytes(), status=2)
     assert [each.read_bytes() for each in (path, agent, outside)] == before

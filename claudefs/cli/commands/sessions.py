@@ -8,6 +8,7 @@ import click
 import claudefs
 from claudefs.base import human, system
 from claudefs.base.codec import Json
+from claudefs.base.paths import base_name
 from claudefs.base.root import quietly
 from claudefs.base.screen_text import fit, safe_line
 from claudefs.base.times import UNDATED, Period, now, to_epoch
@@ -229,15 +230,16 @@ def tree(app: App, sessions: tuple[str, ...], **given: Any) -> None:
 @command(RENAMED, "rename", sessions)
 @options.argument("session", completes="session")
 @click.argument("title")
-def rename(app: App, session: str, title: str) -> None:
+@options.project
+def rename(app: App, **given: Any) -> None:
     """Give a session a title, which `claude --resume` shows too.
 
-    $ claudefs sessions rename latest 'Round the cart total'
+    $ claudefs sessions rename latest -p . 'Round the cart total'
 
     It appends the records that /rename writes, so it is safe while the session runs. The session
     keeps its place in every listing, and Claude Code's clean-up deletes it no later than before.
     """
-    renamed = claudefs.rename_session(app.root, session, title)
+    renamed = claudefs.rename_session(app.root, **given)
     with app.reporting("the session was renamed"):
         app.out.one(renamed, RENAMED)
 
@@ -256,12 +258,12 @@ def rm(app: App, yes: bool, **given: Any) -> int:
 
     A SESSION is an id, at least four characters of one, a whole title, a transcript's path in the
     root, or `latest`. A dash reads a list of ids. If a name is unknown or ambiguous, or a session
-    may be running, nothing is removed. On a terminal, more than one session or --permanent asks
-    first, and a no makes the exit status 1.
+    may be running, nothing is removed. On a terminal, more than one session, --permanent or
+    `latest`, which is of all projects, asks first, and a no makes the exit status 1.
 
     What another session needs is `kept`, and history.jsonl still has the typed prompts. In the
-    trash a session is one folder, claude-session-ID. To undo, copy what it holds into the root.
-    If the command is interrupted, run it again.
+    trash a session is one folder, claude-session-ID@TIME. To undo, copy what it holds into the
+    root. If the command is interrupted, run it again.
     """
     stderr: TextIO = click.get_current_context().obj.stderr
     done: list[Removed] = []
@@ -269,7 +271,8 @@ def rm(app: App, yes: bool, **given: Any) -> int:
 
     def confirm(planned: list[Removed]) -> bool:
         nonlocal is_declined
-        if len({each.session_id for each in planned}) > 1 or given["permanent"]:
+        is_several = len({each.session_id for each in planned}) > 1
+        if is_several or given["permanent"] or "latest" in given["sessions"]:
             is_declined = not _ask(stderr, _question(app, planned, given))
         return not is_declined
 
@@ -283,9 +286,8 @@ def rm(app: App, yes: bool, **given: Any) -> int:
     if is_declined:
         app.console.notice("nothing was removed")
         return NO
-    _print_removed(
-        app, records, "nothing was changed" if given["dry_run"] else "the removal is done"
-    )
+    outcome = "nothing was changed" if given["dry_run"] else "the removal is done"
+    _print_removed(app, records, outcome, "would be " if given["dry_run"] else "")
     if given["dry_run"]:
         app.console.notice(f"this was a dry run; it would remove {_totals(records)}")
     elif records:
@@ -301,7 +303,10 @@ def _totals(records: list[Removed]) -> str:
 
 def _question(app: App, planned: list[Removed], given: dict[str, Any]) -> str:
     listed = claudefs.list_sessions(quietly(app.root), include_hidden=True, measure=False)
-    titles = {session.id: session.title for session in listed}
+    titles = {
+        each.id: f"{human.ago(each.modified)}  {base_name(each.project or '')}  {each.title}"
+        for each in listed
+    }
     ids = list(dict.fromkeys(each.session_id for each in planned))
     named = (safe_line(f"  {each[:8]}  {titles.get(each, '')}") for each in ids[:_MOST_NAMED])
     lines = [fit(line, app.console.width) for line in named]
@@ -320,13 +325,13 @@ def _ask(terminal: TextIO, question: str) -> bool:
         return keyboard.readline().strip().lower() in (b"y", b"yes")
 
 
-def _print_removed(app: App, records: list[Removed], outcome: str) -> None:
+def _print_removed(app: App, records: list[Removed], outcome: str, mood: str = "") -> None:
     with app.reporting(outcome):
-        app.out.stream(records, REMOVED, lambda record: _draw_removed(record, app.console))
+        app.out.stream(records, REMOVED, lambda record: _draw_removed(record, app.console, mood))
 
 
-def _draw_removed(record: Removed, console: Console) -> Iterator[str]:
-    action = console.paint(f"{record.action:<8}", "yellow" if record.reason else "green")
+def _draw_removed(record: Removed, console: Console, mood: str) -> Iterator[str]:
+    action = console.paint(f"{mood}{record.action:<8}", "yellow" if record.reason else "green")
     yield f"{action} {human.size(record.size):>7}  {safe_line(record.path)}"
     if record.reason:
         yield console.paint(f"{'':18}{safe_line(record.reason)}", "dim")

@@ -8,7 +8,6 @@ from typing import Any
 import claudefs
 from claudefs.base import human
 from claudefs.base.codec import Json
-from claudefs.base.root import quietly
 from claudefs.base.times import in_zone, parse_zone
 from claudefs.cli import options
 from claudefs.cli.app import App
@@ -176,8 +175,11 @@ def list_(app: App, by: list[str], sessions: tuple[str, ...], **filters: Any) ->
     app.out.check_fields(Usage.of_group(dict.fromkeys(by)).json_keys())
     rows = list(map(to_json, claudefs.token_usage(app.root, by, **filters)))
     shown = [*rows, _total_row(rows, by)] if rows and app.out.for_people else rows
-    has_titles = "session" in by and "turn" not in by and app.out.for_people
-    titles = _titles(app, {row["session"] for row in rows}) if has_titles else {}
+    titles = {}
+    if "session" in by and "turn" not in by and app.out.for_people:
+        from claudefs.sessions.titles import titles_by_id
+
+        titles = titles_by_id(app.root, {row["session"] for row in rows}, app.redactor)
     view = _view_by(by, rows, titles, parse_zone(filters["tz"] or "local"))
     app.out.rows(shown, view, "no responses were logged that pass the filters")
     if rows:
@@ -185,18 +187,6 @@ def list_(app: App, by: list[str], sessions: tuple[str, ...], **filters: Any) ->
     if unpriced := sorted({model for row in rows for model in row["unpriced_models"]}):
         file = human.path(filters["prices"] or default_file())
         app.console.warn(f"no price for {', '.join(unpriced)}; see {file}")
-
-
-def _titles(app: App, ids: set[str]) -> dict[str, str]:
-    """Find these sessions' titles. No other is redacted, since that would count as a place."""
-    from claudefs.sessions.titles import titles_by_id
-
-    listed = claudefs.list_sessions(quietly(app.root), measure=False)
-    if not app.redactor:
-        return {session.id: session.title for session in listed}
-    for session in listed:  # which tells it of other machines' home directories
-        app.redactor.note_directory(session.project)
-    return titles_by_id(app.root, ids, app.redactor)
 
 
 def _elapsed(milliseconds: int | None) -> str:

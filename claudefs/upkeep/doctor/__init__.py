@@ -2,9 +2,10 @@
 
 from operator import attrgetter
 
-from claudefs.base.errors import Damage
-from claudefs.base.root import RootOrPath, alone, quietly
-from claudefs.model.upkeep import Finding, error
+from claudefs.base.disk.files import subfolders
+from claudefs.base.errors import Damage, ignore
+from claudefs.base.root import Root, RootOrPath, alone, quietly
+from claudefs.model.upkeep import Finding, error, note
 from claudefs.sessions.files import project_folders
 from claudefs.sessions.roster import rosters
 from claudefs.sessions.scope import ProjectName, Scope
@@ -36,6 +37,7 @@ def diagnose(root: RootOrPath, *, project: ProjectName = None) -> list[Finding]:
     found = list(check_transcripts(root, files))
     found += check_expiry(root, folders, sessions)
     found += check_renames(root, sessions)
+    found += [] if scope else _half_removed(root)
     folders_in_scope = {file.folder for file in files}
     for folder in folders:
         if not scope or folder.name in folders_in_scope:
@@ -53,6 +55,13 @@ def diagnose(root: RootOrPath, *, project: ProjectName = None) -> list[Finding]:
             read_todos(path, root.on_damage)  # for the damage that it reports
     found += map(_damaged_file, dict.fromkeys(damaged_files))
     return sorted(found, key=attrgetter("severity", "check", "advice", "path"))
+
+
+def _half_removed(root: Root) -> list[Finding]:
+    text = "`sessions rm` was interrupted here, or the trash has restored this"
+    advice = "run `sessions rm` again, or copy what the folder holds into the root"
+    bundles = subfolders(root.layout.removing, ignore)
+    return [note("half-removed", bundle.path, text, advice) for bundle in bundles]
 
 
 def _damaged_file(damage: Damage) -> Finding:

@@ -6,6 +6,8 @@ that is laid out as a root is, and only the whole bundle is trashed, archived or
 
 import os
 import shutil
+import stat
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, suppress
 from functools import partial
@@ -15,7 +17,7 @@ from claudefs.base import codec, system
 from claudefs.base.codec import as_id, as_object
 from claudefs.base.disk import atomic
 from claudefs.base.disk.documents import encode_document, load_for_change
-from claudefs.base.disk.files import read_bytes
+from claudefs.base.disk.files import read_bytes, subfolders
 from claudefs.base.disk.interrupts import uninterrupted
 from claudefs.base.errors import ClaudefsError, UsageError, ignore, reason_of
 from claudefs.base.paths import is_within
@@ -102,9 +104,7 @@ class _Removal:
     def __init__(self, inventory: Inventory, own: Belongings, action: _Action) -> None:
         self.own, self._action, self._root = own, action, inventory.real_root
         self.note = inventory.root.layout.removal_note(own.session_id)
-        self._bundle = os.path.join(
-            inventory.root.layout.removing, f"claude-session-{own.session_id}"
-        )
+        self._bundle = _bundle_for(inventory.root.layout.removing, own.session_id)
         self._undoing: list[Callable[[], None]] = [partial(atomic.discard, self.note)]
         self._may_undo = own.session_id not in inventory.unfinished
         self.records = list(self._describe())
@@ -158,6 +158,11 @@ class _Removal:
             self._undoing.append(partial(_put_back, target, path))
         for index in self.own.indexes:
             self._take_entry(index)
+        # Copying the bundle back gives the root's folders the modes that they have here.
+        for folder, _, _ in os.walk(self._bundle):
+            with suppress(OSError):  # it was moved whole, or the file system has no modes
+                own = os.path.join(self._root, os.path.relpath(folder, self._bundle))
+                os.chmod(folder, os.stat(own).st_mode | stat.S_IRWXU)
 
     def _take_entry(self, index: str) -> None:
         """Move a session's entry out of an index, into a file of the bundle."""
@@ -200,6 +205,13 @@ class _Removal:
         with suppress(OSError):
             os.rmdir(os.path.dirname(self._bundle))
         return not os.path.exists(self.note)
+
+
+def _bundle_for(folder: str, session_id: str) -> str:
+    """The bundle that an earlier run left, or a new one. The trash sorts a session's by time."""
+    start = f"claude-session-{session_id}@"
+    left = (each.path for each in subfolders(folder, ignore) if each.name.startswith(start))
+    return next(left, os.path.join(folder, start + time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())))
 
 
 def _put_back(gathered: str, path: str) -> None:

@@ -51,7 +51,7 @@ def remove(harness: Harness) -> None:
     expect(parent_title not in client.shown, "the picker still offers the removed session")
     _resume(client, api, opening)
 
-    bundle = sandbox.home / f".local/share/Trash/files/claude-session-{parent}"
+    (bundle,) = sandbox.home.glob(f".local/share/Trash/files/claude-session-{parent}@*")
     shutil.copytree(bundle, sandbox.config, dirs_exist_ok=True)
     start_client(sandbox, api, unique("restored"), "--resume", parent).exit()
     expect(opening in api.requests[-1].input_text, "the session that was put back did not resume")
