@@ -53,7 +53,7 @@ def _in_lines(text: str) -> list[str] | None:
 
 def _lines(text: str) -> list[str]:
     """The lines of a list, without blank ones and comments."""
-    lines = (line.strip(" \r") for line in re.split("[\n\0]", text))
+    lines = (line.strip(" ") for line in re.split("[\r\n\0]", text))
     return [line for line in lines if line.strip() and not line.startswith("#")]
 
 

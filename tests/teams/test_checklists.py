@@ -95,3 +95,8 @@ def test_a_pipe_is_told_of_lists_that_only_the_history_has(past):
     done = run("tasks")
     assert not done.stdout and b"--history" in done.stderr
     assert not run("tasks", "--ready").stderr
+
+
+def test_tab_offers_a_session_as_a_list_and_the_tasks_that_it_kept(past):
+    assert sid(3) in run("__complete", "tasks", "show", sid(3)[:8]).out
+    assert run("__complete", "tasks", "show", sid(3)[:8], "").out == "1\tprune\n"

@@ -143,16 +143,25 @@ def _addresses(request: Request) -> Candidates:
 def _task_lists(request: Request) -> Candidates:
     from claudefs.teams.tasks.files import list_names
 
-    return undescribed(list_names(request.root)) + _teams(request)
+    found = undescribed(list_names(request.root)) + _teams(request)
+    if request.prefix and not any(name.startswith(request.prefix) for name, _ in found):
+        from claudefs.sessions.locating import sessions_starting
+
+        return undescribed(f.session_id for f in sessions_starting(request.root, request.prefix))
+    return found
 
 
 def _tasks(request: Request) -> Candidates:
     from claudefs.teams.tasks.files import is_hidden, read_list
 
-    folder = _list_folder(request.root, request.task_list) if request.task_list else None
-    if folder is None:
-        return []
-    tasks = read_list(request.root, folder)
+    root, name = request.root, request.task_list
+    tasks = read_list(root, folder) if name and (folder := _list_folder(root, name)) else []
+    if name and not tasks:  # a session's own transcript may still tell of them
+        from claudefs.sessions.locating import sessions_starting
+        from claudefs.teams.tasks.history import replay_tasks
+
+        logged = replay_tasks(root, files=sessions_starting(root, name)[:1]).lists
+        tasks = [task for of_list in list(logged.values())[-1:] for task in of_list.values()]
     return [(task.id, task.subject) for task in tasks if not is_hidden(task)]
 
 
