@@ -149,9 +149,8 @@ def _put_back(access: FileAccess, backup: Content | None, last: State) -> list[S
     It is never exact, since the client may judge by the file's size and time alone.
     """
     if backup is None:
-        return (
-            [] if last.is_absent else [State(access, "backup", is_absent=True, text_doubt=PUT_BACK)]
-        )
+        absent = State(access, "backup", is_absent=True, text_doubt=PUT_BACK)
+        return [] if last.is_absent else [absent]
     if last.content and last.content.text == backup.text:
         return []
     return [State(access, "backup", backup, text_doubt=PUT_BACK, form_doubt=UNKNOWN_FORM)]

@@ -24,6 +24,17 @@ def test_a_pair_is_found_whichever_shows_first_and_only_once(to, second, are_one
         assert news == [True, not are_one, True]
 
 
+def test_a_limit_forgets_the_oldest_messages():
+    deduplicator = Deduplicator(limit=2)
+    for second in (1, 5, 6):
+        deduplicator.is_new(message("file", "qa", at(second)))
+    assert not deduplicator.take_partner(message("transcript", "qa", at(2)))
+    assert deduplicator.take_partner(message("transcript", "qa", at(5)))
+    for text in ("other", "words"):
+        deduplicator.is_new(make_message("crew", "qa", "ci", text))
+    assert not deduplicator.take_partner(message("transcript", "qa", at(7)))
+
+
 def test_many_messages_with_one_text_take_few_comparisons():
     class Time(str):
         comparisons = 0

@@ -110,8 +110,8 @@ def not_among(sent: list[Message], known: list[Message]) -> list[Message]:
     deduplicator = Deduplicator()
     for message in known:
         deduplicator.is_new(replace(message, source="transcript"))
-    take_partner = deduplicator.take_partner
-    return [each for each in oldest_first(sent) if not take_partner(replace(each, source="file"))]
+    in_order = oldest_first(sent)
+    return [m for m in in_order if not deduplicator.take_partner(replace(m, source="file"))]
 
 
 class Deduplicator:

@@ -166,6 +166,7 @@ def list_messages(
         may_have_missed = not (messages or history or unread)
         if may_have_missed and _mail_to(quietly(root), recipient, project, history=True):
             root.on_notice("the inboxes hold no mail; --history has what was delivered")
+    # Of two messages with the same time, the one written later comes first.
     return wanted.of(oldest_first(filter(passes, messages))[::-1])
 
 
