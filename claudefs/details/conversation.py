@@ -12,7 +12,6 @@ from claudefs.base.text import one_line
 from claudefs.index.index import Index
 from claudefs.model.sessions import Subagent
 from claudefs.sessions.files import SessionFiles
-from claudefs.sessions.sidecar import read_sidecar
 from claudefs.transcript import tools
 from claudefs.transcript.charges import context_size
 from claudefs.transcript.classify import RESULT
@@ -121,7 +120,7 @@ class Conversation:
         path = None if main.stream_name else main.path
         agents = [Subagent(id=name, path=path) for name in self.summary.inline_agents]
         for file in self.files.agents:
-            sidecar = read_sidecar(file, self._on_damage)
+            sidecar = file.sidecar(self._on_damage)
             agent = Subagent(id=file.agent_id or file.name, path=file.path, type=sidecar.type)
             agent.name, agent.description = sidecar.name, sidecar.description
             agents.append(agent)

@@ -6,7 +6,6 @@ from itertools import islice
 
 from claudefs.base import codec, human
 from claudefs.base.codec import Json, as_object, as_objects, as_text
-from claudefs.base.errors import ignore
 from claudefs.base.line_diff import count_changes, diff_of
 from claudefs.base.root import Root, quietly
 from claudefs.base.screen_text import safe
@@ -31,7 +30,6 @@ from claudefs.index.index import Index
 from claudefs.model.events import SCHEDULED, Event, is_remark
 from claudefs.redaction import Redactor
 from claudefs.sessions.assets import read_saved_output
-from claudefs.sessions.sidecar import read_sidecar
 from claudefs.sessions.subagents import AgentThread, read_agent_threads
 from claudefs.sessions.titles import INPUTS, Titles, first_inputs, whole_summaries
 from claudefs.teams import payloads
@@ -270,7 +268,7 @@ class _PartBuilder:
         """What to call a subagent."""
         if child.spawn and (said := self._spawn_summaries.get(child.spawn.call_id)):
             return self._clean.label(said)
-        sidecar = read_sidecar(child.file, ignore)
+        sidecar = child.file.sidecar()
         return self._clean.label(sidecar.name or sidecar.description or child.file.subagent or "")
 
     def _time(self, event: Event) -> str:

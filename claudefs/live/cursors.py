@@ -55,7 +55,7 @@ class Cursor:
     def skip_unread(self) -> None:
         """Start at the size that the file was listed with, without opening it."""
         self.stamp = stamp = self.transcript.stamp
-        self.offset, self._forgotten = stamp.size, (stamp.size, from_epoch(stamp.mtime_ns / 1e9))
+        self.offset, self._forgotten = stamp.size, (stamp.size, from_epoch(stamp.mtime))
 
     def skip_to_end(self) -> None:
         """Start after the last whole record, and remember the last few as already read."""
@@ -131,7 +131,7 @@ class Cursor:
     def _awaits_call(self, offset: int) -> bool:
         """Whether to leave a result unread, because the file may be about to get its call."""
         if self._held is None or self._held[0] != offset:
-            written = self.stamp.mtime_ns / 1e9 if self.stamp else 0
+            written = self.stamp.mtime if self.stamp else 0
             self._held = offset, min(written, time.time()) + _LATE_CALL_SECONDS
         return time.time() < self._held[1]
 

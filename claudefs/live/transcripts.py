@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Iterator
 
 from claudefs.base.disk.files import subfolders, walk_files
-from claudefs.base.disk.growth import Stamp, stamp_of
+from claudefs.base.disk.growth import COARSEST_TICK, Stamp, stamp_of
 from claudefs.base.errors import ignore
 from claudefs.base.layout import SESSIONS_INDEX, SUBAGENTS
 from claudefs.base.root import Root
@@ -18,7 +18,6 @@ from claudefs.transcript.filters import EventFilter
 
 _LIVE_SECONDS = 600
 _MOST_ACTIVE = 50
-_COARSEST_MTIME_SECONDS = 2
 _LEAST_REST_PER_CPU_SECOND = 4  # keeps the surveys of a huge root to a fifth of a core
 
 
@@ -63,7 +62,7 @@ class TranscriptWatcher:
         cursors.sort(key=lambda cursor: cursor.transcript.stamp.mtime_ns)
         for cursor in cursors[-_MOST_ACTIVE:]:
             self._active.add(cursor)
-            is_live = cursor.transcript.stamp.mtime_ns / 1e9 > time.time() - _LIVE_SECONDS
+            is_live = cursor.transcript.stamp.mtime > time.time() - _LIVE_SECONDS
             if skip and is_live and self._wanted:
                 cursor.skip_to_end()
         return cursors
@@ -151,7 +150,7 @@ class TranscriptWatcher:
 
     def _cursor_of(self, file: Transcript) -> Cursor:
         # A file that turns up, but was last written before we started, was only moved here.
-        is_old = file.stamp.mtime_ns / 1e9 < self._started - _COARSEST_MTIME_SECONDS
+        is_old = file.stamp.mtime < self._started - COARSEST_TICK
         return self.cursors.add(file, skip=is_old)
 
     def _refresh_folder(self, name: str) -> list[Transcript]:

@@ -56,7 +56,7 @@ def _histories(drafts: Iterable[tuple[Transcript, Draft]]) -> dict[str, list[Ver
     A draft without a name takes that of another with its text, or else its session's id.
     """
     dated = [
-        (draft.timestamp or file.last_dated() or from_epoch(file.stamp.mtime_ns / 1e9), file, draft)
+        (draft.timestamp or file.last_dated() or from_epoch(file.stamp.mtime), file, draft)
         for file, draft in drafts
     ]
     dated.sort(key=lambda entry: (entry[0], entry[1].path))

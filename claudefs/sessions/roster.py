@@ -208,7 +208,7 @@ def _find_later_leads(root: Root, teams: list[Roster]) -> None:
 def _team_led_in(root: Root, session_id: str) -> str | None:
     # Imported late, so that `inbox send` and Tab need not load the transcript reader.
     from claudefs.sessions.locating import session_file
-    from claudefs.sessions.sidecar import membership_of
+    from claudefs.transcript.team_history import membership_of
 
     file = session_file(root, session_id)
     named = membership_of(file) if file else None

@@ -11,7 +11,6 @@ from claudefs.base.root import Root
 from claudefs.base.times import UNDATED
 from claudefs.sessions.locating import agents_of
 from claudefs.sessions.merging import interleaved
-from claudefs.sessions.sidecar import read_sidecar
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EVERYTHING, EventFilter
 from claudefs.transcript.ownership import Claims, rank_of
@@ -156,7 +155,7 @@ class SpawningCalls(Generic[_Caller]):
 
     def take_for_file(self, file: Transcript) -> _Call[_Caller] | None:
         """The call with the surest sign: an id, then a teammate's name, then the brief's words."""
-        sidecar = read_sidecar(file, ignore)
+        sidecar = file.sidecar()
         signs = (("agent", file.agent_id), ("call", sidecar.tool_use_id), ("name", sidecar.name))
         call = next(filter(None, map(self._take, signs)), None)
         return call or self._take(("brief", _brief(file)))

@@ -17,6 +17,7 @@ from collections.abc import Iterator
 
 from claudefs.base.codec import as_id
 from claudefs.base.disk.files import names_in
+from claudefs.base.disk.growth import COARSEST_TICK
 from claudefs.base.errors import ignore
 from claudefs.base.layout import GENERATED_PREFIX, generated_name
 from claudefs.base.paths import encode_path
@@ -33,13 +34,11 @@ from claudefs.sessions.files import (
 from claudefs.sessions.locating import agents_of, own_folder, session_file
 from claudefs.sessions.roster import LEAD, Roster, by_name, plain_name, rosters
 from claudefs.sessions.running import Registration, registrations
-from claudefs.sessions.sidecar import membership_of
 from claudefs.transcript.file import Transcript
-from claudefs.transcript.team_history import Membership, TeamChange, team_changes
+from claudefs.transcript.team_history import Membership, TeamChange, membership_of, team_changes
 
 _NOTHING = Membership(None, None)
 _LOOKUPS = 8  # after which it is cheaper to list all sessions than to look for each
-_COARSE_MTIME_SECONDS = 2
 
 
 class Teams:
@@ -129,6 +128,9 @@ class Teams:
                 if agent.agent_id in names:
                     found[names[agent.agent_id]].append(agent)
         return self._members[team.folder]
+
+    def all_transcripts(self, team: Roster) -> list[Transcript]:
+        return [file for own in self.transcripts(team).values() for file in own]
 
     def transcript_of(self, team: Roster, name: str) -> Transcript | None:
         """Return the transcript that a member wrote to last."""
@@ -247,7 +249,7 @@ class Teams:
         """Find a team's sessions in its members' projects. Each is sorted once, for all teams."""
         folders = {file.folder for file in leads}
         folders |= {encode_path(member.cwd) for member in team.members.values() if member.cwd}
-        made = to_epoch(team.created) - _COARSE_MTIME_SECONDS if team.created else 0
+        made = to_epoch(team.created) - COARSEST_TICK if team.created else 0
         for folder in sorted(folders):
             if folder not in self._unsorted:
                 listing = read_folder(
@@ -255,7 +257,7 @@ class Teams:
                 )
                 self._unsorted[folder] = sorted(listing.sessions, key=lambda f: f.stamp.mtime_ns)
             files = self._unsorted[folder]
-            while files and files[-1].stamp.mtime_ns >= made * 1e9:
+            while files and files[-1].stamp.mtime >= made:
                 file = files.pop()
                 for known in filter(None, map(self.called, dict.fromkeys(self.of(file)))):
                     self._sorted[known.folder].append(file)

@@ -9,7 +9,6 @@ from claudefs.base.times import UNDATED
 from claudefs.index.index import Index
 from claudefs.redaction import Redactor
 from claudefs.sessions.files import Folder, main_files, project_folders, read_folder
-from claudefs.sessions.sidecar import read_sidecar
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
 from claudefs.transcript.ownership import originals
@@ -96,7 +95,7 @@ class Titles:
             return entry.description
         if not file.agent_id or file.stream:
             return ""
-        sidecar = read_sidecar(file, ignore)
+        sidecar = file.sidecar()
         return sidecar.name or sidecar.description or ""
 
 

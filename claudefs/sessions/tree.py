@@ -10,7 +10,6 @@ from claudefs.sessions.lineage import Lineage
 from claudefs.sessions.resolve import find_all_rereadable
 from claudefs.sessions.scope import ProjectName
 from claudefs.sessions.selection import surroundings
-from claudefs.sessions.sidecar import read_sidecar
 from claudefs.sessions.subagents import AgentThread, read_agent_threads
 from claudefs.sessions.titles import Titles
 from claudefs.transcript.file import Transcript
@@ -109,7 +108,7 @@ def _add_subagents(root: Root, top: AgentThread, anchors: list[str], nodes: list
     ]
     for agent, parent, active in pending:
         name, spawn = agent.file.subagent or agent.file.name, agent.spawn
-        text = spawn.description if spawn else read_sidecar(agent.file, root.on_damage).description
+        text = spawn.description if spawn else agent.file.sidecar(root.on_damage).description
         if agent.file.inline_agent:
             began = top.thread.nodes[agent.node].timestamp
         else:

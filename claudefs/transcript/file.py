@@ -6,8 +6,9 @@ from contextlib import contextmanager, suppress
 from copy import copy
 from functools import cached_property
 from itertools import islice
+from typing import NamedTuple
 
-from claudefs.base.codec import Json, as_text, encodable
+from claudefs.base.codec import as_text, encodable
 from claudefs.base.disk import lines
 from claudefs.base.disk.files import Stream, read_object
 from claudefs.base.disk.growth import Prefix, Stamp
@@ -31,6 +32,16 @@ from claudefs.transcript.summary import Opening, Summary, Title, Topic
 _NEAR = 1 << 15
 _END = 1 << 13
 _NO_STAMP = Stamp(0, 0, 0, 0)
+
+
+class Sidecar(NamedTuple):
+    """What the file beside a subagent's transcript says of it."""
+
+    type: str | None
+    description: str | None
+    name: str | None
+    team: str | None
+    tool_use_id: str | None
 
 
 class Transcript:
@@ -232,22 +243,26 @@ class Transcript:
         )
         return has_conversation and not (self.is_spare or self.is_sidechain(index))
 
-    def sidecar(self, on_damage: OnDamage = ignore) -> Json:
+    def sidecar(self, on_damage: OnDamage = ignore) -> Sidecar:
         """What the file beside a subagent's transcript holds. It may lie in another root."""
         original = os.path.join(os.path.dirname(self.path), self.copy_of or self.name)
         homes = self.main.homes
         own = next((home for home in homes if original.startswith(home + os.sep)), None)
         places = [original, *(home + original.removeprefix(own) for home in homes if own)]
-        return next(filter(None, (read_object(sidecar_of(each), on_damage) for each in places)), {})
+        found = (read_object(sidecar_of(each), on_damage) for each in places)
+        stored = next(filter(None, found), {})
+        keys = ("agentType", "description", "name", "teamName", "toolUseId")
+        return Sidecar(*(as_text(stored.get(key)) for key in keys))
 
     def teammate(self) -> str | None:
         """The name of the teammate who writes it, if it is one that runs in its lead's process.
 
         Older clients give the name as the subagent's type, and brief a teammate by mail.
         """
-        stored = self.sidecar() if self.agent_id else {}
-        name = as_text(stored.get("name")) or as_text(stored.get("agentType"))
-        if not name or stored.get("teamName"):
+        if not self.agent_id:
+            return None
+        sidecar = self.sidecar()
+        if not (name := sidecar.name or sidecar.type) or sidecar.team:
             return name
         first = (event for record in self.peek(RecordFile.peek) for event in classify(record))
         return name if any(event.subtype == "teammate" for event in islice(first, 1)) else None

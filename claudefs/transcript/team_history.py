@@ -15,6 +15,7 @@ from claudefs.transcript.content import content_text
 from claudefs.transcript.effects import Effect, effect_of, read_calls
 from claudefs.transcript.file import Transcript
 from claudefs.transcript.filters import EventFilter
+from claudefs.transcript.jsonl import RecordFile
 from claudefs.transcript.pairing import ParsedRecord, Step, steps_of
 from claudefs.transcript.reader import read_matching
 from claudefs.transcript.records import Record
@@ -93,6 +94,20 @@ class Checklist(NamedTuple):
 
 def membership(record: Record) -> Membership:
     return Membership(record.team_name or None, record.agent_name or None)
+
+
+def membership_of(file: Transcript) -> Membership | None:
+    """The team and the agent that a transcript names, or None while too little is written.
+
+    A teammate in a pane is a session, whose messages name both. One in the lead's process is a
+    subagent. Older clients name no team for that, and give the teammate's name as its type.
+    """
+    if file.agent_id:
+        sidecar = file.sidecar()
+        name = sidecar.name or sidecar.type
+        return Membership(sidecar.team, name) if name else None
+    records = file.peek(RecordFile.peek)
+    return next((membership(record) for record in records if record.is_message), None)
 
 
 def mail_records(file: Transcript, on_damage: OnDamage) -> Iterator[ParsedRecord]:

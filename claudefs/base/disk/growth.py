@@ -11,7 +11,8 @@ from claudefs.base import system
 from claudefs.base.disk import lines
 
 # A file can change again within one tick of the clock that stamps it, and keep its times.
-_TICK_NS, _COARSE_TICK_NS = 20_000_000, 2_000_000_000
+COARSEST_TICK = 2  # the seconds by which a file system may round a file's time
+_TICK_NS, _COARSE_TICK_NS = 20_000_000, COARSEST_TICK * 10**9
 
 
 class Stamp(NamedTuple):
@@ -26,6 +27,11 @@ class Stamp(NamedTuple):
     def of(cls, path: str, status: os.stat_result) -> "Stamp":
         changed = system.change_time_ns(path, status)
         return cls(status.st_ino, status.st_size, status.st_mtime_ns, changed)
+
+    @property
+    def mtime(self) -> float:
+        """When the file was last written, in seconds of the epoch."""
+        return self.mtime_ns / 1e9
 
     @property
     def is_racy(self) -> bool:

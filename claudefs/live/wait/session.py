@@ -208,7 +208,7 @@ def _may_be_the_sessions(path: str, last: Registration | None) -> bool:
 
 def _was_active_after(root: Root, session_id: str, since: str) -> bool:
     file = session_file(root, session_id)
-    return file is not None and times.from_epoch(file.stamp.mtime_ns / 1e9) >= since
+    return file is not None and times.from_epoch(file.stamp.mtime) >= since
 
 
 def _describe(root: Root, found: Registration, activity: Activity) -> Process:

@@ -254,7 +254,7 @@ class _ListTracker:
         states = self._outcomes.in_list(self.name)
         is_logged = any(state.task.id == str(mark) for state in states)
         stamp = None if is_logged else stamp_of(self._root.layout.high_water_mark(self.name))
-        emptied = times.from_epoch(stamp.mtime_ns / 1e9) if stamp else ""
+        emptied = times.from_epoch(stamp.mtime) if stamp else ""
         if self._since > max([emptied, *(state.status_since for state in states)]):
             return []
         ids = {state.task.id for state in states if not is_hidden(state.task)}

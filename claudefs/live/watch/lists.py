@@ -10,7 +10,7 @@ from itertools import takewhile
 from typing import Any
 
 from claudefs.base.disk.files import files_in
-from claudefs.base.disk.growth import stamp_of
+from claudefs.base.disk.growth import COARSEST_TICK, stamp_of
 from claudefs.base.errors import Damage, ignore
 from claudefs.base.root import quietly
 from claudefs.base.times import now, to_epoch
@@ -43,7 +43,6 @@ from claudefs.transcript.pairing import ParsedRecord
 from claudefs.transcript.team_history import Checklist, checklist_of, checklists
 
 _MEANWHILE_SECONDS = 1  # the client wipes a finished list after five
-_COARSEST_MTIME_SECONDS = 2
 
 
 class _ListWatcher(FolderWatcher):
@@ -199,8 +198,8 @@ class TodoWatcher(_ListWatcher):
     def _has_file(self, owner: Owner, called: str | None) -> bool:
         """Whether the client wrote the list to a file as well, when it was called to."""
         stamp = stamp_of(os.path.join(self.path, _name_of(owner) + self.suffix))
-        since = to_epoch(called) - _COARSEST_MTIME_SECONDS if called else 0
-        return stamp is not None and stamp.mtime_ns / 1e9 >= since
+        since = to_epoch(called) - COARSEST_TICK if called else 0
+        return stamp is not None and stamp.mtime >= since
 
 
 def _list_before(new: Checklist, file: Transcript) -> list[Todo]:

@@ -95,7 +95,7 @@ class ProcessWatcher(FolderWatcher):
             yield from (file.path for file in files.transcripts)
             for team in teams.led_by(files.main.session_id, files.main):
                 yield self.root.layout.team_config(team.folder)
-                yield from (file.path for own in teams.transcripts(team).values() for file in own)
+                yield from (file.path for file in teams.all_transcripts(team))
 
 
 class _TeamsFolderWatcher(FolderWatcher):

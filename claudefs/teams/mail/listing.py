@@ -51,7 +51,7 @@ class MailHistory:
 
     def of_team(self, team: Roster) -> Iterator[Message]:
         """Yield the mail that a team's members have read."""
-        files = (file for own in self._teams.transcripts(team).values() for file in own)
+        files = self._teams.all_transcripts(team)
         sessions = map(self._teams.files_of, sorted({file.session_id for file in files}))
         found = self._read(transcripts_of(filter(None, sessions)))
         return (message for message in found if message.team and team.is_called(message.team))

@@ -62,7 +62,7 @@ def replay_tasks(
     """
     teams, stored = teams or Teams(root, rosters(root)), set(list_names(root))
     files = transcripts_of(select_all(root, project).sessions) if files is None else files
-    recent = [file for file in files if not since or file.stamp.mtime_ns >= since * 1e9]
+    recent = [file for file in files if not since or file.stamp.mtime >= since]
     runs = _runs(root, recent, teams, stored)
     _RunNamer(root, teams, stored, runs).name_all()
     steps = [(run.name, each) for run in chain(*runs.values()) for each in run.steps]

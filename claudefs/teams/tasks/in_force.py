@@ -36,7 +36,7 @@ def list_of_team(root: Root, teams: Teams, team: Roster) -> str:
     own = max(spellings, key=lambda folder: len(entries(root.layout.task_list(folder), ignore)))
     if not teams.named_lists():
         return own
-    files = chain.from_iterable(teams.transcripts(team).values())
+    files = teams.all_transcripts(team)
     return list_worked_on(root, files, own, teams.named_lists(), team.created or "")
 
 
@@ -50,7 +50,7 @@ def teams_using(root: Root, teams: Teams, name: str) -> Iterator[Roster]:
 
 def start_of_work(teams: Teams, team: Roster) -> float:
     """Return a time before which a team had no task, in seconds of the epoch."""
-    files = chain.from_iterable(teams.transcripts(team).values())
+    files = teams.all_transcripts(team)
     times = (step.started for file in files for step in task_steps(file, ignore))
     return min(map(to_epoch, filter(None, times)), default=math.inf) - _CLOCK_SLACK_SECONDS
 
@@ -102,7 +102,7 @@ def _delay_of_change(root: Root, name: str, step: TaskStep) -> float | None:
         stamp = stamp_of(root.layout.high_water_mark(name))
     if stamp is None:
         return None
-    delay = stamp.mtime_ns / 1e9 - to_epoch(step.started)
+    delay = stamp.mtime - to_epoch(step.started)
     return abs(delay) if delay > -_CLOCK_SLACK_SECONDS else None
 
 
@@ -125,7 +125,7 @@ class Places:
         files = self._teams.files_of(item.session_id) if item.session_id else None
         item.project = item.project or (files and files.main.project) or directory
         if path and item.source == "file" and (stamp := stamp_of(path)):
-            item.modified = from_epoch(stamp.mtime_ns / 1e9)
+            item.modified = from_epoch(stamp.mtime)
         return item
 
     def _of_list(self, name: str) -> tuple[str | None, str | None]:

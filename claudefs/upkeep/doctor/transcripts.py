@@ -86,7 +86,7 @@ def check_transcripts(root: Root, files: list[Transcript]) -> Iterator[Finding]:
     first_unknown: dict[str, tuple[str, int]] = {}  # the path and line, by record type
     newest_client: tuple[int, ...] = NEWEST_CLIENT
     newest_path = None
-    written = {file.path: file.stamp.mtime_ns / 1e9 for file in files}
+    written = {file.path: file.stamp.mtime for file in files}
     jobs = [(file.path, file.size) for file in files]
     for path, found in sorted(work_through(check_transcript, jobs, root.jobs, root.on_progress)):
         yield from _damaged_lines(found, written[path])
