@@ -15,7 +15,7 @@ demo: $(VENV)/.base
 
 # Many tests wait on other processes, so there are more workers than a small machine has cores.
 test: $(VENV)/.test
-	$(BIN)/pytest -q -n 4
+	$(BIN)/pytest -q -n 6 --dist worksteal
 
 # The long runs: every odd value in every field, the largest inputs, and ten times the generated ones.
 test-sweep: $(VENV)/.test

@@ -165,7 +165,7 @@ def split_in_two(home, other, seed):
 
 
 @pytest.mark.parametrize(
-    "seed", [0, 1, 2, *(pytest.param(n, marks=pytest.mark.sweep) for n in range(3, 40))]
+    "seed", [0, 1, *(pytest.param(n, marks=pytest.mark.sweep) for n in range(2, 40))]
 )
 @pytest.mark.parametrize("cache", ["cold", "warm"])
 @pytest.mark.parametrize("roots", ["one", "two"])

@@ -64,6 +64,7 @@ def falsify(tmp_path, monkeypatch):
     return falsify
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("sample", FIXTURE_ROOTS, ids=lambda path: path.name)
 def test_every_fixture_passes(sample):
     done = audit(sample)
@@ -77,6 +78,7 @@ def test_copies_and_repeats_count_once(root):
     assert [checked[name] for name in ("prompt", "reply", "call", "task", "plan")] == [*"41311"]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("check", "line", "command", "text", "changes"),
     [

@@ -259,7 +259,7 @@ def test_any_key_orders_a_listing_before_its_limit(home):
     for command in ("sessions", "projects"):
         for key in get(command)[0]:
             assert len(get(command, "--sort", key)) == len(get(command))
-    assert "messages" in run("sessions", "--sort", "nothing", status=2).err
+    assert "mean messages" in run("sessions", "--sort", "message", status=2).err
 
 
 def test_a_narrow_terminal_shows_the_folders_of_a_project_that_has_several(home):
