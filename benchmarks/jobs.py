@@ -97,6 +97,10 @@ def jobs(manifest: dict[str, Any], root: Path, huge: Path, team_root: Path) -> l
     def has_changed_files(output: bytes) -> bool:
         return output.count(b"\n") == changed_files()
 
+    def lists(function: Callable[..., list[Any]], **given: Any) -> Callable[[bytes], bool]:
+        count = cache(lambda: len(function(claudefs.Root(root, cache=False), **given)))
+        return lambda output: output.count(b"\n") == count()
+
     def ranks_needles(output: bytes) -> bool:
         return sorted(row["id"] for row in json.loads(output)) == sorted(manifest["planted"])
 
@@ -195,6 +199,20 @@ def jobs(manifest: dict[str, Any], root: Path, huge: Path, team_root: Path) -> l
         ),
         Job("cat --all --errors", [*cat_all, "--errors"], "ccusage daily", has_events(errors=True)),
         Job("files --all", ["files", "--all"], "ccusage daily", has_changed_files),
+        Job("todos", ["todos"], "ccusage daily", lists(claudefs.list_todos)),
+        Job(
+            "tasks --history",
+            ["tasks", "--history"],
+            "ccusage daily",
+            lists(claudefs.list_tasks, history=True),
+        ),
+        Job("plans", ["plans"], "ccusage daily", lists(claudefs.list_plans)),
+        Job(
+            "tail --all -n 20 -k prompt",
+            ["tail", "--all", "-n", "20", "-k", "prompt"],
+            "ccusage daily",
+            lambda output: output.count(b"\n") == min(20, event_count(kinds="prompt")),
+        ),
         Job("sessions show, huge file, warm", [*show, huge_id], _START_UP, contains(huge_id)),
         Job(
             "sessions show, huge file, after an append",
