@@ -150,6 +150,8 @@ class _Summariser:
                 for each in nested_records(self._file, record):  # they make no events
                     responses.note(each, each.identity, each.agent_id, summary.turns)
                     contents.links += nested_commits(each)
+                    for block in each.blocks:
+                        summary.note_call(block.name, block.input)
                 continue
             responses.note(record, identity, agent_id, summary.turns)
             if not record.is_message:

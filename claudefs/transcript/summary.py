@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from claudefs.base.codec import as_text
+from claudefs.base.codec import as_object, as_text
 from claudefs.base.disk.growth import Prefix
 from claudefs.base.errors import Damage, DamageKind
 from claudefs.base.text import one_line
@@ -42,18 +42,11 @@ StoredDamage = tuple[int | None, str, DamageKind]
 Topic = Literal["tasks", "todos", "teams", "mail", "plans"]
 
 _MOST_FAULTS = 20
-_TOPIC_OF_TOOL: dict[str, Topic] = {
+_TOPIC_OF_TOOL: dict[str | None, Topic] = {
     **dict.fromkeys((*TASK_TOOLS, "TaskGet"), "tasks"),
     **dict.fromkeys(TEAM_TOOLS, "teams"),
     TODO_TOOL: "todos",
     PLAN_TOOL: "plans",
-}
-# A progress record makes no events, but may repeat a subagent's call.
-_NESTED_MARKS: dict[bytes, Topic] = {
-    b'"Task': "tasks",
-    b'"TodoWrite"': "todos",
-    b"plans": "plans",
-    b'"ExitPlanMode"': "plans",
 }
 
 
@@ -245,22 +238,29 @@ class Summary(Opening):
         if slug_or_path and (name := plan_name(slug_or_path)) not in self.plans:
             self.plans = sorted([*self.plans, name])
 
+    def note_call(self, tool: str | None, inputs: object) -> None:
+        """Take in the topic of a call, also of one that only a progress record holds."""
+        if tool in _TOPIC_OF_TOOL:
+            self.topics.add(_TOPIC_OF_TOOL[tool])
+        elif tool in EDITING_TOOLS and any("plans" in path for path in _paths_in(inputs)):
+            self.topics.add("plans")
+
     def _note_topics(self, record: Record, events: list[Event]) -> None:
         topics, attachment, outcome = self.topics, record.attachment, record.outcome
         for event in events:
-            if topic := _TOPIC_OF_TOOL.get(event.tool or ""):
-                topics.add(topic)
+            if event.kind == "tool_call":
+                self.note_call(event.tool, event.input)
             elif event.kind == "message":
                 topics.update(("mail", "tasks") if "task_assignment" in event.text else ["mail"])
-            elif event.tool in EDITING_TOOLS and b"plans" in record.raw:
-                topics.add("plans")
         may_change_plan = type(outcome) is Outcome and (outcome.plan or outcome.bash_edit_diff)
         if may_change_plan or record.plan_content or (attachment and attachment.plan_file_path):
             topics.add("plans")
         elif attachment and attachment.type == "task_reminder":
             topics.update(() if b'"content":[]' in record.raw else ["tasks"])
-        elif record.progress and record.progress.type != "bash_progress":
-            topics.update(topic for mark, topic in _NESTED_MARKS.items() if mark in record.raw)
+
+
+def _paths_in(inputs: object) -> list[str]:
+    return [str(value) for key, value in as_object(inputs).items() if key.endswith("path")]
 
 
 def is_message(event: "Event | Fact") -> bool:

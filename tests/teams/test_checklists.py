@@ -1,7 +1,7 @@
 """`todos`, `tasks` and `plans` on a history whose lists are long gone from the disk."""
 
 import pytest
-from support.build import at, call, register, result, sid, user
+from support.build import at, call, record, register, result, sid, user
 from support.drive import get, pluck, run, screen
 
 
@@ -100,3 +100,12 @@ def test_a_pipe_is_told_of_lists_that_only_the_history_has(past):
 def test_tab_offers_a_session_as_a_list_and_the_tasks_that_it_kept(past):
     assert sid(3) in run("__complete", "tasks", "show", sid(3)[:8]).out
     assert run("__complete", "tasks", "show", sid(3)[:8], "").out == "1\tprune\n"
+
+
+def test_the_index_knows_of_tasks_that_only_progress_records_hold(home, monkeypatch):
+    nested = [{"type": "agent_progress", "agentId": "a1", "message": r} for r in task(1, "sow", 5)]
+    home.session(1, user("Dig"), *(record("progress", data=each) for each in nested))
+    monkeypatch.setattr("claudefs.index._WORTH_RECALLING", 0)
+    monkeypatch.setattr("claudefs.base.disk.growth.Stamp.is_racy", False)
+    run("usage")
+    assert pluck("subject", get("tasks", "--history")) == ["sow"]
