@@ -150,9 +150,13 @@ def file_name(name: str) -> str:
     return dashed(name, keep="_-")
 
 
+def _is_folder_name(name: str) -> bool:
+    return bool(name.strip(". ")) and set(name).isdisjoint("/\\\0")
+
+
 def check_new_name(name: str) -> None:
     """Refuse a name that is blank or too long, or that could lead out of its folder."""
-    if not name.strip(". ") or len(file_name(name)) > 200 or set(name) & set("/\\\0"):
+    if not _is_folder_name(name) or len(file_name(name)) > 200:
         raise UsageError(f"{name!r} cannot be a name")
 
 
@@ -162,6 +166,8 @@ def rosters(
     """Read all teams, or those of a project or in `folders`. Inboxes with no config make a team."""
     if folders is None:
         folders = (entry.name for entry in subfolders(root.layout.teams, root.on_damage))
+    else:  # a team that is gone has any name that a transcript gave it
+        folders = filter(_is_folder_name, folders)
     found = [_read(root, folder) for folder in folders]
     _find_later_leads(root, found)
     teams = [roster for roster in found if roster.has_config]
