@@ -74,6 +74,11 @@ class Client:
         os.write(self._keyboard, keys.encode())
         self._last_activity = time.monotonic()
 
+    def redraw(self) -> None:
+        """Have it print the whole screen. Otherwise it prints only the cells that changed."""
+        self.press("\x0c")  # Ctrl+L
+        self.await_quiet_screen()
+
     def enter(self, line: str = "") -> None:
         """Type a line, and press Enter."""
         self.press(line)

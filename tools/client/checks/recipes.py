@@ -34,10 +34,13 @@ def inside_the_client(harness: Harness) -> None:
     client = Client(sandbox, api, first, permission_mode="acceptEdits", env={"PATH": path})
     client.await_answer(first)
     _expect_in_journal(sandbox, f"The password is {word}.")
-    shows_line = eventually(
-        lambda: "12k context · +2 −0 · 0 failed" in client.shown, TIMEOUT_SECONDS
-    )
-    expect(shows_line, f"the statusline never showed; the screen had: {client.shown[-300:]}")
+
+    def shows_line() -> bool:
+        client.redraw()
+        return "12k context · +2 −0 · 0 failed" in client.shown
+
+    is_shown = eventually(shows_line, TIMEOUT_SECONDS)
+    expect(is_shown, f"the statusline never showed; the screen had: {client.shown[-300:]}")
 
     # The skill's own words are the trigger, so its commands run only if the client loaded it.
     skill = (sandbox.config / "skills/history/SKILL.md").read_text(encoding="utf-8")
