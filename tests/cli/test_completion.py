@@ -137,6 +137,14 @@ def test_a_title_is_completed_in_the_case_in_which_it_was_begun(home, monkeypatc
     assert "horten" not in run("__complete", "sessions", "sho").out
 
 
+def test_a_plan_is_completed_by_its_name_or_else_by_its_title(home):
+    home.write("plans/quiet-heron.md", "# Round the total")
+    home.write("plans/brave-otter.md", "# Quit early")
+    assert run("__complete", "plans", "show", "qui").out == "quiet-heron\tRound the total\n"
+    assert run("__complete", "plans", "show", "ro").out == "round the total\tquiet-heron\n"
+    assert run("plans", "show", "round the total").out.strip() == "# Round the total"
+
+
 def test_the_path_that_is_being_typed_is_read_before_time_runs_out(home, monkeypatch):
     for number, name in enumerate(["old", "new"]):
         home.session(number, user("hi", cwd=f"/w/{name}"), folder=f"-w-{name}")

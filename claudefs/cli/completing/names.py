@@ -48,7 +48,7 @@ def _sessions(request: Request) -> Candidates:
 
 
 def _titles(root: Root, prefix: str, project: ProjectName) -> Candidates:
-    """List the titles with this prefix, in the letter case that was typed, and their ids."""
+    """List the sessions' titles with this prefix, and their ids."""
     files = list(_last_written(root, "", project))
     _recall(root, files)
     if sum(file.size for file in files if not file.summary) < _MOST_BYTES_READ:
@@ -58,12 +58,16 @@ def _titles(root: Root, prefix: str, project: ProjectName) -> Candidates:
         titled = [(each.id, each.title) for each in listed if each.title_source != "id"]
     else:
         titled = _rough_titles(files, _SECONDS_FOR_NAMES)
-    found = [
-        (prefix + title[len(prefix) :], name[:8])
+    return [(title, name[:8]) for title, name in _by_title(titled, prefix)[:_MOST_SESSIONS]]
+
+
+def _by_title(titled: Candidates, prefix: str) -> Candidates:
+    """Turn names with their titles into the titles with this prefix, in the case that was typed."""
+    return [
+        (prefix + title[len(prefix) :], name)
         for name, stored in titled
         if (title := " ".join(stored.split()))[: len(prefix)].lower() == prefix.lower()
     ]
-    return found[:_MOST_SESSIONS]
 
 
 def _projects(request: Request) -> Candidates:
@@ -114,11 +118,12 @@ def _as_typed(path: str, prefix: str) -> str | None:
 
 
 def _plans(request: Request) -> Candidates:
-    """List the plans in plans/, and then those in the transcripts that were written last."""
+    """List the plans in plans/ and in the last written transcripts, by name or else by title."""
     titles = dict(_stored_plans(request.root))
     for name, title in _recorded_plans(request.root, request.projects):
         titles[name] = titles.get(name) or title
-    return list(titles.items())
+    named = [(name, title) for name, title in titles.items() if name.startswith(request.prefix)]
+    return named or _by_title(list(titles.items()), request.prefix)
 
 
 def _changed_files(request: Request) -> Candidates:
