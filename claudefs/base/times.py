@@ -285,7 +285,7 @@ class Period:
             return not self
         if (self.since and last < self.since) or (self.until and last >= self.until):
             return False
-        return not self.spans or any(first < end and start <= last for start, end in self.spans)
+        return self._meets_days(first, last)
 
     def splits(self, first: str, last: str) -> bool:
         """Whether it, or one of its spans, begins or ends between these two times."""
@@ -303,4 +303,7 @@ class Period:
         first, last = max(first, self.since or ""), min(last, self.until or UNDATED)
         if first > last or first == self.until:
             return False
+        return self._meets_days(first, last)
+
+    def _meets_days(self, first: str, last: str) -> bool:
         return not self.spans or any(first < end and start <= last for start, end in self.spans)

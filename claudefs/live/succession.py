@@ -88,7 +88,9 @@ class Succession:
             if first := _first_spoken(file):
                 self._newcomers.remove(file)
                 # A client that is not registered beside one that is must be of another version.
-                may_be_ours = not ours or _version_of(file) == (_version_of(session) or "unknown")
+                may_be_ours = not ours or file.last_version() == (
+                    session.last_version() or "unknown"
+                )
                 if (
                     _is_clear(first)
                     and may_be_ours
@@ -136,10 +138,6 @@ def _is_clear(event: Event) -> bool:
 def _first_spoken(file: Transcript) -> Event | None:
     records = read_transcript(file, _SPOKEN, ignore)
     return next((event for parsed in records for event in parsed.events), None)
-
-
-def _version_of(file: Transcript) -> str | None:
-    return next((record.version for record in reversed(file.end_messages())), None)
 
 
 def _folder_of(session: Transcript) -> str:

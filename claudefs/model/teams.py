@@ -98,3 +98,8 @@ class Receipt:
     state: Literal["written", "taken", "seen", "failed"]
     error: str | None = None
     reply: str | None = None
+
+
+def is_approved(payload: dict[str, Any]) -> bool:
+    """Whether a response to a request says yes, in either spelling."""
+    return payload.get("approved", payload.get("approve")) is True

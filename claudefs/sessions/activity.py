@@ -11,13 +11,13 @@ from functools import cached_property
 from itertools import zip_longest
 from typing import Literal, NamedTuple
 
-from claudefs.base.codec import Json, as_object, as_text
+from claudefs.base.codec import Json, as_text
 from claudefs.base.errors import ignore
 from claudefs.base.root import Root
 from claudefs.base.times import epoch_now, to_epoch
 from claudefs.model.events import Event
 from claudefs.model.live import PLAN_APPROVAL
-from claudefs.model.teams import Message
+from claudefs.model.teams import Message, is_approved
 from claudefs.sessions.locating import agents_of, session_file
 from claudefs.sessions.roster import Roster, alive_or_first
 from claudefs.sessions.running import Registration, registrations
@@ -118,8 +118,7 @@ class Activities:
         if process := alive_or_first(self._teams.processes_of(file.session_id)):
             whole = self.of_process(process)
             return self._turn(file).activity if file.agent_id and whole.state != "gone" else whole
-        version = next((record.version for record in reversed(file.end_messages())), None)
-        may_run = () < version_numbers(version) < _REGISTERS_FROM and _is_recent(file)
+        may_run = () < version_numbers(file.last_version()) < _REGISTERS_FROM and _is_recent(file)
         own = self._turn(file).activity
         is_writing = by_writing and own.state == "working" and _is_recent(file, _WRITING_MINUTES)
         return own if may_run or is_writing else Activity("gone")
@@ -252,7 +251,7 @@ def _read_turn(steps: list[Step]) -> _Turn:
     has_submitted_plan = has_response = False
     for step in steps:
         event, time = step.event, step.event.timestamp
-        stop = as_object(step.record.get("message")).get("stop_reason")
+        stop = step.record.stop_reason
         if event.subtype == TURN_DURATION:
             is_closed = now.state != "working"
             if ends_turn(step.record, last, is_closed=is_closed, has_response=has_response):
@@ -309,7 +308,7 @@ def _with_mail(turn: _Turn, name: str, joined: str | None, mail: Iterable[Messag
 
 def _approves_shutdown(payload: Json) -> bool:
     if payload.get("type") == "shutdown_response":
-        return payload.get("approved", payload.get("approve")) is True
+        return is_approved(payload)
     return payload.get("type") == "shutdown_approved"
 
 
@@ -319,8 +318,7 @@ def _has_ended(turn: Activity) -> bool:
 
 def _is_recent(file: Transcript, minutes: int = QUIET_MINUTES) -> bool:
     """Whether it has lately logged a message, or anything else, such as a long call's progress."""
-    records = file.peek(lambda opened: opened.peek_back(opened.size))
-    last = next(filter(None, (record.timestamp for record in records)), None)
+    last = next(filter(None, (record.timestamp for record in file.peek_back())), None)
     return last is not None and abs(epoch_now() - to_epoch(last)) < minutes * 60
 
 

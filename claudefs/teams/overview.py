@@ -168,7 +168,7 @@ def _newest_team(root: Root, known: list[Roster], project: ProjectName) -> Roste
     if not here:
         raise UsageError("this project has no team")
     likeliest = likeliest_to_run(here, registrations(root))
-    return max(likeliest, key=lambda team: (bool(team.teammates), team.created or ""))
+    return max(likeliest, key=lambda team: team.created or "")
 
 
 def _default_team(root: Root, known: list[Roster], project: ProjectName) -> Roster:

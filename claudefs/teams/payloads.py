@@ -7,6 +7,7 @@ from claudefs.base import codec
 from claudefs.base.codec import Json, as_id, as_object, as_text
 from claudefs.base.errors import UsageError, unknown_name
 from claudefs.base.times import to_epoch
+from claudefs.model.teams import is_approved
 
 
 class Shape(NamedTuple):
@@ -17,10 +18,6 @@ class Shape(NamedTuple):
     required: tuple[str, ...] = ()
     optional: tuple[str, ...] = ()
     defaulted: tuple[str, ...] = ()  # filled in where the sender does not give them
-
-
-def is_approved(payload: Json) -> bool:
-    return payload.get("approved", payload.get("approve")) is True
 
 
 def _verdict(what: str, approved: bool) -> str:

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from claudefs.base import codec
 from claudefs.base.codec import as_count, as_id, as_object, as_text
-from claudefs.model.events import Kind
+from claudefs.model.events import INTERRUPTED, REFUSED, Kind
 from claudefs.transcript import tools
 from claudefs.transcript.content import content_text
 from claudefs.transcript.pairing import Step
@@ -42,9 +42,13 @@ class Fact(Struct, array_like=True, omit_defaults=True, gc=False):
     subtype: str | None = None
     opens_turn: bool = False
     is_error: bool = False
-    is_refusal: bool = False
     exit_code: int | None = None
     forked_from: str | None = None
+
+    @property
+    def is_refusal(self) -> bool:
+        """Whether it is the result of a call that a person refused or interrupted."""
+        return self.is_error and self.subtype in (REFUSED, INTERRUPTED)
 
 
 class Link(Struct, array_like=True, gc=False):
@@ -62,7 +66,6 @@ def add_outcome(fact: Fact, step: Step) -> None:
     result = step.result or step.event
     fact.duration_ms, fact.exit_code = result.duration_ms, result.exit_code
     fact.name = tools.called_name(step.event)
-    fact.is_refusal = result.is_error and tools.call_status(result) != "failed"
 
 
 def turn_duration(record: Record) -> int | None:

@@ -317,7 +317,7 @@ class Transcript:
         Only then can a rewind have abandoned a record of that time, and this reads no further back.
         """
         parent: str | None = ""
-        for record in self.peek(lambda file: file.peek_back(file.size)):
+        for record in self.peek_back():
             if record.uuid and not record.is_sidechain:
                 if parent not in ("", record.uuid):
                     return True
@@ -329,9 +329,13 @@ class Transcript:
 
     def end_messages(self) -> list[Record]:
         """Its first and its last message."""
-        ends = (self.peek(RecordFile.peek), self.peek(lambda file: file.peek_back(file.size)))
+        ends = (self.peek(RecordFile.peek), self.peek_back())
         messages = (next((each for each in end if each.is_message), None) for end in ends)
         return [message for message in messages if message]
+
+    def last_version(self) -> str | None:
+        """The version of the client that wrote its last message."""
+        return next((record.version for record in reversed(self.end_messages())), None)
 
     def rough_summary(self) -> Summary:
         """The titles that lie near the file's two ends, for when there is no time to read it."""
@@ -350,6 +354,10 @@ class Transcript:
         if not self.stream:  # which can be read only once
             with suppress(OSError), self.open() as file:
                 yield from read(file)
+
+    def peek_back(self) -> Iterator[Record]:
+        """Its records from the last to the first, as `peek` gives them."""
+        return self.peek(lambda file: file.peek_back(file.size))
 
     def _moves(self) -> list[str]:
         if self._relocations is None:

@@ -186,6 +186,11 @@ class Record(Part, rename="camel", kw_only=True):
         return self.type == "assistant" or self.type == "user"
 
     @property
+    def stop_reason(self) -> object:
+        """Why the model's response ended. Older clients do not say."""
+        return as_object(self.get("message")).get("stop_reason")
+
+    @property
     def is_of_stream(self) -> bool:
         """Whether it is a message of stream-json output. Those are all decoded as plain JSON."""
         return self.loaded is not None and "parent_tool_use_id" in self.loaded

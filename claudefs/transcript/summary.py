@@ -43,7 +43,7 @@ Topic = Literal["tasks", "todos", "teams", "mail", "plans"]
 
 _MOST_FAULTS = 20
 _TOPIC_OF_TOOL: dict[str | None, Topic] = {
-    **dict.fromkeys((*TASK_TOOLS, "TaskGet"), "tasks"),
+    **dict.fromkeys(TASK_TOOLS, "tasks"),
     **dict.fromkeys(TEAM_TOOLS, "teams"),
     TODO_TOOL: "todos",
     PLAN_TOOL: "plans",

@@ -24,9 +24,8 @@ TaskStepKind = Literal["created", "updated", "seen", "assigned"]
 
 MAIL = EventFilter(kinds=["message"], subagents=True)
 _MAIL_NEEDLES = Needles((*(tag.encode() for tag in content.MAIL_TAGS), b'"peer"', b'"channel"'))
-_SENDING = EventFilter(kinds=["tool_result"], tools=["SendMessage"])
+_SENDING = EventFilter(kinds=["tool_result"], tools=[tools.MAIL_TOOL])
 _SENDING_NEEDLES = Needles((b'"routing"',))
-_TASK_TOOLS = (*tools.TASK_TOOLS, "TaskGet")
 # The last two also find reminders, assignments, and a result that was written before its call.
 _TASK_NEEDLES = Needles(
     (b'"Task', b"ask #", b'"task'),
@@ -129,12 +128,13 @@ def messages_in_record(parsed: ParsedRecord) -> Iterator[tuple[Event, content.Wr
             yield event, shown.get((event.from_, event.text), bare)
 
 
-def sent_mail(file: Transcript) -> Iterator[SentMail]:
+def mail_sent_in(file: Transcript) -> Iterator[SentMail]:
+    """The plain mail that a transcript's calls are known to have sent."""
     for parsed in read_matching(file, _SENDING, _SENDING_NEEDLES, ignore):
         for step in parsed.answered:
             inputs, outcome = effect_of(step) or ({}, {})
             routing = as_object(outcome.get("routing"))
-            text = as_text(inputs.get("message")) or as_text(inputs.get("content"))
+            text = tools.sent_mail(step.event)
             summary, color = as_text(inputs.get("summary")), as_text(routing.get("senderColor"))
             for to in map(as_text, as_list(outcome.get("recipients")) or [routing.get("target")]):
                 if to and text:
@@ -156,10 +156,10 @@ def team_changes(file: Transcript) -> Iterator[TeamChange]:
 
 def task_steps(file: Transcript, on_damage: OnDamage) -> Iterator[TaskStep]:
     """All that a transcript says of tasks: in calls, in the client's reminders, and in mail."""
-    for parsed in read_calls(file, _TASK_TOOLS, _TASK_NEEDLES, on_damage):
+    for parsed in read_calls(file, tools.TASK_TOOLS, _TASK_NEEDLES, on_damage):
         record = parsed.record
         for step in parsed.answered:
-            if step.event.tool in _TASK_TOOLS and (effect := effect_of(step)):
+            if step.event.tool in tools.TASK_TOOLS and (effect := effect_of(step)):
                 yield from _task_call(step, effect)
         if record.attachment and record.attachment.type == "task_reminder":
             for task in as_objects(as_object(record.get("attachment")).get("content")):

@@ -29,7 +29,7 @@ from claudefs.transcript.records import Outcome, Record
 Status = Literal["ok", "failed", "refused", "interrupted"]
 
 SPAWNING_TOOLS = ("Agent", "Task")
-TASK_TOOLS = ("TaskCreate", "TaskUpdate", "TaskList")
+TASK_TOOLS = ("TaskCreate", "TaskUpdate", "TaskList", "TaskGet")
 SHELL_TOOLS = ("Bash", "PowerShell")
 TODO_TOOL = "TodoWrite"
 TEAM_TOOLS = ("TeamCreate", "TeamDelete")

@@ -5,7 +5,6 @@ import time
 from collections.abc import Collection, Iterable
 
 from claudefs.base import times
-from claudefs.base.codec import as_object
 from claudefs.base.errors import ImpossibleError
 from claudefs.base.root import Root, quietly
 from claudefs.model.events import Event
@@ -139,7 +138,7 @@ class Turn:
         return max(self._settled - time.monotonic(), 0)
 
     def _note_response(self, record: Record, events: list[Event]) -> None:
-        stop, response = _stop_of(record), record.message.id if record.message else None
+        stop, response = record.stop_reason, record.message.id if record.message else None
         self._has_response = True
         has_calls = stop == "tool_use" or any(event.kind == "tool_call" for event in events)
         self.is_closed = not has_calls and stop not in _CUT_OFF
@@ -163,17 +162,13 @@ def runs_stop_hook(files: Iterable[Transcript]) -> bool:
     """
     endings: set[str | None] = set()
     for file in sorted(files, key=lambda file: file.stamp.mtime_ns, reverse=True):
-        for record in file.peek(lambda opened: opened.peek_back(opened.size)):
+        for record in file.peek_back():
             if record.subtype == "stop_hook_summary":
                 return bool(endings)
-            if record.type == "assistant" and record.message and _stop_of(record) == "end_turn":
+            if record.type == "assistant" and record.message and record.stop_reason == "end_turn":
                 endings.add(record.message.id)
             elif record.is_message and not endings:
                 return False
             if len(endings) > 1:
                 return False
     return False
-
-
-def _stop_of(record: Record) -> object:
-    return as_object(record.get("message")).get("stop_reason")

@@ -28,7 +28,7 @@ from claudefs.teams.mail.address import Address, parse_address
 from claudefs.teams.mail.inbox import is_delivery_of, merge_mail, oldest_first
 from claudefs.teams.mail.listing import MailFilter, MailHistory, resolve_address
 from claudefs.teams.payloads import SHAPES
-from claudefs.transcript.team_history import sent_mail
+from claudefs.transcript.team_history import mail_sent_in
 
 _DEBOUNCE_SECONDS = 0.5  # also lets a team's last message, or a call that waits, be logged
 
@@ -132,7 +132,7 @@ def _was_sent_after(root: Root, delivery: Message, after: str, may_be_own: bool)
     files = teams.transcripts(team).get(delivery.from_ or "", [])
     if may_be_own and not (files or team.agent_called(delivery.from_ or "", former=True)):
         return False
-    calls = (sent for file in files for sent in sent_mail(file) if sent.to == delivery.to)
+    calls = (sent for file in files for sent in mail_sent_in(file) if sent.to == delivery.to)
     same = [sent.timestamp for sent in calls if is_delivery_of(delivery, None, sent.text)]
     return not same or max(same) > after
 

@@ -228,7 +228,7 @@ class _Tracker:
             is_new = self._cursors.at(file.path) is None
             cursors.append(cursor := self._cursors.add(file))
             if is_new and not cursor.stamp:
-                back = file.peek(lambda opened: opened.peek_back(opened.size))
+                back = file.peek_back()
                 older = (r.offset for r in back if r.is_message and (r.timestamp or since) < since)
                 cursor.offset = next(older, 0)
         for file, parsed in self._cursors.read(each for each in cursors if each.has_news()):

@@ -27,9 +27,9 @@ from claudefs.transcript.pairing import ParsedRecord
 from claudefs.transcript.team_history import (
     Membership,
     mail_records,
+    mail_sent_in,
     membership,
     messages_in_record,
-    sent_mail,
 )
 
 
@@ -67,7 +67,7 @@ class MailHistory:
     def _sent_in(self, team: Roster) -> Iterator[Message]:
         for name, files in self._teams.transcripts(team).items():
             # Some clients start a new file for each turn, which repeats the earlier ones.
-            calls = {(each.call_id, each.to): each for file in files for each in sent_mail(file)}
+            calls = {(each.call_id, each.to): each for file in files for each in mail_sent_in(file)}
             for sent in calls.values():
                 if sent.timestamp >= (team.created or ""):
                     message = make_message(team.name, sent.to, name, sent.text)

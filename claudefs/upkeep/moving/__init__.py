@@ -112,7 +112,7 @@ def _refuse_if_running(survey: Survey, move: Move, steps: list[MoveStep]) -> Non
     activities = Activities(root)
     for main in (survey.sessions[name] for name in sorted(moving & survey.sessions.keys())):
         if activities.of(main, by_writing=False).state not in (None, "gone"):
-            version = main.end_messages()[-1].version
+            version = main.last_version()
             raise ClaudefsError(
                 f"session {main.session_id} may be running, which Claude Code {version} "
                 f"does not record; quit it, and move {QUIET_MINUTES} minutes after its last message"
