@@ -113,7 +113,8 @@ class _Summariser:
         summary.generation = summary.generation or summary.read.digest
         file.on_damage = summary.note_fault
         self._note_all(map(self._parser.parse, file.forward(start, end)))
-        if self._parser.calls.awaited is not None or self._parser.superseded is not None:
+        calls = self._parser.calls
+        if calls.awaited is not None or calls.nested_edits or self._parser.superseded is not None:
             summary.can_resume = False  # a line that is yet to come may change what was read
 
     def _end_of_last_record(self, size: int) -> int:
@@ -150,6 +151,8 @@ class _Summariser:
                 for each in nested_records(self._file, record):  # they make no events
                     responses.note(each, each.identity, each.agent_id, summary.turns)
                     contents.links += nested_commits(each)
+                    for step in self._parser.calls.answer_nested(each):
+                        accesses.note_changes(step, each.agent_id)
                     for block in each.blocks:
                         summary.note_call(block.name, block.input)
                 continue

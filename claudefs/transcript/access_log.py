@@ -15,7 +15,7 @@ from claudefs.base.disk.needles import Needles, lines_holding
 from claudefs.base.errors import Damage
 from claudefs.base.paths import base_name, comparable, joined_path
 from claudefs.base.text import folded
-from claudefs.transcript.effects import effect_of, shell_changes
+from claudefs.transcript.effects import effect_of, nested_records, shell_changes
 from claudefs.transcript.file import Transcript, reporting
 from claudefs.transcript.file_access import (
     BACKUP_MARK,
@@ -155,6 +155,9 @@ def read_accesses(wanted: Wanted, file: Transcript) -> tuple[list[FileAccess], l
             for step in parsed.answered:
                 if wanted.may_concern(step):
                     found += accesses_of(step, parser.agent_of(step.record))
+            for nested in nested_records(opened, record):
+                for step in filter(wanted.may_concern, parser.calls.answer_nested(nested)):
+                    found += accesses_of(step, nested.agent_id)
             log.calls += (access for access in found if access and wanted.has(access.path))
             log.note_backups(record)
     return [access for access in log.accesses(file, plans) if wanted.has(access.path)], damage

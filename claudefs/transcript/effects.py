@@ -130,7 +130,7 @@ def nested_records(file: RecordFile, record: Record) -> Iterator[Record]:
     if (data := record.progress) and data.type in ("agent_progress", "skill_progress"):
         for nested in file.decode(record.offset, bytes(data.message), ignore):
             nested.timestamp = nested.timestamp or record.timestamp
-            nested.git_branch = record.git_branch
+            nested.git_branch, nested.cwd = record.git_branch, nested.cwd or record.cwd
             nested.agent_id = data.agent_id or as_text(record.get("parentToolUseID")) or data.type
             yield nested
 

@@ -75,6 +75,7 @@ class Calls:
         self._file, self._can_reread = file, file.file.seekable()
         self._open: dict[str, tuple[Event, Record]] = {}
         self.awaited: int | None = None  # the offset of a result whose call may yet be written
+        self.nested_edits: set[str | None] = set()  # the ids of those that have no result yet
 
     def forget(self) -> None:
         """Say that records were skipped, among which may be a later call with the same id."""
@@ -99,6 +100,21 @@ class Calls:
         if result.is_error:
             result.input = call.input
         return Step(call, call_record, result, record)
+
+    def answer_nested(self, record: Record) -> Iterator[Step]:
+        """Take in a subagent's record that a progress record repeats, and give the edits it ends.
+
+        Such a call cannot be looked up later, since it is no event of this file.
+        """
+        edits = self.nested_edits
+        edits.update(block.id for block in record.blocks if block.name in tools.EDITING_TOOLS)
+        if edits and any((block.id or block.tool_use_id) in edits for block in record.blocks):
+            for event in (each for each in classify(record) if each.tool_use_id in edits):
+                if event.kind == "tool_call":
+                    self.note(event, record)
+                elif event.kind == "tool_result":
+                    edits.discard(event.tool_use_id)
+                    yield self.answer(event, record)
 
     def _look_up(self, call_id: str, offset: int) -> tuple[Event, Record] | None:
         later: list[Record] = []

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support.build import assistant, at, call, chain, lines, record, result, sid, user
+from support.build import append, assistant, at, call, chain, lines, record, result, sid, user
 from support.drive import get, pluck, run
 
 import claudefs
@@ -63,6 +63,32 @@ def shop(home):
 )
 def test_sessions_are_found_by_what_they_made(shop, options, numbers):
     assert set(pluck("id", get("sessions", *options, root=shop))) == set(map(sid, numbers))
+
+
+def repeated(line):
+    return record("progress", data={"type": "agent_progress", "agentId": "a1", "message": line})
+
+
+@pytest.mark.parametrize("has_file", [False, True])
+def test_an_edit_that_progress_records_repeat_counts_once(home, has_file):
+    edits = chain(*write("/w/shop/a.py", "a"), *write("/w/shop/b.py", "b", fails=True))
+    home.session(1, user("delegate"), *map(repeated, edits), *map(repeated, edits[:2]))
+    if has_file:
+        home.agent(1, "a1", *edits)
+    assert pluck("id", get("sessions", "--file", "a.py")) == [sid(1)]
+    assert get("sessions", "--file", "b.py") == []
+    shown = claudefs.show_session(home, sid(1))
+    assert (shown.files_changed, shown.lines_added) == (["/w/shop/a.py"], 1)
+    assert pluck("edits", get("files", sid(1))) == [1]
+    assert run("files", "show", "/w/shop/a.py").out == "cart.py\n"
+
+
+def test_a_repeated_edit_counts_when_its_result_comes_after_the_indexing(home):
+    edit, done = map(repeated, write("/w/shop/a.py", "a"))
+    path = home.session(1, user("delegate"), edit)
+    assert get("sessions", "--file", "a.py") == []
+    append(path, done)
+    assert pluck("id", get("sessions", "--file", "a.py")) == [sid(1)]
 
 
 @pytest.mark.parametrize("options", [["--commit", "HEAD"], ["--pr", "x"], ["--file", ""]])
