@@ -149,9 +149,9 @@ def read_events(
     ):
         records = chain.from_iterable(read_last(root, s, wanted, last) for s in selection.sessions)
     elif last is not None and by_index:
-        records, rewinds = _read_latest(root, selection, wanted, last), None
+        records = _read_latest(root, selection, wanted, last)
     elif by_index and wanted.is_narrow:
-        records, rewinds = _read_by_index(root, selection, wanted), None
+        records = _read_by_index(root, selection, wanted)
     else:
         records = _read_whole(root, selection, wanted, oldest_first=is_all, active=active)
     if last is not None and not per_session:

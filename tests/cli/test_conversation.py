@@ -176,3 +176,11 @@ def test_a_rewind_in_a_pipe_is_told_when_it_comes(home):
     done = run("cat", "-", "--format", "pretty", root=home, input=lines(*rewound_session()))
     said = [line.strip() for line in done.stdout.decode().splitlines() if "rewound" in line]
     assert said == ["rewound to before: drop it"]
+
+
+@pytest.mark.parametrize("command", ["cat", "tail"])
+def test_a_rewound_prompt_is_marked_among_those_of_all_sessions(home, command):
+    home.session(1, *rewound_session())
+    shown = run(command, "--all", "-k", "prompt", "--format", "pretty").out.splitlines()
+    marked = [line.partition("┊ ")[2] for line in shown if "┊" in line]
+    assert marked == ["rewound: Claude no longer knows of this", "drop it"]
